@@ -71,6 +71,8 @@ export async function pack(platform: Platform, outfile: string): Promise<void> {
     "--format=esm",
     // Drops the APIs and the locales that holdfast never uses: nearly half of the size.
     "--trim-locales=en",
+    // A command ends before optimizing its code could pay, and the optimizer would take a core from git.
+    "--compile-jit-policy=8",
     "--minify-whitespace",
     "--minify-syntax",
     // Without these two, the binary would read a project's .env and run its bunfig.toml preloads.

@@ -7,7 +7,7 @@ import { basename } from "./deps.ts";
 import { hasCode } from "./errors.ts";
 import { isWithin, listFolder } from "./files.ts";
 import { OWNER_MARK, OWNER_TOKEN } from "./git/process.ts";
-import { spawnSync } from "./spawn.ts";
+import { childProcesses } from "./spawn.ts";
 import { isRecord } from "./state_file.ts";
 
 /** Enough to tell a process from a later one with the same id, and from one that cannot be seen. */
@@ -38,7 +38,9 @@ const readQuietly = (path: string): string => quietly(() => fs.readFileSync(path
 
 function toolOutput(program: string, args: string[]): string {
   const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
-  return quietly(() => spawnSync(program, args, { encoding: "utf8", env, maxBuffer: 1 << 28 }).stdout);
+  return quietly(() =>
+    childProcesses().spawnSync(program, args, { encoding: "utf8", env, maxBuffer: 1 << 28 }).stdout
+  );
 }
 
 /** When the process started; "zombie" for one that has ended; empty where that cannot be read. */

@@ -13,6 +13,9 @@ const MANY = 100;
 /** But a file this large is not worth its space. */
 const LARGE_BYTES = 256 * 1024;
 
+/** Adding a name to a small folder is quicker. */
+const FILES_A_SHELF = 64;
+
 interface Twin {
   path: string;
   twin: string;
@@ -30,10 +33,12 @@ export class ReplacedFiles {
     paths: string[],
   ) {
     this.folder = join(trashFolder(repo, id), `replaced-${randomId(4)}`);
-    if (paths.length > 0) makeFolder(this.folder);
+
     for (const [at, path] of paths.entries()) {
       const file = `${checkout.path}/${path}`;
-      const twin = `${this.folder}/${at}`;
+      const shelf = `${this.folder}/${Math.floor(at / FILES_A_SHELF)}`;
+      if (at % FILES_A_SHELF === 0) makeFolder(shelf);
+      const twin = `${shelf}/${at}`;
       const before = lstat(file);
       try {
         if (before?.isFile()) fs.linkSync(native(file), twin);

@@ -5,7 +5,7 @@ import { hasCode, interruption, refusal, remedy } from "./errors.ts";
 import { makeFolder } from "./files.ts";
 import { type Environment, scrubbedEnvironment } from "./git/process.ts";
 import { signalGroup } from "./processes.ts";
-import { spawn } from "./spawn.ts";
+import { childProcesses } from "./spawn.ts";
 
 /** Our end of its input closes however we die, and the watcher then ends the whole process group. */
 const WATCHED = `exec 3<&0 </dev/null; (trap '' TERM; read -r _ <&3; kill -s KILL 0) & "$@" 3<&-`;
@@ -38,7 +38,7 @@ export async function runProgram(argv: string[], options: ProgramOptions): Promi
   makeFolder(dirname(options.log));
   const log = fs.openSync(options.log, "a");
   const env = Object.entries({ ...scrubbedEnvironment(), PWD: options.cwd, ...options.env });
-  const child = spawn("/bin/sh", ["-c", WATCHED, "holdfast", ...argv], {
+  const child = childProcesses().spawn("/bin/sh", ["-c", WATCHED, "holdfast", ...argv], {
     cwd: options.cwd,
     env: Object.fromEntries(env.filter(([, value]) => value !== undefined)),
     stdio: ["pipe", log, log],

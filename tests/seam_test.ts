@@ -45,7 +45,7 @@ const POWERS = {
     "files.ts": "deleteOwnFolder",
     "prepare.ts": "an earlier copy, in a scratch checkout",
   }],
-  "starts git": [/\bspawn(Sync)?\(\s*"git"/, { "git/process.ts": "the gateway" }],
+  "starts git": [/\b(spawn|spawnSync|runToEnd)\(\s*"git"/, { "git/process.ts": "the gateway" }],
 };
 
 const isVerifier = (file) => /(^proof|^reconciliation|_proof)\.ts$/.test(file);

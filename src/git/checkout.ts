@@ -1,4 +1,5 @@
 // Reading a checkout's index and files. Nothing here writes to it.
+import os from "node:os";
 import { join } from "../deps.ts";
 import { exists, fileStamp } from "../files.ts";
 import type { Change } from "./diff.ts";
@@ -37,6 +38,8 @@ export interface ReadOptions {
   earlier?: CheckoutState;
 }
 
+const ONE_THREAD: Record<string, string> = { "core.preloadIndex": "false" };
+
 export function indexStamp(checkout: Checkout): string {
   return fileStamp(join(checkout.gitDir, "index"));
 }
@@ -48,20 +51,13 @@ export async function readCheckout(
 ): Promise<CheckoutState> {
   const stamp = indexStamp(checkout);
   const scope = others ? ["--untracked-files=normal", "--ignored=matching"] : ["--untracked-files=no"];
-  const [rows, index] = await Promise.all([
-    gitIn(repo, checkout).fields(
-      ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope],
-      // Lanes are looked into many at a time, where git's own threads would only get in each other's way.
-      {
-        config: {
-          "status.showStash": "false",
-          "status.branch": "false",
-          ...others ? { "core.preloadIndex": "false" } : {},
-        },
-      },
-    ),
-    earlier?.index.stamp === stamp ? earlier.index : readIndex(repo, checkout, stamp),
-  ]);
+  // Lanes are looked into many at a time, and a target beside the build: git's threads would hold those up.
+  const threads = others || os.availableParallelism() <= 2 ? ONE_THREAD : {};
+  const rows = await gitIn(repo, checkout).fields(
+    ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope],
+    { config: { "status.showStash": "false", "status.branch": "false", ...threads } },
+  );
+  const index = earlier?.index.stamp === stamp ? earlier.index : await readIndex(repo, checkout, stamp);
   const state: CheckoutState = {
     staged: new Map(),
     edited: new Set(),

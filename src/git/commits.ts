@@ -1,5 +1,5 @@
 // Reading commits and their ancestry.
-import { lines, WITHOUT_INDEX } from "./process.ts";
+import { IN_BULK, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
 export interface Commit {
@@ -24,7 +24,7 @@ export async function readCommits(
   if (revisions.length === 0) return [];
   const fields = await repo.git.fields(
     ["rev-list", "--no-commit-header", "--date=raw", "--encoding=UTF-8", FORMAT, ...options, "--stdin"],
-    { ...WITHOUT_INDEX, input: lines(revisions), config: { "core.warnAmbiguousRefs": "false" } },
+    { ...IN_BULK, input: lines(revisions), config: { "core.warnAmbiguousRefs": "false" } },
   );
   const commits: Commit[] = [];
   for (let at = 0; at + 4 < fields.length; at += 5) {

@@ -1,9 +1,9 @@
 // The one place that starts git.
-import { Buffer } from "node:buffer";
+import type { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import process from "node:process";
 import { hasCode, HoldfastError, interruption, refusal, remedy } from "../errors.ts";
-import { spawn } from "../spawn.ts";
+import { childProcesses, type Launch, runToEnd } from "../spawn.ts";
 import { decode, encode, quote, randomId } from "../text.ts";
 
 export type Environment = Record<string, string | undefined>;
@@ -69,6 +69,9 @@ export interface GitResult {
 /** For calls that read or write objects only: loading a large index would only cost time. */
 export const WITHOUT_INDEX: GitCall = { env: { GIT_INDEX_FILE: "/nonexistent/holdfast-no-index" } };
 
+/** For such a call with many records to print, which git would otherwise send one by one. */
+export const IN_BULK: GitCall = { env: { ...WITHOUT_INDEX.env, GIT_FLUSH: "0" } };
+
 export function gitFailure(args: string[], result: Pick<GitResult, "code" | "stderr">): HoldfastError {
   const said = result.stderr.trim() || (result.code === null ? "it was killed" : `exit code ${result.code}`);
   return refusal(
@@ -97,36 +100,31 @@ export class Git {
 
   /** Starts git with its pipes open, for callers that talk to it. */
   start(args: string[], call: GitCall = {}): ChildProcessWithoutNullStreams {
-    const config = call.sheltered ? { [OWNER_MARK]: OWNER_TOKEN, ...call.config } : call.config ?? {};
-    const settings = Object.entries(config).flatMap(([key, value]) => ["-c", `${key}=${value}`]);
-    const env = { ...this.env, ...call.env };
-    for (const name in env) if (env[name] === undefined) delete env[name];
-    this.onCall?.(`git ${args.map(quote).join(" ")}`);
-    const child = spawn("git", [...settings, ...args], {
-      cwd: call.cwd ?? this.cwd,
-      env,
-      detached: call.sheltered ?? false,
-    });
+    const child = childProcesses().spawn("git", ...this.prepare(args, call));
     // git may exit before it has read everything; its exit code tells what happened.
     child.stdin?.on("error", () => {});
     return child;
   }
 
   /** Runs git, whatever its exit code. */
-  attempt(args: string[], call: GitCall = {}): Promise<GitResult> {
-    return new Promise((done, fail) => {
-      const child = this.start(args, call);
-      const stdout: Buffer[] = [];
-      const stderr: Buffer[] = [];
-      child.on("error", (error) => fail(hasCode(error, "ENOENT") ? notStarted(call.cwd ?? this.cwd) : error));
-      child.stdout?.on("data", (chunk: Buffer) => stdout.push(chunk));
-      child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
-      child.on("close", (code, signal) => {
-        if (!call.sheltered && (signal === "SIGINT" || signal === "SIGTERM")) return fail(interruption());
-        done({ code, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });
-      });
-      child.stdin?.end(typeof call.input === "string" ? encode(call.input) : call.input);
-    });
+  async attempt(args: string[], call: GitCall = {}): Promise<GitResult> {
+    const input = typeof call.input === "string" ? encode(call.input) : call.input;
+    try {
+      const { code, signal, stdout, stderr } = await runToEnd("git", ...this.prepare(args, call), input);
+      if (!call.sheltered && (signal === "SIGINT" || signal === "SIGTERM")) throw interruption();
+      return { code, stdout, stderr: stderr.toString() };
+    } catch (error) {
+      throw hasCode(error, "ENOENT") ? notStarted(call.cwd ?? this.cwd) : error;
+    }
+  }
+
+  private prepare(args: string[], call: GitCall): [args: string[], launch: Launch] {
+    const config = call.sheltered ? { [OWNER_MARK]: OWNER_TOKEN, ...call.config } : call.config ?? {};
+    const settings = Object.entries(config).flatMap(([key, value]) => ["-c", `${key}=${value}`]);
+    const env = { ...this.env, ...call.env };
+    for (const name in env) if (env[name] === undefined) delete env[name];
+    this.onCall?.(`git ${args.map(quote).join(" ")}`);
+    return [[...settings, ...args], { cwd: call.cwd ?? this.cwd, env, detached: call.sheltered ?? false }];
   }
 
   /** Runs git, and throws unless it succeeds. */

@@ -1,5 +1,5 @@
 // Reading refs and their logs. Nothing here writes.
-import { lines, WITHOUT_INDEX } from "./process.ts";
+import { IN_BULK, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
 export const HEADS = "refs/heads/";
@@ -88,7 +88,7 @@ export async function readReflogs(
   const options = ["--no-show-signature", "--ignore-missing", ...(most ? [`--max-count=${most}`] : [])];
   const fields = await repo.git.fields(
     ["log", "--walk-reflogs", "-z", "--format=%gD%x00%H%x00%P%x00%gs", ...options, "--stdin"],
-    { ...WITHOUT_INDEX, input: lines(refs), config: { "core.warnAmbiguousRefs": "false" } },
+    { ...IN_BULK, input: lines(refs), config: { "core.warnAmbiguousRefs": "false" } },
   );
   for (let at = 0; at + 3 < fields.length; at += 4) {
     const [selector = "", oid = "", parents = "", message = ""] = fields.slice(at, at + 4);
