@@ -14,7 +14,8 @@ import {
 } from "./git/write_commits.ts";
 import { Guesses } from "./guesses.ts";
 import type { History } from "./history.ts";
-import { type Replay, replayLanes } from "./replay.ts";
+import { readPicksAhead, type Replay, replayLanes } from "./replay.ts";
+import { Sketch } from "./sketch.ts";
 import { type Step, type Steps, stepsOf } from "./steps.ts";
 import { withMarks } from "./trailers.ts";
 
@@ -47,7 +48,7 @@ export interface Built {
 
 type Pass = BuildOptions & { guesses: Guesses };
 
-type Draft = Omit<NewCommit, "parents"> & { lane: string; merged?: string };
+type Planned = Omit<NewCommit, "parents"> & { lane: string; merged?: string };
 
 export async function build(
   context: Context,
@@ -69,7 +70,9 @@ export async function build(
 async function buildWith(context: Context, history: History, claim: Claim, options: Pass): Promise<Built> {
   const plan = await stepsOf(history, claim);
   const messageOf = (step: Step): string => mergeMessage(claim, step, options.message);
-  const chain = new Chain(context, history, claim, plan, { ...options, messageOf });
+  if (claim.strategy === "rebase") readPicksAhead(history, plan.steps);
+  const sketch = await Sketch.of(context.repo, plan.steps);
+  const chain = new Chain(context, history, claim, plan, sketch, { ...options, messageOf });
   await chain.build();
   options.guesses.submit();
   const { conflicts, skipped } = chain;
@@ -111,7 +114,7 @@ async function commitChain(
       ? (await replayLanes(history, merges, options.guesses)).map((r) => [r.link, r])
       : [],
   );
-  const drafts = links.flatMap((link): Draft[] => {
+  const drafts = links.flatMap((link): Planned[] => {
     const { step, tree } = link;
     const replay = replays.get(link);
     if (replay) return copies(history, claim, replay);
@@ -133,7 +136,7 @@ function mergeMessage({ id }: Claim, { lane, kind }: Step, given: string | undef
   return withMarks(`Reapply '${lane.name}'`, { landing: id, restores: [must(lane.restoration).of] });
 }
 
-function squash({ id }: Claim, { step: { lane, commits }, tree }: Link, given: string | undefined): Draft {
+function squash({ id }: Claim, { step: { lane, commits }, tree }: Link, given: string | undefined): Planned {
   const plain = commits.filter(({ parents }) => parents.length < 2);
   const work = plain.length > 0 ? plain : commits;
   const first = must(work[0]);
@@ -153,7 +156,7 @@ function squash({ id }: Claim, { step: { lane, commits }, tree }: Link, given: s
 }
 
 /** As `git rebase` does, this drops a commit that has become empty and keeps one that always was. */
-function copies(history: History, { id }: Claim, { link, picks, trees }: Replay): Draft[] {
+function copies(history: History, { id }: Claim, { link, picks, trees }: Replay): Planned[] {
   const { lane, commits } = link.step;
   const replayed = picks.map((pick, at) => ({ pick, tree: must(trees[at]) }));
   const kept = replayed.filter(({ pick: { parents: [parent], tree: own }, tree }, at) =>

@@ -1,14 +1,15 @@
-// The chain of merges behind every strategy. Where a lane touches only paths that nothing else has
+// The chain of merges behind every strategy. Where a lane touches only lines that nothing else has
 // touched, its tree is guessed, and git confirms a whole run of guesses in one call.
 import { type Claim, copiedTips, type StepKind } from "./claim.ts";
 import type { Context } from "./context.ts";
 import { must } from "./errors.ts";
-import { changesMergeRules, type MergeAnswer, mergeCommits, mergeTrees } from "./git/merge.ts";
-import type { Entry } from "./git/objects.ts";
+import { changesMergeRules, type MergeAnswer, mergeCommits, mergeRulesOf, mergeTrees } from "./git/merge.ts";
+
 import type { Signatures } from "./git/repository.ts";
 import { type CommitLink, type NewCommit, writeCommits, type Written } from "./git/write_commits.ts";
-import type { Guesses } from "./guesses.ts";
+import type { Guess, Guesses } from "./guesses.ts";
 import type { History } from "./history.ts";
+import type { Draft, Sketch } from "./sketch.ts";
 import { type Step, type Steps, withThoseStackedOn } from "./steps.ts";
 
 /** After a wrong guess, runs start this short again, so that many wrong guesses stay cheap. */
@@ -18,9 +19,15 @@ export interface Link extends Written {
   step: Step;
   /** The link before it. */
   previous: Written;
-  wasGuessed: boolean;
+  /** Null where git computed it. */
+  draft: Draft | null;
   /** A tree with the attributes that ruled this merge. */
   attributes: string;
+}
+
+interface Guessed {
+  step: Step;
+  draft: Draft;
 }
 
 export interface Conflict {
@@ -49,11 +56,10 @@ export class Chain {
   readonly skipped = new Map<string, string>();
   private head: Written;
   private attributes: string;
-  /** What the chain has put at each path. Undefined where git merged it. */
-  private readonly placed = new Map<string, Entry | null | undefined>();
+
   /** A merge that git has computed, whose commit goes out with the next batch. */
   private unwritten: { step: Step; tree: string } | null = null;
-  private readonly misguessed = new Set<Step>();
+
   private longestRun = Infinity;
   private pending: Step[];
 
@@ -62,6 +68,7 @@ export class Chain {
     history: History,
     private readonly claim: Claim,
     private readonly plan: Steps,
+    private readonly sketch: Sketch,
     private readonly options: ChainOptions,
   ) {
     this.head = history.commit(claim.before);
@@ -70,6 +77,7 @@ export class Chain {
   }
 
   async build(): Promise<void> {
+    if (this.sketch.mayBlend) mergeRulesOf(this.context.repo, this.attributes);
     const copied = copiedTips(this.claim);
     if (copied.length > 0) {
       // With these as parents, git takes the tips that landed as merge bases.
@@ -84,61 +92,43 @@ export class Chain {
   }
 
   private async round(): Promise<void> {
-    const guessed = this.guessableRun();
-    const written = await this.write(guessed);
-    const ours = [this.head, ...written];
-    const verdicts = await this.options.guesses.judge(
-      guessed.map(({ lane }, at) => ({
-        ours: must(ours[at]).oid,
-        theirs: lane.tip,
-        tree: must(written[at]).tree,
-      })),
-    );
-
-    for (const [at, step] of guessed.entries()) {
+    const { run, isCutShort } = this.guessableRun();
+    const written = await this.write(run);
+    const verdicts = await this.options.guesses.judge(this.guessesOf(run, written));
+    for (const [at, { step, draft }] of run.entries()) {
       if (!verdicts[at]) {
-        this.misguessed.add(step);
         this.longestRun = CAUTIOUS_RUN / 2;
         this.pending = this.pending.slice(at);
         return await this.mergeNext();
       }
-      this.append(step, must(written[at]), true);
+      this.append(step, must(written[at]), draft);
     }
-    this.pending = this.pending.slice(guessed.length);
+    this.pending = this.pending.slice(run.length);
     this.longestRun *= 2;
-    if (this.pending[0] && !this.isGuessable(this.pending[0], this.placed)) await this.mergeNext();
+    if (this.pending.length > 0 && !isCutShort) await this.mergeNext();
   }
 
-  private guessableRun(): Step[] {
-    const placed = new Map(this.placed);
-    if (this.unwritten) this.place(this.unwritten.step, placed, false);
-    const run: Step[] = [];
+  /** Unless it is cut short, the run ends at a merge that cannot be guessed. */
+  private guessableRun(): { run: Guessed[]; isCutShort: boolean } {
+    const sketch = this.sketch.copy();
+    if (this.unwritten) sketch.place(this.unwritten.step, null);
+    const run: Guessed[] = [];
     for (const step of this.pending) {
-      if (run.length >= this.longestRun || !this.isGuessable(step, placed)) break;
-      this.place(step, placed, true);
-      run.push(step);
+      if (run.length >= this.longestRun) return { run, isCutShort: true };
+      const draft = sketch.guess(step);
+      if (!draft) break;
+      sketch.place(step, draft);
+      run.push({ step, draft });
     }
-    return run;
-  }
-
-  private isGuessable(step: Step, placed: Chain["placed"]): boolean {
-    return step.trees === null && step.base !== null && !this.misguessed.has(step) &&
-      step.changes.every(({ path, from }) =>
-        placed.has(path) ? placed.get(path) === from : !step.drift.has(path)
-      );
-  }
-
-  private place(step: Step, placed: Chain["placed"], isExact: boolean): void {
-    for (const { path, to } of step.changes) placed.set(path, isExact ? to : undefined);
-    for (const path of step.resolution?.paths ?? []) placed.set(path, undefined);
+    return { run, isCutShort: false };
   }
 
   /** Writes the merge that is waiting, which joins the chain, and after it the guesses, which do not yet. */
-  private async write(guessed: Step[]): Promise<Written[]> {
+  private async write(run: Guessed[]): Promise<Written[]> {
     const waiting = this.unwritten;
     const contents = [
       ...waiting ? [{ step: waiting.step, content: { tree: waiting.tree } }] : [],
-      ...guessed.map((step) => ({ step, content: { edits: step.changes } })),
+      ...run.map(({ step, draft }) => ({ step, content: { edits: draft.edits } })),
     ];
     const commits = contents.map(({ step, content }, at): NewCommit => {
       const previous: CommitLink = at === 0 ? this.head.oid : at - 1;
@@ -146,15 +136,27 @@ export class Chain {
       return { parents, message: this.options.messageOf(step), ...content };
     });
     const written = await writeCommits(this.context.repo, commits, this.options.who);
-    if (waiting) this.append(waiting.step, must(written.shift()), false);
+    if (waiting) this.append(waiting.step, must(written.shift()), null);
     this.unwritten = null;
     return written;
   }
 
-  private append(step: Step, commit: Written, wasGuessed: boolean): void {
-    this.links.push({ ...commit, step, previous: this.head, wasGuessed, attributes: this.attributes });
+  /** Attributes have a say only where git merges a file's lines. */
+  private guessesOf(run: Guessed[], written: Written[]): Guess[] {
+    let { attributes } = this;
+    return run.map(({ step, draft }, at) => {
+      const { tree } = must(written[at]);
+      const guess = { ours: (written[at - 1] ?? this.head).oid, theirs: step.lane.tip, tree };
+      const inForce = attributes;
+      if (changesMergeRules(step.changes)) attributes = tree;
+      return draft.blends.size > 0 ? { ...guess, attributes: inForce } : guess;
+    });
+  }
+
+  private append(step: Step, commit: Written, draft: Draft | null): void {
+    this.links.push({ ...commit, step, previous: this.head, draft, attributes: this.attributes });
     this.head = commit;
-    this.place(step, this.placed, wasGuessed);
+    this.sketch.place(step, draft);
     if (step.trees || changesMergeRules(step.changes)) this.attributes = commit.tree;
   }
 

@@ -33,7 +33,7 @@ export class Guesses {
   }
 
   private async ask(guesses: Guess[]): Promise<boolean[]> {
-    const answers = await mergeCommits(this.repo, guesses);
+    const answers = await mergeCommits(this.repo, guesses, { runsDrivers: false });
     return answers.map(({ isClean, tree }, at) => isClean && tree === guesses[at]?.tree);
   }
 }

@@ -1,7 +1,8 @@
 // The commit graph around a target and its lanes, read in a few git calls however many lanes there are.
+import { ahead } from "./async.ts";
 import { must } from "./errors.ts";
 import { type Commit, commonAncestor, lookUpCommits, readCommits } from "./git/commits.ts";
-import { type Change, diffTrees, type Pair } from "./git/diff.ts";
+import { type Change, diffTrees, isFolderChange, type Pair } from "./git/diff.ts";
 import type { Repository } from "./git/repository.ts";
 
 /** Commits above some line, and the commits just below it. */
@@ -11,6 +12,14 @@ export interface Span {
   boundary: string[];
 }
 
+export interface Diff {
+  files: Change[];
+  /** The same, with each folder before what is in it. */
+  withFolders: Change[];
+}
+
+const NO_DIFF: Diff = { files: [], withFolders: [] };
+
 export class History {
   /** The target's first-parent chain, newest first, down to where the oldest lane forked. */
   readonly spine: string[] = [];
@@ -19,7 +28,7 @@ export class History {
   private readonly unlanded = new Map<string, number>();
   /** For each commit of the target, the place on the spine of the commit that brought it in. */
   private readonly arrivals = new Map<string, number>();
-  private readonly diffs = new Map<string, Change[]>();
+  private readonly diffs = new Map<string, Promise<Diff>>();
 
   private constructor(readonly repo: Repository, readonly target: string) {}
 
@@ -141,12 +150,23 @@ export class History {
     return seen;
   }
 
-  /** The changes between pairs of commits. Each pair is asked of git once. */
+  /** The files that differ between pairs of commits. */
   async changes(pairs: readonly Pair[]): Promise<Change[][]> {
+    return (await this.diffsOf(pairs)).map(({ files }) => files);
+  }
+
+  /** Each pair is asked of git once. */
+  diffsOf(pairs: readonly Pair[]): Promise<Diff[]> {
     const trees = pairs.map(([from, to]): Pair => [this.tree(from), this.tree(to)]);
     const unknown = trees.filter(([from, to]) => from !== to && !this.diffs.has(`${from} ${to}`));
-    const answers = await diffTrees(this.repo, unknown);
-    unknown.forEach(([from, to], at) => this.diffs.set(`${from} ${to}`, must(answers[at])));
-    return trees.map(([from, to]) => this.diffs.get(`${from} ${to}`) ?? []);
+    const answers = diffTrees(this.repo, unknown, { folders: true });
+    for (const [at, [from, to]] of unknown.entries()) {
+      this.diffs.set(`${from} ${to}`, ahead(answers.then((all) => diffOf(must(all[at])))));
+    }
+    return Promise.all(trees.map(([from, to]) => this.diffs.get(`${from} ${to}`) ?? NO_DIFF));
   }
+}
+
+function diffOf(withFolders: Change[]): Diff {
+  return { withFolders, files: withFolders.filter((change) => !isFolderChange(change)) };
 }

@@ -25,7 +25,8 @@ interface Section {
   kind: StepKind;
   /** The commits, already on the target or in an earlier lane, that the lane's own rest on. */
   footing: string[];
-  startTree: string;
+  /** The candidate's commit before that part, and the last tree of the part. */
+  start: Commit;
   endTree: string;
 }
 
@@ -95,12 +96,11 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
   for (const tip of copiedTips(claim)) takeCommits(graph, tip, present);
   const sections: Section[] = [];
   let at = 0;
-  const treeBefore = (position: number): string =>
-    (added[position - 1] ?? must(graph.get(claim.before))).tree;
+  const before = (position: number): Commit => added[position - 1] ?? must(graph.get(claim.before));
   const take = (belongs: (commit: Commit) => boolean | undefined): Commit[] => {
-    const start = at;
+    const first = at;
     while (added[at] && belongs(must(added[at]))) at++;
-    return added.slice(start, at);
+    return added.slice(first, at);
   };
 
   for (const lane of claim.lanes) {
@@ -108,18 +108,12 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
       const commit = added[at];
       const restores = commit?.parents.length === 1 && marksOf(commit.message)?.restores[0];
       if (!commit || restores !== lane.restoration.of) throw unproven(`it does not restore ${lane.name}.`);
-      sections.push({
-        lane,
-        kind: "restore",
-        footing: [],
-        startTree: treeBefore(at++),
-        endTree: commit.tree,
-      });
+      sections.push({ lane, kind: "restore", footing: [], start: before(at++), endTree: commit.tree });
     }
     if (lane.isLanded) continue;
     const { own, footing } = takeCommits(graph, lane.tip, present);
     if (own.size === 0) continue;
-    const startTree = treeBefore(at);
+    const start = before(at);
     const commits = claim.strategy === "merge"
       ? take(({ parents }) => parents.length === 2 && parents[1] === lane.tip)
       : take(({ parents, message }) => parents.length === 1 && own.has(marksOf(message)?.original[0] ?? ""));
@@ -132,7 +126,7 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
         throw unproven(`it has no copy of ${listed(missing.map(short))} of ${lane.name}.`);
       }
     }
-    sections.push({ lane, kind: "merge", footing, startTree, endTree: treeBefore(at) });
+    sections.push({ lane, kind: "merge", footing, start, endTree: before(at).tree });
   }
   return { sections, rest: added.slice(at) };
 }
@@ -165,8 +159,8 @@ async function checkContent(
   const treeOf = (oid: string): string => must(graph.get(oid), `commit ${oid}`).tree;
   const diffs = await diffTrees(
     repo,
-    sections.flatMap(({ lane, footing, startTree, endTree }): Pair[] => [
-      [startTree, endTree],
+    sections.flatMap(({ lane, footing, start, endTree }): Pair[] => [
+      [start.tree, endTree],
       footing.length === 1 ? [treeOf(must(footing[0])), treeOf(lane.tip)] : [endTree, endTree],
     ]),
   );
@@ -205,18 +199,17 @@ async function mergeAgain(
   claim: Claim,
   sections: (Section & { attributes: string })[],
 ): Promise<MergeAnswer[]> {
-  const asTrees = sections.map(({ lane, kind, startTree: ours, attributes }): TreeQuestion | null => {
+  const asTrees = sections.map(({ lane, kind, start: { tree: ours }, attributes }): TreeQuestion | null => {
     const resolution = resolutionFor(claim, lane.name, kind);
     if (resolution) return { base: resolution.before, ours, theirs: resolution.after, attributes };
     if (kind === "merge") return null;
     return { base: must(lane.restoration).base, ours, theirs: must(lane.restoration).tree, attributes };
   });
   const plain = sections.filter((_, at) => asTrees[at] === null);
-  // With the footing as its parents, a commit has the lane's true merge bases under every strategy.
-  const starts = await writeCommits(
-    repo,
-    plain.map(({ footing, startTree }) => ({ parents: footing, tree: startTree })),
-  );
+  // Copies hide a lane's true merge bases. A commit with its footing as parents has them.
+  const starts = claim.strategy === "merge" && copiedTips(claim).length === 0
+    ? plain.map(({ start }) => start)
+    : await writeCommits(repo, plain.map(({ footing, start }) => ({ parents: footing, tree: start.tree })));
   const [ofCommits, ofTrees] = await Promise.all([
     mergeCommits(
       repo,

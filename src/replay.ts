@@ -1,4 +1,5 @@
 // The rebase strategy: the tree of each commit of a lane, replayed on what came before the lane.
+import { ahead } from "./async.ts";
 import type { Link } from "./chain.ts";
 import { must, refusal, remedy } from "./errors.ts";
 import type { Commit } from "./git/commits.ts";
@@ -7,6 +8,8 @@ import { type MergeAnswer, mergeTrees } from "./git/merge.ts";
 import { type NewCommit, writeCommits } from "./git/write_commits.ts";
 import type { Guesses } from "./guesses.ts";
 import type { History } from "./history.ts";
+import { withWholeFolders } from "./sketch.ts";
+import type { Step } from "./steps.ts";
 import { listed, short } from "./text.ts";
 
 export interface Replay {
@@ -42,8 +45,17 @@ export async function replayLanes(
   return replays;
 }
 
+/** Has git list what each commit changes while the chain is still being built. */
+export function readPicksAhead(history: History, steps: readonly Step[]): void {
+  ahead(history.diffsOf(steps.flatMap(({ commits }) => commits.slice(0, -1).flatMap(ownChange))));
+}
+
+function ownChange({ oid, parents }: Commit): Pair[] {
+  return parents.length === 1 ? [[must(parents[0]), oid]] : [];
+}
+
 function isPlainRun({ link, picks }: Replay): boolean {
-  return link.wasGuessed && picks.length === link.step.commits.length &&
+  return link.draft?.blends.size === 0 && picks.length === link.step.commits.length &&
     picks.every(({ parents }) => parents.length === 1);
 }
 
@@ -52,10 +64,14 @@ async function guessTrees(history: History, replays: Replay[], guesses: Guesses)
   const inner = replays.flatMap((replay) =>
     replay.picks.slice(0, -1).map((pick, at) => ({ replay, pick, at }))
   );
-  const diffs = await history.changes(inner.map(({ pick }): Pair => [must(pick.parents[0]), pick.oid]));
-  const commits = inner.map(({ replay, at }, position): NewCommit => (
-    { parents: [at === 0 ? replay.link.previous.oid : position - 1], edits: must(diffs[position]) }
-  ));
+  const diffs = await history.diffsOf(inner.flatMap(({ pick }) => ownChange(pick)));
+  const commits = inner.map(({ replay: { link }, at }, position): NewCommit => ({
+    parents: [at === 0 ? link.previous.oid : position - 1],
+    edits: withWholeFolders(
+      must(diffs[position]).withFolders,
+      ({ path }) => must(link.draft).wholeFolders.some((folder) => path.startsWith(folder)),
+    ),
+  }));
   const written = await writeCommits(history.repo, commits);
   const verdicts = await guesses.judge(
     inner.map(({ replay, pick }, at) => ({

@@ -21,7 +21,9 @@ export interface Step {
   base: string | null;
   /** From its base to its tip. */
   changes: Change[];
-  /** What the target has changed since the lane, or the stack that it is part of, forked. */
+  /** The same, with each folder before what is in it. */
+  withFolders: Change[];
+  /** The files and folders that the target has changed since the lane, or the stack that it is part of, forked. */
   drift: Map<string, Change>;
   /** Where set, these trees are merged instead of the lane's tip. */
   trees: { base: string; theirs: string } | null;
@@ -49,7 +51,8 @@ export async function stepsOf(history: History, claim: Claim): Promise<Steps> {
     const step = (kind: StepKind): Step => {
       const resolution = resolutionFor(claim, lane.name, kind);
       const trees = resolution ? { base: resolution.before, theirs: resolution.after } : null;
-      return { lane, kind, commits: [], base: null, changes: [], drift: new Map(), trees, resolution };
+      const nothing = { commits: [], base: null, changes: [], withFolders: [], drift: new Map() };
+      return { lane, kind, ...nothing, trees, resolution };
     };
     if (lane.restoration) {
       const restore = step("restore");
@@ -72,11 +75,11 @@ export async function stepsOf(history: History, claim: Claim): Promise<Steps> {
     steps.push({ ...step("merge"), commits, base: bases.length === 1 ? base : null });
   }
 
-  const diffs = await history.changes(pairs);
+  const diffs = await history.diffsOf(pairs);
   const drifts = new Map<Change[], Map<string, Change>>();
   for (const [at, step] of steps.filter(({ kind }) => kind === "merge").entries()) {
-    const drift = must(diffs[2 * at + 1]);
-    step.changes = must(diffs[2 * at]);
+    const drift = must(diffs[2 * at + 1]).withFolders;
+    ({ files: step.changes, withFolders: step.withFolders } = must(diffs[2 * at]));
     step.drift = drifts.get(drift) ?? byPath(drift);
     drifts.set(drift, step.drift);
   }

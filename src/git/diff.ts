@@ -1,7 +1,7 @@
 // Differences between trees, many to a git process.
 import { isUtf8 } from "../text.ts";
-import { type Entry, entryOf } from "./objects.ts";
-import { lines, WITHOUT_INDEX } from "./process.ts";
+import { type Entry, entryOf, TREE_MODE } from "./objects.ts";
+import { IN_BULK, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
 export interface Change {
@@ -30,6 +30,8 @@ export interface DiffOptions {
   renames?: boolean;
   /** Only these paths. Default: all. */
   paths?: string[];
+  /** Also lists each folder that differs, before what is in it. Its path ends in a slash. */
+  folders?: boolean;
 }
 
 /** The changes between each pair of trees. */
@@ -62,6 +64,10 @@ export async function changesBetween(repo: Repository, from: string, to: string)
   return changes;
 }
 
+export function isFolderChange({ path }: Change): boolean {
+  return path.endsWith("/");
+}
+
 export function byPath(changes: readonly Change[]): Map<string, Change> {
   return new Map(changes.map((change) => [change.path, change]));
 }
@@ -69,15 +75,15 @@ export function byPath(changes: readonly Change[]): Map<string, Change> {
 async function diffLines(
   repo: Repository,
   questions: string[],
-  { renames, paths = [] }: DiffOptions,
+  { renames, folders, paths = [] }: DiffOptions,
 ): Promise<Change[][]> {
   const distinct = [...new Set(questions)];
   if (distinct.length === 0) return [];
-  const options = renames ? ["--find-renames", "-l0"] : ["--no-renames"];
+  const options = [...renames ? ["--find-renames", "-l0"] : ["--no-renames"], ...folders ? ["-t"] : []];
   // Only UTF-8 can be passed as an argument.
   const pathspecs = paths.every(isUtf8) ? paths : [];
   const output = await repo.git.text(["--literal-pathspecs", ...RAW, ...options, "--", ...pathspecs], {
-    env: { ...WITHOUT_INDEX.env, GIT_FLUSH: "0" },
+    ...IN_BULK,
     input: lines(distinct),
   });
   const answers = parseRaw(output);
@@ -105,7 +111,7 @@ function parseRaw(output: string): Change[][] {
     const [fromMode = "", toMode = "", fromOid = "", toOid = "", status = ""] = field().slice(1).split(" ");
     const renamedFrom = status.startsWith("R") ? field() : undefined;
     answers.at(-1)?.push({
-      path: field(),
+      path: fromMode === TREE_MODE || toMode === TREE_MODE ? `${field()}/` : field(),
       from: entryOf(fromMode, fromOid),
       to: entryOf(toMode, toOid),
       renamedFrom,
@@ -125,7 +131,7 @@ export async function patchIds(repo: Repository, pairs: readonly Pair[]): Promis
     "--ignore-submodules=none",
     ...options,
   ], {
-    ...WITHOUT_INDEX,
+    ...IN_BULK,
     input: lines(pairs.map(([from, to]) => `${to} ${from}`)),
   });
   // One commit may head several pairs, so each patch is labelled with its position instead.

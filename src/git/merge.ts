@@ -1,4 +1,5 @@
 // git's own merges, in the object store, many to a process.
+import { mapLimited } from "../async.ts";
 import { join } from "../deps.ts";
 import { must } from "../errors.ts";
 import { exists } from "../files.ts";
@@ -8,7 +9,7 @@ import { type GitCall, lines, WITHOUT_INDEX } from "./process.ts";
 import { isGitAtLeast, type Repository, withTemporaryFolder } from "./repository.ts";
 import { type NewCommit, writeCommits } from "./write_commits.ts";
 
-export { changesMergeRules } from "./merge_folder.ts";
+export { changesMergeRules, mergeRulesOf } from "./merge_folder.ts";
 
 /** Two commits to merge. git finds their base. */
 export interface MergeQuestion {
@@ -33,17 +34,26 @@ export interface MergeAnswer extends MergeQuestion {
   conflicts: string[];
 }
 
+/** Without `runsDrivers`, a merge that needs one of the user's drivers is not clean. */
 export async function mergeCommits(
   repo: Repository,
   questions: readonly MergeQuestion[],
+  { runsDrivers = true } = {},
 ): Promise<MergeAnswer[]> {
   const answers = new Map<MergeQuestion, MergeAnswer>();
-  for (const attributes of new Set(questions.map((question) => question.attributes))) {
+  const askGroup = async (attributes: string | undefined): Promise<void> => {
     const group = questions.filter((question) => question.attributes === attributes);
-    const results =
-      await (attributes ? mergeWithAttributes(repo, group, attributes) : mergePlainly(repo, group));
+    const results = await (
+      attributes ? mergeWithAttributes(repo, group, attributes, runsDrivers) : mergePlainly(repo, group)
+    );
     group.forEach((question, at) => answers.set(question, must(results[at])));
-  }
+  };
+  // A driver need not expect a second run of itself beside it.
+  await mapLimited(
+    [...new Set(questions.map(({ attributes }) => attributes))],
+    askGroup,
+    runsDrivers ? 1 : 4,
+  );
   return questions.map((question) => must(answers.get(question)));
 }
 
@@ -85,6 +95,7 @@ function mergeWithAttributes(
   repo: Repository,
   questions: MergeQuestion[],
   tree: string,
+  runsDrivers: boolean,
 ): Promise<MergeAnswer[]> {
   return withTemporaryFolder(repo, async (folder) => {
     const files = join(folder, "files");
@@ -100,7 +111,7 @@ function mergeWithAttributes(
       env: { ...place.env, HOLDFAST_DRIVER_WANTED: wanted },
       config: driversReplacedBy(repo, ': >"$HOLDFAST_DRIVER_WANTED"; exit 1'),
     }, flags);
-    if (!exists(wanted)) return answers;
+    if (!runsDrivers || !exists(wanted)) return answers;
     for (const [at, question] of questions.entries()) {
       if (answers[at]?.isClean) continue;
       await repo.git.bytes([

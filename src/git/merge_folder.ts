@@ -25,12 +25,22 @@ function inCheckout({ top, commonDir }: Repository, path: string): string | unde
   return [top, main].flatMap((root) => root === null ? [] : join(root, path)).find(exists);
 }
 
-const rulesByTree = new Map<string, Promise<{ files: RuleFile[]; submodules: string[] }>>();
+interface MergeRules {
+  files: RuleFile[];
+  submodules: string[];
+}
 
-async function readRules(
-  repo: Repository,
-  tree: string,
-): Promise<{ files: RuleFile[]; submodules: string[] }> {
+const rulesByTree = new Map<string, Promise<MergeRules>>();
+
+/** Read once for each tree, so a caller that knows of a merge to come can ask ahead. */
+export function mergeRulesOf(repo: Repository, tree: string): Promise<MergeRules> {
+  const rules = rulesByTree.get(tree) ?? readRules(repo, tree);
+  rulesByTree.set(tree, rules);
+  rules.catch(() => rulesByTree.delete(tree));
+  return rules;
+}
+
+async function readRules(repo: Repository, tree: string): Promise<MergeRules> {
   const entries = await listGitEntries(repo, tree);
   const found = entries.filter(([path, entry]) => steersMerges(path) && isRegularFile(entry));
   const blobs = await readObjects(repo, found.map(([, entry]) => oidOf(entry)));
@@ -42,10 +52,7 @@ async function readRules(
 
 /** Writes the files of `tree` that steer a merge, and the way to each submodule that keeps its own `.git`. */
 export async function writeMergeRules(repo: Repository, tree: string, folder: string): Promise<void> {
-  const rules = rulesByTree.get(tree) ?? readRules(repo, tree);
-  rulesByTree.set(tree, rules);
-  rules.catch(() => rulesByTree.delete(tree));
-  const { files, submodules } = await rules;
+  const { files, submodules } = await mergeRulesOf(repo, tree);
   makeFolder(folder);
   for (const [path, content] of files) if (staysInside(path)) writeFile(join(folder, path), content);
   for (const path of submodules.filter(staysInside)) {

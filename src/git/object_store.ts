@@ -6,12 +6,10 @@ import { exists, removeFile } from "../files.ts";
 import { decode, encode, randomId } from "../text.ts";
 import { Channel } from "./channel.ts";
 import type { Commit } from "./commits.ts";
-import { type Entry, nullOid, oidOf } from "./objects.ts";
+import { type Entry, nullOid, oidOf, TREE_MODE } from "./objects.ts";
 import { gitFailure } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { quotePath } from "./write_commits.ts";
-
-export const TREE_MODE = "040000";
 
 export type StoredCommit = Pick<Commit, "oid" | "tree" | "parents" | "message">;
 

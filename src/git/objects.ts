@@ -1,15 +1,21 @@
 // Reading and writing blobs and trees.
 import type { Buffer } from "node:buffer";
+import { decode } from "../text.ts";
 import { lines, nulTerminated, WITHOUT_INDEX } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
 /** What a tree holds at a path, as `<mode> <oid>`, so that two entries compare with `===`. */
 export type Entry = string;
 
+export const TREE_MODE = "040000";
 const GITLINK = "160000";
 
 export function entryOf(mode: string, oid: string): Entry | null {
-  return /^0+$/.test(mode) ? null : `${mode} ${oid}`;
+  return mode === "000000" ? null : `${mode} ${oid}`;
+}
+
+export function modeOf(entry: Entry): string {
+  return entry.slice(0, entry.indexOf(" "));
 }
 
 export function oidOf(entry: Entry): string {
@@ -41,7 +47,7 @@ export interface GitObject {
 /** The objects that `names` (ids, or `commit:path`) stand for, in order; null for a missing one. */
 export async function readObjects(repo: Repository, names: string[]): Promise<(GitObject | null)[]> {
   if (names.length === 0) return [];
-  const output = await repo.git.bytes(["cat-file", "--batch", "-z"], {
+  const output = await repo.git.bytes(["cat-file", "--batch", "--buffer", "-z"], {
     ...WITHOUT_INDEX,
     input: nulTerminated(names),
   });
@@ -58,6 +64,25 @@ export async function readObjects(repo: Repository, names: string[]): Promise<(G
     at = end + 1 + Number(size) + 1;
     return { oid, type, content: output.subarray(end + 1, at - 1) };
   });
+}
+
+/** By id, those of the blobs that are text and within `limits`, in bytes. An id counts as often as it is given. */
+export async function readSmallTexts(
+  repo: Repository,
+  oids: string[],
+  limits: { each: number; total: number },
+): Promise<Map<string, string>> {
+  if (oids.length === 0) return new Map();
+  const sizes = await repo.git.text(["cat-file", "--batch-check=%(objectsize)", "--buffer"], {
+    ...WITHOUT_INDEX,
+    input: lines(oids),
+  });
+  let room = limits.total;
+  const fits = sizes.split("\n").map(Number).map((size) => size <= limits.each && (room -= size) >= 0);
+  const blobs = await readObjects(repo, [...new Set(oids.filter((_, at) => fits[at]))]);
+  return new Map(
+    blobs.flatMap((blob) => blob && !blob.content.includes(0) ? [[blob.oid, decode(blob.content)]] : []),
+  );
 }
 
 /** Those of `oids` that the repository does not have. */

@@ -1,7 +1,7 @@
 // Laying files over a tree, and finding them again, without starting a git process.
 import type { Change } from "./diff.ts";
-import { type ObjectStore, TREE_MODE } from "./object_store.ts";
-import { type Entry, oidOf } from "./objects.ts";
+import type { ObjectStore } from "./object_store.ts";
+import { type Entry, oidOf, TREE_MODE } from "./objects.ts";
 import type { Repository } from "./repository.ts";
 
 /** Files by their whole path. */

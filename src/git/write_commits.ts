@@ -8,12 +8,24 @@ import type { Repository, Signatures } from "./repository.ts";
 /** A commit's id, or the position of an earlier commit in the same batch. */
 export type CommitLink = string | number;
 
+/** A file that the repository does not have yet. */
+export interface NewFile {
+  mode: string;
+  text: string;
+}
+
+export interface Edit {
+  /** That of a whole folder ends in a slash. */
+  path: string;
+  to: Entry | NewFile | null;
+}
+
 export interface NewCommit {
   parents: CommitLink[];
   /** Default: the first parent's tree. */
   tree?: string;
   /** Applied on top of the tree. */
-  edits?: readonly { path: string; to: Entry | null }[];
+  edits?: readonly Edit[];
   message?: string;
   author?: string;
 }
@@ -37,6 +49,9 @@ const WORTH_A_PACK = 16;
 const AS_PACK = { "fastimport.unpackLimit": "0" };
 const AS_LOOSE_OBJECTS = { "core.fsync": "committed", "core.fsyncMethod": "batch" };
 
+/** glibc would hand zlib's buffers back to the kernel after each object, which doubles the time. See mallopt(3). */
+const KEEP_FREED_MEMORY = { MALLOC_TOP_PAD_: String(4 * 1024 * 1024) };
+
 /** A path in git's C-style quotes. */
 export function quotePath(path: string): string {
   return `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
@@ -51,7 +66,7 @@ export async function writeCommits(
   if (commits.length === 0) return [];
   const stream = commits.map((commit, at) => importCommand(commit, at, who)).join("");
   const answers = await repo.git.text(["fast-import", "--quiet", "--done", "--date-format=raw-permissive"], {
-    ...WITHOUT_INDEX,
+    env: { ...WITHOUT_INDEX.env, ...KEEP_FREED_MEMORY },
     input: `${stream}reset ${UNWRITTEN_REF}\n\ndone\n`,
     // Under core.ignorecase, fast-import would fold two names into one.
     config: {
@@ -61,11 +76,8 @@ export async function writeCommits(
     },
   });
   const written = Array.from(
-    answers.matchAll(/^(\w+)\n040000 tree (\w+)\t/gm),
-    ([, oid = "", tree = ""]) => ({
-      oid,
-      tree,
-    }),
+    answers.matchAll(/^(\w+)\n(?:040000 tree (\w+)\t)?/gm),
+    ([, oid = "", tree], at) => ({ oid, tree: tree ?? must(knownTree(commits[at]), "the tree of a commit") }),
   );
   if (written.length !== commits.length) throw new Error("git fast-import did not name every commit.");
   return written;
@@ -80,16 +92,30 @@ function importCommand(commit: NewCommit, at: number, who: Signatures): string {
     `mark :${at + 1}`,
     `author ${commit.author ?? who.author}`,
     `committer ${who.committer}`,
-    `data ${encode(message).length}\n${message}`,
+    dataCommand(message),
     ...parents.map((parent, position) => `${position === 0 ? "from" : "merge"} ${parent}`),
     ...(commit.tree ? [`M 040000 ${commit.tree} ""`] : []),
     // Deletions come first, so that a file can become a folder.
-    ...edits.filter(({ to }) => to === null).map(({ path }) => `D ${quotePath(path)}`),
-    ...edits.filter(({ to }) => to !== null).map(({ path, to }) => `M ${to} ${quotePath(path)}`),
+    ...edits.filter(({ to }) => to === null).map(editCommand),
+    ...edits.filter(({ to }) => to !== null).map(editCommand),
     "",
     `get-mark :${at + 1}`,
-    `ls :${at + 1} ""\n`,
+    knownTree(commit) ? "" : `ls :${at + 1} ""\n`,
   ].join("\n");
+}
+
+function editCommand({ path, to }: Edit): string {
+  const name = quotePath(path.endsWith("/") ? path.slice(0, -1) : path);
+  if (to === null) return `D ${name}`;
+  return typeof to === "string" ? `M ${to} ${name}` : `M ${to.mode} inline ${name}\n${dataCommand(to.text)}`;
+}
+
+function dataCommand(text: string): string {
+  return `data ${encode(text).length}\n${text}`;
+}
+
+function knownTree(commit: NewCommit | undefined): string | undefined {
+  return commit?.edits?.length ? undefined : commit?.tree;
 }
 
 export function signsCommits(repo: Repository): boolean {

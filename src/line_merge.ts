@@ -1,0 +1,70 @@
+// A guess at how git will merge three versions of a text. It decides nothing: git is asked afterwards.
+
+/** Lines that repeat are matched in ever smaller stretches, down to this depth. */
+const DEEPEST = 6;
+
+type Stretch = readonly [start: number, end: number];
+
+/** Null where the two sides change the same or neighbouring lines. */
+export function mergeLines(baseText: string, ourText: string, theirText: string): string | null {
+  const [base, ours, theirs] = [linesOf(baseText), linesOf(ourText), linesOf(theirText)];
+  const [inOurs, inTheirs] = [matchLines(base, ours), matchLines(base, theirs)];
+  const merged: string[] = [];
+  let [baseStart, ourStart, theirStart] = [0, 0, 0];
+  for (let at = 0; at <= base.length; at++) {
+    const [ourEnd, theirEnd] = at < base.length ? [inOurs[at], inTheirs[at]] : [ours.length, theirs.length];
+    if (ourEnd === undefined || theirEnd === undefined) continue;
+    if (at > baseStart || ourEnd > ourStart || theirEnd > theirStart) {
+      const old = base.slice(baseStart, at).join("");
+      const our = ours.slice(ourStart, ourEnd).join("");
+      const their = theirs.slice(theirStart, theirEnd).join("");
+      if (our !== old && their !== old && our !== their) return null;
+      merged.push(our === old ? their : our);
+    }
+    merged.push(base[at] ?? "");
+    [baseStart, ourStart, theirStart] = [at + 1, ourEnd + 1, theirEnd + 1];
+  }
+  return merged.join("");
+}
+
+function linesOf(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
+/** For each line of `base` that `side` still has, its place there. The places rise. */
+function matchLines(base: string[], side: string[]): (number | undefined)[] {
+  const places = new Array<number | undefined>(base.length);
+  const match = ([start, end]: Stretch, [sideStart, sideEnd]: Stretch, depth: number): void => {
+    while (start < end && sideStart < sideEnd && base[start] === side[sideStart]) {
+      places[start++] = sideStart++;
+    }
+    while (start < end && sideStart < sideEnd && base[end - 1] === side[sideEnd - 1]) {
+      places[--end] = --sideEnd;
+    }
+    if (start === end || sideStart === sideEnd || depth === DEEPEST) return;
+    const inSide = uniqueLines(side, [sideStart, sideEnd]);
+    const first = start;
+    for (const [line, at] of uniqueLines(base, [start, end])) {
+      const place = inSide.get(line);
+      if (place === undefined || place < sideStart) continue;
+      match([start, at], [sideStart, place], depth + 1);
+      places[at] = place;
+      [start, sideStart] = [at + 1, place + 1];
+    }
+    if (start > first) match([start, end], [sideStart, sideEnd], depth + 1);
+  };
+  match([0, base.length], [0, side.length], 0);
+  return places;
+}
+
+/** The lines that a stretch has just once, in order, with their places. */
+function uniqueLines(lines: string[], [start, end]: Stretch): Map<string, number> {
+  const places = new Map<string, number>();
+  const repeated = new Set<string>();
+  for (const [offset, line] of lines.slice(start, end).entries()) {
+    if (places.has(line)) repeated.add(line);
+    else places.set(line, start + offset);
+  }
+  for (const line of repeated) places.delete(line);
+  return places;
+}
