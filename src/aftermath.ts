@@ -4,7 +4,8 @@ import { trashConflictWorktrees } from "./conflict_worktree.ts";
 import type { Context } from "./context.ts";
 import { explained, must, refusal } from "./errors.ts";
 import { isAncestor } from "./git/commits.ts";
-import { branchRef, readRef } from "./git/refs.ts";
+import { branchRef, readRefs, type Refs } from "./git/refs.ts";
+import { readSurvey } from "./git/survey.ts";
 import { claimedLanes, type Journal } from "./journal.ts";
 import { closeLanding, saveJournal } from "./journal_store.ts";
 import { resumeRemedy } from "./landing_result.ts";
@@ -16,9 +17,9 @@ import { tearDown } from "./teardown.ts";
 import { listed } from "./text.ts";
 
 /** The target's real tip, proven to hold the landing. */
-async function verifiedTip(context: Context, journal: Journal): Promise<string> {
-  const tip = await readRef(context.repo, branchRef(journal.target));
-  if (tip === null || !await isAncestor(context.repo, must(journal.candidate), tip)) {
+async function verifiedTip(context: Context, journal: Journal, refs: Refs): Promise<string> {
+  const tip = refs.branch(journal.target);
+  if (tip === undefined || !await isAncestor(context.repo, must(journal.candidate), tip)) {
     throw refusal(
       "target-moved",
       `${journal.target} has been moved to where it no longer holds this landing. No lane was removed.`,
@@ -36,13 +37,16 @@ export async function finish(run: Run, config: Config, earlier: Look[] = []): Pr
   const { repo } = context;
   for (const lane of claimedLanes(journal)) lane.state = "landed";
   const keptBySource = await source?.beforeTeardown(journal);
-  if (journal.request.push) await push(run, config, await verifiedTip(context, journal));
+  if (journal.request.push) {
+    await push(run, config, await verifiedTip(context, journal, await readRefs(repo)));
+  }
 
   journal.phase = "teardown";
   saveJournal(repo, journal);
   context.safePoint();
   context.step("Removing the landed lanes");
-  await verifiedTip(context, journal);
+  const survey = await readSurvey(repo);
+  await verifiedTip(context, journal, survey.refs);
   const kept = new Map(keptBySource);
   for (const { lane, dropped } of journal.resolutions.filter(({ dropped }) => dropped.length > 0)) {
     kept.set(lane, `the resolution took none of its changes to ${listed(dropped)}`);
@@ -54,9 +58,8 @@ export async function finish(run: Run, config: Config, earlier: Look[] = []): Pr
     }
   }
   const going = lanes.filter(({ name, hasBranch }) => hasBranch && !kept.has(name));
-  for (const [name, reason] of await tearDown(context, { id: journal.id, config, lanes: going, earlier })) {
-    kept.set(name, reason);
-  }
+  const teardown = { id: journal.id, config, lanes: going, survey, earlier };
+  for (const [name, reason] of await tearDown(context, teardown)) kept.set(name, reason);
   for (const lane of lanes) {
     lane.kept = lane.hasBranch && kept.has(lane.name);
     lane.reason = lane.hasBranch ? kept.get(lane.name) ?? "" : "it has no local branch";
@@ -65,7 +68,7 @@ export async function finish(run: Run, config: Config, earlier: Look[] = []): Pr
     trashConflictWorktrees(repo, journal.id);
   }
   await source?.afterTeardown(journal);
-  await closeLanding(repo, journal, "landed");
+  await closeLanding(repo, journal, "landed", survey.refs);
   run.isRecorded = false;
 }
 

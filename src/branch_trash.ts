@@ -1,4 +1,5 @@
 // What a deleted branch loses besides its tip, kept so that `undo` can give it back.
+import { settingsOfBranches } from "./branch_settings.ts";
 import { join } from "./deps.ts";
 import { exists, readText, writeFile } from "./files.ts";
 import { branchRef } from "./git/refs.ts";
@@ -41,7 +42,7 @@ function remembered(repo: Repository, id: string): Belongings[] {
 export function rememberBranches(repo: Repository, id: string, names: string[]): void {
   if (names.length === 0) return;
   const records = laneRecords(repo);
-  const branchSettings = repo.settings.entries.filter(([key]) => key.startsWith("branch."));
+  const branchSettings = settingsOfBranches(repo);
   const earlier = remembered(repo, id);
   const known = new Set(earlier.map(({ name }) => name));
   const room = Math.min(REFLOG_CHARACTERS, NOTE_CHARACTERS / names.length);
@@ -49,7 +50,7 @@ export function rememberBranches(repo: Repository, id: string, names: string[]):
     const reflog = readText(reflogPath(repo, name));
     return {
       name,
-      settings: branchSettings.filter(([key]) => key.slice(0, key.lastIndexOf(".")) === `branch.${name}`),
+      settings: branchSettings.get(name) ?? [],
       reflog: reflog && reflog.length > room
         ? reflog.slice(reflog.indexOf("\n", reflog.length - room) + 1)
         : reflog,

@@ -7,6 +7,7 @@ import { type CommonOptions, Context } from "./context.ts";
 import { refusal, remedy } from "./errors.ts";
 import { readRefs } from "./git/refs.ts";
 import { withoutKeepingObjects } from "./git/repository.ts";
+import { readSurvey } from "./git/survey.ts";
 import { claimedLanes, type Journal, newJournal } from "./journal.ts";
 import { listLandings } from "./journal_store.ts";
 import { drive } from "./landing.ts";
@@ -100,7 +101,12 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
     audits.filter((audit) => words.includes(audit.name) && audit.hasBranch && !isProven(audit)),
     target,
   );
-  const kept = await reasonsToKeep(context, { config: target.config, lanes: audits.filter(isProven) });
+  const survey = await readSurvey(repo);
+  const kept = await reasonsToKeep(context, {
+    config: target.config,
+    lanes: audits.filter(isProven),
+    survey,
+  });
   const swept = audits.filter(isProven).map(({ name }) => name).filter((name) => !words.includes(name));
   for (const [name, reason] of await extensions.reserved?.(context, swept) ?? []) {
     if (swept.includes(name)) kept.set(name, reason);

@@ -1,4 +1,6 @@
 // git's own lock files: a kill inside git leaves them, and only those of our own git may be cleared.
+import type { Buffer } from "node:buffer";
+import fs from "node:fs";
 import { sleep } from "./async.ts";
 import type { Context } from "./context.ts";
 import { join, resolve } from "./deps.ts";
@@ -46,9 +48,7 @@ export async function runLocking(repo: Repository, args: string[], call: Locking
     .map((name) => resolve(repo.commonDir, name))
     .concat(join(repo.gitDir, "HEAD.lock"), join(repo.gitDir, "reftable/tables.list.lock"))
     .filter((path) => !exists(path));
-  const intent: Intent = { format: INTENT.version, owner: ownIdentity(), locks, values: call.values ?? [] };
-  const path = join(intentsFolder(repo), `${randomId(12)}.json`);
-  writeAtomically(path, JSON.stringify(intent), { durable: false });
+  const { path, intent } = declareIntent(repo, locks, call.values ?? []);
   const result = await repo.git.attempt(args, {
     sheltered: true,
     ...call,
@@ -61,7 +61,57 @@ export async function runLocking(repo: Repository, args: string[], call: Locking
   return result;
 }
 
+/**
+ * Replaces a file of git's that still holds `old`, under git's lock for it, once `confirm` has passed the draft.
+ * `busy`: someone else holds the lock or has changed the file, or the file system has no hard links.
+ */
+export async function replaceUnderLock(
+  repo: Repository,
+  file: string,
+  old: Buffer,
+  content: Buffer,
+  confirm: (draft: string) => Promise<boolean>,
+): Promise<"replaced" | "rejected" | "busy"> {
+  const lock = `${file}.lock`;
+  const { path } = declareIntent(repo, [lock], []);
+  const draft = draftOf(path);
+  try {
+    // It may hold secrets, so it is never open to more people than the file is.
+    fs.writeFileSync(draft, content, { mode: 0o600, flush: true });
+    fs.chmodSync(draft, fs.statSync(file).mode);
+    if (!await confirm(draft)) return "rejected";
+    // As a second name of the draft, the lock is provably ours.
+    fs.linkSync(draft, lock);
+    if (!old.equals(fs.readFileSync(file))) return "busy";
+    fs.renameSync(lock, file);
+    return "replaced";
+  } catch {
+    return "busy";
+  } finally {
+    if (isSameFile(draft, lock)) removeFile(lock);
+    forget(path);
+  }
+}
+
+const draftOf = (intentPath: string): string => `${intentPath}.draft`;
+
+function isSameFile(one: string, other: string): boolean {
+  return exists(one) && fileStamp(one) === fileStamp(other);
+}
+
+function declareIntent(
+  repo: Repository,
+  locks: string[],
+  values: string[],
+): { path: string; intent: Intent } {
+  const intent: Intent = { format: INTENT.version, owner: ownIdentity(), locks, values };
+  const path = join(intentsFolder(repo), `${randomId(12)}.json`);
+  writeAtomically(path, JSON.stringify(intent), { durable: false });
+  return { path, intent };
+}
+
 function forget(intentPath: string): void {
+  removeFile(draftOf(intentPath));
   removeFile(intentPath);
   removeFile(`${intentPath}.trace`);
 }
@@ -73,6 +123,9 @@ function wasCutShort(intentPath: string): boolean {
 }
 
 function locksLeftBy(intentPath: string, intent: Intent): string[] {
+  if (exists(draftOf(intentPath))) {
+    return intent.locks.filter((lock) => isSameFile(draftOf(intentPath), lock));
+  }
   const began = lstat(intentPath)?.mtimeMs;
   if (began === undefined || !wasCutShort(intentPath)) return [];
   const values = new Set(intent.values);

@@ -92,9 +92,15 @@ async function updatePins(repo: Repository, updates: string[], pins: string[] = 
   if (result.code !== 0) throw gitFailure(args, result);
 }
 
-export async function closeLanding(repo: Repository, journal: Journal, ending: Ending): Promise<void> {
+/** `refs` must have been read since the landing was last recorded. */
+export async function closeLanding(
+  repo: Repository,
+  journal: Journal,
+  ending: Ending,
+  refs?: Refs,
+): Promise<void> {
   const { id } = journal;
-  const pins = await readRefs(repo, SHELVES.map((shelf) => pinRef(shelf, id)));
+  const pins = refs ?? await readRefs(repo, SHELVES.map((shelf) => pinRef(shelf, id)));
   const held = SHELVES.filter((shelf) => pins.tips.has(pinRef(shelf, id)));
   const pin = held[0] && pins.tips.get(pinRef(held[0], id));
   if (pin) await movePin(repo, id, ending, pin, held.filter((shelf) => shelf !== ending));

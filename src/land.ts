@@ -5,9 +5,8 @@ import { confirmPlan, willAsk } from "./confirm.ts";
 import { Context } from "./context.ts";
 import { hasCode, refusal } from "./errors.ts";
 import { type Forecast, forecast } from "./forecast.ts";
-import { readRefs } from "./git/refs.ts";
 import { readSignatures } from "./git/repository.ts";
-import { listWorktrees } from "./git/worktrees.ts";
+import { readSurvey } from "./git/survey.ts";
 import { claimedLanes, type Journal, journalLane, newJournal } from "./journal.ts";
 import { listLandings } from "./journal_store.ts";
 import { drive } from "./landing.ts";
@@ -50,7 +49,7 @@ async function landOnce(
   extensions: Extensions,
 ): Promise<LandResult | Forecast> {
   const { repo } = context;
-  const [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
+  const { refs, worktrees } = await readSurvey(repo);
   const open = await listLandings(context, refs, "open");
   const source = await openSource(context, extensions, refs, options.mission);
   const asked: Asked = {

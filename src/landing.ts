@@ -9,8 +9,9 @@ import { isLaidOut, layOutConflict, readResolution, trashConflictWorktrees } fro
 import { join } from "./deps.ts";
 import { explained, hasCode, messageOf, must, refusal, remedy } from "./errors.ts";
 import { isAncestor } from "./git/commits.ts";
-import { branchRef, readRefs, type Refs } from "./git/refs.ts";
-import { listWorktrees, type Worktree } from "./git/worktrees.ts";
+import { branchRef, type Refs } from "./git/refs.ts";
+import { readSurvey } from "./git/survey.ts";
+import type { Worktree } from "./git/worktrees.ts";
 import type { Journal } from "./journal.ts";
 import { closeLanding, findLanding, refuseVanishedCommits, saveJournal } from "./journal_store.ts";
 import { type LandResult, resultOf, resumeRemedy, withLandingFacts } from "./landing_result.ts";
@@ -58,7 +59,7 @@ async function noteStop(run: Run, thrown: unknown): Promise<Error> {
 async function advance(run: Run): Promise<void> {
   const { context } = run;
   const { repo } = context;
-  let [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
+  let { refs, worktrees } = await readSurvey(repo);
   if (!run.isRecorded) await run.onTurn?.(refs);
   else if (!await reload(run, refs)) return;
   const { journal } = run;
@@ -77,7 +78,7 @@ async function advance(run: Run): Promise<void> {
   if (journal.conflict && !run.skip) await takeResolution(run);
   if (hasUnsettledMove(repo, ref, worktrees)) {
     await settle(context, ref, journal.id, { keepEdits: run.keepEdits });
-    [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
+    ({ refs, worktrees } = await readSurvey(repo));
   }
   const isAsSeen = run.seenTarget !== undefined && run.seenTarget.tip === refs.tips.get(ref);
   const target = isAsSeen ? must(run.seenTarget) : await resolveTarget(repo, refs, journal.target);

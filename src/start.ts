@@ -6,6 +6,7 @@ import { join, resolve } from "./deps.ts";
 import { EXIT, hasCode, HoldfastError, refusal, remedy, usageError } from "./errors.ts";
 import { removeFile } from "./files.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "./git/refs.ts";
+import { readSurvey } from "./git/survey.ts";
 import { listWorktrees, type Worktree } from "./git/worktrees.ts";
 import { clearHalfMade, halfMadeWorktrees, laneLockName } from "./half_made.ts";
 import { LANE_RECORD, type LaneRecord, laneRecords, saveLaneRecord } from "./lane_record.ts";
@@ -132,7 +133,7 @@ export async function startLane(
       await clearHalfMade(repo, id, halfMade);
       found.push("its worktree was half-made");
     }
-    const [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
+    const { refs, worktrees } = await readSurvey(repo);
     const tip = refs.branch(name);
     const own = worktrees.filter(({ ref }) => ref === branchRef(name));
     const attached = own.find(({ isMissing }) => !isMissing);

@@ -1,6 +1,7 @@
 // The teardown gate: the only code that removes a lane or a worktree. Nothing is deleted, only moved to the trash.
 import fs from "node:fs";
 import { mapLimited } from "./async.ts";
+import { removeBranchSettings } from "./branch_settings.ts";
 import { rememberBranches } from "./branch_trash.ts";
 import { type Config, protectedBy } from "./config.ts";
 import type { Context } from "./context.ts";
@@ -10,7 +11,8 @@ import { deleteOwnFolder, exists, makeFolder, removeIfEmpty, walk, writeFile } f
 import { lines } from "./git/process.ts";
 import { branchRef, HEADS, readRefs } from "./git/refs.ts";
 import type { Repository } from "./git/repository.ts";
-import { type Checkout, listWorktrees } from "./git/worktrees.ts";
+import type { Survey } from "./git/survey.ts";
+import type { Checkout } from "./git/worktrees.ts";
 import { runLocking } from "./git_locks.ts";
 import { pathMatcher } from "./glob.ts";
 import { dropLaneRecord, laneRecords } from "./lane_record.ts";
@@ -38,6 +40,8 @@ export interface Teardown {
   id: string;
   config: Config;
   lanes: readonly VerifiedLane[];
+  /** Read just before the call. */
+  survey: Survey;
   /** From the plan. They only save git calls: every worktree is looked into again. */
   earlier?: readonly Look[];
 }
@@ -62,9 +66,8 @@ export async function reasonsToKeep(
 
 async function judge(
   repo: Repository,
-  { config, lanes, earlier = [] }: Omit<Teardown, "id">,
+  { config, lanes, survey: { refs, worktrees }, earlier = [] }: Omit<Teardown, "id">,
 ): Promise<Judgement[]> {
-  const [refs, worktrees] = await Promise.all([readRefs(repo, [HEADS]), listWorktrees(repo)]);
   const worktreesOf = worktreesByBranch(worktrees);
   const isProtected = protectedBy(config);
   const folders = lanes.flatMap(({ name }) => worktreesOf(name)).map(({ path }) => path);
@@ -189,17 +192,10 @@ async function deleteBranches(
   ];
 }
 
-/** git leaves a deleted branch's settings behind, where they would rule the next branch of that name. */
 async function forgetBranches(repo: Repository, names: string[]): Promise<void> {
   const recorded = laneRecords(repo);
-  const sections = new Set(repo.settings.entries.map(([key]) => key.slice(0, key.lastIndexOf("."))));
-  for (const name of names) {
-    if (recorded.has(name)) dropLaneRecord(repo, name);
-    if (!sections.has(`branch.${name}`)) continue;
-    await runLocking(repo, ["config", "--local", "--remove-section", `branch.${name}`], {
-      writes: ["config"],
-    });
-  }
+  for (const name of names) if (recorded.has(name)) dropLaneRecord(repo, name);
+  await removeBranchSettings(repo, names);
 }
 
 /** Ignored paths that the config says are not worth keeping. */

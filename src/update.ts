@@ -7,8 +7,9 @@ import { type CommonOptions, Context } from "./context.ts";
 import { EXIT, HoldfastError, must, refusal, remedy } from "./errors.ts";
 import { commonAncestor, lookUpCommits } from "./git/commits.ts";
 import { mergeCommits } from "./git/merge.ts";
-import { branchRef, readRef, readRefs } from "./git/refs.ts";
+import { branchRef, readRef } from "./git/refs.ts";
 import { readSignatures } from "./git/repository.ts";
+import { readSurvey } from "./git/survey.ts";
 import { listWorktrees } from "./git/worktrees.ts";
 import { writeCommits, writeUserCommits } from "./git/write_commits.ts";
 import { listLandings } from "./journal_store.ts";
@@ -55,7 +56,7 @@ export interface UpdateResult {
 export async function update(options: UpdateOptions): Promise<UpdateResult> {
   const context = await Context.open(options);
   const { repo } = context;
-  const [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
+  const { refs, worktrees } = await readSurvey(repo);
   const target = await resolveTarget(repo, refs, options.target);
   const word = options.lane ?? currentBranch(repo, worktrees);
   if (word === null) {

@@ -38,6 +38,7 @@ const POWERS = {
     "lane_worktree.ts": "a new folder",
     "scratch.ts": "a scratch checkout",
     "journal_store.ts": "a journal",
+    "git_locks.ts": "git's config file, under its lock",
     "derive/keeper.ts": "an unreadable state file",
     "state_file.ts": "a state file",
   }],

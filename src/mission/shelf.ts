@@ -4,10 +4,11 @@ import { type CommonOptions, Context } from "../context.ts";
 import { join } from "../deps.ts";
 import { hasCode, must, refusal, remedy, usageError } from "../errors.ts";
 import { exists, listFolder } from "../files.ts";
-import { branchName, branchRef, HEADS, readRefs, type Refs } from "../git/refs.ts";
+import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { folderIds, isFolder, readFolders } from "../git/folders.ts";
-import { currentWorktree, listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { readSurvey } from "../git/survey.ts";
+import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { resolveTarget } from "../target.ts";
 import { closest, listed } from "../text.ts";
@@ -42,7 +43,7 @@ export class Shelf {
   /** `standIn` is the target of a landing. It counts for a mission whose own target is no local branch. */
   static async open(context: Context, standIn?: string): Promise<Shelf> {
     const { repo } = context;
-    const [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
+    const { refs, worktrees } = await readSurvey(repo);
     const target = await resolveTarget(repo, refs).catch((error: unknown) => {
       if (hasCode(error, "no-target")) return null;
       throw error;

@@ -21,7 +21,9 @@ export function crashScene(box) {
     ".env": "the secret of b\n",
   });
   b.commit({ dir: "now a file\n" });
-  repo.git("config", "branch.b.description", "settings go with the branch");
+  for (const name of ["a", "b"]) {
+    repo.git("config", `branch.${name}.description`, "settings go with the branch");
+  }
   repo.write({ notes: "an unrelated edit\n" });
   const tips = { a: a.tip("HEAD"), b: b.tip("HEAD") };
   const oldTree = repo.tip("main^{tree}");
@@ -58,6 +60,7 @@ export function crashScene(box) {
         false,
       ]);
       assertEquals(repo.git("worktree", "list").split("\n").length, 1);
+      assertEquals(repo.read(".git/config").match(/(?<=branch ")\w+/g) ?? [], kept);
       assertNothingLeftOver();
     },
     assertAsBefore(tree = oldTree) {

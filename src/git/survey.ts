@@ -1,0 +1,14 @@
+import { readRefs, type Refs } from "./refs.ts";
+import type { Repository } from "./repository.ts";
+import { listWorktrees, type Worktree } from "./worktrees.ts";
+
+/** The refs and the worktrees, as they were at one moment. */
+export interface Survey {
+  refs: Refs;
+  worktrees: Worktree[];
+}
+
+export async function readSurvey(repo: Repository): Promise<Survey> {
+  const [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
+  return { refs, worktrees };
+}
