@@ -1,30 +1,24 @@
 // One try at moving the target: plan, build, reconcile, check, publish. The caller holds the target's lock.
 import { ahead } from "./async.ts";
-import { build, type BuildOptions, type Built } from "./build.ts";
+import { type Candidate, makeCandidate } from "./candidate.ts";
 import { Checker } from "./check.ts";
-import type { Context } from "./context.ts";
-import { EXIT, explained, hasCode, must, refusal, remedy } from "./errors.ts";
+import { EXIT, explained, hasCode, refusal, remedy } from "./errors.ts";
 import { changesBetween } from "./git/diff.ts";
-import { branchRef, readRef, readRefs } from "./git/refs.ts";
+import { branchRef, readRef } from "./git/refs.ts";
 import { readSignatures } from "./git/repository.ts";
+import { readSurvey } from "./git/survey.ts";
 import { listWorktrees, type Worktree } from "./git/worktrees.ts";
-import { writeUserCommits } from "./git/write_commits.ts";
 import type { Journal } from "./journal.ts";
 import { forgetLandings } from "./journal_store.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { record, type Run } from "./landing_run.ts";
 import { makePlan, type Plan } from "./plan.ts";
 import { checkCommandOf } from "./plan_summary.ts";
-import type { Verdict } from "./preflight.ts";
-import type { Proof } from "./proof.ts";
 import { publish, runPostMergeHook, withMoveLock } from "./publish.ts";
 import { refuseIfRemoteIsAhead } from "./push.ts";
-import { reconcile } from "./reconciliation.ts";
-import { drop, meetFailedCheck, refuseEmptyClaim, skipConflictingLane, stopAtConflict } from "./setbacks.ts";
+import { skipConflictingLane } from "./setbacks.ts";
 import { resolveTarget, type Target } from "./target.ts";
-import { inspectSettledTarget, refuseHarmful } from "./target_checkouts.ts";
-import { listed } from "./text.ts";
-import { withMarks } from "./trailers.ts";
+import { inspectSettledTarget } from "./target_checkouts.ts";
 
 /**
  * Returns the plan that was published, or a finished landing that has done the same already.
@@ -37,12 +31,10 @@ export async function attempt(
   checked?: string,
 ): Promise<Plan | Journal> {
   const { context, journal, source } = run;
-  const { repo } = context;
-  const isLedgerMove = async (from: string, to: string): Promise<boolean> =>
-    from === to || await run.isLedgerMove?.(repo, target.config, from, to) === true;
+  const planning = makePlan(context, { journal, target, worktrees, source });
   const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
-  const signatures = run.signatures ??= ahead(readSignatures(repo));
-  const plan = await makePlan(context, { journal, target, worktrees, source });
+  const signatures = run.signatures ??= ahead(readSignatures(context.repo));
+  const plan = await planning;
   Object.assign(journal, { lanes: plan.lanes, before: target.tip, candidate: null });
   const finished = await run.onPlan?.(plan);
   run.onPlan = undefined;
@@ -52,128 +44,56 @@ export async function attempt(
   if (journal.request.push) await refuseIfRemoteIsAhead(context, target);
   if (run.skip && journal.conflict) await skipConflictingLane(run, plan);
 
-  const command = checked ? undefined : checkCommandOf(journal, target);
-  const checker = command === undefined ? null : new Checker(context, journal.id, target, command);
-  let proof: Proof;
-  let inspected: Verdict[];
-  while (true) {
-    const unbuilt = { lanes: journal.lanes.map((lane) => ({ ...lane })), claimed: plan.claim.lanes };
-    const vet = vetting(context, plan, inspection);
-    const built = await buildClaim(
-      run,
-      plan,
-      { who: await signatures, onLikely: source ? undefined : vet },
-      inspection,
-    );
-    context.step("Verifying");
-    inspected = await inspection;
-    proof = await vet(built.candidate.oid);
-    if (!checker || proof.to === target.tip || journal.checkedTree === built.candidate.tree) break;
-    const blame = await checker.blame(built, plan.history.commit(target.tip));
-    if (blame) {
-      // A lane that conflicted may have done so only with the one that now falls out.
-      if (blame.lane !== null) [journal.lanes, plan.claim.lanes] = [unbuilt.lanes, unbuilt.claimed];
-      meetFailedCheck(run, plan, built, blame);
-      continue;
-    }
-    journal.checkedTree = built.candidate.tree;
-    // A check takes time, in which anything may have happened in the checkouts.
-    inspected = await inspectSettledTarget(context, journal.id, target);
-    await refuseHarmful(repo, target, inspected, proof.to);
-    break;
-  }
-
-  if (checked && checkCommandOf(journal, target) && !await isLedgerMove(checked, proof.to)) {
-    const again = remedy("Run the same command again.");
+  const command = checkCommandOf(journal, target);
+  const checker = command === undefined || checked ? null : new Checker(context, journal.id, target, command);
+  const candidate = await makeCandidate(run, plan, { who: await signatures, inspection, checker });
+  if (checked && command && !await isLedgerMove(run, target, checked, candidate.proof.to)) {
     throw refusal(
       "claim-changed",
       "Other commits were approved while the check ran, so it does not hold.",
-      again,
+      remedy("Run the same command again."),
     );
   }
-  const stale = checked ? null : await source?.beforePublish(journal);
-  if (stale) {
-    return await withMoveLock(
-      context,
-      branchRef(stale),
-      journal.id,
-      async () => await attempt(run, target, await listWorktrees(repo), proof.to),
-    );
-  }
+  const staleLedger = checked ? null : await source?.beforePublish(journal);
+  if (!staleLedger) return await publishPastLedger(run, plan, candidate);
+  return await withMoveLock(
+    context,
+    branchRef(staleLedger),
+    journal.id,
+    async () => await attempt(run, target, await listWorktrees(context.repo), candidate.proof.to),
+  );
+}
 
+async function isLedgerMove(run: Run, { config }: Target, from: string, to: string): Promise<boolean> {
+  return from === to || await run.isLedgerMove?.(run.context.repo, config, from, to) === true;
+}
+
+/** Where only a ledger write has moved the target meanwhile, this builds again on top of that. */
+async function publishPastLedger(run: Run, plan: Plan, candidate: Candidate): Promise<Plan | Journal> {
+  const { context, journal } = run;
+  const { repo } = context;
+  const { target } = plan;
   try {
-    await publishCandidate(run, plan, proof, inspected);
+    await publishCandidate(run, plan, candidate);
     return plan;
   } catch (error) {
     const tip = hasCode(error, "target-moved") ? await readRef(repo, target.ref) : null;
     const hasChanged = tip !== null && (await changesBetween(repo, target.tip, tip)).length > 0;
-    if (!hasChanged || !await isLedgerMove(target.tip, tip)) throw error;
+    if (!hasChanged || !await isLedgerMove(run, target, target.tip, tip)) throw error;
     // With the move lock held, no further ledger write can come between.
     return await withMoveLock(context, target.ref, journal.id, async () => {
-      const moved = await resolveTarget(repo, await readRefs(repo), target.name);
-      if (!await isLedgerMove(target.tip, moved.tip)) throw error;
-      return await attempt(run, moved, await listWorktrees(repo), proof.to);
+      const { refs, worktrees } = await readSurvey(repo);
+      const moved = await resolveTarget(repo, refs, target.name);
+      if (!await isLedgerMove(run, target, target.tip, moved.tip)) throw error;
+      return await attempt(run, moved, worktrees, candidate.proof.to);
     });
   }
-}
-
-/** Verifies a candidate, and sees that it would harm no checkout. Asked again, it gives the same answer. */
-function vetting(
-  { repo }: Context,
-  plan: Plan,
-  inspection: Promise<Verdict[]>,
-): (candidate: string) => Promise<Proof> {
-  let last: { candidate: string; lanes: unknown; proof: Promise<Proof> } | undefined;
-  return (candidate) => {
-    const { claim, target } = plan;
-    if (last?.candidate !== candidate || last.lanes !== claim.lanes) {
-      const isHarmless = inspection.then((verdicts) => refuseHarmful(repo, target, verdicts, candidate));
-      const proof = Promise.all([reconcile(repo, { ...claim }, candidate), isHarmless]).then(([passed]) =>
-        passed
-      );
-      last = { candidate, lanes: claim.lanes, proof: ahead(proof) };
-    }
-    return last.proof;
-  };
-}
-
-async function buildClaim(
-  run: Run,
-  plan: Plan,
-  { who, onLikely }: Pick<BuildOptions, "who" | "onLikely">,
-  inspection: Promise<unknown>,
-): Promise<Built> {
-  const { context, journal, source } = run;
-  const { skipFailing, resolve, message } = journal.request;
-  // A program that resolves conflicts gets its turn before a lane is given up.
-  const skipConflicts = skipFailing === true && resolve === undefined;
-  const built = await build(context, plan.history, plan.claim, { who, message, skipConflicts, onLikely });
-  if (built.conflicts[0] && !skipConflicts) {
-    await inspection;
-    throw await stopAtConflict(run, built.conflicts[0]);
-  }
-  for (const { lane, paths } of built.conflicts) {
-    const stacked = [...built.skipped].filter(([, below]) => below === lane).map(([name]) => name);
-    drop(journal, plan, lane, "conflict", `it conflicts on ${listed(paths)}`, stacked);
-  }
-  refuseEmptyClaim(journal, plan);
-
-  const closing = journal.earlier.length === 0 && await source?.closing(built.candidate, journal);
-  plan.claim.closingPaths = closing ? closing.edits.map(({ path }) => path) : undefined;
-  if (!closing) return built;
-  const commit = {
-    ...closing,
-    parents: [built.candidate.oid],
-    message: withMarks(closing.message, { landing: journal.id }),
-  };
-  return { ...built, candidate: must((await writeUserCommits(context.repo, [commit], who))[0]) };
 }
 
 async function publishCandidate(
   run: Run,
   { target, claim }: Plan,
-  proof: Proof,
-  inspected: Verdict[],
+  { proof, inspected }: Candidate,
 ): Promise<void> {
   const { context, journal } = run;
   const { id } = journal;
