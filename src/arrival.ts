@@ -83,6 +83,7 @@ function placesToTry(
   after: number,
   start: number,
 ): { exact?: number; possible: number[] } {
+  if (changes.some(({ path }) => !timeline.has(path))) return { possible: [] };
   const touches = changes.map(({ path }) => (timeline.get(path) ?? []).filter(({ place }) => place < after));
   if (changes.length === 0 || touches.some((ofPath) => ofPath.length === 0)) return { possible: [] };
   const first = touches.reduce((latest, ofPath) => Math.min(latest, must(ofPath.at(-1)).place), start);

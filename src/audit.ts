@@ -33,13 +33,18 @@ export interface Audited {
   audits: Audit[];
 }
 
+/** `readAhead` may ask git for what the caller will need afterwards. */
 export async function auditLanes(
   repo: Repository,
   target: string,
   lanes: readonly LaneTip[],
+  readAhead?: (history: History) => void,
 ): Promise<Audited> {
   const [history, ownershipOf] = await Promise.all([
-    History.read(repo, target, lanes.map(({ tip }) => tip)),
+    History.read(repo, target, lanes.map(({ tip }) => tip)).then((history) => {
+      readAhead?.(history);
+      return history;
+    }),
     readOwnership(repo, lanes.filter(({ hasBranch }) => hasBranch).map(({ name }) => name)),
   ]);
   const copies = copiesOnTarget(history);

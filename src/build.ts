@@ -59,7 +59,7 @@ export async function build(
   const hopeful = new Guesses(context.repo, true);
   try {
     const built = await buildWith(context, history, claim, { ...options, guesses: hopeful });
-    if (built.conflicts.length === 0) options.onLikely?.(built.candidate.oid);
+    if (built.conflicts.length === 0 && !hopeful.mayMeetDriver) options.onLikely?.(built.candidate.oid);
     if (await hopeful.haveAllHeld()) return built;
   } catch (error) {
     if (await hopeful.haveAllHeld()) throw error;

@@ -1,6 +1,6 @@
 // Trees that the builder has guessed. None counts until git's own merge has given the same.
 import { ahead } from "./async.ts";
-import { mergeCommits, type MergeQuestion } from "./git/merge.ts";
+import { hasMergeDrivers, mergeCommits, type MergeQuestion } from "./git/merge.ts";
 import type { Repository } from "./git/repository.ts";
 
 export interface Guess extends MergeQuestion {
@@ -10,6 +10,8 @@ export interface Guess extends MergeQuestion {
 /** Wrong guesses are rare, so a hopeful build goes on while git confirms them, and starts over if one is. */
 export class Guesses {
   private waiting: Guess[] = [];
+  /** Until git has answered, a driver of the user's may turn out to rule a file whose lines were guessed. */
+  mayMeetDriver = false;
   private readonly verdicts: Promise<boolean[]>[] = [];
 
   constructor(private readonly repo: Repository, private readonly isHopeful: boolean) {}
@@ -18,6 +20,7 @@ export class Guesses {
   async judge(guesses: Guess[]): Promise<boolean[]> {
     if (!this.isHopeful) return await this.ask(guesses);
     this.waiting = this.waiting.concat(guesses);
+    this.mayMeetDriver ||= guesses.some(({ attributes }) => attributes) && hasMergeDrivers(this.repo);
     return guesses.map(() => true);
   }
 

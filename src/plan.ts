@@ -13,6 +13,7 @@ import { type Look, lookInto } from "./lane_work.ts";
 import { type LaneState, refuseTooManyLanes, worktreesByBranch } from "./lanes.ts";
 import { restoringLanes } from "./later_loss.ts";
 import { restorationsOf } from "./loss.ts";
+import { readStepsAhead } from "./steps.ts";
 import type { Target } from "./target.ts";
 import { listed, quote } from "./text.ts";
 
@@ -49,7 +50,7 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const worktreesOf = worktreesByBranch(journal.phase === "queued" ? worktrees : []);
   context.step("Looking at the lanes");
   const [{ history, audits }, looks] = await Promise.all([
-    auditLanes(repo, target.tip, wanted),
+    auditLanes(repo, target.tip, wanted, (history) => readStepsAhead(history, wanted)),
     mapLimited(wanted.flatMap(({ name }) => worktreesOf(name)), (worktree) => lookInto(repo, worktree)),
   ]);
   const looksOf = (name: string): Look[] =>

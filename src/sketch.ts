@@ -10,6 +10,11 @@ import type { Step } from "./steps.ts";
 /** Larger files, and all beyond the total, are left to git alone. */
 const TEXT_LIMITS = { each: 512 * 1024, total: 24 * 1024 * 1024 };
 
+/** For a lane that meets other changes in more files, a git call of its own is quicker than a guess. */
+const MOST_BLENDS = 16;
+
+const BLENDED = Symbol("merged line by line");
+
 /** What lies at a path. Undefined where only git knows. */
 type Content = Edit["to"] | undefined;
 
@@ -77,9 +82,8 @@ export class Sketch {
     }
   }
 
-  private contentAt({ drift }: Step, { path, from }: Change): Content {
-    if (this.placed.has(path)) return this.placed.get(path);
-    return drift.has(path) ? drift.get(path)?.to : from;
+  private contentAt({ drift }: Step, change: Change): Content {
+    return this.placed.has(change.path) ? this.placed.get(change.path) : onTarget(drift, change);
   }
 
   private blend(content: Content, { from, to }: Change): NewFile | null {
@@ -112,15 +116,19 @@ export function withWholeFolders(
 
 /** The ids of all versions of each file that a lane changes after the target or an earlier lane has. */
 function versionsThatMeet(steps: readonly Step[]): string[] {
-  const latest = new Map<string, Entry | null | "blended">();
-  const versions: Entry[] = [];
-  for (const { changes, drift } of steps) {
-    for (const { path, from, to } of changes) {
-      const ours = latest.has(path) ? latest.get(path) : drift.has(path) ? drift.get(path)?.to : from;
-      latest.set(path, ours === from ? to : "blended");
-      if (ours === from || !ours || !isRegularFile(from) || !isRegularFile(to)) continue;
-      versions.push(...[from, ours, to].filter(isRegularFile));
-    }
-  }
-  return versions.map(oidOf);
+  const latest = new Map<string, Entry | null | typeof BLENDED>();
+  return steps.flatMap(({ changes, drift }) => {
+    const meetings = changes.flatMap((change) => {
+      const { path, from, to } = change;
+      const ours = latest.has(path) ? latest.get(path) ?? null : onTarget(drift, change);
+      latest.set(path, ours === from ? to : BLENDED);
+      return ours === from ? [] : [ours === BLENDED ? [from, to] : [from, ours, to]];
+    });
+    const versions = meetings.flat();
+    return meetings.length <= MOST_BLENDS && versions.every(isRegularFile) ? versions.map(oidOf) : [];
+  });
+}
+
+function onTarget(drift: Step["drift"], { path, from }: Change): Entry | null {
+  return drift.has(path) ? drift.get(path)?.to ?? null : from;
 }

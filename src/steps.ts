@@ -1,4 +1,5 @@
 // A claim as a list of merges, each with what it would change.
+import { ahead } from "./async.ts";
 import {
   type Claim,
   type ClaimedLane,
@@ -34,6 +35,15 @@ export interface Steps {
   steps: Step[];
   /** For each lane, the earlier lanes whose commits it holds. */
   stackedOn: Map<string, Set<string>>;
+}
+
+/** Has git list what each lane and the target have changed since they forked, while the lanes are still audited. */
+export function readStepsAhead(history: History, lanes: readonly { tip: string }[]): void {
+  const pairs = lanes.filter(({ tip }) => history.isUnlanded(tip)).flatMap(({ tip }): Pair[] => {
+    const [base] = history.newestOf(history.beyondTarget(tip).boundary);
+    return base === undefined ? [] : [[base, tip], [base, history.target]];
+  });
+  ahead(history.diffsOf(pairs));
 }
 
 export async function stepsOf(history: History, claim: Claim): Promise<Steps> {

@@ -95,27 +95,23 @@ async function diffLines(
   return questions.map((question) => answerTo.get(question) ?? []);
 }
 
+/** A change, or else the line that heads the changes of one pair. */
+const RAW_RECORD = /:(\d+) (\d+) (\w+) (\w+) (?:R\d*\0([^\0]*)|\w+)\0([^\0]*)\0|[^\0\n]*[\0\n]/g;
+
 function parseRaw(output: string): Change[][] {
   const answers: Change[][] = [];
-  const header = /[^\0\n]*[\0\n]/y;
-  let at = 0;
-  const field = (): string => output.slice(at, (at = output.indexOf("\0", at) + 1) - 1);
-  while (at < output.length) {
-    if (output[at] !== ":") {
-      header.lastIndex = at;
-      if (!header.test(output)) break;
-      at = header.lastIndex;
-      answers.push([]);
-      continue;
-    }
-    const [fromMode = "", toMode = "", fromOid = "", toOid = "", status = ""] = field().slice(1).split(" ");
-    const renamedFrom = status.startsWith("R") ? field() : undefined;
-    answers.at(-1)?.push({
-      path: fromMode === TREE_MODE || toMode === TREE_MODE ? `${field()}/` : field(),
-      from: entryOf(fromMode, fromOid),
-      to: entryOf(toMode, toOid),
-      renamedFrom,
-    });
+  for (
+    const [, fromMode, toMode = "", fromOid = "", toOid = "", renamedFrom, path = ""] of output.matchAll(
+      RAW_RECORD,
+    )
+  ) {
+    if (fromMode === undefined) answers.push([]);
+    else {answers.at(-1)?.push({
+        path: fromMode === TREE_MODE || toMode === TREE_MODE ? `${path}/` : path,
+        from: entryOf(fromMode, fromOid),
+        to: entryOf(toMode, toOid),
+        renamedFrom,
+      });}
   }
   return answers;
 }

@@ -77,6 +77,10 @@ export async function mergeTrees(
   );
 }
 
+export function hasMergeDrivers({ settings }: Repository): boolean {
+  return settings.subsections("merge", "driver").size > 0;
+}
+
 function driversReplacedBy(repo: Repository, command: string): Record<string, string> {
   const names = [...repo.settings.subsections("merge", "driver").keys()];
   return Object.fromEntries(names.map((name) => [`merge.${name}.driver`, command]));

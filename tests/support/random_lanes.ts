@@ -30,6 +30,7 @@ function firstFiles() {
     ["mod/one", gitlink(0)],
     ["link", file("app/f1.txt", "120000")],
     ["image.bin", file(`\0${textOf("image")}`)],
+    ["app/echoes.txt", file([..."abacbbcaabcacbabccabacbc"].join("\n"))],
   ]);
 }
 
@@ -82,6 +83,15 @@ class Editor {
 const CHANGES = {
   edit: (e) => e.edit(e.anyText()),
   editApp: (e) => e.edit(e.random.pick(["app/f1.txt", "app/f2.txt"])),
+  /** Where lines repeat, two ways to match them may give two merges. */
+  splice(e) {
+    const entry = e.files.get("app/echoes.txt");
+    if (!entry) return;
+    const lines = entry.content.split("\n");
+    const added = Array.from({ length: e.random.below(3) }, () => e.random.pick(["a", "b", "c", ""]));
+    lines.splice(e.random.below(lines.length + 1), e.random.below(2), ...added);
+    e.put("app/echoes.txt", file(lines.join("\n"), entry.mode));
+  },
   add: (e) => e.add(`${e.random.pick(FOLDERS)}/new ${e.label} é.txt`),
   addToLib: (e) => e.add(`lib/new${e.label}.txt`),
   remove: (e) => e.files.delete(e.anyText()),
@@ -149,6 +159,7 @@ export const THEMES = {
     changes: ["editPlain", "editPlain", "lineEndings"],
     settings: [[], ["merge.renormalize", "true"], ["merge.renormalize", "true"]],
   },
+  "lines that repeat": { changes: ["splice", "splice", "splice", "editApp", "mode"] },
   "every kind of change at once": { changes: Object.keys(CHANGES), settings: DIRECTORY_RENAMES },
 };
 
