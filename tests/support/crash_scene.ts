@@ -49,7 +49,8 @@ export function crashScene(box) {
         "",
         "a lane's commits are unreachable",
       );
-      assertEquals(box.sh("find . -name .env -exec cat {} +"), "the secret of b");
+      // A git that has outlived the kill may still be writing objects.
+      assertEquals(box.sh("find . -name objects -prune -o -name .env -exec cat {} +"), "the secret of b");
       assertEquals(repo.read("notes"), "an unrelated edit\n");
     },
     assertLanded(tree = newTree, kept = []) {
@@ -60,7 +61,7 @@ export function crashScene(box) {
         false,
       ]);
       assertEquals(repo.git("worktree", "list").split("\n").length, 1);
-      assertEquals(repo.read(".git/config").match(/(?<=branch ")\w+/g) ?? [], kept);
+      assert(!repo.read(".git/config").includes("[branch"), "the lanes' settings are still there");
       assertNothingLeftOver();
     },
     assertAsBefore(tree = oldTree) {
