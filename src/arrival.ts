@@ -1,6 +1,6 @@
 // Finding content that another tool squashed, rebased or cherry-picked in, and left no trace of.
 import { must } from "./errors.ts";
-import { type Change, diffTrees, type Pair } from "./git/diff.ts";
+import { byPath, type Change, diffTrees, type Pair } from "./git/diff.ts";
 import { mergeTrees } from "./git/merge.ts";
 import type { Entry } from "./git/objects.ts";
 import type { History } from "./history.ts";
@@ -24,6 +24,17 @@ export interface Sought extends Range {
   isGuess?: boolean;
 }
 
+interface Places {
+  /** Where the target had each of the paths just as the range leaves it. */
+  exact?: number;
+  possible: number[];
+}
+
+interface Search extends Places {
+  range: Sought;
+  changes: Change[];
+}
+
 /** For each range that has arrived, a commit of the target that holds all of its changes. */
 export async function findArrivals(
   history: History,
@@ -36,14 +47,20 @@ export async function findArrivals(
   const reading = history.changes(ranges.map(({ fork, tip }) => [fork, tip]));
   const [diffs, timeline] = await Promise.all([reading, readTimeline(history, depth, reading)]);
 
+  const searches = ranges.map((range, at): Search => {
+    const latest = range.notBefore === undefined ? range.after : history.arrival(range.notBefore);
+    const changes = must(diffs[at]);
+    return { range, changes, ...placesToTry(changes, timeline, range.after, latest) };
+  });
+  const misled = await misledByRenames(history, searches, timeline);
+
   const found = new Map<Sought, string>();
   const tries: { range: Sought; commit: string }[] = [];
-  for (const [at, range] of ranges.entries()) {
-    const latest = range.notBefore === undefined ? range.after : history.arrival(range.notBefore);
-    const { exact, possible } = placesToTry(must(diffs[at]), timeline, range.after, latest);
+  for (const search of searches) {
+    const { range, exact, possible } = search;
     const most = range.isGuess ? TRIES_FOR_A_GUESS : TRIES_AT_EACH_END;
     const likely = possible.filter((_, position) => position < most || position >= possible.length - most);
-    if (exact !== undefined) found.set(range, must(history.spine[exact]));
+    if (exact !== undefined && !misled.has(search)) found.set(range, must(history.spine[exact]));
     else tries.push(...likely.map((place) => ({ range, commit: must(history.spine[place]) })));
   }
   const answers = await mergeTrees(
@@ -59,6 +76,40 @@ export async function findArrivals(
     if (isClean && tree === history.tree(commit) && !found.has(range)) found.set(range, commit);
   }
   return found;
+}
+
+/** The exact matches in which a file that the range deletes has only gone to a name that the range does not know. */
+async function misledByRenames(
+  history: History,
+  searches: Search[],
+  timeline: Timeline,
+): Promise<Set<Search>> {
+  const deletions = searches.flatMap((search) => {
+    const { exact, changes } = search;
+    return exact === undefined ? [] : changes.filter(({ to }) => to === null).map(({ path }) => (
+      { search, path, place: must(timeline.get(path)?.find(({ place }) => place >= exact)).place }
+    ));
+  });
+  const places = [...new Set(deletions.map(({ place }) => place))];
+  const treeAt = (place: number): string => history.tree(must(history.spine[place]));
+  const diffs = await diffTrees(history.repo, places.map((place) => [treeAt(place + 1), treeAt(place)]), {
+    renames: true,
+  });
+  const heirs = new Map(
+    places.map((
+      place,
+      at,
+    ) => [place, new Map(diffs[at]?.map(({ renamedFrom, path }) => [renamedFrom, path]))]),
+  );
+  const known = new Map(
+    [...new Set(deletions.map(({ search }) => search))].map((one) => [one, byPath(one.changes)]),
+  );
+  return new Set(
+    deletions.filter(({ search, path, place }) => {
+      const heir = heirs.get(place)?.get(path);
+      return heir !== undefined && !known.get(search)?.has(heir);
+    }).map(({ search }) => search),
+  );
 }
 
 async function readTimeline(history: History, depth: number, sought: Promise<Change[][]>): Promise<Timeline> {
@@ -82,7 +133,7 @@ function placesToTry(
   timeline: Timeline,
   after: number,
   start: number,
-): { exact?: number; possible: number[] } {
+): Places {
   if (changes.some(({ path }) => !timeline.has(path))) return { possible: [] };
   const touches = changes.map(({ path }) => (timeline.get(path) ?? []).filter(({ place }) => place < after));
   if (changes.length === 0 || touches.some((ofPath) => ofPath.length === 0)) return { possible: [] };

@@ -158,3 +158,21 @@ test("a commit that was cherry-picked in and reverted comes back with its lane, 
   exits(0, repo.json("land", "a"));
   assertEquals(repo.files("main"), ["added", "f"]);
 });
+
+test("a lane that deletes a file has not landed where the target only renamed that file", (sandbox) => {
+  const repo = sandbox.repo("repo", { secret: numbered() });
+  repo.branch("lane", { secret: null });
+  repo.commit({ secret: null, "moved/secret": numbered({ 3: "edited" }) });
+  assertEquals(states(exits(1, repo.json("verify", "lane")).json), { lane: "ready" });
+  exits(1, repo.json("clean", "lane"));
+  assertEquals(exits(3, repo.json("land", "lane")).json.conflict.paths, ["moved/secret"]);
+});
+
+test("a squashed lane has landed with its renames, and with the deletion of a file that was copied before", (sandbox) => {
+  const repo = sandbox.repo("repo", { old: numbered(), name: "some other text\n" });
+  const work = { old: null, name: null, renamed: "some other text\n" };
+  repo.branch("lane", work);
+  repo.commit({ copy: numbered() });
+  repo.commit(work, "squashed by another tool");
+  assertEquals(states(exits(0, repo.json("verify", "lane")).json), { lane: "landed" });
+});
