@@ -31,10 +31,10 @@ export async function attempt(
   checked?: string,
 ): Promise<Plan | Journal> {
   const { context, journal, source } = run;
-  const planning = makePlan(context, { journal, target, worktrees, source });
+
   const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
   const signatures = run.signatures ??= ahead(readSignatures(context.repo));
-  const plan = await planning;
+  const plan = await makePlan(context, { journal, target, worktrees, source });
   Object.assign(journal, { lanes: plan.lanes, before: target.tip, candidate: null });
   const finished = await run.onPlan?.(plan);
   run.onPlan = undefined;

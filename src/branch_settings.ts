@@ -27,8 +27,8 @@ export async function removeBranchSettings(repo: Repository, branches: string[])
 }
 
 /**
- * git removes one section a process. So they are cut out here, and git confirms that no other setting goes with them.
- * Where one would, all stay, as git would cut the same lines. False where it is left to git.
+ * git removes one section a process. So they are cut out here, and git confirms that no other setting
+ * goes with them. Where one would, all stay, as git would cut the same lines. False where it is left to git.
  */
 async function removeAtOnce(repo: Repository, sections: Set<string>): Promise<boolean> {
   const path = join(repo.commonDir, "config");

@@ -48,7 +48,7 @@ export interface Built {
 
 type Pass = BuildOptions & { guesses: Guesses };
 
-type Planned = Omit<NewCommit, "parents"> & { lane: string; merged?: string };
+type CommitDraft = Omit<NewCommit, "parents"> & { lane: string; merged?: string };
 
 export async function build(
   context: Context,
@@ -114,7 +114,7 @@ async function commitChain(
       ? (await replayLanes(history, merges, options.guesses)).map((r) => [r.link, r])
       : [],
   );
-  const drafts = links.flatMap((link): Planned[] => {
+  const drafts = links.flatMap((link): CommitDraft[] => {
     const { step, tree } = link;
     const replay = replays.get(link);
     if (replay) return copies(history, claim, replay);
@@ -136,7 +136,11 @@ function mergeMessage({ id }: Claim, { lane, kind }: Step, given: string | undef
   return withMarks(`Reapply '${lane.name}'`, { landing: id, restores: [must(lane.restoration).of] });
 }
 
-function squash({ id }: Claim, { step: { lane, commits }, tree }: Link, given: string | undefined): Planned {
+function squash(
+  { id }: Claim,
+  { step: { lane, commits }, tree }: Link,
+  given: string | undefined,
+): CommitDraft {
   const plain = commits.filter(({ parents }) => parents.length < 2);
   const work = plain.length > 0 ? plain : commits;
   const first = must(work[0]);
@@ -156,7 +160,7 @@ function squash({ id }: Claim, { step: { lane, commits }, tree }: Link, given: s
 }
 
 /** As `git rebase` does, this drops a commit that has become empty and keeps one that always was. */
-function copies(history: History, { id }: Claim, { link, picks, trees }: Replay): Planned[] {
+function copies(history: History, { id }: Claim, { link, picks, trees }: Replay): CommitDraft[] {
   const { lane, commits } = link.step;
   const replayed = picks.map((pick, at) => ({ pick, tree: must(trees[at]) }));
   const kept = replayed.filter(({ pick: { parents: [parent], tree: own }, tree }, at) =>

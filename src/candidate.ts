@@ -71,10 +71,10 @@ function vetting(
   return (candidate) => {
     const { claim, target } = plan;
     if (last?.candidate !== candidate || last.lanes !== claim.lanes) {
-      const isHarmless = inspection.then((verdicts) => refuseHarmful(repo, target, verdicts, candidate));
-      const proof = Promise.all([reconcile(repo, { ...claim }, candidate), isHarmless]).then(([passed]) =>
-        passed
-      );
+      const proof = reconcile(repo, { ...claim }, candidate).then(async (passed) => {
+        await refuseHarmful(repo, target, await inspection, candidate);
+        return passed;
+      });
       last = { candidate, lanes: claim.lanes, proof: ahead(proof) };
     }
     return last.proof;

@@ -24,7 +24,7 @@ import {
   selectionOf,
   withoutExcluded,
 } from "./land_request.ts";
-import { makePlan, type Plan } from "./plan.ts";
+import { auditForPlan, makePlan, type Plan } from "./plan.ts";
 import { planSummary } from "./plan_summary.ts";
 import { goOnWith } from "./resume.ts";
 import { type Asked, isSameLanding, refuseHeldLanes, stillHolds, touches } from "./same_landing.ts";
@@ -109,6 +109,7 @@ async function landOnce(
     context.warn("-m is not used: a rebase keeps each commit's message.");
   }
   if (options.dryRun) return await forecast(context, { journal, target, worktrees, source });
+  if (!source) auditForPlan(context, target, claimedLanes(journal));
 
   const alreadyDone = async (plan: Plan): Promise<Journal | null> => {
     const finished = plan.audits.every(({ ahead }) => ahead === 0) ? await sameFinished() : undefined;

@@ -1,6 +1,6 @@
 // The plan: what a landing would do with each lane on the target's present tip. It only reads.
-import { mapLimited } from "./async.ts";
-import { type Audit, auditLanes } from "./audit.ts";
+import { ahead, mapLimited } from "./async.ts";
+import { type Audit, type Audited, auditLanes } from "./audit.ts";
 import type { Claim, ClaimedLane } from "./claim.ts";
 import type { ClaimSource } from "./claim_source.ts";
 import type { Context } from "./context.ts";
@@ -10,7 +10,7 @@ import type { Worktree } from "./git/worktrees.ts";
 import { History } from "./history.ts";
 import { claimedLanes, type Journal, type JournalLane, journalLane } from "./journal.ts";
 import { type Look, lookInto } from "./lane_work.ts";
-import { type LaneState, refuseTooManyLanes, worktreesByBranch } from "./lanes.ts";
+import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "./lanes.ts";
 import { restoringLanes } from "./later_loss.ts";
 import { restorationsOf } from "./loss.ts";
 import { readStepsAhead } from "./steps.ts";
@@ -50,7 +50,7 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const worktreesOf = worktreesByBranch(journal.phase === "queued" ? worktrees : []);
   context.step("Looking at the lanes");
   const [{ history, audits }, looks] = await Promise.all([
-    auditLanes(repo, target.tip, wanted, (history) => readStepsAhead(history, wanted)),
+    auditForPlan(context, target, wanted),
     mapLimited(wanted.flatMap(({ name }) => worktreesOf(name)), (worktree) => lookInto(repo, worktree)),
   ]);
   const looksOf = (name: string): Look[] =>
@@ -67,6 +67,18 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const problem = firstProblem(context, journal, target, all, claimed) ??
     await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error);
   return { target, history, audits, looks, lanes: all, claim, problem };
+}
+
+const lastAudits = new WeakMap<Context, { question: string; answer: Promise<Audited> }>();
+
+/** It depends on commits alone, so it may begin before the queue, and holds unless the target moves. */
+export function auditForPlan(context: Context, { tip }: Target, lanes: readonly LaneTip[]): Promise<Audited> {
+  const question = JSON.stringify([tip, lanes.map(({ name, tip, hasBranch }) => [name, tip, hasBranch])]);
+  const last = lastAudits.get(context);
+  if (last?.question === question) return last.answer;
+  const answer = ahead(auditLanes(context.repo, tip, lanes, (history) => readStepsAhead(history, lanes)));
+  lastAudits.set(context, { question, answer });
+  return answer;
 }
 
 function claimOf(journal: Journal, { ref, tip }: Target, lanes: ClaimedLane[]): Claim {

@@ -3,7 +3,7 @@ import { type Claim, type ClaimedLane, copiedTips, resolutionFor, type StepKind 
 import { HoldfastError, must, remedy } from "./errors.ts";
 import { refuseExcluded } from "./exclusion.ts";
 import { type Commit, lookUpCommits, readCommits, subjectOf } from "./git/commits.ts";
-import { byPath, type Change, diffTrees, type Pair } from "./git/diff.ts";
+import { byPath, type Change, diffTrees, type Pair, rememberSteps } from "./git/diff.ts";
 import {
   changesMergeRules,
   type MergeAnswer,
@@ -46,11 +46,12 @@ export async function reconcile(repo: Repository, claim: Claim, candidate: strin
 
   const added = addedCommits(graph, claim.before, candidate);
   const { sections, rest } = divide(graph, claim, added);
-  await Promise.all([
+  const [ofLanes, ofClosing] = await Promise.all([
     checkContent(repo, graph, claim, sections),
     checkClosing(repo, graph, claim, rest),
     refuseExcluded(repo, claim, candidate),
   ]);
+  rememberSteps(repo, claim.before, candidate, [...ofLanes, ...ofClosing]);
   return issueProof(claim.ref, claim.before, candidate);
 }
 
@@ -131,8 +132,13 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
   return { sections, rest: added.slice(at) };
 }
 
-/** After the lanes, only a declared closing commit may follow. */
-async function checkClosing(repo: Repository, graph: Graph, claim: Claim, rest: Commit[]): Promise<void> {
+/** After the lanes, only a declared closing commit may follow. Returns what it changes. */
+async function checkClosing(
+  repo: Repository,
+  graph: Graph,
+  claim: Claim,
+  rest: Commit[],
+): Promise<Change[][]> {
   const stray = rest.find(({ parents }, at) => !claim.closingPaths || at > 0 || parents.length > 1);
   if (stray) {
     throw unproven(`${short(stray.oid)} "${printable(subjectOf(stray))}" is owed to no claimed lane.`);
@@ -147,15 +153,16 @@ async function checkClosing(repo: Repository, graph: Graph, claim: Claim, rest: 
   if (undeclared.length > 0) {
     throw unproven(`its changes to ${listed(undeclared)} are owed to no claimed lane.`);
   }
+  return diffs;
 }
 
-/** Each section must change exactly what its lane changed, or else be what git's own merge gives. */
+/** Each section must change exactly what its lane changed, or else be what git's own merge gives. Returns their changes. */
 async function checkContent(
   repo: Repository,
   graph: Graph,
   claim: Claim,
   sections: Section[],
-): Promise<void> {
+): Promise<Change[][]> {
   const treeOf = (oid: string): string => must(graph.get(oid), `commit ${oid}`).tree;
   const diffs = await diffTrees(
     repo,
@@ -186,6 +193,7 @@ async function checkContent(
       `at ${paths}, it lacks content of ${lane.name}, or has a change that is owed to no claimed lane.`,
     );
   }
+  return diffs.filter((_, at) => at % 2 === 0);
 }
 
 function areSame(made: Change[], owed: Change[]): boolean {

@@ -56,11 +56,10 @@ async function runOnBun(
   input?: Uint8Array,
 ): Promise<Ended> {
   const child = bun.spawn(command, { ...launch, stdio: [input?.length ? input : "ignore", "pipe", "pipe"] });
-  const [stdout, stderr] = await Promise.all([
-    bun.readableStreamToArrayBuffer(child.stdout),
-    bun.readableStreamToArrayBuffer(child.stderr),
-    child.exited,
-  ]);
+  // Bun drains the pipes by itself, and more cheaply for as long as nobody asks for them as streams.
+  await child.exited;
+  const stdout = await bun.readableStreamToArrayBuffer(child.stdout);
+  const stderr = await bun.readableStreamToArrayBuffer(child.stderr);
   return {
     code: child.exitCode,
     signal: child.signalCode,

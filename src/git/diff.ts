@@ -64,6 +64,17 @@ export async function changesBetween(repo: Repository, from: string, to: string)
   return changes;
 }
 
+/** For a caller that has git's changes for every step from one commit to the other: saves asking git again. */
+export function rememberSteps(repo: Repository, from: string, to: string, steps: readonly Change[][]): void {
+  const total = new Map<string, Change>();
+  for (const change of steps.flat()) {
+    const earlier = total.get(change.path);
+    total.set(change.path, earlier ? { ...earlier, to: change.to } : change);
+  }
+  const changes = [...total.values()].filter((change) => change.from !== change.to);
+  lastAnswers.set(repo, { question: `${from} ${to}`, changes });
+}
+
 export function isFolderChange({ path }: Change): boolean {
   return path.endsWith("/");
 }

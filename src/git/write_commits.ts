@@ -71,7 +71,8 @@ export async function writeCommits(
     // Under core.ignorecase, fast-import would fold two names into one.
     config: {
       "core.ignorecase": "false",
-      "pack.compression": "1",
+      // Trees are mostly ids, which hardly shrink, and all of them are read back at once.
+      "pack.compression": "0",
       ...commits.length >= WORTH_A_PACK ? AS_PACK : AS_LOOSE_OBJECTS,
     },
   });
