@@ -1,12 +1,14 @@
 // What a deleted branch loses besides its tip, kept so that `undo` can give it back.
+import fs from "node:fs";
 import { settingsOfBranches } from "./branch_settings.ts";
 import { join } from "./deps.ts";
-import { exists, readText, writeFile } from "./files.ts";
+import { exists, makeFolder, native, readText, writeFile } from "./files.ts";
 import { branchRef } from "./git/refs.ts";
 import type { Repository } from "./git/repository.ts";
 import { runLocking } from "./git_locks.ts";
 import { type LaneRecord, laneRecords, saveLaneRecord } from "./lane_record.ts";
 import { readState, type StateFormat, writeAtomically } from "./state_file.ts";
+import { randomId } from "./text.ts";
 import { trashFolder } from "./trash.ts";
 
 interface Belongings {
@@ -30,6 +32,9 @@ export const BRANCHES_NOTE: StateFormat<BranchesNote> = {
 /** Enough of a long reflog to tell which commits the lane made. */
 const REFLOG_CHARACTERS = 64 * 1024;
 const NOTE_CHARACTERS = 8 * 1024 * 1024;
+
+/** From so many branches on, freeing their files is worth putting off. */
+const MANY = 16;
 
 const notePath = (repo: Repository, id: string): string => join(trashFolder(repo, id), "branches.json");
 const reflogPath = (repo: Repository, name: string): string => join(repo.commonDir, "logs", branchRef(name));
@@ -59,6 +64,21 @@ export function rememberBranches(repo: Repository, id: string, names: string[]):
   });
   const note: BranchesNote = { format: BRANCHES_NOTE.version, branches: [...earlier, ...added] };
   writeAtomically(notePath(repo, id), JSON.stringify(note), { durable: false });
+  if (added.length >= MANY) leaveFreeingToGc(repo, id, added.map(({ name }) => name));
+}
+
+/** With a second name in the trash, a file is quick to delete even where the disk is told of each freed block. */
+function leaveFreeingToGc(repo: Repository, id: string, names: string[]): void {
+  const folder = join(trashFolder(repo, id), `branch-files-${randomId(4)}`);
+  makeFolder(folder);
+  const files = names.flatMap((name) => [join(repo.commonDir, branchRef(name)), reflogPath(repo, name)]);
+  for (const [at, file] of files.entries()) {
+    try {
+      fs.linkSync(native(file), `${folder}/${at}`);
+    } catch {
+      // A packed ref has no file, and not every file system has hard links.
+    }
+  }
 }
 
 /** For branches that have just been made again. */
