@@ -47,7 +47,7 @@ async function removeAtOnce(repo: Repository, sections: Set<string>): Promise<bo
 
 function withoutSections(text: string, sections: Set<string>): string {
   return text.split(/^(?=[ \t]*\[)/m).filter((section) => {
-    const name = /^[ \t]*\[branch "((?:[^"\\\n]|\\.)*)"\]/.exec(section)?.[1]?.replace(/\\(.)/g, "$1");
+    const name = /^[ \t]*\[branch[ \t]+"((?:[^"\\\n]|\\.)*)"\]/i.exec(section)?.[1]?.replace(/\\(.)/g, "$1");
     return name === undefined || !sections.has(`branch.${name}`);
   }).join("");
 }
