@@ -179,6 +179,7 @@ function importCommand(branch, mark, parent, files) {
 export function randomLanes(sandbox, folder, { changes, settings = [[]] }, seed) {
   const random = randomFrom(seed);
   const stream = [];
+  const madeOnMain = new Set();
   const commit = (branch, parent, lane) => {
     const mark = stream.length + 1;
     const files = new Map(parent?.files ?? firstFiles());
@@ -191,6 +192,9 @@ export function randomLanes(sandbox, folder, { changes, settings = [[]] }, seed)
     ) {
       CHANGES.add(editor);
     }
+    if (parent && branch === "main") madeOnMain.add(change);
+    // A lane that only repeats a change of main has landed by content, where git would merge it again.
+    else if (madeOnMain.has(change)) editor.add(`own${mark}.txt`);
     stream.push(importCommand(branch, mark, parent?.mark, files));
     return { mark, files };
   };
