@@ -13,7 +13,7 @@ const MOST_EARLIER_TIPS = 30;
 /** Lanes whose commits are not on the target, but whose changes are: all of them, or those up to some commit. */
 export async function byContent(history: History, audits: Audit[]): Promise<void> {
   const wholes = audits.map(({ tip, copied, mergesFromCopy }): Sought => {
-    const base = must(history.newestOf(history.beyondTarget(tip).boundary)[0]);
+    const base = must(history.baseOf(tip));
     const after = history.arrival(base) + (history.isOnSpine(base) ? 0 : 1);
     return { fork: mergesFromCopy && copied ? copied : base, tip, after };
   });

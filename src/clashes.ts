@@ -33,7 +33,7 @@ export async function predictClashes(
   const start = copied.length > 0
     ? must((await writeCommits(repo, [{ parents: [target, ...copied] }]))[0]).oid
     : target;
-  const bases = lanes.map(({ tip }) => must(history.newestOf(history.beyondTarget(tip).boundary)[0]));
+  const bases = lanes.map(({ tip }) => must(history.baseOf(tip)));
   // A lane that holds the target's tip cannot conflict with it.
   const behind = lanes.filter((_, at) => bases[at] !== start);
   const [merged, diffs] = await Promise.all([

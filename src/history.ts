@@ -117,6 +117,11 @@ export class History {
     return span;
   }
 
+  /** The newest merge base of `tip` and the target, if they share any history. */
+  baseOf(tip: string): string | undefined {
+    return this.newestOf(this.beyondTarget(tip).boundary)[0];
+  }
+
   /** The side branch that ends in the merged commit `tip`, down to what the target had before it. */
   mergedSide(tip: string): Span {
     const place = this.arrival(tip);
@@ -157,13 +162,18 @@ export class History {
 
   /** Each pair is asked of git once. */
   diffsOf(pairs: readonly Pair[]): Promise<Diff[]> {
-    const trees = pairs.map(([from, to]): Pair => [this.tree(from), this.tree(to)]);
-    const unknown = trees.filter(([from, to]) => from !== to && !this.diffs.has(`${from} ${to}`));
-    const answers = diffTrees(this.repo, unknown, { folders: true });
-    for (const [at, [from, to]] of unknown.entries()) {
-      this.diffs.set(`${from} ${to}`, ahead(answers.then((all) => diffOf(must(all[at])))));
+    const unknown = new Map<string, Pair>();
+    const keys = pairs.map((pair) => {
+      const [from, to] = [this.tree(pair[0]), this.tree(pair[1])];
+      const key = `${from} ${to}`;
+      if (from !== to && !this.diffs.has(key)) unknown.set(key, [from, to]);
+      return key;
+    });
+    const answers = diffTrees(this.repo, [...unknown.values()], { folders: true });
+    for (const [at, key] of [...unknown.keys()].entries()) {
+      this.diffs.set(key, ahead(answers.then((all) => diffOf(must(all[at])))));
     }
-    return Promise.all(trees.map(([from, to]) => this.diffs.get(`${from} ${to}`) ?? NO_DIFF));
+    return Promise.all(keys.map((key) => this.diffs.get(key) ?? NO_DIFF));
   }
 }
 

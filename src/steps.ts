@@ -40,7 +40,7 @@ export interface Steps {
 /** Has git list what each lane and the target have changed since they forked, while the lanes are still audited. */
 export function readStepsAhead(history: History, lanes: readonly { tip: string }[]): void {
   const pairs = lanes.filter(({ tip }) => history.isUnlanded(tip)).flatMap(({ tip }): Pair[] => {
-    const [base] = history.newestOf(history.beyondTarget(tip).boundary);
+    const base = history.baseOf(tip);
     return base === undefined ? [] : [[base, tip], [base, history.target]];
   });
   ahead(history.diffsOf(pairs));
