@@ -134,9 +134,10 @@ function placesToTry(
   after: number,
   start: number,
 ): Places {
-  if (changes.some(({ path }) => !timeline.has(path))) return { possible: [] };
+  const isTouched = ({ path }: Change): boolean =>
+    timeline.get(path)?.some(({ place }) => place < after) ?? false;
+  if (changes.length === 0 || !changes.every(isTouched)) return { possible: [] };
   const touches = changes.map(({ path }) => (timeline.get(path) ?? []).filter(({ place }) => place < after));
-  if (changes.length === 0 || touches.some((ofPath) => ofPath.length === 0)) return { possible: [] };
   const first = touches.reduce((latest, ofPath) => Math.min(latest, must(ofPath.at(-1)).place), start);
   const later = touches.flat().map(({ place }) => place).filter((place) => place < first);
   const possible = [...new Set([first, ...later])].sort((a, b) => b - a);

@@ -31,7 +31,6 @@ export async function attempt(
   checked?: string,
 ): Promise<Plan | Journal> {
   const { context, journal, source } = run;
-
   const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
   const signatures = run.signatures ??= ahead(readSignatures(context.repo));
   const plan = await makePlan(context, { journal, target, worktrees, source });

@@ -4,7 +4,6 @@ import { type Claim, copiedTips, type StepKind } from "./claim.ts";
 import type { Context } from "./context.ts";
 import { must } from "./errors.ts";
 import { changesMergeRules, type MergeAnswer, mergeCommits, mergeRulesOf, mergeTrees } from "./git/merge.ts";
-
 import type { Signatures } from "./git/repository.ts";
 import { type CommitLink, type NewCommit, writeCommits, type Written } from "./git/write_commits.ts";
 import type { Guess, Guesses } from "./guesses.ts";
@@ -56,10 +55,8 @@ export class Chain {
   readonly skipped = new Map<string, string>();
   private head: Written;
   private attributes: string;
-
   /** A merge that git has computed, whose commit goes out with the next batch. */
   private unwritten: { step: Step; tree: string } | null = null;
-
   private longestRun = Infinity;
   private pending: Step[];
 

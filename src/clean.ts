@@ -101,17 +101,17 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
     audits.filter((audit) => words.includes(audit.name) && audit.hasBranch && !isProven(audit)),
     target,
   );
-  const survey = await readSurvey(repo);
+  const proven = audits.filter(isProven);
   const kept = await reasonsToKeep(context, {
     config: target.config,
-    lanes: audits.filter(isProven),
-    survey,
+    lanes: proven,
+    survey: await readSurvey(repo),
   });
-  const swept = audits.filter(isProven).map(({ name }) => name).filter((name) => !words.includes(name));
+  const swept = proven.map(({ name }) => name).filter((name) => !words.includes(name));
   for (const [name, reason] of await extensions.reserved?.(context, swept) ?? []) {
     if (swept.includes(name)) kept.set(name, reason);
   }
-  const going = audits.filter((audit) => isProven(audit) && !kept.has(audit.name));
+  const going = proven.filter(({ name }) => !kept.has(name));
   const rows = audits.map((audit) => (
     { ...rowOfAudit(audit), kept: !going.includes(audit), reason: kept.get(audit.name) ?? audit.evidence }
   ));

@@ -71,7 +71,7 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
 
 const lastAudits = new WeakMap<Context, { question: string; answer: Promise<Audited> }>();
 
-/** It depends on commits alone, so it may begin before the queue, and holds unless the target moves. */
+/** The lanes' tips are fixed, so this may begin before the queue, and holds unless the target moves. */
 export function auditForPlan(context: Context, { tip }: Target, lanes: readonly LaneTip[]): Promise<Audited> {
   const question = JSON.stringify([tip, lanes.map(({ name, tip, hasBranch }) => [name, tip, hasBranch])]);
   const last = lastAudits.get(context);

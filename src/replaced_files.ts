@@ -40,13 +40,14 @@ export class ReplacedFiles {
       if (at % FILES_A_SHELF === 0) makeFolder(shelf);
       const twin = `${shelf}/${at}`;
       const before = lstat(file);
+      if (!before?.isFile()) continue;
       try {
-        if (before?.isFile()) fs.linkSync(native(file), twin);
+        fs.linkSync(native(file), twin);
       } catch {
         // Another file system, or one without hard links: git's own check is then all there is.
         break;
       }
-      if (before?.isFile()) this.twins.push({ path, twin, before });
+      this.twins.push({ path, twin, before });
     }
   }
 

@@ -11,14 +11,14 @@ const OTHERS =
 const CONFIRM = '*"config --file "*.draft*';
 
 /** Returns the repository, and its config file as it should be afterwards. */
-function scene(sandbox, others = OTHERS) {
+function scene(sandbox) {
   const repo = sandbox.repo();
   for (const [at, name] of LANES.entries()) repo.branch(name, { [`file${at}`]: "work\n" });
   const first = repo.read(".git/config");
   repo.git("config", "branch.a.remote", "origin");
-  repo.write({ ".git/config": repo.read(".git/config") + others });
+  repo.write({ ".git/config": repo.read(".git/config") + OTHERS });
   repo.git("config", `branch.${LANES[1]}.description`, "two\nlines");
-  return { repo, expected: first + others };
+  return { repo, expected: first + OTHERS };
 }
 
 test("other settings, comments and the file's mode stay, and undo gives the lanes' settings back", (sandbox) => {

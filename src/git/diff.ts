@@ -111,18 +111,14 @@ const RAW_RECORD = /:(\d+) (\d+) (\w+) (\w+) (?:R\d*\0([^\0]*)|\w+)\0([^\0]*)\0|
 
 function parseRaw(output: string): Change[][] {
   const answers: Change[][] = [];
-  for (
-    const [, fromMode, toMode = "", fromOid = "", toOid = "", renamedFrom, path = ""] of output.matchAll(
-      RAW_RECORD,
-    )
-  ) {
-    if (fromMode === undefined) answers.push([]);
-    else {answers.at(-1)?.push({
-        path: fromMode === TREE_MODE || toMode === TREE_MODE ? `${path}/` : path,
-        from: entryOf(fromMode, fromOid),
-        to: entryOf(toMode, toOid),
-        renamedFrom,
-      });}
+  for (const record of output.matchAll(RAW_RECORD)) {
+    const [, fromMode, toMode = "", fromOid = "", toOid = "", renamedFrom, name = ""] = record;
+    if (fromMode === undefined) {
+      answers.push([]);
+      continue;
+    }
+    const path = fromMode === TREE_MODE || toMode === TREE_MODE ? `${name}/` : name;
+    answers.at(-1)?.push({ path, from: entryOf(fromMode, fromOid), to: entryOf(toMode, toOid), renamedFrom });
   }
   return answers;
 }

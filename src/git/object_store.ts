@@ -6,7 +6,7 @@ import { exists, removeFile } from "../files.ts";
 import { decode, encode, randomId } from "../text.ts";
 import { Channel } from "./channel.ts";
 import type { Commit } from "./commits.ts";
-import { type Entry, nullOid, oidOf, TREE_MODE } from "./objects.ts";
+import { type Entry, modeOf, nullOid, oidOf, TREE_MODE } from "./objects.ts";
 import { gitFailure } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { quotePath } from "./write_commits.ts";
@@ -98,7 +98,7 @@ export class ObjectStore {
     // With --missing, a partial clone need not fetch the files that the tree names.
     const channel = this.channel(["mktree", "--batch", "-z", "--missing"]);
     const rows = Array.from(entries, ([name, entry]) => {
-      const mode = entry.slice(0, 6);
+      const mode = modeOf(entry);
       const type = mode === TREE_MODE ? "tree" : mode === "160000" ? "commit" : "blob";
       return `${mode} ${type} ${oidOf(entry)}\t${name}\0`;
     });

@@ -68,8 +68,8 @@ export async function writeCommits(
   const answers = await repo.git.text(["fast-import", "--quiet", "--done", "--date-format=raw-permissive"], {
     env: { ...WITHOUT_INDEX.env, ...KEEP_FREED_MEMORY },
     input: `${stream}reset ${UNWRITTEN_REF}\n\ndone\n`,
-    // Under core.ignorecase, fast-import would fold two names into one.
     config: {
+      // Under core.ignorecase, fast-import would fold two names into one.
       "core.ignorecase": "false",
       // Trees are mostly ids, which hardly shrink, and all of them are read back at once.
       "pack.compression": "0",
