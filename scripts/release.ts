@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { quote } from "../src/text.ts";
+import { quote } from "../src/system/text.ts";
 import { BUNDLE, bundle, pack, type Platform, PLATFORMS } from "./compile.ts";
 import { deno, dependencyFlags, ROOT, run } from "./toolchain.ts";
 

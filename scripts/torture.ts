@@ -1,11 +1,12 @@
 // Runs every crash test at every kill point, and the property tests at length. Arguments go to `deno test`.
+import { readdirSync } from "node:fs";
 import { compile } from "./compile.ts";
 import { dependencyFlags, ROOT } from "./toolchain.ts";
 
 const LEAST_KILLS = 2000;
 
 await compile();
-const files = [...Deno.readDirSync(`${ROOT}/tests`)].map(({ name }) => `tests/${name}`)
+const files = readdirSync(`${ROOT}/tests`, { recursive: true }).map((name) => `tests/${name}`)
   .filter((path) => /(crash|property).*_test\.ts$/.test(path));
 const child = new Deno.Command(Deno.execPath(), {
   args: ["test", "-A", "--no-check", "--parallel", ...dependencyFlags(), ...Deno.args, ...files],

@@ -1,6 +1,6 @@
 // The question before anything moves or deletes a branch.
-import type { Context } from "./context.ts";
-import { refusal, remedy } from "./errors.ts";
+import type { Context } from "./repo/context.ts";
+import { refusal, remedy } from "./system/errors.ts";
 
 export const QUESTION = "Continue? [y/N] ";
 

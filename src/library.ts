@@ -1,6 +1,6 @@
 // The library's functions. Each loads its feature on first use, so that the command line starts fast.
-import type { Extensions } from "./claim_source.ts";
-import { explained } from "./errors.ts";
+import type { Extensions } from "./landing/claim_source.ts";
+import { explained } from "./system/errors.ts";
 import type {
   AcceptOptions,
   AcceptResult,
@@ -46,7 +46,7 @@ import type {
   VerifyResult,
 } from "./library_types.ts";
 
-export { HoldfastError } from "./errors.ts";
+export { HoldfastError } from "./system/errors.ts";
 export type * from "./library_types.ts";
 export { VERSION } from "./version.ts";
 
@@ -76,57 +76,57 @@ export function land(options?: LandOptions & { dryRun?: false }): Promise<LandRe
 /** Lands lanes, or with `dryRun` only says what that would do. */
 export function land(options: LandOptions): Promise<LandResult | Forecast>;
 export function land(options: LandOptions = {}): Promise<LandResult | Forecast> {
-  return call(import("./land.ts"), async ({ land }) => land(options, await extensions()));
+  return call(import("./jobs/land.ts"), async ({ land }) => land(options, await extensions()));
 }
 
 /** Goes on with a landing that stopped or was killed. An undo that was cut short gives an `UndoResult`. */
 export function resume(options: ResumeOptions = {}): Promise<LandResult | UndoResult> {
-  return call(import("./resume.ts"), async ({ resume }) => resume(options, await extensions()));
+  return call(import("./jobs/resume.ts"), async ({ resume }) => resume(options, await extensions()));
 }
 
 /** Gives up an open landing. After the target has moved, this is {@linkcode undo}. */
 export function abort(options: UndoOptions = {}): Promise<UndoResult> {
-  return call(import("./undo.ts"), async ({ undo }) => undo(options, await extensions(), "abort"));
+  return call(import("./jobs/undo.ts"), async ({ undo }) => undo(options, await extensions(), "abort"));
 }
 
 /** Takes a landing back, and restores its branches and worktrees. */
 export function undo(options: UndoOptions = {}): Promise<UndoResult> {
-  return call(import("./undo.ts"), async ({ undo }) => undo(options, await extensions(), "undo"));
+  return call(import("./jobs/undo.ts"), async ({ undo }) => undo(options, await extensions(), "undo"));
 }
 
 /** Lists the landings on record, newest first. */
 export function log(options: CommonOptions = {}): Promise<{ landings: LandingRow[]; warnings: string[] }> {
-  return call(import("./log.ts"), ({ log }) => log(options));
+  return call(import("./jobs/log.ts"), ({ log }) => log(options));
 }
 
 /** Makes a lane with its worktree, or recovers lanes that have lost theirs. */
 export function start(options: StartOptions): Promise<StartedLane[]> {
-  return call(import("./start.ts"), ({ start }) => start(options));
+  return call(import("./jobs/start.ts"), ({ start }) => start(options));
 }
 
 /** Merges the target into a clean lane. */
 export function update(options: UpdateOptions = {}): Promise<UpdateResult> {
-  return call(import("./update.ts"), ({ update }) => update(options));
+  return call(import("./jobs/update.ts"), ({ update }) => update(options));
 }
 
 /** Says whether lanes have landed, by any tool, and are still there. A lane that has not is no error. */
 export function verify(options: VerifyOptions): Promise<VerifyResult> {
-  return call(import("./verify.ts"), ({ verify }) => verify(options));
+  return call(import("./jobs/verify.ts"), ({ verify }) => verify(options));
 }
 
 /** Removes the lanes that are proven landed. */
 export function clean(options: CleanOptions = {}): Promise<CleanResult> {
-  return call(import("./clean.ts"), async ({ clean }) => clean(options, await extensions()));
+  return call(import("./jobs/clean.ts"), async ({ clean }) => clean(options, await extensions()));
 }
 
 /** Empties old trash, pins and journals. */
 export function gc(options: GcOptions = {}): Promise<GcResult> {
-  return call(import("./gc.ts"), ({ gc }) => gc(options));
+  return call(import("./jobs/gc.ts"), ({ gc }) => gc(options));
 }
 
 /** Finds lagging checkouts, dead locks and broken worktrees, and with `fix` repairs what is provably safe. */
 export function doctor(options: DoctorOptions = {}): Promise<DoctorResult> {
-  return call(import("./doctor.ts"), async ({ doctor }) => doctor(options, await extensions()));
+  return call(import("./jobs/doctor.ts"), async ({ doctor }) => doctor(options, await extensions()));
 }
 
 /** Runs a command once for each commit that has no step on the derived branch yet. */

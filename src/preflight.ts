@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "./deps.ts";
-import { exists, lstat, native } from "./files.ts";
+import { exists, lstat, native } from "./system/files.ts";
 import { checkedOutBytes, type CheckoutState, filesUnlike, readCheckout } from "./git/checkout.ts";
 import { isAncestor } from "./git/commits.ts";
 import { byPath, type Change, changesBetween, diffCommits } from "./git/diff.ts";
@@ -10,8 +10,14 @@ import { type Entry, isRegularFile, isSubmodule, oidOf } from "./git/objects.ts"
 import { readReflogs } from "./git/refs.ts";
 import type { Repository } from "./git/repository.ts";
 import { type Checkout, gitIn, type Worktree } from "./git/worktrees.ts";
-import { followerIn, hasFinishedItsMoves, indexLockPath, type Move, tokenIn } from "./move_record.ts";
-import { obstacles } from "./obstacles.ts";
+import {
+  followerIn,
+  hasFinishedItsMoves,
+  indexLockPath,
+  type Move,
+  tokenIn,
+} from "./checkout/move_record.ts";
+import { obstacles } from "./checkout/obstacles.ts";
 
 /** In the order in which they are tried. */
 export type CheckoutClass =

@@ -1,7 +1,7 @@
 // The verifier. It takes nothing from the builder but the candidate's id, and reads the rest from git.
-import { type Claim, type ClaimedLane, copiedTips, resolutionFor, type StepKind } from "./claim.ts";
-import { HoldfastError, must, remedy } from "./errors.ts";
-import { refuseExcluded } from "./exclusion.ts";
+import { type Claim, type ClaimedLane, copiedTips, resolutionFor, type StepKind } from "./claim/claim.ts";
+import { HoldfastError, must, remedy } from "./system/errors.ts";
+import { refuseExcluded } from "./claim/exclusion.ts";
 import { type Commit, lookUpCommits, readCommits, subjectOf } from "./git/commits.ts";
 import { byPath, type Change, diffTrees, type Pair, rememberSteps } from "./git/diff.ts";
 import {
@@ -13,9 +13,9 @@ import {
 } from "./git/merge.ts";
 import type { Repository } from "./git/repository.ts";
 import { writeCommits } from "./git/write_commits.ts";
-import { issueProof, type Proof } from "./proof.ts";
-import { listed, printable, short } from "./text.ts";
-import { marksOf } from "./trailers.ts";
+import { issueProof, type Proof } from "./claim/proof.ts";
+import { listed, printable, short } from "./system/text.ts";
+import { marksOf } from "./audit/trailers.ts";
 
 type Graph = Map<string, Commit>;
 

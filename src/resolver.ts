@@ -1,6 +1,6 @@
 // "Where was I?", answered in one order for every kind of job: state file, else refs, else fresh.
-import type { Context } from "./context.ts";
-import { readState, type StateFormat } from "./state_file.ts";
+import type { Context } from "./repo/context.ts";
+import { readState, type StateFormat } from "./system/state_file.ts";
 
 export type Resolved<T> =
   | { source: "state-file" | "refs"; state: T }

@@ -1,8 +1,8 @@
 // The plan and the question, on a real pseudo-terminal.
 import { assert, assertEquals, assertMatch, assertRejects, assertStringIncludes } from "@std/assert";
 import { confirmPlan } from "../src/confirm.ts";
-import { Context } from "../src/context.ts";
-import { HoldfastError } from "../src/errors.ts";
+import { Context } from "../src/repo/context.ts";
+import { HoldfastError } from "../src/system/errors.ts";
 import { hasProgram } from "./support/landing.ts";
 import { BINARY, exits, test, until } from "./support/sandbox.ts";
 

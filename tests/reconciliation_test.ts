@@ -1,8 +1,8 @@
 // The verifier can fail: it is handed candidates that no builder of ours would make.
 import { assertEquals, assertRejects } from "@std/assert";
-import { Context } from "../src/context.ts";
-import { HoldfastError } from "../src/errors.ts";
-import { publish } from "../src/publish.ts";
+import { Context } from "../src/repo/context.ts";
+import { HoldfastError } from "../src/system/errors.ts";
+import { publish } from "../src/publish/publish.ts";
 import { reconcile } from "../src/reconciliation.ts";
 import { numbered } from "./support/landing.ts";
 import { test } from "./support/sandbox.ts";

@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
-import { Context } from "../src/context.ts";
-import { HoldfastError } from "../src/errors.ts";
+import { Context } from "../src/repo/context.ts";
+import { HoldfastError } from "../src/system/errors.ts";
 import { readRef } from "../src/git/refs.ts";
 import { resolveState } from "../src/resolver.ts";
 import { test } from "./support/sandbox.ts";

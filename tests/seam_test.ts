@@ -9,11 +9,11 @@ const gitCommand = (...names) => new RegExp(`[\\[,]\\s*"(${names.join("|")})"\\s
 /** Each power, and the only files that have it, with the reason for any outside the seam and the gate. */
 const POWERS = {
   "moves a ref": [gitCommand("update-ref"), {
-    "publish.ts": "the seam",
-    "teardown.ts": "the gate",
-    "journal_store.ts": "its pins, under refs/holdfast/",
+    "publish/publish.ts": "the seam",
+    "lane/teardown.ts": "the gate",
+    "journal/journal_store.ts": "its pins, under refs/holdfast/",
     "derive/side_refs.ts": "its pins, under refs/holdfast/",
-    "scratch.ts": "the detached HEAD of a scratch checkout",
+    "scratch/scratch.ts": "the detached HEAD of a scratch checkout",
   }],
   "imports commits": [gitCommand("fast-import"), { "git/write_commits.ts": "it writes no ref" }],
   "runs porcelain that moves refs": [
@@ -21,35 +21,35 @@ const POWERS = {
     {},
   ],
   "resets a checkout": [/\(\s*(\w+,\s*)?\[\s*"(reset|checkout|restore|rm|clean)"|"--hard"|"--force"/, {
-    "scratch.ts": "a scratch checkout",
+    "scratch/scratch.ts": "a scratch checkout",
   }],
   "writes a checkout": [gitCommand("read-tree", "checkout-index"), {
-    "sync.ts": "the seam",
-    "scratch.ts": "a scratch checkout",
+    "publish/sync.ts": "the seam",
+    "scratch/scratch.ts": "a scratch checkout",
     "git/merge.ts": "a temporary folder, for merge drivers",
     "git/trees.ts": "the folder of a derive step",
-    "lane_worktree.ts": "a new folder",
+    "lane/lane_worktree.ts": "a new folder",
   }],
   "removes a worktree": [/"worktree",\s*"(remove|prune|move)"/, {}],
   "renames a folder or an index": [/\brename(Sync)?\(/, {
-    "teardown.ts": "the gate",
-    "sync.ts": "the seam",
-    "restore.ts": "out of the trash",
-    "lane_worktree.ts": "a new folder",
-    "scratch.ts": "a scratch checkout",
-    "journal_store.ts": "a journal",
-    "git_locks.ts": "git's config file, under its lock",
+    "lane/teardown.ts": "the gate",
+    "publish/sync.ts": "the seam",
+    "lane/restore.ts": "out of the trash",
+    "lane/lane_worktree.ts": "a new folder",
+    "scratch/scratch.ts": "a scratch checkout",
+    "journal/journal_store.ts": "a journal",
+    "git/locks.ts": "git's config file, under its lock",
     "derive/keeper.ts": "an unreadable state file",
-    "state_file.ts": "a state file",
+    "system/state_file.ts": "a state file",
   }],
   "deletes a folder with what is in it": [/\brm(Sync)?\(/, {
-    "files.ts": "deleteOwnFolder",
-    "prepare.ts": "an earlier copy, in a scratch checkout",
+    "system/files.ts": "deleteOwnFolder",
+    "scratch/setup.ts": "an earlier copy, in a scratch checkout",
   }],
   "starts git": [/\b(spawn|spawnSync|runToEnd)\(\s*"git"/, { "git/process.ts": "the gateway" }],
 };
 
-const isVerifier = (file) => /(^proof|^reconciliation|_proof)\.ts$/.test(file);
+const isVerifier = (file) => /(^claim\/proof|^reconciliation|_proof)\.ts$/.test(file);
 /** It plays a user, in a throw-away repository of its own. */
 const isDemo = (file) => file.startsWith("commands/demo");
 
@@ -83,8 +83,8 @@ Deno.test("the seam test fails for each kind of trespass that is planted in the 
     "await publish(context, issueProof(ref, from, to), options);": "issues a proof",
   };
   for (const [code, power] of Object.entries(planted)) {
-    assertEquals(trespasses({ ...SOURCES, "clean.ts": `${SOURCES["clean.ts"]}\n${code}` }), [
-      `clean.ts ${power}`,
+    assertEquals(trespasses({ ...SOURCES, "jobs/clean.ts": `${SOURCES["jobs/clean.ts"]}\n${code}` }), [
+      `jobs/clean.ts ${power}`,
     ]);
   }
 });

@@ -1,9 +1,9 @@
 // What is to become of each agent file, and writing them. `agents install` and `upgrade` share it.
 import fs from "node:fs";
 import { join } from "../deps.ts";
-import { refusal, remedy } from "../errors.ts";
-import { foldersAbove, isWithin, lstat, readText, realPath } from "../files.ts";
-import { FILE_SIZE_LIMIT, writeAtomically } from "../state_file.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { foldersAbove, isWithin, lstat, readText, realPath } from "../system/files.ts";
+import { FILE_SIZE_LIMIT, writeAtomically } from "../system/state_file.ts";
 import { FORMATS } from "./formats.ts";
 import type { AgentName } from "./names.ts";
 import { authorship, normalised } from "./seal.ts";

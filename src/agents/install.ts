@@ -1,9 +1,9 @@
 // `agents install`: holdfast's commands, as each coding agent's own kind of file.
-import { type CommonOptions, Context } from "../context.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { join } from "../deps.ts";
-import { refusal, remedy, usageError } from "../errors.ts";
-import { exists } from "../files.ts";
-import { closest } from "../text.ts";
+import { refusal, remedy, usageError } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { closest } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
 import { FORMATS } from "./formats.ts";
 import { AGENT_NAMES, type AgentName } from "./names.ts";

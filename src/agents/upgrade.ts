@@ -1,10 +1,10 @@
 // `upgrade`: brings what an earlier holdfast wrote up to this one.
-import { type CommonOptions, Context } from "../context.ts";
-import { refusal, remedy } from "../errors.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { readRefs } from "../git/refs.ts";
-import { listLandings } from "../journal_store.ts";
+import { listLandings } from "../journal/journal_store.ts";
 import { faultOf, stateFiles } from "../status/state_files.ts";
-import { listed } from "../text.ts";
+import { listed } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
 import { AGENT_NAMES } from "./names.ts";
 

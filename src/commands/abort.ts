@@ -1,5 +1,5 @@
 import { EXTENSIONS } from "../extensions.ts";
-import { undo } from "../undo.ts";
+import { undo } from "../jobs/undo.ts";
 import { undoneOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,6 +1,6 @@
 import type { AgentFile } from "../agents/files.ts";
 import { installAgents } from "../agents/install.ts";
-import { table } from "../text.ts";
+import { table } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 const WOULD = { created: "would create", updated: "would update" } as const;

@@ -1,7 +1,7 @@
 // From the words of a command line to a command and its flags.
 import { parseArgs } from "../deps.ts";
-import { remedy, usageError } from "../errors.ts";
-import { closest, listed } from "../text.ts";
+import { remedy, usageError } from "../system/errors.ts";
+import { closest, listed } from "../system/text.ts";
 import { COMMANDS } from "./catalog.ts";
 import { type Call, type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 

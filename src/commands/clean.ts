@@ -1,6 +1,6 @@
-import { clean } from "../clean.ts";
+import { clean } from "../jobs/clean.ts";
 import { EXTENSIONS } from "../extensions.ts";
-import { count } from "../text.ts";
+import { count } from "../system/text.ts";
 import { laneLines, withFate } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

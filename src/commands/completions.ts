@@ -1,4 +1,4 @@
-import { usageError } from "../errors.ts";
+import { usageError } from "../system/errors.ts";
 import { didYouMean, helpRemedy } from "./arguments.ts";
 import { SHELLS } from "./catalog_setup.ts";
 import { type Candidate, type Offer, offerFor } from "./completions_candidates.ts";

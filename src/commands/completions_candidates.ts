@@ -1,6 +1,6 @@
 // What may come next on a command line, from the descriptions of the commands.
 import process from "node:process";
-import { type CommonOptions, Context } from "../context.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
 import { VERSION_FLAG } from "./arguments.ts";
 import { COMMANDS } from "./catalog.ts";
@@ -69,7 +69,7 @@ async function branches(options: CommonOptions): Promise<Candidate[]> {
 }
 
 async function landings(options: CommonOptions): Promise<Candidate[]> {
-  const { log } = await import("../log.ts");
+  const { log } = await import("../jobs/log.ts");
   return (await log(options)).landings.map(({ id, outcome, lanes }) => ({
     word: id,
     about: `${outcome}: ${lanes.slice(0, 5).map(({ name }) => name).join(", ")}`,

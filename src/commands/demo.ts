@@ -2,10 +2,10 @@
 import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
-import { EXIT, explained, interruption, must, refusal, remedy } from "../errors.ts";
-import { writeFile } from "../files.ts";
+import { EXIT, explained, interruption, must, refusal, remedy } from "../system/errors.ts";
+import { writeFile } from "../system/files.ts";
 import { Git } from "../git/process.ts";
-import { quote, table } from "../text.ts";
+import { quote, table } from "../system/text.ts";
 import { parseCommandLine } from "./arguments.ts";
 import { LANES, makeShop, sealEnvironment } from "./demo_repository.ts";
 import type { Call, Outcome } from "./spec.ts";

@@ -1,12 +1,12 @@
 // The small shop that the demo lands its lanes in.
 import fs from "node:fs";
 import process from "node:process";
-import type { CommonOptions } from "../context.ts";
+import type { CommonOptions } from "../repo/context.ts";
 import { join } from "../deps.ts";
-import { must } from "../errors.ts";
-import { writeFile } from "../files.ts";
+import { must } from "../system/errors.ts";
+import { writeFile } from "../system/files.ts";
 import { Git } from "../git/process.ts";
-import { start } from "../start.ts";
+import { start } from "../jobs/start.ts";
 
 type Files = Record<string, string>;
 

@@ -1,7 +1,7 @@
 import process from "node:process";
 import { derive } from "../derive/derive.ts";
 import { dollars } from "../derive/summary.ts";
-import { count, short } from "../text.ts";
+import { count, short } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 /** Wrappers such as npx and timeout pass on a signal that we have already had. */

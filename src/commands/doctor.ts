@@ -1,7 +1,7 @@
-import { doctor } from "../doctor.ts";
-import { refusal, remedy } from "../errors.ts";
+import { doctor } from "../jobs/doctor.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { EXTENSIONS } from "../extensions.ts";
-import { count } from "../text.ts";
+import { count } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 const LABELS = { note: "note", fixable: "fault", manual: "fault", fixed: "fixed" } as const;

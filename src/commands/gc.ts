@@ -1,5 +1,5 @@
-import { gc } from "../gc.ts";
-import { count } from "../text.ts";
+import { gc } from "../jobs/gc.ts";
+import { count } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {

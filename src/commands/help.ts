@@ -1,5 +1,5 @@
 // Help, made from the descriptions of the commands.
-import { table } from "../text.ts";
+import { table } from "../system/text.ts";
 import { COMMANDS, GROUPS } from "./catalog.ts";
 import { type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 

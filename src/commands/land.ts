@@ -1,9 +1,9 @@
-import { STRATEGIES } from "../config.ts";
-import { EXIT, HoldfastError, remedy, usageError } from "../errors.ts";
+import { STRATEGIES } from "../repo/config.ts";
+import { EXIT, HoldfastError, remedy, usageError } from "../system/errors.ts";
 import { EXTENSIONS } from "../extensions.ts";
-import type { Forecast } from "../forecast.ts";
-import { land } from "../land.ts";
-import { listed, short } from "../text.ts";
+import type { Forecast } from "../landing/forecast.ts";
+import { land } from "../jobs/land.ts";
+import { listed, short } from "../system/text.ts";
 import { landedOutcome, laneLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

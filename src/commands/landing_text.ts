@@ -1,9 +1,9 @@
 // The results of landings, as text.
-import { EXIT } from "../errors.ts";
-import type { LandResult } from "../landing_result.ts";
-import type { LaneRow } from "../lanes.ts";
-import { count, listed, short, table } from "../text.ts";
-import type { UndoResult } from "../undo.ts";
+import { EXIT } from "../system/errors.ts";
+import type { LandResult } from "../landing/landing_result.ts";
+import type { LaneRow } from "../audit/lanes.ts";
+import { count, listed, short, table } from "../system/text.ts";
+import type { UndoResult } from "../jobs/undo.ts";
 import type { Outcome } from "./spec.ts";
 
 export function laneLines(lanes: readonly LaneRow[]): string[] {

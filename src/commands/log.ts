@@ -1,5 +1,5 @@
-import { log } from "../log.ts";
-import { listed, short, table } from "../text.ts";
+import { log } from "../jobs/log.ts";
+import { listed, short, table } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {

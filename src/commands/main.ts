@@ -1,8 +1,8 @@
 // The command line: words in, an exit code out.
 import process from "node:process";
-import type { CommonOptions } from "../context.ts";
+import type { CommonOptions } from "../repo/context.ts";
 import { usesOfflineAdapters } from "../deps.ts";
-import { EXIT, explained, usageError } from "../errors.ts";
+import { EXIT, explained, usageError } from "../system/errors.ts";
 import { VERSION, VERSION_LINE } from "../version.ts";
 import { type CommandLine, helpRemedy, parseCommandLine } from "./arguments.ts";
 import { commandHelp, groupHelp, overview } from "./help.ts";

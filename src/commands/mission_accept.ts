@@ -1,6 +1,6 @@
 import { acceptMission } from "../mission/accept.ts";
 import { missionCommand } from "../mission/mission.ts";
-import { count, table } from "../text.ts";
+import { count, table } from "../system/text.ts";
 import type { Run } from "./spec.ts";
 
 export const run: Run = async ({ text, common }) => {

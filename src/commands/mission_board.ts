@@ -1,10 +1,10 @@
 import { resolve } from "../deps.ts";
-import { usageError } from "../errors.ts";
-import { writeFile } from "../files.ts";
+import { usageError } from "../system/errors.ts";
+import { writeFile } from "../system/files.ts";
 import { existingFolder } from "../git/repository.ts";
 import { allBoards, type Board, hasUnknownStates, missionBoard } from "../mission/board.ts";
 import { boardPage } from "../mission/board_page.ts";
-import { listed, printable, table } from "../text.ts";
+import { listed, printable, table } from "../system/text.ts";
 import { helpRemedy } from "./arguments.ts";
 import type { Run } from "./spec.ts";
 

@@ -1,7 +1,7 @@
-import { usageError } from "../errors.ts";
+import { usageError } from "../system/errors.ts";
 import { movePackage } from "../mission/move.ts";
 import { stateNamed } from "../mission/states.ts";
-import { short } from "../text.ts";
+import { short } from "../system/text.ts";
 import { helpRemedy } from "./arguments.ts";
 import type { Run } from "./spec.ts";
 

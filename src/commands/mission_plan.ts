@@ -1,5 +1,5 @@
 import { planMission } from "../mission/plan.ts";
-import { count, table } from "../text.ts";
+import { count, table } from "../system/text.ts";
 import type { Run } from "./spec.ts";
 
 export const run: Run = async ({ text, common }) => {

@@ -1,6 +1,6 @@
 import { missionCommand } from "../mission/mission.ts";
 import { startPackage } from "../mission/start.ts";
-import { listed } from "../text.ts";
+import { listed } from "../system/text.ts";
 import type { Run } from "./spec.ts";
 
 export const run: Run = async ({ operands: [name = ""], text, isOn, common }) => {

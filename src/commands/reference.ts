@@ -1,5 +1,5 @@
 // docs/commands.md, made from the descriptions of the commands.
-import { table } from "../text.ts";
+import { table } from "../system/text.ts";
 import { GROUPS } from "./catalog.ts";
 import { EXIT_CODES, flagHelp, flagLabel, usageOf, wrapped } from "./help.ts";
 import { type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";

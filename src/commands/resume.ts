@@ -1,5 +1,5 @@
 import { EXTENSIONS } from "../extensions.ts";
-import { resume } from "../resume.ts";
+import { resume } from "../jobs/resume.ts";
 import { landedOutcome, undoneOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,6 +1,6 @@
 // How a command is described. Parsing, help, completions and the reference all read these descriptions.
-import type { CommonOptions } from "../context.ts";
-import type { HoldfastError } from "../errors.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import type { HoldfastError } from "../system/errors.ts";
 
 /** What a shell can offer for a value or an operand. */
 export type Completion = "branch" | "folder" | "file" | "landing" | readonly string[];

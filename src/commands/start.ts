@@ -1,5 +1,5 @@
-import { start } from "../start.ts";
-import { short } from "../text.ts";
+import { start } from "../jobs/start.ts";
+import { short } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {

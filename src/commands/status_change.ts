@@ -3,7 +3,7 @@ import { basename } from "../deps.ts";
 import type { ChangeStatus } from "../status/change.ts";
 import type { RoadmapPhase } from "../status/documents.ts";
 import type { Mismatch } from "../status/slices.ts";
-import { count, listed } from "../text.ts";
+import { count, listed } from "../system/text.ts";
 
 const LONGEST_QUOTE = 200;
 const MOST_IDS = 40;

@@ -1,6 +1,6 @@
 // The lanes of a status: a row each while they are few, and packed by state when they are many.
 import type { LaneStatus } from "../status/lanes.ts";
-import { count, listed, table } from "../text.ts";
+import { count, listed, table } from "../system/text.ts";
 
 const MOST_ROWS = 10;
 const MOST_TROUBLED_ROWS = 5;

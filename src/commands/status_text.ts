@@ -4,7 +4,7 @@ import type { CheckoutStatus } from "../status/checkouts.ts";
 import type { OpenLanding } from "../status/landings.ts";
 import type { StatusResult } from "../status/status.ts";
 import type { OddWorktree } from "../status/worktrees.ts";
-import { count, listed, printable, short } from "../text.ts";
+import { count, listed, printable, short } from "../system/text.ts";
 import { changeLines, roadmapLines } from "./status_change.ts";
 import { atMost, lanesLines } from "./status_lanes.ts";
 

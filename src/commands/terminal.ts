@@ -2,9 +2,9 @@
 import fs from "node:fs";
 import process from "node:process";
 import { isYes, noTerminal, QUESTION } from "../confirm.ts";
-import type { Progress } from "../context.ts";
-import { EXIT, hasCode, type HoldfastError } from "../errors.ts";
-import { encode, printable, table } from "../text.ts";
+import type { Progress } from "../repo/context.ts";
+import { EXIT, hasCode, type HoldfastError } from "../system/errors.ts";
+import { encode, printable, table } from "../system/text.ts";
 
 const STDIN = 0;
 const STDOUT = 1;

@@ -1,5 +1,5 @@
-import { short } from "../text.ts";
-import { update } from "../update.ts";
+import { short } from "../system/text.ts";
+import { update } from "../jobs/update.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {

@@ -1,5 +1,5 @@
 import { upgrade } from "../agents/upgrade.ts";
-import { count } from "../text.ts";
+import { count } from "../system/text.ts";
 import { fileLines } from "./agents_install.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,6 +1,6 @@
-import { refusal, remedy } from "../errors.ts";
-import { listed } from "../text.ts";
-import { verify } from "../verify.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
+import { verify } from "../jobs/verify.ts";
 import { laneLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,13 +1,13 @@
 // Artifacts on their way from a derived commit to a folder, and back.
 import fs from "node:fs";
-import { mapLimited } from "../async.ts";
+import { mapLimited } from "../system/async.ts";
 import { dirname } from "../deps.ts";
-import { refusal, remedy } from "../errors.ts";
-import { makeFolder, native } from "../files.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { makeFolder, native } from "../system/files.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { isRegularFile, isSubmodule, oidOf } from "../git/objects.ts";
 import { differences, type Files, filesAt } from "../git/trees.ts";
-import { decode, printable } from "../text.ts";
+import { decode, printable } from "../system/text.ts";
 import { namedArtifacts, originalOf } from "./message.ts";
 
 const LINK_MODE = "120000";

@@ -1,11 +1,11 @@
 // Which branches may be derived onto. No checkout ever has to follow one.
 import { join } from "../deps.ts";
-import { refusal, remedy, usageError } from "../errors.ts";
-import { readText } from "../files.ts";
+import { refusal, remedy, usageError } from "../system/errors.ts";
+import { readText } from "../system/files.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { adminFolders, listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { quote } from "../text.ts";
+import { quote } from "../system/text.ts";
 import type { Graph } from "./graph.ts";
 
 /** Under reftable no file tells of a checkout, so git is asked, at most this often. */

@@ -1,13 +1,13 @@
 // Running a command once for each commit of a history, and keeping the results on a derived branch.
 import { confirmPlan, willAsk } from "../confirm.ts";
-import { type CommonOptions, Context } from "../context.ts";
-import { EXIT, explained, HoldfastError, refusal, remedy } from "../errors.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { ObjectStore } from "../git/object_store.ts";
 import { branchName, resolveCommit } from "../git/refs.ts";
 import { withTemporaryFolder } from "../git/repository.ts";
 import { currentWorktree, listWorktrees } from "../git/worktrees.ts";
-import { withLock } from "../lock.ts";
-import { count } from "../text.ts";
+import { withLock } from "../repo/lock.ts";
+import { count } from "../system/text.ts";
 import { refuseCheckedOut, refuseUnfitBranch } from "./branch_guard.ts";
 import { Graph } from "./graph.ts";
 import { Keeper, type RunRecord } from "./keeper.ts";

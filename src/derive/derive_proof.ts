@@ -1,10 +1,10 @@
 // The verifier of derived commits. It trusts nothing but what it reads back from git.
-import { foldersAbove } from "../files.ts";
+import { foldersAbove } from "../system/files.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import type { Repository } from "../git/repository.ts";
 import { differences, type Files } from "../git/trees.ts";
-import { issueProof, type Proof } from "../proof.ts";
+import { issueProof, type Proof } from "../claim/proof.ts";
 import { readArtifacts } from "./artifacts.ts";
 import { originalOf } from "./message.ts";
 

@@ -1,8 +1,8 @@
 // What a derived branch says by itself.
-import { type HoldfastError, refusal, remedy } from "../errors.ts";
+import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
-import { quote, short } from "../text.ts";
+import { quote, short } from "../system/text.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
 

@@ -1,5 +1,5 @@
 // The history that is derived from.
-import { must } from "../errors.ts";
+import { must } from "../system/errors.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
 

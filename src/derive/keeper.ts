@@ -1,14 +1,14 @@
 // Making finished steps permanent: in the log, and on the branch or a side ref.
 import fs from "node:fs";
-import type { Context } from "../context.ts";
+import type { Context } from "../repo/context.ts";
 import { basename, join } from "../deps.ts";
-import { deleteOwnFolder, exists } from "../files.ts";
+import { deleteOwnFolder, exists } from "../system/files.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { branchRef } from "../git/refs.ts";
-import type { Proof } from "../proof.ts";
-import { compareAndSwap } from "../publish.ts";
-import { readState } from "../state_file.ts";
-import { randomId, short } from "../text.ts";
+import type { Proof } from "../claim/proof.ts";
+import { compareAndSwap } from "../publish/publish.ts";
+import { readState } from "../system/state_file.ts";
+import { randomId, short } from "../system/text.ts";
 import { CheckoutWatch } from "./branch_guard.ts";
 import { proveEarlierStep, proveStep, type StepClaim, verifyStep } from "./derive_proof.ts";
 import type { Graph } from "./graph.ts";

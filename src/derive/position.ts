@@ -1,12 +1,12 @@
 // Where a derivation stands: which steps are done, and what the next ones build on. Reads only.
-import type { Context } from "../context.ts";
-import { type HoldfastError, refusal, remedy } from "../errors.ts";
+import type { Context } from "../repo/context.ts";
+import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
 import { type Resolved, resolveState } from "../resolver.ts";
-import type { StateFormat } from "../state_file.ts";
-import { count, listed, quote, short } from "../text.ts";
+import type { StateFormat } from "../system/state_file.ts";
+import { count, listed, quote, short } from "../system/text.ts";
 import { readDerivedBranch } from "./derived_branch.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";

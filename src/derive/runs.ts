@@ -1,10 +1,10 @@
 // The derived branches that have state, for `status`. Reads only, and starts no git.
-import type { Context } from "../context.ts";
+import type { Context } from "../repo/context.ts";
 import { join } from "../deps.ts";
-import { messageOf } from "../errors.ts";
-import { walk } from "../files.ts";
-import { lockEntries } from "../lock.ts";
-import { readState } from "../state_file.ts";
+import { messageOf } from "../system/errors.ts";
+import { walk } from "../system/files.ts";
+import { lockEntries } from "../repo/lock.ts";
+import { readState } from "../system/state_file.ts";
 import { DERIVE_STATE, lockName, statesFolder, tally } from "./state.ts";
 
 /** The last run on one derived branch. */

@@ -1,6 +1,6 @@
 // Running the steps that are left: each once its parents are kept, several at a time, within the budget.
-import { explained, HoldfastError, must, remedy } from "../errors.ts";
-import { short } from "../text.ts";
+import { explained, HoldfastError, must, remedy } from "../system/errors.ts";
+import { short } from "../system/text.ts";
 import type { Original } from "./graph.ts";
 import type { Keeper } from "./keeper.ts";
 import { rounded } from "./message.ts";

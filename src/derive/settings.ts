@@ -2,8 +2,8 @@
 import fs from "node:fs";
 import process from "node:process";
 import { resolve } from "../deps.ts";
-import { refusal, remedy, usageError } from "../errors.ts";
-import { quote } from "../text.ts";
+import { refusal, remedy, usageError } from "../system/errors.ts";
+import { quote } from "../system/text.ts";
 
 /** What to derive, and how. */
 export interface DeriveOptions {

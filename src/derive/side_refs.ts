@@ -4,7 +4,7 @@ import { isOid } from "../git/objects.ts";
 import { gitFailure, lines } from "../git/process.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { runLocking } from "../git_locks.ts";
+import { runLocking } from "../git/locks.ts";
 
 /** Derived commits, by original. */
 export type Steps = ReadonlyMap<string, string>;

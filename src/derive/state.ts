@@ -2,10 +2,16 @@
 // a log that grows by one line a step. The steps themselves are in git.
 import fs from "node:fs";
 import { join } from "../deps.ts";
-import { lstat, readText, removeFile } from "../files.ts";
+import { lstat, readText, removeFile } from "../system/files.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
-import { isRecord, refuseOversized, type StateFormat, writeAtomically, writeState } from "../state_file.ts";
+import {
+  isRecord,
+  refuseOversized,
+  type StateFormat,
+  writeAtomically,
+  writeState,
+} from "../system/state_file.ts";
 import { isCost, rounded } from "./message.ts";
 
 const LOG_SIZE_LIMIT = 256 * 1024 * 1024;

@@ -1,7 +1,7 @@
 // What a step reports in HOLDFAST_RESULT.
 import fs from "node:fs";
-import { lstat } from "../files.ts";
-import { FILE_SIZE_LIMIT, isRecord } from "../state_file.ts";
+import { lstat } from "../system/files.ts";
+import { FILE_SIZE_LIMIT, isRecord } from "../system/state_file.ts";
 import { isCost } from "./message.ts";
 
 export interface StepResult {

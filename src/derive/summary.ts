@@ -1,6 +1,6 @@
 // The words for where a derivation stands.
 import { subjectOf } from "../git/commits.ts";
-import { count, printable, short, table } from "../text.ts";
+import { count, printable, short, table } from "../system/text.ts";
 import type { Graph } from "./graph.ts";
 import type { Position } from "./position.ts";
 

@@ -1,7 +1,7 @@
 // One git process that stays open, and answers questions in the order they were asked.
 import { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
-import { encode } from "../text.ts";
+import { encode } from "../system/text.ts";
 import { type Git, gitFailure, WITHOUT_INDEX } from "./process.ts";
 
 export class Channel {

@@ -1,7 +1,7 @@
 // Reading a checkout's index and files. Nothing here writes to it.
 import os from "node:os";
 import { join } from "../deps.ts";
-import { exists, fileStamp } from "../files.ts";
+import { exists, fileStamp } from "../system/files.ts";
 import type { Change } from "./diff.ts";
 import { type Entry, entryOf, isSubmodule } from "./objects.ts";
 import { hasPlainIndex } from "./plain_index.ts";

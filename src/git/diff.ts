@@ -1,5 +1,5 @@
 // Differences between trees, many to a git process.
-import { isUtf8 } from "../text.ts";
+import { isUtf8 } from "../system/text.ts";
 import { type Entry, entryOf, TREE_MODE } from "./objects.ts";
 import { IN_BULK, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";

@@ -1,5 +1,5 @@
 // Reading single folders of many commits, in one git call.
-import { decode } from "../text.ts";
+import { decode } from "../system/text.ts";
 import { type Entry, readObjects } from "./objects.ts";
 import { nulTerminated, WITHOUT_INDEX } from "./process.ts";
 import type { Repository } from "./repository.ts";

@@ -1,8 +1,8 @@
 // git's own merges, in the object store, many to a process.
-import { mapLimited } from "../async.ts";
+import { mapLimited } from "../system/async.ts";
 import { join } from "../deps.ts";
-import { must } from "../errors.ts";
-import { exists } from "../files.ts";
+import { must } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { linkUntrackedDrivers, writeMergeRules } from "./merge_folder.ts";
 import { isOid } from "./objects.ts";
 import { type GitCall, lines, WITHOUT_INDEX } from "./process.ts";

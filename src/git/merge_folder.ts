@@ -1,9 +1,9 @@
 // The scratch folder that git merges in. It stands in for the checkout that `git merge` would have.
 import fs from "node:fs";
 import { basename, dirname, join } from "../deps.ts";
-import { must } from "../errors.ts";
-import { exists, foldersAbove, lstat, makeFolder, native, writeFile } from "../files.ts";
-import { encode } from "../text.ts";
+import { must } from "../system/errors.ts";
+import { exists, foldersAbove, lstat, makeFolder, native, writeFile } from "../system/files.ts";
+import { encode } from "../system/text.ts";
 import type { Change } from "./diff.ts";
 import { isRegularFile, isSubmodule, listGitEntries, oidOf, readObjects } from "./objects.ts";
 import type { Repository } from "./repository.ts";

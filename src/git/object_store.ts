@@ -2,8 +2,8 @@
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "../deps.ts";
-import { exists, removeFile } from "../files.ts";
-import { decode, encode, randomId } from "../text.ts";
+import { exists, removeFile } from "../system/files.ts";
+import { decode, encode, randomId } from "../system/text.ts";
 import { Channel } from "./channel.ts";
 import type { Commit } from "./commits.ts";
 import { type Entry, modeOf, nullOid, oidOf, TREE_MODE } from "./objects.ts";

@@ -1,6 +1,6 @@
 // Reading and writing blobs and trees.
 import type { Buffer } from "node:buffer";
-import { decode } from "../text.ts";
+import { decode } from "../system/text.ts";
 import { lines, nulTerminated, WITHOUT_INDEX } from "./process.ts";
 import type { Repository } from "./repository.ts";
 

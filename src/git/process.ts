@@ -2,9 +2,9 @@
 import type { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import process from "node:process";
-import { hasCode, HoldfastError, interruption, refusal, remedy } from "../errors.ts";
-import { childProcesses, type Launch, runToEnd } from "../spawn.ts";
-import { decode, encode, quote, randomId } from "../text.ts";
+import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
+import { childProcesses, type Launch, runToEnd } from "../system/spawn.ts";
+import { decode, encode, quote, randomId } from "../system/text.ts";
 
 export type Environment = Record<string, string | undefined>;
 

@@ -1,5 +1,5 @@
 // Asking a remote where one of its branches stands. No ref moves, here or there.
-import { decode } from "../text.ts";
+import { decode } from "../system/text.ts";
 import { missingObjects } from "./objects.ts";
 import type { Repository } from "./repository.ts";
 

@@ -2,11 +2,11 @@
 import fs from "node:fs";
 import os from "node:os";
 import process from "node:process";
-import { ahead } from "../async.ts";
+import { ahead } from "../system/async.ts";
 import { basename, dirname, join, resolve } from "../deps.ts";
-import { refusal, remedy } from "../errors.ts";
-import { deleteOwnFolder, isWithin, lstat, makeFolder, realPath } from "../files.ts";
-import { decode } from "../text.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { deleteOwnFolder, isWithin, lstat, makeFolder, realPath } from "../system/files.ts";
+import { decode } from "../system/text.ts";
 import { Git } from "./process.ts";
 
 const OLDEST_GIT = [2, 39] as const;

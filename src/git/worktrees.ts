@@ -1,9 +1,9 @@
 // What worktrees there are, and what each is in the middle of.
-import { sleep } from "../async.ts";
+import { sleep } from "../system/async.ts";
 import { dirname, join, resolve } from "../deps.ts";
-import { refusal, remedy } from "../errors.ts";
-import { exists, isWithin, listFolder, readText, realPath } from "../files.ts";
-import { decode } from "../text.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { exists, isWithin, listFolder, readText, realPath } from "../system/files.ts";
+import { decode } from "../system/text.ts";
 import type { Git, GitResult } from "./process.ts";
 import { branchRef, HEADS } from "./refs.ts";
 import type { Repository } from "./repository.ts";

@@ -1,6 +1,6 @@
 // Writing commits, many to a git process. No ref moves.
-import { must, refusal, remedy } from "../errors.ts";
-import { decode, encode } from "../text.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
+import { decode, encode } from "../system/text.ts";
 import type { Entry } from "./objects.ts";
 import { WITHOUT_INDEX } from "./process.ts";
 import type { Repository, Signatures } from "./repository.ts";

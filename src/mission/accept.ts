@@ -1,11 +1,11 @@
 // `mission accept`: the gate for a whole mission, and the record that it was passed.
-import { mapLimited } from "../async.ts";
-import type { CommonOptions } from "../context.ts";
-import { HoldfastError, refusal, remedy } from "../errors.ts";
-import { isWithin } from "../files.ts";
+import { mapLimited } from "../system/async.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import { HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { isWithin } from "../system/files.ts";
 import { commonAncestor } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
-import { listed } from "../text.ts";
+import { listed } from "../system/text.ts";
 import { stampOf } from "./append.ts";
 import { openIssues } from "./board.ts";
 import { sortByOccurrenceMap, type SortedFile } from "./bulk_edit.ts";
@@ -24,7 +24,7 @@ import {
 } from "./mission.ts";
 import { coveredBy } from "./owned_files.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { chooseMission, type MissionOptions, type Shelf } from "./shelf.ts";
+import { chooseMission, type MissionOptions, type Shelf } from "./mission_index.ts";
 import {
   brokenMission,
   jsonText,

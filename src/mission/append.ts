@@ -1,6 +1,6 @@
 // Adding rows to the event log, and deriving status.json from the result.
-import { isRecord } from "../state_file.ts";
-import { decode } from "../text.ts";
+import { isRecord } from "../system/state_file.ts";
+import { decode } from "../system/text.ts";
 import { byTime, type EventLog, parseLog, type Row, stateOf, timeOf } from "./events.ts";
 import type { Mission } from "./mission.ts";
 import {

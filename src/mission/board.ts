@@ -1,5 +1,5 @@
 // `mission board`, and the summary of open missions. Both only read.
-import { type CommonOptions, Context } from "../context.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { lastEvent, stateOf } from "./events.ts";
 import { depths } from "./graph.ts";
 import { laneBranch, PLANNING_LANE } from "./lanes_file.ts";
@@ -14,7 +14,7 @@ import {
   unfinished,
   unmetDependencies,
 } from "./mission.ts";
-import { chooseMission, type MissionOptions, Shelf } from "./shelf.ts";
+import { chooseMission, type MissionOptions, Shelf } from "./mission_index.ts";
 import {
   brokenMission,
   describeProblem,

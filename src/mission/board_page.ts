@@ -1,5 +1,5 @@
 // The board as one self-contained page: no script, and nothing fetched.
-import { count, printable } from "../text.ts";
+import { count, printable } from "../system/text.ts";
 import { type Board, type BoardLane, hasUnknownStates } from "./board.ts";
 import { describeProblem } from "./source_file.ts";
 import { STATES } from "./states.ts";

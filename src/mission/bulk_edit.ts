@@ -1,7 +1,7 @@
 // Sorting a bulk edit's changed files by its occurrence map, with the path rules that spec-kitty uses.
-import { isWithin } from "../files.ts";
-import { globPattern } from "../glob.ts";
-import { isRecord } from "../state_file.ts";
+import { isWithin } from "../system/files.ts";
+import { globPattern } from "../system/glob.ts";
+import { isRecord } from "../system/state_file.ts";
 import { namesIn } from "./lanes_file.ts";
 import { faultAt, type SourceFile, textOf } from "./source_file.ts";
 import { scalar, type YamlReader } from "./yaml.ts";

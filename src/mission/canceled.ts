@@ -1,16 +1,16 @@
 // Which commits are the work of canceled packages.
-import { mapLimited } from "../async.ts";
-import type { Exclusion } from "../claim.ts";
-import { exclusionsOf } from "../exclusion.ts";
+import { mapLimited } from "../system/async.ts";
+import type { Exclusion } from "../claim/claim.ts";
+import { exclusionsOf } from "../claim/exclusion.ts";
 import { type Commit, subjectOf } from "../git/commits.ts";
 import { missingObjects } from "../git/objects.ts";
-import type { LaneTip } from "../lanes.ts";
+import type { LaneTip } from "../audit/lanes.ts";
 import { stateOf } from "./events.ts";
 import { commitsBeyond, isStart, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
 import { laneBranch, namesIn, PLANNING_LANE } from "./lanes_file.ts";
 import { homeBranch, laneOf, type Mission, packageIds } from "./mission.ts";
 import { coveredBy } from "./owned_files.ts";
-import type { Shelf } from "./shelf.ts";
+import type { Shelf } from "./mission_index.ts";
 import { LEDGER_FILES } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 

@@ -1,18 +1,18 @@
 // How the coordination branch reaches the target: with the landing, and for what came later, just after it.
-import type { Context } from "../context.ts";
-import { must } from "../errors.ts";
+import type { Context } from "../repo/context.ts";
+import { must } from "../system/errors.ts";
 import { commonAncestor, isAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
 import { type Change, changesBetween } from "../git/diff.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
-import { type Journal, journalLane } from "../journal.ts";
-import { recordLanding } from "../journal_store.ts";
-import type { LaneTip } from "../lanes.ts";
-import { publish, withMoveLock } from "../publish.ts";
-import { listed } from "../text.ts";
-import { withMarks } from "../trailers.ts";
+import { type Journal, journalLane } from "../journal/journal.ts";
+import { recordLanding } from "../journal/journal_store.ts";
+import type { LaneTip } from "../audit/lanes.ts";
+import { publish, withMoveLock } from "../publish/publish.ts";
+import { listed } from "../system/text.ts";
+import { withMarks } from "../audit/trailers.ts";
 import type { NewEvent } from "./append.ts";
 import { lastEvent, parseLog, stateOf } from "./events.ts";
 import { committedFolders, type Folder } from "./folders.ts";
@@ -20,7 +20,7 @@ import { editsOf, holding } from "./gate.ts";
 import { proveCarry } from "./ledger_proof.ts";
 import { ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
 import { eventIn } from "./move.ts";
-import type { Shelf } from "./shelf.ts";
+import type { Shelf } from "./mission_index.ts";
 import { LEDGER_FILES, LOG } from "./source_file.ts";
 import { unionOf } from "./union.ts";
 

@@ -1,13 +1,13 @@
 // What a mission's landing claims, derived from the ledger: approved packages at their reviewed commits, and no more.
-import { mapLimited } from "../async.ts";
-import type { Exclusion } from "../claim.ts";
+import { mapLimited } from "../system/async.ts";
+import type { Exclusion } from "../claim/claim.ts";
 import { join } from "../deps.ts";
-import { HoldfastError, must, refusal, type Remedy, remedy } from "../errors.ts";
-import { exists } from "../files.ts";
+import { HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { type Commit, isAncestor, readCommits, subjectOf } from "../git/commits.ts";
 import { missingObjects } from "../git/objects.ts";
-import type { LaneTip } from "../lanes.ts";
-import { listed, printable, short } from "../text.ts";
+import type { LaneTip } from "../audit/lanes.ts";
+import { listed, printable, short } from "../system/text.ts";
 import { refuseUnfinished } from "./accept.ts";
 import { canceledWork } from "./canceled.ts";
 import { auditDone, type DoneWork } from "./done.ts";
@@ -25,7 +25,7 @@ import {
   refuseBroken,
   worksOnTarget,
 } from "./mission.ts";
-import type { Shelf } from "./shelf.ts";
+import type { Shelf } from "./mission_index.ts";
 
 export interface MissionClaim {
   /** In dependency order. */

@@ -1,13 +1,13 @@
 // `mission new`: a mission's folder with one example package, committed on its target.
-import { type CommonOptions, Context } from "../context.ts";
-import { must, refusal, remedy, usageError } from "../errors.ts";
-import { resolveTarget } from "../target.ts";
-import { decode } from "../text.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { must, refusal, remedy, usageError } from "../system/errors.ts";
+import { resolveTarget } from "../repo/target.ts";
+import { decode } from "../system/text.ts";
 import { type FileTexts, stampOf, ulid } from "./append.ts";
 import { commitFiles, holding, startLedger } from "./gate.ts";
 import { missionBranch } from "./lanes_file.ts";
 import { isOpen, type Mission, missionCommand } from "./mission.ts";
-import { nameOf, Shelf } from "./shelf.ts";
+import { nameOf, Shelf } from "./mission_index.ts";
 import { jsonText, LOG, META, withSortedKeys } from "./source_file.ts";
 import { clearHalfMadeLanes, openWorktree } from "./workspace.ts";
 

@@ -1,13 +1,13 @@
 // `done` is a promise that a package's code is on the target. This finds where it is not, and takes it back.
-import { type Audit, auditLanes } from "../audit.ts";
-import type { Finding } from "../claim_source.ts";
-import type { Context } from "../context.ts";
-import { hasCode } from "../errors.ts";
+import { type Audit, auditLanes } from "../audit/audit.ts";
+import type { Finding } from "../landing/claim_source.ts";
+import type { Context } from "../repo/context.ts";
+import { hasCode } from "../system/errors.ts";
 import { missingObjects } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
-import { listLandings } from "../journal_store.ts";
-import { isRecord } from "../state_file.ts";
-import { listed } from "../text.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { isRecord } from "../system/state_file.ts";
+import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { lastEvent, stateOf } from "./events.ts";
 import { actorOf, throughGate } from "./gate.ts";
@@ -15,7 +15,7 @@ import { codeLanes, reviewedCommit } from "./lane_commits.ts";
 import { laneBranch } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
 import { eventIn } from "./move.ts";
-import { Shelf } from "./shelf.ts";
+import { Shelf } from "./mission_index.ts";
 import { describeProblem, textOrNull } from "./source_file.ts";
 
 export interface DoneWork {

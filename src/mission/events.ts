@@ -1,6 +1,6 @@
 // Reading the event log, and the one answer to "which event decides a package's state?".
 import { isOid } from "../git/objects.ts";
-import { isRecord } from "../state_file.ts";
+import { isRecord } from "../system/state_file.ts";
 import {
   CONFLICT_MARKER,
   Fault,

@@ -1,17 +1,17 @@
 // Missions' folders as bytes: from commits, with or without what a checkout has not committed yet.
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
-import { mapLimited } from "../async.ts";
+import { mapLimited } from "../system/async.ts";
 import { join } from "../deps.ts";
-import { hasCode } from "../errors.ts";
-import { exists, listFolder, lstat } from "../files.ts";
+import { hasCode } from "../system/errors.ts";
+import { exists, listFolder, lstat } from "../system/files.ts";
 import { type Entry, isRegularFile, oidOf, readObjects } from "../git/objects.ts";
 import { readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { isFolder, readFolders } from "../git/folders.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { classify, editedPaths, isLagging } from "../preflight.ts";
-import { hasUnsettledMove } from "../publish.ts";
+import { hasUnsettledMove } from "../publish/publish.ts";
 import { PACKAGE_FILE } from "./packages.ts";
 import { LANES, LEDGER_FILES, META, OCCURRENCE_MAP, sizeLimit, type SourceFile } from "./source_file.ts";
 

@@ -1,20 +1,20 @@
 // The one write gate. Every change to a mission's files is a commit on its authority's tip, made under that
 // branch's move lock. Where that branch is missing the write is refused, never sent elsewhere.
-import { proveNewBranches } from "../branch_proof.ts";
-import type { Edit } from "../claim_source.ts";
-import type { Context } from "../context.ts";
-import { refusal, remedy } from "../errors.ts";
+import { proveNewBranches } from "../claim/branch_proof.ts";
+import type { Edit } from "../landing/claim_source.ts";
+import type { Context } from "../repo/context.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { writeObject } from "../git/objects.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
-import { createBranches, hasUnsettledMove, publish, settle, withMoveLock } from "../publish.ts";
-import type { Adopted } from "../sync.ts";
-import { decode, encode, listed, randomId } from "../text.ts";
+import { createBranches, hasUnsettledMove, publish, settle, withMoveLock } from "../publish/publish.ts";
+import type { Adopted } from "../publish/sync.ts";
+import { decode, encode, listed, randomId } from "../system/text.ts";
 import type { FileTexts } from "./append.ts";
 import { proveLedgerMove } from "./ledger_proof.ts";
 import { type BranchPlace, homeBranch, ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
-import { Shelf } from "./shelf.ts";
+import { Shelf } from "./mission_index.ts";
 
 export interface Write {
   message: string;

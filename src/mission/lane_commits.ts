@@ -5,7 +5,7 @@ import { lastApproval, lastEvent, stateOf, type Transition } from "./events.ts";
 import { inDependencyOrder, reachableFrom } from "./graph.ts";
 import { type Lane, laneBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { dependenciesOf, homeBranch, laneOf, type Mission } from "./mission.ts";
-import type { Shelf } from "./shelf.ts";
+import type { Shelf } from "./mission_index.ts";
 import { hasPassed } from "./states.ts";
 
 export function codeLanes(mission: Mission): Lane[] {

@@ -1,5 +1,5 @@
 // lanes.json, and the names that follow from a lane's id.
-import { isRecord } from "../state_file.ts";
+import { isRecord } from "../system/state_file.ts";
 import { faultAt, jsonOf, type SourceFile, textOrNull } from "./source_file.ts";
 
 export const PLANNING_LANE = "lane-planning";

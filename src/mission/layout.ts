@@ -1,5 +1,5 @@
 // Which packages share a lane. A lane's id is minted once, and read back from lanes.json ever after.
-import { must } from "../errors.ts";
+import { must } from "../system/errors.ts";
 import { depths, inDependencyOrder } from "./graph.ts";
 import { namesIn, PLANNING_LANE } from "./lanes_file.ts";
 import { dependenciesOf, laneOf, type Mission } from "./mission.ts";

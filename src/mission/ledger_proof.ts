@@ -1,11 +1,11 @@
 // The verifier of ledger writes: only the declared paths changed, and every earlier row survives.
-import { must, refusal, remedy } from "../errors.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { byPath, changesBetween, diffCommits } from "../git/diff.ts";
 import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { issueProof, type Proof } from "../proof.ts";
-import { listed } from "../text.ts";
+import { issueProof, type Proof } from "../claim/proof.ts";
+import { listed } from "../system/text.ts";
 import { isSameRow, parseLog } from "./events.ts";
 import { committedFolders, type Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix } from "./matrix.ts";

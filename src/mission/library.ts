@@ -14,7 +14,7 @@ export { newMission, type NewMissionOptions, type NewMissionResult } from "./cre
 export type { PlannedLane } from "./layout.ts";
 export { type MoveOptions, movePackage, type MoveResult } from "./move.ts";
 export { planMission, type PlanResult } from "./plan.ts";
-export type { MissionOptions } from "./shelf.ts";
+export type { MissionOptions } from "./mission_index.ts";
 export type { MissionProblem } from "./source_file.ts";
 export { type StartedPackage, startPackage, type StartPackageOptions } from "./start.ts";
 export type { PackageState } from "./states.ts";

@@ -1,6 +1,6 @@
 // A mission as read: its packages, lanes, events and verdicts, and the questions that every command asks of it.
-import { refusal, remedy, usageError } from "../errors.ts";
-import { closest, listed, quote } from "../text.ts";
+import { refusal, remedy, usageError } from "../system/errors.ts";
+import { closest, listed, quote } from "../system/text.ts";
 import { type EventLog, parseLog, stateOf } from "./events.ts";
 import type { Folder, Place } from "./folders.ts";
 import { type Lane, type LanesFile, parseLanes, PLANNING_LANE } from "./lanes_file.ts";

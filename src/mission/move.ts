@@ -1,7 +1,7 @@
 // `mission move`: one step through the state table, recorded on the ledger.
-import type { CommonOptions } from "../context.ts";
-import { type HoldfastError, refusal, remedy, usageError } from "../errors.ts";
-import { listed } from "../text.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import { type HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { lastEvent, stateOf } from "./events.ts";
 import { actorOf, throughGate } from "./gate.ts";
@@ -16,7 +16,7 @@ import {
   withStates,
   worksOnTarget,
 } from "./mission.ts";
-import { chooseMission, type MissionOptions, type Shelf } from "./shelf.ts";
+import { chooseMission, type MissionOptions, type Shelf } from "./mission_index.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 
 /** What {@linkcode movePackage} takes. */

@@ -1,6 +1,6 @@
 // `owned_files`: whether an entry covers a path, and whether two entries could cover the same one.
-import { isWithin } from "../files.ts";
-import { globPattern, isGlob } from "../glob.ts";
+import { isWithin } from "../system/files.ts";
+import { globPattern, isGlob } from "../system/glob.ts";
 
 /** Past this many alternatives, the remaining braces stand for anything. */
 const MOST_ALTERNATIVES = 256;

@@ -1,11 +1,11 @@
 // `mission plan`: validates the packages as the user has written them, and commits them with lanes.json.
-import type { CommonOptions } from "../context.ts";
-import { HoldfastError, must, refusal, remedy } from "../errors.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import { HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { readCheckout } from "../git/checkout.ts";
 import { storeAsCheckedIn } from "../git/check_in.ts";
 import { branchName, HEADS } from "../git/refs.ts";
-import type { Adopted } from "../sync.ts";
-import { listed } from "../text.ts";
+import type { Adopted } from "../publish/sync.ts";
+import { listed } from "../system/text.ts";
 import { stampOf } from "./append.ts";
 import { stateOf } from "./events.ts";
 import { committedFolders, withUncommitted } from "./folders.ts";
@@ -14,7 +14,7 @@ import { laneBranch, LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
 import { homeBranch, laneOf, type Mission, missionCommand, withStates } from "./mission.ts";
 import { PACKAGE_FILE } from "./packages.ts";
-import { chooseMission, type MissionOptions, type Shelf } from "./shelf.ts";
+import { chooseMission, type MissionOptions, type Shelf } from "./mission_index.ts";
 import { describeProblem, jsonText, LANES, LEDGER_FILES } from "./source_file.ts";
 import { isClosed } from "./states.ts";
 import { validatePackages } from "./validate.ts";

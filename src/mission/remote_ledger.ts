@@ -1,13 +1,13 @@
 // A review that was pushed from another clone counts, though nobody here has pulled it.
-import { refusal, remedy } from "../errors.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { fetchTip } from "../git/remote_tip.ts";
-import { listed } from "../text.ts";
+import { listed } from "../system/text.ts";
 import { lastEvent, parseLog, stateOf } from "./events.ts";
 import { committedFolders } from "./folders.ts";
 import { ledgerBranch, type Mission } from "./mission.ts";
-import type { Shelf } from "./shelf.ts";
+import type { Shelf } from "./mission_index.ts";
 import { brokenMission, LOG, type MissionProblem } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 

@@ -1,7 +1,7 @@
 // A mission's file as text, and the faults that are found in it.
-import { HoldfastError, messageOf, remedy } from "../errors.ts";
-import { FILE_SIZE_LIMIT, isRecord } from "../state_file.ts";
-import { decode, encode } from "../text.ts";
+import { HoldfastError, messageOf, remedy } from "../system/errors.ts";
+import { FILE_SIZE_LIMIT, isRecord } from "../system/state_file.ts";
+import { decode, encode } from "../system/text.ts";
 
 /** A fault in one of a mission's files. */
 export interface MissionProblem {

@@ -1,14 +1,14 @@
 // `mission start`: a package's lane, made or reused, with what it builds on merged in.
-import { type CommonOptions, Context } from "../context.ts";
-import { explained, type HoldfastError, must, refusal, remedy } from "../errors.ts";
-import { exists } from "../files.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRef } from "../git/refs.ts";
-import { laneRecords } from "../lane_record.ts";
+import { laneRecords } from "../audit/lane_record.ts";
 import { checkoutsOf } from "../preflight.ts";
-import { resolveTarget } from "../target.ts";
-import { short } from "../text.ts";
-import { mergeIntoLane } from "../update.ts";
+import { resolveTarget } from "../repo/target.ts";
+import { short } from "../system/text.ts";
+import { mergeIntoLane } from "../jobs/update.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { stateOf } from "./events.ts";
 import { actorOf, refuseUncommitted, throughGate } from "./gate.ts";
@@ -25,7 +25,7 @@ import {
   worksOnTarget,
 } from "./mission.ts";
 import { eventIn, refuseUnmetDependencies } from "./move.ts";
-import { type MissionOptions, Shelf } from "./shelf.ts";
+import { type MissionOptions, Shelf } from "./mission_index.ts";
 import { LOG, SNAPSHOT } from "./source_file.ts";
 import { hasPassed, type PackageState } from "./states.ts";
 import { clearHalfMadeLanes, contextPath, openWorktree, writeContext } from "./workspace.ts";

@@ -1,5 +1,5 @@
 // Joining two copies of the ledger's files, so that no row of either is lost and neither is merged as text.
-import { decode } from "../text.ts";
+import { decode } from "../system/text.ts";
 import { type FileTexts, type NewEvent, withEvents, withLines } from "./append.ts";
 import { isSameRow, parseLog } from "./events.ts";
 import type { Folder } from "./folders.ts";

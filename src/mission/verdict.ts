@@ -1,10 +1,10 @@
 // `mission verdict`: one row of the issue matrix, recorded on the ledger.
-import type { CommonOptions } from "../context.ts";
-import { usageError } from "../errors.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import { usageError } from "../system/errors.ts";
 import { refuseUncommitted, throughGate } from "./gate.ts";
 import { issueKey, withVerdict } from "./matrix.ts";
 import { ledgerBranch } from "./mission.ts";
-import { chooseMission, type MissionOptions } from "./shelf.ts";
+import { chooseMission, type MissionOptions } from "./mission_index.ts";
 import { brokenMission, MATRIX, type MissionProblem, noting, OLD_MATRIX } from "./source_file.ts";
 import { VERDICTS } from "./states.ts";
 

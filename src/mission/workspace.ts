@@ -1,18 +1,18 @@
 // A mission's worktrees and their context files, where spec-kitty looks for them.
-import type { Context } from "../context.ts";
+import type { Context } from "../repo/context.ts";
 import { dirname, join, relative } from "../deps.ts";
-import { exists, readText, removeFile, writeFile } from "../files.ts";
+import { exists, readText, removeFile, writeFile } from "../system/files.ts";
 import { branchRef } from "../git/refs.ts";
-import { clearHalfMade, halfMadeWorktrees } from "../half_made.ts";
-import { defaultLanePath } from "../lane_worktree.ts";
-import { startLane } from "../start.ts";
-import { isRecord, writeAtomically } from "../state_file.ts";
-import type { Target } from "../target.ts";
-import { randomId } from "../text.ts";
+import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
+import { defaultLanePath } from "../lane/lane_worktree.ts";
+import { startLane } from "../jobs/start.ts";
+import { isRecord, writeAtomically } from "../system/state_file.ts";
+import type { Target } from "../repo/target.ts";
+import { randomId } from "../system/text.ts";
 import { stampOf } from "./append.ts";
 import { BRANCH_PREFIX, type Lane, laneBranch } from "./lanes_file.ts";
 import { dependenciesOf, type Mission } from "./mission.ts";
-import type { Shelf } from "./shelf.ts";
+import type { Shelf } from "./mission_index.ts";
 import { jsonText } from "./source_file.ts";
 
 const CREATOR = "holdfast";

@@ -1,5 +1,5 @@
 // YAML. The parser is loaded on first use, as most commands read none.
-import { isRecord } from "../state_file.ts";
+import { isRecord } from "../system/state_file.ts";
 import { parsePlainYaml } from "./plain_yaml.ts";
 import { Fault, lineAt, refuseConflictMarkers, type SourceFile } from "./source_file.ts";
 

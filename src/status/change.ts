@@ -1,9 +1,9 @@
 // The recovery summary of a staged change.
 import { dirname, join, relative, resolve } from "../deps.ts";
-import { isWithin } from "../files.ts";
+import { isWithin } from "../system/files.ts";
 import type { Commit } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
-import { printable } from "../text.ts";
+import { printable } from "../system/text.ts";
 import type { Artifact, ChangeState } from "./change_state.ts";
 import { evidenceOf, type PlanSlice, type Review, reviewOf, slicesOf } from "./documents.ts";
 import type { NextStep } from "./next.ts";

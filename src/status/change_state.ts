@@ -1,7 +1,7 @@
 // current.json: which change is active, at what stage, and where its artifacts are.
 import { join } from "../deps.ts";
-import { isRecord } from "../state_file.ts";
-import { printable } from "../text.ts";
+import { isRecord } from "../system/state_file.ts";
+import { printable } from "../system/text.ts";
 import type { Warn } from "./parts.ts";
 import { CURRENT_FILE, readInProject } from "./project.ts";
 

@@ -1,18 +1,18 @@
 // A look into every checkout: what is in flight there, and whether it has followed its branch.
-import { mapLimited } from "../async.ts";
-import { lagging } from "../checkout_refusals.ts";
-import type { Context } from "../context.ts";
+import { mapLimited } from "../system/async.ts";
+import { lagging } from "../publish/checkout_refusals.ts";
+import type { Context } from "../repo/context.ts";
 import { relative } from "../deps.ts";
 import { uncommittedPaths } from "../git/checkout.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { lookInto } from "../lane_work.ts";
-import type { LockEntry } from "../lock.ts";
-import { pendingMove } from "../move_record.ts";
+import { lookInto } from "../checkout/lane_work.ts";
+import type { LockEntry } from "../repo/lock.ts";
+import { pendingMove } from "../checkout/move_record.ts";
 import { classify, isLagging } from "../preflight.ts";
-import { moveLockName } from "../publish.ts";
-import { printable } from "../text.ts";
+import { moveLockName } from "../publish/publish.ts";
+import { printable } from "../system/text.ts";
 import { part } from "./parts.ts";
 
 /** A checkout whose branch moved while its index and files did not. */

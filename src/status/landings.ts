@@ -1,9 +1,9 @@
 // The open landings, and whether anyone is at work on them.
-import type { Context } from "../context.ts";
+import type { Context } from "../repo/context.ts";
 import type { Refs } from "../git/refs.ts";
-import { listLandings } from "../journal_store.ts";
-import type { LockEntry } from "../lock.ts";
-import { type LandingRow, landingRow } from "../log.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import type { LockEntry } from "../repo/lock.ts";
+import { type LandingRow, landingRow } from "../jobs/log.ts";
 
 /** A landing that has not ended. */
 export interface OpenLanding extends LandingRow {

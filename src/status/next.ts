@@ -1,6 +1,6 @@
 // The one thing to do next. It must be safe to follow literally.
 import { BRANCH_PREFIX } from "../mission/lanes_file.ts";
-import { count, listed, quote } from "../text.ts";
+import { count, listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";

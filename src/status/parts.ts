@@ -1,5 +1,5 @@
 // A report is made of parts, and one that is broken must not hide the others.
-import { explained, hasCode } from "../errors.ts";
+import { explained, hasCode } from "../system/errors.ts";
 
 export type Warn = (message: string) => void;
 

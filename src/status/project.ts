@@ -1,9 +1,9 @@
 // The folder that holds `.agent/`, and reading files in it without ever leaving it.
 import fs from "node:fs";
 import { dirname, join, resolve } from "../deps.ts";
-import { hasCode, messageOf } from "../errors.ts";
-import { exists, isWithin, lstat, realPath } from "../files.ts";
-import { refuseOversized } from "../state_file.ts";
+import { hasCode, messageOf } from "../system/errors.ts";
+import { exists, isWithin, lstat, realPath } from "../system/files.ts";
+import { refuseOversized } from "../system/state_file.ts";
 
 export const CURRENT_FILE = ".agent/.automaton/state/current.json";
 

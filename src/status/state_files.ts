@@ -1,17 +1,17 @@
 // Every state file that holdfast keeps, and whether this build can read it.
-import { BRANCHES_NOTE } from "../branch_trash.ts";
+import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
 import { join } from "../deps.ts";
 import { DERIVE_STATE } from "../derive/state.ts";
-import { listFolder, lstat, walk } from "../files.ts";
+import { listFolder, lstat, walk } from "../system/files.ts";
 import type { Repository } from "../git/repository.ts";
-import { INTENT } from "../git_locks.ts";
-import { JOURNAL } from "../journal.ts";
-import { LANE_RECORD } from "../lane_record.ts";
-import { CALLER } from "../lock.ts";
-import { MOVE } from "../move_record.ts";
-import { readState, type StateFormat } from "../state_file.ts";
-import { printable } from "../text.ts";
-import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../trash.ts";
+import { INTENT } from "../git/locks.ts";
+import { JOURNAL } from "../journal/journal.ts";
+import { LANE_RECORD } from "../audit/lane_record.ts";
+import { CALLER } from "../repo/lock.ts";
+import { MOVE } from "../checkout/move_record.ts";
+import { readState, type StateFormat } from "../system/state_file.ts";
+import { printable } from "../system/text.ts";
+import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../checkout/trash.ts";
 
 export interface StateFile {
   path: string;

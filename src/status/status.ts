@@ -1,14 +1,14 @@
 // `status`: where things stand, rebuilt from what is on disk. It writes nothing, and takes no lock.
-import { ahead } from "../async.ts";
-import { type CommonOptions, Context, type Progress } from "../context.ts";
+import { ahead } from "../system/async.ts";
+import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
 import { join, relative } from "../deps.ts";
 import type { DeriveRun } from "../derive/runs.ts";
-import { hasCode, messageOf } from "../errors.ts";
-import { exists, isWithin } from "../files.ts";
+import { hasCode, messageOf } from "../system/errors.ts";
+import { exists, isWithin } from "../system/files.ts";
 import { listUntrackedFiles } from "../git/path_history.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
 import type { OpenMission } from "../mission/board.ts";
-import { printable, quote } from "../text.ts";
+import { printable, quote } from "../system/text.ts";
 import { type ChangeStatus, isBeingBuilt, summariseChange, uninstalledMessage } from "./change.ts";
 import { readChangeState } from "./change_state.ts";
 import type { CheckoutStatus } from "./checkouts.ts";

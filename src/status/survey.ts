@@ -1,17 +1,17 @@
 // Everything that a repository has to tell. The slow parts, the looks and the audit, run side by side.
-import { ahead } from "../async.ts";
-import type { Context } from "../context.ts";
+import { ahead } from "../system/async.ts";
+import type { Context } from "../repo/context.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
-import { listFolder } from "../files.ts";
+import { listFolder } from "../system/files.ts";
 import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { halfMadeWorktrees } from "../half_made.ts";
-import { unprotectedBranches } from "../lanes.ts";
-import { lockEntries } from "../lock.ts";
+import { halfMadeWorktrees } from "../lane/half_made.ts";
+import { unprotectedBranches } from "../audit/lanes.ts";
+import { lockEntries } from "../repo/lock.ts";
 import { openMissions } from "../mission/board.ts";
-import { recordedMoves, tokenIn } from "../move_record.ts";
-import { resolveTarget, type Target } from "../target.ts";
-import { trashRoot, trashSize } from "../trash.ts";
+import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
+import { trashRoot, trashSize } from "../checkout/trash.ts";
 import { isBeingMoved, lookIntoCheckouts } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
 import { auditAll, laneStatus } from "./lanes.ts";

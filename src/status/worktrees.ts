@@ -1,13 +1,13 @@
 // Worktrees that are not as they should be. They are reported, and never removed.
-import type { Context } from "../context.ts";
-import { listFolder } from "../files.ts";
+import type { Context } from "../repo/context.ts";
+import { listFolder } from "../system/files.ts";
 import { branchName, type Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { type HalfMade, laneLockName } from "../half_made.ts";
-import { laneRecords } from "../lane_record.ts";
-import type { LockEntry } from "../lock.ts";
-import { orphans } from "../start.ts";
-import { quote } from "../text.ts";
+import { type HalfMade, laneLockName } from "../lane/half_made.ts";
+import { laneRecords } from "../audit/lane_record.ts";
+import type { LockEntry } from "../repo/lock.ts";
+import { orphans } from "../jobs/start.ts";
+import { quote } from "../system/text.ts";
 
 /** A worktree that wants a look. */
 export interface OddWorktree {

@@ -1,0 +1,182 @@
+// The commit graph around a target and its lanes, read in a few git calls however many lanes there are.
+import { ahead } from "../system/async.ts";
+import { must } from "../system/errors.ts";
+import { type Commit, commonAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
+import { type Change, diffTrees, isFolderChange, type Pair } from "../git/diff.ts";
+import type { Repository } from "../git/repository.ts";
+
+/** Commits above some line, and the commits just below it. */
+export interface Span {
+  /** Parents before children. */
+  commits: Commit[];
+  boundary: string[];
+}
+
+export interface Diff {
+  files: Change[];
+  /** The same, with each folder before what is in it. */
+  withFolders: Change[];
+}
+
+const NO_DIFF: Diff = { files: [], withFolders: [] };
+
+export class History {
+  /** The target's first-parent chain, newest first, down to where the oldest lane forked. */
+  readonly spine: string[] = [];
+  private readonly commits = new Map<string, Commit>();
+  /** The lanes' commits that the target lacks, numbered so that parents come first. */
+  private readonly unlanded = new Map<string, number>();
+  /** For each commit of the target, the place on the spine of the commit that brought it in. */
+  private readonly arrivals = new Map<string, number>();
+  private readonly diffs = new Map<string, Promise<Diff>>();
+
+  private constructor(readonly repo: Repository, readonly target: string) {}
+
+  static async read(repo: Repository, target: string, tips: readonly string[]): Promise<History> {
+    const history = new History(repo, target);
+    const ofLanes = await readCommits(repo, [...new Set(tips), `^${target}`], ["--boundary", "--topo-order"]);
+    history.add(ofLanes);
+    for (const { oid, isBoundary } of ofLanes.reverse()) {
+      if (!isBoundary) history.unlanded.set(oid, history.unlanded.size);
+    }
+    const contacts = [...history.commits.keys(), ...tips].filter((oid) => !history.unlanded.has(oid));
+    await history.readTargetDownTo(await commonAncestor(repo, [target, ...contacts]));
+    await history.include([target]);
+    history.numberArrivals();
+    return history;
+  }
+
+  private add(commits: Iterable<Commit>): void {
+    for (const commit of commits) this.commits.set(commit.oid, commit);
+  }
+
+  /** Makes sure that `commit(oid)` can answer for these. */
+  async include(oids: readonly string[]): Promise<void> {
+    this.add((await lookUpCommits(this.repo, oids.filter((oid) => !this.commits.has(oid)))).values());
+  }
+
+  private async readTargetDownTo(floor: string | null): Promise<void> {
+    const range = floor === null ? [this.target] : [this.target, `^${floor}`];
+    const read = floor === this.target ? [] : await readCommits(this.repo, range, ["--boundary"]);
+    this.add(read);
+    const above = new Set(read.filter(({ isBoundary }) => !isBoundary).map(({ oid }) => oid));
+    this.spine.length = 0;
+    for (let oid: string | undefined = this.target; oid; oid = this.commit(oid).parents[0]) {
+      this.spine.push(oid);
+      if (!above.has(oid)) break;
+    }
+    // The floor lies on a side branch: where that branch forked is further down.
+    const end = must(this.spine.at(-1));
+    if (floor !== null && end !== floor) await this.readTargetDownTo(above.has(end) ? null : end);
+  }
+
+  private numberArrivals(): void {
+    for (let place = this.spine.length - 1; place >= 0; place--) {
+      const pending = [must(this.spine[place])];
+      for (let oid = pending.pop(); oid; oid = pending.pop()) {
+        const commit = this.commits.get(oid);
+        if (!commit || this.arrivals.has(oid)) continue;
+        // A boundary commit that is not on the spine is older than all of it.
+        const isBelow = commit.isBoundary && oid !== this.spine[place];
+        this.arrivals.set(oid, isBelow ? this.spine.length : place);
+        if (!commit.isBoundary) pending.push(...commit.parents);
+      }
+    }
+  }
+
+  commit(oid: string): Commit {
+    return must(this.commits.get(oid), `commit ${oid}`);
+  }
+
+  tree(oid: string): string {
+    return this.commit(oid).tree;
+  }
+
+  isUnlanded(oid: string): boolean {
+    return this.unlanded.has(oid);
+  }
+
+  /** Smaller is later. What is older than the spine comes last. */
+  arrival(oid: string): number {
+    return this.arrivals.get(oid) ?? this.spine.length;
+  }
+
+  isOnSpine(oid: string): boolean {
+    return this.spine[this.arrival(oid)] === oid;
+  }
+
+  /** The target's commits since the oldest fork. */
+  targetCommits(): Commit[] {
+    return [...this.arrivals.keys()].map((oid) => this.commit(oid));
+  }
+
+  /** What `tip` has beyond the target, and beyond the commits that are `known` to be there too. */
+  beyondTarget(tip: string, known?: { has(oid: string): boolean }): Span {
+    const span = this.span(tip, (oid) => this.unlanded.has(oid) && !known?.has(oid));
+    span.commits.sort((a, b) => must(this.unlanded.get(a.oid)) - must(this.unlanded.get(b.oid)));
+    return span;
+  }
+
+  /** The newest merge base of `tip` and the target, if they share any history. */
+  baseOf(tip: string): string | undefined {
+    return this.newestOf(this.beyondTarget(tip).boundary)[0];
+  }
+
+  /** The side branch that ends in the merged commit `tip`, down to what the target had before it. */
+  mergedSide(tip: string): Span {
+    const place = this.arrival(tip);
+    return this.span(tip, (oid) => this.arrivals.get(oid) === place && !this.commit(oid).isBoundary);
+  }
+
+  private span(tip: string, isInside: (oid: string) => boolean): Span {
+    const span: Span = { commits: [], boundary: [] };
+    const seen = new Set([tip]);
+    for (const oid of seen) {
+      if (!isInside(oid)) span.boundary.push(oid);
+      else {
+        span.commits.push(this.commit(oid));
+        for (const parent of this.commit(oid).parents) seen.add(parent);
+      }
+    }
+    return span;
+  }
+
+  /** Those of `oids` that are no ancestor of another. Of a span's boundary: its merge bases. */
+  newestOf(oids: readonly string[]): string[] {
+    if (oids.length < 2) return [...oids];
+    const below = this.ancestors(oids.flatMap((oid) => this.commits.get(oid)?.parents ?? []));
+    return oids.filter((oid) => !below.has(oid)).sort((a, b) => this.arrival(a) - this.arrival(b));
+  }
+
+  /** `oids` and their ancestors, as far as the graph was read. */
+  ancestors(oids: readonly string[]): Set<string> {
+    const seen = new Set(oids);
+    for (const oid of seen) for (const parent of this.commits.get(oid)?.parents ?? []) seen.add(parent);
+    return seen;
+  }
+
+  /** The files that differ between pairs of commits. */
+  async changes(pairs: readonly Pair[]): Promise<Change[][]> {
+    return (await this.diffsOf(pairs)).map(({ files }) => files);
+  }
+
+  /** Each pair is asked of git once. */
+  diffsOf(pairs: readonly Pair[]): Promise<Diff[]> {
+    const unknown = new Map<string, Pair>();
+    const keys = pairs.map((pair) => {
+      const [from, to] = [this.tree(pair[0]), this.tree(pair[1])];
+      const key = `${from} ${to}`;
+      if (from !== to && !this.diffs.has(key)) unknown.set(key, [from, to]);
+      return key;
+    });
+    const answers = diffTrees(this.repo, [...unknown.values()], { folders: true });
+    for (const [at, key] of [...unknown.keys()].entries()) {
+      this.diffs.set(key, ahead(answers.then((all) => diffOf(must(all[at])))));
+    }
+    return Promise.all(keys.map((key) => this.diffs.get(key) ?? NO_DIFF));
+  }
+}
+
+function diffOf(withFolders: Change[]): Diff {
+  return { withFolders, files: withFolders.filter((change) => !isFolderChange(change)) };
+}

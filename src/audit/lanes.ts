@@ -1,0 +1,138 @@
+// From the names that a user gives to lanes with fixed tips, and the row in which a lane is reported.
+import { protectedBy } from "../repo/config.ts";
+import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { currentWorktree, type Worktree } from "../git/worktrees.ts";
+import { globPattern, isGlob } from "../system/glob.ts";
+import type { Target } from "../repo/target.ts";
+import { closest } from "../system/text.ts";
+
+const LANE_LIMIT = 10_000;
+
+/** Where a lane stands. The last five say why it did not land this time. */
+export type LaneState =
+  | "ready"
+  | "landed"
+  | "reverted"
+  | "partial"
+  | "empty"
+  | "conflict"
+  | "failed"
+  | "dirty"
+  | "skipped"
+  | "excluded";
+
+/** One lane in a result. */
+export interface LaneRow {
+  /** Its branch. */
+  name: string;
+  /** The commit that was looked at. */
+  tip: string;
+  /** Where it stands. */
+  state: LaneState;
+  /** False once its branch and worktree have been removed. */
+  kept: boolean;
+  /** The evidence for its state, or why it was kept. */
+  reason: string;
+}
+
+export interface LaneTip {
+  name: string;
+  tip: string;
+  /** False for a lane that exists only on the remote, or only in the record of a landing. */
+  hasBranch: boolean;
+}
+
+export function rowOf({ name, tip, state, kept, reason }: LaneRow): LaneRow {
+  return { name, tip, state, kept, reason };
+}
+
+export function refuseTooManyLanes(amount: number): void {
+  if (amount <= LANE_LIMIT) return;
+  throw refusal(
+    "limit",
+    `${amount} lanes are more than the limit of 10,000 a landing.`,
+    remedy("Name fewer lanes, and land them in several turns."),
+  );
+}
+
+/** The branches that a glob, `--all` or `clean` may take: not the target, and none that is protected. */
+export function unprotectedBranches(refs: Refs, target: Target): LaneTip[] {
+  const isProtected = protectedBy(target.config);
+  return [...refs.under(HEADS)].filter(([name]) => name !== target.name && !isProtected(name))
+    .map(([name, tip]) => ({ name, tip, hasBranch: true }));
+}
+
+export function lanesInWorktrees(refs: Refs, target: Target, worktrees: readonly Worktree[]): LaneTip[] {
+  const linked = new Set(worktrees.filter(({ isMain }) => !isMain).map(({ ref }) => ref));
+  return unprotectedBranches(refs, target).filter(({ name }) => linked.has(branchRef(name)));
+}
+
+/** A local branch, else the remote's branch of that name. */
+export function findLane(refs: Refs, target: Target, word: string): LaneTip | null {
+  const name = branchName(refs.links.get(branchRef(branchName(word))) ?? word);
+  const local = refs.branch(name);
+  if (local) return { name, tip: local, hasBranch: true };
+  const remote = refs.tips.get(`refs/remotes/${target.config.remote}/${name}`) ??
+    refs.tips.get(`refs/remotes/${name}`);
+  return remote ? { name, tip: remote, hasBranch: false } : null;
+}
+
+export interface Selection {
+  lanes: LaneTip[];
+  /** The names and globs that match no branch. */
+  unmatched: string[];
+}
+
+/** In the order given, with each glob's matches in name order. A word that matches no branch may match a `removed` lane. */
+export function selectLanes(
+  refs: Refs,
+  target: Target,
+  words: readonly string[],
+  removed: ReadonlyMap<string, LaneTip> = new Map(),
+): Selection {
+  const chosen = new Map<string, LaneTip>();
+  const unmatched: string[] = [];
+  for (const word of words) {
+    const pattern = isGlob(word) ? globPattern(word, "branch") : null;
+    const isMeant = ({ name }: LaneTip): boolean => pattern ? pattern.test(name) : name === branchName(word);
+    const living = pattern
+      ? unprotectedBranches(refs, target).filter(isMeant)
+      : [findLane(refs, target, word) ?? []].flat();
+    const matches = living.length > 0 ? living : [...removed.values()].filter(isMeant);
+    if (matches.length === 0) unmatched.push(word);
+    for (const lane of matches) chosen.set(lane.name, lane);
+  }
+  if (chosen.has(target.name)) {
+    throw refusal(
+      "lane-is-target",
+      `${target.name} is the target, so it cannot be a lane.`,
+      remedy("Name the lanes, or another target with --target BRANCH."),
+    );
+  }
+  return { lanes: [...chosen.values()], unmatched };
+}
+
+export function unknownLane(refs: Refs, word: string): HoldfastError {
+  const meant = isGlob(word) ? undefined : closest(word, refs.under(HEADS).keys());
+  return refusal(
+    "unknown-lane",
+    isGlob(word)
+      ? `No branch matches ${word}. (A glob never takes the target or a protected branch.)`
+      : `There is no branch ${word}.${meant ? ` Did you mean ${meant}?` : ""}`,
+    remedy("git branch --list", "shows the branches"),
+  );
+}
+
+/** The branch on which the caller stands. */
+export function currentBranch(repo: Repository, worktrees: Worktree[]): string | null {
+  const ref = currentWorktree(repo, worktrees)?.ref;
+  return ref ? branchName(ref) : null;
+}
+
+export function worktreesByBranch(worktrees: readonly Worktree[]): (name: string) => Worktree[] {
+  const byRef = new Map<string | null, Worktree[]>();
+  for (const worktree of worktrees) byRef.set(worktree.ref, [...byRef.get(worktree.ref) ?? [], worktree]);
+  return (name) => byRef.get(branchRef(name)) ?? [];
+}

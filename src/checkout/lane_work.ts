@@ -1,0 +1,101 @@
+// Work in a lane's worktree that its commits do not hold, and other reasons to leave the worktree alone.
+import { basename, join } from "../deps.ts";
+import { exists, isWithin, listFolder, walk } from "../system/files.ts";
+import { type CheckoutState, hasUnpushedCommits, readCheckout, uncommittedPaths } from "../git/checkout.ts";
+import type { Repository } from "../git/repository.ts";
+import { gitIn, type Worktree } from "../git/worktrees.ts";
+import { indexLockPath } from "./move_record.ts";
+import { processName, type StandingProcess } from "../system/processes.ts";
+import { listed } from "../system/text.ts";
+
+export interface Look {
+  worktree: Worktree;
+  /** Null where its folder is gone. */
+  state: CheckoutState | null;
+  /** The uncommitted work, in words; null where there is none. */
+  dirt: string | null;
+}
+
+export async function lookInto(repo: Repository, worktree: Worktree, earlier?: Look): Promise<Look> {
+  if (worktree.isMissing) return { worktree, state: null, dirt: null };
+  const state = await readCheckout(repo, worktree, { others: true, earlier: earlier?.state ?? undefined });
+  const paths = uncommittedPaths(state);
+  const dirt = worktree.operation
+    ? `a ${worktree.operation} is under way in ${worktree.path}`
+    : paths.length > 0
+    ? `uncommitted work in ${worktree.path}: ${listed(paths, 5)}`
+    : null;
+  return { worktree, state, dirt };
+}
+
+export interface Surroundings {
+  worktrees: readonly Worktree[];
+  processes: readonly StandingProcess[];
+}
+
+/** Why a worktree must stay, as far as that is known without looking into it. */
+export function reasonToLeaveAlone(
+  repo: Repository,
+  worktree: Worktree,
+  around: Surroundings,
+): string | null {
+  const { path } = worktree;
+  if (worktree.isMain) return "it is checked out in the main worktree";
+  if (worktree.locked !== null) return `its worktree is locked${worktree.locked && `: ${worktree.locked}`}`;
+  if (isWithin(repo.cwd, path)) return "this command's own process stands in its worktree";
+  const standing = around.processes.find(({ folder }) => isWithin(folder, path));
+  if (standing) return `process ${standing.pid} (${processName(standing.pid)}) stands in its worktree`;
+  const inner = around.worktrees.find((other) =>
+    other !== worktree && !other.isMissing && isWithin(other.path, path)
+  );
+  if (inner) return `its worktree holds another, ${inner.path}`;
+  if (isWithin(repo.commonDir, path)) return "its worktree holds the repository";
+  if (exists(indexLockPath(worktree))) return "a git process is at work in its worktree";
+  if (worktree.isMissing && listFolder(path).length > 0) {
+    return `${path} has files, but is no longer linked to git`;
+  }
+  return null;
+}
+
+/** Why a worktree must stay, from what is in it. */
+export async function workInside(repo: Repository, { worktree, state, dirt }: Look): Promise<string | null> {
+  if (state === null) return await workInAdminFolder(repo, worktree);
+  if (dirt) return dirt;
+  if (state.submodules.length > 0) return `it has work in the submodule ${listed(state.submodules)}`;
+  for (const path of state.index.submodules) {
+    const folder = join(worktree.path, path);
+    const hasWork = exists(join(folder, ".git"))
+      ? await hasUnpushedCommits(repo, folder)
+      : listFolder(folder).length > 0;
+    if (hasWork) return `it has work in the submodule ${path}`;
+  }
+  for (const ignored of state.ignored.filter((path) => path.endsWith("/"))) {
+    for (const { path } of walk(worktree.path, ignored.slice(0, -1))) {
+      if (basename(path) === ".git") {
+        return `its worktree holds another repository, ${path.slice(0, -"/.git".length)}`;
+      }
+    }
+  }
+  return null;
+}
+
+/** A worktree whose folder is gone still has its index and its HEAD. */
+async function workInAdminFolder(repo: Repository, worktree: Worktree): Promise<string | null> {
+  const git = gitIn(repo, { ...worktree, path: worktree.gitDir });
+  if (worktree.operation) return `a ${worktree.operation} is under way in its missing worktree`;
+  if (exists(join(worktree.gitDir, "index")) && worktree.head !== null) {
+    const unchanged = await git.answer(["diff-index", "--cached", "--quiet", worktree.head]);
+    if (unchanged === null) return "its folder is gone, but its index holds staged work";
+  }
+  if (worktree.ref !== null || worktree.head === null) return null;
+  const own = await git.text([
+    "rev-list",
+    "--max-count=1",
+    worktree.head,
+    "--not",
+    "--branches",
+    "--tags",
+    "--remotes",
+  ]);
+  return own ? "its folder is gone, but its detached HEAD holds commits" : null;
+}

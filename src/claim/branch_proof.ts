@@ -1,0 +1,81 @@
+// The verifiers of the moves that are not landings: a new branch, an update of a lane, an undo.
+import { refusal, remedy } from "../system/errors.ts";
+import { isAncestor, lookUpCommits } from "../git/commits.ts";
+import { mergeCommits, mergeTrees } from "../git/merge.ts";
+import { branchName, branchRef } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Published } from "../journal/journal.ts";
+import { issueProof, type Proof } from "./proof.ts";
+
+function unproven(ref: string, problem: string): Error {
+  return refusal(
+    "unverified",
+    `The move of ${branchName(ref)} failed verification: ${problem}.`,
+    remedy("Nothing was published. Please report this."),
+  );
+}
+
+/** A new branch takes nothing away. It only has to name a commit. */
+export async function proveNewBranches(
+  repo: Repository,
+  branches: readonly { name: string; tip: string }[],
+): Promise<Proof[]> {
+  const commits = await lookUpCommits(repo, branches.map(({ tip }) => tip));
+  return branches.map(({ name, tip }) => {
+    if (!commits.has(tip)) throw unproven(branchRef(name), `${tip} is no commit`);
+    return issueProof(branchRef(name), null, tip);
+  });
+}
+
+export interface Update {
+  ref: string;
+  from: string;
+  to: string;
+  /** The commit that is merged in. */
+  incoming: string;
+  /** The same tree, with the lane's copied commits as further parents. */
+  incomingWithCopies: string;
+}
+
+/** `to` is `incoming` by fast-forward, or git's clean merge of the two. */
+export async function proveUpdate(repo: Repository, update: Update): Promise<Proof> {
+  const { ref, from, to, incoming } = update;
+  if (to === incoming) {
+    if (!await isAncestor(repo, from, to)) throw unproven(ref, "it is no fast-forward");
+    return issueProof(ref, from, to);
+  }
+  const commits = await lookUpCommits(repo, [from, to]);
+  if (commits.get(to)?.parents.join() !== `${from},${incoming}`) throw unproven(ref, "it has other parents");
+  const question = { ours: from, theirs: update.incomingWithCopies, attributes: commits.get(from)?.tree };
+  const [expected] = await mergeCommits(repo, [question]);
+  if (!expected?.isClean || expected.tree !== commits.get(to)?.tree) {
+    throw unproven(ref, "git merges another tree");
+  }
+  return issueProof(ref, from, to);
+}
+
+/** Moving back drops only the landing's own commits: they lead, without a gap, from `to` to `from`. */
+export function proveMoveBack(ref: string, from: string, to: string, published: readonly Published[]): Proof {
+  let reached = to;
+  for (const { before, after } of published) reached = before === reached ? after : "";
+  if (reached !== from) throw unproven(ref, "it would drop commits that are not the landing's");
+  return issueProof(ref, from, to);
+}
+
+/** `to` is one commit on `from`, and its tree is git's clean reversal of each of `reverted` in turn. */
+export async function proveRevert(
+  repo: Repository,
+  { ref, from, to }: { ref: string; from: string; to: string },
+  reverted: readonly { base: string; theirs: string }[],
+): Promise<Proof> {
+  const commits = await lookUpCommits(repo, [from, to]);
+  if (commits.get(to)?.parents.join() !== from) throw unproven(ref, "it does not build on the tip");
+  let tree = commits.get(from)?.tree ?? "";
+  for (const trees of reverted) {
+    const [answer] = await mergeTrees(repo, [{ ...trees, ours: tree, attributes: tree }]);
+    if (!answer?.isClean) throw unproven(ref, "the revert conflicts");
+    tree = answer.tree;
+  }
+  if (tree !== commits.get(to)?.tree) throw unproven(ref, "it changes more than the landing did");
+  return issueProof(ref, from, to);
+}

@@ -1,0 +1,173 @@
+// git's own lock files: a kill inside git leaves them, and only those of our own git may be cleared.
+import type { Buffer } from "node:buffer";
+import fs from "node:fs";
+import { sleep } from "../system/async.ts";
+import type { Context } from "../repo/context.ts";
+import { join, resolve } from "../deps.ts";
+import { exists, fileStamp, listFolder, lstat, readText, removeFile } from "../system/files.ts";
+import type { GitCall, GitResult } from "./process.ts";
+import type { Repository } from "./repository.ts";
+import { type Identity, isIdentity, liveness, outlastChildrenOf, ownIdentity } from "../system/processes.ts";
+import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
+import { randomId } from "../system/text.ts";
+
+/** Written before a git call that takes locks, and removed once that call has exited. */
+interface Intent {
+  format: number;
+  owner: Identity;
+  /** The lock files that the call may take. None of them was there before it. */
+  locks: string[];
+  /** The object ids that it may write into them. */
+  values: string[];
+}
+
+export const INTENT: StateFormat<Intent> = {
+  version: 1,
+  isWhole: (value): value is Record<string, unknown> & Intent =>
+    isIdentity(value.owner) && Array.isArray(value.locks) && Array.isArray(value.values),
+};
+
+/** A living git holds a lock for an instant; one that is unchanged for this long has no holder. */
+const STALE_AFTER_MS = 1000;
+/** git takes its locks as it starts. A lock made later than this is someone else's. */
+const TAKEN_WITHIN_MS = 30_000;
+
+const SHARED_LOCKS = ["packed-refs.lock", "packed-refs.new", "reftable/tables.list.lock", "HEAD.lock"];
+
+const intentsFolder = (repo: Repository): string => join(repo.stateDir, "locks", "writes");
+
+export interface LockingCall extends GitCall {
+  /** What it writes, relative to the common folder: ref names, or `config`. */
+  writes: string[];
+  values?: string[];
+}
+
+/** Runs a git command that takes lock files, so that they can be cleared if it is killed. */
+export async function runLocking(repo: Repository, args: string[], call: LockingCall): Promise<GitResult> {
+  const locks = [...call.writes.map((name) => `${name}.lock`), ...SHARED_LOCKS]
+    .map((name) => resolve(repo.commonDir, name))
+    .concat(join(repo.gitDir, "HEAD.lock"), join(repo.gitDir, "reftable/tables.list.lock"))
+    .filter((path) => !exists(path));
+  const { path, intent } = declareIntent(repo, locks, call.values ?? []);
+  const result = await repo.git.attempt(args, {
+    sheltered: true,
+    ...call,
+    config: { "core.fsync": "committed,reference", "core.packedRefsTimeout": "5000", ...call.config },
+    // git itself records there that it started, and that it exited.
+    env: { ...call.env, GIT_TRACE2_EVENT: `${path}.trace` },
+  });
+  if (result.code === null || result.code > 128) await clearLocksOf(path, intent);
+  forget(path);
+  return result;
+}
+
+/**
+ * Replaces a file of git's that still holds `old`, under git's lock for it, once `confirm` has passed the draft.
+ * `busy`: someone else holds the lock or has changed the file, or the file system has no hard links.
+ */
+export async function replaceUnderLock(
+  repo: Repository,
+  file: string,
+  old: Buffer,
+  content: Buffer,
+  confirm: (draft: string) => Promise<boolean>,
+): Promise<"replaced" | "rejected" | "busy"> {
+  const lock = `${file}.lock`;
+  const { path } = declareIntent(repo, [lock], []);
+  const draft = draftOf(path);
+  try {
+    // It may hold secrets, so it is never open to more people than the file is.
+    fs.writeFileSync(draft, content, { mode: 0o600, flush: true });
+    fs.chmodSync(draft, fs.statSync(file).mode);
+    if (!await confirm(draft)) return "rejected";
+    // As a second name of the draft, the lock is provably ours.
+    fs.linkSync(draft, lock);
+    if (!old.equals(fs.readFileSync(file))) return "busy";
+    fs.renameSync(lock, file);
+    return "replaced";
+  } catch {
+    return "busy";
+  } finally {
+    if (isSameFile(draft, lock)) removeFile(lock);
+    forget(path);
+  }
+}
+
+const draftOf = (intentPath: string): string => `${intentPath}.draft`;
+
+function isSameFile(one: string, other: string): boolean {
+  return exists(one) && fileStamp(one) === fileStamp(other);
+}
+
+function declareIntent(
+  repo: Repository,
+  locks: string[],
+  values: string[],
+): { path: string; intent: Intent } {
+  const intent: Intent = { format: INTENT.version, owner: ownIdentity(), locks, values };
+  const path = join(intentsFolder(repo), `${randomId(12)}.json`);
+  writeAtomically(path, JSON.stringify(intent), { durable: false });
+  return { path, intent };
+}
+
+function forget(intentPath: string): void {
+  removeFile(draftOf(intentPath));
+  removeFile(intentPath);
+  removeFile(`${intentPath}.trace`);
+}
+
+function wasCutShort(intentPath: string): boolean {
+  const events = (readText(`${intentPath}.trace`) ?? "").split("\n");
+  const run = /"sid":"[^"]*"/.exec(events[0] ?? "")?.[0];
+  return run !== undefined && !events.some((event) => event.includes('"atexit"') && event.includes(run));
+}
+
+function locksLeftBy(intentPath: string, intent: Intent): string[] {
+  if (exists(draftOf(intentPath))) {
+    return intent.locks.filter((lock) => isSameFile(draftOf(intentPath), lock));
+  }
+  const began = lstat(intentPath)?.mtimeMs;
+  if (began === undefined || !wasCutShort(intentPath)) return [];
+  const values = new Set(intent.values);
+  return [...new Set(intent.locks)].filter((lock) => {
+    const made = lstat(lock)?.mtimeMs;
+    if (made === undefined || made < began || made > began + TAKEN_WITHIN_MS) return false;
+    if (/\/(packed-refs\.new|tables\.list\.lock|config\.lock)$/.test(lock)) return true;
+    const content = (readText(lock) ?? "").trim();
+    return content === "" || values.has(content);
+  });
+}
+
+async function clearLocksOf(intentPath: string, intent: Intent): Promise<string[]> {
+  const suspects = locksLeftBy(intentPath, intent).map((path) => ({ path, stamp: fileStamp(path) }));
+  if (suspects.length === 0) return [];
+  await sleep(STALE_AFTER_MS);
+  const stale = suspects.filter(({ path, stamp }) => fileStamp(path) === stamp).map(({ path }) => path);
+  stale.forEach(removeFile);
+  return stale;
+}
+
+function deadIntents(repo: Repository): { path: string; intent: Intent }[] {
+  return listFolder(intentsFolder(repo)).filter((file) => file.endsWith(".json")).flatMap((file) => {
+    const path = join(intentsFolder(repo), file);
+    const read = readState(path, INTENT);
+    return read.kind === "read" && liveness(read.state.owner) === "dead"
+      ? [{ path, intent: read.state }]
+      : [];
+  });
+}
+
+/** The lock files that killed runs of ours have left in git's folders. Reads only. */
+export function staleGitLocks(repo: Repository): string[] {
+  return deadIntents(repo).flatMap(({ path, intent }) => locksLeftBy(path, intent));
+}
+
+export async function clearStaleGitLocks(context: Context): Promise<void> {
+  for (const { path, intent } of deadIntents(context.repo)) {
+    await outlastChildrenOf(intent.owner);
+    for (const lock of await clearLocksOf(path, intent)) {
+      context.note(`Cleared ${lock}, left by a killed run.`);
+    }
+    forget(path);
+  }
+}

@@ -1,0 +1,184 @@
+// `clean`: removes the lanes that are proven landed. It is a landing that moves nothing, so it can be undone.
+import { finish } from "../landing/finish.ts";
+import { type Audit, auditLanes } from "../audit/audit.ts";
+import type { Extensions } from "../landing/claim_source.ts";
+import { confirmPlan } from "../confirm.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { readRefs } from "../git/refs.ts";
+import { withoutKeepingObjects } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
+import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { drive } from "../landing/landing.ts";
+import { withLandingFacts } from "../landing/landing_result.ts";
+import { record, type Run, withLandingLock, withTargetLock } from "../landing/landing_run.ts";
+import {
+  type LaneRow,
+  refuseTooManyLanes,
+  rowOf,
+  selectLanes,
+  unknownLane,
+  unprotectedBranches,
+} from "../audit/lanes.ts";
+import { laneTable } from "../landing/plan_summary.ts";
+import { landedLanes, refuseHeldLanes } from "../landing/same_landing.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
+import { reasonsToKeep } from "../lane/teardown.ts";
+import { count } from "../system/text.ts";
+import { rowOfAudit } from "./verify.ts";
+
+/** What to clean. */
+export interface CleanOptions extends CommonOptions {
+  /** Branch names or globs. Default: every branch that is not protected. */
+  lanes?: string[];
+  /** Default: as for `land`. */
+  target?: string;
+  /** Also removes lanes that were merged and then reverted, in whole or in part. */
+  acceptLoss?: boolean;
+  /** Only says what would be removed. */
+  dryRun?: boolean;
+}
+
+/** What was removed, and what was not. */
+export interface CleanResult {
+  /** The id that `undo` takes. Null where nothing was removed. */
+  id: string | null;
+  /** The branch that the lanes were looked for on. */
+  target: string;
+  /** Whether it only said what it would do. */
+  dryRun: boolean;
+  /** Each lane that was looked at. `kept` is false for those removed. */
+  lanes: LaneRow[];
+  /** Whatever was warned of on the way. */
+  warnings: string[];
+}
+
+export async function clean(options: CleanOptions, extensions: Extensions): Promise<CleanResult> {
+  const context = await Context.open(options);
+  const { repo } = context;
+  const { lanes: words = [], acceptLoss = false, dryRun = false } = options;
+  const refs = await readRefs(repo);
+  const target = await resolveTarget(repo, refs, options.target);
+  const result = (id: string | null, lanes: LaneRow[]): CleanResult => (
+    { id, target: target.name, dryRun, lanes, warnings: context.warnings }
+  );
+
+  const open = await listLandings(context, refs, "open");
+  const cutShort = open.find(({ kind, phase, target: name }) =>
+    kind === "clean" && phase !== "undoing" && name === target.name
+  );
+  if (cutShort && !dryRun) {
+    await confirmPlan(context, [
+      `Finish the clean ${cutShort.id}, which was cut short:`,
+      ...laneTable(cutShort.lanes),
+    ]);
+    const finished = await drive({ context, journal: cutShort, isRecorded: true });
+    const rest = await clean(options, extensions);
+    const others = rest.lanes.filter(({ name }) => !finished.lanes.some((lane) => lane.name === name));
+    return result(rest.id ?? finished.id, [...finished.lanes, ...others]);
+  }
+
+  const selection = selectLanes(refs, target, words);
+  const removed = selection.unmatched.length > 0
+    ? landedLanes(await listLandings(context, refs, "all"), target.name)
+    : undefined;
+  const [unknown] = selectLanes(refs, target, selection.unmatched, removed).unmatched;
+  if (unknown !== undefined) throw unknownLane(refs, unknown);
+  refuseHeldLanes(open, selection.lanes);
+  const held = new Set(open.flatMap(claimedLanes).map(({ name }) => name));
+  const lanes = words.length > 0
+    ? selection.lanes
+    : unprotectedBranches(refs, target).filter(({ name }) => !held.has(name));
+  refuseTooManyLanes(lanes.length);
+
+  context.step("Looking at the lanes");
+  const { audits } = await withoutKeepingObjects(repo, (view) => auditLanes(view, target.tip, lanes));
+  const isProven = ({ state, ahead, hasBranch }: Audit): boolean =>
+    hasBranch && (state === "landed" || (acceptLoss && ahead === 0 && state !== "empty"));
+  refuseUnlanded(
+    audits,
+    audits.filter((audit) => words.includes(audit.name) && audit.hasBranch && !isProven(audit)),
+    target,
+  );
+  const proven = audits.filter(isProven);
+  const kept = await reasonsToKeep(context, {
+    config: target.config,
+    lanes: proven,
+    survey: await readSurvey(repo),
+  });
+  const swept = proven.map(({ name }) => name).filter((name) => !words.includes(name));
+  for (const [name, reason] of await extensions.reserved?.(context, swept) ?? []) {
+    if (swept.includes(name)) kept.set(name, reason);
+  }
+  const going = proven.filter(({ name }) => !kept.has(name));
+  const rows = audits.map((audit) => (
+    { ...rowOfAudit(audit), kept: !going.includes(audit), reason: kept.get(audit.name) ?? audit.evidence }
+  ));
+  if (dryRun || going.length === 0) return result(null, rows);
+
+  await confirmPlan(context, [
+    `Remove ${count(going.length, "lane")}, landed on ${target.name}:`,
+    ...laneTable(going.map(rowOfAudit)),
+    "holdfast undo brings them back.",
+  ]);
+  const journal = await removeLanes(context, target, going, words);
+  const outcomes = new Map(journal.lanes.map((lane) => [lane.name, lane]));
+  return result(
+    journal.id,
+    rows.map((row) => {
+      const outcome = outcomes.get(row.name);
+      return outcome?.kept ? { ...rowOf(outcome), state: row.state } : row;
+    }),
+  );
+}
+
+/** A lane that was named, and has work that the target lacks. */
+function refuseUnlanded(all: Audit[], named: Audit[], target: Target): void {
+  const withWork = named.filter(({ state }) => state !== "empty");
+  if (withWork.length === 0) return;
+  const isLoss = withWork.every(({ ahead }) => ahead === 0);
+  const error = refusal(
+    isLoss ? "content-lost" : "not-landed",
+    [
+      `Nothing was removed, as ${target.name} lacks work of these lanes:`,
+      ...laneTable(withWork.map(rowOfAudit)),
+    ].join("\n"),
+    remedy(`Land them${isLoss ? " again, with --reapply" : " first"}.`),
+    ...isLoss ? [remedy("Or add --accept-loss, if the content was meant to go.")] : [],
+  );
+  error.details = { target: target.name, lanes: all.map(rowOfAudit) };
+  throw error;
+}
+
+async function removeLanes(
+  context: Context,
+  target: Target,
+  lanes: Audit[],
+  selection: string[],
+): Promise<Journal> {
+  const request = { selection, exclude: [], allowPatches: [] };
+  const journal = newJournal(target, target.config.strategy, request, lanes);
+  Object.assign(journal, { kind: "clean", phase: "teardown", candidate: target.tip });
+  journal.lanes.forEach((lane, at) =>
+    Object.assign(lane, {
+      state: "landed",
+      proven: lanes[at]?.state === "landed" ? lanes[at].landed : undefined,
+    })
+  );
+  const run: Run = { context, journal, isRecorded: false };
+  try {
+    await withLandingLock(
+      context,
+      journal.id,
+      () =>
+        withTargetLock(context, target.name, journal.id, async () => {
+          await record(run);
+          await finish(run, target.config);
+        }),
+    );
+    return journal;
+  } catch (error) {
+    throw withLandingFacts(context, journal, error, run.isRecorded);
+  }
+}

@@ -1,0 +1,244 @@
+// `doctor`: finds what a kill or another tool left behind, and repairs it with the same proofs as a landing.
+import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
+import type { Extensions, Finding } from "../landing/claim_source.ts";
+import { confirmPlan } from "../confirm.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { explained, hasCode } from "../system/errors.ts";
+import { listFolder } from "../system/files.ts";
+import { branchName, readRefs } from "../git/refs.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
+import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { lookInto, workInside } from "../checkout/lane_work.ts";
+import { lockEntries, removeDeadEntry } from "../repo/lock.ts";
+import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts";
+import { classify, isLagging } from "../preflight.ts";
+import { moveLockName, settle } from "../publish/publish.ts";
+import { mapLimited } from "../system/async.ts";
+import { trashWorktree } from "../lane/teardown.ts";
+import { quote, randomId } from "../system/text.ts";
+import { trashFolder } from "../checkout/trash.ts";
+
+/** Whether to repair. */
+export interface DoctorOptions extends CommonOptions {
+  /** Repairs what can be proven safe. */
+  fix?: boolean;
+  /** Carries edits that were made in a lagging checkout, where no incoming path touches them. */
+  keepEdits?: boolean;
+}
+
+/** One thing that was found. */
+export interface DoctorRow {
+  /** A stable name for its kind. */
+  code: string;
+  /** What it is. */
+  message: string;
+  /** `note`: no fault. `fixable`: `--fix` repairs it. `manual`: it takes a person. */
+  state: "note" | "fixable" | "fixed" | "manual";
+  /** What to do about it, if anything remains. */
+  remedy: string | null;
+}
+
+/** What was found. */
+export interface DoctorResult {
+  /** True where no fault remains. */
+  healthy: boolean;
+  /** Faults and notes. */
+  findings: DoctorRow[];
+  /** Whatever was warned of on the way. */
+  warnings: string[];
+}
+
+export async function doctor(options: DoctorOptions, extensions: Extensions): Promise<DoctorResult> {
+  const context = await Context.open(options);
+  const examineAll = (): Promise<Finding[]> => examine(context, extensions, options.keepEdits);
+  const fixed: DoctorRow[] = [];
+  const failed = new Map<string, DoctorRow>();
+  let findings = await examineAll();
+  // A repair can uncover more: no worktree can be listed while one is half-made.
+  for (let round = 0; options.fix && round < 3; round++) {
+    const fixable = findings.filter(({ fix, message }) => fix && !failed.has(message));
+    if (fixable.length === 0) break;
+    await confirmPlan(context, [
+      "Repair:",
+      ...fixable.map(({ message }) => `  ${message.split("\n", 1)[0]}`),
+    ]);
+    for (const { code, message, fix } of fixable) {
+      try {
+        await fix?.();
+        fixed.push({ code, message, state: "fixed", remedy: null });
+      } catch (thrown) {
+        if (hasCode(thrown, "interrupted")) throw thrown;
+        const error = explained(thrown);
+        failed.set(message, {
+          code,
+          message: error.message,
+          state: "manual",
+          remedy: error.remedies[0]?.action ?? null,
+        });
+      }
+    }
+    findings = await examineAll();
+  }
+  const remaining = findings.map(({ code, message, fix, remedy, isNote }): DoctorRow =>
+    failed.get(message) ??
+      {
+        code,
+        message,
+        state: isNote ? "note" : fix ? "fixable" : "manual",
+        remedy: fix ? "holdfast doctor --fix" : remedy ?? null,
+      }
+  );
+  const healthy = remaining.every(({ state }) => state === "note");
+  return { healthy, findings: [...fixed, ...remaining], warnings: context.warnings };
+}
+
+async function examine(context: Context, extensions: Extensions, keepEdits?: boolean): Promise<Finding[]> {
+  const { repo } = context;
+  const id = randomId();
+  const halfMade = halfMadeWorktrees(repo);
+  const early = [
+    ...lockFindings(context),
+    ...halfMade.map((one): Finding => ({
+      code: "half-made-worktree",
+      message: `The worktree ${one.path ?? one.gitDir} is half-made.`,
+      fix: () => clearHalfMade(repo, id, one),
+    })),
+  ];
+  const listed = await listWorktrees(repo).catch((error: unknown) => {
+    if (halfMade.length === 0) throw error;
+    return null;
+  });
+  if (listed === null) return early;
+
+  const worktrees = listed.filter(({ gitDir }) => !halfMade.some((one) => one.gitDir === gitDir));
+  const refs = await readRefs(repo);
+  const open = await listLandings(context, refs, "open");
+  return [
+    ...early,
+    ...await checkoutFindings(context, id, worktrees, keepEdits),
+    ...await mapLimited(
+      worktrees.filter(({ isMissing, isMain }) => isMissing && !isMain),
+      (one) => missingFinding(context, id, one),
+    ),
+    ...await extensions.examine?.(context, refs) ?? [],
+    ...open.map(({ id, target, phase }): Finding => (
+      {
+        code: "open-landing",
+        message: `Landing ${id} on ${target} is open (phase: ${phase}).`,
+        remedy: `holdfast resume ${id}`,
+        isNote: true,
+      }
+    )),
+  ];
+}
+
+function lockFindings(context: Context): Finding[] {
+  const ours = lockEntries(context.repo).filter(({ liveness }) => liveness !== "alive").map(
+    (entry): Finding => {
+      const { caller, path } = entry;
+      const lock = `The lock on ${caller?.name ?? path} is held by ${
+        caller ? `${caller.id} (process ${caller.owner.pid})` : "nobody"
+      }`;
+      if (entry.liveness === "dead") {
+        return {
+          code: "dead-lock",
+          message: `${lock}, which is dead.`,
+          fix: () => removeDeadEntry(entry),
+        };
+      }
+      return {
+        code: "foreign-lock",
+        message: `${lock} on ${caller?.owner.host}, which cannot be seen from here.`,
+        remedy: `Run holdfast doctor --fix there. If that host or container is gone for good, delete ${
+          quote(path)
+        }.`,
+      };
+    },
+  );
+  const gits = staleGitLocks(context.repo).map((path): Finding => (
+    {
+      code: "stale-git-lock",
+      message: `${path} was left by a killed run.`,
+      fix: () => clearStaleGitLocks(context),
+    }
+  ));
+  return [...ours, ...gits];
+}
+
+async function checkoutFindings(
+  context: Context,
+  id: string,
+  worktrees: Worktree[],
+  keepEdits?: boolean,
+): Promise<Finding[]> {
+  const { repo } = context;
+  const busy = new Set(
+    lockEntries(repo).filter(({ liveness }) => liveness !== "dead").map(({ caller }) => caller?.name),
+  );
+  const options = { keepEdits, refillAbsent: keepEdits };
+  const reported = new Set<string>();
+  const ofCheckouts = await mapLimited(worktrees, async (checkout): Promise<Finding[]> => {
+    const { ref, head } = checkout;
+    if (checkout.isMissing || ref === null || head === null || busy.has(moveLockName(ref))) return [];
+    const move = pendingMove(repo, ref, [checkout]);
+    const verdict = await classify(repo, checkout, head, move);
+    if (verdict.class === "locked") {
+      const { message } = lockedIndex(checkout);
+      return [{
+        code: "index-locked",
+        message,
+        remedy: "Let that process finish. If there is none, delete that file.",
+      }];
+    }
+    if (!isLagging(verdict)) return [];
+    reported.add(ref);
+    const { message, remedies } = lagging(verdict, move);
+    const isSafe = verdict.class !== "unknown-base" && (verdict.class !== "new-edits" || keepEdits);
+    const fallback = { id, isLanding: false, from: verdict.base, to: head };
+    const fix = isSafe ? () => settle(context, ref, id, { ...options, fallback }) : undefined;
+    return [{ code: "lagging-checkout", message, remedy: remedies[0]?.action, fix }];
+  });
+
+  const moves = [...recordedMoves(repo), ...worktrees.flatMap((checkout) => tokenIn(checkout) ?? [])];
+  const refs = [...new Set(moves.map(({ ref }) => ref))].filter((ref) =>
+    !reported.has(ref) && !busy.has(moveLockName(ref))
+  );
+  const unfinished = refs.map((ref): Finding => ({
+    code: "unfinished-move",
+    message: `A move of ${
+      branchName(ref)
+    } was cut short, and may still hold the index.lock of its checkouts.`,
+    fix: () => settle(context, ref, id, options),
+  }));
+  return [...ofCheckouts.flat(), ...unfinished];
+}
+
+async function missingFinding(context: Context, id: string, worktree: Worktree): Promise<Finding> {
+  const { repo } = context;
+  const { path, ref, locked } = worktree;
+  const code = "missing-worktree";
+  const gone = `The worktree ${path}${ref ? ` of ${branchName(ref)}` : ""} is missing`;
+  if (locked !== null) return { code, message: `${gone}, and locked: its drive may be away.`, isNote: true };
+  if (listFolder(path).length > 0) {
+    return { code, message: `${gone} its link to git.`, remedy: `git worktree repair ${quote(path)}` };
+  }
+  const work = await workInside(repo, await lookInto(repo, worktree));
+  if (work) {
+    const remedy = ref
+      ? `holdfast start ${quote(branchName(ref))} --recover`
+      : `git branch rescued ${worktree.head}`;
+    return { code, message: `${gone}: ${work}.`, remedy };
+  }
+  const fix = (): Promise<void> => {
+    trashWorktree(repo, id, worktree, null);
+    context.note(`What git knew of ${path} is now in ${trashFolder(repo, id)}.`);
+    return Promise.resolve();
+  };
+  return {
+    code,
+    message: `${gone}. If it was only moved, run git worktree repair in its new place instead.`,
+    fix,
+  };
+}

@@ -1,0 +1,167 @@
+// What a `land` asks for: its options, and the lanes that its words select.
+import { isAncestor } from "../git/commits.ts";
+import { leaveOutLane } from "../landing/plan.ts";
+import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
+import type { Strategy } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { refusal, remedy, usageError } from "../system/errors.ts";
+import { branchName, type Refs, resolveCommit } from "../git/refs.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { isGlob } from "../system/glob.ts";
+import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
+import { currentBranch, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { type Asked, landedLanes } from "../landing/same_landing.ts";
+import type { Target } from "../repo/target.ts";
+
+/** What to land, and how. */
+export interface LandOptions extends CommonOptions {
+  /** Branch names or globs. Default: the current branch. */
+  lanes?: string[];
+  /** Also takes every branch that has a linked worktree. */
+  all?: boolean;
+  /** Lands a mission's approved packages instead of named lanes. */
+  mission?: string;
+  /** Default: the open landing's, the mission's, the config's, the remote's HEAD, or main, master or trunk. */
+  target?: string;
+  /** Default: the config's, else `merge`. */
+  strategy?: Strategy;
+  /** The message of each merge or squash commit. */
+  message?: string;
+  /** Branches or globs whose commits must not land. */
+  exclude?: string[];
+  /** A shell command that the result must pass; false for none. Default: the config's. */
+  check?: string | false;
+  /** A shell command that resolves conflicts in the scratch worktree. */
+  resolve?: string;
+  /** Leaves out lanes that fail the check or conflict, and lands the rest. */
+  skipFailing?: boolean;
+  /** Lands the commits of a lane that has uncommitted work, and keeps that lane. */
+  allowDirty?: boolean;
+  /** Commits whose likeness to an excluded commit is waived. */
+  allowPatches?: string[];
+  /** Brings back content that was merged and then lost. */
+  reapply?: boolean;
+  /** Says that such a loss was meant. */
+  acceptLoss?: boolean;
+  /** Keeps the lanes' branches and worktrees. */
+  keep?: boolean;
+  /** Pushes the target before any lane is removed. */
+  push?: boolean;
+  /** Only says what would happen. It throws if the landing would not go through. */
+  dryRun?: boolean;
+}
+
+export interface Scene {
+  context: Context;
+  refs: Refs;
+  worktrees: Worktree[];
+  target: Target;
+  asked: Asked;
+  source: ClaimSource | undefined;
+}
+
+export function refuseContradictions({ reapply, acceptLoss, mission, all, lanes = [] }: LandOptions): void {
+  const help = remedy("holdfast land --help");
+  if (reapply && acceptLoss) throw usageError("--reapply and --accept-loss contradict each other.", help);
+  if (mission !== undefined && (all || lanes.length > 0)) {
+    throw usageError("--mission takes its lanes from the mission, so no others can be named.", help);
+  }
+}
+
+export function selectionOf(
+  { repo }: Context,
+  { lanes = [], all, mission }: LandOptions,
+  worktrees: Worktree[],
+): string[] {
+  if (lanes.length > 0 || all || mission !== undefined) return lanes;
+  const current = currentBranch(repo, worktrees);
+  if (current !== null) return [current];
+  throw refusal(
+    "no-lane",
+    "No lane was named, and you are not on a branch.",
+    remedy("Name the lanes, or add --all."),
+  );
+}
+
+export function selectExcluded({ refs, target, asked }: Scene, words: string[]): LaneTip[] {
+  const { lanes, unmatched } = selectLanes(refs, target, words);
+  const unknown = unmatched.find((word) => !isGlob(word));
+  if (unknown !== undefined) throw unknownLane(refs, unknown);
+  const both = words.find((word) => !isGlob(word) && asked.selection.includes(word));
+  if (both === undefined) return lanes;
+  throw usageError(`${both} is named both as a lane and with --exclude.`, remedy("holdfast land --help"));
+}
+
+export function withoutExcluded(lanes: LaneTip[], excluded: LaneTip[]): LaneTip[] {
+  const byName = new Map(lanes.map((lane) => [lane.name, lane]));
+  for (const { name } of excluded) byName.delete(name);
+  return [...byName.values()];
+}
+
+/** Lanes that are asked for and no longer exist, because a landing has removed them. They are verified again. */
+export function goneLanes(
+  { refs, target }: Scene,
+  unmatched: string[],
+  past: Journal[],
+  same: Journal | undefined,
+): LaneTip[] {
+  const isGone = ({ name }: LaneTip): boolean => refs.branch(name) === undefined;
+  if (same) {
+    return claimedLanes(same).filter(isGone).filter(({ hasBranch }) => hasBranch || unmatched.length > 0).map(
+      (lane) => ({ ...lane, hasBranch: false }),
+    );
+  }
+  const landed = landedLanes(past, target.name);
+  return unmatched.map((word) => {
+    const lane = landed.get(branchName(word));
+    if (!lane) throw unknownLane(refs, word);
+    return lane;
+  });
+}
+
+export async function requestOf(
+  { context, asked }: Scene,
+  options: LandOptions,
+  exclude: LaneTip[],
+): Promise<Request> {
+  const allowPatches = await Promise.all((options.allowPatches ?? []).map(async (revision) => {
+    const oid = await resolveCommit(context.repo, revision);
+    if (oid) return oid;
+    throw refusal(
+      "unknown-commit",
+      `--allow-patch: there is no commit ${revision}.`,
+      remedy("Give the id that the refusal named."),
+    );
+  }));
+  const { message, check, resolve, skipFailing, allowDirty, keep, push } = options;
+  const loss = options.reapply ? "reapply" : options.acceptLoss ? "accept" : undefined;
+  return {
+    ...asked,
+    exclude,
+    allowPatches,
+    message,
+    check,
+    resolve,
+    skipFailing,
+    allowDirty,
+    keep,
+    push,
+    loss,
+  };
+}
+
+/** `--all` must not land a mission's lanes past their reviews. */
+export async function leaveOutReserved(
+  { context, target, asked }: Scene,
+  journal: Journal,
+  extensions: Extensions,
+): Promise<void> {
+  const swept = claimedLanes(journal).filter(({ name }) => !asked.selection.includes(name));
+  const reserved = await extensions.reserved?.(context, swept.map(({ name }) => name));
+  for (const lane of swept) {
+    const reason = reserved?.get(lane.name);
+    if (!reason) continue;
+    leaveOutLane(lane, "skipped", reason);
+    lane.hasWork = !await isAncestor(context.repo, lane.tip, target.tip);
+  }
+}

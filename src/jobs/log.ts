@@ -1,0 +1,44 @@
+// `log`: the landings on record.
+import type { Strategy } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { readRefs } from "../git/refs.ts";
+import type { Journal } from "../journal/journal.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { resultOf } from "../landing/landing_result.ts";
+import type { LaneRow } from "../audit/lanes.ts";
+
+/** One landing on record. */
+export interface LandingRow {
+  /** Its id. */
+  id: string;
+  /** The command that made it. */
+  kind: "land" | "clean";
+  /** When it began, in ISO 8601. */
+  startedAt: string;
+  /** How it ended, or `open`. */
+  outcome: "open" | "landed" | "aborted" | "undone";
+  /** The phase that it last reached. */
+  phase: string;
+  /** The branch that it lands on. */
+  target: string;
+  /** How the lanes' commits reach it. */
+  strategy: Strategy;
+  /** The target's tip before. */
+  before: string;
+  /** The target's tip after, once it is known to have moved. */
+  after: string | null;
+  /** Its lanes. */
+  lanes: LaneRow[];
+}
+
+export function landingRow(context: Context, journal: Journal): LandingRow {
+  const { id, kind, startedAt, phase, ending } = journal;
+  const { target, strategy, before, after, lanes } = resultOf(context, journal);
+  return { id, kind, startedAt, outcome: ending ?? "open", phase, target, strategy, before, after, lanes };
+}
+
+export async function log(options: CommonOptions): Promise<{ landings: LandingRow[]; warnings: string[] }> {
+  const context = await Context.open(options);
+  const journals = await listLandings(context, await readRefs(context.repo), "all");
+  return { landings: journals.map((journal) => landingRow(context, journal)), warnings: context.warnings };
+}

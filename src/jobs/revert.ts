@@ -1,0 +1,77 @@
+// The commit that takes a landing's own changes back out, where the target cannot simply move back.
+import { proveRevert } from "../claim/branch_proof.ts";
+import type { ClaimSource } from "../landing/claim_source.ts";
+import type { Context } from "../repo/context.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
+import { lookUpCommits } from "../git/commits.ts";
+import { changesBetween } from "../git/diff.ts";
+import { mergeTrees } from "../git/merge.ts";
+import { branchRef } from "../git/refs.ts";
+import { readSignatures } from "../git/repository.ts";
+import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
+import { claimedLanes, type Journal, type Published } from "../journal/journal.ts";
+import type { Proof } from "../claim/proof.ts";
+import { listed } from "../system/text.ts";
+
+/** Null where the target has none of the landing's content left. */
+export async function buildRevert(
+  { repo }: Context,
+  journal: Journal,
+  moves: Published[],
+  tip: string,
+  source: ClaimSource | undefined,
+): Promise<Proof | null> {
+  const own = await source?.undoEdits(journal, tip) ?? { paths: [], edits: [] };
+  const commits = await lookUpCommits(repo, [tip, ...moves.map(({ after }) => after)]);
+  const tipTree = must(commits.get(tip)).tree;
+  const reversals: { base: string; theirs: string }[] = [];
+  for (const { before, after } of [...moves].reverse()) {
+    const changes = (await changesBetween(repo, before, after)).filter(({ path }) =>
+      !own.paths.includes(path)
+    );
+    const [without] = await writeCommits(repo, [{
+      parents: [after],
+      edits: changes.map(({ path, from }) => ({ path, to: from })),
+    }]);
+    reversals.push({ base: must(commits.get(after)).tree, theirs: must(without).tree });
+  }
+  if (own.edits.length > 0) {
+    reversals.push({
+      base: tipTree,
+      theirs: must((await writeCommits(repo, [{ parents: [tip], edits: own.edits }]))[0]).tree,
+    });
+  }
+
+  let tree = tipTree;
+  for (const trees of reversals) {
+    const answer = must((await mergeTrees(repo, [{ ...trees, ours: tree, attributes: tree }]))[0]);
+    if (!answer.isClean) {
+      throw refusal(
+        "undo-conflict",
+        `Later commits on ${journal.target} changed the same lines as landing ${journal.id}, in ` +
+          `${listed(answer.conflicts)}, so it cannot be reverted without picking a side.`,
+        remedy(
+          "Undo the later landings first (holdfast log lists them), or take the changes out in a new lane.",
+        ),
+      );
+    }
+    tree = answer.tree;
+  }
+  if (tree === tipTree) return null;
+
+  const lanes = claimedLanes(journal).map(({ name }) => name);
+  const ranges = moves.map(({ before, after }) => `This reverts the commits from ${before} to ${after}.\n`);
+  const message = `Revert the landing of ${listed(lanes, 3)}\n\n${
+    ranges.join("")
+  }\nHoldfast-Undoes: ${journal.id}\n`;
+  const [commit] = await writeUserCommits(
+    repo,
+    [{ parents: [tip], tree, message }],
+    await readSignatures(repo),
+  );
+  return await proveRevert(
+    repo,
+    { ref: branchRef(journal.target), from: tip, to: must(commit).oid },
+    reversals,
+  );
+}

@@ -1,0 +1,287 @@
+// `start`: a new lane with its worktree, or the recovery of one that has lost it.
+import { proveNewBranches } from "../claim/branch_proof.ts";
+import { logsFolder } from "../scratch/check.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { join, resolve } from "../deps.ts";
+import { EXIT, hasCode, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
+import { removeFile } from "../system/files.ts";
+import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "../git/refs.ts";
+import { readSurvey } from "../git/survey.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
+import { LANE_RECORD, type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import {
+  addWorktree,
+  defaultLanePath,
+  refillWorktree,
+  refuseUsedPath,
+  trackRemote,
+} from "../lane/lane_worktree.ts";
+import { withLock } from "../repo/lock.ts";
+import { collidesWith } from "../checkout/obstacles.ts";
+import { prepareCheckout } from "../scratch/setup.ts";
+import { createBranches } from "../publish/publish.ts";
+import { tailOf } from "../system/shell.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
+import { trashWorktree } from "../lane/teardown.ts";
+import { quote, randomId, short } from "../system/text.ts";
+
+/** Which lane to start. */
+export interface StartOptions extends CommonOptions {
+  /** The branch. With `recover` it may be left out, to recover every orphan. */
+  name?: string;
+  /** Default: the remote's branch of that name, else the target. */
+  base?: string;
+  /** Default: a folder under the config's `worktrees`, else under `.worktrees`. */
+  path?: string;
+  /** Reattaches a branch that exists already. */
+  recover?: boolean;
+  /** Default: as for `land`. */
+  target?: string;
+}
+
+/** A lane that is ready to work in. */
+export interface StartedLane {
+  /** Its branch. */
+  name: string;
+  /** Its worktree. */
+  path: string;
+  /** The commit that it started from. */
+  base: string;
+  /** The commit that it is at. */
+  tip: string;
+  /** What had to be recovered, in words; null for a new lane. */
+  recovered: string | null;
+}
+
+export async function start(options: StartOptions): Promise<StartedLane[]> {
+  const { name, recover, base, path } = options;
+  if (name === undefined && (!recover || base !== undefined || path !== undefined)) {
+    throw usageError("start needs the name of the lane.", remedy("holdfast start --help"));
+  }
+  const context = await Context.open(options);
+  const refs = await readRefs(context.repo);
+  const target = await resolveTarget(context.repo, refs, options.target).catch((error: unknown) => {
+    if (!hasCode(error, "no-target") || options.target !== undefined || base === undefined) throw error;
+    return resolveTarget(context.repo, refs, base);
+  });
+  const started: StartedLane[] = [];
+  // While one worktree is half-made, git may be unable to list or make any other.
+  const halfMade = recover ? halfMadeWorktrees(context.repo).filter(({ isWhole }) => !isWhole) : [];
+  for (const one of halfMade) {
+    await clearHalfMade(context.repo, randomId(), one);
+    context.warn(`The half-made worktree ${one.path ?? one.gitDir} was moved to the trash.`);
+  }
+  for (const lane of name === undefined ? await orphans(context, refs) : [name]) {
+    started.push(
+      await startLane(context, target, {
+        name: lane,
+        base,
+        recover,
+        path: path && resolve(context.repo.cwd, path),
+      }),
+    );
+  }
+  return started;
+}
+
+/** The lanes that `start` did not finish, and those whose worktree has gone. */
+export async function orphans({ repo }: Context, refs: Refs, listed?: Worktree[]): Promise<string[]> {
+  const worktrees = listed ?? await listWorktrees(repo).catch(() => []);
+  const isAttached = (name: string): boolean =>
+    worktrees.some(({ ref, isMissing }) => ref === branchRef(name) && !isMissing);
+  const recorded = [...laneRecords(repo).values()].filter(({ name, isReady }) =>
+    !isReady || (refs.branch(name) && !isAttached(name))
+  );
+  const missing = worktrees.filter(({ isMissing, isMain, locked }) => isMissing && !isMain && locked === null)
+    .flatMap(({ ref }) => ref && refs.tips.has(ref) ? [ref.slice(HEADS.length)] : []);
+  return [...new Set([...recorded.map(({ name }) => name), ...missing])].sort();
+}
+
+export interface LaneRequest {
+  name: string;
+  base?: string;
+  /** Absolute. */
+  path?: string;
+  recover?: boolean;
+}
+
+/** Each step is written ahead or can be seen afterwards, so `recover` finishes a start that was killed. */
+export async function startLane(
+  context: Context,
+  target: Target,
+  request: LaneRequest,
+): Promise<StartedLane> {
+  const { repo } = context;
+  const { name, recover } = request;
+  if (!await isValidBranchName(repo, name)) {
+    throw usageError(
+      `${JSON.stringify(name)} is not a name that git allows for a branch.`,
+      remedy("Choose another name."),
+    );
+  }
+  const id = randomId();
+  return await withLock(context, laneLockName(name), id, async () => {
+    const found: string[] = [];
+    const earlier = laneRecords(repo).get(name);
+    for (
+      const halfMade of halfMadeWorktrees(repo, id).filter(({ lane }) =>
+        lane === name || (recover && lane === null)
+      )
+    ) {
+      if (!recover) throw needsRecovery(name, "has a half-made worktree");
+      await clearHalfMade(repo, id, halfMade);
+      found.push("its worktree was half-made");
+    }
+    const { refs, worktrees } = await readSurvey(repo);
+    const tip = refs.branch(name);
+    const own = worktrees.filter(({ ref }) => ref === branchRef(name));
+    const attached = own.find(({ isMissing }) => !isMissing);
+    const isUnfinished = earlier?.isReady === false;
+    if (!recover && attached && !isUnfinished) throw alreadyStarted(name, attached.path);
+    if (!recover && (tip || isUnfinished)) {
+      throw needsRecovery(name, isUnfinished ? "was being started" : "exists, with no worktree");
+    }
+    if (recover && !tip && !earlier && !refs.tips.has(remoteRef(target, name))) {
+      throw refusal(
+        "unknown-lane",
+        `There is no branch ${name} to recover.`,
+        remedy(`holdfast start ${quote(name)}`, "makes it"),
+      );
+    }
+
+    const inherited = tip || isUnfinished ? earlier : undefined;
+    const path = attached?.path ?? request.path ?? own[0]?.path ?? inherited?.path ??
+      defaultLanePath(repo, target.config, worktrees, name);
+    if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
+    const origin = inherited ??
+      (tip ? { base: tip, isFresh: false } : await originOf(context, refs, target, request));
+    const record: LaneRecord = {
+      format: LANE_RECORD.version,
+      name,
+      base: origin.base,
+      isFresh: origin.isFresh,
+      path,
+      isReady: false,
+    };
+    const result = { name, path, base: record.base, tip: tip ?? record.base };
+    if (attached && !isUnfinished) return { ...result, recovered: "nothing: it has its worktree" };
+    if (!tip) refuseNameClash(refs, name);
+
+    saveLaneRecord(repo, record);
+    if (!tip) {
+      const from = record.isFresh ? request.base ?? target.name : `${target.config.remote}/${name}`;
+      await createBranches(
+        repo,
+        await proveNewBranches(repo, [{ name, tip: record.base }]),
+        `branch: Created from ${from}`,
+      );
+      if (!record.isFresh) await trackRemote(repo, name, target.config.remote);
+      if (isUnfinished) found.push("its branch had not been made yet");
+    }
+    if (!attached) await attach(context, id, record, own, found, tip);
+    else found.push("its set-up had not finished");
+    await setUp(context, id, target, record);
+    saveLaneRecord(repo, { ...record, isReady: true });
+    return { ...result, recovered: recover ? found.join("; ") || "it was only on the remote" : null };
+  });
+}
+
+const remoteRef = (target: Target, name: string): string => `refs/remotes/${target.config.remote}/${name}`;
+
+async function originOf(
+  context: Context,
+  refs: Refs,
+  target: Target,
+  { name, base }: LaneRequest,
+): Promise<Pick<LaneRecord, "base" | "isFresh">> {
+  const remote = refs.tips.get(remoteRef(target, name));
+  if (remote) {
+    const ignored = base === undefined ? "" : ", not from --base";
+    context.note(
+      `${name} exists on ${target.config.remote}, so it starts from there, at ${short(remote)}${ignored}.`,
+    );
+    return { base: remote, isFresh: false };
+  }
+  const commit = base === undefined ? target.tip : await resolveCommit(context.repo, base);
+  if (commit) return { base: commit, isFresh: true };
+  throw refusal(
+    "unknown-commit",
+    `There is no branch or commit ${base} to start from.`,
+    remedy("git branch --list"),
+  );
+}
+
+async function attach(
+  context: Context,
+  id: string,
+  { name, path }: LaneRecord,
+  missing: Worktree[],
+  found: string[],
+  tip?: string,
+): Promise<void> {
+  const registered = missing.find((worktree) => worktree.path === path);
+  if (registered) {
+    await refillWorktree(context.repo, registered);
+    found.push("its folder was gone, and was filled again from its index");
+    return;
+  }
+  for (const worktree of missing) trashWorktree(context.repo, id, worktree, null);
+  await addWorktree(context, name, path);
+  if (tip) found.push(`its branch, at ${short(tip)}, had no worktree`);
+}
+
+async function setUp(
+  context: Context,
+  id: string,
+  { ref, name: target, config }: Target,
+  { name, path }: LaneRecord,
+): Promise<void> {
+  const log = join(logsFolder(context.repo), `${id}-setup.log`);
+  const env = { HOLDFAST_LANE: name, HOLDFAST_TARGET: target };
+  const { passed, outcome } = await prepareCheckout(context, {
+    folder: path,
+    ref,
+    config,
+    overwrite: false,
+    env,
+    log,
+  });
+  if (passed) return removeFile(log);
+  throw new HoldfastError(
+    "setup-failed",
+    `${name} is in ${path}, but its setup ${outcome}.\n${tailOf(log)}\nThe whole log is ${log}`,
+    {
+      exitCode: EXIT.stopped,
+      remedies: [remedy(`holdfast start ${quote(name)} --recover`, "runs the setup again")],
+      details: { name, path },
+    },
+  );
+}
+
+function refuseNameClash(refs: Refs, name: string): void {
+  const clash = [...refs.under(HEADS).keys()].find(collidesWith([name]));
+  if (clash) {
+    throw refusal(
+      "name-clash",
+      `git cannot have both ${name} and ${clash} as branches.`,
+      remedy("Choose another name."),
+    );
+  }
+}
+
+function alreadyStarted(name: string, path: string): HoldfastError {
+  return refusal(
+    "lane-exists",
+    `${name} exists already, in ${path}.`,
+    remedy(`cd ${quote(path)}`, "to work there"),
+  );
+}
+
+function needsRecovery(name: string, condition: string): HoldfastError {
+  return refusal(
+    "needs-recovery",
+    `${name} ${condition}. Nothing changed.`,
+    remedy(`holdfast start ${quote(name)} --recover`, "reuses the branch, with any commits that it has"),
+  );
+}

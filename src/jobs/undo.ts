@@ -1,0 +1,256 @@
+// `abort` and `undo`: dropping a landing that has not moved the target, and taking back one that has.
+import { proveMoveBack } from "../claim/branch_proof.ts";
+import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
+import { confirmPlan } from "../confirm.ts";
+import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
+import { isAncestor, readCommits } from "../git/commits.ts";
+import { branchRef, readRef, readRefs, refsContaining } from "../git/refs.ts";
+import { listWorktrees } from "../git/worktrees.ts";
+import { claimedLanes, type Journal, movesOf, type Published } from "../journal/journal.ts";
+import { closeLanding, findLanding, recordLanding } from "../journal/journal_store.ts";
+import { withLandingFacts } from "../landing/landing_result.ts";
+import { openSource, withLandingLock, withTargetLock } from "../landing/landing_run.ts";
+import { type LaneRow, rowOf } from "../audit/lanes.ts";
+import { pendingMove } from "../checkout/move_record.ts";
+import { checkoutsOf } from "../preflight.ts";
+import type { Proof } from "../claim/proof.ts";
+import { inspectCheckouts, publish, refuseObstacles, settle, withMoveLock } from "../publish/publish.ts";
+import { restoreLanes } from "../lane/restore.ts";
+import { buildRevert } from "./revert.ts";
+import { count, short } from "../system/text.ts";
+import { whichLanding } from "./which_landing.ts";
+
+/** Which landing to take back. */
+export interface UndoOptions extends CommonOptions {
+  /** Default: the landing of the lane where the caller stands, else the target's latest. */
+  id?: string;
+}
+
+/** A landing that was dropped or taken back. */
+export interface UndoResult {
+  /** The landing's id. */
+  id: string;
+  /** Its target. */
+  target: string;
+  /** `aborted`: it had not moved the target. `undone`: it had. */
+  outcome: "aborted" | "undone";
+  /** What was done to the target. */
+  mode: "moved-back" | "reverted" | "nothing";
+  /** The target's tip before this command. */
+  before: string | null;
+  /** The target's tip now. */
+  after: string | null;
+  /** Its lanes. */
+  lanes: LaneRow[];
+  /** Where a conflict's worktree now lies, with any resolution in it. */
+  trash: string | null;
+  /** Whatever was warned of on the way. */
+  warnings: string[];
+}
+
+export async function undo(
+  options: UndoOptions,
+  extensions: Extensions,
+  verb: "undo" | "abort" = "undo",
+): Promise<UndoResult> {
+  const context = await Context.open(options);
+  const journal = await whichLanding(context, await readRefs(context.repo), verb, options.id);
+  return await takeBack(context, journal, extensions);
+}
+
+export async function takeBack(
+  context: Context,
+  seen: Journal,
+  extensions: Extensions,
+  keepEdits?: boolean,
+): Promise<UndoResult> {
+  const { id, target } = seen;
+  let journal = seen;
+  const reload = async (): Promise<void> => {
+    journal = (await findLanding(context, id))?.journal ?? { ...journal, ending: "aborted" };
+    if (journal.ending === null || (journal.ending === "landed" && seen.ending === "landed")) return;
+    throw refusal(
+      "landing-closed",
+      `Landing ${id} has ended meanwhile: ${journal.ending}.`,
+      remedy("holdfast log"),
+    );
+  };
+  try {
+    const aborted = seen.ending !== null ? null : await withLandingLock(context, id, async () => {
+      await reload();
+      return await hasBegunToChange(context, journal) ? null : await drop(context, journal);
+    });
+    if (aborted) return aborted;
+
+    const source = await openSource(
+      context,
+      extensions,
+      await readRefs(context.repo),
+      journal.request.mission,
+    );
+    await confirmPlan(context, await summary(context, journal));
+    return await withLandingLock(context, id, () =>
+      withTargetLock(context, target, id, async () => {
+        await reload();
+        await withMoveLock(context, branchRef(target), id, () =>
+          restoreTarget(context, journal, source, keepEdits));
+        return await restoreAndClose(context, journal);
+      }));
+  } catch (error) {
+    throw withLandingFacts(context, journal, error, journal.ending === null);
+  }
+}
+
+/** The landing's moves that are in the target's history at `tip`. */
+async function movesOnTarget({ repo }: Context, journal: Journal, tip: string | null): Promise<Published[]> {
+  const moves = movesOf(journal);
+  const present = await Promise.all(
+    moves.map(({ after }) => tip !== null && isAncestor(repo, after, tip).catch(() => false)),
+  );
+  return moves.filter((_, at) => present[at]);
+}
+
+async function hasBegunToChange(context: Context, journal: Journal): Promise<boolean> {
+  if (journal.phase === "teardown" || journal.phase === "undoing") return true;
+  return (await movesOnTarget(context, journal, await readRef(context.repo, branchRef(journal.target))))
+    .length > 0;
+}
+
+async function drop(context: Context, journal: Journal): Promise<UndoResult> {
+  const { repo } = context;
+  const { id, target } = journal;
+  const ref = branchRef(target);
+  // Killed just before its publish, it may still hold index locks. Another landing's are not ours to free.
+  if (pendingMove(repo, ref, checkoutsOf(await listWorktrees(repo), ref))?.id === id) {
+    await settle(context, ref, id);
+  }
+  const trash = trashConflictWorktrees(repo, id);
+  await closeLanding(repo, journal, "aborted");
+  const tip = await readRef(repo, ref);
+  const lanes = journal.lanes.map(rowOf);
+  return {
+    id,
+    target,
+    outcome: "aborted",
+    mode: "nothing",
+    before: tip,
+    after: tip,
+    lanes,
+    trash,
+    warnings: context.warnings,
+  };
+}
+
+async function canMoveBack(
+  { repo }: Context,
+  journal: Journal,
+  moves: Published[],
+  tip: string | null,
+): Promise<boolean> {
+  const [first] = moves;
+  const isUnbroken = moves.every(({ before }, at) => at === 0 || before === moves[at - 1]?.after);
+  if (!first || !isUnbroken || moves.at(-1)?.after !== tip || journal.mayBePushed) return false;
+  const oldest = (await readCommits(repo, [first.after, `^${first.before}`], ["--first-parent"])).at(-1);
+  return (await refsContaining(repo, must(oldest).oid, "refs/remotes/")).length === 0;
+}
+
+async function summary(context: Context, journal: Journal): Promise<string[]> {
+  const { id, target } = journal;
+  const tip = await readRef(context.repo, branchRef(target));
+  const moves = await movesOnTarget(context, journal, tip);
+  const how = !moves[0]
+    ? `${target} stays where it is.`
+    : await canMoveBack(context, journal, moves, tip)
+    ? `Move ${target} back from ${short(must(tip))} to ${short(moves[0].before)}.`
+    : `Revert its changes with a new commit, as ${target} has moved on or was pushed.`;
+  const lanes = claimedLanes(journal).filter(({ hasBranch }) => hasBranch);
+  return [
+    `Undo landing ${id} on ${target}:`,
+    `  ${how}`,
+    `  Restore the branches and worktrees of ${count(lanes.length, "lane")}.`,
+  ];
+}
+
+async function restoreTarget(
+  context: Context,
+  journal: Journal,
+  source?: ClaimSource,
+  keepEdits?: boolean,
+): Promise<void> {
+  const { repo } = context;
+  const { id, undo: begun } = journal;
+  const ref = branchRef(journal.target);
+  const tip = await readRef(repo, ref);
+  const moves = await movesOnTarget(context, journal, tip);
+  if (
+    begun && tip !== null &&
+    (moves.length === 0 || (begun.mode === "reverted" && await isAncestor(repo, begun.to, tip)))
+  ) {
+    const fallback = { id, isLanding: true, from: begun.from, to: begun.to };
+    return await settle(context, ref, id, { keepEdits, fallback });
+  }
+
+  const isBack = await canMoveBack(context, journal, moves, tip);
+  const proof: Proof | null = tip === null || !moves[0]
+    ? null
+    : isBack
+    ? proveMoveBack(ref, tip, moves[0].before, moves)
+    : await buildRevert(context, journal, moves, tip, source);
+  const worktrees = await listWorktrees(repo);
+  const inspected = proof ? await inspectCheckouts(repo, ref, must(tip), worktrees) : [];
+  if (proof) await refuseObstacles(repo, inspected, proof.to);
+  else if (pendingMove(repo, ref, checkoutsOf(worktrees, ref))?.id === id) {
+    await settle(context, ref, id, { keepEdits: true });
+  }
+
+  context.safePoint();
+  const from = tip ?? journal.before;
+  const mode = !proof ? "nothing" : isBack ? "moved-back" : "reverted";
+  const undoing = { phase: "undoing", ending: null, undo: { from, to: proof?.to ?? from, mode } } as const;
+  await recordLanding(repo, { ...journal, ...undoing });
+  Object.assign(journal, undoing);
+  if (proof) {
+    await publish(context, proof, { id, isLanding: true, reason: `undo ${id}`, inspected, overLag: true });
+  }
+}
+
+async function restoreAndClose(context: Context, journal: Journal): Promise<UndoResult> {
+  const { repo } = context;
+  const { id, target } = journal;
+  const { from, to, mode } = must(journal.undo);
+  const lanes = claimedLanes(journal);
+  const branches = await readRefs(repo);
+  // A lane that was kept may have moved on since. If it is gone, only the pin holds its commits now.
+  const removed = lanes.filter(({ name, hasBranch, kept, tip }) =>
+    hasBranch && (!kept || (branches.branch(name) ?? tip) === tip)
+  );
+  const problems = await restoreLanes(context, id, removed);
+  for (const lane of lanes) {
+    const problem = problems.get(lane.name);
+    if (problem) context.warn(`${lane.name}: ${problem}`);
+    const state = lane.proven
+      ? "landed"
+      : mode === "moved-back"
+      ? "ready"
+      : movesOf(journal).length > 0
+      ? "reverted"
+      : lane.state;
+    Object.assign(lane, { state, kept: true, reason: problem ?? "" });
+  }
+  const trash = trashConflictWorktrees(repo, id);
+  await closeLanding(repo, journal, "undone");
+  const rows = journal.lanes.map(rowOf);
+  return {
+    id,
+    target,
+    outcome: "undone",
+    mode,
+    before: from,
+    after: to,
+    lanes: rows,
+    trash,
+    warnings: context.warnings,
+  };
+}

@@ -1,0 +1,212 @@
+// `update`: merges the target into a lane. A conflict is left in the lane's own worktree.
+import { auditLanes } from "../audit/audit.ts";
+import { proveUpdate } from "../claim/branch_proof.ts";
+import { confirmPlan } from "../confirm.ts";
+import { startMerge } from "../scratch/conflict_worktree.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { EXIT, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { commonAncestor, lookUpCommits } from "../git/commits.ts";
+import { mergeCommits } from "../git/merge.ts";
+import { branchRef, readRef } from "../git/refs.ts";
+import { readSignatures } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
+import { listWorktrees } from "../git/worktrees.ts";
+import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { lookInto } from "../checkout/lane_work.ts";
+import { currentBranch, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { checkoutsOf } from "../preflight.ts";
+import {
+  hasUnsettledMove,
+  inspectCheckouts,
+  publish,
+  refuseObstacles,
+  runPostMergeHook,
+  settle,
+} from "../publish/publish.ts";
+import { refuseHeldLanes } from "../landing/same_landing.ts";
+import { resolveTarget } from "../repo/target.ts";
+import { listed, quote, randomId, short } from "../system/text.ts";
+
+/** Which lane to bring up to date. */
+export interface UpdateOptions extends CommonOptions {
+  /** Default: the current branch. */
+  lane?: string;
+  /** Default: as for `land`. */
+  target?: string;
+  /** Goes on although the target has reverted work of the lane, which then goes from the lane too. */
+  acceptLoss?: boolean;
+}
+
+/** How a lane moved. */
+export interface UpdateResult {
+  /** The lane. */
+  lane: string;
+  /** The branch that was merged into it. */
+  target: string;
+  /** Its tip before. */
+  before: string;
+  /** Its tip now. */
+  after: string;
+  /** What it took. */
+  mode: "up-to-date" | "fast-forward" | "merge";
+}
+
+export async function update(options: UpdateOptions): Promise<UpdateResult> {
+  const context = await Context.open(options);
+  const { repo } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const target = await resolveTarget(repo, refs, options.target);
+  const word = options.lane ?? currentBranch(repo, worktrees);
+  if (word === null) {
+    throw refusal("no-lane", "No lane was named, and you are not on a branch.", remedy("Name the lane."));
+  }
+  const { lanes } = selectLanes(refs, target, [word]);
+  const lane = lanes[0];
+  if (!lane?.hasBranch || lanes.length > 1) throw unknownLane(refs, word);
+  refuseHeldLanes(await listLandings(context, refs, "open"), lanes);
+
+  const audit = must((await auditLanes(repo, target.tip, lanes)).audits[0]);
+  if (audit.lost.length > 0 && !options.acceptLoss) {
+    throw refusal(
+      "content-lost",
+      `${lane.name}: ${audit.evidence} from ${target.name}. An update would take them out of the lane too.`,
+      remedy(
+        `holdfast land ${quote(lane.name)} --reapply --keep`,
+        `brings them back to ${target.name} first`,
+      ),
+      remedy("Or add --accept-loss, if they were meant to go."),
+    );
+  }
+  return await mergeIntoLane(context, lane.name, target, {
+    copied: audit.mergesFromCopy ? audit.copied : null,
+    asks: true,
+  });
+}
+
+export interface MergeInOptions {
+  /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
+  copied?: string | null;
+  asks?: boolean;
+}
+
+/** Merges any commit into a clean lane, through the publish seam. */
+export async function mergeIntoLane(
+  context: Context,
+  lane: string,
+  incoming: { name: string; tip: string },
+  { copied, asks }: MergeInOptions = {},
+): Promise<UpdateResult> {
+  const { repo } = context;
+  const id = randomId();
+  const ref = branchRef(lane);
+  const worktrees = await listWorktrees(repo);
+  if (hasUnsettledMove(repo, ref, worktrees)) await settle(context, ref, id);
+  const from = must(await readRef(repo, ref), `the branch ${lane}`);
+  const result = (after: string, mode: UpdateResult["mode"]): UpdateResult => ({
+    lane,
+    target: incoming.name,
+    before: from,
+    after,
+    mode,
+  });
+  const base = await commonAncestor(repo, [from, incoming.tip]);
+  if (base === incoming.tip) return result(from, "up-to-date");
+  if (base === null) {
+    throw refusal(
+      "unrelated-histories",
+      `${lane} and ${incoming.name} have unrelated histories.`,
+      remedy("Check both names."),
+    );
+  }
+
+  const checkouts = checkoutsOf(await listWorktrees(repo), ref);
+  const inspected = await inspectCheckouts(repo, ref, from, checkouts);
+  for (const checkout of checkouts) {
+    const { dirt } = await lookInto(repo, checkout);
+    if (dirt) {
+      throw refusal(
+        "dirty-lane",
+        `${lane} has ${dirt}.`,
+        remedy("Commit that work in the lane, then run the same command again."),
+      );
+    }
+  }
+  if (asks) {
+    await confirmPlan(context, [
+      `Merge ${incoming.name} (at ${short(incoming.tip)}) into ${lane} (at ${short(from)}).`,
+    ]);
+  }
+
+  const theirs = copied
+    ? must((await writeCommits(repo, [{ parents: [incoming.tip, copied] }]))[0]).oid
+    : incoming.tip;
+  let to = incoming.tip;
+  if (base !== from) {
+    const attributes = must((await lookUpCommits(repo, [from])).get(from)).tree;
+    const { isClean, tree, conflicts } = must(
+      (await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0],
+    );
+    const parents = [from, incoming.tip];
+    const commit = { parents, tree, message: `Merge branch '${incoming.name}' into ${lane}\n` };
+    to =
+      must((await (isClean ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])
+        .oid;
+    if (!isClean) {
+      await refuseObstacles(repo, inspected, to);
+      if (checkouts[0]) await startMerge(repo, checkouts[0], incoming.tip, incoming.name);
+      throw laneConflict(lane, incoming.name, conflicts, checkouts[0]?.path);
+    }
+  }
+
+  const mode = to === incoming.tip ? "fast-forward" : "merge";
+  const proof = await proveUpdate(repo, {
+    ref,
+    from,
+    to,
+    incoming: incoming.tip,
+    incomingWithCopies: theirs,
+  });
+  const followed = await publish(context, proof, {
+    id,
+    isLanding: false,
+    reason: `${mode} ${incoming.name}`,
+  });
+  const record = laneRecords(repo).get(lane);
+  if (record?.isFresh && record.base === from) saveLaneRecord(repo, { ...record, base: to });
+  await runPostMergeHook(context, followed, from);
+  return result(to, mode);
+}
+
+function laneConflict(
+  lane: string,
+  incoming: string,
+  paths: string[],
+  worktree: string | undefined,
+): HoldfastError {
+  const cause = `${lane} conflicts with ${incoming} on ${listed(paths)}`;
+  const details = { conflict: { lane, paths, worktree: worktree ?? null } };
+  if (worktree === undefined) {
+    return new HoldfastError(
+      "conflict",
+      `${cause}, and has no worktree to resolve that in. Nothing changed.`,
+      {
+        remedies: [remedy(`holdfast start ${quote(lane)} --recover`, "gives it one; then update again")],
+        details,
+      },
+    );
+  }
+  return new HoldfastError(
+    "conflict",
+    `${cause}. The merge is open in ${worktree}: edit those files, and git add them.`,
+    {
+      exitCode: EXIT.stopped,
+      remedies: [
+        remedy(`git -C ${quote(worktree)} commit --no-edit`, "concludes the merge, once it is resolved"),
+        remedy(`git -C ${quote(worktree)} merge --abort`, "calls it off"),
+      ],
+      details,
+    },
+  );
+}

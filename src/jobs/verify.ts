@@ -1,0 +1,53 @@
+// `verify`: whether lanes have landed, by any tool, and are still there. It writes nothing.
+import { type Audit, auditLanes } from "../audit/audit.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { readRefs } from "../git/refs.ts";
+import { withoutKeepingObjects } from "../git/repository.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { type LaneRow, refuseTooManyLanes, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { landedLanes } from "../landing/same_landing.ts";
+import { resolveTarget } from "../repo/target.ts";
+
+/** What to verify. */
+export interface VerifyOptions extends CommonOptions {
+  /** Branch names or globs. A lane that a landing has removed is found in its record. */
+  lanes: string[];
+  /** Default: as for `land`. */
+  target?: string;
+}
+
+/** Where each lane stands. */
+export interface VerifyResult {
+  /** The branch that they were looked for on. */
+  target: string;
+  /** Its tip. */
+  tip: string;
+  /** True only if every lane is `landed`. */
+  allLanded: boolean;
+  /** Each lane's state, with the evidence as its `reason`. */
+  lanes: LaneRow[];
+}
+
+export function rowOfAudit({ name, tip, state, evidence, hasBranch }: Audit): LaneRow {
+  return { name, tip, state, kept: hasBranch, reason: evidence };
+}
+
+export async function verify(options: VerifyOptions): Promise<VerifyResult> {
+  const context = await Context.open(options);
+  const refs = await readRefs(context.repo);
+  const target = await resolveTarget(context.repo, refs, options.target);
+  let selection = selectLanes(refs, target, options.lanes);
+  if (selection.unmatched.length > 0) {
+    const removed = landedLanes(await listLandings(context, refs, "all"), target.name);
+    selection = selectLanes(refs, target, options.lanes, removed);
+  }
+  if (selection.unmatched[0] !== undefined) throw unknownLane(refs, selection.unmatched[0]);
+  refuseTooManyLanes(selection.lanes.length);
+  context.step("Looking at the lanes");
+  const { audits } = await withoutKeepingObjects(
+    context.repo,
+    (repo) => auditLanes(repo, target.tip, selection.lanes),
+  );
+  const allLanded = audits.length > 0 && audits.every(({ state }) => state === "landed");
+  return { target: target.name, tip: target.tip, allLanded, lanes: audits.map(rowOfAudit) };
+}

@@ -1,0 +1,182 @@
+// Where a journal is kept: in a file, and in one pin ref that also keeps its commits from `git gc`.
+import fs from "node:fs";
+import type { Context } from "../repo/context.ts";
+import { dirname, join } from "../deps.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { exists, listFolder, makeFolder, removeFile } from "../system/files.ts";
+import { lookUpCommits } from "../git/commits.ts";
+import { emptyTree, missingObjects, writeObject } from "../git/objects.ts";
+import { gitFailure, lines } from "../git/process.ts";
+import { readRefs, type Refs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { runLocking } from "../git/locks.ts";
+import { journalFromTrailers } from "./journal_from_trailers.ts";
+import { resolveState } from "../resolver.ts";
+import { parseState, writeState } from "../system/state_file.ts";
+import { listed, quote, short } from "../system/text.ts";
+import { type Ending, JOURNAL, type Journal, type JournalLane } from "./journal.ts";
+
+export interface FoundJournal {
+  journal: Journal;
+  source: "state-file" | "refs";
+}
+
+const PINS = "refs/holdfast/";
+const SHELVES = ["open", "landed", "aborted", "undone"] as const;
+const PIN_SUBJECT = "holdfast keeps these commits for a landing";
+
+const pinRef = (shelf: typeof SHELVES[number], id: string): string => `${PINS}${shelf}/${id}`;
+
+function journalPath(repo: Repository, id: string, isOpen: boolean): string {
+  return join(repo.stateDir, "landings", isOpen ? "open" : "closed", `${id}.json`);
+}
+
+export function saveJournal(repo: Repository, journal: Journal): void {
+  writeState(journalPath(repo, journal.id, true), journal);
+}
+
+function pinnedCommits(journal: Journal): string[] {
+  const { before, candidate, lanes, request, resolutions, conflict, undo } = journal;
+  return [
+    ...new Set([
+      before,
+      ...candidate ? [candidate] : [],
+      ...journal.earlier.map(({ after }) => after),
+      ...[...lanes, ...request.exclude].map(({ tip }) => tip),
+      ...resolutions.map(({ commit }) => commit),
+      ...journal.claim?.lanes.flatMap(({ restoration }) => restoration?.keeper ?? []) ?? [],
+      ...conflict ? [conflict.ours, conflict.theirs] : [],
+      ...undo ? [undo.from, undo.to] : [],
+    ]),
+  ];
+}
+
+/** Pins the landing's commits and its journal as it now stands, then saves the journal. */
+export async function recordLanding(repo: Repository, journal: Journal): Promise<void> {
+  const signature = `holdfast <holdfast> ${Math.floor(Date.now() / 1000)} +0000`;
+  const header = [
+    `tree ${emptyTree(repo)}`,
+    ...pinnedCommits(journal).map((oid) => `parent ${oid}`),
+    `author ${signature}`,
+    `committer ${signature}`,
+  ];
+  const [pin] = await Promise.all([
+    writeObject(repo, "commit", `${lines(header)}\n${PIN_SUBJECT}\n\n${JSON.stringify(journal)}\n`),
+    writeObject(repo, "tree", ""),
+  ]);
+  // Only an undo opens a landing that has ended.
+  await movePin(repo, journal.id, "open", pin, journal.undo ? ["landed"] : []);
+  saveJournal(repo, journal);
+  removeFile(journalPath(repo, journal.id, false));
+}
+
+async function movePin(
+  repo: Repository,
+  id: string,
+  to: typeof SHELVES[number],
+  pin: string,
+  from: typeof SHELVES[number][],
+): Promise<void> {
+  const updates = [`update ${pinRef(to, id)} ${pin}`, ...from.map((shelf) => `delete ${pinRef(shelf, id)}`)];
+  await updatePins(repo, updates, [pin]);
+}
+
+async function updatePins(repo: Repository, updates: string[], pins: string[] = []): Promise<void> {
+  const args = ["update-ref", "--stdin"];
+  const writes = updates.map((update) => update.split(" ")[1] ?? "");
+  const result = await runLocking(repo, args, {
+    input: lines(["start", ...updates, "commit"]),
+    writes,
+    values: pins,
+  });
+  if (result.code !== 0) throw gitFailure(args, result);
+}
+
+/** `refs` must have been read since the landing was last recorded. */
+export async function closeLanding(
+  repo: Repository,
+  journal: Journal,
+  ending: Ending,
+  refs?: Refs,
+): Promise<void> {
+  const { id } = journal;
+  const pins = refs ?? await readRefs(repo, SHELVES.map((shelf) => pinRef(shelf, id)));
+  const held = SHELVES.filter((shelf) => pins.tips.has(pinRef(shelf, id)));
+  const pin = held[0] && pins.tips.get(pinRef(held[0], id));
+  if (pin) await movePin(repo, id, ending, pin, held.filter((shelf) => shelf !== ending));
+  saveJournal(repo, { ...journal, ending, endedAt: new Date().toISOString() });
+  journal.ending = ending;
+  const closed = journalPath(repo, id, false);
+  makeFolder(dirname(closed));
+  fs.renameSync(journalPath(repo, id, true), closed);
+}
+
+/** Removes every trace of landings: one that was refused after all, or those that have expired. */
+export async function forgetLandings(repo: Repository, ids: string[]): Promise<void> {
+  const pins = await readRefs(repo, [PINS]);
+  const refs = ids.flatMap((id) => SHELVES.map((shelf) => pinRef(shelf, id))).filter((ref) =>
+    pins.tips.has(ref)
+  );
+  if (refs.length > 0) await updatePins(repo, refs.map((ref) => `delete ${ref}`));
+  for (const id of ids) [true, false].forEach((isOpen) => removeFile(journalPath(repo, id, isOpen)));
+}
+
+/** The landing `id`, from its journal, else from its pin, else from the trailers of its commits. */
+export async function findLanding(context: Context, id: string, refs?: Refs): Promise<FoundJournal | null> {
+  const { repo } = context;
+  if (!/^[a-z0-9]+$/.test(id)) return null;
+  const isOpen = exists(journalPath(repo, id, true));
+  const found = await resolveState(context, {
+    file: journalPath(repo, id, isOpen),
+    format: JOURNAL,
+    fromFile: (journal) => journal,
+    fromRefs: async () =>
+      await readPin(repo, id, refs ?? await readRefs(repo, [PINS])) ??
+        (isOpen ? await journalFromTrailers(repo, id) : null),
+  });
+  return found.source === "fresh" ? null : { journal: found.state, source: found.source };
+}
+
+async function readPin(repo: Repository, id: string, refs: Refs): Promise<Journal | null> {
+  const shelf = SHELVES.find((candidate) => refs.tips.has(pinRef(candidate, id)));
+  const pin = shelf && refs.tips.get(pinRef(shelf, id));
+  if (!shelf || !pin) return null;
+  const message = (await lookUpCommits(repo, [pin])).get(pin)?.message ?? "";
+  const read = parseState(message.slice(message.indexOf("\n\n")), pinRef(shelf, id), JOURNAL);
+  if (read.kind !== "read") return null;
+  const lanes = read.state.lanes.map((lane): JournalLane =>
+    shelf !== "landed" || lane.isLeftOut
+      ? lane
+      : { ...lane, state: "landed", kept: !!refs.branch(lane.name), reason: "" }
+  );
+  return { ...read.state, lanes, ending: shelf === "open" ? null : shelf };
+}
+
+/** The open landings, or all, newest first. */
+export async function listLandings(context: Context, refs: Refs, which: "open" | "all"): Promise<Journal[]> {
+  const folders = which === "open" ? ["open"] : ["open", "closed"];
+  const files = folders.flatMap((folder) => listFolder(join(context.repo.stateDir, "landings", folder)));
+  const ids = new Set([
+    ...files.filter((file) => file.endsWith(".json")).map((file) => file.slice(0, -".json".length)),
+    ...(which === "open" ? ["open"] : SHELVES).flatMap((shelf) => [...refs.under(`${PINS}${shelf}/`).keys()]),
+  ]);
+  const journals: Journal[] = [];
+  for (const id of ids) {
+    const journal = (await findLanding(context, id, refs))?.journal;
+    if (journal && (which === "all" || journal.ending === null)) journals.push(journal);
+  }
+  return journals.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+}
+
+/** A journal that names commits which the repository no longer has cannot be gone on with. */
+export async function refuseVanishedCommits(repo: Repository, journal: Journal): Promise<void> {
+  const missing = await missingObjects(repo, pinnedCommits(journal));
+  if (missing.length === 0) return;
+  const path = journalPath(repo, journal.id, journal.ending === null);
+  throw refusal(
+    "unknown-commits",
+    `The journal ${path} names commits that are not in this repository: ${listed(missing.map(short))}.`,
+    remedy("Restore those commits, from a remote or a backup, and run the same command again."),
+    remedy(`mv ${quote(path)} ${quote(`${path}.aside`)}`, "sets the journal aside; then land the lanes anew"),
+  );
+}

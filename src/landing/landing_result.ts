@@ -1,0 +1,78 @@
+// What a landing reports, when it ends and when it stops.
+import type { Strategy } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { EXIT, explained, type HoldfastError, type Remedy, remedy } from "../system/errors.ts";
+import type { Journal } from "../journal/journal.ts";
+import { type LaneRow, rowOf } from "../audit/lanes.ts";
+
+/** A landing that has ended, or the forecast of one. */
+export interface LandResult {
+  /** The landing's id. Null for a dry run. */
+  id: string | null;
+  /** The branch that it lands on. */
+  target: string;
+  /** How the lanes' commits reach it. */
+  strategy: Strategy;
+  /** The target's tip before. */
+  before: string;
+  /** The target's tip after; null where it has not moved and will not. */
+  after: string | null;
+  /** Every lane that was named, in landing order. */
+  lanes: LaneRow[];
+  /** The lanes that have work and were left out. The command line exits 4 if there are any. */
+  leftOut: string[];
+  /** Whether the remote has the result. */
+  pushed: boolean;
+  /** Whatever was warned of on the way. */
+  warnings: string[];
+}
+
+export function resultOf(context: Context, journal: Journal): LandResult {
+  const { id, target, strategy, earlier, before, candidate, lanes, ending } = journal;
+  const hasMoved = ending !== null ? ending !== "aborted" : ["pushing", "teardown"].includes(journal.phase);
+  return {
+    id,
+    target,
+    strategy,
+    before: earlier[0]?.before ?? before,
+    after: hasMoved ? candidate : null,
+    lanes: lanes.map(rowOf),
+    leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
+    pushed: ending === "landed" && journal.request.push === true,
+    warnings: context.warnings,
+  };
+}
+
+export function resumeRemedy(id: string, effect: string, flag?: string): Remedy {
+  return remedy(`holdfast resume ${id}${flag ? ` ${flag}` : ""}`, effect);
+}
+
+export function abortRemedy(id: string): Remedy {
+  return remedy(`holdfast abort ${id}`, "give the landing up; the lanes stay as they are");
+}
+
+/** Gives an error the landing's facts. While the landing is open, that is exit 3, with the way on and the way back. */
+export function withLandingFacts(
+  context: Context,
+  journal: Journal,
+  thrown: unknown,
+  isOpen: boolean,
+): HoldfastError {
+  const error = explained(thrown);
+  const { id, conflict } = journal;
+  const facts = resultOf(context, journal);
+  const shown = isOpen && conflict && error.code === "conflict"
+    ? { conflict: { lane: conflict.lane, paths: conflict.paths, worktree: conflict.worktree } }
+    : {};
+  error.details = { ...facts, id: isOpen || journal.ending ? id : null, ...shown, ...error.details };
+  error.exitCode = isOpen ? EXIT.stopped : error.exitCode === EXIT.usage ? EXIT.usage : EXIT.refused;
+  if (!isOpen) return error;
+  const mentions = (command: string): boolean =>
+    error.remedies.some(({ action }) => action.startsWith(`holdfast ${command} ${id}`));
+  const hasBlockedResume = error.code === "lagging-checkout" || error.code === "unknown-base";
+  if (!mentions("resume") && !hasBlockedResume) error.remedies.push(resumeRemedy(id, "go on"));
+  if (!mentions("undo") && !mentions("abort") && journal.phase !== "undoing") {
+    error.remedies.push(abortRemedy(id));
+  }
+  return error;
+}

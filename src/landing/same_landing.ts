@@ -1,0 +1,89 @@
+// Whether a `land` is one that was begun, or finished, before.
+import { lostSince } from "./later_loss.ts";
+import type { Context } from "../repo/context.ts";
+import { type HoldfastError, refusal } from "../system/errors.ts";
+import { isAncestor } from "../git/commits.ts";
+import { branchName, type Refs } from "../git/refs.ts";
+import { globPattern, isGlob } from "../system/glob.ts";
+import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
+import { abortRemedy, resumeRemedy } from "./landing_result.ts";
+import type { LaneTip } from "../audit/lanes.ts";
+import type { Target } from "../repo/target.ts";
+import { listed } from "../system/text.ts";
+
+export type Asked = Pick<Request, "selection" | "all" | "mission">;
+
+function namesBy({ selection }: Asked): (lane: string) => boolean {
+  const patterns = selection.filter(isGlob).map((glob) => globPattern(glob, "branch"));
+  const names = new Set(selection.map(branchName));
+  return (lane) => names.has(lane) || patterns.some((pattern) => pattern.test(lane));
+}
+
+/** Whether the words point at this landing at all. That decides the target, before the lanes can be known. */
+export function touches(journal: Journal, asked: Asked): boolean {
+  if (asked.mission !== undefined) return journal.request.mission === asked.mission;
+  const names = namesBy(asked);
+  return (asked.all === true && journal.request.all === true) ||
+    claimedLanes(journal).some(({ name }) => names(name));
+}
+
+/** The same target and lane names, each absent or at its recorded tip. `lanes` are those that the words select now. */
+export function isSameLanding(
+  journal: Journal,
+  asked: Asked,
+  target: string,
+  lanes: LaneTip[],
+  refs: Refs,
+): boolean {
+  if (journal.kind !== "land" || journal.target !== target || journal.request.mission !== asked.mission) {
+    return false;
+  }
+  if (asked.mission !== undefined) return true;
+  const recorded = new Map(journal.lanes.map((lane) => [lane.name, lane]));
+  const selected = new Set(lanes.map(({ name }) => name));
+  const names = namesBy(asked);
+  const isAsked = (name: string): boolean =>
+    selected.has(name) || names(name) || (!!asked.all && !!journal.request.all);
+  const isUnmoved = ({ name, tip }: LaneTip): boolean =>
+    recorded.get(name)?.tip === tip || (journal.ending === null && recorded.get(name)?.isLeftOut === true);
+  return lanes.every(isUnmoved) &&
+    asked.selection.every((word) => isGlob(word) || selected.has(word) || recorded.has(branchName(word))) &&
+    claimedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.branch(name) ?? tip) === tip);
+}
+
+/** Refuses lanes that another open landing holds. */
+export function refuseHeldLanes(open: Journal[], lanes: readonly { name: string }[]): void {
+  const wanted = new Set(lanes.map(({ name }) => name));
+  for (const journal of open) {
+    const held = claimedLanes(journal).map(({ name }) => name).filter((name) => wanted.has(name));
+    if (held.length > 0) throw heldBy(journal, held);
+  }
+}
+
+function heldBy({ id, target, phase }: Journal, held: string[]): HoldfastError {
+  const error = refusal(
+    "landing-open",
+    `The open landing ${id} on ${target} (phase: ${phase}) holds ${listed(held)}.`,
+    resumeRemedy(id, "finish that landing first"),
+    abortRemedy(id),
+  );
+  error.details = { id };
+  return error;
+}
+
+/** Whether a finished landing left nothing out, and is still on the target, whole. */
+export async function stillHolds(context: Context, journal: Journal, target: Target): Promise<boolean> {
+  const { candidate, lanes } = journal;
+  if (candidate === null || lanes.some(({ hasWork }) => hasWork)) return false;
+  const isOnTarget = await isAncestor(context.repo, candidate, target.tip).catch(() => false);
+  return isOnTarget && (await lostSince(context, journal, target.tip)).length === 0;
+}
+
+/** The lanes that finished landings on `target` have landed, each at its latest tip. */
+export function landedLanes(landings: Journal[], target: string): Map<string, LaneTip> {
+  const finished = landings.filter((journal) => journal.ending === "landed" && journal.target === target)
+    .reverse();
+  return new Map(
+    finished.flatMap(claimedLanes).map(({ name, tip }) => [name, { name, tip, hasBranch: false }]),
+  );
+}

@@ -1,0 +1,53 @@
+// git leaves a deleted branch's settings behind, where they would rule the next branch of that name.
+import fs from "node:fs";
+import { join } from "../deps.ts";
+import { lstat } from "../system/files.ts";
+import { parseSettings, type Repository } from "../git/repository.ts";
+import { replaceUnderLock, runLocking } from "../git/locks.ts";
+import { decode, encode } from "../system/text.ts";
+
+const sectionOf = (key: string): string => key.slice(0, key.lastIndexOf("."));
+
+export function settingsOfBranches({ settings }: Repository): Map<string, [key: string, value: string][]> {
+  const found = new Map<string, [string, string][]>();
+  for (const entry of settings.entries.filter(([key]) => /^branch\..+\./.test(key))) {
+    const name = sectionOf(entry[0]).slice("branch.".length);
+    found.set(name, [...found.get(name) ?? [], entry]);
+  }
+  return found;
+}
+
+export async function removeBranchSettings(repo: Repository, branches: string[]): Promise<void> {
+  const withSettings = settingsOfBranches(repo);
+  const sections = branches.filter((name) => withSettings.has(name)).map((name) => `branch.${name}`);
+  if (sections.length > 1 && await removeAtOnce(repo, new Set(sections))) return;
+  for (const section of sections) {
+    await runLocking(repo, ["config", "--local", "--remove-section", section], { writes: ["config"] });
+  }
+}
+
+/**
+ * git removes one section a process. So they are cut out here, and git confirms that no other setting
+ * goes with them. Where one would, all stay, as git would cut the same lines. False where it is left to git.
+ */
+async function removeAtOnce(repo: Repository, sections: Set<string>): Promise<boolean> {
+  const path = join(repo.commonDir, "config");
+  if (!lstat(path)?.isFile()) return false;
+  const old = fs.readFileSync(path);
+  const list = (file: string): Promise<string[]> =>
+    repo.git.fields(["config", "--file", file, "--list", "-z"]);
+  const keepsTheRest = async (draft: string): Promise<boolean> => {
+    const [before, after] = await Promise.all([list(path), list(draft)]);
+    const staying = parseSettings(before).filter(([key]) => !sections.has(sectionOf(key)));
+    return JSON.stringify(staying) === JSON.stringify(parseSettings(after));
+  };
+  const content = encode(withoutSections(decode(old), sections));
+  return await replaceUnderLock(repo, path, old, content, keepsTheRest) !== "busy";
+}
+
+function withoutSections(text: string, sections: Set<string>): string {
+  return text.split(/^(?=[ \t]*\[)/m).filter((section) => {
+    const name = /^[ \t]*\[branch[ \t]+"((?:[^"\\\n]|\\.)*)"\]/i.exec(section)?.[1]?.replace(/\\(.)/g, "$1");
+    return name === undefined || !sections.has(`branch.${name}`);
+  }).join("");
+}

@@ -1,0 +1,62 @@
+// Worktrees that a killed `git worktree add` left behind. One of them can break git for the whole repository.
+import { join } from "../deps.ts";
+import { exists, lstat, readText } from "../system/files.ts";
+import type { Repository } from "../git/repository.ts";
+import { adminFolders, type Checkout } from "../git/worktrees.ts";
+import { lockEntries } from "../repo/lock.ts";
+import { trashWorktree } from "./teardown.ts";
+
+/** `start` locks a worktree with this, and the lane's name, until git has finished making it. */
+export const START_MARK = "holdfast is starting ";
+
+/** Someone else's `git worktree add` may be checking files out for this long without a sign of life. */
+const QUIET_FOR_MS = 60_000;
+
+export interface HalfMade {
+  gitDir: string;
+  path: string | null;
+  /** The lane that `start` was making. */
+  lane: string | null;
+  /** git had finished, and only the lock was left. */
+  isWhole: boolean;
+}
+
+export function halfMadeWorktrees(repo: Repository, ownId?: string): HalfMade[] {
+  const atWork = new Set(
+    lockEntries(repo).filter(({ liveness, caller }) => liveness !== "dead" && caller?.id !== ownId).map((
+      { caller },
+    ) => caller?.name),
+  );
+  return adminFolders(repo).flatMap(({ gitDir, path }): HalfMade[] => {
+    const reason = readText(join(gitDir, "locked"))?.trim();
+    const lane = reason?.startsWith(START_MARK) ? reason.slice(START_MARK.length) : null;
+    const isLinked = path !== null && !!readText(join(gitDir, "commondir"))?.trim() &&
+      exists(join(gitDir, "HEAD"));
+    const isWhole = isLinked && exists(join(gitDir, "index")) && exists(join(path, ".git"));
+    if (lane !== null) return atWork.has(laneLockName(lane)) ? [] : [{ gitDir, path, lane, isWhole }];
+    const lastSign = Math.max(...[gitDir, path ?? gitDir].map((folder) => lstat(folder)?.mtimeMs ?? 0));
+    const isAbandoned = reason === "initializing" && !isWhole && Date.now() - lastSign > QUIET_FOR_MS;
+    return !isLinked || isAbandoned ? [{ gitDir, path, lane, isWhole: false }] : [];
+  });
+}
+
+export function laneLockName(lane: string): string {
+  return `lane ${lane}`;
+}
+
+/** Finishes a whole one, and moves any other to the trash, with whatever is in its folder. */
+export async function clearHalfMade(
+  repo: Repository,
+  id: string,
+  { gitDir, path, isWhole }: HalfMade,
+): Promise<void> {
+  if (isWhole && path !== null) {
+    await repo.git.bytes(["worktree", "unlock", "--", path]);
+    return;
+  }
+  // A folder counts as its own only if it links back to it.
+  const isOwn = path !== null &&
+    (readText(join(path, ".git")) ?? "").includes(`/worktrees/${gitDir.split("/").at(-1)}\n`);
+  const checkout: Checkout = { gitDir, path: isOwn ? path : `${gitDir}-files` };
+  trashWorktree(repo, id, checkout, null);
+}

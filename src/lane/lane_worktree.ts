@@ -1,0 +1,92 @@
+// Giving a lane its worktree.
+import fs from "node:fs";
+import type { Config } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { basename, dirname, join, relative, resolve } from "../deps.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import {
+  deleteOwnFolder,
+  exists,
+  isWithin,
+  listFolder,
+  lstat,
+  readText,
+  realPath,
+  removeIfEmpty,
+  writeFile,
+} from "../system/files.ts";
+import { gitFailure } from "../git/process.ts";
+import { branchRef } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { adminFolders, gitIn, listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { runLocking } from "../git/locks.ts";
+import { START_MARK } from "./half_made.ts";
+import { withLock } from "../repo/lock.ts";
+
+export function defaultLanePath(
+  repo: Repository,
+  config: Config,
+  worktrees: Worktree[],
+  name: string,
+): string {
+  const main = worktrees.find(({ isMain }) => isMain)?.path;
+  const root = main ?? dirname(repo.commonDir);
+  // Beside `app.git` other repositories may lie, but not beside `.bare`.
+  const stem = main ? "" : basename(repo.commonDir).replace(/^\..*|\.git$/, "");
+  return join(resolve(root, config.worktrees ?? `${stem}.worktrees`), name.replaceAll("/", "-"));
+}
+
+export function refuseUsedPath(path: string, others: Worktree[]): void {
+  const stats = lstat(realPath(path));
+  const isUsed = stats && (!stats.isDirectory() || listFolder(path).length > 0);
+  if (!isUsed && !others.some((other) => other.path === path)) return;
+  throw refusal("path-in-use", `${path} is in use already.`, remedy("Name another folder with --path DIR."));
+}
+
+export async function addWorktree(context: Context, name: string, path: string): Promise<void> {
+  const { repo } = context;
+  context.step(`Checking ${name} out`);
+  // While git makes one worktree, it cannot list them to make another.
+  await withLock(context, "new worktrees", name, async () => {
+    hideFromEnclosingCheckout(repo, await listWorktrees(repo), path);
+    const args = ["worktree", "add", "--quiet", "--lock", "--reason", START_MARK + name, "--", path, name];
+    const result = await runLocking(repo, args, { writes: [branchRef(name)] });
+    const made = adminFolders(repo).find((admin) => admin.path === realPath(path));
+    if (!made || !exists(join(made.gitDir, "index"))) throw gitFailure(args, result);
+    if (result.code !== 0) context.warn(`The post-checkout hook failed in ${path}. ${result.stderr}`.trim());
+    await repo.git.bytes(["worktree", "unlock", "--", path]);
+  });
+}
+
+/** A lane inside another checkout would otherwise show there as untracked. */
+function hideFromEnclosingCheckout(repo: Repository, worktrees: Worktree[], path: string): void {
+  const outer =
+    worktrees.filter((worktree) => isWithin(path, worktree.path)).sort((a, b) =>
+      b.path.length - a.path.length
+    )[0];
+  if (!outer) return;
+  const inner = relative(outer.path, path);
+  const rule = `/${(inner.startsWith(".worktrees/") ? ".worktrees" : inner).replace(/[\\*?[ ]/g, "\\$&")}/`;
+  const file = join(repo.commonDir, "info", "exclude");
+  const text = readText(file) ?? "";
+  if (text.split(/\r?\n/).includes(rule)) return;
+  if (!exists(file)) writeFile(file, "");
+  fs.appendFileSync(file, `${text === "" || text.endsWith("\n") ? "" : "\n"}${rule}\n`);
+}
+
+/** Makes the folder of a worktree again from its index, so that staged work comes back too. */
+export async function refillWorktree(repo: Repository, { path, gitDir }: Worktree): Promise<void> {
+  const draft = `${path}.holdfast-draft`;
+  deleteOwnFolder(draft);
+  writeFile(join(draft, ".git"), `gitdir: ${gitDir}\n`);
+  await gitIn(repo, { path: draft, gitDir }).bytes(["checkout-index", "--all"], { sheltered: true });
+  removeIfEmpty(path);
+  fs.renameSync(draft, path);
+}
+
+/** As `git switch` does for a branch that it makes from the remote's. */
+export async function trackRemote(repo: Repository, name: string, remote: string): Promise<void> {
+  for (const [key, value] of Object.entries({ remote, merge: branchRef(name) })) {
+    await runLocking(repo, ["config", "--local", `branch.${name}.${key}`, value], { writes: ["config"] });
+  }
+}

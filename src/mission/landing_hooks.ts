@@ -1,0 +1,38 @@
+// What a plain `land` or `clean` has to know of missions.
+import type { Config } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { changesBetween } from "../git/diff.ts";
+import type { Repository } from "../git/repository.ts";
+import { laneBranch } from "./lanes_file.ts";
+import { isOpen } from "./mission.ts";
+import { parentOf, Shelf } from "./mission_index.ts";
+import { LANES, LEDGER_FILES, META } from "./source_file.ts";
+
+/** Whether nothing but missions' status files changed between two commits. */
+export async function isLedgerMove(
+  repo: Repository,
+  config: Config,
+  from: string,
+  to: string,
+): Promise<boolean> {
+  const parent = parentOf(config);
+  const prefix = parent && `${parent}/`;
+  const names = [...LEDGER_FILES, META, LANES];
+  const changes = await changesBetween(repo, from, to);
+  return changes.every(({ path }) =>
+    path.startsWith(prefix) && names.includes(path.slice(prefix.length).replace(/^[^/]*\//, ""))
+  );
+}
+
+/** The ledgers and lanes of open missions, each with why a sweep must pass it over. */
+export async function missionBranches(context: Context): Promise<Map<string, string>> {
+  const shelf = await Shelf.open(context);
+  const missions = await shelf.read(shelf.slugs, "committed");
+  return new Map(missions.flatMap((mission) => {
+    const lanes = isOpen(mission) ? mission.lanes.map(({ id }) => laneBranch(mission, id)) : [];
+    const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;
+    return [...lanes, ...mission.coordination === null ? [] : [mission.coordination]].map((
+      name,
+    ) => [name, reason]);
+  }));
+}

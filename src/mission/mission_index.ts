@@ -1,0 +1,255 @@
+// Finding missions: which there are, which one is meant, and which branch speaks for each of its files.
+import { callersConfig, type Config } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { join } from "../deps.ts";
+import { hasCode, must, refusal, remedy, usageError } from "../system/errors.ts";
+import { exists, listFolder } from "../system/files.ts";
+import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { folderIds, isFolder, readFolders } from "../git/folders.ts";
+import { readSurvey } from "../git/survey.ts";
+import { currentWorktree, type Worktree } from "../git/worktrees.ts";
+import { checkoutsOf } from "../preflight.ts";
+import { resolveTarget } from "../repo/target.ts";
+import { closest, listed } from "../system/text.ts";
+import { committedFolders, type Folder, type Place, withUncommitted } from "./folders.ts";
+import { BRANCH_PREFIX } from "./lanes_file.ts";
+import { headerOf, isOpen, type Mission, missionCommand, parseMission } from "./mission.ts";
+import { META } from "./source_file.ts";
+import { loadYaml } from "./yaml.ts";
+
+/** How every mission function is told which mission is meant. */
+export interface MissionOptions {
+  /** Its folder's name, or a unique prefix. Default: that of the caller's lane, else the only open one. */
+  mission?: string;
+}
+
+/** `working` also reads what the checkouts have not committed yet. */
+export type View = "committed" | "working";
+
+/** The repository's missions, as of one reading of its refs. */
+export class Shelf {
+  private constructor(
+    readonly context: Context,
+    readonly refs: Refs,
+    readonly worktrees: Worktree[],
+    readonly config: Config,
+    readonly defaultTarget: string | null,
+    private readonly standIn?: string,
+    /** The places that hold each mission's folder, the likeliest first. */
+    private readonly holders: Map<string, Place[]> = new Map(),
+  ) {}
+
+  /** `standIn` is the target of a landing. It counts for a mission whose own target is no local branch. */
+  static async open(context: Context, standIn?: string): Promise<Shelf> {
+    const { repo } = context;
+    const { refs, worktrees } = await readSurvey(repo);
+    const target = await resolveTarget(repo, refs).catch((error: unknown) => {
+      if (hasCode(error, "no-target")) return null;
+      throw error;
+    });
+    const shelf = new Shelf(
+      context,
+      refs,
+      worktrees,
+      target?.config ?? await callersConfig(repo),
+      target?.name ?? null,
+      standIn,
+    );
+    await shelf.survey();
+    return shelf;
+  }
+
+  get repo(): Repository {
+    return this.context.repo;
+  }
+
+  get parent(): string {
+    return parentOf(this.config);
+  }
+
+  folderOf(slug: string): string {
+    return this.parent ? `${this.parent}/${slug}` : slug;
+  }
+
+  get caller(): Worktree | undefined {
+    return currentWorktree(this.repo, this.worktrees);
+  }
+
+  placeOf(branch: string): Place {
+    const checkouts = checkoutsOf(this.worktrees, branchRef(branch));
+    const checkout = checkouts.find((worktree) => worktree === this.caller) ?? checkouts[0];
+    return { branch, tip: this.refs.branch(branch) ?? null, checkout };
+  }
+
+  /** A branch's tip here, else on the remote as last fetched. */
+  tipOf(branch: string): string | null {
+    return this.refs.branch(branch) ?? this.refs.tips.get(`refs/remotes/${this.config.remote}/${branch}`) ??
+      null;
+  }
+
+  private async survey(): Promise<void> {
+    const { caller, defaultTarget, parent, repo } = this;
+    const others = [...this.refs.under(HEADS).keys()].filter((name) => !name.startsWith(BRANCH_PREFIX));
+    const names = new Set([defaultTarget ?? [], caller?.ref ? branchName(caller.ref) : [], others].flat());
+    const places = [...names].map((name) => this.placeOf(name));
+    if (caller && !caller.ref) {
+      places.splice(defaultTarget ? 1 : 0, 0, { branch: null, tip: caller.head, checkout: caller });
+    }
+
+    const born = places.filter(({ tip }) => tip !== null);
+    const ids = await folderIds(repo, born.map(({ tip }) => must(tip)), parent);
+    const distinct = [...new Set(ids.flatMap((id) => id ?? []))];
+    const listings = new Map(
+      (await readFolders(repo, distinct)).map((listing, at) => [distinct[at], listing]),
+    );
+    const listingOf = new Map(born.map((place, at) => [place, listings.get(ids[at] ?? "")]));
+    for (const place of places) {
+      const slugs = new Set(
+        [...listingOf.get(place) ?? []].flatMap(([name, entry]) => isFolder(entry) ? name : []),
+      );
+      const root = place.checkout && join(place.checkout.path, parent);
+      for (const name of root ? listFolder(root) : []) {
+        if (!slugs.has(name) && [META, "tasks"].some((part) => exists(`${root}/${name}/${part}`))) {
+          slugs.add(name);
+        }
+      }
+      for (const slug of slugs) if (!this.holders.get(slug)?.push(place)) this.holders.set(slug, [place]);
+    }
+  }
+
+  get slugs(): string[] {
+    return [...this.holders.keys()].sort();
+  }
+
+  /** Folders that hold no mission, and stale copies on branches that are not their target, are left out. */
+  async read(slugs: readonly string[], view: View): Promise<Mission[]> {
+    if (slugs.length === 0) return [];
+    const [readYaml, homes] = await Promise.all([loadYaml(), this.readHomes(slugs, view)]);
+    const coordinated = homes.flatMap(({ home }) => {
+      const branch = headerOf(home).coordination;
+      const tip = branch === null ? null : this.tipOf(branch);
+      return branch !== null && tip !== null
+        ? [{ place: { ...this.placeOf(branch), tip }, path: home.path }]
+        : [];
+    });
+    const ledgers = new Map((await this.readAt(coordinated, view)).map((folder) => [folder.path, folder]));
+    return homes.map(({ home, target }) => {
+      const ledger = headerOf(home).coordination === null ? home : ledgers.get(home.path) ?? null;
+      return parseMission({ home, ledger, target }, readYaml);
+    });
+  }
+
+  private async readAt(wanted: Pick<Folder, "place" | "path">[], view: View): Promise<Folder[]> {
+    const folders = await committedFolders(this.repo, wanted);
+    return view === "working" ? await withUncommitted(this.repo, folders) : folders;
+  }
+
+  private async readHomes(slugs: readonly string[], view: View): Promise<Pick<Mission, "home" | "target">[]> {
+    const found = new Map<string, Pick<Mission, "home" | "target">>();
+    let asked = slugs.flatMap((slug) =>
+      this.holders.get(slug)?.slice(0, 1).map((place) => ({ slug, place })) ?? []
+    );
+    const tried = new Map(slugs.map((slug) => [slug, new Set<string | null>()]));
+    while (asked.length > 0) {
+      const folders = await this.readAt(
+        asked.map(({ slug, place }) => ({ place, path: this.folderOf(slug) })),
+        view,
+      );
+      asked = asked.flatMap(({ slug, place }, at) => {
+        const home = must(folders[at]);
+        const visited = must(tried.get(slug)).add(place.branch);
+        const untried = must(this.holders.get(slug)).filter((other) => !visited.has(other.branch));
+        if (home.files.size === 0) return found.has(slug) || !untried[0] ? [] : [{ slug, place: untried[0] }];
+        const named = headerOf(home).namedTarget;
+        const target = named !== null && this.refs.branch(named)
+          ? named
+          : this.standIn ?? named ?? this.defaultTarget;
+        const isInView = place.branch === this.defaultTarget ||
+          (place.checkout && place.checkout === this.caller);
+        if (place.branch === target || isInView) found.set(slug, { home, target });
+        return target === null || visited.has(target) ? [] : [{ slug, place: this.placeOf(target) }];
+      });
+    }
+    return slugs.flatMap((slug) => found.get(slug) ?? []);
+  }
+
+  async readOne(slug: string, view: View): Promise<Mission> {
+    const [mission] = await this.read([slug], view);
+    if (mission) return mission;
+    const [uncommitted] = view === "committed" ? await this.read([slug], "working") : [];
+    throw uncommitted
+      ? refusal(
+        "uncommitted-mission",
+        `The mission ${slug} is not committed yet.`,
+        remedy(missionCommand(uncommitted, "mission", "plan"), "check its packages, and commit it"),
+      )
+      : noMission(
+        `${this.folderOf(slug)} holds no mission, or is not on the branch that it names as its target.`,
+      );
+  }
+
+  /** The slug of the mission that is meant. */
+  async choose(given?: string): Promise<string> {
+    const { slugs } = this;
+    if (given !== undefined) return this.named(given.replace(/\/+$/, "").replace(`${this.parent}/`, ""));
+    const branch = branchName(this.caller?.ref ?? "").replace(/-lane-[a-z]+$/, "");
+    const own = slugs.find((slug) => branch === BRANCH_PREFIX + slug) ??
+      slugs.find((slug) => branch === BRANCH_PREFIX + slug.replace(/^\d{3}-/, ""));
+    if (own) return own;
+    if (slugs[0] && slugs.length === 1) return slugs[0];
+    const missions = await this.read(slugs, "working");
+    const open = (missions.length === 1 ? missions : missions.filter(isOpen)).map(({ slug }) => slug);
+    if (open[0] && open.length === 1) return open[0];
+    if (missions.length === 0) throw noMission(`There is no mission in ${this.parent}/.`);
+    throw usageError(
+      open.length > 0 ? `Several missions are open: ${listed(open)}.` : "No mission is open.",
+      remedy("Name one with --mission SLUG."),
+      remedy("holdfast mission board --all", "list them"),
+    );
+  }
+
+  private named(given: string): string {
+    const { slugs } = this;
+    const fitting = [
+      slugs.filter((slug) => slug === given),
+      slugs.filter((slug) => nameOf(slug) === given),
+      slugs.filter((slug) => slug.startsWith(given)),
+    ].find((found) => found.length > 0) ?? [];
+    if (fitting[0] && fitting.length === 1) return fitting[0];
+    if (fitting.length > 1) {
+      throw usageError(
+        `${given} could be any of ${listed(fitting)}.`,
+        remedy("Give --mission more of the name."),
+      );
+    }
+    const meant = closest(given, slugs.map(nameOf));
+    throw noMission(`There is no mission ${given}.${meant ? ` Did you mean ${meant}?` : ""}`);
+  }
+}
+
+/** The folder that holds the missions, from the root. */
+export function parentOf({ missions }: Config): string {
+  return missions.split("/").filter((part) => part !== "" && part !== ".").join("/");
+}
+
+/** A slug without the id at its end. */
+export function nameOf(slug: string): string {
+  return slug.replace(/-[0-9][0-9A-Z]{7}$/, "");
+}
+
+function noMission(message: string): Error {
+  return refusal(
+    "no-mission",
+    message,
+    remedy("holdfast mission board --all", "list the missions"),
+    remedy("holdfast mission new NAME", "make one"),
+  );
+}
+
+export async function chooseMission(
+  options: MissionOptions & CommonOptions,
+): Promise<{ shelf: Shelf; slug: string }> {
+  const shelf = await Shelf.open(await Context.open(options));
+  return { shelf, slug: await shelf.choose(options.mission) };
+}

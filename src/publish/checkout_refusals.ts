@@ -1,0 +1,89 @@
+// Why a branch cannot move, or its checkout cannot follow, in words that are safe to follow literally.
+import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { branchName } from "../git/refs.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { indexLockPath, type Mover } from "../checkout/move_record.ts";
+import type { Verdict } from "../preflight.ts";
+import { listed } from "../system/text.ts";
+
+const PHANTOMS = "Nothing is lost. The staged changes that git shows there are not real changes.";
+
+const branchOf = (checkout: Worktree): string => branchName(checkout.ref ?? "HEAD");
+
+export function lockedIndex(checkout: Worktree): HoldfastError {
+  return refusal(
+    "index-locked",
+    `${indexLockPath(checkout)} exists and is not holdfast's: another git process is at work in ` +
+      `${checkout.path}, or was killed there.`,
+    remedy("Let that process finish, then run the same command again."),
+  );
+}
+
+export function busyCheckout(checkout: Worktree, what: string): HoldfastError {
+  return refusal(
+    "target-busy",
+    `${branchOf(checkout)} is in the middle of ${what} in ${checkout.path}.`,
+    remedy("Let whoever started that finish it, then run the same command again."),
+  );
+}
+
+export function inTheWay(checkout: Worktree, paths: string[]): HoldfastError {
+  return refusal(
+    "in-the-way",
+    `In ${checkout.path}, local edits, untracked or ignored files would be overwritten: ${listed(paths)}.`,
+    remedy("Put that work somewhere safe, so that those paths are free, then run the same command again."),
+  );
+}
+
+export function finishRemedy(mover: Mover | null, flag = ""): Remedy {
+  const command = mover?.isLanding ? `holdfast resume ${mover.id}` : "holdfast doctor --fix";
+  return remedy(command + flag, flag ? "finish, and keep those edits" : "bring the checkout along");
+}
+
+/** For a checkout that lags, where the caller may not bring it along or the classifier forbids it. */
+export function lagging(verdict: Verdict, mover: Mover | null): HoldfastError {
+  const { checkout, overlapping, newEdits } = verdict;
+  const lag = `${branchOf(checkout)} moved, but the checkout in ${checkout.path} has not caught up`;
+  const undo = mover?.isLanding
+    ? [remedy(`holdfast undo ${mover.id}`, "take the landing back; the edits stay")]
+    : [];
+  if (verdict.class === "unknown-base") {
+    return refusal(
+      "unknown-base",
+      `${lag}, and the branch has since been moved to where no record says what the checkout stands at.`,
+      ...undo,
+      remedy("Copy what you need out of that checkout, and work in a new worktree of the branch."),
+    );
+  }
+  if (overlapping.length > 0) {
+    return refusal(
+      "lagging-checkout",
+      `${lag}, and incoming paths were changed there since: ${
+        listed([...overlapping, ...newEdits])
+      }.\n${PHANTOMS}`,
+      ...undo,
+      remedy(
+        `Move any of ${listed(overlapping)} that you changed out of the checkout, then run ` +
+          "holdfast doctor --fix --keep-edits.",
+      ),
+    );
+  }
+  if (newEdits.length === 0) return refusal("lagging-checkout", `${lag}.\n${PHANTOMS}`, finishRemedy(mover));
+  return refusal(
+    "lagging-checkout",
+    `${lag}, and these were edited or deleted there since: ${listed(newEdits)}.\n${PHANTOMS}`,
+    finishRemedy(mover, " --keep-edits"),
+    ...undo,
+  );
+}
+
+export function syncFailed(checkout: Worktree, mover: Mover, cause: string): HoldfastError {
+  return refusal(
+    "sync-failed",
+    `${
+      branchOf(checkout)
+    } moved, but the checkout in ${checkout.path} could not follow: ${cause}\n${PHANTOMS}`,
+    { ...finishRemedy(mover), effect: "finish, once that is mended" },
+    ...(mover.isLanding ? [remedy(`holdfast undo ${mover.id}`, "take the landing back")] : []),
+  );
+}

@@ -1,0 +1,266 @@
+// The publish seam: the only code that moves a user's ref, and only with a verifier's proof.
+import { sleep } from "../system/async.ts";
+import { busyCheckout, inTheWay, lagging, lockedIndex } from "./checkout_refusals.ts";
+import type { Context } from "../repo/context.ts";
+import { EXIT, explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { indexStamp } from "../git/checkout.ts";
+import { isAncestor } from "../git/commits.ts";
+import { changesBetween } from "../git/diff.ts";
+import { nullOid } from "../git/objects.ts";
+import { gitFailure, lines } from "../git/process.ts";
+import { branchName, readRef } from "../git/refs.ts";
+import { hasHook, type Repository } from "../git/repository.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { runLocking } from "../git/locks.ts";
+import { withLock } from "../repo/lock.ts";
+import {
+  dropMove,
+  MOVE,
+  type Move,
+  movePath,
+  type Mover,
+  pendingMove,
+  releaseIndexLock,
+  saveMove,
+  takeIndexLock,
+} from "../checkout/move_record.ts";
+import { obstacles } from "../checkout/obstacles.ts";
+import { checkoutsOf, classify, editedPaths, hasForeignLock, isLagging, type Verdict } from "../preflight.ts";
+import { demandProof, type Proof } from "../claim/proof.ts";
+import { type Adopted, catchUp, type CatchUpOptions, follow, rollBack, stageAdopted } from "./sync.ts";
+import { short } from "../system/text.ts";
+
+/** An editor's `git status` holds index.lock for an instant. */
+const INDEX_LOCK_PATIENCE_MS = 1500;
+
+export interface PublishOptions extends Mover {
+  /** For the reflog. */
+  reason: string;
+  /** What `inspectCheckouts` found a moment ago. A checkout whose index is unchanged is not read again. */
+  inspected?: Verdict[];
+  /** Takes over checkouts that still lag behind the last move, instead of finishing that move first. */
+  overLag?: boolean;
+  /** Uncommitted changes of the user's that the new commit holds as they are. They are not in its way. */
+  adopted?: readonly Adopted[];
+}
+
+export function moveLockName(ref: string): string {
+  return `moves of ${branchName(ref)}`;
+}
+
+const heldMoveLocks = new WeakMap<Context, Set<string>>();
+
+/**
+ * The short lock around one move of a branch and its checkouts. It is never held over a check.
+ * A writer that reads the tip, builds on it and publishes may hold it around all three.
+ */
+export async function withMoveLock<T>(
+  context: Context,
+  ref: string,
+  id: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  const held = heldMoveLocks.get(context) ?? new Set();
+  heldMoveLocks.set(context, held);
+  if (held.has(ref)) return await work();
+  return await withLock(context, moveLockName(ref), id, async () => {
+    held.add(ref);
+    try {
+      return await work();
+    } finally {
+      held.delete(ref);
+    }
+  });
+}
+
+export interface SettleOptions extends CatchUpOptions {
+  /** What the caller knows of the move, for when its own record is lost. */
+  fallback?: Pick<Move, "id" | "isLanding" | "from" | "to">;
+}
+
+/** Finishes any move of `ref` that was cut short, or refuses. */
+export function settle(
+  context: Context,
+  ref: string,
+  id: string,
+  options: SettleOptions = {},
+): Promise<void> {
+  const { repo } = context;
+  return withMoveLock(context, ref, id, async () => {
+    const [worktrees, head] = await Promise.all([listWorktrees(repo), readRef(repo, ref)]);
+    const checkouts = checkoutsOf(worktrees, ref);
+    const fallback = options.fallback && { ...options.fallback, format: MOVE.version, ref, checkouts: [] };
+    const move = pendingMove(repo, ref, checkouts) ?? fallback;
+    if (!move) return dropMove(repo, ref);
+    await outwaitIndexLocks(checkouts);
+    await catchUp(context, move, head ?? move.from, head === null ? [] : checkouts, options);
+  });
+}
+
+export function hasUnsettledMove(repo: Repository, ref: string, worktrees: Worktree[]): boolean {
+  return exists(movePath(repo, ref)) || pendingMove(repo, ref, checkoutsOf(worktrees, ref)) !== null;
+}
+
+async function outwaitIndexLocks(checkouts: Worktree[]): Promise<void> {
+  const deadline = Date.now() + INDEX_LOCK_PATIENCE_MS;
+  while (checkouts.some(hasForeignLock) && Date.now() < deadline) await sleep(25);
+}
+
+/** Classifies every checkout of `ref`, and refuses if one is locked or busy, or lags for no move of ours. */
+export async function inspectCheckouts(
+  repo: Repository,
+  ref: string,
+  head: string,
+  worktrees: Worktree[],
+  earlier: Verdict[] = [],
+): Promise<Verdict[]> {
+  const checkouts = checkoutsOf(worktrees, ref);
+  await outwaitIndexLocks(checkouts);
+  const move = pendingMove(repo, ref, checkouts);
+  return await Promise.all(checkouts.map(async (checkout) => {
+    if (checkout.operation) throw busyCheckout(checkout, `a ${checkout.operation}`);
+    const reading = earlier.find((verdict) =>
+      verdict.class === "current" && verdict.checkout.gitDir === checkout.gitDir &&
+      verdict.state.index.stamp === indexStamp(checkout)
+    );
+    const verdict = await classify(repo, checkout, head, move, reading?.state);
+    if (verdict.class === "locked") throw lockedIndex(checkout);
+    if (verdict.state.unmerged.length > 0) throw busyCheckout(checkout, "an unresolved conflict");
+    if (verdict.class === "unknown-base" || (isLagging(verdict) && !move)) throw lagging(verdict, move);
+    return verdict;
+  }));
+}
+
+/** Refuses if moving the checkouts to `to` would overwrite anything. */
+export async function refuseObstacles(
+  repo: Repository,
+  verdicts: Verdict[],
+  to: string,
+  adopted: readonly Adopted[] = [],
+): Promise<void> {
+  for (const { checkout, base, state, leftovers } of verdicts) {
+    const taken = adopted.filter((change) => change.checkout === checkout.path);
+    const ours = new Set([...leftovers, ...taken].map(({ path }) => path));
+    const found = await obstacles(repo, checkout, state, await changesBetween(repo, base, to));
+    const paths = found.filter((path) => !ours.has(path));
+    if (paths.length > 0) throw inTheWay(checkout, paths);
+  }
+}
+
+/**
+ * Moves a branch with one compare-and-swap, and brings its checkouts along.
+ * An error with exit code 3 means that the ref has moved and a checkout has not followed;
+ * after any other, nothing has changed. Returns the checkouts that followed.
+ */
+export function publish(context: Context, proof: Proof, options: PublishOptions): Promise<Worktree[]> {
+  demandProof(proof);
+  const { repo } = context;
+  const { ref, to } = proof;
+  const from = must(proof.from, "the old tip");
+  return withMoveLock(context, ref, options.id, async () => {
+    let worktrees = await listWorktrees(repo);
+    if (!options.overLag && hasUnsettledMove(repo, ref, worktrees)) {
+      await settle(context, ref, options.id);
+      worktrees = await listWorktrees(repo);
+    }
+    const checkouts = checkoutsOf(worktrees, ref);
+    if (checkouts.some(({ head, operation }) => head !== from && !operation)) throw targetMoved(ref, from);
+    const verdicts = await inspectCheckouts(repo, ref, from, worktrees, options.inspected);
+    await refuseObstacles(repo, verdicts, to, options.adopted);
+    for (const { path } of worktrees.filter((worktree) => worktree.ref === ref && worktree.isMissing)) {
+      context.warn(`The checkout of ${branchName(ref)} in ${path} is missing, so it does not follow.`);
+    }
+
+    const earlier = pendingMove(repo, ref, checkouts);
+    if (earlier) { for (const verdict of verdicts) await rollBack(context, verdict, earlier); }
+    const move = moveOf(proof, from, options, verdicts);
+    try {
+      if (checkouts.length > 0) saveMove(repo, move);
+      await lockIndexes(checkouts, move);
+      context.safePoint();
+      for (const checkout of checkouts) await stageAdopted(repo, checkout, options.adopted ?? []);
+      await compareAndSwap(repo, proof, options.reason);
+    } catch (error) {
+      if (earlier && verdicts.some(isLagging)) saveMove(repo, earlier);
+      else abandon(repo, move);
+      throw error;
+    }
+    await follow(context, move, checkouts).catch((error: unknown) => {
+      throw Object.assign(explained(error), { exitCode: EXIT.stopped });
+    });
+    return checkouts;
+  });
+}
+
+function moveOf({ ref, to }: Proof, from: string, { id, isLanding }: Mover, verdicts: Verdict[]): Move {
+  const checkouts = verdicts.map(({ checkout: { path, gitDir }, base, state }) => (
+    { path, gitDir, base, edits: editedPaths(state), progress: "waiting" as const }
+  ));
+  return { format: MOVE.version, id, isLanding, ref, from, to, checkouts };
+}
+
+function abandon(repo: Repository, move: Move): void {
+  for (const checkout of move.checkouts) releaseIndexLock(checkout, move.ref);
+  dropMove(repo, move.ref);
+}
+
+/** Held from before the ref moves, so that no `git commit` can record the old index on the new tip. */
+async function lockIndexes(checkouts: Worktree[], move: Move): Promise<void> {
+  for (const checkout of checkouts) {
+    if (takeIndexLock(checkout, move)) continue;
+    await outwaitIndexLocks([checkout]);
+    if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
+  }
+}
+
+function targetMoved(ref: string, from: string | null): HoldfastError {
+  const fault = from === null ? "already exists" : `has moved on from ${short(from)}`;
+  return refusal("target-moved", `${branchName(ref)} ${fault}.`, remedy("Run the same command again."));
+}
+
+/** The commit point. On its own, it is only for a branch that the caller knows to have no checkout. */
+export async function compareAndSwap(repo: Repository, proof: Proof, reason: string): Promise<void> {
+  demandProof(proof);
+  const { ref, from, to } = proof;
+  const args = ["update-ref", ref, to, from ?? nullOid(repo), "-m", `holdfast: ${reason}`];
+  const result = await runLocking(repo, args, { writes: [ref], values: [to] });
+  if (result.code === 0) return;
+  const now = await readRef(repo, ref);
+  // git can be killed after it has done its work.
+  if (now !== null && now !== from && result.code !== 128 && await isAncestor(repo, to, now)) return;
+  throw now === from ? gitFailure(args, result) : targetMoved(ref, from);
+}
+
+/** Makes branches that must not exist yet, in one git call. */
+export async function createBranches(repo: Repository, proofs: Proof[], reason: string): Promise<void> {
+  if (proofs.length === 0) return;
+  proofs.forEach(demandProof);
+  const args = ["update-ref", "--stdin", "--create-reflog", "-m", reason];
+  const result = await runLocking(repo, args, {
+    input: lines(["start", ...proofs.map(({ ref, to }) => `create ${ref} ${to}`), "commit"]),
+    writes: proofs.map(({ ref }) => ref),
+    values: proofs.map(({ to }) => to),
+  });
+  if (result.code !== 0) throw gitFailure(args, result);
+}
+
+/** Runs the post-merge hook as `git merge` would. Its failure cannot take anything back, so it only warns. */
+export async function runPostMergeHook(
+  context: Context,
+  checkouts: Worktree[],
+  oldTip: string,
+): Promise<void> {
+  const { repo } = context;
+  for (const { path, gitDir } of checkouts.filter(({ path }) => hasHook(repo, "post-merge", path))) {
+    const there = { ...repo, gitDir, git: repo.git.with({ cwd: path, env: { GIT_DIR: undefined } }) };
+    await runLocking(there, ["update-ref", "ORIG_HEAD", oldTip], {
+      writes: [`${gitDir}/ORIG_HEAD`],
+      values: [oldTip],
+    });
+    const result = await there.git.attempt(["hook", "run", "--ignore-missing", "post-merge", "--", "0"]);
+    const said = result.stderr.trim();
+    if (result.code !== 0) context.warn(`The post-merge hook failed in ${path}. ${said}`.trim());
+    else if (said) context.note(said);
+  }
+}

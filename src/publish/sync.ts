@@ -1,0 +1,230 @@
+// The half of the publish seam that writes to checkouts. The caller holds the branch's move lock.
+import fs from "node:fs";
+import os from "node:os";
+import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
+import type { Context } from "../repo/context.ts";
+import { dirname, join } from "../deps.ts";
+import { messageOf } from "../system/errors.ts";
+import {
+  exists,
+  foldersAbove,
+  lstat,
+  native,
+  removeFile,
+  removeIfEmpty,
+  walk,
+  writeFile,
+} from "../system/files.ts";
+import { changesBetween } from "../git/diff.ts";
+import { type Entry, isRegularFile, nullOid } from "../git/objects.ts";
+import { type GitCall, gitFailure, nulTerminated } from "../git/process.ts";
+import type { Repository } from "../git/repository.ts";
+import { type Checkout, gitIn, type Worktree } from "../git/worktrees.ts";
+import {
+  dropMove,
+  type Follower,
+  followerIn,
+  lacksHardLinks,
+  type Move,
+  privateIndexPath,
+  releaseIndexLock,
+  saveMove,
+  takeIndexLock,
+} from "../checkout/move_record.ts";
+import { strangersInTheWay } from "../checkout/obstacles.ts";
+import { classify, isLagging, type Leftover, type Verdict } from "../preflight.ts";
+import { ReplacedFiles } from "../checkout/replaced_files.ts";
+import { listed, randomId } from "../system/text.ts";
+import { trashFolder } from "../checkout/trash.ts";
+
+const MOST_CHECKOUT_WORKERS = 4;
+
+export interface CatchUpOptions {
+  /** Carries new edits that no incoming path touches. */
+  keepEdits?: boolean;
+  /** Writes the incoming version of a file that is absent, as after its owner moved it away. */
+  refillAbsent?: boolean;
+}
+
+/** Finishes a move that was cut short, in every checkout or in none: the classifier must prove each safe. */
+export async function catchUp(
+  context: Context,
+  move: Move,
+  head: string,
+  checkouts: Worktree[],
+  options: CatchUpOptions = {},
+): Promise<void> {
+  const { repo } = context;
+  const verdicts = await Promise.all(checkouts.map((checkout) => classify(repo, checkout, head, move)));
+  for (const verdict of verdicts) refuseUnlessSafe(verdict, move, options);
+
+  const behind = verdicts.filter(isLagging);
+  for (const { checkout } of behind) if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
+  for (const verdict of behind) await clearLeftovers(context, verdict, move.id);
+  const followers = behind.map(({ checkout, base }) => ({ ...followerIn(move, checkout), base }));
+  await follow(context, { ...move, to: head, checkouts: followers }, checkouts);
+  for (const checkout of [...checkouts, ...move.checkouts]) releaseIndexLock(checkout, move.ref);
+  for (const { checkout } of behind) context.note(`Brought the checkout in ${checkout.path} along.`);
+}
+
+function refuseUnlessSafe(verdict: Verdict, move: Move, options: CatchUpOptions): void {
+  const { checkout, state } = verdict;
+  if (verdict.class === "locked") throw lockedIndex(checkout);
+  const isRefillable = (path: string): boolean =>
+    !state.staged.has(path) && !exists(join(checkout.path, path));
+  const blocking = verdict.overlapping.filter((path) => !(options.refillAbsent && isRefillable(path)));
+  const isCarried = options.keepEdits && blocking.length === 0;
+  if (verdict.class === "unknown-base" || (verdict.class === "new-edits" && !isCarried)) {
+    throw lagging(verdict, move);
+  }
+}
+
+/** Brings each of the move's checkouts to its new tip, under the index locks that the caller took. */
+export async function follow(context: Context, move: Move, checkouts: Worktree[]): Promise<void> {
+  const { repo } = context;
+  for (const checkout of checkouts) {
+    const follower = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
+    if (!follower) continue;
+    try {
+      await followOne(context, move, follower);
+    } catch (error) {
+      // The index lock stays: it keeps anyone from committing what the lagging index shows.
+      throw syncFailed(checkout, move, messageOf(error));
+    }
+    releaseIndexLock(checkout, move.ref);
+  }
+  dropMove(repo, move.ref);
+}
+
+async function followOne(context: Context, move: Move, follower: Follower): Promise<void> {
+  const { repo } = context;
+  const incoming = await changesBetween(repo, follower.base, move.to);
+  if (incoming.length > 0) {
+    // git checks for edits itself, but not for an ignored file that has appeared since we looked.
+    const strangers = await strangersNotInIndex(
+      repo,
+      follower,
+      await strangersInTheWay(repo, follower, incoming),
+    );
+    if (strangers.length > 0) throw new Error(`these have appeared in the way: ${listed(strangers)}.`);
+    follower.progress = "syncing";
+    saveMove(repo, move);
+    const old = incoming.filter(({ from }) => isRegularFile(from)).map(({ path }) => path);
+    const replaced = new ReplacedFiles(repo, move.id, follower, old);
+    try {
+      await onPrivateIndex(
+        follower,
+        (call) => readTwoTrees(repo, follower, move.to, call, replaced.gitConfig),
+      );
+    } finally {
+      for (const path of replaced.release()) {
+        context.warn(`A file was edited as it was replaced. That version is ${path}`);
+      }
+    }
+  }
+  follower.progress = "synced";
+  saveMove(repo, move);
+}
+
+/** A change that one checkout's files hold already. */
+export interface Adopted {
+  checkout: string;
+  path: string;
+  to: Entry | null;
+}
+
+/** Stages such changes before the branch moves, so that the sync, and any recovery of it, leaves their files alone. */
+export async function stageAdopted(
+  repo: Repository,
+  checkout: Checkout,
+  adopted: readonly Adopted[],
+): Promise<void> {
+  const rows = adopted.filter((change) => change.checkout === checkout.path)
+    .map(({ path, to }) => `${to ?? `0 ${nullOid(repo)}`}\t${path}`);
+  if (rows.length === 0) return;
+  await onPrivateIndex(checkout, async (call) => {
+    await gitIn(repo, checkout).bytes(["update-index", "-z", "--index-info"], {
+      ...call,
+      input: nulTerminated(rows),
+    });
+  });
+}
+
+/** Never a hard reset: this refuses where a file was edited after the proof. */
+async function readTwoTrees(
+  repo: Repository,
+  follower: Follower,
+  to: string,
+  call: GitCall,
+  hints: Record<string, string>,
+): Promise<void> {
+  const git = gitIn(repo, follower);
+  const args = ["read-tree", "-m", "-u", "--no-recurse-submodules", follower.base, to];
+  // git writes many files in parallel only if it is told to.
+  const config = {
+    "checkout.workers": repo.settings.get("checkout.workers") ??
+      String(Math.min(MOST_CHECKOUT_WORKERS, os.availableParallelism())),
+  };
+  const first = await git.attempt(args, { ...call, config: { ...config, ...hints } });
+  if (first.code === 0) return;
+  // A file that was only touched looks edited until the index is refreshed.
+  await git.attempt(["update-index", "-q", "--refresh"], call);
+  if ((await git.attempt(args, { ...call, config })).code !== 0) throw gitFailure(args, first);
+}
+
+/** An index that has some of the incoming paths already owns their files. */
+async function strangersNotInIndex(repo: Repository, checkout: Checkout, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const indexed = new Set(await gitIn(repo, checkout).fields(["ls-files", "-z"]));
+  return paths.filter((path) => !indexed.has(path));
+}
+
+async function onPrivateIndex(checkout: Checkout, work: (call: GitCall) => Promise<void>): Promise<void> {
+  const index = join(checkout.gitDir, "index");
+  const twin = privateIndexPath(checkout);
+  [twin, `${twin}.lock`].forEach(removeFile);
+  const stats = lstat(index);
+  try {
+    // A link keeps the index's own time, by which git notices an edit made in the same instant.
+    if (stats) fs.linkSync(index, twin);
+  } catch (error) {
+    if (!stats || !lacksHardLinks(error)) throw error;
+    fs.copyFileSync(index, twin);
+    fs.utimesSync(twin, stats.atime, Math.floor(stats.mtimeMs / 1000));
+  }
+  await work({ env: { GIT_INDEX_FILE: twin }, sheltered: true });
+  fs.renameSync(twin, index);
+}
+
+/** Removes what an interrupted sync wrote, so that each such path is simply absent. */
+async function clearLeftovers(context: Context, { checkout, leftovers }: Verdict, id: string): Promise<void> {
+  const saveIn = join(trashFolder(context.repo, id), `torn-${randomId()}`);
+  for (const { path, kind } of leftovers.filter(({ kind }) => kind !== "absent")) {
+    const file = join(checkout.path, path);
+    // A prefix may also be someone's edit, so it is kept.
+    if (kind === "prefix") writeFile(join(saveIn, path), await fs.promises.readFile(native(file)));
+    removeFile(file);
+    for (const folder of foldersAbove(path).reverse()) if (!removeIfEmpty(join(checkout.path, folder))) break;
+  }
+  for (const { path } of leftovers) removeEmptyFolders(join(checkout.path, path));
+  if (exists(saveIn)) context.note(`Half-written files were saved in ${dirname(saveIn)}.`);
+}
+
+function removeEmptyFolders(root: string): void {
+  if (!lstat(root)?.isDirectory()) return;
+  for (const { path } of [...walk(root)].reverse()) removeIfEmpty(join(root, path));
+  removeIfEmpty(root);
+}
+
+/** Puts a torn checkout back at its base, for a move that is taken back instead of finished. */
+export async function rollBack(context: Context, verdict: Verdict, move: Move): Promise<void> {
+  const { checkout, leftovers } = verdict;
+  if (leftovers.length === 0) return;
+  if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
+  await clearLeftovers(context, verdict, move.id);
+  const isTracked = ({ path }: Leftover): boolean => verdict.state.edited.has(path);
+  const input = nulTerminated(leftovers.filter(isTracked).map(({ path }) => path));
+  await onPrivateIndex(checkout, async (call) => {
+    await gitIn(context.repo, checkout).bytes(["checkout-index", "-u", "-z", "--stdin"], { ...call, input });
+  });
+}

@@ -1,0 +1,78 @@
+// A landing's look at the checkouts of its target, before anything is written.
+import { CONFIG_FILE, configAt, DEFAULT_CONFIG } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { join } from "../deps.ts";
+import { hasCode, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { changesBetween } from "../git/diff.ts";
+import { readObjects } from "../git/objects.ts";
+import { readRef } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { editedPaths, type Verdict } from "../preflight.ts";
+import { inspectCheckouts, refuseObstacles, withMoveLock } from "./publish.ts";
+import type { Target } from "../repo/target.ts";
+
+export async function inspectTarget(
+  repo: Repository,
+  target: Target,
+  worktrees: Worktree[],
+): Promise<Verdict[]> {
+  const verdicts = await inspectCheckouts(repo, target.ref, target.tip, worktrees);
+  for (const verdict of verdicts) {
+    if (!await hasUncommittedConfig(repo, target, verdict)) continue;
+    throw refusal(
+      "uncommitted-config",
+      `${
+        join(verdict.checkout.path, CONFIG_FILE)
+      } has an uncommitted change, and only the committed file would count.`,
+      remedy(
+        `Commit that file alone on ${target.name}, or take the change back, then run the same command again.`,
+      ),
+    );
+  }
+  return verdicts;
+}
+
+async function hasUncommittedConfig(
+  repo: Repository,
+  target: Target,
+  { checkout, state, base }: Verdict,
+): Promise<boolean> {
+  if (editedPaths(state).includes(CONFIG_FILE)) return true;
+  if (target.config !== DEFAULT_CONFIG || !exists(join(checkout.path, CONFIG_FILE))) return false;
+  return (await readObjects(repo, [`${base}:${CONFIG_FILE}`]))[0] === null;
+}
+
+/** A short move of the target, such as a ledger write, looks like a lag while it lasts. This waits it out. */
+export function inspectSettledTarget(
+  context: Context,
+  id: string,
+  target: Target,
+  worktrees?: Worktree[],
+): Promise<Verdict[]> {
+  const { repo } = context;
+  const undisturbed = (): Promise<Verdict[]> =>
+    withMoveLock(context, target.ref, id, async () => {
+      const [tip, listed] = await Promise.all([readRef(repo, target.ref), listWorktrees(repo)]);
+      return await inspectTarget(repo, { ...target, tip: tip ?? target.tip }, listed);
+    });
+  if (!worktrees) return undisturbed();
+  return inspectTarget(repo, target, worktrees).catch((error: unknown) => {
+    if (!hasCode(error, "lagging-checkout", "unknown-base")) throw error;
+    return undisturbed();
+  });
+}
+
+/** Refuses a candidate that would overwrite local work, or leave the target with a config that cannot be read. */
+export async function refuseHarmful(
+  repo: Repository,
+  target: Target,
+  verdicts: Verdict[],
+  candidate: string,
+): Promise<void> {
+  const changes = await changesBetween(repo, target.tip, candidate);
+  if (changes.some(({ path }) => path === CONFIG_FILE)) await configAt(repo, candidate, "the lanes");
+  // Where the target has moved on, the candidate will not be published.
+  await refuseObstacles(repo, verdicts.filter(({ checkout }) => checkout.head === target.tip), candidate);
+}

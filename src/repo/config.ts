@@ -1,0 +1,120 @@
+// holdfast.jsonc: reading it, checking it, and knowing which copy counts.
+import fs from "node:fs";
+import { join, parseJsonc } from "../deps.ts";
+import { messageOf, refusal, remedy } from "../system/errors.ts";
+import { lstat, realPath } from "../system/files.ts";
+import { readObjects } from "../git/objects.ts";
+import type { Repository } from "../git/repository.ts";
+import { globPattern } from "../system/glob.ts";
+import { isRecord, refuseOversized } from "../system/state_file.ts";
+import { closest } from "../system/text.ts";
+
+export const CONFIG_FILE = "holdfast.jsonc";
+
+export const STRATEGIES: readonly Strategy[] = ["merge", "squash", "rebase"];
+
+/** One merge commit a lane, one plain commit a lane, or a copy of each of its commits. */
+export type Strategy = "merge" | "squash" | "rebase";
+
+export interface Config {
+  target?: string;
+  strategy: Strategy;
+  remote: string;
+  protect: string[];
+  check?: string;
+  checkTimeout?: number;
+  setup?: string;
+  copy: string[];
+  worktrees?: string;
+  missions: string;
+  keepTrashDays: number;
+  disposable: string[];
+}
+
+export const DEFAULT_CONFIG: Config = {
+  strategy: "merge",
+  remote: "origin",
+  protect: ["main", "master", "trunk", "develop", "release/*"],
+  copy: [],
+  missions: "kitty-specs",
+  keepTrashDays: 14,
+  disposable: [],
+};
+
+type Rule = readonly [expected: string, accepts: (value: unknown) => boolean];
+
+const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+const staysInside = (value: unknown): boolean => isText(value) && !value.split("/").includes("..");
+const TEXT: Rule = ["a string that is not empty", isText];
+const PATHS: Rule = [
+  "a list of paths inside the repository",
+  (value) => Array.isArray(value) && value.every(staysInside),
+];
+
+const RULES: Record<keyof Config, Rule> = {
+  target: TEXT,
+  strategy: ['"merge", "squash" or "rebase"', (value) => STRATEGIES.some((strategy) => strategy === value)],
+  remote: ["the name of a remote", (value) => isText(value) && !value.startsWith("-")],
+  protect: ["a list of branch names or patterns", (value) => Array.isArray(value) && value.every(isText)],
+  check: TEXT,
+  checkTimeout: ["a number of seconds above 0", (value) => typeof value === "number" && value > 0],
+  setup: TEXT,
+  copy: PATHS,
+  worktrees: TEXT,
+  missions: ["a folder inside the repository", staysInside],
+  keepTrashDays: ["a number of days, 0 or more", (value) => typeof value === "number" && value >= 0],
+  disposable: PATHS,
+};
+
+export function parseConfig(bytes: Uint8Array, source: string): Config {
+  refuseOversized(source, bytes.length);
+  const broken = (problem: string): Error =>
+    refusal(
+      "bad-config",
+      `${source}: ${problem}`,
+      remedy(`Correct ${CONFIG_FILE}, and commit it on the target.`),
+    );
+  if (bytes.includes(0)) throw broken("it is not UTF-8 text. Save it as UTF-8.");
+  const text = new TextDecoder().decode(bytes);
+  // A file with nothing but comments sets nothing.
+  if (text.replace(/\/\/.*|\/\*[^]*?\*\//g, "").trim() === "") return DEFAULT_CONFIG;
+  let value: unknown;
+  try {
+    value = parseJsonc(text);
+  } catch (error) {
+    throw broken(`it is not valid JSON with comments (${messageOf(error)}).`);
+  }
+  if (!isRecord(value)) throw broken("it must hold one object, in braces.");
+  const { $schema: _forEditors, ...settings } = value;
+  for (const [key, setting] of Object.entries(settings)) {
+    if (!Object.hasOwn(RULES, key)) {
+      const meant = closest(key, Object.keys(RULES));
+      const hint = meant ? `Did you mean "${meant}"?` : `The keys are ${Object.keys(RULES).join(", ")}.`;
+      throw broken(`unknown key ${JSON.stringify(key)}. ${hint}`);
+    }
+    const [expected, accepts] = RULES[key as keyof Config];
+    if (!accepts(setting)) throw broken(`"${key}" must be ${expected}, not ${JSON.stringify(setting)}.`);
+  }
+  return { ...DEFAULT_CONFIG, ...settings };
+}
+
+/** The config that a commit holds. Read from the target's tip, it is the one that rules. */
+export async function configAt(repo: Repository, commit: string, label: string): Promise<Config> {
+  const [file] = await readObjects(repo, [`${commit}:${CONFIG_FILE}`]);
+  return file ? parseConfig(file.content, `${CONFIG_FILE} on ${label}`) : DEFAULT_CONFIG;
+}
+
+/** The caller's copy, which has a say only in finding the target. */
+export async function callersConfig(repo: Repository): Promise<Config> {
+  if (repo.top === null) return await configAt(repo, "HEAD", "HEAD");
+  const path = realPath(join(repo.top, CONFIG_FILE));
+  const stats = lstat(path);
+  if (!stats?.isFile()) return DEFAULT_CONFIG;
+  refuseOversized(path, stats.size);
+  return parseConfig(fs.readFileSync(path), path);
+}
+
+export function protectedBy(config: Pick<Config, "protect">): (branch: string) => boolean {
+  const patterns = config.protect.map((glob) => globPattern(glob, "branch"));
+  return (branch) => patterns.some((pattern) => pattern.test(branch));
+}

@@ -1,0 +1,62 @@
+import { interruption } from "../system/errors.ts";
+import { openRepository, type Repository } from "../git/repository.ts";
+
+/** Something that a running job has to say. */
+export interface Progress {
+  /**
+   * `step`: what is being done now, replaced by the next one. `plan`: what will be done.
+   * `note`, `warning`: worth keeping. `git`: a git call.
+   */
+  kind: "step" | "plan" | "note" | "warning" | "git";
+  /** One or more lines. */
+  message: string;
+}
+
+/** What every library function takes. */
+export interface CommonOptions {
+  /** Any folder of the repository. Default: the current one. */
+  cwd?: string;
+  /** Stops the job at its next safe point. */
+  signal?: AbortSignal;
+  /** Hears of steps, plans, notes, warnings and git calls. */
+  onProgress?: (progress: Progress) => void;
+  /** Is shown the plan before a branch is moved or deleted, and may decline. Default: go on. */
+  confirm?: (plan: string) => boolean | Promise<boolean>;
+  /** Seconds to wait in a queue that does not move. Default: 600. */
+  wait?: number;
+}
+
+/** A repository, and the caller's ways to hear from a job and to stop it. */
+export class Context {
+  readonly warnings: string[] = [];
+
+  constructor(readonly repo: Repository, readonly options: CommonOptions) {}
+
+  static async open(options: CommonOptions): Promise<Context> {
+    const onCall = (message: string): void => options.onProgress?.({ kind: "git", message });
+    return new Context(await openRepository(options.cwd, onCall), options);
+  }
+
+  report(kind: Progress["kind"], message: string): void {
+    this.options.onProgress?.({ kind, message });
+  }
+
+  step(message: string): void {
+    this.report("step", message);
+  }
+
+  note(message: string): void {
+    this.report("note", message);
+  }
+
+  warn(message: string): void {
+    if (this.warnings.includes(message)) return;
+    this.warnings.push(message);
+    this.report("warning", message);
+  }
+
+  /** A safe point: stops here if the caller has asked for it. */
+  safePoint(): void {
+    if (this.options.signal?.aborted) throw interruption();
+  }
+}

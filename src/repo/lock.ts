@@ -1,0 +1,178 @@
+// Fair locks between processes: Lamport's bakery, with one file a caller.
+// File names are never reused, so removing a dead caller's file cannot harm a living one.
+import fs from "node:fs";
+import process from "node:process";
+import { sleep } from "../system/async.ts";
+import type { Context } from "./context.ts";
+import { join } from "../deps.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { listFolder, removeFile } from "../system/files.ts";
+import { STARTED_BY } from "../git/process.ts";
+import type { Repository } from "../git/repository.ts";
+import { clearStaleGitLocks } from "../git/locks.ts";
+import {
+  type Identity,
+  isIdentity,
+  type Liveness,
+  liveness,
+  outlastChildrenOf,
+  ownIdentity,
+} from "../system/processes.ts";
+import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
+import { fileKey, quote, randomId } from "../system/text.ts";
+
+const DEFAULT_WAIT_SECONDS = 600;
+/** Whoever started us is probably waiting for us, unless we were sent to the background. */
+const PATIENCE_WITH_PARENT_MS = 5000;
+/** The number of a caller that has not drawn one yet. */
+const CHOOSING = 0;
+
+interface Caller {
+  format: number;
+  /** What is locked, such as "target main". */
+  name: string;
+  /** The job that wants it: a landing's id. */
+  id: string;
+  owner: Identity;
+}
+
+export const CALLER: StateFormat<Caller> = {
+  version: 1,
+  isWhole: (value): value is Record<string, unknown> & Caller =>
+    typeof value.name === "string" && typeof value.id === "string" && isIdentity(value.owner),
+};
+
+interface Ticket {
+  path: string;
+  number: number;
+  nonce: string;
+}
+
+export interface LockEntry {
+  path: string;
+  /** Null where the file is unreadable. */
+  caller: Caller | null;
+  liveness: Liveness;
+}
+
+const locksFolder = (repo: Repository): string => join(repo.stateDir, "locks");
+
+function tickets(repo: Repository, key?: string): Ticket[] {
+  return listFolder(locksFolder(repo)).flatMap((file) => {
+    const [, fileKey, number, nonce = ""] = /^([0-9a-f]{16})\.(\d+)\.(\w+)\.lock$/.exec(file) ?? [];
+    if (!fileKey || (key && fileKey !== key)) return [];
+    return [{ path: join(locksFolder(repo), file), number: Number(number), nonce }];
+  }).sort(byTurn);
+}
+
+function byTurn(a: Ticket, b: Ticket): number {
+  return a.number - b.number || (a.nonce < b.nonce ? -1 : a.nonce > b.nonce ? 1 : 0);
+}
+
+function inspect(path: string): LockEntry | null {
+  const read = readState(path, CALLER);
+  if (read.kind === "absent") return null;
+  // A caller's file appears whole, so only a crash of the machine leaves an unreadable one.
+  if (read.kind === "unreadable") return { path, caller: null, liveness: "dead" };
+  return { path, caller: read.state, liveness: liveness(read.state.owner) };
+}
+
+/** Everyone who holds or awaits any lock, in turn. Reads only. */
+export function lockEntries(repo: Repository): LockEntry[] {
+  return tickets(repo).flatMap((ticket) => inspect(ticket.path) ?? []);
+}
+
+export async function removeDeadEntry(entry: LockEntry): Promise<void> {
+  if (entry.caller) await outlastChildrenOf(entry.caller.owner);
+  removeFile(entry.path);
+}
+
+/** Runs `work` as the only holder of the lock `name`. Callers are served in the order they came. */
+export async function withLock<T>(
+  context: Context,
+  name: string,
+  id: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  const { repo } = context;
+  const key = fileKey(name);
+  const nonce = randomId(12);
+  const pathFor = (number: number): string => join(locksFolder(repo), `${key}.${number}.${nonce}.lock`);
+  const caller = JSON.stringify({ format: CALLER.version, name, id, owner: ownIdentity() } satisfies Caller);
+
+  writeAtomically(pathFor(CHOOSING), caller, { durable: false });
+  const number = (tickets(repo, key).at(-1)?.number ?? 0) + 1;
+  const mine: Ticket = { path: pathFor(number), number, nonce };
+  try {
+    try {
+      writeAtomically(mine.path, caller, { durable: false });
+    } finally {
+      fs.unlinkSync(pathFor(CHOOSING));
+    }
+    // Whoever is drawing now may get a lower number. Whoever starts later sees ours.
+    const choosing = new Set(tickets(repo, key).filter((t) => t.number === CHOOSING).map((t) => t.path));
+    await waitOut(context, name, () => tickets(repo, key).filter((ticket) => choosing.has(ticket.path)));
+    await waitOut(context, name, () => tickets(repo, key).filter((t) => t.number > 0 && byTurn(t, mine) < 0));
+    await sweepUpAfterTheDead(context);
+    return await work();
+  } finally {
+    removeFile(mine.path);
+  }
+}
+
+/** A killed run may have held locks that nobody will ever queue for again, and its git may have held some too. */
+async function sweepUpAfterTheDead(context: Context): Promise<void> {
+  for (const entry of lockEntries(context.repo)) if (entry.liveness === "dead") await removeDeadEntry(entry);
+  await clearStaleGitLocks(context);
+}
+
+async function waitOut(context: Context, name: string, listAhead: () => Ticket[]): Promise<void> {
+  const patience = (context.options.wait ?? DEFAULT_WAIT_SECONDS) * 1000;
+  let front = "";
+  let frontSince = 0;
+  for (let queue = listAhead(); queue[0]; queue = listAhead()) {
+    const entry = inspect(queue[0].path);
+    if (!entry) continue;
+    if (entry.liveness === "dead") {
+      await removeDeadEntry(entry);
+      continue;
+    }
+    if (entry.path !== front) {
+      [front, frontSince] = [entry.path, Date.now()];
+      context.step(`Waiting for ${name}: ${queue.length} ahead, first ${entry.caller?.id}`);
+    }
+    context.safePoint();
+    // Drawing a number takes an instant, and even --wait 0 must not give up on that.
+    const limit = queue[0].number === CHOOSING ? Math.max(patience, 2000) : patience;
+    const waited = Date.now() - frontSince;
+    if (entry.caller?.owner.token === process.env[STARTED_BY] && waited >= PATIENCE_WITH_PARENT_MS) {
+      throw waitsForItself(name, entry);
+    }
+    if (waited >= limit) throw timedOut(name, entry);
+    await sleep(Math.min(5 * queue.length, 200));
+  }
+}
+
+function waitsForItself(name: string, { caller }: LockEntry): Error {
+  return refusal(
+    "lock-timeout",
+    `The lock on ${name} is held by ${caller?.id}, which started this command from a hook or a check.`,
+    remedy("Run this command after that one has ended."),
+  );
+}
+
+function timedOut(name: string, { caller, liveness, path }: LockEntry): Error {
+  const holder = `${caller?.id} (process ${caller?.owner.pid} on ${caller?.owner.host})`;
+  const retry = remedy("Run the same command again later, or with a longer --wait.");
+  if (liveness === "alive") {
+    return refusal("lock-timeout", `Timed out waiting for the lock on ${name}: ${holder} holds it.`, retry);
+  }
+  return refusal(
+    "lock-timeout",
+    `Timed out waiting for the lock on ${name}: ${holder} holds it, from another host or container, ` +
+      "so there is no telling from here whether it still runs.",
+    retry,
+    remedy("holdfast doctor --fix", "on that host or in that container: frees the lock if its owner is dead"),
+    remedy(`If that host or container is gone for good, and only then, delete ${quote(path)}.`),
+  );
+}

@@ -1,0 +1,105 @@
+// Small file-system helpers in which "it is not there" is an answer, not an error.
+import type { Buffer } from "node:buffer";
+import fs from "node:fs";
+import { dirname, join } from "../deps.ts";
+import { hasCode } from "./errors.ts";
+import { encode, isUtf8 } from "./text.ts";
+
+/** A path from git as the file system wants it. */
+export function native(path: string): string | Buffer {
+  return isUtf8(path) ? path : encode(path);
+}
+
+function unlessAbsent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
+    throw error;
+  }
+}
+
+export function lstat(path: string): fs.Stats | undefined {
+  return unlessAbsent(() => fs.lstatSync(native(path), { throwIfNoEntry: false }));
+}
+
+export function exists(path: string): boolean {
+  return lstat(path) !== undefined;
+}
+
+export function readText(path: string): string | undefined {
+  return unlessAbsent(() => fs.readFileSync(native(path), "utf8"));
+}
+
+export function listFolder(path: string): string[] {
+  return unlessAbsent(() => fs.readdirSync(path)) ?? [];
+}
+
+export function realPath(path: string): string {
+  return unlessAbsent(() => fs.realpathSync(path)) ?? path;
+}
+
+export function removeFile(path: string): void {
+  unlessAbsent(() => fs.unlinkSync(native(path)));
+}
+
+export function makeFolder(path: string): void {
+  fs.mkdirSync(native(path), { recursive: true });
+}
+
+/** Writes a file, and the folders above it. */
+export function writeFile(path: string, content: string | Uint8Array): void {
+  makeFolder(dirname(path));
+  fs.writeFileSync(native(path), content);
+}
+
+/** Removes a folder only if nothing is in it. */
+export function removeIfEmpty(path: string): boolean {
+  try {
+    fs.rmdirSync(native(path));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Deletes a folder that holdfast made for itself. Never for anything of the user's. */
+export function deleteOwnFolder(path: string): void {
+  try {
+    fs.rmSync(path, { recursive: true, force: true });
+  } catch (error) {
+    if (!hasCode(error, "EACCES", "EPERM", "ENOTEMPTY")) throw error;
+    // Some build caches are read-only folders.
+    for (const { path: inner, isFolder } of walk(path)) if (isFolder) fs.chmodSync(join(path, inner), 0o700);
+    fs.rmSync(path, { recursive: true, force: true });
+  }
+}
+
+/** Everything under `root`, by relative path, parents first. Links are not followed. */
+export function* walk(root: string, under = ""): Generator<{ path: string; isFolder: boolean }> {
+  const entries = unlessAbsent(() => fs.readdirSync(join(root, under), { withFileTypes: true })) ?? [];
+  for (const entry of entries) {
+    const path = under ? `${under}/${entry.name}` : entry.name;
+    const isFolder = entry.isDirectory();
+    yield { path, isFolder };
+    if (isFolder) yield* walk(root, path);
+  }
+}
+
+/** Whether `path` is `folder` or lies under it. */
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(`${folder}/`);
+}
+
+/** The folders above a relative path, outermost first. */
+export function foldersAbove(path: string): string[] {
+  const folders: string[] = [];
+  for (let at = path.indexOf("/"); at > 0; at = path.indexOf("/", at + 1)) folders.push(path.slice(0, at));
+  return folders;
+}
+
+/** Changes whenever the file is replaced or written. Empty for an absent file. */
+export function fileStamp(path: string): string {
+  const stats = lstat(path);
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : "";
+}

@@ -1,0 +1,125 @@
+// The files that `agents install` writes, and every command line in them.
+import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import fs from "node:fs";
+import { parse } from "npm:yaml@2.9.1";
+import { TestMission } from "../support/missions.ts";
+import { BINARY, exits, test } from "../support/sandbox.ts";
+
+const AGENTS = ["claude", "codex", "cursor", "gemini", "copilot"];
+const SKILLS = ["status", "start", "move", "review", "accept", "land", "resume"];
+
+const install = (repo, ...args) => exits(0, repo.holdfast("agents", "install", "--json", ...args)).json;
+const commandsIn = (text) =>
+  [...text.matchAll(/^```sh\n([^`]*)\n```$/gm)].flatMap(([, block]) => block.split("\n"));
+
+test("each agent gets its seven files, in its own place and format", (sandbox) => {
+  const repo = sandbox.repo();
+  const { files } = install(repo, ...AGENTS);
+  const skillsIn = (folder) => SKILLS.map((name) => `${folder}/skills/holdfast-${name}/SKILL.md`);
+  assertEquals(files.map(({ path }) => path), [
+    ...[".claude", ".agents", ".cursor"].flatMap(skillsIn),
+    ...SKILLS.map((name) => `.gemini/commands/holdfast/${name}.toml`),
+    ...skillsIn(".github"),
+  ]);
+  for (const { agent, path } of files) {
+    const text = repo.read(path);
+    if (agent === "gemini") {
+      assertMatch(text, /^description = "[^"\\\n]+"\nprompt = '''\n((?!''')[^])+'''\n\n# .*\n$/);
+      assert(!/[!@]\{|\{\{/.test(text), "Gemini would expand this");
+    } else {
+      const { name, description, ...others } = parse(/^---\n([^]*?)\n---\n/.exec(text)[1]);
+      assertEquals([name, others], [path.split("/").at(-2), {}]);
+      assert(description.length > 0 && description.length <= 1024);
+      assert(!/\$[A-Z\d]|!`/.test(text), "Claude Code would expand this");
+    }
+  }
+  const again = sandbox.unchangedBy(() => install(repo, ...AGENTS));
+  assert(again.files.every(({ action }) => action === "unchanged"));
+});
+
+test("every command line in the files works without a terminal", (sandbox) => {
+  const source = sandbox.repo("source");
+  const { files } = install(source, ...AGENTS);
+  const linesOf = (agent) =>
+    files.filter((file) => file.agent === agent).map(({ path }) => commandsIn(source.read(path)));
+  for (const agent of AGENTS) assertEquals(linesOf(agent), linesOf("claude"));
+  const lines = Object.fromEntries(linesOf("claude").map((commands, at) => [SKILLS[at], commands]));
+
+  const repo = sandbox.repo();
+  new TestMission(repo, { WP01: {} });
+  fs.mkdirSync(sandbox.file("tools/bin"), { recursive: true });
+  fs.symlinkSync(BINARY, sandbox.file("tools/bin/holdfast"));
+  const words = {
+    package: "WP01",
+    lane: "solo",
+    slug: "demo",
+    "your-name": "agent",
+    issue: "7",
+    verdict: "fixed",
+  };
+  const unused = new Set(
+    Object.entries(lines).flatMap(([skill, own]) => own.map((_, at) => `${skill} ${at}`)),
+  );
+  const run = (skill, at, more = {}, code = 0) => {
+    unused.delete(`${skill} ${at}`);
+    assertMatch(lines[skill][at], /^holdfast /);
+    const line = lines[skill][at].replace(
+      /<([\w-]+)>/g,
+      (_, key) => `'${more[key] ?? words[key] ?? "some text"}'`,
+    );
+    return exits(code, repo.run("/bin/sh", ["-c", line])).json;
+  };
+  const folderAt = (path) => sandbox.at(path.slice(sandbox.path.length));
+
+  folderAt(run("start", 0).path).commit({ "src/WP01/a": "a\n" });
+  run("move", 1, { state: "blocked" });
+  run("move", 1, { state: "in_progress" });
+  for (const verdict of [2, 3]) {
+    run("move", 0);
+    assertEquals(run("review", 0).packages.WP01.state, "for_review");
+    run("review", 1);
+    assertEquals(run("review", verdict).to, verdict === 2 ? "in_progress" : "approved");
+  }
+  run("accept", 1);
+  run("accept", 0);
+  run("land", 2);
+  assertEquals(repo.read("src/WP01/a"), "a\n");
+
+  fs.rmSync(run("start", 1).path, { recursive: true });
+  folderAt(run("start", 2).path).commit({ f: "solo\n" });
+  assertEquals(run("status", 0).next.action, "holdfast land solo");
+  assertEquals(run("land", 0).dryRun, true);
+  repo.commit({ f: "main\n" });
+  run("resume", 2, { id: run("land", 1, {}, 3).id });
+  run("land", 1, {}, 3);
+  const [{ id, conflict }] = run("resume", 0).landings;
+  folderAt(conflict.worktree).write({ f: "both\n" }).git("add", ...conflict.paths);
+  run("resume", 1, { id });
+  assertEquals([repo.read("f"), [...unused]], ["both\n", []]);
+});
+
+test("with no name it takes the agents that the project uses, from any subfolder", (sandbox) => {
+  const repo = sandbox.repo("repo", { "sub/f": "f\n", ".github/workflows/ci.yml": "" });
+  assertEquals(
+    exits(1, sandbox.unchangedBy(() => repo.json("agents", "install"))).json.error.code,
+    "no-agent",
+  );
+  repo.write({ "CLAUDE.md": "", ".gemini/settings.json": "{}" });
+  assertEquals(sandbox.unchangedBy(() => install(repo, "--dry-run")).files.length, 14);
+  assertEquals(install(repo.at("sub")).agents, ["claude", "gemini"]);
+  assert(repo.has(".claude/skills/holdfast-land/SKILL.md"));
+  assertStringIncludes(exits(2, repo.holdfast("agents", "install", "cursr")).stderr, "Did you mean cursor?");
+});
+
+test("a user's own file is kept, and nothing is written outside the project", (sandbox) => {
+  const own = ".claude/skills/holdfast-land/SKILL.md";
+  const repo = sandbox.repo("repo", { [own]: "mine\n" });
+  sandbox.write({ "elsewhere/.keep": "" });
+  fs.symlinkSync(sandbox.file("elsewhere"), repo.file(".cursor"));
+  const refused = exits(1, sandbox.unchangedBy(() => repo.holdfast("agents", "install", "claude", "cursor")));
+  assertStringIncludes(refused.stderr, "leads out of the project");
+
+  fs.symlinkSync(".claude", repo.file(".agents"));
+  const kept = install(repo, "claude", "codex").files.filter(({ action }) => action === "kept");
+  assertEquals([kept.length, repo.read(own)], [2, "mine\n"]);
+});

@@ -1,0 +1,56 @@
+// `deno task replay`, on a small history whose answers are known.
+import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { join } from "node:path";
+import { BINARY, exits, REAL_GIT, ROOT, test } from "../support/sandbox.ts";
+
+function replay(repo, args, binary = BINARY) {
+  const script = ["run", "-A", "--no-config", join(ROOT, "scripts/replay.ts")];
+  const env = { HOLDFAST_BINARY: binary, DENO_DIR: repo.sandbox.file("tmp/deno") };
+  return repo.run(Deno.execPath(), [...script, ...args], { env });
+}
+
+function merge(repo, name, files, from = "main") {
+  repo.branch(name, files, from);
+  repo.git("merge", "--quiet", "--no-ff", "--no-edit", "--strategy-option=theirs", name);
+}
+
+test("replay counts trees, conflicts and designed differences apart, and only reads its source", (sandbox) => {
+  const repo = sandbox.repo("repo", { a: "a\n", b: "b\n" });
+  merge(repo, "clean", { a: "one\n" });
+  merge(repo, "conflicting", { a: "two\n" }, "main~1");
+  repo.commit({ b: "picked\n" });
+  repo.commit({ b: "changed further\n" });
+  merge(repo, "picked", { b: "picked\n" }, "main~2");
+  repo.git("fetch", "--quiet", sandbox.repo("other", { c: "c\n" }).path, "main");
+  repo.git("merge", "--quiet", "--no-edit", "--allow-unrelated-histories", "FETCH_HEAD");
+
+  const { stdout } = exits(0, sandbox.unchangedBy(() => replay(repo, [".", "--batches=0"])));
+  assertStringIncludes(stdout, `at ${repo.tip("main")}`);
+  assertEquals(stdout.match(/(?<=^ +)[1-9]\d* {2}.*/gm), [
+    "1  the same tree",
+    "1  the same conflict",
+    "1  unrelated histories, refused by both",
+    "1  by design: the target had a lane's changes already",
+  ]);
+});
+
+test("replay lands batches under each strategy, and fails where a tree is not git's", (sandbox) => {
+  const repo = sandbox.repo();
+  merge(repo, "one", { one: "1\n" });
+  merge(repo, "two", { two: "2\n" }, "main~1");
+  const { stdout } = exits(0, replay(repo, [".", "--merges=0"]));
+  assertMatch(stdout, /Batches of branches: 1, with 2 lanes.*\n +3 {2}the same tree/);
+  assertMatch(stdout, /Batches of commits: 1, with 2 lanes.*\n +3 {2}the same tree/);
+
+  const forgetful = sandbox.script(
+    "tools/forgetful",
+    `'${BINARY}' "$@" || exit\n[ "$1" != land ] || '${REAL_GIT}' reset --quiet --hard HEAD~1`,
+  );
+  assertStringIncludes(exits(1, replay(repo, [".", "--batches=0"], forgetful)).stdout, "Differences: 2");
+});
+
+test("replay names what is wrong with its arguments", (sandbox) => {
+  assertStringIncludes(exits(2, replay(sandbox, [])).stderr, "Name one repository.");
+  assertStringIncludes(exits(2, replay(sandbox, [".", "--merges=x"])).stderr, "--merges takes a number.");
+  assertStringIncludes(exits(1, replay(sandbox, ["absent"])).stderr, "does not exist");
+});

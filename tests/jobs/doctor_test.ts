@@ -1,0 +1,70 @@
+import { assert, assertEquals, assertStringIncludes } from "@std/assert";
+import fs from "node:fs";
+import {
+  assertNoAdviceToCommitOrDiscard,
+  killedAfterPublish,
+  killedAt,
+  PUBLISH,
+} from "../support/landing.ts";
+import { exits, test } from "../support/sandbox.ts";
+
+const codes = ({ json }) => [...new Set(json.findings.map(({ code }) => code))];
+
+test("doctor finds and mends a lag that another tool left, and land will not build on it", (box) => {
+  const repo = box.repo();
+  assertEquals(codes(exits(0, repo.json("doctor"))), []);
+  repo.branch("b", { b: "b\n" });
+  repo.git("update-ref", "refs/heads/main", repo.branch("a", { a: "a\n" }));
+  assertEquals(codes(box.unchangedBy(() => exits(1, repo.json("doctor")))), ["lagging-checkout"]);
+  const refused = box.unchangedBy(() => exits(1, repo.json("land", "b")));
+  assertNoAdviceToCommitOrDiscard(refused);
+  assertEquals(refused.json.error.remedies, ["holdfast doctor --fix"]);
+
+  repo.write({ "README.md": "mine\n" });
+  box.unchangedBy(() => exits(1, repo.json("doctor", "--fix")));
+  exits(0, repo.json("doctor", "--fix", "--keep-edits"));
+  assertEquals([repo.has("a"), repo.status()], [true, " M README.md"]);
+});
+
+test("doctor mends what a killed landing left, and the landing can still be resumed", (box) => {
+  for (
+    const [name, kill, fault] of [
+      ["after", (repo) => killedAfterPublish(repo, "a"), "lagging-checkout"],
+      ["before", (repo) => killedAt(repo, PUBLISH, "before", "land", "a"), "unfinished-move"],
+    ]
+  ) {
+    const repo = box.repo(name);
+    repo.branch("a", { a: "a\n" });
+    kill(repo);
+    assertEquals(codes(exits(1, repo.json("doctor"))), ["dead-lock", fault, "open-landing"]);
+    box.unchangedBy(() => exits(1, repo.holdfast("doctor", "--fix")));
+    exits(0, repo.json("doctor", "--fix"));
+    assertEquals([repo.status(), repo.has(".git/index.lock")], ["", false]);
+    exits(0, repo.json("resume"));
+  }
+});
+
+test("doctor clears a half-made worktree that breaks git", (box) => {
+  const repo = box.repo();
+  repo.lane("broken").write({ mine: "mine\n" });
+  repo.write({ ".git/worktrees/broken/commondir": "" });
+  assertEquals(exits(1, repo.json("land", "broken")).json.error.remedies, ["holdfast doctor --fix"]);
+  exits(0, repo.json("doctor", "--fix"));
+  repo.git("worktree", "list");
+  assertEquals([repo.branches(), box.sh("find . -name mine -exec cat {} +")], [["broken", "main"], "mine"]);
+});
+
+test("doctor deregisters a missing worktree, unless it is locked or still holds work", (box) => {
+  const repo = box.repo();
+  const lanes = ["gone", "staged", "detached", "locked"].map((name) => repo.lane(name, { [name]: "x\n" }));
+  lanes[1].write({ wip: "wip\n" }).git("add", "wip");
+  lanes[2].sh("git switch -q --detach; git commit -q --allow-empty -m loose");
+  repo.git("worktree", "lock", lanes[3].path);
+  for (const { path } of lanes) fs.rmSync(path, { recursive: true });
+  const { json } = exits(1, repo.json("doctor", "--fix"));
+  assertEquals(json.findings.map(({ state }) => state).sort(), ["fixed", "manual", "manual", "note"]);
+  assert(!repo.git("worktree", "list").includes("gone") && repo.branches().includes("gone"));
+  assertStringIncludes(json.error.remedies.join("\n"), "holdfast start staged --recover");
+  exits(0, repo.json("start", "staged", "--recover"));
+  assertEquals(lanes[1].status(), "A  wip");
+});
