@@ -11,7 +11,7 @@ import { readReflogs } from "./git/refs.ts";
 import type { Repository } from "./git/repository.ts";
 import { type Checkout, gitIn, type Worktree } from "./git/worktrees.ts";
 import {
-  followerIn,
+  checkoutToSyncIn,
   hasFinishedItsMoves,
   indexLockPath,
   type Move,
@@ -87,12 +87,12 @@ export async function classify(
   if (hasForeignLock(checkout)) return { ...plain, class: "locked" };
   if (asRead.staged.size === 0 || checkout.operation !== null) return { ...plain, class: "current" };
 
-  const follower = move && followerIn(move, checkout);
-  const isOurs = move !== null && follower !== null && follower.progress !== "synced" &&
-    (follower.base !== move.from || await isAncestor(repo, move.to, head));
-  const base = isOurs ? follower.base : await oldTipInReflog(repo, checkout, head, asRead);
+  const toSync = move && checkoutToSyncIn(move, checkout);
+  const isOurs = move !== null && toSync !== null && toSync.progress !== "synced" &&
+    (toSync.base !== move.from || await isAncestor(repo, move.to, head));
+  const base = isOurs ? toSync.base : await oldTipInReflog(repo, checkout, head, asRead);
   if (base === null) {
-    const isUnexplained = move !== null && follower?.progress === "syncing" && head !== follower.base;
+    const isUnexplained = move !== null && toSync?.progress === "syncing" && head !== toSync.base;
     return { ...plain, class: isUnexplained ? "unknown-base" : "current" };
   }
 
@@ -105,7 +105,7 @@ export async function classify(
 
   const state = measuredFromBase(asRead, pending);
   const inTheWay = await obstacles(repo, checkout, state, pending);
-  const leftovers = isOurs && follower.progress === "syncing"
+  const leftovers = isOurs && toSync.progress === "syncing"
     ? await leftoversOfSync(repo, checkout, state, inTheWay, await changesBetween(repo, base, move.to))
     : [];
   const explained = new Set(leftovers.map(({ path }) => path));
@@ -113,7 +113,7 @@ export async function classify(
   const accounted = new Set([...explained, ...overlapping]);
   const movedSubmodules = new Set(pending.filter(({ from }) => isSubmodule(from)).map(({ path }) => path));
   const edits = editedPaths(state).filter((path) => !accounted.has(path) && !movedSubmodules.has(path));
-  const known = new Set(isOurs ? follower.edits : []);
+  const known = new Set(isOurs ? toSync.edits : []);
   const newEdits = edits.filter((path) => !known.has(path));
 
   const facts = { checkout, base, state, newEdits, overlapping, leftovers };

@@ -15,7 +15,7 @@ import type { Repository } from "./git/repository.ts";
 import { writeCommits } from "./git/write_commits.ts";
 import { issueProof, type Proof } from "./claim/proof.ts";
 import { listed, printable, short } from "./system/text.ts";
-import { marksOf } from "./audit/trailers.ts";
+import { readLandingTrailers } from "./audit/trailers.ts";
 
 type Graph = Map<string, Commit>;
 
@@ -107,7 +107,7 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
   for (const lane of claim.lanes) {
     if (lane.restoration) {
       const commit = added[at];
-      const restores = commit?.parents.length === 1 && marksOf(commit.message)?.restores[0];
+      const restores = commit?.parents.length === 1 && readLandingTrailers(commit.message)?.restores[0];
       if (!commit || restores !== lane.restoration.of) throw unproven(`it does not restore ${lane.name}.`);
       sections.push({ lane, kind: "restore", footing: [], start: before(at++), endTree: commit.tree });
     }
@@ -117,10 +117,12 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
     const start = before(at);
     const commits = claim.strategy === "merge"
       ? take(({ parents }) => parents.length === 2 && parents[1] === lane.tip)
-      : take(({ parents, message }) => parents.length === 1 && own.has(marksOf(message)?.original[0] ?? ""));
+      : take(({ parents, message }) =>
+        parents.length === 1 && own.has(readLandingTrailers(message)?.original[0] ?? "")
+      );
     if (commits.length === 0) throw unproven(`it lacks the lane ${lane.name}.`);
     if (claim.strategy !== "merge") {
-      const marks = commits.flatMap(({ message }) => marksOf(message) ?? []);
+      const marks = commits.flatMap(({ message }) => readLandingTrailers(message) ?? []);
       const copied = new Set(marks.flatMap(({ original, covers }) => [...original, ...covers]));
       const missing = (claim.strategy === "squash" ? [lane.tip] : [...own]).filter((oid) => !copied.has(oid));
       if (missing.length > 0) {

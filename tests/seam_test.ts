@@ -1,8 +1,6 @@
 // Only the publish seam and the teardown gate may move a user's ref, write a checkout or remove a worktree.
 import { assert, assertEquals } from "@std/assert";
-import fs from "node:fs";
-import { join } from "node:path";
-import { ROOT } from "./support/sandbox.ts";
+import { SOURCES } from "./support/sources.ts";
 
 const gitCommand = (...names) => new RegExp(`[\\[,]\\s*"(${names.join("|")})"\\s*[,\\]]`);
 
@@ -60,11 +58,6 @@ function trespasses(sources) {
     ...text.includes("issueProof") && !isVerifier(file) ? [`${file} issues a proof`] : [],
   ]);
 }
-
-const SOURCES = Object.fromEntries(
-  fs.readdirSync(join(ROOT, "src"), { recursive: true }).filter((file) => file.endsWith(".ts"))
-    .map((file) => [file, fs.readFileSync(join(ROOT, "src", file), "utf8")]),
-);
 
 Deno.test("nothing outside the seam and the gate moves a ref, resets a checkout or removes a worktree", () => {
   assertEquals(trespasses(SOURCES), []);

@@ -10,7 +10,7 @@ import type { Range } from "./ownership.ts";
 const TRIES_AT_EACH_END = 100;
 const TRIES_FOR_A_GUESS = 3;
 /** Past this many commits, it pays to have git look at the lanes' paths only. */
-const LONG_SPINE = 1000;
+const LONG_HISTORY = 1000;
 const MOST_PATHSPECS = 200;
 
 type Timeline = Map<string, { place: number; to: Entry | null }[]>;
@@ -42,7 +42,7 @@ export async function findArrivals(
 ): Promise<Map<Sought, string>> {
   const depth = Math.min(
     ranges.reduce((most, { after }) => Math.max(most, after), 0),
-    history.spine.length - 1,
+    history.firstParents.length - 1,
   );
   const reading = history.changes(ranges.map(({ fork, tip }) => [fork, tip]));
   const [diffs, timeline] = await Promise.all([reading, readTimeline(history, depth, reading)]);
@@ -60,8 +60,8 @@ export async function findArrivals(
     const { range, exact, possible } = search;
     const most = range.isGuess ? TRIES_FOR_A_GUESS : TRIES_AT_EACH_END;
     const likely = possible.filter((_, position) => position < most || position >= possible.length - most);
-    if (exact !== undefined && !misled.has(search)) found.set(range, must(history.spine[exact]));
-    else tries.push(...likely.map((place) => ({ range, commit: must(history.spine[place]) })));
+    if (exact !== undefined && !misled.has(search)) found.set(range, must(history.firstParents[exact]));
+    else tries.push(...likely.map((place) => ({ range, commit: must(history.firstParents[place]) })));
   }
   const answers = await mergeTrees(
     history.repo,
@@ -91,11 +91,11 @@ async function misledByRenames(
     ));
   });
   const places = [...new Set(deletions.map(({ place }) => place))];
-  const treeAt = (place: number): string => history.tree(must(history.spine[place]));
+  const treeAt = (place: number): string => history.tree(must(history.firstParents[place]));
   const diffs = await diffTrees(history.repo, places.map((place) => [treeAt(place + 1), treeAt(place)]), {
     renames: true,
   });
-  const heirs = new Map(
+  const renamedTo = new Map(
     places.map((
       place,
       at,
@@ -106,16 +106,16 @@ async function misledByRenames(
   );
   return new Set(
     deletions.filter(({ search, path, place }) => {
-      const heir = heirs.get(place)?.get(path);
-      return heir !== undefined && !known.get(search)?.has(heir);
+      const newName = renamedTo.get(place)?.get(path);
+      return newName !== undefined && !known.get(search)?.has(newName);
     }).map(({ search }) => search),
   );
 }
 
 async function readTimeline(history: History, depth: number, sought: Promise<Change[][]>): Promise<Timeline> {
-  const trees = history.spine.slice(0, depth + 1).map((oid) => history.tree(oid));
+  const trees = history.firstParents.slice(0, depth + 1).map((oid) => history.tree(oid));
   const pairs = trees.slice(1).map((older, place): Pair => [older, must(trees[place])]);
-  const wanted = depth > LONG_SPINE ? (await sought).flat().map(({ path }) => path) : [];
+  const wanted = depth > LONG_HISTORY ? (await sought).flat().map(({ path }) => path) : [];
   const paths = wanted.length <= MOST_PATHSPECS ? wanted : [];
   const timeline: Timeline = new Map();
   for (const [place, changes] of (await diffTrees(history.repo, pairs, { paths })).entries()) {

@@ -1,31 +1,15 @@
 // The one answer to "has this lane landed?", whichever tool landed it.
-import { byContent } from "./audit_content.ts";
-import { must } from "../system/errors.ts";
-import { byPath, type Change } from "../git/diff.ts";
+import { byPath } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
+import { must } from "../system/errors.ts";
+import { count, listed, short } from "../system/text.ts";
+import { byContent } from "./audit_content.ts";
+import type { Audit } from "./audit_result.ts";
 import { History } from "./history.ts";
 import type { LaneTip } from "./lanes.ts";
 import { findLosses } from "./loss.ts";
 import { type Ownership, type Range, readOwnership } from "./ownership.ts";
-import { count, listed, short } from "../system/text.ts";
-import { marksOf } from "./trailers.ts";
-
-export interface Audit extends LaneTip {
-  state: "ready" | "landed" | "reverted" | "partial" | "empty";
-  evidence: string;
-  /** How many of its commits have yet to land. */
-  ahead: number;
-  /** It shares no history with the target. */
-  isUnrelated: boolean;
-  /** The part of it that has reached the target. */
-  landed: Range | null;
-  /** The changes of that part that are gone again. */
-  lost: Change[];
-  /** Its newest commit that was squashed or rebased in. */
-  copied: string | null;
-  /** It goes on from `copied`, and has not merged the copy since. */
-  mergesFromCopy: boolean;
-}
+import { readLandingTrailers } from "./trailers.ts";
 
 export interface Audited {
   history: History;
@@ -59,7 +43,7 @@ export async function auditLanes(
 function copiesOnTarget(history: History): Map<string, string> {
   const copies = new Map<string, string>();
   for (const { oid, message } of history.targetCommits()) {
-    const marks = marksOf(message);
+    const marks = readLandingTrailers(message);
     for (const original of marks ? [...marks.original, ...marks.covers] : []) copies.set(original, oid);
   }
   return copies;
@@ -98,7 +82,7 @@ function byAncestry(
     audit.evidence = `copied in as ${short(copy)}`;
   } else {
     audit.landed = mergedRange(history, base, ownership, commits.length === 0);
-    const by = audit.landed && history.spine[history.arrival(audit.landed.tip)];
+    const by = audit.landed && history.firstParents[history.arrival(audit.landed.tip)];
     audit.evidence = by && by !== audit.landed?.tip ? `merged in ${short(by)}` : "fast-forwarded in";
   }
 
@@ -111,7 +95,7 @@ function byAncestry(
 
 /** The lane's own work at or below `base`, the newest of its commits that the target has. */
 function mergedRange(history: History, base: string, ownership: Ownership, isTip: boolean): Range | null {
-  const isMergedWork = (oid: string): boolean => !history.isOnSpine(oid) && ownership.owns(oid) !== false;
+  const isMergedWork = (oid: string): boolean => !history.isFirstParent(oid) && ownership.owns(oid) !== false;
   let fork = base;
   // A lane may have been merged several times.
   while (isMergedWork(fork)) {

@@ -1,11 +1,11 @@
 // The part of an audit that goes by content, for lanes that another tool squashed, rebased or cherry-picked in.
-import { findArrivals, type Sought } from "./arrival.ts";
-import type { Audit } from "./audit.ts";
-import { must } from "../system/errors.ts";
 import { byPath, type Pair } from "../git/diff.ts";
+import { must } from "../system/errors.ts";
+import { count, short } from "../system/text.ts";
+import { findArrivals, type Sought } from "./arrival.ts";
+import type { Audit } from "./audit_result.ts";
 import type { History } from "./history.ts";
 import { findLosses } from "./loss.ts";
-import { count, short } from "../system/text.ts";
 
 /** How far back in a lane another tool's squash of it is looked for. */
 const MOST_EARLIER_TIPS = 30;
@@ -14,7 +14,7 @@ const MOST_EARLIER_TIPS = 30;
 export async function byContent(history: History, audits: Audit[]): Promise<void> {
   const wholes = audits.map(({ tip, copied, mergesFromCopy }): Sought => {
     const base = must(history.baseOf(tip));
-    const after = history.arrival(base) + (history.isOnSpine(base) ? 0 : 1);
+    const after = history.arrival(base) + (history.isFirstParent(base) ? 0 : 1);
     return { fork: mergesFromCopy && copied ? copied : base, tip, after };
   });
   const parts = wholes.map((whole) =>

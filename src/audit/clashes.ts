@@ -1,10 +1,10 @@
 // Who conflicts with whom: each lane against the target, and lane against lane.
-import type { Audit } from "./audit.ts";
-import { must } from "../system/errors.ts";
-import { foldersAbove } from "../system/files.ts";
 import type { Change } from "../git/diff.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { writeCommits } from "../git/write_commits.ts";
+import { must } from "../system/errors.ts";
+import { foldersAbove } from "../system/files.ts";
+import type { Audit } from "./audit_result.ts";
 import type { History } from "./history.ts";
 
 /** When a thousand lanes all edit one file, the first pairs tell the story. */

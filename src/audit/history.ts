@@ -22,7 +22,7 @@ const NO_DIFF: Diff = { files: [], withFolders: [] };
 
 export class History {
   /** The target's first-parent chain, newest first, down to where the oldest lane forked. */
-  readonly spine: string[] = [];
+  readonly firstParents: string[] = [];
   private readonly commits = new Map<string, Commit>();
   /** The lanes' commits that the target lacks, numbered so that parents come first. */
   private readonly unlanded = new Map<string, number>();
@@ -60,25 +60,25 @@ export class History {
     const read = floor === this.target ? [] : await readCommits(this.repo, range, ["--boundary"]);
     this.add(read);
     const above = new Set(read.filter(({ isBoundary }) => !isBoundary).map(({ oid }) => oid));
-    this.spine.length = 0;
+    this.firstParents.length = 0;
     for (let oid: string | undefined = this.target; oid; oid = this.commit(oid).parents[0]) {
-      this.spine.push(oid);
+      this.firstParents.push(oid);
       if (!above.has(oid)) break;
     }
     // The floor lies on a side branch: where that branch forked is further down.
-    const end = must(this.spine.at(-1));
+    const end = must(this.firstParents.at(-1));
     if (floor !== null && end !== floor) await this.readTargetDownTo(above.has(end) ? null : end);
   }
 
   private numberArrivals(): void {
-    for (let place = this.spine.length - 1; place >= 0; place--) {
-      const pending = [must(this.spine[place])];
+    for (let place = this.firstParents.length - 1; place >= 0; place--) {
+      const pending = [must(this.firstParents[place])];
       for (let oid = pending.pop(); oid; oid = pending.pop()) {
         const commit = this.commits.get(oid);
         if (!commit || this.arrivals.has(oid)) continue;
         // A boundary commit that is not on the spine is older than all of it.
-        const isBelow = commit.isBoundary && oid !== this.spine[place];
-        this.arrivals.set(oid, isBelow ? this.spine.length : place);
+        const isBelow = commit.isBoundary && oid !== this.firstParents[place];
+        this.arrivals.set(oid, isBelow ? this.firstParents.length : place);
         if (!commit.isBoundary) pending.push(...commit.parents);
       }
     }
@@ -98,11 +98,11 @@ export class History {
 
   /** Smaller is later. What is older than the spine comes last. */
   arrival(oid: string): number {
-    return this.arrivals.get(oid) ?? this.spine.length;
+    return this.arrivals.get(oid) ?? this.firstParents.length;
   }
 
-  isOnSpine(oid: string): boolean {
-    return this.spine[this.arrival(oid)] === oid;
+  isFirstParent(oid: string): boolean {
+    return this.firstParents[this.arrival(oid)] === oid;
   }
 
   /** The target's commits since the oldest fork. */

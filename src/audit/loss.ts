@@ -45,10 +45,10 @@ export async function findLosses(history: History, ranges: readonly Range[]): Pr
     const lost = suspects.filter(({ path, from, to }) => {
       const isAbsent = now.has(path) ? now.get(path)?.to === null : from === null;
       if (!isAbsent) return !now.has(path) || (from !== null && to !== null && !stillThere?.has(path));
-      const heir = renamed(path).find((name) => now.get(name)?.to);
+      const newName = renamed(path).find((name) => now.get(name)?.to);
       // A file that the lane added counts while it lives under any name; one that it edited was edited further.
-      if (from === null) return heir === undefined;
-      return heir !== undefined && !stillThere?.has(heir) && !stillThere?.has(path);
+      if (from === null) return newName === undefined;
+      return newName !== undefined && !stillThere?.has(newName) && !stillThere?.has(path);
     });
     return { changed: changes.length, lost };
   });
@@ -73,16 +73,16 @@ async function renamesSince(
   target: string,
   forks: string[],
 ): Promise<(path: string) => string[]> {
-  const heirs = new Map<string, string[]>();
+  const renamedTo = new Map<string, string[]>();
   const floor = forks.length > 0 ? await commonAncestor(repo, [target, ...forks]) : null;
   const commits = floor === null ? [] : await readCommits(repo, [target, `^${floor}`]);
   const pairs = commits.flatMap(({ oid, parents: [parent] }): Pair[] => parent ? [[parent, oid]] : []);
   for (const { path, renamedFrom } of (await diffCommits(repo, pairs, { renames: true })).flat()) {
-    if (renamedFrom !== undefined) heirs.set(renamedFrom, [...heirs.get(renamedFrom) ?? [], path]);
+    if (renamedFrom !== undefined) renamedTo.set(renamedFrom, [...renamedTo.get(renamedFrom) ?? [], path]);
   }
   return (path) => {
     const names = new Set([path]);
-    for (const name of names) for (const heir of heirs.get(name) ?? []) names.add(heir);
+    for (const name of names) for (const newName of renamedTo.get(name) ?? []) names.add(newName);
     return [...names].slice(1);
   };
 }

@@ -4,7 +4,7 @@ import { isOid } from "../git/objects.ts";
 const LANDING = "Holdfast-Landing";
 const KEYS = { original: "Original", covers: "Holdfast-Covers", restores: "Holdfast-Restores" } as const;
 
-export interface Marks {
+export interface LandingTrailers {
   landing: string;
   /** The lane's commit that this one merges, squashes or copies. */
   original: string[];
@@ -14,7 +14,10 @@ export interface Marks {
   restores: string[];
 }
 
-export function withMarks(message: string, marks: Partial<Marks> & Pick<Marks, "landing">): string {
+export function addTrailers(
+  message: string,
+  marks: Partial<LandingTrailers> & Pick<LandingTrailers, "landing">,
+): string {
   const text = message.trimEnd();
   const lastParagraph = text.includes("\n\n") ? text.slice(text.lastIndexOf("\n\n") + 2) : "";
   const endsInTrailers = lastParagraph.split("\n").every((line) => /^[\w-]+: /.test(line));
@@ -24,7 +27,7 @@ export function withMarks(message: string, marks: Partial<Marks> & Pick<Marks, "
 }
 
 /** Only what follows the last landing line counts: the text before it is a user's. */
-export function marksOf(message: string): Marks | null {
+export function readLandingTrailers(message: string): LandingTrailers | null {
   const at = message.lastIndexOf(`\n${LANDING}: `);
   if (at < 0) return null;
   const [first = "", ...rest] = message.slice(at + LANDING.length + 3).trimEnd().split("\n");

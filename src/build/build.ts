@@ -1,8 +1,7 @@
 // Builds the candidate in the object store: no checkout is touched, and no side is ever picked.
-import { Chain, type Conflict, type Link } from "./chain.ts";
-import { type Claim, copiedTips } from "../claim/claim.ts";
-import type { Context } from "../repo/context.ts";
-import { must } from "../system/errors.ts";
+import type { History } from "../audit/history.ts";
+import { addTrailers } from "../audit/trailers.ts";
+import { type Claim, type Conflict, copiedTips } from "../claim/claim.ts";
 import { subjectOf } from "../git/commits.ts";
 import type { Signatures } from "../git/repository.ts";
 import {
@@ -12,12 +11,13 @@ import {
   writeUserCommits,
   type Written,
 } from "../git/write_commits.ts";
+import type { Context } from "../repo/context.ts";
+import { must } from "../system/errors.ts";
+import { Chain, type Link } from "./chain.ts";
 import { Guesses } from "./guesses.ts";
-import type { History } from "../audit/history.ts";
+import { MergeGuesser } from "./merge_guesser.ts";
 import { readPicksAhead, type Replay, replayLanes } from "./replay.ts";
-import { Sketch } from "./merge_guesser.ts";
 import { type Step, type Steps, stepsOf } from "./steps.ts";
-import { withMarks } from "../audit/trailers.ts";
 
 export interface BuildOptions {
   who: Signatures;
@@ -71,8 +71,8 @@ async function buildWith(context: Context, history: History, claim: Claim, optio
   const plan = await stepsOf(history, claim);
   const messageOf = (step: Step): string => mergeMessage(claim, step, options.message);
   if (claim.strategy === "rebase") readPicksAhead(history, plan.steps);
-  const sketch = await Sketch.of(context.repo, plan.steps);
-  const chain = new Chain(context, history, claim, plan, sketch, { ...options, messageOf });
+  const guesser = await MergeGuesser.of(context.repo, plan.steps);
+  const chain = new Chain(context, history, claim, plan, guesser, { ...options, messageOf });
   await chain.build();
   options.guesses.submit();
   const { conflicts, skipped } = chain;
@@ -131,9 +131,9 @@ async function commitChain(
 
 function mergeMessage({ id }: Claim, { lane, kind }: Step, given: string | undefined): string {
   if (kind === "merge") {
-    return withMarks(given ?? `Merge branch '${lane.name}'`, { landing: id, original: [lane.tip] });
+    return addTrailers(given ?? `Merge branch '${lane.name}'`, { landing: id, original: [lane.tip] });
   }
-  return withMarks(`Reapply '${lane.name}'`, { landing: id, restores: [must(lane.restoration).of] });
+  return addTrailers(`Reapply '${lane.name}'`, { landing: id, restores: [must(lane.restoration).of] });
 }
 
 function squash(
@@ -155,7 +155,7 @@ function squash(
     lane: lane.name,
     tree,
     author: first.author,
-    message: withMarks(text, { landing: id, original: [lane.tip] }),
+    message: addTrailers(text, { landing: id, original: [lane.tip] }),
   };
 }
 
@@ -174,7 +174,7 @@ function copies(history: History, { id }: Claim, { link, picks, trees }: Replay)
     lane: lane.name,
     tree,
     author: pick.author,
-    message: withMarks(pick.message, {
+    message: addTrailers(pick.message, {
       landing: id,
       original: [pick.oid],
       covers: at === kept.length - 1 ? covers : [],

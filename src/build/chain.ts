@@ -1,14 +1,14 @@
 // The chain of merges behind every strategy. Where a lane touches only lines that nothing else has
 // touched, its tree is guessed, and git confirms a whole run of guesses in one call.
-import { type Claim, copiedTips, type StepKind } from "../claim/claim.ts";
-import type { Context } from "../repo/context.ts";
-import { must } from "../system/errors.ts";
+import type { History } from "../audit/history.ts";
+import { type Claim, type Conflict, copiedTips } from "../claim/claim.ts";
 import { changesMergeRules, type MergeAnswer, mergeCommits, mergeRulesOf, mergeTrees } from "../git/merge.ts";
 import type { Signatures } from "../git/repository.ts";
 import { type CommitLink, type NewCommit, writeCommits, type Written } from "../git/write_commits.ts";
+import type { Context } from "../repo/context.ts";
+import { must } from "../system/errors.ts";
 import type { Guess, Guesses } from "./guesses.ts";
-import type { History } from "../audit/history.ts";
-import type { Draft, Sketch } from "./merge_guesser.ts";
+import type { GuessedMerge, MergeGuesser } from "./merge_guesser.ts";
 import { type Step, type Steps, withThoseStackedOn } from "./steps.ts";
 
 /** After a wrong guess, runs start this short again, so that many wrong guesses stay cheap. */
@@ -19,25 +19,14 @@ export interface Link extends Written {
   /** The link before it. */
   previous: Written;
   /** Null where git computed it. */
-  draft: Draft | null;
+  draft: GuessedMerge | null;
   /** A tree with the attributes that ruled this merge. */
   attributes: string;
 }
 
 interface Guessed {
   step: Step;
-  draft: Draft;
-}
-
-export interface Conflict {
-  lane: string;
-  kind: StepKind;
-  paths: string[];
-  /** The commits that `git merge` shows the conflict between. */
-  ours: string;
-  theirs: string;
-  /** git's result, with markers. */
-  tree: string;
+  draft: GuessedMerge;
 }
 
 export interface ChainOptions {
@@ -65,7 +54,7 @@ export class Chain {
     history: History,
     private readonly claim: Claim,
     private readonly plan: Steps,
-    private readonly sketch: Sketch,
+    private readonly guesser: MergeGuesser,
     private readonly options: ChainOptions,
   ) {
     this.head = history.commit(claim.before);
@@ -74,7 +63,7 @@ export class Chain {
   }
 
   async build(): Promise<void> {
-    if (this.sketch.mayBlend) mergeRulesOf(this.context.repo, this.attributes);
+    if (this.guesser.mayMergeLines) mergeRulesOf(this.context.repo, this.attributes);
     const copied = copiedTips(this.claim);
     if (copied.length > 0) {
       // With these as parents, git takes the tips that landed as merge bases.
@@ -107,14 +96,14 @@ export class Chain {
 
   /** Unless it is cut short, the run ends at a merge that cannot be guessed. */
   private guessableRun(): { run: Guessed[]; isCutShort: boolean } {
-    const sketch = this.sketch.copy();
-    if (this.unwritten) sketch.place(this.unwritten.step, null);
+    const guesser = this.guesser.copy();
+    if (this.unwritten) guesser.place(this.unwritten.step, null);
     const run: Guessed[] = [];
     for (const step of this.pending) {
       if (run.length >= this.longestRun) return { run, isCutShort: true };
-      const draft = sketch.guess(step);
+      const draft = guesser.guess(step);
       if (!draft) break;
-      sketch.place(step, draft);
+      guesser.place(step, draft);
       run.push({ step, draft });
     }
     return { run, isCutShort: false };
@@ -146,14 +135,14 @@ export class Chain {
       const guess = { ours: (written[at - 1] ?? this.head).oid, theirs: step.lane.tip, tree };
       const inForce = attributes;
       if (changesMergeRules(step.changes)) attributes = tree;
-      return draft.blends.size > 0 ? { ...guess, attributes: inForce } : guess;
+      return draft.lineMerges.size > 0 ? { ...guess, attributes: inForce } : guess;
     });
   }
 
-  private append(step: Step, commit: Written, draft: Draft | null): void {
+  private append(step: Step, commit: Written, draft: GuessedMerge | null): void {
     this.links.push({ ...commit, step, previous: this.head, draft, attributes: this.attributes });
     this.head = commit;
-    this.sketch.place(step, draft);
+    this.guesser.place(step, draft);
     if (step.trees || changesMergeRules(step.changes)) this.attributes = commit.tree;
   }
 

@@ -11,7 +11,7 @@ import type { Step } from "./steps.ts";
 const TEXT_LIMITS = { each: 512 * 1024, total: 24 * 1024 * 1024 };
 
 /** For a lane that meets other changes in more files, a git call of its own is quicker than a guess. */
-const MOST_BLENDS = 16;
+const MOST_LINE_MERGES = 16;
 
 const BLENDED = Symbol("merged line by line");
 
@@ -19,15 +19,15 @@ const BLENDED = Symbol("merged line by line");
 type Content = Edit["to"] | undefined;
 
 /** A guessed merge. */
-export interface Draft {
+export interface GuessedMerge {
   edits: Edit[];
   /** The folders that nothing else has touched, and that are taken from the lane whole. */
   wholeFolders: string[];
   /** By path, the files that both sides have changed. */
-  blends: Map<string, NewFile>;
+  lineMerges: Map<string, NewFile>;
 }
 
-export class Sketch {
+export class MergeGuesser {
   private constructor(
     /** By id, the versions of the files in which changes meet. */
     private readonly texts: ReadonlyMap<string, string>,
@@ -35,45 +35,45 @@ export class Sketch {
     private readonly placed = new Map<string, Content>(),
   ) {}
 
-  static async of(repo: Repository, steps: readonly Step[]): Promise<Sketch> {
-    return new Sketch(await readSmallTexts(repo, versionsThatMeet(steps), TEXT_LIMITS));
+  static async of(repo: Repository, steps: readonly Step[]): Promise<MergeGuesser> {
+    return new MergeGuesser(await readSmallTexts(repo, versionsThatMeet(steps), TEXT_LIMITS));
   }
 
-  get mayBlend(): boolean {
+  get mayMergeLines(): boolean {
     return this.texts.size > 0;
   }
 
-  copy(): Sketch {
-    return new Sketch(this.texts, new Map(this.placed));
+  copy(): MergeGuesser {
+    return new MergeGuesser(this.texts, new Map(this.placed));
   }
 
   /** Null where git has to compute the merge. */
-  guess(step: Step): Draft | null {
+  guess(step: Step): GuessedMerge | null {
     if (step.trees !== null || step.base === null) return null;
-    const blends = new Map<string, NewFile>();
+    const lineMerges = new Map<string, NewFile>();
     for (const change of step.changes) {
       const ours = this.contentAt(step, change);
       if (ours === change.from) continue;
       const blend = this.blend(ours, change);
       if (!blend) return null;
-      blends.set(change.path, blend);
+      lineMerges.set(change.path, blend);
     }
     const taken = withWholeFolders(
       step.withFolders,
       (folder) => this.contentAt(step, folder) === folder.from,
     );
     return {
-      edits: taken.map((change) => ({ path: change.path, to: blends.get(change.path) ?? change.to })),
+      edits: taken.map((change) => ({ path: change.path, to: lineMerges.get(change.path) ?? change.to })),
       wholeFolders: taken.filter(isFolderChange).map(({ path }) => path),
-      blends,
+      lineMerges,
     };
   }
 
   /** Notes a merge that was made by `draft`, or else by git. */
-  place(step: Step, draft: Draft | null): void {
+  place(step: Step, draft: GuessedMerge | null): void {
     for (const change of step.withFolders) {
       const isExact = draft !== null && this.contentAt(step, change) === change.from;
-      this.placed.set(change.path, isExact ? change.to : draft?.blends.get(change.path));
+      this.placed.set(change.path, isExact ? change.to : draft?.lineMerges.get(change.path));
     }
     for (const path of step.resolution?.paths ?? []) {
       for (const part of [...foldersAbove(path).map((folder) => `${folder}/`), path]) {
@@ -125,7 +125,7 @@ function versionsThatMeet(steps: readonly Step[]): string[] {
       return ours === from ? [] : [ours === BLENDED ? [from, to] : [from, ours, to]];
     });
     const versions = meetings.flat();
-    return meetings.length <= MOST_BLENDS && versions.every(isRegularFile) ? versions.map(oidOf) : [];
+    return meetings.length <= MOST_LINE_MERGES && versions.every(isRegularFile) ? versions.map(oidOf) : [];
   });
 }
 

@@ -55,7 +55,7 @@ function ownChange({ oid, parents }: Commit): Pair[] {
 }
 
 function isPlainRun({ link, picks }: Replay): boolean {
-  return link.draft?.blends.size === 0 && picks.length === link.step.commits.length &&
+  return link.draft?.lineMerges.size === 0 && picks.length === link.step.commits.length &&
     picks.every(({ parents }) => parents.length === 1);
 }
 

@@ -8,24 +8,28 @@ import { indexLockPath } from "./move_record.ts";
 import { processName, type StandingProcess } from "../system/processes.ts";
 import { listed } from "../system/text.ts";
 
-export interface Look {
+export interface WorktreeState {
   worktree: Worktree;
   /** Null where its folder is gone. */
   state: CheckoutState | null;
   /** The uncommitted work, in words; null where there is none. */
-  dirt: string | null;
+  uncommitted: string | null;
 }
 
-export async function lookInto(repo: Repository, worktree: Worktree, earlier?: Look): Promise<Look> {
-  if (worktree.isMissing) return { worktree, state: null, dirt: null };
+export async function inspectWorktree(
+  repo: Repository,
+  worktree: Worktree,
+  earlier?: WorktreeState,
+): Promise<WorktreeState> {
+  if (worktree.isMissing) return { worktree, state: null, uncommitted: null };
   const state = await readCheckout(repo, worktree, { others: true, earlier: earlier?.state ?? undefined });
   const paths = uncommittedPaths(state);
-  const dirt = worktree.operation
+  const uncommitted = worktree.operation
     ? `a ${worktree.operation} is under way in ${worktree.path}`
     : paths.length > 0
     ? `uncommitted work in ${worktree.path}: ${listed(paths, 5)}`
     : null;
-  return { worktree, state, dirt };
+  return { worktree, state, uncommitted };
 }
 
 export interface Surroundings {
@@ -58,9 +62,12 @@ export function reasonToLeaveAlone(
 }
 
 /** Why a worktree must stay, from what is in it. */
-export async function workInside(repo: Repository, { worktree, state, dirt }: Look): Promise<string | null> {
+export async function workInside(
+  repo: Repository,
+  { worktree, state, uncommitted }: WorktreeState,
+): Promise<string | null> {
   if (state === null) return await workInAdminFolder(repo, worktree);
-  if (dirt) return dirt;
+  if (uncommitted) return uncommitted;
   if (state.submodules.length > 0) return `it has work in the submodule ${listed(state.submodules)}`;
   for (const path of state.index.submodules) {
     const folder = join(worktree.path, path);

@@ -15,7 +15,7 @@ export interface Mover {
   isLanding: boolean;
 }
 
-export interface Follower extends Checkout {
+export interface CheckoutToSync extends Checkout {
   /** The commit that its index and files stand at. */
   base: string;
   /** The paths that were edited there before the move. */
@@ -30,7 +30,7 @@ export interface Move extends Mover {
   ref: string;
   from: string;
   to: string;
-  checkouts: Follower[];
+  checkouts: CheckoutToSync[];
 }
 
 export const MOVE: StateFormat<Move> = {
@@ -79,8 +79,8 @@ export function recordedMoves(repo: Repository): Move[] {
 }
 
 /** What `move` knows of a checkout. Of one that it does not list, only that it stood at the old tip. */
-export function followerIn(move: Move, { path, gitDir }: Checkout): Follower {
-  const known = move.checkouts.find((follower) => follower.gitDir === gitDir);
+export function checkoutToSyncIn(move: Move, { path, gitDir }: Checkout): CheckoutToSync {
+  const known = move.checkouts.find((toSync) => toSync.gitDir === gitDir);
   const progress = exists(privateIndexPath({ path, gitDir })) ? "syncing" : "waiting";
   return known ? Object.assign(known, { path }) : { path, gitDir, base: move.from, edits: [], progress };
 }

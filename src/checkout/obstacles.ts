@@ -25,11 +25,11 @@ export async function obstacles(
 ): Promise<string[]> {
   const edits = [...state.staged.keys(), ...state.edited];
   const overlapping = edits.length > 0 ? edits.filter(collidesWith(incoming.map(({ path }) => path))) : [];
-  return [...new Set([...overlapping, ...await strangersInTheWay(repo, checkout, incoming)])].sort();
+  return [...new Set([...overlapping, ...await untrackedOrIgnoredInTheWay(repo, checkout, incoming)])].sort();
 }
 
 /** The untracked and ignored ones among them. */
-export async function strangersInTheWay(
+export async function untrackedOrIgnoredInTheWay(
   repo: Repository,
   checkout: Checkout,
   incoming: readonly Change[],

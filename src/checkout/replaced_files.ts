@@ -22,7 +22,7 @@ const MANY = 100;
 const LARGE_BYTES = 256 * 1024;
 
 /** Adding a name to a small folder is quicker. */
-const FILES_A_SHELF = 64;
+const FILES_A_SUBFOLDER = 64;
 
 interface Twin {
   path: string;
@@ -44,9 +44,9 @@ export class ReplacedFiles {
 
     for (const [at, path] of paths.entries()) {
       const file = `${checkout.path}/${path}`;
-      const shelf = `${this.folder}/${Math.floor(at / FILES_A_SHELF)}`;
-      if (at % FILES_A_SHELF === 0) makeFolder(shelf);
-      const twin = `${shelf}/${at}`;
+      const subfolder = `${this.folder}/${Math.floor(at / FILES_A_SUBFOLDER)}`;
+      if (at % FILES_A_SUBFOLDER === 0) makeFolder(subfolder);
+      const twin = `${subfolder}/${at}`;
       const before = lstat(file);
       if (!before?.isFile()) continue;
       try {

@@ -1,11 +1,10 @@
 // The verifiers of the moves that are not landings: a new branch, an update of a lane, an undo.
-import { refusal, remedy } from "../system/errors.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import { mergeCommits, mergeTrees } from "../git/merge.ts";
 import { branchName, branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Published } from "../journal/journal.ts";
-import { issueProof, type Proof } from "./proof.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { issueProof, type Proof, type Published } from "./proof.ts";
 
 function unproven(ref: string, problem: string): Error {
   return refusal(

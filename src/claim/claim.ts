@@ -61,3 +61,14 @@ export function copiedTips(claim: Claim): string[] {
   const goingOn = claim.lanes.filter(({ mergesFromCopy, isLanded }) => mergesFromCopy && !isLanded);
   return [...new Set(goingOn.flatMap(({ copied }) => copied ?? []))];
 }
+
+export interface Conflict {
+  lane: string;
+  kind: StepKind;
+  paths: string[];
+  /** The commits that `git merge` shows the conflict between. */
+  ours: string;
+  theirs: string;
+  /** git's result, with markers. */
+  tree: string;
+}

@@ -9,7 +9,7 @@ import { History } from "../audit/history.ts";
 import type { LaneTip } from "../audit/lanes.ts";
 import { readOwnership } from "../audit/ownership.ts";
 import { printable, short } from "../system/text.ts";
-import { marksOf } from "../audit/trailers.ts";
+import { readLandingTrailers } from "../audit/trailers.ts";
 
 /** An excluded branch's commits: those that neither the target nor a claimed lane that it was built on has. */
 export async function exclusionsOf(
@@ -87,7 +87,7 @@ export async function refuseExcluded(repo: Repository, claim: Claim, candidate?:
   }
 
   const isWaived = (oid: string): boolean => claim.allowedPatches.includes(oid);
-  const ofLanes = incoming.filter(({ message }) => marksOf(message)?.landing !== claim.id);
+  const ofLanes = incoming.filter(({ message }) => readLandingTrailers(message)?.landing !== claim.id);
   for (const { commit, copy } of await samePatches(repo, claim, barred, ofLanes, candidate)) {
     if (isWaived(commit.oid) || (copy && isWaived(copy.oid))) continue;
     const carrier = copy ? `${short(copy.oid)} in ${carriersOf(copy.oid)}` : "The landing";

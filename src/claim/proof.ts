@@ -18,3 +18,9 @@ export function issueProof(ref: string, from: string | null, to: string): Proof 
 export function demandProof(proof: Proof): void {
   if (!issued.has(proof)) throw new Error(`No verifier has passed the move of ${proof.ref}.`);
 }
+
+/** One move of a branch that has been made. */
+export interface Published {
+  before: string;
+  after: string;
+}

@@ -1,6 +1,4 @@
-import type { CommandSpec } from "./spec.ts";
-
-export const SHELLS = ["bash", "zsh", "fish"] as const;
+import { type CommandSpec, SHELLS } from "./spec.ts";
 
 export const SETUP_COMMANDS: CommandSpec[] = [{
   name: "completions",

@@ -1,9 +1,8 @@
 import { usageError } from "../system/errors.ts";
 import { didYouMean, helpRemedy } from "./arguments.ts";
-import { SHELLS } from "./catalog_setup.ts";
 import { type Candidate, type Offer, offerFor } from "./completions_candidates.ts";
 import { scriptFor } from "./completions_scripts.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { type Call, type Outcome, SHELLS } from "./spec.ts";
 
 export async function run({ operands: [name = ""], trailing }: Call): Promise<Outcome> {
   const shell = SHELLS.find((shell) => shell === name);

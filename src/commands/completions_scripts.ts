@@ -1,5 +1,5 @@
 // Each shell's side of completion. The answer's first line is `words`, `file` or `folder`; candidates follow.
-import type { SHELLS } from "./catalog_setup.ts";
+import type { SHELLS } from "./spec.ts";
 
 const BASH = String.raw`_holdfast() {
   local kind word

@@ -80,3 +80,5 @@ export const WAIT_FLAG: FlagSpec = {
   value: "SECONDS",
   help: "Give up when the queue has not moved for this long (default 600).",
 };
+
+export const SHELLS = ["bash", "zsh", "fish"] as const;

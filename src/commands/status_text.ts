@@ -2,7 +2,7 @@
 import type { DeriveRun } from "../derive/runs.ts";
 import type { CheckoutStatus } from "../status/checkouts.ts";
 import type { OpenLanding } from "../status/landings.ts";
-import type { StatusResult } from "../status/status.ts";
+import type { StatusResult } from "../status/result.ts";
 import type { OddWorktree } from "../status/worktrees.ts";
 import { count, listed, printable, short } from "../system/text.ts";
 import { changeLines, roadmapLines } from "./status_change.ts";

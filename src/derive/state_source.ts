@@ -1,13 +1,12 @@
 // Which state file to read: our own, or the one that allium-evolve left. Theirs is never written.
 import { basename, join, resolve } from "../deps.ts";
-import { refusal, remedy } from "../system/errors.ts";
-import { exists, lstat } from "../system/files.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { exists, lstat } from "../system/files.ts";
 import { isRecord, readState, type StateFormat } from "../system/state_file.ts";
 import { isCost } from "./message.ts";
-import { defaultStateFile } from "./state.ts";
-import type { Memory } from "./state.ts";
+import { defaultStateFile, type Memory } from "./state.ts";
 
 const ALLIUM_BRANCH = "allium/evolution";
 const ALLIUM_FILE = ".allium-state.json";

@@ -1,13 +1,13 @@
 // One attempt at one step: its folder and inputs, the user's command, and the commit of what it left.
 import fs from "node:fs";
-import type { Context } from "../repo/context.ts";
 import { isAbsolute, join, resolve } from "../deps.ts";
-import { explained, HoldfastError, remedy } from "../system/errors.ts";
-import { deleteOwnFolder, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
 import { subjectOf } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
-import type { Environment } from "../git/process.ts";
 import { exportCommit, filesAt, overlay } from "../git/trees.ts";
+import type { Context } from "../repo/context.ts";
+import type { Environment } from "../system/environment.ts";
+import { explained, HoldfastError, remedy } from "../system/errors.ts";
+import { deleteOwnFolder, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
 import { runProgram, tailOf } from "../system/shell.ts";
 import { encode, printable, short } from "../system/text.ts";
 import { packArtifacts, readArtifacts, unpackArtifacts } from "./artifacts.ts";

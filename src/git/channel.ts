@@ -14,7 +14,7 @@ export class Channel {
 
   /** Sheltered, so that it still serves the work that finishes after Ctrl-C. It ends with its input. */
   constructor(git: Git, private readonly args: string[], config: Record<string, string> = {}) {
-    this.child = git.start(args, { ...WITHOUT_INDEX, config, sheltered: true });
+    this.child = git.start(args, { ...WITHOUT_INDEX, config, ownProcessGroup: true });
     this.chunks = this.child.stdout[Symbol.asyncIterator]();
     this.child.stderr.on("data", (chunk) => this.stderr = `${this.stderr}${chunk}`.slice(-2000));
     this.exited = new Promise((done) => this.child.on("close", done).on("error", () => done(null)));

@@ -1,15 +1,14 @@
 // git's own lock files: a kill inside git leaves them, and only those of our own git may be cleared.
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
-import { sleep } from "../system/async.ts";
-import type { Context } from "../repo/context.ts";
 import { join, resolve } from "../deps.ts";
+import { sleep } from "../system/async.ts";
 import { exists, fileStamp, listFolder, lstat, readText, removeFile } from "../system/files.ts";
-import type { GitCall, GitResult } from "./process.ts";
-import type { Repository } from "./repository.ts";
 import { type Identity, isIdentity, liveness, outlastChildrenOf, ownIdentity } from "../system/processes.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
+import type { GitCall, GitResult } from "./process.ts";
+import type { Repository } from "./repository.ts";
 
 /** Written before a git call that takes locks, and removed once that call has exited. */
 interface Intent {
@@ -50,7 +49,7 @@ export async function runLocking(repo: Repository, args: string[], call: Locking
     .filter((path) => !exists(path));
   const { path, intent } = declareIntent(repo, locks, call.values ?? []);
   const result = await repo.git.attempt(args, {
-    sheltered: true,
+    ownProcessGroup: true,
     ...call,
     config: { "core.fsync": "committed,reference", "core.packedRefsTimeout": "5000", ...call.config },
     // git itself records there that it started, and that it exited.
@@ -162,11 +161,11 @@ export function staleGitLocks(repo: Repository): string[] {
   return deadIntents(repo).flatMap(({ path, intent }) => locksLeftBy(path, intent));
 }
 
-export async function clearStaleGitLocks(context: Context): Promise<void> {
-  for (const { path, intent } of deadIntents(context.repo)) {
+export async function clearStaleGitLocks(repo: Repository, note: (message: string) => void): Promise<void> {
+  for (const { path, intent } of deadIntents(repo)) {
     await outlastChildrenOf(intent.owner);
     for (const lock of await clearLocksOf(path, intent)) {
-      context.note(`Cleared ${lock}, left by a killed run.`);
+      note(`Cleared ${lock}, left by a killed run.`);
     }
     forget(path);
   }

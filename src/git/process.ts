@@ -1,53 +1,13 @@
 // The one place that starts git.
 import type { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
-import process from "node:process";
+import { type Environment, OWNER_MARK, OWNER_TOKEN, scrubbedEnvironment } from "../system/environment.ts";
 import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
 import { childProcesses, type Launch, runToEnd } from "../system/spawn.ts";
-import { decode, encode, quote, randomId } from "../system/text.ts";
-
-export type Environment = Record<string, string | undefined>;
-
-/** Sheltered git processes carry this setting, so that they can be found after their owner has died. */
-export const OWNER_MARK = "holdfast.owner";
-export const OWNER_TOKEN: string = randomId(12);
-
-/** By this variable, a holdfast in a hook or a check knows the one that started it. */
-export const STARTED_BY = "HOLDFAST_STARTED_BY";
+import { decode, encode, quote } from "../system/text.ts";
 
 /** A path at which nothing can exist. */
 export const NOWHERE = "/dev/null/none";
-
-/** Hooks export these, and they would beat the folder that we name, or change git's output. */
-const SCRUBBED = [
-  "GIT_DIR",
-  "GIT_WORK_TREE",
-  "GIT_IMPLICIT_WORK_TREE",
-  "GIT_COMMON_DIR",
-  "GIT_INDEX_FILE",
-  "GIT_OBJECT_DIRECTORY",
-  "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-  "GIT_QUARANTINE_PATH",
-  "GIT_NAMESPACE",
-  "GIT_PREFIX",
-  "GIT_SHALLOW_FILE",
-  "GIT_CONFIG",
-  "GIT_ATTR_SOURCE",
-  "GIT_FLUSH",
-  "GIT_DIFF_OPTS",
-  "GIT_EXTERNAL_DIFF",
-  "GIT_REFLOG_ACTION",
-  "GIT_LITERAL_PATHSPECS",
-  "GIT_GLOB_PATHSPECS",
-  "GIT_NOGLOB_PATHSPECS",
-  "GIT_ICASE_PATHSPECS",
-];
-
-/** Our environment without the variables that locate a repository: the one for users' commands. */
-export function scrubbedEnvironment(): Environment {
-  const kept = Object.entries(process.env).filter(([name]) => !SCRUBBED.includes(name));
-  return { ...Object.fromEntries(kept), [STARTED_BY]: OWNER_TOKEN };
-}
 
 export interface GitCall {
   input?: string | Uint8Array;
@@ -56,7 +16,7 @@ export interface GitCall {
   env?: Environment;
   config?: Record<string, string>;
   /** Runs in a process group of its own, so that Ctrl-C or a kill of ours cannot tear its write. */
-  sheltered?: boolean;
+  ownProcessGroup?: boolean;
 }
 
 export interface GitResult {
@@ -111,7 +71,7 @@ export class Git {
     const input = typeof call.input === "string" ? encode(call.input) : call.input;
     try {
       const { code, signal, stdout, stderr } = await runToEnd("git", ...this.prepare(args, call), input);
-      if (!call.sheltered && (signal === "SIGINT" || signal === "SIGTERM")) throw interruption();
+      if (!call.ownProcessGroup && (signal === "SIGINT" || signal === "SIGTERM")) throw interruption();
       return { code, stdout, stderr: stderr.toString() };
     } catch (error) {
       throw hasCode(error, "ENOENT") ? notStarted(call.cwd ?? this.cwd) : error;
@@ -119,12 +79,16 @@ export class Git {
   }
 
   private prepare(args: string[], call: GitCall): [args: string[], launch: Launch] {
-    const config = call.sheltered ? { [OWNER_MARK]: OWNER_TOKEN, ...call.config } : call.config ?? {};
+    const config = call.ownProcessGroup ? { [OWNER_MARK]: OWNER_TOKEN, ...call.config } : call.config ?? {};
     const settings = Object.entries(config).flatMap(([key, value]) => ["-c", `${key}=${value}`]);
     const env = { ...this.env, ...call.env };
     for (const name in env) if (env[name] === undefined) delete env[name];
     this.onCall?.(`git ${args.map(quote).join(" ")}`);
-    return [[...settings, ...args], { cwd: call.cwd ?? this.cwd, env, detached: call.sheltered ?? false }];
+    return [[...settings, ...args], {
+      cwd: call.cwd ?? this.cwd,
+      env,
+      detached: call.ownProcessGroup ?? false,
+    }];
   }
 
   /** Runs git, and throws unless it succeeds. */

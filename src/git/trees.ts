@@ -100,6 +100,6 @@ export async function exportCommit(
       "core.splitIndex": "false",
       "core.sparseCheckout": "false",
     },
-    sheltered: true,
+    ownProcessGroup: true,
   });
 }

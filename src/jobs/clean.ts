@@ -1,18 +1,6 @@
 // `clean`: removes the lanes that are proven landed. It is a landing that moves nothing, so it can be undone.
-import { finish } from "../landing/finish.ts";
-import { type Audit, auditLanes } from "../audit/audit.ts";
-import type { Extensions } from "../landing/claim_source.ts";
-import { confirmPlan } from "../confirm.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { refusal, remedy } from "../system/errors.ts";
-import { readRefs } from "../git/refs.ts";
-import { withoutKeepingObjects } from "../git/repository.ts";
-import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
-import { listLandings } from "../journal/journal_store.ts";
-import { drive } from "../landing/landing.ts";
-import { withLandingFacts } from "../landing/landing_result.ts";
-import { record, type Run, withLandingLock, withTargetLock } from "../landing/landing_run.ts";
+import { auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
 import {
   type LaneRow,
   refuseTooManyLanes,
@@ -21,10 +9,23 @@ import {
   unknownLane,
   unprotectedBranches,
 } from "../audit/lanes.ts";
+import { confirmPlan } from "../confirm.ts";
+import { readRefs } from "../git/refs.ts";
+import { withoutKeepingObjects } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
+import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import type { Extensions } from "../landing/claim_source.ts";
+import { finish } from "../landing/finish.ts";
+import { drive } from "../landing/landing.ts";
+import { withLandingFacts } from "../landing/landing_result.ts";
+import { record, type Run, withLandingLock, withTargetLock } from "../landing/landing_run.ts";
 import { laneTable } from "../landing/plan_summary.ts";
 import { landedLanes, refuseHeldLanes } from "../landing/same_landing.ts";
-import { resolveTarget, type Target } from "../repo/target.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { rowOfAudit } from "./verify.ts";
 

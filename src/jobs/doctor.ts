@@ -10,7 +10,7 @@ import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
 import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
 import { listLandings } from "../journal/journal_store.ts";
-import { lookInto, workInside } from "../checkout/lane_work.ts";
+import { inspectWorktree, workInside } from "../checkout/lane_work.ts";
 import { lockEntries, removeDeadEntry } from "../repo/lock.ts";
 import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts";
 import { classify, isLagging } from "../preflight.ts";
@@ -161,7 +161,7 @@ function lockFindings(context: Context): Finding[] {
     {
       code: "stale-git-lock",
       message: `${path} was left by a killed run.`,
-      fix: () => clearStaleGitLocks(context),
+      fix: () => clearStaleGitLocks(context.repo, (message) => context.note(message)),
     }
   ));
   return [...ours, ...gits];
@@ -224,7 +224,7 @@ async function missingFinding(context: Context, id: string, worktree: Worktree):
   if (listFolder(path).length > 0) {
     return { code, message: `${gone} its link to git.`, remedy: `git worktree repair ${quote(path)}` };
   }
-  const work = await workInside(repo, await lookInto(repo, worktree));
+  const work = await workInside(repo, await inspectWorktree(repo, worktree));
   if (work) {
     const remedy = ref
       ? `holdfast start ${quote(branchName(ref))} --recover`

@@ -1,16 +1,16 @@
 // The commit that takes a landing's own changes back out, where the target cannot simply move back.
 import { proveRevert } from "../claim/branch_proof.ts";
-import type { ClaimSource } from "../landing/claim_source.ts";
-import type { Context } from "../repo/context.ts";
-import { must, refusal, remedy } from "../system/errors.ts";
+import type { Proof, Published } from "../claim/proof.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { changesBetween } from "../git/diff.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
-import { claimedLanes, type Journal, type Published } from "../journal/journal.ts";
-import type { Proof } from "../claim/proof.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
+import type { ClaimSource } from "../landing/claim_source.ts";
+import type { Context } from "../repo/context.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 
 /** Null where the target has none of the landing's content left. */

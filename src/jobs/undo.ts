@@ -1,25 +1,25 @@
 // `abort` and `undo`: dropping a landing that has not moved the target, and taking back one that has.
+import { type LaneRow, rowOf } from "../audit/lanes.ts";
+import { pendingMove } from "../checkout/move_record.ts";
 import { proveMoveBack } from "../claim/branch_proof.ts";
-import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
+import type { Proof, Published } from "../claim/proof.ts";
 import { confirmPlan } from "../confirm.ts";
-import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { must, refusal, remedy } from "../system/errors.ts";
 import { isAncestor, readCommits } from "../git/commits.ts";
 import { branchRef, readRef, readRefs, refsContaining } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, movesOf, type Published } from "../journal/journal.ts";
+import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
 import { closeLanding, findLanding, recordLanding } from "../journal/journal_store.ts";
+import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { openSource, withLandingLock, withTargetLock } from "../landing/landing_run.ts";
-import { type LaneRow, rowOf } from "../audit/lanes.ts";
-import { pendingMove } from "../checkout/move_record.ts";
-import { checkoutsOf } from "../preflight.ts";
-import type { Proof } from "../claim/proof.ts";
-import { inspectCheckouts, publish, refuseObstacles, settle, withMoveLock } from "../publish/publish.ts";
 import { restoreLanes } from "../lane/restore.ts";
-import { buildRevert } from "./revert.ts";
+import { checkoutsOf } from "../preflight.ts";
+import { inspectCheckouts, publish, refuseObstacles, settle, withMoveLock } from "../publish/publish.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { count, short } from "../system/text.ts";
+import { buildRevert } from "./revert.ts";
 import { whichLanding } from "./which_landing.ts";
 
 /** Which landing to take back. */

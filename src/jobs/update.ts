@@ -14,7 +14,7 @@ import { listWorktrees } from "../git/worktrees.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
-import { lookInto } from "../checkout/lane_work.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
 import { currentBranch, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { checkoutsOf } from "../preflight.ts";
 import {
@@ -124,11 +124,11 @@ export async function mergeIntoLane(
   const checkouts = checkoutsOf(await listWorktrees(repo), ref);
   const inspected = await inspectCheckouts(repo, ref, from, checkouts);
   for (const checkout of checkouts) {
-    const { dirt } = await lookInto(repo, checkout);
-    if (dirt) {
+    const { uncommitted } = await inspectWorktree(repo, checkout);
+    if (uncommitted) {
       throw refusal(
         "dirty-lane",
-        `${lane} has ${dirt}.`,
+        `${lane} has ${uncommitted}.`,
         remedy("Commit that work in the lane, then run the same command again."),
       );
     }

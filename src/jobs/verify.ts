@@ -1,11 +1,12 @@
 // `verify`: whether lanes have landed, by any tool, and are still there. It writes nothing.
-import { type Audit, auditLanes } from "../audit/audit.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
+import { auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
+import { type LaneRow, refuseTooManyLanes, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { readRefs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { listLandings } from "../journal/journal_store.ts";
-import { type LaneRow, refuseTooManyLanes, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { landedLanes } from "../landing/same_landing.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 
 /** What to verify. */

@@ -1,12 +1,12 @@
 // What a landing writes down about itself.
-import type { Conflict } from "../build/chain.ts";
-import type { Claim, Resolution } from "../claim/claim.ts";
-import { STRATEGIES, type Strategy } from "../repo/config.ts";
-import { isOid } from "../git/objects.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import type { Range } from "../audit/ownership.ts";
-import { isRecord, type StateFormat } from "../system/state_file.ts";
+import type { Claim, Conflict, Resolution } from "../claim/claim.ts";
+import type { Published } from "../claim/proof.ts";
+import { isOid } from "../git/objects.ts";
+import { STRATEGIES, type Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
+import { isRecord, type StateFormat } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 
 /** What has been written ahead. Each phase can be redone. */
@@ -44,11 +44,6 @@ export interface Request {
   keep?: boolean;
   push?: boolean;
   mission?: string;
-}
-
-export interface Published {
-  before: string;
-  after: string;
 }
 
 export interface OpenConflict extends Conflict {

@@ -6,7 +6,7 @@ import type { Repository } from "../git/repository.ts";
 import { type Journal, newJournal } from "./journal.ts";
 import { recordedMoves } from "../checkout/move_record.ts";
 import { targetName } from "../repo/target.ts";
-import { marksOf } from "../audit/trailers.ts";
+import { readLandingTrailers } from "../audit/trailers.ts";
 
 /** Null where the landing never reached its target. */
 export async function journalFromTrailers(repo: Repository, id: string): Promise<Journal | null> {
@@ -17,11 +17,11 @@ export async function journalFromTrailers(repo: Repository, id: string): Promise
   const matching = tip
     ? await readCommits(repo, [tip], ["--first-parent", "--fixed-strings", `--grep=${id}`])
     : [];
-  const commits = matching.filter(({ message }) => marksOf(message)?.landing === id);
+  const commits = matching.filter(({ message }) => readLandingTrailers(message)?.landing === id);
   const before = commits.at(-1)?.parents[0];
   if (before === undefined) return null;
 
-  const marks = commits.map(({ message }) => must(marksOf(message)));
+  const marks = commits.map(({ message }) => must(readLandingTrailers(message)));
   const originals = new Set(marks.flatMap(({ original, covers }) => [...original, ...covers]));
   const lanes = [...refs.under(HEADS)].filter(([, oid]) => originals.has(oid))
     .map(([name, tip]) => ({ name, tip, hasBranch: true }));

@@ -14,7 +14,7 @@ import { reconcile } from "../reconciliation.ts";
 import { drop, meetFailedCheck, refuseEmptyClaim, stopAtConflict } from "./lane_failures.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
 import { listed } from "../system/text.ts";
-import { withMarks } from "../audit/trailers.ts";
+import { addTrailers } from "../audit/trailers.ts";
 
 export interface Candidate {
   proof: Proof;
@@ -108,7 +108,7 @@ async function buildClaim(
   const commit = {
     ...closing,
     parents: [built.candidate.oid],
-    message: withMarks(closing.message, { landing: journal.id }),
+    message: addTrailers(closing.message, { landing: journal.id }),
   };
   return { ...built, candidate: must((await writeUserCommits(context.repo, [commit], who))[0]) };
 }

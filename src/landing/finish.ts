@@ -10,7 +10,7 @@ import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { closeLanding, saveJournal } from "../journal/journal_store.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import type { Run } from "./landing_run.ts";
-import type { Look } from "../checkout/lane_work.ts";
+import type { WorktreeState } from "../checkout/lane_work.ts";
 import { contentGone, lostSince } from "./later_loss.ts";
 import { pushTarget } from "../publish/push.ts";
 import { tearDown } from "../lane/teardown.ts";
@@ -32,7 +32,7 @@ async function verifiedTip(context: Context, journal: Journal, refs: Refs): Prom
 }
 
 /** `config` is the one that ruled the landing, whatever the lanes have made of the file. */
-export async function finish(run: Run, config: Config, earlier: Look[] = []): Promise<void> {
+export async function finish(run: Run, config: Config, earlier: WorktreeState[] = []): Promise<void> {
   const { context, journal, source } = run;
   const { repo } = context;
   for (const lane of claimedLanes(journal)) lane.state = "landed";

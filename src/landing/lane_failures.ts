@@ -1,18 +1,18 @@
 // What a landing does when a lane conflicts or fails the check: it stops, or leaves the lane out.
+import type { LaneState } from "../audit/lanes.ts";
 import type { Built } from "../build/build.ts";
-import type { Conflict } from "../build/chain.ts";
+import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
+import type { Conflict } from "../claim/claim.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { saveJournal } from "../journal/journal_store.ts";
 import type { Blame } from "../scratch/check.ts";
 import { layOutConflict, trashConflictWorktrees, withNewWorktree } from "../scratch/conflict_worktree.ts";
 import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { saveJournal } from "../journal/journal_store.ts";
+import { tailOf } from "../system/shell.ts";
+import { listed } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { record, type Run } from "./landing_run.ts";
-import type { LaneState } from "../audit/lanes.ts";
 import { leaveOutLane, nothingToLand, type Plan } from "./plan.ts";
-import { tailOf } from "../system/shell.ts";
-import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
-import { listed } from "../system/text.ts";
 
 /** Takes a lane out of the claim, with those that are stacked on it. */
 export function drop(

@@ -1,27 +1,28 @@
 // The plan: what a landing would do with each lane on the target's present tip. It only reads.
-import { ahead, mapLimited } from "../system/async.ts";
-import { type Audit, type Audited, auditLanes } from "../audit/audit.ts";
-import type { Claim, ClaimedLane } from "../claim/claim.ts";
-import type { ClaimSource } from "./claim_source.ts";
-import type { Context } from "../repo/context.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
-import type { Worktree } from "../git/worktrees.ts";
+import { type Audited, auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
 import { History } from "../audit/history.ts";
-import { claimedLanes, type Journal, type JournalLane, journalLane } from "../journal/journal.ts";
-import { type Look, lookInto } from "../checkout/lane_work.ts";
 import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
-import { restoringLanes } from "./later_loss.ts";
 import { restorationsOf } from "../audit/loss.ts";
 import { readStepsAhead } from "../build/steps.ts";
+import { inspectWorktree, type WorktreeState } from "../checkout/lane_work.ts";
+import type { Claim, ClaimedLane } from "../claim/claim.ts";
+import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { claimedLanes, type Journal, type JournalLane, journalLane } from "../journal/journal.ts";
+import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { ahead, mapLimited } from "../system/async.ts";
+import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
+import type { ClaimSource } from "./claim_source.ts";
+import { restoringLanes } from "./later_loss.ts";
 
 export interface Plan {
   target: Target;
   history: History;
   audits: Audit[];
-  looks: Look[];
+  looks: WorktreeState[];
   /** Every lane of the landing: the claimed ones in landing order, then those left out. */
   lanes: JournalLane[];
   claim: Claim;
@@ -51,9 +52,12 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   context.step("Looking at the lanes");
   const [{ history, audits }, looks] = await Promise.all([
     auditForPlan(context, target, wanted),
-    mapLimited(wanted.flatMap(({ name }) => worktreesOf(name)), (worktree) => lookInto(repo, worktree)),
+    mapLimited(
+      wanted.flatMap(({ name }) => worktreesOf(name)),
+      (worktree) => inspectWorktree(repo, worktree),
+    ),
   ]);
-  const looksOf = (name: string): Look[] =>
+  const looksOf = (name: string): WorktreeState[] =>
     looks.filter(({ worktree }) => worktreesOf(name).includes(worktree));
   const lanes = inStackOrder(history, audits).map((audit) => judge(journal, audit, looksOf(audit.name)));
   leaveOutStacked(history, lanes);
@@ -111,15 +115,15 @@ function inStackOrder(history: History, audits: Audit[]): Audit[] {
   return [...ordered];
 }
 
-function judge({ request }: Journal, audit: Audit, looks: Look[]): JournalLane {
+function judge({ request }: Journal, audit: Audit, looks: WorktreeState[]): JournalLane {
   const lane: JournalLane = { ...journalLane(audit), state: audit.state, reason: audit.evidence };
   const leaveOut = (state: LaneState, reason: string, hasWork: boolean): JournalLane => (
     { ...lane, state, reason, hasWork, isLeftOut: true }
   );
   const isSwept = request.all && !request.selection.includes(audit.name);
-  const dirt = looks.find((look) => look.dirt)?.dirt;
-  if (dirt && !request.allowDirty) {
-    return isSwept ? leaveOut("dirty", dirt, true) : { ...lane, state: "dirty", reason: dirt };
+  const uncommitted = looks.find((look) => look.uncommitted)?.uncommitted;
+  if (uncommitted && !request.allowDirty) {
+    return isSwept ? leaveOut("dirty", uncommitted, true) : { ...lane, state: "dirty", reason: uncommitted };
   }
   if (audit.state === "empty") return leaveOut("empty", audit.evidence, false);
   if (isSwept && looks.some(({ worktree }) => worktree.locked !== null)) {

@@ -11,7 +11,7 @@ import { readState, type StateFormat, writeAtomically } from "../system/state_fi
 import { randomId } from "../system/text.ts";
 import { trashFolder } from "../checkout/trash.ts";
 
-interface Belongings {
+interface BranchBackup {
   name: string;
   settings: [key: string, value: string][];
   /** As the files backend stores it. Other backends give none. */
@@ -21,7 +21,7 @@ interface Belongings {
 
 interface BranchesNote {
   format: number;
-  branches: Belongings[];
+  branches: BranchBackup[];
 }
 
 export const BRANCHES_NOTE: StateFormat<BranchesNote> = {
@@ -39,7 +39,7 @@ const MANY = 16;
 const notePath = (repo: Repository, id: string): string => join(trashFolder(repo, id), "branches.json");
 const reflogPath = (repo: Repository, name: string): string => join(repo.commonDir, "logs", branchRef(name));
 
-function remembered(repo: Repository, id: string): Belongings[] {
+function remembered(repo: Repository, id: string): BranchBackup[] {
   const read = readState(notePath(repo, id), BRANCHES_NOTE);
   return read.kind === "read" ? read.state.branches : [];
 }
@@ -51,7 +51,7 @@ export function rememberBranches(repo: Repository, id: string, names: string[]):
   const earlier = remembered(repo, id);
   const known = new Set(earlier.map(({ name }) => name));
   const room = Math.min(REFLOG_CHARACTERS, NOTE_CHARACTERS / names.length);
-  const added = names.filter((name) => !known.has(name)).map((name): Belongings => {
+  const added = names.filter((name) => !known.has(name)).map((name): BranchBackup => {
     const reflog = readText(reflogPath(repo, name));
     return {
       name,
@@ -82,7 +82,7 @@ function leaveFreeingToGc(repo: Repository, id: string, names: string[]): void {
 }
 
 /** For branches that have just been made again. */
-export async function giveBackBelongings(
+export async function restoreBranchBackups(
   repo: Repository,
   id: string,
   names: ReadonlySet<string>,

@@ -79,7 +79,7 @@ export async function refillWorktree(repo: Repository, { path, gitDir }: Worktre
   const draft = `${path}.holdfast-draft`;
   deleteOwnFolder(draft);
   writeFile(join(draft, ".git"), `gitdir: ${gitDir}\n`);
-  await gitIn(repo, { path: draft, gitDir }).bytes(["checkout-index", "--all"], { sheltered: true });
+  await gitIn(repo, { path: draft, gitDir }).bytes(["checkout-index", "--all"], { ownProcessGroup: true });
   removeIfEmpty(path);
   fs.renameSync(draft, path);
 }

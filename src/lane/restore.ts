@@ -1,7 +1,7 @@
 // Bringing removed lanes back from the trash. It overwrites nothing, and can be run again after a kill.
 import fs from "node:fs";
 import { proveNewBranches } from "../claim/branch_proof.ts";
-import { giveBackBelongings } from "./branch_trash.ts";
+import { restoreBranchBackups } from "./branch_trash.ts";
 import type { Context } from "../repo/context.ts";
 import { dirname, join } from "../deps.ts";
 import { messageOf } from "../system/errors.ts";
@@ -36,7 +36,7 @@ export async function restoreLanes(
   const absent = lanes.filter(({ name }) => !isTaken(name));
   await createBranches(repo, await proveNewBranches(repo, absent), `holdfast: undo ${id}`);
   const restored = new Set(lanes.map(({ name }) => name).filter((name) => !problems.has(name)));
-  await giveBackBelongings(repo, id, restored);
+  await restoreBranchBackups(repo, id, restored);
 
   for (const entry of trashEntries(repo, id)) {
     if (entry.lane === null) continue;

@@ -16,7 +16,12 @@ import type { Checkout } from "../git/worktrees.ts";
 import { runLocking } from "../git/locks.ts";
 import { pathMatcher } from "../system/glob.ts";
 import { dropLaneRecord, laneRecords } from "../audit/lane_record.ts";
-import { type Look, lookInto, reasonToLeaveAlone, workInside } from "../checkout/lane_work.ts";
+import {
+  inspectWorktree,
+  reasonToLeaveAlone,
+  workInside,
+  type WorktreeState,
+} from "../checkout/lane_work.ts";
 import { worktreesByBranch } from "../audit/lanes.ts";
 import { processesStayingIn } from "../system/processes.ts";
 import { putBack } from "./restore.ts";
@@ -43,14 +48,14 @@ export interface Teardown {
   /** Read just before the call. */
   survey: Survey;
   /** From the plan. They only save git calls: every worktree is looked into again. */
-  earlier?: readonly Look[];
+  earlier?: readonly WorktreeState[];
 }
 
 interface Judgement {
   lane: VerifiedLane;
   reasonToKeep: string | null;
   hasBranch: boolean;
-  looks: Look[];
+  looks: WorktreeState[];
 }
 
 /** Why each lane would be kept, without removing any. */
@@ -85,7 +90,7 @@ async function judge(
       try {
         const plain = reasonToLeaveAlone(repo, worktree, around);
         if (plain) return keep(plain);
-        const look = await lookInto(
+        const look = await inspectWorktree(
           repo,
           worktree,
           earlier.find((one) => one.worktree.gitDir === worktree.gitDir),
@@ -111,7 +116,7 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
   const judgements = await judge(repo, job);
   context.safePoint();
 
-  const trashed: { entry: TrashEntry; look: Look }[] = [];
+  const trashed: { entry: TrashEntry; look: WorktreeState }[] = [];
   for (const { lane, reasonToKeep, looks } of judgements) {
     if (reasonToKeep) kept.set(lane.name, reasonToKeep);
     for (const look of reasonToKeep ? [] : looks) {
@@ -199,7 +204,7 @@ async function forgetBranches(repo: Repository, names: string[]): Promise<void> 
 }
 
 /** Ignored paths that the config says are not worth keeping. */
-function dropDisposables(entry: TrashEntry, { state }: Look, config: Config): void {
+function dropDisposables(entry: TrashEntry, { state }: WorktreeState, config: Config): void {
   if (config.disposable.length === 0 || state === null) return;
   const isDisposable = pathMatcher(config.disposable);
   const root = trashedFiles(entry);

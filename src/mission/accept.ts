@@ -24,7 +24,7 @@ import {
 } from "./mission.ts";
 import { coveredBy } from "./owned_files.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { chooseMission, type MissionOptions, type Shelf } from "./mission_index.ts";
+import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
 import {
   brokenMission,
   jsonText,
@@ -67,24 +67,24 @@ export interface AcceptResult {
 /** Checks that a mission is complete, and records its acceptance in meta.json on the target. */
 export async function acceptMission(options: AcceptOptions & CommonOptions = {}): Promise<AcceptResult> {
   const chosen = await chooseMission(options);
-  const actor = await actorOf(chosen.shelf.repo, options.actor);
+  const actor = await actorOf(chosen.index.repo, options.actor);
   // Before the gate, so that no writer waits for the network.
-  const before = await chosen.shelf.readOne(chosen.slug, "committed");
+  const before = await chosen.index.readOne(chosen.slug, "committed");
   refuseBroken(before);
-  await refuseRemoteRejections(chosen.shelf, before);
+  await refuseRemoteRejections(chosen.index, before);
 
   return await throughGate(
-    chosen.shelf,
+    chosen.index,
     chosen.slug,
     "target",
-    async ({ shelf, mission, working, commit }) => {
+    async ({ index, mission, working, commit }) => {
       const { meta, slug, log } = mission;
       refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
       refuseUnfinished(mission);
       refuseOpenVerdicts(mission);
-      const { changed, outsideOwnership } = await changedFiles(shelf, mission);
+      const { changed, outsideOwnership } = await changedFiles(index, mission);
       for (const [lane, paths] of Object.entries(outsideOwnership)) {
-        shelf.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
+        index.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
       }
       const files = meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
 
@@ -108,7 +108,7 @@ export async function acceptMission(options: AcceptOptions & CommonOptions = {})
         files,
         manualReview: pathsWith("manual_review", files),
         commit: isCurrent ? null : await commit(write),
-        warnings: shelf.context.warnings,
+        warnings: index.context.warnings,
       };
     },
   );
@@ -150,10 +150,10 @@ function refuseOpenVerdicts(mission: Mission): void {
 
 /** What the lanes that will land differ in from the target, leaving aside the mission's own folder. */
 async function changedFiles(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
 ): Promise<Pick<AcceptResult, "outsideOwnership"> & { changed: string[] }> {
-  const { repo } = shelf;
+  const { repo } = index;
   const target = homeBranch(mission).tip;
   const changedAt = async (tip: string | null | undefined): Promise<string[]> => {
     const base = tip ? await commonAncestor(repo, [target, tip]) : null;
@@ -164,7 +164,7 @@ async function changedFiles(
     packages.some((wp) => hasPassed(stateOf(mission.log, wp)))
   );
   const lanes = await mapLimited(landing, async (lane) => {
-    const tip = laneTip(shelf, mission, lane);
+    const tip = laneTip(index, mission, lane);
     const changed = await changedAt(tip);
     const packages = lane.packages.flatMap((wp) => mission.packages.get(wp) ?? []);
     const isOwned = coveredBy(packages.flatMap(({ owned }) => owned));
@@ -173,8 +173,8 @@ async function changedFiles(
       : changed.filter((path) => !isOwned(path));
     if (tip === null || unowned.length === 0) return { id: lane.id, changed, outside: [] };
     // What came in with the lanes that it builds on is theirs.
-    const own = await commitsBeyond(shelf, tip, [target, ...upstreamHeads(shelf, mission, lane.packages)]);
-    const touched = new Set((await pathsTouchedBy(shelf, own)).flat());
+    const own = await commitsBeyond(index, tip, [target, ...upstreamHeads(index, mission, lane.packages)]);
+    const touched = new Set((await pathsTouchedBy(index, own)).flat());
     return { id: lane.id, changed, outside: unowned.filter((path) => touched.has(path)) };
   });
   return {

@@ -6,6 +6,7 @@ import type { Mission } from "./mission.ts";
 import {
   brokenMission,
   composed,
+  type FileTexts,
   jsonOf,
   jsonText,
   LOG,
@@ -15,9 +16,6 @@ import {
   withSortedKeys,
 } from "./source_file.ts";
 import { countStates, type PackageState } from "./states.ts";
-
-/** New content for files of a mission's folder, by their name in it. */
-export type FileTexts = Record<string, string>;
 
 export interface NewEvent {
   wp: string;

@@ -14,7 +14,7 @@ import {
   unfinished,
   unmetDependencies,
 } from "./mission.ts";
-import { chooseMission, type MissionOptions, Shelf } from "./mission_index.ts";
+import { chooseMission, MissionIndex, type MissionOptions } from "./mission_index.ts";
 import {
   brokenMission,
   describeProblem,
@@ -107,27 +107,27 @@ export interface OpenMission {
 
 /** One mission's board, with what is not committed yet. Rejects if its states cannot be read. */
 export async function missionBoard(options: MissionOptions & CommonOptions = {}): Promise<Board> {
-  const { shelf, slug } = await chooseMission(options);
-  const board = boardOf(await shelf.readOne(slug, "working"));
+  const { index, slug } = await chooseMission(options);
+  const board = boardOf(await index.readOne(slug, "working"));
   if (hasUnknownStates(board)) throw brokenMission(slug, board.problems);
   [...board.warnings, ...board.problems.map(describeProblem)].forEach((warning) =>
-    shelf.context.warn(warning)
+    index.context.warn(warning)
   );
   return board;
 }
 
 /** Every mission's board. A broken mission has `problems`, and does not hide the others. */
 export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
-  const shelf = await Shelf.open(await Context.open(options));
-  const boards = (await shelf.read(shelf.slugs, "working")).map(boardOf);
-  for (const board of boards) warnOf(shelf.context, board);
+  const index = await MissionIndex.open(await Context.open(options));
+  const boards = (await index.read(index.slugs, "working")).map(boardOf);
+  for (const board of boards) warnOf(index.context, board);
   return { missions: Object.fromEntries(boards.map((board) => [board.mission, board])) };
 }
 
 /** The missions that have work left. A broken one is a warning on the context instead. */
 export async function openMissions(context: Context): Promise<OpenMission[]> {
-  const shelf = await Shelf.open(context);
-  const boards = (await shelf.read(shelf.slugs, "working")).filter(isOpen).map(boardOf);
+  const index = await MissionIndex.open(context);
+  const boards = (await index.read(index.slugs, "working")).filter(isOpen).map(boardOf);
   for (const board of boards) warnOf(context, board);
   return boards.filter(({ problems }) => problems.length === 0)
     .map(({ mission, progress, counts, next }) => ({ slug: mission, progress, counts, next }));

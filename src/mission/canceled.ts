@@ -10,7 +10,7 @@ import { commitsBeyond, isStart, pathsTouchedBy, upstreamHeads } from "./lane_co
 import { laneBranch, namesIn, PLANNING_LANE } from "./lanes_file.ts";
 import { homeBranch, laneOf, type Mission, packageIds } from "./mission.ts";
 import { coveredBy } from "./owned_files.ts";
-import type { Shelf } from "./mission_index.ts";
+import type { MissionIndex } from "./mission_index.ts";
 import { LEDGER_FILES } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
@@ -20,7 +20,7 @@ export interface CanceledWork extends Exclusion {
 
 /** For each canceled package that has any, its commits that the target lacks. */
 export async function canceledWork(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   claimed: LaneTip[],
 ): Promise<CanceledWork[]> {
@@ -32,16 +32,16 @@ export async function canceledWork(
     const id = laneOf(mission, wp)?.id ?? namesIn(history.map(({ policy }) => policy.lane_id)).at(-1);
     if (id === undefined || id === PLANNING_LANE) continue;
     const name = laneBranch(mission, id);
-    const tip = shelf.tipOf(name) ?? history.findLast(({ laneHead }) => laneHead)?.laneHead;
-    if (!tip || (await missingObjects(shelf.repo, [tip])).length > 0) continue;
+    const tip = index.tipOf(name) ?? history.findLast(({ laneHead }) => laneHead)?.laneHead;
+    if (!tip || (await missingObjects(index.repo, [tip])).length > 0) continue;
 
-    const bases = [homeBranch(mission).tip, ...upstreamHeads(shelf, mission, [wp])];
+    const bases = [homeBranch(mission).tip, ...upstreamHeads(index, mission, [wp])];
     const siblings = mission.lanes.find((other) =>
       other.id === id
     )?.packages.filter((other) => hasPassed(stateOf(log, other))) ?? [];
-    const lane = { name, tip, hasBranch: shelf.refs.branch(name) !== undefined };
+    const lane = { name, tip, hasBranch: index.refs.branch(name) !== undefined };
     const [exclusion] = await exclusionsOf(
-      shelf.repo,
+      index.repo,
       homeBranch(mission).tip,
       [lane],
       claimed.filter((other) =>
@@ -49,9 +49,9 @@ export async function canceledWork(
       ),
     );
     const ofLane = new Set(exclusion?.commits);
-    const beyond = (await commitsBeyond(shelf, tip, bases)).filter(({ oid }) => ofLane.has(oid));
-    const all = await withoutLedgerWrites(shelf, mission, beyond);
-    const own = siblings.length === 0 ? all : await shareOf(shelf, mission, wp, siblings, all);
+    const beyond = (await commitsBeyond(index, tip, bases)).filter(({ oid }) => ofLane.has(oid));
+    const all = await withoutLedgerWrites(index, mission, beyond);
+    const own = siblings.length === 0 ? all : await shareOf(index, mission, wp, siblings, all);
     if (own.length > 0) {
       found.push({
         wp,
@@ -64,15 +64,19 @@ export async function canceledWork(
 }
 
 /** A lane that spec-kitty starts from the coordination branch has the ledger's commits too. */
-async function withoutLedgerWrites(shelf: Shelf, mission: Mission, commits: Commit[]): Promise<Commit[]> {
-  const touched = await pathsTouchedBy(shelf, commits);
+async function withoutLedgerWrites(
+  index: MissionIndex,
+  mission: Mission,
+  commits: Commit[],
+): Promise<Commit[]> {
+  const touched = await pathsTouchedBy(index, commits);
   return commits.filter((_, at) =>
     touched[at]?.some((path) => !LEDGER_FILES.some((name) => path === `${mission.folder}/${name}`))
   );
 }
 
 /** The commits that the lane gained while any of `packages` was being worked on, by the heads in their events. */
-async function madeDuring(shelf: Shelf, mission: Mission, packages: string[]): Promise<Set<string>> {
+async function madeDuring(index: MissionIndex, mission: Mission, packages: string[]): Promise<Set<string>> {
   const spells = packages.flatMap((wp) => {
     const history = mission.log.histories.get(wp) ?? [];
     return history.flatMap((event, at) => {
@@ -80,22 +84,22 @@ async function madeDuring(shelf: Shelf, mission: Mission, packages: string[]): P
       return isStart(event) && end ? [{ end, start: event.laneHead ?? homeBranch(mission).tip }] : [];
     });
   });
-  const commits = await mapLimited(spells, ({ start, end }) => commitsBeyond(shelf, end, [start]));
+  const commits = await mapLimited(spells, ({ start, end }) => commitsBeyond(index, end, [start]));
   return new Set(commits.flat().map(({ oid }) => oid));
 }
 
 /** The package's part of a lane that it shares with approved `siblings`. In doubt, a commit is the package's. */
 async function shareOf(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   wp: string,
   siblings: string[],
   commits: Commit[],
 ): Promise<Commit[]> {
   const [inItsTime, inTheirTime, touched] = await Promise.all([
-    madeDuring(shelf, mission, [wp]),
-    madeDuring(shelf, mission, siblings),
-    pathsTouchedBy(shelf, commits),
+    madeDuring(index, mission, [wp]),
+    madeDuring(index, mission, siblings),
+    pathsTouchedBy(index, commits),
   ]);
   const ownedBy = (ids: string[]): (path: string) => boolean =>
     coveredBy(ids.flatMap((id) => mission.packages.get(id)?.owned ?? []));

@@ -12,7 +12,7 @@ import { recordLanding } from "../journal/journal_store.ts";
 import type { LaneTip } from "../audit/lanes.ts";
 import { publish, withMoveLock } from "../publish/publish.ts";
 import { listed } from "../system/text.ts";
-import { withMarks } from "../audit/trailers.ts";
+import { addTrailers } from "../audit/trailers.ts";
 import type { NewEvent } from "./append.ts";
 import { lastEvent, parseLog, stateOf } from "./events.ts";
 import { committedFolders, type Folder } from "./folders.ts";
@@ -20,7 +20,7 @@ import { editsOf, holding } from "./gate.ts";
 import { proveCarry } from "./ledger_proof.ts";
 import { ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
 import { eventIn } from "./move.ts";
-import type { Shelf } from "./mission_index.ts";
+import type { MissionIndex } from "./mission_index.ts";
 import { LEDGER_FILES, LOG } from "./source_file.ts";
 import { unionOf } from "./union.ts";
 
@@ -33,7 +33,7 @@ function isLedgerFile({ folder }: Mission): (change: Change) => boolean {
  * files, git could only make a conflict of them, so a branch with nothing else lands through the closing commit alone.
  */
 export async function ledgerLane(
-  { repo, refs }: Shelf,
+  { repo, refs }: MissionIndex,
   mission: Mission,
   target: string,
 ): Promise<LaneTip[]> {
@@ -65,8 +65,8 @@ export async function carryLedger(
     const problem = tip === carried ? null : await holding(
       context,
       journal.target,
-      async (shelf) =>
-        await carry(shelf, await shelf.readOne(slug, "committed"), journal, { name, carried, tip }),
+      async (index) =>
+        await carry(index, await index.readOne(slug, "committed"), journal, { name, carried, tip }),
       journal.target,
     );
     if (problem) {
@@ -90,12 +90,17 @@ interface Late {
 }
 
 /** The rows are carried in any case. Returns why the branch's other changes were not. */
-async function carry(shelf: Shelf, mission: Mission, journal: Journal, late: Late): Promise<string | null> {
-  const { repo, context } = shelf;
+async function carry(
+  index: MissionIndex,
+  mission: Mission,
+  journal: Journal,
+  late: Late,
+): Promise<string | null> {
+  const { repo, context } = index;
   const { id, target } = journal;
   const { folder } = mission;
   refuseBroken(mission);
-  const from = must(shelf.refs.branch(target));
+  const from = must(index.refs.branch(target));
   const places = [{ branch: late.name, tip: late.carried }, { branch: target, tip: from }, {
     branch: late.name,
     tip: late.tip,
@@ -111,7 +116,7 @@ async function carry(shelf: Shelf, mission: Mission, journal: Journal, late: Lat
 
   const isMerged = problem === null && journal.strategy === "merge" &&
     !await isAncestor(repo, late.tip, from);
-  const message = withMarks(`Carry the last commits of ${late.name}`, {
+  const message = addTrailers(`Carry the last commits of ${late.name}`, {
     landing: id,
     original: problem ? [] : [late.tip],
   });

@@ -25,7 +25,7 @@ import {
   refuseBroken,
   worksOnTarget,
 } from "./mission.ts";
-import type { Shelf } from "./mission_index.ts";
+import type { MissionIndex } from "./mission_index.ts";
 
 export interface MissionClaim {
   /** In dependency order. */
@@ -44,20 +44,20 @@ export interface ClaimOptions {
 }
 
 export async function deriveClaim(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   options: ClaimOptions,
 ): Promise<MissionClaim> {
   refuseBroken(mission);
   ledgerBranch(mission);
-  refuseOpenMerge(shelf, mission);
+  refuseOpenMerge(index, mission);
   refuseUnfinished(mission);
   const approved = packageIds(mission).filter((wp) => stateOf(mission.log, wp) === "approved");
   const homeless = approved.find((wp) => !laneOf(mission, wp) && !worksOnTarget(mission, wp));
   if (homeless) throw noCommits(mission, homeless);
 
   // A reviewer may have said done before the code was on the target. It is then owed like approved work.
-  const done = await auditDone(shelf, mission, options.target);
+  const done = await auditDone(index, mission, options.target);
   const owed = [...approved, ...done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp)];
   const all = codeLanes(mission);
   const edges = (id: string): string[] => all.find((lane) => lane.id === id)?.dependsOn ?? [];
@@ -69,11 +69,11 @@ export async function deriveClaim(
 
   const heads = await mapLimited(
     wanted,
-    async (lane) => ({ lane, head: await headOf(shelf, mission, lane, options) }),
+    async (lane) => ({ lane, head: await headOf(index, mission, lane, options) }),
   );
   const lanes = heads.map(({ head }) => head);
-  const excluded = await refuseCanceledWork(shelf, mission, lanes);
-  for (const { lane, head } of heads) await refuseUnreviewed(shelf, mission, lane, head);
+  const excluded = await refuseCanceledWork(index, mission, lanes);
+  for (const { lane, head } of heads) await refuseUnreviewed(index, mission, lane, head);
   return { lanes, excluded, approved };
 }
 
@@ -88,7 +88,7 @@ function landedLanes(mission: Mission, done: DoneWork[]): LaneTip[] {
   );
 }
 
-function refuseOpenMerge({ worktrees }: Shelf, { id, slug }: Mission): void {
+function refuseOpenMerge({ worktrees }: MissionIndex, { id, slug }: Mission): void {
   const files = worktrees.flatMap(({ path }) =>
     [id ?? slug, slug].map((name) => join(path, ".kittify/runtime/merge", name, "state.json"))
   );
@@ -115,7 +115,7 @@ export function noCommits(mission: Mission, wp: string): HoldfastError {
 
 /** The lane's tip. Where its branch is gone, or the landing is under way, the commit that was approved last. */
 async function headOf(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   lane: Lane,
   { isUnderWay }: ClaimOptions,
@@ -123,16 +123,16 @@ async function headOf(
   const name = laneBranch(mission, lane.id);
   const latest = lane.packages.flatMap((wp) => lastEvent(mission.log, wp) ?? []).sort(byTime).at(-1)
     ?.laneHead;
-  const tip = (isUnderWay ? latest : null) ?? laneTip(shelf, mission, lane) ?? latest;
+  const tip = (isUnderWay ? latest : null) ?? laneTip(index, mission, lane) ?? latest;
   if (!tip) throw noCommits(mission, must(lane.packages[0]));
-  if ((await missingObjects(shelf.repo, [tip])).length > 0) {
+  if ((await missingObjects(index.repo, [tip])).length > 0) {
     throw refusal(
       "unknown-lane",
       `${name} was approved at ${short(tip)}, which is not in this repository.`,
       remedy("Fetch that branch, then run the same command again."),
     );
   }
-  return { name, tip, hasBranch: shelf.refs.branch(name) !== undefined };
+  return { name, tip, hasBranch: index.refs.branch(name) !== undefined };
 }
 
 function described(commits: Commit[]): string {
@@ -140,12 +140,12 @@ function described(commits: Commit[]): string {
 }
 
 async function refuseUnreviewed(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   lane: Lane,
   { name, tip }: LaneTip,
 ): Promise<void> {
-  const { repo, context } = shelf;
+  const { repo, context } = index;
   const { packages } = lane;
   const review = (wp: string): Remedy =>
     remedy(
@@ -171,7 +171,7 @@ async function refuseUnreviewed(
         review(wp),
       );
     }
-    if (!await hasOwnCommits(shelf, mission, wp, head)) throw noCommits(mission, wp);
+    if (!await hasOwnCommits(index, mission, wp, head)) throw noCommits(mission, wp);
     reviewed.push(head);
   }
   if (reviewed.includes(tip)) return;
@@ -187,13 +187,17 @@ async function refuseUnreviewed(
 }
 
 /** Returns the canceled work, so that the landing also looks for copies of it. */
-async function refuseCanceledWork(shelf: Shelf, mission: Mission, lanes: LaneTip[]): Promise<Exclusion[]> {
-  const canceled = await canceledWork(shelf, mission, lanes);
+async function refuseCanceledWork(
+  index: MissionIndex,
+  mission: Mission,
+  lanes: LaneTip[],
+): Promise<Exclusion[]> {
+  const canceled = await canceledWork(index, mission, lanes);
   if (canceled.length === 0) return [];
   const commits = new Map(canceled.flatMap(({ wp, commits }) => commits.map((oid) => [oid, wp] as const)));
   const ledger = ledgerBranch(mission);
   for (const { name, tip } of [...lanes, { name: ledger.branch, tip: ledger.tip }]) {
-    const incoming = await readCommits(shelf.repo, [tip, `^${homeBranch(mission).tip}`]);
+    const incoming = await readCommits(index.repo, [tip, `^${homeBranch(mission).tip}`]);
     const riding = incoming.filter(({ oid }) => commits.has(oid));
     if (riding.length === 0) continue;
     const owners = listed(new Set(riding.flatMap(({ oid }) => commits.get(oid) ?? [])));

@@ -1,14 +1,14 @@
 // `mission new`: a mission's folder with one example package, committed on its target.
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { must, refusal, remedy, usageError } from "../system/errors.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { must, refusal, remedy, usageError } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
-import { type FileTexts, stampOf, ulid } from "./append.ts";
+import { stampOf, ulid } from "./append.ts";
 import { commitFiles, holding, startLedger } from "./gate.ts";
 import { missionBranch } from "./lanes_file.ts";
 import { isOpen, type Mission, missionCommand } from "./mission.ts";
-import { nameOf, Shelf } from "./mission_index.ts";
-import { jsonText, LOG, META, withSortedKeys } from "./source_file.ts";
+import { MissionIndex, nameOf } from "./mission_index.ts";
+import { type FileTexts, jsonText, LOG, META, withSortedKeys } from "./source_file.ts";
 import { clearHalfMadeLanes, openWorktree } from "./workspace.ts";
 
 /** What {@linkcode newMission} takes. */
@@ -67,12 +67,12 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
   if (options.coord) await clearHalfMadeLanes(context);
   const { name: target } = await resolveTarget(
     context.repo,
-    (await Shelf.open(context)).refs,
+    (await MissionIndex.open(context)).refs,
     options.target,
   );
 
-  const result = await holding(context, target, async (shelf) => {
-    const namesakes = await shelf.read(shelf.slugs.filter((slug) => nameOf(slug) === stem), "committed");
+  const result = await holding(context, target, async (index) => {
+    const namesakes = await index.read(index.slugs.filter((slug) => nameOf(slug) === stem), "committed");
     const earlier = namesakes.find(isOpen);
     if (earlier && !isSameScaffold(earlier, target, options.coord ?? false)) {
       throw refusal(
@@ -84,15 +84,15 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
     }
     const id = earlier?.id ?? ulid();
     const slug = earlier?.slug ?? `${stem}-${id.slice(0, 8)}`;
-    const folder = shelf.folderOf(slug);
+    const folder = index.folderOf(slug);
     const coordination = options.coord ? missionBranch({ slug, id }) : null;
-    const { checkout, tip: oldTip } = shelf.placeOf(target);
+    const { checkout, tip: oldTip } = index.placeOf(target);
     const place = { branch: target, tip: must(oldTip) };
     const files = scaffold({ id, slug, name: options.name, target, coordination });
     const tip = earlier
       ? place.tip
       : await commitFiles(context, place, folder, { message: `Add mission ${slug}`, files });
-    if (coordination && shelf.tipOf(coordination) === null) {
+    if (coordination && index.tipOf(coordination) === null) {
       await startLedger(context.repo, coordination, tip);
     }
     return {
@@ -105,18 +105,18 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
       created: !earlier,
     };
   });
-  if (options.coord) await openLedgerWorktree(await Shelf.open(context), result);
+  if (options.coord) await openLedgerWorktree(await MissionIndex.open(context), result);
   return result;
 }
 
 /** Nothing is built there, so it gets neither the copied files nor the setup of a lane. */
 async function openLedgerWorktree(
-  shelf: Shelf,
+  index: MissionIndex,
   { mission, target, ledger }: NewMissionResult,
 ): Promise<void> {
-  const { config, ...rest } = await resolveTarget(shelf.repo, shelf.refs, target);
+  const { config, ...rest } = await resolveTarget(index.repo, index.refs, target);
   await openWorktree(
-    shelf,
+    index,
     { ...rest, config: { ...config, copy: [], setup: undefined } },
     ledger,
     `${mission}-coord`,

@@ -1,11 +1,12 @@
 // `done` is a promise that a package's code is on the target. This finds where it is not, and takes it back.
-import { type Audit, auditLanes } from "../audit/audit.ts";
-import type { Finding } from "../landing/claim_source.ts";
-import type { Context } from "../repo/context.ts";
-import { hasCode } from "../system/errors.ts";
+import { auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
 import { missingObjects } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
 import { listLandings } from "../journal/journal_store.ts";
+import type { Finding } from "../landing/claim_source.ts";
+import type { Context } from "../repo/context.ts";
+import { hasCode } from "../system/errors.ts";
 import { isRecord } from "../system/state_file.ts";
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
@@ -14,8 +15,8 @@ import { actorOf, throughGate } from "./gate.ts";
 import { codeLanes, reviewedCommit } from "./lane_commits.ts";
 import { laneBranch } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
+import { MissionIndex } from "./mission_index.ts";
 import { eventIn } from "./move.ts";
-import { Shelf } from "./mission_index.ts";
 import { describeProblem, textOrNull } from "./source_file.ts";
 
 export interface DoneWork {
@@ -24,17 +25,17 @@ export interface DoneWork {
 }
 
 /** How the target stands to the commit of each done package, where that commit is known and git has it. */
-export async function auditDone(shelf: Shelf, mission: Mission, target: string): Promise<DoneWork[]> {
+export async function auditDone(index: MissionIndex, mission: Mission, target: string): Promise<DoneWork[]> {
   const done = codeLanes(mission).flatMap((lane) =>
     lane.packages.filter((wp) => stateOf(mission.log, wp) === "done").flatMap((wp) => {
-      const [name, tip] = [laneBranch(mission, lane.id), reviewedCommit(shelf, mission, wp)];
-      return tip === null ? [] : { wp, name, tip, hasBranch: shelf.refs.branch(name) !== undefined };
+      const [name, tip] = [laneBranch(mission, lane.id), reviewedCommit(index, mission, wp)];
+      return tip === null ? [] : { wp, name, tip, hasBranch: index.refs.branch(name) !== undefined };
     })
   );
   if (done.length === 0) return [];
-  const missing = await missingObjects(shelf.repo, done.map(({ tip }) => tip));
+  const missing = await missingObjects(index.repo, done.map(({ tip }) => tip));
   const known = done.filter(({ tip }) => !missing.includes(tip));
-  const { audits } = await auditLanes(shelf.repo, target, known);
+  const { audits } = await auditLanes(index.repo, target, known);
   return known.flatMap(({ wp }, at) => audits[at] ? { wp, audit: audits[at] } : []);
 }
 
@@ -63,24 +64,24 @@ export function approvalOf(mission: Mission, wp: string): NewEvent["review"] {
   };
 }
 
-async function doneWithoutCode(shelf: Shelf, mission: Mission): Promise<DoneWork[]> {
+async function doneWithoutCode(index: MissionIndex, mission: Mission): Promise<DoneWork[]> {
   const { branch, tip } = mission.home.place;
   if (tip === null || branch !== mission.target) return [];
-  return (await auditDone(shelf, mission, tip)).filter(({ audit }) =>
+  return (await auditDone(index, mission, tip)).filter(({ audit }) =>
     audit.state === "ready" || audit.state === "reverted"
   );
 }
 
 /** What `doctor` has to say of the missions. */
 export async function examineMissions(context: Context, refs: Refs): Promise<Finding[]> {
-  const shelf = await Shelf.open(context).catch((error: unknown) => {
+  const index = await MissionIndex.open(context).catch((error: unknown) => {
     if (hasCode(error, "bad-config")) return null;
     throw error;
   });
-  if (!shelf || shelf.slugs.length === 0) return [];
+  if (!index || index.slugs.length === 0) return [];
   const landing = new Set((await listLandings(context, refs, "open")).map(({ request }) => request.mission));
   const findings: Finding[] = [];
-  for (const mission of await shelf.read(shelf.slugs, "committed")) {
+  for (const mission of await index.read(index.slugs, "committed")) {
     const { slug, problems: [problem], coordination } = mission;
     if (problem) {
       const message = `The mission ${slug} cannot be read: ${describeProblem(problem)}`;
@@ -96,21 +97,21 @@ export async function examineMissions(context: Context, refs: Refs): Promise<Fin
         isNote: true,
       });
     } else if (!landing.has(slug)) {
-      const packages = (await doneWithoutCode(shelf, mission)).map(({ wp }) => wp);
+      const packages = (await doneWithoutCode(index, mission)).map(({ wp }) => wp);
       if (packages.length === 0) continue;
       const message = `In ${slug}, done is recorded for ${
         listed(packages)
       }, but that code is not on ${mission.target}.`;
-      findings.push({ code: "done-without-code", message, fix: () => takeBackDone(shelf, slug) });
+      findings.push({ code: "done-without-code", message, fix: () => takeBackDone(index, slug) });
     }
   }
   return findings;
 }
 
-async function takeBackDone(first: Shelf, slug: string): Promise<void> {
+async function takeBackDone(first: MissionIndex, slug: string): Promise<void> {
   const actor = await actorOf(first.repo);
-  await throughGate(first, slug, "ledger", async ({ shelf, mission, commit }) => {
-    const packages = (await doneWithoutCode(shelf, mission)).map(({ wp }) => wp);
+  await throughGate(first, slug, "ledger", async ({ index, mission, commit }) => {
+    const packages = (await doneWithoutCode(index, mission)).map(({ wp }) => wp);
     if (packages.length === 0) return;
     const events = packages.map((wp) =>
       takingBack(mission, wp, actor, `Its code is not on ${mission.target}`)

@@ -1,20 +1,20 @@
 // The one write gate. Every change to a mission's files is a commit on its authority's tip, made under that
 // branch's move lock. Where that branch is missing the write is refused, never sent elsewhere.
 import { proveNewBranches } from "../claim/branch_proof.ts";
-import type { Edit } from "../landing/claim_source.ts";
-import type { Context } from "../repo/context.ts";
-import { refusal, remedy } from "../system/errors.ts";
 import { writeObject } from "../git/objects.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
+import type { Edit } from "../landing/claim_source.ts";
 import { createBranches, hasUnsettledMove, publish, settle, withMoveLock } from "../publish/publish.ts";
 import type { Adopted } from "../publish/sync.ts";
+import type { Context } from "../repo/context.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { decode, encode, listed, randomId } from "../system/text.ts";
-import type { FileTexts } from "./append.ts";
 import { proveLedgerMove } from "./ledger_proof.ts";
 import { type BranchPlace, homeBranch, ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
-import { Shelf } from "./mission_index.ts";
+import { MissionIndex } from "./mission_index.ts";
+import type { FileTexts } from "./source_file.ts";
 
 export interface Write {
   message: string;
@@ -27,7 +27,7 @@ export interface Write {
 
 /** What a writer sees and can do while it holds the gate. */
 export interface Gate {
-  shelf: Shelf;
+  index: MissionIndex;
   /** As committed, or for `adopting`, as the checkout has it. */
   mission: Mission;
   /** With what the checkouts have not committed. */
@@ -40,7 +40,7 @@ export interface Gate {
 export type Side = "ledger" | "target" | "adopting";
 
 export async function throughGate<T>(
-  first: Shelf,
+  first: MissionIndex,
   slug: string,
   side: Side,
   work: (gate: Gate) => Promise<T>,
@@ -53,18 +53,18 @@ export async function throughGate<T>(
   const view = side === "adopting" ? "working" : "committed";
   let { branch } = authority(await first.readOne(slug, view));
   for (;;) {
-    const outcome = await holding(context, branch, async (shelf) => {
-      const working = await shelf.readOne(slug, "working");
+    const outcome = await holding(context, branch, async (index) => {
+      const working = await index.readOne(slug, "working");
       const isClean = working.home.uncommitted.length === 0 && !working.ledger?.uncommitted.length;
-      const mission = isClean || view === "working" ? working : await shelf.readOne(slug, view);
+      const mission = isClean || view === "working" ? working : await index.readOne(slug, view);
       refuseBroken(mission);
       refuseBroken(working);
       const place = authority(mission);
       // A landing has made the target the ledger while this writer waited.
       if (place.branch !== branch) return place.branch;
       const commit = (write: Write): Promise<string | null> =>
-        commitWrite(shelf, place, mission, working, write);
-      return { result: await work({ shelf, mission, working, commit }) };
+        commitWrite(index, place, mission, working, write);
+      return { result: await work({ index, mission, working, commit }) };
     });
     if (typeof outcome !== "string") return outcome.result;
     branch = outcome;
@@ -75,19 +75,19 @@ export async function throughGate<T>(
 export function holding<T>(
   context: Context,
   branch: string,
-  work: (shelf: Shelf) => Promise<T>,
+  work: (index: MissionIndex) => Promise<T>,
   standIn?: string,
 ): Promise<T> {
   const [ref, id] = [branchRef(branch), randomId()];
   return withMoveLock(context, ref, id, async () => {
-    const shelf = await Shelf.open(context, standIn);
-    if (hasUnsettledMove(context.repo, ref, shelf.worktrees)) await settle(context, ref, id);
-    return await work(shelf);
+    const index = await MissionIndex.open(context, standIn);
+    if (hasUnsettledMove(context.repo, ref, index.worktrees)) await settle(context, ref, id);
+    return await work(index);
   });
 }
 
 async function commitWrite(
-  shelf: Shelf,
+  index: MissionIndex,
   place: BranchPlace,
   mission: Mission,
   working: Mission,
@@ -99,8 +99,8 @@ async function commitWrite(
     return !file || decode(file.bytes) !== text;
   });
   if (changed.length === 0 && !write.adopted?.length) return null;
-  if (shelf.refs.branch(place.branch) === undefined) await startLedger(shelf.repo, place.branch, place.tip);
-  return await commitFiles(shelf.context, place, mission.folder, {
+  if (index.refs.branch(place.branch) === undefined) await startLedger(index.repo, place.branch, place.tip);
+  return await commitFiles(index.context, place, mission.folder, {
     ...write,
     files: Object.fromEntries(changed),
   });

@@ -5,7 +5,7 @@ import { changesBetween } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 import { laneBranch } from "./lanes_file.ts";
 import { isOpen } from "./mission.ts";
-import { parentOf, Shelf } from "./mission_index.ts";
+import { MissionIndex, parentOf } from "./mission_index.ts";
 import { LANES, LEDGER_FILES, META } from "./source_file.ts";
 
 /** Whether nothing but missions' status files changed between two commits. */
@@ -26,8 +26,8 @@ export async function isLedgerMove(
 
 /** The ledgers and lanes of open missions, each with why a sweep must pass it over. */
 export async function missionBranches(context: Context): Promise<Map<string, string>> {
-  const shelf = await Shelf.open(context);
-  const missions = await shelf.read(shelf.slugs, "committed");
+  const index = await MissionIndex.open(context);
+  const missions = await index.read(index.slugs, "committed");
   return new Map(missions.flatMap((mission) => {
     const lanes = isOpen(mission) ? mission.lanes.map(({ id }) => laneBranch(mission, id)) : [];
     const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;

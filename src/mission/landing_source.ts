@@ -1,41 +1,41 @@
 // A mission as the source of a landing: its claim, the `done` events that land with the code, and what follows.
-import type { ClaimSource, Edit } from "../landing/claim_source.ts";
-import type { Context } from "../repo/context.ts";
-import { must } from "../system/errors.ts";
 import { commonAncestor } from "../git/commits.ts";
 import type { Written } from "../git/write_commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
+import type { ClaimSource, Edit } from "../landing/claim_source.ts";
+import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
-import { type FileTexts, type NewEvent, withEvents } from "./append.ts";
+import { type NewEvent, withEvents } from "./append.ts";
 import { openIssues } from "./board.ts";
-import { isLedgerMove } from "./landing_hooks.ts";
 import { carryLedger, ledgerLane } from "./carry.ts";
 import { deriveClaim, type MissionClaim, noCommits } from "./claim.ts";
 import { approvalOf, takingBack } from "./done.ts";
 import { lastEvent, stateOf } from "./events.ts";
 import { committedFolders } from "./folders.ts";
 import { actorOf, editsOf, refuseUncommitted } from "./gate.ts";
+import { isLedgerMove } from "./landing_hooks.ts";
 import { codeLanes } from "./lane_commits.ts";
 import { laneBranch } from "./lanes_file.ts";
 import { laneOf, ledgerBranch, type Mission, parseMission, refuseBroken } from "./mission.ts";
+import { MissionIndex } from "./mission_index.ts";
 import { eventIn } from "./move.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { Shelf } from "./mission_index.ts";
-import { jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./source_file.ts";
+import { type FileTexts, jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 import { unionOf } from "./union.ts";
 import { dropContext } from "./workspace.ts";
 import { loadYaml } from "./yaml.ts";
 
 export async function openMissionSource(context: Context, name: string): Promise<ClaimSource> {
-  const shelf = await Shelf.open(context);
-  const slug = await shelf.choose(name);
-  return new MissionSource(shelf, slug, (await shelf.readOne(slug, "committed")).target ?? undefined);
+  const index = await MissionIndex.open(context);
+  const slug = await index.choose(name);
+  return new MissionSource(index, slug, (await index.readOne(slug, "committed")).target ?? undefined);
 }
 
 interface Reading {
-  shelf: Shelf;
+  index: MissionIndex;
   mission: Mission;
 }
 
@@ -44,40 +44,44 @@ class MissionSource implements ClaimSource {
   private planned?: Reading & { claim: MissionClaim };
   private hasAskedRemote = false;
 
-  constructor(private readonly first: Shelf, readonly name: string, readonly target: string | undefined) {}
+  constructor(
+    private readonly first: MissionIndex,
+    readonly name: string,
+    readonly target: string | undefined,
+  ) {}
 
   private async read({ target }: Journal): Promise<Reading> {
-    const shelf = await Shelf.open(this.first.context, target);
-    return { shelf, mission: await shelf.readOne(this.name, "committed") };
+    const index = await MissionIndex.open(this.first.context, target);
+    return { index, mission: await index.readOne(this.name, "committed") };
   }
 
   async derive(target: Target, journal: Journal): ReturnType<ClaimSource["derive"]> {
-    const { shelf, mission } = await this.read(journal);
-    const { context } = shelf;
-    const working = await shelf.readOne(this.name, "working");
+    const { index, mission } = await this.read(journal);
+    const { context } = index;
+    const working = await index.readOne(this.name, "working");
     refuseBroken(working);
     refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
-    const claim = await deriveClaim(shelf, mission, {
+    const claim = await deriveClaim(index, mission, {
       target: target.tip,
       isUnderWay: journal.phase !== "queued",
     });
     // Once is enough, and a rebuild holds a lock that other writers wait for.
-    if (!this.hasAskedRemote) await refuseRemoteRejections(shelf, mission);
+    if (!this.hasAskedRemote) await refuseRemoteRejections(index, mission);
     this.hasAskedRemote = true;
     const open = openIssues(mission);
     if (open.length > 0) context.warn(`${this.name} has issues with no final verdict: ${listed(open)}.`);
     if (target.name !== mission.target) {
       context.warn(`${this.name} belongs on ${mission.target}, where its packages will not show as done.`);
     }
-    this.planned = { shelf, mission, claim };
+    this.planned = { index, mission, claim };
     return {
-      lanes: [...claim.lanes, ...await ledgerLane(shelf, mission, target.tip)],
+      lanes: [...claim.lanes, ...await ledgerLane(index, mission, target.tip)],
       excluded: claim.excluded,
     };
   }
 
   async closing(candidate: Written, journal: Journal): Promise<{ message: string; edits: Edit[] } | null> {
-    const { shelf: { repo }, mission, claim } = must(this.planned, "the mission's plan");
+    const { index: { repo }, mission, claim } = must(this.planned, "the mission's plan");
     const { folder: path, coordination } = mission;
     const ledger = ledgerBranch(mission);
     const isFlattened = coordination !== null && journal.target === mission.target;
@@ -108,8 +112,8 @@ class MissionSource implements ClaimSource {
 
   /** For the approved packages, except those whose lane the landing has left out. */
   private async doneEvents(journal: Journal, { approved }: MissionClaim): Promise<NewEvent[]> {
-    const { shelf, mission } = must(this.planned);
-    const actor = await actorOf(shelf.repo);
+    const { index, mission } = must(this.planned);
+    const actor = await actorOf(index.repo);
     return approved.flatMap((wp): NewEvent[] => {
       const name = laneBranch(mission, laneOf(mission, wp)?.id ?? "");
       const lane = journal.lanes.find((row) => row.name === name);
@@ -131,11 +135,11 @@ class MissionSource implements ClaimSource {
   async beforePublish(journal: Journal): Promise<string | null> {
     const planned = this.planned?.mission;
     if (!planned || journal.earlier.length > 0) return null;
-    const { shelf, mission } = await this.read(journal);
+    const { index, mission } = await this.read(journal);
     const [before, now] = [ledgerBranch(planned), ledgerBranch(mission)];
     if (before.tip === now.tip) return null;
-    await deriveClaim(shelf, mission, { target: journal.before, isUnderWay: true });
-    return now.branch !== journal.target && await isLedgerMove(shelf.repo, shelf.config, before.tip, now.tip)
+    await deriveClaim(index, mission, { target: journal.before, isUnderWay: true });
+    return now.branch !== journal.target && await isLedgerMove(index.repo, index.config, before.tip, now.tip)
       ? now.branch
       : null;
   }
@@ -156,10 +160,10 @@ class MissionSource implements ClaimSource {
   }
 
   async afterTeardown(journal: Journal): Promise<void> {
-    const { shelf, mission } = await this.read(journal);
+    const { index, mission } = await this.read(journal);
     const gone = new Set(claimedLanes(journal).filter(({ kept }) => !kept).map(({ name }) => name));
     for (const lane of mission.lanes) {
-      if (gone.has(laneBranch(mission, lane.id))) dropContext(shelf, mission, lane);
+      if (gone.has(laneBranch(mission, lane.id))) dropContext(index, mission, lane);
     }
   }
 

@@ -5,15 +5,15 @@ import { lastApproval, lastEvent, stateOf, type Transition } from "./events.ts";
 import { inDependencyOrder, reachableFrom } from "./graph.ts";
 import { type Lane, laneBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { dependenciesOf, homeBranch, laneOf, type Mission } from "./mission.ts";
-import type { Shelf } from "./mission_index.ts";
+import type { MissionIndex } from "./mission_index.ts";
 import { hasPassed } from "./states.ts";
 
 export function codeLanes(mission: Mission): Lane[] {
   return mission.lanes.filter(({ id }) => id !== PLANNING_LANE);
 }
 
-export function laneTip(shelf: Shelf, mission: Mission, lane: Lane | undefined): string | null {
-  return lane && lane.id !== PLANNING_LANE ? shelf.tipOf(laneBranch(mission, lane.id)) : null;
+export function laneTip(index: MissionIndex, mission: Mission, lane: Lane | undefined): string | null {
+  return lane && lane.id !== PLANNING_LANE ? index.tipOf(laneBranch(mission, lane.id)) : null;
 }
 
 export function isStart({ to }: Transition): boolean {
@@ -40,23 +40,27 @@ export function upstreamPackages(mission: Mission, wp: string): string[] {
 }
 
 /** The commits that `packages` were meant to build on, in any version that was approved. */
-export function upstreamHeads(shelf: Shelf, mission: Mission, packages: readonly string[]): string[] {
+export function upstreamHeads(index: MissionIndex, mission: Mission, packages: readonly string[]): string[] {
   return [...new Set(packages.flatMap((wp) => upstreamPackages(mission, wp)))].flatMap((wp) => {
     const approvals = mission.log.histories.get(wp)?.filter(({ to }) => to === "approved") ?? [];
     const heads = approvals.flatMap(({ laneHead }) => laneHead ?? []);
-    return heads.length > 0 ? heads : laneTip(shelf, mission, laneOf(mission, wp)) ?? [];
+    return heads.length > 0 ? heads : laneTip(index, mission, laneOf(mission, wp)) ?? [];
   });
 }
 
 /** The commits that `head` has and none of `bases` does. A recorded commit that git has lost counts for nothing. */
-export function commitsBeyond(shelf: Shelf, head: string, bases: readonly string[]): Promise<Commit[]> {
+export function commitsBeyond(
+  index: MissionIndex,
+  head: string,
+  bases: readonly string[],
+): Promise<Commit[]> {
   const revisions = [head, ...bases.map((base) => `^${base}`)];
-  return readCommits(shelf.repo, revisions, ["--no-merges", "--ignore-missing"]);
+  return readCommits(index.repo, revisions, ["--no-merges", "--ignore-missing"]);
 }
 
 /** Whether the package has a commit of its own at `head`. */
 export async function hasOwnCommits(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   wp: string,
   head: string,
@@ -64,32 +68,32 @@ export async function hasOwnCommits(
   const { log } = mission;
   const start = log.histories.get(wp)?.find(isStart);
   const target = homeBranch(mission).tip;
-  if (await isAncestor(shelf.repo, head, target)) {
+  if (await isAncestor(index.repo, head, target)) {
     if (start?.laneHead) return start.laneHead !== head;
     // With no record of where it began, a commit of the target's own line is not the lane's.
-    const since = await readCommits(shelf.repo, [target, `^${head}`], ["--first-parent"]);
+    const since = await readCommits(index.repo, [target, `^${head}`], ["--first-parent"]);
     return since.length > 0 && since.at(-1)?.parents[0] !== head;
   }
   const ledger = mission.ledger?.place.tip;
-  const ledgerBase = ledger && !await isAncestor(shelf.repo, head, ledger) ? [ledger] : [];
+  const ledgerBase = ledger && !await isAncestor(index.repo, head, ledger) ? [ledger] : [];
   const finishedBefore = (laneOf(mission, wp)?.packages ?? []).flatMap((other) => {
     const approval = log.histories.get(other)?.findLast(({ to, time }) =>
       to === "approved" && start !== undefined && time < start.time
     );
     return other !== wp && approval?.laneHead ? approval.laneHead : [];
   });
-  const bases = [target, ...ledgerBase, ...upstreamHeads(shelf, mission, [wp]), ...finishedBefore];
-  return (await commitsBeyond(shelf, head, bases)).length > 0;
+  const bases = [target, ...ledgerBase, ...upstreamHeads(index, mission, [wp]), ...finishedBefore];
+  return (await commitsBeyond(index, head, bases)).length > 0;
 }
 
 /** The commit at which a package was approved or done. spec-kitty records none, and then it is the lane's tip. */
-export function reviewedCommit(shelf: Shelf, mission: Mission, wp: string): string | null {
+export function reviewedCommit(index: MissionIndex, mission: Mission, wp: string): string | null {
   const recorded = lastEvent(mission.log, wp)?.laneHead ?? lastApproval(mission.log, wp)?.laneHead;
-  return recorded ?? laneTip(shelf, mission, laneOf(mission, wp));
+  return recorded ?? laneTip(index, mission, laneOf(mission, wp));
 }
 
 /** The paths that each commit changes. */
-export async function pathsTouchedBy(shelf: Shelf, commits: readonly Commit[]): Promise<string[][]> {
-  const diffs = await diffCommits(shelf.repo, commits.map(({ oid, parents }) => [parents[0] ?? oid, oid]));
+export async function pathsTouchedBy(index: MissionIndex, commits: readonly Commit[]): Promise<string[][]> {
+  const diffs = await diffCommits(index.repo, commits.map(({ oid, parents }) => [parents[0] ?? oid, oid]));
   return diffs.map((changes) => changes.map(({ path }) => path));
 }

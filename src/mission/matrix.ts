@@ -1,10 +1,10 @@
 // The issue matrix, as JSON or as the older Markdown table. Where both exist, the JSON counts.
 import { isRecord } from "../system/state_file.ts";
 import { decode } from "../system/text.ts";
-import type { FileTexts } from "./append.ts";
 import {
   Fault,
   faultAt,
+  type FileTexts,
   jsonOf,
   jsonText,
   MATRIX,

@@ -28,7 +28,7 @@ export interface MissionOptions {
 export type View = "committed" | "working";
 
 /** The repository's missions, as of one reading of its refs. */
-export class Shelf {
+export class MissionIndex {
   private constructor(
     readonly context: Context,
     readonly refs: Refs,
@@ -41,14 +41,14 @@ export class Shelf {
   ) {}
 
   /** `standIn` is the target of a landing. It counts for a mission whose own target is no local branch. */
-  static async open(context: Context, standIn?: string): Promise<Shelf> {
+  static async open(context: Context, standIn?: string): Promise<MissionIndex> {
     const { repo } = context;
     const { refs, worktrees } = await readSurvey(repo);
     const target = await resolveTarget(repo, refs).catch((error: unknown) => {
       if (hasCode(error, "no-target")) return null;
       throw error;
     });
-    const shelf = new Shelf(
+    const index = new MissionIndex(
       context,
       refs,
       worktrees,
@@ -56,8 +56,8 @@ export class Shelf {
       target?.name ?? null,
       standIn,
     );
-    await shelf.survey();
-    return shelf;
+    await index.survey();
+    return index;
   }
 
   get repo(): Repository {
@@ -249,7 +249,7 @@ function noMission(message: string): Error {
 
 export async function chooseMission(
   options: MissionOptions & CommonOptions,
-): Promise<{ shelf: Shelf; slug: string }> {
-  const shelf = await Shelf.open(await Context.open(options));
-  return { shelf, slug: await shelf.choose(options.mission) };
+): Promise<{ index: MissionIndex; slug: string }> {
+  const index = await MissionIndex.open(await Context.open(options));
+  return { index, slug: await index.choose(options.mission) };
 }

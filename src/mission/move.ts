@@ -16,7 +16,7 @@ import {
   withStates,
   worksOnTarget,
 } from "./mission.ts";
-import { chooseMission, type MissionOptions, type Shelf } from "./mission_index.ts";
+import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 
 /** What {@linkcode movePackage} takes. */
@@ -59,12 +59,12 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
   if (!to) throw usageError(`The state is one of ${STATES.join(", ")}, not "${options.to}".`);
   const [reason, reviewRef] = [options.reason?.trim() || undefined, options.reviewRef?.trim() || undefined];
   const chosen = await chooseMission(options);
-  const actor = await actorOf(chosen.shelf.repo, options.actor);
+  const actor = await actorOf(chosen.index.repo, options.actor);
 
-  return await throughGate(chosen.shelf, chosen.slug, "ledger", async ({ shelf, mission, commit }) => {
+  return await throughGate(chosen.index, chosen.slug, "ledger", async ({ index, mission, commit }) => {
     const wp = packageNamed(mission, options.package);
     const from = stateOf(mission.log, wp);
-    const laneHead = laneTip(shelf, mission, laneOf(mission, wp));
+    const laneHead = laneTip(index, mission, laneOf(mission, wp));
     const result = {
       mission: mission.slug,
       package: wp,
@@ -78,7 +78,7 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
     if (from === to && !isNewApproval) return { ...result, commit: null };
 
     const move = { wp, from, to, reason, reviewRef };
-    if (!options.force) await refuseUnlessAllowed(shelf, mission, move);
+    if (!options.force) await refuseUnlessAllowed(index, mission, move);
     else if (!reason) throw lacking("A forced move needs a reason.", "--reason");
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
     const verdict = hasPassed(to) ? "approved" : "changes_requested";
@@ -112,7 +112,7 @@ function lacking(message: string, flag: string): HoldfastError {
 }
 
 async function refuseUnlessAllowed(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   { wp, from, to, reason, reviewRef }: Pick<MoveOptions, "reason" | "reviewRef"> & {
     wp: string;
@@ -140,8 +140,8 @@ async function refuseUnlessAllowed(
   }
   if (need === "dependencies") refuseUnmetDependencies(mission, wp);
   if (need === "commits" && mission.lanesFile && !worksOnTarget(mission, wp)) {
-    const head = laneTip(shelf, mission, laneOf(mission, wp));
-    if (head !== null && await hasOwnCommits(shelf, mission, wp, head)) return;
+    const head = laneTip(index, mission, laneOf(mission, wp));
+    if (head !== null && await hasOwnCommits(index, mission, wp, head)) return;
     throw refusal(
       "no-commits",
       `${wp} has no commit of its own in its lane, so there is nothing to review.`,

@@ -14,7 +14,7 @@ import { laneBranch, LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
 import { homeBranch, laneOf, type Mission, missionCommand, withStates } from "./mission.ts";
 import { PACKAGE_FILE } from "./packages.ts";
-import { chooseMission, type MissionOptions, type Shelf } from "./mission_index.ts";
+import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
 import { describeProblem, jsonText, LANES, LEDGER_FILES } from "./source_file.ts";
 import { isClosed } from "./states.ts";
 import { validatePackages } from "./validate.ts";
@@ -38,13 +38,13 @@ export interface PlanResult {
 /** Validates a mission's packages, gives them lanes, and commits both on the target. */
 export async function planMission(options: MissionOptions & CommonOptions = {}): Promise<PlanResult> {
   const chosen = await chooseMission(options);
-  return await throughGate(chosen.shelf, chosen.slug, "adopting", async ({ shelf, mission, commit }) => {
-    const { context } = shelf;
-    await refusePackagesElsewhere(shelf, mission);
-    refuseInvalid(shelf, mission);
-    const layout = layOut(mission, startedLanes(shelf, mission));
+  return await throughGate(chosen.index, chosen.slug, "adopting", async ({ index, mission, commit }) => {
+    const { context } = index;
+    await refusePackagesElsewhere(index, mission);
+    refuseInvalid(index, mission);
+    const layout = layOut(mission, startedLanes(index, mission));
     refuseStranding(mission, layout);
-    const adopted = await uncommittedDefinition(shelf, mission);
+    const adopted = await uncommittedDefinition(index, mission);
     const text = lanesText(mission, layout);
     return {
       mission: mission.slug,
@@ -61,7 +61,7 @@ export async function planMission(options: MissionOptions & CommonOptions = {}):
   });
 }
 
-function refuseInvalid({ context }: Shelf, mission: Mission): void {
+function refuseInvalid({ context }: MissionIndex, mission: Mission): void {
   if (mission.packages.size === 0) {
     throw refusal(
       "invalid-plan",
@@ -84,7 +84,7 @@ function refuseInvalid({ context }: Shelf, mission: Mission): void {
 }
 
 /** A plan that left out what its caller has just written would look like success. */
-async function refusePackagesElsewhere({ caller, repo }: Shelf, mission: Mission): Promise<void> {
+async function refusePackagesElsewhere({ caller, repo }: MissionIndex, mission: Mission): Promise<void> {
   const home = homeBranch(mission);
   if (!caller || caller === home.checkout) return;
   const place = { branch: caller.ref && branchName(caller.ref), tip: caller.head, checkout: caller };
@@ -103,7 +103,7 @@ async function refusePackagesElsewhere({ caller, repo }: Shelf, mission: Mission
   );
 }
 
-function startedLanes({ refs, config }: Shelf, mission: Mission): Set<string> {
+function startedLanes({ refs, config }: MissionIndex, mission: Mission): Set<string> {
   const under = (prefix: string): string[] => [...refs.under(prefix + laneBranch(mission, "")).keys()];
   return new Set(
     [...under(HEADS), ...under(`refs/remotes/${config.remote}/`)].filter((id) => id.startsWith("lane-")),
@@ -130,7 +130,7 @@ function refuseStranding(mission: Mission, { lanes }: Layout): void {
 }
 
 /** The files that the plan was computed from and that only the checkout has, as git would commit them. */
-async function uncommittedDefinition({ repo }: Shelf, mission: Mission): Promise<Adopted[]> {
+async function uncommittedDefinition({ repo }: MissionIndex, mission: Mission): Promise<Adopted[]> {
   const { home, folder } = mission;
   const names = home.uncommitted.filter((name) => name !== LANES && !LEDGER_FILES.includes(name)).sort();
   if (names.length === 0) return [];

@@ -7,13 +7,13 @@ import { listed } from "../system/text.ts";
 import { lastEvent, parseLog, stateOf } from "./events.ts";
 import { committedFolders } from "./folders.ts";
 import { ledgerBranch, type Mission } from "./mission.ts";
-import type { Shelf } from "./mission_index.ts";
+import type { MissionIndex } from "./mission_index.ts";
 import { brokenMission, LOG, type MissionProblem } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
 /** Refuses if the remote's ledger has a last word against a package that is approved here. */
-export async function refuseRemoteRejections(shelf: Shelf, mission: Mission): Promise<void> {
-  const { repo, context, config: { remote } } = shelf;
+export async function refuseRemoteRejections(index: MissionIndex, mission: Mission): Promise<void> {
+  const { repo, context, config: { remote } } = index;
   const { branch, tip } = ledgerBranch(mission);
   const asked = repo.settings.subsections("remote", "url").has(remote)
     ? (await fetchTip(repo, remote, branchRef(branch))).tip
@@ -21,7 +21,7 @@ export async function refuseRemoteRejections(shelf: Shelf, mission: Mission): Pr
   if (asked === undefined) {
     context.warn(`${remote} did not answer, so its ${branch} counts as it was last fetched.`);
   }
-  const theirs = asked ?? shelf.refs.tips.get(`refs/remotes/${remote}/${branch}`);
+  const theirs = asked ?? index.refs.tips.get(`refs/remotes/${remote}/${branch}`);
   if (theirs === undefined || await isAncestor(repo, theirs, tip)) return;
 
   const place = { branch: `${remote}/${branch}`, tip: theirs };

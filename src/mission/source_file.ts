@@ -160,3 +160,6 @@ export function brokenMission(slug: string, problems: MissionProblem[]): Holdfas
     },
   );
 }
+
+/** New content for files of a mission's folder, by their name in it. */
+export type FileTexts = Record<string, string>;

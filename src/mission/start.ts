@@ -25,7 +25,7 @@ import {
   worksOnTarget,
 } from "./mission.ts";
 import { eventIn, refuseUnmetDependencies } from "./move.ts";
-import { type MissionOptions, Shelf } from "./mission_index.ts";
+import { MissionIndex, type MissionOptions } from "./mission_index.ts";
 import { LOG, SNAPSHOT } from "./source_file.ts";
 import { hasPassed, type PackageState } from "./states.ts";
 import { clearHalfMadeLanes, contextPath, openWorktree, writeContext } from "./workspace.ts";
@@ -73,32 +73,32 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
   const { repo } = context;
   const { recover = false } = options;
   if (recover) await clearHalfMadeLanes(context);
-  const first = await Shelf.open(context);
+  const first = await MissionIndex.open(context);
   const [slug, actor] = await Promise.all([first.choose(options.mission), actorOf(repo, options.actor)]);
 
   // Two turns at the gate, as a lane's setup may take minutes and must not hold up other writers.
-  const { shelf, mission, wp, lane } = await throughGate(
+  const { index, mission, wp, lane } = await throughGate(
     first,
     slug,
     "ledger",
-    ({ shelf, mission, working }) => {
+    ({ index, mission, working }) => {
       const wp = packageNamed(mission, options.package);
       if (stepsToStart(mission, wp, recover).length > 0) {
         refuseUncommitted(working, ledgerBranch(mission).branch, [LOG, SNAPSHOT]);
       }
-      return Promise.resolve({ shelf, mission, wp, lane: plannedLane(mission, wp) });
+      return Promise.resolve({ index, mission, wp, lane: plannedLane(mission, wp) });
     },
   );
   const home = homeBranch(mission);
   const isOnTarget = worksOnTarget(mission, wp);
   const place = isOnTarget
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
-    : await readyLane(shelf, mission, wp, lane, recover);
+    : await readyLane(index, mission, wp, lane, recover);
 
-  return await throughGate(shelf, slug, "ledger", async ({ shelf, mission, commit }) => {
+  return await throughGate(index, slug, "ledger", async ({ index, mission, commit }) => {
     const steps = stepsToStart(mission, wp, recover);
     const events = steps.map((to): NewEvent => ({
-      ...eventIn(mission, wp, laneTip(shelf, mission, lane)),
+      ...eventIn(mission, wp, laneTip(index, mission, lane)),
       to,
       actor,
     }));
@@ -140,20 +140,20 @@ function plannedLane(mission: Mission, wp: string): Lane {
 }
 
 async function readyLane(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   wp: string,
   lane: Lane,
   recover: boolean,
 ): Promise<Pick<StartedPackage, "branch" | "path" | "merged">> {
-  const { context, repo, refs } = shelf;
+  const { context, repo, refs } = index;
   const branch = laneBranch(mission, lane.id);
   const recovery = missionCommand(mission, "mission", "start", wp, "--recover");
-  const incoming = await foundations(shelf, mission, wp);
+  const incoming = await foundations(index, mission, wp);
   const record = laneRecords(repo).get(branch);
-  const attached = record?.isReady === false ? undefined : checkoutsOf(shelf.worktrees, branchRef(branch))[0];
-  const isKnown = record !== undefined || shelf.tipOf(branch) !== null;
-  if (!isKnown && !recover && exists(contextPath(shelf, mission, lane))) {
+  const attached = record?.isReady === false ? undefined : checkoutsOf(index.worktrees, branchRef(branch))[0];
+  const isKnown = record !== undefined || index.tipOf(branch) !== null;
+  if (!isKnown && !recover && exists(contextPath(index, mission, lane))) {
     throw refusal(
       "needs-recovery",
       `${lane.id} has a context file, but neither a worktree nor a branch. Nothing changed.`,
@@ -163,7 +163,7 @@ async function readyLane(
 
   const target = await resolveTarget(repo, refs, homeBranch(mission).branch);
   const path = attached?.path ??
-    await openWorktree(shelf, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
+    await openWorktree(index, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
       .catch((error: unknown) => {
         throw withRecovery(error, recovery);
       });
@@ -181,7 +181,7 @@ async function readyLane(
     if (mode !== "up-to-date") merged.push(other.name);
   }
   const base = laneRecords(repo).get(branch)?.base ?? must(await readRef(repo, branchRef(branch)));
-  writeContext(shelf, mission, lane, { wp, path, base });
+  writeContext(index, mission, lane, { wp, path, base });
   return { branch, path, merged };
 }
 
@@ -197,7 +197,7 @@ function withRecovery(thrown: unknown, command: string): HoldfastError {
 
 /** What the package builds on: other lanes at their approved commits, and the target where the work is there. */
 async function foundations(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   wp: string,
 ): Promise<{ name: string; tip: string }[]> {
@@ -212,10 +212,10 @@ async function foundations(
     if ((isDone || worksOnTarget(mission, other)) && state !== "in_progress") {
       found.push({ name: home.branch, tip: home.tip });
     }
-    const tip = reviewedCommit(shelf, mission, other);
-    if (!lane || tip === null || (isDone && laneTip(shelf, mission, lane) === null)) continue;
+    const tip = reviewedCommit(index, mission, other);
+    if (!lane || tip === null || (isDone && laneTip(index, mission, lane) === null)) continue;
     const name = laneBranch(mission, lane.id);
-    if ((await missingObjects(shelf.repo, [tip])).length > 0) {
+    if ((await missingObjects(index.repo, [tip])).length > 0) {
       throw refusal(
         "unknown-lane",
         `${wp} builds on ${other}, whose approved commit ${short(tip)} is not in this repository.`,

@@ -1,6 +1,6 @@
 // Joining two copies of the ledger's files, so that no row of either is lost and neither is merged as text.
 import { decode } from "../system/text.ts";
-import { type FileTexts, type NewEvent, withEvents, withLines } from "./append.ts";
+import { type NewEvent, withEvents, withLines } from "./append.ts";
 import { isSameRow, parseLog } from "./events.ts";
 import type { Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix, withVerdict } from "./matrix.ts";
@@ -8,6 +8,7 @@ import type { Mission } from "./mission.ts";
 import {
   brokenMission,
   composed,
+  type FileTexts,
   LOG,
   MATRIX,
   type MissionProblem,

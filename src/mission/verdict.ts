@@ -44,7 +44,7 @@ export async function recordVerdict(options: VerdictOptions & CommonOptions): Pr
   }
   const chosen = await chooseMission(options);
 
-  return await throughGate(chosen.shelf, chosen.slug, "ledger", async ({ mission, working, commit }) => {
+  return await throughGate(chosen.index, chosen.slug, "ledger", async ({ mission, working, commit }) => {
     const ledger = ledgerBranch(mission).branch;
     const result = { mission: mission.slug, issue, verdict, ledger };
     // A new JSON matrix would hide a table that is not committed yet.

@@ -12,14 +12,14 @@ import { randomId } from "../system/text.ts";
 import { stampOf } from "./append.ts";
 import { BRANCH_PREFIX, type Lane, laneBranch } from "./lanes_file.ts";
 import { dependenciesOf, type Mission } from "./mission.ts";
-import type { Shelf } from "./mission_index.ts";
+import type { MissionIndex } from "./mission_index.ts";
 import { jsonText } from "./source_file.ts";
 
 const CREATOR = "holdfast";
 
 /** Makes or recovers the worktree of `branch` under the name `folder`, and returns its path. */
 export async function openWorktree(
-  { context, repo, worktrees }: Shelf,
+  { context, repo, worktrees }: MissionIndex,
   target: Target,
   branch: string,
   folder: string,
@@ -38,12 +38,12 @@ export async function clearHalfMadeLanes({ repo }: Context): Promise<void> {
   }
 }
 
-function rootOf({ repo, worktrees }: Shelf): string {
+function rootOf({ repo, worktrees }: MissionIndex): string {
   return worktrees.find(({ isMain }) => isMain)?.path ?? repo.commonDir;
 }
 
-export function contextPath(shelf: Shelf, { slug }: Mission, { id }: Lane): string {
-  return join(rootOf(shelf), ".kittify/workspaces", `${slug}-${id}.json`);
+export function contextPath(index: MissionIndex, { slug }: Mission, { id }: Lane): string {
+  return join(rootOf(index), ".kittify/workspaces", `${slug}-${id}.json`);
 }
 
 function readContext(path: string): Record<string, unknown> {
@@ -57,12 +57,12 @@ function readContext(path: string): Record<string, unknown> {
 }
 
 export function writeContext(
-  shelf: Shelf,
+  index: MissionIndex,
   mission: Mission,
   lane: Lane,
   { wp, path, base }: Record<"wp" | "path" | "base", string>,
 ): void {
-  const file = contextPath(shelf, mission, lane);
+  const file = contextPath(index, mission, lane);
   const text = jsonText({
     created_at: stampOf(),
     created_by: CREATOR,
@@ -77,7 +77,7 @@ export function writeContext(
     lane_id: lane.id,
     lane_wp_ids: lane.packages,
     branch_name: laneBranch(mission, lane.id),
-    worktree_path: relative(rootOf(shelf), path),
+    worktree_path: relative(rootOf(index), path),
   });
   // Contexts describe one machine, and must not show as untracked work.
   const ignoreFile = join(dirname(file), ".gitignore");
@@ -86,7 +86,7 @@ export function writeContext(
 }
 
 /** For a lane that is gone. A context that another tool made is left to that tool. */
-export function dropContext(shelf: Shelf, mission: Mission, lane: Lane): void {
-  const file = contextPath(shelf, mission, lane);
+export function dropContext(index: MissionIndex, mission: Mission, lane: Lane): void {
+  const file = contextPath(index, mission, lane);
   if (readContext(file).created_by === CREATOR) removeFile(file);
 }

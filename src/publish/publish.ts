@@ -49,8 +49,6 @@ export function moveLockName(ref: string): string {
   return `moves of ${branchName(ref)}`;
 }
 
-const heldMoveLocks = new WeakMap<Context, Set<string>>();
-
 /**
  * The short lock around one move of a branch and its checkouts. It is never held over a check.
  * A writer that reads the tip, builds on it and publishes may hold it around all three.
@@ -61,8 +59,7 @@ export async function withMoveLock<T>(
   id: string,
   work: () => Promise<T>,
 ): Promise<T> {
-  const held = heldMoveLocks.get(context) ?? new Set();
-  heldMoveLocks.set(context, held);
+  const held = context.heldMoveLocks;
   if (held.has(ref)) return await work();
   return await withLock(context, moveLockName(ref), id, async () => {
     held.add(ref);

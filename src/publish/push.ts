@@ -45,7 +45,7 @@ export async function pushTarget(context: Context, target: Target, landed: strin
       writes: [`refs/remotes/${remote}/${target.name}`],
       values: [target.tip],
       // ssh and credential helpers may have to ask on the terminal.
-      sheltered: false,
+      ownProcessGroup: false,
       config: { [`remote.${remote}.mirror`]: "false" },
     },
   );

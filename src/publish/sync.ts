@@ -21,9 +21,9 @@ import { type GitCall, gitFailure, nulTerminated } from "../git/process.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Checkout, gitIn, type Worktree } from "../git/worktrees.ts";
 import {
+  type CheckoutToSync,
+  checkoutToSyncIn,
   dropMove,
-  type Follower,
-  followerIn,
   lacksHardLinks,
   type Move,
   privateIndexPath,
@@ -31,7 +31,7 @@ import {
   saveMove,
   takeIndexLock,
 } from "../checkout/move_record.ts";
-import { strangersInTheWay } from "../checkout/obstacles.ts";
+import { untrackedOrIgnoredInTheWay } from "../checkout/obstacles.ts";
 import { classify, isLagging, type Leftover, type Verdict } from "../preflight.ts";
 import { ReplacedFiles } from "../checkout/replaced_files.ts";
 import { listed, randomId } from "../system/text.ts";
@@ -61,8 +61,8 @@ export async function catchUp(
   const behind = verdicts.filter(isLagging);
   for (const { checkout } of behind) if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
   for (const verdict of behind) await clearLeftovers(context, verdict, move.id);
-  const followers = behind.map(({ checkout, base }) => ({ ...followerIn(move, checkout), base }));
-  await follow(context, { ...move, to: head, checkouts: followers }, checkouts);
+  const checkoutsToSync = behind.map(({ checkout, base }) => ({ ...checkoutToSyncIn(move, checkout), base }));
+  await follow(context, { ...move, to: head, checkouts: checkoutsToSync }, checkouts);
   for (const checkout of [...checkouts, ...move.checkouts]) releaseIndexLock(checkout, move.ref);
   for (const { checkout } of behind) context.note(`Brought the checkout in ${checkout.path} along.`);
 }
@@ -83,10 +83,10 @@ function refuseUnlessSafe(verdict: Verdict, move: Move, options: CatchUpOptions)
 export async function follow(context: Context, move: Move, checkouts: Worktree[]): Promise<void> {
   const { repo } = context;
   for (const checkout of checkouts) {
-    const follower = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
-    if (!follower) continue;
+    const toSync = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
+    if (!toSync) continue;
     try {
-      await followOne(context, move, follower);
+      await followOne(context, move, toSync);
     } catch (error) {
       // The index lock stays: it keeps anyone from committing what the lagging index shows.
       throw syncFailed(checkout, move, messageOf(error));
@@ -96,25 +96,27 @@ export async function follow(context: Context, move: Move, checkouts: Worktree[]
   dropMove(repo, move.ref);
 }
 
-async function followOne(context: Context, move: Move, follower: Follower): Promise<void> {
+async function followOne(context: Context, move: Move, toSync: CheckoutToSync): Promise<void> {
   const { repo } = context;
-  const incoming = await changesBetween(repo, follower.base, move.to);
+  const incoming = await changesBetween(repo, toSync.base, move.to);
   if (incoming.length > 0) {
     // git checks for edits itself, but not for an ignored file that has appeared since we looked.
-    const strangers = await strangersNotInIndex(
+    const untrackedOrIgnored = await notInIndex(
       repo,
-      follower,
-      await strangersInTheWay(repo, follower, incoming),
+      toSync,
+      await untrackedOrIgnoredInTheWay(repo, toSync, incoming),
     );
-    if (strangers.length > 0) throw new Error(`these have appeared in the way: ${listed(strangers)}.`);
-    follower.progress = "syncing";
+    if (untrackedOrIgnored.length > 0) {
+      throw new Error(`these have appeared in the way: ${listed(untrackedOrIgnored)}.`);
+    }
+    toSync.progress = "syncing";
     saveMove(repo, move);
     const old = incoming.filter(({ from }) => isRegularFile(from)).map(({ path }) => path);
-    const replaced = new ReplacedFiles(repo, move.id, follower, old);
+    const replaced = new ReplacedFiles(repo, move.id, toSync, old);
     try {
       await onPrivateIndex(
-        follower,
-        (call) => readTwoTrees(repo, follower, move.to, call, replaced.gitConfig),
+        toSync,
+        (call) => readTwoTrees(repo, toSync, move.to, call, replaced.gitConfig),
       );
     } finally {
       for (const path of replaced.release()) {
@@ -122,7 +124,7 @@ async function followOne(context: Context, move: Move, follower: Follower): Prom
       }
     }
   }
-  follower.progress = "synced";
+  toSync.progress = "synced";
   saveMove(repo, move);
 }
 
@@ -153,13 +155,13 @@ export async function stageAdopted(
 /** Never a hard reset: this refuses where a file was edited after the proof. */
 async function readTwoTrees(
   repo: Repository,
-  follower: Follower,
+  toSync: CheckoutToSync,
   to: string,
   call: GitCall,
   hints: Record<string, string>,
 ): Promise<void> {
-  const git = gitIn(repo, follower);
-  const args = ["read-tree", "-m", "-u", "--no-recurse-submodules", follower.base, to];
+  const git = gitIn(repo, toSync);
+  const args = ["read-tree", "-m", "-u", "--no-recurse-submodules", toSync.base, to];
   // git writes many files in parallel only if it is told to.
   const config = {
     "checkout.workers": repo.settings.get("checkout.workers") ??
@@ -173,7 +175,7 @@ async function readTwoTrees(
 }
 
 /** An index that has some of the incoming paths already owns their files. */
-async function strangersNotInIndex(repo: Repository, checkout: Checkout, paths: string[]): Promise<string[]> {
+async function notInIndex(repo: Repository, checkout: Checkout, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const indexed = new Set(await gitIn(repo, checkout).fields(["ls-files", "-z"]));
   return paths.filter((path) => !indexed.has(path));
@@ -192,7 +194,7 @@ async function onPrivateIndex(checkout: Checkout, work: (call: GitCall) => Promi
     fs.copyFileSync(index, twin);
     fs.utimesSync(twin, stats.atime, Math.floor(stats.mtimeMs / 1000));
   }
-  await work({ env: { GIT_INDEX_FILE: twin }, sheltered: true });
+  await work({ env: { GIT_INDEX_FILE: twin }, ownProcessGroup: true });
   fs.renameSync(twin, index);
 }
 

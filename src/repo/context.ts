@@ -29,6 +29,8 @@ export interface CommonOptions {
 /** A repository, and the caller's ways to hear from a job and to stop it. */
 export class Context {
   readonly warnings: string[] = [];
+  /** The refs whose move lock this job holds. A step inside that lock does not queue for it again. */
+  readonly heldMoveLocks = new Set<string>();
 
   constructor(readonly repo: Repository, readonly options: CommonOptions) {}
 

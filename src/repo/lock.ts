@@ -2,14 +2,13 @@
 // File names are never reused, so removing a dead caller's file cannot harm a living one.
 import fs from "node:fs";
 import process from "node:process";
-import { sleep } from "../system/async.ts";
-import type { Context } from "./context.ts";
 import { join } from "../deps.ts";
+import { clearStaleGitLocks } from "../git/locks.ts";
+import type { Repository } from "../git/repository.ts";
+import { sleep } from "../system/async.ts";
+import { STARTED_BY } from "../system/environment.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { listFolder, removeFile } from "../system/files.ts";
-import { STARTED_BY } from "../git/process.ts";
-import type { Repository } from "../git/repository.ts";
-import { clearStaleGitLocks } from "../git/locks.ts";
 import {
   type Identity,
   isIdentity,
@@ -20,6 +19,7 @@ import {
 } from "../system/processes.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { fileKey, quote, randomId } from "../system/text.ts";
+import type { Context } from "./context.ts";
 
 const DEFAULT_WAIT_SECONDS = 600;
 /** Whoever started us is probably waiting for us, unless we were sent to the background. */
@@ -123,7 +123,7 @@ export async function withLock<T>(
 /** A killed run may have held locks that nobody will ever queue for again, and its git may have held some too. */
 async function sweepUpAfterTheDead(context: Context): Promise<void> {
   for (const entry of lockEntries(context.repo)) if (entry.liveness === "dead") await removeDeadEntry(entry);
-  await clearStaleGitLocks(context);
+  await clearStaleGitLocks(context.repo, (message) => context.note(message));
 }
 
 async function waitOut(context: Context, name: string, listAhead: () => Ticket[]): Promise<void> {

@@ -1,11 +1,7 @@
 // The scratch worktree in which someone resolves a conflict, and reading the resolution out of it.
 import fs from "node:fs";
-import type { Conflict } from "../build/chain.ts";
-import type { Resolution } from "../claim/claim.ts";
-import type { Context } from "../repo/context.ts";
+import type { Conflict, Resolution } from "../claim/claim.ts";
 import { basename, join } from "../deps.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
 import { readCheckout } from "../git/checkout.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import { byPath, type Change, diffTrees } from "../git/diff.ts";
@@ -16,9 +12,12 @@ import { type Repository, withTemporaryFolder } from "../git/repository.ts";
 import { type Checkout, gitIn } from "../git/worktrees.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import type { Journal, OpenConflict } from "../journal/journal.ts";
-import { fillScratch, layOutScratch, UNOBSERVED } from "./scratch.ts";
 import { trashWorktree } from "../lane/teardown.ts";
+import type { Context } from "../repo/context.ts";
+import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
 import { listed, randomId } from "../system/text.ts";
+import { fillScratch, layOutScratch, UNOBSERVED } from "./scratch.ts";
 
 /** In its admin folder once the conflict has been laid out in full. Until then nobody has worked there. */
 const READY_FILE = "holdfast-ready";
@@ -76,7 +75,7 @@ export async function startMerge(
   // git labels the markers with what this variable says.
   const result = await gitIn(repo, checkout).attempt(args, {
     config,
-    sheltered: true,
+    ownProcessGroup: true,
     env: { [`GITHEAD_${commit}`]: label },
   });
   if (!exists(join(checkout.gitDir, "MERGE_HEAD"))) throw gitFailure(args, result);

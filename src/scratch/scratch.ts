@@ -43,7 +43,7 @@ export async function fillScratch(repo: Repository, scratch: Checkout, commit: s
   for (const lock of ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "reftable/tables.list.lock"]) {
     removeFile(join(scratch.gitDir, lock));
   }
-  const call = { ...UNOBSERVED, sheltered: true };
+  const call = { ...UNOBSERVED, ownProcessGroup: true };
   await git.bytes(["update-ref", "--no-deref", "HEAD", commit], call);
   await git.bytes(
     ["read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules", commit],

@@ -1,14 +1,14 @@
 // `copy` and `setup`: making a new lane or a scratch checkout fit to work in.
 import fs from "node:fs";
+import { dirname, join } from "../deps.ts";
+import { listIgnored } from "../git/checkout.ts";
+import { listWorktrees } from "../git/worktrees.ts";
+import { checkoutsOf } from "../preflight.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { dirname, join } from "../deps.ts";
+import type { Environment } from "../system/environment.ts";
 import { exists, isWithin, makeFolder } from "../system/files.ts";
-import { listIgnored } from "../git/checkout.ts";
-import type { Environment } from "../git/process.ts";
-import { listWorktrees } from "../git/worktrees.ts";
 import { pathMatcher } from "../system/glob.ts";
-import { checkoutsOf } from "../preflight.ts";
 import { type ProgramResult, runShell } from "../system/shell.ts";
 
 export interface Preparation {

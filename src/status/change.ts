@@ -1,12 +1,12 @@
 // The recovery summary of a staged change.
 import { dirname, join, relative, resolve } from "../deps.ts";
-import { isWithin } from "../system/files.ts";
 import type { Commit } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
+import { isWithin } from "../system/files.ts";
 import { printable } from "../system/text.ts";
 import type { Artifact, ChangeState } from "./change_state.ts";
 import { evidenceOf, type PlanSlice, type Review, reviewOf, slicesOf } from "./documents.ts";
-import type { NextStep } from "./next.ts";
+import type { NextStep } from "./next_step.ts";
 import { part, type Warn } from "./parts.ts";
 import { CURRENT_FILE, type Reading, readInProject } from "./project.ts";
 import { commitsOfChange, type Mismatch, mismatchesOf, reconcileSlices, type Slice } from "./slices.ts";

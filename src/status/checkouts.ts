@@ -7,7 +7,7 @@ import { uncommittedPaths } from "../git/checkout.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { lookInto } from "../checkout/lane_work.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
 import type { LockEntry } from "../repo/lock.ts";
 import { pendingMove } from "../checkout/move_record.ts";
 import { classify, isLagging } from "../preflight.ts";
@@ -78,7 +78,7 @@ async function look(
     lag: null,
   };
   if (ref !== null && isBeingMoved(locks, ref)) return plain;
-  const { state } = await lookInto(repo, worktree);
+  const { state } = await inspectWorktree(repo, worktree);
   if (state === null) return plain;
 
   const move = ref === null ? null : pendingMove(repo, ref, [worktree]);

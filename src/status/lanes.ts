@@ -1,12 +1,13 @@
 // Each lane against the target: its state, how far the two are apart, and what it would conflict with.
-import { type Audit, auditLanes } from "../audit/audit.ts";
+import { auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
 import { type Clash, predictClashes } from "../audit/clashes.ts";
-import type { Context } from "../repo/context.ts";
-import { withoutKeepingObjects } from "../git/repository.ts";
 import type { History } from "../audit/history.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
-import type { Target } from "../repo/target.ts";
+import { withoutKeepingObjects } from "../git/repository.ts";
 import { rowOfAudit } from "../jobs/verify.ts";
+import type { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import { part } from "./parts.ts";

@@ -4,17 +4,8 @@ import { count, listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
-import type { StatusResult } from "./status.ts";
-
-/** What to do next. */
-export interface NextStep {
-  /** A command line, or the name of a skill. */
-  action: string;
-  /** Why. */
-  reason: string;
-}
-
-export type Findings = Omit<StatusResult, "next" | "warnings">;
+import type { NextStep } from "./next_step.ts";
+import type { Findings } from "./result.ts";
 
 /** `here` is the caller's worktree, whose lane comes before the others. */
 export function nextStep(found: Findings, here: string | null, targetFlag: string): NextStep | null {

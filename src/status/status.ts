@@ -1,25 +1,21 @@
 // `status`: where things stand, rebuilt from what is on disk. It writes nothing, and takes no lock.
-import { ahead } from "../system/async.ts";
-import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
 import { join, relative } from "../deps.ts";
-import type { DeriveRun } from "../derive/runs.ts";
-import { hasCode, messageOf } from "../system/errors.ts";
-import { exists, isWithin } from "../system/files.ts";
 import { listUntrackedFiles } from "../git/path_history.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
-import type { OpenMission } from "../mission/board.ts";
+import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
+import { ahead } from "../system/async.ts";
+import { hasCode, messageOf } from "../system/errors.ts";
+import { exists, isWithin } from "../system/files.ts";
 import { printable, quote } from "../system/text.ts";
 import { type ChangeStatus, isBeingBuilt, summariseChange, uninstalledMessage } from "./change.ts";
 import { readChangeState } from "./change_state.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import { phasesOf, type RoadmapPhase } from "./documents.ts";
-import type { OpenLanding } from "./landings.ts";
-import type { LaneStatus } from "./lanes.ts";
-import { type NextStep, nextStep } from "./next.ts";
+import { nextStep } from "./next.ts";
 import { part, type Warn } from "./parts.ts";
 import { findProject, readInProject } from "./project.ts";
+import type { StatusResult } from "./result.ts";
 import { NO_REPOSITORY, survey } from "./survey.ts";
-import type { OddWorktree } from "./worktrees.ts";
 
 const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 
@@ -27,38 +23,6 @@ const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 export interface StatusOptions extends CommonOptions {
   /** Default: that of the open landing, else as for `land`. */
   target?: string;
-}
-
-/** Where things stand. A part that could not be read is empty, and `warnings` says why. */
-export interface StatusResult {
-  /** The one thing to do next; null where nothing is unfinished. */
-  next: NextStep | null;
-  /** The branch that the lanes were measured against. */
-  target: string | null;
-  /** Its tip. */
-  tip: string | null;
-  /** The open landings, oldest first. */
-  landings: OpenLanding[];
-  /** The derive runs that have not reached the end. */
-  derives: DeriveRun[];
-  /** Every worktree that could be looked into. */
-  checkouts: CheckoutStatus[];
-  /** The branches whose move, by anything but an open landing, was cut short. */
-  unfinishedMoves: string[];
-  /** Every branch but the target, the protected and the derived. */
-  lanes: LaneStatus[];
-  /** The stray, missing, orphaned and half-made worktrees. */
-  worktrees: OddWorktree[];
-  /** The missions that have work left. */
-  missions: OpenMission[];
-  /** The staged change that is active. */
-  change: ChangeStatus | null;
-  /** The phases of the project's roadmap. */
-  roadmap: RoadmapPhase[];
-  /** What the trash takes up, and how many jobs have put something there. Past 10,000 files, `bytes` is a lower bound. */
-  trash: { bytes: number; isExact: boolean; jobs: number };
-  /** Whatever could not be read, and why. */
-  warnings: string[];
 }
 
 /** Reports on a repository, a project with a staged change, or both. It rejects only where there is neither. */

@@ -1,22 +1,22 @@
 // Everything that a repository has to tell. The slow parts, the looks and the audit, run side by side.
-import { ahead } from "../system/async.ts";
-import type { Context } from "../repo/context.ts";
+import { unprotectedBranches } from "../audit/lanes.ts";
+import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
+import { trashRoot, trashSize } from "../checkout/trash.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
-import { listFolder } from "../system/files.ts";
 import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { halfMadeWorktrees } from "../lane/half_made.ts";
-import { unprotectedBranches } from "../audit/lanes.ts";
-import { lockEntries } from "../repo/lock.ts";
 import { openMissions } from "../mission/board.ts";
-import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
+import type { Context } from "../repo/context.ts";
+import { lockEntries } from "../repo/lock.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
-import { trashRoot, trashSize } from "../checkout/trash.ts";
+import { ahead } from "../system/async.ts";
+import { listFolder } from "../system/files.ts";
 import { isBeingMoved, lookIntoCheckouts } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
 import { auditAll, laneStatus } from "./lanes.ts";
-import type { Findings } from "./next.ts";
 import { part } from "./parts.ts";
+import type { Findings } from "./result.ts";
 import { faultOf, stateFiles } from "./state_files.ts";
 import { halfMadeRow, oddWorktrees } from "./worktrees.ts";
 

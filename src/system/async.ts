@@ -17,7 +17,7 @@ export async function mapLimited<T, R>(
   return results;
 }
 
-/** Marks work that runs ahead: its failure surfaces where it is awaited, or nowhere. */
+/** LandingTrailers work that runs ahead: its failure surfaces where it is awaited, or nowhere. */
 export function ahead<T>(work: Promise<T>): Promise<T> {
   work.catch(() => {});
   return work;

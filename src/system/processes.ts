@@ -2,11 +2,11 @@
 import fs from "node:fs";
 import os from "node:os";
 import process from "node:process";
-import { sleep } from "./async.ts";
 import { basename } from "../deps.ts";
+import { sleep } from "./async.ts";
+import { OWNER_MARK, OWNER_TOKEN } from "./environment.ts";
 import { hasCode } from "./errors.ts";
 import { isWithin, listFolder } from "./files.ts";
-import { OWNER_MARK, OWNER_TOKEN } from "../git/process.ts";
 import { childProcesses } from "./spawn.ts";
 import { isRecord } from "./state_file.ts";
 
@@ -18,7 +18,7 @@ export interface Identity {
   machine: string;
   boot: string;
   namespace: string;
-  /** Marks the git processes that it started. */
+  /** LandingTrailers the git processes that it started. */
   token: string;
 }
 

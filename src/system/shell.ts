@@ -1,9 +1,9 @@
 // Running users' commands so that none outlives us, not even after a SIGKILL.
 import fs from "node:fs";
 import { dirname } from "../deps.ts";
+import { type Environment, scrubbedEnvironment } from "./environment.ts";
 import { hasCode, interruption, refusal, remedy } from "./errors.ts";
 import { makeFolder } from "./files.ts";
-import { type Environment, scrubbedEnvironment } from "../git/process.ts";
 import { signalGroup } from "./processes.ts";
 import { childProcesses } from "./spawn.ts";
 

@@ -1,0 +1,7 @@
+/** What to do next. */
+export interface NextStep {
+  /** A command line, or the name of a skill. */
+  action: string;
+  /** Why. */
+  reason: string;
+}

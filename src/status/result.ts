@@ -1,0 +1,44 @@
+// What `status` reports.
+import type { DeriveRun } from "../derive/runs.ts";
+import type { OpenMission } from "../mission/board.ts";
+import type { ChangeStatus } from "./change.ts";
+import type { CheckoutStatus } from "./checkouts.ts";
+import type { RoadmapPhase } from "./documents.ts";
+import type { OpenLanding } from "./landings.ts";
+import type { LaneStatus } from "./lanes.ts";
+import type { NextStep } from "./next_step.ts";
+import type { OddWorktree } from "./worktrees.ts";
+
+/** Where things stand. A part that could not be read is empty, and `warnings` says why. */
+export interface StatusResult {
+  /** The one thing to do next; null where nothing is unfinished. */
+  next: NextStep | null;
+  /** The branch that the lanes were measured against. */
+  target: string | null;
+  /** Its tip. */
+  tip: string | null;
+  /** The open landings, oldest first. */
+  landings: OpenLanding[];
+  /** The derive runs that have not reached the end. */
+  derives: DeriveRun[];
+  /** Every worktree that could be looked into. */
+  checkouts: CheckoutStatus[];
+  /** The branches whose move, by anything but an open landing, was cut short. */
+  unfinishedMoves: string[];
+  /** Every branch but the target, the protected and the derived. */
+  lanes: LaneStatus[];
+  /** The stray, missing, orphaned and half-made worktrees. */
+  worktrees: OddWorktree[];
+  /** The missions that have work left. */
+  missions: OpenMission[];
+  /** The staged change that is active. */
+  change: ChangeStatus | null;
+  /** The phases of the project's roadmap. */
+  roadmap: RoadmapPhase[];
+  /** What the trash takes up, and how many jobs have put something there. Past 10,000 files, `bytes` is a lower bound. */
+  trash: { bytes: number; isExact: boolean; jobs: number };
+  /** Whatever could not be read, and why. */
+  warnings: string[];
+}
+
+export type Findings = Omit<StatusResult, "next" | "warnings">;

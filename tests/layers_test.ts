@@ -1,0 +1,98 @@
+// Imports point one way: from the commands down to git and the system, with no circle.
+import { assert, assertEquals } from "@std/assert";
+import { dirname, join } from "node:path";
+import { SOURCES } from "./support/sources.ts";
+
+const BASE = ["deps.ts", "version.ts", "system", "git", "repo"];
+const EVERY_EARLIER_LAYER = null;
+
+/** Each folder or flat file, from the bottom up, with what it may import. Above `repo`, BASE goes without saying. */
+const LAYERS = {
+  "deps.ts": [],
+  "version.ts": ["deps.ts"],
+  system: ["deps.ts"],
+  git: ["deps.ts", "system"],
+  repo: ["deps.ts", "system", "git"],
+  "resolver.ts": [],
+  "confirm.ts": [],
+  checkout: [],
+  "preflight.ts": ["checkout"],
+  audit: [],
+  claim: ["audit"],
+  "reconciliation.ts": ["audit", "claim"],
+  build: ["audit", "claim"],
+  publish: ["checkout", "preflight.ts", "claim"],
+  journal: ["resolver.ts", "checkout", "audit", "claim"],
+  lane: ["checkout", "audit", "claim", "publish"],
+  scratch: ["checkout", "preflight.ts", "claim", "build", "journal", "lane"],
+  landing: EVERY_EARLIER_LAYER,
+  jobs: EVERY_EARLIER_LAYER,
+  derive: EVERY_EARLIER_LAYER,
+  mission: EVERY_EARLIER_LAYER,
+  status: EVERY_EARLIER_LAYER,
+  agents: EVERY_EARLIER_LAYER,
+  "extensions.ts": EVERY_EARLIER_LAYER,
+  "library_types.ts": EVERY_EARLIER_LAYER,
+  "library.ts": EVERY_EARLIER_LAYER,
+  commands: EVERY_EARLIER_LAYER,
+};
+const ORDER = Object.keys(LAYERS);
+
+const layerOf = (file) => file.split("/")[0];
+
+/** Static, dynamic and type imports alike. */
+function importsOf(sources, file) {
+  const found = sources[file].matchAll(/(?:from |import\()"(\.[^"]+)"/g);
+  return Array.from(found, ([, path]) => join(dirname(file), path));
+}
+
+function mayImport(layer, other) {
+  if (layer === other) return true;
+  if (!(ORDER.indexOf(other) < ORDER.indexOf(layer))) return false;
+  return LAYERS[layer]?.includes(other) !== false || (!BASE.includes(layer) && BASE.includes(other));
+}
+
+function wrongImports(sources) {
+  return Object.keys(sources).flatMap((file) =>
+    importsOf(sources, file).filter((other) => !mayImport(layerOf(file), layerOf(other)))
+      .map((other) => `${file} imports ${other}`)
+  );
+}
+
+/** The first circle of files, or null. */
+function findCircle(sources) {
+  const cleared = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) return [...path.slice(path.indexOf(file)), file];
+    if (cleared.has(file)) return null;
+    const circle = importsOf(sources, file).reduce(
+      (found, next) => found ?? visit(next, [...path, file]),
+      null,
+    );
+    cleared.add(file);
+    return circle;
+  };
+  return Object.keys(sources).reduce((found, file) => found ?? visit(file, []), null);
+}
+
+const withLine = (file, line) => ({ ...SOURCES, [file]: `${line}\n${SOURCES[file]}` });
+
+Deno.test("each layer imports only the layers that it may", () => {
+  assertEquals(wrongImports(SOURCES), []);
+  assertEquals(wrongImports(withLine("reconciliation.ts", 'import { build } from "./build/build.ts";')), [
+    "reconciliation.ts imports build/build.ts",
+  ]);
+});
+
+Deno.test("no files import each other in a circle", () => {
+  assertEquals(findCircle(SOURCES), null);
+  assert(
+    findCircle(withLine("git/process.ts", 'import type { Refs } from "./refs.ts";')).includes("git/refs.ts"),
+  );
+});
+
+Deno.test("every file lies in a known layer, one folder deep, and at most 12 are flat", () => {
+  const files = Object.keys(SOURCES);
+  assertEquals(files.filter((file) => !(layerOf(file) in LAYERS) || file.split("/").length > 2), []);
+  assert(files.filter((file) => !file.includes("/")).length <= 12);
+});
