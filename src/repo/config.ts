@@ -24,8 +24,11 @@ export interface Config {
   check?: string;
   checkTimeout?: number;
   setup?: string;
+  /** The files that `setup` reads. Where this is unset, it runs before every check. */
+  setupInputs?: string[];
   copy: string[];
   worktrees?: string;
+  scratch?: string;
   missions: string;
   keepTrashDays: number;
   disposable: string[];
@@ -59,8 +62,10 @@ const RULES: Record<keyof Config, Rule> = {
   check: TEXT,
   checkTimeout: ["a number of seconds above 0", (value) => typeof value === "number" && value > 0],
   setup: TEXT,
+  setupInputs: PATHS,
   copy: PATHS,
   worktrees: TEXT,
+  scratch: TEXT,
   missions: ["a folder inside the repository", staysInside],
   keepTrashDays: ["a number of days, 0 or more", (value) => typeof value === "number" && value >= 0],
   disposable: PATHS,
