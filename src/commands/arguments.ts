@@ -2,7 +2,6 @@
 import { parseArgs } from "../deps.ts";
 import { remedy, usageError } from "../system/errors.ts";
 import { closest, listed } from "../system/text.ts";
-import { COMMANDS } from "./catalog.ts";
 import { type Call, type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 
 export interface CommandLine extends Omit<Call, "common"> {
@@ -38,7 +37,7 @@ export function helpRemedy(name?: string): ReturnType<typeof remedy> {
 /** parseArgs would take `--no-check=true` for `--check`. */
 const keyOf = (flag: string): string => `flag-${flag}`;
 
-export function parseCommandLine(argv: readonly string[]): CommandLine {
+export function parseCommandLine(argv: readonly string[], commands: CommandSpec[]): CommandLine {
   const words = [...argv];
   const flagWords: string[] = [];
   const operands: string[] = [];
@@ -50,10 +49,11 @@ export function parseCommandLine(argv: readonly string[]): CommandLine {
     if (word === "--") {
       if (command?.trailing) trailing = words.splice(0);
       else operands.push(...words.splice(0));
-    } else if (word.startsWith("-") && word !== "-") flagWords.push(spelledOut(word, words, command));
-    else if (command) operands.push(word);
+    } else if (word.startsWith("-") && word !== "-") {
+      flagWords.push(spelledOut(word, words, command, commands));
+    } else if (command) operands.push(word);
     else if (word === "help" && !group) flagWords.push(`--${keyOf("help")}=true`);
-    else ({ command, group } = findCommand(group, word));
+    else ({ command, group } = findCommand(commands, group, word));
   }
 
   const flags = [...GLOBAL_FLAGS, VERSION_FLAG, ...command?.flags ?? []];
@@ -77,32 +77,41 @@ export function parseCommandLine(argv: readonly string[]): CommandLine {
     checkOperands(command, operands);
     for (const flag of flags) checkValues(command, flag, list(flag.name));
   }
-  return { command, group, operands, trailing, isOn, text, list, number };
+  return { commands, command, group, operands, trailing, isOn, text, list, number };
 }
 
-function findCommand(group: string | undefined, word: string): Pick<CommandLine, "command" | "group"> {
+function findCommand(
+  commands: CommandSpec[],
+  group: string | undefined,
+  word: string,
+): Pick<CommandLine, "command" | "group"> {
   const name = group ? `${group} ${word}` : word;
-  const command = COMMANDS.find((candidate) => candidate.name === name);
+  const command = commands.find((candidate) => candidate.name === name);
   if (command) return { command, group: undefined };
-  if (COMMANDS.some((candidate) => candidate.name.startsWith(`${name} `))) return { command, group: name };
-  const meant = meantCommand(name);
+  if (commands.some((candidate) => candidate.name.startsWith(`${name} `))) return { command, group: name };
+  const meant = meantCommand(commands, name);
   throw usageError(
     `There is no command "${name}".${meant ? ` Did you mean "${meant}"?` : ""}`,
     meant?.startsWith("-") ? remedy(`holdfast ${meant}`) : helpRemedy(meant ?? group),
   );
 }
 
-function meantCommand(name: string): string | undefined {
+function meantCommand(commands: CommandSpec[], name: string): string | undefined {
   const depth = name.split(" ").length;
-  const names = [...new Set(COMMANDS.map((command) => command.name.split(" ").slice(0, depth).join(" ")))];
+  const names = [...new Set(commands.map((command) => command.name.split(" ").slice(0, depth).join(" ")))];
   const longer = names.filter((other) => other.startsWith(name));
-  return OTHER_NAMES.get(name) ?? COMMANDS.find((command) => command.name.endsWith(` ${name}`))?.name ??
+  return OTHER_NAMES.get(name) ?? commands.find((command) => command.name.endsWith(` ${name}`))?.name ??
     (longer.length === 1 ? longer[0] : closest(name, names));
 }
 
-function unknownFlag(word: string, flags: FlagSpec[], command: CommandSpec | undefined): string {
+function unknownFlag(
+  word: string,
+  flags: FlagSpec[],
+  command: CommandSpec | undefined,
+  commands: CommandSpec[],
+): string {
   const name = word.replace(/^--?/, "");
-  const owners = COMMANDS.filter((other) => other.flags.some((flag) => word === `--${flag.name}`));
+  const owners = commands.filter((other) => other.flags.some((flag) => word === `--${flag.name}`));
   if (!command && owners.length > 0) return `${word} goes after the command that it belongs to.`;
   const names = flags.map((flag) => flag.name);
   const longer = names.filter((other) => name.length > 2 && other.startsWith(name));
@@ -113,13 +122,18 @@ function unknownFlag(word: string, flags: FlagSpec[], command: CommandSpec | und
 }
 
 /** A flag as `--name=value`, so that no value, such as `-x` or `true`, can be taken for anything else. */
-function spelledOut(word: string, rest: string[], command: CommandSpec | undefined): string {
+function spelledOut(
+  word: string,
+  rest: string[],
+  command: CommandSpec | undefined,
+  commands: CommandSpec[],
+): string {
   const flags = command ? [...GLOBAL_FLAGS, ...command.flags] : [...GLOBAL_FLAGS, VERSION_FLAG];
   const isLong = word.startsWith("--");
   const [, name = "", attached] = (isLong ? /^--([^=]*)(?:=(.*))?$/s : /^-(.)(.+)?$/s).exec(word) ?? [];
   const flag = flags.find((candidate) => (isLong ? candidate.name : candidate.short) === name);
   const wrong = (problem: string): Error => usageError(problem, helpRemedy(command?.name));
-  if (!flag) throw wrong(unknownFlag(isLong ? `--${name}` : word, flags, command));
+  if (!flag) throw wrong(unknownFlag(isLong ? `--${name}` : word, flags, command, commands));
   if (!flag.value) {
     if (attached !== undefined && isLong) throw wrong(`--${name} takes no value.`);
     if (attached !== undefined) rest.unshift(`-${attached}`);

@@ -2,18 +2,18 @@ import { usageError } from "../system/errors.ts";
 import { didYouMean, helpRemedy } from "./arguments.ts";
 import { type Candidate, type Offer, offerFor } from "./completions_candidates.ts";
 import { scriptFor } from "./completions_scripts.ts";
-import { type Call, type Outcome, SHELLS } from "./spec.ts";
+import { type Call, type CommandSpec, type Outcome, SHELLS } from "./spec.ts";
 
-export async function run({ operands: [name = ""], trailing }: Call): Promise<Outcome> {
+export async function run({ operands: [name = ""], trailing, commands }: Call): Promise<Outcome> {
   const shell = SHELLS.find((shell) => shell === name);
   if (!shell) {
     const problem = `completions takes one of ${SHELLS.join(", ")}, not "${name}".`;
     throw usageError(problem + didYouMean(name, SHELLS), helpRemedy("completions"));
   }
   if (trailing.length === 0) return { json: { shell, script: scriptFor(shell) }, lines: [scriptFor(shell)] };
-  if (shell === "bash") return await answerBash(trailing);
+  if (shell === "bash") return await answerBash(commands, trailing);
   const separator = shell === "zsh" ? ":" : "\t";
-  return answer(await offerFor(trailing), ({ word, about }) => {
+  return answer(await offerFor(commands, trailing), ({ word, about }) => {
     const spelled = shell === "zsh" ? word.replace(/[:\\]/g, "\\$&") : word;
     return about ? spelled + separator + about : spelled;
   });
@@ -39,7 +39,7 @@ function unquoted(typed: string): string {
  * bash cuts words at `=` and quotes nothing, so it sends the whole line and the end that it will replace.
  * What we answer goes into the line as it is, and a branch's name must not become shell code there.
  */
-async function answerBash([line = "", end = ""]: string[]): Promise<Outcome> {
+async function answerBash(commands: CommandSpec[], [line = "", end = ""]: string[]): Promise<Outcome> {
   // The mark makes a last word even of nothing, and shows which quote is open.
   const typed = `${line}\0`.match(TYPED_WORD) ?? [];
   const words = typed.map((word) => unquoted(word).replace("\0", ""));
@@ -47,7 +47,7 @@ async function answerBash([line = "", end = ""]: string[]): Promise<Outcome> {
   const openQuote = last.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, "").match(/['"]/)?.[0];
   const kept = (words.at(-1) ?? "").length - unquoted((openQuote ?? "") + end).length;
   const afterProgram = words.slice(words[0] === "git" ? words.indexOf("holdfast") + 1 : 1);
-  return answer(await offerFor(afterProgram), ({ word }) => {
+  return answer(await offerFor(commands, afterProgram), ({ word }) => {
     const rest = word.slice(kept);
     if (openQuote === "'") return rest.replaceAll("'", `'\\''`);
     if (openQuote === '"') return rest.replace(/[$`"\\]/g, "\\$&").replaceAll("!", `"\\!"`);

@@ -3,7 +3,6 @@ import process from "node:process";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
 import { VERSION_FLAG } from "./arguments.ts";
-import { COMMANDS } from "./catalog.ts";
 import { type CommandSpec, type Completion, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 
 export interface Candidate {
@@ -16,6 +15,7 @@ export type Offer = Candidate[] | "file" | "folder";
 
 /** What the finished words of a command line have said. */
 interface Position {
+  commands: CommandSpec[];
   /** The words of the command's name so far, each followed by a space. */
   stem: string;
   command?: CommandSpec;
@@ -35,8 +35,8 @@ function flagNamed(position: Position, word: string): FlagSpec | undefined {
 }
 
 /** Unlike the parser, this takes anything: a line that is being typed is seldom right. */
-function positionAfter(words: string[]): Position {
-  const at: Position = { stem: "", operands: [] };
+function positionAfter(commands: CommandSpec[], words: string[]): Position {
+  const at: Position = { commands, stem: "", operands: [] };
   for (const word of words.flatMap((word) => /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? word)) {
     if (at.awaited) {
       if (at.awaited.name === "directory") at.cwd = word.replace(/^~(?=\/|$)/, () => process.env.HOME ?? "~");
@@ -47,16 +47,16 @@ function positionAfter(words: string[]): Position {
       if (flag?.value) at.awaited = flag;
     } else if (at.command) at.operands.push(word);
     else if (word !== "help" || at.stem) {
-      at.command = COMMANDS.find(({ name }) => name === at.stem + word);
+      at.command = commands.find(({ name }) => name === at.stem + word);
       at.stem += `${word} `;
     }
   }
   return at;
 }
 
-function commandsAfter(stem: string): Candidate[] {
+function commandsAfter({ commands, stem }: Position): Candidate[] {
   const found = new Map<string, string>();
-  for (const { name, summary } of COMMANDS.filter(({ name }) => name.startsWith(stem))) {
+  for (const { name, summary } of commands.filter(({ name }) => name.startsWith(stem))) {
     const [word = "", member] = name.slice(stem.length).split(" ");
     found.set(word, member ? [found.get(word), member].filter(Boolean).join(", ") : summary);
   }
@@ -89,17 +89,17 @@ async function offerAt(at: Position, typed: string): Promise<Offer> {
   if (isAfterDashes && command?.trailing) return "file";
   const flags = flagsAt(at).map(({ name, help }) => ({ word: `--${name}`, about: help }));
   if (typed.startsWith("-") && !isAfterDashes) return flags;
-  if (!command) return commandsAfter(at.stem);
+  if (!command) return commandsAfter(at);
   if (operands.length >= (command.operands?.most ?? 0)) return flags;
   const values = await valuesOf(command.operands?.completes, at);
   return typeof values === "string" ? values : values.filter(({ word }) => !operands.includes(word));
 }
 
 /** What may stand in place of the last of `words`, the words after `holdfast`. */
-export async function offerFor(words: string[]): Promise<Offer> {
+export async function offerFor(commands: CommandSpec[], words: string[]): Promise<Offer> {
   const [, flag = "", typed = ""] = /^(--[^=]+=)?(.*)$/s.exec(words.at(-1) ?? "") ?? [];
   const offer = await offerAt(
-    positionAfter([...words.slice(0, -1), ...flag ? [flag.slice(0, -1)] : []]),
+    positionAfter(commands, [...words.slice(0, -1), ...flag ? [flag.slice(0, -1)] : []]),
     typed,
   );
   if (typeof offer === "string") return offer;

@@ -58,7 +58,7 @@ class Tour {
   }
 
   private async outcomeOf(words: string[]): Promise<Outcome> {
-    const line = parseCommandLine(words);
+    const line = parseCommandLine(words, this.call.commands);
     const { run } = await must(line.command).load();
     const common = { cwd: this.cwd, signal: this.call.common.signal, onProgress: this.terminal.onProgress };
     return await run({ ...line, common }).catch((error) => ({ json: {}, error: explained(error) }));

@@ -5,6 +5,7 @@ import { usesOfflineAdapters } from "../deps.ts";
 import { EXIT, explained, usageError } from "../system/errors.ts";
 import { VERSION, VERSION_LINE } from "../version.ts";
 import { type CommandLine, helpRemedy, parseCommandLine } from "./arguments.ts";
+import { COMMANDS } from "./catalog.ts";
 import { commandHelp, groupHelp, overview } from "./help.ts";
 import type { Outcome } from "./spec.ts";
 import { Terminal } from "./terminal.ts";
@@ -16,7 +17,7 @@ export async function main(argv: string[]): Promise<number> {
   let wantsJson = argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json");
   let terminal = new Terminal({ quiet: false, verbose: false });
   try {
-    const line = parseCommandLine(argv);
+    const line = parseCommandLine(argv, COMMANDS);
     wantsJson = line.isOn("json");
     terminal = new Terminal({ quiet: line.isOn("quiet"), verbose: line.isOn("verbose") });
     const { exitCode = EXIT.done, json, lines = [], summary = [], error } = await dispatch(line, terminal);

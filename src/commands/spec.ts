@@ -34,6 +34,8 @@ export type Run = (call: Call) => Promise<Outcome>;
 
 /** A parsed command line. */
 export interface Call {
+  /** Every command, for `completions` and `demo`. They cannot import the catalog, because it imports them. */
+  commands: CommandSpec[];
   operands: string[];
   trailing: string[];
   isOn(flag: string): boolean;

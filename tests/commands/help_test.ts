@@ -25,7 +25,7 @@ test("the parser takes every example as the command that it is an example of", (
     for (const [line] of examples) {
       sandbox.write({ "home/words": "" }).run("/bin/sh", ["-c", line]);
       assertEquals(
-        parseCommandLine(sandbox.read("home/words").split("\0").slice(0, -1)).command?.name,
+        parseCommandLine(sandbox.read("home/words").split("\0").slice(0, -1), COMMANDS).command?.name,
         name,
         line,
       );
