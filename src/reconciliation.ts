@@ -1,9 +1,10 @@
 // The verifier. It takes nothing from the builder but the candidate's id, and reads the rest from git.
+import { readLandingTrailers } from "./audit/trailers.ts";
 import { type Claim, type ClaimedLane, copiedTips, resolutionFor, type StepKind } from "./claim/claim.ts";
-import { HoldfastError, must, remedy } from "./system/errors.ts";
 import { refuseExcluded } from "./claim/exclusion.ts";
+import { issueProof, type Proof } from "./claim/proof.ts";
 import { type Commit, lookUpCommits, readCommits, subjectOf } from "./git/commits.ts";
-import { byPath, type Change, diffTrees, type Pair, rememberSteps } from "./git/diff.ts";
+import { byPath, type Change, combinedChanges, diffTrees, type Pair } from "./git/diff.ts";
 import {
   changesMergeRules,
   type MergeAnswer,
@@ -13,9 +14,8 @@ import {
 } from "./git/merge.ts";
 import type { Repository } from "./git/repository.ts";
 import { writeCommits } from "./git/write_commits.ts";
-import { issueProof, type Proof } from "./claim/proof.ts";
+import { HoldfastError, must, remedy } from "./system/errors.ts";
 import { listed, printable, short } from "./system/text.ts";
-import { readLandingTrailers } from "./audit/trailers.ts";
 
 type Graph = Map<string, Commit>;
 
@@ -51,8 +51,7 @@ export async function reconcile(repo: Repository, claim: Claim, candidate: strin
     checkClosing(repo, graph, claim, rest),
     refuseExcluded(repo, claim, candidate),
   ]);
-  rememberSteps(repo, claim.before, candidate, [...ofLanes, ...ofClosing]);
-  return issueProof(claim.ref, claim.before, candidate);
+  return issueProof(claim.ref, claim.before, candidate, combinedChanges([...ofLanes, ...ofClosing]));
 }
 
 async function boundaryCommit(repo: Repository, oid: string): Promise<Commit> {

@@ -4,29 +4,40 @@ import { SOURCES } from "./support/sources.ts";
 
 const gitCommand = (...names) => new RegExp(`[\\[,]\\s*"(${names.join("|")})"\\s*[,\\]]`);
 
+const callOf = (...names) => new RegExp(`(?<!function )\\b(${names.join("|")})\\(`);
+
 /** Each power, and the only files that have it, with the reason for any outside the seam and the gate. */
 const POWERS = {
   "moves a ref": [gitCommand("update-ref"), {
+    "git/write_refs.ts": "for the callers below",
+    "git/write_checkout.ts": "the detached HEAD of a scratch checkout",
+  }],
+  "swaps a ref": [callOf("swapRef", "setOrigHead"), { "publish/publish.ts": "the seam" }],
+  "updates refs": [callOf("updateRefs"), {
     "publish/publish.ts": "the seam",
     "lane/teardown.ts": "the gate",
     "journal/journal_store.ts": "its pins, under refs/holdfast/",
     "derive/side_refs.ts": "its pins, under refs/holdfast/",
-    "scratch/scratch.ts": "the detached HEAD of a scratch checkout",
   }],
+  "syncs a checkout": [callOf("readTwoTrees", "stageEntries"), { "publish/sync.ts": "the seam" }],
+  "fills a checkout": [callOf("checkOutFromIndex"), {
+    "publish/sync.ts": "the seam",
+    "lane/lane_worktree.ts": "a new folder",
+  }],
+  "discards a checkout's changes": [callOf("resetHard"), { "scratch/scratch.ts": "a scratch checkout" }],
+  "acts as a user": [callOf("initRepository", "commitAll"), {}],
   "imports commits": [gitCommand("fast-import"), { "git/write_commits.ts": "it writes no ref" }],
   "runs porcelain that moves refs": [
     /\(\s*(\w+,\s*)?\[\s*"(branch|commit|rebase|pull|stash|cherry-pick|revert|am|tag|symbolic-ref|switch)"/,
     {},
   ],
   "resets a checkout": [/\(\s*(\w+,\s*)?\[\s*"(reset|checkout|restore|rm|clean)"|"--hard"|"--force"/, {
-    "scratch/scratch.ts": "a scratch checkout",
+    "git/write_checkout.ts": "resetHard",
   }],
   "writes a checkout": [gitCommand("read-tree", "checkout-index"), {
-    "publish/sync.ts": "the seam",
-    "scratch/scratch.ts": "a scratch checkout",
+    "git/write_checkout.ts": "for the callers above",
     "git/merge.ts": "a temporary folder, for merge drivers",
     "git/trees.ts": "the folder of a derive step",
-    "lane/lane_worktree.ts": "a new folder",
   }],
   "removes a worktree": [/"worktree",\s*"(remove|prune|move)"/, {}],
   "renames a folder or an index": [/\brename(Sync)?\(/, {
@@ -47,14 +58,17 @@ const POWERS = {
   "starts git": [/\b(spawn|spawnSync|runToEnd)\(\s*"git"/, { "git/process.ts": "the gateway" }],
 };
 
+const BUILDS_ARGUMENTS = /\brunLocking\(|\.(attempt|bytes|text|line|fields|answer|start)\(\s*(\[|args\b)/;
+
 const isVerifier = (file) => /(^claim\/proof|^reconciliation|_proof)\.ts$/.test(file);
 /** It plays a user, in a throw-away repository of its own. */
-const isDemo = (file) => file.startsWith("commands/demo");
+const isDemo = (file) => file.startsWith("commands/demo") || file === "git/as_user.ts";
 
 function trespasses(sources) {
   return Object.entries(sources).filter(([file]) => !isDemo(file)).flatMap(([file, text]) => [
     ...Object.entries(POWERS).filter(([, [pattern, allowed]]) => pattern.test(text) && !(file in allowed))
       .map(([power]) => `${file} ${power}`),
+    ...BUILDS_ARGUMENTS.test(text) && !file.startsWith("git/") ? [`${file} builds git's arguments`] : [],
     ...text.includes("issueProof") && !isVerifier(file) ? [`${file} issues a proof`] : [],
   ]);
 }
@@ -72,14 +86,22 @@ Deno.test("the seam test fails for each kind of trespass that is planted in the 
     'await git.bytes(["worktree", "remove", path]);': "removes a worktree",
     "fs.renameSync(worktree.path, elsewhere);": "renames a folder or an index",
     "fs.rmSync(worktree.path, { recursive: true });": "deletes a folder with what is in it",
+    "await swapRef(repo, proof, reason);": "swaps a ref",
+    "await updateRefs(repo, updates);": "updates refs",
+    "await readTwoTrees(repo, checkout, move, call, {});": "syncs a checkout",
+    'await checkOutFromIndex(repo, checkout, "all");': "fills a checkout",
+    "await resetHard(repo, checkout, tip);": "discards a checkout's changes",
+    "await commitAll(cwd, subject);": "acts as a user",
     'spawn("git", args);': "starts git",
     "await publish(context, issueProof(ref, from, to), options);": "issues a proof",
   };
+  const plantedIn = (file, code) => trespasses({ ...SOURCES, [file]: `${SOURCES[file]}\n${code}` });
   for (const [code, power] of Object.entries(planted)) {
-    assertEquals(trespasses({ ...SOURCES, "jobs/clean.ts": `${SOURCES["jobs/clean.ts"]}\n${code}` }), [
-      `jobs/clean.ts ${power}`,
-    ]);
+    assertEquals(plantedIn("git/refs.ts", code), [`git/refs.ts ${power}`]);
   }
+  assertEquals(plantedIn("jobs/clean.ts", 'await repo.git.text(["status"]);'), [
+    "jobs/clean.ts builds git's arguments",
+  ]);
 });
 
 Deno.test("no file is allowed a power that it does not use", () => {

@@ -1,12 +1,19 @@
 // Work in a lane's worktree that its commits do not hold, and other reasons to leave the worktree alone.
 import { basename, join } from "../deps.ts";
-import { exists, isWithin, listFolder, walk } from "../system/files.ts";
-import { type CheckoutState, hasUnpushedCommits, readCheckout, uncommittedPaths } from "../git/checkout.ts";
+import {
+  type CheckoutState,
+  hasStagedChanges,
+  hasUnpushedCommits,
+  readCheckout,
+  uncommittedPaths,
+} from "../git/checkout.ts";
+import { isOnAnyBranchOrTag } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
-import { gitIn, type Worktree } from "../git/worktrees.ts";
-import { indexLockPath } from "./move_record.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { exists, isWithin, listFolder, walk } from "../system/files.ts";
 import { processName, type StandingProcess } from "../system/processes.ts";
 import { listed } from "../system/text.ts";
+import { indexLockPath } from "./move_record.ts";
 
 export interface WorktreeState {
   worktree: Worktree;
@@ -87,22 +94,15 @@ export async function workInside(
 }
 
 /** A worktree whose folder is gone still has its index and its HEAD. */
-async function workInAdminFolder(repo: Repository, worktree: Worktree): Promise<string | null> {
-  const git = gitIn(repo, { ...worktree, path: worktree.gitDir });
-  if (worktree.operation) return `a ${worktree.operation} is under way in its missing worktree`;
-  if (exists(join(worktree.gitDir, "index")) && worktree.head !== null) {
-    const unchanged = await git.answer(["diff-index", "--cached", "--quiet", worktree.head]);
-    if (unchanged === null) return "its folder is gone, but its index holds staged work";
+async function workInAdminFolder(
+  repo: Repository,
+  { gitDir, head, ref, operation }: Worktree,
+): Promise<string | null> {
+  if (operation) return `a ${operation} is under way in its missing worktree`;
+  if (head === null) return null;
+  if (await hasStagedChanges(repo, gitDir, head)) {
+    return "its folder is gone, but its index holds staged work";
   }
-  if (worktree.ref !== null || worktree.head === null) return null;
-  const own = await git.text([
-    "rev-list",
-    "--max-count=1",
-    worktree.head,
-    "--not",
-    "--branches",
-    "--tags",
-    "--remotes",
-  ]);
-  return own ? "its folder is gone, but its detached HEAD holds commits" : null;
+  if (ref !== null || await isOnAnyBranchOrTag(repo, head)) return null;
+  return "its folder is gone, but its detached HEAD holds commits";
 }

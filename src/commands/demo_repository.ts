@@ -1,12 +1,12 @@
 // The small shop that the demo lands its lanes in.
 import fs from "node:fs";
 import process from "node:process";
-import type { CommonOptions } from "../repo/context.ts";
 import { join } from "../deps.ts";
+import { commitAll, initRepository } from "../git/as_user.ts";
+import { start } from "../jobs/start.ts";
+import type { CommonOptions } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
 import { writeFile } from "../system/files.ts";
-import { Git } from "../git/process.ts";
-import { start } from "../jobs/start.ts";
 
 type Files = Record<string, string>;
 
@@ -43,21 +43,17 @@ export function sealEnvironment(folder: string): void {
 
 async function commit(cwd: string, subject: string, files: Files): Promise<void> {
   for (const [name, content] of Object.entries(files)) writeFile(join(cwd, name), content);
-  await Git.at(cwd).bytes(["add", "--all"]);
-  await Git.at(cwd).bytes(["commit", "--quiet", "--message", subject]);
+  await commitAll(cwd, subject);
 }
 
 /** Makes the repository at `cwd`, with each lane in a worktree of its own. */
 export async function makeShop(cwd: string, { signal }: CommonOptions): Promise<void> {
   fs.mkdirSync(cwd);
-  const git = Git.at(cwd);
-  await git.bytes(["init", "--quiet", "--template=", "--initial-branch=main"]);
-  const settings = {
+  await initRepository(cwd, {
     "user.name": "holdfast demo",
     "user.email": "demo@example.com",
     "maintenance.auto": "0",
-  };
-  for (const setting of Object.entries(settings)) await git.bytes(["config", ...setting]);
+  });
   await commit(cwd, "Open the shop", FIRST_FILES);
   for (const { name, subject, files } of LANES) {
     const [lane] = await start({ cwd, name, signal });

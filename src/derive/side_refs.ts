@@ -1,10 +1,9 @@
 // Steps that the branch does not reach yet, each kept by `refs/holdfast/derive/<branch>/<original>`.
 import { readCommits } from "../git/commits.ts";
 import { isOid } from "../git/objects.ts";
-import { gitFailure, lines } from "../git/process.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { runLocking } from "../git/locks.ts";
+import { updateRefs } from "../git/write_refs.ts";
 
 /** Derived commits, by original. */
 export type Steps = ReadonlyMap<string, string>;
@@ -38,14 +37,8 @@ async function updateSideRefs(
   steps: Steps,
   verb: "update" | "delete",
 ): Promise<void> {
-  if (steps.size === 0) return;
-  const prefix = sidePrefix(branch);
-  const args = ["update-ref", "--no-deref", "--stdin"];
-  const orders = Array.from(steps, ([original, derived]) => `${verb} ${prefix}${original} ${derived}`);
-  const result = await runLocking(repo, args, {
-    input: lines(["start", ...orders, "commit"]),
-    writes: Array.from(steps.keys(), (original) => prefix + original),
-    values: [...steps.values()],
-  });
-  if (result.code !== 0) throw gitFailure(args, result);
+  await updateRefs(
+    repo,
+    Array.from(steps, ([original, oid]) => ({ verb, ref: sidePrefix(branch) + original, oid })),
+  );
 }

@@ -161,3 +161,18 @@ export async function hasUnpushedCommits(repo: Repository, folder: string): Prom
 export async function listIgnored(repo: Repository, checkout: Checkout): Promise<string[]> {
   return (await readCheckout(repo, checkout, { others: true })).ignored;
 }
+
+export function listIndexedFiles(repo: Repository, checkout: Checkout): Promise<string[]> {
+  return gitIn(repo, checkout).fields(["ls-files", "-z"]);
+}
+
+export function readHead(repo: Repository, checkout: Checkout): Promise<string> {
+  return gitIn(repo, checkout).line(["rev-parse", "HEAD"]);
+}
+
+/** Whether the index in the admin folder `gitDir` differs from `commit`. The checkout's files may be gone. */
+export async function hasStagedChanges(repo: Repository, gitDir: string, commit: string): Promise<boolean> {
+  const git = gitIn(repo, { path: gitDir, gitDir });
+  return exists(join(gitDir, "index")) &&
+    await git.answer(["diff-index", "--cached", "--quiet", commit]) === null;
+}

@@ -75,3 +75,16 @@ export async function commonAncestor(repo: Repository, commits: Iterable<string>
   }
   return base;
 }
+
+/** Whether a branch, a tag or a remote's branch has `commit` in its history. */
+export async function isOnAnyBranchOrTag(repo: Repository, commit: string): Promise<boolean> {
+  return await repo.git.text([
+    "rev-list",
+    "--max-count=1",
+    commit,
+    "--not",
+    "--branches",
+    "--tags",
+    "--remotes",
+  ]) === "";
+}

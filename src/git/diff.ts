@@ -52,27 +52,32 @@ export function diffCommits(
   return diffLines(repo, pairs.map(([from, to]) => `${to} ${from}`), options);
 }
 
-const lastAnswers = new WeakMap<Repository, { question: string; changes: Change[] }>();
-
-/** The changes from one commit to another. The phases of a landing all ask the same, so it is remembered. */
-export async function changesBetween(repo: Repository, from: string, to: string): Promise<Change[]> {
-  const question = `${from} ${to}`;
-  const last = lastAnswers.get(repo);
-  if (last?.question === question) return last.changes;
-  const changes = from === to ? [] : (await diffCommits(repo, [[from, to]]))[0] ?? [];
-  lastAnswers.set(repo, { question, changes });
-  return changes;
+/** The changes from one commit to another. */
+export interface CommitDiff {
+  from: string;
+  to: string;
+  changes: Change[];
 }
 
-/** For a caller that has git's changes for every step from one commit to the other: saves asking git again. */
-export function rememberSteps(repo: Repository, from: string, to: string, steps: readonly Change[][]): void {
+/** The changes from one commit to another. If `known` is that very diff, git is not asked again. */
+export async function changesBetween(
+  repo: Repository,
+  from: string,
+  to: string,
+  known?: CommitDiff,
+): Promise<Change[]> {
+  if (known?.from === from && known.to === to) return known.changes;
+  return from === to ? [] : (await diffCommits(repo, [[from, to]]))[0] ?? [];
+}
+
+/** The net effect of diffs that follow one another. */
+export function combinedChanges(diffs: readonly Change[][]): Change[] {
   const total = new Map<string, Change>();
-  for (const change of steps.flat()) {
+  for (const change of diffs.flat()) {
     const earlier = total.get(change.path);
     total.set(change.path, earlier ? { ...earlier, to: change.to } : change);
   }
-  const changes = [...total.values()].filter((change) => change.from !== change.to);
-  lastAnswers.set(repo, { question: `${from} ${to}`, changes });
+  return [...total.values()].filter((change) => change.from !== change.to);
 }
 
 export function isFolderChange({ path }: Change): boolean {

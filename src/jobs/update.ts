@@ -1,21 +1,20 @@
 // `update`: merges the target into a lane. A conflict is left in the lane's own worktree.
 import { auditLanes } from "../audit/audit.ts";
+import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { currentBranch, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveUpdate } from "../claim/branch_proof.ts";
 import { confirmPlan } from "../confirm.ts";
-import { startMerge } from "../scratch/conflict_worktree.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { EXIT, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { commonAncestor, lookUpCommits } from "../git/commits.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { readSignatures } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { listWorktrees } from "../git/worktrees.ts";
+import { startMerge } from "../git/write_checkout.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { listLandings } from "../journal/journal_store.ts";
-import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
-import { inspectWorktree } from "../checkout/lane_work.ts";
-import { currentBranch, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { refuseHeldLanes } from "../landing/same_landing.ts";
 import { checkoutsOf } from "../preflight.ts";
 import {
   hasUnsettledMove,
@@ -25,8 +24,9 @@ import {
   runPostMergeHook,
   settle,
 } from "../publish/publish.ts";
-import { refuseHeldLanes } from "../landing/same_landing.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { EXIT, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote, randomId, short } from "../system/text.ts";
 
 /** Which lane to bring up to date. */

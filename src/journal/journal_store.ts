@@ -1,20 +1,20 @@
 // Where a journal is kept: in a file, and in one pin ref that also keeps its commits from `git gc`.
 import fs from "node:fs";
-import type { Context } from "../repo/context.ts";
 import { dirname, join } from "../deps.ts";
-import { refusal, remedy } from "../system/errors.ts";
-import { exists, listFolder, makeFolder, removeFile } from "../system/files.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { emptyTree, missingObjects, writeObject } from "../git/objects.ts";
-import { gitFailure, lines } from "../git/process.ts";
+import { lines } from "../git/process.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { runLocking } from "../git/locks.ts";
-import { journalFromTrailers } from "./journal_from_trailers.ts";
+import { type RefUpdate, updateRefs } from "../git/write_refs.ts";
+import type { Context } from "../repo/context.ts";
 import { resolveState } from "../resolver.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { exists, listFolder, makeFolder, removeFile } from "../system/files.ts";
 import { parseState, writeState } from "../system/state_file.ts";
 import { listed, quote, short } from "../system/text.ts";
 import { type Ending, JOURNAL, type Journal, type JournalLane } from "./journal.ts";
+import { journalFromTrailers } from "./journal_from_trailers.ts";
 
 export interface FoundJournal {
   journal: Journal;
@@ -22,10 +22,10 @@ export interface FoundJournal {
 }
 
 const PINS = "refs/holdfast/";
-const SHELVES = ["open", "landed", "aborted", "undone"] as const;
+const PIN_STATES = ["open", "landed", "aborted", "undone"] as const;
 const PIN_SUBJECT = "holdfast keeps these commits for a landing";
 
-const pinRef = (shelf: typeof SHELVES[number], id: string): string => `${PINS}${shelf}/${id}`;
+const pinRef = (state: typeof PIN_STATES[number], id: string): string => `${PINS}${state}/${id}`;
 
 function journalPath(repo: Repository, id: string, isOpen: boolean): string {
   return join(repo.stateDir, "landings", isOpen ? "open" : "closed", `${id}.json`);
@@ -73,23 +73,12 @@ export async function recordLanding(repo: Repository, journal: Journal): Promise
 async function movePin(
   repo: Repository,
   id: string,
-  to: typeof SHELVES[number],
+  to: typeof PIN_STATES[number],
   pin: string,
-  from: typeof SHELVES[number][],
+  from: typeof PIN_STATES[number][],
 ): Promise<void> {
-  const updates = [`update ${pinRef(to, id)} ${pin}`, ...from.map((shelf) => `delete ${pinRef(shelf, id)}`)];
-  await updatePins(repo, updates, [pin]);
-}
-
-async function updatePins(repo: Repository, updates: string[], pins: string[] = []): Promise<void> {
-  const args = ["update-ref", "--stdin"];
-  const writes = updates.map((update) => update.split(" ")[1] ?? "");
-  const result = await runLocking(repo, args, {
-    input: lines(["start", ...updates, "commit"]),
-    writes,
-    values: pins,
-  });
-  if (result.code !== 0) throw gitFailure(args, result);
+  const deletions = from.map((state): RefUpdate => ({ verb: "delete", ref: pinRef(state, id) }));
+  await updateRefs(repo, [{ verb: "update", ref: pinRef(to, id), oid: pin }, ...deletions]);
 }
 
 /** `refs` must have been read since the landing was last recorded. */
@@ -100,10 +89,10 @@ export async function closeLanding(
   refs?: Refs,
 ): Promise<void> {
   const { id } = journal;
-  const pins = refs ?? await readRefs(repo, SHELVES.map((shelf) => pinRef(shelf, id)));
-  const held = SHELVES.filter((shelf) => pins.tips.has(pinRef(shelf, id)));
+  const pins = refs ?? await readRefs(repo, PIN_STATES.map((state) => pinRef(state, id)));
+  const held = PIN_STATES.filter((state) => pins.tips.has(pinRef(state, id)));
   const pin = held[0] && pins.tips.get(pinRef(held[0], id));
-  if (pin) await movePin(repo, id, ending, pin, held.filter((shelf) => shelf !== ending));
+  if (pin) await movePin(repo, id, ending, pin, held.filter((state) => state !== ending));
   saveJournal(repo, { ...journal, ending, endedAt: new Date().toISOString() });
   journal.ending = ending;
   const closed = journalPath(repo, id, false);
@@ -114,10 +103,10 @@ export async function closeLanding(
 /** Removes every trace of landings: one that was refused after all, or those that have expired. */
 export async function forgetLandings(repo: Repository, ids: string[]): Promise<void> {
   const pins = await readRefs(repo, [PINS]);
-  const refs = ids.flatMap((id) => SHELVES.map((shelf) => pinRef(shelf, id))).filter((ref) =>
+  const refs = ids.flatMap((id) => PIN_STATES.map((state) => pinRef(state, id))).filter((ref) =>
     pins.tips.has(ref)
   );
-  if (refs.length > 0) await updatePins(repo, refs.map((ref) => `delete ${ref}`));
+  await updateRefs(repo, refs.map((ref) => ({ verb: "delete", ref })));
   for (const id of ids) [true, false].forEach((isOpen) => removeFile(journalPath(repo, id, isOpen)));
 }
 
@@ -138,18 +127,18 @@ export async function findLanding(context: Context, id: string, refs?: Refs): Pr
 }
 
 async function readPin(repo: Repository, id: string, refs: Refs): Promise<Journal | null> {
-  const shelf = SHELVES.find((candidate) => refs.tips.has(pinRef(candidate, id)));
-  const pin = shelf && refs.tips.get(pinRef(shelf, id));
-  if (!shelf || !pin) return null;
+  const state = PIN_STATES.find((candidate) => refs.tips.has(pinRef(candidate, id)));
+  const pin = state && refs.tips.get(pinRef(state, id));
+  if (!state || !pin) return null;
   const message = (await lookUpCommits(repo, [pin])).get(pin)?.message ?? "";
-  const read = parseState(message.slice(message.indexOf("\n\n")), pinRef(shelf, id), JOURNAL);
+  const read = parseState(message.slice(message.indexOf("\n\n")), pinRef(state, id), JOURNAL);
   if (read.kind !== "read") return null;
   const lanes = read.state.lanes.map((lane): JournalLane =>
-    shelf !== "landed" || lane.isLeftOut
+    state !== "landed" || lane.isLeftOut
       ? lane
       : { ...lane, state: "landed", kept: !!refs.branch(lane.name), reason: "" }
   );
-  return { ...read.state, lanes, ending: shelf === "open" ? null : shelf };
+  return { ...read.state, lanes, ending: state === "open" ? null : state };
 }
 
 /** The open landings, or all, newest first. */
@@ -158,7 +147,9 @@ export async function listLandings(context: Context, refs: Refs, which: "open" |
   const files = folders.flatMap((folder) => listFolder(join(context.repo.stateDir, "landings", folder)));
   const ids = new Set([
     ...files.filter((file) => file.endsWith(".json")).map((file) => file.slice(0, -".json".length)),
-    ...(which === "open" ? ["open"] : SHELVES).flatMap((shelf) => [...refs.under(`${PINS}${shelf}/`).keys()]),
+    ...(which === "open" ? ["open"] : PIN_STATES).flatMap((
+      state,
+    ) => [...refs.under(`${PINS}${state}/`).keys()]),
   ]);
   const journals: Journal[] = [];
   for (const id of ids) {

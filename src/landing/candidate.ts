@@ -52,7 +52,7 @@ export async function makeCandidate(
       journal.checkedTree = built.candidate.tree;
       // A check takes time, in which anything may have happened in the checkouts.
       const afterCheck = await inspectSettledTarget(context, journal.id, target);
-      await refuseHarmful(context.repo, target, afterCheck, proof.to);
+      await refuseHarmful(context.repo, target, afterCheck, proof);
       return { proof, inspected: afterCheck };
     }
     // A lane that conflicted may have done so only with the one that now falls out.
@@ -72,7 +72,7 @@ function vetting(
     const { claim, target } = plan;
     if (last?.candidate !== candidate || last.lanes !== claim.lanes) {
       const proof = reconcile(repo, { ...claim }, candidate).then(async (passed) => {
-        await refuseHarmful(repo, target, await inspection, candidate);
+        await refuseHarmful(repo, target, await inspection, passed);
         return passed;
       });
       last = { candidate, lanes: claim.lanes, proof: ahead(proof) };

@@ -86,7 +86,7 @@ async function rehearse(
   const staying = new Set(claimedLanes(journal).map(({ name }) => name));
   if (staying.size === 0) throw nothingToLand(journal.lanes);
 
-  await reconcile(
+  const proof = await reconcile(
     repo,
     { ...plan.claim, lanes: plan.claim.lanes.filter(({ name }) => staying.has(name)) },
     candidate.oid,
@@ -94,7 +94,7 @@ async function rehearse(
   const verdicts = await inspectTarget(repo, target, worktrees);
   const stuck = verdicts.find((verdict) => verdict.class === "new-edits");
   if (stuck) throw lagging(stuck, pendingMove(repo, target.ref, [stuck.checkout]));
-  await refuseHarmful(repo, target, verdicts, candidate.oid);
+  await refuseHarmful(repo, target, verdicts, proof);
   if (request.push) await refuseIfRemoteIsAhead(context, target);
   return candidate.tree;
 }

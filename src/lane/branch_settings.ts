@@ -1,9 +1,10 @@
 // git leaves a deleted branch's settings behind, where they would rule the next branch of that name.
 import fs from "node:fs";
 import { join } from "../deps.ts";
+import { readConfigFile, removeSection } from "../git/config.ts";
+import { replaceUnderLock } from "../git/locks.ts";
+import type { Repository } from "../git/repository.ts";
 import { lstat } from "../system/files.ts";
-import { parseSettings, type Repository } from "../git/repository.ts";
-import { replaceUnderLock, runLocking } from "../git/locks.ts";
 import { decode, encode } from "../system/text.ts";
 
 const sectionOf = (key: string): string => key.slice(0, key.lastIndexOf("."));
@@ -21,9 +22,7 @@ export async function removeBranchSettings(repo: Repository, branches: string[])
   const withSettings = settingsOfBranches(repo);
   const sections = branches.filter((name) => withSettings.has(name)).map((name) => `branch.${name}`);
   if (sections.length > 1 && await removeAtOnce(repo, new Set(sections))) return;
-  for (const section of sections) {
-    await runLocking(repo, ["config", "--local", "--remove-section", section], { writes: ["config"] });
-  }
+  for (const section of sections) await removeSection(repo, section);
 }
 
 /**
@@ -34,12 +33,10 @@ async function removeAtOnce(repo: Repository, sections: Set<string>): Promise<bo
   const path = join(repo.commonDir, "config");
   if (!lstat(path)?.isFile()) return false;
   const old = fs.readFileSync(path);
-  const list = (file: string): Promise<string[]> =>
-    repo.git.fields(["config", "--file", file, "--list", "-z"]);
   const keepsTheRest = async (draft: string): Promise<boolean> => {
-    const [before, after] = await Promise.all([list(path), list(draft)]);
-    const staying = parseSettings(before).filter(([key]) => !sections.has(sectionOf(key)));
-    return JSON.stringify(staying) === JSON.stringify(parseSettings(after));
+    const [before, after] = await Promise.all([readConfigFile(repo, path), readConfigFile(repo, draft)]);
+    const staying = before.filter(([key]) => !sections.has(sectionOf(key)));
+    return JSON.stringify(staying) === JSON.stringify(after);
   };
   const content = encode(withoutSections(decode(old), sections));
   return await replaceUnderLock(repo, path, old, content, keepsTheRest) !== "busy";

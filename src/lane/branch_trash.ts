@@ -1,15 +1,15 @@
 // What a deleted branch loses besides its tip, kept so that `undo` can give it back.
 import fs from "node:fs";
-import { settingsOfBranches } from "./branch_settings.ts";
+import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { trashFolder } from "../checkout/trash.ts";
 import { join } from "../deps.ts";
-import { exists, makeFolder, native, readText, writeFile } from "../system/files.ts";
+import { addSetting } from "../git/config.ts";
 import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { runLocking } from "../git/locks.ts";
-import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { exists, makeFolder, native, readText, writeFile } from "../system/files.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
-import { trashFolder } from "../checkout/trash.ts";
+import { settingsOfBranches } from "./branch_settings.ts";
 
 interface BranchBackup {
   name: string;
@@ -95,7 +95,7 @@ export async function restoreBranchBackups(
     if (reflog && exists(path)) writeFile(path, reflog);
     for (const [key, value] of settings) {
       if (repo.settings.entries.some((entry) => entry[0] === key && entry[1] === value)) continue;
-      await runLocking(repo, ["config", "--local", "--add", key, value], { writes: ["config"] });
+      await addSetting(repo, key, value);
     }
   }
 }

@@ -1,9 +1,10 @@
 // Worktrees that a killed `git worktree add` left behind. One of them can break git for the whole repository.
 import { join } from "../deps.ts";
-import { exists, lstat, readText } from "../system/files.ts";
+import { unlockWorktree } from "../git/add_worktree.ts";
 import type { Repository } from "../git/repository.ts";
 import { adminFolders, type Checkout } from "../git/worktrees.ts";
 import { lockEntries } from "../repo/lock.ts";
+import { exists, lstat, readText } from "../system/files.ts";
 import { trashWorktree } from "./teardown.ts";
 
 /** `start` locks a worktree with this, and the lane's name, until git has finished making it. */
@@ -51,7 +52,7 @@ export async function clearHalfMade(
   { gitDir, path, isWhole }: HalfMade,
 ): Promise<void> {
   if (isWhole && path !== null) {
-    await repo.git.bytes(["worktree", "unlock", "--", path]);
+    await unlockWorktree(repo, path);
     return;
   }
   // A folder counts as its own only if it links back to it.

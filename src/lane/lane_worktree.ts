@@ -1,8 +1,16 @@
 // Giving a lane its worktree.
 import fs from "node:fs";
+import { basename, dirname, join, relative, resolve } from "../deps.ts";
+import { addLockedWorktree, unlockWorktree } from "../git/add_worktree.ts";
+import { setSetting } from "../git/config.ts";
+import { gitFailure } from "../git/process.ts";
+import { branchRef } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { adminFolders, listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { checkOutFromIndex } from "../git/write_checkout.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { basename, dirname, join, relative, resolve } from "../deps.ts";
+import { withLock } from "../repo/lock.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import {
   deleteOwnFolder,
@@ -15,13 +23,7 @@ import {
   removeIfEmpty,
   writeFile,
 } from "../system/files.ts";
-import { gitFailure } from "../git/process.ts";
-import { branchRef } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
-import { adminFolders, gitIn, listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { runLocking } from "../git/locks.ts";
 import { START_MARK } from "./half_made.ts";
-import { withLock } from "../repo/lock.ts";
 
 export function defaultLanePath(
   repo: Repository,
@@ -49,12 +51,11 @@ export async function addWorktree(context: Context, name: string, path: string):
   // While git makes one worktree, it cannot list them to make another.
   await withLock(context, "new worktrees", name, async () => {
     hideFromEnclosingCheckout(repo, await listWorktrees(repo), path);
-    const args = ["worktree", "add", "--quiet", "--lock", "--reason", START_MARK + name, "--", path, name];
-    const result = await runLocking(repo, args, { writes: [branchRef(name)] });
+    const result = await addLockedWorktree(repo, path, name, START_MARK + name);
     const made = adminFolders(repo).find((admin) => admin.path === realPath(path));
-    if (!made || !exists(join(made.gitDir, "index"))) throw gitFailure(args, result);
+    if (!made || !exists(join(made.gitDir, "index"))) throw gitFailure(["worktree"], result);
     if (result.code !== 0) context.warn(`The post-checkout hook failed in ${path}. ${result.stderr}`.trim());
-    await repo.git.bytes(["worktree", "unlock", "--", path]);
+    await unlockWorktree(repo, path);
   });
 }
 
@@ -79,14 +80,13 @@ export async function refillWorktree(repo: Repository, { path, gitDir }: Worktre
   const draft = `${path}.holdfast-draft`;
   deleteOwnFolder(draft);
   writeFile(join(draft, ".git"), `gitdir: ${gitDir}\n`);
-  await gitIn(repo, { path: draft, gitDir }).bytes(["checkout-index", "--all"], { ownProcessGroup: true });
+  await checkOutFromIndex(repo, { path: draft, gitDir }, "all");
   removeIfEmpty(path);
   fs.renameSync(draft, path);
 }
 
 /** As `git switch` does for a branch that it makes from the remote's. */
 export async function trackRemote(repo: Repository, name: string, remote: string): Promise<void> {
-  for (const [key, value] of Object.entries({ remote, merge: branchRef(name) })) {
-    await runLocking(repo, ["config", "--local", `branch.${name}.${key}`, value], { writes: ["config"] });
-  }
+  await setSetting(repo, `branch.${name}.remote`, remote);
+  await setSetting(repo, `branch.${name}.merge`, branchRef(name));
 }

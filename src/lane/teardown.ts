@@ -1,30 +1,13 @@
 // The teardown gate: the only code that removes a lane or a worktree. Nothing is deleted, only moved to the trash.
 import fs from "node:fs";
-import { mapLimited } from "../system/async.ts";
-import { removeBranchSettings } from "./branch_settings.ts";
-import { rememberBranches } from "./branch_trash.ts";
-import { type Config, protectedBy } from "../repo/config.ts";
-import type { Context } from "../repo/context.ts";
-import { dirname, join } from "../deps.ts";
-import { hasCode, messageOf } from "../system/errors.ts";
-import { deleteOwnFolder, exists, makeFolder, removeIfEmpty, walk, writeFile } from "../system/files.ts";
-import { lines } from "../git/process.ts";
-import { branchRef, HEADS, readRefs } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
-import type { Survey } from "../git/survey.ts";
-import type { Checkout } from "../git/worktrees.ts";
-import { runLocking } from "../git/locks.ts";
-import { pathMatcher } from "../system/glob.ts";
 import { dropLaneRecord, laneRecords } from "../audit/lane_record.ts";
+import { worktreesByBranch } from "../audit/lanes.ts";
 import {
   inspectWorktree,
   reasonToLeaveAlone,
   workInside,
   type WorktreeState,
 } from "../checkout/lane_work.ts";
-import { worktreesByBranch } from "../audit/lanes.ts";
-import { processesStayingIn } from "../system/processes.ts";
-import { putBack } from "./restore.ts";
 import {
   fileSystemNow,
   newEntry,
@@ -34,6 +17,22 @@ import {
   trashEntries,
   type TrashEntry,
 } from "../checkout/trash.ts";
+import { dirname, join } from "../deps.ts";
+import { branchRef, HEADS, readRefs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Survey } from "../git/survey.ts";
+import type { Checkout } from "../git/worktrees.ts";
+import { type RefUpdate, updateRefs } from "../git/write_refs.ts";
+import { type Config, protectedBy } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { mapLimited } from "../system/async.ts";
+import { hasCode, messageOf } from "../system/errors.ts";
+import { deleteOwnFolder, exists, makeFolder, removeIfEmpty, walk, writeFile } from "../system/files.ts";
+import { pathMatcher } from "../system/glob.ts";
+import { processesStayingIn } from "../system/processes.ts";
+import { removeBranchSettings } from "./branch_settings.ts";
+import { rememberBranches } from "./branch_trash.ts";
+import { putBack } from "./restore.ts";
 
 /** A lane whose content has been verified on the target, at this tip. */
 export interface VerifiedLane {
@@ -175,13 +174,13 @@ async function deleteBranches(
   lanes: VerifiedLane[],
   tries = 2,
 ): Promise<[string, string][]> {
-  if (lanes.length === 0) return [];
-  const deletions = lanes.flatMap(({ name, tip }) => ["option no-deref", `delete ${branchRef(name)} ${tip}`]);
-  const result = await runLocking(repo, ["update-ref", "--stdin"], {
-    input: lines(["start", ...deletions, "commit"]),
-    writes: lanes.map(({ name }) => branchRef(name)),
-  });
-  if (result.code === 0) return [];
+  const deletions = lanes.map(({ name, tip }): RefUpdate => ({
+    verb: "delete",
+    ref: branchRef(name),
+    oid: tip,
+  }));
+  const failure = await updateRefs(repo, deletions).then(() => null, messageOf);
+  if (failure === null) return [];
 
   const refs = await readRefs(repo, [HEADS]);
   const left = lanes.filter(({ name }) => refs.branch(name) !== undefined);
@@ -189,7 +188,7 @@ async function deleteBranches(
     tries > 1 && refs.branch(name) === tip && !exists(join(repo.commonDir, `${branchRef(name)}.lock`));
   const reasonFor = ({ name, tip }: VerifiedLane): string =>
     refs.branch(name) === tip
-      ? `its branch could not be deleted: ${result.stderr.trim().split("\n", 1)[0]}`
+      ? `its branch could not be deleted: ${failure.split("\n", 1)[0]}`
       : "it has moved since: it has new commits";
   return [
     ...left.filter((lane) => !isFree(lane)).map((lane): [string, string] => [lane.name, reasonFor(lane)]),

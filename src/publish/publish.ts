@@ -1,19 +1,4 @@
 // The publish seam: the only code that moves a user's ref, and only with a verifier's proof.
-import { sleep } from "../system/async.ts";
-import { busyCheckout, inTheWay, lagging, lockedIndex } from "./checkout_refusals.ts";
-import type { Context } from "../repo/context.ts";
-import { EXIT, explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
-import { indexStamp } from "../git/checkout.ts";
-import { isAncestor } from "../git/commits.ts";
-import { changesBetween } from "../git/diff.ts";
-import { nullOid } from "../git/objects.ts";
-import { gitFailure, lines } from "../git/process.ts";
-import { branchName, readRef } from "../git/refs.ts";
-import { hasHook, type Repository } from "../git/repository.ts";
-import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { runLocking } from "../git/locks.ts";
-import { withLock } from "../repo/lock.ts";
 import {
   dropMove,
   MOVE,
@@ -26,10 +11,24 @@ import {
   takeIndexLock,
 } from "../checkout/move_record.ts";
 import { obstacles } from "../checkout/obstacles.ts";
-import { checkoutsOf, classify, editedPaths, hasForeignLock, isLagging, type Verdict } from "../preflight.ts";
 import { demandProof, type Proof } from "../claim/proof.ts";
-import { type Adopted, catchUp, type CatchUpOptions, follow, rollBack, stageAdopted } from "./sync.ts";
+import { indexStamp } from "../git/checkout.ts";
+import { isAncestor } from "../git/commits.ts";
+import { changesBetween, type CommitDiff } from "../git/diff.ts";
+import { runHook } from "../git/hooks.ts";
+import { branchName, readRef } from "../git/refs.ts";
+import { hasHook, type Repository } from "../git/repository.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { setOrigHead, swapRef, updateRefs } from "../git/write_refs.ts";
+import { checkoutsOf, classify, editedPaths, hasForeignLock, isLagging, type Verdict } from "../preflight.ts";
+import type { Context } from "../repo/context.ts";
+import { withLock } from "../repo/lock.ts";
+import { sleep } from "../system/async.ts";
+import { EXIT, explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { short } from "../system/text.ts";
+import { busyCheckout, inTheWay, lagging, lockedIndex } from "./checkout_refusals.ts";
+import { type Adopted, catchUp, type CatchUpOptions, follow, rollBack, stageAdopted } from "./sync.ts";
 
 /** An editor's `git status` holds index.lock for an instant. */
 const INDEX_LOCK_PATIENCE_MS = 1500;
@@ -134,12 +133,12 @@ export async function refuseObstacles(
   repo: Repository,
   verdicts: Verdict[],
   to: string,
-  adopted: readonly Adopted[] = [],
+  { adopted = [], diff }: { adopted?: readonly Adopted[]; diff?: CommitDiff } = {},
 ): Promise<void> {
   for (const { checkout, base, state, leftovers } of verdicts) {
     const taken = adopted.filter((change) => change.checkout === checkout.path);
     const ours = new Set([...leftovers, ...taken].map(({ path }) => path));
-    const found = await obstacles(repo, checkout, state, await changesBetween(repo, base, to));
+    const found = await obstacles(repo, checkout, state, await changesBetween(repo, base, to, diff));
     const paths = found.filter((path) => !ours.has(path));
     if (paths.length > 0) throw inTheWay(checkout, paths);
   }
@@ -164,7 +163,10 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
     const checkouts = checkoutsOf(worktrees, ref);
     if (checkouts.some(({ head, operation }) => head !== from && !operation)) throw targetMoved(ref, from);
     const verdicts = await inspectCheckouts(repo, ref, from, worktrees, options.inspected);
-    await refuseObstacles(repo, verdicts, to, options.adopted);
+    const diff = checkouts.length === 0
+      ? undefined
+      : { from, to, changes: await changesBetween(repo, from, to, proof.diff) };
+    await refuseObstacles(repo, verdicts, to, { adopted: options.adopted, diff });
     for (const { path } of worktrees.filter((worktree) => worktree.ref === ref && worktree.isMissing)) {
       context.warn(`The checkout of ${branchName(ref)} in ${path} is missing, so it does not follow.`);
     }
@@ -183,7 +185,7 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
       else abandon(repo, move);
       throw error;
     }
-    await follow(context, move, checkouts).catch((error: unknown) => {
+    await follow(context, move, checkouts, diff).catch((error: unknown) => {
       throw Object.assign(explained(error), { exitCode: EXIT.stopped });
     });
     return checkouts;
@@ -220,26 +222,18 @@ function targetMoved(ref: string, from: string | null): HoldfastError {
 export async function compareAndSwap(repo: Repository, proof: Proof, reason: string): Promise<void> {
   demandProof(proof);
   const { ref, from, to } = proof;
-  const args = ["update-ref", ref, to, from ?? nullOid(repo), "-m", `holdfast: ${reason}`];
-  const result = await runLocking(repo, args, { writes: [ref], values: [to] });
-  if (result.code === 0) return;
+  const { code, failure } = await swapRef(repo, proof, `holdfast: ${reason}`);
+  if (!failure) return;
   const now = await readRef(repo, ref);
   // git can be killed after it has done its work.
-  if (now !== null && now !== from && result.code !== 128 && await isAncestor(repo, to, now)) return;
-  throw now === from ? gitFailure(args, result) : targetMoved(ref, from);
+  if (now !== null && now !== from && code !== 128 && await isAncestor(repo, to, now)) return;
+  throw now === from ? failure : targetMoved(ref, from);
 }
 
 /** Makes branches that must not exist yet, in one git call. */
 export async function createBranches(repo: Repository, proofs: Proof[], reason: string): Promise<void> {
-  if (proofs.length === 0) return;
   proofs.forEach(demandProof);
-  const args = ["update-ref", "--stdin", "--create-reflog", "-m", reason];
-  const result = await runLocking(repo, args, {
-    input: lines(["start", ...proofs.map(({ ref, to }) => `create ${ref} ${to}`), "commit"]),
-    writes: proofs.map(({ ref }) => ref),
-    values: proofs.map(({ to }) => to),
-  });
-  if (result.code !== 0) throw gitFailure(args, result);
+  await updateRefs(repo, proofs.map(({ ref, to }) => ({ verb: "create", ref, oid: to })), reason);
 }
 
 /** Runs the post-merge hook as `git merge` would. Its failure cannot take anything back, so it only warns. */
@@ -250,12 +244,8 @@ export async function runPostMergeHook(
 ): Promise<void> {
   const { repo } = context;
   for (const { path, gitDir } of checkouts.filter(({ path }) => hasHook(repo, "post-merge", path))) {
-    const there = { ...repo, gitDir, git: repo.git.with({ cwd: path, env: { GIT_DIR: undefined } }) };
-    await runLocking(there, ["update-ref", "ORIG_HEAD", oldTip], {
-      writes: [`${gitDir}/ORIG_HEAD`],
-      values: [oldTip],
-    });
-    const result = await there.git.attempt(["hook", "run", "--ignore-missing", "post-merge", "--", "0"]);
+    await setOrigHead(repo, { path, gitDir }, oldTip);
+    const result = await runHook(repo, path, "post-merge", ["0"]);
     const said = result.stderr.trim();
     if (result.code !== 0) context.warn(`The post-merge hook failed in ${path}. ${said}`.trim());
     else if (said) context.note(said);

@@ -1,10 +1,10 @@
 // The remote's side of a landing. Nothing is ever forced.
-import type { Context } from "../repo/context.ts";
-import { refusal, type Remedy, remedy } from "../system/errors.ts";
 import { isAncestor } from "../git/commits.ts";
+import { pushCommit } from "../git/push.ts";
 import { fetchTip } from "../git/remote_tip.ts";
-import { runLocking } from "../git/locks.ts";
+import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
 
 function catchUpAdvice({ name, config: { remote } }: Target): Remedy {
@@ -38,17 +38,7 @@ export async function pushTarget(context: Context, target: Target, landed: strin
   const { repo } = context;
   const { remote } = target.config;
   context.step(`Pushing ${target.name} to ${remote}`);
-  const result = await runLocking(
-    repo,
-    ["push", "--porcelain", "--no-follow-tags", "--", remote, `${target.tip}:${target.ref}`],
-    {
-      writes: [`refs/remotes/${remote}/${target.name}`],
-      values: [target.tip],
-      // ssh and credential helpers may have to ask on the terminal.
-      ownProcessGroup: false,
-      config: { [`remote.${remote}.mirror`]: "false" },
-    },
-  );
+  const result = await pushCommit(repo, remote, target.tip, target.name);
   if (result.code === 0) return;
   // An earlier try may have got through, and someone else may have built on it since.
   const { tip: theirs } = await fetchTip(repo, remote, target.ref, { mayPrompt: true });

@@ -1,25 +1,5 @@
 // The half of the publish seam that writes to checkouts. The caller holds the branch's move lock.
 import fs from "node:fs";
-import os from "node:os";
-import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
-import type { Context } from "../repo/context.ts";
-import { dirname, join } from "../deps.ts";
-import { messageOf } from "../system/errors.ts";
-import {
-  exists,
-  foldersAbove,
-  lstat,
-  native,
-  removeFile,
-  removeIfEmpty,
-  walk,
-  writeFile,
-} from "../system/files.ts";
-import { changesBetween } from "../git/diff.ts";
-import { type Entry, isRegularFile, nullOid } from "../git/objects.ts";
-import { type GitCall, gitFailure, nulTerminated } from "../git/process.ts";
-import type { Repository } from "../git/repository.ts";
-import { type Checkout, gitIn, type Worktree } from "../git/worktrees.ts";
 import {
   type CheckoutToSync,
   checkoutToSyncIn,
@@ -32,12 +12,31 @@ import {
   takeIndexLock,
 } from "../checkout/move_record.ts";
 import { untrackedOrIgnoredInTheWay } from "../checkout/obstacles.ts";
-import { classify, isLagging, type Leftover, type Verdict } from "../preflight.ts";
 import { ReplacedFiles } from "../checkout/replaced_files.ts";
-import { listed, randomId } from "../system/text.ts";
 import { trashFolder } from "../checkout/trash.ts";
-
-const MOST_CHECKOUT_WORKERS = 4;
+import { dirname, join } from "../deps.ts";
+import { listIndexedFiles } from "../git/checkout.ts";
+import { changesBetween, type CommitDiff } from "../git/diff.ts";
+import { type Entry, isRegularFile } from "../git/objects.ts";
+import type { GitCall } from "../git/process.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Checkout, Worktree } from "../git/worktrees.ts";
+import { checkOutFromIndex, readTwoTrees, stageEntries } from "../git/write_checkout.ts";
+import { classify, isLagging, type Leftover, type Verdict } from "../preflight.ts";
+import type { Context } from "../repo/context.ts";
+import { messageOf } from "../system/errors.ts";
+import {
+  exists,
+  foldersAbove,
+  lstat,
+  native,
+  removeFile,
+  removeIfEmpty,
+  walk,
+  writeFile,
+} from "../system/files.ts";
+import { listed, randomId } from "../system/text.ts";
+import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
 
 export interface CatchUpOptions {
   /** Carries new edits that no incoming path touches. */
@@ -80,13 +79,18 @@ function refuseUnlessSafe(verdict: Verdict, move: Move, options: CatchUpOptions)
 }
 
 /** Brings each of the move's checkouts to its new tip, under the index locks that the caller took. */
-export async function follow(context: Context, move: Move, checkouts: Worktree[]): Promise<void> {
+export async function follow(
+  context: Context,
+  move: Move,
+  checkouts: Worktree[],
+  diff?: CommitDiff,
+): Promise<void> {
   const { repo } = context;
   for (const checkout of checkouts) {
     const toSync = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
     if (!toSync) continue;
     try {
-      await followOne(context, move, toSync);
+      await followOne(context, move, toSync, diff);
     } catch (error) {
       // The index lock stays: it keeps anyone from committing what the lagging index shows.
       throw syncFailed(checkout, move, messageOf(error));
@@ -96,9 +100,14 @@ export async function follow(context: Context, move: Move, checkouts: Worktree[]
   dropMove(repo, move.ref);
 }
 
-async function followOne(context: Context, move: Move, toSync: CheckoutToSync): Promise<void> {
+async function followOne(
+  context: Context,
+  move: Move,
+  toSync: CheckoutToSync,
+  diff?: CommitDiff,
+): Promise<void> {
   const { repo } = context;
-  const incoming = await changesBetween(repo, toSync.base, move.to);
+  const incoming = await changesBetween(repo, toSync.base, move.to, diff);
   if (incoming.length > 0) {
     // git checks for edits itself, but not for an ignored file that has appeared since we looked.
     const untrackedOrIgnored = await notInIndex(
@@ -116,7 +125,7 @@ async function followOne(context: Context, move: Move, toSync: CheckoutToSync): 
     try {
       await onPrivateIndex(
         toSync,
-        (call) => readTwoTrees(repo, toSync, move.to, call, replaced.gitConfig),
+        (call) => readTwoTrees(repo, toSync, { from: toSync.base, to: move.to }, call, replaced.gitConfig),
       );
     } finally {
       for (const path of replaced.release()) {
@@ -141,43 +150,16 @@ export async function stageAdopted(
   checkout: Checkout,
   adopted: readonly Adopted[],
 ): Promise<void> {
-  const rows = adopted.filter((change) => change.checkout === checkout.path)
-    .map(({ path, to }) => `${to ?? `0 ${nullOid(repo)}`}\t${path}`);
-  if (rows.length === 0) return;
-  await onPrivateIndex(checkout, async (call) => {
-    await gitIn(repo, checkout).bytes(["update-index", "-z", "--index-info"], {
-      ...call,
-      input: nulTerminated(rows),
-    });
-  });
-}
-
-/** Never a hard reset: this refuses where a file was edited after the proof. */
-async function readTwoTrees(
-  repo: Repository,
-  toSync: CheckoutToSync,
-  to: string,
-  call: GitCall,
-  hints: Record<string, string>,
-): Promise<void> {
-  const git = gitIn(repo, toSync);
-  const args = ["read-tree", "-m", "-u", "--no-recurse-submodules", toSync.base, to];
-  // git writes many files in parallel only if it is told to.
-  const config = {
-    "checkout.workers": repo.settings.get("checkout.workers") ??
-      String(Math.min(MOST_CHECKOUT_WORKERS, os.availableParallelism())),
-  };
-  const first = await git.attempt(args, { ...call, config: { ...config, ...hints } });
-  if (first.code === 0) return;
-  // A file that was only touched looks edited until the index is refreshed.
-  await git.attempt(["update-index", "-q", "--refresh"], call);
-  if ((await git.attempt(args, { ...call, config })).code !== 0) throw gitFailure(args, first);
+  const entries = adopted.filter((change) => change.checkout === checkout.path);
+  if (entries.length > 0) {
+    await onPrivateIndex(checkout, (call) => stageEntries(repo, checkout, entries, call));
+  }
 }
 
 /** An index that has some of the incoming paths already owns their files. */
 async function notInIndex(repo: Repository, checkout: Checkout, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
-  const indexed = new Set(await gitIn(repo, checkout).fields(["ls-files", "-z"]));
+  const indexed = new Set(await listIndexedFiles(repo, checkout));
   return paths.filter((path) => !indexed.has(path));
 }
 
@@ -225,8 +207,6 @@ export async function rollBack(context: Context, verdict: Verdict, move: Move): 
   if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
   await clearLeftovers(context, verdict, move.id);
   const isTracked = ({ path }: Leftover): boolean => verdict.state.edited.has(path);
-  const input = nulTerminated(leftovers.filter(isTracked).map(({ path }) => path));
-  await onPrivateIndex(checkout, async (call) => {
-    await gitIn(context.repo, checkout).bytes(["checkout-index", "-u", "-z", "--stdin"], { ...call, input });
-  });
+  const paths = leftovers.filter(isTracked).map(({ path }) => path);
+  await onPrivateIndex(checkout, (call) => checkOutFromIndex(context.repo, checkout, paths, call));
 }

@@ -1,17 +1,18 @@
 // A landing's look at the checkouts of its target, before anything is written.
-import { CONFIG_FILE, configAt, DEFAULT_CONFIG } from "../repo/config.ts";
-import type { Context } from "../repo/context.ts";
+import type { Proof } from "../claim/proof.ts";
 import { join } from "../deps.ts";
-import { hasCode, refusal, remedy } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
 import { changesBetween } from "../git/diff.ts";
 import { readObjects } from "../git/objects.ts";
 import { readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { editedPaths, type Verdict } from "../preflight.ts";
-import { inspectCheckouts, refuseObstacles, withMoveLock } from "./publish.ts";
+import { CONFIG_FILE, configAt, DEFAULT_CONFIG } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { hasCode, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { inspectCheckouts, refuseObstacles, withMoveLock } from "./publish.ts";
 
 export async function inspectTarget(
   repo: Repository,
@@ -69,10 +70,12 @@ export async function refuseHarmful(
   repo: Repository,
   target: Target,
   verdicts: Verdict[],
-  candidate: string,
+  { to: candidate, diff }: Proof,
 ): Promise<void> {
-  const changes = await changesBetween(repo, target.tip, candidate);
+  const changes = await changesBetween(repo, target.tip, candidate, diff);
   if (changes.some(({ path }) => path === CONFIG_FILE)) await configAt(repo, candidate, "the lanes");
   // Where the target has moved on, the candidate will not be published.
-  await refuseObstacles(repo, verdicts.filter(({ checkout }) => checkout.head === target.tip), candidate);
+  await refuseObstacles(repo, verdicts.filter(({ checkout }) => checkout.head === target.tip), candidate, {
+    diff,
+  });
 }

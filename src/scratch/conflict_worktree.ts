@@ -1,15 +1,14 @@
 // The scratch worktree in which someone resolves a conflict, and reading the resolution out of it.
-import fs from "node:fs";
 import type { Conflict, Resolution } from "../claim/claim.ts";
 import { basename, join } from "../deps.ts";
-import { readCheckout } from "../git/checkout.ts";
+import { readCheckout, readHead } from "../git/checkout.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import { byPath, type Change, diffTrees } from "../git/diff.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { isRegularFile, nullOid, oidOf, readObjects } from "../git/objects.ts";
-import { gitFailure } from "../git/process.ts";
-import { type Repository, withTemporaryFolder } from "../git/repository.ts";
-import { type Checkout, gitIn } from "../git/worktrees.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Checkout } from "../git/worktrees.ts";
+import { startMerge, writeIndexTree } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import type { Journal, OpenConflict } from "../journal/journal.ts";
 import { trashWorktree } from "../lane/teardown.ts";
@@ -17,7 +16,7 @@ import type { Context } from "../repo/context.ts";
 import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
 import { listed, randomId } from "../system/text.ts";
-import { fillScratch, layOutScratch, UNOBSERVED } from "./scratch.ts";
+import { fillScratch, layOutScratch } from "./scratch.ts";
 
 /** In its admin folder once the conflict has been laid out in full. Until then nobody has worked there. */
 const READY_FILE = "holdfast-ready";
@@ -40,45 +39,6 @@ export function landingOfScratch(repo: Repository): string | null {
 
 export function isLaidOut(repo: Repository, { worktree }: OpenConflict): boolean {
   return exists(join(checkoutAt(repo, worktree).gitDir, READY_FILE)) && exists(join(worktree, ".git"));
-}
-
-/** `git merge` as a person would run it, whatever the settings say, stopping before the commit. */
-export async function startMerge(
-  repo: Repository,
-  checkout: Checkout,
-  commit: string,
-  label: string,
-): Promise<void> {
-  const plainly = [
-    "--no-commit",
-    "--no-ff",
-    "--no-squash",
-    "--no-autostash",
-    "--no-verify-signatures",
-    "--no-overwrite-ignore",
-  ];
-  const args = [
-    "merge",
-    ...plainly,
-    "--no-rerere-autoupdate",
-    "--strategy=ort",
-    "-m",
-    `Merge branch '${label}'`,
-    commit,
-  ];
-  const config = {
-    ...UNOBSERVED.config,
-    "rerere.enabled": "false",
-    "submodule.recurse": "false",
-    "gc.auto": "0",
-  };
-  // git labels the markers with what this variable says.
-  const result = await gitIn(repo, checkout).attempt(args, {
-    config,
-    ownProcessGroup: true,
-    env: { [`GITHEAD_${commit}`]: label },
-  });
-  if (!exists(join(checkout.gitDir, "MERGE_HEAD"))) throw gitFailure(args, result);
 }
 
 export async function layOutConflict(repo: Repository, id: string, conflict: OpenConflict): Promise<void> {
@@ -132,18 +92,13 @@ export async function readResolution(
   if (state.edited.size > 0) {
     throw unfinished(`has edits that are not staged: ${listed(state.edited)}`, "Run git add on them there.");
   }
-  const git = gitIn(repo, scratch);
   if (
     !exists(join(scratch.gitDir, "MERGE_HEAD")) &&
-    !await isAncestor(repo, theirs, await git.line(["rev-parse", "HEAD"]))
+    !await isAncestor(repo, theirs, await readHead(repo, scratch))
   ) {
     throw unfinished("was called off, not resolved", `Run git merge ${theirs} there, and resolve it.`);
   }
-  // write-tree stores a cache in the index that it reads, and a refusal must leave the real one as it is.
-  const after = await withTemporaryFolder(repo, (folder) => {
-    fs.copyFileSync(join(scratch.gitDir, "index"), join(folder, "index"));
-    return git.line(["write-tree"], { ...UNOBSERVED, env: { GIT_INDEX_FILE: join(folder, "index") } });
-  });
+  const after = await writeIndexTree(repo, scratch);
 
   const sides = await lookUpCommits(repo, [ours, theirs, journal.before]);
   const treeOf = (oid: string): string => must(sides.get(oid)).tree;

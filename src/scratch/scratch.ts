@@ -1,13 +1,10 @@
 // holdfast's own checkouts, for checks and conflicts. They live in its state folder, and are never a user's.
 import fs from "node:fs";
 import { dirname, join } from "../deps.ts";
-import { deleteOwnFolder, exists, makeFolder, removeFile, writeFile } from "../system/files.ts";
-import type { GitCall } from "../git/process.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Checkout, gitIn } from "../git/worktrees.ts";
-
-/** Users' hooks and monitors have no business in a checkout that is not theirs. */
-export const UNOBSERVED: GitCall = { config: { "core.hooksPath": "/dev/null", "core.fsmonitor": "false" } };
+import type { Checkout } from "../git/worktrees.ts";
+import { resetHard } from "../git/write_checkout.ts";
+import { deleteOwnFolder, exists, makeFolder, removeFile, writeFile } from "../system/files.ts";
 
 /**
  * Lays out an empty worktree as gitrepository-layout(5) describes it. `git worktree add` would do, but a
@@ -38,16 +35,9 @@ export function layOutScratch(
 
 /** Makes a scratch checkout hold exactly `commit`. Ignored files, such as build caches, stay. */
 export async function fillScratch(repo: Repository, scratch: Checkout, commit: string): Promise<void> {
-  const git = gitIn(repo, scratch);
   // The caller holds the lock that covers this checkout, so any lock file in it is a dead process's.
   for (const lock of ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "reftable/tables.list.lock"]) {
     removeFile(join(scratch.gitDir, lock));
   }
-  const call = { ...UNOBSERVED, ownProcessGroup: true };
-  await git.bytes(["update-ref", "--no-deref", "HEAD", commit], call);
-  await git.bytes(
-    ["read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules", commit],
-    call,
-  );
-  await git.bytes(["clean", "-ffdq"], call);
+  await resetHard(repo, scratch, commit);
 }
