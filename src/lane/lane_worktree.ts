@@ -1,6 +1,6 @@
 // Giving a lane its worktree.
 import fs from "node:fs";
-import { basename, dirname, join, relative, resolve } from "../deps.ts";
+import { join, relative } from "../deps.ts";
 import { addLockedWorktree, unlockWorktree } from "../git/add_worktree.ts";
 import { setSetting } from "../git/config.ts";
 import { gitFailure } from "../git/process.ts";
@@ -10,6 +10,7 @@ import { adminFolders, listWorktrees, type Worktree } from "../git/worktrees.ts"
 import { checkOutFromIndex } from "../git/write_checkout.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { configuredFolder, homeOf } from "../repo/home.ts";
 import { withLock } from "../repo/lock.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import {
@@ -31,11 +32,9 @@ export function defaultLanePath(
   worktrees: Worktree[],
   name: string,
 ): string {
-  const main = worktrees.find(({ isMain }) => isMain)?.path;
-  const root = main ?? dirname(repo.commonDir);
-  // Beside `app.git` other repositories may lie, but not beside `.bare`.
-  const stem = main ? "" : basename(repo.commonDir).replace(/^\..*|\.git$/, "");
-  return join(resolve(root, config.worktrees ?? `${stem}.worktrees`), name.replaceAll("/", "-"));
+  const home = homeOf(repo, worktrees);
+  const setting = config.worktrees ?? (home.isGitFolder ? "../{repo}.worktrees" : ".worktrees");
+  return join(configuredFolder(home, setting), name.replaceAll("/", "-"));
 }
 
 export function refuseUsedPath(path: string, others: Worktree[]): void {

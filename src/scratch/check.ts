@@ -65,7 +65,8 @@ export class Checker {
     return alone && !alone.passed ? { lane: null, run: alone } : { lane: stages[bad - 1]?.lane ?? null, run };
   }
 
-  private async run(commit: Written, stages: Stage[]): Promise<CheckRun> {
+  /** Runs the check on `commit`, which holds the lanes of `stages`. Each tree is checked once. */
+  async run(commit: Written, stages: Stage[]): Promise<CheckRun> {
     const known = this.byTree.get(commit.tree);
     if (known) return known;
     const { context, target: { name, ref, config } } = this;

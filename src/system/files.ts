@@ -68,21 +68,25 @@ export function deleteOwnFolder(path: string): void {
   try {
     fs.rmSync(path, { recursive: true, force: true });
   } catch (error) {
-    if (!hasCode(error, "EACCES", "EPERM", "ENOTEMPTY")) throw error;
+    if (!hasCode(error, "EACCES", "EPERM", "ENOTEMPTY") || !lstat(path)?.isDirectory()) throw error;
     // Some build caches are read-only folders.
     for (const { path: inner, isFolder } of walk(path)) if (isFolder) fs.chmodSync(join(path, inner), 0o700);
     fs.rmSync(path, { recursive: true, force: true });
   }
 }
 
-/** Everything under `root`, by relative path, parents first. Links are not followed. */
+/** Everything under `root`, or its folder `under`, by relative path, parents first. No link in `root` is followed. */
 export function* walk(root: string, under = ""): Generator<{ path: string; isFolder: boolean }> {
+  if (under === "" || lstat(join(root, under))?.isDirectory()) yield* walkFolder(root, under);
+}
+
+function* walkFolder(root: string, under: string): Generator<{ path: string; isFolder: boolean }> {
   const entries = unlessAbsent(() => fs.readdirSync(join(root, under), { withFileTypes: true })) ?? [];
   for (const entry of entries) {
     const path = under ? `${under}/${entry.name}` : entry.name;
     const isFolder = entry.isDirectory();
     yield { path, isFolder };
-    if (isFolder) yield* walk(root, path);
+    if (isFolder) yield* walkFolder(root, path);
   }
 }
 
