@@ -1,4 +1,5 @@
 // Help, made from the descriptions of the commands.
+import { unicodeWidth } from "../deps.ts";
 import { table } from "../system/text.ts";
 import { COMMANDS, GROUPS } from "./catalog.ts";
 import { type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
@@ -25,15 +26,22 @@ export function flagHelp({ help, completes }: FlagSpec): string {
 }
 
 function flagLines(flags: FlagSpec[]): string[] {
-  const width = WIDTH - Math.max(...flags.map((flag) => flagLabel(flag).length));
+  const width = WIDTH - Math.max(...flags.map((flag) => unicodeWidth(flagLabel(flag))));
   const rows = flags.flatMap((flag) =>
     wrapped(flagHelp(flag), width).map((line, at) => [at === 0 ? flagLabel(flag) : "", line])
   );
   return table(rows, "  ");
 }
 
+/** Breaks a paragraph at spaces into lines of at most `width` columns. A longer word gets a line of its own. */
 export function wrapped(paragraph: string, width = WIDTH): string[] {
-  return paragraph.match(new RegExp(`\\S.{0,${width - 1}}(?= |$)|\\S+`, "g")) ?? [];
+  const lines: string[] = [];
+  for (const word of paragraph.split(" ")) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (lines.length > 0 && unicodeWidth(longer) <= width) lines[lines.length - 1] = longer;
+    else lines.push(word);
+  }
+  return lines;
 }
 
 export function overview(): string[] {

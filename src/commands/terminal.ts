@@ -4,7 +4,7 @@ import process from "node:process";
 import { isYes, noTerminal, QUESTION } from "../confirm.ts";
 import type { Progress } from "../repo/context.ts";
 import { EXIT, hasCode, type HoldfastError } from "../system/errors.ts";
-import { encode, printable, table } from "../system/text.ts";
+import { encode, printable, table, truncated } from "../system/text.ts";
 
 const STDIN = 0;
 const STDOUT = 1;
@@ -137,7 +137,7 @@ export class Terminal {
 
   private showStep(): void {
     if (!this.isLive) return write(STDERR, `${this.step}\n`);
-    write(STDERR, `\r\x1b[K${this.step.slice(0, (process.stderr.columns || 80) - 1)}`);
+    write(STDERR, `\r\x1b[K${truncated(this.step, (process.stderr.columns || 80) - 1)}`);
     this.isStepShown = true;
   }
 

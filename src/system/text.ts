@@ -1,5 +1,6 @@
 // Users' text on its way in from git, and on its way out to shells and terminals.
 import { Buffer } from "node:buffer";
+import { unicodeWidth } from "../deps.ts";
 
 const strictUtf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
@@ -76,14 +77,21 @@ export function short(oid: string): string {
   return oid.slice(0, 7);
 }
 
-/** Rows of cells as aligned lines. */
+/** Lays out rows of cells as lines whose columns align on a terminal. */
 export function table(rows: string[][], indent = ""): string[] {
-  const cells = rows.map((row) => row.map(printable));
+  const cells = rows.map((row) => row.map(printable).map((text) => ({ text, width: unicodeWidth(text) })));
   const widths: number[] = [];
-  for (const row of cells) row.forEach((cell, at) => widths[at] = Math.max(widths[at] ?? 0, cell.length));
-  return cells.map((row) =>
-    (indent + row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  ")).trimEnd()
-  );
+  for (const row of cells) row.forEach(({ width }, at) => widths[at] = Math.max(widths[at] ?? 0, width));
+  return cells.map((row) => {
+    const padded = row.map(({ text, width }, at) => text + " ".repeat((widths[at] ?? 0) - width));
+    return (indent + padded.join("  ")).trimEnd();
+  });
+}
+
+/** The longest start of `text` that fits in `columns` of a terminal. */
+export function truncated(text: string, columns: number): string {
+  let room = columns;
+  return [...text].filter((character) => (room -= unicodeWidth(character)) >= 0).join("");
 }
 
 /** The choice that `word` is most likely a typo of. */
