@@ -70,7 +70,7 @@ export class Folder {
   }
 
   holdfast(...args) {
-    return this.run(BINARY, args);
+    return this.run(this.sandbox.binary, args);
   }
 
   /** holdfast with `--yes --json`. */
@@ -168,6 +168,8 @@ export class Sandbox extends Folder {
   constructor() {
     super(null, fs.realpathSync(Deno.makeTempDirSync({ prefix: "holdfast-test-" })));
     this.sandbox = this;
+    /** The program that `holdfast` and `json` run. */
+    this.binary = BINARY;
     this.env = {
       PATH: `${this.file("tools/bin")}:${PATH}`,
       HOME: this.file("home"),
