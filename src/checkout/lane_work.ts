@@ -17,7 +17,7 @@ import { indexLockPath } from "./move_record.ts";
 
 export interface WorktreeState {
   worktree: Worktree;
-  /** Null where its folder is gone. */
+  /** Null where its folder is gone, or is another repository's. */
   state: CheckoutState | null;
   /** The uncommitted work, in words; null where there is none. */
   uncommitted: string | null;
@@ -28,7 +28,7 @@ export async function inspectWorktree(
   worktree: Worktree,
   earlier?: WorktreeState,
 ): Promise<WorktreeState> {
-  if (worktree.isMissing) return { worktree, state: null, uncommitted: null };
+  if (worktree.isMissing && worktree.link !== "broken") return { worktree, state: null, uncommitted: null };
   const state = await readCheckout(repo, worktree, { others: true, earlier: earlier?.state ?? undefined });
   const paths = uncommittedPaths(state);
   const uncommitted = worktree.operation
@@ -53,19 +53,27 @@ export function reasonToLeaveAlone(
   const { path } = worktree;
   if (worktree.isMain) return "it is checked out in the main worktree";
   if (worktree.locked !== null) return `its worktree is locked${worktree.locked && `: ${worktree.locked}`}`;
+  const unlinked = linkProblem(worktree);
+  if (unlinked) return `${unlinked}; see holdfast doctor`;
   if (isWithin(repo.cwd, path)) return "this command's own process stands in its worktree";
   const standing = around.processes.find(({ folder }) => isWithin(folder, path));
   if (standing) return `process ${standing.pid} (${processName(standing.pid)}) stands in its worktree`;
   const inner = around.worktrees.find((other) =>
-    other !== worktree && !other.isMissing && isWithin(other.path, path)
+    other !== worktree && other.link !== "absent" && isWithin(other.path, path)
   );
   if (inner) return `its worktree holds another, ${inner.path}`;
   if (isWithin(repo.commonDir, path)) return "its worktree holds the repository";
   if (exists(indexLockPath(worktree))) return "a git process is at work in its worktree";
-  if (worktree.isMissing && listFolder(path).length > 0) {
-    return `${path} has files, but is no longer linked to git`;
-  }
   return null;
+}
+
+/** Why the files at a worktree's path are not proven to be that worktree. Null if they are, or there are none. */
+export function linkProblem({ path, link }: Worktree): string | null {
+  if (link === "foreign") return `${path} belongs to another repository`;
+  if (link === "broken") return `${path} lost its link to git when a folder was moved or copied`;
+  return link === "absent" && listFolder(path).length > 0
+    ? `${path} has files, but is no longer linked to git`
+    : null;
 }
 
 /** Why a worktree must stay, from what is in it. */

@@ -1,18 +1,15 @@
 // What worktrees there are, and what each is in the middle of.
+import { join, resolve } from "../deps.ts";
 import { sleep } from "../system/async.ts";
-import { dirname, join, resolve } from "../deps.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { exists, isWithin, listFolder, readText, realPath } from "../system/files.ts";
+import { isWithin, listFolder, readText, realPath } from "../system/files.ts";
 import { decode } from "../system/text.ts";
 import type { Git, GitResult } from "./process.ts";
 import { branchRef, HEADS } from "./refs.ts";
 import type { Repository } from "./repository.ts";
+import { type Checkout, folderNamedBy, followLink, type Link } from "./worktree_links.ts";
 
-export interface Checkout {
-  path: string;
-  /** Its admin folder, which holds its index and HEAD. */
-  gitDir: string;
-}
+export type { Checkout };
 
 export interface Worktree extends Checkout {
   head: string | null;
@@ -21,7 +18,8 @@ export interface Worktree extends Checkout {
   isMain: boolean;
   /** The reason, possibly empty, or null where it is not locked. */
   locked: string | null;
-  /** Its folder, or the link from there to the repository, is gone. */
+  link: Link;
+  /** Its link is not sound, so nothing at `path` may be written or moved. */
   isMissing: boolean;
   /** "rebase", "merge" and the like. */
   operation: string | null;
@@ -48,8 +46,7 @@ export function gitIn(repo: Repository, checkout: Checkout): Git {
 export function adminFolders(repo: Repository): { gitDir: string; path: string | null }[] {
   return listFolder(join(repo.commonDir, "worktrees")).map((name) => {
     const gitDir = join(repo.commonDir, "worktrees", name);
-    const link = readText(join(gitDir, "gitdir"))?.replace(/\n$/, "");
-    return { gitDir, path: link ? dirname(resolve(gitDir, link)) : null };
+    return { gitDir, path: folderNamedBy(gitDir) };
   });
 }
 
@@ -77,8 +74,12 @@ export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
     const isMain = position === 0;
     const named = facts.get("worktree") ?? "";
     const gitDir = isMain ? repo.commonDir : adminOf.get(named);
-    const path = realPath(isMain ? mainPath(repo, named) : named);
-    if (facts.has("bare") || gitDir === undefined || isWithin(path, repo.stateDir)) return [];
+    if (facts.has("bare") || gitDir === undefined) return [];
+    const { path, link } = followLink(repo, {
+      path: realPath(isMain ? mainPath(repo, named) : named),
+      gitDir,
+    });
+    if (isWithin(path, repo.stateDir)) return [];
     const present = new Set(listFolder(gitDir));
     return [{
       path,
@@ -87,7 +88,8 @@ export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
       ref: facts.get("branch") ?? suspendedBranch(gitDir),
       isMain,
       locked: facts.get("locked") ?? null,
-      isMissing: !exists(join(path, ".git")),
+      link,
+      isMissing: link !== "sound",
       operation: OPERATIONS.find(([file]) => present.has(file))?.[1] ?? null,
     }];
   });

@@ -1,24 +1,26 @@
-// `doctor`: finds what a kill or another tool left behind, and repairs it with the same proofs as a landing.
-import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
-import type { Extensions, Finding } from "../landing/claim_source.ts";
+// `doctor`: finds what a kill, a move or another tool left behind, and repairs what is proven safe to repair.
+import { inspectWorktree, workInside } from "../checkout/lane_work.ts";
+import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts";
+import { trashFolder } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
+import { join } from "../deps.ts";
+import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
+import { branchName, readRefs } from "../git/refs.ts";
+import { writeLinks } from "../git/worktree_links.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import type { Extensions, Finding } from "../landing/claim_source.ts";
+import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
+import { trashWorktree } from "../lane/teardown.ts";
+import { classify, isLagging } from "../preflight.ts";
+import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
+import { moveLockName, settle } from "../publish/publish.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
+import { lockEntries, removeDeadEntry } from "../repo/lock.ts";
+import { mapLimited } from "../system/async.ts";
 import { explained, hasCode } from "../system/errors.ts";
 import { listFolder } from "../system/files.ts";
-import { branchName, readRefs } from "../git/refs.ts";
-import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
-import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
-import { listLandings } from "../journal/journal_store.ts";
-import { inspectWorktree, workInside } from "../checkout/lane_work.ts";
-import { lockEntries, removeDeadEntry } from "../repo/lock.ts";
-import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts";
-import { classify, isLagging } from "../preflight.ts";
-import { moveLockName, settle } from "../publish/publish.ts";
-import { mapLimited } from "../system/async.ts";
-import { trashWorktree } from "../lane/teardown.ts";
 import { quote, randomId } from "../system/text.ts";
-import { trashFolder } from "../checkout/trash.ts";
 
 /** Whether to repair. */
 export interface DoctorOptions extends CommonOptions {
@@ -56,7 +58,7 @@ export async function doctor(options: DoctorOptions, extensions: Extensions): Pr
   const fixed: DoctorRow[] = [];
   const failed = new Map<string, DoctorRow>();
   let findings = await examineAll();
-  // A repair can uncover more: no worktree can be listed while one is half-made.
+  // A repair can uncover more faults. For example, git lists no worktree while one is half-made.
   for (let round = 0; options.fix && round < 3; round++) {
     const fixable = findings.filter(({ fix, message }) => fix && !failed.has(message));
     if (fixable.length === 0) break;
@@ -120,7 +122,7 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
     ...await checkoutFindings(context, id, worktrees, keepEdits),
     ...await mapLimited(
       worktrees.filter(({ isMissing, isMain }) => isMissing && !isMain),
-      (one) => missingFinding(context, id, one),
+      (one) => linkFinding(context, id, one),
     ),
     ...await extensions.examine?.(context, refs) ?? [],
     ...open.map(({ id, target, phase }): Finding => (
@@ -215,30 +217,39 @@ async function checkoutFindings(
   return [...ofCheckouts.flat(), ...unfinished];
 }
 
-async function missingFinding(context: Context, id: string, worktree: Worktree): Promise<Finding> {
+/** A worktree whose folder is gone, has moved, or is another repository's. */
+async function linkFinding(context: Context, id: string, worktree: Worktree): Promise<Finding> {
   const { repo } = context;
-  const { path, ref, locked } = worktree;
-  const code = "missing-worktree";
-  const gone = `The worktree ${path}${ref ? ` of ${branchName(ref)}` : ""} is missing`;
-  if (locked !== null) return { code, message: `${gone}, and locked: its drive may be away.`, isNote: true };
-  if (listFolder(path).length > 0) {
-    return { code, message: `${gone} its link to git.`, remedy: `git worktree repair ${quote(path)}` };
+  const { path, gitDir, ref, locked, link } = worktree;
+  const named = `The worktree ${path}${ref ? ` of ${branchName(ref)}` : ""}`;
+  if (link === "broken") {
+    const message = `${named} lost its link to git when a folder was moved or copied.`;
+    return { code: "broken-link", message, fix: () => Promise.resolve(writeLinks(worktree)) };
+  }
+  const isForeign = link === "foreign";
+  const code = isForeign ? "foreign-worktree" : "missing-worktree";
+  const fault = isForeign ? `${named} belongs to another repository` : `${named} is missing`;
+  if (!isForeign && locked !== null) {
+    return { code, message: `${fault}, and locked: its drive may be away.`, isNote: true };
+  }
+  if (!isForeign && listFolder(path).length > 0) {
+    const relink = `echo ${quote(`gitdir: ${gitDir}`)} > ${quote(join(path, ".git"))}`;
+    return { code, message: `${fault} its link to git.`, remedy: relink };
   }
   const work = await workInside(repo, await inspectWorktree(repo, worktree));
   if (work) {
     const remedy = ref
       ? `holdfast start ${quote(branchName(ref))} --recover`
       : `git branch rescued ${worktree.head}`;
-    return { code, message: `${gone}: ${work}.`, remedy };
+    return { code, message: `${fault}: ${work}.`, remedy };
   }
   const fix = (): Promise<void> => {
     trashWorktree(repo, id, worktree, null);
     context.note(`What git knew of ${path} is now in ${trashFolder(repo, id)}.`);
     return Promise.resolve();
   };
-  return {
-    code,
-    message: `${gone}. If it was only moved, run git worktree repair in its new place instead.`,
-    fix,
-  };
+  const advice = isForeign
+    ? "The repair makes git forget it here, and leaves the folder as it is."
+    : "If it was only moved, run holdfast doctor --fix in its new place.";
+  return { code, message: `${fault}. ${advice}`, fix };
 }

@@ -2,7 +2,7 @@
 import { join } from "../deps.ts";
 import { unlockWorktree } from "../git/add_worktree.ts";
 import type { Repository } from "../git/repository.ts";
-import { adminFolders, type Checkout } from "../git/worktrees.ts";
+import { adminFolders } from "../git/worktrees.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { exists, lstat, readText } from "../system/files.ts";
 import { trashWorktree } from "./teardown.ts";
@@ -55,9 +55,5 @@ export async function clearHalfMade(
     await unlockWorktree(repo, path);
     return;
   }
-  // A folder counts as its own only if it links back to it.
-  const isOwn = path !== null &&
-    (readText(join(path, ".git")) ?? "").includes(`/worktrees/${gitDir.split("/").at(-1)}\n`);
-  const checkout: Checkout = { gitDir, path: isOwn ? path : `${gitDir}-files` };
-  trashWorktree(repo, id, checkout, null);
+  trashWorktree(repo, id, { gitDir, path: path ?? `${gitDir}-files` }, null);
 }

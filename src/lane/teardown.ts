@@ -21,13 +21,22 @@ import { dirname, join } from "../deps.ts";
 import { branchRef, HEADS, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Survey } from "../git/survey.ts";
+import { linksBack } from "../git/worktree_links.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { type RefUpdate, updateRefs } from "../git/write_refs.ts";
 import { type Config, protectedBy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
-import { deleteOwnFolder, exists, makeFolder, removeIfEmpty, walk, writeFile } from "../system/files.ts";
+import {
+  deleteOwnFolder,
+  exists,
+  isWithin,
+  makeFolder,
+  removeIfEmpty,
+  walk,
+  writeFile,
+} from "../system/files.ts";
 import { pathMatcher } from "../system/glob.ts";
 import { processesStayingIn } from "../system/processes.ts";
 import { removeBranchSettings } from "./branch_settings.ts";
@@ -142,7 +151,10 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
   return kept;
 }
 
-/** Renames a worktree's files, then its admin folder, into the trash. Either may be gone already. */
+/**
+ * Renames a worktree's files, then its admin folder, into the trash. Either may be gone already.
+ * A folder that does not link back to the admin folder stays, unless it lies in holdfast's state folder.
+ */
 export function trashWorktree(
   repo: Repository,
   id: string,
@@ -153,7 +165,7 @@ export function trashWorktree(
   const entry = newEntry(repo, id, { lane, path, gitDir, lookedAt });
   saveEntry(entry);
   removeIfEmpty(path);
-  if (exists(path)) {
+  if (linksBack({ path, gitDir }) || (isWithin(path, repo.stateDir) && exists(path))) {
     try {
       fs.renameSync(path, trashedFiles(entry));
     } catch (error) {

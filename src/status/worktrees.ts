@@ -1,12 +1,12 @@
 // Worktrees that are not as they should be. They are reported, and never removed.
-import type { Context } from "../repo/context.ts";
-import { listFolder } from "../system/files.ts";
+import { laneRecords } from "../audit/lane_record.ts";
+import { linkProblem } from "../checkout/lane_work.ts";
 import { branchName, type Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { type HalfMade, laneLockName } from "../lane/half_made.ts";
-import { laneRecords } from "../audit/lane_record.ts";
-import type { LockEntry } from "../repo/lock.ts";
 import { orphans } from "../jobs/start.ts";
+import { type HalfMade, laneLockName } from "../lane/half_made.ts";
+import type { Context } from "../repo/context.ts";
+import type { LockEntry } from "../repo/lock.ts";
 import { quote } from "../system/text.ts";
 
 /** A worktree that wants a look. */
@@ -78,9 +78,15 @@ export async function oddWorktrees(context: Context, around: Surroundings): Prom
   return [...found, ...orphaned];
 }
 
-function whyMissing({ path, ref, locked }: Worktree, lost: string[]): Pick<OddWorktree, "reason" | "remedy"> {
-  if (locked !== null) return { reason: "it is locked, so its drive may be away", remedy: null };
-  if (listFolder(path).length > 0) return { reason: "its link to git is gone", remedy: "holdfast doctor" };
+function whyMissing(worktree: Worktree, lost: string[]): Pick<OddWorktree, "reason" | "remedy"> {
+  const { ref, locked, link } = worktree;
+  if (link === "absent" && locked !== null) {
+    return { reason: "it is locked, so its drive may be away", remedy: null };
+  }
+  const problem = linkProblem(worktree);
+  if (problem) {
+    return { reason: problem, remedy: link === "broken" ? "holdfast doctor --fix" : "holdfast doctor" };
+  }
   const isLane = ref !== null && lost.includes(branchName(ref));
   return { reason: "its folder is gone", remedy: isLane ? recovery(branchName(ref)) : "holdfast doctor" };
 }
