@@ -7,6 +7,7 @@ import { decode } from "../system/text.ts";
 import type { Git, GitResult } from "./process.ts";
 import { branchRef, HEADS } from "./refs.ts";
 import type { Repository } from "./repository.ts";
+import { isScratchAdmin } from "./scratch_mark.ts";
 import { type Checkout, folderNamedBy, followLink, type Link } from "./worktree_links.ts";
 
 export type { Checkout };
@@ -74,7 +75,7 @@ export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
     const isMain = position === 0;
     const named = facts.get("worktree") ?? "";
     const gitDir = isMain ? repo.commonDir : adminOf.get(named);
-    if (facts.has("bare") || gitDir === undefined) return [];
+    if (facts.has("bare") || gitDir === undefined || (!isMain && isScratchAdmin(gitDir))) return [];
     const { path, link } = followLink(repo, {
       path: realPath(isMain ? mainPath(repo, named) : named),
       gitDir,
