@@ -16,6 +16,8 @@ import type {
   Forecast,
   GcOptions,
   GcResult,
+  InitOptions,
+  InitResult,
   InstallAgentsOptions,
   InstallAgentsResult,
   LandingRow,
@@ -97,6 +99,14 @@ export function undo(options: UndoOptions = {}): Promise<UndoResult> {
 /** Lists the landings on record, newest first. */
 export function log(options: CommonOptions = {}): Promise<{ landings: LandingRow[]; warnings: string[] }> {
   return call(import("./jobs/log.ts"), ({ log }) => log(options));
+}
+
+/**
+ * Writes a holdfast.jsonc that fits the project, and tries its check on the target. It commits nothing, and
+ * overwrites nothing. A check that fails is no error: see `trial`.
+ */
+export function init(options: InitOptions = {}): Promise<InitResult> {
+  return call(import("./jobs/init.ts"), ({ init }) => init(options));
 }
 
 /** Makes a lane with its worktree, or recovers lanes that have lost theirs. */

@@ -26,6 +26,7 @@ const LAYERS = {
   lane: ["checkout", "audit", "claim", "publish"],
   scratch: ["checkout", "preflight.ts", "claim", "build", "journal", "lane"],
   landing: EVERY_EARLIER_LAYER,
+  project: [],
   jobs: EVERY_EARLIER_LAYER,
   derive: EVERY_EARLIER_LAYER,
   mission: EVERY_EARLIER_LAYER,

@@ -1,6 +1,27 @@
-import { type CommandSpec, SHELLS } from "./spec.ts";
+import { type CommandSpec, SHELLS, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
 export const SETUP_COMMANDS: CommandSpec[] = [{
+  name: "init",
+  summary: "Write a holdfast.jsonc that fits the project, and try its check.",
+  description: [
+    "It knows npm, pnpm, yarn, bun, Deno, uv, pytest, cargo, go and make. It shows the file and asks, " +
+    "writes it into the target's checkout, and runs its setup and check on the target's tip. It exits 1 " +
+    "if they fail. It commits nothing.",
+    "It never overwrites a config. One that is not on the target yet is kept and tried, so you can edit " +
+    "the file and run init again.",
+  ],
+  flags: [
+    { name: "check", value: "CMD", help: "Use this shell command as the check." },
+    { name: "dry-run", help: "Print the file, and neither write nor try it." },
+    TARGET_FLAG,
+    WAIT_FLAG,
+  ],
+  examples: [
+    ["holdfast init", "find the project's tests, and try them"],
+    ["holdfast init --check ./run-tests", "for a project of another kind"],
+  ],
+  load: () => import("./init.ts"),
+}, {
   name: "completions",
   summary: "Print the script that completes commands, flags and branches in a shell.",
   description: [

@@ -1,0 +1,39 @@
+import { init, type InitResult } from "../jobs/init.ts";
+import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { tailOf } from "../system/shell.ts";
+import type { Call, Outcome } from "./spec.ts";
+
+export async function run(call: Call): Promise<Outcome> {
+  const dryRun = call.isOn("dry-run");
+  const result = await init({
+    ...call.common,
+    check: call.text("check"),
+    target: call.text("target"),
+    dryRun,
+  });
+  const { target, path, text, written, trial, next } = result;
+  const json = { ...result, next: next.map(({ action }) => action) };
+  if (dryRun) return { json, lines: [text.trimEnd()], summary: ["Nothing was written."] };
+  if (trial?.log) return { json, error: failedTrial(result, trial.outcome, trial.log) };
+  return {
+    json,
+    summary: [
+      `${written ? "Wrote" : "Kept"} ${path}. ` +
+      (trial ? `Its check passes on ${target}, in ${trial.seconds} s.` : "It has no check to try."),
+      `It counts once it is committed on ${target}:`,
+      "",
+      ...next.map(({ action }) => `  ${action}`),
+    ],
+  };
+}
+
+function failedTrial({ target, path, written }: InitResult, outcome: string, log: string): HoldfastError {
+  const tail = tailOf(log);
+  return refusal(
+    "check-failed",
+    `${written ? "Wrote" : "Kept"} ${path}, but on ${target} its check ${outcome}. ` +
+      `With this config, nothing would land.\n${tail && `${tail}\n`}The whole log is ${log}`,
+    remedy(`Correct that file, or mend the tests on ${target}. Then try it again:`),
+    remedy("holdfast init", "keeps the file, and runs its check"),
+  );
+}

@@ -1,0 +1,199 @@
+// `init`: proposes a holdfast.jsonc for the project, writes it, and tries its check on the target.
+import fs from "node:fs";
+import { confirmPlan } from "../confirm.ts";
+import { join } from "../deps.ts";
+import { lookUpCommits } from "../git/commits.ts";
+import { ignoredAt } from "../git/ignore.ts";
+import { readObjects } from "../git/objects.ts";
+import { branchName, HEADS, type Refs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
+import { currentWorktree, type Worktree } from "../git/worktrees.ts";
+import { withTargetLock } from "../landing/landing_run.ts";
+import { checkoutsOf } from "../preflight.ts";
+import { configText } from "../project/config_text.ts";
+import { propose } from "../project/proposal.ts";
+import { type Config, CONFIG_FILE, DEFAULT_CONFIG, parseConfig, protectedBy } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { resolveTarget, type Target, targetName } from "../repo/target.ts";
+import { Checker } from "../scratch/check.ts";
+import { hasCode, must, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
+import { exists, lstat } from "../system/files.ts";
+import { refuseOversized } from "../system/state_file.ts";
+import { listed, quote, randomId } from "../system/text.ts";
+
+/** What to put in the config, beyond what is found in the project. */
+export interface InitOptions extends CommonOptions {
+  /** The check. Default: the project's tests. */
+  check?: string;
+  /** Default: as for `land`. It is written to the config if it would not be found otherwise. */
+  target?: string;
+  /** Returns the config, and neither writes nor tries it. */
+  dryRun?: boolean;
+}
+
+/** How the check went on the target's tip. */
+export interface InitTrial {
+  /** Whether `setup` and the check both exited with 0. */
+  passed: boolean;
+  /** In words, such as "exited with 1". */
+  outcome: string;
+  /** The file with their output. Null after a pass. */
+  log: string | null;
+  /** How long they took. */
+  seconds: number;
+}
+
+/** The config, and what became of it. */
+export interface InitResult {
+  /** The branch that lanes land on. */
+  target: string;
+  /** The config file. */
+  path: string;
+  /** False for a dry run, and where an uncommitted config was there already. */
+  written: boolean;
+  /** The kinds of project that were found, such as `npm` and `cargo`. Empty for a config that was there. */
+  kinds: string[];
+  /** The text of the file. */
+  text: string;
+  /** Null for a dry run, and for a config with no check. */
+  trial: InitTrial | null;
+  /** What makes the config count. */
+  next: Remedy[];
+  /** What the user should know, such as a folder that is not ignored. */
+  warnings: string[];
+}
+
+export async function init(options: InitOptions = {}): Promise<InitResult> {
+  if (options.check?.trim() === "") throw usageError("The check is empty.", remedy("holdfast init --help"));
+  const context = await Context.open(options);
+  const { repo, warnings } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const { target, isDefault } = await chooseTarget(repo, refs, worktrees, options.target);
+  const checkout = chooseCheckout(repo, target, worktrees);
+  const path = join(checkout.path, CONFIG_FILE);
+  await refuseOtherConfig(repo, target, path);
+
+  // A config that is not on the target yet is kept and tried. So `init` can follow an edit, or a kill.
+  const isNew = !exists(path);
+  let kinds: string[] = [];
+  let bytes: Uint8Array;
+  if (isNew) {
+    const proposal = await propose(repo, target, checkout, options.check);
+    proposal.warnings.forEach((warning) => context.warn(warning));
+    kinds = proposal.kinds;
+    const settings = { ...proposal.settings, target: isDefault ? undefined : target.name };
+    bytes = new TextEncoder().encode(configText(settings));
+  } else {
+    refuseOversized(path, must(lstat(path)).size);
+    bytes = fs.readFileSync(path);
+  }
+  const config = parseConfig(bytes, path);
+  if (options.check !== undefined && options.check !== config.check) {
+    throw configExists(`${path} exists, with another check.`, remedy(`Set "check" in that file.`));
+  }
+  const text = new TextDecoder().decode(bytes);
+  const next = await nextSteps(repo, target, checkout);
+  const result = { target: target.name, path, written: false, kinds, text, trial: null, next, warnings };
+  if (options.dryRun) return result;
+
+  await confirmPlan(context, [
+    ...kinds.length > 0 ? [`Found: ${listed(kinds)}.`] : [],
+    isNew ? `This will be written to ${path}:` : `${path} exists, and stays as it is:`,
+    "",
+    text,
+    ...config.check === undefined ? [] : [`Then its check is tried on ${target.name}, in another checkout.`],
+  ]);
+  // "wx" fails if anything, even a dangling link, has appeared there since.
+  if (isNew) fs.writeFileSync(path, bytes, { flag: "wx" });
+  return { ...result, written: isNew, trial: await tryCheck(context, target, config) };
+}
+
+/**
+ * The target that `land` would take. Where that is not clear, the main worktree's branch is taken if it is the
+ * only branch, or has a name that is protected by default.
+ */
+async function chooseTarget(
+  repo: Repository,
+  refs: Refs,
+  worktrees: Worktree[],
+  given?: string,
+): Promise<{ target: Target; isDefault: boolean }> {
+  const branches = refs.under(HEADS);
+  if (branches.size === 0) {
+    throw refusal(
+      "no-target",
+      "The repository has no branch with a commit, so there is no project to look at yet.",
+      remedy("Commit the project's files on a branch, then run the same command again."),
+    );
+  }
+  const usual = await targetName(repo, refs).catch((error: unknown) => {
+    if (!hasCode(error, "no-target")) throw error;
+  });
+  const current = branchName(worktrees.find(({ isMain }) => isMain)?.ref ?? "");
+  const isLikely = branches.has(current) && (branches.size === 1 || protectedBy(DEFAULT_CONFIG)(current));
+  const target = await resolveTarget(repo, refs, given ?? usual ?? (isLikely ? current : undefined));
+  return { target, isDefault: target.name === usual };
+}
+
+/** The target's checkout, where a commit makes the config count. If it has none, the caller's. */
+function chooseCheckout(repo: Repository, target: Target, worktrees: Worktree[]): Worktree {
+  const checkout = checkoutsOf(worktrees, target.ref)[0] ?? currentWorktree(repo, worktrees);
+  if (checkout) return checkout;
+  throw refusal(
+    "no-worktree",
+    `${CONFIG_FILE} belongs in a worktree. This folder is not in one, and ${target.name} is not checked out.`,
+    remedy(`Check ${target.name} out with git worktree add, then run the same command again.`),
+  );
+}
+
+/** Refuses if the target or the caller's lane has a config, or if something other than a file is at `path`. */
+async function refuseOtherConfig(repo: Repository, target: Target, path: string): Promise<void> {
+  const [committed] = await readObjects(repo, [`${target.tip}:${CONFIG_FILE}`]);
+  if (committed) {
+    throw configExists(
+      `${target.name} has a ${CONFIG_FILE} already.`,
+      remedy("holdfast check", "tries its check"),
+    );
+  }
+  if (lstat(path)?.isFile() === false) {
+    throw configExists(
+      `${path} exists, but is a link or a folder.`,
+      remedy("Move it away, then run the same command again."),
+    );
+  }
+  const callers = repo.top === null ? path : join(repo.top, CONFIG_FILE);
+  if (callers !== path && exists(callers)) {
+    throw configExists(`${callers} exists already.`, remedy("Commit it in this lane, and land the lane."));
+  }
+}
+
+function configExists(finding: string, wayOn: Remedy): Error {
+  return refusal("config-exists", `${finding} Nothing changed.`, wayOn);
+}
+
+async function nextSteps(repo: Repository, target: Target, checkout: Worktree): Promise<Remedy[]> {
+  const git = repo.cwd === checkout.path ? "git" : `git -C ${quote(checkout.path)}`;
+  const force = (await ignoredAt(repo, target.tip, [CONFIG_FILE])).size > 0 ? " --force" : "";
+  const commit = `${git} add${force} ${CONFIG_FILE} && ${git} commit -m 'Add ${CONFIG_FILE}' ${CONFIG_FILE}`;
+  return checkout.ref === target.ref ? [remedy(commit, "makes it count")] : [
+    remedy(commit, "commits it"),
+    remedy(`Then land that commit on ${target.name}, where it counts.`),
+  ];
+}
+
+async function tryCheck(context: Context, target: Target, config: Config): Promise<InitTrial | null> {
+  const { check } = config;
+  if (check === undefined) return null;
+  const id = randomId();
+  const tip = must((await lookUpCommits(context.repo, [target.tip])).get(target.tip));
+  return await withTargetLock(context, target.name, id, async () => {
+    const began = performance.now();
+    const failure = await new Checker(context, id, { ...target, config }, check)
+      .blame({ candidate: tip, stages: [] }, tip);
+    const seconds = Math.round((performance.now() - began) / 100) / 10;
+    return failure
+      ? { passed: false, outcome: failure.run.outcome, log: failure.run.log, seconds }
+      : { passed: true, outcome: "passed", log: null, seconds };
+  });
+}

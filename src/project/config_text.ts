@@ -1,0 +1,33 @@
+// The text of a new holdfast.jsonc.
+import type { Settings } from "./proposal.ts";
+
+/** Each key with its comment. A key that has an example is shown as a comment where it has no value. */
+const KEYS: [key: keyof Settings, comment: string, example?: string | string[]][] = [
+  ["target", "The branch that lanes land on."],
+  ["check", "Must pass on the merged result, or nothing lands.", "make test"],
+  ["checkTimeout", "Seconds before a check that hangs is stopped."],
+  ["setup", "Prepares each new lane, and the checkouts for checks and conflicts.", "make deps"],
+  ["setupInputs", "Before a check, setup runs again only if one of these changed. Unset, it always runs.", [
+    "Makefile",
+  ]],
+  ["copy", "Ignored files to copy into those checkouts first.", [".env"]],
+  ["disposable", "Ignored folders to delete with a landed lane. The rest is kept in the trash.", ["build"]],
+  ["worktrees", "Where `holdfast start` puts lanes: outside this checkout, so its tools do not see them."],
+];
+
+export function configText(settings: Settings): string {
+  const lastSet = KEYS.findLast(([key]) => settings[key] !== undefined)?.[0];
+  const entries = KEYS.flatMap(([key, comment, example]) => {
+    const value = settings[key] ?? example;
+    if (value === undefined) return [];
+    const setting = `"${key}": ${asJson(value)}${key === lastSet ? "" : ","}`;
+    return [`  // ${comment}\n  ${settings[key] === undefined ? "// " : ""}${setting}\n`];
+  });
+  return `// Settings for holdfast. They count once they are committed on the target.\n{\n${
+    entries.join("")
+  }}\n`;
+}
+
+function asJson(value: string | number | string[]): string {
+  return Array.isArray(value) ? `[${value.map(asJson).join(", ")}]` : JSON.stringify(value);
+}
