@@ -6,7 +6,7 @@ import { refusal, remedy } from "../system/errors.ts";
 import { makeFolder, native } from "../system/files.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { isRegularFile, isSubmodule, oidOf } from "../git/objects.ts";
-import { differences, type Files, filesAt } from "../git/trees.ts";
+import { type Files, filesAt } from "../git/trees.ts";
 import { decode, printable } from "../system/text.ts";
 import { namedArtifacts, originalOf } from "./message.ts";
 
@@ -28,7 +28,7 @@ export async function readArtifacts(store: ObjectStore, oid: string): Promise<Fi
     step = await store.readCommit(step.parents[0]);
   }
   const artifacts = await filesAt(store, commit.tree, namedArtifacts(step.message));
-  for (const { path, to } of await differences(store, (await store.readCommit(original)).tree, commit.tree)) {
+  for (const { path, to } of await store.diff((await store.readCommit(original)).tree, commit.tree)) {
     if (to !== null && !isSubmodule(to)) artifacts.set(path, to);
   }
   return artifacts;

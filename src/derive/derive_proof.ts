@@ -3,7 +3,7 @@ import { foldersAbove } from "../system/files.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import type { Repository } from "../git/repository.ts";
-import { differences, type Files } from "../git/trees.ts";
+import { type Files } from "../git/trees.ts";
 import { issueProof, type Proof } from "../claim/proof.ts";
 import { readArtifacts } from "./artifacts.ts";
 import { originalOf } from "./message.ts";
@@ -35,7 +35,7 @@ export async function verifyStep(store: ObjectStore, claim: StepClaim): Promise<
   const folders = new Set([...artifacts.keys()].flatMap(foldersAbove));
   const isCovered = (path: string): boolean =>
     folders.has(path) || [path, ...foldersAbove(path)].some((place) => artifacts.has(place));
-  const changes = await differences(store, original.tree, commit.tree);
+  const changes = await store.diff(original.tree, commit.tree);
   demand(changes.every(({ path }) => isCovered(path)), derived, "it lacks files of its original");
 }
 

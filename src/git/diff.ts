@@ -15,7 +15,7 @@ export interface Change {
 
 export type Pair = readonly [from: string, to: string];
 
-const RAW = [
+export const RAW_DIFF = [
   "diff-tree",
   "--stdin",
   "--always",
@@ -98,15 +98,11 @@ async function diffLines(
   const options = [...renames ? ["--find-renames", "-l0"] : ["--no-renames"], ...folders ? ["-t"] : []];
   // Only UTF-8 can be passed as an argument.
   const pathspecs = paths.every(isUtf8) ? paths : [];
-  const output = await repo.git.text(["--literal-pathspecs", ...RAW, ...options, "--", ...pathspecs], {
+  const output = await repo.git.text(["--literal-pathspecs", ...RAW_DIFF, ...options, "--", ...pathspecs], {
     ...IN_BULK,
     input: lines(distinct),
   });
-  const answers = parseRaw(output);
-  // git only warns of an object that it cannot read, and a missing answer must never pass for "no change".
-  if (answers.length !== distinct.length) {
-    throw new Error("git diff-tree could not read some of the objects.");
-  }
+  const answers = parseRawDiffs(output, distinct.length);
   const answerTo = new Map(distinct.map((question, at) => [question, answers[at] ?? []]));
   return questions.map((question) => answerTo.get(question) ?? []);
 }
@@ -114,7 +110,8 @@ async function diffLines(
 /** A change, or else the line that heads the changes of one pair. */
 const RAW_RECORD = /:(\d+) (\d+) (\w+) (\w+) (?:R\d*\0([^\0]*)|\w+)\0([^\0]*)\0|[^\0\n]*[\0\n]/g;
 
-function parseRaw(output: string): Change[][] {
+/** Parses the output of `RAW_DIFF`, which was asked about `pairs` pairs. */
+export function parseRawDiffs(output: string, pairs: number): Change[][] {
   const answers: Change[][] = [];
   for (const record of output.matchAll(RAW_RECORD)) {
     const [, fromMode, toMode = "", fromOid = "", toOid = "", renamedFrom, name = ""] = record;
@@ -125,6 +122,8 @@ function parseRaw(output: string): Change[][] {
     const path = fromMode === TREE_MODE || toMode === TREE_MODE ? `${name}/` : name;
     answers.at(-1)?.push({ path, from: entryOf(fromMode, fromOid), to: entryOf(toMode, toOid), renamedFrom });
   }
+  // git only warns of an object that it cannot read, and a missing answer must never pass for "no change".
+  if (answers.length !== pairs) throw new Error("git diff-tree could not read some of the objects.");
   return answers;
 }
 

@@ -6,7 +6,8 @@ import { exists, removeFile } from "../system/files.ts";
 import { decode, encode, randomId } from "../system/text.ts";
 import { Channel } from "./channel.ts";
 import type { Commit } from "./commits.ts";
-import { type Entry, modeOf, nullOid, oidOf, TREE_MODE } from "./objects.ts";
+import { type Entry, type Listing, modeOf, oidOf, parseTree, TREE_MODE } from "./objects.ts";
+import { type Change, parseRawDiffs, RAW_DIFF } from "./diff.ts";
 import { gitFailure } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { quotePath } from "./write_commits.ts";
@@ -19,8 +20,8 @@ const PATCH = ["diff-tree", "--stdin", "--root", "--no-commit-id", "-p", "--find
 
 export class ObjectStore {
   private readonly channels = new Map<string, Channel>();
-  /** diff-tree repeats a line that names no object. */
-  private readonly patchEnd = `holdfast-end-${randomId(24)}\n`;
+  /** Sent after each question to diff-tree. It echoes a line that names no object, which shows where its answer ends. */
+  private readonly endMark = `holdfast-end-${randomId(24)}\n`;
 
   /** `scratch` is a folder for contents on their way into git. */
   constructor(private readonly repo: Repository, private readonly scratch: string) {}
@@ -43,30 +44,22 @@ export class ObjectStore {
     return { oid, tree: values("tree")[0] ?? "", parents: values("parent"), message: text.slice(end + 2) };
   }
 
-  /** One level of a tree, by name. */
-  async readTree(oid: string): Promise<Map<string, Entry>> {
-    const content = await this.read(oid);
-    const oidBytes = nullOid(this.repo).length / 2;
-    const entries = new Map<string, Entry>();
-    for (let at = 0; at < content.length;) {
-      const space = content.indexOf(0x20, at);
-      const nul = content.indexOf(0, space);
-      if (space < 0 || nul < 0) throw gitFailure(["cat-file"], { code: 1, stderr: `${oid} is corrupt.` });
-      const mode = canonicalMode(content.toString("latin1", at, space));
-      at = nul + 1 + oidBytes;
-      entries.set(
-        decode(content.subarray(space + 1, nul)),
-        `${mode} ${content.toString("hex", nul + 1, at)}`,
-      );
-    }
-    return entries;
+  async readTree(oid: string): Promise<Listing> {
+    return parseTree(this.repo, oid, await this.read(oid));
+  }
+
+  /** The files that differ between two trees. */
+  async diff(from: string, to: string): Promise<Change[]> {
+    const channel = this.channel([...RAW_DIFF, "--no-renames"]);
+    const output = await channel.ask(`${from} ${to}\n${this.endMark}`, () => channel.readUntil(this.endMark));
+    return parseRawDiffs(decode(output), 1).flat();
   }
 
   /** The patch from `parent`, or for a root commit from nothing. */
   patch(commit: string, parent: string | undefined): Promise<Buffer> {
     const channel = this.channel([...PATCH, "--ignore-submodules=none"], { "core.quotePath": "false" });
-    const question = `${parent ? `${commit} ${parent}` : commit}\n${this.patchEnd}`;
-    return channel.ask(question, () => channel.readUntil(this.patchEnd));
+    const question = `${parent ? `${commit} ${parent}` : commit}\n${this.endMark}`;
+    return channel.ask(question, () => channel.readUntil(this.endMark));
   }
 
   /** Stores a file's bytes as they are, with no filter. */
@@ -125,11 +118,4 @@ export class ObjectStore {
     this.channels.set(key, channel);
     return channel;
   }
-}
-
-/** Old trees hold modes such as 100664, which git reads as the usual ones. */
-function canonicalMode(mode: string): string {
-  const bits = parseInt(mode, 8);
-  if ((bits & 0o170000) === 0o100000) return bits & 0o100 ? "100755" : "100644";
-  return (bits & 0o170000).toString(8).padStart(6, "0");
 }

@@ -1,7 +1,7 @@
 // Reading and writing blobs and trees.
 import type { Buffer } from "node:buffer";
 import { decode } from "../system/text.ts";
-import { lines, nulTerminated, WITHOUT_INDEX } from "./process.ts";
+import { gitFailure, lines, nulTerminated, WITHOUT_INDEX } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
 /** What a tree holds at a path, as `<mode> <oid>`, so that two entries compare with `===`. */
@@ -24,6 +24,10 @@ export function oidOf(entry: Entry): string {
 
 export function isSubmodule(entry: Entry | null): boolean {
   return entry?.startsWith(GITLINK) ?? false;
+}
+
+export function isFolder(entry: Entry | undefined): boolean {
+  return entry?.startsWith(TREE_MODE) ?? false;
 }
 
 export function isRegularFile(entry: Entry | null): entry is Entry {
@@ -64,6 +68,53 @@ export async function readObjects(repo: Repository, names: string[]): Promise<(G
     at = end + 1 + Number(size) + 1;
     return { oid, type, content: output.subarray(end + 1, at - 1) };
   });
+}
+
+/** One level of a tree: its entries, by name. */
+export type Listing = Map<string, Entry>;
+
+export function parseTree(repo: Repository, oid: string, content: Buffer): Listing {
+  const oidBytes = nullOid(repo).length / 2;
+  const entries: Listing = new Map();
+  for (let at = 0; at < content.length;) {
+    const space = content.indexOf(0x20, at);
+    const nul = content.indexOf(0, space);
+    if (space < 0 || nul < 0) throw gitFailure(["cat-file"], { code: 1, stderr: `${oid} is corrupt.` });
+    const mode = canonicalMode(content.toString("latin1", at, space));
+    at = nul + 1 + oidBytes;
+    entries.set(decode(content.subarray(space + 1, nul)), `${mode} ${content.toString("hex", nul + 1, at)}`);
+  }
+  return entries;
+}
+
+/** Old trees hold modes such as 100664, which git reads as the usual ones. */
+function canonicalMode(mode: string): string {
+  const bits = parseInt(mode, 8);
+  if ((bits & 0o170000) === 0o100000) return bits & 0o100 ? "100755" : "100644";
+  return (bits & 0o170000).toString(8).padStart(6, "0");
+}
+
+/** Reads the trees that `names` (ids, or `commit:path`) stand for. Null for a name that is not a tree. */
+export async function readTrees(repo: Repository, names: string[]): Promise<(Listing | null)[]> {
+  const objects = await readObjects(repo, names);
+  return objects.map((object) =>
+    object?.type === "tree" ? parseTree(repo, object.oid, object.content) : null
+  );
+}
+
+/** The id of the folder `path` in each commit. Null where the commit has no such folder. */
+export async function folderIds(
+  repo: Repository,
+  commits: string[],
+  path: string,
+): Promise<(string | null)[]> {
+  if (commits.length === 0) return [];
+  const answers = await repo.git.text(["cat-file", "--batch-check=%(objecttype) %(objectname)", "-z"], {
+    ...WITHOUT_INDEX,
+    input: nulTerminated(commits.map((commit) => `${commit}:${path}`)),
+  });
+  const rows = answers.split("\n");
+  return commits.map((_, at) => /^tree (\w+)$/.exec(rows[at] ?? "")?.[1] ?? null);
 }
 
 /** By id, those of the blobs that are text and within `limits`, in bytes. An id counts as often as it is given. */

@@ -1,21 +1,16 @@
 // Laying files over a tree, and finding them again, without starting a git process.
-import type { Change } from "./diff.ts";
 import type { ObjectStore } from "./object_store.ts";
-import { type Entry, oidOf, TREE_MODE } from "./objects.ts";
+import { type Entry, isFolder, type Listing, oidOf, TREE_MODE } from "./objects.ts";
 import type { Repository } from "./repository.ts";
 
 /** Files by their whole path. */
 export type Files = Map<string, Entry>;
 
 function treeOf(entry: Entry | undefined): string | null {
-  return entry?.startsWith(TREE_MODE) ? oidOf(entry) : null;
+  return entry && isFolder(entry) ? oidOf(entry) : null;
 }
 
-function fileOf(entry: Entry | undefined): Entry | null {
-  return entry === undefined || treeOf(entry) ? null : entry;
-}
-
-async function entriesOf(store: ObjectStore, tree: string | null): Promise<Map<string, Entry>> {
+async function entriesOf(store: ObjectStore, tree: string | null): Promise<Listing> {
   return tree === null ? new Map() : await store.readTree(tree);
 }
 
@@ -38,41 +33,19 @@ export async function overlay(store: ObjectStore, tree: string | null, files: Fi
   return await store.writeTree(entries);
 }
 
-/** The files that differ between two trees. */
-export async function differences(
-  store: ObjectStore,
-  from: string | null,
-  to: string | null,
-  prefix = "",
-): Promise<Change[]> {
-  if (from === to) return [];
-  const [before, after] = await Promise.all([entriesOf(store, from), entriesOf(store, to)]);
-  const changes: Change[][] = [];
-  for (const name of new Set([...before.keys(), ...after.keys()])) {
-    const [old, now] = [before.get(name), after.get(name)];
-    if (old === now) continue;
-    if (fileOf(old) !== fileOf(now)) {
-      changes.push([{ path: prefix + name, from: fileOf(old), to: fileOf(now) }]);
-    }
-    changes.push(await differences(store, treeOf(old), treeOf(now), `${prefix}${name}/`));
-  }
-  return changes.flat();
-}
-
 /** Those of `paths` at which `tree` has a file. */
 export async function filesAt(store: ObjectStore, tree: string, paths: Iterable<string>): Promise<Files> {
-  const read = new Map<string | null, Map<string, Entry>>();
+  const read = new Map<string | null, Listing>();
   const files: Files = new Map();
   for (const path of paths) {
     let entry: Entry | undefined = `${TREE_MODE} ${tree}`;
     for (const name of path.split("/")) {
       const folder = treeOf(entry);
-      const entries: Map<string, Entry> = read.get(folder) ?? await entriesOf(store, folder);
+      const entries: Listing = read.get(folder) ?? await entriesOf(store, folder);
       read.set(folder, entries);
       entry = entries.get(name);
     }
-    const file = fileOf(entry);
-    if (file) files.set(path, file);
+    if (entry && !isFolder(entry)) files.set(path, entry);
   }
   return files;
 }

@@ -5,10 +5,9 @@ import { mapLimited } from "../system/async.ts";
 import { join } from "../deps.ts";
 import { hasCode } from "../system/errors.ts";
 import { exists, listFolder, lstat } from "../system/files.ts";
-import { type Entry, isRegularFile, oidOf, readObjects } from "../git/objects.ts";
+import { isRegularFile, oidOf, readObjects, readTrees } from "../git/objects.ts";
 import { readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { isFolder, readFolders } from "../git/folders.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { classify, editedPaths, isLagging } from "../preflight.ts";
 import { hasUnsettledMove } from "../publish/publish.ts";
@@ -40,29 +39,8 @@ function isRead(name: string): boolean {
   return FIXED_NAMES.includes(name) || PACKAGE_FILE.test(name);
 }
 
-const remembered = new WeakMap<Repository, Map<string, Folder["files"]>>();
-
-/** At most three git calls, however many folders and commits. A command asks for the same ones again and again. */
+/** Reads mission folders from commits, in two git calls however many are wanted. */
 export async function committedFolders(
-  repo: Repository,
-  wanted: readonly Pick<Folder, "place" | "path">[],
-): Promise<Folder[]> {
-  const known = remembered.get(repo) ?? new Map<string, Folder["files"]>();
-  remembered.set(repo, known);
-  const keyOf = ({ place, path }: Pick<Folder, "place" | "path">): string =>
-    `${place.branch}:${place.tip}:${path}`;
-  for (const folder of await readFromGit(repo, wanted.filter((one) => !known.has(keyOf(one))))) {
-    known.set(keyOf(folder), folder.files);
-  }
-  return wanted.map(({ place, path }) => ({
-    place,
-    path,
-    files: new Map(known.get(keyOf({ place, path }))),
-    uncommitted: [],
-  }));
-}
-
-async function readFromGit(
   repo: Repository,
   wanted: readonly Pick<Folder, "place" | "path">[],
 ): Promise<Folder[]> {
@@ -72,19 +50,15 @@ async function readFromGit(
     files: new Map(),
     uncommitted: [],
   }));
-  const committed = folders.filter(({ place }) => place.tip !== null);
-  const listings = await readFolders(repo, committed.map(({ place, path }) => `${place.tip}:${path}`));
-  const entries = committed.flatMap((folder, at) =>
-    Array.from(listings[at] ?? [], ([name, entry]): [Folder, string, Entry] => [folder, name, entry])
+  const trees = folders.filter(({ place }) => place.tip !== null).flatMap((folder) =>
+    ["", "tasks/"].map((prefix) => ({ folder, prefix, name: `${folder.place.tip}:${folder.path}/${prefix}` }))
   );
-  const tasks = entries.filter(([, name, entry]) => name === "tasks" && isFolder(entry));
-  const taskListings = await readFolders(repo, tasks.map(([, , entry]) => oidOf(entry)));
-  for (const [at, [folder]] of tasks.entries()) {
-    for (const [name, entry] of taskListings[at] ?? []) entries.push([folder, `tasks/${name}`, entry]);
-  }
-  const files = entries.filter(([, name, entry]) => isRead(name) && isRegularFile(entry));
-  const blobs = await readObjects(repo, files.map(([, , entry]) => oidOf(entry)));
-  for (const [at, [folder, name]] of files.entries()) {
+  const listings = await readTrees(repo, trees.map(({ name }) => name));
+  const files = trees.flatMap(({ folder, prefix }, at) =>
+    Array.from(listings[at] ?? [], ([name, entry]) => ({ folder, name: prefix + name, entry }))
+  ).filter(({ name, entry }) => isRead(name) && isRegularFile(entry));
+  const blobs = await readObjects(repo, files.map(({ entry }) => oidOf(entry)));
+  for (const [at, { folder, name }] of files.entries()) {
     const [bytes, path] = [blobs[at]?.content, `${folder.path}/${name}`];
     if (!bytes) throw new Error(`git cannot read ${path}.`);
     folder.files.set(name, { path, where: `on ${folder.place.branch ?? "HEAD"}`, size: bytes.length, bytes });

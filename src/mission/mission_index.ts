@@ -6,7 +6,7 @@ import { hasCode, must, refusal, remedy, usageError } from "../system/errors.ts"
 import { exists, listFolder } from "../system/files.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { folderIds, isFolder, readFolders } from "../git/folders.ts";
+import { folderIds, isFolder, readTrees } from "../git/objects.ts";
 import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { checkoutsOf } from "../preflight.ts";
@@ -101,7 +101,7 @@ export class MissionIndex {
     const ids = await folderIds(repo, born.map(({ tip }) => must(tip)), parent);
     const distinct = [...new Set(ids.flatMap((id) => id ?? []))];
     const listings = new Map(
-      (await readFolders(repo, distinct)).map((listing, at) => [distinct[at], listing]),
+      (await readTrees(repo, distinct)).map((listing, at) => [distinct[at], listing]),
     );
     const listingOf = new Map(born.map((place, at) => [place, listings.get(ids[at] ?? "")]));
     for (const place of places) {

@@ -1,6 +1,5 @@
 // YAML. The parser is loaded on first use, as most commands read none.
 import { isRecord } from "../system/state_file.ts";
-import { parsePlainYaml } from "./plain_yaml.ts";
 import { Fault, lineAt, refuseConflictMarkers, type SourceFile } from "./source_file.ts";
 
 /** Parses `text`, which is all of `file` or the start of it, as one mapping. Every scalar is a string. */
@@ -9,8 +8,6 @@ export type YamlReader = (file: SourceFile, text: string) => Record<string, unkn
 export async function loadYaml(): Promise<YamlReader> {
   const { parseDocument } = await import("npm:yaml@2.9.1");
   return (file, text) => {
-    const plain = parsePlainYaml(text);
-    if (plain) return plain;
     refuseConflictMarkers(file, text);
     const document = parseDocument(text, { schema: "failsafe", prettyErrors: false, logLevel: "silent" });
     const [error] = document.errors;

@@ -1,8 +1,7 @@
 // This folder works out how a project is installed and tested, so that `init` can propose a config.
 // This file reads the top-level files of the target's tip, which is where the check will run.
 import { parseJsonc } from "../deps.ts";
-import { readFolders } from "../git/folders.ts";
-import { readObjects } from "../git/objects.ts";
+import { readObjects, readTrees } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Target } from "../repo/target.ts";
 import { messageOf, refusal, remedy } from "../system/errors.ts";
@@ -35,7 +34,7 @@ export class Project {
   ) {}
 
   static async read(repo: Repository, { name, tip }: Target): Promise<Project> {
-    const [listing] = await readFolders(repo, [`${tip}^{tree}`]);
+    const [listing] = await readTrees(repo, [`${tip}^{tree}`]);
     const files = await readObjects(repo, READ.map((file) => `${tip}:${file}`));
     const texts = READ.flatMap((file, at): [string, string][] =>
       files[at]?.type === "blob" ? [[file, new TextDecoder().decode(files[at].content)]] : []

@@ -1,9 +1,7 @@
 // Seeded random missions against a model, and the pure parts against slower oracles.
 import { assert, assertEquals } from "@std/assert";
 import * as fc from "npm:fast-check@5.0.1";
-import { parse } from "npm:yaml@2.9.1";
 import { coveredBy, overlap } from "../../src/mission/owned_files.ts";
-import { parsePlainYaml } from "../../src/mission/plain_yaml.ts";
 import { TORTURE } from "../support/crash.ts";
 import { TestMission } from "../support/missions.ts";
 import { exits, Sandbox, STRATEGIES } from "../support/sandbox.ts";
@@ -124,62 +122,4 @@ Deno.test("two globs overlap exactly when some path matches both", () => {
     (a, b) => overlap(a, b) === paths.filter(coveredBy([a])).some(coveredBy([b])),
   );
   fc.assert(property, { seed: SEED, numRuns: 1000 });
-});
-
-Deno.test("the short cut for plain YAML accepts nothing that the parser rejects or reads otherwise", () => {
-  const word = fc.constantFrom(
-    "a",
-    "b c",
-    "x:",
-    ": ",
-    " #",
-    "#",
-    "'",
-    "''",
-    '"',
-    "\\",
-    "[",
-    "]",
-    ", ",
-    "- ",
-    "*",
-    "{",
-    " ",
-    "\t",
-    "é",
-    "---",
-    "...",
-  );
-  const value = fc.oneof(
-    fc.constantFrom("a", "[]", "[a, b]", "'a''b'"),
-    fc.array(word, { maxLength: 4 }).map((words) => words.join("")),
-  );
-  const start = fc.constantFrom(
-    "k: ",
-    "l: ",
-    "m:",
-    "n:\n- ",
-    "o:\n- k: ",
-    "- ",
-    "  - ",
-    "- k: ",
-    "  l: ",
-    "  k: ",
-    "    k: ",
-    "",
-  );
-  const text = fc.array(fc.tuple(start, value), { maxLength: 4 }).map((rows) =>
-    rows.map((row) => `${row.join("")}\n`).join("")
-  );
-  let taken = 0;
-  fc.assert(
-    fc.property(text, (yaml) => {
-      const fields = parsePlainYaml(yaml);
-      if (fields === null) return;
-      taken++;
-      assertEquals(fields, parse(yaml, { schema: "failsafe" }) ?? {});
-    }),
-    { seed: SEED, numRuns: TORTURE ? 100_000 : 5000 },
-  );
-  assert(taken > 500, `only ${taken} texts took the short cut`);
 });
