@@ -4,7 +4,6 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { quote } from "../src/system/text.ts";
 import { BUNDLE, bundle, pack, type Platform, PLATFORMS } from "./compile.ts";
 import { deno, dependencyFlags, ROOT, run } from "./toolchain.ts";
 
@@ -74,7 +73,7 @@ async function writeNpmPackage(): Promise<void> {
 
 function writeInstallScript(url: string): void {
   const script = fs.readFileSync(join(ROOT, "install.sh"), "utf8");
-  const stamped = script.replace(/^RELEASED_AT=''$/m, () => `RELEASED_AT=${quote(url)}`);
+  const stamped = script.replace(/^RELEASED_AT=''$/m, () => `RELEASED_AT='${url.replaceAll("'", "%27")}'`);
   fs.writeFileSync(join(RELEASE, "install.sh"), stamped, { mode: 0o755 });
 }
 
