@@ -3,12 +3,13 @@ import { assert, assertEquals, assertMatch, assertRejects, assertStringIncludes 
 import { confirmPlan } from "../src/confirm.ts";
 import { Context } from "../src/repo/context.ts";
 import { HoldfastError } from "../src/system/errors.ts";
-import { hasProgram } from "./support/landing.ts";
-import { BINARY, exits, test, until } from "./support/sandbox.ts";
+import { BINARY, exits, test, until, untilExists } from "./support/sandbox.ts";
+import { needs } from "./support/tools.ts";
 
-const onTerminal = { ignore: !hasProgram("script") };
+const QUESTION = "Continue? [y/N]";
+const onTerminal = needs("script");
 
-/** Runs a shell command under script(1). `screen()` is what the terminal has shown so far. */
+/** Runs a shell command under script(1). `shows(text)` waits until the terminal has shown the text. */
 function terminal(repo, command, env = {}) {
   const args = Deno.build.os === "darwin"
     ? ["-q", "/dev/null", "sh", "-c", command]
@@ -24,7 +25,7 @@ function terminal(repo, command, env = {}) {
     for await (const chunk of child.stdout.pipeThrough(new TextDecoderStream())) screen += chunk;
   })();
   return {
-    asked: () => until(() => screen.includes("Continue? [y/N]"), "the question"),
+    shows: (text) => until(() => screen.includes(text), `"${text}" on the screen`),
     type: (text) => keys.write(new TextEncoder().encode(text)),
     async end() {
       const { code } = await child.status;
@@ -58,7 +59,7 @@ for (
     repo.lane("a", { a: "a\n" });
     const before = box.snapshot();
     const tty = terminal(repo, `exec '${BINARY}' land a`);
-    await tty.asked();
+    await tty.shows(QUESTION);
     await tty.type(keys);
     exits(1, await tty.end());
     assertEquals(box.snapshot(), before);
@@ -69,7 +70,7 @@ test("y lands; the plan is on stderr, and no lock is held over the question", as
   const repo = box.repo();
   for (const name of ["a", "b"]) repo.lane(name, { [name]: "x\n" });
   const tty = terminal(repo, `exec '${BINARY}' land a --json > ../answer`);
-  await tty.asked();
+  await tty.shows(QUESTION);
   exits(0, repo.json("land", "b", "--wait", "0"));
   await tty.type("y\n");
   assertMatch(exits(0, await tty.end()).stdout, /Land 1 lane on main[^]*a +\w+ +ready/);
@@ -79,10 +80,12 @@ test("y lands; the plan is on stderr, and no lock is held over the question", as
 test("colour and progress show on a terminal, and NO_COLOR turns colour off", async (box) => {
   const repo = box.repo();
   repo.lane("a", { a: "a\n" });
-  const command = `exec '${BINARY}' land a --yes --check 'test ! -f a || { sleep 1; false; }'`;
-  const { stdout: screen } = exits(1, await terminal(repo, command).end());
-  assertStringIncludes(screen, "\x1b[31m");
-  assertStringIncludes(screen, "Checking main with 1 lane");
+  const check = box.script("tools/check", `test ! -f a || { ${untilExists(box.file("go"))}; false; }`);
+  const command = `exec '${BINARY}' land a --yes --check '${check}'`;
+  const tty = terminal(repo, command);
+  await tty.shows("Checking main with 1 lane");
+  box.write({ go: "" });
+  assertStringIncludes(exits(1, await tty.end()).stdout, "\x1b[31m");
   assert(!exits(1, await terminal(repo, command, { NO_COLOR: "1" }).end()).stdout.includes("\x1b[31m"));
 }, onTerminal);
 

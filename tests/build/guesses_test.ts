@@ -1,25 +1,11 @@
 // The builder guesses merges. Whatever it guesses, what lands is what `git merge` gives.
 import { assertEquals } from "@std/assert";
 import fs from "node:fs";
-import { numbered } from "../support/landing.ts";
+import { numbered, treeByGitMerge, treeByLanding } from "../support/landing.ts";
 import { exits, STRATEGIES, test } from "../support/sandbox.ts";
 
 const letters = (text) => [...text].map((letter) => `${letter}\n`).join("");
 const latin1 = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
-
-/** The tree that a `git merge` loop gives, or "conflict". The repository is left as it was. */
-function byGit(repo, lanes) {
-  const before = repo.tip("main");
-  const isClean = lanes.every((lane) => repo.tryGit("merge", "--no-ff", "--no-edit", lane).code === 0);
-  const outcome = isClean ? repo.tip("main^{tree}") : "conflict";
-  repo.git("reset", "--quiet", "--hard", before);
-  return outcome;
-}
-
-function byHoldfast(repo, lanes, ...flags) {
-  const { code, json } = repo.json("land", ...lanes, ...flags);
-  return code === 0 ? repo.tip("main^{tree}") : json.error.code;
-}
 
 /** A file's first version, those of two lanes, and whether git finds a conflict. */
 const VERSIONS = {
@@ -40,9 +26,9 @@ for (const [name, [base, one, two, conflicts = false]] of Object.entries(VERSION
     const repo = sandbox.repo("repo", { file: base });
     repo.branch("one", { file: one });
     repo.branch("two", { file: two });
-    const expected = byGit(repo, ["one", "two"]);
+    const expected = treeByGitMerge(repo, ["one", "two"]);
     assertEquals(expected === "conflict", conflicts);
-    assertEquals(byHoldfast(repo, ["one", "two"]), expected);
+    assertEquals(treeByLanding(repo, ["one", "two"]), expected);
   });
 }
 
@@ -54,7 +40,7 @@ for (const ruler of ["main", "rules"]) {
     repo.branch("two", { file: numbered({ 18: "two" }) });
     if (ruler === "main") repo.git("merge", "--quiet", "--ff-only", "rules");
     const lanes = [...ruler === "main" ? [] : ["rules"], "one", "two"];
-    assertEquals([byGit(repo, lanes), byHoldfast(repo, lanes)], ["conflict", "conflict"]);
+    assertEquals([treeByGitMerge(repo, lanes), treeByLanding(repo, lanes)], ["conflict", "conflict"]);
   });
 }
 
@@ -84,8 +70,8 @@ for (const strategy of STRATEGIES) {
     repo.branch("three", [{ "app/one/more": "3\n" }, { "app/one/file": "3\n" }], "one");
     repo.commit({ "lib/more": "main\n", run: numbered({ 10: "main" }) });
     const lanes = ["one", "two", "three"];
-    const expected = byGit(repo, lanes);
-    assertEquals(byHoldfast(repo, lanes, "--strategy", strategy), expected);
+    const expected = treeByGitMerge(repo, lanes);
+    assertEquals(treeByLanding(repo, lanes, "--strategy", strategy), expected);
     assertEquals(repo.git("ls-files", "--format=%(objectmode)", "run"), "100755");
   });
 }

@@ -1,14 +1,12 @@
 // What `git merge` takes from outside the commits: submodules' own repositories, and settings.
-import { assertEquals } from "@std/assert";
-import { exits, test } from "../support/sandbox.ts";
+import { assertEquals, assertNotEquals } from "@std/assert";
+import { treeByGitMerge, treeByLanding } from "../support/landing.ts";
+import { test } from "../support/sandbox.ts";
 
 function assertLandsAsGitMerges(repo, ...lanes) {
-  const before = repo.tip("main");
-  for (const lane of lanes) repo.git("merge", "--quiet", "--no-ff", "--no-edit", lane);
-  const expected = repo.tip("main^{tree}");
-  repo.git("reset", "--quiet", "--hard", before);
-  exits(0, repo.json("land", ...lanes));
-  assertEquals(repo.tip("main^{tree}"), expected);
+  const expected = treeByGitMerge(repo, lanes);
+  assertNotEquals(expected, "conflict");
+  assertEquals(treeByLanding(repo, lanes), expected);
 }
 
 for (const layout of ["absorbed", "embedded"]) {
@@ -47,9 +45,7 @@ test("files merge by the diff algorithm that this git's own merge would take", (
   const repo = sandbox.repo("repo", lines("caaccab"));
   repo.git("config", "diff.algorithm", "patience");
   repo.branch("lane", lines("cabaccaab"));
-  const before = repo.commit(lines("aaccaab"));
-  const outcome = ({ code }) => code === 0 ? repo.show("main", "text") : "conflict";
-  const expected = outcome(repo.tryGit("merge", "--no-edit", "lane"));
-  repo.git("reset", "--quiet", "--hard", before);
-  assertEquals(outcome(repo.json("land", "lane")), expected);
+  repo.commit(lines("aaccaab"));
+  const expected = treeByGitMerge(repo, ["lane"]);
+  assertEquals(treeByLanding(repo, ["lane"]), expected);
 });

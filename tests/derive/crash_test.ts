@@ -1,24 +1,11 @@
 // SIGKILL at git calls and at seeded times. With HOLDFAST_TORTURE set, at every git call.
 import { assert, assertEquals } from "@std/assert";
 import fs from "node:fs";
+import { installShim, KILL, removeShim, runKilledAfter, TORTURE } from "../support/crash.ts";
 import { deriveArgs, history, notesStep, sideRefs, STATE, takeRuns, TANGLE } from "../support/derive.ts";
-import { BINARY, exits, REAL_GIT, test } from "../support/sandbox.ts";
+import { BINARY, exits, GIVE_UP_SECONDS, test } from "../support/sandbox.ts";
 
-const TORTURE = Deno.env.has("HOLDFAST_TORTURE");
 const NAMES = Object.keys(TANGLE);
-
-/** Numbers holdfast's git calls, and kills it `before` or `after` the one that KILL_AT names. */
-function installShim(sandbox) {
-  sandbox.script(
-    "tools/bin/git",
-    `n=1; set -C; until true 2>/dev/null >"${sandbox.file("tools/calls")}/$n"; do n=$((n + 1)); done
-case $KILL_AT in
-"before $n") kill -9 $PPID; exit 1 ;;
-"after $n") '${REAL_GIT}' "$@"; kill -9 $PPID; exit 1 ;;
-esac
-exec '${REAL_GIT}' "$@"`,
-  );
-}
 
 class Trial {
   kills = 0;
@@ -26,26 +13,22 @@ class Trial {
   constructor(sandbox, jobs) {
     Object.assign(this, { sandbox, jobs, pristine: history(sandbox, TANGLE) });
     this.args = deriveArgs(notesStep(sandbox), "--jobs", String(jobs));
-    installShim(sandbox);
     this.reset();
+    const listCalls = installShim(sandbox);
     const began = Date.now();
     exits(0, this.repo.run(BINARY, this.args));
     this.milliseconds = Date.now() - began;
-    this.calls = fs.readdirSync(sandbox.file("tools/calls")).length;
+    this.calls = listCalls().length;
     this.expected = this.repo.tip("out");
+    this.reset();
   }
 
   /** A new copy each time, as a killed run's git may still be finishing in the last. */
   reset() {
     this.repo = this.sandbox.at(`copy-${crypto.randomUUID()}`);
     fs.cpSync(this.pristine.path, this.repo.path, { recursive: true });
-    this.forgetCalls();
     takeRuns(this.sandbox);
     this.killsOfCopy = 0;
-  }
-
-  forgetCalls() {
-    this.sandbox.sh("mkdir -p tools/calls; mv tools/calls tools/calls-$$; mkdir tools/calls");
   }
 
   count({ signal }) {
@@ -55,21 +38,14 @@ class Trial {
   }
 
   killAt(point) {
-    this.forgetCalls();
-    this.count(this.repo.run(BINARY, this.args, { env: { KILL_AT: point } }));
+    const [when, number] = point.split(" ");
+    installShim(this.sandbox, number, KILL[when]);
+    this.count(this.repo.run(BINARY, this.args));
+    removeShim(this.sandbox);
   }
 
   async killAfter(milliseconds) {
-    const { child, done } = this.repo.spawn(BINARY, this.args);
-    const timer = setTimeout(() => {
-      try {
-        child.kill("SIGKILL");
-      } catch {
-        // It has just finished.
-      }
-    }, milliseconds);
-    this.count(await done);
-    clearTimeout(timer);
+    this.count(await runKilledAfter(this.repo, this.args, milliseconds));
   }
 
   recover(what, { withoutState = false } = {}) {
@@ -126,7 +102,8 @@ test("a killed run leaves no step running, and the next run clears its temporary
   const pidFile = sandbox.file("tools/pid");
   // The step holds a pipe open, so that its reader ends only when the step has.
   sandbox.write({
-    "tools/hook": `exec 9>"$TOOLS/pipe"; kill -9 $(cat '${pidFile}'); sleep 20; echo survived >&9`,
+    "tools/hook":
+      `exec 9>"$TOOLS/pipe"; kill -9 $(cat '${pidFile}'); sleep ${GIVE_UP_SECONDS}; echo survived >&9`,
   });
   const args = deriveArgs(notesStep(sandbox));
   const launcher = sandbox.script("tools/launch", `echo $$ >'${pidFile}'; exec '${BINARY}' "$@"`);

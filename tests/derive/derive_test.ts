@@ -14,7 +14,7 @@ import {
   takeRuns,
   TANGLE,
 } from "../support/derive.ts";
-import { BINARY, exits, REAL_GIT, test } from "../support/sandbox.ts";
+import { BINARY, exits, GIVE_UP_SECONDS, REAL_GIT, test } from "../support/sandbox.ts";
 
 test("each commit of a tangled history runs once, and the derived parents mirror its parents", (sandbox) => {
   const repo = history(sandbox, TANGLE);
@@ -61,7 +61,7 @@ touch "$TOOLS/$name"
 case $name in left) other=further ;; further) other=left ;; *) other=$name ;; esac
 until [ -f "$TOOLS/$other" ]; do sleep 0.02; done`,
   );
-  exits(0, derive(repo, step, "--jobs", "2", "--timeout", "30"));
+  exits(0, derive(repo, step, "--jobs", "2", "--timeout", String(GIVE_UP_SECONDS)));
   assertMirrors(repo, "out");
 });
 

@@ -60,7 +60,7 @@ test("a retry starts from clean artifacts, after a failure or a timeout", (sandb
   assertEquals(repo.files("out"), ["c1.txt", "notes"]);
   const { stderr } = exits(
     3,
-    derive(repo, ["sleep", "60"], "--branch", "slow", "--timeout", "0.1", "--retries", "1"),
+    derive(repo, ["sleep", "600"], "--branch", "slow", "--timeout", "0.1", "--retries", "1"),
   );
   assertMatch(stderr, /Trying again[^]*timed out after 0.1 s/);
 });

@@ -1,6 +1,7 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { exits, STRATEGIES, test } from "../support/sandbox.ts";
-import { hasProgram, numbered, states } from "../support/landing.ts";
+import { needs } from "../support/tools.ts";
+import { numbered, states } from "../support/landing.ts";
 
 for (const strategy of STRATEGIES) {
   test(`${strategy}: lands lanes, brings the checkout along and removes them`, (box) => {
@@ -107,7 +108,7 @@ for (const strategy of STRATEGIES) {
     repo.git("config", "gpg.ssh.allowedSignersFile", box.file("signers"));
     exits(0, repo.json("land", "a", "--strategy", strategy));
     assertMatch(repo.git("log", "--first-parent", "--format=%G?", `${before}..`), /^G(\nG)?$/);
-  }, { ignore: !hasProgram("ssh-keygen") });
+  }, needs("ssh-keygen"));
 }
 
 test("rebase and squash keep the authors", (box) => {

@@ -3,14 +3,14 @@ import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/as
 import fs from "node:fs";
 import {
   assertNoAdviceToCommitOrDiscard,
-  hasProgram,
   killedAfterPublish,
   killedAt,
   PUBLISH,
   states,
   SYNC,
 } from "../support/landing.ts";
-import { BINARY, exits, STRATEGIES, test, until } from "../support/sandbox.ts";
+import { BINARY, exits, findTool, STRATEGIES, test } from "../support/sandbox.ts";
+import { needs } from "../support/tools.ts";
 
 function scene(box) {
   const repo = box.repo("repo", { "README.md": "read me\n", f: "old\n" });
@@ -258,23 +258,14 @@ test("git's own stale locks are cleared if our killed git left them, and not oth
   repo.write({ ".git/refs/heads/main.lock": "" });
   assertStringIncludes(exits(3, repo.json("resume")).json.error.message, "main.lock");
   assert(repo.has(".git/refs/heads/main.lock"));
-}, { ignore: !hasProgram("ps") });
+}, needs("ps"));
 
 for (const signal of ["SIGINT", "SIGTERM"]) {
   for (const [where, pattern] of Object.entries({ build: "*fast-import*", publish: PUBLISH })) {
-    test(`${signal} during the ${where} stops at a safe point, with exit 3 and the way on`, async (box) => {
+    test(`${signal} during the ${where} stops at a safe point, with exit 3 and the way on`, (box) => {
       const { repo } = scene(box);
-      box.onGitCall(
-        pattern,
-        `touch '${box.file("tools/there")}'; until [ -e '${
-          box.file("tools/go")
-        }' ]; do sleep 0.05; done; sleep 0.2`,
-      );
-      const { child, done } = repo.spawn(BINARY, ["land", "a", "--yes", "--json"]);
-      await until(() => box.has("tools/there"));
-      child.kill(signal);
-      box.write({ "tools/go": "" });
-      const { json } = exits(3, await done);
+      box.onGitCall(pattern, `kill -s ${signal.slice("SIG".length)} $PPID`);
+      const { json } = exits(3, repo.json("land", "a"));
       assertEquals([json.error.code, json.error.remedies[0], repo.status()], [
         "interrupted",
         `holdfast resume ${json.id}`,
@@ -287,7 +278,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
   }
 }
 
-const CAN_MOUNT = hasProgram("unshare") &&
+const CAN_MOUNT = findTool("unshare") &&
   new Deno.Command("unshare", { args: ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"], stderr: "null" })
     .outputSync().success;
 

@@ -1,8 +1,8 @@
 // The settings of landed lanes leave git's config file together, and nothing else in it changes.
 import { assert, assertEquals } from "@std/assert";
 import fs from "node:fs";
-import { hasProgram } from "../support/landing.ts";
 import { BINARY, exits, test } from "../support/sandbox.ts";
+import { needs } from "../support/tools.ts";
 
 const LANES = ["a", 'v1.0/"b"'];
 const OTHERS =
@@ -82,4 +82,4 @@ test("killed while it holds the config's lock, the same command clears that and 
   assert(repo.has(".git/config.lock"));
   exits(0, repo.json("land", ...LANES));
   assertEquals([repo.read(".git/config"), repo.has(".git/config.lock")], [expected, false]);
-}, { ignore: Deno.build.os !== "linux" || !hasProgram("strace") });
+}, needs("strace"));

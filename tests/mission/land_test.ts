@@ -1,11 +1,10 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { PUBLISH_MAIN } from "../support/landing.ts";
 import { foreignRow, LOG, packageText, refuses, TestMission } from "../support/missions.ts";
 import { BINARY, exits, STRATEGIES, test } from "../support/sandbox.ts";
 
 const holdfastIn = (repo) => `'${BINARY}' -C '${repo.path}' -q mission`;
 const REOPEN = "move WP01 --to in_progress --review-ref late";
-/** The compare-and-swap of main, and no other ref write. */
-const PUBLISH = "*'update-ref refs/heads/main '*";
 
 function twoLanes(sandbox, options) {
   const mission = new TestMission(sandbox.repo(), { WP01: {}, WP02: {} }, options);
@@ -168,7 +167,7 @@ for (const strategy of ["merge", "squash"]) {
       sandbox.file("coord")
     }' && echo n >notes.md && git add notes.md && git commit -qm notes`;
     const late = `${holdfastIn(repo)} verdict 9 fixed && ${holdfastIn(repo)} ${REOPEN} && ${note}`;
-    sandbox.onGitCall(PUBLISH, `${late} && git rev-parse HEAD >../late`);
+    sandbox.onGitCall(PUBLISH_MAIN, `${late} && git rev-parse HEAD >../late`);
     const { id, lanes } = exits(0, mission.land("--strategy", strategy)).json;
     assertEquals(lanes.filter(({ kept }) => kept).map(({ reason }) => reason), ["WP01 was reopened"]);
     assertEquals([repo.branches(), repo.status(), repo.read("notes.md")], [

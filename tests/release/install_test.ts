@@ -4,8 +4,8 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { PLATFORMS } from "../../scripts/compile.ts";
-import { exits, ROOT } from "../support/sandbox.ts";
-import { findTool, serving, testWith } from "../support/tools.ts";
+import { exits, findTool, ROOT } from "../support/sandbox.ts";
+import { serving, testWith } from "../support/tools.ts";
 
 function release(sandbox, body = (platform) => `echo holdfast for ${platform}`) {
   const sums = PLATFORMS.map((platform) => {

@@ -14,7 +14,15 @@ import {
   takeRuns,
   TANGLE,
 } from "../support/derive.ts";
-import { killedAfterPublish, killedAt, numbered, PUBLISH, states, SYNC } from "../support/landing.ts";
+import {
+  killedAfterPublish,
+  killedAt,
+  numbered,
+  PUBLISH,
+  PUBLISH_MAIN,
+  states,
+  SYNC,
+} from "../support/landing.ts";
 import { TestMission } from "../support/missions.ts";
 import { asRelease, releaseTest } from "../support/release.ts";
 import { exits, STRATEGIES } from "../support/sandbox.ts";
@@ -253,7 +261,7 @@ releaseTest("a mission's landing that was killed after the target moved is finis
   const mission = asRelease(box, () => {
     const mission = new TestMission(repo, { WP01: {} }, { coord: true });
     mission.build("WP01");
-    killedAt(repo, "*'update-ref refs/heads/main '*", "after", "land", "--mission", mission.slug);
+    killedAt(repo, PUBLISH_MAIN, "after", "land", "--mission", mission.slug);
     return mission;
   });
   exits(0, repo.json("resume"));

@@ -1,7 +1,8 @@
-import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
-import { hasProgram, states } from "../support/landing.ts";
+import { states } from "../support/landing.ts";
 import { BINARY, exits, test, until } from "../support/sandbox.ts";
+import { needs } from "../support/tools.ts";
 
 test("the check sees the combined lanes, prepared by copy and setup, and keeps its caches", (box) => {
   const check =
@@ -92,11 +93,15 @@ test("--skip-failing lands only a tree that passed, without the failing, the con
 });
 
 test("checkTimeout ends a check that hangs", (box) => {
-  const repo = box.repo("repo", {
-    "holdfast.jsonc": '{"check": "test ! -f a || sleep 600", "checkTimeout": 2}',
-  });
+  const repo = box.repo();
   repo.branch("a", { a: "x\n" });
-  assertMatch(exits(1, repo.json("land", "a")).json.lanes[0].reason, /timed out after 2 s/);
+  // The lane is blamed only if the target alone passes within the limit, so a busy machine gets a longer one.
+  for (let checkTimeout = 0.25;; checkTimeout *= 4) {
+    repo.commit({ "holdfast.jsonc": JSON.stringify({ check: "test ! -f a || sleep 600", checkTimeout }) });
+    const { check, lanes } = exits(1, repo.json("land", "a")).json;
+    if (check.targetWasFailing && checkTimeout < 60) continue;
+    return assertStringIncludes(lanes[0].reason, `timed out after ${checkTimeout} s`);
+  }
 });
 
 for (const signal of ["SIGKILL", "SIGINT"]) {
@@ -117,7 +122,7 @@ for (const signal of ["SIGKILL", "SIGINT"]) {
     assertEquals(repo.has("a"), false);
     if (signal === "SIGINT") exits(3, result);
     exits(0, repo.json("land", "a", "--check", check));
-  }, { ignore: !hasProgram("ps") });
+  }, needs("ps"));
 }
 
 test("a lane that conflicts only with a failing one lands after all", (box) => {

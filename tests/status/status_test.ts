@@ -2,10 +2,9 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
 import { history, line, notesStep, stopAt } from "../support/derive.ts";
+import { PUBLISH } from "../support/landing.ts";
 import { TestMission } from "../support/missions.ts";
-import { BINARY, exits, test, until } from "../support/sandbox.ts";
-
-const PUBLISH = '*"update-ref refs/heads/"*';
+import { BINARY, exits, test, until, untilExists } from "../support/sandbox.ts";
 
 const report = (folder, ...flags) => exits(0, folder.holdfast("status", "--json", ...flags)).json;
 const linesOf = (folder) => exits(0, folder.holdfast("status")).stdout.trimEnd().split("\n");
@@ -141,7 +140,7 @@ test("a running landing is said to run, and is not to be resumed", async (sandbo
   const repo = sandbox.repo();
   repo.lane("a", { a: "a\n" });
   const [held, go] = [sandbox.file("tools/held"), sandbox.file("tools/go")];
-  sandbox.onGitCall(PUBLISH, `touch '${held}'; until [ -e '${go}' ]; do sleep 0.05; done`, "after");
+  sandbox.onGitCall(PUBLISH, `touch '${held}'; ${untilExists(go)}`, "after");
   const { done } = repo.spawn(BINARY, ["land", "a", "--yes"]);
   try {
     await until(() => fs.existsSync(held));

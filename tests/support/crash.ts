@@ -2,13 +2,13 @@
 // in front of real git, from strace, and from timers.
 import { assert } from "@std/assert";
 import fs from "node:fs";
-import { hasProgram } from "./landing.ts";
-import { BINARY, exits, REAL_GIT, test } from "./sandbox.ts";
+import { BINARY, exits, IS_QUICK, REAL_GIT, test } from "./sandbox.ts";
+import { needs } from "./tools.ts";
 
 /** Without it, a seeded sample of each kind of kill is tried. With it, every point, or a larger sample; with `all`, every point. */
 export const TORTURE = Deno.env.has("HOLDFAST_TORTURE");
 const SEED = Number(Deno.env.get("HOLDFAST_SEED") ?? 1);
-const HAS_STRACE = Deno.build.os === "linux" && hasProgram("strace");
+const HAS_STRACE = Deno.build.os === "linux" && !needs("strace").ignore;
 
 /** The git calls that write something that a user can see. */
 const WRITES =
@@ -26,11 +26,18 @@ export function seeded(text) {
   };
 }
 
-/** A shim that numbers the git calls, logs them, and runs `action` in place of call `number`. */
-function installShim(box, number = 0, action = ":") {
-  const calls = box.file("tools/calls");
-  fs.rmSync(calls, { recursive: true, force: true });
+/** What the shim runs in place of a git call, to kill holdfast before or after that call. */
+export const KILL = { before: "kill -9 $PPID $$", after: `'${REAL_GIT}' "$@"; kill -9 $PPID $$` };
+
+/**
+ * A shim that numbers the git calls, and runs `action` in place of call `number`. Returns a function that
+ * lists the calls so far.
+ */
+export function installShim(box, number = 0, action = ":") {
+  // The shim of a killed run may still be running, so each gets a new file and a new folder.
+  const calls = box.file(`tools/calls-${crypto.randomUUID()}`);
   fs.mkdirSync(calls, { recursive: true });
+  removeShim(box);
   box.script(
     "tools/bin/git",
     `[ -z "$INSIDE_SHIM" ] || exec '${REAL_GIT}' "$@"; export INSIDE_SHIM=1
@@ -39,7 +46,22 @@ function installShim(box, number = 0, action = ":") {
     exec '${REAL_GIT}' "$@"`,
   );
   return () =>
-    fs.readdirSync(calls).map(Number).sort((a, b) => a - b).map((n) => box.read(`tools/calls/${n}`));
+    fs.readdirSync(calls).map(Number).sort((a, b) => a - b).map((n) =>
+      fs.readFileSync(`${calls}/${n}`, "utf8")
+    );
+}
+
+export function removeShim(box) {
+  fs.rmSync(box.file("tools/bin/git"), { force: true });
+}
+
+/** Runs holdfast, and kills it after a delay unless it has ended. What is asserted must hold for any delay. */
+export async function runKilledAfter(folder, args, milliseconds) {
+  const { child, done } = folder.spawn(BINARY, args);
+  const timer = setTimeout(() => child.kill("SIGKILL"), milliseconds);
+  await child.status;
+  clearTimeout(timer);
+  return await done;
 }
 
 const traced = (
@@ -57,25 +79,22 @@ const traced = (
 
 /** Series of kills. In a series that `ends`, the first point that kills nothing is past the last one. */
 function killSeries(box, folder, args, calls, milliseconds, random) {
-  const start = () => folder.spawn(BINARY, args);
   const atCall = (number, action) => () => {
     installShim(box, number, action);
-    return start().done;
+    return folder.spawn(BINARY, args).done;
   };
   const upTo = (amount, make) => Array.from({ length: amount }, (_, at) => make(at + 1));
   const series = [
-    { kind: "before a git call", points: upTo(calls.length, (n) => [`${n}`, atCall(n, "kill -9 $PPID $$")]) },
+    { kind: "before a git call", points: upTo(calls.length, (n) => [`${n}`, atCall(n, KILL.before)]) },
     {
       kind: "after a git call",
-      points: upTo(calls.length, (n) => [`${n}`, atCall(n, `'${REAL_GIT}' "$@"; kill -9 $PPID $$`)]),
+      points: upTo(calls.length, (n) => [`${n}`, atCall(n, KILL.after)]),
     },
     {
       kind: "at a seeded time",
-      points: upTo(16, () => Math.round(random() * milliseconds)).map((delay) => [`${delay} ms`, async () => {
-        const { child, done } = start();
-        const timer = setTimeout(() => child.kill("SIGKILL"), delay);
-        return await done.finally(() => clearTimeout(timer));
-      }]),
+      points: upTo(16, () => Math.round(random() * milliseconds)).map((
+        delay,
+      ) => [`${delay} ms`, () => runKilledAfter(folder, args, delay)]),
     },
   ];
   if (!HAS_STRACE) return series;
@@ -113,8 +132,7 @@ export function crashTest(name, arrange, { sample = 2, tortureSample = undefined
   test(`killed at any instant: ${name}`, async (box) => {
     const { folder, args: words, exitCode = 0, verify } = await arrange(box);
     const args = ["--yes", "--json", ...words];
-    const removeShim = () => fs.rmSync(box.file("tools/bin/git"), { force: true });
-    removeShim();
+    removeShim(box);
     const saved = Deno.makeTempDirSync({ prefix: "holdfast-saved-" });
     const reset = () => box.sh(`find . -mindepth 1 -maxdepth 1 -exec rm -rf {} +; cp -a '${saved}/.' .`);
     box.sh(`cp -a . '${saved}'`);
@@ -122,7 +140,7 @@ export function crashTest(name, arrange, { sample = 2, tortureSample = undefined
     const tryPoint = async (kind, [label, kill]) => {
       reset();
       const result = await kill();
-      removeShim();
+      removeShim(box);
       const wasKilled = result.signal === "SIGKILL";
       try {
         if (wasKilled) await verify(kills++);
@@ -145,13 +163,18 @@ export function crashTest(name, arrange, { sample = 2, tortureSample = undefined
       for (const { kind, points, ends } of isThorough ? series : []) {
         for (const point of points) if (!await tryPoint(kind, point) && ends) break;
       }
-      for (const kind of isThorough ? [] : new Set(series.map(({ kind }) => kind))) {
+      const kinds = IS_QUICK ? ["after a git call"] : new Set(series.map(({ kind }) => kind));
+      for (const kind of isThorough ? [] : kinds) {
         // The later git calls are the ones that write, and a git makes few calls of each kind.
         const likely = series.filter((one) => one.kind === kind)
           .flatMap(({ points, ends }) =>
             ends ? points.slice(0, kind === "inside git" ? 2 : 14) : points.slice(points.length / 3)
           );
-        for (let tries = 0; tries < (TORTURE ? tortureSample : sample) && likely.length > 0; tries++) {
+        for (
+          let tries = 0;
+          tries < (TORTURE ? tortureSample : IS_QUICK ? 1 : sample) && likely.length > 0;
+          tries++
+        ) {
           await tryPoint(kind, likely[Math.floor(random() * likely.length)]);
         }
       }

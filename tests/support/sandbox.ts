@@ -8,8 +8,18 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = Deno.env.get("HOLDFAST_BINARY") ?? join(ROOT, "dist/holdfast");
 const PATH = Deno.env.get("PATH");
-export const REAL_GIT = PATH.split(":").map((folder) => join(folder, "git")).find(fs.existsSync);
+export const REAL_GIT = findTool("git");
 export const STRATEGIES = ["merge", "squash", "rebase"];
+
+/** Set by `deno task test:quick`, which runs only the first tests of each file that need a sandbox. */
+export const IS_QUICK = Deno.env.has("HOLDFAST_QUICK");
+const QUICK_TESTS_A_FILE = 2;
+/** A wait ends at an event. This limit only keeps a test that has already failed from hanging. */
+export const GIVE_UP_SECONDS = 300;
+
+export function findTool(name) {
+  return PATH.split(":").map((folder) => join(folder, name)).find(fs.existsSync);
+}
 
 const text = (bytes) => new TextDecoder().decode(bytes);
 
@@ -32,11 +42,14 @@ export function exits(code, result) {
 }
 
 export async function until(condition, what = "the condition") {
-  for (const deadline = Date.now() + 60_000; !condition();) {
+  for (const deadline = Date.now() + GIVE_UP_SECONDS * 1000; !condition();) {
     if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}.`);
     await new Promise((done) => setTimeout(done, 10));
   }
 }
+
+/** Shell code that waits until a file exists. */
+export const untilExists = (path) => `until [ -e '${path}' ]; do sleep 0.02; done`;
 
 /** A folder in a sandbox: a repository, a worktree, or just a folder. */
 export class Folder {
@@ -242,8 +255,12 @@ export class Sandbox extends Folder {
   }
 }
 
+/** Deno loads this module anew for each test file, so this counts the tests of one file. */
+let testsInFile = 0;
+
 /** A test with a sandbox of its own. */
 export function test(name, body, options = {}) {
+  if (IS_QUICK && ++testsInFile > QUICK_TESTS_A_FILE) return;
   Deno.test({ name, ...options }, async () => {
     const sandbox = new Sandbox();
     try {

@@ -1,19 +1,23 @@
 // Tests that need more than git.
 import fs from "node:fs";
 import { dirname, join } from "node:path";
-import { BINARY, ROOT, test } from "./sandbox.ts";
+import { BINARY, findTool, ROOT, test } from "./sandbox.ts";
 
 export const BUNDLE = join(ROOT, "dist/holdfast.js");
 
-export function findTool(name) {
-  return Deno.env.get("PATH").split(":").map((folder) => join(folder, name)).find(fs.existsSync);
+/**
+ * The options of a test that needs these programs. Where one is absent, the test is skipped, and says so.
+ * With HOLDFAST_NEEDS_TOOLS it fails there.
+ */
+export function needs(...programs) {
+  const missing = Deno.env.get("HOLDFAST_NEEDS_TOOLS") ? [] : programs.filter((name) => !findTool(name));
+  if (missing.length > 0) console.warn(`A test is skipped, as it needs ${missing.join(" and ")}.`);
+  return { ignore: missing.length > 0 };
 }
 
-/** A test that is skipped, and says so, where a program is absent. With HOLDFAST_NEEDS_TOOLS it fails there. */
-export function testWith(tools, name, body) {
-  const missing = Deno.env.get("HOLDFAST_NEEDS_TOOLS") ? [] : tools.filter((tool) => !findTool(tool));
-  if (missing.length === 0) return test(name, body);
-  test(`${name} (skipped: needs ${missing.join(" and ")})`, body, { ignore: true });
+/** A test that {@link needs} these programs. */
+export function testWith(programs, name, body) {
+  test(name, body, needs(...programs));
 }
 
 /** Puts the binary on the sandbox's PATH, as an install would. */
