@@ -72,7 +72,13 @@ export class Chain {
     }
     while (this.pending.length > 0 || this.unwritten) {
       this.context.safePoint();
-      this.context.step(`Merging: ${this.links.length} of ${this.plan.steps.length} done`);
+      const [done, total] = [this.links.length, this.plan.steps.length];
+      this.context.step(`Merging: ${done} of ${total} done`, {
+        kind: "merged",
+        id: this.claim.id,
+        done,
+        total,
+      });
       await this.round();
     }
   }

@@ -14,14 +14,16 @@ import { readRefs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
-import { listLandings } from "../journal/journal_store.ts";
+import { listLandings, recordLanding } from "../journal/journal_store.ts";
+import { withClaimedLanes } from "../journal/transitions.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { finish } from "../landing/finish.ts";
 import { drive } from "../landing/landing.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
-import { record, type Run, withLandingLock, withTargetLock } from "../landing/landing_run.ts";
+import { withBothLocks } from "../landing/locks.ts";
 import { laneTable } from "../landing/plan_summary.ts";
 import { landedLanes, refuseHeldLanes } from "../landing/same_landing.ts";
+import { makeLanding } from "../landing/states.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
@@ -74,10 +76,13 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
       `Finish the clean ${cutShort.id}, which was cut short:`,
       ...laneTable(cutShort.lanes),
     ]);
-    const finished = await drive({ context, journal: cutShort, isRecorded: true });
+    const { journal: finished } = await drive(makeLanding(context, { isResumed: true }), {
+      kind: "reopened",
+      journal: cutShort,
+    });
     const rest = await clean(options, extensions);
     const others = rest.lanes.filter(({ name }) => !finished.lanes.some((lane) => lane.name === name));
-    return result(rest.id ?? finished.id, [...finished.lanes, ...others]);
+    return result(rest.id ?? finished.id, [...finished.lanes.map(rowOf), ...others]);
   }
 
   const selection = selectLanes(refs, target, words);
@@ -159,27 +164,31 @@ async function removeLanes(
   selection: string[],
 ): Promise<Journal> {
   const request = { selection, exclude: [], allowPatches: [] };
-  const journal = newJournal(target, target.config.strategy, request, lanes);
-  Object.assign(journal, { kind: "clean", phase: "teardown", candidate: target.tip });
-  journal.lanes.forEach((lane, at) =>
-    Object.assign(lane, {
-      state: "landed",
-      proven: lanes[at]?.state === "landed" ? lanes[at].landed : undefined,
-    })
+  const proven = new Map(
+    lanes.flatMap(({ name, state, landed }) => state === "landed" && landed ? [[name, landed]] : []),
   );
-  const run: Run = { context, journal, isRecorded: false };
+  const journal = withClaimedLanes(
+    {
+      ...newJournal(target, target.config.strategy, request, lanes),
+      kind: "clean",
+      phase: "teardown",
+      candidate: target.tip,
+    },
+    ({ name }) => ({ state: "landed", proven: proven.get(name) }),
+  );
+  let isOpen = false;
   try {
-    await withLandingLock(
-      context,
-      journal.id,
-      () =>
-        withTargetLock(context, target.name, journal.id, async () => {
-          await record(run);
-          await finish(run, target.config);
-        }),
-    );
-    return journal;
+    return await withBothLocks(context, journal, async () => {
+      await recordLanding(context.repo, journal);
+      isOpen = true;
+      return (await finish({ context }, {
+        kind: "moved",
+        journal,
+        config: target.config,
+        worktreeStates: [],
+      })).journal;
+    });
   } catch (error) {
-    throw withLandingFacts(context, journal, error, run.isRecorded);
+    throw withLandingFacts(context, journal, error, isOpen);
   }
 }

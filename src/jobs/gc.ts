@@ -9,7 +9,7 @@ import { deleteOwnFolder, isWithin, listFolder, lstat, removeFile, removeIfEmpty
 import { readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { findLanding, forgetLandings, listLandings } from "../journal/journal_store.ts";
-import { withLandingLock, withTargetLock } from "../landing/landing_run.ts";
+import { withLandingLock, withTargetLock } from "../landing/locks.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { standingProcesses } from "../system/processes.ts";
 import { resolveTarget } from "../repo/target.ts";

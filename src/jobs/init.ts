@@ -9,7 +9,7 @@ import { branchName, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
-import { withTargetLock } from "../landing/landing_run.ts";
+import { withTargetLock } from "../landing/locks.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { configText } from "../project/config_text.ts";
 import { propose } from "../project/proposal.ts";

@@ -1,49 +1,48 @@
-// `land`: from what the user asked for to a new landing, or to the one that is the same.
-import { ahead } from "../system/async.ts";
-import type { Extensions } from "../landing/claim_source.ts";
-import { confirmPlan, willAsk } from "../confirm.ts";
-import { Context } from "../repo/context.ts";
-import { hasCode, refusal } from "../system/errors.ts";
-import { type Forecast, forecast } from "../landing/forecast.ts";
-import { readSignatures } from "../git/repository.ts";
-import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal, journalLane, newJournal } from "../journal/journal.ts";
-import { listLandings } from "../journal/journal_store.ts";
-import { drive } from "../landing/landing.ts";
-import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
-import { openSource, type Run } from "../landing/landing_run.ts";
+// jobs/: one function for each of the core commands. The library exports them, and commands/ prints their results.
+// This file is `land`. It finds the lanes and the target, then resumes the same landing if that is open, or starts one.
 import { lanesInWorktrees, refuseTooManyLanes, selectLanes } from "../audit/lanes.ts";
+import { confirmPlan, willAsk } from "../confirm.ts";
+import { readSurvey } from "../git/survey.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { claimedLanes, type Journal, type JournalLane, journalLane, newJournal } from "../journal/journal.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { type Extensions, openSource } from "../landing/claim_source.ts";
+import { type Forecast, forecast } from "../landing/forecast.ts";
+import { drive, runPhases } from "../landing/landing.ts";
+import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
+import { auditForPlan } from "../landing/make_plan.ts";
+import { planSummary } from "../landing/plan_summary.ts";
+import { type Asked, isSameLanding, refuseHeldLanes, touches } from "../landing/same_landing.ts";
+import {
+  type Begun,
+  errorOf,
+  type Landed,
+  type Landing,
+  makeLanding,
+  type Unplanned,
+} from "../landing/states.ts";
+import { Context } from "../repo/context.ts";
+import { resolveTarget } from "../repo/target.ts";
+import { ahead } from "../system/async.ts";
 import {
   goneLanes,
+  type LandInput,
   type LandOptions,
   leaveOutReserved,
   refuseContradictions,
   requestOf,
-  type Scene,
   selectExcluded,
   selectionOf,
   withoutExcluded,
 } from "./land_request.ts";
-import { auditForPlan, makePlan, type Plan } from "../landing/plan.ts";
-import { planSummary } from "../landing/plan_summary.ts";
-import { goOnWith } from "./resume.ts";
-import { type Asked, isSameLanding, refuseHeldLanes, stillHolds, touches } from "../landing/same_landing.ts";
-import { resolveTarget } from "../repo/target.ts";
+import { resumeLanding } from "./resume.ts";
 
 export async function land(options: LandOptions, extensions: Extensions): Promise<LandResult | Forecast> {
   refuseContradictions(options);
-  const context = await Context.open(options);
-  while (true) {
-    try {
-      return await landOnce(context, options, extensions);
-    } catch (error) {
-      // While we queued, a landing of the same lanes has stopped. It may be this very one.
-      if (!hasCode(error, "overtaken")) throw error;
-    }
-  }
+  return await landIn(await Context.open(options), options, extensions);
 }
 
-async function landOnce(
+async function landIn(
   context: Context,
   options: LandOptions,
   extensions: Extensions,
@@ -59,17 +58,17 @@ async function landOnce(
   };
   const saved = open.find((journal) => touches(journal, asked))?.target;
   const target = await resolveTarget(repo, refs, options.target ?? saved ?? source?.target);
-  const signatures = ahead(readSignatures(repo));
-  const scene: Scene = { context, refs, worktrees, target, asked, source };
+  const landing = makeLanding(context, { source, isLedgerMove: extensions.isLedgerMove });
+  const input: LandInput = { context, refs, worktrees, target, asked, source };
 
-  const exclude = selectExcluded(scene, options.exclude ?? []);
+  const exclude = selectExcluded(input, options.exclude ?? []);
   const named = selectLanes(refs, target, asked.selection);
   const present = withoutExcluded([
     ...named.lanes,
     ...options.all ? lanesInWorktrees(refs, target, worktrees) : [],
   ], exclude);
   refuseTooManyLanes(present.length);
-  const request = await requestOf(scene, options, exclude);
+  const request = await requestOf(input, options, exclude);
   const isSame = (journal: Journal): boolean => isSameLanding(journal, asked, target.name, present, refs);
 
   const same = open.find(isSame);
@@ -77,7 +76,7 @@ async function landOnce(
     if (options.strategy && options.strategy !== same.strategy) {
       context.warn(`Landing ${same.id} was begun with --strategy ${same.strategy}, and keeps it.`);
     }
-    return await goOnWith(context, same.id, extensions, {
+    return await resumeLanding(context, same.id, extensions, {
       changes: { ...request, laterLoss: options.reapply ? "reapply" : undefined },
     });
   }
@@ -85,84 +84,67 @@ async function landOnce(
 
   let past: Promise<Journal[]> | undefined;
   const pastLandings = (): Promise<Journal[]> => past ??= listLandings(context, refs, "all");
-  const sameFinished = async (): Promise<Journal | undefined> =>
+  const findFinished = async (): Promise<Journal | undefined> =>
     (await pastLandings()).find((journal) => journal.ending === "landed" && isSame(journal));
   const isLookingBack = named.unmatched.length > 0 || (options.all === true && present.length === 0);
   const gone = isLookingBack
-    ? goneLanes(scene, named.unmatched, await pastLandings(), await sameFinished())
+    ? goneLanes(input, named.unmatched, await pastLandings(), await findFinished())
     : [];
 
-  const journal = newJournal(target, options.strategy ?? target.config.strategy, request, [
+  const fresh = newJournal(target, options.strategy ?? target.config.strategy, request, [
     ...gone,
     ...present,
   ]);
-  journal.lanes.push(
-    ...exclude.map((lane) => ({
-      ...journalLane(lane),
-      state: "excluded" as const,
-      reason: "by --exclude",
-      isLeftOut: true,
-    })),
-  );
-  if (options.all) await leaveOutReserved(scene, journal, extensions);
+  const excluded = exclude.map((lane): JournalLane => ({
+    ...journalLane(lane),
+    state: "excluded",
+    reason: "by --exclude",
+    isLeftOut: true,
+  }));
+  const withExcluded = { ...fresh, lanes: [...fresh.lanes, ...excluded] };
+  const journal = options.all ? await leaveOutReserved(input, withExcluded, extensions) : withExcluded;
   if (journal.strategy === "rebase" && request.message) {
     context.warn("-m is not used: a rebase keeps each commit's message.");
   }
-  if (options.dryRun) return await forecast(context, { journal, target, worktrees, source });
-  if (!source) auditForPlan(context, target, claimedLanes(journal));
+  if (options.dryRun) return await forecast(landing, { journal, target, worktrees });
 
-  const alreadyDone = async (plan: Plan): Promise<Journal | null> => {
-    const finished = plan.audits.every(({ ahead }) => ahead === 0) ? await sameFinished() : undefined;
-    if (
-      !finished || (request.push && !finished.request.push) ||
-      !await stillHolds(context, finished, plan.target)
-    ) return null;
-    context.note(`This was done by landing ${finished.id}, which has been verified again.`);
-    return finished;
-  };
-  const run: Run = {
-    context,
-    journal,
-    isRecorded: false,
-    source,
-    isLedgerMove: extensions.isLedgerMove,
-    signatures,
-    seenTarget: target,
-  };
-  run.onTurn = async (now) => {
-    const others = await listLandings(context, now, "open");
-    const isNew = ({ id }: Journal): boolean => !open.some((known) => known.id === id);
-    if (others.filter(isNew).some((other) => touches(other, asked))) throw refusal("overtaken", "");
-    refuseHeldLanes(others, present);
-  };
-  run.onPlan = async (plan) => {
-    if (source) refuseHeldLanes(open, claimedLanes(plan));
-    const finished = await alreadyDone(plan);
-    if (!finished && !plan.problem && !willAsk(context)) {
-      await confirmPlan(context, planSummary(context, journal, plan));
-    }
-    return finished;
-  };
-  const finished = willAsk(context) ? await ask(scene, journal, alreadyDone) : null;
-  return finished ? resultOf(context, finished) : await drive(run);
+  const audit = source ? undefined : ahead(auditForPlan(context, target, claimedLanes(journal)));
+  const begun: Begun = { kind: "begun", journal, arrival: { asked, target, open, audit, findFinished } };
+  const first = willAsk(context) ? await ask(landing, begun, worktrees) : begun;
+  const end = first.kind === "landed" ? first : await drive(landing, first);
+  // The landing that overtook this one may be the very same, which is then resumed.
+  return end.kind === "overtaken"
+    ? await landIn(context, options, extensions)
+    : resultOf(context, end.journal);
 }
 
-/** No lock is held over the question, so the plan is made once to be shown, and again in its turn. */
+/** Shows the plan and asks. No lock is held over the question, so the landing plans again in its turn. */
 async function ask(
-  scene: Scene,
-  journal: Journal,
-  alreadyDone: (plan: Plan) => Promise<Journal | null>,
-): Promise<Journal | null> {
-  const { context } = scene;
+  landing: Landing,
+  { journal, arrival }: Begun,
+  worktrees: Worktree[],
+): Promise<Begun | Landed> {
+  const { context } = landing;
+  const unplanned: Unplanned = {
+    kind: "unplanned",
+    journal,
+    arrival,
+    target: arrival.target,
+    worktrees,
+    inspection: Promise.resolve([]),
+  };
+  const end = await runPhases({ ...landing, purpose: "show-plan" }, unplanned, "planned");
+  if (end.kind === "landed") return end;
   try {
-    const plan = await makePlan(context, { ...scene, journal });
-    journal.lanes = plan.lanes;
-    const finished = await alreadyDone(plan);
-    if (finished) return finished;
-    if (plan.problem) throw plan.problem;
-    await confirmPlan(context, planSummary(context, journal, plan));
-    return null;
+    if (end.kind !== "planned") throw errorOf(end);
+    await confirmPlan(context, planSummary(context, end.journal, end.plan));
   } catch (error) {
-    throw withLandingFacts(context, journal, error, false);
+    throw withLandingFacts(context, end.journal, error, false);
   }
+  // The lanes that the plan showed as left out stay out, so the audit of all lanes no longer fits.
+  return {
+    kind: "begun",
+    journal: { ...journal, lanes: end.journal.lanes },
+    arrival: { ...arrival, audit: undefined },
+  };
 }

@@ -1,17 +1,17 @@
 // What a `land` asks for: its options, and the lanes that its words select.
+import { currentBranch, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { isAncestor } from "../git/commits.ts";
-import { leaveOutLane } from "../landing/plan.ts";
-import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
-import type { Strategy } from "../repo/config.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { refusal, remedy, usageError } from "../system/errors.ts";
 import { branchName, type Refs, resolveCommit } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { isGlob } from "../system/glob.ts";
 import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
-import { currentBranch, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { leftOut, withLane } from "../journal/transitions.ts";
+import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
 import { type Asked, landedLanes } from "../landing/same_landing.ts";
+import type { Strategy } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { refusal, remedy, usageError } from "../system/errors.ts";
+import { isGlob } from "../system/glob.ts";
 
 /** What to land, and how. */
 export interface LandOptions extends CommonOptions {
@@ -51,7 +51,8 @@ export interface LandOptions extends CommonOptions {
   dryRun?: boolean;
 }
 
-export interface Scene {
+/** What a `land` has read so far. */
+export interface LandInput {
   context: Context;
   refs: Refs;
   worktrees: Worktree[];
@@ -83,7 +84,7 @@ export function selectionOf(
   );
 }
 
-export function selectExcluded({ refs, target, asked }: Scene, words: string[]): LaneTip[] {
+export function selectExcluded({ refs, target, asked }: LandInput, words: string[]): LaneTip[] {
   const { lanes, unmatched } = selectLanes(refs, target, words);
   const unknown = unmatched.find((word) => !isGlob(word));
   if (unknown !== undefined) throw unknownLane(refs, unknown);
@@ -100,7 +101,7 @@ export function withoutExcluded(lanes: LaneTip[], excluded: LaneTip[]): LaneTip[
 
 /** Lanes that are asked for and no longer exist, because a landing has removed them. They are verified again. */
 export function goneLanes(
-  { refs, target }: Scene,
+  { refs, target }: LandInput,
   unmatched: string[],
   past: Journal[],
   same: Journal | undefined,
@@ -120,7 +121,7 @@ export function goneLanes(
 }
 
 export async function requestOf(
-  { context, asked }: Scene,
+  { context, asked }: LandInput,
   options: LandOptions,
   exclude: LaneTip[],
 ): Promise<Request> {
@@ -150,18 +151,19 @@ export async function requestOf(
   };
 }
 
-/** `--all` must not land a mission's lanes past their reviews. */
+/** Leaves out the branches of open missions, which `--all` must not land without their reviews. */
 export async function leaveOutReserved(
-  { context, target, asked }: Scene,
+  { context, target, asked }: LandInput,
   journal: Journal,
   extensions: Extensions,
-): Promise<void> {
-  const swept = claimedLanes(journal).filter(({ name }) => !asked.selection.includes(name));
-  const reserved = await extensions.reserved?.(context, swept.map(({ name }) => name));
-  for (const lane of swept) {
-    const reason = reserved?.get(lane.name);
+): Promise<Journal> {
+  const unnamed = claimedLanes(journal).filter(({ name }) => !asked.selection.includes(name));
+  const reserved = await extensions.reserved?.(context, unnamed.map(({ name }) => name));
+  for (const { name, tip } of unnamed) {
+    const reason = reserved?.get(name);
     if (!reason) continue;
-    leaveOutLane(lane, "skipped", reason);
-    lane.hasWork = !await isAncestor(context.repo, lane.tip, target.tip);
+    const hasWork = !await isAncestor(context.repo, tip, target.tip);
+    journal = withLane(journal, name, { ...leftOut("skipped", reason), hasWork });
   }
+  return journal;
 }

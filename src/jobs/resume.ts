@@ -1,15 +1,15 @@
 // `resume`: picks an open landing up from what is on disk.
-import type { Extensions } from "../landing/claim_source.ts";
 import { confirmPlan } from "../confirm.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { must, remedy, usageError } from "../system/errors.ts";
 import { isAncestor } from "../git/commits.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
-import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
+import { claimedLanes, type Request } from "../journal/journal.ts";
 import { findLanding, type FoundJournal } from "../journal/journal_store.ts";
+import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { drive } from "../landing/landing.ts";
-import { type LandResult, withLandingFacts } from "../landing/landing_result.ts";
-import { openSource } from "../landing/landing_run.ts";
+import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
+import { makeLanding } from "../landing/states.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { must, remedy, usageError } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { takeBack, type UndoResult } from "./undo.ts";
 import { whichLanding } from "./which_landing.ts";
@@ -49,62 +49,44 @@ export async function resume(
     // With no conflict to skip, the lane to leave out can only be one that fails.
     skipFailing: skipFailing || (skip && !hasConflict),
   };
-  return await goOnWith(context, journal.id, extensions, { changes, skip: skip && hasConflict, keepEdits });
+  return await resumeLanding(context, journal.id, extensions, {
+    changes,
+    skip: skip && hasConflict,
+    keepEdits,
+  });
 }
 
-interface Amendments {
+interface ResumeChanges {
   changes: Partial<Request>;
   skip?: boolean;
   keepEdits?: boolean;
 }
 
-export async function goOnWith(
+/** Shows what is left of the open landing `id`, asks, and runs it. */
+export async function resumeLanding(
   context: Context,
   id: string,
   extensions: Extensions,
-  { changes, skip, keepEdits }: Amendments,
+  { changes, skip, keepEdits }: ResumeChanges,
 ): Promise<LandResult> {
   const refs = await readRefs(context.repo);
   const found = must(await findLanding(context, id, refs), `landing ${id}`);
   const { journal } = found;
+  let source: ClaimSource | undefined;
   try {
-    const source = await openSource(context, extensions, refs, journal.request.mission);
+    source = await openSource(context, extensions, refs, journal.request.mission);
     await confirmPlan(context, await summary(context, found, refs));
-    const amend = (current: Journal): void => applyChanges(current, changes);
-    return await drive({
-      context,
-      journal,
-      isRecorded: true,
-      source,
-      isLedgerMove: extensions.isLedgerMove,
-      skip,
-      keepEdits,
-      amend,
-    });
   } catch (error) {
-    const hasFacts = error instanceof Error && "details" in error &&
-      Object.hasOwn(Object(error.details), "target");
-    throw hasFacts ? error : withLandingFacts(context, journal, error, true);
+    throw withLandingFacts(context, journal, error, true);
   }
-}
-
-/** The target, the strategy and the lanes stay. What is given anew about how to go on replaces what was saved. */
-function applyChanges(journal: Journal, changes: Partial<Request>): void {
-  const { request } = journal;
-  if (changes.check !== undefined && changes.check !== request.check) {
-    request.check = changes.check;
-    journal.checkedTree = undefined;
-  }
-  if (changes.resolve !== undefined && journal.conflict) journal.conflict.wasHandedOver = false;
-  request.resolve = changes.resolve ?? request.resolve;
-  request.message = changes.message ?? request.message;
-  request.loss = changes.loss ?? request.loss;
-  request.laterLoss = changes.laterLoss ?? request.laterLoss;
-  for (const flag of ["skipFailing", "allowDirty", "keep", "push"] as const) request[flag] ||= changes[flag];
-  request.allowPatches = [...new Set([...request.allowPatches, ...changes.allowPatches ?? []])];
-  request.exclude.push(
-    ...changes.exclude?.filter(({ tip }) => !request.exclude.some((old) => old.tip === tip)) ?? [],
-  );
+  const landing = makeLanding(context, {
+    isResumed: true,
+    source,
+    isLedgerMove: extensions.isLedgerMove,
+    keepEdits,
+  });
+  const end = await drive(landing, { kind: "reopened", journal, changes, skipsConflict: skip });
+  return resultOf(context, end.journal);
 }
 
 async function summary({ repo }: Context, { journal, source }: FoundJournal, refs: Refs): Promise<string[]> {

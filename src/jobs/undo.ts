@@ -9,9 +9,10 @@ import { branchRef, readRef, readRefs, refsContaining } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
 import { closeLanding, findLanding, recordLanding } from "../journal/journal_store.ts";
-import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
+import { toUndoing, withClaimedLanes } from "../journal/transitions.ts";
+import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
-import { openSource, withLandingLock, withTargetLock } from "../landing/landing_run.ts";
+import { withBothLocks, withLandingLock } from "../landing/locks.ts";
 import { restoreLanes } from "../lane/restore.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { inspectCheckouts, publish, refuseObstacles, settle, withMoveLock } from "../publish/publish.ts";
@@ -91,15 +92,21 @@ export async function takeBack(
       journal.request.mission,
     );
     await confirmPlan(context, await summary(context, journal));
-    return await withLandingLock(context, id, () =>
-      withTargetLock(context, target, id, async () => {
-        await reload();
-        await withMoveLock(context, branchRef(target), id, () =>
-          restoreTarget(context, journal, source, keepEdits));
-        return await restoreAndClose(context, journal);
-      }));
+    return await withBothLocks(context, journal, async () => {
+      await reload();
+      await withMoveLock(
+        context,
+        branchRef(target),
+        id,
+        () => restoreTarget(context, journal, source, keepEdits),
+      );
+      // The saved journal now says how the target was restored.
+      await reload();
+      return await restoreAndClose(context, journal);
+    });
   } catch (error) {
-    throw withLandingFacts(context, journal, error, journal.ending === null);
+    const saved = (await findLanding(context, id).catch(() => null))?.journal ?? journal;
+    throw withLandingFacts(context, saved, error, saved.ending === null);
   }
 }
 
@@ -208,9 +215,7 @@ async function restoreTarget(
   context.safePoint();
   const from = tip ?? journal.before;
   const mode = !proof ? "nothing" : isBack ? "moved-back" : "reverted";
-  const undoing = { phase: "undoing", ending: null, undo: { from, to: proof?.to ?? from, mode } } as const;
-  await recordLanding(repo, { ...journal, ...undoing });
-  Object.assign(journal, undoing);
+  await recordLanding(repo, toUndoing(journal, { from, to: proof?.to ?? from, mode }));
   if (proof) {
     await publish(context, proof, { id, isLanding: true, reason: `undo ${id}`, inspected, overLag: true });
   }
@@ -227,7 +232,7 @@ async function restoreAndClose(context: Context, journal: Journal): Promise<Undo
     hasBranch && (!kept || (branches.branch(name) ?? tip) === tip)
   );
   const problems = await restoreLanes(context, id, removed);
-  for (const lane of lanes) {
+  const restored = withClaimedLanes(journal, (lane) => {
     const problem = problems.get(lane.name);
     if (problem) context.warn(`${lane.name}: ${problem}`);
     const state = lane.proven
@@ -237,11 +242,11 @@ async function restoreAndClose(context: Context, journal: Journal): Promise<Undo
       : movesOf(journal).length > 0
       ? "reverted"
       : lane.state;
-    Object.assign(lane, { state, kept: true, reason: problem ?? "" });
-  }
+    return { state, kept: true, reason: problem ?? "" };
+  });
   const trash = trashConflictWorktrees(repo, id);
-  await closeLanding(repo, journal, "undone");
-  const rows = journal.lanes.map(rowOf);
+  await closeLanding(repo, restored, "undone");
+  const rows = restored.lanes.map(rowOf);
   return {
     id,
     target,

@@ -1,4 +1,5 @@
-// What a landing writes down about itself.
+// journal/: the record that a landing keeps of itself, from which any later command can finish or undo it.
+// This file has its shape. A journal is read-only: transitions.ts makes the next one, and journal_store.ts saves it.
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import type { Range } from "../audit/ownership.ts";
 import type { Claim, Conflict, Resolution } from "../claim/claim.ts";
@@ -9,78 +10,80 @@ import type { Target } from "../repo/target.ts";
 import { isRecord, type StateFormat } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 
-/** What has been written ahead. Each phase can be redone. */
+/** The step that the landing was about to take when it saved its journal. Each step can safely be taken again. */
 export type Phase = "queued" | "planned" | "conflict" | "publishing" | "pushing" | "teardown" | "undoing";
 
 /** How a landing ended. */
 export type Ending = "landed" | "aborted" | "undone";
 
-export interface JournalLane extends LaneRow, LaneTip {
-  /** It is no part of the claim. */
-  isLeftOut: boolean;
+export interface JournalLane extends Readonly<LaneRow & LaneTip> {
+  /** The landing does not land it. */
+  readonly isLeftOut: boolean;
   /** For a lane that is left out: it has commits or edits that have not landed. */
-  hasWork?: boolean;
+  readonly hasWork?: boolean;
+  /** For a lane that is left out because it conflicts: where. */
+  readonly conflictPaths?: string[];
   /** For a lane that had landed before this landing: the part that was proven. */
-  proven?: Range;
+  readonly proven?: Range;
 }
 
-/** What the user asked for, saved so that it rules every later phase. */
+/** What the user asked for, saved so that a resumed landing does the same. */
 export interface Request {
   /** The lane names and globs as given. */
-  selection: string[];
-  all?: boolean;
-  exclude: LaneTip[];
-  message?: string;
+  readonly selection: string[];
+  readonly all?: boolean;
+  readonly exclude: LaneTip[];
+  readonly message?: string;
   /** False: none. Absent: the config's. */
-  check?: string | false;
-  resolve?: string;
-  skipFailing?: boolean;
-  allowDirty?: boolean;
-  allowPatches: string[];
+  readonly check?: string | false;
+  readonly resolve?: string;
+  readonly skipFailing?: boolean;
+  readonly allowDirty?: boolean;
+  readonly allowPatches: string[];
   /** What to do about content that the target had lost before this landing. */
-  loss?: "reapply" | "accept";
+  readonly loss?: "reapply" | "accept";
   /** The same, for content that it lost after this landing had moved it. */
-  laterLoss?: "reapply" | "accept";
-  keep?: boolean;
-  push?: boolean;
-  mission?: string;
+  readonly laterLoss?: "reapply" | "accept";
+  readonly keep?: boolean;
+  readonly push?: boolean;
+  readonly mission?: string;
 }
 
 export interface OpenConflict extends Conflict {
-  worktree: string;
-  /** `--resolve` has had its turn at it. */
-  wasHandedOver?: boolean;
+  readonly worktree: string;
+  /** The `--resolve` command has been run on it. */
+  readonly wasHandedOver?: boolean;
 }
 
 export interface Journal {
-  format: number;
-  id: string;
-  kind: "land" | "clean";
-  startedAt: string;
-  endedAt?: string;
-  target: string;
-  strategy: Strategy;
-  request: Request;
-  lanes: JournalLane[];
-  phase: Phase;
-  ending: Ending | null;
+  readonly format: number;
+  readonly id: string;
+  readonly kind: "land" | "clean";
+  readonly startedAt: string;
+  readonly endedAt?: string;
+  readonly target: string;
+  readonly strategy: Strategy;
+  readonly request: Request;
+  readonly lanes: readonly JournalLane[];
+  readonly phase: Phase;
+  readonly ending: Ending | null;
   /** The target's tip at the last plan. */
-  before: string;
-  /** Set from just before the ref moves. Only the target's history says whether it did. */
-  candidate: string | null;
+  readonly before: string;
+  /** The commit that the target is moved to. It is saved first, so only the target's history says if the move happened. */
+  readonly candidate: string | null;
   /** What the candidate was verified against. */
-  claim?: Claim;
+  readonly claim?: Claim;
   /** Earlier moves of the same landing, where its content had to be brought back. */
-  earlier: Published[];
-  conflict: OpenConflict | null;
-  resolutions: Resolution[];
+  readonly earlier: Published[];
+  readonly conflict: OpenConflict | null;
+  readonly resolutions: Resolution[];
   /** The tree that passed the check. */
-  checkedTree?: string;
+  readonly checkedTree?: string;
   /** A push has begun, and is not known to have failed. */
-  mayBePushed?: boolean;
-  undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };
-  /** What the claim's source, such as a mission, wants remembered. */
-  notes?: Record<string, unknown>;
+  readonly mayBePushed?: boolean;
+  readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };
+  /** Data that a mission keeps with its landing. */
+  readonly notes?: Record<string, unknown>;
 }
 
 export const JOURNAL: StateFormat<Journal> = {

@@ -1,4 +1,4 @@
-// The last resort for a landing that has lost both its journal and its pin: what its commits say.
+// Rebuilds a journal from the trailers of the landing's commits, where both its file and its pin are lost.
 import { must } from "../system/errors.ts";
 import { readCommits } from "../git/commits.ts";
 import { branchName, HEADS, readRefs } from "../git/refs.ts";

@@ -1,4 +1,5 @@
-// Where a journal is kept: in a file, and in one pin ref that also keeps its commits from `git gc`.
+// Saving and finding journals. Each is kept twice: in a file, and in the message of a commit under
+// refs/holdfast/. That commit, the pin, has the landing's commits as parents, so `git gc` keeps them.
 import fs from "node:fs";
 import { dirname, join } from "../deps.ts";
 import { lookUpCommits } from "../git/commits.ts";
@@ -81,26 +82,27 @@ async function movePin(
   await updateRefs(repo, [{ verb: "update", ref: pinRef(to, id), oid: pin }, ...deletions]);
 }
 
-/** `refs` must have been read since the landing was last recorded. */
+/** Ends a landing, and returns its last journal. `refs` must have been read since the landing was last recorded. */
 export async function closeLanding(
   repo: Repository,
   journal: Journal,
   ending: Ending,
   refs?: Refs,
-): Promise<void> {
+): Promise<Journal> {
   const { id } = journal;
   const pins = refs ?? await readRefs(repo, PIN_STATES.map((state) => pinRef(state, id)));
   const held = PIN_STATES.filter((state) => pins.tips.has(pinRef(state, id)));
   const pin = held[0] && pins.tips.get(pinRef(held[0], id));
   if (pin) await movePin(repo, id, ending, pin, held.filter((state) => state !== ending));
-  saveJournal(repo, { ...journal, ending, endedAt: new Date().toISOString() });
-  journal.ending = ending;
+  const ended = { ...journal, ending, endedAt: new Date().toISOString() };
+  saveJournal(repo, ended);
   const closed = journalPath(repo, id, false);
   makeFolder(dirname(closed));
   fs.renameSync(journalPath(repo, id, true), closed);
+  return ended;
 }
 
-/** Removes every trace of landings: one that was refused after all, or those that have expired. */
+/** Deletes the journals and pins of landings: one that was refused after it was recorded, or those that have expired. */
 export async function forgetLandings(repo: Repository, ids: string[]): Promise<void> {
   const pins = await readRefs(repo, [PINS]);
   const refs = ids.flatMap((id) => PIN_STATES.map((state) => pinRef(state, id))).filter((ref) =>
@@ -159,7 +161,7 @@ export async function listLandings(context: Context, refs: Refs, which: "open" |
   return journals.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
 }
 
-/** A journal that names commits which the repository no longer has cannot be gone on with. */
+/** Refuses to resume a landing whose commits the repository no longer has. */
 export async function refuseVanishedCommits(repo: Repository, journal: Journal): Promise<void> {
   const missing = await missingObjects(repo, pinnedCommits(journal));
   if (missing.length === 0) return;

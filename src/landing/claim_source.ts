@@ -1,18 +1,26 @@
-// How a feature, such as a mission, supplies a landing. The core knows features only through this.
+// What missions plug into a landing. landing/ does not import mission/, and knows it only through these types.
+import type { LaneTip } from "../audit/lanes.ts";
 import type { Exclusion } from "../claim/claim.ts";
-import type { Config } from "../repo/config.ts";
-import type { Context } from "../repo/context.ts";
 import type { Entry } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Written } from "../git/write_commits.ts";
 import type { Journal } from "../journal/journal.ts";
-import type { LaneTip } from "../audit/lanes.ts";
+import type { Config } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { refusal, remedy } from "../system/errors.ts";
 
 export interface Edit {
   path: string;
   to: Entry | null;
+}
+
+export interface Closing {
+  /** Null where there is nothing to commit. */
+  commit: { message: string; edits: Edit[] } | null;
+  /** What the source wants kept in the journal. */
+  notes: Journal["notes"];
 }
 
 export interface ClaimSource {
@@ -22,15 +30,15 @@ export interface ClaimSource {
   target: string | undefined;
   /** The lanes in order, at the commits to land, and what must stay out. Asked anew at each plan; it may refuse. */
   derive(target: Target, journal: Journal): Promise<{ lanes: LaneTip[]; excluded: Exclusion[] }>;
-  /** One last commit on the candidate, so that code and status land in one move. */
-  closing(candidate: Written, journal: Journal): Promise<{ message: string; edits: Edit[] } | null>;
+  /** A last commit for the candidate, which marks packages done, so that code and status land in one move. */
+  closing(candidate: Written, journal: Journal): Promise<Closing>;
   /**
-   * A last look at its own branch, where that is not the target. It may refuse. It names the branch if only its
-   * own files have moved there since the plan, and the landing then rebuilds with no second check.
+   * Reads the mission's ledger branch again, and refuses if an approval was withdrawn. Returns that branch if
+   * only status files changed on it since the plan. The landing is then built again, with no second check.
    */
   beforePublish(journal: Journal): Promise<string | null>;
-  /** Runs after the publish, and again on each resume. It may change `journal.lanes`, and says which lanes stay. */
-  beforeTeardown(journal: Journal): Promise<Map<string, string>>;
+  /** Runs after the publish, and again on each resume. Returns the next journal, and why each lane that must stay does. */
+  beforeTeardown(journal: Journal): Promise<{ journal: Journal; kept: Map<string, string> }>;
   /** Runs once `journal.lanes` say which lanes are gone. */
   afterTeardown(journal: Journal): Promise<void>;
   /** For an undo by revert: the paths that it takes back itself, and its edits to the target at `tip`. */
@@ -56,4 +64,16 @@ export interface Extensions {
   /** Those of these branches that `--all` and `clean` must pass over, each with the reason. */
   reserved?(context: Context, branches: readonly string[]): Promise<Map<string, string>>;
   examine?(context: Context, refs: Refs): Promise<Finding[]>;
+}
+
+/** The mission `name` as a source, if the landing has one. */
+export async function openSource(
+  context: Context,
+  extensions: Extensions,
+  refs: Refs,
+  name: string | undefined,
+): Promise<ClaimSource | undefined> {
+  if (name === undefined) return undefined;
+  if (extensions.openSource) return await extensions.openSource(context, refs, name);
+  throw refusal("no-missions", "This build cannot land missions.", remedy("Name the lanes instead."));
 }

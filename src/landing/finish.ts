@@ -1,22 +1,23 @@
-// A landing after the target has moved: verify the real ref, push, tear down, close. Each step can be redone.
-import type { Config } from "../repo/config.ts";
-import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
-import type { Context } from "../repo/context.ts";
-import { explained, must, refusal } from "../system/errors.ts";
+// The finish phase, after the target has moved: verify the real ref, push, remove the lanes, close the journal.
+// Each step can be taken again after a kill.
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { closeLanding, saveJournal } from "../journal/journal_store.ts";
-import { resumeRemedy } from "./landing_result.ts";
-import type { Run } from "./landing_run.ts";
-import type { WorktreeState } from "../checkout/lane_work.ts";
-import { contentGone, lostSince } from "./later_loss.ts";
-import { pushTarget } from "../publish/push.ts";
+import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.ts";
 import { tearDown } from "../lane/teardown.ts";
+import { pushTarget } from "../publish/push.ts";
+import type { Config } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { explained, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
+import { resumeRemedy } from "./landing_result.ts";
+import { contentGone, lostSince } from "./later_loss.ts";
+import type { Landed, Landing, Moved } from "./states.ts";
 
-/** The target's real tip, proven to hold the landing. */
+/** The target's tip, once it is proven to hold the landing's commits and content. */
 async function verifiedTip(context: Context, journal: Journal, refs: Refs): Promise<string> {
   const tip = refs.branch(journal.target);
   if (tip === undefined || !await isAncestor(context.repo, must(journal.candidate), tip)) {
@@ -31,50 +32,55 @@ async function verifiedTip(context: Context, journal: Journal, refs: Refs): Prom
   return tip;
 }
 
-/** `config` is the one that ruled the landing, whatever the lanes have made of the file. */
-export async function finish(run: Run, config: Config, earlier: WorktreeState[] = []): Promise<void> {
-  const { context, journal, source } = run;
+export async function finish(
+  { context, source }: Pick<Landing, "context" | "source">,
+  { config, worktreeStates, ...state }: Moved,
+): Promise<Landed> {
   const { repo } = context;
-  for (const lane of claimedLanes(journal)) lane.state = "landed";
-  const keptBySource = await source?.beforeTeardown(journal);
-  if (journal.request.push) {
-    await push(run, config, await verifiedTip(context, journal, await readRefs(repo)));
-  }
-
-  journal.phase = "teardown";
+  const landed = withClaimedLanes(state.journal, () => ({ state: "landed" }));
+  const carried = await source?.beforeTeardown(landed) ??
+    { journal: landed, kept: new Map<string, string>() };
+  const journal = toTeardown(
+    landed.request.push ? await push(context, carried.journal, config) : carried.journal,
+  );
   saveJournal(repo, journal);
+
   context.safePoint();
   context.step("Removing the landed lanes");
   const survey = await readSurvey(repo);
   await verifiedTip(context, journal, survey.refs);
-  const kept = new Map(keptBySource);
-  for (const { lane, dropped } of journal.resolutions.filter(({ dropped }) => dropped.length > 0)) {
-    kept.set(lane, `the resolution took none of its changes to ${listed(dropped)}`);
-  }
-  const lanes = claimedLanes(journal);
-  if (journal.request.keep) {
-    for (const { name } of lanes) {
-      kept.set(name, "this landing keeps its lanes; holdfast clean removes them");
-    }
-  }
-  const going = lanes.filter(({ name, hasBranch }) => hasBranch && !kept.has(name));
-  const teardown = { id: journal.id, config, lanes: going, survey, earlier };
-  for (const [name, reason] of await tearDown(context, teardown)) kept.set(name, reason);
-  for (const lane of lanes) {
-    lane.kept = lane.hasBranch && kept.has(lane.name);
-    lane.reason = lane.hasBranch ? kept.get(lane.name) ?? "" : "it has no local branch";
-  }
-  if (journal.conflict || journal.resolutions.length > 0 || lanes.length < journal.lanes.length) {
-    trashConflictWorktrees(repo, journal.id);
-  }
-  await source?.afterTeardown(journal);
-  await closeLanding(repo, journal, "landed", survey.refs);
-  run.isRecorded = false;
+  const spared = new Map([...carried.kept, ...lanesToKeep(journal)]);
+  const lanes = claimedLanes(journal).filter(({ name, hasBranch }) => hasBranch && !spared.has(name));
+  const kept = new Map([
+    ...spared,
+    ...await tearDown(context, { id: journal.id, config, lanes, survey, earlier: worktreeStates }),
+  ]);
+  const ended = withClaimedLanes(journal, ({ name, hasBranch }) => ({
+    kept: hasBranch && kept.has(name),
+    reason: hasBranch ? kept.get(name) ?? "" : "it has no local branch",
+  }));
+
+  const mayHaveConflicted = ended.conflict || ended.resolutions.length > 0 ||
+    ended.lanes.some(({ isLeftOut }) => isLeftOut);
+  if (mayHaveConflicted) trashConflictWorktrees(repo, ended.id);
+  await source?.afterTeardown(ended);
+  return { kind: "landed", journal: await closeLanding(repo, ended, "landed", survey.refs) };
 }
 
-async function push({ context, journal }: Run, config: Config, tip: string): Promise<void> {
-  const wasPushed = journal.mayBePushed;
-  Object.assign(journal, { phase: "pushing", mayBePushed: true });
+/** The lanes that the landing itself keeps, each with the reason. */
+function lanesToKeep(journal: Journal): [lane: string, reason: string][] {
+  if (journal.request.keep) {
+    return claimedLanes(journal).map((
+      { name },
+    ) => [name, "this landing keeps its lanes; holdfast clean removes them"]);
+  }
+  return journal.resolutions.filter(({ dropped }) => dropped.length > 0)
+    .map(({ lane, dropped }) => [lane, `the resolution took none of its changes to ${listed(dropped)}`]);
+}
+
+async function push(context: Context, before: Journal, config: Config): Promise<Journal> {
+  const tip = await verifiedTip(context, before, await readRefs(context.repo));
+  const journal = toPushing(before);
   saveJournal(context.repo, journal);
   try {
     context.safePoint();
@@ -83,14 +89,15 @@ async function push({ context, journal }: Run, config: Config, tip: string): Pro
       { name: journal.target, ref: branchRef(journal.target), tip, config },
       must(journal.candidate),
     );
+    return journal;
   } catch (thrown) {
     const error = explained(thrown);
-    if (error.details.pushed === false && !wasPushed) {
+    if (error.details.pushed === false && !before.mayBePushed) {
       saveJournal(context.repo, { ...journal, mayBePushed: false });
     }
     error.details.pushed = false;
     error.remedies.push(resumeRemedy(journal.id, "push again, then remove the lanes"));
-    error.remedies.push({ action: `holdfast undo ${journal.id}`, effect: "take the landing back here" });
+    error.remedies.push(remedy(`holdfast undo ${journal.id}`, "take the landing back here"));
     throw error;
   }
 }

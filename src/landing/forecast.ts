@@ -1,19 +1,22 @@
-// `land --dry-run`: the whole landing up to its publish, with new objects sent to a temporary folder.
-import { build } from "../build/build.ts";
+// `land --dry-run`: the plan and prepare phases, with new objects sent to a temporary folder.
 import { type Clash, predictClashes } from "../audit/clashes.ts";
-import { lagging } from "../publish/checkout_refusals.ts";
-import { Context } from "../repo/context.ts";
-import { explained, type HoldfastError, refusal, remedy } from "../system/errors.ts";
-import { readSignatures, withoutKeepingObjects } from "../git/repository.ts";
-import { claimedLanes } from "../journal/journal.ts";
-import { type LandResult, resultOf } from "./landing_result.ts";
 import { pendingMove } from "../checkout/move_record.ts";
-import { leaveOutLane, makePlan, nothingToLand, type Plan, type PlanInput } from "./plan.ts";
-import { checkCommandOf } from "./plan_summary.ts";
+import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { claimedLanes, type JournalLane } from "../journal/journal.ts";
+import type { Verdict } from "../preflight.ts";
+import { lagging } from "../publish/checkout_refusals.ts";
 import { refuseIfRemoteIsAhead } from "../publish/push.ts";
-import { reconcile } from "../reconciliation.ts";
-import { inspectTarget, refuseHarmful } from "../publish/target_checkouts.ts";
+import { inspectTarget } from "../publish/target_checkouts.ts";
+import { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
+import { ahead } from "../system/async.ts";
+import { explained, type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
+import { runPhases } from "./landing.ts";
+import { type LandResult, resultOf } from "./landing_result.ts";
+import { checkCommandOf } from "./plan_summary.ts";
+import { errorOf, type Landing, refused, type Unplanned } from "./states.ts";
 
 /** What a landing would do. */
 export interface Forecast extends LandResult {
@@ -27,79 +30,79 @@ export interface Forecast extends LandResult {
   check: string | null;
 }
 
-export function forecast(outer: Context, input: PlanInput): Promise<Forecast> {
-  return withoutKeepingObjects(outer.repo, async (repo) => {
-    const context = new Context(repo, outer.options);
-    const { journal, target } = input;
-    const plan = await makePlan(context, input);
-    journal.lanes = plan.lanes;
-    const names = new Set(claimedLanes(plan).map(({ name }) => name));
-    const conflicts = await predictClashes(
-      plan.history,
-      target.name,
-      plan.audits.filter(({ name }) => names.has(name)),
+export function forecast(
+  outer: Landing,
+  { journal, target, worktrees }: Pick<Unplanned, "journal" | "target" | "worktrees">,
+): Promise<Forecast> {
+  return withoutKeepingObjects(outer.context.repo, async (repo) => {
+    const context = new Context(repo, outer.context.options);
+    const landing: Landing = { ...outer, context, purpose: "dry-run" };
+    const inspection = ahead(inspectWithoutSettling(repo, target, worktrees));
+    const planned = await runPhases(
+      landing,
+      { kind: "unplanned", journal, target, worktrees, inspection },
+      "planned",
     );
-    const outcome = await rehearse(context, input, plan, conflicts).catch(explained);
-    const tree = typeof outcome === "string" ? outcome : null;
-    const check = checkCommandOf(journal, target) ?? null;
-    const warnings = [...outer.warnings, ...context.warnings];
+    if (planned.kind !== "planned") throw errorOf(planned);
+
+    const { history, audits, problem } = planned.plan;
+    const names = new Set(claimedLanes(planned.journal).map(({ name }) => name));
+    const conflicts = await predictClashes(
+      history,
+      target.name,
+      audits.filter(({ name }) => names.has(name)),
+    );
+    const end = problem?.code === "unrelated-histories"
+      ? refused(planned.journal, problem)
+      : await runPhases(landing, planned, "ready");
+    const conflicting = journal.request.skipFailing
+      ? undefined
+      : end.journal.lanes.find(({ conflictPaths }) => conflictPaths);
+    const error = problem ?? (conflicting && wouldConflict(conflicting)) ??
+      (end.kind !== "ready"
+        ? errorOf(end)
+        : journal.request.push
+        ? await refuseIfRemoteIsAhead(context, target).catch(explained)
+        : undefined);
+
     const result: Forecast = {
-      ...resultOf(context, journal),
+      ...resultOf(context, {
+        ...end.journal,
+        lanes: end.journal.lanes.map((lane) => withOpponents(lane, conflicts)),
+      }),
       id: null,
       dryRun: true,
       conflicts,
-      tree,
-      check,
-      warnings,
+      tree: !error && end.kind === "ready" ? end.built.candidate.tree : null,
+      check: checkCommandOf(journal, target) ?? null,
+      warnings: [...outer.context.warnings, ...context.warnings],
     };
-    if (typeof outcome === "string") return result;
-    outcome.details = { ...result, ...outcome.details };
-    throw outcome;
+    if (!error) return result;
+    error.details = { ...result, ...error.details };
+    throw error;
   });
 }
 
-/** Returns the tree that would land. */
-async function rehearse(
-  context: Context,
-  { journal, target, worktrees }: PlanInput,
-  plan: Plan,
-  clashes: Clash[],
-): Promise<string> {
-  const { repo } = context;
-  const { request } = journal;
-  if (plan.problem?.code === "unrelated-histories") throw plan.problem;
-  const who = await readSignatures(repo);
-  const options = { who, message: request.message, skipConflicts: true, isRehearsal: true };
-  const { candidate, conflicts, skipped } = await build(context, plan.history, plan.claim, options);
-
-  for (const lane of claimedLanes(journal)) {
-    const paths = conflicts.find((conflict) => conflict.lane === lane.name)?.paths;
-    const others = clashes.filter(({ between }) => between[1] === lane.name).map(({ between }) => between[0]);
-    const against = others.length > 0 ? ` with ${listed(others)}` : "";
-    if (paths) leaveOutLane(lane, "conflict", `it conflicts${against} on ${listed(paths)}`);
-    if (skipped.has(lane.name)) {
-      leaveOutLane(lane, "skipped", `it is stacked on ${skipped.get(lane.name)}, which conflicts`);
-    }
-  }
-  if (plan.problem) throw plan.problem;
-  if (conflicts[0] && !request.skipFailing) throw wouldConflict(conflicts[0]);
-  const staying = new Set(claimedLanes(journal).map(({ name }) => name));
-  if (staying.size === 0) throw nothingToLand(journal.lanes);
-
-  const proof = await reconcile(
-    repo,
-    { ...plan.claim, lanes: plan.claim.lanes.filter(({ name }) => staying.has(name)) },
-    candidate.oid,
-  );
+/** A real landing first finishes a sync that was cut short. A dry run only sees whether that would be refused. */
+async function inspectWithoutSettling(
+  repo: Repository,
+  target: Target,
+  worktrees: Worktree[],
+): Promise<Verdict[]> {
   const verdicts = await inspectTarget(repo, target, worktrees);
   const stuck = verdicts.find((verdict) => verdict.class === "new-edits");
   if (stuck) throw lagging(stuck, pendingMove(repo, target.ref, [stuck.checkout]));
-  await refuseHarmful(repo, target, verdicts, proof);
-  if (request.push) await refuseIfRemoteIsAhead(context, target);
-  return candidate.tree;
+  return verdicts;
 }
 
-function wouldConflict({ lane, paths }: { lane: string; paths: string[] }): HoldfastError {
+/** Says in a conflicting lane's reason which branches it conflicts with. */
+function withOpponents(lane: JournalLane, clashes: Clash[]): JournalLane {
+  const others = clashes.filter(({ between }) => between[1] === lane.name).map(({ between }) => between[0]);
+  if (!lane.conflictPaths || others.length === 0) return lane;
+  return { ...lane, reason: `it conflicts with ${listed(others)} on ${listed(lane.conflictPaths)}` };
+}
+
+function wouldConflict({ name: lane, conflictPaths: paths = [] }: JournalLane): HoldfastError {
   const error = refusal(
     "conflict",
     `The landing would stop: ${lane} conflicts on ${listed(paths)}. Nothing was written.`,

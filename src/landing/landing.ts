@@ -1,211 +1,122 @@
-// Drives a landing, new or resumed, from wherever it stands to its end or its next stop.
+// landing/: the phases of one landing, and the loop that runs them. Start reading here.
+//
+//   recover -> plan -> prepare -> check -> publish -> finish
+//                         '-> conflict
+//
+// `land` and `resume` run all of them. `check` stops before the publish, and a dry run before the check.
+// Nothing of the user's changes before the publish, and every step after it can be taken again.
+import { closeLanding, findLanding, recordLanding } from "../journal/journal_store.ts";
+import type { Context, LandingPhase } from "../repo/context.ts";
+import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { HoldfastError } from "../system/errors.ts";
+import { check } from "./check.ts";
+import { answerConflict, openConflict } from "./conflict.ts";
 import { finish } from "./finish.ts";
-import { contentGone, lostSince } from "./later_loss.ts";
-import { attempt } from "./attempt.ts";
-import { conflictStop } from "./lane_failures.ts";
-import { logsFolder } from "../scratch/check.ts";
-import { configAt } from "../repo/config.ts";
+import { hasMovedTarget, resumeRemedy, withLandingFacts } from "./landing_result.ts";
+import { withBothLocks } from "./locks.ts";
+import { moveTarget, rebuildOnLedger } from "./move_target.ts";
+import { plan } from "./plan.ts";
+import { prepare } from "./prepare.ts";
+import { begin, recover } from "./recover.ts";
 import {
-  isLaidOut,
-  layOutConflict,
-  readResolution,
-  trashConflictWorktrees,
-} from "../scratch/conflict_worktree.ts";
-import { join } from "../deps.ts";
-import { explained, hasCode, messageOf, must, refusal, remedy } from "../system/errors.ts";
-import { isAncestor } from "../git/commits.ts";
-import { branchRef, type Refs } from "../git/refs.ts";
-import { readSurvey } from "../git/survey.ts";
-import type { Worktree } from "../git/worktrees.ts";
-import type { Journal } from "../journal/journal.ts";
-import { closeLanding, findLanding, refuseVanishedCommits, saveJournal } from "../journal/journal_store.ts";
-import { type LandResult, resultOf, resumeRemedy, withLandingFacts } from "./landing_result.ts";
-import { record, type Run, withLandingLock, withTargetLock } from "./landing_run.ts";
-import { checkoutsOf } from "../preflight.ts";
-import { hasUnsettledMove, runPostMergeHook, settle } from "../publish/publish.ts";
-import { reconcile } from "../reconciliation.ts";
-import { runShell, tailOf } from "../system/shell.ts";
-import { resolveTarget } from "../repo/target.ts";
+  type End,
+  type Landed,
+  type Landing,
+  type Overtaken,
+  type Refused,
+  refused,
+  type State,
+} from "./states.ts";
 
-export async function drive(run: Run): Promise<LandResult> {
-  const { context } = run;
-  const { id, target } = run.journal;
-  try {
-    while (true) {
-      try {
-        await withLandingLock(context, id, () => withTargetLock(context, target, id, () => advance(run)));
-        return resultOf(context, run.journal);
-      } catch (error) {
-        if (!hasCode(error, "conflict") || !await answerConflict(run)) throw error;
-      }
-    }
-  } catch (thrown) {
-    throw withLandingFacts(context, run.journal, await noteStop(run, thrown), run.isRecorded);
+/** The phase that follows each state, and the words in which progress shows it. */
+const PHASES: Record<Exclude<State, End>["kind"], [LandingPhase, string]> = {
+  begun: ["recover", "Looking at the target"],
+  reopened: ["recover", "Finding where the landing stands"],
+  unplanned: ["plan", "Looking at the lanes"],
+  planned: ["prepare", "Merging"],
+  conflicted: ["conflict", "Making a checkout for the conflict"],
+  ready: ["check", "Checking"],
+  checked: ["publish", "Moving the target"],
+  "ledger-moved": ["plan", "Building again on the mission's new status"],
+  moved: ["finish", "Verifying the target"],
+};
+
+function runPhase(landing: Landing, state: Exclude<State, End>): Promise<State> {
+  switch (state.kind) {
+    case "begun":
+      return begin(landing, state);
+    case "reopened":
+      return recover(landing, state);
+    case "unplanned":
+      return plan(landing, state);
+    case "planned":
+      return prepare(landing, state);
+    case "conflicted":
+      return openConflict(landing, state);
+    case "ready":
+      return check(landing, state);
+    case "checked":
+      return moveTarget(landing, state);
+    case "ledger-moved":
+      return rebuildOnLedger(landing, state, (next, unplanned) => runPhases(next, unplanned, "moved"));
+    case "moved":
+      return finish(landing, state);
   }
 }
 
-/** An interrupted landing is left open, and one that has lost all its lanes is closed. */
-async function noteStop(run: Run, thrown: unknown): Promise<Error> {
-  const { context, journal } = run;
-  const error = explained(thrown);
-  if (error.code === "interrupted") {
-    if (!run.isRecorded && journal.ending === null) await record(run);
+function isEnd(state: State): state is End {
+  return !(state.kind in PHASES);
+}
+
+/** Runs phases until the landing ends, or is in one of the states `stops`. An error ends it as `refused`. */
+export async function runPhases<Stop extends State["kind"] = never>(
+  landing: Landing,
+  first: State,
+  ...stops: Stop[]
+): Promise<End | Extract<State, { kind: Stop }>> {
+  const isStop = (state: State): state is Extract<State, { kind: Stop }> =>
+    stops.some((kind) => kind === state.kind);
+  let state = first;
+  while (!isEnd(state)) {
+    const { journal } = state;
+    const [phase, words] = PHASES[state.kind];
+    landing.context.step(words, { kind: "phase", id: journal.id, phase });
+    state = await runPhase(landing, state).catch((error: unknown) => refused(journal, error));
+    if (isStop(state)) return state;
+  }
+  return state;
+}
+
+/** Takes the locks, and runs a landing to its end. Throws where it stops or is refused. */
+export async function drive(landing: Landing, first: State): Promise<Landed | Overtaken> {
+  const { context } = landing;
+  const end = await withBothLocks(context, first.journal, () => runPhases(landing, first))
+    .catch((error: unknown) => refused(first.journal, error));
+  if (end.kind === "landed" || end.kind === "overtaken") return end;
+  // Resolving a conflict may take long, so other landings get the target's lock meanwhile.
+  const next = end.kind === "refused"
+    ? end
+    : await answerConflict(context, end).catch((error: unknown) => refused(end.journal, error));
+  if (next.kind === "reopened") return await drive({ ...landing, isResumed: true }, next);
+  throw await recordStop(context, next);
+}
+
+/** Leaves an interrupted landing open, and closes one that has no lane left. Returns the error to show. */
+async function recordStop(context: Context, { journal, error }: Refused): Promise<HoldfastError> {
+  const { repo } = context;
+  const saved = (await findLanding(context, journal.id).catch(() => null))?.journal;
+  const isOpen = saved?.ending === null;
+  if (error.code === "interrupted" && (isOpen || !saved)) {
+    if (!saved) await recordLanding(repo, journal);
     error.message = "Interrupted. Nothing is lost.";
     error.remedies = [resumeRemedy(journal.id, "go on from here")];
+    return withLandingFacts(context, saved ?? journal, error, true);
   }
-  if (error.code === "nothing-to-land" && run.isRecorded) {
-    trashConflictWorktrees(context.repo, journal.id);
-    await closeLanding(context.repo, journal, "aborted");
-    run.isRecorded = false;
+  if (error.code === "nothing-to-land" && isOpen) {
+    trashConflictWorktrees(repo, journal.id);
+    return withLandingFacts(context, await closeLanding(repo, journal, "aborted"), error, false);
   }
-  return error;
-}
-
-async function advance(run: Run): Promise<void> {
-  const { context } = run;
-  const { repo } = context;
-  let { refs, worktrees } = await readSurvey(repo);
-  if (!run.isRecorded) await run.onTurn?.(refs);
-  else if (!await reload(run, refs)) return;
-  const { journal } = run;
-  const ref = branchRef(journal.target);
-  const tip = refs.tips.get(ref);
-  const isOnTarget = async (commit?: string | null): Promise<boolean> =>
-    !!commit && tip !== undefined && await isAncestor(repo, commit, tip);
-
-  if (await isOnTarget(journal.candidate) && await catchUpAfterMove(run, must(tip), worktrees)) {
-    return await finish(
-      run,
-      await configAt(repo, journal.earlier[0]?.before ?? journal.before, journal.target),
-    );
-  }
-  if (!await isOnTarget(journal.earlier[0]?.after)) journal.earlier = [];
-  if (journal.conflict && !run.skip) await takeResolution(run);
-  if (hasUnsettledMove(repo, ref, worktrees)) {
-    await settle(context, ref, journal.id, { keepEdits: run.keepEdits });
-    ({ refs, worktrees } = await readSurvey(repo));
-  }
-  const isAsSeen = run.seenTarget !== undefined && run.seenTarget.tip === refs.tips.get(ref);
-  const target = isAsSeen ? must(run.seenTarget) : await resolveTarget(repo, refs, journal.target);
-  const outcome = await attempt(run, target, worktrees);
-  if ("claim" in outcome && "looks" in outcome) await finish(run, target.config, outcome.looks);
-  else run.journal = outcome;
-}
-
-/** Reads the journal again now that the locks are held. False where someone else has finished the landing. */
-async function reload(run: Run, refs: Refs): Promise<boolean> {
-  const { id } = run.journal;
-  const journal = (await findLanding(run.context, id, refs))?.journal;
-  if (journal) run.journal = journal;
-  if (journal?.ending === null && journal.phase !== "undoing") {
-    await refuseVanishedCommits(run.context.repo, journal);
-    run.amend?.(journal);
-    return true;
-  }
-  run.isRecorded = false;
-  if (journal?.ending === "landed") return false;
-  const fate = journal?.phase === "undoing" ? "taken back" : "dropped";
-  throw refusal(
-    "landing-closed",
-    `Landing ${id} was ${fate} meanwhile.`,
-    remedy("holdfast log", "shows what happened"),
-  );
-}
-
-/** Verifies a move that was made earlier, and finishes its sync. False where its content must first come back. */
-async function catchUpAfterMove(run: Run, tip: string, worktrees: Worktree[]): Promise<boolean> {
-  const { context, journal } = run;
-  const { id, before, request } = journal;
-  const candidate = must(journal.candidate);
-  const ref = branchRef(journal.target);
-  if (journal.claim) await reconcile(context.repo, journal.claim, candidate);
-  const lost = request.laterLoss === "accept" ? [] : await lostSince(context, journal, tip);
-  if (lost.length > 0 && request.laterLoss !== "reapply") throw contentGone(journal, lost);
-
-  if (journal.phase === "publishing" && candidate !== before) {
-    const fallback = { id, isLanding: true, from: before, to: candidate };
-    await settle(context, ref, id, { keepEdits: run.keepEdits, fallback }).catch((error: unknown) => {
-      throw Object.assign(explained(error), { details: { after: candidate } });
-    });
-    if (lost.length === 0) await runPostMergeHook(context, checkoutsOf(worktrees, ref), before);
-  }
-  if (lost.length === 0) return true;
-  if (candidate !== before) journal.earlier.push({ before, after: candidate });
-  Object.assign(journal, { candidate: null, conflict: null, phase: "planned" });
-  return false;
-}
-
-/** The worktree stays until the landing ends, so that a resolution can still be mended after a failed check. */
-async function takeResolution({ context, journal }: Run): Promise<void> {
-  const conflict = must(journal.conflict);
-  const isOfConflict = ({ lane, kind }: { lane: string; kind: string }): boolean =>
-    lane === conflict.lane && kind === conflict.kind;
-  if (!isLaidOut(context.repo, conflict)) {
-    if (journal.phase !== "conflict") return;
-    await layOutConflict(context.repo, journal.id, conflict);
-    throw conflictStop(journal);
-  }
-  if (journal.request.resolve !== undefined && !conflict.wasHandedOver && journal.phase === "conflict") {
-    throw conflictStop(journal);
-  }
-  try {
-    const resolution = await readResolution(context, journal, conflict);
-    journal.resolutions = [...journal.resolutions.filter((earlier) => !isOfConflict(earlier)), resolution];
-  } catch (thrown) {
-    const error = explained(thrown);
-    if (error.code === "conflict") error.remedies.push(...conflictStop(journal).remedies);
-    throw error;
-  }
-}
-
-/** With no lock held: gives `--resolve` its turn, or gives the lane up. False where only a person can go on. */
-async function answerConflict(run: Run): Promise<boolean> {
-  const { context, journal } = run;
-  const { conflict, request, id } = journal;
-  if (!conflict || !run.isRecorded) return false;
-  run.skip = false;
-  if (request.resolve !== undefined && !conflict.wasHandedOver) {
-    const problem = await handOver(run, request.resolve);
-    await withLandingLock(context, id, async () => {
-      const current = (await findLanding(context, id))?.journal;
-      if (current?.ending !== null || current.conflict?.worktree !== conflict.worktree) return;
-      saveJournal(context.repo, {
-        ...current,
-        request,
-        conflict: { ...current.conflict, wasHandedOver: true },
-      });
-    });
-    run.amend = undefined;
-    if (problem === null) return true;
-    context.warn(problem);
-  }
-  run.skip = request.skipFailing === true && journal.earlier.length === 0;
-  return run.skip;
-}
-
-/** Returns what went wrong, if anything. */
-async function handOver({ context, journal }: Run, command: string): Promise<string | null> {
-  const { id, target, conflict }: Journal = journal;
-  const { lane, paths, worktree } = must(conflict);
-  context.note(`${lane} conflicts: handing ${worktree} to the --resolve command.`);
-  context.step(`Resolving ${lane}`);
-  const log = join(logsFolder(context.repo), `${id}-resolve.log`);
-  const env = {
-    HOLDFAST_ID: id,
-    HOLDFAST_TARGET: target,
-    HOLDFAST_LANE: lane,
-    HOLDFAST_CONFLICTS: paths.join("\n"),
-  };
-  try {
-    const { passed, outcome } = await runShell(command, {
-      cwd: worktree,
-      env,
-      log,
-      signal: context.options.signal,
-    });
-    return passed ? null : `The --resolve command ${outcome}. Its log is ${log}\n${tailOf(log)}`.trimEnd();
-  } catch (error) {
-    if (hasCode(error, "interrupted")) throw error;
-    return `The --resolve command could not be run: ${messageOf(error)}`;
-  }
+  // Only the saved journal says how far `finish` came.
+  const latest = saved && (!isOpen || hasMovedTarget(saved)) ? saved : journal;
+  return withLandingFacts(context, latest, error, isOpen && error.code !== "landing-closed");
 }

@@ -27,15 +27,19 @@ export interface LandResult {
   warnings: string[];
 }
 
+/** Whether the journal alone shows that the target has moved. In the phase `publishing`, only history can tell. */
+export function hasMovedTarget({ ending, phase }: Journal): boolean {
+  return ending !== null ? ending !== "aborted" : phase === "pushing" || phase === "teardown";
+}
+
 export function resultOf(context: Context, journal: Journal): LandResult {
   const { id, target, strategy, earlier, before, candidate, lanes, ending } = journal;
-  const hasMoved = ending !== null ? ending !== "aborted" : ["pushing", "teardown"].includes(journal.phase);
   return {
     id,
     target,
     strategy,
     before: earlier[0]?.before ?? before,
-    after: hasMoved ? candidate : null,
+    after: hasMovedTarget(journal) ? candidate : null,
     lanes: lanes.map(rowOf),
     leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
     pushed: ending === "landed" && journal.request.push === true,
@@ -51,7 +55,7 @@ export function abortRemedy(id: string): Remedy {
   return remedy(`holdfast abort ${id}`, "give the landing up; the lanes stay as they are");
 }
 
-/** Gives an error the landing's facts. While the landing is open, that is exit 3, with the way on and the way back. */
+/** Adds the landing's JSON keys to an error. For an open landing it also sets exit 3, and offers resume and abort. */
 export function withLandingFacts(
   context: Context,
   journal: Journal,

@@ -1,232 +1,77 @@
-// The plan: what a landing would do with each lane on the target's present tip. It only reads.
-import { type Audited, auditLanes } from "../audit/audit.ts";
-import type { Audit } from "../audit/audit_result.ts";
-import { History } from "../audit/history.ts";
-import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
-import { restorationsOf } from "../audit/loss.ts";
-import { readStepsAhead } from "../build/steps.ts";
-import { inspectWorktree, type WorktreeState } from "../checkout/lane_work.ts";
-import type { Claim, ClaimedLane } from "../claim/claim.ts";
-import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
-import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, type JournalLane, journalLane } from "../journal/journal.ts";
+// The plan phase: decide what happens to each lane, and end early where there is no reason to build.
+import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
+import { confirmPlan, willAsk } from "../confirm.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { leftOut, toPlanned, withoutLane } from "../journal/transitions.ts";
+import { refuseIfRemoteIsAhead } from "../publish/push.ts";
 import type { Context } from "../repo/context.ts";
-import type { Target } from "../repo/target.ts";
-import { ahead, mapLimited } from "../system/async.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { listed, quote } from "../system/text.ts";
-import type { ClaimSource } from "./claim_source.ts";
-import { restoringLanes } from "./later_loss.ts";
+import { Checker } from "../scratch/check.ts";
+import { listed } from "../system/text.ts";
+import { makePlan, nothingToLand, type Plan } from "./make_plan.ts";
+import { checkCommandOf, planSummary } from "./plan_summary.ts";
+import { claimOf } from "./prepare.ts";
+import { refuseHeldLanes, stillHolds } from "./same_landing.ts";
+import {
+  type Arrival,
+  type Landed,
+  type Landing,
+  type Planned,
+  type Refused,
+  refused,
+  type Unplanned,
+} from "./states.ts";
 
-export interface Plan {
-  target: Target;
-  history: History;
-  audits: Audit[];
-  looks: WorktreeState[];
-  /** Every lane of the landing: the claimed ones in landing order, then those left out. */
-  lanes: JournalLane[];
-  claim: Claim;
-  /** Why the landing must be refused. */
-  problem: HoldfastError | null;
-}
+export async function plan(landing: Landing, state: Unplanned): Promise<Planned | Landed | Refused> {
+  const { context, source, purpose } = landing;
+  const { target, worktrees, arrival, inspection, checkedCandidate } = state;
+  const audit = arrival?.target === target ? arrival.audit : undefined;
+  const plan = await makePlan(context, { journal: state.journal, target, worktrees, source, audit });
+  const planned = toPlanned(state.journal, plan.lanes, target.tip);
+  const journal = state.skipsConflict ? await withoutConflictingLane(planned, plan) : planned;
+  const command = checkCommandOf(journal, target);
+  const checker = command === undefined || checkedCandidate
+    ? null
+    : new Checker(context, journal.id, target, command);
+  const next: Planned = { kind: "planned", journal, plan, inspection, checker, checkedCandidate };
+  // A dry run shows the conflicts of a landing that would be refused too.
+  if (purpose === "dry-run") return next;
 
-export interface PlanInput {
-  journal: Journal;
-  target: Target;
-  worktrees: Worktree[];
-  source?: ClaimSource;
-}
-
-export async function makePlan(context: Context, input: PlanInput): Promise<Plan> {
-  const { repo } = context;
-  const { journal, target, worktrees, source } = input;
-  if (journal.earlier.length > 0) return await planRestoration(context, input);
-  const derived = await source?.derive(target, journal);
-  const leftOut = journal.lanes.filter(({ isLeftOut }) => isLeftOut);
-  const wanted = derived?.lanes.filter(({ name }) => !leftOut.some((lane) => lane.name === name)) ??
-    claimedLanes(journal);
-  refuseTooManyLanes(wanted.length);
-
-  // Once a landing is under way, new work in a lane only keeps that lane.
-  const worktreesOf = worktreesByBranch(journal.phase === "queued" ? worktrees : []);
-  context.step("Looking at the lanes");
-  const [{ history, audits }, looks] = await Promise.all([
-    auditForPlan(context, target, wanted),
-    mapLimited(
-      wanted.flatMap(({ name }) => worktreesOf(name)),
-      (worktree) => inspectWorktree(repo, worktree),
-    ),
-  ]);
-  const looksOf = (name: string): WorktreeState[] =>
-    looks.filter(({ worktree }) => worktreesOf(name).includes(worktree));
-  const lanes = inStackOrder(history, audits).map((audit) => judge(journal, audit, looksOf(audit.name)));
-  leaveOutStacked(history, lanes);
-
-  const auditOf = new Map(audits.map((audit) => [audit.name, audit]));
-  const claimed = claimedLanes({ lanes }).map(({ name }) => must(auditOf.get(name)));
-  const excluded = await exclusionsOf(repo, target.tip, journal.request.exclude, claimed);
-  const claim = claimOf(journal, target, await claimLanes(history, journal, claimed));
-  claim.excluded = [...excluded, ...derived?.excluded ?? []];
-  const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...leftOut];
-  const problem = firstProblem(context, journal, target, all, claimed) ??
-    await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error);
-  return { target, history, audits, looks, lanes: all, claim, problem };
-}
-
-const lastAudits = new WeakMap<Context, { question: string; answer: Promise<Audited> }>();
-
-/** The lanes' tips are fixed, so this may begin before the queue, and holds unless the target moves. */
-export function auditForPlan(context: Context, { tip }: Target, lanes: readonly LaneTip[]): Promise<Audited> {
-  const question = JSON.stringify([tip, lanes.map(({ name, tip, hasBranch }) => [name, tip, hasBranch])]);
-  const last = lastAudits.get(context);
-  if (last?.question === question) return last.answer;
-  const answer = ahead(auditLanes(context.repo, tip, lanes, (history) => readStepsAhead(history, lanes)));
-  lastAudits.set(context, { question, answer });
-  return answer;
-}
-
-function claimOf(journal: Journal, { ref, tip }: Target, lanes: ClaimedLane[]): Claim {
-  const { id, strategy, resolutions, request } = journal;
-  return {
-    id,
-    ref,
-    before: tip,
-    strategy,
-    lanes,
-    excluded: [],
-    allowedPatches: request.allowPatches,
-    resolutions,
-  };
-}
-
-/** The order given, except that a lane comes after those that it is stacked on. */
-function inStackOrder(history: History, audits: Audit[]): Audit[] {
-  const atTip = new Map<string, Audit[]>();
-  for (const audit of audits) atTip.set(audit.tip, [...atTip.get(audit.tip) ?? [], audit]);
-  const ordered = new Set<Audit>();
-  const walked = new Set<string>();
-  for (const audit of audits) {
-    for (const { oid } of history.beyondTarget(audit.tip, walked).commits) {
-      walked.add(oid);
-      for (const below of atTip.get(oid) ?? []) ordered.add(below);
-    }
-    ordered.add(audit);
+  if (arrival) {
+    // A mission's lanes are known only now.
+    if (source) refuseHeldLanes(arrival.open, claimedLanes(plan));
+    const finished = await sameFinishedLanding(context, journal, plan, arrival);
+    if (finished) return { kind: "landed", journal: finished };
   }
-  return [...ordered];
-}
-
-function judge({ request }: Journal, audit: Audit, looks: WorktreeState[]): JournalLane {
-  const lane: JournalLane = { ...journalLane(audit), state: audit.state, reason: audit.evidence };
-  const leaveOut = (state: LaneState, reason: string, hasWork: boolean): JournalLane => (
-    { ...lane, state, reason, hasWork, isLeftOut: true }
-  );
-  const isSwept = request.all && !request.selection.includes(audit.name);
-  const uncommitted = looks.find((look) => look.uncommitted)?.uncommitted;
-  if (uncommitted && !request.allowDirty) {
-    return isSwept ? leaveOut("dirty", uncommitted, true) : { ...lane, state: "dirty", reason: uncommitted };
+  if (plan.problem) return refused(planned, plan.problem);
+  if (claimOf(plan, journal).lanes.length === 0) return refused(journal, nothingToLand(journal.lanes));
+  // A caller that is asked has seen the plan already, before the locks were taken.
+  if (purpose === "land" && arrival && !willAsk(context)) {
+    await confirmPlan(context, planSummary(context, journal, plan));
   }
-  if (audit.state === "empty") return leaveOut("empty", audit.evidence, false);
-  if (isSwept && looks.some(({ worktree }) => worktree.locked !== null)) {
-    return leaveOut("skipped", "its worktree is locked", audit.state !== "landed");
-  }
-  if (audit.lost.length > 0 && request.loss) {
-    const verb = request.loss === "reapply" ? "to be reapplied" : "a loss that is accepted";
-    const state = audit.ahead === 0 && request.loss === "accept" ? "landed" : "ready";
-    return { ...lane, state, reason: `${audit.evidence}: ${verb}` };
-  }
-  return audit.state === "landed" ? { ...lane, proven: must(audit.landed) } : lane;
+  if (purpose === "land" && journal.request.push) await refuseIfRemoteIsAhead(context, target);
+  return next;
 }
 
-/** A lane that holds the tip of one that is left out would bring that one in after all. */
-function leaveOutStacked(history: History, lanes: JournalLane[]): void {
-  const claimedTips = new Set(claimedLanes({ lanes }).map(({ tip }) => tip));
-  const held = new Map(
-    lanes.filter(({ hasWork, tip }) => hasWork && !claimedTips.has(tip)).map(({ tip, name }) => [tip, name]),
-  );
-  for (const lane of held.size > 0 ? claimedLanes({ lanes }) : []) {
-    const below = history.beyondTarget(lane.tip).commits.find(({ oid }) => held.has(oid));
-    if (below) leaveOutLane(lane, "skipped", `it is stacked on ${held.get(below.oid)}, which is left out`);
-  }
-}
-
-export function leaveOutLane(lane: JournalLane, state: LaneState, reason: string): void {
-  Object.assign(lane, { state, reason, isLeftOut: true, hasWork: true });
-}
-
-async function claimLanes(history: History, { request }: Journal, audits: Audit[]): Promise<ClaimedLane[]> {
-  const toRestore = request.loss === "reapply" ? audits.filter(({ lost }) => lost.length > 0) : [];
-  const restorations = await restorationsOf(
-    history,
-    toRestore.map(({ landed, lost }) => ({ of: must(landed).tip, lost })),
-  );
-  return audits.map((audit) => {
-    const { name, tip, copied, mergesFromCopy, ahead } = audit;
-    const restoration = restorations[toRestore.indexOf(audit)];
-    return { name, tip, isLanded: ahead === 0, restoration, ...copied ? { copied, mergesFromCopy } : {} };
-  });
-}
-
-function firstProblem(
-  { repo }: Context,
+/** An earlier landing that did this very work, and whose result the target still has. */
+async function sameFinishedLanding(
+  context: Context,
   { request }: Journal,
-  target: Target,
-  lanes: JournalLane[],
-  claimed: Audit[],
-): HoldfastError | null {
-  const reasons = (some: JournalLane[]): string =>
-    some.slice(0, 20).map(({ name, reason }) => `\n  ${name}: ${reason}`).join("");
-  const unrelated = claimed.filter(({ isUnrelated }) => isUnrelated).map(({ name }) => name);
-  if (unrelated.length > 0) {
-    return refusal(
-      "unrelated-histories",
-      `${listed(unrelated)} and ${target.name} have unrelated histories${
-        repo.isShallow ? " in this shallow clone" : ""
-      }.`,
-      repo.isShallow
-        ? remedy(
-          `git fetch --unshallow ${quote(target.config.remote)}`,
-          "fetches the history that they may share",
-        )
-        : remedy("Check the names of the lane and the target."),
-    );
-  }
-  const dirty = claimedLanes({ lanes }).filter(({ state }) => state === "dirty");
-  if (dirty.length > 0) {
-    return refusal(
-      "dirty-lane",
-      `Not all work is committed, so some would not land:${reasons(dirty)}`,
-      remedy("Commit that work in its lane, then run the same command again."),
-      remedy("Or add --allow-dirty: the commits land, and the lane is kept with its edits."),
-    );
-  }
-  const lost = claimedLanes({ lanes }).filter(({ state }) => state === "reverted" || state === "partial");
-  if (lost.length > 0 && !request.loss) {
-    return refusal(
-      "content-lost",
-      `${target.name} has lost content that was merged before, and git would not bring it back (${
-        lost[0]?.state
-      }):${reasons(lost)}`,
-      remedy("Add --reapply to bring the content back."),
-      remedy("Or add --accept-loss, if it was meant to go."),
-    );
-  }
-  return claimed.length > 0 ? null : nothingToLand(lanes);
+  plan: Plan,
+  arrival: Arrival,
+): Promise<Journal | null> {
+  const finished = plan.audits.every(({ ahead }) => ahead === 0) ? await arrival.findFinished() : undefined;
+  if (
+    !finished || (request.push && !finished.request.push) || !await stillHolds(context, finished, plan.target)
+  ) return null;
+  context.note(`This was done by landing ${finished.id}, which has been verified again.`);
+  return finished;
 }
 
-export function nothingToLand(lanes: JournalLane[]): HoldfastError {
-  const rows = lanes.slice(0, 20).map(({ name, state, reason }) => `\n  ${name} (${state}): ${reason}`);
-  return refusal(
-    "nothing-to-land",
-    rows.length > 0
-      ? `There is nothing to land:${rows.join("")}`
-      : "There is nothing to land: no lane was found.",
-    remedy("holdfast status", "shows each lane and where it stands"),
-  );
-}
-
-/** For a landing that has moved the target, and whose content has gone from it since. */
-async function planRestoration(context: Context, { journal, target }: PlanInput): Promise<Plan> {
-  const history = await History.read(context.repo, target.tip, []);
-  const claim = claimOf(journal, target, await restoringLanes(history, journal));
-  return { target, history, audits: [], looks: [], lanes: journal.lanes, claim, problem: null };
+/** For `resume --skip`. */
+async function withoutConflictingLane(journal: Journal, plan: Plan): Promise<Journal> {
+  if (!journal.conflict || plan.problem) return journal;
+  const { lane, paths } = journal.conflict;
+  const { stackedOn } = await stepsOf(plan.history, plan.claim);
+  const how = leftOut("skipped", `it conflicts on ${listed(paths)}`);
+  return { ...withoutLane(journal, lane, how, withThoseStackedOn(lane, stackedOn)), conflict: null };
 }

@@ -3,7 +3,7 @@ import type { Context } from "../repo/context.ts";
 import { hasHook } from "../git/repository.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import type { LaneRow } from "../audit/lanes.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "./make_plan.ts";
 import type { Target } from "../repo/target.ts";
 import { count, short, table } from "../system/text.ts";
 

@@ -52,7 +52,7 @@ export function isSameLanding(
 }
 
 /** Refuses lanes that another open landing holds. */
-export function refuseHeldLanes(open: Journal[], lanes: readonly { name: string }[]): void {
+export function refuseHeldLanes(open: readonly Journal[], lanes: readonly { name: string }[]): void {
   const wanted = new Set(lanes.map(({ name }) => name));
   for (const journal of open) {
     const held = claimedLanes(journal).map(({ name }) => name).filter((name) => wanted.has(name));

@@ -52,16 +52,16 @@ export async function carryLedger(
   context: Context,
   slug: string,
   journal: Journal,
-): Promise<Map<string, string>> {
+): Promise<{ journal: Journal; kept: Map<string, string> }> {
   const { repo } = context;
   const { ledger: name, carried } = journal.notes ?? {};
   const kept = new Map<string, string>();
-  if (typeof name !== "string" || typeof carried !== "string") return kept;
+  if (typeof name !== "string" || typeof carried !== "string") return { journal, kept };
   const row = journal.lanes.find((lane) => lane.name === name);
   // A writer that read the mission before the landing still writes here. Any later one writes to the target.
-  await withMoveLock(context, branchRef(name), journal.id, async () => {
+  return await withMoveLock(context, branchRef(name), journal.id, async () => {
     const tip = await readRef(repo, branchRef(name));
-    if (tip === null) return;
+    if (tip === null) return { journal, kept };
     const problem = tip === carried ? null : await holding(
       context,
       journal.target,
@@ -73,13 +73,13 @@ export async function carryLedger(
       context.warn(`${name} is kept: ${problem}.`);
       kept.set(name, problem);
     }
-    if (problem || row?.isLeftOut || row?.tip === tip) return;
+    if (problem || row?.isLeftOut || row?.tip === tip) return { journal, kept };
     const lane = { ...journalLane({ name, tip, hasBranch: true }), state: "landed" as const };
-    journal.lanes = [...journal.lanes.filter((other) => other !== row), lane];
-    journal.notes = { ...journal.notes, carried: tip };
-    await recordLanding(repo, journal);
+    const lanes = [...journal.lanes.filter((other) => other !== row), lane];
+    const next = { ...journal, lanes, notes: { ...journal.notes, carried: tip } };
+    await recordLanding(repo, next);
+    return { journal: next, kept };
   });
-  return kept;
 }
 
 interface Late {

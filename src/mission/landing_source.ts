@@ -2,7 +2,7 @@
 import { commonAncestor } from "../git/commits.ts";
 import type { Written } from "../git/write_commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
-import type { ClaimSource, Edit } from "../landing/claim_source.ts";
+import type { ClaimSource, Closing, Edit } from "../landing/claim_source.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { must } from "../system/errors.ts";
@@ -80,14 +80,14 @@ class MissionSource implements ClaimSource {
     };
   }
 
-  async closing(candidate: Written, journal: Journal): Promise<{ message: string; edits: Edit[] } | null> {
+  async closing(candidate: Written, journal: Journal): Promise<Closing> {
     const { index: { repo }, mission, claim } = must(this.planned, "the mission's plan");
     const { folder: path, coordination } = mission;
     const ledger = ledgerBranch(mission);
     const isFlattened = coordination !== null && journal.target === mission.target;
-    journal.notes = isFlattened ? { ledger: coordination, carried: ledger.tip } : undefined;
+    const notes = isFlattened ? { ledger: coordination, carried: ledger.tip } : undefined;
     const done = await this.doneEvents(journal, claim);
-    if (done.length === 0 && !isFlattened) return null;
+    if (done.length === 0 && !isFlattened) return { commit: null, notes };
 
     const tips = [await commonAncestor(repo, [candidate.oid, ledger.tip]), candidate.oid];
     const [base, target] = await committedFolders(
@@ -107,7 +107,7 @@ class MissionSource implements ClaimSource {
     const what = done.length > 0
       ? `Mark ${listed(done.map(({ wp }) => wp))} of ${this.name} done`
       : `Close ${this.name}`;
-    return { message: what, edits: await editsOf(repo, path, files) };
+    return { commit: { message: what, edits: await editsOf(repo, path, files) }, notes };
   }
 
   /** For the approved packages, except those whose lane the landing has left out. */
@@ -144,8 +144,8 @@ class MissionSource implements ClaimSource {
       : null;
   }
 
-  async beforeTeardown(journal: Journal): Promise<Map<string, string>> {
-    const kept = await carryLedger(this.first.context, this.name, journal);
+  async beforeTeardown(landed: Journal): ReturnType<ClaimSource["beforeTeardown"]> {
+    const { journal, kept } = await carryLedger(this.first.context, this.name, landed);
     const { mission } = await this.read(journal);
     if (mission.coordination !== null) kept.set(mission.coordination, "it is still the mission's ledger");
     for (const lane of codeLanes(mission)) {
@@ -156,7 +156,7 @@ class MissionSource implements ClaimSource {
       if (mission.problems.length > 0) kept.set(name, "the mission's files can no longer be read");
       else if (reopened.length > 0) kept.set(name, `${listed(reopened)} was reopened`);
     }
-    return kept;
+    return { journal, kept };
   }
 
   async afterTeardown(journal: Journal): Promise<void> {

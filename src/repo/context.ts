@@ -10,7 +10,17 @@ export interface Progress {
   kind: "step" | "plan" | "note" | "warning" | "git";
   /** One or more lines. */
   message: string;
+  /** For a `step` of a landing: the same as data. */
+  event?: LandingEvent;
 }
+
+/** The phases of a landing, in their usual order. */
+export type LandingPhase = "recover" | "plan" | "prepare" | "conflict" | "check" | "publish" | "finish";
+
+/** The landing `id` has entered a phase, or has merged `done` of its `total` lanes. */
+export type LandingEvent =
+  | { kind: "phase"; id: string; phase: LandingPhase }
+  | { kind: "merged"; id: string; done: number; total: number };
 
 /** What every library function takes. */
 export interface CommonOptions {
@@ -43,8 +53,8 @@ export class Context {
     this.options.onProgress?.({ kind, message });
   }
 
-  step(message: string): void {
-    this.report("step", message);
+  step(message: string, event?: LandingEvent): void {
+    this.options.onProgress?.({ kind: "step", message, ...event && { event } });
   }
 
   note(message: string): void {

@@ -1,0 +1,106 @@
+// The changes that a journal goes through. Each function returns the next journal, and saves nothing.
+import type { LaneState } from "../audit/lanes.ts";
+import type { Claim, Resolution } from "../claim/claim.ts";
+import { listed } from "../system/text.ts";
+import { type Journal, type JournalLane, movesOf, type OpenConflict, type Request } from "./journal.ts";
+
+/** `lanes` are as the plan found them on the target's tip `before`. */
+export function toPlanned(journal: Journal, lanes: readonly JournalLane[], before: string): Journal {
+  return { ...journal, phase: "planned", lanes, before, candidate: null };
+}
+
+export function toConflict(journal: Journal, conflict: OpenConflict): Journal {
+  const reason = `it conflicts on ${listed(conflict.paths)}`;
+  return { ...withLane(journal, conflict.lane, { state: "conflict", reason }), phase: "conflict", conflict };
+}
+
+export function toPublishing(journal: Journal, claim: Claim, candidate: string): Journal {
+  return { ...journal, phase: "publishing", claim, candidate };
+}
+
+/** For a landing that must move the target once more, to bring back content that a later commit took out. */
+export function toRestoring(journal: Journal): Journal {
+  return { ...journal, phase: "planned", earlier: movesOf(journal), candidate: null, conflict: null };
+}
+
+export function toPushing(journal: Journal): Journal {
+  return { ...journal, phase: "pushing", mayBePushed: true };
+}
+
+export function toTeardown(journal: Journal): Journal {
+  return { ...journal, phase: "teardown" };
+}
+
+export function toUndoing(journal: Journal, undo: NonNullable<Journal["undo"]>): Journal {
+  return { ...journal, phase: "undoing", ending: null, undo };
+}
+
+/** Replaces any earlier resolution of the same conflict. */
+export function withResolution(journal: Journal, resolution: Resolution): Journal {
+  const others = journal.resolutions.filter(({ lane, kind }) =>
+    lane !== resolution.lane || kind !== resolution.kind
+  );
+  return { ...journal, resolutions: [...others, resolution] };
+}
+
+/** Applies `change` to each lane that is not left out. */
+export function withClaimedLanes(
+  journal: Journal,
+  change: (lane: JournalLane) => Partial<JournalLane> | null,
+): Journal {
+  return {
+    ...journal,
+    lanes: journal.lanes.map((lane) => lane.isLeftOut ? lane : { ...lane, ...change(lane) }),
+  };
+}
+
+export function withLane(journal: Journal, name: string, change: Partial<JournalLane>): Journal {
+  return withClaimedLanes(journal, (lane) => lane.name === name ? change : null);
+}
+
+/** The change that leaves out a lane which has work. */
+export function leftOut(state: LaneState, reason: string): Partial<JournalLane> {
+  return { state, reason, isLeftOut: true, hasWork: true };
+}
+
+/** Leaves out the lane `name`, as `how` says, and skips the lanes that are `stacked` on it. */
+export function withoutLane(
+  journal: Journal,
+  name: string,
+  how: Partial<JournalLane>,
+  stacked: ReadonlySet<string>,
+): Journal {
+  const skipped = leftOut("skipped", `it is stacked on ${name}, which is left out`);
+  return withClaimedLanes(
+    journal,
+    (lane) => lane.name === name ? how : stacked.has(lane.name) ? skipped : null,
+  );
+}
+
+/** Takes in the options of a `resume`, or of the same `land` again. The target, strategy and lanes cannot change. */
+export function withNewOptions(journal: Journal, changes: Partial<Request>): Journal {
+  const { request: old, conflict } = journal;
+  const request: Request = {
+    ...old,
+    check: changes.check ?? old.check,
+    resolve: changes.resolve ?? old.resolve,
+    message: changes.message ?? old.message,
+    loss: changes.loss ?? old.loss,
+    laterLoss: changes.laterLoss ?? old.laterLoss,
+    skipFailing: old.skipFailing || changes.skipFailing,
+    allowDirty: old.allowDirty || changes.allowDirty,
+    keep: old.keep || changes.keep,
+    push: old.push || changes.push,
+    allowPatches: [...new Set([...old.allowPatches, ...changes.allowPatches ?? []])],
+    exclude: [
+      ...old.exclude,
+      ...changes.exclude?.filter(({ tip }) => !old.exclude.some((one) => one.tip === tip)) ?? [],
+    ],
+  };
+  return {
+    ...journal,
+    request,
+    checkedTree: request.check === old.check ? journal.checkedTree : undefined,
+    conflict: conflict && changes.resolve !== undefined ? { ...conflict, wasHandedOver: false } : conflict,
+  };
+}

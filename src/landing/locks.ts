@@ -1,0 +1,27 @@
+// The two locks that a landing holds while it works.
+import type { Journal } from "../journal/journal.ts";
+import type { Context } from "../repo/context.ts";
+import { withLock } from "../repo/lock.ts";
+
+/** Lets one process at a time work on a landing. `abort` takes only this lock, so it need not wait for the target's. */
+export function withLandingLock<T>(context: Context, id: string, work: () => Promise<T>): Promise<T> {
+  return withLock(context, `landing ${id}`, id, work);
+}
+
+/** Lets one landing at a time work on a target. The others wait in the order in which they came. */
+export function withTargetLock<T>(
+  context: Context,
+  target: string,
+  id: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  return withLock(context, `target ${target}`, id, work);
+}
+
+export function withBothLocks<T>(
+  context: Context,
+  { id, target }: Journal,
+  work: () => Promise<T>,
+): Promise<T> {
+  return withLandingLock(context, id, () => withTargetLock(context, target, id, work));
+}

@@ -1,0 +1,233 @@
+// Works out what a landing would do with each lane on the target's present tip. It changes no ref and no file.
+import { type Audited, auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
+import { History } from "../audit/history.ts";
+import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
+import { restorationsOf } from "../audit/loss.ts";
+import { readStepsAhead } from "../build/steps.ts";
+import { inspectWorktree, type WorktreeState } from "../checkout/lane_work.ts";
+import type { Claim, ClaimedLane } from "../claim/claim.ts";
+import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { claimedLanes, type Journal, type JournalLane, journalLane } from "../journal/journal.ts";
+import { leftOut } from "../journal/transitions.ts";
+import type { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
+import { mapLimited } from "../system/async.ts";
+import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { listed, quote } from "../system/text.ts";
+import type { ClaimSource } from "./claim_source.ts";
+import { restoringLanes } from "./later_loss.ts";
+
+export interface Plan {
+  target: Target;
+  history: History;
+  audits: Audit[];
+  worktreeStates: WorktreeState[];
+  /** Every lane of the landing: the claimed ones in landing order, then those left out. */
+  lanes: readonly JournalLane[];
+  claim: Claim;
+  /** Why the landing must be refused. */
+  problem: HoldfastError | null;
+}
+
+export interface PlanInput {
+  journal: Journal;
+  target: Target;
+  worktrees: Worktree[];
+  source?: ClaimSource;
+  /** An audit of the same lanes against the same tip, if one was started earlier. */
+  audit?: Promise<Audited>;
+}
+
+export async function makePlan(context: Context, input: PlanInput): Promise<Plan> {
+  const { repo } = context;
+  const { journal, target, worktrees, source } = input;
+  if (journal.earlier.length > 0) return await planRestoration(context, input);
+  const derived = await source?.derive(target, journal);
+  const earlierLeftOut = journal.lanes.filter(({ isLeftOut }) => isLeftOut);
+  const wanted = derived?.lanes.filter(({ name }) => !earlierLeftOut.some((lane) => lane.name === name)) ??
+    claimedLanes(journal);
+  refuseTooManyLanes(wanted.length);
+
+  // Uncommitted work refuses only a new landing. Work that appears later just keeps its lane from being removed.
+  const worktreesOf = worktreesByBranch(journal.phase === "queued" ? worktrees : []);
+  const [{ history, audits }, worktreeStates] = await Promise.all([
+    input.audit ?? auditForPlan(context, target, wanted),
+    mapLimited(
+      wanted.flatMap(({ name }) => worktreesOf(name)),
+      (worktree) => inspectWorktree(repo, worktree),
+    ),
+  ]);
+  const statesOf = (name: string): WorktreeState[] =>
+    worktreeStates.filter(({ worktree }) => worktreesOf(name).includes(worktree));
+  const lanes = leaveOutStacked(
+    history,
+    inStackOrder(history, audits).map((audit) => judge(journal, audit, statesOf(audit.name))),
+  );
+
+  const auditOf = new Map(audits.map((audit) => [audit.name, audit]));
+  const claimed = claimedLanes({ lanes }).map(({ name }) => must(auditOf.get(name)));
+  const excluded = await exclusionsOf(repo, target.tip, journal.request.exclude, claimed);
+  const claim = newClaim(journal, target, await claimLanes(history, journal, claimed));
+  claim.excluded = [...excluded, ...derived?.excluded ?? []];
+  const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
+  const problem = firstProblem(context, journal, target, all, claimed) ??
+    await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error);
+  return { target, history, audits, worktreeStates, lanes: all, claim, problem };
+}
+
+export function auditForPlan(
+  { repo }: Context,
+  { tip }: Target,
+  lanes: readonly LaneTip[],
+): Promise<Audited> {
+  return auditLanes(repo, tip, lanes, (history) => readStepsAhead(history, lanes));
+}
+
+function newClaim(journal: Journal, { ref, tip }: Target, lanes: ClaimedLane[]): Claim {
+  const { id, strategy, resolutions, request } = journal;
+  return {
+    id,
+    ref,
+    before: tip,
+    strategy,
+    lanes,
+    excluded: [],
+    allowedPatches: request.allowPatches,
+    resolutions,
+  };
+}
+
+/** The order given, except that a lane comes after those that it is stacked on. */
+function inStackOrder(history: History, audits: Audit[]): Audit[] {
+  const atTip = new Map<string, Audit[]>();
+  for (const audit of audits) atTip.set(audit.tip, [...atTip.get(audit.tip) ?? [], audit]);
+  const ordered = new Set<Audit>();
+  const walked = new Set<string>();
+  for (const audit of audits) {
+    for (const { oid } of history.beyondTarget(audit.tip, walked).commits) {
+      walked.add(oid);
+      for (const below of atTip.get(oid) ?? []) ordered.add(below);
+    }
+    ordered.add(audit);
+  }
+  return [...ordered];
+}
+
+/** Whether a lane lands, is left out, or is a reason to refuse the landing. */
+function judge({ request }: Journal, audit: Audit, worktreeStates: WorktreeState[]): JournalLane {
+  const lane: JournalLane = { ...journalLane(audit), state: audit.state, reason: audit.evidence };
+  const leaveOut = (state: LaneState, reason: string, hasWork: boolean): JournalLane => (
+    { ...lane, state, reason, hasWork, isLeftOut: true }
+  );
+  const isOnlyFromAll = request.all && !request.selection.includes(audit.name);
+  const uncommitted = worktreeStates.find(({ uncommitted }) => uncommitted)?.uncommitted;
+  if (uncommitted && !request.allowDirty) {
+    return isOnlyFromAll
+      ? leaveOut("dirty", uncommitted, true)
+      : { ...lane, state: "dirty", reason: uncommitted };
+  }
+  if (audit.state === "empty") return leaveOut("empty", audit.evidence, false);
+  if (isOnlyFromAll && worktreeStates.some(({ worktree }) => worktree.locked !== null)) {
+    return leaveOut("skipped", "its worktree is locked", audit.state !== "landed");
+  }
+  if (audit.lost.length > 0 && request.loss) {
+    const verb = request.loss === "reapply" ? "to be reapplied" : "a loss that is accepted";
+    const state = audit.ahead === 0 && request.loss === "accept" ? "landed" : "ready";
+    return { ...lane, state, reason: `${audit.evidence}: ${verb}` };
+  }
+  return audit.state === "landed" ? { ...lane, proven: must(audit.landed) } : lane;
+}
+
+/** Also leaves out each lane that is stacked on one that is left out, as it would bring that one's commits in. */
+function leaveOutStacked(history: History, lanes: JournalLane[]): JournalLane[] {
+  const claimedTips = new Set(claimedLanes({ lanes }).map(({ tip }) => tip));
+  const held = new Map(
+    lanes.filter(({ hasWork, tip }) => hasWork && !claimedTips.has(tip)).map(({ tip, name }) => [tip, name]),
+  );
+  return held.size === 0 ? lanes : lanes.map((lane) => {
+    const below = !lane.isLeftOut && history.beyondTarget(lane.tip).commits.find(({ oid }) => held.has(oid));
+    return below
+      ? { ...lane, ...leftOut("skipped", `it is stacked on ${held.get(below.oid)}, which is left out`) }
+      : lane;
+  });
+}
+
+async function claimLanes(history: History, { request }: Journal, audits: Audit[]): Promise<ClaimedLane[]> {
+  const toRestore = request.loss === "reapply" ? audits.filter(({ lost }) => lost.length > 0) : [];
+  const restorations = await restorationsOf(
+    history,
+    toRestore.map(({ landed, lost }) => ({ of: must(landed).tip, lost })),
+  );
+  return audits.map((audit) => {
+    const { name, tip, copied, mergesFromCopy, ahead } = audit;
+    const restoration = restorations[toRestore.indexOf(audit)];
+    return { name, tip, isLanded: ahead === 0, restoration, ...copied ? { copied, mergesFromCopy } : {} };
+  });
+}
+
+function firstProblem(
+  { repo }: Context,
+  { request }: Journal,
+  target: Target,
+  lanes: JournalLane[],
+  claimed: Audit[],
+): HoldfastError | null {
+  const reasons = (some: JournalLane[]): string =>
+    some.slice(0, 20).map(({ name, reason }) => `\n  ${name}: ${reason}`).join("");
+  const unrelated = claimed.filter(({ isUnrelated }) => isUnrelated).map(({ name }) => name);
+  if (unrelated.length > 0) {
+    return refusal(
+      "unrelated-histories",
+      `${listed(unrelated)} and ${target.name} have unrelated histories${
+        repo.isShallow ? " in this shallow clone" : ""
+      }.`,
+      repo.isShallow
+        ? remedy(
+          `git fetch --unshallow ${quote(target.config.remote)}`,
+          "fetches the history that they may share",
+        )
+        : remedy("Check the names of the lane and the target."),
+    );
+  }
+  const dirty = claimedLanes({ lanes }).filter(({ state }) => state === "dirty");
+  if (dirty.length > 0) {
+    return refusal(
+      "dirty-lane",
+      `Not all work is committed, so some would not land:${reasons(dirty)}`,
+      remedy("Commit that work in its lane, then run the same command again."),
+      remedy("Or add --allow-dirty: the commits land, and the lane is kept with its edits."),
+    );
+  }
+  const lost = claimedLanes({ lanes }).filter(({ state }) => state === "reverted" || state === "partial");
+  if (lost.length > 0 && !request.loss) {
+    return refusal(
+      "content-lost",
+      `${target.name} has lost content that was merged before, and git would not bring it back (${
+        lost[0]?.state
+      }):${reasons(lost)}`,
+      remedy("Add --reapply to bring the content back."),
+      remedy("Or add --accept-loss, if it was meant to go."),
+    );
+  }
+  return claimed.length > 0 ? null : nothingToLand(lanes);
+}
+
+export function nothingToLand(lanes: readonly JournalLane[]): HoldfastError {
+  const rows = lanes.slice(0, 20).map(({ name, state, reason }) => `\n  ${name} (${state}): ${reason}`);
+  return refusal(
+    "nothing-to-land",
+    rows.length > 0
+      ? `There is nothing to land:${rows.join("")}`
+      : "There is nothing to land: no lane was found.",
+    remedy("holdfast status", "shows each lane and where it stands"),
+  );
+}
+
+/** For a landing that has moved the target, and whose content has gone from it since. */
+async function planRestoration(context: Context, { journal, target }: PlanInput): Promise<Plan> {
+  const history = await History.read(context.repo, target.tip, []);
+  const claim = newClaim(journal, target, await restoringLanes(history, journal));
+  return { target, history, audits: [], worktreeStates: [], lanes: journal.lanes, claim, problem: null };
+}

@@ -1,0 +1,120 @@
+// The publish phase: save the journal, then move the target with one compare-and-swap. This is the commit point.
+import { changesBetween } from "../git/diff.ts";
+import { branchRef, readRef } from "../git/refs.ts";
+import { readSurvey } from "../git/survey.ts";
+import type { Journal } from "../journal/journal.ts";
+import { forgetLandings, recordLanding } from "../journal/journal_store.ts";
+import { toPublishing } from "../journal/transitions.ts";
+import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
+import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
+import { ahead } from "../system/async.ts";
+import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { resumeRemedy } from "./landing_result.ts";
+import { checkCommandOf } from "./plan_summary.ts";
+import {
+  type Checked,
+  type Landing,
+  type LedgerMoved,
+  type Moved,
+  type Ready,
+  type Refused,
+  refused,
+  type State,
+  type Unplanned,
+} from "./states.ts";
+
+export async function moveTarget(
+  landing: Landing,
+  { journal, ready, hasRunCheck }: Checked,
+): Promise<Moved | LedgerMoved | Refused> {
+  const { context, source } = landing;
+  const { repo } = context;
+  const { proof, claim, planned: { plan: { target, worktreeStates }, inspection, checkedCandidate } } = ready;
+  const { id } = journal;
+  // A check takes time, in which anything may have happened in the checkouts.
+  const inspected = hasRunCheck ? await inspectSettledTarget(context, id, target) : await inspection;
+  if (hasRunCheck) await refuseHarmful(repo, target, inspected, proof);
+
+  if (checkedCandidate === undefined) {
+    const ledger = await source?.beforePublish(journal);
+    if (ledger) return { kind: "ledger-moved", journal, ready, ref: branchRef(ledger) };
+  } else if (
+    checkCommandOf(journal, target) && !await isLedgerMove(landing, target, checkedCandidate, proof.to)
+  ) {
+    const message = "Other commits were approved while the check ran, so it does not hold.";
+    return refused(journal, refusal("claim-changed", message, remedy("Run the same command again.")));
+  }
+
+  context.safePoint();
+  const publishing = toPublishing(journal, claim, proof.to);
+  try {
+    await recordLanding(repo, publishing);
+    if (proof.to !== target.tip) {
+      const checkouts = await publish(context, proof, {
+        id,
+        isLanding: true,
+        reason: `land ${id}`,
+        inspected,
+      });
+      await runPostMergeHook(context, checkouts, target.tip);
+    }
+    return { kind: "moved", journal: publishing, config: target.config, worktreeStates };
+  } catch (error) {
+    return await afterFailedMove(landing, publishing, ready, explained(error));
+  }
+}
+
+async function afterFailedMove(
+  landing: Landing,
+  journal: Journal,
+  ready: Ready,
+  error: HoldfastError,
+): Promise<LedgerMoved | Refused> {
+  const { repo } = landing.context;
+  const { target } = ready.planned.plan;
+  const tip = await readRef(repo, target.ref);
+  if (error.exitCode === EXIT.stopped) error.details = { after: ready.proof.to };
+  if (error.code === "target-moved") {
+    error.message = `${error.message} Nothing of this landing is on it, and nothing was lost.`;
+    error.remedies = [resumeRemedy(journal.id, "build, verify and check again on the new tip")];
+    const hasChanged = tip !== null && (await changesBetween(repo, target.tip, tip)).length > 0;
+    if (hasChanged && await isLedgerMove(landing, target, target.tip, tip)) {
+      return { kind: "ledger-moved", journal, ready, ref: target.ref, refusal: error };
+    }
+  } else if (!landing.isResumed && error.code !== "interrupted" && tip === target.tip) {
+    // Nothing has changed, so this is a refusal, which leaves no journal. If that fails, the landing stays open.
+    await forgetLandings(repo, [journal.id]).catch(() => {});
+  }
+  return refused(journal, error);
+}
+
+/** Whether nothing but missions' status files differs between two commits. */
+async function isLedgerMove(
+  landing: Landing,
+  { config }: Target,
+  from: string,
+  to: string,
+): Promise<boolean> {
+  return from === to || await landing.isLedgerMove?.(landing.context.repo, config, from, to) === true;
+}
+
+/** Plans and publishes again, with `runAgain`. The ledger's move lock is held, so that no further write comes between. */
+export function rebuildOnLedger(
+  landing: Landing,
+  { journal, ready, ref, refusal }: LedgerMoved,
+  runAgain: (landing: Landing, state: Unplanned) => Promise<State>,
+): Promise<State> {
+  const { context } = landing;
+  const old = ready.planned.plan.target;
+  return withMoveLock(context, ref, journal.id, async () => {
+    const { refs, worktrees } = await readSurvey(context.repo);
+    const target = refusal ? await resolveTarget(context.repo, refs, old.name) : old;
+    if (!await isLedgerMove(landing, old, old.tip, target.tip)) return refused(journal, refusal);
+    const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
+    return await runAgain(
+      { ...landing, isResumed: landing.isResumed || refusal !== undefined },
+      { kind: "unplanned", journal, target, worktrees, inspection, checkedCandidate: ready.proof.to },
+    );
+  });
+}

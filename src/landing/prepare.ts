@@ -1,0 +1,100 @@
+// The prepare phase: build the candidate, have it verified, and see that it would harm no checkout.
+// It writes only git objects.
+import { addTrailers } from "../audit/trailers.ts";
+import { build, type Built } from "../build/build.ts";
+import type { Claim } from "../claim/claim.ts";
+import type { Proof } from "../claim/proof.ts";
+import { writeUserCommits } from "../git/write_commits.ts";
+import type { Journal } from "../journal/journal.ts";
+import { leftOut, withoutLane } from "../journal/transitions.ts";
+import { refuseHarmful } from "../publish/target_checkouts.ts";
+import { reconcile } from "../reconciliation.ts";
+import { ahead } from "../system/async.ts";
+import { must } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
+import { nothingToLand, type Plan } from "./make_plan.ts";
+import { type Conflicted, type Landing, type Planned, type Ready, type Refused, refused } from "./states.ts";
+
+export async function prepare(landing: Landing, planned: Planned): Promise<Ready | Conflicted | Refused> {
+  const { context, source, purpose } = landing;
+  const { plan, inspection } = planned;
+  const { skipFailing, resolve, message } = planned.journal.request;
+  const verify = async (claim: Claim, candidate: string): Promise<Proof> => {
+    const proof = await reconcile(context.repo, claim, candidate);
+    await refuseHarmful(context.repo, plan.target, await inspection, proof);
+    return proof;
+  };
+
+  // The verifier starts on the likely candidate while git is still confirming the builder's guesses.
+  const wholeClaim = claimOf(plan, planned.journal);
+  const earlyProofs = new Map<string, Promise<Proof>>();
+  const onLikely = (candidate: string): void =>
+    void earlyProofs.set(candidate, ahead(verify(wholeClaim, candidate)));
+  // `--resolve` gets its turn before a lane is given up. A dry run goes on, to find every lane that conflicts.
+  const skipConflicts = purpose === "dry-run" || (skipFailing === true && resolve === undefined);
+  const merged = await build(context, plan.history, wholeClaim, {
+    who: await landing.signatures,
+    message,
+    skipConflicts,
+    isRehearsal: purpose !== "land",
+    onLikely: source ? undefined : onLikely,
+  });
+  const [conflict] = merged.conflicts;
+  if (conflict && !skipConflicts) {
+    // A checkout that would refuse the landing anyway does so before anyone resolves the conflict.
+    await inspection;
+    return { kind: "conflicted", journal: planned.journal, conflict, target: plan.target };
+  }
+
+  const remaining = withoutConflictingLanes(planned.journal, merged);
+  if (claimOf(plan, remaining).lanes.length === 0) return refused(remaining, nothingToLand(remaining.lanes));
+  try {
+    const { journal, claim, built } = await addClosingCommit(
+      landing,
+      remaining,
+      claimOf(plan, remaining),
+      merged,
+    );
+    context.step("Verifying");
+    await inspection;
+    const proof = await (earlyProofs.get(built.candidate.oid) ?? verify(claim, built.candidate.oid));
+    return { kind: "ready", journal, planned, claim, built, proof };
+  } catch (error) {
+    return refused(remaining, error);
+  }
+}
+
+/** The plan's claim, without the lanes that have been left out since. */
+export function claimOf({ claim }: Plan, { lanes }: Journal): Claim {
+  const dropped = new Set(lanes.filter(({ isLeftOut }) => isLeftOut).map(({ name }) => name));
+  return { ...claim, lanes: claim.lanes.filter(({ name }) => !dropped.has(name)) };
+}
+
+function withoutConflictingLanes(journal: Journal, { conflicts, skipped }: Built): Journal {
+  return conflicts.reduce((rest, { lane, paths }) => {
+    const stacked = new Set([...skipped].filter(([, below]) => below === lane).map(([name]) => name));
+    const how = { ...leftOut("conflict", `it conflicts on ${listed(paths)}`), conflictPaths: paths };
+    return withoutLane(rest, lane, how, stacked);
+  }, journal);
+}
+
+/** A mission ends its candidate with a commit that marks its packages done. */
+async function addClosingCommit(
+  { context, source, purpose, signatures }: Landing,
+  before: Journal,
+  claim: Claim,
+  built: Built,
+): Promise<Pick<Ready, "journal" | "claim" | "built">> {
+  if (!source || purpose !== "land" || before.earlier.length > 0) return { journal: before, claim, built };
+  const { commit, notes } = await source.closing(built.candidate, before);
+  const journal = { ...before, notes };
+  if (!commit) return { journal, claim, built };
+  const message = addTrailers(commit.message, { landing: journal.id });
+  const [candidate] = await writeUserCommits(context.repo, [{
+    ...commit,
+    parents: [built.candidate.oid],
+    message,
+  }], await signatures);
+  const closingPaths = commit.edits.map(({ path }) => path);
+  return { journal, claim: { ...claim, closingPaths }, built: { ...built, candidate: must(candidate) } };
+}

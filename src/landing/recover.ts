@@ -1,0 +1,140 @@
+// The first phase, once the locks are held: find out from the disk and from history where the landing stands.
+import { isAncestor } from "../git/commits.ts";
+import { branchRef } from "../git/refs.ts";
+import { readSurvey, type Survey } from "../git/survey.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { findLanding, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
+import { toRestoring, withNewOptions } from "../journal/transitions.ts";
+import { checkoutsOf } from "../preflight.ts";
+import { hasUnsettledMove, runPostMergeHook, settle } from "../publish/publish.ts";
+import { inspectSettledTarget } from "../publish/target_checkouts.ts";
+import { reconcile } from "../reconciliation.ts";
+import { configAt } from "../repo/config.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
+import { ahead } from "../system/async.ts";
+import { explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { takeResolution } from "./conflict.ts";
+import { contentGone, lostSince } from "./later_loss.ts";
+import { refuseHeldLanes, touches } from "./same_landing.ts";
+import {
+  type Begun,
+  type Landed,
+  type Landing,
+  type Moved,
+  type Overtaken,
+  type Refused,
+  refused,
+  type Reopened,
+  type Unplanned,
+  type Unresolved,
+} from "./states.ts";
+
+/** For a new landing: other landings may have been opened while it waited. */
+export async function begin(landing: Landing, { journal, arrival }: Begun): Promise<Unplanned | Overtaken> {
+  const { context } = landing;
+  const survey = await readSurvey(context.repo);
+  const open = await listLandings(context, survey.refs, "open");
+  const isNew = ({ id }: Journal): boolean => !arrival.open.some((known) => known.id === id);
+  if (open.some((other) => isNew(other) && touches(other, arrival.asked))) {
+    return { kind: "overtaken", journal };
+  }
+  refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
+  return { ...await readTarget(landing, journal, survey, arrival.target), arrival };
+}
+
+/** For a landing that is on disk. Whether it moved the target is read from the target's history, never the journal. */
+export async function recover(
+  landing: Landing,
+  state: Reopened,
+): Promise<Unplanned | Unresolved | Moved | Landed | Refused> {
+  const { context } = landing;
+  const { repo } = context;
+  const survey = await readSurvey(repo);
+  // Another process may have worked on the landing while this one waited.
+  const saved = (await findLanding(context, state.journal.id, survey.refs))?.journal;
+  if (saved?.ending === "landed") return { kind: "landed", journal: saved };
+  if (saved?.ending !== null || saved.phase === "undoing") {
+    return refused(saved ?? state.journal, closedMeanwhile(state.journal.id, saved));
+  }
+  await refuseVanishedCommits(repo, saved);
+
+  let journal = withNewOptions(saved, state.changes ?? {});
+  const tip = survey.refs.branch(journal.target);
+  const isOnTarget = async (commit?: string | null): Promise<boolean> =>
+    !!commit && tip !== undefined && await isAncestor(repo, commit, tip);
+  if (await isOnTarget(journal.candidate)) {
+    if (await verifyEarlierMove(landing, journal, must(tip), survey.worktrees) === "whole") {
+      const config = await configAt(repo, journal.earlier[0]?.before ?? journal.before, journal.target);
+      return { kind: "moved", journal, config, worktreeStates: [] };
+    }
+    journal = toRestoring(journal);
+  }
+  if (!await isOnTarget(journal.earlier[0]?.after)) journal = { ...journal, earlier: [] };
+
+  if (journal.conflict && !state.skipsConflict) {
+    const outcome = await takeResolution(context, journal);
+    if (outcome instanceof HoldfastError) {
+      return {
+        kind: "unresolved",
+        journal,
+        error: outcome,
+        target: await resolveTarget(repo, survey.refs, journal.target),
+      };
+    }
+    journal = outcome;
+  }
+  return { ...await readTarget(landing, journal, survey), skipsConflict: state.skipsConflict };
+}
+
+/** Finishes any sync that a killed command left, reads the target, and starts to inspect its checkouts. */
+async function readTarget(
+  { context, keepEdits }: Landing,
+  journal: Journal,
+  survey: Survey,
+  seen?: Target,
+): Promise<Unplanned> {
+  const { repo } = context;
+  const ref = branchRef(journal.target);
+  const isUnsettled = hasUnsettledMove(repo, ref, survey.worktrees);
+  if (isUnsettled) await settle(context, ref, journal.id, { keepEdits });
+  const { refs, worktrees } = isUnsettled ? await readSurvey(repo) : survey;
+  const target = seen && seen.tip === refs.tips.get(ref)
+    ? seen
+    : await resolveTarget(repo, refs, journal.target);
+  const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
+  return { kind: "unplanned", journal, target, worktrees, inspection };
+}
+
+/** Verifies a move that an earlier command made, and finishes its sync. Says if its content is all still there. */
+async function verifyEarlierMove(
+  { context, keepEdits }: Landing,
+  journal: Journal,
+  tip: string,
+  worktrees: Worktree[],
+): Promise<"whole" | "to-restore"> {
+  const { id, before, request } = journal;
+  const candidate = must(journal.candidate);
+  const ref = branchRef(journal.target);
+  if (journal.claim) await reconcile(context.repo, journal.claim, candidate);
+  const lost = request.laterLoss === "accept" ? [] : await lostSince(context, journal, tip);
+  if (lost.length > 0 && request.laterLoss !== "reapply") throw contentGone(journal, lost);
+
+  if (journal.phase === "publishing" && candidate !== before) {
+    const fallback = { id, isLanding: true, from: before, to: candidate };
+    await settle(context, ref, id, { keepEdits, fallback }).catch((error: unknown) => {
+      throw Object.assign(explained(error), { details: { after: candidate } });
+    });
+    if (lost.length === 0) await runPostMergeHook(context, checkoutsOf(worktrees, ref), before);
+  }
+  return lost.length === 0 ? "whole" : "to-restore";
+}
+
+function closedMeanwhile(id: string, saved: Journal | undefined): HoldfastError {
+  const fate = saved?.phase === "undoing" ? "taken back" : "dropped";
+  return refusal(
+    "landing-closed",
+    `Landing ${id} was ${fate} meanwhile.`,
+    remedy("holdfast log", "shows what happened"),
+  );
+}

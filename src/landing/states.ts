@@ -1,0 +1,138 @@
+// The states that a landing passes through. Each phase takes one state and returns the next.
+import type { Audited } from "../audit/audit.ts";
+import type { Built } from "../build/build.ts";
+import type { WorktreeState } from "../checkout/lane_work.ts";
+import type { Claim, Conflict } from "../claim/claim.ts";
+import type { Proof } from "../claim/proof.ts";
+import { readSignatures, type Signatures } from "../git/repository.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import type { Journal, Request } from "../journal/journal.ts";
+import type { Verdict } from "../preflight.ts";
+import type { Config } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
+import { Checker } from "../scratch/check.ts";
+import { ahead } from "../system/async.ts";
+import { explained, HoldfastError } from "../system/errors.ts";
+import type { ClaimSource, Extensions } from "./claim_source.ts";
+import type { Plan } from "./make_plan.ts";
+import type { Asked } from "./same_landing.ts";
+
+/** What stays the same from phase to phase. */
+export interface Landing {
+  readonly context: Context;
+  /** Only `land` goes all the way. The others stop before the publish, and save nothing. */
+  readonly purpose: "land" | "check" | "dry-run" | "show-plan";
+  /** Its journal was on disk before the target's lock was taken. */
+  readonly isResumed: boolean;
+  /** Who commits. git is asked at the start, so that the answer is there when the build needs it. */
+  readonly signatures: Promise<Signatures>;
+  /** The mission that is being landed, if any. */
+  readonly source?: ClaimSource;
+  readonly isLedgerMove?: Extensions["isLedgerMove"];
+  /** `--keep-edits`. */
+  readonly keepEdits?: boolean;
+}
+
+export function makeLanding(context: Context, settings: Partial<Landing> = {}): Landing {
+  return {
+    context,
+    purpose: "land",
+    isResumed: false,
+    signatures: ahead(readSignatures(context.repo)),
+    ...settings,
+  };
+}
+
+/** What the `land` command found out before it waited for the target's lock. */
+export interface Arrival {
+  readonly asked: Asked;
+  readonly target: Target;
+  /** The landings that were open then. */
+  readonly open: readonly Journal[];
+  /** The audit of the lanes against that target, which ran during the wait. */
+  readonly audit?: Promise<Audited>;
+  /** Finds a finished landing of the same lanes at the same tips. */
+  findFinished(): Promise<Journal | undefined>;
+}
+
+type StateOf<Kind, Fields = unknown> = Readonly<{ kind: Kind; journal: Journal } & Fields>;
+
+/** A new landing. Nothing of it is on disk. */
+export type Begun = StateOf<"begun", { arrival: Arrival }>;
+
+/** A landing that is on disk, with the options that the resuming command adds. */
+export type Reopened = StateOf<"reopened", { changes?: Partial<Request>; skipsConflict?: boolean }>;
+
+export type Unplanned = StateOf<"unplanned", {
+  target: Target;
+  worktrees: Worktree[];
+  /** The inspection of the target's checkouts, which runs beside the plan and the build. */
+  inspection: Promise<Verdict[]>;
+  /** Only for a new landing. */
+  arrival?: Arrival;
+  /** Leaves out the lane whose conflict is open. */
+  skipsConflict?: boolean;
+  /** After a ledger write: the earlier candidate that passed the check. */
+  checkedCandidate?: string;
+}>;
+
+export type Planned = StateOf<"planned", {
+  plan: Plan;
+  inspection: Promise<Verdict[]>;
+  /** Null where no check is to run. */
+  checker: Checker | null;
+  checkedCandidate?: string;
+}>;
+
+/** A lane conflicts, and may not be left out. */
+export type Conflicted = StateOf<"conflicted", { conflict: Conflict; target: Target }>;
+
+/** The candidate is built and verified, and would harm no checkout. */
+export type Ready = StateOf<"ready", { planned: Planned; claim: Claim; built: Built; proof: Proof }>;
+
+/** The candidate may be published. */
+export type Checked = StateOf<"checked", { ready: Ready; hasRunCheck: boolean }>;
+
+/** A mission's status was written to `ref` during the check, so the candidate has to be built again. */
+export type LedgerMoved = StateOf<"ledger-moved", { ready: Ready; ref: string; refusal?: HoldfastError }>;
+
+/** The target holds the candidate. `config` is the target's from before the landing, which lanes cannot change. */
+export type Moved = StateOf<"moved", { config: Config; worktreeStates: WorktreeState[] }>;
+
+export type Landed = StateOf<"landed">;
+
+/** A conflict waits in its checkout for someone to resolve it. */
+export type Unresolved = StateOf<"unresolved", { error: HoldfastError; target: Target }>;
+
+/** The landing cannot go on. Whether it is still open depends on what is on disk. */
+export type Refused = StateOf<"refused", { error: HoldfastError }>;
+
+/** While a new landing waited, another landing of its lanes was opened. The command has to look again. */
+export type Overtaken = StateOf<"overtaken">;
+
+/** The states that no phase follows. */
+export type End = Landed | Unresolved | Refused | Overtaken;
+
+export type State =
+  | Begun
+  | Reopened
+  | Unplanned
+  | Planned
+  | Conflicted
+  | Ready
+  | Checked
+  | LedgerMoved
+  | Moved
+  | End;
+
+export function refused(journal: Journal, thrown: unknown): Refused {
+  return { kind: "refused", journal, error: explained(thrown) };
+}
+
+/** Why a run that should have come further has ended. */
+export function errorOf(end: End): HoldfastError {
+  return "error" in end
+    ? end.error
+    : explained(new Error(`Impossible state: the landing ended as ${end.kind}.`));
+}
