@@ -1,6 +1,6 @@
 // Help, made from the descriptions of the commands.
 import { unicodeWidth } from "../deps.ts";
-import { table } from "../system/text.ts";
+import { table, wrapped } from "../system/text.ts";
 import { COMMANDS, GROUPS } from "./catalog.ts";
 import { type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 
@@ -28,20 +28,13 @@ export function flagHelp({ help, completes }: FlagSpec): string {
 function flagLines(flags: FlagSpec[]): string[] {
   const width = WIDTH - Math.max(...flags.map((flag) => unicodeWidth(flagLabel(flag))));
   const rows = flags.flatMap((flag) =>
-    wrapped(flagHelp(flag), width).map((line, at) => [at === 0 ? flagLabel(flag) : "", line])
+    paragraphLines(flagHelp(flag), width).map((line, at) => [at === 0 ? flagLabel(flag) : "", line])
   );
   return table(rows, "  ");
 }
 
-/** Breaks a paragraph at spaces into lines of at most `width` columns. A longer word gets a line of its own. */
-export function wrapped(paragraph: string, width = WIDTH): string[] {
-  const lines: string[] = [];
-  for (const word of paragraph.split(" ")) {
-    const longer = `${lines.at(-1)} ${word}`;
-    if (lines.length > 0 && unicodeWidth(longer) <= width) lines[lines.length - 1] = longer;
-    else lines.push(word);
-  }
-  return lines;
+export function paragraphLines(paragraph: string, width = WIDTH): string[] {
+  return wrapped(paragraph.split(" "), width);
 }
 
 export function overview(): string[] {
@@ -79,7 +72,7 @@ export function commandHelp(command: CommandSpec): string[] {
     command.summary,
     "",
     `Usage: ${usageOf(command)}`,
-    ...(command.description ?? []).flatMap((paragraph) => ["", ...wrapped(paragraph)]),
+    ...(command.description ?? []).flatMap((paragraph) => ["", ...paragraphLines(paragraph)]),
     ...(command.flags.length > 0 ? ["", "Flags:", ...flagLines(command.flags)] : []),
     "",
     "Flags for every command:",

@@ -5,6 +5,7 @@ import { existingFolder } from "../git/repository.ts";
 import { allBoards, type Board, hasUnknownStates, missionBoard } from "../mission/board.ts";
 import { boardPage } from "../mission/board_page.ts";
 import { listed, printable, table } from "../system/text.ts";
+import { tally } from "../mission/states.ts";
 import { helpRemedy } from "./arguments.ts";
 import type { Run } from "./spec.ts";
 
@@ -24,19 +25,12 @@ export const run: Run = async ({ text, isOn, common }) => {
   };
 };
 
-function tally({ counts }: Board): string {
-  return Object.entries(counts).filter(([, amount]) => amount > 0).map(([state, amount]) =>
-    `${amount} ${state}`
-  )
-    .join(", ") || "no packages";
-}
-
 function overview(boards: Board[]): string[] {
   return table(
     boards.map((board) =>
       hasUnknownStates(board)
         ? [board.mission, "?".padStart(4), "cannot be read"]
-        : [board.mission, `${Math.floor(board.progress)}%`.padStart(4), tally(board)]
+        : [board.mission, `${Math.floor(board.progress)}%`.padStart(4), tally(board.counts)]
     ),
   );
 }
@@ -45,7 +39,7 @@ function boardLines(board: Board): string[] {
   const { mission, target, progress, packages, lanes, openIssues, next } = board;
   const after = (names: string[]): string => names.length > 0 ? `after ${names.join(", ")}` : "";
   const sections = [
-    [printable(`${mission} -> ${target ?? "?"}: ${progress}% (${tally(board)})`)],
+    [printable(`${mission} -> ${target ?? "?"}: ${progress}% (${tally(board.counts)})`)],
     table(
       Object.entries(packages).map((
         [id, { state, lane, title, dependencies }],

@@ -1,7 +1,7 @@
 // docs/commands.md, made from the descriptions of the commands.
 import { table } from "../system/text.ts";
 import { GROUPS } from "./catalog.ts";
-import { EXIT_CODES, flagHelp, flagLabel, usageOf, wrapped } from "./help.ts";
+import { EXIT_CODES, flagHelp, flagLabel, paragraphLines, usageOf } from "./help.ts";
 import { type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 
 /** Help is plain text, and none of it is meant as Markdown. Flags and variables read better as code. */
@@ -25,7 +25,7 @@ function section(command: CommandSpec): string[] {
   const { name, summary, description = [], flags, examples } = command;
   return [
     ...["", `### ${name}`, "", prose(summary), "", "```text", usageOf(command), "```"],
-    ...description.flatMap((paragraph) => ["", ...wrapped(prose(paragraph))]),
+    ...description.flatMap((paragraph) => ["", ...paragraphLines(prose(paragraph))]),
     ...flagTable(flags),
     ...["", "```sh", ...table(examples.map(([line, effect]) => [line, `# ${effect}`])), "```"],
   ];

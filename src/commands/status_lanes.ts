@@ -1,6 +1,6 @@
 // The lanes of a status: a row each while they are few, and packed by state when they are many.
 import type { LaneStatus } from "../status/lanes.ts";
-import { count, listed, table } from "../system/text.ts";
+import { count, listed, table, wrapped } from "../system/text.ts";
 
 const MOST_ROWS = 10;
 const MOST_TROUBLED_ROWS = 5;
@@ -25,7 +25,7 @@ export function lanesLines(lanes: LaneStatus[]): string[] {
     `Lanes (${lanes.length}; +ahead -behind, * in flight, ! conflicts):`,
     ...rows(shown),
     ...[...new Set(packed.map(({ state }) => state))].flatMap((state) =>
-      wrapped(`  ${state}:`, packed.filter((lane) => lane.state === state).map(inBrief))
+      packedLines(state, packed.filter((lane) => lane.state === state))
     ),
     ...rest.length > packed.length ? [`  and ${rest.length - packed.length} more (--json has them all)`] : [],
   ];
@@ -61,15 +61,7 @@ function inBrief(lane: LaneStatus): string {
     .join(" ");
 }
 
-function wrapped(label: string, items: string[]): string[] {
-  const lines: string[] = [];
-  let line = label;
-  for (const [at, item] of items.entries()) {
-    if (at > 0 && line.length + item.length + 2 > WIDTH) {
-      lines.push(line);
-      line = "   ";
-    }
-    line += ` ${item}${at < items.length - 1 ? "," : ""}`;
-  }
-  return [...lines, line];
+function packedLines(state: string, lanes: LaneStatus[]): string[] {
+  const [first, ...rest] = lanes.map((lane, at) => inBrief(lane) + (at < lanes.length - 1 ? "," : ""));
+  return wrapped([`  ${state}: ${first}`, ...rest], WIDTH, "    ");
 }

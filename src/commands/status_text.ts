@@ -1,5 +1,6 @@
 // A status, as text. Lines with nothing to say are left out.
 import type { DeriveRun } from "../derive/runs.ts";
+import { tally } from "../mission/states.ts";
 import type { CheckoutStatus } from "../status/checkouts.ts";
 import type { OpenLanding } from "../status/landings.ts";
 import type { StatusResult } from "../status/result.ts";
@@ -23,13 +24,7 @@ export function statusLines(result: StatusResult): string[] {
     ...lanesLines(lanes),
     ...worktreeLines(result.worktrees),
     ...atMost(MOST_ROWS, missions.map(missionLine)),
-    ...trash.bytes > 0
-      ? [
-        `Trash: ${trash.isExact ? "" : "more than "}${
-          size(trash.bytes)
-        } (holdfast gc empties what has expired)`,
-      ]
-      : [],
+    ...trashLines(trash),
     ...change ? changeLines(change) : [],
     ...roadmapLines(result.roadmap),
     ...change?.complete ? ["Change status: complete"] : [],
@@ -88,10 +83,12 @@ function worktreeLines(worktrees: OddWorktree[]): string[] {
 }
 
 function missionLine({ slug, progress, counts }: StatusResult["missions"][number]): string {
-  const states = Object.entries(counts).filter(([, amount]) => amount > 0).map(([state, n]) =>
-    `${n} ${state}`
-  );
-  return `Mission ${slug}: ${Math.floor(progress)}% (${states.join(", ") || "no packages"})`;
+  return `Mission ${slug}: ${Math.floor(progress)}% (${tally(counts)})`;
+}
+
+function trashLines({ bytes, isExact }: StatusResult["trash"]): string[] {
+  if (bytes === 0) return [];
+  return [`Trash: ${isExact ? "" : "more than "}${size(bytes)} (holdfast gc empties what has expired)`];
 }
 
 function size(bytes: number): string {

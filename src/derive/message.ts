@@ -1,5 +1,6 @@
 // What the message of a derived commit records.
 import { trailers } from "../git/commits.ts";
+import { parseJson } from "../system/text.ts";
 
 const ORIGINAL_LINE = /^Original: +([0-9a-f]{64}|[0-9a-f]{40})(?: |\r?$)/;
 const ALLIUM_ARTIFACTS = ["spec.allium", "allium-changelog.md"];
@@ -33,13 +34,7 @@ export function rounded(cost: number): number {
 /** The artifacts that a comparison with the original might miss, because it may have the very same file. */
 export function namedArtifacts(message: string): string[] {
   if (originalLine(message)?.includes(' "')) return ALLIUM_ARTIFACTS;
-  return trailers(message, "Artifact").flatMap((value) => {
-    try {
-      return [String(JSON.parse(value))];
-    } catch {
-      return [];
-    }
-  });
+  return trailers(message, "Artifact").map(parseJson).filter((path) => path !== undefined).map(String);
 }
 
 export function stepMessage(text: string, original: string, cost: number, named: string[]): string {

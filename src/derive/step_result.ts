@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import { lstat } from "../system/files.ts";
 import { FILE_SIZE_LIMIT, isRecord } from "../system/state_file.ts";
+import { parseJson } from "../system/text.ts";
 import { isCost } from "./message.ts";
 
 export interface StepResult {
@@ -18,12 +19,8 @@ export function readStepResult(file: string): StepResult {
   if (!stats.isFile() || stats.size > FILE_SIZE_LIMIT) return wrong("that is not a file of at most 16 MB");
   const text = new TextDecoder().decode(fs.readFileSync(file));
   if (!text.trim()) return { cost: 0 };
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    return wrong("that is not JSON");
-  }
+  const value = parseJson(text);
+  if (value === undefined) return wrong("that is not JSON");
   if (!isRecord(value)) return wrong("that is not a JSON object");
   const [message, cost] = [value.message ?? undefined, value.cost ?? 0];
   if (!isCost(cost)) return wrong('whose "cost" is not a number, 0 or more');

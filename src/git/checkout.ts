@@ -138,6 +138,24 @@ export function listOtherFiles(repo: Repository, checkout: Checkout): Promise<st
   return gitIn(repo, checkout).fields(["ls-files", "--others", "-z"]);
 }
 
+/** The untracked files of a checkout, each by name. A repository inside it ends in a slash. */
+export function listUntrackedFiles(repo: Repository, checkout: Checkout): Promise<string[]> {
+  return gitIn(repo, checkout).fields(["ls-files", "--others", "--exclude-standard", "-z"]);
+}
+
+/** Writes `bytes` as a blob, through the line-ending rules and filters that apply to `path`. */
+export function storeAsCheckedIn(
+  repo: Repository,
+  checkout: Checkout,
+  path: string,
+  bytes: Uint8Array,
+): Promise<string> {
+  return gitIn(repo, checkout).line(["hash-object", "-w", `--path=${path}`, "--stdin"], {
+    input: bytes,
+    config: { "core.fsync": "committed" },
+  });
+}
+
 /** The bytes that checking out `oid` at `path` would write; null where a filter fails. */
 export async function checkedOutBytes(
   repo: Repository,

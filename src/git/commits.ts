@@ -88,3 +88,10 @@ export async function isOnAnyBranchOrTag(repo: Repository, commit: string): Prom
     "--remotes",
   ]) === "";
 }
+
+/** The newest commit in the history of `tip` that added `path`, which is given from the top of the tree. */
+export async function commitThatAdded(repo: Repository, tip: string, path: string): Promise<string | null> {
+  const options = ["--no-show-signature", "--no-renames", "--diff-filter=A", "--max-count=1", "--format=%H"];
+  const config = { "log.follow": "false", "log.showRoot": "true" };
+  return await repo.git.line(["log", ...options, tip, "--", `:(top,literal)${path}`], { config }) || null;
+}

@@ -1,10 +1,10 @@
 // `mission accept`: the gate for a whole mission, and the record that it was passed.
-import { mapLimited } from "../system/async.ts";
-import type { CommonOptions } from "../repo/context.ts";
-import { HoldfastError, refusal, remedy } from "../system/errors.ts";
-import { isWithin } from "../system/files.ts";
 import { commonAncestor } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import { mapLimited } from "../system/async.ts";
+import { HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { isWithin } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { stampOf } from "./append.ts";
 import { openIssues } from "./board.ts";
@@ -22,19 +22,10 @@ import {
   unfinished,
   withStates,
 } from "./mission.ts";
+import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
 import { coveredBy } from "./owned_files.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
-import {
-  brokenMission,
-  jsonText,
-  LOG,
-  META,
-  type MissionProblem,
-  noting,
-  OCCURRENCE_MAP,
-  withSortedKeys,
-} from "./source_file.ts";
+import { jsonText, LOG, META, OCCURRENCE_MAP, parsedOrRefused, withSortedKeys } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 import { loadYaml } from "./yaml.ts";
 
@@ -73,79 +64,65 @@ export async function acceptMission(options: AcceptOptions & CommonOptions = {})
   refuseBroken(before);
   await refuseRemoteRejections(chosen.index, before);
 
-  return await throughGate(
-    chosen.index,
-    chosen.slug,
-    "target",
-    async ({ index, mission, working, commit }) => {
-      const { meta, slug, log } = mission;
-      refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
-      refuseUnfinished(mission);
-      refuseOpenVerdicts(mission);
-      const { changed, outsideOwnership } = await changedFiles(index, mission);
-      for (const [lane, paths] of Object.entries(outsideOwnership)) {
-        index.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
-      }
-      const files = meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
+  return await throughGate(chosen, "target", async ({ index, mission, working, commit }) => {
+    const { meta, slug, log } = mission;
+    refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
+    refuseUnfinished(mission);
+    refuseOpenVerdicts(mission);
+    const { changed, outsideOwnership } = await changedFiles(index, mission);
+    for (const [lane, paths] of Object.entries(outsideOwnership)) {
+      index.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
+    }
+    const files = meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
 
-      const isCurrent = typeof meta.accepted_at === "string" && meta.accepted_event_count === log.rows.length;
-      const record = isCurrent ? meta : {
-        ...meta,
-        accepted_at: stampOf(),
-        accepted_by: actor,
-        accept_commit: homeBranch(mission).tip,
-        accepted_event_count: log.rows.length,
-      };
-      const write = {
-        message: `Accept mission ${slug}`,
-        files: { [META]: jsonText(withSortedKeys(record)) },
-      };
-      return {
-        mission: slug,
-        acceptedAt: String(record.accepted_at),
-        acceptedBy: String(record.accepted_by),
-        outsideOwnership,
-        files,
-        manualReview: pathsWith("manual_review", files),
-        commit: isCurrent ? null : await commit(write),
-        warnings: index.context.warnings,
-      };
-    },
-  );
+    const isCurrent = typeof meta.accepted_at === "string" && meta.accepted_event_count === log.rows.length;
+    const record = isCurrent ? meta : {
+      ...meta,
+      accepted_at: stampOf(),
+      accepted_by: actor,
+      accept_commit: homeBranch(mission).tip,
+      accepted_event_count: log.rows.length,
+    };
+    const write = {
+      message: `Accept mission ${slug}`,
+      files: { [META]: jsonText(withSortedKeys(record)) },
+    };
+    return {
+      mission: slug,
+      acceptedAt: String(record.accepted_at),
+      acceptedBy: String(record.accepted_by),
+      outsideOwnership,
+      files,
+      manualReview: pathsWith("manual_review", files),
+      commit: isCurrent ? null : await commit(write),
+      warnings: index.context.warnings,
+    };
+  });
 }
 
 export function refuseUnfinished(mission: Mission): void {
   const left = unfinished(mission);
   if (left.length === 0 && packageIds(mission).length > 0) return;
-  throw new HoldfastError(
-    "not-approved",
-    left.length > 0
-      ? `Not every package of ${mission.slug} is approved, done or canceled: ${withStates(mission, left)}.`
-      : `The mission ${mission.slug} has no work package.`,
-    {
-      remedies: [remedy(missionCommand(mission, "mission", "board"), "see what is left")],
-      details: { mission: mission.slug, unfinished: left },
-    },
-  );
+  const message = left.length > 0
+    ? `Not every package of ${mission.slug} is approved, done or canceled: ${withStates(mission, left)}.`
+    : `The mission ${mission.slug} has no work package.`;
+  throw new HoldfastError("not-approved", message, {
+    remedies: [remedy(missionCommand(mission, "mission", "board"), "see what is left")],
+    details: { mission: mission.slug, unfinished: left },
+  });
 }
 
 function refuseOpenVerdicts(mission: Mission): void {
   const open = openIssues(mission);
   if (open.length === 0) return;
-  const verdictOf = (name: string): string | undefined =>
-    mission.issues.find(({ issue }) => issue === name)?.verdict;
-  throw new HoldfastError(
-    "open-verdict",
-    `These issues of ${mission.slug} have no final verdict: ${
-      listed(open.map((issue) => `${issue} (${verdictOf(issue)})`))
-    }.`,
-    {
-      remedies: [
-        remedy("Record what became of each with holdfast mission verdict ISSUE VERDICT --evidence TEXT."),
-      ],
-      details: { mission: mission.slug, openIssues: open },
-    },
-  );
+  const rows = open.map((name) => `${name} (${mission.issues.find(({ issue }) => issue === name)?.verdict})`);
+  const message = `These issues of ${mission.slug} have no final verdict: ${listed(rows)}.`;
+  throw new HoldfastError("open-verdict", message, {
+    remedies: [
+      remedy("Record what became of each with holdfast mission verdict ISSUE VERDICT --evidence TEXT."),
+    ],
+    details: { mission: mission.slug, openIssues: open },
+  });
 }
 
 /** What the lanes that will land differ in from the target, leaving aside the mission's own folder. */
@@ -200,22 +177,17 @@ async function sortedBulkEdit(mission: Mission, changed: string[]): Promise<Sort
       remedy(`Write ${mission.folder}/${OCCURRENCE_MAP}, and commit it on ${mission.target}.`),
     );
   }
-  const [readYaml, problems] = [await loadYaml(), [] as MissionProblem[]];
-  const files = noting(problems, () => sortByOccurrenceMap(map, readYaml, changed));
-  if (!files) throw brokenMission(mission.slug, problems);
+  const readYaml = await loadYaml();
+  const files = parsedOrRefused(mission.slug, () => sortByOccurrenceMap(map, readYaml, changed));
   const forbidden = files.filter(({ action }) => action === "do_not_change");
   if (forbidden.length === 0) return files;
-  throw new HoldfastError(
-    "do-not-change",
-    `The lanes change files that ${OCCURRENCE_MAP} marks do_not_change: ${
-      listed(forbidden.map(({ path, category }) => `${path} (${category})`), 20)
-    }.`,
-    {
-      remedies: [
-        remedy("Restore those files in their lanes, commit, and have the lanes approved again."),
-        remedy(`If a change is meant, add an exception for its path to ${OCCURRENCE_MAP}, and commit that.`),
-      ],
-      details: { mission: mission.slug, files, manualReview: pathsWith("manual_review", files) },
-    },
-  );
+  const names = listed(forbidden.map(({ path, category }) => `${path} (${category})`), 20);
+  const message = `The lanes change files that ${OCCURRENCE_MAP} marks do_not_change: ${names}.`;
+  throw new HoldfastError("do-not-change", message, {
+    remedies: [
+      remedy("Restore those files in their lanes, commit, and have the lanes approved again."),
+      remedy(`If a change is meant, add an exception for its path to ${OCCURRENCE_MAP}, and commit that.`),
+    ],
+    details: { mission: mission.slug, files, manualReview: pathsWith("manual_review", files) },
+  });
 }

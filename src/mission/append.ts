@@ -4,14 +4,13 @@ import { decode } from "../system/text.ts";
 import { byTime, type EventLog, parseLog, type Row, stateOf, timeOf } from "./events.ts";
 import type { Mission } from "./mission.ts";
 import {
-  brokenMission,
   composed,
   type FileTexts,
   jsonOf,
   jsonText,
   LOG,
-  type MissionProblem,
   noting,
+  parsedOrRefused,
   SNAPSHOT,
   withSortedKeys,
 } from "./source_file.ts";
@@ -33,9 +32,8 @@ const CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
 export function ulid(milliseconds = Date.now()): string {
   const time = Array.from(milliseconds.toString(32).padStart(10, "0"), (digit) => parseInt(digit, 32));
-  return [...time, ...crypto.getRandomValues(new Uint8Array(16))].map((digit) => CROCKFORD[digit % 32]).join(
-    "",
-  );
+  const digits = [...time, ...crypto.getRandomValues(new Uint8Array(16))];
+  return digits.map((digit) => CROCKFORD[digit % 32]).join("");
 }
 
 export function stampOf(milliseconds = Date.now()): string {
@@ -55,16 +53,14 @@ function firstFreeMoment(log: EventLog): number {
 function eventRows(mission: Mission, events: readonly NewEvent[]): Row[] {
   const { log, slug, id } = mission;
   const moment = firstFreeMoment(log);
-  const highest = [...log.histories.values()].flat().reduce(
-    (most, { lamport }) => Math.max(most, lamport ?? 0),
-    0,
-  );
+  const earlier = [...log.histories.values()].flat();
+  const highest = earlier.reduce((most, { lamport }) => Math.max(most, lamport ?? 0), 0);
   return events.map(({ wp, to, actor, force = false, reason, review, isOnTarget, policy }, at) => ({
     event_id: ulid(moment + at),
     mission_slug: slug,
     ...(id ? { mission_id: id } : {}),
     wp_id: wp,
-    from_lane: events.slice(0, at).findLast((earlier) => earlier.wp === wp)?.to ??
+    from_lane: events.slice(0, at).findLast((other) => other.wp === wp)?.to ??
       (log.histories.has(wp) ? stateOf(log, wp) : "genesis"),
     to_lane: to,
     at: stampOf(moment + at),
@@ -85,9 +81,7 @@ export function withLines(mission: Mission, lines: readonly string[]): Mission {
   const newline = before.includes("\r\n") ? "\r\n" : "\n";
   const gap = /^\ufeff?$/.test(before) || before.endsWith("\n") ? "" : newline;
   const file = composed(mission.folder, LOG, before + gap + lines.map((line) => line + newline).join(""));
-  const problems: MissionProblem[] = [];
-  const log = parseLog(file, problems);
-  if (problems.length > 0) throw brokenMission(mission.slug, problems);
+  const log = parsedOrRefused(mission.slug, (problems) => parseLog(file, problems));
   return { ...mission, files: new Map(mission.files).set(LOG, file), log };
 }
 
@@ -97,10 +91,8 @@ function logText({ files }: Mission): string {
 
 /** The log with `events` added, and status.json to match. */
 export function withEvents(mission: Mission, events: readonly NewEvent[]): FileTexts {
-  const after = withLines(
-    mission,
-    eventRows(mission, events).map((row) => JSON.stringify(withSortedKeys(row))),
-  );
+  const lines = eventRows(mission, events).map((row) => JSON.stringify(withSortedKeys(row)));
+  const after = withLines(mission, lines);
   return { [LOG]: logText(after), [SNAPSHOT]: snapshotText(after) };
 }
 

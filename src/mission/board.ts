@@ -110,9 +110,9 @@ export async function missionBoard(options: MissionOptions & CommonOptions = {})
   const { index, slug } = await chooseMission(options);
   const board = boardOf(await index.readOne(slug, "working"));
   if (hasUnknownStates(board)) throw brokenMission(slug, board.problems);
-  [...board.warnings, ...board.problems.map(describeProblem)].forEach((warning) =>
-    index.context.warn(warning)
-  );
+  for (const warning of [...board.warnings, ...board.problems.map(describeProblem)]) {
+    index.context.warn(warning);
+  }
   return board;
 }
 

@@ -35,30 +35,17 @@ export async function canceledWork(
     const tip = index.tipOf(name) ?? history.findLast(({ laneHead }) => laneHead)?.laneHead;
     if (!tip || (await missingObjects(index.repo, [tip])).length > 0) continue;
 
-    const bases = [homeBranch(mission).tip, ...upstreamHeads(index, mission, [wp])];
-    const siblings = mission.lanes.find((other) =>
-      other.id === id
-    )?.packages.filter((other) => hasPassed(stateOf(log, other))) ?? [];
-    const lane = { name, tip, hasBranch: index.refs.branch(name) !== undefined };
-    const [exclusion] = await exclusionsOf(
-      index.repo,
-      homeBranch(mission).tip,
-      [lane],
-      claimed.filter((other) =>
-        other.name !== name
-      ),
-    );
+    const target = homeBranch(mission).tip;
+    const bases = [target, ...upstreamHeads(index, mission, [wp])];
+    const members = mission.lanes.find((other) => other.id === id)?.packages ?? [];
+    const siblings = members.filter((other) => hasPassed(stateOf(log, other)));
+    const otherLanes = claimed.filter((other) => other.name !== name);
+    const [exclusion] = await exclusionsOf(index.repo, target, [index.laneAt(name, tip)], otherLanes);
     const ofLane = new Set(exclusion?.commits);
     const beyond = (await commitsBeyond(index, tip, bases)).filter(({ oid }) => ofLane.has(oid));
     const all = await withoutLedgerWrites(index, mission, beyond);
     const own = siblings.length === 0 ? all : await shareOf(index, mission, wp, siblings, all);
-    if (own.length > 0) {
-      found.push({
-        wp,
-        name,
-        commits: own.map(({ oid }) => oid),
-      });
-    }
+    if (own.length > 0) found.push({ wp, name, commits: own.map(({ oid }) => oid) });
   }
   return found;
 }

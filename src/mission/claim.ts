@@ -132,7 +132,7 @@ async function headOf(
       remedy("Fetch that branch, then run the same command again."),
     );
   }
-  return { name, tip, hasBranch: index.refs.branch(name) !== undefined };
+  return index.laneAt(name, tip);
 }
 
 function described(commits: Commit[]): string {
@@ -147,12 +147,10 @@ async function refuseUnreviewed(
 ): Promise<void> {
   const { repo, context } = index;
   const { packages } = lane;
-  const review = (wp: string): Remedy =>
-    remedy(
-      `Have a reviewer look at the lane, and approve it again: ${
-        missionCommand(mission, "mission", "move", wp, "--to", "approved")
-      } --review-ref REF`,
-    );
+  const review = (wp: string): Remedy => {
+    const command = missionCommand(mission, "mission", "move", wp, "--to", "approved");
+    return remedy(`Have a reviewer look at the lane, and approve it again: ${command} --review-ref REF`);
+  };
   const reviewed: string[] = [];
   for (const wp of packages) {
     const recorded = lastEvent(mission.log, wp)?.laneHead;

@@ -1,4 +1,5 @@
 // `mission new`: a mission's folder with one example package, committed on its target.
+import { readRefs } from "../git/refs.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { must, refusal, remedy, usageError } from "../system/errors.ts";
@@ -65,11 +66,7 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
   if (stem === "") throw usageError("A mission's name needs a letter from a to z, or a digit.");
   const context = await Context.open(options);
   if (options.coord) await clearHalfMadeLanes(context);
-  const { name: target } = await resolveTarget(
-    context.repo,
-    (await MissionIndex.open(context)).refs,
-    options.target,
-  );
+  const { name: target } = await resolveTarget(context.repo, await readRefs(context.repo), options.target);
 
   const result = await holding(context, target, async (index) => {
     const namesakes = await index.read(index.slugs.filter((slug) => nameOf(slug) === stem), "committed");
@@ -114,14 +111,9 @@ async function openLedgerWorktree(
   index: MissionIndex,
   { mission, target, ledger }: NewMissionResult,
 ): Promise<void> {
-  const { config, ...rest } = await resolveTarget(index.repo, index.refs, target);
-  await openWorktree(
-    index,
-    { ...rest, config: { ...config, copy: [], setup: undefined } },
-    ledger,
-    `${mission}-coord`,
-    true,
-  );
+  const resolved = await resolveTarget(index.repo, index.refs, target);
+  const config = { ...resolved.config, copy: [], setup: undefined };
+  await openWorktree(index, { ...resolved, config }, ledger, `${mission}-coord`, true);
 }
 
 /** Whether this is what the same command left, perhaps unfinished, and nobody has touched since. */

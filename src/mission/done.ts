@@ -10,7 +10,7 @@ import { hasCode } from "../system/errors.ts";
 import { isRecord } from "../system/state_file.ts";
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
-import { lastEvent, stateOf } from "./events.ts";
+import { lastApproval, lastEvent, stateOf } from "./events.ts";
 import { actorOf, throughGate } from "./gate.ts";
 import { codeLanes, reviewedCommit } from "./lane_commits.ts";
 import { laneBranch } from "./lanes_file.ts";
@@ -29,7 +29,7 @@ export async function auditDone(index: MissionIndex, mission: Mission, target: s
   const done = codeLanes(mission).flatMap((lane) =>
     lane.packages.filter((wp) => stateOf(mission.log, wp) === "done").flatMap((wp) => {
       const [name, tip] = [laneBranch(mission, lane.id), reviewedCommit(index, mission, wp)];
-      return tip === null ? [] : { wp, name, tip, hasBranch: index.refs.branch(name) !== undefined };
+      return tip === null ? [] : { wp, ...index.laneAt(name, tip) };
     })
   );
   if (done.length === 0) return [];
@@ -54,7 +54,7 @@ export function takingBack(mission: Mission, wp: string, actor: string, reason: 
 
 /** The review that approved the package, for an event that repeats it. */
 export function approvalOf(mission: Mission, wp: string): NewEvent["review"] {
-  const approval = mission.log.histories.get(wp)?.findLast(({ to }) => to === "approved");
+  const approval = lastApproval(mission.log, wp);
   const { evidence, review_result: result, review_ref: reference } = approval?.row ?? {};
   const review = [result, isRecord(evidence) && evidence.review].find(isRecord);
   return {
@@ -85,23 +85,16 @@ export async function examineMissions(context: Context, refs: Refs): Promise<Fin
     const { slug, problems: [problem], coordination } = mission;
     if (problem) {
       const message = `The mission ${slug} cannot be read: ${describeProblem(problem)}`;
-      findings.push({
-        code: "broken-mission",
-        message,
-        remedy: "Mend that line, and commit the file on that branch.",
-      });
+      const remedy = "Mend that line, and commit the file on that branch.";
+      findings.push({ code: "broken-mission", message, remedy });
     } else if (mission.ledger === null) {
-      findings.push({
-        code: "no-ledger",
-        message: `The ledger of ${slug}, ${coordination}, exists nowhere.`,
-        isNote: true,
-      });
+      const message = `The ledger of ${slug}, ${coordination}, exists nowhere.`;
+      findings.push({ code: "no-ledger", message, isNote: true });
     } else if (!landing.has(slug)) {
       const packages = (await doneWithoutCode(index, mission)).map(({ wp }) => wp);
       if (packages.length === 0) continue;
-      const message = `In ${slug}, done is recorded for ${
-        listed(packages)
-      }, but that code is not on ${mission.target}.`;
+      const message = `In ${slug}, done is recorded for ${listed(packages)}, ` +
+        `but that code is not on ${mission.target}.`;
       findings.push({ code: "done-without-code", message, fix: () => takeBackDone(index, slug) });
     }
   }
@@ -110,7 +103,7 @@ export async function examineMissions(context: Context, refs: Refs): Promise<Fin
 
 async function takeBackDone(first: MissionIndex, slug: string): Promise<void> {
   const actor = await actorOf(first.repo);
-  await throughGate(first, slug, "ledger", async ({ index, mission, commit }) => {
+  await throughGate({ index: first, slug }, "ledger", async ({ index, mission, commit }) => {
     const packages = (await doneWithoutCode(index, mission)).map(({ wp }) => wp);
     if (packages.length === 0) return;
     const events = packages.map((wp) =>

@@ -1,6 +1,7 @@
 // Reading the event log, and the one answer to "which event decides a package's state?".
 import { isOid } from "../git/objects.ts";
 import { isRecord } from "../system/state_file.ts";
+import { parseJson } from "../system/text.ts";
 import {
   CONFLICT_MARKER,
   Fault,
@@ -81,15 +82,11 @@ export function isSameRow(a: Row, b: Row): boolean {
 }
 
 function parseRow(line: string, fault: (message: string) => Fault): Row {
-  let row: unknown;
-  try {
-    row = JSON.parse(line);
-  } catch {
-    const isMarker = CONFLICT_MARKER.test(line) || /^(={7}$|\|{7})/.test(line);
-    throw fault(isMarker ? "it has conflict markers" : "this line is torn, or is not JSON");
-  }
-  if (!isRecord(row)) throw fault("this line is not a JSON object");
-  return row;
+  const row = parseJson(line);
+  if (isRecord(row)) return row;
+  if (row !== undefined) throw fault("this line is not a JSON object");
+  const isMarker = CONFLICT_MARKER.test(line) || /^(={7}$|\|{7})/.test(line);
+  throw fault(isMarker ? "it has conflict markers" : "this line is torn, or is not JSON");
 }
 
 function isTransition(row: Row): boolean {
@@ -111,20 +108,8 @@ function transitionOf(row: Row, position: number, fault: (message: string) => Fa
   const lamport = Number.isSafeInteger(policy.lamport) ? Number(policy.lamport) : null;
   const laneHead = isOid(policy.lane_head) ? policy.lane_head : null;
   const from = stateNamed(row.from_lane) ?? null;
-  return {
-    id,
-    wp,
-    from,
-    to,
-    at,
-    time,
-    lamport,
-    laneHead,
-    actor: actorName(row.actor),
-    position,
-    policy,
-    row,
-  };
+  const actor = actorName(row.actor);
+  return { id, wp, from, to, at, time, lamport, laneHead, actor, position, policy, row };
 }
 
 function actorName(actor: unknown): string {

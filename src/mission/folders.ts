@@ -44,12 +44,7 @@ export async function committedFolders(
   repo: Repository,
   wanted: readonly Pick<Folder, "place" | "path">[],
 ): Promise<Folder[]> {
-  const folders = wanted.map(({ place, path }): Folder => ({
-    place,
-    path,
-    files: new Map(),
-    uncommitted: [],
-  }));
+  const folders = wanted.map((one): Folder => ({ ...one, files: new Map(), uncommitted: [] }));
   const trees = folders.filter(({ place }) => place.tip !== null).flatMap((folder) =>
     ["", "tasks/"].map((prefix) => ({ folder, prefix, name: `${folder.place.tip}:${folder.path}/${prefix}` }))
   );
@@ -118,12 +113,8 @@ function filesOnDisk(checkout: Worktree, folder: string): Map<string, SourceFile
     if (!stats?.isFile()) continue;
     try {
       const bytes = stats.size > sizeLimit(name) ? new Uint8Array() : fs.readFileSync(`${root}/${name}`);
-      files.set(name, {
-        path: `${folder}/${name}`,
-        where: `uncommitted, in ${checkout.path}`,
-        size: stats.size,
-        bytes,
-      });
+      const where = `uncommitted, in ${checkout.path}`;
+      files.set(name, { path: `${folder}/${name}`, where, size: stats.size, bytes });
     } catch (error) {
       // A ledger write is replacing the file.
       if (!hasCode(error, "ENOENT")) throw error;

@@ -1,6 +1,7 @@
 // The one write gate. Every change to a mission's files is a commit on its authority's tip, made under that
 // branch's move lock. Where that branch is missing the write is refused, never sent elsewhere.
 import { proveNewBranches } from "../claim/branch_proof.ts";
+import { subjectOf } from "../git/commits.ts";
 import { writeObject } from "../git/objects.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
@@ -9,11 +10,11 @@ import type { Edit } from "../landing/claim_source.ts";
 import { createBranches, hasUnsettledMove, publish, settle, withMoveLock } from "../publish/publish.ts";
 import type { Adopted } from "../publish/sync.ts";
 import type { Context } from "../repo/context.ts";
-import { refusal, remedy } from "../system/errors.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { decode, encode, listed, randomId } from "../system/text.ts";
 import { proveLedgerMove } from "./ledger_proof.ts";
 import { type BranchPlace, homeBranch, ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
-import { MissionIndex } from "./mission_index.ts";
+import { type ChosenMission, MissionIndex } from "./mission_index.ts";
 import type { FileTexts } from "./source_file.ts";
 
 export interface Write {
@@ -40,10 +41,9 @@ export interface Gate {
 export type Side = "ledger" | "target" | "adopting";
 
 export async function throughGate<T>(
-  first: MissionIndex,
-  slug: string,
+  { index: first, slug }: ChosenMission,
   side: Side,
-  work: (gate: Gate) => Promise<T>,
+  work: (gate: Gate) => T | Promise<T>,
 ): Promise<T> {
   const { context } = first;
   const authority = (mission: Mission): BranchPlace => {
@@ -121,11 +121,8 @@ export function refuseUncommitted(working: Mission, branch: string, names: reado
 }
 
 export async function startLedger(repo: Repository, branch: string, tip: string): Promise<void> {
-  await createBranches(
-    repo,
-    await proveNewBranches(repo, [{ name: branch, tip }]),
-    "holdfast: start the ledger",
-  );
+  const proof = await proveNewBranches(repo, [{ name: branch, tip }]);
+  await createBranches(repo, proof, "holdfast: start the ledger");
 }
 
 export function editsOf(repo: Repository, folder: string, files: FileTexts): Promise<Edit[]> {
@@ -146,19 +143,11 @@ export async function commitFiles(
   const { repo } = context;
   const [who, written] = await Promise.all([readSignatures(repo), editsOf(repo, folder, files)]);
   const edits = [...adopted, ...written];
-  const [{ oid } = { oid: tip }] = await writeUserCommits(repo, [{
-    parents: [tip],
-    edits,
-    message: `${message}\n`,
-  }], who);
+  const draft = { parents: [tip], edits, message: `${message}\n` };
+  const { oid } = must((await writeUserCommits(repo, [draft], who))[0]);
   const paths = edits.map(({ path }) => path);
   const proof = await proveLedgerMove(repo, { branch, from: tip, to: oid, folder, paths, issues });
-  await publish(context, proof, {
-    id: randomId(),
-    isLanding: false,
-    reason: message.split("\n", 1).join(),
-    adopted,
-  });
+  await publish(context, proof, { id: randomId(), isLanding: false, reason: subjectOf(draft), adopted });
   return oid;
 }
 

@@ -31,8 +31,7 @@ export async function missionBranches(context: Context): Promise<Map<string, str
   return new Map(missions.flatMap((mission) => {
     const lanes = isOpen(mission) ? mission.lanes.map(({ id }) => laneBranch(mission, id)) : [];
     const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;
-    return [...lanes, ...mission.coordination === null ? [] : [mission.coordination]].map((
-      name,
-    ) => [name, reason]);
+    const branches = mission.coordination === null ? lanes : [...lanes, mission.coordination];
+    return branches.map((name) => [name, reason]);
   }));
 }

@@ -23,9 +23,8 @@ export function isStart({ to }: Transition): boolean {
 /** The packages of other lanes that `wp` builds on, nearest first: by its dependencies, else by its lane's. */
 export function upstreamPackages(mission: Mission, wp: string): string[] {
   const own = laneOf(mission, wp);
-  const dependencies = (
-    id: string,
-  ): string[] => [...reachableFrom(id, (other) => dependenciesOf(mission, other))];
+  const edges = (id: string): string[] => dependenciesOf(mission, id);
+  const dependencies = (id: string): string[] => [...reachableFrom(id, edges)];
   const named = new Set(own?.packages.flatMap(dependencies));
   const [latest, state] = [lastEvent(mission.log, wp), stateOf(mission.log, wp)];
   // Lanes can form a cycle, so what was approved only after this package cannot be what it built on.
@@ -36,7 +35,7 @@ export function upstreamPackages(mission: Mission, wp: string): string[] {
     .filter(({ id, packages }) => own?.dependsOn.includes(id) && !packages.some((other) => named.has(other)))
     .flatMap(({ packages }) => packages.filter(cameFirst));
   const upstream = [...dependencies(wp), ...byLane].filter((other) => laneOf(mission, other) !== own);
-  return inDependencyOrder(upstream, (other) => dependenciesOf(mission, other)).reverse();
+  return inDependencyOrder(upstream, edges).reverse();
 }
 
 /** The commits that `packages` were meant to build on, in any version that was approved. */

@@ -1,6 +1,6 @@
 // lanes.json, and the names that follow from a lane's id.
 import { isRecord } from "../system/state_file.ts";
-import { faultAt, jsonOf, type SourceFile, textOrNull } from "./source_file.ts";
+import { faultAt, jsonOf, refuseNewerVersion, type SourceFile, textOrNull } from "./source_file.ts";
 
 export const PLANNING_LANE = "lane-planning";
 export const BRANCH_PREFIX = "kitty/mission-";
@@ -25,13 +25,7 @@ export function namesIn(value: unknown): string[] {
 
 export function parseLanes(file: SourceFile): LanesFile {
   const raw = jsonOf(file);
-  if (typeof raw.version === "number" && raw.version > LANES_VERSION) {
-    throw faultAt(
-      file,
-      '"version"',
-      `it has version ${raw.version}, and this holdfast reads up to ${LANES_VERSION}`,
-    );
-  }
+  refuseNewerVersion(file, "version", raw.version, LANES_VERSION);
   if (!Array.isArray(raw.lanes)) throw faultAt(file, '"lanes"', '"lanes" must be a list');
   const seen = new Set<string>();
   const lanes = raw.lanes.map((lane: unknown): Lane => {

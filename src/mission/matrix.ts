@@ -10,6 +10,7 @@ import {
   MATRIX,
   OLD_MATRIX,
   refuseConflictMarkers,
+  refuseNewerVersion,
   type SourceFile,
   textOf,
   withSortedKeys,
@@ -43,13 +44,11 @@ export function isOpenVerdict(verdict: string): boolean {
 export function parseMatrix(files: Files): IssueRow[] {
   const [json, markdown] = [files.get(MATRIX), files.get(OLD_MATRIX)];
   if (json) {
-    return Object.entries(jsonMatrix(json).rows).map(([issue, row]) => (
-      {
-        issue: issueKey(issue),
-        verdict: String(row.verdict ?? "unknown"),
-        evidence: String(row.evidence_ref ?? ""),
-      }
-    ));
+    return Object.entries(jsonMatrix(json).rows).map(([issue, row]) => ({
+      issue: issueKey(issue),
+      verdict: String(row.verdict ?? "unknown"),
+      evidence: String(row.evidence_ref ?? ""),
+    }));
   }
   return (markdown ? tablesOf(markdown) : []).flatMap(({ columns, rows }) =>
     rows.map(({ cells }) => ({
@@ -63,13 +62,7 @@ export function parseMatrix(files: Files): IssueRow[] {
 function jsonMatrix(file: SourceFile): { rows: Record<string, Record<string, unknown>> } {
   const matrix = jsonOf(file);
   const { rows = {}, schema_version: version } = matrix;
-  if (typeof version === "number" && version > MATRIX_VERSION) {
-    throw faultAt(
-      file,
-      '"schema_version"',
-      `it has version ${version}, and this holdfast reads up to ${MATRIX_VERSION}`,
-    );
-  }
+  refuseNewerVersion(file, "schema_version", version, MATRIX_VERSION);
   if (!isRecord(rows) || !Object.values(rows).every(isRecord)) {
     throw faultAt(file, '"rows"', '"rows" must hold one object for each issue');
   }

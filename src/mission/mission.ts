@@ -1,4 +1,5 @@
 // A mission as read: its packages, lanes, events and verdicts, and the questions that every command asks of it.
+import { basename } from "../deps.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
 import { closest, listed, quote } from "../system/text.ts";
 import { type EventLog, parseLog, stateOf } from "./events.ts";
@@ -84,7 +85,7 @@ export function parseMission(
   }
   return {
     ...header,
-    slug: home.path.slice(home.path.lastIndexOf("/") + 1),
+    slug: basename(home.path),
     folder: home.path,
     target,
     home,
@@ -103,10 +104,8 @@ export function refuseBroken({ slug, problems }: Mission): void {
 
 /** Every package that a file, a lane or an event names. */
 export function packageIds({ packages, lanes, log }: Mission): string[] {
-  return [
-    ...new Set([...packages.keys(), ...lanes.flatMap((lane) => lane.packages), ...log.histories.keys()]),
-  ]
-    .sort(byId);
+  const ids = [...packages.keys(), ...lanes.flatMap((lane) => lane.packages), ...log.histories.keys()];
+  return [...new Set(ids)].sort(byId);
 }
 
 /** The packages that hold up acceptance and landing. One that was dropped before it began does not. */

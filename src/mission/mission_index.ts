@@ -1,16 +1,17 @@
 // Finding missions: which there are, which one is meant, and which branch speaks for each of its files.
-import { callersConfig, type Config } from "../repo/config.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
+import type { LaneTip } from "../audit/lanes.ts";
 import { join } from "../deps.ts";
-import { hasCode, must, refusal, remedy, usageError } from "../system/errors.ts";
-import { exists, listFolder } from "../system/files.ts";
+import { folderIds, isFolder, readTrees } from "../git/objects.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { folderIds, isFolder, readTrees } from "../git/objects.ts";
 import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { checkoutsOf } from "../preflight.ts";
+import { callersConfig, type Config } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { hasCode, must, refusal, remedy, usageError } from "../system/errors.ts";
+import { exists, listFolder } from "../system/files.ts";
 import { closest, listed } from "../system/text.ts";
 import { committedFolders, type Folder, type Place, withUncommitted } from "./folders.ts";
 import { BRANCH_PREFIX } from "./lanes_file.ts";
@@ -48,14 +49,8 @@ export class MissionIndex {
       if (hasCode(error, "no-target")) return null;
       throw error;
     });
-    const index = new MissionIndex(
-      context,
-      refs,
-      worktrees,
-      target?.config ?? await callersConfig(repo),
-      target?.name ?? null,
-      standIn,
-    );
+    const config = target?.config ?? await callersConfig(repo);
+    const index = new MissionIndex(context, refs, worktrees, config, target?.name ?? null, standIn);
     await index.survey();
     return index;
   }
@@ -86,6 +81,11 @@ export class MissionIndex {
   tipOf(branch: string): string | null {
     return this.refs.branch(branch) ?? this.refs.tips.get(`refs/remotes/${this.config.remote}/${branch}`) ??
       null;
+  }
+
+  /** The lane `name` at `tip`, as a landing or an audit takes it. */
+  laneAt(name: string, tip: string): LaneTip {
+    return { name, tip, hasBranch: this.refs.branch(name) !== undefined };
   }
 
   private async survey(): Promise<void> {
@@ -247,9 +247,9 @@ function noMission(message: string): Error {
   );
 }
 
-export async function chooseMission(
-  options: MissionOptions & CommonOptions,
-): Promise<{ index: MissionIndex; slug: string }> {
+export type ChosenMission = { index: MissionIndex; slug: string };
+
+export async function chooseMission(options: MissionOptions & CommonOptions): Promise<ChosenMission> {
   const index = await MissionIndex.open(await Context.open(options));
   return { index, slug: await index.choose(options.mission) };
 }

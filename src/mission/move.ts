@@ -61,7 +61,7 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
   const chosen = await chooseMission(options);
   const actor = await actorOf(chosen.index.repo, options.actor);
 
-  return await throughGate(chosen.index, chosen.slug, "ledger", async ({ index, mission, commit }) => {
+  return await throughGate(chosen, "ledger", async ({ index, mission, commit }) => {
     const wp = packageNamed(mission, options.package);
     const from = stateOf(mission.log, wp);
     const laneHead = laneTip(index, mission, laneOf(mission, wp));
@@ -111,23 +111,19 @@ function lacking(message: string, flag: string): HoldfastError {
   return refusal("move-incomplete", message, remedy(`Run the same command again with ${flag}.`));
 }
 
+type Move = Pick<MoveOptions, "reason" | "reviewRef"> & { wp: string; from: PackageState; to: PackageState };
+
 async function refuseUnlessAllowed(
   index: MissionIndex,
   mission: Mission,
-  { wp, from, to, reason, reviewRef }: Pick<MoveOptions, "reason" | "reviewRef"> & {
-    wp: string;
-    from: PackageState;
-    to: PackageState;
-  },
+  { wp, from, to, reason, reviewRef }: Move,
 ): Promise<void> {
   const need = from === to ? "review" : MOVES[from][to];
   if (!need) {
-    const ways = Object.keys(MOVES[from]);
+    const ways = listed(Object.keys(MOVES[from]));
     throw refusal(
       "illegal-move",
-      `${wp} is ${from}, and cannot move to ${to}. ${
-        ways.length > 0 ? `It can move to ${listed(ways)}.` : ""
-      }`.trim(),
+      `${wp} is ${from}, and cannot move to ${to}.${ways && ` It can move to ${ways}.`}`,
       remedy("To overrule the state table, run the same command again with --force and --reason."),
     );
   }

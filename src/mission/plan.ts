@@ -1,8 +1,7 @@
 // `mission plan`: validates the packages as the user has written them, and commits them with lanes.json.
 import type { CommonOptions } from "../repo/context.ts";
 import { HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { readCheckout } from "../git/checkout.ts";
-import { storeAsCheckedIn } from "../git/check_in.ts";
+import { readCheckout, storeAsCheckedIn } from "../git/checkout.ts";
 import { branchName, HEADS } from "../git/refs.ts";
 import type { Adopted } from "../publish/sync.ts";
 import { listed } from "../system/text.ts";
@@ -38,7 +37,7 @@ export interface PlanResult {
 /** Validates a mission's packages, gives them lanes, and commits both on the target. */
 export async function planMission(options: MissionOptions & CommonOptions = {}): Promise<PlanResult> {
   const chosen = await chooseMission(options);
-  return await throughGate(chosen.index, chosen.slug, "adopting", async ({ index, mission, commit }) => {
+  return await throughGate(chosen, "adopting", async ({ index, mission, commit }) => {
     const { context } = index;
     await refusePackagesElsewhere(index, mission);
     refuseInvalid(index, mission);
@@ -75,7 +74,7 @@ function refuseInvalid({ context }: MissionIndex, mission: Mission): void {
   const lines = problems.map((problem) => `  ${describeProblem(problem)}`);
   throw new HoldfastError(
     "invalid-plan",
-    [`The packages of ${mission.slug} cannot be planned:`, ...lines].join("\n"),
+    `The packages of ${mission.slug} cannot be planned:\n${lines.join("\n")}`,
     {
       remedies: [remedy("Correct those packages, then run the same command again.")],
       details: { mission: mission.slug, problems },

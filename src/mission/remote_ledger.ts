@@ -1,14 +1,14 @@
 // A review that was pushed from another clone counts, though nobody here has pulled it.
-import { refusal, remedy } from "../system/errors.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { fetchTip } from "../git/remote_tip.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { lastEvent, parseLog, stateOf } from "./events.ts";
 import { committedFolders } from "./folders.ts";
 import { ledgerBranch, type Mission } from "./mission.ts";
 import type { MissionIndex } from "./mission_index.ts";
-import { brokenMission, LOG, type MissionProblem } from "./source_file.ts";
+import { LOG, parsedOrRefused } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
 /** Refuses if the remote's ledger has a last word against a package that is approved here. */
@@ -26,9 +26,7 @@ export async function refuseRemoteRejections(index: MissionIndex, mission: Missi
 
   const place = { branch: `${remote}/${branch}`, tip: theirs };
   const [folder] = await committedFolders(repo, [{ place, path: mission.folder }]);
-  const problems: MissionProblem[] = [];
-  const log = parseLog(folder?.files.get(LOG), problems);
-  if (problems.length > 0) throw brokenMission(mission.slug, problems);
+  const log = parsedOrRefused(mission.slug, (problems) => parseLog(folder?.files.get(LOG), problems));
   const known = new Set(mission.log.rows.map(({ key }) => key));
   const rejected = [...log.histories.keys()].filter((wp) =>
     stateOf(mission.log, wp) === "approved" && !hasPassed(stateOf(log, wp)) &&

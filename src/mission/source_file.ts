@@ -67,6 +67,14 @@ export function noting<T>(problems: MissionProblem[], parse: () => T): T | undef
   }
 }
 
+/** Runs a parser, and refuses the mission if it finds any fault. */
+export function parsedOrRefused<T>(slug: string, parse: (problems: MissionProblem[]) => T): T {
+  const problems: MissionProblem[] = [];
+  const result = noting(problems, () => parse(problems));
+  if (result === undefined || problems.length > 0) throw brokenMission(slug, problems);
+  return result;
+}
+
 /** Without a BOM, and with plain newlines. */
 export function textOf(file: SourceFile): string {
   const limit = sizeLimit(file.path);
@@ -129,6 +137,11 @@ export function faultAt(file: SourceFile, word: string, message: string): Fault 
   return new Fault(file, lineAt(text, text.indexOf(word)), message);
 }
 
+export function refuseNewerVersion(file: SourceFile, key: string, version: unknown, newest: number): void {
+  if (typeof version !== "number" || version <= newest) return;
+  throw faultAt(file, `"${key}"`, `it has version ${version}, and this holdfast reads up to ${newest}`);
+}
+
 export function textOrNull(value: unknown): string | null {
   return typeof value === "string" && value.trim() !== "" ? value : null;
 }
@@ -151,14 +164,11 @@ export function describeProblem({ file, line, message, where }: MissionProblem):
 export function brokenMission(slug: string, problems: MissionProblem[]): HoldfastError {
   const shown = problems.slice(0, 10).map((problem) => `  ${describeProblem(problem)}`);
   const more = problems.length > shown.length ? [`  and ${problems.length - shown.length} more`] : [];
-  return new HoldfastError(
-    "broken-mission",
-    [`The mission ${slug} cannot be read:`, ...shown, ...more].join("\n"),
-    {
-      remedies: [remedy("Mend those lines, keeping every whole row, and commit the files on that branch.")],
-      details: { mission: slug, problems },
-    },
-  );
+  const message = [`The mission ${slug} cannot be read:`, ...shown, ...more].join("\n");
+  const remedies = [
+    remedy("Mend those lines, keeping every whole row, and commit the files on that branch."),
+  ];
+  return new HoldfastError("broken-mission", message, { remedies, details: { mission: slug, problems } });
 }
 
 /** New content for files of a mission's folder, by their name in it. */

@@ -1,15 +1,15 @@
 // `mission start`: a package's lane, made or reused, with what it builds on merged in.
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
+import { laneRecords } from "../audit/lane_record.ts";
 import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRef } from "../git/refs.ts";
-import { laneRecords } from "../audit/lane_record.ts";
-import { checkoutsOf } from "../preflight.ts";
-import { resolveTarget } from "../repo/target.ts";
-import { short } from "../system/text.ts";
 import { mergeIntoLane } from "../jobs/update.ts";
-import { type NewEvent, withEvents } from "./append.ts";
+import { checkoutsOf } from "../preflight.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { resolveTarget } from "../repo/target.ts";
+import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { short } from "../system/text.ts";
+import { withEvents } from "./append.ts";
 import { stateOf } from "./events.ts";
 import { actorOf, refuseUncommitted, throughGate } from "./gate.ts";
 import { laneTip, reviewedCommit, upstreamPackages } from "./lane_commits.ts";
@@ -24,8 +24,8 @@ import {
   unmetDependencies,
   worksOnTarget,
 } from "./mission.ts";
-import { eventIn, refuseUnmetDependencies } from "./move.ts";
 import { MissionIndex, type MissionOptions } from "./mission_index.ts";
+import { eventIn, refuseUnmetDependencies } from "./move.ts";
 import { LOG, SNAPSHOT } from "./source_file.ts";
 import { hasPassed, type PackageState } from "./states.ts";
 import { clearHalfMadeLanes, contextPath, openWorktree, writeContext } from "./workspace.ts";
@@ -69,39 +69,31 @@ const WAY_IN: Partial<Record<PackageState, PackageState[]>> = {
 
 /** Checks a package's dependencies, readies its lane's worktree, and moves it to in_progress. */
 export async function startPackage(options: StartPackageOptions & CommonOptions): Promise<StartedPackage> {
-  const context = await Context.open(options);
-  const { repo } = context;
   const { recover = false } = options;
+  const context = await Context.open(options);
   if (recover) await clearHalfMadeLanes(context);
   const first = await MissionIndex.open(context);
-  const [slug, actor] = await Promise.all([first.choose(options.mission), actorOf(repo, options.actor)]);
+  const [slug, actor] = await Promise.all([
+    first.choose(options.mission),
+    actorOf(context.repo, options.actor),
+  ]);
 
-  // Two turns at the gate, as a lane's setup may take minutes and must not hold up other writers.
-  const { index, mission, wp, lane } = await throughGate(
-    first,
-    slug,
-    "ledger",
-    ({ index, mission, working }) => {
-      const wp = packageNamed(mission, options.package);
-      if (stepsToStart(mission, wp, recover).length > 0) {
-        refuseUncommitted(working, ledgerBranch(mission).branch, [LOG, SNAPSHOT]);
-      }
-      return Promise.resolve({ index, mission, wp, lane: plannedLane(mission, wp) });
-    },
-  );
+  // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.
+  const { index, mission, working } = await throughGate({ index: first, slug }, "ledger", (read) => read);
+  const wp = packageNamed(mission, options.package);
+  if (stepsToStart(mission, wp, recover).length > 0) {
+    refuseUncommitted(working, ledgerBranch(mission).branch, [LOG, SNAPSHOT]);
+  }
+  const lane = plannedLane(mission, wp);
   const home = homeBranch(mission);
   const isOnTarget = worksOnTarget(mission, wp);
   const place = isOnTarget
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
     : await readyLane(index, mission, wp, lane, recover);
 
-  return await throughGate(index, slug, "ledger", async ({ index, mission, commit }) => {
+  return await throughGate({ index, slug }, "ledger", async ({ index, mission, commit }) => {
     const steps = stepsToStart(mission, wp, recover);
-    const events = steps.map((to): NewEvent => ({
-      ...eventIn(mission, wp, laneTip(index, mission, lane)),
-      to,
-      actor,
-    }));
+    const events = steps.map((to) => ({ ...eventIn(mission, wp, laneTip(index, mission, lane)), to, actor }));
     const message = `Start ${wp} of ${slug}`;
     return {
       mission: slug,

@@ -69,3 +69,9 @@ export function countStates(states: readonly PackageState[]): Record<PackageStat
   const counts = STATES.map((state) => [state, states.filter((other) => other === state).length]);
   return Object.fromEntries(counts);
 }
+
+/** The counts as text: "2 planned, 1 done". */
+export function tally(counts: Record<PackageState, number>): string {
+  const present = STATES.filter((state) => counts[state] > 0);
+  return present.map((state) => `${counts[state]} ${state}`).join(", ") || "no packages";
+}

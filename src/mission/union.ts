@@ -6,14 +6,13 @@ import type { Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix, withVerdict } from "./matrix.ts";
 import type { Mission } from "./mission.ts";
 import {
-  brokenMission,
   composed,
   type FileTexts,
   LOG,
   MATRIX,
-  type MissionProblem,
   noting,
   OLD_MATRIX,
+  parsedOrRefused,
   type SourceFile,
 } from "./source_file.ts";
 
@@ -35,13 +34,11 @@ function textIn({ files }: Folder, name: string): string | undefined {
  */
 export function unionOf(mission: Mission, copies: Copies, more: (united: Mission) => NewEvent[]): FileTexts {
   const { base, target, ledger } = copies;
-  const problems: MissionProblem[] = [];
-  const [ours, theirs] = [
-    parseLog(target.files.get(LOG), problems),
-    parseLog(ledger.files.get(LOG), problems),
-  ];
-  const matrix = noting(problems, () => unitedMatrix(copies));
-  if (!matrix || problems.length > 0) throw brokenMission(mission.slug, problems);
+  const { ours, theirs, matrix } = parsedOrRefused(mission.slug, (problems) => ({
+    ours: parseLog(target.files.get(LOG), problems),
+    theirs: parseLog(ledger.files.get(LOG), problems),
+    matrix: unitedMatrix(copies),
+  }));
 
   const isUntouched = textIn(base, LOG) === textIn(target, LOG);
   const [first, rows, others] = isUntouched

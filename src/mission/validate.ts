@@ -53,12 +53,8 @@ export function validatePackages(mission: Mission): { problems: MissionProblem[]
       }
       const shared = sharedOwnership(other, current);
       if (!shared) continue;
-      fault(
-        "owned_files:",
-        `the owned_files of ${other.id} (${shared[0]}) and ${id} (${
-          shared[1]
-        }) overlap, and neither depends on the other`,
-      );
+      const both = `${other.id} (${shared[0]}) and ${id} (${shared[1]})`;
+      fault("owned_files:", `the owned_files of ${both} overlap, and neither depends on the other`);
     }
   }
   return { problems, warnings };

@@ -5,7 +5,7 @@ import { refuseUncommitted, throughGate } from "./gate.ts";
 import { issueKey, withVerdict } from "./matrix.ts";
 import { ledgerBranch } from "./mission.ts";
 import { chooseMission, type MissionOptions } from "./mission_index.ts";
-import { brokenMission, MATRIX, type MissionProblem, noting, OLD_MATRIX } from "./source_file.ts";
+import { MATRIX, OLD_MATRIX, parsedOrRefused } from "./source_file.ts";
 import { VERDICTS } from "./states.ts";
 
 /** What {@linkcode recordVerdict} takes. */
@@ -44,7 +44,7 @@ export async function recordVerdict(options: VerdictOptions & CommonOptions): Pr
   }
   const chosen = await chooseMission(options);
 
-  return await throughGate(chosen.index, chosen.slug, "ledger", async ({ mission, working, commit }) => {
+  return await throughGate(chosen, "ledger", async ({ mission, working, commit }) => {
     const ledger = ledgerBranch(mission).branch;
     const result = { mission: mission.slug, issue, verdict, ledger };
     // A new JSON matrix would hide a table that is not committed yet.
@@ -54,16 +54,11 @@ export async function recordVerdict(options: VerdictOptions & CommonOptions): Pr
     if (rows.length > 0 && rows.every((row) => row.verdict === verdict && row.evidence === evidence)) {
       return { ...result, commit: null };
     }
-    const problems: MissionProblem[] = [];
-    const files = noting(problems, () => withVerdict(mission.files, { issue, verdict, evidence }));
-    if (!files) throw brokenMission(mission.slug, problems);
-    return {
-      ...result,
-      commit: await commit({
-        message: `Record ${issue} of ${mission.slug} as ${verdict}`,
-        files,
-        issues: [issue],
-      }),
-    };
+    const files = parsedOrRefused(
+      mission.slug,
+      () => withVerdict(mission.files, { issue, verdict, evidence }),
+    );
+    const message = `Record ${issue} of ${mission.slug} as ${verdict}`;
+    return { ...result, commit: await commit({ message, files, issues: [issue] }) };
   });
 }

@@ -8,7 +8,7 @@ import { defaultLanePath } from "../lane/lane_worktree.ts";
 import { startLane } from "../jobs/start.ts";
 import { isRecord, writeAtomically } from "../system/state_file.ts";
 import type { Target } from "../repo/target.ts";
-import { randomId } from "../system/text.ts";
+import { parseJson, randomId } from "../system/text.ts";
 import { stampOf } from "./append.ts";
 import { BRANCH_PREFIX, type Lane, laneBranch } from "./lanes_file.ts";
 import { dependenciesOf, type Mission } from "./mission.ts";
@@ -47,13 +47,9 @@ export function contextPath(index: MissionIndex, { slug }: Mission, { id }: Lane
 }
 
 function readContext(path: string): Record<string, unknown> {
-  try {
-    const value: unknown = JSON.parse(readText(path) ?? "{}");
-    return isRecord(value) ? value : {};
-  } catch {
-    // It is derived from the mission, so a torn one is simply written anew.
-    return {};
-  }
+  // The file only repeats the mission, so a broken one is written anew.
+  const value = parseJson(readText(path) ?? "");
+  return isRecord(value) ? value : {};
 }
 
 export function writeContext(

@@ -1,4 +1,5 @@
 // YAML. The parser is loaded on first use, as most commands read none.
+import { messageOf } from "../system/errors.ts";
 import { isRecord } from "../system/state_file.ts";
 import { Fault, lineAt, refuseConflictMarkers, type SourceFile } from "./source_file.ts";
 
@@ -18,7 +19,7 @@ export async function loadYaml(): Promise<YamlReader> {
     try {
       value = document.toJS() || {};
     } catch (thrown) {
-      throw bad(text.indexOf("*"), thrown instanceof Error ? thrown.message : "a bad alias");
+      throw bad(text.indexOf("*"), messageOf(thrown));
     }
     if (!isRecord(value)) throw new Fault(file, 1, "its YAML must be a mapping of keys to values");
     return value;

@@ -1,7 +1,7 @@
 // current.json: which change is active, at what stage, and where its artifacts are.
 import { join } from "../deps.ts";
 import { isRecord } from "../system/state_file.ts";
-import { printable } from "../system/text.ts";
+import { parseJson, printable } from "../system/text.ts";
 import type { Warn } from "./parts.ts";
 import { CURRENT_FILE, readInProject } from "./project.ts";
 
@@ -23,7 +23,7 @@ export function readChangeState(root: string, warn: Warn): ChangeState | "uninst
   const reading = readInProject(root, CURRENT_FILE);
   if (reading.kind === "absent") return "uninstalled";
   if (reading.kind !== "read") return broken(reading.problem);
-  const state = parsed(reading.text);
+  const state = parseJson(reading.text);
   if (!isRecord(state)) return broken("is unreadable (it is not a JSON object)");
 
   const wrong: string[] = [];
@@ -43,12 +43,4 @@ export function readChangeState(root: string, warn: Warn): ChangeState | "uninst
   if (name === "none") return "idle";
   if (name === null || stage === null) return broken(`has no ${name === null ? "active_change" : "stage"}`);
   return { name, stage: stage.toLowerCase(), pointers, verdict: verdict?.toLowerCase() ?? null };
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

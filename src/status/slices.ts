@@ -1,6 +1,5 @@
 // The execution ledger of a staged change: its slice commits, held against its plan.
-import { type Commit, readCommits, subjectOf } from "../git/commits.ts";
-import { commitThatAdded } from "../git/path_history.ts";
+import { type Commit, commitThatAdded, readCommits, subjectOf } from "../git/commits.ts";
 import { resolveCommit } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { PlanSlice } from "./documents.ts";

@@ -1,6 +1,6 @@
 // `status`: where things stand, rebuilt from what is on disk. It writes nothing, and takes no lock.
 import { join, relative } from "../deps.ts";
-import { listUntrackedFiles } from "../git/path_history.ts";
+import { listUntrackedFiles } from "../git/checkout.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
 import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
 import { ahead } from "../system/async.ts";

@@ -47,6 +47,15 @@ export function encode(text: string): Buffer {
   );
 }
 
+/** The value of a JSON text, or undefined if it is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** `text` on one line, with whatever could steer a terminal spelled out. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
@@ -86,6 +95,17 @@ export function table(rows: string[][], indent = ""): string[] {
     const padded = row.map(({ text, width }, at) => text + " ".repeat((widths[at] ?? 0) - width));
     return (indent + padded.join("  ")).trimEnd();
   });
+}
+
+/** Joins words with spaces into lines of at most `width` columns. Lines after the first start with `indent`. */
+export function wrapped(words: readonly string[], width: number, indent = ""): string[] {
+  const lines = words.slice(0, 1);
+  for (const word of words.slice(1)) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (unicodeWidth(longer) <= width) lines[lines.length - 1] = longer;
+    else lines.push(indent + word);
+  }
+  return lines;
 }
 
 /** The longest start of `text` that fits in `columns` of a terminal. */

@@ -2,8 +2,7 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { parseCommandLine } from "../../src/commands/arguments.ts";
 import { COMMANDS } from "../../src/commands/catalog.ts";
-import { wrapped } from "../../src/commands/help.ts";
-import { truncated } from "../../src/system/text.ts";
+import { truncated, wrapped } from "../../src/system/text.ts";
 import { exits, test } from "../support/sandbox.ts";
 
 const parse = (...words) => parseCommandLine(words, COMMANDS);
@@ -49,6 +48,6 @@ test("columns line up after a name in wide characters", (sandbox) => {
 });
 
 Deno.test("text is wrapped and cut by terminal columns", () => {
-  assertEquals(wrapped("検索 画面 ab c", 7), ["検索", "画面 ab", "c"]);
+  assertEquals(wrapped(["検索", "画面", "ab", "c"], 7), ["検索", "画面 ab", "c"]);
   assertEquals(truncated("e\u0301検索画面a", 6), "e\u0301検索");
 });
