@@ -35,6 +35,11 @@ export interface Kind {
   caches?: string[];
 }
 
+/** For an install that can leave a package that is no longer listed, where the tests would still find it. */
+function afresh(install: string): string {
+  return `rm -rf node_modules && ${install}`;
+}
+
 const NODE = { language: "JavaScript", manifests: ["package.json"], installs: ["node_modules/"] };
 
 /** Within a language, `packageManager` decides, then a committed lockfile, then the order here. */
@@ -66,8 +71,8 @@ export const KINDS: Kind[] = [{
   signs: ["yarn.lock", ".yarnrc"],
   packageManager: /^yarn@1\./,
   lockfiles: ["yarn.lock"],
-  locked: { setup: "yarn install --frozen-lockfile", check: packageScript("yarn") },
-  unlocked: { setup: "yarn install --no-lockfile", check: packageScript("yarn") },
+  locked: { setup: afresh("yarn install --frozen-lockfile"), check: packageScript("yarn") },
+  unlocked: { setup: afresh("yarn install --no-lockfile"), check: packageScript("yarn") },
   settings: [".yarnrc", ".npmrc"],
 }, {
   ...NODE,
@@ -75,9 +80,8 @@ export const KINDS: Kind[] = [{
   signs: ["bun.lock", "bun.lockb", "bunfig.toml"],
   packageManager: /^bun@/,
   lockfiles: ["bun.lock", "bun.lockb"],
-  // bun leaves a package that is no longer listed in node_modules, where the tests would still find it.
-  locked: { setup: "rm -rf node_modules && bun install --frozen-lockfile", check: packageScript("bun") },
-  unlocked: { setup: "rm -rf node_modules && bun install --no-save", check: packageScript("bun") },
+  locked: { setup: afresh("bun install --frozen-lockfile"), check: packageScript("bun") },
+  unlocked: { setup: afresh("bun install --no-save"), check: packageScript("bun") },
   settings: ["bunfig.toml", ".npmrc", "*.patch"],
 }, {
   name: "deno",
@@ -94,8 +98,7 @@ export const KINDS: Kind[] = [{
   packageManager: /^npm@/,
   lockfiles: ["package-lock.json", "npm-shrinkwrap.json"],
   locked: { setup: "npm ci", check: packageScript("npm") },
-  // Without a lockfile, npm too leaves a package that is no longer listed.
-  unlocked: { setup: "rm -rf node_modules && npm install --no-package-lock", check: packageScript("npm") },
+  unlocked: { setup: afresh("npm install --no-package-lock"), check: packageScript("npm") },
   settings: [".npmrc"],
 }, {
   name: "uv",

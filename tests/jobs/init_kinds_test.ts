@@ -9,7 +9,8 @@ const manifest = (fields) => ({ "package.json": JSON.stringify({ scripts: { test
 const scripts = (table) => manifest({ scripts: table });
 const NODE = manifest();
 const UV = { "pyproject.toml": '[dependency-groups]\ndev = ["pytest>=8"]\n\n[tool.uv]\n' };
-const NPM_INSTALL = "rm -rf node_modules && npm install --no-package-lock";
+const AFRESH = "rm -rf node_modules &&";
+const NPM_INSTALL = `${AFRESH} npm install --no-package-lock`;
 
 let made = 0;
 
@@ -30,15 +31,25 @@ const ROWS = [
   ["pnpm", manifest({ packageManager: "pnpm@9.1.0" }), "pnpm install --no-lockfile", "pnpm test"],
   ["yarn", { ...NODE, "yarn.lock": "__metadata:\r\n" }, "yarn install --immutable", "yarn test"],
   ["yarn", manifest({ packageManager: "yarn@4.1.0" }), "yarn install --no-immutable", "yarn test"],
-  ["yarn classic", { ...NODE, "yarn.lock": "# v1\n" }, "yarn install --frozen-lockfile", "yarn test"],
-  ["yarn classic", manifest({ packageManager: "yarn@1.22.22" }), "yarn install --no-lockfile", "yarn test"],
+  [
+    "yarn classic",
+    { ...NODE, "yarn.lock": "# v1\n" },
+    `${AFRESH} yarn install --frozen-lockfile`,
+    "yarn test",
+  ],
+  [
+    "yarn classic",
+    manifest({ packageManager: "yarn@1.22.22" }),
+    `${AFRESH} yarn install --no-lockfile`,
+    "yarn test",
+  ],
   [
     "bun",
     { ...NODE, "bun.lock": "" },
-    "rm -rf node_modules && bun install --frozen-lockfile",
+    `${AFRESH} bun install --frozen-lockfile`,
     "bun run test",
   ],
-  ["bun", { ...scripts({}), "bunfig.toml": "" }, "rm -rf node_modules && bun install --no-save", "bun test"],
+  ["bun", { ...scripts({}), "bunfig.toml": "" }, `${AFRESH} bun install --no-save`, "bun test"],
   ["deno", { "deno.json": "{}", "deno.lock": "{}" }, "deno install --frozen", "deno test -A --frozen"],
   ["deno", { "deno.json": "{}" }, "deno install --no-lock", "deno test -A --no-lock"],
   ["deno", { "deno.jsonc": '// x\n{"tasks": {"test": "x"},}' }, "deno install --no-lock", "deno task test"],
