@@ -1,0 +1,56 @@
+// The commands that `init` proposes, under the real package managers, with a lockfile and without.
+import { assertEquals } from "@std/assert";
+import { exits } from "../support/sandbox.ts";
+import { testWith } from "../support/tools.ts";
+import {
+  assertDroppedDependencyFails,
+  DEPENDENCY,
+  initialise,
+  packageJson,
+  startLane,
+  useToolchains,
+} from "./support.ts";
+
+/** `from` is the tool's own npm package, `files` tell `init` of it, and `lock` writes its lockfile. */
+const MANAGERS = {
+  pnpm: { from: "pnpm@9.15.9", packageManager: "pnpm@9.15.9", lock: "pnpm install --lockfile-only" },
+  "yarn classic": { from: "yarn@1.22.22", packageManager: "yarn@1.22.22", lock: "yarn install" },
+  yarn: {
+    from: "@yarnpkg/cli-dist@4.9.2",
+    packageManager: "yarn@4.9.2",
+    lock: "yarn install",
+    // It always writes a lockfile, so a project that commits none has to ignore it.
+    unlocked: { ".gitignore": ".pnp.*\n.yarn/\nyarn.lock\n" },
+  },
+  bun: { from: "bun@1.5.0", files: { "bunfig.toml": "" }, lock: "bun install --lockfile-only" },
+  deno: { files: { "deno.json": "{}\n" }, test: "deno run --no-lock -A check.cjs", lock: "deno install" },
+};
+
+for (const [name, manager] of Object.entries(MANAGERS)) {
+  testWith(["npm"], `${name} leaves a new lane clean, and stops one that drops a dependency`, (sandbox) => {
+    useToolchains(sandbox);
+    // yarn has a registry setting of its own.
+    const registry = sandbox.sh("npm config get registry").replace(/\/$/, "");
+    sandbox.write({
+      "home/.yarnrc": `registry "${registry}"\n`,
+      "home/.yarnrc.yml": `npmRegistryServer: "${registry}"\nenableTelemetry: false\n`,
+    });
+    if (manager.from) sandbox.sh(`npm install --prefix tools ${manager.from}`);
+    sandbox.env.PATH = `${sandbox.file("tools/node_modules/.bin")}:${sandbox.env.PATH}`;
+
+    for (const lock of [manager.lock, undefined]) {
+      const { packageManager, test = "node check.cjs" } = manager;
+      const repo = sandbox.repo(lock ? "locked" : "unlocked", {
+        ".gitignore": "node_modules/\n.pnp.*\n.yarn/\n",
+        "package.json": packageJson({ packageManager, scripts: { test }, dependencies: DEPENDENCY }),
+        "check.cjs": 'require("left-pad");\n',
+        ...manager.files,
+        ...!lock && manager.unlocked,
+      });
+      if (lock) repo.sh(`${lock}; git add --all; git commit --quiet --message lock`);
+      assertEquals(exits(0, repo.json("init", "--dry-run")).json.kinds, [name]);
+      initialise(repo);
+      assertDroppedDependencyFails(repo, startLane(repo, "drop"), lock);
+    }
+  });
+}
