@@ -15,12 +15,13 @@ export async function run(call: Call): Promise<Outcome> {
   const json = { ...result, next: next.map(({ action }) => action) };
   if (dryRun) return { json, lines: [text.trimEnd()], summary: ["Nothing was written."] };
   if (trial?.log) return { json, error: failedTrial(result, trial.outcome, trial.log) };
+  const took = trial && trial.seconds >= 1 ? `, in ${trial.seconds} s` : "";
   return {
     json,
     summary: [
-      `${written ? "Wrote" : "Kept"} ${path}. ` +
-      (trial ? `Its check passes on ${target}, in ${trial.seconds} s.` : "It has no check to try."),
-      `It counts once it is committed on ${target}:`,
+      `${written ? "Wrote" : "Kept"} ${path}.`,
+      trial ? `Its check passes on ${target}${took}.` : "It has no check to try.",
+      `The file counts once it is committed on ${target}:`,
       "",
       ...next.map(({ action }) => `  ${action}`),
     ],
@@ -33,7 +34,8 @@ function failedTrial({ target, path, written }: InitResult, outcome: string, log
     "check-failed",
     `${written ? "Wrote" : "Kept"} ${path}, but on ${target} its check ${outcome}. ` +
       `With this config, nothing would land.\n${tail && `${tail}\n`}The whole log is ${log}`,
-    remedy(`Correct that file, or mend the tests on ${target}. Then try it again:`),
-    remedy("holdfast init", "keeps the file, and runs its check"),
+    remedy(
+      `Correct that file, or mend the tests on ${target}. Then run holdfast init again: it keeps the file.`,
+    ),
   );
 }

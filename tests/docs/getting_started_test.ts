@@ -11,9 +11,12 @@ function checked(line) {
   return `${line}\n[ $? = ${code} ] || { cat <<'END'\nThis did not exit ${code}: ${line}\nEND\nexit 1; }`;
 }
 
-/** Commits and landings have other ids in each run. */
+/** Commits and landings have other ids in each run, and a slow check has its time given. */
 const masked = (text) =>
-  text.replace(/\b[0-9a-f]{7}\b/g, "OID").replace(/(?<=undo |Undid landing )\w{8}\b/g, "ID");
+  text.replace(/\b[0-9a-f]{7}\b/g, "OID").replace(/, in [\d.]+ s\b/g, "").replace(
+    /(?<=undo |Undid landing )\w{8}\b/g,
+    "ID",
+  );
 
 test("the commands of the getting-started page exit and print as it says", (sandbox) => {
   install(sandbox);
