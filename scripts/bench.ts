@@ -3,24 +3,27 @@ import { cpus, loadavg, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { benchDerive } from "./bench_derive.ts";
-import { type Bench, LANDING_ROWS, type Row, SHAPES } from "./bench_landing.ts";
+import { LANDING_ROWS } from "./bench_landing.ts";
 import { benchMissions } from "./bench_missions.ts";
-import { BenchRepo } from "./bench_repos.ts";
+import { RELEASE_ROWS } from "./bench_release.ts";
+import { type Bench, BenchRepo, type Row, SHAPES } from "./bench_repos.ts";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
 import { benchStatus } from "./bench_status.ts";
+import { hasLastRelease, NO_HISTORY } from "./last_release.ts";
 
 const ROWS: Record<string, Row> = {
   ...LANDING_ROWS,
-  derive: { title: "a step that does nearly nothing", run: ({ binary }) => benchDerive(binary) },
-  missions: { title: "the board of 400 missions", run: ({ binary }) => benchMissions(binary) },
-  status: { title: "many lanes at a glance", run: ({ binary }) => benchStatus(binary) },
+  derive: { title: "a step that does nearly nothing", run: benchDerive },
+  missions: { title: "the board of 400 missions", run: benchMissions },
+  status: { title: "many lanes at a glance", run: benchStatus },
 };
 
-const USAGE = `Usage: deno task bench [ROW...] [--runs N] [--no-slow-peers] [--keep DIR]
+const USAGE = `Usage: deno task bench [ROW...] [--runs N] [--against-release] [--no-slow-peers] [--keep DIR]
 
 ${Object.entries(ROWS).map(([name, { title }]) => `  ${name.padEnd(18)}${title}`).join("\n")}
 
   --runs N          Take the median of N runs. Default: 5.
+  --against-release Compare with the last release instead. Its rows: ${Object.keys(RELEASE_ROWS).join(", ")}.
   --no-slow-peers   Leave out the git merge loop and the octopus merge.
   --keep DIR        Build the repositories in the new folder DIR, and leave them there.
 
@@ -55,11 +58,14 @@ const { values, positionals } = readArguments(USAGE, () =>
     allowPositionals: true,
     options: {
       runs: { type: "string", default: "5" },
+      "against-release": { type: "boolean" },
       "no-slow-peers": { type: "boolean" },
       keep: { type: "string" },
     },
   }));
-const unknown = positionals.find((name) => !Object.hasOwn(ROWS, name));
+const rows = values["against-release"] ? RELEASE_ROWS : ROWS;
+const unknown = positionals.find((name) => !Object.hasOwn(rows, name));
+if (values["against-release"] && !hasLastRelease()) wrongUsage(NO_HISTORY, USAGE);
 if (unknown) wrongUsage(`There is no row "${unknown}".`, USAGE);
 if (!/^[1-9]\d*$/.test(values.runs)) wrongUsage("--runs takes a number above 0.", USAGE);
 
@@ -84,15 +90,15 @@ const bench: Bench = {
 
 try {
   printSetting(bench);
-  for (const [name, { title, run }] of Object.entries(ROWS)) {
+  for (const [name, { title, run }] of Object.entries(rows)) {
     if (positionals.length > 0 && !positionals.includes(name)) continue;
     console.log(`\n${name}: ${title}`);
-    await run(bench);
+    run(bench);
   }
 } finally {
   if (!values.keep) Deno.removeSync(folder, { recursive: true });
 }
 for (const repo of values.keep ? repos.values() : []) {
   repo.reset();
-  console.log(`Kept ${repo.path}. In it: . ../env.sh seals the shell, sh ../reset.sh puts it back.`);
+  console.log(`Kept ${repo.path}. In it: . ../env.sh sets its environment, sh ../reset.sh resets it.`);
 }

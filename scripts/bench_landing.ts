@@ -1,40 +1,21 @@
 // The benchmark's rows for `land`, `verify` and start-up.
 import { type Contender, peakMegabytes, printGoal, race, ratio } from "./bench_race.ts";
-import type { BenchRepo, Shape } from "./bench_repos.ts";
+import type { Bench, BenchRepo, Row } from "./bench_repos.ts";
 
-const USUAL: Shape = { lanes: 50, folders: 200, layout: "own", older: 0, newer: 0, hasWorktrees: false };
+const LIST_LANES = 'git branch --list "lane-*"';
 
-export const SHAPES = {
-  usual: USUAL,
-  scattered: { ...USUAL, layout: "scattered" },
-  shared: { ...USUAL, layout: "shared" },
-  worktrees: { ...USUAL, lanes: 20, folders: 50, hasWorktrees: true },
-  hundred: { ...USUAL, lanes: 100 },
-  thousand: { ...USUAL, lanes: 1000 },
-  moved: { ...USUAL, newer: 500 },
-  long: { ...USUAL, older: 99_499, newer: 500 },
-  tiny: { ...USUAL, lanes: 1, folders: 3 },
-} satisfies Record<string, Shape>;
-
-export interface Bench {
-  binary: string;
-  runs: number;
-  hasJj: boolean;
-  /** Whether the loop and the octopus run. */
-  withSlowPeers: boolean;
-  repo(shape: keyof typeof SHAPES): BenchRepo;
-}
-
-export interface Row {
-  title: string;
-  run(bench: Bench): void | Promise<void>;
-}
-
-const NO_LANES_LEFT = 'test -z "$(git branch --list "lane-*")"';
-const NO_WORKTREES_LEFT = 'test -z "$(ls ../lanes)"';
-
-function land({ binary }: Bench, repo: BenchRepo, name = "holdfast land", ...flags: string[]): Contender {
-  return { name, repo, command: [binary, "land", "lane-*", "--yes", ...flags], confirm: NO_LANES_LEFT };
+export function landContender(
+  { binary }: Bench,
+  repo: BenchRepo,
+  name = "holdfast land",
+  ...flags: string[]
+): Contender {
+  return {
+    name,
+    repo,
+    command: [binary, "land", "lane-*", "--yes", ...flags],
+    check: () => repo.sh(LIST_LANES) === "",
+  };
 }
 
 function loop({ withSlowPeers }: Bench, repo: BenchRepo): Contender | undefined {
@@ -62,6 +43,7 @@ function jj({ hasJj }: Bench, repo: BenchRepo): Contender | undefined {
   };
 }
 
+/** The least that any landing must do: bring the checkout to the finished result. */
 function floor(repo: BenchRepo): Contender {
   const command = ["git", "merge", "--quiet", "--ff-only", "finished"];
   return { name: "the floor: git merge --ff-only", repo, command, prepare: () => repo.importFinished() };
@@ -69,7 +51,7 @@ function floor(repo: BenchRepo): Contender {
 
 /** Returns how many times faster holdfast is than the loop, and than jj. */
 function againstPeers(bench: Bench, repo: BenchRepo): { ofLoop: number; ofJj: number } {
-  const [ours, looped, ofJj] = [land(bench, repo), loop(bench, repo), jj(bench, repo)];
+  const [ours, looped, ofJj] = [landContender(bench, repo), loop(bench, repo), jj(bench, repo)];
   const medians = race(bench.runs, [ours, looped, octopus(bench, repo), ofJj, floor(repo)]);
   return { ofLoop: ratio(medians, looped, ours), ofJj: ratio(medians, ofJj, ours) };
 }
@@ -91,7 +73,7 @@ function shared(bench: Bench): void {
 
 function strategies(bench: Bench): void {
   const [merge, squash, rebase] = ["merge", "squash", "rebase"].map((strategy) =>
-    land(bench, bench.repo("usual"), `holdfast land --strategy ${strategy}`, "--strategy", strategy)
+    landContender(bench, bench.repo("usual"), `holdfast land --strategy ${strategy}`, "--strategy", strategy)
   );
   const medians = race(bench.runs, [merge, squash, rebase]);
   printGoal("squash to merge", ratio(medians, squash, merge), "most", 1.5);
@@ -100,9 +82,9 @@ function strategies(bench: Bench): void {
 
 function verify(bench: Bench): void {
   const repo = bench.repo("usual");
-  const landing = land(bench, repo);
+  const landing = landContender(bench, repo);
   const command = [bench.binary, "verify", ...repo.lanes];
-  const removed: Contender = { name: "holdfast verify, lanes removed", repo, command, follows: true };
+  const removed: Contender = { name: "holdfast verify, lanes removed", repo, command, noReset: true };
   const prepare = () => repo.run([...landing.command, "--keep"]);
   const kept: Contender = { name: "holdfast verify, lanes kept", repo, command, prepare };
   const medians = race(bench.runs, [landing, removed, kept]);
@@ -112,13 +94,13 @@ function verify(bench: Bench): void {
 
 function teardown(bench: Bench): void {
   const repo = bench.repo("worktrees");
-  const ours = { ...land(bench, repo), confirm: `${NO_LANES_LEFT} && ${NO_WORKTREES_LEFT}` };
+  const ours = { ...landContender(bench, repo), check: () => repo.sh(`${LIST_LANES}; ls ../lanes`) === "" };
   const gc: Contender = {
     name: "holdfast gc --all, which empties the trash",
     repo,
     command: [bench.binary, "gc", "--all", "--yes"],
-    follows: true,
-    confirm: 'test -z "$(find .git/holdfast -name file0.txt)"',
+    noReset: true,
+    check: () => repo.sh("find .git/holdfast -name file0.txt") === "",
   };
   const looped = loop(bench, repo);
   const medians = race(bench.runs, [ours, gc, looped, floor(repo)]);
@@ -126,17 +108,17 @@ function teardown(bench: Bench): void {
 }
 
 function scale(bench: Bench): void {
-  const hundred = land(bench, bench.repo("hundred"), "holdfast land, 100 lanes");
-  const thousand = land(bench, bench.repo("thousand"), "holdfast land, 1,000 lanes");
+  const hundred = landContender(bench, bench.repo("hundred"), "holdfast land, 100 lanes");
+  const thousand = landContender(bench, bench.repo("thousand"), "holdfast land, 1,000 lanes");
   const medians = race(bench.runs, [hundred, thousand, floor(thousand.repo)]);
   printGoal("1,000 lanes to 100", ratio(medians, thousand, hundred), "most", 12);
   printGoal("peak memory", peakMegabytes(thousand), "most", 300, " MB");
 }
 
 function history(bench: Bench): void {
-  const short = land(bench, bench.repo("usual"), "holdfast land, 1 commit");
-  const moved = land(bench, bench.repo("moved"), "holdfast land, 501 commits, 500 since the fork");
-  const long = land(bench, bench.repo("long"), "holdfast land, 100,000 commits, 500 since");
+  const short = landContender(bench, bench.repo("usual"), "holdfast land, 1 commit");
+  const moved = landContender(bench, bench.repo("moved"), "holdfast land, 501 commits, 500 since the fork");
+  const long = landContender(bench, bench.repo("long"), "holdfast land, 100,000 commits, 500 since");
   const medians = race(bench.runs, [short, moved, long, floor(long.repo)]);
   printGoal("100,000 commits to 1", ratio(medians, long, short), "most", 1.5);
 }
@@ -148,7 +130,7 @@ function version(bench: Bench): void {
     name: `${name} --version`,
     repo: bench.repo("tiny"),
     command: ["sh", "-ec", script, program],
-    follows: true,
+    noReset: true,
     result: null,
     repeats,
   }));

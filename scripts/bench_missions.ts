@@ -1,17 +1,15 @@
-// Times `mission board --all` on 400 generated missions of seven packages each, all the way through review.
-import fs from "node:fs";
-import { dirname, join } from "node:path";
-import { BINARY, compile } from "./compile.ts";
+// The benchmark of `mission board --all`, on 400 missions of seven approved packages each.
+import { type Contender, printGoal, race } from "./bench_race.ts";
+import type { Bench } from "./bench_repos.ts";
 
 const MISSIONS = 400;
 const PACKAGES = 7;
-const RUNS = 5;
-const WAY = ["genesis", "planned", "claimed", "in_progress", "for_review", "in_review", "approved"];
+const STATES = ["genesis", "planned", "claimed", "in_progress", "for_review", "in_review", "approved"];
 
 function missionFiles(slug: string): Record<string, string> {
   const ids = Array.from({ length: PACKAGES }, (_, at) => `WP0${at + 1}`);
   const events = ids.flatMap((wp) =>
-    WAY.slice(1).map((to, at) => ({ wp_id: wp, from_lane: WAY[at], to_lane: to }))
+    STATES.slice(1).map((to, at) => ({ wp_id: wp, from_lane: STATES[at], to_lane: to }))
   )
     .map((move, at) => ({
       ...move,
@@ -41,58 +39,24 @@ function missionFiles(slug: string): Record<string, string> {
   };
 }
 
-export async function benchMissions(binary: string): Promise<void> {
-  const root = Deno.makeTempDirSync({ prefix: "holdfast-bench-" });
-  const run = async (program: string, ...args: string[]): Promise<string> => {
-    const env = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-    const { success, stdout } = await new Deno.Command(program, { args, cwd: root, env, stderr: "inherit" })
-      .output();
-    if (!success) throw new Error(`${program} ${args.join(" ")} failed.`);
-    return new TextDecoder().decode(stdout);
-  };
-  try {
-    for (let number = 0; number < MISSIONS; number++) {
-      for (const [name, content] of Object.entries(missionFiles(`mission-${number}`))) {
-        const path = join(root, "kitty-specs", `mission-${number}`, name);
-        fs.mkdirSync(dirname(path), { recursive: true });
-        fs.writeFileSync(path, content);
-      }
+/** Commits the missions, and returns the contender that lists them all. */
+export function boardContender(bench: Bench): Contender {
+  const repo = bench.repo("missions");
+  for (let number = 0; number < MISSIONS; number++) {
+    for (const [name, content] of Object.entries(missionFiles(`mission-${number}`))) {
+      repo.write(`repo/kitty-specs/mission-${number}/${name}`, content);
     }
-    await run("git", "init", "--quiet", "--initial-branch=main");
-    await run("git", "add", "--all");
-    await run(
-      "git",
-      "-c",
-      "user.name=Bench",
-      "-c",
-      "user.email=bench@example.com",
-      "-c",
-      "gc.auto=0",
-      "commit",
-      "-qm",
-      "Missions",
-    );
-
-    const seconds: number[] = [];
-    for (let round = 0; round < RUNS; round++) {
-      const start = performance.now();
-      const output = await run(binary, "mission", "board", "--all", "--json");
-      seconds.push((performance.now() - start) / 1000);
-      const boards: { progress: number }[] = Object.values(JSON.parse(output).missions);
-      if (boards.filter(({ progress }) => progress === 80).length !== MISSIONS) {
-        throw new Error("The board is wrong.");
-      }
-    }
-    const median = seconds.sort((a, b) => a - b)[Math.floor(RUNS / 2)]?.toFixed(2);
-    console.log(
-      `mission board --all, ${MISSIONS} missions of ${PACKAGES} packages: ${median} s (median of ${RUNS})`,
-    );
-  } finally {
-    fs.rmSync(root, { recursive: true, force: true });
   }
+  repo.sh("git add --all; git commit --quiet --message Missions");
+  const check = (stdout: string): boolean => {
+    const boards: { progress: number }[] = Object.values(JSON.parse(stdout).missions);
+    return boards.filter(({ progress }) => progress === 80).length === MISSIONS;
+  };
+  const command = [bench.binary, "mission", "board", "--all", "--json"];
+  return { name: "holdfast mission board --all", repo, command, check, noReset: true, result: null };
 }
 
-if (import.meta.main) {
-  await compile();
-  await benchMissions(BINARY);
+export function benchMissions(bench: Bench): void {
+  const board = boardContender(bench);
+  printGoal("the board", (race(bench.runs, [board]).get(board) ?? NaN) / 1000, "most", 2, " s");
 }

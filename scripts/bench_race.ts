@@ -1,18 +1,19 @@
 // Runs contenders in turns, checks what each has reached, and prints their medians against the goals.
 import type { BenchRepo } from "./bench_repos.ts";
 
+/** A command to time. */
 export interface Contender {
   name: string;
   repo: BenchRepo;
   command: string[];
   /** Runs before the clock starts. */
   prepare?(): void;
-  /** It goes on from where the contender before it left the repository. */
-  follows?: boolean;
+  /** Runs in the repository as the contender before it left it. */
+  noReset?: boolean;
   /** The commit that holds its result. Default: main. Null where it lands nothing. */
   result?: (() => string) | null;
-  /** A shell command that must succeed afterwards. */
-  confirm?: string;
+  /** Runs after the clock stops, and says whether the command did its work. */
+  check?(stdout: string): boolean;
   /** How often the command does its work, where once is too quick to time. */
   repeats?: number;
 }
@@ -27,17 +28,17 @@ function median(values: number[]): number {
 }
 
 function timeOnce(
-  { name, repo, command, prepare, follows, result, confirm, repeats = 1 }: Contender,
+  { name, repo, command, prepare, noReset, result, check, repeats = 1 }: Contender,
 ): number {
-  if (!follows) repo.reset();
+  if (!noReset) repo.reset();
   prepare?.();
   const began = performance.now();
-  repo.run(command);
+  const { stdout } = repo.run(command);
   const elapsed = performance.now() - began;
-  if (confirm) repo.sh(confirm);
+  if (check && !check(stdout)) throw new Error(`${name} did not do its work:\n${stdout}`);
   if (result === null) return elapsed / repeats;
   const tree = repo.sh(`git rev-parse ${result?.() ?? "main"}^{tree}`);
-  // An index of its own, so that the files are read whatever the contender has recorded of them.
+  // Reads the files through a separate index, because the contender's own index could hide a wrong file.
   const files = repo.sh(
     `export GIT_INDEX_FILE="$PWD/../check.index"; cp -p ../pristine.git/index ../check.index
     git add --update; git write-tree`,
@@ -49,13 +50,13 @@ function timeOnce(
   return elapsed;
 }
 
-export function printLine(label: string, figure: string): void {
+function printLine(label: string, figure: string): void {
   console.log(`  ${label.padEnd(50)}${figure}`);
 }
 
-/** Each contender's time is also shown as a multiple of the first one's. */
-export function race(runs: number, entrants: (Contender | undefined)[]): Medians {
-  const contenders = entrants.filter((contender) => contender !== undefined);
+/** Times the contenders in turns, `runs` times each. Prints each median, also as a multiple of the first. */
+export function race(runs: number, candidates: (Contender | undefined)[]): Medians {
+  const contenders = candidates.filter((contender) => contender !== undefined);
   const rounds = Array.from({ length: runs }, () => contenders.map(timeOnce));
   const medians: Medians = new Map();
   for (const [at, contender] of contenders.entries()) {
@@ -70,7 +71,7 @@ export function race(runs: number, entrants: (Contender | undefined)[]): Medians
   return medians;
 }
 
-/** `value` is NaN where something that it needs was left out. */
+/** Prints whether `value` meets a goal. It is NaN where a contender that it needs was left out. */
 export function printGoal(
   what: string,
   value: number,

@@ -1,5 +1,5 @@
 // The benchmark's repositories. Each comes with a script that puts it back as it was built.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 const FILES_A_FOLDER = 100;
 const LINES_A_FILE = 40;
@@ -23,6 +23,43 @@ export interface Shape {
   hasWorktrees: boolean;
 }
 
+const USUAL: Shape = { lanes: 50, folders: 200, layout: "own", older: 0, newer: 0, hasWorktrees: false };
+const TINY: Shape = { ...USUAL, lanes: 1, folders: 3 };
+
+export const SHAPES = {
+  usual: USUAL,
+  scattered: { ...USUAL, layout: "scattered" },
+  shared: { ...USUAL, layout: "shared" },
+  worktrees: { ...USUAL, lanes: 20, folders: 50, hasWorktrees: true },
+  smallWorktrees: { ...USUAL, lanes: 20, folders: 10, hasWorktrees: true },
+  single: { ...USUAL, lanes: 1 },
+  hundred: { ...USUAL, lanes: 100 },
+  thousand: { ...USUAL, lanes: 1000 },
+  moved: { ...USUAL, newer: 500 },
+  long: { ...USUAL, older: 99_499, newer: 500 },
+  tiny: TINY,
+  // These rows add their own files and commits, so each has a repository to itself.
+  missions: TINY,
+  derive: TINY,
+} satisfies Record<string, Shape>;
+
+/** The settings of one run of the benchmark. */
+export interface Bench {
+  binary: string;
+  runs: number;
+  hasJj: boolean;
+  /** Whether to time the `git merge` loop and the octopus merge too. */
+  withSlowPeers: boolean;
+  /** Builds the repository on first use. */
+  repo(shape: keyof typeof SHAPES): BenchRepo;
+}
+
+/** A part of the benchmark that can be chosen by name. */
+export interface Row {
+  title: string;
+  run(bench: Bench): void;
+}
+
 interface Edit {
   path: string;
   line: number;
@@ -44,8 +81,8 @@ function editsOf({ folders, layout }: Shape, lane: number, commit: number): Edit
   });
 }
 
-/** The target's own commits keep to files that no lane has. */
-function driftOf({ folders }: Shape, commit: number): Edit {
+/** The edit of one of the target's own commits, in a file that no lane changes. */
+function targetEditOf({ folders }: Shape, commit: number): Edit {
   return { path: pathOf(commit % folders, FILES_A_FOLDER - 2 - Math.floor(commit / folders)), line: 0 };
 }
 
@@ -71,7 +108,7 @@ function commitCommand(branch: string, time: number, commands: string[], mark = 
 export class BenchRepo {
   readonly path: string;
   readonly lanes: string[];
-  /** The tree that every contender must reach. It is written down here, with no merge. */
+  /** The tree that every contender must reach. It is computed from the edits, without any merge. */
   finalTree = "";
   private readonly env: Record<string, string>;
 
@@ -105,14 +142,13 @@ export class BenchRepo {
     this.run(["sh", "../reset.sh"]);
   }
 
-  /** Brings in the finished result, as the branch `finished`. */
+  /** Imports the commit that has `finalTree`, as the branch `finished`. */
   importFinished(): void {
     this.sh("git fast-import --quiet <../finished.stream");
   }
 
   build(): this {
     Deno.mkdirSync(this.path, { recursive: true });
-    Deno.mkdirSync(join(this.folder, "home"));
     this.write(
       "home/.gitconfig",
       "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
@@ -134,7 +170,9 @@ export class BenchRepo {
     return this;
   }
 
-  private write(name: string, text: string): void {
+  /** Writes a file under the folder that holds the checkout, `repo`. */
+  write(name: string, text: string): void {
+    Deno.mkdirSync(dirname(join(this.folder, name)), { recursive: true });
     Deno.writeTextFileSync(join(this.folder, name), text);
   }
 
@@ -155,7 +193,7 @@ export class BenchRepo {
             ]),
         )
       ),
-      ...times(shape.newer, (at) => commitCommand("main", at + 1, editCommands([driftOf(shape, at)]))),
+      ...times(shape.newer, (at) => commitCommand("main", at + 1, editCommands([targetEditOf(shape, at)]))),
     ].join("");
   }
 
@@ -166,7 +204,7 @@ export class BenchRepo {
     return commitCommand("finished", shape.newer + COMMITS_A_LANE + 1, commands);
   }
 
-  /** As `git branch` and `git commit` would have left them. */
+  /** Writes the lanes' reflogs as `git branch` and `git commit` would have left them. */
   private writeReflogs(): void {
     const revisions = this.lanes.flatMap((name) =>
       times(COMMITS_A_LANE + 1, (at) => `${name}~${COMMITS_A_LANE - at}`)

@@ -19,12 +19,12 @@ export function readArguments<T>(usage: string, parse: () => T): T {
   }
 }
 
-/** `deno task` runs in the project's root, but a path that was typed starts where it was typed. */
+/** Resolves a path from the folder where the user typed it. `deno task` itself runs in the project's root. */
 export function typedPath(path: string): string {
   return resolve(Deno.env.get("INIT_CWD") ?? ".", path);
 }
 
-/** The one that HOLDFAST_BINARY names, else a fresh one. */
+/** The binary that HOLDFAST_BINARY names, else one that is compiled here. */
 export async function binaryToMeasure(): Promise<string> {
   const named = Deno.env.get("HOLDFAST_BINARY");
   if (named) return typedPath(named);
