@@ -21,7 +21,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           # Some tests build the last release from the history.
@@ -29,7 +29,7 @@ jobs:
       - uses: denoland/setup-deno@v2
         with:
           deno-version: ${{ env.DENO_VERSION }}
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
           node-version: 20
       - name: Install the tools that some tests need
@@ -55,9 +55,63 @@ jobs:
       - name: Try each way in
         run: deno task ways-in
 
+  oldest-git:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container:
+      # Debian 12, which has git 2.39.
+      image: node:20-bookworm
+      # The tests kill processes, and something has to reap them.
+      options: --init
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: denoland/setup-deno@v2
+        with:
+          deno-version: ${{ env.DENO_VERSION }}
+      - name: Install the tools that some tests need
+        run: |
+          apt-get update
+          apt-get install -y zsh fish strace
+          # The checkout belongs to the runner's user, and the container runs as root.
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: git --version | grep -F 'git version 2.39.'
+      - run: deno task test
+
+  newest-git:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: denoland/setup-deno@v2
+        with:
+          deno-version: ${{ env.DENO_VERSION }}
+      - uses: mamba-org/setup-micromamba@v3
+        id: conda
+        with:
+          environment-name: git
+          create-args: -c conda-forge git
+      - name: Put conda-forge's git first on the PATH, and install the tools that some tests need
+        env:
+          CONDA_GIT: ${{ steps.conda.outputs.environment-path }}/bin/git
+        run: |
+          test -x "$CONDA_GIT"
+          mkdir "$RUNNER_TEMP/git"
+          ln -s "$CONDA_GIT" "$RUNNER_TEMP/git/"
+          echo "$RUNNER_TEMP/git" >> "$GITHUB_PATH"
+          sudo apt-get update
+          sudo apt-get install -y zsh fish strace
+      - run: git --version
+      - run: deno task test
+
   release:
     if: github.ref_type == 'tag'
-    needs: test
+    needs: [test, oldest-git, newest-git]
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
@@ -65,7 +119,7 @@ jobs:
     env:
       HOLDFAST_RELEASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: denoland/setup-deno@v2
