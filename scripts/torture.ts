@@ -1,13 +1,18 @@
 // Runs every crash test at every kill point, and the property tests at length. Arguments go to `deno test`.
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { compile } from "./compile.ts";
 import { dependencyFlags, ROOT } from "./toolchain.ts";
 
 const LEAST_KILLS = 2000;
 
 await compile();
-const files = readdirSync(`${ROOT}/tests`, { recursive: true }).map((name) => `tests/${name}`)
-  .filter((path) => /(crash|property).*_test\.ts$/.test(path));
+// A test file takes part if it kills holdfast, or runs longer when TORTURE is set.
+const files = readdirSync(`${ROOT}/tests`, { recursive: true }).map((name) => `tests/${name}`).filter((
+  path,
+) =>
+  path.endsWith("_test.ts") &&
+  (/crash|property/.test(path) || /TORTURE|crashTest/.test(readFileSync(`${ROOT}/${path}`, "utf8")))
+);
 const child = new Deno.Command(Deno.execPath(), {
   args: ["test", "-A", "--no-check", "--parallel", ...dependencyFlags(), ...Deno.args, ...files],
   cwd: ROOT,

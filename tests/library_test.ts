@@ -30,6 +30,10 @@ function assertExamples(sandbox, run) {
   }
 }
 
+testWith(["node"], "the library's examples run on Node, from the bundle", (sandbox) => {
+  assertExamples(sandbox, (repo, code) => onNode(sandbox, repo, code));
+});
+
 test("the library's examples pass the type check, and run on Deno", (sandbox) => {
   const env = { ...withDownloads(sandbox), NO_COLOR: "1" };
   const deno = (folder, command, ...args) =>
@@ -45,10 +49,6 @@ function onNode(sandbox, folder, code) {
   sandbox.write({ "script.mjs": importing(code, "./holdfast.mjs") });
   return folder.run("node", [sandbox.file("script.mjs"), "--version"]);
 }
-
-testWith(["node"], "the library's examples run on Node, from the bundle", (sandbox) => {
-  assertExamples(sandbox, (repo, code) => onNode(sandbox, repo, code));
-});
 
 testWith(["node"], "the library prints nothing, exits nothing and listens to no signal", (sandbox) => {
   const repo = repoWithLanes(sandbox);

@@ -12,6 +12,38 @@ import { BUNDLE, codeBlocks, readPage } from "../support/tools.ts";
 const urlOf = (folder, path) => pathToFileURL(join(folder, path)).href;
 const textOf = (folder, path) => fs.readFileSync(join(folder, path), "utf8");
 
+releaseTest(
+  "every error code of the release is still documented, and still in the program",
+  (_, { folder }) => {
+    const codesOf = (page) =>
+      Array.from(page.split("## Error codes")[1].matchAll(/`([a-z-]+)`/g), ([, code]) => code);
+    const released = codesOf(textOf(folder, "docs/json.md"));
+    assert(released.length > 80);
+    const documented = codesOf(readPage("docs/json.md"));
+    assertEquals(released.filter((code) => !documented.includes(code)), []);
+    const bundle = fs.readFileSync(BUNDLE, "utf8");
+    assertEquals(released.filter((code) => !bundle.includes(`"${code}"`)), []);
+  },
+);
+
+releaseTest("every config key of the release keeps its meaning and its default", async (box, { folder }) => {
+  const released = await import(urlOf(folder, "src/config.ts"));
+  const parse = (parser, text) => parser(new TextEncoder().encode(text), "holdfast.jsonc");
+  const example = parse(released.parseConfig, codeBlocks(textOf(folder, "docs/config.md"))[0].code);
+  const full = { ...example, worktrees: "../lanes" };
+  const repo = box.repo("repo", { "holdfast.jsonc": '{"?": 1}' });
+  const { message } = asRelease(box, () => exits(1, repo.json("clean")).json.error);
+  assertEquals(Object.keys(full).sort(), /The keys are (.*)\./.exec(message)[1].split(", ").sort());
+
+  for (const text of ["{}", JSON.stringify(full), '{"strategy": "squash"}', '{"strategy": "rebase"}']) {
+    const [before, today] = [released.parseConfig, parseConfig].map((parser) => parse(parser, text));
+    for (const key of Object.keys(full)) assertEquals(today[key], before[key], `${key} of ${text}`);
+  }
+  // The default of `worktrees` depends on the repository, so it is not in the parsed config.
+  repo.commit({ "holdfast.jsonc": null });
+  assertEquals(exits(0, repo.json("start", "a")).json.path, repo.file(".worktrees/a"));
+});
+
 /** Each way to write a flag: long and short, with each value that it lists, and twice if it repeats. */
 function spellings({ name, short, value, completes, repeats }) {
   const names = short ? [`--${name}`, `-${short}`] : [`--${name}`];
@@ -53,38 +85,6 @@ releaseTest("every command takes the release's flags and operands", async (box, 
     }
   }
   assert(accepted > 150, `only ${accepted} command lines were accepted`);
-});
-
-releaseTest(
-  "every error code of the release is still documented, and still in the program",
-  (_, { folder }) => {
-    const codesOf = (page) =>
-      Array.from(page.split("## Error codes")[1].matchAll(/`([a-z-]+)`/g), ([, code]) => code);
-    const released = codesOf(textOf(folder, "docs/json.md"));
-    assert(released.length > 80);
-    const documented = codesOf(readPage("docs/json.md"));
-    assertEquals(released.filter((code) => !documented.includes(code)), []);
-    const bundle = fs.readFileSync(BUNDLE, "utf8");
-    assertEquals(released.filter((code) => !bundle.includes(`"${code}"`)), []);
-  },
-);
-
-releaseTest("every config key of the release keeps its meaning and its default", async (box, { folder }) => {
-  const released = await import(urlOf(folder, "src/config.ts"));
-  const parse = (parser, text) => parser(new TextEncoder().encode(text), "holdfast.jsonc");
-  const example = parse(released.parseConfig, codeBlocks(textOf(folder, "docs/config.md"))[0].code);
-  const full = { ...example, worktrees: "../lanes" };
-  const repo = box.repo("repo", { "holdfast.jsonc": '{"?": 1}' });
-  const { message } = asRelease(box, () => exits(1, repo.json("clean")).json.error);
-  assertEquals(Object.keys(full).sort(), /The keys are (.*)\./.exec(message)[1].split(", ").sort());
-
-  for (const text of ["{}", JSON.stringify(full), '{"strategy": "squash"}', '{"strategy": "rebase"}']) {
-    const [before, today] = [released.parseConfig, parseConfig].map((parser) => parse(parser, text));
-    for (const key of Object.keys(full)) assertEquals(today[key], before[key], `${key} of ${text}`);
-  }
-  // The default of `worktrees` depends on the repository, so it is not in the parsed config.
-  repo.commit({ "holdfast.jsonc": null });
-  assertEquals(exits(0, repo.json("start", "a")).json.path, repo.file(".worktrees/a"));
 });
 
 releaseTest(

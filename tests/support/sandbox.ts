@@ -11,9 +11,8 @@ const PATH = Deno.env.get("PATH");
 export const REAL_GIT = findTool("git");
 export const STRATEGIES = ["merge", "squash", "rebase"];
 
-/** Set by `deno task test:quick`, which runs only the first tests of each file that need a sandbox. */
+/** Set by `deno task test:quick`, which runs only the first of the tests in each file that need a sandbox. */
 export const IS_QUICK = Deno.env.has("HOLDFAST_QUICK");
-const QUICK_TESTS_A_FILE = 2;
 /** A wait ends at an event. This limit only keeps a test that has already failed from hanging. */
 export const GIVE_UP_SECONDS = 300;
 
@@ -260,7 +259,7 @@ let testsInFile = 0;
 
 /** A test with a sandbox of its own. */
 export function test(name, body, options = {}) {
-  if (IS_QUICK && ++testsInFile > QUICK_TESTS_A_FILE) return;
+  if (IS_QUICK && ++testsInFile > 1) return;
   Deno.test({ name, ...options }, async () => {
     const sandbox = new Sandbox();
     try {
