@@ -48,6 +48,7 @@ function portableLabel(label: string): string {
   return parts.slice(version > 0 ? version - 1 : -2).join("/");
 }
 
+/** Bundles mod.ts and its dependencies into one file that also runs as a program. */
 export async function bundle(): Promise<void> {
   await deno(["bundle", "--quiet", ...dependencyFlags(), "--output", BUNDLE, "mod.ts"]);
   const code = Deno.readTextFileSync(BUNDLE)
@@ -71,7 +72,7 @@ export async function pack(platform: Platform, outfile: string): Promise<void> {
     "--format=esm",
     // Drops the APIs and the locales that holdfast never uses: nearly half of the size.
     "--trim-locales=en",
-    // A command ends before optimizing its code could pay, and the optimizer would take a core from git.
+    // Delays the JIT compiler. A command is too short to gain from it, and it would take a core from git.
     "--compile-jit-policy=8",
     "--minify-whitespace",
     "--minify-syntax",

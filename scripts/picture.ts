@@ -41,7 +41,7 @@ function record(): string[] {
   try {
     shell(folder, `set -e${SCENE}`);
     const output = shell(folder, COMMAND);
-    if (!output.includes("Landed 2 lanes")) throw new Error(`The scene went otherwise:\n${output}`);
+    if (!output.includes("Landed 2 lanes")) throw new Error(`The landing did not go as expected:\n${output}`);
     // Paths are shown from the repository's root, as the temporary folder would only be noise.
     return [`$ ${COMMAND}`, ...output.replaceAll(`${folder}/`, "").trimEnd().split("\n")];
   } finally {

@@ -8,7 +8,7 @@ import { BUNDLE, bundle, pack, type Platform, PLATFORMS } from "./compile.ts";
 import { deno, dependencyFlags, ROOT, run } from "./toolchain.ts";
 
 const RELEASE = join(ROOT, "dist/release");
-const STAGE = join(ROOT, "dist/stage");
+const STAGING = join(ROOT, "dist/stage");
 
 const NPM_PACKAGE = {
   description: "Land parallel git branches as one verified transaction.",
@@ -32,20 +32,20 @@ function emptied(folder: string): string {
   return folder;
 }
 
-/** Packs what is on the stage, with no trace of the builder's account. */
+/** Packs the staging folder into an archive, without the builder's user and group. */
 function archive(name: string): Promise<void> {
   const owner = Deno.build.os === "darwin" ? ["--uid=0", "--gid=0"] : ["--owner=0", "--group=0"];
   const flags = [...owner, "--numeric-owner", "-czf", join(RELEASE, name)];
-  return run("tar", [...flags, ...fs.readdirSync(STAGE).sort()], {
-    cwd: STAGE,
+  return run("tar", [...flags, ...fs.readdirSync(STAGING).sort()], {
+    cwd: STAGING,
     env: { COPYFILE_DISABLE: "1" },
   });
 }
 
 async function writeBinaryArchive(platform: Platform): Promise<void> {
   console.error(`Building ${platform}`);
-  await pack(platform, join(emptied(STAGE), "holdfast"));
-  fs.copyFileSync(join(ROOT, "LICENSE"), join(STAGE, "LICENSE"));
+  await pack(platform, join(emptied(STAGING), "holdfast"));
+  fs.copyFileSync(join(ROOT, "LICENSE"), join(STAGING, "LICENSE"));
   await archive(`holdfast-${platform}.tar.gz`);
 }
 
@@ -55,13 +55,13 @@ async function writeDeclarations(folder: string): Promise<void> {
     const path = join(folder, name);
     if (name.endsWith(".js")) fs.rmSync(path);
     if (!name.endsWith(".d.ts")) continue;
-    // Each begins by naming its source's path on this machine.
+    // Drops the first line, which holds the source's absolute path.
     fs.writeFileSync(path, fs.readFileSync(path, "utf8").replace(/^\/\/\/ <amd-module .*\n/m, ""));
   }
 }
 
 async function writeNpmPackage(): Promise<void> {
-  const folder = emptied(join(emptied(STAGE), "package"));
+  const folder = emptied(join(emptied(STAGING), "package"));
   fs.copyFileSync(BUNDLE, join(folder, "holdfast.js"));
   fs.copyFileSync(join(ROOT, "LICENSE"), join(folder, "LICENSE"));
   await writeDeclarations(join(folder, "types"));
@@ -92,5 +92,5 @@ await writeNpmPackage();
 fs.copyFileSync(BUNDLE, join(RELEASE, "holdfast.js"));
 writeInstallScript(Deno.env.get("HOLDFAST_RELEASE_URL") ?? "");
 writeSums();
-fs.rmSync(STAGE, { recursive: true });
+fs.rmSync(STAGING, { recursive: true });
 console.error("Wrote dist/release");

@@ -25,35 +25,37 @@ const VERDICTS = {
 };
 type Verdict = keyof typeof VERDICTS;
 
-interface Stage {
+interface Comparison {
   binary: string;
+  /** The clone in which git merges. */
   reference: Clone;
+  /** The clone in which holdfast lands. */
   subject: Clone;
 }
 
 const shown = ({ kind, detail }: Outcome): string => `${kind} ${detail}`;
 const agree = (one: Outcome, other: Outcome): boolean => shown(one) === shown(other);
 
-/** The tips that holdfast takes for landed by their content, where git confirms that of the commit it names. */
-function arrivedTips({ binary, reference, subject }: Stage, landing: Landing): string[] {
+/** The tips that `verify` finds in a commit of the target, where merging the tip into that commit changes nothing. */
+function arrivedTips({ binary, reference, subject }: Comparison, landing: Landing): string[] {
   return (subject.holdfast(binary, landing, "verify").lanes ?? []).filter(({ tip, state, reason }) => {
     const commit = state === "landed" && /arrived by (\w+)/.exec(reason)?.[1];
     return commit && agree(reference.merge({ target: commit, tips: [tip] }), reference.tree(commit));
   }).map(({ tip }) => tip);
 }
 
-/** A difference counts as designed only if it goes away once its cause is taken out. */
+/** Classifies an outcome. A difference from git is by design only if a retry without its cause agrees with git. */
 function explain(
-  stage: Stage,
+  comparison: Comparison,
   landing: Landing,
   flags: string[],
   expected: Outcome,
   found: Outcome,
 ): Verdict {
-  const { binary, reference, subject } = stage;
+  const { binary, reference, subject } = comparison;
   if (agree(expected, found)) return expected.kind === "refused" ? "unrelated" : expected.kind;
   const retry = (verdict: Verdict, ...others: string[]): Verdict => {
-    const again = explain(stage, landing, others, expected, subject.land(binary, landing, ...others));
+    const again = explain(comparison, landing, others, expected, subject.land(binary, landing, ...others));
     return again === "different" ? again : verdict;
   };
   if (found.detail === "rebase-differs" && flags.includes("--strategy=rebase")) {
@@ -62,18 +64,18 @@ function explain(
   if (found.detail === "content-lost" && !flags.includes("--accept-loss")) {
     return retry("lost", ...flags, "--accept-loss");
   }
-  const arrived = arrivedTips(stage, landing);
+  const arrived = arrivedTips(comparison, landing);
   const rest = { ...landing, tips: landing.tips.filter((tip) => !arrived.includes(tip)) };
   return arrived.length > 0 && agree(reference.merge(rest), found) ? "arrived" : "different";
 }
 
 /** Prints every case that is not plain agreement, then the counts. Returns how many differ. */
-function replay(stage: Stage, title: string, cases: Case[], strategies: string[]): number {
+function replay(comparison: Comparison, title: string, cases: Case[], strategies: string[]): number {
   const lanes = cases.reduce((sum, { tips }) => sum + tips.length, 0);
   console.log(`\n${title}: ${cases.length}, with ${lanes} lanes, by ${strategies.join(", ")}`);
   const verdicts: Verdict[] = [];
   for (const one of cases) {
-    const expected = stage.reference.merge(one);
+    const expected = comparison.reference.merge(one);
     if (expected.kind === "refused" && expected.detail !== "unrelated-histories") {
       console.log(`  ${one.name}: ${VERDICTS.unusable}: ${expected.detail}`);
       verdicts.push(...strategies.map((): Verdict => "unusable"));
@@ -81,8 +83,8 @@ function replay(stage: Stage, title: string, cases: Case[], strategies: string[]
     }
     for (const strategy of strategies) {
       const flags = [`--strategy=${strategy}`];
-      const found = stage.subject.land(stage.binary, one, ...flags);
-      const verdict = explain(stage, one, flags, expected, found);
+      const found = comparison.subject.land(comparison.binary, one, ...flags);
+      const verdict = explain(comparison, one, flags, expected, found);
       verdicts.push(verdict);
       if (verdict === "tree" || verdict === "conflict") continue;
       console.log(`  ${one.name}, by ${strategy}: ${VERDICTS[verdict]}`);
@@ -116,14 +118,14 @@ const binary = await binaryToMeasure();
 const home = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "holdfast-replay-" }));
 try {
   const reference = new Clone(/^[^/]+:/.test(repo) ? repo : typedPath(repo), home, "reference");
-  const stage = { binary, reference, subject: new Clone(reference.path, home, "subject") };
+  const comparison = { binary, reference, subject: new Clone(reference.path, home, "subject") };
   const head = reference.git("rev-parse", "--verify", "HEAD");
   const versions = ["git", binary].map((program) => reference.run(program, "--version").stdout.trim());
   console.log(`${repo} at ${head}; ${versions.join("; ")}`);
   const all = ["merge", "squash", "rebase"];
-  const differences = replay(stage, "Merges", singleMerges(reference, head, merges), ["merge"]) +
-    replay(stage, "Batches of branches", branchBatches(reference, head, batches), all) +
-    replay(stage, "Batches of commits", commitBatches(reference, head, batches), all);
+  const differences = replay(comparison, "Merges", singleMerges(reference, head, merges), ["merge"]) +
+    replay(comparison, "Batches of branches", branchBatches(reference, head, batches), all) +
+    replay(comparison, "Batches of commits", commitBatches(reference, head, batches), all);
   console.log(`\nDifferences: ${differences}`);
   Deno.exitCode = differences > 0 ? 1 : 0;
 } catch (error) {

@@ -7,7 +7,7 @@ export interface Landing {
   tips: string[];
 }
 
-/** `conflict` names the tip and the paths, and `refused` the reason. */
+/** `detail` is the tree's id, the tip and the paths of a conflict, or the reason for a refusal. */
 export interface Outcome {
   kind: "tree" | "conflict" | "refused";
   detail: string;
@@ -20,7 +20,7 @@ interface Answer {
   error?: { code: string; message: string };
 }
 
-/** Where a file is in a folder's way, git sets it aside under a name that ends in its side's label. */
+/** In a conflict between a file and a folder, git renames the file by adding `~` and its side's name. */
 const SIDE_LABEL = /~(HEAD|[0-9a-f]{40,64})$/;
 
 function conflictAt(tip: string | undefined, paths: string[]): Outcome {
@@ -61,7 +61,7 @@ export class Clone {
     return { kind: "tree", detail: this.git("rev-parse", `${commit}^{tree}`) };
   }
 
-  /** False where the source lacks one of the commit's files. */
+  /** Checks out a commit as the target. False where the source lacks one of the commit's files. */
   checkOut(commit: string): boolean {
     const { code, stderr } = this.run("git", "checkout", "--quiet", "--force", "-B", "replay-target", commit);
     this.git("clean", "--quiet", "-ffdx");
@@ -84,7 +84,7 @@ export class Clone {
     return this.tree("HEAD");
   }
 
-  /** Runs holdfast on a branch for each tip, and clears away all that it leaves. */
+  /** Runs holdfast on a branch for each tip, then removes the branches and what holdfast stored. */
   holdfast(binary: string, { target, tips }: Landing, ...args: string[]): Answer {
     this.checkOut(target);
     const lanes = tips.map((_, at) => `replay-lane-${at}`);

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 
 export const ROOT: string = fileURLToPath(new URL("..", import.meta.url));
 
-/** Runs a program with its output on our stderr or stdout, and ends the task if it fails. */
+/** Runs a program that shares our stdout and stderr. If it fails, the task ends with its exit code. */
 export async function run(program: string, args: string[], options: Deno.CommandOptions = {}): Promise<void> {
   const { code } = await new Deno.Command(program, { args, cwd: ROOT, ...options }).spawn().status;
   if (code !== 0) Deno.exit(code);
