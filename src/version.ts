@@ -1,3 +1,4 @@
+// The version, and the line that `--version` prints.
 import { usesOfflineAdapters } from "./deps.ts";
 
 /** The version of holdfast. */

@@ -1,4 +1,4 @@
-// What is to become of each agent file, and writing them. `agents install` and `upgrade` share it.
+// Decides whether each agent file is created, updated or kept, and writes the files.
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { refusal, remedy } from "../system/errors.ts";
@@ -11,7 +11,7 @@ import { SKILLS } from "./skills.ts";
 
 /** One file of one agent. */
 export interface AgentFile {
-  /** Whose it is. */
+  /** The agent that reads it. */
   agent: AgentName;
   /** From the top of the worktree. */
   path: string;
@@ -35,12 +35,12 @@ export function planFiles(top: string, agents: readonly AgentName[]): PlannedFil
   return agents.flatMap((agent) =>
     SKILLS.map((skill) => {
       const [path, content] = [FORMATS[agent].path(skill), FORMATS[agent].content(skill)];
-      return { agent, path, content, ...fateOf(top, path, content) };
+      return { agent, path, content, ...actionFor(top, path, content) };
     })
   );
 }
 
-function fateOf(top: string, path: string, wanted: string): Pick<AgentFile, "action" | "reason"> {
+function actionFor(top: string, path: string, wanted: string): Pick<AgentFile, "action" | "reason"> {
   const stats = lstat(join(top, path));
   if (!stats) return { action: "created", reason: null };
   if (!stats.isFile() || stats.size > FILE_SIZE_LIMIT) return { action: "kept", reason: REASONS.foreign };
@@ -52,7 +52,7 @@ function fateOf(top: string, path: string, wanted: string): Pick<AgentFile, "act
     : { action: "kept", reason: REASONS[author] };
 }
 
-/** Writes those that are new or out of date. If one of them cannot be written, none is. */
+/** Writes the files that are new or out of date. It first checks that all of them can be written. */
 export function applyPlan(top: string, files: PlannedFile[], dryRun: boolean): AgentFile[] {
   const due = files.filter(({ action }) => action === "created" || action === "updated");
   for (const { path } of due) refuseUnwritable(top, path);

@@ -1,4 +1,4 @@
-// Where each agent looks for its files, what they look like, and how a project shows that it uses the agent.
+// For each coding agent: where its files go, their format, and how to tell that a project uses it.
 import type { AgentName } from "./names.ts";
 import { sealed } from "./seal.ts";
 import type { Skill } from "./skills.ts";
@@ -10,7 +10,7 @@ export interface AgentFormat {
   content(skill: Skill): string;
 }
 
-/** The Agent Skills standard. Projects link one agent's folder to another's, so all get the same text. */
+/** The Agent Skills format. The text is the same for all agents, as projects link their folders together. */
 function skillsIn(folder: string, ...signs: string[]): AgentFormat {
   return {
     signs,

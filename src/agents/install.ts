@@ -1,4 +1,4 @@
-// `agents install`: holdfast's commands, as each coding agent's own kind of file.
+// This folder writes the files that teach coding agents to use holdfast. This file is `agents install`.
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { join } from "../deps.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
@@ -8,7 +8,7 @@ import { type AgentFile, applyPlan, planFiles } from "./files.ts";
 import { FORMATS } from "./formats.ts";
 import { AGENT_NAMES, type AgentName } from "./names.ts";
 
-/** For whom to write. */
+/** What {@linkcode installAgents} takes. */
 export interface InstallAgentsOptions extends CommonOptions {
   /** Of `claude`, `codex`, `cursor`, `gemini` and `copilot`. Default: those that the project has files of. */
   agents?: string[];
@@ -24,7 +24,7 @@ export interface InstallAgentsResult {
   agents: AgentName[];
   /** Each of their files. */
   files: AgentFile[];
-  /** Whether this was only a forecast. */
+  /** Whether this was a dry run. */
   dryRun: boolean;
 }
 

@@ -1,3 +1,5 @@
+// The coding agents, by name. The catalog imports this file, so it must stay quick to load.
+
 /** A coding agent that holdfast can write files for. */
 export type AgentName = "claude" | "codex" | "cursor" | "gemini" | "copilot";
 

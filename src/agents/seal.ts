@@ -1,20 +1,20 @@
-// A file's last line holds the checksum of the rest. So any clone can tell our files from those a user changed.
+// Ends each agent file with a checksum of its text, so that any clone can tell whether a user has edited it.
 
-// Loaded here, so that a bundle does not load it at every start.
+// A dynamic import, because the bundle would load a static one at every start.
 const { createHash } = await import("node:crypto");
 
 const FORMAT = 1;
 const MARK = "Written by holdfast";
 const SEAL = new RegExp(`\\n(<!--|#) ${MARK} \\(format (\\d+)\\b.*\\n`);
 
-/** `comment` is how a comment starts in the file's language. The line's wording is part of the format. */
+/** Appends the checksum as a comment that starts with `comment`. New wording needs a new format number. */
 export function sealed(text: string, comment: string): string {
   const checksum = createHash("sha256").update(text).digest("hex");
   const note = `${MARK} (format ${FORMAT}, sha256 ${checksum}). Its upgrade keeps your edits.`;
   return `${text}\n${comment} ${note}${comment === "<!--" ? " -->" : ""}\n`;
 }
 
-/** git may check a file out with CRLF, which is nobody's edit. */
+/** Converts CRLF to LF. git may check a file out with CRLF, and that is not an edit. */
 export function normalised(content: string): string {
   return content.replaceAll("\r\n", "\n");
 }

@@ -1,4 +1,4 @@
-// What agents are told. Every command line stands alone in a code block, and needs no terminal.
+// The instructions for agents. Each command stands alone in a code block, and runs without a terminal.
 
 export interface Skill {
   name: string;
@@ -15,7 +15,7 @@ const ON_FAILURE =
   "adding `--yes --json` to a holdfast command. Never work around a refusal with git.";
 const WHICH_MISSION =
   "Where several missions are open and you are not in a lane of one, add `--mission <slug>`.";
-const PHANTOMS =
+const LAGGING_CHECKOUT =
   "A checkout that lags shows staged changes that nobody made. Never commit, stash, reset or discard them.";
 
 function skill(name: string, description: string, ...paragraphs: string[]): Skill {
@@ -31,7 +31,7 @@ export const SKILLS: readonly Skill[] = [
     "It changes nothing. Report the open `landings`, the `lanes` with `conflicts` or files `inFlight`, the " +
       "`missions`, the staged `change` and any `warnings`, leaving out what is empty. End with `next.action` " +
       "and `next.reason`, unless `next` is null. Then stop: take that step only if you were asked to carry on.",
-    PHANTOMS,
+    LAGGING_CHECKOUT,
   ),
   skill(
     "start",
@@ -126,7 +126,7 @@ export const SKILLS: readonly Skill[] = [
     run("holdfast resume <id> --yes --json"),
     "Only if the user wants the landing given up:",
     run("holdfast abort <id> --yes --json"),
-    PHANTOMS,
+    LAGGING_CHECKOUT,
     ON_FAILURE,
   ),
 ];

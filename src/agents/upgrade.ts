@@ -1,4 +1,4 @@
-// `upgrade`: brings what an earlier holdfast wrote up to this one.
+// `upgrade`: updates the agent files that an earlier holdfast wrote, and checks its state files.
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { readRefs } from "../git/refs.ts";
@@ -8,7 +8,7 @@ import { listed } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
 import { AGENT_NAMES } from "./names.ts";
 
-/** Whether to write. */
+/** What {@linkcode upgrade} takes. */
 export interface UpgradeOptions extends CommonOptions {
   /** Writes nothing. */
   dryRun?: boolean;
@@ -20,9 +20,9 @@ export interface UpgradeResult {
   files: AgentFile[];
   /** How many state files were read, and the paths of those that are broken. */
   state: { checked: number; unreadable: string[] };
-  /** Whether this was only a forecast. */
+  /** Whether this was a dry run. */
   dryRun: boolean;
-  /** Whatever was warned of on the way. */
+  /** The command's warnings. */
   warnings: string[];
 }
 
@@ -34,7 +34,7 @@ export async function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResu
   const context = await Context.open(options);
   const { repo } = context;
   const checked = stateFiles(repo).map((file) => ({ ...file, fault: faultOf(file) }));
-  // This also reads the copies that the refs hold of journals whose file is gone.
+  // Listing "all" also finds a landing whose journal file is gone, from its copy under refs/holdfast/.
   const open = (await listLandings(context, await readRefs(repo), "all")).filter(({ ending }) =>
     ending === null
   );

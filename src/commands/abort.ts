@@ -1,3 +1,4 @@
+// `holdfast abort`: gives up an open landing.
 import { EXTENSIONS } from "../extensions.ts";
 import { undo } from "../jobs/undo.ts";
 import { undoneOutcome } from "./landing_text.ts";

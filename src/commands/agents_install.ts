@@ -1,3 +1,4 @@
+// `holdfast agents install`: writes the coding agents' files, and lists them.
 import type { AgentFile } from "../agents/files.ts";
 import { installAgents } from "../agents/install.ts";
 import { table } from "../system/text.ts";

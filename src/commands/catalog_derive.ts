@@ -1,3 +1,4 @@
+// The flags and help of `derive`.
 import { type CommandSpec, WAIT_FLAG } from "./spec.ts";
 
 export const DERIVE_COMMANDS: CommandSpec[] = [{

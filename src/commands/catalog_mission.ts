@@ -1,3 +1,4 @@
+// The flags and help of the `mission` commands.
 import { STATES, VERDICTS } from "../mission/states.ts";
 import { type CommandSpec, type FlagSpec, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 

@@ -1,3 +1,4 @@
+// The flags and help of the commands that set holdfast up.
 import { type CommandSpec, SHELLS, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
 export const SETUP_COMMANDS: CommandSpec[] = [{

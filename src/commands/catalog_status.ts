@@ -1,3 +1,4 @@
+// The flags and help of `status`, `agents install` and `upgrade`.
 import { AGENT_NAMES } from "../agents/names.ts";
 import { type CommandSpec, TARGET_FLAG } from "./spec.ts";
 

@@ -1,3 +1,4 @@
+// `holdfast clean`: removes landed lanes, and lists what became of each.
 import { clean } from "../jobs/clean.ts";
 import { EXTENSIONS } from "../extensions.ts";
 import { count } from "../system/text.ts";

@@ -1,3 +1,4 @@
+// `holdfast completions`: prints a shell's completion script, and answers that script's requests.
 import { usageError } from "../system/errors.ts";
 import { didYouMean, helpRemedy } from "./arguments.ts";
 import { type Candidate, type Offer, offerFor } from "./completions_candidates.ts";
@@ -24,7 +25,7 @@ function answer(offer: Offer, spell: (candidate: Candidate) => string): Outcome 
   return { json: { kind: "words", candidates: offer }, lines: ["words", ...offer.map(spell)] };
 }
 
-/** A word as it is typed, whose last quote may still be open. */
+/** Matches one shell word, even if its last quote is still open. */
 const TYPED_WORD = /(?:\\.?|'[^']*'?|"(?:\\.?|[^"\\])*"?|[^\s\\'"])+/gs;
 
 function unquoted(typed: string): string {
@@ -36,11 +37,11 @@ function unquoted(typed: string): string {
 }
 
 /**
- * bash cuts words at `=` and quotes nothing, so it sends the whole line and the end that it will replace.
- * What we answer goes into the line as it is, and a branch's name must not become shell code there.
+ * bash splits words at `=` and quotes nothing, so its script sends the whole line, and the end that it will
+ * replace. The answer is inserted as it is, so it is quoted here: a branch name must not become shell code.
  */
 async function answerBash(commands: CommandSpec[], [line = "", end = ""]: string[]): Promise<Outcome> {
-  // The mark makes a last word even of nothing, and shows which quote is open.
+  // The NUL makes a last word exist even after a space, and keeps an open quote in that word.
   const typed = `${line}\0`.match(TYPED_WORD) ?? [];
   const words = typed.map((word) => unquoted(word).replace("\0", ""));
   const last = typed.at(-1) ?? "";

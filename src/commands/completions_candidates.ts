@@ -1,4 +1,4 @@
-// What may come next on a command line, from the descriptions of the commands.
+// Lists the words that may come next on a command line.
 import process from "node:process";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
@@ -13,7 +13,7 @@ export interface Candidate {
 /** Words to choose from, or the kind of path that the shell should offer by itself. */
 export type Offer = Candidate[] | "file" | "folder";
 
-/** What the finished words of a command line have said. */
+/** What is known from the words before the one that is being typed. */
 interface Position {
   commands: CommandSpec[];
   /** The words of the command's name so far, each followed by a space. */
@@ -34,7 +34,7 @@ function flagNamed(position: Position, word: string): FlagSpec | undefined {
   return flagsAt(position).find(({ name, short }) => word === `--${name}` || (short && word === `-${short}`));
 }
 
-/** Unlike the parser, this takes anything: a line that is being typed is seldom right. */
+/** Reads the words so far. Unlike the parser it rejects nothing, because the line is unfinished. */
 function positionAfter(commands: CommandSpec[], words: string[]): Position {
   const at: Position = { commands, stem: "", operands: [] };
   for (const word of words.flatMap((word) => /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? word)) {
@@ -79,7 +79,7 @@ async function landings(options: CommonOptions): Promise<Candidate[]> {
 async function valuesOf(kind: Completion | undefined, { cwd }: Position): Promise<Offer> {
   if (kind === "file" || kind === "folder") return kind;
   if (typeof kind !== "string") return (kind ?? []).map((word) => ({ word }));
-  // Outside a repository there is nothing to offer, and a Tab is no place for an error.
+  // On any error, such as being outside a repository, offer nothing: a Tab must not print errors.
   return await (kind === "branch" ? branches : landings)({ cwd }).catch(() => []);
 }
 
@@ -95,7 +95,7 @@ async function offerAt(at: Position, typed: string): Promise<Offer> {
   return typeof values === "string" ? values : values.filter(({ word }) => !operands.includes(word));
 }
 
-/** What may stand in place of the last of `words`, the words after `holdfast`. */
+/** The completions of the last of `words`, which are the words after `holdfast`. */
 export async function offerFor(commands: CommandSpec[], words: string[]): Promise<Offer> {
   const [, flag = "", typed = ""] = /^(--[^=]+=)?(.*)$/s.exec(words.at(-1) ?? "") ?? [];
   const offer = await offerAt(

@@ -1,4 +1,5 @@
-// Each shell's side of completion. The answer's first line is `words`, `file` or `folder`; candidates follow.
+// The completion scripts. Each reads an answer from holdfast: `words`, `file` or `folder`, then the
+// candidates.
 import type { SHELLS } from "./spec.ts";
 
 const BASH = String.raw`_holdfast() {

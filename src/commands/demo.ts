@@ -1,4 +1,4 @@
-// A tour of real commands in a throw-away repository. Each prints just what it would print for a user.
+// `holdfast demo`: runs real commands in a throw-away repository, and prints what a user would see.
 import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
@@ -11,7 +11,7 @@ import { LANES, makeShop, sealEnvironment } from "./demo_repository.ts";
 import type { Call, Outcome } from "./spec.ts";
 import { Terminal } from "./terminal.ts";
 
-/** The keys of a command's JSON that the tour goes by. */
+/** The keys of a command's JSON that later steps of the tour need. */
 interface Facts {
   id?: string;
   conflict?: { worktree: string };
@@ -35,7 +35,7 @@ class Tour {
     if (output) this.show(output);
   }
 
-  /** Runs a command of ours, and ends the tour unless it exits as `expected`. */
+  /** Runs a holdfast command, and ends the tour unless its exit code is `expected`. */
   async holdfast(expected: number, ...words: string[]): Promise<Facts> {
     const command = `holdfast ${words.map(quote).join(" ")}`;
     this.show(`$ ${command}`);

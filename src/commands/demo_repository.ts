@@ -1,4 +1,4 @@
-// The small shop that the demo lands its lanes in.
+// Makes the demo's repository: a small shop with four lanes.
 import fs from "node:fs";
 import process from "node:process";
 import { join } from "../deps.ts";
@@ -30,7 +30,7 @@ export const LANES: { name: string; subject: string; files: Files }[] = [
 /** From here on, this process and its children see none of the user's git settings, hooks or identity. */
 export function sealEnvironment(folder: string): void {
   for (const name of Object.keys(process.env)) {
-    // A git that was moved from where it was built finds its own parts through GIT_EXEC_PATH.
+    // Keep GIT_EXEC_PATH: a relocated git needs it to find its subcommands.
     if (name.startsWith("GIT_") && name !== "GIT_EXEC_PATH") delete process.env[name];
   }
   Object.assign(process.env, {

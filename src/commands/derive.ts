@@ -1,10 +1,11 @@
+// `holdfast derive`: runs the steps. A first Ctrl-C lets the running ones finish, and a second ends them.
 import process from "node:process";
 import { derive } from "../derive/derive.ts";
 import { dollars } from "../derive/summary.ts";
 import { count, short } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
-/** Wrappers such as npx and timeout pass on a signal that we have already had. */
+/** A signal this soon after the first is the same one, passed on by a wrapper such as npx or timeout. */
 const ECHO_MS = 50;
 
 export async function run(call: Call): Promise<Outcome> {

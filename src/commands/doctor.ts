@@ -1,3 +1,4 @@
+// `holdfast doctor`: lists the findings, and fails if a fault remains.
 import { doctor } from "../jobs/doctor.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { EXTENSIONS } from "../extensions.ts";

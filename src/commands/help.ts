@@ -1,4 +1,4 @@
-// Help, made from the descriptions of the commands.
+// Builds the help text from the commands' descriptions.
 import { unicodeWidth } from "../deps.ts";
 import { table, wrapped } from "../system/text.ts";
 import { COMMANDS, GROUPS } from "./catalog.ts";
@@ -21,8 +21,8 @@ export function flagLabel({ name, short, value, repeats }: FlagSpec): string {
 
 /** A flag's help, with the values that it accepts. */
 export function flagHelp({ help, completes }: FlagSpec): string {
-  const isUntold = typeof completes === "object" && !completes.every((value) => help.includes(value));
-  return isUntold ? `${help} One of: ${completes.join(", ")}.` : help;
+  const needsList = typeof completes === "object" && !completes.every((value) => help.includes(value));
+  return needsList ? `${help} One of: ${completes.join(", ")}.` : help;
 }
 
 function flagLines(flags: FlagSpec[]): string[] {

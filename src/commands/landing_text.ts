@@ -1,4 +1,4 @@
-// The results of landings, as text.
+// Formats the results of land, resume, undo and abort as text.
 import { EXIT } from "../system/errors.ts";
 import type { LandResult } from "../landing/landing_result.ts";
 import type { LaneRow } from "../audit/lanes.ts";
@@ -10,7 +10,7 @@ export function laneLines(lanes: readonly LaneRow[]): string[] {
   return table(lanes.map(({ name, state, reason }) => [name, state, reason]));
 }
 
-/** A lane's fate beside its state. */
+/** The lane with a `reason` that says whether it was removed or kept. */
 export function withFate(lane: LaneRow, removed = "removed"): LaneRow {
   if (!lane.kept) return { ...lane, reason: [removed, lane.reason].filter(Boolean).join(": ") };
   return lane.state === "landed" ? { ...lane, reason: `kept: ${lane.reason}` } : lane;

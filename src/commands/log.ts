@@ -1,3 +1,4 @@
+// `holdfast log`: prints the recorded landings as a table.
 import { log } from "../jobs/log.ts";
 import { listed, short, table } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";

@@ -1,4 +1,6 @@
-// The command line: words in, an exit code out.
+// This folder is the command line. catalog*.ts describe the commands. Each command's file turns its flags
+// into
+// a library call, and the result into text and JSON. This file runs a command, and returns its exit code.
 import process from "node:process";
 import type { CommonOptions } from "../repo/context.ts";
 import { usesOfflineAdapters } from "../deps.ts";
@@ -13,7 +15,7 @@ import { Terminal } from "./terminal.ts";
 const SCHEMA = 1;
 
 export async function main(argv: string[]): Promise<number> {
-  // Until the words are parsed, these two are all that an error needs.
+  // Guess these two, so that an error in parsing the command line can be printed.
   let wantsJson = argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json");
   let terminal = new Terminal({ quiet: false, verbose: false });
   try {

@@ -1,3 +1,4 @@
+// `holdfast mission accept`: accepts a mission, and prints the command that lands it.
 import { acceptMission } from "../mission/accept.ts";
 import { missionCommand } from "../mission/mission.ts";
 import { count, table } from "../system/text.ts";

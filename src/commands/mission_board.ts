@@ -1,3 +1,4 @@
+// `holdfast mission board`: prints one mission's board or all of them, and may write an HTML page.
 import { resolve } from "../deps.ts";
 import { usageError } from "../system/errors.ts";
 import { writeFile } from "../system/files.ts";

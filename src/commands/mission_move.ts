@@ -1,3 +1,4 @@
+// `holdfast mission move`: moves a work package to another state.
 import { usageError } from "../system/errors.ts";
 import { movePackage } from "../mission/move.ts";
 import { stateNamed } from "../mission/states.ts";

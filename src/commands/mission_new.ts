@@ -1,3 +1,4 @@
+// `holdfast mission new`: makes a mission, and says where to write its packages.
 import { join } from "../deps.ts";
 import { newMission } from "../mission/create.ts";
 import { missionCommand } from "../mission/mission.ts";

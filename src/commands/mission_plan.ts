@@ -1,3 +1,4 @@
+// `holdfast mission plan`: gives the packages lanes, and lists those.
 import { planMission } from "../mission/plan.ts";
 import { count, table } from "../system/text.ts";
 import type { Run } from "./spec.ts";

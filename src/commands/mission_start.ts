@@ -1,3 +1,4 @@
+// `holdfast mission start`: starts a work package, and prints the path of its worktree.
 import { missionCommand } from "../mission/mission.ts";
 import { startPackage } from "../mission/start.ts";
 import { listed } from "../system/text.ts";

@@ -1,3 +1,4 @@
+// `holdfast mission verdict`: records an issue's verdict.
 import { recordVerdict } from "../mission/verdict.ts";
 import type { Run } from "./spec.ts";
 

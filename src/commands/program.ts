@@ -1,4 +1,4 @@
-// How mod.ts becomes the command line.
+// Starts the command line when mod.ts is run as a program.
 import fs from "node:fs";
 import process from "node:process";
 import { VERSION_LINE } from "../version.ts";
@@ -16,7 +16,7 @@ export function isProgram({ main, url }: { main?: boolean; url: string }): boole
 
 export async function runAsProgram(): Promise<never> {
   const argv = process.argv.slice(2);
-  // Tools ask for the version before each use, and it needs neither the parser nor a terminal.
+  // A fast path that loads no parser, because tools ask for the version before each use.
   if (argv.length === 1 && argv[0] === "--version") {
     (await import("./terminal.ts")).write(1, `${VERSION_LINE}\n`);
     process.exit(0);

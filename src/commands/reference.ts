@@ -1,10 +1,10 @@
-// docs/commands.md, made from the descriptions of the commands.
+// Builds docs/commands.md from the commands' descriptions.
 import { table } from "../system/text.ts";
 import { GROUPS } from "./catalog.ts";
 import { EXIT_CODES, flagHelp, flagLabel, paragraphLines, usageOf } from "./help.ts";
 import { type CommandSpec, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 
-/** Help is plain text, and none of it is meant as Markdown. Flags and variables read better as code. */
+/** Turns help text into Markdown: escapes special characters, and sets flags and variables as code. */
 function prose(text: string): string {
   const code = /((?<![\w-])--[a-z][a-z-]*|\bHOLDFAST_[A-Z_]+)/;
   return text.split(code).map((part, at) =>

@@ -1,3 +1,4 @@
+// `holdfast resume`: continues a landing or an undo that stopped.
 import { EXTENSIONS } from "../extensions.ts";
 import { resume } from "../jobs/resume.ts";
 import { landedOutcome, undoneOutcome } from "./landing_text.ts";

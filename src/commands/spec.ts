@@ -11,7 +11,7 @@ export interface FlagSpec {
   /** The placeholder of its value, such as `DIR`. A flag without one is a switch. */
   value?: string;
   repeats?: boolean;
-  /** A list is also the set of values that it accepts. */
+  /** What a shell offers for its value. A list of words is also the only values that it accepts. */
   completes?: Completion;
   help: string;
 }

@@ -1,3 +1,4 @@
+// `holdfast start`: makes or recovers lanes, and prints the paths of their worktrees.
 import { start } from "../jobs/start.ts";
 import { short } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
@@ -12,7 +13,7 @@ export async function run(call: Call): Promise<Outcome> {
     target: call.text("target"),
     recover: call.isOn("recover"),
   });
-  // A warning, so that not even --quiet makes a recovery silent.
+  // Report a recovery as a warning, so that --quiet does not hide it.
   for (const { name, recovered } of lanes.filter(({ recovered }) => recovered)) {
     call.common.onProgress?.({ kind: "warning", message: `Recovered ${name}: ${recovered}.` });
   }

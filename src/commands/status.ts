@@ -1,3 +1,4 @@
+// `holdfast status`: prints where things stand.
 import { status } from "../status/status.ts";
 import type { Call, Outcome } from "./spec.ts";
 import { statusLines } from "./status_text.ts";

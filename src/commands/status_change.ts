@@ -1,4 +1,4 @@
-// The recovery summary of a staged change, as text.
+// Formats the status of a staged change, and the roadmap, as text.
 import { basename } from "../deps.ts";
 import type { ChangeStatus } from "../status/change.ts";
 import type { RoadmapPhase } from "../status/documents.ts";
@@ -23,7 +23,7 @@ export function changeLines(change: ChangeStatus): string[] {
     `What was done: ${whatWasDone(change)}`,
     `What comes next: ${whatComesNext(change)}`,
     ...labelled("Blocked", blocked.map(clipped)),
-    ...labelled("Execution ledger", ledger(change)),
+    ...labelled("Execution ledger", commitLines(change)),
     ...labelled("Review verdicts", verdicts(change)),
     ...labelled("Missing state", missing),
   ];
@@ -73,7 +73,9 @@ function whatComesNext({ complete, next, slices, nextSlice }: ChangeStatus): str
   return `${next.action}, as ${next.reason}`;
 }
 
-function ledger({ doneBy, slices, slicesDone, mismatches, inFlight, nextSlice }: ChangeStatus): string[] {
+function commitLines(
+  { doneBy, slices, slicesDone, mismatches, inFlight, nextSlice }: ChangeStatus,
+): string[] {
   if (doneBy === "plan" || slicesDone.length + mismatches.length + inFlight.length === 0) return [];
   const left = slices.filter(({ done }) => !done).map(({ id }) => id);
   const evidence = slices.findLast(({ done, evidence }) => done && evidence);

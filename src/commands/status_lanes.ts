@@ -1,4 +1,4 @@
-// The lanes of a status: a row each while they are few, and packed by state when they are many.
+// Formats the lanes of a status as text: one row each if they are few, and grouped by state if they are many.
 import type { LaneStatus } from "../status/lanes.ts";
 import { count, listed, table, wrapped } from "../system/text.ts";
 

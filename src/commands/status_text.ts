@@ -1,4 +1,4 @@
-// A status, as text. Lines with nothing to say are left out.
+// Formats a status as text. Empty parts are left out.
 import type { DeriveRun } from "../derive/runs.ts";
 import { tally } from "../mission/states.ts";
 import type { CheckoutStatus } from "../status/checkouts.ts";
@@ -56,7 +56,7 @@ function lagLines({ lag }: CheckoutStatus): string[] {
   return lag?.message.split("\n").map((line, at) => at === 0 ? `Lagging: ${line}` : `  ${line}`) ?? [];
 }
 
-/** A lane's files in flight are in its own row. */
+/** A line about a checkout, if anything is unusual. A lane's uncommitted files are in the lane's row. */
 function checkoutLine(checkout: CheckoutStatus, isLane: boolean): string[] {
   const { path, branch, inFlight, operation, indexLocked } = checkout;
   const facts = [

@@ -1,3 +1,4 @@
+// `holdfast undo`: takes a landing back.
 import { EXTENSIONS } from "../extensions.ts";
 import { undo } from "../jobs/undo.ts";
 import { undoneOutcome } from "./landing_text.ts";

@@ -1,3 +1,4 @@
+// `holdfast update`: merges the target into a lane.
 import { short } from "../system/text.ts";
 import { update } from "../jobs/update.ts";
 import type { Call, Outcome } from "./spec.ts";

@@ -1,3 +1,4 @@
+// `holdfast upgrade`: updates the agent files, and reports on the state files.
 import { upgrade } from "../agents/upgrade.ts";
 import { count } from "../system/text.ts";
 import { fileLines } from "./agents_install.ts";

@@ -1,3 +1,4 @@
+// `holdfast verify`: lists each lane's state, and fails unless all have landed.
 import { refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { verify } from "../jobs/verify.ts";

@@ -1,4 +1,4 @@
-// Artifacts on their way from a derived commit to a folder, and back.
+// Moves a step's artifacts between its derived commit and the folder that it runs in.
 import fs from "node:fs";
 import { mapLimited } from "../system/async.ts";
 import { dirname } from "../deps.ts";
@@ -16,8 +16,8 @@ const LINK_MODE = "120000";
 const UNSAFE_NAME = /^(\.{0,2}|\.git)$/i;
 
 /**
- * The artifacts of a derived commit, or of a fix by hand on top of one: the files that its original does
- * not have like that, and those that the step's message names.
+ * The artifacts of a derived commit, or of a manual commit on top of one: the files that differ from the
+ * original, and those that the step's message names.
  */
 export async function readArtifacts(store: ObjectStore, oid: string): Promise<Files> {
   const commit = await store.readCommit(oid);
@@ -36,7 +36,7 @@ export async function readArtifacts(store: ObjectStore, oid: string): Promise<Fi
 
 export async function unpackArtifacts(store: ObjectStore, artifacts: Files, folder: string): Promise<void> {
   makeFolder(folder);
-  // All folders come first, so that nothing can be written through a link.
+  // Make all folders before any file, so that no path can lead through a symbolic link.
   for (const path of artifacts.keys()) {
     if (path.split("/").some((name) => UNSAFE_NAME.test(name))) {
       throw refusal(
@@ -55,7 +55,7 @@ export async function unpackArtifacts(store: ObjectStore, artifacts: Files, fold
   });
 }
 
-/** Stores what a step left in `folder`. What git cannot hold goes to `onSkipped`. */
+/** Stores the files that a step left in `folder`. Calls `onSkipped` for each path that git cannot store. */
 export async function packArtifacts(
   store: ObjectStore,
   folder: string,
@@ -86,7 +86,7 @@ function* filesIn(
     else if (stats.isSymbolicLink()) yield [path, stats];
     else if (!stats.isFile()) onSkipped(path);
     else {
-      // An unreadable file would end the git process that the other running steps need too.
+      // Fail here: an unreadable file would end the `hash-object` process that all running steps share.
       fs.accessSync(file, fs.constants.R_OK);
       yield [path, stats];
     }

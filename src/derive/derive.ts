@@ -1,4 +1,8 @@
-// Running a command once for each commit of a history, and keeping the results on a derived branch.
+// This folder runs a command once for each commit of a history, and keeps the results on a derived branch.
+// A commit of that history is an "original". Running the command on it is a "step", and the files that the
+// step
+// leaves are its "artifacts". The "anchor" is the original of the newest step on the derived branch.
+// This file checks a run, asks for confirmation, and starts the steps.
 import { confirmPlan, willAsk } from "../confirm.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
@@ -29,17 +33,17 @@ export interface DeriveResult {
   tip: string | null;
   /** The newest commit of the history that was walked. */
   head: string;
-  /** What the run went by when it started. */
+  /** Where the run learned which steps were done. */
   mode: DeriveMode;
-  /** Whether this was only a look. */
+  /** Whether this was a dry run. */
   dryRun: boolean;
   /** The commits in the history. */
   total: number;
-  /** The stretches in which it neither forks nor merges. */
+  /** The number of stretches of history without a fork or a merge. */
   segments: number;
   /** The commits whose step is finished. */
   done: number;
-  /** The commits whose step is not. */
+  /** The commits whose step is still to run. */
   remaining: number;
   /** Dollars, over all runs. */
   cost: number;
@@ -49,7 +53,7 @@ export interface DeriveResult {
   ran: number;
   /** The dollars that this run spent. */
   spent: number;
-  /** What was warned of. */
+  /** The run's warnings. */
   warnings: string[];
 }
 
@@ -68,9 +72,9 @@ export async function derive(options: DeriveOptions & CommonOptions): Promise<De
   await refuseUnfitBranch(repo, graph, branch);
   const worktrees = await listWorktrees(repo);
   refuseCheckedOut(worktrees, branch);
-  // HEAD means something else in another worktree, and tomorrow.
-  const standing = ref === "HEAD" ? currentWorktree(repo, worktrees)?.ref : null;
-  const source = standing ? branchName(standing) : /^(HEAD|@)(?![\w/-])/.test(ref) ? graph.head : ref;
+  // Record a branch or a commit in place of HEAD, so that the run can be continued from any worktree.
+  const currentRef = ref === "HEAD" ? currentWorktree(repo, worktrees)?.ref : null;
+  const source = currentRef ? branchName(currentRef) : /^(HEAD|@)(?![\w/-])/.test(ref) ? graph.head : ref;
 
   const planned = await findPosition(context, graph, branch, findStateFiles(repo, branch, given.stateFile));
   const summary = summaryOf(graph, planned, branch, source);
@@ -79,7 +83,7 @@ export async function derive(options: DeriveOptions & CommonOptions): Promise<De
   if (settings.dryRun) return resultOf(context, graph, planned, settings);
 
   return await withLock(context, lockName(branch), "another derive", async () => {
-    // Another run may have come first.
+    // Read the position again: another run may have finished steps while this one waited for the lock.
     const files = findStateFiles(repo, branch, given.stateFile);
     const position = await findPosition(context, graph, branch, files);
     if (willAsk(context) && position.bases.size < planned.bases.size) {

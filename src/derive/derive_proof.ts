@@ -1,4 +1,4 @@
-// The verifier of derived commits. It trusts nothing but what it reads back from git.
+// Verifies a step's commit by reading it back from git, before the derived branch moves to it.
 import { foldersAbove } from "../system/files.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
@@ -8,7 +8,7 @@ import { issueProof, type Proof } from "../claim/proof.ts";
 import { readArtifacts } from "./artifacts.ts";
 import { originalOf } from "./message.ts";
 
-/** What a step's commit is said to be. */
+/** What the builder says that a step's commit holds. */
 export interface StepClaim {
   original: string;
   derived: string;
@@ -39,7 +39,7 @@ export async function verifyStep(store: ObjectStore, claim: StepClaim): Promise<
   demand(changes.every(({ path }) => isCovered(path)), derived, "it lacks files of its original");
 }
 
-/** Passes a step that has just run, for the branch to move on to. */
+/** Verifies a step that has just run, and returns the proof that lets the branch move to it. */
 export async function proveStep(
   store: ObjectStore,
   ref: string,
@@ -51,7 +51,7 @@ export async function proveStep(
   return issueProof(ref, tip, claim.derived);
 }
 
-/** Passes a step of an earlier run that the branch has not reached yet. */
+/** The same for a step that an earlier run finished, but did not put on the branch. */
 export async function proveEarlierStep(
   repo: Repository,
   ref: string,

@@ -1,4 +1,4 @@
-// What a derived branch says by itself.
+// Reads from a derived branch's commits which steps are done, without any state file.
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
@@ -12,7 +12,7 @@ export interface DerivedBranch {
   /** The original of the newest step on the tip's first-parent line. */
   anchor: string;
   commitsBeyondAnchor: number;
-  /** By original, what its children build on: its step, or the last fix by hand on top of that. */
+  /** By original, the commit that its children build on: its step, or the last manual commit on top of that. */
   bases: Map<string, string>;
   commits: Set<string>;
   cost: number;
@@ -27,26 +27,26 @@ export async function readDerivedBranch(
   const history = await readCommits(repo, [tip], ["--topo-order", "--reverse"]);
   // A source commit is never a step, whatever its message quotes.
   const stepOf = (commit: Commit): string | null => graph.has(commit.oid) ? null : originalOf(commit.message);
-  const standings = new Map<string, { original: string; fixes: number }>();
+  const nearestSteps = new Map<string, { original: string; fixes: number }>();
   const bases = new Map<string, string>();
   let cost = 0;
   for (const commit of history) {
     const original = stepOf(commit);
-    const below = standings.get(commit.parents[0] ?? "");
-    const standing = original ? { original, fixes: 0 } : below && { ...below, fixes: below.fixes + 1 };
-    if (!standing) continue;
-    standings.set(commit.oid, standing);
-    bases.set(standing.original, commit.oid);
+    const below = nearestSteps.get(commit.parents[0] ?? "");
+    const nearest = original ? { original, fixes: 0 } : below && { ...below, fixes: below.fixes + 1 };
+    if (!nearest) continue;
+    nearestSteps.set(commit.oid, nearest);
+    bases.set(nearest.original, commit.oid);
     if (original) cost += costOf(commit.message);
   }
-  const top = standings.get(tip);
+  const top = nearestSteps.get(tip);
   if (!top || top.fixes >= ANCHOR_SEARCH_LIMIT) throw noAnchor(branch, top !== undefined);
   if (!graph.has(top.original)) throw lostAnchor(branch, tip, top.original);
   return {
     anchor: top.original,
     commitsBeyondAnchor: top.fixes,
     bases,
-    commits: new Set(standings.keys()),
+    commits: new Set(nearestSteps.keys()),
     cost,
   };
 }

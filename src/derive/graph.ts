@@ -1,10 +1,10 @@
-// The history that is derived from.
+// The source history, as a graph of originals.
 import { must } from "../system/errors.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
 
 export interface Original extends Commit {
-  /** Its place in an order that has parents first. */
+  /** Its index in a topological order, parents first. */
   position: number;
   children: string[];
   /** The date of its derived commit: its author date, but never before that of a parent. */
@@ -45,7 +45,7 @@ export class Graph {
     ).length;
   }
 
-  /** `start`, and all that is reached from it through `links`. */
+  /** `start` with all its ancestors, or with all its descendants. */
   reach(start: string, links: "parents" | "children"): Set<string> {
     const found = new Set([start]);
     for (const oid of found) for (const next of this.get(oid)[links]) found.add(next);
@@ -53,8 +53,8 @@ export class Graph {
   }
 
   /**
-   * The commits whose steps move the branch: the way back from the head to `anchor`, by first parents
-   * wherever they lead there. Each is a child of the one before, so the branch only ever moves forward.
+   * The commits from the head back to `anchor`, preferring first parents. Only their steps move the derived
+   * branch. Each is the parent of the one before, so the branch only moves forward.
    */
   spine(anchor: string | null): Set<string> {
     const after = anchor === null ? null : this.reach(anchor, "children");

@@ -1,4 +1,4 @@
-// Making finished steps permanent: in the log, and on the branch or a side ref.
+// Records each finished step: in the log, and on the derived branch or under a side ref.
 import fs from "node:fs";
 import type { Context } from "../repo/context.ts";
 import { basename, join } from "../deps.ts";
@@ -21,7 +21,7 @@ export interface RunRecord extends Pick<DeriveState, "branch" | "source" | "comm
   file: string;
 }
 
-/** Keeps `position` up to date as it goes. Only the holder of the branch's lock may have one. */
+/** Also keeps `position` up to date. The caller must hold the derived branch's lock. */
 export class Keeper {
   private readonly pinned: Map<string, string>;
   private readonly watch: CheckoutWatch;
@@ -36,7 +36,7 @@ export class Keeper {
     this.watch = new CheckoutWatch(context.repo, record.branch);
   }
 
-  /** Steps that only the old state names get their refs before that state is replaced. */
+  /** Starts a run. Steps that only the old state file names get side refs first, because that file is replaced. */
   async begin(scratch: string): Promise<void> {
     const { position, record } = this;
     if (position.mode === "fresh") await this.unpin(position.pinned);
@@ -70,7 +70,7 @@ export class Keeper {
     try {
       if (proof) await this.moveBranch(proof, original);
     } finally {
-      // A step that could not get onto the branch has still been paid for.
+      // Keep the step under a side ref even if the branch did not move: it has been paid for.
       if (position.tip !== derived) await this.pin(new Map([[original, derived]]));
       position.bases.set(original, derived);
       position.cost += cost;
@@ -110,13 +110,13 @@ export class Keeper {
     const { file } = this.record;
     const old = readState(file, DERIVE_STATE);
     if (old.kind === "unreadable" && fs.lstatSync(file).size > 0) {
-      // --state-file may have named something else by mistake.
+      // Keep the file: --state-file may have named something else by mistake.
       const kept = `${file}.unreadable-${randomId(4)}`;
       fs.renameSync(file, kept);
       this.context.note(`The unreadable state file is now ${kept}.`);
     }
     if (old.kind !== "read") return;
-    // The temporary folder of a killed run proves to be ours by a file with that run's id.
+    // Delete a killed run's temporary folder, but only if it holds the file named after that run's id.
     const { scratch, run } = old.state;
     if (
       scratch && basename(scratch).startsWith("holdfast-") && /^\w+$/.test(run) && exists(join(scratch, run))

@@ -1,18 +1,18 @@
-// What the message of a derived commit records.
+// Writes and parses the message of a step's commit.
 import { trailers } from "../git/commits.ts";
 import { parseJson } from "../system/text.ts";
 
 const ORIGINAL_LINE = /^Original: +([0-9a-f]{64}|[0-9a-f]{40})(?: |\r?$)/;
 const ALLIUM_ARTIFACTS = ["spec.allium", "allium-changelog.md"];
 
-/** The last such line counts, as free text comes before it. */
+/** The last `Original:` line. An earlier one may be part of the step's own text. */
 function originalLine(message: string): string | undefined {
   return message.split("\n").findLast((line) => ORIGINAL_LINE.test(line));
 }
 
 /** The commit that a step ran on, or null where this is not the message of a step. */
 export function originalOf(message: string): string | null {
-  // The commits of a landing name originals too.
+  // A landing's commits have `Original:` lines too, but are not steps.
   if (trailers(message, "Holdfast-Landing").length > 0) return null;
   return ORIGINAL_LINE.exec(originalLine(message) ?? "")?.[1] ?? null;
 }
@@ -26,12 +26,12 @@ export function costOf(message: string): number {
   return isCost(cost) ? cost : 0;
 }
 
-/** A sum of costs, without the noise of binary fractions. */
+/** Rounds away the floating-point error in a sum of costs. */
 export function rounded(cost: number): number {
   return Number(cost.toFixed(9));
 }
 
-/** The artifacts that a comparison with the original might miss, because it may have the very same file. */
+/** The artifacts that the message lists. They may equal the original's files, so a diff would miss them. */
 export function namedArtifacts(message: string): string[] {
   if (originalLine(message)?.includes(' "')) return ALLIUM_ARTIFACTS;
   return trailers(message, "Artifact").map(parseJson).filter((path) => path !== undefined).map(String);

@@ -1,4 +1,4 @@
-// Where a derivation stands: which steps are done, and what the next ones build on. Reads only.
+// Works out which steps are done, and what the next ones build on. Nothing here writes.
 import type { Context } from "../repo/context.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { lookUpCommits } from "../git/commits.ts";
@@ -14,7 +14,7 @@ import { sidePrefix, sideSteps, type Steps } from "./side_refs.ts";
 import { DERIVE_STATE, type Memory, recall } from "./state.ts";
 import { ALLIUM_STATE, recallAllium, type StateFiles } from "./state_source.ts";
 
-/** What a run goes by: nothing, a state file, or the derived branch alone. */
+/** Where a run learns which steps are done: nowhere, from a state file, or from the derived branch alone. */
 export type DeriveMode = "fresh" | "state-file" | "branch";
 
 export interface Position {
@@ -25,11 +25,11 @@ export interface Position {
   commitsBeyondAnchor: number;
   /** For each original that is done, the commit that its children's steps build on. */
   bases: Map<string, string>;
-  /** The originals beyond the anchor whose steps move the branch. */
+  /** The originals after the anchor whose steps move the branch. Other steps wait under side refs. */
   spine: Set<string>;
   /** Finished steps that the branch does not reach, parents first. */
   waiting: Map<string, string>;
-  /** What the side refs hold. */
+  /** The steps that have side refs. */
   pinned: Steps;
   cost: number;
   unrecordedCost: number;
@@ -43,18 +43,18 @@ export async function findPosition(
 ): Promise<Position> {
   const refs = await readRefs(context.repo, [branchRef(branch), sidePrefix(branch)]);
   const tip = refs.branch(branch) ?? null;
-  const { state: memory } = await resolveMemory(context, graph, branch, files);
-  const isCurrent = memory?.tips.includes(tip) ?? false;
-  if (memory && !isCurrent) {
+  const { state: saved } = await readSavedProgress(context, graph, branch, files);
+  const isCurrent = saved?.tips.includes(tip) ?? false;
+  if (saved && !isCurrent) {
     const fact = tip === null ? "no longer exists" : `is at ${short(tip)}`;
-    const recorded = memory.tips.at(-1);
+    const recorded = saved.tips.at(-1);
     context.warn(
       `${branch} ${fact}, but ${files.allium ?? files.own} records ` +
         `${recorded ? `the tip ${short(recorded)}` : "no tip"}. The branch wins.`,
     );
   }
   const mode = isCurrent ? "state-file" : tip === null ? "fresh" : "branch";
-  const unrecordedCost = mode === "fresh" ? 0 : memory?.unrecordedCost ?? 0;
+  const unrecordedCost = mode === "fresh" ? 0 : saved?.unrecordedCost ?? 0;
   const derived = tip === null ? null : await readDerivedBranch(context.repo, graph, branch, tip);
   const anchor = derived?.anchor ?? null;
   const position: Position = {
@@ -70,13 +70,13 @@ export async function findPosition(
     unrecordedCost,
   };
   if (mode === "fresh") return position;
-  const offers = new Map([...position.pinned, ...(memory && isCurrent ? memory.steps : [])]);
-  await adopt(context, graph, position, offers, derived?.commits ?? new Set());
+  const candidates = new Map([...position.pinned, ...(saved && isCurrent ? saved.steps : [])]);
+  await addFinishedSteps(context, graph, position, candidates, derived?.commits ?? new Set());
   return position;
 }
 
-/** The refs are read in any case, as the branch always has the last word. */
-function resolveMemory(
+/** Reads the state file. `fromRefs` gives nothing, because `findPosition` reads the branch itself. */
+function readSavedProgress(
   context: Context,
   graph: Graph,
   branch: string,
@@ -87,10 +87,10 @@ function resolveMemory(
       file,
       format,
       fromFile(stored): Memory {
-        const memory = read(stored);
-        const outside = new Set(memory.originals.filter((oid) => !graph.has(oid)));
-        if (outside.size > 0) throw outsideHistory(file, outside, memory.source);
-        return memory;
+        const saved = read(stored);
+        const outside = new Set(saved.originals.filter((oid) => !graph.has(oid)));
+        if (outside.size > 0) throw outsideHistory(file, outside, saved.source);
+        return saved;
       },
       fromRefs: () => Promise.resolve(null),
     });
@@ -118,7 +118,7 @@ function outsideHistory(file: string, outside: Set<string>, source: string | und
   );
 }
 
-/** Every ancestor of the anchor is done, even one whose step was squashed away or never merged. */
+/** The bases of the anchor and its ancestors. All count as done, even if a step was squashed away. */
 function basesUpTo(
   context: Context,
   graph: Graph,
@@ -139,33 +139,33 @@ function basesUpTo(
   return bases;
 }
 
-/** Counts those of the offered steps as done that build on nothing but what is done. */
-async function adopt(
+/** Adds to `position` each candidate step whose parents are all done. */
+async function addFinishedSteps(
   context: Context,
   graph: Graph,
   position: Position,
-  offers: Steps,
+  candidates: Steps,
   known: Set<string>,
 ): Promise<void> {
   const { repo } = context;
-  const wanted = [...offers].filter(([original]) => !position.bases.has(original)).map(([, oid]) => oid);
+  const wanted = [...candidates].filter(([original]) => !position.bases.has(original)).map(([, oid]) => oid);
   if (wanted.length === 0) return;
   const missing = new Set(await missingObjects(repo, wanted));
   if (missing.size > 0) {
     context.warn(`git no longer has ${count(missing.size, "step")} that the state file names.`);
   }
   const commits = await lookUpCommits(repo, wanted.filter((oid) => !missing.has(oid)));
-  let spineEnd = position.tip;
+  let pathEnd = position.tip;
   for (const { oid: original, parents } of graph.commits.values()) {
-    const step = commits.get(offers.get(original) ?? "");
+    const step = commits.get(candidates.get(original) ?? "");
     if (!step || originalOf(step.message) !== original) continue;
     if (!parents.every((oid) => position.bases.has(oid)) || !step.parents.every((oid) => known.has(oid))) {
       continue;
     }
     if (position.spine.has(original)) {
-      // A step that does not follow the tip would leave out a fix by hand.
-      if (spineEnd !== null && !step.parents.includes(spineEnd)) continue;
-      spineEnd = step.oid;
+      // Skip a step that does not build on the tip: it would drop a manual commit.
+      if (pathEnd !== null && !step.parents.includes(pathEnd)) continue;
+      pathEnd = step.oid;
     }
     known.add(step.oid);
     position.bases.set(original, step.oid);

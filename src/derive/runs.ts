@@ -1,4 +1,4 @@
-// The derived branches that have state, for `status`. Reads only, and starts no git.
+// Lists the derive runs that have a state file, for `status`. It writes nothing, and starts no git process.
 import type { Context } from "../repo/context.ts";
 import { join } from "../deps.ts";
 import { messageOf } from "../system/errors.ts";

@@ -1,4 +1,4 @@
-// Running the steps that are left: each once its parents are kept, several at a time, within the budget.
+// Runs the remaining steps, each after its parents' steps, several at a time and within the budget.
 import { explained, HoldfastError, must, remedy } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import type { Original } from "./graph.ts";
@@ -15,7 +15,7 @@ export class Schedule {
   spent = 0;
   private attempts = 0;
   private readonly running = new Set<Promise<void>>();
-  /** The next to start is the last. */
+  /** The steps whose parents are done. The last one starts next. */
   private readonly ready: Original[];
   private readonly queued = new Set<string>();
   private failure: HoldfastError | null = null;
@@ -27,12 +27,12 @@ export class Schedule {
     private readonly keeper: Keeper,
   ) {
     const ready = [...workshop.graph.commits.values()].filter((commit) => this.isReady(commit)).reverse();
-    // The branch's own step goes first: until the branch exists, only the state file knows of the run.
+    // Start with a step that moves the branch: until the branch exists, only the state file records the run.
     const rank = ({ oid }: Original): number => Number(position.spine.has(oid));
     this.ready = ready.sort((a, b) => rank(a) - rank(b));
   }
 
-  /** Resolves once nothing runs any more: with the reason for stopping, or null where all is done. */
+  /** Runs until no step is running. Returns the reason for stopping early, or null if every step is done. */
   async run(): Promise<HoldfastError | null> {
     for (this.startSteps(); this.running.size > 0; this.startSteps()) await Promise.race(this.running);
     if (this.failure || this.position.bases.size === this.workshop.graph.size) return this.failure;
@@ -94,7 +94,7 @@ export class Schedule {
     return Boolean(context.options.signal?.aborted || settings.abandon?.aborted);
   }
 
-  /** Whether one more attempt may start beside `others`, taking each to cost the mean so far. */
+  /** Whether another attempt may start while `others` run. Each is assumed to cost the mean so far. */
   private mayAttempt(others: number): boolean {
     const { budget } = this.workshop.settings;
     if (this.failure || this.isInterrupted()) return false;

@@ -1,4 +1,4 @@
-// The options of a run: checked, given their defaults, and spelled as the command line that repeats it.
+// Validates a run's options, fills in defaults, and spells the command line that repeats the run.
 import fs from "node:fs";
 import process from "node:process";
 import { resolve } from "../deps.ts";
@@ -25,11 +25,11 @@ export interface DeriveOptions {
   retries?: number;
   /** Gives each step the commit's files in `HOLDFAST_SOURCE`. */
   checkout?: boolean;
-  /** Only finds out where the work stands. */
+  /** Reports which steps are done, and runs none. */
   dryRun?: boolean;
   /** Default: `<git-common-dir>/holdfast/derive/<branch>.json`. */
   stateFile?: string;
-  /** Ends the running steps too, where `signal` lets them finish. */
+  /** Ends the running steps at once. `signal` lets them finish first. */
   abandon?: AbortSignal;
 }
 

@@ -1,4 +1,4 @@
-// Steps that the branch does not reach yet, each kept by `refs/holdfast/derive/<branch>/<original>`.
+// Side refs, `refs/holdfast/derive/<branch>/<original>`, keep finished steps that the branch does not reach.
 import { readCommits } from "../git/commits.ts";
 import { isOid } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";

@@ -1,4 +1,4 @@
-// Which state file to read: our own, or the one that allium-evolve left. Theirs is never written.
+// Chooses the state file to read: holdfast's, or that of the tool allium-evolve, which is never written.
 import { basename, join, resolve } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
@@ -30,7 +30,7 @@ export const ALLIUM_STATE: StateFormat<AlliumState> = {
 export interface StateFiles {
   /** Where our state is read and written. */
   own: string;
-  /** Read instead, as long as there is none of our own. */
+  /** allium-evolve's file, which is read as long as `own` does not exist. */
   allium: string | null;
 }
 

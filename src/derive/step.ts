@@ -1,4 +1,4 @@
-// One attempt at one step: its folder and inputs, the user's command, and the commit of what it left.
+// One attempt at a step: prepares its folder, runs the user's command, and commits the files left there.
 import fs from "node:fs";
 import { isAbsolute, join, resolve } from "../deps.ts";
 import { subjectOf } from "../git/commits.ts";
@@ -17,7 +17,7 @@ import { stepMessage } from "./message.ts";
 import type { Settings } from "./settings.ts";
 import { readStepResult, type StepResult } from "./step_result.ts";
 
-/** The same for everyone, so that the same steps always give the same commits. */
+/** The author of every step. It is fixed, so that the same steps always give the same commit ids. */
 const IDENTITY = "holdfast <derive@holdfast.invalid>";
 
 /** What all the steps of a run share. */
@@ -73,7 +73,7 @@ async function prepare(
   fs.writeFileSync(at("diff.patch"), await store.patch(original.oid, original.parents[0]));
   fs.writeFileSync(
     at("context.txt"),
-    encode(graph.window(original.oid, settings.window).map(shown).join("\n")),
+    encode(graph.window(original.oid, settings.window).map(logEntry).join("\n")),
   );
   if (settings.checkout) {
     makeFolder(at("source"));
@@ -93,7 +93,7 @@ async function prepare(
   };
 }
 
-function shown({ oid, author, message }: Original): string {
+function logEntry({ oid, author, message }: Original): string {
   const [, who = author, seconds = 0] = /^(.*) (\d{1,11}) [+-]\d+$/s.exec(author) ?? [];
   const date = new Date(Number(seconds) * 1000).toISOString().replace(".000", "");
   const body = message.trim().split("\n").map((line) => `    ${line}\n`).join("");
@@ -152,7 +152,7 @@ function failureOf(
   });
 }
 
-/** An argument may be anything, such as a script that is too long for a file name. */
+/** Never throws, even for an argument that is too long to be a file name, such as a script. */
 function isFile(path: string): boolean {
   return fs.existsSync(path) && fs.statSync(path).isFile();
 }

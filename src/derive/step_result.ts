@@ -1,4 +1,4 @@
-// What a step reports in HOLDFAST_RESULT.
+// Reads the message and cost that a step reports in the file HOLDFAST_RESULT.
 import fs from "node:fs";
 import { lstat } from "../system/files.ts";
 import { FILE_SIZE_LIMIT, isRecord } from "../system/state_file.ts";
@@ -8,7 +8,7 @@ import { isCost } from "./message.ts";
 export interface StepResult {
   message?: string;
   cost: number;
-  /** What the step did wrong. A cost that cannot be read must not pass for none, or no budget would hold. */
+  /** What is wrong with the file. The step then fails: counting an unreadable cost as 0 would defeat the budget. */
   fault?: string;
 }
 

@@ -1,4 +1,4 @@
-// The words for where a derivation stands.
+// The text of derive's plan and progress line.
 import { subjectOf } from "../git/commits.ts";
 import { count, printable, short, table } from "../system/text.ts";
 import type { Graph } from "./graph.ts";

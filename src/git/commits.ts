@@ -1,4 +1,4 @@
-// Reading commits and their ancestry.
+// Reads commits and their ancestry.
 import { IN_BULK, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
@@ -42,7 +42,7 @@ export async function readCommits(
   return commits;
 }
 
-/** Exactly these commits, by id. */
+/** Reads these commits, without their history, by id. */
 export async function lookUpCommits(repo: Repository, oids: Iterable<string>): Promise<Map<string, Commit>> {
   const commits = await readCommits(repo, [...new Set(oids)], ["--no-walk=unsorted"]);
   return new Map(commits.map((commit) => [commit.oid, commit]));
@@ -69,7 +69,7 @@ export async function isAncestor(repo: Repository, ancestor: string, descendant:
 export async function commonAncestor(repo: Repository, commits: Iterable<string>): Promise<string | null> {
   const [first = null, ...rest] = new Set(commits);
   let base = first;
-  // In slices, as a command line has a limit.
+  // Ask in slices, because a command line's length is limited.
   for (let at = 0; base !== null && at < rest.length; at += 2000) {
     base = await repo.git.answer(["merge-base", "--octopus", base, ...rest.slice(at, at + 2000)]);
   }

@@ -1,4 +1,4 @@
-// Differences between trees, many to a git process.
+// Diffs trees and commits. One git process answers for many pairs.
 import { isUtf8 } from "../system/text.ts";
 import { type Entry, entryOf, TREE_MODE } from "./objects.ts";
 import { IN_BULK, lines } from "./process.ts";
@@ -107,7 +107,7 @@ async function diffLines(
   return questions.map((question) => answerTo.get(question) ?? []);
 }
 
-/** A change, or else the line that heads the changes of one pair. */
+/** Matches one change, or the header line that starts the changes of one pair. */
 const RAW_RECORD = /:(\d+) (\d+) (\w+) (\w+) (?:R\d*\0([^\0]*)|\w+)\0([^\0]*)\0|[^\0\n]*[\0\n]/g;
 
 /** Parses the output of `RAW_DIFF`, which was asked about `pairs` pairs. */

@@ -1,4 +1,4 @@
-// Reading and writing objects one at a time, through git processes that are started once.
+// Reads and writes objects one at a time, through long-lived git processes.
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "../deps.ts";
@@ -15,15 +15,15 @@ import { quotePath } from "./write_commits.ts";
 export type StoredCommit = Pick<Commit, "oid" | "tree" | "parents" | "message">;
 
 const WRITE = ["hash-object", "-w", "--no-filters", "--stdin-paths", "-t"];
-/** Abbreviated ids would grow with the repository, and the same commit must always give the same patch. */
+/** `--full-index` keeps a commit's patch the same for ever. Abbreviated ids grow with the repository. */
 const PATCH = ["diff-tree", "--stdin", "--root", "--no-commit-id", "-p", "--find-renames", "--full-index"];
 
 export class ObjectStore {
   private readonly channels = new Map<string, Channel>();
-  /** Sent after each question to diff-tree. It echoes a line that names no object, which shows where its answer ends. */
+  /** Sent after each question to diff-tree, which echoes it. That marks the end of the answer. */
   private readonly endMark = `holdfast-end-${randomId(24)}\n`;
 
-  /** `scratch` is a folder for contents on their way into git. */
+  /** `scratch` is a folder for the temporary files that `hash-object` reads. */
   constructor(private readonly repo: Repository, private readonly scratch: string) {}
 
   read(oid: string): Promise<Buffer> {
@@ -104,7 +104,7 @@ export class ObjectStore {
     await Promise.all(Array.from(this.channels.values(), (channel) => channel.close()));
   }
 
-  /** mktree reads no configuration, so `core.fsync` does not reach it. */
+  /** Syncs a new tree to disk. mktree reads no configuration, so it ignores `core.fsync`. */
   private async flush(oid: string): Promise<void> {
     const path = join(this.repo.commonDir, "objects", oid.slice(0, 2), oid.slice(2));
     if (!exists(path)) return;

@@ -1,4 +1,4 @@
-// Reading refs and their logs. Nothing here writes.
+// Reads refs and reflogs. write_refs.ts writes them.
 import { IN_BULK, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
@@ -12,7 +12,7 @@ export function branchName(ref: string): string {
   return ref.startsWith(HEADS) ? ref.slice(HEADS.length) : ref;
 }
 
-/** A snapshot of refs, by full name. */
+/** A snapshot of refs, by full name. `links` holds the targets of the symbolic ones. */
 export class Refs {
   constructor(readonly tips: ReadonlyMap<string, string>, readonly links: ReadonlyMap<string, string>) {}
 

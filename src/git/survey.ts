@@ -1,3 +1,4 @@
+// Reads the refs and the worktrees together, as most jobs do first.
 import { readRefs, type Refs } from "./refs.ts";
 import type { Repository } from "./repository.ts";
 import { listWorktrees, type Worktree } from "./worktrees.ts";

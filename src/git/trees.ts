@@ -1,4 +1,4 @@
-// Laying files over a tree, and finding them again, without starting a git process.
+// Adds files to a tree, looks files up in one, and exports a commit to a folder.
 import type { ObjectStore } from "./object_store.ts";
 import { type Entry, isFolder, type Listing, oidOf, TREE_MODE } from "./objects.ts";
 import type { Repository } from "./repository.ts";

@@ -15,7 +15,7 @@ export interface NewFile {
 }
 
 export interface Edit {
-  /** That of a whole folder ends in a slash. */
+  /** Ends in a slash for a whole folder. */
   path: string;
   to: Entry | NewFile | null;
 }
@@ -35,7 +35,7 @@ export interface Written {
   tree: string;
 }
 
-/** For commits that only serve to ask git a question. */
+/** The author of commits that are made only as input for git, and never reach a branch. */
 export const THROWAWAY: Signatures = {
   author: "holdfast <holdfast> 4000000000 +0000",
   committer: "holdfast <holdfast> 4000000000 +0000",

@@ -1,4 +1,4 @@
-// `mission accept`: the gate for a whole mission, and the record that it was passed.
+// `mission accept`: checks that a whole mission is complete, and records that in meta.json.
 import { commonAncestor } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
 import type { CommonOptions } from "../repo/context.ts";
@@ -41,17 +41,17 @@ export interface AcceptResult {
   mission: string;
   /** When it was accepted. */
   acceptedAt: string;
-  /** By whom. */
+  /** Who accepted it. */
   acceptedBy: string;
   /** For each lane that has any, the changed files that none of its packages owns. */
   outsideOwnership: Record<string, string[]>;
   /** For a bulk edit, every changed file with its category and action. */
   files: SortedFile[];
-  /** Those of them that a person should look at. */
+  /** The paths among `files` that a person should review. */
   manualReview: string[];
-  /** Null where it was accepted already, and nothing has happened since. */
+  /** The commit that records the acceptance. Null if it was accepted before and no event has been added since. */
   commit: string | null;
-  /** What is odd, but allowed. */
+  /** Problems that did not block acceptance. */
   warnings: string[];
 }
 
@@ -59,7 +59,7 @@ export interface AcceptResult {
 export async function acceptMission(options: AcceptOptions & CommonOptions = {}): Promise<AcceptResult> {
   const chosen = await chooseMission(options);
   const actor = await actorOf(chosen.index.repo, options.actor);
-  // Before the gate, so that no writer waits for the network.
+  // Ask the remote before taking the lock, so that other writers do not wait for the network.
   const before = await chosen.index.readOne(chosen.slug, "committed");
   refuseBroken(before);
   await refuseRemoteRejections(chosen.index, before);
@@ -125,7 +125,7 @@ function refuseOpenVerdicts(mission: Mission): void {
   });
 }
 
-/** What the lanes that will land differ in from the target, leaving aside the mission's own folder. */
+/** The files that the approved lanes change outside the mission's folder, and those that a lane does not own. */
 async function changedFiles(
   index: MissionIndex,
   mission: Mission,
@@ -149,7 +149,7 @@ async function changedFiles(
       ? []
       : changed.filter((path) => !isOwned(path));
     if (tip === null || unowned.length === 0) return { id: lane.id, changed, outside: [] };
-    // What came in with the lanes that it builds on is theirs.
+    // Count only the lane's own commits, not those merged in from the lanes that it depends on.
     const own = await commitsBeyond(index, tip, [target, ...upstreamHeads(index, mission, lane.packages)]);
     const touched = new Set((await pathsTouchedBy(index, own)).flat());
     return { id: lane.id, changed, outside: unowned.filter((path) => touched.has(path)) };

@@ -1,4 +1,4 @@
-// Adding rows to the event log, and deriving status.json from the result.
+// Appends events to a mission's log, and computes status.json from the result.
 import { isRecord } from "../system/state_file.ts";
 import { decode } from "../system/text.ts";
 import { byTime, type EventLog, parseLog, type Row, stateOf, timeOf } from "./events.ts";
@@ -24,7 +24,7 @@ export interface NewEvent {
   reason?: string;
   review?: { reviewer: string; verdict: "approved" | "changes_requested"; reference: string };
   isOnTarget?: boolean;
-  /** Joins `policy_metadata`. */
+  /** Extra keys for the event's `policy_metadata`. */
   policy?: Row;
 }
 
@@ -40,8 +40,8 @@ export function stampOf(milliseconds = Date.now()): string {
   return new Date(milliseconds).toISOString().replace("Z", "000+00:00");
 }
 
-/** Later than every row, both as a time and as text, which is how spec-kitty compares them. */
-function firstFreeMoment(log: EventLog): number {
+/** A time for a new event that sorts after every row, both as a time and as text, which spec-kitty compares. */
+function nextEventTime(log: EventLog): number {
   const stamps = log.rows.map(({ row }) => String(row.at)).filter((at) => !Number.isNaN(timeOf(at)));
   let moment = stamps.reduce((latest, at) => Math.max(latest, Math.floor(timeOf(at) / 1000) + 1), Date.now());
   const greatest = stamps.reduce((a, b) => a > b ? a : b, "");
@@ -52,7 +52,7 @@ function firstFreeMoment(log: EventLog): number {
 
 function eventRows(mission: Mission, events: readonly NewEvent[]): Row[] {
   const { log, slug, id } = mission;
-  const moment = firstFreeMoment(log);
+  const moment = nextEventTime(log);
   const earlier = [...log.histories.values()].flat();
   const highest = earlier.reduce((most, { lamport }) => Math.max(most, lamport ?? 0), 0);
   return events.map(({ wp, to, actor, force = false, reason, review, isOnTarget, policy }, at) => ({
@@ -75,7 +75,7 @@ function eventRows(mission: Mission, events: readonly NewEvent[]): Row[] {
   }));
 }
 
-/** The mission with `lines` at the end of its log, and every earlier byte as it was. */
+/** Returns the mission with `lines` appended to its log. The earlier bytes do not change. */
 export function withLines(mission: Mission, lines: readonly string[]): Mission {
   const before = logText(mission);
   const newline = before.includes("\r\n") ? "\r\n" : "\n";
@@ -89,21 +89,21 @@ function logText({ files }: Mission): string {
   return decode(files.get(LOG)?.bytes ?? new Uint8Array());
 }
 
-/** The log with `events` added, and status.json to match. */
+/** The new text of the log, with `events` appended, and of status.json. */
 export function withEvents(mission: Mission, events: readonly NewEvent[]): FileTexts {
   const lines = eventRows(mission, events).map((row) => JSON.stringify(withSortedKeys(row)));
   const after = withLines(mission, lines);
   return { [LOG]: logText(after), [SNAPSHOT]: snapshotText(after) };
 }
 
-/** Keys that spec-kitty derives from rows that holdfast does not read are kept as they were. */
+/** The text of status.json. Keys that only spec-kitty computes keep their earlier values. */
 function snapshotText(mission: Mission): string {
   const { log } = mission;
   const file = mission.files.get(SNAPSHOT);
   const earlier = (file && noting([], () => jsonOf(file))) ?? {};
   const packages = isRecord(earlier.work_packages) ? earlier.work_packages : {};
   const events = [...log.histories.values()].flat().sort(byTime);
-  const standings = [...log.histories].map(([wp, history]) => {
+  const entries = [...log.histories].map(([wp, history]) => {
     const [last, kept] = [history.at(-1), packages[wp]];
     return [wp, {
       ...(isRecord(kept) ? kept : {}),
@@ -122,6 +122,6 @@ function snapshotText(mission: Mission): string {
     event_count: events.length,
     last_event_id: events.at(-1)?.id ?? null,
     summary: countStates([...log.histories.keys()].map((wp) => stateOf(log, wp))),
-    work_packages: Object.fromEntries(standings),
+    work_packages: Object.fromEntries(entries),
   }));
 }

@@ -1,4 +1,4 @@
-// `mission board`, and the summary of open missions. Both only read.
+// `mission board`, and the list of open missions that `status` shows. Nothing here writes.
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { lastEvent, stateOf } from "./events.ts";
 import { depths } from "./graph.ts";
@@ -27,7 +27,7 @@ import { countStates, type PackageState, progressOf } from "./states.ts";
 
 /** A package on the board. */
 export interface BoardPackage {
-  /** Where it stands. */
+  /** Its state. */
   state: PackageState;
   /** From its front matter. */
   title: string;
@@ -37,7 +37,7 @@ export interface BoardPackage {
   dependencies: string[];
   /** Who made its last move. */
   actor: string | null;
-  /** When that was. */
+  /** The time of its last move. */
   at: string | null;
 }
 
@@ -83,7 +83,7 @@ export interface Board {
   next: string | null;
   /** Faults in its files. Where there are any, the rest shows only what could be read. */
   problems: MissionProblem[];
-  /** What a reader should know about where this was read from. */
+  /** Reasons why the states may be out of date. */
   warnings: string[];
 }
 
@@ -105,7 +105,7 @@ export interface OpenMission {
   next: string | null;
 }
 
-/** One mission's board, with what is not committed yet. Rejects if its states cannot be read. */
+/** Reads one mission's board, including uncommitted edits. Throws if its states cannot be read. */
 export async function missionBoard(options: MissionOptions & CommonOptions = {}): Promise<Board> {
   const { index, slug } = await chooseMission(options);
   const board = boardOf(await index.readOne(slug, "working"));
@@ -124,7 +124,7 @@ export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
   return { missions: Object.fromEntries(boards.map((board) => [board.mission, board])) };
 }
 
-/** The missions that have work left. A broken one is a warning on the context instead. */
+/** The missions that have work left. A broken mission is left out, with a warning. */
 export async function openMissions(context: Context): Promise<OpenMission[]> {
   const index = await MissionIndex.open(context);
   const boards = (await index.read(index.slugs, "working")).filter(isOpen).map(boardOf);
@@ -133,7 +133,7 @@ export async function openMissions(context: Context): Promise<OpenMission[]> {
     .map(({ mission, progress, counts, next }) => ({ slug: mission, progress, counts, next }));
 }
 
-/** A fault in the issue matrix blocks writes, but leaves the states readable. */
+/** Whether a fault makes the states unreliable. A fault in the issue matrix does not. */
 export function hasUnknownStates({ problems }: Board): boolean {
   return problems.some(({ file }) => !file.endsWith(MATRIX) && !file.endsWith(OLD_MATRIX));
 }
@@ -190,7 +190,7 @@ export function openIssues({ issues }: Mission): string[] {
   return [...new Set(issues.filter(({ verdict }) => isOpenVerdict(verdict)).map(({ issue }) => issue))];
 }
 
-/** Never a review's outcome: a command that is printed may be followed literally. */
+/** The command to suggest next. It never approves or rejects, because agents follow suggestions literally. */
 function nextCommand(mission: Mission): string | null {
   if (!isOpen(mission)) return null;
   const command = (...words: string[]): string => missionCommand(mission, "mission", ...words);

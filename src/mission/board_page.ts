@@ -1,10 +1,10 @@
-// The board as one self-contained page: no script, and nothing fetched.
+// Renders boards as one HTML page, with no script and no outside resource.
 import { count, printable } from "../system/text.ts";
 import { type Board, type BoardLane, hasUnknownStates } from "./board.ts";
 import { describeProblem } from "./source_file.ts";
 import { STATES } from "./states.ts";
 
-/** Markup. Anything else that goes into `markup` is text, and is escaped. */
+/** Trusted HTML. Any other value put into a `markup` template is escaped. */
 class Markup {
   constructor(readonly source: string) {}
 }
@@ -106,7 +106,7 @@ interface Box {
   height: number;
 }
 
-/** One column for each group of lanes. An edge that skips columns, or runs back in a cycle, passes underneath. */
+/** Draws the lanes as SVG, one column a group. An arrow that skips a column or points back runs below the boxes. */
 function laneGraph({ lanes, packages }: Board, arrow: string): Markup {
   const filled: number[] = [];
   const boxes = lanes.map((lane): Box => {

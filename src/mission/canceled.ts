@@ -1,4 +1,4 @@
-// Which commits are the work of canceled packages.
+// Finds the commits of canceled packages, so that a landing can exclude them.
 import { mapLimited } from "../system/async.ts";
 import type { Exclusion } from "../claim/claim.ts";
 import { exclusionsOf } from "../claim/exclusion.ts";
@@ -18,7 +18,7 @@ export interface CanceledWork extends Exclusion {
   wp: string;
 }
 
-/** For each canceled package that has any, its commits that the target lacks. */
+/** For each canceled package, its commits that are not on the target. Packages with none are left out. */
 export async function canceledWork(
   index: MissionIndex,
   mission: Mission,
@@ -28,7 +28,7 @@ export async function canceledWork(
   const found: CanceledWork[] = [];
   for (const wp of packageIds(mission).filter((id) => stateOf(log, id) === "canceled")) {
     const history = log.histories.get(wp) ?? [];
-    // A package that was dropped from the plan is in no lane now, but its events remember.
+    // A package that was deleted from the plan has no lane, but its events name the lane that it had.
     const id = laneOf(mission, wp)?.id ?? namesIn(history.map(({ policy }) => policy.lane_id)).at(-1);
     if (id === undefined || id === PLANNING_LANE) continue;
     const name = laneBranch(mission, id);
@@ -44,13 +44,13 @@ export async function canceledWork(
     const ofLane = new Set(exclusion?.commits);
     const beyond = (await commitsBeyond(index, tip, bases)).filter(({ oid }) => ofLane.has(oid));
     const all = await withoutLedgerWrites(index, mission, beyond);
-    const own = siblings.length === 0 ? all : await shareOf(index, mission, wp, siblings, all);
+    const own = siblings.length === 0 ? all : await commitsOfPackage(index, mission, wp, siblings, all);
     if (own.length > 0) found.push({ wp, name, commits: own.map(({ oid }) => oid) });
   }
   return found;
 }
 
-/** A lane that spec-kitty starts from the coordination branch has the ledger's commits too. */
+/** Drops commits that only change ledger files. spec-kitty forks lanes from the ledger, so they have some. */
 async function withoutLedgerWrites(
   index: MissionIndex,
   mission: Mission,
@@ -62,44 +62,44 @@ async function withoutLedgerWrites(
   );
 }
 
-/** The commits that the lane gained while any of `packages` was being worked on, by the heads in their events. */
+/** The commits made while one of `packages` was in progress, by the lane tips that their events record. */
 async function madeDuring(index: MissionIndex, mission: Mission, packages: string[]): Promise<Set<string>> {
-  const spells = packages.flatMap((wp) => {
+  const periods = packages.flatMap((wp) => {
     const history = mission.log.histories.get(wp) ?? [];
     return history.flatMap((event, at) => {
       const end = history[at + 1]?.laneHead;
       return isStart(event) && end ? [{ end, start: event.laneHead ?? homeBranch(mission).tip }] : [];
     });
   });
-  const commits = await mapLimited(spells, ({ start, end }) => commitsBeyond(index, end, [start]));
+  const commits = await mapLimited(periods, ({ start, end }) => commitsBeyond(index, end, [start]));
   return new Set(commits.flat().map(({ oid }) => oid));
 }
 
-/** The package's part of a lane that it shares with approved `siblings`. In doubt, a commit is the package's. */
-async function shareOf(
+/** The commits of `wp` in a lane shared with approved `siblings`. A doubtful commit counts as its own. */
+async function commitsOfPackage(
   index: MissionIndex,
   mission: Mission,
   wp: string,
   siblings: string[],
   commits: Commit[],
 ): Promise<Commit[]> {
-  const [inItsTime, inTheirTime, touched] = await Promise.all([
+  const [duringPackage, duringSiblings, touched] = await Promise.all([
     madeDuring(index, mission, [wp]),
     madeDuring(index, mission, siblings),
     pathsTouchedBy(index, commits),
   ]);
   const ownedBy = (ids: string[]): (path: string) => boolean =>
     coveredBy(ids.flatMap((id) => mission.packages.get(id)?.owned ?? []));
-  const [isIts, isTheirs] = [ownedBy([wp]), ownedBy(siblings)];
+  const [packageOwns, siblingsOwn] = [ownedBy([wp]), ownedBy(siblings)];
   const names = (commit: Commit, id: string): boolean => subjectOf(commit).split(/\W+/).includes(id);
   return commits.filter((commit, at) => {
     const paths = touched[at] ?? [];
-    if (inItsTime.has(commit.oid)) {
-      return !inTheirTime.has(commit.oid) || paths.some((path) => isIts(path) || !isTheirs(path));
+    if (duringPackage.has(commit.oid)) {
+      return !duringSiblings.has(commit.oid) || paths.some((path) => packageOwns(path) || !siblingsOwn(path));
     }
-    if (inTheirTime.has(commit.oid)) return false;
-    // spec-kitty records no heads, so only the commit itself can tell.
-    return paths.some((path) => isIts(path) && !isTheirs(path)) ||
+    if (duringSiblings.has(commit.oid)) return false;
+    // spec-kitty's events record no lane tip, so go by the commit's paths and subject.
+    return paths.some((path) => packageOwns(path) && !siblingsOwn(path)) ||
       (names(commit, wp) && !siblings.some((id) => names(commit, id)));
   });
 }

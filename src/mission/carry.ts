@@ -1,4 +1,5 @@
-// How the coordination branch reaches the target: with the landing, and for what came later, just after it.
+// Brings the coordination branch onto the target: as a lane of the landing, and then, to "carry" whatever was
+// written to it during the landing, in one more commit.
 import type { Context } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
 import { commonAncestor, isAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
@@ -29,8 +30,9 @@ function isLedgerFile({ folder }: Mission): (change: Change) => boolean {
 }
 
 /**
- * The coordination branch, as a lane of the landing. Where the target has written to its own copy of the ledger's
- * files, git could only make a conflict of them, so a branch with nothing else lands through the closing commit alone.
+ * The coordination branch as a lane of the landing, or nothing if it need not be merged. If it changed only
+ * ledger files and the target changed those too, git would report a conflict, so the closing commit brings
+ * its rows instead.
  */
 export async function ledgerLane(
   { repo, refs }: MissionIndex,
@@ -47,7 +49,7 @@ export async function ledgerLane(
   return isOnlyRows ? [] : [{ name, tip, hasBranch: refs.branch(name) !== undefined }];
 }
 
-/** Carries what the coordination branch has gained, and lists it for teardown at that tip. Returns why it must stay. */
+/** Carries the branch's new commits to the target, and lists it for removal. Returns why it must stay. */
 export async function carryLedger(
   context: Context,
   slug: string,
@@ -58,7 +60,7 @@ export async function carryLedger(
   const kept = new Map<string, string>();
   if (typeof name !== "string" || typeof carried !== "string") return { journal, kept };
   const row = journal.lanes.find((lane) => lane.name === name);
-  // A writer that read the mission before the landing still writes here. Any later one writes to the target.
+  // Wait for writers that read the mission before the landing: they still write to this branch.
   return await withMoveLock(context, branchRef(name), journal.id, async () => {
     const tip = await readRef(repo, branchRef(name));
     if (tip === null) return { journal, kept };
@@ -82,19 +84,19 @@ export async function carryLedger(
   });
 }
 
-interface Late {
+interface LateCommits {
   name: string;
-  /** The tip that the target has the content of. */
+  /** The branch's earlier tip, whose content is already on the target. */
   carried: string;
   tip: string;
 }
 
-/** The rows are carried in any case. Returns why the branch's other changes were not. */
+/** Commits the late rows on the target, with the branch's other changes if possible. Returns why not, or null. */
 async function carry(
   index: MissionIndex,
   mission: Mission,
   journal: Journal,
-  late: Late,
+  late: LateCommits,
 ): Promise<string | null> {
   const { repo, context } = index;
   const { id, target } = journal;
@@ -110,7 +112,7 @@ async function carry(
   const edits = await editsOf(
     repo,
     folder,
-    unionOf(mission, copies, (united) => restated(mission, united, copies.ledger)),
+    unionOf(mission, copies, (united) => repeatLateMoves(mission, united, copies.ledger)),
   );
   const { tree, before, problem } = await withOtherChanges(repo, mission, journal, from, late);
 
@@ -131,8 +133,8 @@ async function carry(
   return problem;
 }
 
-/** A move that crossed the landing is the later word on its package, whichever of the two was dated first. */
-function restated(mission: Mission, united: Mission, ledger: Folder): NewEvent[] {
+/** Repeats the moves made during the landing, so that they decide the state whatever their timestamps. */
+function repeatLateMoves(mission: Mission, united: Mission, ledger: Folder): NewEvent[] {
   const known = new Set(mission.log.rows.map(({ key }) => key));
   const log = parseLog(ledger.files.get(LOG), []);
   return [...log.histories.keys()].flatMap((wp): NewEvent[] => {
@@ -148,13 +150,13 @@ function restated(mission: Mission, united: Mission, ledger: Folder): NewEvent[]
   });
 }
 
-/** The target's tree with the late changes that are not to the ledger's files, merged by git. */
+/** Merges the late changes to files other than the ledger's into the target's tree. */
 async function withOtherChanges(
   repo: Repository,
   mission: Mission,
   journal: Journal,
   from: string,
-  { name, carried, tip }: Late,
+  { name, carried, tip }: LateCommits,
 ): Promise<{ tree: string; before: string; problem: string | null }> {
   const commits = await lookUpCommits(repo, [from, carried]);
   const before = must(commits.get(from)).tree;
@@ -162,8 +164,8 @@ async function withOtherChanges(
   if (journal.lanes.some((lane) => lane.name === name && lane.isLeftOut)) {
     return without("the landing left it out");
   }
-  const barred = new Set(journal.claim?.excluded.flatMap((exclusion) => exclusion.commits));
-  if ((await readCommits(repo, [tip, `^${carried}`])).some(({ oid }) => barred.has(oid))) {
+  const excluded = new Set(journal.claim?.excluded.flatMap((exclusion) => exclusion.commits));
+  if ((await readCommits(repo, [tip, `^${carried}`])).some(({ oid }) => excluded.has(oid))) {
     return without("it has gained an excluded commit");
   }
   const edits = (await changesBetween(repo, carried, tip)).filter((change) => !isLedgerFile(mission)(change));

@@ -1,4 +1,4 @@
-// What a mission's landing claims, derived from the ledger: approved packages at their reviewed commits, and no more.
+// Works out what a mission's landing claims: the approved packages at their reviewed commits.
 import { mapLimited } from "../system/async.ts";
 import type { Exclusion } from "../claim/claim.ts";
 import { join } from "../deps.ts";
@@ -39,7 +39,7 @@ export interface MissionClaim {
 export interface ClaimOptions {
   /** The tip that the landing builds on. */
   target: string;
-  /** The landing has its plan already: a commit that a lane has gained since then only keeps that lane. */
+  /** True once the landing is planned. A commit added to a lane after that keeps the lane, and is not refused. */
   isUnderWay: boolean;
 }
 
@@ -53,17 +53,17 @@ export async function deriveClaim(
   refuseOpenMerge(index, mission);
   refuseUnfinished(mission);
   const approved = packageIds(mission).filter((wp) => stateOf(mission.log, wp) === "approved");
-  const homeless = approved.find((wp) => !laneOf(mission, wp) && !worksOnTarget(mission, wp));
-  if (homeless) throw noCommits(mission, homeless);
+  const withoutLane = approved.find((wp) => !laneOf(mission, wp) && !worksOnTarget(mission, wp));
+  if (withoutLane) throw noCommits(mission, withoutLane);
 
-  // A reviewer may have said done before the code was on the target. It is then owed like approved work.
+  // A package can be marked done before its code is on the target. It must then land like an approved one.
   const done = await auditDone(index, mission, options.target);
-  const owed = [...approved, ...done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp)];
+  const toLand = [...approved, ...done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp)];
   const all = codeLanes(mission);
   const edges = (id: string): string[] => all.find((lane) => lane.id === id)?.dependsOn ?? [];
   const wanted = inDependencyOrder(all.map(({ id }) => id), edges)
     .flatMap((id) => all.filter((lane) => lane.id === id))
-    .map((lane) => ({ ...lane, packages: lane.packages.filter((wp) => owed.includes(wp)) }))
+    .map((lane) => ({ ...lane, packages: lane.packages.filter((wp) => toLand.includes(wp)) }))
     .filter(({ packages }) => packages.length > 0);
   if (wanted.length === 0) return { lanes: landedLanes(mission, done), excluded: [], approved };
 
@@ -77,7 +77,7 @@ export async function deriveClaim(
   return { lanes, excluded, approved };
 }
 
-/** For a mission with nothing left to land: the lanes that it did land, which are then verified again. */
+/** For a mission with nothing left to land: the lanes that have landed, so that they are verified again. */
 function landedLanes(mission: Mission, done: DoneWork[]): LaneTip[] {
   const lanes = new Map(done.map(({ audit: { name, tip, hasBranch } }) => [name, { name, tip, hasBranch }]));
   if (lanes.size > 0) return [...lanes.values()];
@@ -113,7 +113,7 @@ export function noCommits(mission: Mission, wp: string): HoldfastError {
   );
 }
 
-/** The lane's tip. Where its branch is gone, or the landing is under way, the commit that was approved last. */
+/** The lane's tip, or its last approved commit if the branch is gone or the landing is already planned. */
 async function headOf(
   index: MissionIndex,
   mission: Mission,
@@ -184,7 +184,7 @@ async function refuseUnreviewed(
   );
 }
 
-/** Returns the canceled work, so that the landing also looks for copies of it. */
+/** Refuses a lane with a canceled package's commit. Returns all such commits, to be checked for copies. */
 async function refuseCanceledWork(
   index: MissionIndex,
   mission: Mission,
@@ -196,18 +196,18 @@ async function refuseCanceledWork(
   const ledger = ledgerBranch(mission);
   for (const { name, tip } of [...lanes, { name: ledger.branch, tip: ledger.tip }]) {
     const incoming = await readCommits(index.repo, [tip, `^${homeBranch(mission).tip}`]);
-    const riding = incoming.filter(({ oid }) => commits.has(oid));
-    if (riding.length === 0) continue;
-    const owners = listed(new Set(riding.flatMap(({ oid }) => commits.get(oid) ?? [])));
+    const offending = incoming.filter(({ oid }) => commits.has(oid));
+    if (offending.length === 0) continue;
+    const owners = listed(new Set(offending.flatMap(({ oid }) => commits.get(oid) ?? [])));
     throw new HoldfastError(
       "excluded-commit",
-      `${name} would bring in work of the canceled ${owners}: ${described(riding)}.`,
+      `${name} would bring in work of the canceled ${owners}: ${described(offending)}.`,
       {
         remedies: [
           remedy("Rebuild that branch without those commits, and have it approved again."),
           remedy(`If that work is wanted after all, have a reviewer approve ${owners} with --force.`),
         ],
-        details: { commits: riding.map(({ oid }) => oid) },
+        details: { commits: offending.map(({ oid }) => oid) },
       },
     );
   }

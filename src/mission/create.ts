@@ -1,4 +1,4 @@
-// `mission new`: a mission's folder with one example package, committed on its target.
+// `mission new`: commits a mission's folder, with one example package, on its target.
 import { readRefs } from "../git/refs.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
@@ -69,8 +69,8 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
   const { name: target } = await resolveTarget(context.repo, await readRefs(context.repo), options.target);
 
   const result = await holding(context, target, async (index) => {
-    const namesakes = await index.read(index.slugs.filter((slug) => nameOf(slug) === stem), "committed");
-    const earlier = namesakes.find(isOpen);
+    const sameName = await index.read(index.slugs.filter((slug) => nameOf(slug) === stem), "committed");
+    const earlier = sameName.find(isOpen);
     if (earlier && !isSameScaffold(earlier, target, options.coord ?? false)) {
       throw refusal(
         "mission-exists",
@@ -106,7 +106,7 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
   return result;
 }
 
-/** Nothing is built there, so it gets neither the copied files nor the setup of a lane. */
+/** Checks out the coordination branch. Nothing is built there, so `copy` and `setup` are skipped. */
 async function openLedgerWorktree(
   index: MissionIndex,
   { mission, target, ledger }: NewMissionResult,
@@ -116,7 +116,7 @@ async function openLedgerWorktree(
   await openWorktree(index, { ...resolved, config }, ledger, `${mission}-coord`, true);
 }
 
-/** Whether this is what the same command left, perhaps unfinished, and nobody has touched since. */
+/** Whether the mission is exactly what an earlier run of the same command made. */
 function isSameScaffold(mission: Mission, target: string, isCoordinated: boolean): boolean {
   const example = mission.files.get(EXAMPLE_FILE);
   return mission.target === target && (mission.coordination !== null) === isCoordinated &&

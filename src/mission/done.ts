@@ -1,4 +1,4 @@
-// `done` is a promise that a package's code is on the target. This finds where it is not, and takes it back.
+// Finds packages that are marked `done` but whose code is not on the target, and reverts that state.
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { missingObjects } from "../git/objects.ts";
@@ -24,7 +24,7 @@ export interface DoneWork {
   audit: Audit;
 }
 
-/** How the target stands to the commit of each done package, where that commit is known and git has it. */
+/** Audits each done package's commit against the target. Skips a package whose commit is unknown or missing. */
 export async function auditDone(index: MissionIndex, mission: Mission, target: string): Promise<DoneWork[]> {
   const done = codeLanes(mission).flatMap((lane) =>
     lane.packages.filter((wp) => stateOf(mission.log, wp) === "done").flatMap((wp) => {
@@ -39,7 +39,7 @@ export async function auditDone(index: MissionIndex, mission: Mission, target: s
   return known.flatMap(({ wp }, at) => audits[at] ? { wp, audit: audits[at] } : []);
 }
 
-/** An event that puts a done package back where it was before. The log only grows, so no merge can undo that. */
+/** An event that puts a done package back in its previous state. Rows are never deleted from the log. */
 export function takingBack(mission: Mission, wp: string, actor: string, reason: string): NewEvent {
   const before = mission.log.histories.get(wp)?.findLast(({ to }) => to !== "done");
   return {
@@ -52,7 +52,7 @@ export function takingBack(mission: Mission, wp: string, actor: string, reason: 
   };
 }
 
-/** The review that approved the package, for an event that repeats it. */
+/** The review that approved the package, to copy into a later event. */
 export function approvalOf(mission: Mission, wp: string): NewEvent["review"] {
   const approval = lastApproval(mission.log, wp);
   const { evidence, review_result: result, review_ref: reference } = approval?.row ?? {};
@@ -72,7 +72,7 @@ async function doneWithoutCode(index: MissionIndex, mission: Mission): Promise<D
   );
 }
 
-/** What `doctor` has to say of the missions. */
+/** The findings of `doctor` about missions. */
 export async function examineMissions(context: Context, refs: Refs): Promise<Finding[]> {
   const index = await MissionIndex.open(context).catch((error: unknown) => {
     if (hasCode(error, "bad-config")) return null;

@@ -1,4 +1,4 @@
-// Reading the event log, and the one answer to "which event decides a package's state?".
+// Parses status.events.jsonl, and orders each package's events. The last one gives the package's state.
 import { isOid } from "../git/objects.ts";
 import { isRecord } from "../system/state_file.ts";
 import { parseJson } from "../system/text.ts";
@@ -16,6 +16,7 @@ import { type PackageState, stateNamed } from "./states.ts";
 
 export type Row = Record<string, unknown>;
 
+/** An event that moves a package to another state. */
 export interface Transition {
   id: string;
   wp: string;
@@ -24,11 +25,12 @@ export interface Transition {
   at: string;
   /** Microseconds since 1970. */
   time: number;
+  /** A counter that holdfast raises with each event that it writes. It orders events when clocks disagree. */
   lamport: number | null;
-  /** The lane's commit at that moment. */
+  /** The lane's tip when the event was written. */
   laneHead: string | null;
   actor: string;
-  /** Its place in the file. */
+  /** Its line in the file, from 0. */
   position: number;
   policy: Row;
   row: Row;
@@ -120,7 +122,7 @@ export function byTime(a: Transition, b: Transition): number {
   return a.time - b.time || (a.id < b.id ? -1 : a.id > b.id ? 1 : 0);
 }
 
-/** By the clock, except that counted events keep their count's order among themselves. */
+/** Sorts events by time, except that those with a `lamport` counter keep the counter's order among themselves. */
 function inCausalOrder(events: Transition[]): Transition[] {
   const dated = events.toSorted(byTime);
   const counted = dated.filter(({ lamport }) => lamport !== null)
@@ -128,7 +130,7 @@ function inCausalOrder(events: Transition[]): Transition[] {
   let next = 0;
   const ordered = dated.map((event) => event.lamport === null ? event : counted[next++] ?? event);
 
-  // An approval cannot have answered a rejection that was appended after it, whatever the clocks say.
+  // A rejection that stands below an approval in the file comes after it, whatever the timestamps say.
   const last = ordered.at(-1);
   if (last?.to !== "approved") return ordered;
   const unseen = events.filter(({ position, lamport }) =>
@@ -154,7 +156,7 @@ export function stateOf(log: EventLog, wp: string): PackageState {
   return lastEvent(log, wp)?.to ?? "planned";
 }
 
-/** The event that put the package's work under approval, which a `done` only repeats. */
+/** The package's most recent move to `approved`. */
 export function lastApproval(log: EventLog, wp: string): Transition | undefined {
   return log.histories.get(wp)?.findLast(({ to }) => to === "approved");
 }

@@ -1,4 +1,4 @@
-// Missions' folders as bytes: from commits, with or without what a checkout has not committed yet.
+// Reads the files of mission folders from commits, with or without a checkout's uncommitted edits.
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { mapLimited } from "../system/async.ts";
@@ -14,7 +14,7 @@ import { hasUnsettledMove } from "../publish/publish.ts";
 import { PACKAGE_FILE } from "./packages.ts";
 import { LANES, LEDGER_FILES, META, OCCURRENCE_MAP, sizeLimit, type SourceFile } from "./source_file.ts";
 
-/** A branch or a commit, and the checkout that shows it. */
+/** Where a mission's folder is read: a branch or a detached commit, and its checkout if it has one. */
 export interface Place {
   /** Null for a detached HEAD. */
   branch: string | null;
@@ -23,6 +23,7 @@ export interface Place {
   checkout?: Worktree;
 }
 
+/** One mission's folder at one place. */
 export interface Folder {
   place: Place;
   /** From the repository's root. */
@@ -61,7 +62,7 @@ export async function committedFolders(
   return folders;
 }
 
-/** The same folders, with the edits that their checkouts hold. A lagging checkout holds none. */
+/** Returns the folders with their checkouts' uncommitted edits applied. A lagging checkout is ignored. */
 export async function withUncommitted(repo: Repository, folders: readonly Folder[]): Promise<Folder[]> {
   const edits = new Map<string, Promise<Set<string> | null>>();
   return await mapLimited(folders, async (folder) => {
@@ -76,7 +77,7 @@ export async function withUncommitted(repo: Repository, folders: readonly Folder
     if (!edits.has(checkout.path)) edits.set(checkout.path, realEdits(repo, checkout, tip));
     const edited = await edits.get(checkout.path);
     if (!edited) return folder;
-    // Line-ending filters and sparse checkouts make files differ that nobody has touched.
+    // Trust git on what is edited: line-ending filters and sparse checkouts also make files differ.
     const uncommitted = differing.filter((name) =>
       !folder.files.has(name) || edited.has(`${folder.path}/${name}`)
     );
@@ -90,7 +91,7 @@ export async function withUncommitted(repo: Repository, folders: readonly Folder
   });
 }
 
-/** Null where the checkout lags, or was being brought along while it was read. */
+/** The paths that the user edited. Null if the checkout lags, or its branch moved while it was read. */
 async function realEdits(
   repo: Repository,
   checkout: Worktree,
@@ -116,7 +117,7 @@ function filesOnDisk(checkout: Worktree, folder: string): Map<string, SourceFile
       const where = `uncommitted, in ${checkout.path}`;
       files.set(name, { path: `${folder}/${name}`, where, size: stats.size, bytes });
     } catch (error) {
-      // A ledger write is replacing the file.
+      // The file can be absent for a moment while another holdfast updates this checkout.
       if (!hasCode(error, "ENOENT")) throw error;
     }
   }

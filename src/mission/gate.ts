@@ -1,5 +1,5 @@
-// The one write gate. Every change to a mission's files is a commit on its authority's tip, made under that
-// branch's move lock. Where that branch is missing the write is refused, never sent elsewhere.
+// The only way to write a mission's files: one verified commit on the ledger or the target, made under that
+// branch's move lock. If the branch is missing, the write is refused.
 import { proveNewBranches } from "../claim/branch_proof.ts";
 import { subjectOf } from "../git/commits.ts";
 import { writeObject } from "../git/objects.ts";
@@ -20,38 +20,39 @@ import type { FileTexts } from "./source_file.ts";
 export interface Write {
   message: string;
   files: FileTexts;
-  /** The user's uncommitted files that this commit takes in, exactly as the checkout has them. */
+  /** Uncommitted files of the user's to include in the commit, exactly as the checkout has them. */
   adopted?: Adopted[];
   /** The issues whose rows may change. */
   issues?: string[];
 }
 
-/** What a writer sees and can do while it holds the gate. */
+/** What a writer gets while it holds the branch's lock. */
 export interface Gate {
   index: MissionIndex;
-  /** As committed, or for `adopting`, as the checkout has it. */
+  /** The mission as committed. For `adopting`, the same as `working`. */
   mission: Mission;
-  /** With what the checkouts have not committed. */
+  /** The mission with the checkouts' uncommitted edits. */
   working: Mission;
-  /** Returns the new commit, or null where the files are as given already. */
+  /** Commits the files, and returns the commit. Returns null if they already have that content. */
   commit(write: Write): Promise<string | null>;
 }
 
-/** `ledger`: events and verdicts. `target`: meta.json. `adopting`: the target, with uncommitted packages. */
+/** Which branch to write. `adopting` is the target, with the user's uncommitted files included. */
 export type Side = "ledger" | "target" | "adopting";
 
+/** Locks the branch that `side` names, reads the mission again, and runs `work` under that lock. */
 export async function throughGate<T>(
   { index: first, slug }: ChosenMission,
   side: Side,
   work: (gate: Gate) => T | Promise<T>,
 ): Promise<T> {
   const { context } = first;
-  const authority = (mission: Mission): BranchPlace => {
+  const branchToWrite = (mission: Mission): BranchPlace => {
     const ledger = ledgerBranch(mission);
     return side === "ledger" ? ledger : homeBranch(mission);
   };
   const view = side === "adopting" ? "working" : "committed";
-  let { branch } = authority(await first.readOne(slug, view));
+  let { branch } = branchToWrite(await first.readOne(slug, view));
   for (;;) {
     const outcome = await holding(context, branch, async (index) => {
       const working = await index.readOne(slug, "working");
@@ -59,8 +60,8 @@ export async function throughGate<T>(
       const mission = isClean || view === "working" ? working : await index.readOne(slug, view);
       refuseBroken(mission);
       refuseBroken(working);
-      const place = authority(mission);
-      // A landing has made the target the ledger while this writer waited.
+      const place = branchToWrite(mission);
+      // A landing made the target the ledger while this writer waited, so lock that branch instead.
       if (place.branch !== branch) return place.branch;
       const commit = (write: Write): Promise<string | null> =>
         commitWrite(index, place, mission, working, write);
@@ -71,7 +72,7 @@ export async function throughGate<T>(
   }
 }
 
-/** Runs `work` as the only mover of `branch`, once any move of it that was cut short is finished. */
+/** Runs `work` under the move lock of `branch`, after finishing any interrupted move of it. */
 export function holding<T>(
   context: Context,
   branch: string,
@@ -133,7 +134,7 @@ export function editsOf(repo: Repository, folder: string, files: FileTexts): Pro
   );
 }
 
-/** Builds, verifies and publishes one commit. The caller holds the branch. */
+/** Builds, verifies and publishes one commit. The caller must hold the branch's move lock. */
 export async function commitFiles(
   context: Context,
   { branch, tip }: BranchPlace,
@@ -151,7 +152,7 @@ export async function commitFiles(
   return oid;
 }
 
-/** Who acts: the one who is named, else git's user. */
+/** The actor to record in an event: `given`, else git's user name. */
 export async function actorOf(repo: Repository, given?: string): Promise<string> {
   return given?.trim() || (await readSignatures(repo)).author.replace(/ ?<.*$/, "");
 }

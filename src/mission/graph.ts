@@ -1,4 +1,4 @@
-// Dependencies among packages or lanes. Real missions have cycles, so nothing here assumes that there are none.
+// Graph functions for the dependencies of packages and lanes. All allow cycles, which real missions have.
 
 export type Edges = (node: string) => readonly string[];
 
@@ -9,7 +9,7 @@ export function reachableFrom(start: string, edges: Edges): Set<string> {
   return found;
 }
 
-/** `nodes`, each after those that it depends on. Of a cycle, the earliest member comes first. */
+/** Sorts `nodes` so that each follows its dependencies. In a cycle, the member listed first comes first. */
 export function inDependencyOrder(nodes: readonly string[], edges: Edges): string[] {
   const waiting = new Set(nodes);
   const ordered: string[] = [];
@@ -28,7 +28,7 @@ export function inDependencyOrder(nodes: readonly string[], edges: Edges): strin
   return ordered;
 }
 
-/** How many steps of dependencies lie before each node. */
+/** For each node, the length of the longest chain of dependencies below it. */
 export function depths(nodes: readonly string[], edges: Edges): Map<string, number> {
   const found = new Map<string, number>();
   for (const node of inDependencyOrder(nodes, edges)) {
@@ -37,7 +37,7 @@ export function depths(nodes: readonly string[], edges: Edges): Map<string, numb
   return found;
 }
 
-/** The shortest way from `start` back to itself, if there is one. */
+/** The shortest cycle through `start`, or null. */
 export function cycleThrough(start: string, edges: Edges): string[] | null {
   const ways = new Map([[start, [start]]]);
   for (const [node, way] of ways) {

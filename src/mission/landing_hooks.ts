@@ -1,4 +1,4 @@
-// What a plain `land` or `clean` has to know of missions.
+// The two questions that a plain `land` or `clean` asks about missions.
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { changesBetween } from "../git/diff.ts";
@@ -24,7 +24,7 @@ export async function isLedgerMove(
   );
 }
 
-/** The ledgers and lanes of open missions, each with why a sweep must pass it over. */
+/** The branches that `land --all` and `clean` must skip because they belong to a mission, each with the reason. */
 export async function missionBranches(context: Context): Promise<Map<string, string>> {
   const index = await MissionIndex.open(context);
   const missions = await index.read(index.slugs, "committed");

@@ -1,4 +1,4 @@
-// A mission as the source of a landing: its claim, the `done` events that land with the code, and what follows.
+// Plugs a mission into `land`: supplies the lanes, adds the `done` events, and tidies up afterwards.
 import { commonAncestor } from "../git/commits.ts";
 import type { Written } from "../git/write_commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
@@ -40,7 +40,7 @@ interface Reading {
 }
 
 class MissionSource implements ClaimSource {
-  /** What the last plan was derived from. */
+  /** The mission and claim that the most recent plan was made from. */
   private planned?: Reading & { claim: MissionClaim };
   private hasAskedRemote = false;
 
@@ -65,7 +65,7 @@ class MissionSource implements ClaimSource {
       target: target.tip,
       isUnderWay: journal.phase !== "queued",
     });
-    // Once is enough, and a rebuild holds a lock that other writers wait for.
+    // Ask the remote only once: a rebuild holds a lock that other writers wait for.
     if (!this.hasAskedRemote) await refuseRemoteRejections(index, mission);
     this.hasAskedRemote = true;
     const open = openIssues(mission);
@@ -110,7 +110,7 @@ class MissionSource implements ClaimSource {
     return { commit: { message: what, edits: await editsOf(repo, path, files) }, notes };
   }
 
-  /** For the approved packages, except those whose lane the landing has left out. */
+  /** A `done` event for each approved package, unless the landing left its lane out. */
   private async doneEvents(journal: Journal, { approved }: MissionClaim): Promise<NewEvent[]> {
     const { index, mission } = must(this.planned);
     const actor = await actorOf(index.repo);
@@ -167,7 +167,7 @@ class MissionSource implements ClaimSource {
     }
   }
 
-  /** The rows that came in with the landing stay, and so the target stays the ledger. Only its `done` is taken back. */
+  /** Adds events that revert the landing's `done`. Its rows stay, and the target stays the ledger. */
   async undoEdits(journal: Journal, tip: string): Promise<{ paths: string[]; edits: Edit[] }> {
     const { repo } = this.first;
     const path = this.first.folderOf(this.name);

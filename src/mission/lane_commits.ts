@@ -1,4 +1,4 @@
-// What git says that a lane, or one package in it, has built.
+// Finds the commits that belong to a mission's lane, or to one package in it.
 import { type Commit, isAncestor, readCommits } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
 import { lastApproval, lastEvent, stateOf, type Transition } from "./events.ts";
@@ -20,14 +20,14 @@ export function isStart({ to }: Transition): boolean {
   return to === "claimed" || to === "in_progress";
 }
 
-/** The packages of other lanes that `wp` builds on, nearest first: by its dependencies, else by its lane's. */
+/** The packages in other lanes that `wp` or its lane depends on, nearest first. */
 export function upstreamPackages(mission: Mission, wp: string): string[] {
   const own = laneOf(mission, wp);
   const edges = (id: string): string[] => dependenciesOf(mission, id);
   const dependencies = (id: string): string[] => [...reachableFrom(id, edges)];
   const named = new Set(own?.packages.flatMap(dependencies));
   const [latest, state] = [lastEvent(mission.log, wp), stateOf(mission.log, wp)];
-  // Lanes can form a cycle, so what was approved only after this package cannot be what it built on.
+  // Lanes can form a cycle. A package that was approved after `wp` cannot be one that `wp` built on.
   const cameFirst = (other: string): boolean =>
     !(hasPassed(state) || state === "canceled") ||
     (lastApproval(mission.log, other)?.time ?? Infinity) < (latest?.time ?? 0);
@@ -38,7 +38,7 @@ export function upstreamPackages(mission: Mission, wp: string): string[] {
   return inDependencyOrder(upstream, edges).reverse();
 }
 
-/** The commits that `packages` were meant to build on, in any version that was approved. */
+/** Every approved commit of the packages that `packages` build on. Where none is recorded, the lane's tip. */
 export function upstreamHeads(index: MissionIndex, mission: Mission, packages: readonly string[]): string[] {
   return [...new Set(packages.flatMap((wp) => upstreamPackages(mission, wp)))].flatMap((wp) => {
     const approvals = mission.log.histories.get(wp)?.filter(({ to }) => to === "approved") ?? [];
@@ -47,7 +47,7 @@ export function upstreamHeads(index: MissionIndex, mission: Mission, packages: r
   });
 }
 
-/** The commits that `head` has and none of `bases` does. A recorded commit that git has lost counts for nothing. */
+/** The non-merge commits that `head` has and no base has. An id that git does not have is ignored. */
 export function commitsBeyond(
   index: MissionIndex,
   head: string,
@@ -69,7 +69,7 @@ export async function hasOwnCommits(
   const target = homeBranch(mission).tip;
   if (await isAncestor(index.repo, head, target)) {
     if (start?.laneHead) return start.laneHead !== head;
-    // With no record of where it began, a commit of the target's own line is not the lane's.
+    // No start is recorded. If `head` is on the target's first-parent line, the lane has added nothing.
     const since = await readCommits(index.repo, [target, `^${head}`], ["--first-parent"]);
     return since.length > 0 && since.at(-1)?.parents[0] !== head;
   }
@@ -85,7 +85,7 @@ export async function hasOwnCommits(
   return (await commitsBeyond(index, head, bases)).length > 0;
 }
 
-/** The commit at which a package was approved or done. spec-kitty records none, and then it is the lane's tip. */
+/** The commit at which a package was approved or done. If no event records one, its lane's tip. */
 export function reviewedCommit(index: MissionIndex, mission: Mission, wp: string): string | null {
   const recorded = lastEvent(mission.log, wp)?.laneHead ?? lastApproval(mission.log, wp)?.laneHead;
   return recorded ?? laneTip(index, mission, laneOf(mission, wp));

@@ -1,4 +1,4 @@
-// lanes.json, and the names that follow from a lane's id.
+// Parses lanes.json, and names a mission's branches.
 import { isRecord } from "../system/state_file.ts";
 import { faultAt, jsonOf, refuseNewerVersion, type SourceFile, textOrNull } from "./source_file.ts";
 
@@ -33,7 +33,7 @@ export function parseLanes(file: SourceFile): LanesFile {
       throw faultAt(file, '"lanes"', 'every lane needs a "lane_id" and a list "wp_ids"');
     }
     const id = lane.lane_id;
-    // The id becomes part of a branch's name and of two paths.
+    // The id becomes part of a branch name and of two paths, so it must be plain.
     if (!/^\w[\w-]*$/.test(id)) throw faultAt(file, id, `${JSON.stringify(id)} is not a lane id`);
     const packages = namesIn(lane.wp_ids);
     for (const name of [id, ...packages]) {
@@ -45,7 +45,7 @@ export function parseLanes(file: SourceFile): LanesFile {
   return { target: textOrNull(raw.target_branch), lanes, raw };
 }
 
-/** The name of the coordination branch, and the start of every lane's. */
+/** The name of the coordination branch. Each lane's branch is this name plus the lane's id. */
 export function missionBranch({ slug, id }: { slug: string; id: string | null }): string {
   const endsInId = id !== null && slug.endsWith(`-${id.slice(0, 8)}`);
   return BRANCH_PREFIX + (endsInId ? slug.replace(/^\d{3}-/, "") : slug);

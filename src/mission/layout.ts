@@ -1,4 +1,4 @@
-// Which packages share a lane. A lane's id is minted once, and read back from lanes.json ever after.
+// Assigns packages to lanes. Once a lane has an id in lanes.json, later plans keep that id.
 import { must } from "../system/errors.ts";
 import { depths, inDependencyOrder } from "./graph.ts";
 import { namesIn, PLANNING_LANE } from "./lanes_file.ts";
@@ -20,7 +20,7 @@ export interface PlannedLane {
 
 export interface Layout {
   lanes: PlannedLane[];
-  /** Ids that were used once, and are never given out again. */
+  /** Ids of lanes that have been removed. They are never reused. */
   retired: string[];
 }
 
@@ -36,7 +36,7 @@ function lettersOf(number: number): string {
     : lettersOf(Math.floor((number - 1) / 26)) + String.fromCharCode(97 + (number - 1) % 26);
 }
 
-/** `started` holds the ids of the lanes that have a branch: their packages stay where their commits are. */
+/** Computes the lanes. `started` holds the ids of lanes that have a branch; their packages are never moved. */
 export function layOut(mission: Mission, started: ReadonlySet<string>): Layout {
   const ordered = inDependencyOrder([...mission.packages.keys()], (wp) => dependenciesOf(mission, wp));
   const used = new Set([
@@ -75,7 +75,7 @@ function earlierLane(mission: Mission, wp: string): string | undefined {
   return id === PLANNING_LANE ? undefined : id;
 }
 
-/** Code packages that are joined by a file that both own, or by a lane that they shared before. */
+/** Groups the code packages that must share a lane: those that own a common file, or shared a lane before. */
 function codeGroups(mission: Mission): string[][] {
   const waiting = new Set([...mission.packages.values()].filter((found) => !isPlanning(found)));
   const groups: string[][] = [];

@@ -1,4 +1,5 @@
-// The verifier of ledger writes: only the declared paths changed, and every earlier row survives.
+// Verifies a commit to a mission's files before it is published: it may change only the declared paths,
+// and must keep every earlier event and verdict.
 import { must, refusal, remedy } from "../system/errors.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { byPath, changesBetween, diffCommits } from "../git/diff.ts";
@@ -39,14 +40,14 @@ export async function proveLedgerMove(repo: Repository, move: LedgerMove): Promi
   ]);
   if (commits.get(to)?.parents[0] !== from) throw unproven(branch, "it does not follow the tip");
   const declared = new Set(move.paths);
-  const strays = changes.map((change) => change.path).filter((changed) => !declared.has(changed));
-  if (strays.length > 0) throw unproven(branch, `it also changes ${listed(strays)}`);
+  const undeclared = changes.map((change) => change.path).filter((changed) => !declared.has(changed));
+  if (undeclared.length > 0) throw unproven(branch, `it also changes ${listed(undeclared)}`);
   const lost = before && after ? lostRows(before, after, move.issues) : ["the folder"];
   if (lost.length > 0) throw unproven(branch, `it loses or alters ${listed(lost)}`);
   return issueProof(branchRef(branch), from, to);
 }
 
-/** The events and verdicts of `before` that `after` lacks, and the faults that it has gained. */
+/** The events and verdicts of `before` that `after` lacks, and any parse faults that are new in `after`. */
 function lostRows(before: Folder, after: Folder, mayChange: readonly string[] = []): string[] {
   const read = ({ files }: Folder, problems: MissionProblem[] = []) => ({
     events: new Map(parseLog(files.get(LOG), problems).rows.map((event) => [event.key, event])),
@@ -66,7 +67,7 @@ function lostRows(before: Folder, after: Folder, mayChange: readonly string[] = 
   ];
 }
 
-/** A move that also takes in what the coordination branch gained from `carried` to `tip`: all of it, or its rows. */
+/** Verifies a commit that takes in the ledger from `carried` to `tip`: all of it if `isWhole`, else its rows. */
 export async function proveCarry(
   repo: Repository,
   move: Omit<LedgerMove, "paths" | "issues">,

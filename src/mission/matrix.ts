@@ -1,4 +1,4 @@
-// The issue matrix, as JSON or as the older Markdown table. Where both exist, the JSON counts.
+// Reads and edits the issue matrix: JSON, or an older Markdown table. If both exist, the JSON is used.
 import { isRecord } from "../system/state_file.ts";
 import { decode } from "../system/text.ts";
 import {
@@ -27,13 +27,13 @@ export interface IssueRow {
 
 const MATRIX_VERSION = 1;
 
-/** `123`, `#123` and a link whose text is `#123` all name one issue. */
+/** Normalises an issue's name: `123`, `#123` and a link with the text `#123` all become `#123`. */
 export function issueKey(text: string): string {
-  const plain = unadorned(text).replace(/^\[([^\]]+)\]\(.*\)$/, "$1");
+  const plain = withoutEmphasis(text).replace(/^\[([^\]]+)\]\(.*\)$/, "$1");
   return /^\d+$/.test(plain) ? `#${plain}` : plain;
 }
 
-function unadorned(cell: string): string {
+function withoutEmphasis(cell: string): string {
   return cell.trim().replace(/^[`*]+|[`*]+$/g, "");
 }
 
@@ -53,7 +53,7 @@ export function parseMatrix(files: Files): IssueRow[] {
   return (markdown ? tablesOf(markdown) : []).flatMap(({ columns, rows }) =>
     rows.map(({ cells }) => ({
       issue: issueKey(cells[columns.issue] ?? ""),
-      verdict: unadorned(cells[columns.verdict] ?? "").toLowerCase() || "unknown",
+      verdict: withoutEmphasis(cells[columns.verdict] ?? "").toLowerCase() || "unknown",
       evidence: cells[columns.evidence]?.trim().replaceAll("\\|", "|") ?? "",
     }))
   );
@@ -73,7 +73,7 @@ interface Table {
   width: number;
   /** -1 for a column that is not there. */
   columns: { issue: number; verdict: number; evidence: number };
-  /** Lines count from 0. */
+  /** The header's line in the file. Lines count from 0. */
   header: number;
   rows: { line: number; cells: string[] }[];
 }
@@ -94,7 +94,7 @@ function tablesOf(file: SourceFile): Table[] {
     if (line.trim() === "" || isRule(line)) continue;
     const cells = cellsOf(line);
     if (isRule(lines[at + 1])) {
-      const column = (name: RegExp): number => cells.findIndex((cell) => name.test(unadorned(cell)));
+      const column = (name: RegExp): number => cells.findIndex((cell) => name.test(withoutEmphasis(cell)));
       const columns = {
         issue: column(/^issue/i),
         verdict: column(/verdict/i),
@@ -109,7 +109,7 @@ function tablesOf(file: SourceFile): Table[] {
   return tables;
 }
 
-/** The matrix with one row set, in the form that the mission already uses. */
+/** The matrix's new text with one row set, in the format that the mission already uses. */
 export function withVerdict(files: Files, { issue, verdict, evidence }: IssueRow): FileTexts {
   const [json, markdown] = [files.get(MATRIX), files.get(OLD_MATRIX)];
   if (markdown && !json) return { [OLD_MATRIX]: withTableRow(markdown, { issue, verdict, evidence }) };

@@ -1,4 +1,6 @@
-// A mission as read: its packages, lanes, events and verdicts, and the questions that every command asks of it.
+// This folder runs missions: sets of work packages (`wp`), kept in spec-kitty's files and built in lanes.
+// A mission's definition is committed on its target. Its states and verdicts are committed on its "ledger":
+// the target too, or a separate coordination branch. This file parses a mission from its files.
 import { basename } from "../deps.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
 import { closest, listed, quote } from "../system/text.ts";
@@ -23,12 +25,13 @@ import {
 import { hasPassed, isClosed } from "./states.ts";
 import type { YamlReader } from "./yaml.ts";
 
-/** What says where a mission's other files are. */
+/** What meta.json and lanes.json say. They are read first, because they name the target and the ledger. */
 export interface Header {
   id: string | null;
   meta: Record<string, unknown>;
   lanesFile: LanesFile | null;
   namedTarget: string | null;
+  /** The coordination branch. Null where the target is the ledger. */
   coordination: string | null;
   problems: MissionProblem[];
 }
@@ -37,11 +40,11 @@ export interface Mission extends Header {
   slug: string;
   folder: string;
   target: string | null;
-  /** Where its definition was read. That is the target, unless no such branch holds it. */
+  /** The folder that the definition was read from: the target's, unless no local target holds the mission. */
   home: Folder;
-  /** Null where the coordination branch exists nowhere. Its state was then read from `home`. */
+  /** The folder on the ledger. Null if the coordination branch is missing; states are then read from `home`. */
   ledger: Folder | null;
-  /** Each file from its authority. */
+  /** By name: the ledger's copy of each of `LEDGER_FILES`, and the `home` copy of every other file. */
   files: Map<string, SourceFile>;
   packages: Map<string, WorkPackage>;
   lanes: Lane[];
@@ -71,7 +74,7 @@ export function parseMission(
   const header = headerOf(home);
   const { problems } = header;
   const files = new Map(home.files);
-  // A coordination branch that has no copy of a file yet has not overruled the target's.
+  // Where the ledger lacks one of its files, the target's copy stays.
   for (const [name, file] of ledger?.files ?? []) if (LEDGER_FILES.includes(name)) files.set(name, file);
 
   const packages = new Map<string, WorkPackage>();
@@ -108,7 +111,7 @@ export function packageIds({ packages, lanes, log }: Mission): string[] {
   return [...new Set(ids)].sort(byId);
 }
 
-/** The packages that hold up acceptance and landing. One that was dropped before it began does not. */
+/** The packages that block acceptance and landing. One that was deleted while still planned does not count. */
 export function unfinished(mission: Mission): string[] {
   return packageIds(mission).filter((wp) => {
     const state = stateOf(mission.log, wp);
@@ -117,6 +120,7 @@ export function unfinished(mission: Mission): string[] {
   });
 }
 
+/** Whether the mission is broken, is empty, or has a package that is unfinished or has not landed. */
 export function isOpen(mission: Mission): boolean {
   const states = packageIds(mission).map((wp) => stateOf(mission.log, wp));
   return mission.problems.length > 0 || states.length === 0 || unfinished(mission).length > 0 ||
@@ -145,7 +149,7 @@ export function withStates(mission: Mission, packages: string[]): string {
   return listed(packages.map((wp) => `${wp} (${stateOf(mission.log, wp)})`));
 }
 
-/** A command for a remedy, which always names the mission. */
+/** Spells a holdfast command for a remedy, with `--mission` added. */
 export function missionCommand({ slug }: Pick<Mission, "slug">, ...words: string[]): string {
   return ["holdfast", ...[...words, "--mission", slug].map(quote)].join(" ");
 }
@@ -164,13 +168,13 @@ export function packageNamed(mission: Mission, name: string): string {
   );
 }
 
-/** A place that can be committed on. */
+/** A place on a branch that has a commit. */
 export interface BranchPlace extends Place {
   branch: string;
   tip: string;
 }
 
-/** The target, which must exist and hold the mission. */
+/** The mission's target. Throws unless it is a local branch that holds the mission. */
 export function homeBranch({ slug, target, home: { place } }: Mission): BranchPlace {
   if (target !== null && place.branch === target && place.tip !== null) {
     return { ...place, branch: target, tip: place.tip };
@@ -186,7 +190,7 @@ export function homeBranch({ slug, target, home: { place } }: Mission): BranchPl
   );
 }
 
-/** The ledger, which must exist. Nothing is ever written in its stead. */
+/** The mission's ledger. Throws if it is missing, so that states are never written to another branch. */
 export function ledgerBranch(mission: Mission): BranchPlace {
   const home = homeBranch(mission);
   if (mission.coordination === null) return home;

@@ -1,4 +1,4 @@
-// Finding missions: which there are, which one is meant, and which branch speaks for each of its files.
+// Finds the missions, picks the one that the user means, and reads each file from the right branch.
 import type { LaneTip } from "../audit/lanes.ts";
 import { join } from "../deps.ts";
 import { folderIds, isFolder, readTrees } from "../git/objects.ts";
@@ -28,7 +28,7 @@ export interface MissionOptions {
 /** `working` also reads what the checkouts have not committed yet. */
 export type View = "committed" | "working";
 
-/** The repository's missions, as of one reading of its refs. */
+/** Reads missions, using one snapshot of the repository's refs and worktrees. */
 export class MissionIndex {
   private constructor(
     readonly context: Context,
@@ -36,13 +36,13 @@ export class MissionIndex {
     readonly worktrees: Worktree[],
     readonly config: Config,
     readonly defaultTarget: string | null,
-    private readonly standIn?: string,
-    /** The places that hold each mission's folder, the likeliest first. */
-    private readonly holders: Map<string, Place[]> = new Map(),
+    private readonly fallbackTarget?: string,
+    /** By slug, the places that have the mission's folder: the default target, the caller's, then others. */
+    private readonly places: Map<string, Place[]> = new Map(),
   ) {}
 
-  /** `standIn` is the target of a landing. It counts for a mission whose own target is no local branch. */
-  static async open(context: Context, standIn?: string): Promise<MissionIndex> {
+  /** `fallbackTarget` is a landing's target. It is used for a mission whose own target is not a local branch. */
+  static async open(context: Context, fallbackTarget?: string): Promise<MissionIndex> {
     const { repo } = context;
     const { refs, worktrees } = await readSurvey(repo);
     const target = await resolveTarget(repo, refs).catch((error: unknown) => {
@@ -50,8 +50,8 @@ export class MissionIndex {
       throw error;
     });
     const config = target?.config ?? await callersConfig(repo);
-    const index = new MissionIndex(context, refs, worktrees, config, target?.name ?? null, standIn);
-    await index.survey();
+    const index = new MissionIndex(context, refs, worktrees, config, target?.name ?? null, fallbackTarget);
+    await index.findFolders();
     return index;
   }
 
@@ -77,7 +77,7 @@ export class MissionIndex {
     return { branch, tip: this.refs.branch(branch) ?? null, checkout };
   }
 
-  /** A branch's tip here, else on the remote as last fetched. */
+  /** A branch's local tip, else its remote-tracking tip. */
   tipOf(branch: string): string | null {
     return this.refs.branch(branch) ?? this.refs.tips.get(`refs/remotes/${this.config.remote}/${branch}`) ??
       null;
@@ -88,7 +88,7 @@ export class MissionIndex {
     return { name, tip, hasBranch: this.refs.branch(name) !== undefined };
   }
 
-  private async survey(): Promise<void> {
+  private async findFolders(): Promise<void> {
     const { caller, defaultTarget, parent, repo } = this;
     const others = [...this.refs.under(HEADS).keys()].filter((name) => !name.startsWith(BRANCH_PREFIX));
     const names = new Set([defaultTarget ?? [], caller?.ref ? branchName(caller.ref) : [], others].flat());
@@ -97,13 +97,13 @@ export class MissionIndex {
       places.splice(defaultTarget ? 1 : 0, 0, { branch: null, tip: caller.head, checkout: caller });
     }
 
-    const born = places.filter(({ tip }) => tip !== null);
-    const ids = await folderIds(repo, born.map(({ tip }) => must(tip)), parent);
+    const withCommits = places.filter(({ tip }) => tip !== null);
+    const ids = await folderIds(repo, withCommits.map(({ tip }) => must(tip)), parent);
     const distinct = [...new Set(ids.flatMap((id) => id ?? []))];
     const listings = new Map(
       (await readTrees(repo, distinct)).map((listing, at) => [distinct[at], listing]),
     );
-    const listingOf = new Map(born.map((place, at) => [place, listings.get(ids[at] ?? "")]));
+    const listingOf = new Map(withCommits.map((place, at) => [place, listings.get(ids[at] ?? "")]));
     for (const place of places) {
       const slugs = new Set(
         [...listingOf.get(place) ?? []].flatMap(([name, entry]) => isFolder(entry) ? name : []),
@@ -114,15 +114,15 @@ export class MissionIndex {
           slugs.add(name);
         }
       }
-      for (const slug of slugs) if (!this.holders.get(slug)?.push(place)) this.holders.set(slug, [place]);
+      for (const slug of slugs) if (!this.places.get(slug)?.push(place)) this.places.set(slug, [place]);
     }
   }
 
   get slugs(): string[] {
-    return [...this.holders.keys()].sort();
+    return [...this.places.keys()].sort();
   }
 
-  /** Folders that hold no mission, and stale copies on branches that are not their target, are left out. */
+  /** Skips a folder that is not a mission, or that exists only on some branch other than its target. */
   async read(slugs: readonly string[], view: View): Promise<Mission[]> {
     if (slugs.length === 0) return [];
     const [readYaml, homes] = await Promise.all([loadYaml(), this.readHomes(slugs, view)]);
@@ -145,10 +145,11 @@ export class MissionIndex {
     return view === "working" ? await withUncommitted(this.repo, folders) : folders;
   }
 
+  /** Reads each mission's folder at its first place, then again at the target that the folder names. */
   private async readHomes(slugs: readonly string[], view: View): Promise<Pick<Mission, "home" | "target">[]> {
     const found = new Map<string, Pick<Mission, "home" | "target">>();
     let asked = slugs.flatMap((slug) =>
-      this.holders.get(slug)?.slice(0, 1).map((place) => ({ slug, place })) ?? []
+      this.places.get(slug)?.slice(0, 1).map((place) => ({ slug, place })) ?? []
     );
     const tried = new Map(slugs.map((slug) => [slug, new Set<string | null>()]));
     while (asked.length > 0) {
@@ -159,12 +160,12 @@ export class MissionIndex {
       asked = asked.flatMap(({ slug, place }, at) => {
         const home = must(folders[at]);
         const visited = must(tried.get(slug)).add(place.branch);
-        const untried = must(this.holders.get(slug)).filter((other) => !visited.has(other.branch));
+        const untried = must(this.places.get(slug)).filter((other) => !visited.has(other.branch));
         if (home.files.size === 0) return found.has(slug) || !untried[0] ? [] : [{ slug, place: untried[0] }];
         const named = headerOf(home).namedTarget;
         const target = named !== null && this.refs.branch(named)
           ? named
-          : this.standIn ?? named ?? this.defaultTarget;
+          : this.fallbackTarget ?? named ?? this.defaultTarget;
         const isInView = place.branch === this.defaultTarget ||
           (place.checkout && place.checkout === this.caller);
         if (place.branch === target || isInView) found.set(slug, { home, target });
@@ -189,7 +190,7 @@ export class MissionIndex {
       );
   }
 
-  /** The slug of the mission that is meant. */
+  /** The slug of the mission that `given` names. Default: that of the caller's lane, else the only open one. */
   async choose(given?: string): Promise<string> {
     const { slugs } = this;
     if (given !== undefined) return this.named(given.replace(/\/+$/, "").replace(`${this.parent}/`, ""));

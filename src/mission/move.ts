@@ -1,4 +1,4 @@
-// `mission move`: one step through the state table, recorded on the ledger.
+// `mission move`: checks a move against the state table, and records it on the ledger.
 import type { CommonOptions } from "../repo/context.ts";
 import { type HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
@@ -49,7 +49,7 @@ export interface MoveResult {
   laneHead: string | null;
   /** The branch that holds the event. */
   ledger: string;
-  /** Null where the package stood there already. */
+  /** The commit that holds the event. Null if the package was already in that state. */
   commit: string | null;
 }
 
@@ -79,7 +79,7 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
 
     const move = { wp, from, to, reason, reviewRef };
     if (!options.force) await refuseUnlessAllowed(index, mission, move);
-    else if (!reason) throw lacking("A forced move needs a reason.", "--reason");
+    else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
     const verdict = hasPassed(to) ? "approved" : "changes_requested";
     const event: NewEvent = {
@@ -96,7 +96,7 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
   });
 }
 
-/** The parts of an event that say where the package's work is. */
+/** The fields of an event that record the package's lane and that lane's tip. */
 export function eventIn(
   mission: Mission,
   wp: string,
@@ -107,7 +107,7 @@ export function eventIn(
   return { wp, isOnTarget: worksOnTarget(mission, wp), policy };
 }
 
-function lacking(message: string, flag: string): HoldfastError {
+function missingFlag(message: string, flag: string): HoldfastError {
   return refusal("move-incomplete", message, remedy(`Run the same command again with ${flag}.`));
 }
 
@@ -127,9 +127,11 @@ async function refuseUnlessAllowed(
       remedy("To overrule the state table, run the same command again with --force and --reason."),
     );
   }
-  if (need === "reason" && !reason) throw lacking(`Moving ${wp} back to ${to} needs a reason.`, "--reason");
+  if (need === "reason" && !reason) {
+    throw missingFlag(`Moving ${wp} back to ${to} needs a reason.`, "--reason");
+  }
   if (need === "review" && !reviewRef) {
-    throw lacking(
+    throw missingFlag(
       `Moving ${wp} from ${from} to ${to} needs a review: a link, a file or a name for it.`,
       "--review-ref",
     );

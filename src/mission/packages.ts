@@ -1,4 +1,4 @@
-// The front matter of tasks/WP*.md.
+// Parses a work package from the YAML front matter of its file, tasks/WP*.md.
 import { Fault, faultAt, type SourceFile, textOf } from "./source_file.ts";
 import { scalar, type YamlReader } from "./yaml.ts";
 
@@ -19,7 +19,7 @@ export function isPlanning({ mode }: WorkPackage): boolean {
   return mode === "planning_artifact";
 }
 
-/** WP2 before WP10, and lane-z before lane-aa. */
+/** Compares ids so that WP2 sorts before WP10, and lane-z before lane-aa. */
 export function byId(a: string, b: string): number {
   return a.length - b.length || (a < b ? -1 : a > b ? 1 : 0);
 }
@@ -46,13 +46,13 @@ export function parsePackage(name: string, file: SourceFile, readYaml: YamlReade
   };
 }
 
-/** A list that was written as a string: `"[]"`, `WP01, WP02`, or one path. */
+/** Reads a list that was written as a string: `"[]"`, `WP01, WP02`, or one path. */
 function splitList(key: string, text: string): string[] {
   if (text.trim() === "[]") return [];
   return key === "dependencies" ? text.split(/[\s,[\]"']+/) : [text];
 }
 
-/** With its opening line, so that lines count as they do in the file. */
+/** The front matter. The opening `---` becomes an empty line, so that line numbers match the file's. */
 function frontMatter(file: SourceFile): string {
   const text = textOf(file);
   const opening = /^\s*---[ \t]*\n/.exec(text)?.[0];

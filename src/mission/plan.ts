@@ -1,4 +1,4 @@
-// `mission plan`: validates the packages as the user has written them, and commits them with lanes.json.
+// `mission plan`: validates the packages, uncommitted edits included, and commits them with lanes.json.
 import type { CommonOptions } from "../repo/context.ts";
 import { HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { readCheckout, storeAsCheckedIn } from "../git/checkout.ts";
@@ -28,9 +28,9 @@ export interface PlanResult {
   lanes: PlannedLane[];
   /** The files that were uncommitted, and are in the plan's commit. */
   adopted: string[];
-  /** Null where the plan was up to date. */
+  /** The plan's commit. Null if the plan was up to date. */
   commit: string | null;
-  /** What is odd, but allowed. */
+  /** Problems that did not block the plan. */
   warnings: string[];
 }
 
@@ -42,7 +42,7 @@ export async function planMission(options: MissionOptions & CommonOptions = {}):
     await refusePackagesElsewhere(index, mission);
     refuseInvalid(index, mission);
     const layout = layOut(mission, startedLanes(index, mission));
-    refuseStranding(mission, layout);
+    refuseMovingStartedWork(mission, layout);
     const adopted = await uncommittedDefinition(index, mission);
     const text = lanesText(mission, layout);
     return {
@@ -82,7 +82,7 @@ function refuseInvalid({ context }: MissionIndex, mission: Mission): void {
   );
 }
 
-/** A plan that left out what its caller has just written would look like success. */
+/** Refuses packages that the caller edited outside the target's checkout: the plan would miss them. */
 async function refusePackagesElsewhere({ caller, repo }: MissionIndex, mission: Mission): Promise<void> {
   const home = homeBranch(mission);
   if (!caller || caller === home.checkout) return;
@@ -109,39 +109,39 @@ function startedLanes({ refs, config }: MissionIndex, mission: Mission): Set<str
   );
 }
 
-/** A package that has begun must not lose the lane that holds its commits. */
-function refuseStranding(mission: Mission, { lanes }: Layout): void {
-  const stranded = mission.lanes.flatMap(({ packages }) => packages).filter((wp) => {
+/** Refuses a plan that would take a started package out of the lane that holds its commits. */
+function refuseMovingStartedWork(mission: Mission, { lanes }: Layout): void {
+  const moved = mission.lanes.flatMap(({ packages }) => packages).filter((wp) => {
     const state = stateOf(mission.log, wp);
     const now = lanes.find(({ packages }) => packages.includes(wp));
     return state !== "planned" && !isClosed(state) && now?.id !== laneOf(mission, wp)?.id;
   });
-  if (!stranded[0]) return;
+  if (!moved[0]) return;
   throw refusal(
     "package-under-way",
-    `This plan would take work that has begun out of its lane: ${withStates(mission, stranded)}.`,
+    `This plan would take work that has begun out of its lane: ${withStates(mission, moved)}.`,
     remedy("Put back the file, ownership and execution_mode that such a package had."),
     remedy(
-      missionCommand(mission, "mission", "move", stranded[0], "--to", "canceled"),
+      missionCommand(mission, "mission", "move", moved[0], "--to", "canceled"),
       "or give the package up; its commits stay on their branch",
     ),
   );
 }
 
-/** The files that the plan was computed from and that only the checkout has, as git would commit them. */
+/** Stores the uncommitted files that the plan was made from, as `git add` would, for the plan's commit. */
 async function uncommittedDefinition({ repo }: MissionIndex, mission: Mission): Promise<Adopted[]> {
   const { home, folder } = mission;
   const names = home.uncommitted.filter((name) => name !== LANES && !LEDGER_FILES.includes(name)).sort();
   if (names.length === 0) return [];
   const checkout = must(home.place.checkout);
   const { staged, edited } = await readCheckout(repo, checkout);
-  const twofold = names.map((name) => `${folder}/${name}`).filter((path) =>
+  const stagedAndEdited = names.map((name) => `${folder}/${name}`).filter((path) =>
     staged.has(path) && edited.has(path)
   );
-  if (twofold.length > 0) {
+  if (stagedAndEdited.length > 0) {
     throw refusal(
       "in-the-way",
-      `In ${checkout.path}, one version is staged and another is in the file: ${listed(twofold)}.`,
+      `In ${checkout.path}, one version is staged and another is in the file: ${listed(stagedAndEdited)}.`,
       remedy("Stage the version that you want with git add, then run the same command again."),
     );
   }
@@ -155,7 +155,7 @@ async function uncommittedDefinition({ repo }: MissionIndex, mission: Mission): 
   }));
 }
 
-/** Null where lanes.json says all this already. */
+/** The new text of lanes.json, or null if it would not change. */
 function lanesText(mission: Mission, { lanes, retired }: Layout): string | null {
   const earlier = mission.lanesFile?.raw ?? {};
   const planned = {

@@ -1,4 +1,4 @@
-// A review that was pushed from another clone counts, though nobody here has pulled it.
+// Looks on the remote for reviews that another clone pushed and that have not been pulled here.
 import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { fetchTip } from "../git/remote_tip.ts";
@@ -11,7 +11,7 @@ import type { MissionIndex } from "./mission_index.ts";
 import { LOG, parsedOrRefused } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
-/** Refuses if the remote's ledger has a last word against a package that is approved here. */
+/** Refuses if a package is approved here, but an event that only the remote has takes the approval back. */
 export async function refuseRemoteRejections(index: MissionIndex, mission: Mission): Promise<void> {
   const { repo, context, config: { remote } } = index;
   const { branch, tip } = ledgerBranch(mission);

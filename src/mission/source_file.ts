@@ -1,4 +1,4 @@
-// A mission's file as text, and the faults that are found in it.
+// The names of a mission's files, reading them as text or JSON, and reporting faults by file and line.
 import { HoldfastError, messageOf, remedy } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT, isRecord } from "../system/state_file.ts";
 import { decode, encode } from "../system/text.ts";
@@ -23,7 +23,7 @@ export const MATRIX = "issue-matrix.json";
 export const OLD_MATRIX = "issue-matrix.md";
 export const OCCURRENCE_MAP = "occurrence_map.yaml";
 
-/** The files for which the ledger is the authority. */
+/** The files that are read from and written to the ledger. All others belong to the target. */
 export const LEDGER_FILES: readonly string[] = [LOG, SNAPSHOT, MATRIX, OLD_MATRIX];
 
 const LOG_SIZE_LIMIT = 256 * 1024 * 1024;
@@ -37,11 +37,11 @@ export interface SourceFile {
   path: string;
   where: string;
   size: number;
-  /** Empty for a file on disk that is past its limit. */
+  /** Empty for a file on disk that is over the size limit. */
   bytes: Uint8Array;
 }
 
-/** A file that holdfast has put together, and not written yet. */
+/** Wraps text that holdfast has merged in memory as a file, so that the parsers can read it. */
 export function composed(folder: string, name: string, text: string): SourceFile {
   const bytes = encode(text);
   return { path: `${folder}/${name}`, where: "as merged", size: bytes.length, bytes };
@@ -56,7 +56,7 @@ export class Fault extends Error {
   }
 }
 
-/** Runs a parser. A fault goes to `problems`, so that one bad file does not hide the others. */
+/** Runs a parser. A fault is added to `problems` and not thrown, so that one bad file does not hide the others. */
 export function noting<T>(problems: MissionProblem[], parse: () => T): T | undefined {
   try {
     return parse();
@@ -75,7 +75,7 @@ export function parsedOrRefused<T>(slug: string, parse: (problems: MissionProble
   return result;
 }
 
-/** Without a BOM, and with plain newlines. */
+/** The file's text, without a BOM and with LF line ends. */
 export function textOf(file: SourceFile): string {
   const limit = sizeLimit(file.path);
   if (file.size > limit) throw new Fault(file, 1, `it is larger than the limit of ${limit / 1024 / 1024} MB`);
@@ -107,7 +107,7 @@ export function jsonOf(file: SourceFile): Record<string, unknown> {
   return value;
 }
 
-/** Where `text` stops being JSON. Runtimes differ in whether their errors say so. */
+/** The offset of the first token that is not valid JSON. Not every runtime's `JSON.parse` gives it. */
 function endOfValidJson(text: string): number {
   const token = /\s*("(?:[^"\\\n]|\\.)*"|-?\d[\d.eE+-]*|true|false|null|[{}[\]:,])/y;
   const closers: string[] = [];
@@ -131,7 +131,7 @@ function endOfValidJson(text: string): number {
   return at + text.slice(at).search(/\S/);
 }
 
-/** A fault at the first line that names `word`. */
+/** A fault, placed at the first line that contains `word`. */
 export function faultAt(file: SourceFile, word: string, message: string): Fault {
   const text = textOf(file);
   return new Fault(file, lineAt(text, text.indexOf(word)), message);

@@ -1,4 +1,4 @@
-// `mission start`: a package's lane, made or reused, with what it builds on merged in.
+// `mission start`: makes or reuses a package's lane, and merges in the work that the package depends on.
 import { laneRecords } from "../audit/lane_record.ts";
 import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRef } from "../git/refs.ts";
@@ -56,11 +56,12 @@ export interface StartedPackage {
   path: string | null;
   /** The branches that were merged into the lane. */
   merged: string[];
-  /** Null where the package was in progress already. */
+  /** The commit that holds the events. Null if the package was already in progress. */
   commit: string | null;
 }
 
-const WAY_IN: Partial<Record<PackageState, PackageState[]>> = {
+/** For each state that can be started from, the moves that lead to `in_progress`. */
+const STEPS_TO_START: Partial<Record<PackageState, PackageState[]>> = {
   planned: ["claimed", "in_progress"],
   claimed: ["in_progress"],
   blocked: ["in_progress"],
@@ -89,7 +90,7 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
   const isOnTarget = worksOnTarget(mission, wp);
   const place = isOnTarget
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
-    : await readyLane(index, mission, wp, lane, recover);
+    : await prepareLane(index, mission, wp, lane, recover);
 
   return await throughGate({ index, slug }, "ledger", async ({ index, mission, commit }) => {
     const steps = stepsToStart(mission, wp, recover);
@@ -108,7 +109,7 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
 
 function stepsToStart(mission: Mission, wp: string, recover: boolean): PackageState[] {
   const state = stateOf(mission.log, wp);
-  const steps = WAY_IN[state] ?? (recover ? [] : undefined);
+  const steps = STEPS_TO_START[state] ?? (recover ? [] : undefined);
   if (!steps) {
     throw refusal(
       "illegal-move",
@@ -131,7 +132,7 @@ function plannedLane(mission: Mission, wp: string): Lane {
   );
 }
 
-async function readyLane(
+async function prepareLane(
   index: MissionIndex,
   mission: Mission,
   wp: string,
@@ -141,7 +142,7 @@ async function readyLane(
   const { context, repo, refs } = index;
   const branch = laneBranch(mission, lane.id);
   const recovery = missionCommand(mission, "mission", "start", wp, "--recover");
-  const incoming = await foundations(index, mission, wp);
+  const incoming = await upstreamTips(index, mission, wp);
   const record = laneRecords(repo).get(branch);
   const attached = record?.isReady === false ? undefined : checkoutsOf(index.worktrees, branchRef(branch))[0];
   const isKnown = record !== undefined || index.tipOf(branch) !== null;
@@ -177,7 +178,7 @@ async function readyLane(
   return { branch, path, merged };
 }
 
-/** Plain `start --recover` would mend the lane, but leave the package where it was. */
+/** Makes the error's remedy `mission start --recover`. A plain `start --recover` would not move the package. */
 function withRecovery(thrown: unknown, command: string): HoldfastError {
   const error = explained(thrown);
   for (const way of error.remedies) if (way.action.endsWith(" --recover")) way.action = command;
@@ -187,20 +188,20 @@ function withRecovery(thrown: unknown, command: string): HoldfastError {
   return error;
 }
 
-/** What the package builds on: other lanes at their approved commits, and the target where the work is there. */
-async function foundations(
+/** What to merge into the lane: the approved commits of upstream lanes, and the target for landed ones. */
+async function upstreamTips(
   index: MissionIndex,
   mission: Mission,
   wp: string,
 ): Promise<{ name: string; tip: string }[]> {
   const state = stateOf(mission.log, wp);
-  if (!WAY_IN[state] || unmetDependencies(mission, wp).length > 0) return [];
+  if (!STEPS_TO_START[state] || unmetDependencies(mission, wp).length > 0) return [];
   const home = homeBranch(mission);
   const found: { name: string; tip: string }[] = [];
   for (const other of upstreamPackages(mission, wp).filter((id) => hasPassed(stateOf(mission.log, id)))) {
     const lane = laneOf(mission, other);
     const isDone = stateOf(mission.log, other) === "done";
-    // The target moves with every ledger write, so it is merged in only as the package begins.
+    // Merge the target only when the package starts. It moves with every ledger write, so it is always ahead.
     if ((isDone || worksOnTarget(mission, other)) && state !== "in_progress") {
       found.push({ name: home.branch, tip: home.tip });
     }

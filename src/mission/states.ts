@@ -1,4 +1,4 @@
-// The states of a work package, the moves between them, and what each is worth.
+// The states of a work package, the moves allowed between them, and each state's share of the progress.
 
 /** Where a work package stands. */
 export type PackageState =
@@ -28,7 +28,7 @@ export const STATES = Object.keys(WEIGHTS) as PackageState[];
 
 export const VERDICTS = ["fixed", "verified-already-fixed", "deferred-with-followup", "in-mission"] as const;
 
-/** What a move needs besides an actor. */
+/** What must hold, or be given, for a move to be allowed. */
 export type Need = "nothing" | "dependencies" | "commits" | "reason" | "review";
 
 const STOPS = { blocked: "nothing", canceled: "nothing" } as const;
@@ -49,17 +49,17 @@ export function stateNamed(name: unknown): PackageState | undefined {
   return name === "doing" ? "in_progress" : STATES.find((state) => state === name);
 }
 
-/** Its work has passed review, so others may build on it. */
+/** Whether a package in this state has passed review, so that others may build on it. */
 export function hasPassed(state: PackageState): boolean {
   return state === "approved" || state === "done";
 }
 
-/** Nothing more will happen to it. */
+/** Whether the state is final. */
 export function isClosed(state: PackageState): boolean {
   return state === "done" || state === "canceled";
 }
 
-/** The one measure of progress: 0 to 100, to two decimals. */
+/** The mean weight of the states, from 0 to 100, to two decimals. */
 export function progressOf(states: readonly PackageState[]): number {
   const sum = states.reduce((total, state) => total + WEIGHTS[state], 0);
   return states.length === 0 ? 0 : Math.round(10_000 * sum / states.length) / 100;

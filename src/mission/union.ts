@@ -1,4 +1,4 @@
-// Joining two copies of the ledger's files, so that no row of either is lost and neither is merged as text.
+// Merges the target's and the ledger's copies of the ledger files row by row, so that no row is lost.
 import { decode } from "../system/text.ts";
 import { type NewEvent, withEvents, withLines } from "./append.ts";
 import { isSameRow, parseLog } from "./events.ts";
@@ -17,7 +17,7 @@ import {
 } from "./source_file.ts";
 
 export interface Copies {
-  /** Where the two parted. */
+  /** The copy at the merge base. */
   base: Folder;
   target: Folder;
   ledger: Folder;
@@ -28,10 +28,7 @@ function textIn({ files }: Folder, name: string): string | undefined {
   return file && decode(file.bytes);
 }
 
-/**
- * The ledger's files for the target: the union of both copies, and after it the events that `more` asks for.
- * `more` is shown the mission as that union reads.
- */
+/** Merges the two copies, then appends the events that `more` returns for the merged mission. */
 export function unionOf(mission: Mission, copies: Copies, more: (united: Mission) => NewEvent[]): FileTexts {
   const { base, target, ledger } = copies;
   const { ours, theirs, matrix } = parsedOrRefused(mission.slug, (problems) => ({
@@ -45,7 +42,7 @@ export function unionOf(mission: Mission, copies: Copies, more: (united: Mission
     ? [ledger, theirs.rows, ours.rows]
     : [target, ours.rows, theirs.rows];
   const known = new Map(rows.map(({ key, row }) => [key, row]));
-  // A row with a known id and another body is added too, so that it is reported as the conflict that it is.
+  // A row with a known id but another body is added too, so that parsing the result reports the conflict.
   const added = others.filter(({ key, row }) => !isSameRow(known.get(key) ?? {}, row)).map(({ line }) =>
     line
   );
@@ -53,7 +50,7 @@ export function unionOf(mission: Mission, copies: Copies, more: (united: Mission
   return { ...matrix, ...withEvents(united, more(united)) };
 }
 
-/** The ledger's matrix, with the rows that only the target has changed. */
+/** Merges the issue matrix by issue. If both sides changed a row, the ledger's wins. */
 function unitedMatrix({ base, target, ledger }: Copies): FileTexts {
   const files = new Map<string, SourceFile>();
   for (const name of [MATRIX, OLD_MATRIX]) {
@@ -61,16 +58,16 @@ function unitedMatrix({ base, target, ledger }: Copies): FileTexts {
     const file = side.files.get(name);
     if (file) files.set(name, file);
   }
-  const said = (rows: IssueRow[], issue: string): string =>
+  const rowText = (rows: IssueRow[], issue: string): string =>
     JSON.stringify(rows.findLast((row) => row.issue === issue));
   const before = noting([], () => parseMatrix(base.files)) ?? [];
   const [ours, theirs] = [parseMatrix(target.files), parseMatrix(ledger.files)];
   for (const issue of new Set([...ours, ...theirs].map((row) => row.issue))) {
-    const isTheirs = said(theirs, issue) !== said(before, issue);
+    const isTheirs = rowText(theirs, issue) !== rowText(before, issue);
     const wanted = [...isTheirs ? ours : theirs, ...isTheirs ? theirs : ours].findLast((row) =>
       row.issue === issue
     );
-    if (!wanted || said(parseMatrix(files), issue) === JSON.stringify(wanted)) continue;
+    if (!wanted || rowText(parseMatrix(files), issue) === JSON.stringify(wanted)) continue;
     for (const [name, text] of Object.entries(withVerdict(files, wanted))) {
       files.set(name, composed(target.path, name, text));
     }

@@ -1,11 +1,11 @@
-// The rules that a mission's packages must keep before they are given lanes.
+// Checks a mission's packages before they get lanes: ids, dependencies and file ownership.
 import { cycleThrough, reachableFrom } from "./graph.ts";
 import { dependenciesOf, type Mission } from "./mission.ts";
 import { overlap } from "./owned_files.ts";
 import { isPlanning, type WorkPackage } from "./packages.ts";
 import { faultAt, type MissionProblem } from "./source_file.ts";
 
-/** The first two entries by which the packages could own the same file. */
+/** The first pair of `owned_files` entries, one from each package, that could match the same file. */
 export function sharedOwnership(a: WorkPackage, b: WorkPackage): [string, string] | undefined {
   for (const first of a.owned) {
     const second = b.owned.find((entry) => overlap(first, entry));

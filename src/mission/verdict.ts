@@ -1,4 +1,4 @@
-// `mission verdict`: one row of the issue matrix, recorded on the ledger.
+// `mission verdict`: records an issue's verdict in the issue matrix, on the ledger.
 import type { CommonOptions } from "../repo/context.ts";
 import { usageError } from "../system/errors.ts";
 import { refuseUncommitted, throughGate } from "./gate.ts";
@@ -14,7 +14,7 @@ export interface VerdictOptions extends MissionOptions {
   issue: string;
   /** `fixed`, `verified-already-fixed`, `deferred-with-followup` or `in-mission`. */
   verdict: string;
-  /** What shows it. Default: the row's earlier evidence. */
+  /** Evidence for the verdict. Default: the row's earlier evidence. */
   evidence?: string;
 }
 
@@ -28,7 +28,7 @@ export interface VerdictResult {
   verdict: string;
   /** The branch that holds the matrix. */
   ledger: string;
-  /** Null where the row said so already. */
+  /** The commit that holds the row. Null if the row was already the same. */
   commit: string | null;
 }
 

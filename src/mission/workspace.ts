@@ -1,4 +1,4 @@
-// A mission's worktrees and their context files, where spec-kitty looks for them.
+// Makes a mission's worktrees, and writes the context file by which spec-kitty finds each of them.
 import type { Context } from "../repo/context.ts";
 import { dirname, join, relative } from "../deps.ts";
 import { exists, readText, removeFile, writeFile } from "../system/files.ts";
@@ -25,13 +25,13 @@ export async function openWorktree(
   folder: string,
   recover: boolean,
 ): Promise<string> {
-  // A worktree that git still knows is filled again where it was, as its index may hold staged work.
+  // Recover a worktree that git still lists at its old path, because its index may hold staged work.
   const isRegistered = worktrees.some(({ ref }) => ref === branchRef(branch));
   const path = isRegistered ? undefined : defaultLanePath(repo, target.config, worktrees, folder);
   return (await startLane(context, target, { name: branch, path, recover })).path;
 }
 
-/** A half-made worktree can keep git from listing any, and so a mission from being read at all. */
+/** Removes missions' half-made worktrees. One can make `git worktree list` fail, and so every command. */
 export async function clearHalfMadeLanes({ repo }: Context): Promise<void> {
   for (const one of halfMadeWorktrees(repo).filter(({ lane }) => lane?.startsWith(BRANCH_PREFIX))) {
     await clearHalfMade(repo, randomId(), one);
@@ -75,13 +75,13 @@ export function writeContext(
     branch_name: laneBranch(mission, lane.id),
     worktree_path: relative(rootOf(index), path),
   });
-  // Contexts describe one machine, and must not show as untracked work.
+  // Context files describe one machine, and must not show as untracked work.
   const ignoreFile = join(dirname(file), ".gitignore");
   if (!exists(ignoreFile)) writeFile(ignoreFile, "*\n");
   if (readText(file) !== text) writeAtomically(file, text);
 }
 
-/** For a lane that is gone. A context that another tool made is left to that tool. */
+/** Deletes the context file of a removed lane, unless another tool wrote it. */
 export function dropContext(index: MissionIndex, mission: Mission, lane: Lane): void {
   const file = contextPath(index, mission, lane);
   if (readContext(file).created_by === CREATOR) removeFile(file);

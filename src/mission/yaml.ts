@@ -1,4 +1,4 @@
-// YAML. The parser is loaded on first use, as most commands read none.
+// Parses YAML. The parser is loaded on first use, because most commands read none.
 import { messageOf } from "../system/errors.ts";
 import { isRecord } from "../system/state_file.ts";
 import { Fault, lineAt, refuseConflictMarkers, type SourceFile } from "./source_file.ts";
@@ -26,7 +26,7 @@ export async function loadYaml(): Promise<YamlReader> {
   };
 }
 
-/** A scalar, or null for anything else and for YAML's ways to write nothing. */
+/** The trimmed string, or null if `value` is not a string or is one of YAML's spellings of null. */
 export function scalar(value: unknown): string | null {
   return typeof value === "string" && !/^(|~|null|Null|NULL)$/.test(value.trim()) ? value.trim() : null;
 }

@@ -1,4 +1,4 @@
-// The recovery summary of a staged change.
+// Summarises a staged change: its stage, which of its slices are done, and what to do next.
 import { dirname, join, relative, resolve } from "../deps.ts";
 import type { Commit } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
@@ -17,7 +17,7 @@ export interface ChangeStatus {
   name: string;
   /** As its state has it: `frame`, `plan`, `execute`, `verify`, `verified` or `complete`. */
   stage: string;
-  /** Whether it is verified, with nothing that sends it back. */
+  /** Whether it is verified, and no stale pointer or review asks for more work. */
   complete: boolean;
   /** The artifacts that were loaded, in order. */
   artifacts: string[];
@@ -25,7 +25,7 @@ export interface ChangeStatus {
   slices: Slice[];
   /** The ids of the slices that are done. */
   slicesDone: string[];
-  /** What says which slices are done: the commits in execute and verify, where there is a repository. */
+  /** Where `slicesDone` comes from. Commits are used in execute and verify, if there is a repository. */
   doneBy: "commits" | "plan";
   /** The first slice of the plan that is not done. */
   nextSlice: string | null;
@@ -39,12 +39,13 @@ export interface ChangeStatus {
   review: Review | null;
   /** Stale pointers and absent artifacts, in words. */
   missing: string[];
-  /** The change's own next step, which something more urgent may come before. */
+  /** The change's next step. The status's own `next` may name something more urgent. */
   next: NextStep | null;
 }
 
 const ALL: Artifact[] = ["spec", "design", "plan"];
 
+/** For each stage: the artifacts that are read, and those that must exist. */
 const STAGES = new Map<string, { loads: Artifact[]; needs: Artifact[] }>([
   ["frame", { loads: ["spec"], needs: [] }],
   ["plan", { loads: ALL, needs: ["spec"] }],
@@ -77,7 +78,7 @@ export async function summariseChange(project: Project, state: ChangeState): Pro
       if (needs.includes(artifact)) missing.push(`canonical_${artifact} is not set`);
       continue;
     }
-    const reading = follow(project, pointer);
+    const reading = readPointer(project, pointer);
     if (reading.kind === "read") texts.set(artifact, reading.text);
     else missing.push(`canonical_${artifact} is stale: ${pointer} ${reading.problem}`);
   }
@@ -85,7 +86,7 @@ export async function summariseChange(project: Project, state: ChangeState): Pro
   const plan = loads.includes("plan") ? texts.get("plan") ?? "" : "";
   const planned = slicesOf(plan).map((slice) => withDetail(project, pointers.plan ?? "", slice, missing));
   const [commits, inFlight] = isBeingBuilt(state)
-    ? await Promise.all([readLedger(project, pointers.spec), project.dirtyFiles()])
+    ? await Promise.all([readChangeCommits(project, pointers.spec), project.dirtyFiles()])
     : [null, []];
   const slices = reconcileSlices(planned, commits);
   const left = slices.filter(({ done }) => !done);
@@ -117,7 +118,7 @@ export async function summariseChange(project: Project, state: ChangeState): Pro
 
 const isHeldUp = ({ status }: Slice): boolean => status === "blocked" || status === "needs-plan-correction";
 
-function follow({ root, warn }: Project, pointer: string): Reading {
+function readPointer({ root, warn }: Project, pointer: string): Reading {
   const reading = readInProject(root, pointer);
   if (reading.kind === "outside" || reading.kind === "unreadable") {
     warn(printable(`${pointer} ${reading.problem}.`));
@@ -125,10 +126,10 @@ function follow({ root, warn }: Project, pointer: string): Reading {
   return reading;
 }
 
-/** A plan links to a slice's file from its own folder, or from the root. */
+/** Adds the evidence from the slice's own file, which the plan links to from its folder or the root. */
 function withDetail(project: Project, planPath: string, slice: PlanSlice, missing: string[]): PlanSlice {
   if (slice.detail === null || /^\w+:\/\//.test(slice.detail)) return slice;
-  const beside = follow(
+  const beside = readPointer(
     project,
     relative(project.root, resolve(project.root, dirname(planPath), slice.detail)),
   );
@@ -139,7 +140,10 @@ function withDetail(project: Project, planPath: string, slice: PlanSlice, missin
   return slice;
 }
 
-async function readLedger({ root, repo, warn }: Project, spec: string | null): Promise<Commit[] | null> {
+async function readChangeCommits(
+  { root, repo, warn }: Project,
+  spec: string | null,
+): Promise<Commit[] | null> {
   if (!repo?.top) return null;
   const path = spec === null || spec.includes("\0") ? null : resolve(root, spec);
   const fromTop = path !== null && isWithin(path, root) ? relative(repo.top, path) || null : null;

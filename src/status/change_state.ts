@@ -1,4 +1,4 @@
-// current.json: which change is active, at what stage, and where its artifacts are.
+// Reads automaton's current.json: the active change, its stage, and the paths of its spec, design and plan.
 import { join } from "../deps.ts";
 import { isRecord } from "../system/state_file.ts";
 import { parseJson, printable } from "../system/text.ts";

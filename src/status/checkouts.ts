@@ -1,4 +1,4 @@
-// A look into every checkout: what is in flight there, and whether it has followed its branch.
+// Inspects each checkout for uncommitted work, and for lag behind its branch.
 import { mapLimited } from "../system/async.ts";
 import { lagging } from "../publish/checkout_refusals.ts";
 import type { Context } from "../repo/context.ts";
@@ -23,7 +23,7 @@ export interface Lag {
   landing: string | null;
   /** What happened, in words. */
   message: string;
-  /** The ways on, best first. */
+  /** What the user can do, best first. */
   remedies: string[];
 }
 
@@ -33,7 +33,7 @@ export interface CheckoutStatus {
   path: string;
   /** Null where its HEAD is detached. */
   branch: string | null;
-  /** The paths with uncommitted work, without the phantoms of a lag. An untracked folder ends in a slash. */
+  /** The paths with uncommitted work, not counting what a lag causes. An untracked folder ends in a slash. */
   inFlight: string[];
   /** The rebase, merge or the like that is under way there. */
   operation: string | null;
@@ -43,26 +43,30 @@ export interface CheckoutStatus {
   lag: Lag | null;
 }
 
-/** The branches that a living process is moving right now. Their checkouts only seem to lag. */
+/** Whether a running process is moving this branch. Its checkouts then lag only for a moment. */
 export function isBeingMoved(locks: LockEntry[], ref: string): boolean {
   return locks.some(({ caller, liveness }) => liveness !== "dead" && caller?.name === moveLockName(ref));
 }
 
-/** One that cannot be read is left out, with a warning. */
+/** Inspects every worktree. One that cannot be read is left out, with a warning. */
 export async function lookIntoCheckouts(
   context: Context,
   worktrees: Worktree[],
   locks: LockEntry[],
 ): Promise<CheckoutStatus[]> {
-  const looks = await mapLimited(worktrees.filter(({ isMissing }) => !isMissing), (worktree) => {
+  const statuses = await mapLimited(worktrees.filter(({ isMissing }) => !isMissing), (worktree) => {
     context.safePoint();
     const warn = (message: string): void => context.warn(`In ${printable(worktree.path)}: ${message}`);
-    return part<CheckoutStatus | null>(warn, null, () => look(context.repo, worktree, worktrees, locks));
+    return part<CheckoutStatus | null>(
+      warn,
+      null,
+      () => checkoutStatus(context.repo, worktree, worktrees, locks),
+    );
   });
-  return looks.flatMap((found) => found ?? []);
+  return statuses.flatMap((found) => found ?? []);
 }
 
-async function look(
+async function checkoutStatus(
   repo: Repository,
   worktree: Worktree,
   all: Worktree[],
@@ -84,13 +88,13 @@ async function look(
   const move = ref === null ? null : pendingMove(repo, ref, [worktree]);
   const verdict = head === null ? null : await classify(repo, worktree, head, move, state);
   const indexLocked = verdict?.class === "locked";
-  // In these two cases there is no telling the phantoms of a lag from real work.
-  const isUntold = verdict?.class === "unknown-base" || (indexLocked && move !== null);
+  // In these two cases, the changes that a lag causes cannot be told from real work, so none is listed.
+  const isAmbiguous = verdict?.class === "unknown-base" || (indexLocked && move !== null);
   const notWork = new Set([
     ...verdict?.leftovers.map((leftover) => leftover.path) ?? [],
     ...state.untracked.length > 0 ? all.map((other) => `${relative(path, other.path)}/`) : [],
   ]);
-  const paths = isUntold ? [] : [...uncommittedPaths(verdict?.state ?? state), ...state.submodules];
+  const paths = isAmbiguous ? [] : [...uncommittedPaths(verdict?.state ?? state), ...state.submodules];
   const found = { ...plain, indexLocked, inFlight: [...new Set(paths)].filter((one) => !notWork.has(one)) };
   if (verdict === null || !isLagging(verdict)) return found;
   const { message, remedies } = lagging(verdict, move);

@@ -1,4 +1,4 @@
-// What a staged change's Markdown files say: the plan's slices, its review, and the roadmap's phases.
+// Parses a staged change's Markdown files: the plan's slices, its review, and the roadmap's phases.
 
 interface Section {
   title: string;
@@ -7,7 +7,7 @@ interface Section {
   level: number;
 }
 
-/** What stands in a code block is an example, and is left out. */
+/** Splits Markdown at its headings. Fenced code blocks are left out, because they hold examples. */
 function sectionsOf(text: string): Section[] {
   const sections: Section[] = [{ title: "", level: 0, lines: [] }];
   let fence: string | undefined;
@@ -40,7 +40,7 @@ function matching(text: string, title: RegExp): { words: string[]; lines: string
 const LABEL = /^(?:[-*+]\s+)?\**([A-Za-z][\w /-]{0,30})\**:\**(.*)/s;
 const NEW_ITEM = /^(\s*$|[-*+]\s|\*\*)/;
 
-/** The value of `**Name:** value` or `- name: value`, with the lines that it runs on to. */
+/** The value of `**Name:** value` or `- name: value`, including its continuation lines. */
 function field(lines: string[], name: string): string | null {
   const at = lines.findIndex((line) => LABEL.exec(line.trimStart())?.[1]?.toLowerCase() === name);
   if (at < 0) return null;
@@ -52,7 +52,7 @@ function field(lines: string[], name: string): string | null {
     null;
 }
 
-/** `Complete.` and `` `complete` (see below) `` are both `complete`. */
+/** The first word in lower case: `Complete.` and `complete (see below)` both give `complete`. */
 function firstWord(value: string | null): string | null {
   return /[a-z][\w-]*/.exec(value?.toLowerCase().replace(/^in progress/, "in-progress") ?? "")?.[0] ?? null;
 }

@@ -1,4 +1,4 @@
-// The open landings, and whether anyone is at work on them.
+// Lists the open landings, and whether a process is still running each.
 import type { Context } from "../repo/context.ts";
 import type { Refs } from "../git/refs.ts";
 import { listLandings } from "../journal/journal_store.ts";
@@ -13,7 +13,7 @@ export interface OpenLanding extends LandingRow {
   conflict: { lane: string; paths: string[]; worktree: string } | null;
 }
 
-/** Oldest first. */
+/** The open landings, oldest first. */
 export async function openLandings(context: Context, refs: Refs, locks: LockEntry[]): Promise<OpenLanding[]> {
   return (await listLandings(context, refs, "open")).reverse().map((journal) => {
     const { id } = journal;

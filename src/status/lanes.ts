@@ -1,4 +1,4 @@
-// Each lane against the target: its state, how far the two are apart, and what it would conflict with.
+// Compares each lane with the target: its state, commits ahead and behind, and predicted conflicts.
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { type Clash, predictClashes } from "../audit/clashes.ts";
@@ -20,7 +20,7 @@ export interface LaneConflict {
   paths: string[];
 }
 
-/** Where a lane stands. Its `state` speaks of its commits alone, as that of `verify` does. */
+/** Where a lane stands. As in `verify`, its `state` is about its commits, not its uncommitted work. */
 export interface LaneStatus extends LaneRow {
   /** How many of its commits have yet to land. */
   ahead: number;
@@ -66,9 +66,9 @@ function byLane(clashes: Clash[]): Map<string, LaneConflict[]> {
   return conflicts;
 }
 
-/** Counts in the graph that the audit has read. Lanes that forked at one place share a count. */
+/** Counts the target's commits that a lane lacks. Lanes with the same fork point are counted once. */
 function behindCounter(history: History): (audit: Audit) => number | null {
-  // What lies on the boundary is in the history of every lane.
+  // Boundary commits are ancestors of every lane, so no lane lacks them.
   const ofTarget = history.targetCommits().filter(({ isBoundary }) => !isBoundary);
   const counts = new Map<string, number>();
   return ({ tip, isUnrelated }) => {

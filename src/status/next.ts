@@ -1,4 +1,4 @@
-// The one thing to do next. It must be safe to follow literally.
+// Chooses the one next step that `status` suggests. It must be safe to follow literally.
 import { BRANCH_PREFIX } from "../mission/lanes_file.ts";
 import { count, listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
@@ -7,7 +7,7 @@ import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
 import type { Findings } from "./result.ts";
 
-/** `here` is the caller's worktree, whose lane comes before the others. */
+/** The most urgent step. `here` is the caller's worktree, whose lane comes before the others. */
 export function nextStep(found: Findings, here: string | null, targetFlag: string): NextStep | null {
   const { landings, checkouts, unfinishedMoves, worktrees, change, derives, missions } = found;
   const landing = landings.find(({ owner }) => owner !== "alive") ?? landings[0];
@@ -24,9 +24,9 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
 
   const run = derives.find(({ owner }) => owner !== "alive");
   if (run) return { action: run.command, reason: `${run.branch} has ${run.done} of ${run.total} steps` };
-  const isSpent = (branch: string | null): boolean =>
+  const hasLanded = (branch: string | null): boolean =>
     found.lanes.some(({ name, state }) => name === branch && state === "landed");
-  const lost = worktrees.find(({ remedy, branch }) => remedy && !isSpent(branch));
+  const lost = worktrees.find(({ remedy, branch }) => remedy && !hasLanded(branch));
   if (lost?.remedy) {
     return { action: lost.remedy, reason: `the worktree of ${lost.branch ?? lost.path} is ${lost.kind}` };
   }
@@ -62,7 +62,7 @@ function ofLag({ path, branch }: CheckoutStatus, { remedies }: Lag): NextStep {
   };
 }
 
-/** A branch that is checked out nowhere may have been put aside, so only a loss makes it the next thing. */
+/** A step for a lane. One with no worktree may be parked, so it is named only if landed work was lost. */
 function ofLanes({ lanes, checkouts, target }: Findings, here: string | null, flag: string): NextStep | null {
   // A mission's lanes land with it, once their packages are approved.
   const free = lanes.filter(({ name }) => !name.startsWith(BRANCH_PREFIX));

@@ -1,9 +1,9 @@
-// A report is made of parts, and one that is broken must not hide the others.
+// Turns a failure in one part of the report into a warning, so that the other parts are still shown.
 import { explained, hasCode } from "../system/errors.ts";
 
 export type Warn = (message: string) => void;
 
-/** The result of `work`. If that fails: a warning that says why, and `fallback`. */
+/** Returns the result of `work`. If that throws, warns with the reason and returns `fallback`. */
 export async function part<T>(warn: Warn, fallback: T, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();

@@ -1,4 +1,4 @@
-// The folder that holds `.agent/`, and reading files in it without ever leaving it.
+// Finds the project folder that holds .agent/, and reads files in it. No path may lead outside it.
 import fs from "node:fs";
 import { dirname, join, resolve } from "../deps.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
@@ -7,7 +7,7 @@ import { refuseOversized } from "../system/state_file.ts";
 
 export const CURRENT_FILE = ".agent/.automaton/state/current.json";
 
-/** The nearest folder with a change's state, up to `top`. Failing that, the top, if it has `.agent/` at all. */
+/** The nearest folder, from `cwd` up to `top`, that has a current.json. Else `top`, if it has an .agent/ folder. */
 export function findProject(cwd: string, top: string | null): string | null {
   for (let folder = cwd;; folder = dirname(folder)) {
     if (fs.existsSync(join(folder, CURRENT_FILE))) return folder;
@@ -16,7 +16,7 @@ export function findProject(cwd: string, top: string | null): string | null {
   return lstat(realPath(join(top ?? cwd, ".agent")))?.isDirectory() ? top ?? cwd : null;
 }
 
-/** A file's text, or the end of a sentence that says why there is none. */
+/** A file's text, or why there is none, worded to follow the file's name: "does not exist". */
 export type Reading =
   | { kind: "read"; text: string }
   | { kind: "absent" | "outside" | "unreadable"; problem: string };

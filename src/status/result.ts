@@ -21,9 +21,9 @@ export interface StatusResult {
   landings: OpenLanding[];
   /** The derive runs that have not reached the end. */
   derives: DeriveRun[];
-  /** Every worktree that could be looked into. */
+  /** Every worktree that could be inspected. */
   checkouts: CheckoutStatus[];
-  /** The branches whose move, by anything but an open landing, was cut short. */
+  /** The branches with an interrupted move that is not part of an open landing. */
   unfinishedMoves: string[];
   /** Every branch but the target, the protected and the derived. */
   lanes: LaneStatus[];

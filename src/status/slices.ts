@@ -1,10 +1,10 @@
-// The execution ledger of a staged change: its slice commits, held against its plan.
+// Compares the slices in a staged change's plan with the commits that name them, as in "slice 2: …".
 import { type Commit, commitThatAdded, readCommits, subjectOf } from "../git/commits.ts";
 import { resolveCommit } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { PlanSlice } from "./documents.ts";
 
-/** Where no commit added the spec, this many of the latest are read. */
+/** How many of the latest commits to read if no commit added the spec. */
 const RECENT_COMMITS = 15;
 const WIDEST_RANGE = 1000;
 
@@ -20,7 +20,7 @@ export interface Slice {
   evidence: string | null;
   /** The commits that mark it done, oldest first. */
   commits: string[];
-  /** By the commits where they were read, else by the plan. */
+  /** Whether a commit names it or, where commits were not read, the plan marks it complete. */
   done: boolean;
 }
 
@@ -32,7 +32,7 @@ export interface Mismatch {
   kind: "unmarked" | "uncommitted" | "unplanned";
 }
 
-/** Slice numbers restart with each change, so its commits begin with the one that added its spec. */
+/** The change's commits, from the one that added its spec. Earlier changes used the same slice numbers. */
 export async function commitsOfChange(repo: Repository, spec: string | null): Promise<Commit[]> {
   const head = await resolveCommit(repo, "HEAD");
   if (head === null) return [];
@@ -62,7 +62,7 @@ function idsIn(subject: string, planned: string[]): string[] {
   });
 }
 
-/** `commits` is null where they were not read, and only the plan can speak. */
+/** Joins the plan's slices with their commits. If `commits` is null, the plan alone says what is done. */
 export function reconcileSlices(plan: PlanSlice[], commits: Commit[] | null): Slice[] {
   const planned = plan.map(({ id }) => keyOf(id));
   const committed = new Map<string, string[]>();

@@ -1,4 +1,5 @@
-// `status`: where things stand, rebuilt from what is on disk. It writes nothing, and takes no lock.
+// This folder builds the report of `holdfast status`: landings, lanes, checkouts, missions, and the "staged
+// change" that the tool automaton keeps in .agent/. It writes nothing, and takes no lock.
 import { join, relative } from "../deps.ts";
 import { listUntrackedFiles } from "../git/checkout.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
@@ -19,9 +20,9 @@ import { NO_REPOSITORY, survey } from "./survey.ts";
 
 const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 
-/** What to measure the lanes against. */
+/** What {@linkcode status} takes. */
 export interface StatusOptions extends CommonOptions {
-  /** Default: that of the open landing, else as for `land`. */
+  /** The branch to compare the lanes with. Default: that of the open landing, else as for `land`. */
   target?: string;
 }
 
@@ -78,7 +79,7 @@ async function locate(
   return { context, root: top === null ? null : await part(warn, null, () => findProject(cwd, top)) };
 }
 
-/** The uncommitted files of the caller's checkout, each by name, without the change's own bookkeeping. */
+/** The uncommitted files of the caller's checkout, one by one, without automaton's own files. */
 async function filesInFlight(
   repo: Repository | null,
   root: string,
@@ -86,7 +87,7 @@ async function filesInFlight(
 ): Promise<string[]> {
   const checkout = checkouts.find(({ path }) => path === repo?.top);
   if (!repo || !checkout) return [];
-  // A project that tracks nothing in .agent/ keeps no slice's work there.
+  // If all of .agent/ is untracked, it holds no work of a slice.
   const folders = checkout.inFlight.filter((path) => path.endsWith("/") && path !== ".agent/");
   const untracked = folders.length > 0
     ? await listUntrackedFiles(repo, { ...checkout, gitDir: repo.gitDir })

@@ -1,4 +1,4 @@
-// Everything that a repository has to tell. The slow parts, the looks and the audit, run side by side.
+// Gathers the parts of the status that come from the repository, the slow ones concurrently.
 import { unprotectedBranches } from "../audit/lanes.ts";
 import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
 import { trashRoot, trashSize } from "../checkout/trash.ts";
@@ -20,7 +20,7 @@ import type { Findings } from "./result.ts";
 import { faultOf, stateFiles } from "./state_files.ts";
 import { halfMadeRow, oddWorktrees } from "./worktrees.ts";
 
-/** The trash may hold many whole worktrees, and status has to stay quick. */
+/** The trash is measured up to this many files. It may hold whole worktrees, and status must stay quick. */
 const MOST_TRASH_FILES = 10_000;
 
 export type Survey = Omit<Findings, "change" | "roadmap">;
@@ -110,7 +110,7 @@ function measureTrash({ repo }: Context): Survey["trash"] {
   return { ...trashSize(repo, ids, MOST_TRASH_FILES), jobs: ids.length };
 }
 
-/** Open landings and derive runs warn of their own files. The readers of the others pass a broken one over. */
+/** Warns of unreadable state files. The readers of open landings and derive runs warn of their own. */
 async function warnOfBrokenState(context: Context): Promise<void> {
   const warn = (message: string): void => context.warn(message);
   for (const file of stateFiles(context.repo)) {

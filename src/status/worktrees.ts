@@ -1,4 +1,4 @@
-// Worktrees that are not as they should be. They are reported, and never removed.
+// Finds stray, missing, orphaned and half-made worktrees. It only reports them.
 import { laneRecords } from "../audit/lane_record.ts";
 import { linkProblem } from "../checkout/lane_work.ts";
 import { branchName, type Refs } from "../git/refs.ts";
@@ -9,7 +9,7 @@ import type { Context } from "../repo/context.ts";
 import type { LockEntry } from "../repo/lock.ts";
 import { quote } from "../system/text.ts";
 
-/** A worktree that wants a look. */
+/** A worktree that needs attention. */
 export interface OddWorktree {
   /**
    * `stray`: on no branch, or not started by holdfast while a staged change is in execute or verify.
@@ -23,17 +23,17 @@ export interface OddWorktree {
   branch: string | null;
   /** What is the matter with it. */
   reason: string;
-  /** The command that mends it, or tells how. Null where it may be meant. */
+  /** The command that repairs it, or says how to. Null where the state may be intended. */
   remedy: string | null;
 }
 
-export interface Surroundings {
+export interface WorktreeFacts {
   refs: Refs;
   /** Null where git cannot list them. */
   worktrees: Worktree[] | null;
   halfMade: HalfMade[];
   locks: LockEntry[];
-  /** A staged change is being built, and any worktree that holdfast did not start may hold a piece of it. */
+  /** Whether a staged change is in execute or verify. Any other worktree may then hold part of it. */
   isBuilding: boolean;
 }
 
@@ -50,8 +50,8 @@ export function halfMadeRow({ gitDir, path, lane }: HalfMade): OddWorktree {
   };
 }
 
-export async function oddWorktrees(context: Context, around: Surroundings): Promise<OddWorktree[]> {
-  const { refs, worktrees, halfMade, locks, isBuilding } = around;
+export async function oddWorktrees(context: Context, facts: WorktreeFacts): Promise<OddWorktree[]> {
+  const { refs, worktrees, halfMade, locks, isBuilding } = facts;
   if (worktrees === null) return [];
   const records = laneRecords(context.repo);
   const atWork = new Set(

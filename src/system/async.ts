@@ -1,3 +1,5 @@
+// Helpers for promises.
+
 export function sleep(milliseconds: number): Promise<void> {
   return new Promise((done) => setTimeout(done, milliseconds));
 }
@@ -17,7 +19,7 @@ export async function mapLimited<T, R>(
   return results;
 }
 
-/** LandingTrailers work that runs ahead: its failure surfaces where it is awaited, or nowhere. */
+/** Stops a promise from raising an unhandled rejection while other work runs. Awaiting it still throws. */
 export function ahead<T>(work: Promise<T>): Promise<T> {
   work.catch(() => {});
   return work;

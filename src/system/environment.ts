@@ -4,14 +4,14 @@ import { randomId } from "./text.ts";
 
 export type Environment = Record<string, string | undefined>;
 
-/** Sheltered git processes carry this setting, so that they can be found after their owner has died. */
+/** A git in its own process group gets this `-c` setting, so that it can be found if holdfast is killed. */
 export const OWNER_MARK = "holdfast.owner";
 export const OWNER_TOKEN: string = randomId(12);
 
-/** By this variable, a holdfast in a hook or a check knows the one that started it. */
+/** Tells a holdfast that runs in a hook or a check which holdfast started it. */
 export const STARTED_BY = "HOLDFAST_STARTED_BY";
 
-/** Hooks export these, and they would beat the folder that we name, or change git's output. */
+/** Variables that would point git at another repository, or change its output. git sets some for hooks. */
 const SCRUBBED = [
   "GIT_DIR",
   "GIT_WORK_TREE",
@@ -36,7 +36,7 @@ const SCRUBBED = [
   "GIT_ICASE_PATHSPECS",
 ];
 
-/** Our environment without the variables that locate a repository: the one for users' commands. */
+/** This process's environment without `SCRUBBED`, for git and for users' commands. */
 export function scrubbedEnvironment(): Environment {
   const kept = Object.entries(process.env).filter(([name]) => !SCRUBBED.includes(name));
   return { ...Object.fromEntries(kept), [STARTED_BY]: OWNER_TOKEN };

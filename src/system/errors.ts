@@ -1,7 +1,10 @@
+// This folder wraps the runtime: errors, text, files and processes. It knows nothing of landings.
+// This file has the error type and the exit codes that every command shares.
+
 /** The exit codes of every command. */
 export const EXIT = { done: 0, refused: 1, usage: 2, stopped: 3, leftOut: 4 } as const;
 
-/** A way on. It must be safe to follow literally. */
+/** What the user can do about an error. It must be safe to follow literally. */
 export interface Remedy {
   /** A command, or where none can help, one sentence of advice. */
   action: string;
@@ -13,7 +16,7 @@ export interface Remedy {
 export interface ErrorOptions {
   /** 1 (the default): refused, nothing changed. 2: wrong usage. 3: stopped with the job open. */
   exitCode?: number;
-  /** The ways on, best first. */
+  /** What the user can do, best first. */
   remedies?: Remedy[];
   /** Keys that join the command's JSON object, such as `id`, `lanes` and `conflict`. */
   details?: Record<string, unknown>;
@@ -21,13 +24,13 @@ export interface ErrorOptions {
   cause?: unknown;
 }
 
-/** Every refusal and every stop. */
+/** The error of every command that refuses, or that stops with its job open. */
 export class HoldfastError extends Error {
   /** A stable name for the kind of fault, such as `conflict`. */
   readonly code: string;
   /** The code that the command line exits with. */
   exitCode: number;
-  /** The ways on, best first. */
+  /** What the user can do, best first. */
   remedies: Remedy[];
   /** Keys that join the command's JSON object. */
   details: Record<string, unknown>;
@@ -67,7 +70,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Any thrown value as an error that can be shown, with a remedy and no stack trace. */
+/** Turns any thrown value into a `HoldfastError` with a remedy. */
 export function explained(error: unknown): HoldfastError {
   if (error instanceof HoldfastError) return error;
   const [code, advice] = hasCode(error, "ENOSPC", "EDQUOT", "EFBIG")
@@ -78,7 +81,7 @@ export function explained(error: unknown): HoldfastError {
   return new HoldfastError(code, messageOf(error), { remedies: [remedy(advice)], cause: error });
 }
 
-/** Unwraps a value that the code before has made sure of, and stops on an impossible state. */
+/** Returns `value`, and throws if it is missing. For values that earlier code has guaranteed. */
 export function must<T>(value: T | null | undefined, what = "a value"): T {
   if (value === undefined || value === null) throw new Error(`Impossible state: ${what} is missing.`);
   return value;

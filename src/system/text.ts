@@ -1,4 +1,4 @@
-// Users' text on its way in from git, and on its way out to shells and terminals.
+// Text helpers: decoding git's bytes, and quoting, escaping and laying out text for shells and terminals.
 import { Buffer } from "node:buffer";
 import { unicodeWidth } from "../deps.ts";
 
@@ -56,7 +56,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** `text` on one line, with whatever could steer a terminal spelled out. */
+/** Escapes newlines and any other character that could control a terminal. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
     const code = character.charCodeAt(0);
@@ -125,7 +125,7 @@ export function closest(word: string, choices: Iterable<string>): string | undef
   return best;
 }
 
-/** Edits from `a` to `b`, where swapping two neighbours counts as one. */
+/** The edit distance from `a` to `b`. Swapping two adjacent characters counts as one edit. */
 function editDistance(a: string, b: string): number {
   const rows: number[][] = [];
   const at = (i: number, j: number): number => i < 0 ? j + 1 : j < 0 ? i + 1 : rows[i]?.[j] ?? 0;
@@ -146,7 +146,7 @@ function editDistance(a: string, b: string): number {
   return at(a.length - 1, b.length - 1);
 }
 
-/** A short file name that stands for any text (64-bit FNV-1a). */
+/** Hashes any text to a short file name (64-bit FNV-1a). */
 export function fileKey(text: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of encode(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
