@@ -6,6 +6,8 @@ import type {
   AcceptResult,
   Board,
   Boards,
+  CheckOptions,
+  CheckResult,
   CleanOptions,
   CleanResult,
   CommonOptions,
@@ -79,6 +81,11 @@ export function land(options?: LandOptions & { dryRun?: false }): Promise<LandRe
 export function land(options: LandOptions): Promise<LandResult | Forecast>;
 export function land(options: LandOptions = {}): Promise<LandResult | Forecast> {
   return call(import("./jobs/land.ts"), async ({ land }) => land(options, await extensions()));
+}
+
+/** Runs the check on what would land, or on the target alone, and lands nothing. It throws if the check fails. */
+export function check(options: CheckOptions = {}): Promise<CheckResult> {
+  return call(import("./jobs/check.ts"), async ({ check }) => check(options, await extensions()));
 }
 
 /** Goes on with a landing that stopped or was killed. An undo that was cut short gives an `UndoResult`. */

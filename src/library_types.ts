@@ -4,9 +4,10 @@ export type { InstallAgentsOptions, InstallAgentsResult } from "./agents/install
 export type { AgentName } from "./agents/names.ts";
 export type { UpgradeOptions, UpgradeResult } from "./agents/upgrade.ts";
 export type { Clash } from "./audit/clashes.ts";
+export type { CheckOptions, CheckResult } from "./jobs/check.ts";
 export type { CleanOptions, CleanResult } from "./jobs/clean.ts";
 export type { Strategy } from "./repo/config.ts";
-export type { CommonOptions, Progress } from "./repo/context.ts";
+export type { CommonOptions, LandingEvent, LandingPhase, Progress } from "./repo/context.ts";
 export type { DeriveMode, DeriveOptions, DeriveResult } from "./derive/derive.ts";
 export type { DeriveRun } from "./derive/runs.ts";
 export type { DoctorOptions, DoctorResult, DoctorRow } from "./jobs/doctor.ts";

@@ -93,3 +93,16 @@ test("the library page names every function that mod.ts exports", async () => {
   assert(names.includes("land"));
   assertEquals(names.filter((name) => !page.includes(`\`${name}\``)), []);
 });
+
+testWith(["node"], "a check and a landing report their phases as data", (sandbox) => {
+  const code = `import { check, land } from "holdfast";
+    for (const job of [check, land]) {
+      const events = [];
+      await job({ all: true, check: "true", onProgress: ({ event }) => event && events.push(event) });
+      console.log(events.map((event) => event.phase ?? event.kind + " " + event.total).join(", "));
+    }`;
+  assertEquals(exits(0, onNode(sandbox, repoWithLanes(sandbox), code)).stdout.trim().split("\n"), [
+    "plan, prepare, merged 2, check",
+    "recover, plan, prepare, merged 2, check, publish, finish",
+  ]);
+});

@@ -7,6 +7,18 @@ const SKIP_FAILING: FlagSpec = {
   name: "skip-failing",
   help: "Leave out lanes that conflict or fail the check, and land the rest (exit 4).",
 };
+const STRATEGY: FlagSpec = {
+  name: "strategy",
+  value: "NAME",
+  completes: ["merge", "squash", "rebase"],
+  help: "merge (the default), squash or rebase.",
+};
+const MESSAGE: FlagSpec = {
+  name: "message",
+  short: "m",
+  value: "TEXT",
+  help: "The message of each merge or squash commit.",
+};
 const REAPPLY: FlagSpec = { name: "reapply", help: "Bring back content that was merged and then lost." };
 const ACCEPT_LOSS: FlagSpec = {
   name: "accept-loss",
@@ -30,13 +42,8 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     { name: "all", help: "Take every branch with a linked worktree; leave out the dirty and the locked." },
     { name: "mission", value: "SLUG", help: "Land a mission's approved packages." },
     TARGET_FLAG,
-    {
-      name: "strategy",
-      value: "NAME",
-      completes: ["merge", "squash", "rebase"],
-      help: "merge (the default), squash or rebase.",
-    },
-    { name: "message", short: "m", value: "TEXT", help: "The message of each merge or squash commit." },
+    STRATEGY,
+    MESSAGE,
     {
       name: "exclude",
       value: "BRANCH",
@@ -72,6 +79,30 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     ["holdfast land --all --check 'npm test' --skip-failing", "land what is good, and name the rest"],
   ],
   load: () => import("./land.ts"),
+}, {
+  name: "check",
+  summary: "Run the check on what would land, and land nothing.",
+  description: [
+    "It builds what land would build, and runs the target's check on that. With no names it takes the current " +
+    "lane; outside any lane, the target alone. It exits 0 if the check passes, and otherwise 1.",
+  ],
+  operands: LANES,
+  flags: [
+    { name: "all", help: "Take the lanes that land --all would take." },
+    TARGET_FLAG,
+    STRATEGY,
+    MESSAGE,
+    { name: "check", value: "CMD", help: "Run this shell command instead of the check of holdfast.jsonc." },
+    { name: "allow-dirty", help: "Check the commits of a lane that also has uncommitted work." },
+    REAPPLY,
+    ACCEPT_LOSS,
+    WAIT_FLAG,
+  ],
+  examples: [["holdfast check", "see whether the current lane would pass"], [
+    "holdfast check api docs",
+    "check two lanes together",
+  ]],
+  load: () => import("./check.ts"),
 }, {
   name: "resume",
   summary: "Go on with a landing that stopped or was killed.",

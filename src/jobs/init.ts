@@ -2,13 +2,13 @@
 import fs from "node:fs";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
-import { lookUpCommits } from "../git/commits.ts";
 import { ignoredAt } from "../git/ignore.ts";
 import { readObjects } from "../git/objects.ts";
 import { branchName, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
+import { checkTip } from "../landing/check.ts";
 import { withTargetLock } from "../landing/locks.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { configText } from "../project/config_text.ts";
@@ -16,7 +16,6 @@ import { propose } from "../project/proposal.ts";
 import { type Config, CONFIG_FILE, DEFAULT_CONFIG, parseConfig, protectedBy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target, targetName } from "../repo/target.ts";
-import { Checker } from "../scratch/check.ts";
 import { hasCode, must, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
 import { exists, lstat } from "../system/files.ts";
 import { refuseOversized } from "../system/state_file.ts";
@@ -186,14 +185,10 @@ async function tryCheck(context: Context, target: Target, config: Config): Promi
   const { check } = config;
   if (check === undefined) return null;
   const id = randomId();
-  const tip = must((await lookUpCommits(context.repo, [target.tip])).get(target.tip));
   return await withTargetLock(context, target.name, id, async () => {
     const began = performance.now();
-    const failure = await new Checker(context, id, { ...target, config }, check)
-      .blame({ candidate: tip, stages: [] }, tip);
+    const { run: { passed, outcome, log } } = await checkTip(context, id, { ...target, config }, check);
     const seconds = Math.round((performance.now() - began) / 100) / 10;
-    return failure
-      ? { passed: false, outcome: failure.run.outcome, log: failure.run.log, seconds }
-      : { passed: true, outcome: "passed", log: null, seconds };
+    return passed ? { passed, outcome: "passed", log: null, seconds } : { passed, outcome, log, seconds };
   });
 }

@@ -1,13 +1,18 @@
 // The check phase: run the user's check on the candidate, and leave out or name the lane that fails it.
 import { withThoseStackedOn } from "../build/steps.ts";
+import { lookUpCommits } from "../git/commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { saveJournal } from "../journal/journal_store.ts";
 import { leftOut, withLane, withoutLane } from "../journal/transitions.ts";
-import type { Blame } from "../scratch/check.ts";
-import { HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
+import { type Blame, Checker, type CheckRun } from "../scratch/check.ts";
+import { HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
+import { short } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { nothingToLand } from "./make_plan.ts";
+import { checkCommandOf } from "./plan_summary.ts";
 import { type Checked, type Landing, type Planned, type Ready, type Refused, refused } from "./states.ts";
 
 export async function check(landing: Landing, ready: Ready): Promise<Checked | Planned | Refused> {
@@ -75,4 +80,40 @@ export function checkError(
   );
   error.details = { check: { lane, log, targetWasFailing: lane === null } };
   return error;
+}
+
+/** Runs the check on the target's tip, with no lane. The caller holds the target's lock. */
+export async function checkTip(
+  context: Context,
+  id: string,
+  target: Target,
+  command: string,
+): Promise<{ tree: string; run: CheckRun }> {
+  const tip = must((await lookUpCommits(context.repo, [target.tip])).get(target.tip));
+  return { tree: tip.tree, run: await new Checker(context, id, target, command).run(tip, []) };
+}
+
+/**
+ * Makes sure that the tip which is about to be pushed has passed the check. It has not if the landing had nothing
+ * to move, or if the target has moved since, as after a pull. Returns the journal with the tree that passed.
+ */
+export async function checkBeforePush(context: Context, journal: Journal, target: Target): Promise<Journal> {
+  const command = checkCommandOf(journal, target);
+  if (command === undefined) return journal;
+  if ((await lookUpCommits(context.repo, [target.tip])).get(target.tip)?.tree === journal.checkedTree) {
+    return journal;
+  }
+  const { tree, run } = await checkTip(context, journal.id, target, command);
+  if (run.passed) return { ...journal, checkedTree: tree };
+  const error = checkError(
+    `${target.name} holds the landing, but the check ${run.outcome} on its tip, ${
+      short(target.tip)
+    }. Nothing was pushed.`,
+    { lane: null, run },
+    remedy(`Mend ${target.name} with another commit.`),
+    resumeRemedy(journal.id, "check again, then push"),
+    remedy(`holdfast undo ${journal.id}`, "take the landing back here"),
+  );
+  error.details.after = journal.candidate;
+  throw error;
 }

@@ -10,9 +10,11 @@ import { tearDown } from "../lane/teardown.ts";
 import { pushTarget } from "../publish/push.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { resolveTarget } from "../repo/target.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { explained, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
+import { checkBeforePush } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { contentGone, lostSince } from "./later_loss.ts";
 import type { Landed, Landing, Moved } from "./states.ts";
@@ -79,16 +81,16 @@ function lanesToKeep(journal: Journal): [lane: string, reason: string][] {
 }
 
 async function push(context: Context, before: Journal, config: Config): Promise<Journal> {
-  const tip = await verifiedTip(context, before, await readRefs(context.repo));
-  const journal = toPushing(before);
+  const refs = await readRefs(context.repo);
+  const tip = await verifiedTip(context, before, refs);
+  const target = { name: before.target, ref: branchRef(before.target), tip, config };
+  // Later commits, such as those of a pull, bring their own config.
+  const gate = tip === before.candidate ? target : await resolveTarget(context.repo, refs, before.target);
+  const journal = toPushing(await checkBeforePush(context, before, gate));
   saveJournal(context.repo, journal);
   try {
     context.safePoint();
-    await pushTarget(
-      context,
-      { name: journal.target, ref: branchRef(journal.target), tip, config },
-      must(journal.candidate),
-    );
+    await pushTarget(context, target, must(journal.candidate));
     return journal;
   } catch (thrown) {
     const error = explained(thrown);

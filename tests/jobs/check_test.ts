@@ -1,0 +1,97 @@
+import { assertEquals, assertStringIncludes } from "@std/assert";
+import { states } from "../support/landing.ts";
+import { exits, test } from "../support/sandbox.ts";
+
+const GATE = { "holdfast.jsonc": '{"check": "! grep -rq --include=*.txt broken ."}' };
+
+test("check runs the gate on what would land, names the lane that fails, and changes nothing", (box) => {
+  const repo = box.repo("repo", GATE);
+  repo.lane("good", { "good.txt": "fine\n" });
+  repo.lane("bad", { "bad.txt": "broken\n" });
+  const passed = box.unchangedBy(() => exits(0, repo.holdfast("check", "good", "--json"))).json;
+  assertEquals([passed.passed, states(passed)], [true, { good: "ready" }]);
+  const failed = box.unchangedBy(() => exits(1, repo.json("check", "--all"))).json;
+  assertEquals([failed.error.code, failed.check.lane, failed.tree], ["check-failed", "bad", null]);
+  assertEquals(states(failed), { bad: "failed", good: "ready" });
+  exits(0, repo.json("land", "good"));
+  assertEquals(passed.tree, repo.tip("main^{tree}"));
+});
+
+test("with no lane named, check takes the current lane, and outside any lane the target", (box) => {
+  const repo = box.repo("repo", GATE);
+  const [bad, idle] = [repo.lane("bad", { "bad.txt": "broken\n" }), repo.lane("idle")];
+  assertEquals(states(exits(1, bad.json("check")).json), { bad: "failed" });
+  assertEquals(states(exits(0, idle.json("check")).json), { idle: "empty" });
+  assertEquals(exits(0, repo.json("check")).json.lanes, []);
+  repo.commit({ "main.txt": "broken\n" });
+  for (const place of [repo, idle, bad]) {
+    assertEquals(exits(1, place.json("check")).json.check.targetWasFailing, true);
+  }
+});
+
+test("check tests the lane together with the target, by the target's gate", (box) => {
+  const repo = box.repo("repo", { "holdfast.jsonc": '{"check": "! test -e left -a -e right"}' });
+  const lane = repo.lane("a", { left: "x\n", "holdfast.jsonc": '{"check": "true"}' });
+  repo.commit({ right: "x\n" });
+  assertEquals(exits(1, lane.json("check")).json.check.lane, "a");
+  exits(0, lane.json("check", "--check", "test -e left -a -e right"));
+});
+
+test("check exits 1 and opens nothing for a conflict, uncommitted work or a missing gate", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { f: "lane\n" });
+  const code = (...args) => box.unchangedBy(() => exits(1, repo.json("check", ...args))).json.error.code;
+  assertEquals([code("a"), code("nobody", "--check", "true")], ["no-check", "unknown-lane"]);
+  repo.write(GATE);
+  assertEquals(code("a"), "uncommitted-config");
+  repo.commit({});
+  lane.write({ more: "x\n" });
+  assertEquals(code("a"), "dirty-lane");
+  // An edit in the target's checkout would stop a landing, but not a check.
+  repo.write({ f: "in the way\n" });
+  exits(0, repo.json("check", "a", "--allow-dirty"));
+  repo.commit({});
+  assertEquals(code("a", "--allow-dirty"), "conflict");
+});
+
+function withRemote(box, files) {
+  const repo = box.repo("repo", files);
+  repo.sh(
+    "git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git clone -q ../origin.git ../other",
+  );
+  return { repo, other: box.at("other"), origin: box.at("origin.git") };
+}
+
+test("a pull between the publish and the push is checked before it goes out", (box) => {
+  const { repo, other, origin } = withRemote(box);
+  other.commit({ theirs: "x\n" });
+  repo.lane("a", { a: "x\n" });
+  const racing = `git -C '${other.path}' push -q; ! test -e a -a -e theirs`;
+  exits(3, repo.json("land", "a", "--push", "--check", racing));
+  repo.git("pull", "--quiet", "--no-rebase", "--no-edit", "origin", "main");
+  const { error } = exits(3, repo.json("resume")).json;
+  assertEquals([error.code, origin.files("main").includes("a"), repo.branches()], ["check-failed", false, [
+    "a",
+    "main",
+  ]]);
+  assertStringIncludes(error.message, "Nothing was pushed");
+  repo.commit({ theirs: null });
+  exits(0, repo.json("resume"));
+  assertEquals(origin.tip("main"), repo.tip("main"));
+});
+
+test("a landing that moves nothing does not push a target that fails the check", (box) => {
+  const { repo, origin } = withRemote(box, GATE);
+  const before = origin.tip("main");
+  repo.lane("bad", { "bad.txt": "broken\n" });
+  repo.git("merge", "--quiet", "--no-ff", "--no-edit", "bad");
+  assertEquals(exits(3, repo.json("land", "bad", "--push")).json.error.code, "check-failed");
+  assertEquals(origin.tip("main"), before);
+});
+
+test("a tree that passed is not checked again for its push", (box) => {
+  const { repo } = withRemote(box);
+  repo.lane("a", { a: "x\n" });
+  exits(0, repo.json("land", "a", "--push", "--check", `echo run >>'${box.file("runs")}'`));
+  assertEquals(box.read("runs"), "run\n");
+});
