@@ -14,7 +14,7 @@ import { withLock } from "../repo/lock.ts";
 import { count } from "../system/text.ts";
 import { refuseCheckedOut, refuseUnfitBranch } from "./branch_guard.ts";
 import { Graph } from "./graph.ts";
-import { Keeper, type RunRecord } from "./keeper.ts";
+import { Recorder, type RunRecord } from "./keeper.ts";
 import { rounded } from "./message.ts";
 import { type DeriveMode, findPosition, type Position } from "./position.ts";
 import { Schedule } from "./schedule.ts";
@@ -116,15 +116,15 @@ function runSteps(
 ): Promise<DeriveResult> {
   const announceStop = (): void => context.note("Letting the running steps finish. Ctrl-C again ends them.");
   return withTemporaryFolder(context.repo, async (scratch) => {
-    const keeper = new Keeper(context, graph, position, record);
-    await keeper.begin(scratch);
+    const recorder = new Recorder(context, graph, position, record);
+    await recorder.begin(scratch);
     const store = new ObjectStore(context.repo, scratch);
-    const schedule = new Schedule({ context, graph, store, settings, scratch }, position, keeper);
+    const schedule = new Schedule({ context, graph, store, settings, scratch }, position, recorder);
     context.options.signal?.addEventListener("abort", announceStop);
-    let stop = await keeper.catchUp().then(() => schedule.run()).catch(explained);
+    let stop = await recorder.catchUp().then(() => schedule.run()).catch(explained);
     context.options.signal?.removeEventListener("abort", announceStop);
     await store.close();
-    await keeper.end().catch((error: unknown) => stop ??= explained(error));
+    await recorder.end().catch((error: unknown) => stop ??= explained(error));
     const result = {
       ...resultOf(context, graph, position, settings),
       ran: schedule.ran,

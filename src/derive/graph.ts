@@ -56,15 +56,15 @@ export class Graph {
    * The commits from the head back to `anchor`, preferring first parents. Only their steps move the derived
    * branch. Each is the parent of the one before, so the branch only moves forward.
    */
-  spine(anchor: string | null): Set<string> {
+  pathToHead(anchor: string | null): Set<string> {
     const after = anchor === null ? null : this.reach(anchor, "children");
-    const spine = new Set<string>();
+    const path = new Set<string>();
     let oid: string | undefined = this.head;
     while (oid !== undefined && oid !== anchor) {
-      spine.add(oid);
+      path.add(oid);
       oid = this.get(oid).parents.find((parent) => after?.has(parent) ?? true);
     }
-    return spine;
+    return path;
   }
 
   /** The last `length` commits that lead to `oid` by first parents, oldest first. */

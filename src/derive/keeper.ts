@@ -22,7 +22,7 @@ export interface RunRecord extends Pick<DeriveState, "branch" | "source" | "comm
 }
 
 /** Also keeps `position` up to date. The caller must hold the derived branch's lock. */
-export class Keeper {
+export class Recorder {
   private readonly pinned: Map<string, string>;
   private readonly watch: CheckoutWatch;
 
@@ -51,8 +51,8 @@ export class Keeper {
 
   /** Moves the branch over the steps that earlier runs finished. */
   async catchUp(): Promise<void> {
-    const { position: { waiting, spine, tip }, context, record } = this;
-    const [original, derived] = [...waiting].findLast(([original]) => spine.has(original)) ?? [];
+    const { position: { waiting, pathToHead, tip }, context, record } = this;
+    const [original, derived] = [...waiting].findLast(([original]) => pathToHead.has(original)) ?? [];
     if (!original || !derived) return;
     const proof = await proveEarlierStep(context.repo, branchRef(record.branch), tip, { original, derived });
     appendToLog(record.file, { tip: derived });
@@ -63,7 +63,7 @@ export class Keeper {
     const { position, record } = this;
     const { original, derived } = claim;
     const step = { original, derived };
-    const proof = position.spine.has(original)
+    const proof = position.pathToHead.has(original)
       ? await proveStep(store, branchRef(record.branch), position.tip, claim)
       : await verifyStep(store, claim);
     appendToLog(record.file, { step, cost, tip: proof?.to });

@@ -26,7 +26,7 @@ export interface Position {
   /** For each original that is done, the commit that its children's steps build on. */
   bases: Map<string, string>;
   /** The originals after the anchor whose steps move the branch. Other steps wait under side refs. */
-  spine: Set<string>;
+  pathToHead: Set<string>;
   /** Finished steps that the branch does not reach, parents first. */
   waiting: Map<string, string>;
   /** The steps that have side refs. */
@@ -63,7 +63,7 @@ export async function findPosition(
     anchor,
     commitsBeyondAnchor: derived?.commitsBeyondAnchor ?? 0,
     bases: derived && tip ? basesUpTo(context, graph, derived.anchor, derived.bases, tip) : new Map(),
-    spine: graph.spine(anchor),
+    pathToHead: graph.pathToHead(anchor),
     waiting: new Map(),
     pinned: sideSteps(refs, branch),
     cost: (derived?.cost ?? 0) + unrecordedCost,
@@ -162,7 +162,7 @@ async function addFinishedSteps(
     if (!parents.every((oid) => position.bases.has(oid)) || !step.parents.every((oid) => known.has(oid))) {
       continue;
     }
-    if (position.spine.has(original)) {
+    if (position.pathToHead.has(original)) {
       // Skip a step that does not build on the tip: it would drop a manual commit.
       if (pathEnd !== null && !step.parents.includes(pathEnd)) continue;
       pathEnd = step.oid;

@@ -2,10 +2,10 @@
 import { explained, HoldfastError, must, remedy } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import type { Original } from "./graph.ts";
-import type { Keeper } from "./keeper.ts";
+import type { Recorder } from "./keeper.ts";
 import { rounded } from "./message.ts";
 import type { Position } from "./position.ts";
-import { attemptStep, type Workshop } from "./step.ts";
+import { attemptStep, type RunSetup } from "./step.ts";
 import { dollars, progressLine } from "./summary.ts";
 
 export class Schedule {
@@ -22,22 +22,22 @@ export class Schedule {
   private readonly began = Date.now();
 
   constructor(
-    private readonly workshop: Workshop,
+    private readonly setup: RunSetup,
     private readonly position: Position,
-    private readonly keeper: Keeper,
+    private readonly recorder: Recorder,
   ) {
-    const ready = [...workshop.graph.commits.values()].filter((commit) => this.isReady(commit)).reverse();
+    const ready = [...setup.graph.commits.values()].filter((commit) => this.isReady(commit)).reverse();
     // Start with a step that moves the branch: until the branch exists, only the state file records the run.
-    const rank = ({ oid }: Original): number => Number(position.spine.has(oid));
+    const rank = ({ oid }: Original): number => Number(position.pathToHead.has(oid));
     this.ready = ready.sort((a, b) => rank(a) - rank(b));
   }
 
   /** Runs until no step is running. Returns the reason for stopping early, or null if every step is done. */
   async run(): Promise<HoldfastError | null> {
     for (this.startSteps(); this.running.size > 0; this.startSteps()) await Promise.race(this.running);
-    if (this.failure || this.position.bases.size === this.workshop.graph.size) return this.failure;
+    if (this.failure || this.position.bases.size === this.setup.graph.size) return this.failure;
     if (this.isInterrupted()) return new HoldfastError("interrupted", "Interrupted.");
-    const budget = dollars(must(this.workshop.settings.budget, "a reason to stop"));
+    const budget = dollars(must(this.setup.settings.budget, "a reason to stop"));
     return new HoldfastError(
       "budget",
       `The budget of ${budget} does not cover another step: this run has spent ${dollars(this.spent)}.`,
@@ -46,7 +46,7 @@ export class Schedule {
   }
 
   private startSteps(): void {
-    const { context, graph, settings } = this.workshop;
+    const { context, graph, settings } = this.setup;
     while (this.running.size < settings.jobs && this.mayAttempt(this.running.size)) {
       const original = this.ready.pop();
       if (!original) break;
@@ -61,17 +61,17 @@ export class Schedule {
   }
 
   private async runStep(original: Original): Promise<void> {
-    const { context, graph, settings, store } = this.workshop;
+    const { context, graph, settings, store } = this.setup;
     const bases = original.parents.map((parent) => must(this.position.bases.get(parent), "a parent's step"));
     for (let retriesLeft = settings.retries;; retriesLeft--) {
-      const attempt = await attemptStep(this.workshop, original, bases);
+      const attempt = await attemptStep(this.setup, original, bases);
       this.attempts++;
       this.spent = rounded(this.spent + attempt.cost);
       if ("claim" in attempt) {
-        await this.keeper.keep(store, attempt.claim, attempt.cost);
+        await this.recorder.keep(store, attempt.claim, attempt.cost);
         break;
       }
-      this.keeper.countFailedAttempt(attempt.cost);
+      this.recorder.countFailedAttempt(attempt.cost);
       if (retriesLeft === 0 || !this.mayAttempt(this.running.size - 1)) throw attempt.failure;
       context.note(`The step for ${short(original.oid)} failed. Trying again.`);
     }
@@ -90,13 +90,13 @@ export class Schedule {
   }
 
   private isInterrupted(): boolean {
-    const { context, settings } = this.workshop;
+    const { context, settings } = this.setup;
     return Boolean(context.options.signal?.aborted || settings.abandon?.aborted);
   }
 
   /** Whether another attempt may start while `others` run. Each is assumed to cost the mean so far. */
   private mayAttempt(others: number): boolean {
-    const { budget } = this.workshop.settings;
+    const { budget } = this.setup.settings;
     if (this.failure || this.isInterrupted()) return false;
     if (budget === undefined) return true;
     if (this.spent >= budget) return false;

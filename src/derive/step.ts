@@ -21,7 +21,7 @@ import { readStepResult, type StepResult } from "./step_result.ts";
 const IDENTITY = "holdfast <derive@holdfast.invalid>";
 
 /** What all the steps of a run share. */
-export interface Workshop {
+export interface RunSetup {
   context: Context;
   graph: Graph;
   store: ObjectStore;
@@ -32,12 +32,12 @@ export interface Workshop {
 export type Attempt = { cost: number; claim: StepClaim } | { cost: number; failure: HoldfastError };
 
 /** `bases` are the derived commits that stand for the original's parents. */
-export async function attemptStep(workshop: Workshop, original: Original, bases: string[]): Promise<Attempt> {
-  const { settings } = workshop;
-  const folder = fs.mkdtempSync(join(workshop.scratch, "step-"));
+export async function attemptStep(setup: RunSetup, original: Original, bases: string[]): Promise<Attempt> {
+  const { settings } = setup;
+  const folder = fs.mkdtempSync(join(setup.scratch, "step-"));
   try {
     const [cwd, log] = [join(folder, "artifacts"), join(folder, "output")];
-    const env = await prepare(workshop, original, bases, folder);
+    const env = await prepare(setup, original, bases, folder);
     const { passed, outcome } = await runProgram(settings.command, {
       cwd,
       env,
@@ -47,8 +47,8 @@ export async function attemptStep(workshop: Workshop, original: Original, bases:
     });
     const { message, cost, fault } = readStepResult(join(folder, "result.json"));
     const problem = !passed ? outcome : !lstat(cwd)?.isDirectory() ? "removed its own folder" : fault;
-    if (problem) return { cost, failure: failureOf(workshop, original, problem, log) };
-    return await commitArtifacts(workshop, original, bases, cwd, { message, cost })
+    if (problem) return { cost, failure: failureOf(setup, original, problem, log) };
+    return await commitArtifacts(setup, original, bases, cwd, { message, cost })
       .then((claim) => ({ cost, claim }), (error: unknown) => ({ cost, failure: explained(error) }));
   } finally {
     deleteOwnFolder(folder);
@@ -56,7 +56,7 @@ export async function attemptStep(workshop: Workshop, original: Original, bases:
 }
 
 async function prepare(
-  { context: { repo }, graph, store, settings, scratch }: Workshop,
+  { context: { repo }, graph, store, settings, scratch }: RunSetup,
   original: Original,
   bases: string[],
   folder: string,
@@ -101,7 +101,7 @@ function logEntry({ oid, author, message }: Original): string {
 }
 
 async function commitArtifacts(
-  { context, store }: Workshop,
+  { context, store }: RunSetup,
   original: Original,
   bases: string[],
   folder: string,
@@ -130,7 +130,7 @@ async function commitArtifacts(
 }
 
 function failureOf(
-  { context: { repo }, settings }: Workshop,
+  { context: { repo }, settings }: RunSetup,
   original: Original,
   problem: string,
   output: string,

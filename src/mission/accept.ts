@@ -6,11 +6,11 @@ import { mapLimited } from "../system/async.ts";
 import { HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { isWithin } from "../system/files.ts";
 import { listed } from "../system/text.ts";
-import { stampOf } from "./append.ts";
+import { timestamp } from "./append.ts";
 import { openIssues } from "./board.ts";
 import { sortByOccurrenceMap, type SortedFile } from "./bulk_edit.ts";
 import { stateOf } from "./events.ts";
-import { actorOf, refuseUncommitted, throughGate } from "./gate.ts";
+import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
 import { codeLanes, commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
 import {
   homeBranch,
@@ -22,7 +22,7 @@ import {
   unfinished,
   withStates,
 } from "./mission.ts";
-import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
 import { coveredBy } from "./owned_files.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
 import { jsonText, LOG, META, OCCURRENCE_MAP, parsedOrRefused, withSortedKeys } from "./source_file.ts";
@@ -58,27 +58,27 @@ export interface AcceptResult {
 /** Checks that a mission is complete, and records its acceptance in meta.json on the target. */
 export async function acceptMission(options: AcceptOptions & CommonOptions = {}): Promise<AcceptResult> {
   const chosen = await chooseMission(options);
-  const actor = await actorOf(chosen.index.repo, options.actor);
+  const actor = await actorOf(chosen.reader.repo, options.actor);
   // Ask the remote before taking the lock, so that other writers do not wait for the network.
-  const before = await chosen.index.readOne(chosen.slug, "committed");
+  const before = await chosen.reader.readOne(chosen.slug, "committed");
   refuseBroken(before);
-  await refuseRemoteRejections(chosen.index, before);
+  await refuseRemoteRejections(chosen.reader, before);
 
-  return await throughGate(chosen, "target", async ({ index, mission, working, commit }) => {
+  return await withWriter(chosen, "target", async ({ reader, mission, working, commit }) => {
     const { meta, slug, log } = mission;
     refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
     refuseUnfinished(mission);
     refuseOpenVerdicts(mission);
-    const { changed, outsideOwnership } = await changedFiles(index, mission);
+    const { changed, outsideOwnership } = await changedFiles(reader, mission);
     for (const [lane, paths] of Object.entries(outsideOwnership)) {
-      index.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
+      reader.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
     }
     const files = meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
 
     const isCurrent = typeof meta.accepted_at === "string" && meta.accepted_event_count === log.rows.length;
     const record = isCurrent ? meta : {
       ...meta,
-      accepted_at: stampOf(),
+      accepted_at: timestamp(),
       accepted_by: actor,
       accept_commit: homeBranch(mission).tip,
       accepted_event_count: log.rows.length,
@@ -95,7 +95,7 @@ export async function acceptMission(options: AcceptOptions & CommonOptions = {})
       files,
       manualReview: pathsWith("manual_review", files),
       commit: isCurrent ? null : await commit(write),
-      warnings: index.context.warnings,
+      warnings: reader.context.warnings,
     };
   });
 }
@@ -127,10 +127,10 @@ function refuseOpenVerdicts(mission: Mission): void {
 
 /** The files that the approved lanes change outside the mission's folder, and those that a lane does not own. */
 async function changedFiles(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
 ): Promise<Pick<AcceptResult, "outsideOwnership"> & { changed: string[] }> {
-  const { repo } = index;
+  const { repo } = reader;
   const target = homeBranch(mission).tip;
   const changedAt = async (tip: string | null | undefined): Promise<string[]> => {
     const base = tip ? await commonAncestor(repo, [target, tip]) : null;
@@ -141,7 +141,7 @@ async function changedFiles(
     packages.some((wp) => hasPassed(stateOf(mission.log, wp)))
   );
   const lanes = await mapLimited(landing, async (lane) => {
-    const tip = laneTip(index, mission, lane);
+    const tip = laneTip(reader, mission, lane);
     const changed = await changedAt(tip);
     const packages = lane.packages.flatMap((wp) => mission.packages.get(wp) ?? []);
     const isOwned = coveredBy(packages.flatMap(({ owned }) => owned));
@@ -150,8 +150,8 @@ async function changedFiles(
       : changed.filter((path) => !isOwned(path));
     if (tip === null || unowned.length === 0) return { id: lane.id, changed, outside: [] };
     // Count only the lane's own commits, not those merged in from the lanes that it depends on.
-    const own = await commitsBeyond(index, tip, [target, ...upstreamHeads(index, mission, lane.packages)]);
-    const touched = new Set((await pathsTouchedBy(index, own)).flat());
+    const own = await commitsBeyond(reader, tip, [target, ...upstreamHeads(reader, mission, lane.packages)]);
+    const touched = new Set((await pathsTouchedBy(reader, own)).flat());
     return { id: lane.id, changed, outside: unowned.filter((path) => touched.has(path)) };
   });
   return {

@@ -4,12 +4,12 @@ import { decode } from "../system/text.ts";
 import { byTime, type EventLog, parseLog, type Row, stateOf, timeOf } from "./events.ts";
 import type { Mission } from "./mission.ts";
 import {
-  composed,
+  collectFault,
   type FileTexts,
   jsonOf,
   jsonText,
   LOG,
-  noting,
+  mergedFile,
   parsedOrRefused,
   SNAPSHOT,
   withSortedKeys,
@@ -36,7 +36,7 @@ export function ulid(milliseconds = Date.now()): string {
   return digits.map((digit) => CROCKFORD[digit % 32]).join("");
 }
 
-export function stampOf(milliseconds = Date.now()): string {
+export function timestamp(milliseconds = Date.now()): string {
   return new Date(milliseconds).toISOString().replace("Z", "000+00:00");
 }
 
@@ -45,8 +45,8 @@ function nextEventTime(log: EventLog): number {
   const stamps = log.rows.map(({ row }) => String(row.at)).filter((at) => !Number.isNaN(timeOf(at)));
   let moment = stamps.reduce((latest, at) => Math.max(latest, Math.floor(timeOf(at) / 1000) + 1), Date.now());
   const greatest = stamps.reduce((a, b) => a > b ? a : b, "");
-  if (stampOf(moment) <= greatest) moment = Date.parse(`${greatest.slice(0, 16)}Z`);
-  while (stampOf(moment) <= greatest) moment += 1000;
+  if (timestamp(moment) <= greatest) moment = Date.parse(`${greatest.slice(0, 16)}Z`);
+  while (timestamp(moment) <= greatest) moment += 1000;
   return moment;
 }
 
@@ -63,7 +63,7 @@ function eventRows(mission: Mission, events: readonly NewEvent[]): Row[] {
     from_lane: events.slice(0, at).findLast((other) => other.wp === wp)?.to ??
       (log.histories.has(wp) ? stateOf(log, wp) : "genesis"),
     to_lane: to,
-    at: stampOf(moment + at),
+    at: timestamp(moment + at),
     actor,
     force,
     execution_mode: isOnTarget ? "direct_repo" : "worktree",
@@ -80,7 +80,7 @@ export function withLines(mission: Mission, lines: readonly string[]): Mission {
   const before = logText(mission);
   const newline = before.includes("\r\n") ? "\r\n" : "\n";
   const gap = /^\ufeff?$/.test(before) || before.endsWith("\n") ? "" : newline;
-  const file = composed(mission.folder, LOG, before + gap + lines.map((line) => line + newline).join(""));
+  const file = mergedFile(mission.folder, LOG, before + gap + lines.map((line) => line + newline).join(""));
   const log = parsedOrRefused(mission.slug, (problems) => parseLog(file, problems));
   return { ...mission, files: new Map(mission.files).set(LOG, file), log };
 }
@@ -100,7 +100,7 @@ export function withEvents(mission: Mission, events: readonly NewEvent[]): FileT
 function snapshotText(mission: Mission): string {
   const { log } = mission;
   const file = mission.files.get(SNAPSHOT);
-  const earlier = (file && noting([], () => jsonOf(file))) ?? {};
+  const earlier = (file && collectFault([], () => jsonOf(file))) ?? {};
   const packages = isRecord(earlier.work_packages) ? earlier.work_packages : {};
   const events = [...log.histories.values()].flat().sort(byTime);
   const entries = [...log.histories].map(([wp, history]) => {

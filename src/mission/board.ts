@@ -14,7 +14,7 @@ import {
   unfinished,
   unmetDependencies,
 } from "./mission.ts";
-import { chooseMission, MissionIndex, type MissionOptions } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, MissionReader } from "./mission_index.ts";
 import {
   brokenMission,
   describeProblem,
@@ -107,27 +107,27 @@ export interface OpenMission {
 
 /** Reads one mission's board, including uncommitted edits. Throws if its states cannot be read. */
 export async function missionBoard(options: MissionOptions & CommonOptions = {}): Promise<Board> {
-  const { index, slug } = await chooseMission(options);
-  const board = boardOf(await index.readOne(slug, "working"));
+  const { reader, slug } = await chooseMission(options);
+  const board = boardOf(await reader.readOne(slug, "working"));
   if (hasUnknownStates(board)) throw brokenMission(slug, board.problems);
   for (const warning of [...board.warnings, ...board.problems.map(describeProblem)]) {
-    index.context.warn(warning);
+    reader.context.warn(warning);
   }
   return board;
 }
 
 /** Every mission's board. A broken mission has `problems`, and does not hide the others. */
 export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
-  const index = await MissionIndex.open(await Context.open(options));
-  const boards = (await index.read(index.slugs, "working")).map(boardOf);
-  for (const board of boards) warnOf(index.context, board);
+  const reader = await MissionReader.open(await Context.open(options));
+  const boards = (await reader.read(reader.slugs, "working")).map(boardOf);
+  for (const board of boards) warnOf(reader.context, board);
   return { missions: Object.fromEntries(boards.map((board) => [board.mission, board])) };
 }
 
 /** The missions that have work left. A broken mission is left out, with a warning. */
 export async function openMissions(context: Context): Promise<OpenMission[]> {
-  const index = await MissionIndex.open(context);
-  const boards = (await index.read(index.slugs, "working")).filter(isOpen).map(boardOf);
+  const reader = await MissionReader.open(context);
+  const boards = (await reader.read(reader.slugs, "working")).filter(isOpen).map(boardOf);
   for (const board of boards) warnOf(context, board);
   return boards.filter(({ problems }) => problems.length === 0)
     .map(({ mission, progress, counts, next }) => ({ slug: mission, progress, counts, next }));

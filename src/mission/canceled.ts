@@ -10,7 +10,7 @@ import { commitsBeyond, isStart, pathsTouchedBy, upstreamHeads } from "./lane_co
 import { laneBranch, namesIn, PLANNING_LANE } from "./lanes_file.ts";
 import { homeBranch, laneOf, type Mission, packageIds } from "./mission.ts";
 import { coveredBy } from "./owned_files.ts";
-import type { MissionIndex } from "./mission_index.ts";
+import type { MissionReader } from "./mission_index.ts";
 import { LEDGER_FILES } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
@@ -20,7 +20,7 @@ export interface CanceledWork extends Exclusion {
 
 /** For each canceled package, its commits that are not on the target. Packages with none are left out. */
 export async function canceledWork(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   claimed: LaneTip[],
 ): Promise<CanceledWork[]> {
@@ -32,19 +32,19 @@ export async function canceledWork(
     const id = laneOf(mission, wp)?.id ?? namesIn(history.map(({ policy }) => policy.lane_id)).at(-1);
     if (id === undefined || id === PLANNING_LANE) continue;
     const name = laneBranch(mission, id);
-    const tip = index.tipOf(name) ?? history.findLast(({ laneHead }) => laneHead)?.laneHead;
-    if (!tip || (await missingObjects(index.repo, [tip])).length > 0) continue;
+    const tip = reader.tipOf(name) ?? history.findLast(({ laneHead }) => laneHead)?.laneHead;
+    if (!tip || (await missingObjects(reader.repo, [tip])).length > 0) continue;
 
     const target = homeBranch(mission).tip;
-    const bases = [target, ...upstreamHeads(index, mission, [wp])];
+    const bases = [target, ...upstreamHeads(reader, mission, [wp])];
     const members = mission.lanes.find((other) => other.id === id)?.packages ?? [];
     const siblings = members.filter((other) => hasPassed(stateOf(log, other)));
     const otherLanes = claimed.filter((other) => other.name !== name);
-    const [exclusion] = await exclusionsOf(index.repo, target, [index.laneAt(name, tip)], otherLanes);
+    const [exclusion] = await exclusionsOf(reader.repo, target, [reader.laneAt(name, tip)], otherLanes);
     const ofLane = new Set(exclusion?.commits);
-    const beyond = (await commitsBeyond(index, tip, bases)).filter(({ oid }) => ofLane.has(oid));
-    const all = await withoutLedgerWrites(index, mission, beyond);
-    const own = siblings.length === 0 ? all : await commitsOfPackage(index, mission, wp, siblings, all);
+    const beyond = (await commitsBeyond(reader, tip, bases)).filter(({ oid }) => ofLane.has(oid));
+    const all = await withoutLedgerWrites(reader, mission, beyond);
+    const own = siblings.length === 0 ? all : await commitsOfPackage(reader, mission, wp, siblings, all);
     if (own.length > 0) found.push({ wp, name, commits: own.map(({ oid }) => oid) });
   }
   return found;
@@ -52,18 +52,18 @@ export async function canceledWork(
 
 /** Drops commits that only change ledger files. spec-kitty forks lanes from the ledger, so they have some. */
 async function withoutLedgerWrites(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   commits: Commit[],
 ): Promise<Commit[]> {
-  const touched = await pathsTouchedBy(index, commits);
+  const touched = await pathsTouchedBy(reader, commits);
   return commits.filter((_, at) =>
     touched[at]?.some((path) => !LEDGER_FILES.some((name) => path === `${mission.folder}/${name}`))
   );
 }
 
 /** The commits made while one of `packages` was in progress, by the lane tips that their events record. */
-async function madeDuring(index: MissionIndex, mission: Mission, packages: string[]): Promise<Set<string>> {
+async function madeDuring(reader: MissionReader, mission: Mission, packages: string[]): Promise<Set<string>> {
   const periods = packages.flatMap((wp) => {
     const history = mission.log.histories.get(wp) ?? [];
     return history.flatMap((event, at) => {
@@ -71,22 +71,22 @@ async function madeDuring(index: MissionIndex, mission: Mission, packages: strin
       return isStart(event) && end ? [{ end, start: event.laneHead ?? homeBranch(mission).tip }] : [];
     });
   });
-  const commits = await mapLimited(periods, ({ start, end }) => commitsBeyond(index, end, [start]));
+  const commits = await mapLimited(periods, ({ start, end }) => commitsBeyond(reader, end, [start]));
   return new Set(commits.flat().map(({ oid }) => oid));
 }
 
 /** The commits of `wp` in a lane shared with approved `siblings`. A doubtful commit counts as its own. */
 async function commitsOfPackage(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   wp: string,
   siblings: string[],
   commits: Commit[],
 ): Promise<Commit[]> {
   const [duringPackage, duringSiblings, touched] = await Promise.all([
-    madeDuring(index, mission, [wp]),
-    madeDuring(index, mission, siblings),
-    pathsTouchedBy(index, commits),
+    madeDuring(reader, mission, [wp]),
+    madeDuring(reader, mission, siblings),
+    pathsTouchedBy(reader, commits),
   ]);
   const ownedBy = (ids: string[]): (path: string) => boolean =>
     coveredBy(ids.flatMap((id) => mission.packages.get(id)?.owned ?? []));

@@ -17,13 +17,13 @@ import { addTrailers } from "../audit/trailers.ts";
 import type { NewEvent } from "./append.ts";
 import { lastEvent, parseLog, stateOf } from "./events.ts";
 import { committedFolders, type Folder } from "./folders.ts";
-import { editsOf, holding } from "./gate.ts";
+import { editsOf, withBranchLocked } from "./writer.ts";
 import { proveCarry } from "./ledger_proof.ts";
 import { ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
-import { eventIn } from "./move.ts";
-import type { MissionIndex } from "./mission_index.ts";
+import { laneFields } from "./move.ts";
+import type { MissionReader } from "./mission_index.ts";
 import { LEDGER_FILES, LOG } from "./source_file.ts";
-import { unionOf } from "./union.ts";
+import { mergeLedgerFiles } from "./union.ts";
 
 function isLedgerFile({ folder }: Mission): (change: Change) => boolean {
   return ({ path }) => LEDGER_FILES.some((name) => path === `${folder}/${name}`);
@@ -35,7 +35,7 @@ function isLedgerFile({ folder }: Mission): (change: Change) => boolean {
  * its rows instead.
  */
 export async function ledgerLane(
-  { repo, refs }: MissionIndex,
+  { repo, refs }: MissionReader,
   mission: Mission,
   target: string,
 ): Promise<LaneTip[]> {
@@ -64,11 +64,11 @@ export async function carryLedger(
   return await withMoveLock(context, branchRef(name), journal.id, async () => {
     const tip = await readRef(repo, branchRef(name));
     if (tip === null) return { journal, kept };
-    const problem = tip === carried ? null : await holding(
+    const problem = tip === carried ? null : await withBranchLocked(
       context,
       journal.target,
-      async (index) =>
-        await carry(index, await index.readOne(slug, "committed"), journal, { name, carried, tip }),
+      async (reader) =>
+        await carry(reader, await reader.readOne(slug, "committed"), journal, { name, carried, tip }),
       journal.target,
     );
     if (problem) {
@@ -93,16 +93,16 @@ interface LateCommits {
 
 /** Commits the late rows on the target, with the branch's other changes if possible. Returns why not, or null. */
 async function carry(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   journal: Journal,
   late: LateCommits,
 ): Promise<string | null> {
-  const { repo, context } = index;
+  const { repo, context } = reader;
   const { id, target } = journal;
   const { folder } = mission;
   refuseBroken(mission);
-  const from = must(index.refs.branch(target));
+  const from = must(reader.refs.branch(target));
   const places = [{ branch: late.name, tip: late.carried }, { branch: target, tip: from }, {
     branch: late.name,
     tip: late.tip,
@@ -112,7 +112,7 @@ async function carry(
   const edits = await editsOf(
     repo,
     folder,
-    unionOf(mission, copies, (united) => repeatLateMoves(mission, united, copies.ledger)),
+    mergeLedgerFiles(mission, copies, (merged) => repeatLateMoves(mission, merged, copies.ledger)),
   );
   const { tree, before, problem } = await withOtherChanges(repo, mission, journal, from, late);
 
@@ -134,14 +134,14 @@ async function carry(
 }
 
 /** Repeats the moves made during the landing, so that they decide the state whatever their timestamps. */
-function repeatLateMoves(mission: Mission, united: Mission, ledger: Folder): NewEvent[] {
+function repeatLateMoves(mission: Mission, merged: Mission, ledger: Folder): NewEvent[] {
   const known = new Set(mission.log.rows.map(({ key }) => key));
   const log = parseLog(ledger.files.get(LOG), []);
   return [...log.histories.keys()].flatMap((wp): NewEvent[] => {
     const { id, to, actor, laneHead } = must(lastEvent(log, wp));
-    if (known.has(id) || stateOf(united.log, wp) === to) return [];
+    if (known.has(id) || stateOf(merged.log, wp) === to) return [];
     return [{
-      ...eventIn(mission, wp, laneHead),
+      ...laneFields(mission, wp, laneHead),
       to,
       actor,
       force: true,

@@ -25,7 +25,7 @@ import {
   refuseBroken,
   worksOnTarget,
 } from "./mission.ts";
-import type { MissionIndex } from "./mission_index.ts";
+import type { MissionReader } from "./mission_index.ts";
 
 export interface MissionClaim {
   /** In dependency order. */
@@ -44,20 +44,20 @@ export interface ClaimOptions {
 }
 
 export async function deriveClaim(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   options: ClaimOptions,
 ): Promise<MissionClaim> {
   refuseBroken(mission);
   ledgerBranch(mission);
-  refuseOpenMerge(index, mission);
+  refuseOpenMerge(reader, mission);
   refuseUnfinished(mission);
   const approved = packageIds(mission).filter((wp) => stateOf(mission.log, wp) === "approved");
   const withoutLane = approved.find((wp) => !laneOf(mission, wp) && !worksOnTarget(mission, wp));
   if (withoutLane) throw noCommits(mission, withoutLane);
 
   // A package can be marked done before its code is on the target. It must then land like an approved one.
-  const done = await auditDone(index, mission, options.target);
+  const done = await auditDone(reader, mission, options.target);
   const toLand = [...approved, ...done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp)];
   const all = codeLanes(mission);
   const edges = (id: string): string[] => all.find((lane) => lane.id === id)?.dependsOn ?? [];
@@ -69,11 +69,11 @@ export async function deriveClaim(
 
   const heads = await mapLimited(
     wanted,
-    async (lane) => ({ lane, head: await headOf(index, mission, lane, options) }),
+    async (lane) => ({ lane, head: await headOf(reader, mission, lane, options) }),
   );
   const lanes = heads.map(({ head }) => head);
-  const excluded = await refuseCanceledWork(index, mission, lanes);
-  for (const { lane, head } of heads) await refuseUnreviewed(index, mission, lane, head);
+  const excluded = await refuseCanceledWork(reader, mission, lanes);
+  for (const { lane, head } of heads) await refuseUnreviewed(reader, mission, lane, head);
   return { lanes, excluded, approved };
 }
 
@@ -88,7 +88,7 @@ function landedLanes(mission: Mission, done: DoneWork[]): LaneTip[] {
   );
 }
 
-function refuseOpenMerge({ worktrees }: MissionIndex, { id, slug }: Mission): void {
+function refuseOpenMerge({ worktrees }: MissionReader, { id, slug }: Mission): void {
   const files = worktrees.flatMap(({ path }) =>
     [id ?? slug, slug].map((name) => join(path, ".kittify/runtime/merge", name, "state.json"))
   );
@@ -115,7 +115,7 @@ export function noCommits(mission: Mission, wp: string): HoldfastError {
 
 /** The lane's tip, or its last approved commit if the branch is gone or the landing is already planned. */
 async function headOf(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   lane: Lane,
   { isUnderWay }: ClaimOptions,
@@ -123,16 +123,16 @@ async function headOf(
   const name = laneBranch(mission, lane.id);
   const latest = lane.packages.flatMap((wp) => lastEvent(mission.log, wp) ?? []).sort(byTime).at(-1)
     ?.laneHead;
-  const tip = (isUnderWay ? latest : null) ?? laneTip(index, mission, lane) ?? latest;
+  const tip = (isUnderWay ? latest : null) ?? laneTip(reader, mission, lane) ?? latest;
   if (!tip) throw noCommits(mission, must(lane.packages[0]));
-  if ((await missingObjects(index.repo, [tip])).length > 0) {
+  if ((await missingObjects(reader.repo, [tip])).length > 0) {
     throw refusal(
       "unknown-lane",
       `${name} was approved at ${short(tip)}, which is not in this repository.`,
       remedy("Fetch that branch, then run the same command again."),
     );
   }
-  return index.laneAt(name, tip);
+  return reader.laneAt(name, tip);
 }
 
 function described(commits: Commit[]): string {
@@ -140,12 +140,12 @@ function described(commits: Commit[]): string {
 }
 
 async function refuseUnreviewed(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   lane: Lane,
   { name, tip }: LaneTip,
 ): Promise<void> {
-  const { repo, context } = index;
+  const { repo, context } = reader;
   const { packages } = lane;
   const review = (wp: string): Remedy => {
     const command = missionCommand(mission, "mission", "move", wp, "--to", "approved");
@@ -169,7 +169,7 @@ async function refuseUnreviewed(
         review(wp),
       );
     }
-    if (!await hasOwnCommits(index, mission, wp, head)) throw noCommits(mission, wp);
+    if (!await hasOwnCommits(reader, mission, wp, head)) throw noCommits(mission, wp);
     reviewed.push(head);
   }
   if (reviewed.includes(tip)) return;
@@ -186,16 +186,16 @@ async function refuseUnreviewed(
 
 /** Refuses a lane with a canceled package's commit. Returns all such commits, to be checked for copies. */
 async function refuseCanceledWork(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   lanes: LaneTip[],
 ): Promise<Exclusion[]> {
-  const canceled = await canceledWork(index, mission, lanes);
+  const canceled = await canceledWork(reader, mission, lanes);
   if (canceled.length === 0) return [];
   const commits = new Map(canceled.flatMap(({ wp, commits }) => commits.map((oid) => [oid, wp] as const)));
   const ledger = ledgerBranch(mission);
   for (const { name, tip } of [...lanes, { name: ledger.branch, tip: ledger.tip }]) {
-    const incoming = await readCommits(index.repo, [tip, `^${homeBranch(mission).tip}`]);
+    const incoming = await readCommits(reader.repo, [tip, `^${homeBranch(mission).tip}`]);
     const offending = incoming.filter(({ oid }) => commits.has(oid));
     if (offending.length === 0) continue;
     const owners = listed(new Set(offending.flatMap(({ oid }) => commits.get(oid) ?? [])));

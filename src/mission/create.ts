@@ -4,11 +4,11 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { must, refusal, remedy, usageError } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
-import { stampOf, ulid } from "./append.ts";
-import { commitFiles, holding, startLedger } from "./gate.ts";
+import { timestamp, ulid } from "./append.ts";
+import { commitFiles, startLedger, withBranchLocked } from "./writer.ts";
 import { missionBranch } from "./lanes_file.ts";
 import { isOpen, type Mission, missionCommand } from "./mission.ts";
-import { MissionIndex, nameOf } from "./mission_index.ts";
+import { MissionReader, nameOf } from "./mission_index.ts";
 import { type FileTexts, jsonText, LOG, META, withSortedKeys } from "./source_file.ts";
 import { clearHalfMadeLanes, openWorktree } from "./workspace.ts";
 
@@ -68,8 +68,8 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
   if (options.coord) await clearHalfMadeLanes(context);
   const { name: target } = await resolveTarget(context.repo, await readRefs(context.repo), options.target);
 
-  const result = await holding(context, target, async (index) => {
-    const sameName = await index.read(index.slugs.filter((slug) => nameOf(slug) === stem), "committed");
+  const result = await withBranchLocked(context, target, async (reader) => {
+    const sameName = await reader.read(reader.slugs.filter((slug) => nameOf(slug) === stem), "committed");
     const earlier = sameName.find(isOpen);
     if (earlier && !isSameScaffold(earlier, target, options.coord ?? false)) {
       throw refusal(
@@ -81,15 +81,15 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
     }
     const id = earlier?.id ?? ulid();
     const slug = earlier?.slug ?? `${stem}-${id.slice(0, 8)}`;
-    const folder = index.folderOf(slug);
+    const folder = reader.folderOf(slug);
     const coordination = options.coord ? missionBranch({ slug, id }) : null;
-    const { checkout, tip: oldTip } = index.placeOf(target);
+    const { checkout, tip: oldTip } = reader.placeOf(target);
     const place = { branch: target, tip: must(oldTip) };
     const files = scaffold({ id, slug, name: options.name, target, coordination });
     const tip = earlier
       ? place.tip
       : await commitFiles(context, place, folder, { message: `Add mission ${slug}`, files });
-    if (coordination && index.tipOf(coordination) === null) {
+    if (coordination && reader.tipOf(coordination) === null) {
       await startLedger(context.repo, coordination, tip);
     }
     return {
@@ -102,18 +102,18 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
       created: !earlier,
     };
   });
-  if (options.coord) await openLedgerWorktree(await MissionIndex.open(context), result);
+  if (options.coord) await openLedgerWorktree(await MissionReader.open(context), result);
   return result;
 }
 
 /** Checks out the coordination branch. Nothing is built there, so `copy` and `setup` are skipped. */
 async function openLedgerWorktree(
-  index: MissionIndex,
+  reader: MissionReader,
   { mission, target, ledger }: NewMissionResult,
 ): Promise<void> {
-  const resolved = await resolveTarget(index.repo, index.refs, target);
+  const resolved = await resolveTarget(reader.repo, reader.refs, target);
   const config = { ...resolved.config, copy: [], setup: undefined };
-  await openWorktree(index, { ...resolved, config }, ledger, `${mission}-coord`, true);
+  await openWorktree(reader, { ...resolved, config }, ledger, `${mission}-coord`, true);
 }
 
 /** Whether the mission is exactly what an earlier run of the same command made. */
@@ -137,7 +137,7 @@ function scaffold(
     mission_type: "software-dev",
     mission_number: null,
     target_branch: target,
-    created_at: stampOf(),
+    created_at: timestamp(),
     flattened: false,
     topology: coordination ? "lanes_with_coord" : "lanes",
     ...(coordination ? { coordination_branch: coordination } : {}),

@@ -11,12 +11,12 @@ import { isRecord } from "../system/state_file.ts";
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { lastApproval, lastEvent, stateOf } from "./events.ts";
-import { actorOf, throughGate } from "./gate.ts";
+import { actorOf, withWriter } from "./writer.ts";
 import { codeLanes, reviewedCommit } from "./lane_commits.ts";
 import { laneBranch } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import { MissionIndex } from "./mission_index.ts";
-import { eventIn } from "./move.ts";
+import { MissionReader } from "./mission_index.ts";
+import { laneFields } from "./move.ts";
 import { describeProblem, textOrNull } from "./source_file.ts";
 
 export interface DoneWork {
@@ -25,25 +25,29 @@ export interface DoneWork {
 }
 
 /** Audits each done package's commit against the target. Skips a package whose commit is unknown or missing. */
-export async function auditDone(index: MissionIndex, mission: Mission, target: string): Promise<DoneWork[]> {
+export async function auditDone(
+  reader: MissionReader,
+  mission: Mission,
+  target: string,
+): Promise<DoneWork[]> {
   const done = codeLanes(mission).flatMap((lane) =>
     lane.packages.filter((wp) => stateOf(mission.log, wp) === "done").flatMap((wp) => {
-      const [name, tip] = [laneBranch(mission, lane.id), reviewedCommit(index, mission, wp)];
-      return tip === null ? [] : { wp, ...index.laneAt(name, tip) };
+      const [name, tip] = [laneBranch(mission, lane.id), reviewedCommit(reader, mission, wp)];
+      return tip === null ? [] : { wp, ...reader.laneAt(name, tip) };
     })
   );
   if (done.length === 0) return [];
-  const missing = await missingObjects(index.repo, done.map(({ tip }) => tip));
+  const missing = await missingObjects(reader.repo, done.map(({ tip }) => tip));
   const known = done.filter(({ tip }) => !missing.includes(tip));
-  const { audits } = await auditLanes(index.repo, target, known);
+  const { audits } = await auditLanes(reader.repo, target, known);
   return known.flatMap(({ wp }, at) => audits[at] ? { wp, audit: audits[at] } : []);
 }
 
 /** An event that puts a done package back in its previous state. Rows are never deleted from the log. */
-export function takingBack(mission: Mission, wp: string, actor: string, reason: string): NewEvent {
+export function revertDoneEvent(mission: Mission, wp: string, actor: string, reason: string): NewEvent {
   const before = mission.log.histories.get(wp)?.findLast(({ to }) => to !== "done");
   return {
-    ...eventIn(mission, wp, before?.laneHead ?? lastEvent(mission.log, wp)?.laneHead ?? null),
+    ...laneFields(mission, wp, before?.laneHead ?? lastEvent(mission.log, wp)?.laneHead ?? null),
     to: before?.to ?? "planned",
     actor,
     force: true,
@@ -64,24 +68,24 @@ export function approvalOf(mission: Mission, wp: string): NewEvent["review"] {
   };
 }
 
-async function doneWithoutCode(index: MissionIndex, mission: Mission): Promise<DoneWork[]> {
+async function doneWithoutCode(reader: MissionReader, mission: Mission): Promise<DoneWork[]> {
   const { branch, tip } = mission.home.place;
   if (tip === null || branch !== mission.target) return [];
-  return (await auditDone(index, mission, tip)).filter(({ audit }) =>
+  return (await auditDone(reader, mission, tip)).filter(({ audit }) =>
     audit.state === "ready" || audit.state === "reverted"
   );
 }
 
 /** The findings of `doctor` about missions. */
 export async function examineMissions(context: Context, refs: Refs): Promise<Finding[]> {
-  const index = await MissionIndex.open(context).catch((error: unknown) => {
+  const reader = await MissionReader.open(context).catch((error: unknown) => {
     if (hasCode(error, "bad-config")) return null;
     throw error;
   });
-  if (!index || index.slugs.length === 0) return [];
+  if (!reader || reader.slugs.length === 0) return [];
   const landing = new Set((await listLandings(context, refs, "open")).map(({ request }) => request.mission));
   const findings: Finding[] = [];
-  for (const mission of await index.read(index.slugs, "committed")) {
+  for (const mission of await reader.read(reader.slugs, "committed")) {
     const { slug, problems: [problem], coordination } = mission;
     if (problem) {
       const message = `The mission ${slug} cannot be read: ${describeProblem(problem)}`;
@@ -91,23 +95,23 @@ export async function examineMissions(context: Context, refs: Refs): Promise<Fin
       const message = `The ledger of ${slug}, ${coordination}, exists nowhere.`;
       findings.push({ code: "no-ledger", message, isNote: true });
     } else if (!landing.has(slug)) {
-      const packages = (await doneWithoutCode(index, mission)).map(({ wp }) => wp);
+      const packages = (await doneWithoutCode(reader, mission)).map(({ wp }) => wp);
       if (packages.length === 0) continue;
       const message = `In ${slug}, done is recorded for ${listed(packages)}, ` +
         `but that code is not on ${mission.target}.`;
-      findings.push({ code: "done-without-code", message, fix: () => takeBackDone(index, slug) });
+      findings.push({ code: "done-without-code", message, fix: () => takeBackDone(reader, slug) });
     }
   }
   return findings;
 }
 
-async function takeBackDone(first: MissionIndex, slug: string): Promise<void> {
+async function takeBackDone(first: MissionReader, slug: string): Promise<void> {
   const actor = await actorOf(first.repo);
-  await throughGate({ index: first, slug }, "ledger", async ({ index, mission, commit }) => {
-    const packages = (await doneWithoutCode(index, mission)).map(({ wp }) => wp);
+  await withWriter({ reader: first, slug }, "ledger", async ({ reader, mission, commit }) => {
+    const packages = (await doneWithoutCode(reader, mission)).map(({ wp }) => wp);
     if (packages.length === 0) return;
     const events = packages.map((wp) =>
-      takingBack(mission, wp, actor, `Its code is not on ${mission.target}`)
+      revertDoneEvent(mission, wp, actor, `Its code is not on ${mission.target}`)
     );
     await commit({
       message: `Take back done for ${listed(packages)} of ${slug}`,

@@ -3,10 +3,10 @@ import { isOid } from "../git/objects.ts";
 import { isRecord } from "../system/state_file.ts";
 import { parseJson } from "../system/text.ts";
 import {
+  collectFault,
   CONFLICT_MARKER,
   Fault,
   type MissionProblem,
-  noting,
   type SourceFile,
   textOf,
   textOrNull,
@@ -54,12 +54,12 @@ export function timeOf(stamp: unknown): number {
 export function parseLog(file: SourceFile | undefined, problems: MissionProblem[]): EventLog {
   const rows = new Map<string, EventLog["rows"][number]>();
   const transitions: Transition[] = [];
-  const lines = file ? noting(problems, () => textOf(file))?.split("\n") ?? [] : [];
+  const lines = file ? collectFault(problems, () => textOf(file))?.split("\n") ?? [] : [];
   for (const [position, raw] of lines.entries()) {
     const line = raw.trim();
     if (!file || line === "") continue;
     const fault = (message: string): Fault => new Fault(file, position + 1, message);
-    noting(problems, () => {
+    collectFault(problems, () => {
       const row = parseRow(line, fault);
       const key = textOrNull(row.event_id) ?? line;
       const earlier = rows.get(key);

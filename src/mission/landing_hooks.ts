@@ -5,7 +5,7 @@ import { changesBetween } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 import { laneBranch } from "./lanes_file.ts";
 import { isOpen } from "./mission.ts";
-import { MissionIndex, parentOf } from "./mission_index.ts";
+import { MissionReader, parentOf } from "./mission_index.ts";
 import { LANES, LEDGER_FILES, META } from "./source_file.ts";
 
 /** Whether nothing but missions' status files changed between two commits. */
@@ -26,8 +26,8 @@ export async function isLedgerMove(
 
 /** The branches that `land --all` and `clean` must skip because they belong to a mission, each with the reason. */
 export async function missionBranches(context: Context): Promise<Map<string, string>> {
-  const index = await MissionIndex.open(context);
-  const missions = await index.read(index.slugs, "committed");
+  const reader = await MissionReader.open(context);
+  const missions = await reader.read(reader.slugs, "committed");
   return new Map(missions.flatMap((mission) => {
     const lanes = isOpen(mission) ? mission.lanes.map(({ id }) => laneBranch(mission, id)) : [];
     const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;

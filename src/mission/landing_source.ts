@@ -11,31 +11,31 @@ import { type NewEvent, withEvents } from "./append.ts";
 import { openIssues } from "./board.ts";
 import { carryLedger, ledgerLane } from "./carry.ts";
 import { deriveClaim, type MissionClaim, noCommits } from "./claim.ts";
-import { approvalOf, takingBack } from "./done.ts";
+import { approvalOf, revertDoneEvent } from "./done.ts";
 import { lastEvent, stateOf } from "./events.ts";
 import { committedFolders } from "./folders.ts";
-import { actorOf, editsOf, refuseUncommitted } from "./gate.ts";
+import { actorOf, editsOf, refuseUncommitted } from "./writer.ts";
 import { isLedgerMove } from "./landing_hooks.ts";
 import { codeLanes } from "./lane_commits.ts";
 import { laneBranch } from "./lanes_file.ts";
 import { laneOf, ledgerBranch, type Mission, parseMission, refuseBroken } from "./mission.ts";
-import { MissionIndex } from "./mission_index.ts";
-import { eventIn } from "./move.ts";
+import { MissionReader } from "./mission_index.ts";
+import { laneFields } from "./move.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
 import { type FileTexts, jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
-import { unionOf } from "./union.ts";
+import { mergeLedgerFiles } from "./union.ts";
 import { dropContext } from "./workspace.ts";
 import { loadYaml } from "./yaml.ts";
 
 export async function openMissionSource(context: Context, name: string): Promise<ClaimSource> {
-  const index = await MissionIndex.open(context);
-  const slug = await index.choose(name);
-  return new MissionSource(index, slug, (await index.readOne(slug, "committed")).target ?? undefined);
+  const reader = await MissionReader.open(context);
+  const slug = await reader.choose(name);
+  return new MissionSource(reader, slug, (await reader.readOne(slug, "committed")).target ?? undefined);
 }
 
 interface Reading {
-  index: MissionIndex;
+  reader: MissionReader;
   mission: Mission;
 }
 
@@ -45,43 +45,43 @@ class MissionSource implements ClaimSource {
   private hasAskedRemote = false;
 
   constructor(
-    private readonly first: MissionIndex,
+    private readonly first: MissionReader,
     readonly name: string,
     readonly target: string | undefined,
   ) {}
 
   private async read({ target }: Journal): Promise<Reading> {
-    const index = await MissionIndex.open(this.first.context, target);
-    return { index, mission: await index.readOne(this.name, "committed") };
+    const reader = await MissionReader.open(this.first.context, target);
+    return { reader, mission: await reader.readOne(this.name, "committed") };
   }
 
   async derive(target: Target, journal: Journal): ReturnType<ClaimSource["derive"]> {
-    const { index, mission } = await this.read(journal);
-    const { context } = index;
-    const working = await index.readOne(this.name, "working");
+    const { reader, mission } = await this.read(journal);
+    const { context } = reader;
+    const working = await reader.readOne(this.name, "working");
     refuseBroken(working);
     refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
-    const claim = await deriveClaim(index, mission, {
+    const claim = await deriveClaim(reader, mission, {
       target: target.tip,
       isUnderWay: journal.phase !== "queued",
     });
     // Ask the remote only once: a rebuild holds a lock that other writers wait for.
-    if (!this.hasAskedRemote) await refuseRemoteRejections(index, mission);
+    if (!this.hasAskedRemote) await refuseRemoteRejections(reader, mission);
     this.hasAskedRemote = true;
     const open = openIssues(mission);
     if (open.length > 0) context.warn(`${this.name} has issues with no final verdict: ${listed(open)}.`);
     if (target.name !== mission.target) {
       context.warn(`${this.name} belongs on ${mission.target}, where its packages will not show as done.`);
     }
-    this.planned = { index, mission, claim };
+    this.planned = { reader, mission, claim };
     return {
-      lanes: [...claim.lanes, ...await ledgerLane(index, mission, target.tip)],
+      lanes: [...claim.lanes, ...await ledgerLane(reader, mission, target.tip)],
       excluded: claim.excluded,
     };
   }
 
   async closing(candidate: Written, journal: Journal): Promise<Closing> {
-    const { index: { repo }, mission, claim } = must(this.planned, "the mission's plan");
+    const { reader: { repo }, mission, claim } = must(this.planned, "the mission's plan");
     const { folder: path, coordination } = mission;
     const ledger = ledgerBranch(mission);
     const isFlattened = coordination !== null && journal.target === mission.target;
@@ -95,7 +95,7 @@ class MissionSource implements ClaimSource {
       tips.map((tip) => ({ place: { branch: journal.target, tip }, path })),
     );
     const copies = { base: must(base), target: must(target), ledger: must(mission.ledger) };
-    const files: FileTexts = unionOf(
+    const files: FileTexts = mergeLedgerFiles(
       mission,
       copies,
       ({ log }) => done.filter(({ wp }) => stateOf(log, wp) !== "done"),
@@ -112,14 +112,14 @@ class MissionSource implements ClaimSource {
 
   /** A `done` event for each approved package, unless the landing left its lane out. */
   private async doneEvents(journal: Journal, { approved }: MissionClaim): Promise<NewEvent[]> {
-    const { index, mission } = must(this.planned);
-    const actor = await actorOf(index.repo);
+    const { reader, mission } = must(this.planned);
+    const actor = await actorOf(reader.repo);
     return approved.flatMap((wp): NewEvent[] => {
       const name = laneBranch(mission, laneOf(mission, wp)?.id ?? "");
       const lane = journal.lanes.find((row) => row.name === name);
       if (lane?.state === "empty") throw noCommits(mission, wp);
       if (lane?.isLeftOut) return [];
-      const event = eventIn(mission, wp, lane?.tip ?? null);
+      const event = laneFields(mission, wp, lane?.tip ?? null);
       const policy = { ...event.policy, landing: journal.id, target_branch: journal.target };
       return [{
         ...event,
@@ -135,11 +135,12 @@ class MissionSource implements ClaimSource {
   async beforePublish(journal: Journal): Promise<string | null> {
     const planned = this.planned?.mission;
     if (!planned || journal.earlier.length > 0) return null;
-    const { index, mission } = await this.read(journal);
+    const { reader, mission } = await this.read(journal);
     const [before, now] = [ledgerBranch(planned), ledgerBranch(mission)];
     if (before.tip === now.tip) return null;
-    await deriveClaim(index, mission, { target: journal.before, isUnderWay: true });
-    return now.branch !== journal.target && await isLedgerMove(index.repo, index.config, before.tip, now.tip)
+    await deriveClaim(reader, mission, { target: journal.before, isUnderWay: true });
+    return now.branch !== journal.target &&
+        await isLedgerMove(reader.repo, reader.config, before.tip, now.tip)
       ? now.branch
       : null;
   }
@@ -160,10 +161,10 @@ class MissionSource implements ClaimSource {
   }
 
   async afterTeardown(journal: Journal): Promise<void> {
-    const { index, mission } = await this.read(journal);
+    const { reader, mission } = await this.read(journal);
     const gone = new Set(claimedLanes(journal).filter(({ kept }) => !kept).map(({ name }) => name));
     for (const lane of mission.lanes) {
-      if (gone.has(laneBranch(mission, lane.id))) dropContext(index, mission, lane);
+      if (gone.has(laneBranch(mission, lane.id))) dropContext(reader, mission, lane);
     }
   }
 
@@ -178,7 +179,7 @@ class MissionSource implements ClaimSource {
     const events = [...mission.log.histories.keys()].filter((wp) =>
       lastEvent(mission.log, wp)?.policy.landing === journal.id
     )
-      .map((wp) => takingBack(mission, wp, actor, `Landing ${journal.id} was undone`));
+      .map((wp) => revertDoneEvent(mission, wp, actor, `Landing ${journal.id} was undone`));
     return {
       paths: [...LEDGER_FILES, META].map((name) => `${path}/${name}`),
       edits: events.length > 0 ? await editsOf(repo, path, withEvents(mission, events)) : [],

@@ -5,15 +5,15 @@ import { lastApproval, lastEvent, stateOf, type Transition } from "./events.ts";
 import { inDependencyOrder, reachableFrom } from "./graph.ts";
 import { type Lane, laneBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { dependenciesOf, homeBranch, laneOf, type Mission } from "./mission.ts";
-import type { MissionIndex } from "./mission_index.ts";
+import type { MissionReader } from "./mission_index.ts";
 import { hasPassed } from "./states.ts";
 
 export function codeLanes(mission: Mission): Lane[] {
   return mission.lanes.filter(({ id }) => id !== PLANNING_LANE);
 }
 
-export function laneTip(index: MissionIndex, mission: Mission, lane: Lane | undefined): string | null {
-  return lane && lane.id !== PLANNING_LANE ? index.tipOf(laneBranch(mission, lane.id)) : null;
+export function laneTip(reader: MissionReader, mission: Mission, lane: Lane | undefined): string | null {
+  return lane && lane.id !== PLANNING_LANE ? reader.tipOf(laneBranch(mission, lane.id)) : null;
 }
 
 export function isStart({ to }: Transition): boolean {
@@ -39,27 +39,31 @@ export function upstreamPackages(mission: Mission, wp: string): string[] {
 }
 
 /** Every approved commit of the packages that `packages` build on. Where none is recorded, the lane's tip. */
-export function upstreamHeads(index: MissionIndex, mission: Mission, packages: readonly string[]): string[] {
+export function upstreamHeads(
+  reader: MissionReader,
+  mission: Mission,
+  packages: readonly string[],
+): string[] {
   return [...new Set(packages.flatMap((wp) => upstreamPackages(mission, wp)))].flatMap((wp) => {
     const approvals = mission.log.histories.get(wp)?.filter(({ to }) => to === "approved") ?? [];
     const heads = approvals.flatMap(({ laneHead }) => laneHead ?? []);
-    return heads.length > 0 ? heads : laneTip(index, mission, laneOf(mission, wp)) ?? [];
+    return heads.length > 0 ? heads : laneTip(reader, mission, laneOf(mission, wp)) ?? [];
   });
 }
 
 /** The non-merge commits that `head` has and no base has. An id that git does not have is ignored. */
 export function commitsBeyond(
-  index: MissionIndex,
+  reader: MissionReader,
   head: string,
   bases: readonly string[],
 ): Promise<Commit[]> {
   const revisions = [head, ...bases.map((base) => `^${base}`)];
-  return readCommits(index.repo, revisions, ["--no-merges", "--ignore-missing"]);
+  return readCommits(reader.repo, revisions, ["--no-merges", "--ignore-missing"]);
 }
 
 /** Whether the package has a commit of its own at `head`. */
 export async function hasOwnCommits(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   wp: string,
   head: string,
@@ -67,32 +71,32 @@ export async function hasOwnCommits(
   const { log } = mission;
   const start = log.histories.get(wp)?.find(isStart);
   const target = homeBranch(mission).tip;
-  if (await isAncestor(index.repo, head, target)) {
+  if (await isAncestor(reader.repo, head, target)) {
     if (start?.laneHead) return start.laneHead !== head;
     // No start is recorded. If `head` is on the target's first-parent line, the lane has added nothing.
-    const since = await readCommits(index.repo, [target, `^${head}`], ["--first-parent"]);
+    const since = await readCommits(reader.repo, [target, `^${head}`], ["--first-parent"]);
     return since.length > 0 && since.at(-1)?.parents[0] !== head;
   }
   const ledger = mission.ledger?.place.tip;
-  const ledgerBase = ledger && !await isAncestor(index.repo, head, ledger) ? [ledger] : [];
+  const ledgerBase = ledger && !await isAncestor(reader.repo, head, ledger) ? [ledger] : [];
   const finishedBefore = (laneOf(mission, wp)?.packages ?? []).flatMap((other) => {
     const approval = log.histories.get(other)?.findLast(({ to, time }) =>
       to === "approved" && start !== undefined && time < start.time
     );
     return other !== wp && approval?.laneHead ? approval.laneHead : [];
   });
-  const bases = [target, ...ledgerBase, ...upstreamHeads(index, mission, [wp]), ...finishedBefore];
-  return (await commitsBeyond(index, head, bases)).length > 0;
+  const bases = [target, ...ledgerBase, ...upstreamHeads(reader, mission, [wp]), ...finishedBefore];
+  return (await commitsBeyond(reader, head, bases)).length > 0;
 }
 
 /** The commit at which a package was approved or done. If no event records one, its lane's tip. */
-export function reviewedCommit(index: MissionIndex, mission: Mission, wp: string): string | null {
+export function reviewedCommit(reader: MissionReader, mission: Mission, wp: string): string | null {
   const recorded = lastEvent(mission.log, wp)?.laneHead ?? lastApproval(mission.log, wp)?.laneHead;
-  return recorded ?? laneTip(index, mission, laneOf(mission, wp));
+  return recorded ?? laneTip(reader, mission, laneOf(mission, wp));
 }
 
 /** The paths that each commit changes. */
-export async function pathsTouchedBy(index: MissionIndex, commits: readonly Commit[]): Promise<string[][]> {
-  const diffs = await diffCommits(index.repo, commits.map(({ oid, parents }) => [parents[0] ?? oid, oid]));
+export async function pathsTouchedBy(reader: MissionReader, commits: readonly Commit[]): Promise<string[][]> {
+  const diffs = await diffCommits(reader.repo, commits.map(({ oid, parents }) => [parents[0] ?? oid, oid]));
   return diffs.map((changes) => changes.map(({ path }) => path));
 }

@@ -10,7 +10,7 @@ import { listed } from "../system/text.ts";
 import { isSameRow, parseLog } from "./events.ts";
 import { committedFolders, type Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix } from "./matrix.ts";
-import { describeProblem, LEDGER_FILES, LOG, type MissionProblem, noting } from "./source_file.ts";
+import { collectFault, describeProblem, LEDGER_FILES, LOG, type MissionProblem } from "./source_file.ts";
 
 export interface LedgerMove {
   branch: string;
@@ -51,7 +51,7 @@ export async function proveLedgerMove(repo: Repository, move: LedgerMove): Promi
 function lostRows(before: Folder, after: Folder, mayChange: readonly string[] = []): string[] {
   const read = ({ files }: Folder, problems: MissionProblem[] = []) => ({
     events: new Map(parseLog(files.get(LOG), problems).rows.map((event) => [event.key, event])),
-    issues: noting(problems, () => parseMatrix(files)) ?? [],
+    issues: collectFault(problems, () => parseMatrix(files)) ?? [],
     problems,
   });
   const [old, now] = [read(before), read(after)];
@@ -82,7 +82,7 @@ export async function proveCarry(
     ),
   ]);
   const [base, ledger, after] = [must(folders[0]), must(folders[1]), must(folders[2])];
-  const rowsOf = ({ files }: Folder): IssueRow[] => noting([], () => parseMatrix(files)) ?? [];
+  const rowsOf = ({ files }: Folder): IssueRow[] => collectFault([], () => parseMatrix(files)) ?? [];
   const earlier = new Set(rowsOf(base).map((row) => JSON.stringify(row)));
   const issuesThat = (areNew: boolean): string[] =>
     rowsOf(ledger).filter((row) => earlier.has(JSON.stringify(row)) !== areNew).map(({ issue }) => issue);

@@ -11,6 +11,7 @@ import { type IssueRow, parseMatrix } from "./matrix.ts";
 import { byId, isPlanning, PACKAGE_FILE, parsePackage, type WorkPackage } from "./packages.ts";
 import {
   brokenMission,
+  collectFault,
   faultAt,
   jsonOf,
   LANES,
@@ -18,7 +19,6 @@ import {
   LOG,
   META,
   type MissionProblem,
-  noting,
   type SourceFile,
   textOrNull,
 } from "./source_file.ts";
@@ -55,8 +55,8 @@ export interface Mission extends Header {
 export function headerOf({ files }: Folder): Header {
   const problems: MissionProblem[] = [];
   const [metaFile, lanes] = [files.get(META), files.get(LANES)];
-  const meta = (metaFile && noting(problems, () => jsonOf(metaFile))) ?? {};
-  const lanesFile = (lanes && noting(problems, () => parseLanes(lanes))) ?? null;
+  const meta = (metaFile && collectFault(problems, () => jsonOf(metaFile))) ?? {};
+  const lanesFile = (lanes && collectFault(problems, () => parseLanes(lanes))) ?? null;
   return {
     id: textOrNull(meta.mission_id),
     meta,
@@ -79,7 +79,7 @@ export function parseMission(
 
   const packages = new Map<string, WorkPackage>();
   for (const [name, file] of [...files].filter(([name]) => PACKAGE_FILE.test(name))) {
-    noting(problems, () => {
+    collectFault(problems, () => {
       const found = parsePackage(name, file, readYaml);
       const twin = packages.get(found.id);
       if (twin) throw faultAt(file, "work_package_id", `${found.id} is also the id of ${twin.file.path}`);
@@ -97,7 +97,7 @@ export function parseMission(
     packages: new Map([...packages].sort(([a], [b]) => byId(a, b))),
     lanes: header.lanesFile?.lanes ?? [],
     log: parseLog(files.get(LOG), problems),
-    issues: noting(problems, () => parseMatrix(files)) ?? [],
+    issues: collectFault(problems, () => parseMatrix(files)) ?? [],
   };
 }
 

@@ -29,7 +29,7 @@ export interface MissionOptions {
 export type View = "committed" | "working";
 
 /** Reads missions, using one snapshot of the repository's refs and worktrees. */
-export class MissionIndex {
+export class MissionReader {
   private constructor(
     readonly context: Context,
     readonly refs: Refs,
@@ -42,7 +42,7 @@ export class MissionIndex {
   ) {}
 
   /** `fallbackTarget` is a landing's target. It is used for a mission whose own target is not a local branch. */
-  static async open(context: Context, fallbackTarget?: string): Promise<MissionIndex> {
+  static async open(context: Context, fallbackTarget?: string): Promise<MissionReader> {
     const { repo } = context;
     const { refs, worktrees } = await readSurvey(repo);
     const target = await resolveTarget(repo, refs).catch((error: unknown) => {
@@ -50,9 +50,9 @@ export class MissionIndex {
       throw error;
     });
     const config = target?.config ?? await callersConfig(repo);
-    const index = new MissionIndex(context, refs, worktrees, config, target?.name ?? null, fallbackTarget);
-    await index.findFolders();
-    return index;
+    const reader = new MissionReader(context, refs, worktrees, config, target?.name ?? null, fallbackTarget);
+    await reader.findFolders();
+    return reader;
   }
 
   get repo(): Repository {
@@ -248,9 +248,9 @@ function noMission(message: string): Error {
   );
 }
 
-export type ChosenMission = { index: MissionIndex; slug: string };
+export type ChosenMission = { reader: MissionReader; slug: string };
 
 export async function chooseMission(options: MissionOptions & CommonOptions): Promise<ChosenMission> {
-  const index = await MissionIndex.open(await Context.open(options));
-  return { index, slug: await index.choose(options.mission) };
+  const reader = await MissionReader.open(await Context.open(options));
+  return { reader, slug: await reader.choose(options.mission) };
 }

@@ -4,7 +4,7 @@ import { type HoldfastError, refusal, remedy, usageError } from "../system/error
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { lastEvent, stateOf } from "./events.ts";
-import { actorOf, throughGate } from "./gate.ts";
+import { actorOf, withWriter } from "./writer.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import {
   laneOf,
@@ -16,7 +16,7 @@ import {
   withStates,
   worksOnTarget,
 } from "./mission.ts";
-import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 
 /** What {@linkcode movePackage} takes. */
@@ -59,12 +59,12 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
   if (!to) throw usageError(`The state is one of ${STATES.join(", ")}, not "${options.to}".`);
   const [reason, reviewRef] = [options.reason?.trim() || undefined, options.reviewRef?.trim() || undefined];
   const chosen = await chooseMission(options);
-  const actor = await actorOf(chosen.index.repo, options.actor);
+  const actor = await actorOf(chosen.reader.repo, options.actor);
 
-  return await throughGate(chosen, "ledger", async ({ index, mission, commit }) => {
+  return await withWriter(chosen, "ledger", async ({ reader, mission, commit }) => {
     const wp = packageNamed(mission, options.package);
     const from = stateOf(mission.log, wp);
-    const laneHead = laneTip(index, mission, laneOf(mission, wp));
+    const laneHead = laneTip(reader, mission, laneOf(mission, wp));
     const result = {
       mission: mission.slug,
       package: wp,
@@ -78,12 +78,12 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
     if (from === to && !isNewApproval) return { ...result, commit: null };
 
     const move = { wp, from, to, reason, reviewRef };
-    if (!options.force) await refuseUnlessAllowed(index, mission, move);
+    if (!options.force) await refuseUnlessAllowed(reader, mission, move);
     else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
     const verdict = hasPassed(to) ? "approved" : "changes_requested";
     const event: NewEvent = {
-      ...eventIn(mission, wp, laneHead),
+      ...laneFields(mission, wp, laneHead),
       to,
       actor,
       // spec-kitty's table has no step from approved to approved.
@@ -97,7 +97,7 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
 }
 
 /** The fields of an event that record the package's lane and that lane's tip. */
-export function eventIn(
+export function laneFields(
   mission: Mission,
   wp: string,
   laneHead: string | null,
@@ -114,7 +114,7 @@ function missingFlag(message: string, flag: string): HoldfastError {
 type Move = Pick<MoveOptions, "reason" | "reviewRef"> & { wp: string; from: PackageState; to: PackageState };
 
 async function refuseUnlessAllowed(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   { wp, from, to, reason, reviewRef }: Move,
 ): Promise<void> {
@@ -138,8 +138,8 @@ async function refuseUnlessAllowed(
   }
   if (need === "dependencies") refuseUnmetDependencies(mission, wp);
   if (need === "commits" && mission.lanesFile && !worksOnTarget(mission, wp)) {
-    const head = laneTip(index, mission, laneOf(mission, wp));
-    if (head !== null && await hasOwnCommits(index, mission, wp, head)) return;
+    const head = laneTip(reader, mission, laneOf(mission, wp));
+    if (head !== null && await hasOwnCommits(reader, mission, wp, head)) return;
     throw refusal(
       "no-commits",
       `${wp} has no commit of its own in its lane, so there is nothing to review.`,

@@ -5,15 +5,15 @@ import { readCheckout, storeAsCheckedIn } from "../git/checkout.ts";
 import { branchName, HEADS } from "../git/refs.ts";
 import type { Adopted } from "../publish/sync.ts";
 import { listed } from "../system/text.ts";
-import { stampOf } from "./append.ts";
+import { timestamp } from "./append.ts";
 import { stateOf } from "./events.ts";
 import { committedFolders, withUncommitted } from "./folders.ts";
-import { throughGate } from "./gate.ts";
+import { withWriter } from "./writer.ts";
 import { laneBranch, LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
 import { homeBranch, laneOf, type Mission, missionCommand, withStates } from "./mission.ts";
 import { PACKAGE_FILE } from "./packages.ts";
-import { chooseMission, type MissionIndex, type MissionOptions } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
 import { describeProblem, jsonText, LANES, LEDGER_FILES } from "./source_file.ts";
 import { isClosed } from "./states.ts";
 import { validatePackages } from "./validate.ts";
@@ -37,13 +37,13 @@ export interface PlanResult {
 /** Validates a mission's packages, gives them lanes, and commits both on the target. */
 export async function planMission(options: MissionOptions & CommonOptions = {}): Promise<PlanResult> {
   const chosen = await chooseMission(options);
-  return await throughGate(chosen, "adopting", async ({ index, mission, commit }) => {
-    const { context } = index;
-    await refusePackagesElsewhere(index, mission);
-    refuseInvalid(index, mission);
-    const layout = layOut(mission, startedLanes(index, mission));
+  return await withWriter(chosen, "adopting", async ({ reader, mission, commit }) => {
+    const { context } = reader;
+    await refusePackagesElsewhere(reader, mission);
+    refuseInvalid(reader, mission);
+    const layout = layOut(mission, startedLanes(reader, mission));
     refuseMovingStartedWork(mission, layout);
-    const adopted = await uncommittedDefinition(index, mission);
+    const adopted = await uncommittedDefinition(reader, mission);
     const text = lanesText(mission, layout);
     return {
       mission: mission.slug,
@@ -60,7 +60,7 @@ export async function planMission(options: MissionOptions & CommonOptions = {}):
   });
 }
 
-function refuseInvalid({ context }: MissionIndex, mission: Mission): void {
+function refuseInvalid({ context }: MissionReader, mission: Mission): void {
   if (mission.packages.size === 0) {
     throw refusal(
       "invalid-plan",
@@ -83,7 +83,7 @@ function refuseInvalid({ context }: MissionIndex, mission: Mission): void {
 }
 
 /** Refuses packages that the caller edited outside the target's checkout: the plan would miss them. */
-async function refusePackagesElsewhere({ caller, repo }: MissionIndex, mission: Mission): Promise<void> {
+async function refusePackagesElsewhere({ caller, repo }: MissionReader, mission: Mission): Promise<void> {
   const home = homeBranch(mission);
   if (!caller || caller === home.checkout) return;
   const place = { branch: caller.ref && branchName(caller.ref), tip: caller.head, checkout: caller };
@@ -102,7 +102,7 @@ async function refusePackagesElsewhere({ caller, repo }: MissionIndex, mission: 
   );
 }
 
-function startedLanes({ refs, config }: MissionIndex, mission: Mission): Set<string> {
+function startedLanes({ refs, config }: MissionReader, mission: Mission): Set<string> {
   const under = (prefix: string): string[] => [...refs.under(prefix + laneBranch(mission, "")).keys()];
   return new Set(
     [...under(HEADS), ...under(`refs/remotes/${config.remote}/`)].filter((id) => id.startsWith("lane-")),
@@ -129,7 +129,7 @@ function refuseMovingStartedWork(mission: Mission, { lanes }: Layout): void {
 }
 
 /** Stores the uncommitted files that the plan was made from, as `git add` would, for the plan's commit. */
-async function uncommittedDefinition({ repo }: MissionIndex, mission: Mission): Promise<Adopted[]> {
+async function uncommittedDefinition({ repo }: MissionReader, mission: Mission): Promise<Adopted[]> {
   const { home, folder } = mission;
   const names = home.uncommitted.filter((name) => name !== LANES && !LEDGER_FILES.includes(name)).sort();
   if (names.length === 0) return [];
@@ -183,5 +183,5 @@ function lanesText(mission: Mission, { lanes, retired }: Layout): string | null 
     ...(retired.length > 0 ? { retired_lane_ids: retired } : {}),
   };
   const isCurrent = jsonText(planned) === jsonText(earlier) && !mission.home.uncommitted.includes(LANES);
-  return isCurrent ? null : jsonText({ ...planned, computed_at: stampOf() });
+  return isCurrent ? null : jsonText({ ...planned, computed_at: timestamp() });
 }

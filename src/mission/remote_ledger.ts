@@ -7,13 +7,13 @@ import { listed } from "../system/text.ts";
 import { lastEvent, parseLog, stateOf } from "./events.ts";
 import { committedFolders } from "./folders.ts";
 import { ledgerBranch, type Mission } from "./mission.ts";
-import type { MissionIndex } from "./mission_index.ts";
+import type { MissionReader } from "./mission_index.ts";
 import { LOG, parsedOrRefused } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
 /** Refuses if a package is approved here, but an event that only the remote has takes the approval back. */
-export async function refuseRemoteRejections(index: MissionIndex, mission: Mission): Promise<void> {
-  const { repo, context, config: { remote } } = index;
+export async function refuseRemoteRejections(reader: MissionReader, mission: Mission): Promise<void> {
+  const { repo, context, config: { remote } } = reader;
   const { branch, tip } = ledgerBranch(mission);
   const asked = repo.settings.subsections("remote", "url").has(remote)
     ? (await fetchTip(repo, remote, branchRef(branch))).tip
@@ -21,7 +21,7 @@ export async function refuseRemoteRejections(index: MissionIndex, mission: Missi
   if (asked === undefined) {
     context.warn(`${remote} did not answer, so its ${branch} counts as it was last fetched.`);
   }
-  const theirs = asked ?? index.refs.tips.get(`refs/remotes/${remote}/${branch}`);
+  const theirs = asked ?? reader.refs.tips.get(`refs/remotes/${remote}/${branch}`);
   if (theirs === undefined || await isAncestor(repo, theirs, tip)) return;
 
   const place = { branch: `${remote}/${branch}`, tip: theirs };

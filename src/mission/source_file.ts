@@ -42,7 +42,7 @@ export interface SourceFile {
 }
 
 /** Wraps text that holdfast has merged in memory as a file, so that the parsers can read it. */
-export function composed(folder: string, name: string, text: string): SourceFile {
+export function mergedFile(folder: string, name: string, text: string): SourceFile {
   const bytes = encode(text);
   return { path: `${folder}/${name}`, where: "as merged", size: bytes.length, bytes };
 }
@@ -57,7 +57,7 @@ export class Fault extends Error {
 }
 
 /** Runs a parser. A fault is added to `problems` and not thrown, so that one bad file does not hide the others. */
-export function noting<T>(problems: MissionProblem[], parse: () => T): T | undefined {
+export function collectFault<T>(problems: MissionProblem[], parse: () => T): T | undefined {
   try {
     return parse();
   } catch (error) {
@@ -70,7 +70,7 @@ export function noting<T>(problems: MissionProblem[], parse: () => T): T | undef
 /** Runs a parser, and refuses the mission if it finds any fault. */
 export function parsedOrRefused<T>(slug: string, parse: (problems: MissionProblem[]) => T): T {
   const problems: MissionProblem[] = [];
-  const result = noting(problems, () => parse(problems));
+  const result = collectFault(problems, () => parse(problems));
   if (result === undefined || problems.length > 0) throw brokenMission(slug, problems);
   return result;
 }

@@ -11,7 +11,7 @@ import { exists } from "../system/files.ts";
 import { short } from "../system/text.ts";
 import { withEvents } from "./append.ts";
 import { stateOf } from "./events.ts";
-import { actorOf, refuseUncommitted, throughGate } from "./gate.ts";
+import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
 import { laneTip, reviewedCommit, upstreamPackages } from "./lane_commits.ts";
 import { type Lane, laneBranch } from "./lanes_file.ts";
 import {
@@ -24,8 +24,8 @@ import {
   unmetDependencies,
   worksOnTarget,
 } from "./mission.ts";
-import { MissionIndex, type MissionOptions } from "./mission_index.ts";
-import { eventIn, refuseUnmetDependencies } from "./move.ts";
+import { type MissionOptions, MissionReader } from "./mission_index.ts";
+import { laneFields, refuseUnmetDependencies } from "./move.ts";
 import { LOG, SNAPSHOT } from "./source_file.ts";
 import { hasPassed, type PackageState } from "./states.ts";
 import { clearHalfMadeLanes, contextPath, openWorktree, writeContext } from "./workspace.ts";
@@ -73,14 +73,14 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
   const { recover = false } = options;
   const context = await Context.open(options);
   if (recover) await clearHalfMadeLanes(context);
-  const first = await MissionIndex.open(context);
+  const first = await MissionReader.open(context);
   const [slug, actor] = await Promise.all([
     first.choose(options.mission),
     actorOf(context.repo, options.actor),
   ]);
 
   // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.
-  const { index, mission, working } = await throughGate({ index: first, slug }, "ledger", (read) => read);
+  const { reader, mission, working } = await withWriter({ reader: first, slug }, "ledger", (read) => read);
   const wp = packageNamed(mission, options.package);
   if (stepsToStart(mission, wp, recover).length > 0) {
     refuseUncommitted(working, ledgerBranch(mission).branch, [LOG, SNAPSHOT]);
@@ -90,11 +90,15 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
   const isOnTarget = worksOnTarget(mission, wp);
   const place = isOnTarget
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
-    : await prepareLane(index, mission, wp, lane, recover);
+    : await prepareLane(reader, mission, wp, lane, recover);
 
-  return await throughGate({ index, slug }, "ledger", async ({ index, mission, commit }) => {
+  return await withWriter({ reader, slug }, "ledger", async ({ reader, mission, commit }) => {
     const steps = stepsToStart(mission, wp, recover);
-    const events = steps.map((to) => ({ ...eventIn(mission, wp, laneTip(index, mission, lane)), to, actor }));
+    const events = steps.map((to) => ({
+      ...laneFields(mission, wp, laneTip(reader, mission, lane)),
+      to,
+      actor,
+    }));
     const message = `Start ${wp} of ${slug}`;
     return {
       mission: slug,
@@ -133,20 +137,22 @@ function plannedLane(mission: Mission, wp: string): Lane {
 }
 
 async function prepareLane(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   wp: string,
   lane: Lane,
   recover: boolean,
 ): Promise<Pick<StartedPackage, "branch" | "path" | "merged">> {
-  const { context, repo, refs } = index;
+  const { context, repo, refs } = reader;
   const branch = laneBranch(mission, lane.id);
   const recovery = missionCommand(mission, "mission", "start", wp, "--recover");
-  const incoming = await upstreamTips(index, mission, wp);
+  const incoming = await upstreamTips(reader, mission, wp);
   const record = laneRecords(repo).get(branch);
-  const attached = record?.isReady === false ? undefined : checkoutsOf(index.worktrees, branchRef(branch))[0];
-  const isKnown = record !== undefined || index.tipOf(branch) !== null;
-  if (!isKnown && !recover && exists(contextPath(index, mission, lane))) {
+  const attached = record?.isReady === false
+    ? undefined
+    : checkoutsOf(reader.worktrees, branchRef(branch))[0];
+  const isKnown = record !== undefined || reader.tipOf(branch) !== null;
+  if (!isKnown && !recover && exists(contextPath(reader, mission, lane))) {
     throw refusal(
       "needs-recovery",
       `${lane.id} has a context file, but neither a worktree nor a branch. Nothing changed.`,
@@ -156,7 +162,7 @@ async function prepareLane(
 
   const target = await resolveTarget(repo, refs, homeBranch(mission).branch);
   const path = attached?.path ??
-    await openWorktree(index, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
+    await openWorktree(reader, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
       .catch((error: unknown) => {
         throw withRecovery(error, recovery);
       });
@@ -174,7 +180,7 @@ async function prepareLane(
     if (mode !== "up-to-date") merged.push(other.name);
   }
   const base = laneRecords(repo).get(branch)?.base ?? must(await readRef(repo, branchRef(branch)));
-  writeContext(index, mission, lane, { wp, path, base });
+  writeContext(reader, mission, lane, { wp, path, base });
   return { branch, path, merged };
 }
 
@@ -190,7 +196,7 @@ function withRecovery(thrown: unknown, command: string): HoldfastError {
 
 /** What to merge into the lane: the approved commits of upstream lanes, and the target for landed ones. */
 async function upstreamTips(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   wp: string,
 ): Promise<{ name: string; tip: string }[]> {
@@ -205,10 +211,10 @@ async function upstreamTips(
     if ((isDone || worksOnTarget(mission, other)) && state !== "in_progress") {
       found.push({ name: home.branch, tip: home.tip });
     }
-    const tip = reviewedCommit(index, mission, other);
-    if (!lane || tip === null || (isDone && laneTip(index, mission, lane) === null)) continue;
+    const tip = reviewedCommit(reader, mission, other);
+    if (!lane || tip === null || (isDone && laneTip(reader, mission, lane) === null)) continue;
     const name = laneBranch(mission, lane.id);
-    if ((await missingObjects(index.repo, [tip])).length > 0) {
+    if ((await missingObjects(reader.repo, [tip])).length > 0) {
       throw refusal(
         "unknown-lane",
         `${wp} builds on ${other}, whose approved commit ${short(tip)} is not in this repository.`,

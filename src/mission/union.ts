@@ -6,11 +6,11 @@ import type { Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix, withVerdict } from "./matrix.ts";
 import type { Mission } from "./mission.ts";
 import {
-  composed,
+  collectFault,
   type FileTexts,
   LOG,
   MATRIX,
-  noting,
+  mergedFile,
   OLD_MATRIX,
   parsedOrRefused,
   type SourceFile,
@@ -29,12 +29,16 @@ function textIn({ files }: Folder, name: string): string | undefined {
 }
 
 /** Merges the two copies, then appends the events that `more` returns for the merged mission. */
-export function unionOf(mission: Mission, copies: Copies, more: (united: Mission) => NewEvent[]): FileTexts {
+export function mergeLedgerFiles(
+  mission: Mission,
+  copies: Copies,
+  more: (merged: Mission) => NewEvent[],
+): FileTexts {
   const { base, target, ledger } = copies;
   const { ours, theirs, matrix } = parsedOrRefused(mission.slug, (problems) => ({
     ours: parseLog(target.files.get(LOG), problems),
     theirs: parseLog(ledger.files.get(LOG), problems),
-    matrix: unitedMatrix(copies),
+    matrix: mergedMatrix(copies),
   }));
 
   const isUntouched = textIn(base, LOG) === textIn(target, LOG);
@@ -46,12 +50,12 @@ export function unionOf(mission: Mission, copies: Copies, more: (united: Mission
   const added = others.filter(({ key, row }) => !isSameRow(known.get(key) ?? {}, row)).map(({ line }) =>
     line
   );
-  const united = withLines({ ...mission, files: first.files }, added);
-  return { ...matrix, ...withEvents(united, more(united)) };
+  const merged = withLines({ ...mission, files: first.files }, added);
+  return { ...matrix, ...withEvents(merged, more(merged)) };
 }
 
 /** Merges the issue matrix by issue. If both sides changed a row, the ledger's wins. */
-function unitedMatrix({ base, target, ledger }: Copies): FileTexts {
+function mergedMatrix({ base, target, ledger }: Copies): FileTexts {
   const files = new Map<string, SourceFile>();
   for (const name of [MATRIX, OLD_MATRIX]) {
     const side = textIn(ledger, name) === textIn(base, name) || !ledger.files.has(name) ? target : ledger;
@@ -60,7 +64,7 @@ function unitedMatrix({ base, target, ledger }: Copies): FileTexts {
   }
   const rowText = (rows: IssueRow[], issue: string): string =>
     JSON.stringify(rows.findLast((row) => row.issue === issue));
-  const before = noting([], () => parseMatrix(base.files)) ?? [];
+  const before = collectFault([], () => parseMatrix(base.files)) ?? [];
   const [ours, theirs] = [parseMatrix(target.files), parseMatrix(ledger.files)];
   for (const issue of new Set([...ours, ...theirs].map((row) => row.issue))) {
     const isTheirs = rowText(theirs, issue) !== rowText(before, issue);
@@ -69,7 +73,7 @@ function unitedMatrix({ base, target, ledger }: Copies): FileTexts {
     );
     if (!wanted || rowText(parseMatrix(files), issue) === JSON.stringify(wanted)) continue;
     for (const [name, text] of Object.entries(withVerdict(files, wanted))) {
-      files.set(name, composed(target.path, name, text));
+      files.set(name, mergedFile(target.path, name, text));
     }
   }
   return Object.fromEntries([...files].map(([name, { bytes }]) => [name, decode(bytes)]));

@@ -1,7 +1,7 @@
 // `mission verdict`: records an issue's verdict in the issue matrix, on the ledger.
 import type { CommonOptions } from "../repo/context.ts";
 import { usageError } from "../system/errors.ts";
-import { refuseUncommitted, throughGate } from "./gate.ts";
+import { refuseUncommitted, withWriter } from "./writer.ts";
 import { issueKey, withVerdict } from "./matrix.ts";
 import { ledgerBranch } from "./mission.ts";
 import { chooseMission, type MissionOptions } from "./mission_index.ts";
@@ -44,7 +44,7 @@ export async function recordVerdict(options: VerdictOptions & CommonOptions): Pr
   }
   const chosen = await chooseMission(options);
 
-  return await throughGate(chosen, "ledger", async ({ mission, working, commit }) => {
+  return await withWriter(chosen, "ledger", async ({ mission, working, commit }) => {
     const ledger = ledgerBranch(mission).branch;
     const result = { mission: mission.slug, issue, verdict, ledger };
     // A new JSON matrix would hide a table that is not committed yet.

@@ -9,17 +9,17 @@ import { startLane } from "../jobs/start.ts";
 import { isRecord, writeAtomically } from "../system/state_file.ts";
 import type { Target } from "../repo/target.ts";
 import { parseJson, randomId } from "../system/text.ts";
-import { stampOf } from "./append.ts";
+import { timestamp } from "./append.ts";
 import { BRANCH_PREFIX, type Lane, laneBranch } from "./lanes_file.ts";
 import { dependenciesOf, type Mission } from "./mission.ts";
-import type { MissionIndex } from "./mission_index.ts";
+import type { MissionReader } from "./mission_index.ts";
 import { jsonText } from "./source_file.ts";
 
 const CREATOR = "holdfast";
 
 /** Makes or recovers the worktree of `branch` under the name `folder`, and returns its path. */
 export async function openWorktree(
-  { context, repo, worktrees }: MissionIndex,
+  { context, repo, worktrees }: MissionReader,
   target: Target,
   branch: string,
   folder: string,
@@ -38,12 +38,12 @@ export async function clearHalfMadeLanes({ repo }: Context): Promise<void> {
   }
 }
 
-function rootOf({ repo, worktrees }: MissionIndex): string {
+function rootOf({ repo, worktrees }: MissionReader): string {
   return worktrees.find(({ isMain }) => isMain)?.path ?? repo.commonDir;
 }
 
-export function contextPath(index: MissionIndex, { slug }: Mission, { id }: Lane): string {
-  return join(rootOf(index), ".kittify/workspaces", `${slug}-${id}.json`);
+export function contextPath(reader: MissionReader, { slug }: Mission, { id }: Lane): string {
+  return join(rootOf(reader), ".kittify/workspaces", `${slug}-${id}.json`);
 }
 
 function readContext(path: string): Record<string, unknown> {
@@ -53,14 +53,14 @@ function readContext(path: string): Record<string, unknown> {
 }
 
 export function writeContext(
-  index: MissionIndex,
+  reader: MissionReader,
   mission: Mission,
   lane: Lane,
   { wp, path, base }: Record<"wp" | "path" | "base", string>,
 ): void {
-  const file = contextPath(index, mission, lane);
+  const file = contextPath(reader, mission, lane);
   const text = jsonText({
-    created_at: stampOf(),
+    created_at: timestamp(),
     created_by: CREATOR,
     vcs_backend: "git",
     base_branch: mission.target,
@@ -73,7 +73,7 @@ export function writeContext(
     lane_id: lane.id,
     lane_wp_ids: lane.packages,
     branch_name: laneBranch(mission, lane.id),
-    worktree_path: relative(rootOf(index), path),
+    worktree_path: relative(rootOf(reader), path),
   });
   // Context files describe one machine, and must not show as untracked work.
   const ignoreFile = join(dirname(file), ".gitignore");
@@ -82,7 +82,7 @@ export function writeContext(
 }
 
 /** Deletes the context file of a removed lane, unless another tool wrote it. */
-export function dropContext(index: MissionIndex, mission: Mission, lane: Lane): void {
-  const file = contextPath(index, mission, lane);
+export function dropContext(reader: MissionReader, mission: Mission, lane: Lane): void {
+  const file = contextPath(reader, mission, lane);
   if (readContext(file).created_by === CREATOR) removeFile(file);
 }

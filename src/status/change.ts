@@ -7,7 +7,7 @@ import { printable } from "../system/text.ts";
 import type { Artifact, ChangeState } from "./change_state.ts";
 import { evidenceOf, type PlanSlice, type Review, reviewOf, slicesOf } from "./documents.ts";
 import type { NextStep } from "./next_step.ts";
-import { part, type Warn } from "./parts.ts";
+import { orWarn, type Warn } from "./parts.ts";
 import { CURRENT_FILE, type Reading, readInProject } from "./project.ts";
 import { commitsOfChange, type Mismatch, mismatchesOf, reconcileSlices, type Slice } from "./slices.ts";
 
@@ -147,7 +147,7 @@ async function readChangeCommits(
   if (!repo?.top) return null;
   const path = spec === null || spec.includes("\0") ? null : resolve(root, spec);
   const fromTop = path !== null && isWithin(path, root) ? relative(repo.top, path) || null : null;
-  return await part<Commit[] | null>(warn, null, () => commitsOfChange(repo, fromTop));
+  return await orWarn<Commit[] | null>(warn, null, () => commitsOfChange(repo, fromTop));
 }
 
 function nextOfChange(state: ChangeState, texts: Map<Artifact, string>, slice?: Slice): NextStep | null {

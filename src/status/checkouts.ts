@@ -13,7 +13,7 @@ import { pendingMove } from "../checkout/move_record.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { moveLockName } from "../publish/publish.ts";
 import { printable } from "../system/text.ts";
-import { part } from "./parts.ts";
+import { orWarn } from "./parts.ts";
 
 /** A checkout whose branch moved while its index and files did not. */
 export interface Lag {
@@ -49,7 +49,7 @@ export function isBeingMoved(locks: LockEntry[], ref: string): boolean {
 }
 
 /** Inspects every worktree. One that cannot be read is left out, with a warning. */
-export async function lookIntoCheckouts(
+export async function inspectCheckouts(
   context: Context,
   worktrees: Worktree[],
   locks: LockEntry[],
@@ -57,7 +57,7 @@ export async function lookIntoCheckouts(
   const statuses = await mapLimited(worktrees.filter(({ isMissing }) => !isMissing), (worktree) => {
     context.safePoint();
     const warn = (message: string): void => context.warn(`In ${printable(worktree.path)}: ${message}`);
-    return part<CheckoutStatus | null>(
+    return orWarn<CheckoutStatus | null>(
       warn,
       null,
       () => checkoutStatus(context.repo, worktree, worktrees, locks),

@@ -10,7 +10,7 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
-import { part } from "./parts.ts";
+import { orWarn } from "./parts.ts";
 
 /** A conflict that landing a lane would meet. */
 export interface LaneConflict {
@@ -44,7 +44,7 @@ export async function auditAll(context: Context, target: Target, lanes: LaneTip[
     const { history, audits } = await auditLanes(repo, target.tip, lanes);
     context.safePoint();
     const warn = (message: string): void => context.warn(`Conflicts could not be predicted: ${message}`);
-    const conflicts = byLane(await part(warn, [], () => predictClashes(history, target.name, audits)));
+    const conflicts = byLane(await orWarn(warn, [], () => predictClashes(history, target.name, audits)));
     const behind = behindCounter(history);
     return audits.map((audit) => ({
       ...rowOfAudit(audit),

@@ -4,7 +4,7 @@ import { explained, hasCode } from "../system/errors.ts";
 export type Warn = (message: string) => void;
 
 /** Returns the result of `work`. If that throws, warns with the reason and returns `fallback`. */
-export async function part<T>(warn: Warn, fallback: T, work: () => T | Promise<T>): Promise<T> {
+export async function orWarn<T>(warn: Warn, fallback: T, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (thrown) {

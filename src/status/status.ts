@@ -13,10 +13,10 @@ import { readChangeState } from "./change_state.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import { phasesOf, type RoadmapPhase } from "./documents.ts";
 import { nextStep } from "./next.ts";
-import { part, type Warn } from "./parts.ts";
+import { orWarn, type Warn } from "./parts.ts";
 import { findProject, readInProject } from "./project.ts";
 import type { StatusResult } from "./result.ts";
-import { NO_REPOSITORY, survey } from "./survey.ts";
+import { NO_REPOSITORY, repositoryStatus } from "./repository.ts";
 
 const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 
@@ -44,15 +44,17 @@ export async function status(options: StatusOptions = {}): Promise<StatusResult>
 
   context?.step("Looking at the lanes");
   const isBuilding = active !== null && isBeingBuilt(active);
-  const surveying = ahead(
-    context ? survey(context, options.target, isBuilding) : Promise.resolve(NO_REPOSITORY),
+  const reading = ahead(
+    context ? repositoryStatus(context, options.target, isBuilding) : Promise.resolve(NO_REPOSITORY),
   );
-  const change = root === null || active === null ? null : await part<ChangeStatus | null>(warn, null, () => {
-    const dirtyFiles = async (): Promise<string[]> =>
-      await filesInFlight(repo, root, (await surveying).checkouts);
-    return summariseChange({ root, repo, warn, dirtyFiles }, active);
-  });
-  const found = { ...await surveying, change, roadmap: root === null ? [] : readRoadmap(root, warn) };
+  const change = root === null || active === null
+    ? null
+    : await orWarn<ChangeStatus | null>(warn, null, () => {
+      const dirtyFiles = async (): Promise<string[]> =>
+        await filesInFlight(repo, root, (await reading).checkouts);
+      return summariseChange({ root, repo, warn, dirtyFiles }, active);
+    });
+  const found = { ...await reading, change, roadmap: root === null ? [] : readRoadmap(root, warn) };
   context?.safePoint();
 
   const targetFlag = options.target === undefined ? "" : ` --target ${quote(options.target)}`;
@@ -76,7 +78,7 @@ async function locate(
     return { context: null, root };
   }
   const { top } = context.repo;
-  return { context, root: top === null ? null : await part(warn, null, () => findProject(cwd, top)) };
+  return { context, root: top === null ? null : await orWarn(warn, null, () => findProject(cwd, top)) };
 }
 
 /** The uncommitted files of the caller's checkout, one by one, without automaton's own files. */

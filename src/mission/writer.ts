@@ -14,7 +14,7 @@ import { must, refusal, remedy } from "../system/errors.ts";
 import { decode, encode, listed, randomId } from "../system/text.ts";
 import { proveLedgerMove } from "./ledger_proof.ts";
 import { type BranchPlace, homeBranch, ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
-import { type ChosenMission, MissionIndex } from "./mission_index.ts";
+import { type ChosenMission, MissionReader } from "./mission_index.ts";
 import type { FileTexts } from "./source_file.ts";
 
 export interface Write {
@@ -27,8 +27,8 @@ export interface Write {
 }
 
 /** What a writer gets while it holds the branch's lock. */
-export interface Gate {
-  index: MissionIndex;
+export interface Writer {
+  reader: MissionReader;
   /** The mission as committed. For `adopting`, the same as `working`. */
   mission: Mission;
   /** The mission with the checkouts' uncommitted edits. */
@@ -41,10 +41,10 @@ export interface Gate {
 export type Side = "ledger" | "target" | "adopting";
 
 /** Locks the branch that `side` names, reads the mission again, and runs `work` under that lock. */
-export async function throughGate<T>(
-  { index: first, slug }: ChosenMission,
+export async function withWriter<T>(
+  { reader: first, slug }: ChosenMission,
   side: Side,
-  work: (gate: Gate) => T | Promise<T>,
+  work: (writer: Writer) => T | Promise<T>,
 ): Promise<T> {
   const { context } = first;
   const branchToWrite = (mission: Mission): BranchPlace => {
@@ -54,18 +54,18 @@ export async function throughGate<T>(
   const view = side === "adopting" ? "working" : "committed";
   let { branch } = branchToWrite(await first.readOne(slug, view));
   for (;;) {
-    const outcome = await holding(context, branch, async (index) => {
-      const working = await index.readOne(slug, "working");
+    const outcome = await withBranchLocked(context, branch, async (reader) => {
+      const working = await reader.readOne(slug, "working");
       const isClean = working.home.uncommitted.length === 0 && !working.ledger?.uncommitted.length;
-      const mission = isClean || view === "working" ? working : await index.readOne(slug, view);
+      const mission = isClean || view === "working" ? working : await reader.readOne(slug, view);
       refuseBroken(mission);
       refuseBroken(working);
       const place = branchToWrite(mission);
       // A landing made the target the ledger while this writer waited, so lock that branch instead.
       if (place.branch !== branch) return place.branch;
       const commit = (write: Write): Promise<string | null> =>
-        commitWrite(index, place, mission, working, write);
-      return { result: await work({ index, mission, working, commit }) };
+        commitWrite(reader, place, mission, working, write);
+      return { result: await work({ reader, mission, working, commit }) };
     });
     if (typeof outcome !== "string") return outcome.result;
     branch = outcome;
@@ -73,22 +73,22 @@ export async function throughGate<T>(
 }
 
 /** Runs `work` under the move lock of `branch`, after finishing any interrupted move of it. */
-export function holding<T>(
+export function withBranchLocked<T>(
   context: Context,
   branch: string,
-  work: (index: MissionIndex) => Promise<T>,
+  work: (reader: MissionReader) => Promise<T>,
   standIn?: string,
 ): Promise<T> {
   const [ref, id] = [branchRef(branch), randomId()];
   return withMoveLock(context, ref, id, async () => {
-    const index = await MissionIndex.open(context, standIn);
-    if (hasUnsettledMove(context.repo, ref, index.worktrees)) await settle(context, ref, id);
-    return await work(index);
+    const reader = await MissionReader.open(context, standIn);
+    if (hasUnsettledMove(context.repo, ref, reader.worktrees)) await settle(context, ref, id);
+    return await work(reader);
   });
 }
 
 async function commitWrite(
-  index: MissionIndex,
+  reader: MissionReader,
   place: BranchPlace,
   mission: Mission,
   working: Mission,
@@ -100,8 +100,8 @@ async function commitWrite(
     return !file || decode(file.bytes) !== text;
   });
   if (changed.length === 0 && !write.adopted?.length) return null;
-  if (index.refs.branch(place.branch) === undefined) await startLedger(index.repo, place.branch, place.tip);
-  return await commitFiles(index.context, place, mission.folder, {
+  if (reader.refs.branch(place.branch) === undefined) await startLedger(reader.repo, place.branch, place.tip);
+  return await commitFiles(reader.context, place, mission.folder, {
     ...write,
     files: Object.fromEntries(changed),
   });

@@ -12,10 +12,10 @@ import { lockEntries } from "../repo/lock.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
 import { ahead } from "../system/async.ts";
 import { listFolder } from "../system/files.ts";
-import { isBeingMoved, lookIntoCheckouts } from "./checkouts.ts";
+import { inspectCheckouts, isBeingMoved } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
 import { auditAll, laneStatus } from "./lanes.ts";
-import { part } from "./parts.ts";
+import { orWarn } from "./parts.ts";
 import type { Findings } from "./result.ts";
 import { faultOf, stateFiles } from "./state_files.ts";
 import { halfMadeRow, oddWorktrees } from "./worktrees.ts";
@@ -23,9 +23,9 @@ import { halfMadeRow, oddWorktrees } from "./worktrees.ts";
 /** The trash is measured up to this many files. It may hold whole worktrees, and status must stay quick. */
 const MOST_TRASH_FILES = 10_000;
 
-export type Survey = Omit<Findings, "change" | "roadmap">;
+export type RepositoryStatus = Omit<Findings, "change" | "roadmap">;
 
-export const NO_REPOSITORY: Survey = {
+export const NO_REPOSITORY: RepositoryStatus = {
   target: null,
   tip: null,
   landings: [],
@@ -38,14 +38,14 @@ export const NO_REPOSITORY: Survey = {
   trash: { bytes: 0, isExact: true, jobs: 0 },
 };
 
-export async function survey(
+export async function repositoryStatus(
   context: Context,
   given: string | undefined,
   isBuilding: boolean,
-): Promise<Survey> {
+): Promise<RepositoryStatus> {
   const { repo } = context;
   const attempt = <T>(fallback: T, work: () => T | Promise<T>): Promise<T> =>
-    ahead(part((message) => context.warn(message), fallback, work));
+    ahead(orWarn((message) => context.warn(message), fallback, work));
 
   const reading = attempt(new Refs(new Map(), new Map()), () => readRefs(repo));
   const listing = attempt<Worktree[] | null>(null, () => listWorktrees(repo));
@@ -57,7 +57,7 @@ export async function survey(
   const whole = ahead(
     listing.then((all) => all && all.filter(({ gitDir }) => !halfMade.some((one) => one.gitDir === gitDir))),
   );
-  const looking = attempt([], async () => lookIntoCheckouts(context, await whole ?? [], locks));
+  const looking = attempt([], async () => inspectCheckouts(context, await whole ?? [], locks));
 
   const refs = await reading;
   const landings = await attempt([], () => openLandings(context, refs, locks));
@@ -105,7 +105,7 @@ export async function survey(
   };
 }
 
-function measureTrash({ repo }: Context): Survey["trash"] {
+function measureTrash({ repo }: Context): RepositoryStatus["trash"] {
   const ids = listFolder(trashRoot(repo));
   return { ...trashSize(repo, ids, MOST_TRASH_FILES), jobs: ids.length };
 }
@@ -115,7 +115,7 @@ async function warnOfBrokenState(context: Context): Promise<void> {
   const warn = (message: string): void => context.warn(message);
   for (const file of stateFiles(context.repo)) {
     if (file.kind === "open-landing" || file.kind === "derive") continue;
-    const fault = await part(warn, null, () => faultOf(file));
+    const fault = await orWarn(warn, null, () => faultOf(file));
     if (fault) warn(fault);
   }
 }
