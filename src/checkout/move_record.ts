@@ -1,11 +1,11 @@
 // What is on disk while a branch moves: the record of the move, and our token in each index.lock.
 import fs from "node:fs";
 import { join } from "../deps.ts";
-import { hasCode } from "../system/errors.ts";
-import { exists, listFolder, lstat, readText, removeFile } from "../system/files.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
+import { hasCode } from "../system/errors.ts";
+import { exists, listFolder, lstat, readText, removeFile, writeFile } from "../system/files.ts";
 import { isRecord, parseState, readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 
@@ -112,7 +112,7 @@ export function takeIndexLock(checkout: Checkout, move: Move): boolean {
   const token = join(checkout.gitDir, "holdfast-token");
   try {
     removeFile(token);
-    fs.writeFileSync(token, content);
+    writeFile(token, content);
     try {
       // A link appears whole, so the lock is provably ours from its first instant.
       fs.linkSync(token, indexLockPath(checkout));

@@ -1,10 +1,11 @@
 // Which branches may be derived onto. No checkout ever has to follow one.
 import { join } from "../deps.ts";
-import { refusal, remedy, usageError } from "../system/errors.ts";
-import { readText } from "../system/files.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { adminFolders, listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { adminFolders, listWorktrees, rebaseHolding, type Worktree } from "../git/worktrees.ts";
+import { heldByRebase } from "../publish/checkout_refusals.ts";
+import { refusal, remedy, usageError } from "../system/errors.ts";
+import { exists, readText } from "../system/files.ts";
 import { quote } from "../system/text.ts";
 import type { Graph } from "./graph.ts";
 
@@ -35,6 +36,8 @@ export async function refuseUnfitBranch(repo: Repository, graph: Graph, branch: 
 }
 
 export function refuseCheckedOut(worktrees: Worktree[], branch: string): void {
+  const rebasing = rebaseHolding(worktrees, branchRef(branch));
+  if (rebasing) throw heldByRebase(branchRef(branch), rebasing);
   const checkout = worktrees.find(({ ref }) => ref === branchRef(branch));
   if (!checkout) return;
   const message = `${branch} is checked out in ${checkout.path}, and derive never touches a checkout.`;
@@ -65,6 +68,7 @@ export class CheckoutWatch {
       return String(Math.floor(Date.now() / ASK_EVERY_MS));
     }
     const folders = [repo.commonDir, ...adminFolders(repo).map(({ gitDir }) => gitDir)];
-    return folders.map((folder) => readText(join(folder, "HEAD"))).join();
+    return folders.map((folder) => [readText(join(folder, "HEAD")), exists(join(folder, "rebase-merge"))])
+      .join();
   }
 }

@@ -1,6 +1,7 @@
 // One git process that stays open, and answers questions in the order they were asked.
 import { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { endOf } from "../system/spawn.ts";
 import { encode } from "../system/text.ts";
 import { type Git, gitFailure, WITHOUT_INDEX } from "./process.ts";
 
@@ -12,12 +13,12 @@ export class Channel {
   private stderr = "";
   private lastAnswer: Promise<unknown> = Promise.resolve();
 
-  /** Sheltered, so that it still serves the work that finishes after Ctrl-C. It ends with its input. */
+  /** git gets a process group of its own, so that it still answers after Ctrl-C. It ends when its input closes. */
   constructor(git: Git, private readonly args: string[], config: Record<string, string> = {}) {
     this.child = git.start(args, { ...WITHOUT_INDEX, config, ownProcessGroup: true });
     this.chunks = this.child.stdout[Symbol.asyncIterator]();
     this.child.stderr.on("data", (chunk) => this.stderr = `${this.stderr}${chunk}`.slice(-2000));
-    this.exited = new Promise((done) => this.child.on("close", done).on("error", () => done(null)));
+    this.exited = endOf(this.child).then(({ code }) => code, () => null);
   }
 
   /** Sends `question` at once. `read` gets its turn when every earlier answer has been read. */

@@ -1,6 +1,7 @@
 // Changing the repository's own git config.
 import { runLocking } from "./locks.ts";
-import { parseSettings, type Repository } from "./repository.ts";
+import type { Repository } from "./repository.ts";
+import { parseSettings } from "./settings.ts";
 
 async function editConfig(repo: Repository, args: string[]): Promise<void> {
   await runLocking(repo, ["config", "--local", ...args], { writes: ["config"] });

@@ -1,11 +1,50 @@
-// Running the user's hooks.
-import type { GitResult } from "./process.ts";
-import type { Repository } from "./repository.ts";
+// Finding and running the user's hooks.
+import process from "node:process";
+import { join } from "../deps.ts";
+import { lstat, realPath } from "../system/files.ts";
+import { decode } from "../system/text.ts";
+import { type GitCall, type GitResult, HOLDFASTS_VARIABLES } from "./process.ts";
+import { type Repository, withTemporaryFolder } from "./repository.ts";
 
-/** Runs a hook in the checkout at `folder`, as git would. A hook that is not installed succeeds. */
-export function runHook(repo: Repository, folder: string, name: string, args: string[]): Promise<GitResult> {
-  return repo.git.attempt(["hook", "run", "--ignore-missing", name, "--", ...args], {
-    cwd: folder,
-    env: { GIT_DIR: undefined },
+/** Those of `names` that are installed for the checkout in which `repo.git` runs. */
+export async function installedHooks(repo: Repository, names: readonly string[]): Promise<string[]> {
+  const { settings } = repo;
+  const folder = settings.get("core.hookspath") === undefined
+    ? join(repo.commonDir, "hooks")
+    : await repo.git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
+  const isProgram = (name: string): boolean =>
+    ((lstat(realPath(join(folder, name)))?.mode ?? 0) & 0o111) !== 0;
+  const configured = settings.entries.filter(([key]) => /^hook\..+\.event$/.test(key)).map(([, name]) =>
+    name
+  );
+  return names.filter((name) => isProgram(name) || configured.includes(name));
+}
+
+export interface HookedResult {
+  isOk: boolean;
+  /** What git and the hook printed, on stdout and on stderr. */
+  output: string;
+}
+
+/**
+ * Makes a git call whose hook speaks to the user. A job that the hook leaves in the background is not waited
+ * for, and may go on printing.
+ */
+export function withHookOutput(
+  repo: Repository,
+  run: (call: GitCall) => Promise<GitResult>,
+): Promise<HookedResult> {
+  return withTemporaryFolder(repo, async (outputFolder) => {
+    const { code, stdout, stderr } = await run({ outputFolder });
+    return { isOk: code === 0, output: `${decode(stdout).trim()}\n${stderr}`.trim() };
   });
+}
+
+/** Runs a hook as git would, in the checkout in which `repo.git` runs. One that is not installed succeeds. */
+export function runHook(repo: Repository, name: string, args: string[]): Promise<HookedResult> {
+  const env = Object.fromEntries(Object.keys(HOLDFASTS_VARIABLES).map((name) => [name, process.env[name]]));
+  return withHookOutput(
+    repo,
+    (call) => repo.git.attempt(["hook", "run", "--ignore-missing", name, "--", ...args], { ...call, env }),
+  );
 }

@@ -1,10 +1,20 @@
-// git's own lock files: a kill inside git leaves them, and only those of our own git may be cleared.
+// git's own lock files. A git that is killed leaves them behind. holdfast records which ones each of its calls
+// may take, so that it can clear those, and never one that another program holds.
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join, resolve } from "../deps.ts";
 import { sleep } from "../system/async.ts";
-import { exists, fileStamp, listFolder, lstat, readText, removeFile } from "../system/files.ts";
-import { type Identity, isIdentity, liveness, outlastChildrenOf, ownIdentity } from "../system/processes.ts";
+import {
+  exists,
+  fileStamp,
+  isWithin,
+  listFolder,
+  lstat,
+  readText,
+  removeFile,
+  writeFile,
+} from "../system/files.ts";
+import { type Identity, isIdentity, liveness, outlastChildrenOf, withIdentity } from "../system/liveness.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 import type { GitCall, GitResult } from "./process.ts";
@@ -42,17 +52,28 @@ export interface LockingCall extends GitCall {
 }
 
 /** Runs a git command that takes lock files, so that they can be cleared if it is killed. */
-export async function runLocking(repo: Repository, args: string[], call: LockingCall): Promise<GitResult> {
+export function runLocking(repo: Repository, args: string[], call: LockingCall): Promise<GitResult> {
+  return withIdentity(repo.lifelines, (owner) => runDeclared(repo, owner, args, call));
+}
+
+async function runDeclared(
+  repo: Repository,
+  owner: Identity,
+  args: string[],
+  call: LockingCall,
+): Promise<GitResult> {
   const locks = [...call.writes.map((name) => `${name}.lock`), ...SHARED_LOCKS]
     .map((name) => resolve(repo.commonDir, name))
     .concat(join(repo.gitDir, "HEAD.lock"), join(repo.gitDir, "reftable/tables.list.lock"))
     .filter((path) => !exists(path));
-  const { path, intent } = declareIntent(repo, locks, call.values ?? []);
+  const { path, intent } = declareIntent(repo, owner, locks, call.values ?? []);
+  // git would create the trace with the umask's permissions, and another user may have to read it.
+  if (repo.settings.sharing) writeFile(`${path}.trace`, "");
   const result = await repo.git.attempt(args, {
     ownProcessGroup: true,
     ...call,
     config: { "core.fsync": "committed,reference", "core.packedRefsTimeout": "5000", ...call.config },
-    // git itself records there that it started, and that it exited.
+    // git writes to this trace when it starts and when it exits, which shows whether it was killed.
     env: { ...call.env, GIT_TRACE2_EVENT: `${path}.trace` },
   });
   if (result.code === null || result.code > 128) await clearLocksOf(path, intent);
@@ -64,7 +85,7 @@ export async function runLocking(repo: Repository, args: string[], call: Locking
  * Replaces a file of git's that still holds `old`, under git's lock for it, once `confirm` has passed the draft.
  * `busy`: someone else holds the lock or has changed the file, or the file system has no hard links.
  */
-export async function replaceUnderLock(
+export function replaceUnderLock(
   repo: Repository,
   file: string,
   old: Buffer,
@@ -72,24 +93,26 @@ export async function replaceUnderLock(
   confirm: (draft: string) => Promise<boolean>,
 ): Promise<"replaced" | "rejected" | "busy"> {
   const lock = `${file}.lock`;
-  const { path } = declareIntent(repo, [lock], []);
-  const draft = draftOf(path);
-  try {
-    // It may hold secrets, so it is never open to more people than the file is.
-    fs.writeFileSync(draft, content, { mode: 0o600, flush: true });
-    fs.chmodSync(draft, fs.statSync(file).mode);
-    if (!await confirm(draft)) return "rejected";
-    // As a second name of the draft, the lock is provably ours.
-    fs.linkSync(draft, lock);
-    if (!old.equals(fs.readFileSync(file))) return "busy";
-    fs.renameSync(lock, file);
-    return "replaced";
-  } catch {
-    return "busy";
-  } finally {
-    if (isSameFile(draft, lock)) removeFile(lock);
-    forget(path);
-  }
+  return withIdentity(repo.lifelines, async (owner) => {
+    const { path } = declareIntent(repo, owner, [lock], []);
+    const draft = draftOf(path);
+    try {
+      // It may hold secrets, so it is never open to more people than the file is.
+      fs.writeFileSync(draft, content, { mode: 0o600, flush: true });
+      fs.chmodSync(draft, fs.statSync(file).mode);
+      if (!await confirm(draft)) return "rejected";
+      // The lock is a hard link to the draft, which proves later that it is ours.
+      fs.linkSync(draft, lock);
+      if (!old.equals(fs.readFileSync(file))) return "busy";
+      fs.renameSync(lock, file);
+      return "replaced";
+    } catch {
+      return "busy";
+    } finally {
+      if (isSameFile(draft, lock)) removeFile(lock);
+      forget(path);
+    }
+  });
 }
 
 const draftOf = (intentPath: string): string => `${intentPath}.draft`;
@@ -100,10 +123,11 @@ function isSameFile(one: string, other: string): boolean {
 
 function declareIntent(
   repo: Repository,
+  owner: Identity,
   locks: string[],
   values: string[],
 ): { path: string; intent: Intent } {
-  const intent: Intent = { format: INTENT.version, owner: ownIdentity(), locks, values };
+  const intent: Intent = { format: INTENT.version, owner, locks, values };
   const path = join(intentsFolder(repo), `${randomId(12)}.json`);
   writeAtomically(path, JSON.stringify(intent), { durable: false });
   return { path, intent };
@@ -146,14 +170,24 @@ async function clearLocksOf(intentPath: string, intent: Intent): Promise<string[
   return stale;
 }
 
-function deadIntents(repo: Repository): { path: string; intent: Intent }[] {
+function intents(repo: Repository): { path: string; intent: Intent }[] {
   return listFolder(intentsFolder(repo)).filter((file) => file.endsWith(".json")).flatMap((file) => {
     const path = join(intentsFolder(repo), file);
     const read = readState(path, INTENT);
-    return read.kind === "read" && liveness(read.state.owner) === "dead"
-      ? [{ path, intent: read.state }]
-      : [];
+    if (read.kind !== "read") return [];
+    // In a copy of a repository, the recorded paths still lead to the original.
+    const locks = read.state.locks.filter((lock) => isWithin(lock, repo.commonDir));
+    return [{ path, intent: { ...read.state, locks } }];
   });
+}
+
+function deadIntents(repo: Repository): { path: string; intent: Intent }[] {
+  return intents(repo).filter(({ intent }) => liveness(intent.owner, repo.lifelines) === "dead");
+}
+
+/** The runs that are in a git call that takes locks, or were killed in one. */
+export function gitLockOwners(repo: Repository): Identity[] {
+  return intents(repo).map(({ intent }) => intent.owner);
 }
 
 /** The lock files that killed runs of ours have left in git's folders. Reads only. */
@@ -163,7 +197,7 @@ export function staleGitLocks(repo: Repository): string[] {
 
 export async function clearStaleGitLocks(repo: Repository, note: (message: string) => void): Promise<void> {
   for (const { path, intent } of deadIntents(repo)) {
-    await outlastChildrenOf(intent.owner);
+    await outlastChildrenOf(intent.owner, repo.lifelines);
     for (const lock of await clearLocksOf(path, intent)) {
       note(`Cleared ${lock}, left by a killed run.`);
     }

@@ -3,6 +3,7 @@ import type { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { type Environment, OWNER_MARK, OWNER_TOKEN, scrubbedEnvironment } from "../system/environment.ts";
 import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
+import type { Lifelines } from "../system/lifeline.ts";
 import { childProcesses, type Launch, runToEnd } from "../system/spawn.ts";
 import { decode, encode, quote } from "../system/text.ts";
 
@@ -17,6 +18,8 @@ export interface GitCall {
   config?: Record<string, string>;
   /** Runs in a process group of its own, so that Ctrl-C or a kill of ours cannot tear its write. */
   ownProcessGroup?: boolean;
+  /** Needed wherever a hook or merge driver shares git's stdout. See `Streams`. */
+  outputFolder?: string;
 }
 
 export interface GitResult {
@@ -32,6 +35,13 @@ export const WITHOUT_INDEX: GitCall = { env: { GIT_INDEX_FILE: "/nonexistent/hol
 /** For such a call with many records to print, which git would otherwise send one by one. */
 export const IN_BULK: GitCall = { env: { ...WITHOUT_INDEX.env, GIT_FLUSH: "0" } };
 
+/** Set for every git call: history is read as it is stored, and a read takes no lock. */
+export const HOLDFASTS_VARIABLES: Environment = {
+  GIT_NO_REPLACE_OBJECTS: "1",
+  GIT_GRAFT_FILE: NOWHERE,
+  GIT_OPTIONAL_LOCKS: "0",
+};
+
 export function gitFailure(args: string[], result: Pick<GitResult, "code" | "stderr">): HoldfastError {
   const said = result.stderr.trim() || (result.code === null ? "it was killed" : `exit code ${result.code}`);
   return refusal(
@@ -46,16 +56,21 @@ export class Git {
     private readonly cwd: string,
     private readonly env: Environment,
     private readonly onCall?: (commandLine: string) => void,
+    private readonly lifelines?: Lifelines,
   ) {}
 
   static at(cwd: string, onCall?: (commandLine: string) => void): Git {
-    const env = { GIT_NO_REPLACE_OBJECTS: "1", GIT_GRAFT_FILE: NOWHERE, GIT_OPTIONAL_LOCKS: "0" };
-    return new Git(cwd, { ...scrubbedEnvironment(), ...env }, onCall);
+    return new Git(cwd, { ...scrubbedEnvironment(), ...HOLDFASTS_VARIABLES }, onCall);
   }
 
   /** The same git, in another folder or with more variables. */
   with({ cwd = this.cwd, env }: Pick<GitCall, "cwd" | "env">): Git {
-    return new Git(cwd, { ...this.env, ...env }, this.onCall);
+    return new Git(cwd, { ...this.env, ...env }, this.onCall, this.lifelines);
+  }
+
+  /** The same git, whose calls that can outlive holdfast show that on our lifeline. */
+  holding(lifelines: Lifelines): Git {
+    return new Git(this.cwd, this.env, this.onCall, lifelines);
   }
 
   /** Starts git with its pipes open, for callers that talk to it. */
@@ -69,8 +84,10 @@ export class Git {
   /** Runs git, whatever its exit code. */
   async attempt(args: string[], call: GitCall = {}): Promise<GitResult> {
     const input = typeof call.input === "string" ? encode(call.input) : call.input;
+    const inherited = call.ownProcessGroup ? this.lifelines?.forChild : undefined;
+    const streams = { input, inherited, outputFolder: call.outputFolder };
     try {
-      const { code, signal, stdout, stderr } = await runToEnd("git", ...this.prepare(args, call), input);
+      const { code, signal, stdout, stderr } = await runToEnd("git", ...this.prepare(args, call), streams);
       if (!call.ownProcessGroup && (signal === "SIGINT" || signal === "SIGTERM")) throw interruption();
       return { code, stdout, stderr: stderr.toString() };
     } catch (error) {

@@ -7,9 +7,16 @@ import { basename, dirname, join, resolve } from "../deps.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { deleteOwnFolder, isWithin, lstat, makeFolder, realPath } from "../system/files.ts";
 import { decode } from "../system/text.ts";
+import { Lifelines } from "../system/lifeline.ts";
+import { setSharing } from "../system/sharing.ts";
+import { isScratchAdmin } from "./scratch_mark.ts";
+import { GitSettings } from "./settings.ts";
 import { Git } from "./process.ts";
 
 const OLDEST_GIT = [2, 39] as const;
+
+/** Where in the git folder holdfast creates files itself. */
+const WRITTEN_PATHS = ["holdfast", "holdfast-token", "worktrees", "logs", "info"];
 
 export interface Repository {
   git: Git;
@@ -17,6 +24,8 @@ export interface Repository {
   cwd: string;
   /** The root of the caller's work tree, if it stands in one. */
   top: string | null;
+  /** The admin folder of the check's or conflict's checkout in which the caller stands. */
+  scratch: string | null;
   /** The admin folder of the worktree in which `git` runs. */
   gitDir: string;
   commonDir: string;
@@ -24,55 +33,61 @@ export interface Repository {
   stateDir: string;
   objectFormat: "sha1" | "sha256";
   isShallow: boolean;
+  /** As they hold where `git` runs. */
   settings: GitSettings;
+  lifelines: Lifelines;
   /** What `git version` says. */
   version: string;
-}
-
-/** git's configuration, read once. Section and key names are in lower case. */
-export class GitSettings {
-  constructor(readonly entries: readonly [key: string, value: string][]) {}
-
-  get(key: string): string | undefined {
-    return this.entries.findLast(([name]) => name === key)?.[1];
-  }
-
-  isOn(key: string): boolean {
-    return !/^(false|no|off|0|)$/i.test(this.get(key) ?? "");
-  }
-
-  /** The subsections of `section` that set `key`, with its value: the remotes that have a URL, say. */
-  subsections(section: string, key: string): Map<string, string> {
-    const matches = this.entries.filter(([name]) =>
-      name.startsWith(`${section}.`) && name.slice(section.length + 1).endsWith(`.${key}`)
-    );
-    return new Map(matches.map(([name, value]) => [name.slice(section.length + 1, -key.length - 1), value]));
-  }
-}
-
-export function parseSettings(fields: string[]): [string, string][] {
-  return fields.map((field) => {
-    const at = field.indexOf("\n");
-    return at < 0 ? [field, "true"] : [field.slice(0, at), field.slice(at + 1)];
-  });
 }
 
 export async function openRepository(folder?: string, onCall?: (line: string) => void): Promise<Repository> {
   const cwd = existingFolder(folder);
   const git = Git.at(cwd, onCall);
   const place = ahead(locate(git, cwd));
-  const config = ahead(git.fields(["config", "--list", "-z"]));
+  const config = ahead(GitSettings.read(git));
   const version = await git.line(["version"]);
   refuseOldGit(version);
   const { commonDir, gitDir, top, objectFormat, isShallow } = await place;
   const stateDir = join(commonDir, "holdfast");
-  const settings = new GitSettings(parseSettings(await config));
-  const common = { cwd, top, commonDir, stateDir, objectFormat, isShallow, settings, version };
+  const settings = await config;
+  for (const name of WRITTEN_PATHS) setSharing(join(commonDir, name), settings.sharing);
+  const lifelines = new Lifelines(join(stateDir, "locks"));
+  const scratch = isWithin(gitDir, stateDir) || isScratchAdmin(gitDir) ? gitDir : null;
+  const common = {
+    cwd,
+    top,
+    scratch,
+    commonDir,
+    stateDir,
+    objectFormat,
+    isShallow,
+    settings,
+    lifelines,
+    version,
+  };
   // A scratch worktree may be gone before the command ends, so git runs elsewhere.
-  if (top !== null && !isWithin(top, stateDir)) return { ...common, gitDir, git: git.with({ cwd: top }) };
+  if (top !== null && scratch === null) {
+    return { ...common, gitDir, git: git.holding(lifelines).with({ cwd: top }) };
+  }
   const isBeside = basename(commonDir) === ".git" && !settings.isOn("core.bare");
   const home = isBeside ? { cwd: dirname(commonDir) } : { cwd: commonDir, env: { GIT_DIR: commonDir } };
-  return { ...common, gitDir: commonDir, git: git.with(home) };
+  return { ...common, gitDir: commonDir, git: git.holding(lifelines).with(home) };
+}
+
+/** The repository as git sees it from one checkout: relative paths start there, and its own settings count. */
+export async function seenFrom(
+  repo: Repository,
+  { path, gitDir }: { path: string; gitDir: string },
+): Promise<Repository> {
+  const git = repo.git.with({ cwd: path, env: { GIT_DIR: undefined } });
+  const mayDiffer = gitDir !== repo.gitDir && repo.settings.mayDifferByWorktree;
+  return {
+    ...repo,
+    git,
+    gitDir,
+    top: path,
+    settings: mayDiffer ? await GitSettings.read(git) : repo.settings,
+  };
 }
 
 /** `folder`, or the current one, as a real absolute path. */
@@ -121,7 +136,7 @@ async function locate(git: Git, cwd: string): Promise<Place> {
   }
   const [format, shallow, inside, ...rest] = decode(result.stdout).split("\n").slice(0, -1);
   const up = inside === "true" ? rest.pop() : undefined;
-  // More than two lines: a folder's name holds a newline.
+  // There are more than two lines only if a folder's name holds a newline. Then git is asked for each apart.
   const [commonDir = "", gitDir = ""] = rest.length === 2
     ? rest
     : await Promise.all([git.line([...ask, "--git-common-dir"]), git.line([...ask, "--git-dir"])]);

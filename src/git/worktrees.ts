@@ -2,10 +2,10 @@
 import { join, resolve } from "../deps.ts";
 import { sleep } from "../system/async.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { isWithin, listFolder, readText, realPath } from "../system/files.ts";
+import { isWithin, listFolder, realPath } from "../system/files.ts";
 import { decode } from "../system/text.ts";
 import type { Git, GitResult } from "./process.ts";
-import { branchRef, HEADS } from "./refs.ts";
+import { operationsInReftable, readOperation } from "./operations.ts";
 import type { Repository } from "./repository.ts";
 import { isScratchAdmin } from "./scratch_mark.ts";
 import { type Checkout, folderNamedBy, followLink, type Link } from "./worktree_links.ts";
@@ -24,16 +24,9 @@ export interface Worktree extends Checkout {
   isMissing: boolean;
   /** "rebase", "merge" and the like. */
   operation: string | null;
+  /** The other branches that its `git rebase --update-refs` will move. Until then git lets nobody else. */
+  heldRefs: string[];
 }
-
-const OPERATIONS = [
-  ["rebase-merge", "rebase"],
-  ["rebase-apply", "rebase"],
-  ["BISECT_START", "bisect"],
-  ["MERGE_HEAD", "merge"],
-  ["CHERRY_PICK_HEAD", "cherry-pick"],
-  ["REVERT_HEAD", "revert"],
-] as const;
 
 /** git, run in one checkout. */
 export function gitIn(repo: Repository, checkout: Checkout): Git {
@@ -65,51 +58,53 @@ export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
     );
   }
   const adminOf = new Map(adminFolders(repo).map(({ gitDir, path }) => [path, gitDir]));
-  return decode(result.stdout).split("\0\0").slice(0, -1).flatMap((record, position) => {
-    const facts = new Map(
-      record.split("\0").map((line) => {
-        const at = line.indexOf(" ");
-        return at < 0 ? [line, ""] : [line.slice(0, at), line.slice(at + 1)];
-      }),
-    );
-    const isMain = position === 0;
-    const named = facts.get("worktree") ?? "";
-    const gitDir = isMain ? repo.commonDir : adminOf.get(named);
-    if (facts.has("bare") || gitDir === undefined || (!isMain && isScratchAdmin(gitDir))) return [];
-    const { path, link } = followLink(repo, {
-      path: realPath(isMain ? mainPath(repo, named) : named),
-      gitDir,
-    });
-    if (isWithin(path, repo.stateDir)) return [];
-    const present = new Set(listFolder(gitDir));
-    return [{
-      path,
-      gitDir,
-      head: facts.get("HEAD")?.replace(/^0+$/, "") || null,
-      ref: facts.get("branch") ?? suspendedBranch(gitDir),
-      isMain,
-      locked: facts.get("locked") ?? null,
-      link,
-      isMissing: link !== "sound",
-      operation: OPERATIONS.find(([file]) => present.has(file))?.[1] ?? null,
-    }];
-  });
+  const worktrees = decode(result.stdout).split("\0\0").slice(0, -1).flatMap(
+    (record, position): Worktree[] => {
+      const facts = new Map(
+        record.split("\0").map((line) => {
+          const at = line.indexOf(" ");
+          return at < 0 ? [line, ""] : [line.slice(0, at), line.slice(at + 1)];
+        }),
+      );
+      const isMain = position === 0;
+      const named = facts.get("worktree") ?? "";
+      const gitDir = isMain ? repo.commonDir : adminOf.get(named);
+      if (facts.has("bare") || gitDir === undefined || (!isMain && isScratchAdmin(gitDir))) return [];
+      const { path, link } = followLink(repo, {
+        path: realPath(isMain ? mainPath(repo, named) : named),
+        gitDir,
+      });
+      if (isWithin(path, repo.stateDir)) return [];
+      const { operation, detachedFrom, heldRefs } = readOperation(gitDir);
+      return [{
+        path,
+        gitDir,
+        head: facts.get("HEAD")?.replace(/^0+$/, "") || null,
+        ref: facts.get("branch") ?? detachedFrom,
+        isMain,
+        locked: facts.get("locked") ?? null,
+        link,
+        isMissing: link !== "sound",
+        operation,
+        heldRefs,
+      }];
+    },
+  );
+  const inReftable = await operationsInReftable(repo, worktrees.map(({ gitDir }) => gitDir));
+  for (const worktree of worktrees) worktree.operation ??= inReftable.get(worktree.gitDir) ?? null;
+  return worktrees;
 }
 
-/** git names the admin folder instead where that lies apart from the files, as in a submodule. */
+/** The worktree whose `git rebase --update-refs` holds `ref`. That rebase fails if the ref is moved or deleted. */
+export function rebaseHolding(worktrees: readonly Worktree[], ref: string): Worktree | undefined {
+  return worktrees.find(({ heldRefs }) => heldRefs.includes(ref));
+}
+
+/** The main worktree's folder. Where the git folder lies apart from it, as in a submodule, git lists that instead. */
 function mainPath(repo: Repository, named: string): string {
-  if (repo.gitDir === repo.commonDir && repo.top && !isWithin(repo.top, repo.stateDir)) return repo.top;
+  if (repo.gitDir === repo.commonDir && repo.top && repo.scratch === null) return repo.top;
   const configured = repo.settings.get("core.worktree");
   return configured && named === repo.commonDir ? resolve(repo.commonDir, configured) : named;
-}
-
-function suspendedBranch(gitDir: string): string | null {
-  for (const file of ["rebase-merge/head-name", "rebase-apply/head-name"]) {
-    const name = readText(join(gitDir, file))?.trim();
-    if (name?.startsWith(HEADS)) return name;
-  }
-  const bisected = readText(join(gitDir, "BISECT_START"))?.trim();
-  return bisected ? branchRef(bisected) : null;
 }
 
 /** The worktree in which the caller stands. */

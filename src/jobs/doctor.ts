@@ -147,7 +147,7 @@ function lockFindings(context: Context): Finding[] {
         return {
           code: "dead-lock",
           message: `${lock}, which is dead.`,
-          fix: () => removeDeadEntry(entry),
+          fix: () => removeDeadEntry(context.repo, entry),
         };
       }
       return {

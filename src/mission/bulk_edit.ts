@@ -33,7 +33,7 @@ const CATEGORIES: [category: string, paths: RegExp][] = [
 /** As in spec-kitty's maps, `*` crosses slashes. */
 function matches(path: string, pattern: string | null): boolean {
   return pattern !== null &&
-    (isWithin(path, pattern.replace(/\/+$/, "")) || globPattern(pattern, "branch").test(path));
+    (isWithin(path, pattern.replace(/\/+$/, "")) || globPattern(pattern, "deep-path").test(path));
 }
 
 export function sortByOccurrenceMap(

@@ -1,6 +1,6 @@
 // `owned_files`: whether an entry covers a path, and whether two entries could cover the same one.
 import { isWithin } from "../system/files.ts";
-import { globPattern, isGlob } from "../system/glob.ts";
+import { globPattern, globTokens, isGlob, type Pattern } from "../system/glob.ts";
 
 /** Past this many alternatives, the remaining braces stand for anything. */
 const MOST_ALTERNATIVES = 256;
@@ -38,13 +38,13 @@ export function overlap(a: string, b: string): boolean {
 }
 
 /** A glob as an automaton: the steps that leave each state. The last state accepts. */
-type Automaton = { accepts: RegExp | null; to: number }[][];
+type Automaton = { accepts: Pattern | null; to: number }[][];
 
 const ANYTHING = /^[^]$/u;
 
 function automatonOf(glob: string): Automaton {
   const states: Automaton = [];
-  for (const [token] of glob.matchAll(/\*\*\/|\*\*|\[[!^]?[^\]\\]+\]|[^]/gu)) {
+  for (const token of globTokens(glob)) {
     const here = states.length;
     if (token === "**/") {
       states.push([{ accepts: null, to: here + 1 }, { accepts: null, to: here + 2 }]);

@@ -27,6 +27,16 @@ export function busyCheckout(checkout: Worktree, what: string): HoldfastError {
   );
 }
 
+export function heldByRebase(ref: string, worktree: Worktree): HoldfastError {
+  return refusal(
+    "target-busy",
+    `${
+      branchName(ref)
+    } is held by a rebase in ${worktree.path}, which will move it when it ends (--update-refs).`,
+    remedy("Let whoever started that rebase finish it, then run the same command again."),
+  );
+}
+
 export function inTheWay(checkout: Worktree, paths: string[]): HoldfastError {
   return refusal(
     "in-the-way",

@@ -15,10 +15,10 @@ import { demandProof, type Proof } from "../claim/proof.ts";
 import { indexStamp } from "../git/checkout.ts";
 import { isAncestor } from "../git/commits.ts";
 import { changesBetween, type CommitDiff } from "../git/diff.ts";
-import { runHook } from "../git/hooks.ts";
+import { installedHooks, runHook } from "../git/hooks.ts";
 import { branchName, readRef } from "../git/refs.ts";
-import { hasHook, type Repository } from "../git/repository.ts";
-import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { type Repository, seenFrom } from "../git/repository.ts";
+import { listWorktrees, rebaseHolding, type Worktree } from "../git/worktrees.ts";
 import { setOrigHead, swapRef, updateRefs } from "../git/write_refs.ts";
 import { checkoutsOf, classify, editedPaths, hasForeignLock, isLagging, type Verdict } from "../preflight.ts";
 import type { Context } from "../repo/context.ts";
@@ -27,7 +27,7 @@ import { sleep } from "../system/async.ts";
 import { EXIT, explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { short } from "../system/text.ts";
-import { busyCheckout, inTheWay, lagging, lockedIndex } from "./checkout_refusals.ts";
+import { busyCheckout, heldByRebase, inTheWay, lagging, lockedIndex } from "./checkout_refusals.ts";
 import { type Adopted, catchUp, type CatchUpOptions, follow, rollBack, stageAdopted } from "./sync.ts";
 
 /** An editor's `git status` holds index.lock for an instant. */
@@ -111,6 +111,8 @@ export async function inspectCheckouts(
   worktrees: Worktree[],
   earlier: Verdict[] = [],
 ): Promise<Verdict[]> {
+  const rebasing = rebaseHolding(worktrees, ref);
+  if (rebasing) throw heldByRebase(ref, rebasing);
   const checkouts = checkoutsOf(worktrees, ref);
   await outwaitIndexLocks(checkouts);
   const move = pendingMove(repo, ref, checkouts);
@@ -236,18 +238,19 @@ export async function createBranches(repo: Repository, proofs: Proof[], reason: 
   await updateRefs(repo, proofs.map(({ ref, to }) => ({ verb: "create", ref, oid: to })), reason);
 }
 
-/** Runs the post-merge hook as `git merge` would. Its failure cannot take anything back, so it only warns. */
+/** Runs the post-merge hook as `git merge` would. The branch has moved by then, so a failure only warns. */
 export async function runPostMergeHook(
   context: Context,
   checkouts: Worktree[],
   oldTip: string,
+  { isSquash = false } = {},
 ): Promise<void> {
-  const { repo } = context;
-  for (const { path, gitDir } of checkouts.filter(({ path }) => hasHook(repo, "post-merge", path))) {
-    await setOrigHead(repo, { path, gitDir }, oldTip);
-    const result = await runHook(repo, path, "post-merge", ["0"]);
-    const said = result.stderr.trim();
-    if (result.code !== 0) context.warn(`The post-merge hook failed in ${path}. ${said}`.trim());
-    else if (said) context.note(said);
+  for (const checkout of checkouts) {
+    const repo = await seenFrom(context.repo, checkout);
+    if ((await installedHooks(repo, ["post-merge"])).length === 0) continue;
+    await setOrigHead(repo, checkout, oldTip);
+    const { isOk, output } = await runHook(repo, "post-merge", [isSquash ? "1" : "0"]);
+    if (!isOk) context.warn(`The post-merge hook failed in ${checkout.path}. ${output}`.trim());
+    else if (output) context.note(output);
   }
 }

@@ -1,9 +1,10 @@
-// Fair locks between processes: Lamport's bakery, with one file a caller.
-// File names are never reused, so removing a dead caller's file cannot harm a living one.
+// Locks between processes, which serve callers in the order they came (Lamport's bakery algorithm).
+// Each caller draws a number, and holds a ticket file with that number in its name. Names are never reused,
+// so removing a dead caller's ticket cannot harm a living one.
 import fs from "node:fs";
 import process from "node:process";
 import { join } from "../deps.ts";
-import { clearStaleGitLocks } from "../git/locks.ts";
+import { clearStaleGitLocks, gitLockOwners } from "../git/locks.ts";
 import type { Repository } from "../git/repository.ts";
 import { sleep } from "../system/async.ts";
 import { STARTED_BY } from "../system/environment.ts";
@@ -15,14 +16,14 @@ import {
   type Liveness,
   liveness,
   outlastChildrenOf,
-  ownIdentity,
-} from "../system/processes.ts";
+  withIdentity,
+} from "../system/liveness.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { fileKey, quote, randomId } from "../system/text.ts";
 import type { Context } from "./context.ts";
 
 const DEFAULT_WAIT_SECONDS = 600;
-/** Whoever started us is probably waiting for us, unless we were sent to the background. */
+/** How long to wait for a lock held by the holdfast that started this one. After that, report a deadlock. */
 const PATIENCE_WITH_PARENT_MS = 5000;
 /** The number of a caller that has not drawn one yet. */
 const CHOOSING = 0;
@@ -69,72 +70,82 @@ function byTurn(a: Ticket, b: Ticket): number {
   return a.number - b.number || (a.nonce < b.nonce ? -1 : a.nonce > b.nonce ? 1 : 0);
 }
 
-function inspect(path: string): LockEntry | null {
+function inspect(repo: Repository, path: string): LockEntry | null {
   const read = readState(path, CALLER);
   if (read.kind === "absent") return null;
   // A caller's file appears whole, so only a crash of the machine leaves an unreadable one.
   if (read.kind === "unreadable") return { path, caller: null, liveness: "dead" };
-  return { path, caller: read.state, liveness: liveness(read.state.owner) };
+  return { path, caller: read.state, liveness: liveness(read.state.owner, repo.lifelines) };
 }
 
 /** Everyone who holds or awaits any lock, in turn. Reads only. */
 export function lockEntries(repo: Repository): LockEntry[] {
-  return tickets(repo).flatMap((ticket) => inspect(ticket.path) ?? []);
+  return tickets(repo).flatMap((ticket) => inspect(repo, ticket.path) ?? []);
 }
 
-export async function removeDeadEntry(entry: LockEntry): Promise<void> {
-  if (entry.caller) await outlastChildrenOf(entry.caller.owner);
+export async function removeDeadEntry(repo: Repository, entry: LockEntry): Promise<void> {
+  if (entry.caller) await outlastChildrenOf(entry.caller.owner, repo.lifelines);
   removeFile(entry.path);
 }
 
 /** Runs `work` as the only holder of the lock `name`. Callers are served in the order they came. */
-export async function withLock<T>(
-  context: Context,
-  name: string,
-  id: string,
-  work: () => Promise<T>,
-): Promise<T> {
+export function withLock<T>(context: Context, name: string, id: string, work: () => Promise<T>): Promise<T> {
+  return withIdentity(
+    context.repo.lifelines,
+    (owner) => queueFor(context, { format: CALLER.version, name, id, owner }, work),
+  );
+}
+
+async function queueFor<T>(context: Context, caller: Caller, work: () => Promise<T>): Promise<T> {
   const { repo } = context;
+  const { name } = caller;
   const key = fileKey(name);
   const nonce = randomId(12);
   const pathFor = (number: number): string => join(locksFolder(repo), `${key}.${number}.${nonce}.lock`);
-  const caller = JSON.stringify({ format: CALLER.version, name, id, owner: ownIdentity() } satisfies Caller);
+  const content = JSON.stringify(caller);
 
-  writeAtomically(pathFor(CHOOSING), caller, { durable: false });
+  writeAtomically(pathFor(CHOOSING), content, { durable: false });
   const number = (tickets(repo, key).at(-1)?.number ?? 0) + 1;
   const mine: Ticket = { path: pathFor(number), number, nonce };
   try {
     try {
-      writeAtomically(mine.path, caller, { durable: false });
+      writeAtomically(mine.path, content, { durable: false });
     } finally {
       fs.unlinkSync(pathFor(CHOOSING));
     }
-    // Whoever is drawing now may get a lower number. Whoever starts later sees ours.
+    // A caller that is drawing now may get a lower number, so wait for it. One that starts later sees ours.
     const choosing = new Set(tickets(repo, key).filter((t) => t.number === CHOOSING).map((t) => t.path));
     await waitOut(context, name, () => tickets(repo, key).filter((ticket) => choosing.has(ticket.path)));
     await waitOut(context, name, () => tickets(repo, key).filter((t) => t.number > 0 && byTurn(t, mine) < 0));
-    await sweepUpAfterTheDead(context);
+    await clearDeadRuns(context);
     return await work();
   } finally {
     removeFile(mine.path);
   }
 }
 
-/** A killed run may have held locks that nobody will ever queue for again, and its git may have held some too. */
-async function sweepUpAfterTheDead(context: Context): Promise<void> {
-  for (const entry of lockEntries(context.repo)) if (entry.liveness === "dead") await removeDeadEntry(entry);
-  await clearStaleGitLocks(context.repo, (message) => context.note(message));
+/** Removes what killed runs have left: their tickets for any lock, git's lock files, and their lifelines. */
+async function clearDeadRuns(context: Context): Promise<void> {
+  const { repo } = context;
+  for (const entry of lockEntries(repo)) if (entry.liveness === "dead") await removeDeadEntry(repo, entry);
+  await clearStaleGitLocks(repo, (message) => context.note(message));
+  repo.lifelines.removeAbandoned(() =>
+    [...lockEntries(repo).map(({ caller }) => caller?.owner), ...gitLockOwners(repo)].map((owner) =>
+      owner?.lifeline
+    )
+  );
 }
 
+/** Waits until `listAhead` is empty. The limit on the wait starts again whenever the queue moves. */
 async function waitOut(context: Context, name: string, listAhead: () => Ticket[]): Promise<void> {
   const patience = (context.options.wait ?? DEFAULT_WAIT_SECONDS) * 1000;
   let front = "";
   let frontSince = 0;
   for (let queue = listAhead(); queue[0]; queue = listAhead()) {
-    const entry = inspect(queue[0].path);
+    const entry = inspect(context.repo, queue[0].path);
     if (!entry) continue;
     if (entry.liveness === "dead") {
-      await removeDeadEntry(entry);
+      await removeDeadEntry(context.repo, entry);
       continue;
     }
     if (entry.path !== front) {

@@ -3,6 +3,7 @@ import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { dirname, join } from "../deps.ts";
 import { hasCode } from "./errors.ts";
+import { applySharing } from "./sharing.ts";
 import { encode, isUtf8 } from "./text.ts";
 
 /** A path from git as the file system wants it. */
@@ -45,12 +46,22 @@ export function removeFile(path: string): void {
 
 export function makeFolder(path: string): void {
   fs.mkdirSync(native(path), { recursive: true });
+  applySharing(path);
 }
 
 /** Writes a file, and the folders above it. */
 export function writeFile(path: string, content: string | Uint8Array): void {
   makeFolder(dirname(path));
   fs.writeFileSync(native(path), content);
+  applySharing(path);
+}
+
+/** Opens a file for adding to its end. Makes it, and the folders above it, if need be. */
+export function openToAppend(path: string): number {
+  makeFolder(dirname(path));
+  const descriptor = fs.openSync(path, "a");
+  applySharing(path);
+  return descriptor;
 }
 
 /** Removes a folder only if nothing is in it. */

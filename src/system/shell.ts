@@ -1,9 +1,8 @@
 // Running users' commands so that none outlives us, not even after a SIGKILL.
 import fs from "node:fs";
-import { dirname } from "../deps.ts";
 import { type Environment, scrubbedEnvironment } from "./environment.ts";
 import { hasCode, interruption, refusal, remedy } from "./errors.ts";
-import { makeFolder } from "./files.ts";
+import { openToAppend } from "./files.ts";
 import { signalGroup } from "./processes.ts";
 import { childProcesses } from "./spawn.ts";
 
@@ -35,8 +34,7 @@ export function runShell(command: string, options: ProgramOptions): Promise<Prog
 /** Runs a program with exactly these arguments, and ends whatever it leaves running. */
 export async function runProgram(argv: string[], options: ProgramOptions): Promise<ProgramResult> {
   if (options.signal?.aborted) throw interruption();
-  makeFolder(dirname(options.log));
-  const log = fs.openSync(options.log, "a");
+  const log = openToAppend(options.log);
   const env = Object.entries({ ...scrubbedEnvironment(), PWD: options.cwd, ...options.env });
   const child = childProcesses().spawn("/bin/sh", ["-c", WATCHED, "holdfast", ...argv], {
     cwd: options.cwd,

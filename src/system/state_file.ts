@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { dirname } from "../deps.ts";
 import { messageOf, refusal, remedy } from "./errors.ts";
 import { lstat, makeFolder, removeFile } from "./files.ts";
+import { applySharing } from "./sharing.ts";
 import { randomId } from "./text.ts";
 
 /** The most that a config, state or front-matter file may hold. */
@@ -17,6 +18,7 @@ export function refuseOversized(name: string, size: number, limit = FILE_SIZE_LI
   );
 }
 
+/** Replaces a file in one step. Unless it is `durable`, a power cut may still lose or empty it. */
 export function writeAtomically(path: string, content: string, { durable = true } = {}): void {
   makeFolder(dirname(path));
   const temporary = `${path}.${randomId()}.tmp`;
@@ -28,6 +30,7 @@ export function writeAtomically(path: string, content: string, { durable = true 
     } finally {
       fs.closeSync(descriptor);
     }
+    applySharing(temporary);
     fs.renameSync(temporary, path);
   } catch (error) {
     removeFile(temporary);

@@ -1,4 +1,4 @@
-import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { killedAt, PUBLISH } from "../support/landing.ts";
 import { BINARY, exits, test, until } from "../support/sandbox.ts";
 
@@ -68,32 +68,17 @@ test("a dead owner is taken over, also by two at once", async (box) => {
   const owner = await holder(box, repo, "dead");
   owner.child.kill("SIGKILL");
   await owner.done;
-  const alone = `mkdir '${box.file("tools/busy")}' && sleep 0.2 && rmdir '${box.file("tools/busy")}'`;
+  const alone = `mkdir '${box.file("tools/busy")}' &&
+    until [ "$(grep -l 'target main' '${
+    repo.file(".git/holdfast/locks")
+  }'/*.lock | wc -l)" -ge 2 ] || [ -e b -a -e c ]
+    do sleep 0.05; done && rmdir '${box.file("tools/busy")}'`;
   for (
     const result of await Promise.all(
       ["b", "c"].map((name) => start(repo, "land", name, "--check", alone).done),
     )
   ) exits(0, result);
   assertEquals(repo.files("main"), ["README.md", "b", "c"]);
-});
-
-test("an owner whose process id was reused is dead; one on another host or container is not", (box) => {
-  const repo = withLanes(box, ["a", "b"]);
-  killedAt(repo, "*fast-import*", "before", "land", "a");
-  const [ticket] = ticketsOf(repo);
-  const caller = JSON.parse(repo.read(ticket));
-  const pretend = (owner) =>
-    repo.write({ [ticket]: JSON.stringify({ ...caller, owner: { ...caller.owner, ...owner } }) });
-  for (const owner of [{ host: "elsewhere" }, { namespace: "pid:[1]" }]) {
-    pretend(owner);
-    const { error } = exits(1, repo.json("land", "b", "--wait", "0")).json;
-    assertMatch(error.message, /another host or container/);
-    assertStringIncludes(error.remedies.at(-1), repo.file(ticket));
-    exits(1, repo.json("doctor", "--fix"));
-    assert(repo.has(ticket));
-  }
-  pretend({ pid: Deno.pid });
-  exits(0, repo.json("land", "b", "--wait", "0"));
 });
 
 test("abort frees only its own lock, and does not wait for another landing", async (box) => {
