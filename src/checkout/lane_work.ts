@@ -8,11 +8,12 @@ import {
   uncommittedPaths,
 } from "../git/checkout.ts";
 import { isOnAnyBranchOrTag } from "../git/commits.ts";
+import { commitsOfOwnRefs, commitsWithoutHolder } from "../git/holders.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { exists, isWithin, listFolder, walk } from "../system/files.ts";
 import { processName, type StandingProcess } from "../system/processes.ts";
-import { listed } from "../system/text.ts";
+import { listed, short } from "../system/text.ts";
 import { indexLockPath } from "./move_record.ts";
 
 export interface WorktreeState {
@@ -44,7 +45,7 @@ export interface Surroundings {
   processes: readonly StandingProcess[];
 }
 
-/** Why a worktree must stay, as far as that is known without looking into it. */
+/** Why a worktree must stay, as far as that is known without running git in it. */
 export function reasonToLeaveAlone(
   repo: Repository,
   worktree: Worktree,
@@ -76,13 +77,16 @@ export function linkProblem({ path, link }: Worktree): string | null {
     : null;
 }
 
-/** Why a worktree must stay, from what is in it. */
+/** Why a worktree must stay, from what `inspectWorktree` found in it. */
 export async function workInside(
   repo: Repository,
   { worktree, state, uncommitted }: WorktreeState,
 ): Promise<string | null> {
-  if (state === null) return await workInAdminFolder(repo, worktree);
   if (uncommitted) return uncommitted;
+  // `git gc` does not look into the trash, and would prune these.
+  const [parked] = await commitsWithoutHolder(repo, await commitsOfOwnRefs(repo, worktree.gitDir));
+  if (parked) return `only a ref under refs/worktree/ in its worktree holds the commit ${short(parked)}`;
+  if (state === null) return await workInAdminFolder(repo, worktree);
   if (state.submodules.length > 0) return `it has work in the submodule ${listed(state.submodules)}`;
   for (const path of state.index.submodules) {
     const folder = join(worktree.path, path);

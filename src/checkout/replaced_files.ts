@@ -1,9 +1,12 @@
-// git checks that files are unedited and then replaces them, and what is written in between would be lost.
-// So each has a second name in the trash for that time.
+// Saves an edit that is made while git syncs a checkout. git checks that a file is unedited and replaces it a
+// moment later, so each file that it may replace gets a hard link in the trash until the sync is over.
 import fs from "node:fs";
 import { join } from "../deps.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Checkout } from "../git/worktrees.ts";
 import {
   deleteOwnFolder,
+  listFolder,
   lstat,
   makeFolder,
   native,
@@ -11,27 +14,34 @@ import {
   removeIfEmpty,
   writeFile,
 } from "../system/files.ts";
-import type { Repository } from "../git/repository.ts";
-import type { Checkout } from "../git/worktrees.ts";
 import { randomId } from "../system/text.ts";
 import { trashFolder } from "./trash.ts";
 
-/** Freeing this many files takes longer than the rest of a sync, so that is left to `gc`. */
+/** Deleting the last link to this many files takes longer than the rest of a sync, so `gc` does it. */
 const MANY = 100;
-/** But a file this large is not worth its space. */
+/** A file this large is always deleted at once, to free its space. */
 const LARGE_BYTES = 256 * 1024;
 
-/** Adding a name to a small folder is quicker. */
+/** The links are spread over subfolders, because adding a name to a small folder is quicker. */
 const FILES_A_SUBFOLDER = 64;
 
-interface Twin {
+/** Folders in a job's trash that start with this hold edits that were saved. */
+const SAVED_EDITS = "written-late-";
+
+interface LinkedFile {
   path: string;
-  twin: string;
+  link: string;
   before: fs.Stats;
 }
 
+/** The folders in a job's trash that hold such edits. */
+export function savedEdits(repo: Repository, id: string): string[] {
+  const folder = trashFolder(repo, id);
+  return listFolder(folder).filter((name) => name.startsWith(SAVED_EDITS)).map((name) => join(folder, name));
+}
+
 export class ReplacedFiles {
-  private readonly twins: Twin[] = [];
+  private readonly linked: LinkedFile[] = [];
   private readonly folder: string;
 
   constructor(
@@ -46,44 +56,44 @@ export class ReplacedFiles {
       const file = `${checkout.path}/${path}`;
       const subfolder = `${this.folder}/${Math.floor(at / FILES_A_SUBFOLDER)}`;
       if (at % FILES_A_SUBFOLDER === 0) makeFolder(subfolder);
-      const twin = `${subfolder}/${at}`;
+      const link = `${subfolder}/${at}`;
       const before = lstat(file);
       if (!before?.isFile()) continue;
       try {
-        fs.linkSync(native(file), twin);
+        fs.linkSync(native(file), link);
       } catch {
         // Another file system, or one without hard links: git's own check is then all there is.
         break;
       }
-      this.twins.push({ path, twin, before });
+      this.linked.push({ path, link, before });
     }
   }
 
-  /** A new link changes a file's ctime. git need not mind that, unless one had changed since the index was written. */
+  /** Tells git to ignore the ctimes that the new links changed, unless a file had changed since the index was written. */
   get gitConfig(): Record<string, string> {
     const indexed = lstat(join(this.checkout.gitDir, "index"))?.mtimeMs ?? 0;
-    return this.twins.length > 0 && this.twins.every(({ before }) => before.ctimeMs <= indexed)
+    return this.linked.length > 0 && this.linked.every(({ before }) => before.ctimeMs <= indexed)
       ? { "core.trustctime": "false" }
       : {};
   }
 
-  /** Drops the second names. Returns where each file now lies that was written to and then replaced. */
+  /** Deletes the links. A file that was edited and then replaced is copied to the trash; returns those copies. */
   release(): string[] {
     const rescued: string[] = [];
 
-    for (const { path, twin, before } of this.twins) {
-      const after = lstat(twin);
+    for (const { path, link, before } of this.linked) {
+      const after = lstat(link);
       if (
         after && after.nlink <= before.nlink &&
         (after.mtimeMs !== before.mtimeMs || after.size !== before.size)
       ) {
-        const kept = join(trashFolder(this.repo, this.id), `written-late-${randomId(4)}`, path);
-        writeFile(kept, fs.readFileSync(twin));
+        const kept = join(trashFolder(this.repo, this.id), SAVED_EDITS + randomId(4), path);
+        writeFile(kept, fs.readFileSync(link));
         rescued.push(kept);
       }
-      if (before.size >= LARGE_BYTES || (after?.nlink ?? 0) > before.nlink) removeFile(twin);
+      if (before.size >= LARGE_BYTES || (after?.nlink ?? 0) > before.nlink) removeFile(link);
     }
-    if (this.twins.length < MANY) deleteOwnFolder(this.folder);
+    if (this.linked.length < MANY) deleteOwnFolder(this.folder);
     removeIfEmpty(trashFolder(this.repo, this.id));
     return rescued;
   }

@@ -1,26 +1,30 @@
 // The trash: where removed worktrees wait, whole, until they are restored or expire.
 import fs from "node:fs";
-import { basename, dirname, join } from "../deps.ts";
-import { exists, listFolder, lstat, walk } from "../system/files.ts";
+import { basename, dirname, join, relative, resolve } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
+import { exists, isWithin, listFolder, lstat, walk } from "../system/files.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 
-/** Written before a worktree is moved. Whatever has been moved so far lies beside it. */
+/** Says where a trashed worktree came from. It is written first, so the worktree may not have been moved yet. */
 export interface TrashNote {
   format: number;
   /** The lane to restore it with, or null for what `undo` does not bring back. */
   lane: string | null;
   path: string;
   gitDir: string;
-  /** When it was last looked into, in milliseconds. A file that is newer was written by someone since. */
+  /** When the gate inspected it, in milliseconds. A file that changed later may hold new work. */
   lookedAt: number;
   /** Where its files go if they lie on another file system. */
   elsewhere: string;
 }
 
+/** A note as it was read. If the repository was moved or copied since, its paths are translated. */
 export interface TrashEntry extends TrashNote {
   folder: string;
+  isTranslated?: boolean;
+  /** This repository is a copy, and the original's trash would restore a worktree to the same path. */
+  isPathShared?: boolean;
 }
 
 export const TRASH_NOTE: StateFormat<TrashNote> = {
@@ -40,14 +44,17 @@ export function trashFolder(repo: Repository, id: string): string {
   return join(trashRoot(repo), id);
 }
 
-export function newEntry(
+/** Makes the folder and the note for a worktree that is about to be moved. */
+export function addEntry(
   repo: Repository,
   id: string,
   note: Omit<TrashNote, "format" | "elsewhere">,
 ): TrashEntry {
   const name = `${basename(note.path).slice(0, 60)}-${fileKey(note.gitDir).slice(0, 8)}`;
   const elsewhere = join(dirname(note.path), ".holdfast-trash", `${id}-${name}`);
-  return { ...note, format: TRASH_NOTE.version, elsewhere, folder: join(trashFolder(repo, id), name) };
+  const entry = { ...note, format: TRASH_NOTE.version, elsewhere, folder: join(trashFolder(repo, id), name) };
+  saveEntry(entry);
+  return entry;
 }
 
 export function saveEntry({ folder, ...note }: TrashEntry): void {
@@ -58,28 +65,49 @@ export function trashEntries(repo: Repository, id: string): TrashEntry[] {
   return listFolder(trashFolder(repo, id)).flatMap((name) => {
     const folder = join(trashFolder(repo, id), name);
     const read = readState(join(folder, NOTE_FILE), TRASH_NOTE);
-    return read.kind === "read" ? [{ ...read.state, folder }] : [];
+    return read.kind === "read" ? [translated(repo, { ...read.state, folder })] : [];
   });
+}
+
+/** The admin folder in a note shows where the repository was when the note was written. */
+function translated(repo: Repository, entry: TrashEntry): TrashEntry {
+  const oldCommonDir = dirname(dirname(entry.gitDir));
+  if (oldCommonDir === repo.commonDir || basename(dirname(entry.gitDir)) !== "worktrees") return entry;
+  const translate = (path: string): string => resolve(repo.commonDir, relative(oldCommonDir, path));
+  const isCopy = exists(join(oldCommonDir, relative(repo.commonDir, entry.folder)));
+  const oldRoot = basename(oldCommonDir) === ".git" ? dirname(oldCommonDir) : oldCommonDir;
+  const moved = { ...entry, gitDir: translate(entry.gitDir), isTranslated: true };
+  // Only the repository moved: the folder that held the lane is still there.
+  if (!isCopy && !isWithin(entry.path, oldRoot) && exists(dirname(entry.path))) return moved;
+  const path = translate(entry.path);
+  const isPathShared = isCopy && path === entry.path;
+  // Files beside a shared path are the original's.
+  const elsewhere = isPathShared ? join(entry.folder, "files") : translate(entry.elsewhere);
+  return { ...moved, path, elsewhere, isPathShared };
 }
 
 export function trashedAdmin(entry: TrashEntry): string {
   return join(entry.folder, "admin");
 }
 
-/** Where the worktree's files lie, or would. */
+/** Where the worktree's files lie in the trash, or will once they are moved. */
 export function trashedFiles(entry: TrashEntry): string {
   return exists(entry.elsewhere) ? entry.elsewhere : join(entry.folder, "files");
 }
 
-/** A file that someone wrote, or a folder that someone added to, after the worktree was last looked into. */
+/** A file that someone wrote, or a folder that someone added to, after the gate inspected the worktree. */
 export function writtenSince(entry: TrashEntry): string | null {
   const root = trashedFiles(entry);
+  // The gate changes folders as it deletes disposable paths, and then saves the note again.
   const settledAt = lstat(join(entry.folder, NOTE_FILE))?.mtimeMs ?? entry.lookedAt;
   for (const { path, isFolder } of walk(root)) {
-    const changedAt = lstat(join(root, path))?.mtimeMs ?? 0;
-    if (changedAt > (isFolder ? settledAt : entry.lookedAt)) return join(root, path);
+    const { mtimeMs = 0, ctimeMs = 0 } = lstat(join(root, path)) ?? {};
+    // A write sets both times. An archive can date a file ahead, and a new hard link changes only the ctime.
+    if (Math.min(mtimeMs, ctimeMs) > (isFolder ? settledAt : entry.lookedAt)) return join(root, path);
   }
-  return (lstat(root)?.mtimeMs ?? 0) > settledAt ? root : null;
+  // The move to the trash set the root's ctime, so there a later mtime marks a date in the future.
+  const { mtimeMs = 0, ctimeMs = 0 } = lstat(root) ?? {};
+  return mtimeMs > settledAt && mtimeMs <= ctimeMs ? root : null;
 }
 
 /** The bytes that the trash of these jobs takes up, counting `mostFiles` at most. */
@@ -88,9 +116,10 @@ export function trashSize(
   ids: string[],
   mostFiles = Infinity,
 ): { bytes: number; isExact: boolean } {
-  const roots = ids.flatMap((
-    id,
-  ) => [trashFolder(repo, id), ...trashEntries(repo, id).map(({ elsewhere }) => elsewhere)]);
+  const roots = ids.flatMap((id) => [
+    trashFolder(repo, id),
+    ...trashEntries(repo, id).map(trashedFiles).filter((files) => !isWithin(files, trashRoot(repo))),
+  ]);
   let bytes = 0;
   let files = 0;
   for (const root of roots) {

@@ -1,43 +1,53 @@
-// `gc`: the only code that empties the trash.
-import { checksFolder, logsFolder } from "../scratch/check.ts";
-import { DEFAULT_CONFIG } from "../repo/config.ts";
+// `gc`: deletes the trash, pins and journals of finished landings, unless they hold the last copy of some work.
+import { emptyTrash, isBeingEmptied } from "../checkout/empty_trash.ts";
+import { trashFolder, trashRoot, trashSize } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { dirname, join } from "../deps.ts";
-import { hasCode } from "../system/errors.ts";
-import { deleteOwnFolder, isWithin, listFolder, lstat, removeFile, removeIfEmpty } from "../system/files.ts";
+import { join } from "../deps.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import type { Journal } from "../journal/journal.ts";
 import { findLanding, forgetLandings, listLandings } from "../journal/journal_store.ts";
 import { withLandingLock, withTargetLock } from "../landing/locks.ts";
+import { DEFAULT_CONFIG } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
-import { standingProcesses } from "../system/processes.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { count, fileKey } from "../system/text.ts";
-import {
-  NOTE_FILE,
-  trashedFiles,
-  trashEntries,
-  trashFolder,
-  trashRoot,
-  trashSize,
-  writtenSince,
-} from "../checkout/trash.ts";
+import { checksFolder, logsFolder } from "../scratch/check.ts";
+import { mapLimited } from "../system/async.ts";
+import { hasCode, refusal, remedy } from "../system/errors.ts";
+import { deleteOwnFolder, listFolder, lstat, removeFile } from "../system/files.ts";
+import { count, fileKey, quote } from "../system/text.ts";
+import { findLastCopies, type FinishedJob, type LastCopy } from "./last_copies.ts";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** `gc` holds the locks of this many landings at a time, and deletes their pins in one git call. */
+const BATCH = 64;
 
 /** How much to empty. */
 export interface GcOptions extends CommonOptions {
   /** Takes every finished landing, however young, and the scratch checkouts of checks. */
   all?: boolean;
+  /** Ids whose trash and pins go now, even if they are the last holder of some work. */
+  drop?: string[];
+}
+
+/** Work that would be gone for good with a landing's trash and pin. */
+export interface KeptWork {
+  /** The landing, or the other job that made the trash. */
+  id: string;
+  /** What the work is. */
+  reason: string;
+  /** The ways on: one that saves the work, then the command that drops it. */
+  remedies: string[];
 }
 
 /** What was emptied. */
 export interface GcResult {
   /** The landings whose trash, pins and journals are gone. */
   removed: string[];
-  /** Those that were due, and stay. */
-  kept: { id: string; reason: string }[];
+  /** Why others that were due stay. One landing can have several rows. */
+  kept: KeptWork[];
   /** The bytes of trash that were freed. */
   bytes: number;
   /** Whatever was warned of on the way. */
@@ -50,24 +60,34 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   const refs = await readRefs(repo);
   const days = await keepTrashDays(repo, refs);
   const isOld = (time: number): boolean => options.all === true || time <= Date.now() - days * DAY_MS;
+  const dropped = new Set(options.drop);
 
   const journals = await listLandings(context, refs, "all");
-  const landings = journals.filter(({ ending, endedAt, startedAt }) =>
-    ending && isOld(Date.parse(endedAt ?? startedAt))
-  );
   const isBusy = new Set([
     ...journals.map(({ id }) => id),
     ...lockEntries(repo).filter(({ liveness }) => liveness !== "dead").map(({ caller }) => caller?.id),
   ]);
-  // What doctor, start or a ledger write put in the trash belongs to no landing.
-  const loose = listFolder(trashRoot(repo)).filter((id) =>
-    !isBusy.has(id) && isOld(lstat(trashFolder(repo, id))?.mtimeMs ?? 0)
-  );
-  const due = [...landings.map(({ id }) => id), ...loose];
+  const due: FinishedJob[] = [
+    ...journals.filter(({ id, ending, endedAt, startedAt }) =>
+      ending && (dropped.has(id) || isOld(Date.parse(endedAt ?? startedAt)))
+    ).map((journal) => ({ id: journal.id, journal })),
+    // What doctor, start or a ledger write put in the trash belongs to no landing.
+    ...listFolder(trashRoot(repo)).filter((id) =>
+      !isBusy.has(id) &&
+      (dropped.has(id) || isBeingEmptied(repo, id) || isOld(lstat(trashFolder(repo, id))?.mtimeMs ?? 0))
+    ).map((id) => ({ id })),
+  ];
+  refuseOpen(dropped, journals);
+  for (const id of dropped) {
+    if (!due.some((job) => job.id === id)) context.warn(`No finished landing or trash has the id ${id}.`);
+  }
+
   context.step("Looking through the trash");
-  const kept = due.flatMap((id) => reasonToKeep(repo, id).map((reason) => ({ id, reason })));
-  const going = due.filter((id) => !kept.some((one) => one.id === id));
-  const { bytes } = trashSize(repo, going);
+  const found = await findLastCopies(context, refs, due);
+  const isDropped = ({ id, isInUse }: LastCopy): boolean => dropped.has(id) && !isInUse;
+  const kept = found.filter((copy) => !isDropped(copy));
+  const going = without(due, kept);
+  const { bytes } = trashSize(repo, going.map(({ id }) => id));
   const scratches = options.all
     ? [...refs.under("refs/heads/").keys()].filter((name) => lstat(join(checksFolder(repo), fileKey(name))))
     : [];
@@ -78,16 +98,33 @@ export async function gc(options: GcOptions): Promise<GcResult> {
         count(going.length, "finished landing")
       }.`,
       "They can no longer be undone.",
+      ...found.filter(isDropped).map(({ id, reason }) => `This work goes with ${id}: ${reason}.`),
       ...scratches.length > 0
         ? ["Also delete the scratch checkouts of checks, with their build caches."]
         : [],
     ]);
   }
-  const removed: string[] = [];
-  for (const id of going) {
+  const removed = new Set<string>();
+  // Every gc takes the locks in the same order, so two of them cannot wait for each other.
+  going.sort((a, b) => a.id < b.id ? -1 : 1);
+  for (let at = 0; at < going.length; at += BATCH) {
     context.safePoint();
-    context.step(`Emptying the trash of ${id}`);
-    if (await withLandingLock(context, id, () => empty(context, id))) removed.push(id);
+    context.step(`Emptying the trash: ${at} of ${going.length} done`);
+    const batch = going.slice(at, at + BATCH);
+    await withLandingLocks(context, batch.map(({ id }) => id), async () => {
+      const now = await readRefs(repo);
+      const unchanged = await withSameEnding(context, now, batch);
+      // Time has passed at the prompt, in which a branch may have been deleted or the trash written to.
+      const late = options.confirm ? await findLastCopies(context, now, unchanged) : [];
+      kept.push(...late.filter((copy) => !isDropped(copy)));
+      const ids = without(unchanged, late.filter((copy) => !isDropped(copy))).map(({ id }) => id);
+      // The journals go first, so that no undo can restore a half-deleted worktree.
+      await forgetLandings(repo, ids);
+      for (const id of ids) {
+        emptyTrash(repo, id);
+        removed.add(id);
+      }
+    });
   }
   for (const name of scratches) {
     await withTargetLock(
@@ -100,9 +137,44 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   for (const file of listFolder(logsFolder(repo))) {
     const id = file.split("-", 1)[0] ?? "";
     const path = join(logsFolder(repo), file);
-    if (removed.includes(id) || (!isBusy.has(id) && isOld(lstat(path)?.mtimeMs ?? 0))) removeFile(path);
+    if (removed.has(id) || (!isBusy.has(id) && isOld(lstat(path)?.mtimeMs ?? 0))) removeFile(path);
   }
-  return { removed, kept, bytes, warnings: context.warnings };
+  return { removed: [...removed], kept: kept.map(keptWork), bytes, warnings: context.warnings };
+}
+
+function keptWork({ id, reason, rescue, isInUse }: LastCopy): KeptWork {
+  return { id, reason, remedies: isInUse ? [rescue] : [rescue, `holdfast gc --drop ${quote(id)}`] };
+}
+
+function without(jobs: FinishedJob[], kept: LastCopy[]): FinishedJob[] {
+  const ids = new Set(kept.map(({ id }) => id));
+  return jobs.filter(({ id }) => !ids.has(id));
+}
+
+function refuseOpen(dropped: Set<string>, journals: Journal[]): void {
+  const open = journals.find(({ id, ending }) => ending === null && dropped.has(id));
+  if (!open) return;
+  throw refusal(
+    "landing-open",
+    `Landing ${open.id} is open, and gc takes only finished landings.`,
+    remedy(`holdfast resume ${open.id}`, "finishes it"),
+  );
+}
+
+function withLandingLocks(context: Context, ids: string[], work: () => Promise<void>): Promise<void> {
+  const [id, ...rest] = ids;
+  return id === undefined
+    ? work()
+    : withLandingLock(context, id, () => withLandingLocks(context, rest, work));
+}
+
+/** Leaves out the landings that an `undo` has touched since they were examined. */
+async function withSameEnding(context: Context, refs: Refs, jobs: FinishedJob[]): Promise<FinishedJob[]> {
+  const same = await mapLimited(
+    jobs,
+    async ({ id, journal }) => (await findLanding(context, id, refs))?.journal.ending === journal?.ending,
+  );
+  return jobs.filter((_, at) => same[at]);
 }
 
 async function keepTrashDays(repo: Repository, refs: Refs): Promise<number> {
@@ -112,39 +184,4 @@ async function keepTrashDays(repo: Repository, refs: Refs): Promise<number> {
     if (!hasCode(error, "no-target")) throw error;
     return DEFAULT_CONFIG.keepTrashDays;
   }
-}
-
-function reasonToKeep(repo: Repository, id: string): string[] {
-  const entries = trashEntries(repo, id);
-  const processes = entries.length > 0 ? standingProcesses() : [];
-  for (const entry of entries) {
-    const standing = processes.find(({ folder }) => isWithin(folder, trashedFiles(entry)));
-    if (standing) return [`process ${standing.pid} stands in ${trashedFiles(entry)}`];
-    const written = writtenSince(entry);
-    if (written) return [`${written} was written after it went to the trash`];
-  }
-  return [];
-}
-
-/** False where the landing has been opened again, or its trash written to, while the question was asked. */
-async function empty(context: Context, id: string): Promise<boolean> {
-  const { repo } = context;
-  const journal = (await findLanding(context, id))?.journal;
-  if (journal?.ending === null || (context.options.confirm && reasonToKeep(repo, id).length > 0)) {
-    return false;
-  }
-  // The record goes first, so that no undo can restore a half-deleted worktree.
-  if (journal) await forgetLandings(repo, [id]);
-  for (const entry of trashEntries(repo, id)) {
-    const { elsewhere, folder } = entry;
-    deleteOwnFolder(elsewhere);
-    if (listFolder(dirname(elsewhere)).every((name) => name === ".gitignore")) {
-      removeFile(join(dirname(elsewhere), ".gitignore"));
-      removeIfEmpty(dirname(elsewhere));
-    }
-    // Without its note, what a kill leaves of it no longer looks freshly written.
-    removeFile(join(folder, NOTE_FILE));
-  }
-  deleteOwnFolder(trashFolder(repo, id));
-  return true;
 }

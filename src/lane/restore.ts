@@ -1,24 +1,18 @@
 // Bringing removed lanes back from the trash. It overwrites nothing, and can be run again after a kill.
 import fs from "node:fs";
-import { proveNewBranches } from "../claim/branch_proof.ts";
-import { restoreBranchBackups } from "./branch_trash.ts";
-import type { Context } from "../repo/context.ts";
-import { dirname, join } from "../deps.ts";
-import { messageOf } from "../system/errors.ts";
-import {
-  deleteOwnFolder,
-  exists,
-  listFolder,
-  makeFolder,
-  removeIfEmpty,
-  writeFile,
-} from "../system/files.ts";
-import { HEADS, readRefs } from "../git/refs.ts";
 import type { LaneTip } from "../audit/lanes.ts";
 import { collidesWith } from "../checkout/obstacles.ts";
-import { createBranches } from "../publish/publish.ts";
-import { randomId, short } from "../system/text.ts";
 import { trashedAdmin, trashedFiles, trashEntries, type TrashEntry } from "../checkout/trash.ts";
+import { proveNewBranches } from "../claim/branch_proof.ts";
+import { dirname } from "../deps.ts";
+import { HEADS, readRefs } from "../git/refs.ts";
+import { gitDirNamedBy, writeLinks } from "../git/worktree_links.ts";
+import { createBranches } from "../publish/publish.ts";
+import type { Context } from "../repo/context.ts";
+import { messageOf } from "../system/errors.ts";
+import { deleteOwnFolder, exists, listFolder, makeFolder, removeIfEmpty } from "../system/files.ts";
+import { randomId, short } from "../system/text.ts";
+import { restoreBranchBackups } from "./branch_trash.ts";
 
 /** Makes the lanes' branches and worktrees again. Returns what stood in the way, by lane. */
 export async function restoreLanes(
@@ -48,31 +42,36 @@ export async function restoreLanes(
   return problems;
 }
 
-/** Moves a trashed worktree back to where it was. Returns why not, where it cannot. */
+/** Moves a trashed worktree back to where it was. Returns why it cannot, or null. */
 export function putBack(entry: TrashEntry): string | null {
-  const files = trashedFiles(entry);
-  const admin = trashedAdmin(entry);
+  const { path } = entry;
+  const [files, admin] = [trashedFiles(entry), trashedAdmin(entry)];
   const hasFiles = exists(files);
   try {
-    if (hasFiles && exists(entry.path) && listFolder(entry.path).length > 0) {
-      return `${entry.path} is in use again, so the worktree that was there stays in ${files}.`;
+    if (hasFiles && entry.isPathShared) {
+      return `${path} is the place of the repository that this one was copied from, so the worktree stays in ${files}.`;
     }
-    // A worktree whose folder had been deleted by hand is not registered again.
-    if (!hasFiles && exists(admin)) return null;
+    if (hasFiles && listFolder(path).length > 0) {
+      return `${path} is in use again, so the worktree that was there stays in ${files}.`;
+    }
     if (exists(admin)) {
+      // A worktree whose folder had been deleted by hand is not registered again.
+      if (!hasFiles && (gitDirNamedBy(path) !== entry.gitDir || exists(entry.gitDir))) return null;
       const gitDir = exists(entry.gitDir) ? `${entry.gitDir}-${randomId(4)}` : entry.gitDir;
-      if (gitDir !== entry.gitDir) writeFile(join(files, ".git"), `gitdir: ${gitDir}\n`);
+      if (gitDir !== entry.gitDir || entry.isTranslated) {
+        writeLinks({ path, gitDir }, { path: hasFiles ? files : path, gitDir: admin });
+      }
       makeFolder(dirname(gitDir));
       fs.renameSync(admin, gitDir);
     }
     if (hasFiles) {
-      makeFolder(dirname(entry.path));
-      removeIfEmpty(entry.path);
-      fs.renameSync(files, entry.path);
+      makeFolder(dirname(path));
+      removeIfEmpty(path);
+      fs.renameSync(files, path);
     }
     deleteOwnFolder(entry.folder);
     return null;
   } catch (error) {
-    return `The worktree of ${entry.path} stays in ${files}: ${messageOf(error)}`;
+    return `The worktree of ${path} stays in ${files}: ${messageOf(error)}`;
   }
 }

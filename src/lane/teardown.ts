@@ -9,8 +9,8 @@ import {
   type WorktreeState,
 } from "../checkout/lane_work.ts";
 import {
+  addEntry,
   fileSystemNow,
-  newEntry,
   saveEntry,
   trashedAdmin,
   trashedFiles,
@@ -124,12 +124,20 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
   const judgements = await judge(repo, job);
   context.safePoint();
 
+  // A killed run may have moved a worktree's files, and not yet its admin folder.
+  const begun = new Map(trashEntries(repo, job.id).map((entry) => [entry.gitDir, entry]));
   const trashed: { entry: TrashEntry; look: WorktreeState }[] = [];
   for (const { lane, reasonToKeep, looks } of judgements) {
     if (reasonToKeep) kept.set(lane.name, reasonToKeep);
     for (const look of reasonToKeep ? [] : looks) {
       try {
-        trashed.push({ entry: trashWorktree(repo, job.id, look.worktree, lane.name, lookedAt), look });
+        const { path, gitDir } = look.worktree;
+        const earlier = begun.get(gitDir);
+        const entry = earlier && exists(trashedFiles(earlier))
+          ? earlier
+          : addEntry(repo, job.id, { lane: lane.name, path, gitDir, lookedAt });
+        moveToTrash(repo, entry);
+        trashed.push({ entry, look });
       } catch (error) {
         kept.set(lane.name, `its worktree could not be moved to the trash: ${messageOf(error)}`);
       }
@@ -151,19 +159,24 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
   return kept;
 }
 
-/**
- * Renames a worktree's files, then its admin folder, into the trash. Either may be gone already.
- * A folder that does not link back to the admin folder stays, unless it lies in holdfast's state folder.
- */
+/** Moves a worktree that is no verified lane, such as a conflict's or a half-made one, to the trash. */
 export function trashWorktree(
   repo: Repository,
   id: string,
   { path, gitDir }: Checkout,
   lane: string | null,
-  lookedAt = fileSystemNow(repo),
 ): TrashEntry {
-  const entry = newEntry(repo, id, { lane, path, gitDir, lookedAt });
-  saveEntry(entry);
+  const entry = addEntry(repo, id, { lane, path, gitDir, lookedAt: fileSystemNow(repo) });
+  moveToTrash(repo, entry);
+  return entry;
+}
+
+/**
+ * Renames a worktree's files, then its admin folder, into the trash. Either may be gone already.
+ * A folder that does not link back to the admin folder stays, unless it lies in holdfast's state folder.
+ */
+function moveToTrash(repo: Repository, entry: TrashEntry): void {
+  const { path, gitDir } = entry;
   removeIfEmpty(path);
   if (linksBack({ path, gitDir }) || (isWithin(path, repo.stateDir) && exists(path))) {
     try {
@@ -177,7 +190,6 @@ export function trashWorktree(
     }
   }
   if (exists(gitDir)) fs.renameSync(gitDir, trashedAdmin(entry));
-  return entry;
 }
 
 /** Deletes branches at their verified tips only. Returns why any was not. */
@@ -225,5 +237,5 @@ function dropDisposables(entry: TrashEntry, { state }: WorktreeState, config: Co
       : Array.from(walk(root, ignored), ({ path }) => path).filter(isDisposable);
     for (const path of found) deleteOwnFolder(join(root, path));
   }
-  saveEntry(entry);
+  if (!entry.isTranslated) saveEntry(entry);
 }

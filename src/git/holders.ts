@@ -1,0 +1,69 @@
+// Which commits would be lost if holdfast's pins, a worktree's admin folder or a whole object store were deleted.
+import { join } from "../deps.ts";
+import { exists, listFolder, readText } from "../system/files.ts";
+import { isOid } from "./objects.ts";
+import { type Git, lines } from "./process.ts";
+import type { Repository } from "./repository.ts";
+import { quotePath } from "./write_commits.ts";
+
+const rowsOf = (text: string): string[] => text.split("\n").slice(0, -1);
+
+/**
+ * Those of `commits` that no branch, tag, stash, other shared ref or worktree's HEAD has in its history.
+ * Pins and reflogs do not count, because they expire. A commit that is gone already is left out.
+ */
+export async function commitsWithoutHolder(repo: Repository, commits: string[]): Promise<string[]> {
+  if (commits.length === 0) return [];
+  const holders = ["--exclude=refs/holdfast/*", "--exclude=refs/worktree/*", "--all"];
+  const listing = await repo.git.text(["rev-list", "--ignore-missing", "--stdin", "--not", ...holders], {
+    input: lines(new Set(commits)),
+  });
+  const unheld = new Set(rowsOf(listing));
+  return commits.filter((commit) => unheld.has(commit));
+}
+
+/** The commits that `revisions` name in the worktree whose admin folder is `gitDir`. It may lie in the trash. */
+async function commitsIn(repo: Repository, gitDir: string, revisions: string[]): Promise<string[]> {
+  const env = { GIT_DIR: gitDir, GIT_COMMON_DIR: repo.commonDir, GIT_WORK_TREE: gitDir };
+  return rowsOf(
+    await repo.git.text(["rev-list", "--no-walk", "--ignore-missing", ...revisions, "--"], { env }),
+  );
+}
+
+/** The commits of a worktree's own refs, under `refs/worktree/`. git is asked only if there is a sign of any. */
+export async function commitsOfOwnRefs(repo: Repository, gitDir: string): Promise<string[]> {
+  const tables = join(gitDir, "reftable");
+  const mayHaveAny = listFolder(join(gitDir, "refs/worktree")).length > 0 ||
+    listFolder(tables).some((file) => readText(join(tables, file))?.includes("worktree/"));
+  return mayHaveAny ? await commitsIn(repo, gitDir, ["--glob=refs/worktree/*"]) : [];
+}
+
+/** The commit of a worktree's HEAD, unless that is known to be on a branch. */
+export async function detachedHead(repo: Repository, gitDir: string): Promise<string[]> {
+  if (exists(join(gitDir, "reftable"))) return await commitsIn(repo, gitDir, ["HEAD"]);
+  return [readText(join(gitDir, "HEAD"))?.trim()].filter(isOid);
+}
+
+/** Runs git in any git folder, such as a submodule's, even if the checkout that it names is gone. */
+function gitInStore(repo: Repository, store: string): Git {
+  return repo.git.with({ cwd: store, env: { GIT_DIR: store, GIT_WORK_TREE: store } });
+}
+
+/**
+ * The newest of the commits that the refs and stashes of the git folder `store` hold, and that neither its
+ * remotes' branches nor the refs of the git folder `other` do.
+ */
+export async function commitsOnlyIn(repo: Repository, store: string, other: string): Promise<string[]> {
+  const git = gitInStore(repo, store);
+  const [stashes, known] = await Promise.all([
+    git.text(["rev-list", "--ignore-missing", "--walk-reflogs", "refs/stash", "--"]),
+    gitInStore(repo, other).text(["rev-list", "--no-walk", "--all"]),
+  ]);
+  const listing = await git.text(["rev-list", "--parents", "--stdin", "--all", "--not", "--remotes"], {
+    input: stashes + lines(rowsOf(known).map((commit) => `^${commit}`)),
+    env: { GIT_ALTERNATE_OBJECT_DIRECTORIES: quotePath(join(other, "objects")) },
+  });
+  const rows = rowsOf(listing).map((row) => row.split(" "));
+  const parents = new Set(rows.flatMap((row) => row.slice(1)));
+  return rows.flatMap(([commit = ""]) => parents.has(commit) ? [] : [commit]);
+}
