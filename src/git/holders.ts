@@ -1,6 +1,6 @@
 // Which commits would be lost if holdfast's pins, a worktree's admin folder or a whole object store were deleted.
 import { join } from "../deps.ts";
-import { exists, listFolder, readText } from "../system/files.ts";
+import { exists, listFolder, readText, walk } from "../system/files.ts";
 import { isOid } from "./objects.ts";
 import { type Git, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
@@ -32,10 +32,13 @@ async function commitsIn(repo: Repository, gitDir: string, revisions: string[]):
 
 /** The commits of a worktree's own refs, under `refs/worktree/`. git is asked only if there is a sign of any. */
 export async function commitsOfOwnRefs(repo: Repository, gitDir: string): Promise<string[]> {
-  const tables = join(gitDir, "reftable");
-  const mayHaveAny = listFolder(join(gitDir, "refs/worktree")).length > 0 ||
-    listFolder(tables).some((file) => readText(join(tables, file))?.includes("worktree/"));
-  return mayHaveAny ? await commitsIn(repo, gitDir, ["--glob=refs/worktree/*"]) : [];
+  const [files, tables] = [join(gitDir, "refs/worktree"), join(gitDir, "reftable")];
+  const inTables = listFolder(tables).some((file) => readText(join(tables, file))?.includes("worktree/"));
+  // git does not list the ref files of an admin folder that has been moved. They are never packed.
+  const inFiles = Array.from(walk(files)).filter(({ isFolder }) => !isFolder)
+    .map(({ path }) => readText(join(files, path))?.trim()).filter(isOid);
+  const revisions = inTables ? ["--glob=refs/worktree/*"] : inFiles;
+  return revisions.length > 0 ? await commitsIn(repo, gitDir, revisions) : [];
 }
 
 /** The commit of a worktree's HEAD, unless that is known to be on a branch. */

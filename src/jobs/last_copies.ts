@@ -166,7 +166,9 @@ async function inGitFolders(repo: Repository, id: string, entry: TrashEntry): Pr
     try {
       const commits = await commitsOnlyIn(repo, store, lasting);
       const refspecs = commits.map((oid) => `${oid}:refs/rescued/${short(oid)}`).join(" ");
-      const rescue = `git --git-dir=${quote(lasting)} fetch --no-tags ${quote(store)} ${refspecs}`;
+      // The store still names its old checkout, and git does not run in it without another.
+      const fetch = "fetch --no-tags --upload-pack='git --work-tree=. upload-pack'";
+      const rescue = `git --git-dir=${quote(lasting)} ${fetch} ${quote(store)} ${refspecs}`;
       const reason = `only the git folder ${store} has the commit ${listed(commits.map(short))}`;
       return commits.length > 0 ? [{ id, reason, rescue }] : [];
     } catch (error) {
