@@ -13,7 +13,7 @@ export type { DeriveRun } from "./derive/runs.ts";
 export type { DoctorOptions, DoctorResult, DoctorRow } from "./jobs/doctor.ts";
 export type { ErrorOptions, Remedy } from "./system/errors.ts";
 export type { Forecast } from "./landing/forecast.ts";
-export type { GcOptions, GcResult } from "./jobs/gc.ts";
+export type { GcOptions, GcResult, KeptWork } from "./jobs/gc.ts";
 export type { InitOptions, InitResult, InitTrial } from "./jobs/init.ts";
 export type { LandOptions } from "./jobs/land_request.ts";
 export type { LandResult } from "./landing/landing_result.ts";

@@ -199,9 +199,16 @@ export const LANE_COMMANDS: CommandSpec[] = [{
   name: "gc",
   summary: "Empty old trash, pins and journals.",
   description: [
-    "It takes finished landings older than keepTrashDays, but none whose trash was written to since.",
+    "It takes finished landings older than keepTrashDays. It keeps one that holds the last copy of some work, " +
+    "and says how to save that work or let it go.",
   ],
-  flags: [{ name: "all", help: "Take every finished landing, and the scratch checkouts of checks." }],
+  flags: [{ name: "all", help: "Take every finished landing, and the scratch checkouts of checks." }, {
+    name: "drop",
+    value: "ID",
+    repeats: true,
+    completes: "landing",
+    help: "Take this landing now, even if it holds the last copy of some work.",
+  }],
   examples: [["holdfast gc --all", "free all the space"]],
   load: () => import("./gc.ts"),
 }, {

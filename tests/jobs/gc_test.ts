@@ -62,11 +62,17 @@ test("gc keeps a deleted lane of an aborted landing, and --drop lets it go after
   const tip = repo.branch("a", { f: "a\n" });
   repo.commit({ f: "main\n" });
   const { id } = exits(3, repo.json("land", "a")).json;
-  assertEquals(box.unchangedBy(() => exits(1, repo.json("gc", "--drop", id))).json.error.code, "landing-open");
+  assertEquals(
+    box.unchangedBy(() => exits(1, repo.json("gc", "--drop", id))).json.error.code,
+    "landing-open",
+  );
   exits(0, repo.json("abort"));
   repo.git("branch", "-D", "a");
   assertStringIncludes(exits(0, repo.holdfast("gc", "--all", "--yes")).stdout, `holdfast gc --drop ${id}`);
-  assertStringIncludes(box.unchangedBy(() => exits(1, repo.holdfast("gc", "--drop", id))).stderr, tip.slice(0, 7));
+  assertStringIncludes(
+    box.unchangedBy(() => exits(1, repo.holdfast("gc", "--drop", id))).stderr,
+    tip.slice(0, 7),
+  );
   assertEquals([exits(0, repo.json("gc", "--drop", id)).json.removed, leftOver(repo)], [[id], ""]);
 });
 
@@ -120,7 +126,9 @@ test("gc keeps a submodule's commit that only a local tag holds", (box) => {
 
 test("gc keeps the submodule's commit and stashes of a worktree whose folder was deleted", (box) => {
   const { repo, lane, inner } = laneWithSubmodule(box);
-  const older = inner.sh("echo 1 >README.md; git stash -q; echo 2 >README.md; git stash -q; git rev-parse stash@{1}");
+  const older = inner.sh(
+    "echo 1 >README.md; git stash -q; echo 2 >README.md; git stash -q; git rev-parse stash@{1}",
+  );
   const fix = inner.commit({ fix: "fix\n" });
   lane.commit({});
   fs.rmSync(lane.path, { recursive: true });

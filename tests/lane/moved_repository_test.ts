@@ -61,7 +61,13 @@ test("a clone at a lane's old path stays", (box) => {
   assertEquals([repo.branches(), commonDirOf(lane), lane.status()], [["main"], lane.file(".git"), ""]);
 });
 
-for (const [how, script, moved] of [["renamed", "mv top/repo top/new", "top/new"], ["moved with its lanes", "mv top new", "new/repo"]]) {
+for (
+  const [how, script, moved] of [["renamed", "mv top/repo top/new", "top/new"], [
+    "moved with its lanes",
+    "mv top new",
+    "new/repo",
+  ]]
+) {
   test(`a repository that was ${how} sees uncommitted work, keeps its lanes, and is mended`, (box) => {
     repoWithLanes(box, "top/repo").at(".lanes/inside").write({ inside: "unfinished\n" });
     box.sh(script);
@@ -72,7 +78,11 @@ for (const [how, script, moved] of [["renamed", "mv top/repo top/new", "top/new"
     exits(0, repo.json("doctor", "--fix"));
     assertEquals(repo.at(".lanes/inside").status(), " M inside");
     exits(0, repo.json("clean"));
-    assertEquals([repo.branches(), repo.has("../beside"), box.has("top/repo")], [["inside", "main"], false, false]);
+    assertEquals([repo.branches(), repo.has("../beside"), box.has("top/repo")], [
+      ["inside", "main"],
+      false,
+      false,
+    ]);
   });
 
   test(`undo in a repository that was ${how} restores the lanes at their new places`, (box) => {
@@ -80,7 +90,9 @@ for (const [how, script, moved] of [["renamed", "mv top/repo top/new", "top/new"
     box.sh(script);
     const repo = box.at(moved);
     assertEquals(exits(0, repo.json("undo")).json.warnings, []);
-    for (const [lane, secret] of [[repo.at(".lanes/inside"), "inside\n"], [repo.at("../beside"), "beside\n"]]) {
+    for (
+      const [lane, secret] of [[repo.at(".lanes/inside"), "inside\n"], [repo.at("../beside"), "beside\n"]]
+    ) {
       assertEquals([lane.status(), lane.read(".env"), commonDirOf(lane)], ["", secret, repo.file(".git")]);
     }
     assertEquals([box.has("top/repo"), exits(0, repo.json("doctor")).json.findings], [false, []]);
