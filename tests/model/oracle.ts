@@ -1,0 +1,320 @@
+// Judges what a holdfast command did, against the promise and the ledgers. It imports nothing of the product.
+//
+// A lane is surely landed, surely not, or in doubt. Only in doubt may holdfast answer either way; docs/safety.md
+// lists those cases.
+import { areNear, changesBetween, fileOf, hasFile, isPath, pathCell } from "./cells.ts";
+import { Lane } from "./ledger.ts";
+import { ancestry } from "./snapshot.ts";
+import { LANE_FOLDERS } from "./steps.ts";
+
+/** A broken promise. `kind` names it, and stays the same while a sequence is shrunk. */
+export class Fault extends Error {
+  constructor(kind, detail) {
+    super(`${kind}: ${detail}`);
+    this.kind = kind;
+  }
+}
+
+function expect(holds, kind, detail) {
+  if (!holds) throw new Fault(kind, detail);
+}
+
+function expectNone(found, kind, detail = "") {
+  expect(found.length === 0, kind, `${detail} ${found.join(", ")}`.trim());
+}
+
+const show = ({ cell, from, to }) => `${cell}: ${from ?? "absent"} -> ${to ?? "absent"}`;
+
+/** The lane's changes that the target surely lacks. */
+function missing(lane, target) {
+  const { pending, lost } = lane.standing(target);
+  return [...pending.map((cell) => `${cell} (never landed)`), ...lost.map((cell) => `${cell} (lost)`)];
+}
+
+/** "landed", "missing" or "doubt". */
+export function verdictOn(lane, target) {
+  if (missing(lane, target).length > 0) return "missing";
+  const isSure = lane.deliveredAt && lane.arrivals.length > 0 && lane.standing(target).unsure.length === 0;
+  return isSure ? "landed" : "doubt";
+}
+
+/** The error codes with which holdfast may refuse to merge a lane and the target, in either direction. */
+function reasonsToRefuse(world, lane, { reapplies = false } = {}) {
+  const { target } = world;
+  const { pending, lost, unsure } = lane.standing(target);
+  const isUnclear = unsure.length > 0 || lane.collidesWithItself(target);
+  const conflicts = isUnclear || lane.collides([...pending, ...reapplies ? lost : []], target);
+  return [
+    world.isDirty(lane.name) && "dirty-lane",
+    (isUnclear || (lost.length > 0 && (!reapplies || conflicts))) && "content-lost",
+    conflicts && "conflict",
+  ];
+}
+
+function reasonsToRefuseLanding(world, lanes, { strategy, flags }) {
+  const { target } = world;
+  const reapplies = flags.includes("--reapply");
+  const reasons = lanes.flatMap((lane) => reasonsToRefuse(world, lane, { reapplies }));
+  const trees = [target, ...lanes.map((lane) => lane.tip.tree)];
+  const [first, second = []] = lanes.map((lane) => [...lane.touched, ...lane.inherited]);
+  if (first.some((one) => second.some((other) => areNear(one, other, trees)))) reasons.push("conflict");
+  // A rebase replays each commit, so it also meets changes that the lane took back, and it drops merges.
+  const mayDiffer = (lane) =>
+    lane.hasMerge || lane.inherited.size > 0 || lane.collides([...lane.touched], target);
+  if (strategy === "rebase" && (reasons.includes("conflict") || lanes.some(mayDiffer))) {
+    reasons.push("rebase-differs");
+  }
+  if (
+    lanes.every((lane) => lane.standing(target).pending.length === 0 && verdictOn(lane, target) !== "landed")
+  ) {
+    reasons.push("nothing-to-land");
+  }
+  const incoming = lanes.flatMap((lane) => [...lane.touched, ...lane.inherited]);
+  if (isInTheWay(world, incoming)) reasons.push("in-the-way");
+  return reasons;
+}
+
+/** Whether the target's checkout has uncommitted work in a file of these cells. */
+function isInTheWay(world, cells) {
+  return world.uncommitted("main").some(({ cell }) => cells.map(fileOf).includes(fileOf(cell)));
+}
+
+function expectReason(world, { kind }, { json }, reasons) {
+  const { code, message } = json.error;
+  expect(reasons.includes(code) || world.hasBrokenLinks(), `${kind} refused honest work (${code})`, message);
+}
+
+/** Takes the lanes whose branches are gone out of the world, and returns them with their ignored files. */
+function noteRemoved(world, { kind }, after, allowed) {
+  const removed = [...world.lanes.values()].filter((lane) => !after.branches.has(lane.name));
+  for (const lane of removed) {
+    expect(allowed.includes(lane), `${kind} removed a lane that it should keep`, lane.name);
+    expectNone(missing(lane, after.main.tree), `${kind} removed a lane that has not landed`, `${lane.name}:`);
+    expect(!world.isDirty(lane.name), `${kind} removed a lane with uncommitted work`, lane.name);
+    world.lanes.delete(lane.name);
+  }
+  return removed.map((lane) => ({ lane, ignored: world.now.checkouts.get(lane.name)?.ignored ?? [] }));
+}
+
+function expectLandedLanesGone(world, { kind }, after, lanes) {
+  const isDue = (lane) =>
+    verdictOn(lane, after.main.tree) === "landed" && !world.isDirty(lane.name) && world.isUsable(lane.name);
+  const kept = lanes.filter((lane) => after.branches.has(lane.name) && isDue(lane));
+  expectNone(kept.map((lane) => lane.name), `${kind} kept a lane that has landed`);
+}
+
+function noteLanding(world, step, { json }, after, removed) {
+  const changes = changesBetween(world.target, after.main.tree);
+  const isKnown = [...world.landings.values()].some(({ id }) => id === json.id);
+  if (json.id && !isKnown) world.landings.set(step.number, { id: json.id, changes, removed, at: after.main });
+}
+
+/** Each judge gets the world before the step, and brings its ledgers up to the snapshot `after`. */
+const JUDGES = {
+  start(world, step, result, after) {
+    if (result.code !== 0) return expectReason(world, step, result, []);
+    const tip = after.branches.get(step.lane);
+    expect(
+      tip === after.main && after.checkouts.get(step.lane)?.isLinked,
+      "start made no lane at the target",
+      step.lane,
+    );
+    world.add(new Lane(step.lane, LANE_FOLDERS[step.lane], tip));
+  },
+
+  land(world, step, result, after) {
+    const lanes = step.lanes.map((name) => world.lanes.get(name));
+    if (result.code !== 0) {
+      return expectReason(world, step, result, reasonsToRefuseLanding(world, lanes, step));
+    }
+    expectNone(
+      step.lanes.filter((name) => world.isDirty(name)),
+      "land exited 0 with uncommitted work left out",
+    );
+    if (step.flags.includes("--accept-loss")) { for (const lane of lanes) lane.acceptLoss(world.target); }
+    const claimed = lanes.flatMap((
+      lane,
+    ) => [...Object.values(lane.standing(world.target)).flat(), ...lane.inherited]);
+    const stray = changesBetween(world.target, after.main.tree).filter(({ cell }) =>
+      !claimed.includes(cell) && hasFile(world.target, cell) ||
+      !claimed.includes(pathCell(cell)) && !hasFile(world.target, cell)
+    );
+    expectNone(stray.map(show), "land changed what no lane changed");
+    expect(
+      ancestry(after.main).has(world.now.main),
+      "land dropped commits of the target",
+      world.now.main.oid,
+    );
+    world.followTarget(after.main, { taken: lanes });
+    for (const lane of lanes) {
+      expectNone(missing(lane, after.main.tree), "land exited 0 with work missing", `${lane.name}:`);
+    }
+    const due = step.flags.includes("--keep") ? [] : lanes;
+    expectLandedLanesGone(world, step, after, due);
+    noteLanding(world, step, result, after, noteRemoved(world, step, after, due));
+  },
+
+  update(world, step, result, after) {
+    const lane = world.lanes.get(step.lane);
+    if (result.code !== 0) return expectReason(world, step, result, reasonsToRefuse(world, lane));
+    const tip = after.branches.get(lane.name);
+    const { pending, lost, unsure } = lane.standing(world.target);
+    const own = [...pending, ...lost];
+    const dropped = changesBetween(lane.tip.tree, tip.tree).filter(({ cell }) => own.includes(cell));
+    expectNone(dropped.map(show), "update took the lane's work out of it");
+    const mayDiffer = [...own, ...unsure, ...lane.inherited];
+    const behind = changesBetween(world.target, tip.tree).filter(({ cell }) =>
+      !mayDiffer.includes(hasFile(world.target, cell) ? cell : pathCell(cell))
+    );
+    expectNone(behind.map(show), "update exited 0 with the lane behind");
+    expect(ancestry(tip).has(after.main), "update exited 0 with the lane behind", "the target is not merged");
+    lane.updated(tip, after.main);
+  },
+
+  verify(world, step, { code, json }) {
+    expect(json.lanes, "verify gave no answer", json.error?.message);
+    for (const { name, state, reason } of json.lanes) {
+      const lane = world.lanes.get(name);
+      if (state === "landed" || state === "empty") {
+        expectNone(
+          missing(lane, world.target),
+          `verify called a lane ${state} that has work missing`,
+          `${name}:`,
+        );
+      }
+      const isRight = state === "landed" || verdictOn(lane, world.target) !== "landed";
+      expect(isRight, `verify called a landed lane ${state}`, `${name}: ${reason}`);
+    }
+    const asked = step.lanes.filter((name) => world.lanes.has(name));
+    const allLanded = asked.every((name) => json.lanes.find((row) => row.name === name)?.state === "landed");
+    expect(allLanded === (code === 0), "verify's exit code is not its answer", `exit ${code}`);
+  },
+
+  clean(world, step, result, after) {
+    const lanes = step.lanes.length > 0
+      ? step.lanes.map((name) => world.lanes.get(name))
+      : [...world.lanes.values()];
+    if (result.code !== 0) {
+      const isDue = (lane) => verdictOn(lane, world.target) === "landed" && !world.isDirty(lane.name);
+      const mayRefuse = step.lanes.length > 0 && !lanes.every(isDue);
+      return expectReason(world, step, result, mayRefuse ? ["not-landed", "content-lost", "dirty-lane"] : []);
+    }
+    for (const lane of step.lanes.length > 0 ? lanes : []) {
+      expectNone(
+        missing(lane, world.target),
+        "clean exited 0 for a lane that has not landed",
+        `${lane.name}:`,
+      );
+    }
+    expectLandedLanesGone(world, step, after, lanes);
+    const removed = noteRemoved(world, step, after, lanes);
+    // A killed `clean` may have removed some of the lanes under another id.
+    if (!result.atKill) noteLanding(world, step, result, after, removed);
+  },
+
+  undo(world, step, result, after) {
+    const landing = world.landings.get(step.landing);
+    const cells = landing.changes.map(({ cell }) => cell);
+    const since = changesBetween(landing.at.tree, world.target);
+    if (result.code !== 0) {
+      const trees = [
+        world.target,
+        landing.at.tree,
+        ...landing.changes.some(({ cell, from }) => isPath(cell) && !from) ? [new Map()] : [],
+      ];
+      const conflicts = since.some((change) => cells.some((cell) => areNear(cell, change.cell, trees)));
+      const isRewritten = !ancestry(world.now.main).has(landing.at);
+      return expectReason(world, step, result, [
+        (landing.isUndone || landing.isCollected) && "landing-closed",
+        landing.isCollected && "unknown-landing",
+        (conflicts || isRewritten) && "undo-conflict",
+        isRewritten && "unknown-commits",
+        isInTheWay(world, cells) && "in-the-way",
+      ]);
+    }
+    const { tree } = after.main;
+    const remaining = landing.changes.filter(({ cell, to }) =>
+      tree.get(cell) === to && (isPath(cell) || hasFile(tree, cell))
+    );
+    expectNone(remaining.map(show), "undo exited 0 with the content still there");
+    const stray = changesBetween(world.target, tree).filter(({ cell }) =>
+      !cells.includes(hasFile(world.target, cell) ? cell : pathCell(cell))
+    );
+    expectNone(stray.map(show), "undo changed what the landing did not");
+    world.followTarget(after.main);
+    for (const { lane, ignored } of landing.isUndone ? [] : landing.removed) {
+      if (world.lanes.has(lane.name)) continue;
+      expect(after.branches.get(lane.name) === lane.tip, "undo did not restore a lane", lane.name);
+      const there = after.checkouts.get(lane.name)?.ignored ?? [];
+      const gone = ignored.filter((token) => !there.includes(token) && !world.discarded.has(token));
+      expectNone(gone, "undo did not restore a lane's ignored files");
+      world.lanes.set(lane.name, lane);
+    }
+    landing.isUndone = true;
+  },
+
+  gc(world, step, result) {
+    if (result.code !== 0) return expectReason(world, step, result, []);
+    for (const landing of world.landings.values()) landing.isCollected = true;
+    // To empty the trash is to give up the ignored files in it.
+    for (const token of world.now.recoverable.difference(world.now.inUse)) {
+      if (token.startsWith("ignored ")) world.discarded.add(token);
+    }
+  },
+
+  doctor(world, _step, { code, json }, after) {
+    const broken = [...world.lanes.keys()].filter((name) => after.checkouts.get(name)?.isLinked === false);
+    expectNone(broken, "doctor left a lane's links broken");
+    expect(code === 0, "doctor found a fault that it could not mend", JSON.stringify(json.findings));
+  },
+};
+
+export function expectNothingDestroyed(world, { kind }, after) {
+  const gone = world.now.recoverable.difference(after.recoverable).difference(world.discarded);
+  expectNone([...gone], `${kind} put work beyond recovery`);
+}
+
+/** No branch may move but those that the command is about, and a refusal may move none. */
+function expectOtherBranchesStay(world, step, result, after) {
+  const movable = { land: ["main"], undo: ["main"], update: [step.lane] }[step.kind] ?? [];
+  const removes = step.kind === "land" || step.kind === "clean";
+  const changed = [...world.now.branches].filter(([name, tip]) => after.branches.get(name) !== tip)
+    .map(([name]) => name)
+    .filter((name) => result.code !== 0 || !(after.branches.has(name) ? movable.includes(name) : removes));
+  expectNone(
+    changed,
+    result.code === 0 ? `${step.kind} moved another branch` : `${step.kind} refused, and moved a branch`,
+  );
+}
+
+/** Every checkout of a branch that stays must follow its branch, and keep its edits and ignored files in place. */
+function expectCheckoutsIntact(world, { kind }, after) {
+  for (const [name, before] of world.now.checkouts) {
+    if (!after.branches.has(name) || !world.now.branches.has(name)) continue;
+    expect(after.checkouts.has(name), `${kind} took the checkout of a branch that stays`, name);
+    const [was, is] = [world.now, after].map((snapshot) =>
+      world.uncommitted(name, snapshot).map(show).sort().join()
+    );
+    expect(was === is, `${kind} changed what is uncommitted`, `in ${name}, from [${was}] to [${is}]`);
+    const gone = before.ignored.filter((token) => !after.checkouts.get(name).ignored.includes(token));
+    expectNone(gone, `${kind} took ignored files from a checkout`);
+  }
+}
+
+/**
+ * Throws a Fault if the command broke the promise. `result` is `{ code, json, atKill }`. If the
+ * command stopped at a conflict, `after` was taken once the user had backed out.
+ */
+export function judge(world, step, result, after) {
+  expect(result.json && [0, 1, 3].includes(result.code), `${step.kind} crashed`, `exit ${result.code}`);
+  if (result.atKill) {
+    const { tree } = result.atKill.main;
+    const isWhole = [world.target, after.main.tree].some((end) => changesBetween(end, tree).length === 0);
+    expect(isWhole, `${step.kind} was killed half way`, "the target held a part of it");
+  }
+  expectOtherBranchesStay(world, step, result, after);
+  expectCheckoutsIntact(world, step, after);
+  JUDGES[step.kind](world, step, result, after);
+  if (result.atKill) expectNothingDestroyed(world, step, result.atKill);
+  expectNothingDestroyed(world, step, after);
+}

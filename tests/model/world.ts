@@ -1,0 +1,57 @@
+// The model's state between steps: the last snapshot, the lanes, and the landings that can be undone.
+import { changesBetween } from "./cells.ts";
+import { ancestry } from "./snapshot.ts";
+
+export class World {
+  /** The repository's folder in the sandbox. */
+  repository = "repo";
+  /** The lanes that exist, by name. */
+  lanes = new Map();
+  /** Every lane that there has been. `undo` can bring one back, so its ledger is kept up. */
+  allLanes = [];
+  /** By the number of the step: `{ id, changes, removed, at, isUndone, isCollected }`. */
+  landings = new Map();
+  /** The tokens that the user overwrote or threw away. */
+  discarded = new Set();
+
+  constructor(snapshot) {
+    this.now = snapshot;
+  }
+
+  get target() {
+    return this.now.main.tree;
+  }
+
+  add(lane) {
+    this.lanes.set(lane.name, lane);
+    this.allLanes.push(lane);
+  }
+
+  /** The changes in a branch's checkout that are not committed. */
+  uncommitted(name, snapshot = this.now) {
+    const checkout = snapshot.checkouts.get(name);
+    return checkout ? changesBetween(snapshot.branches.get(name).tree, checkout.tree) : [];
+  }
+
+  isDirty(name) {
+    return this.uncommitted(name).length > 0;
+  }
+
+  /** Whether git works in a branch's checkout. After the repository has moved, it does not until it is repaired. */
+  isUsable(name) {
+    return (name === "main" || this.lanes.has(name)) && this.now.checkouts.get(name)?.isLinked === true;
+  }
+
+  hasBrokenLinks() {
+    return [...this.lanes.keys()].some((name) => !this.isUsable(name));
+  }
+
+  /** Tells every ledger where the target is now. `taken` are the lanes that this step took in, and `how`. */
+  followTarget(main, { taken = [], how = "delivered", copied = false } = {}) {
+    const isRewritten = !ancestry(main).has(this.now.main);
+    for (const lane of this.allLanes) {
+      if (isRewritten) lane.targetRewritten(main, { copied });
+      lane.noteArrivals(main, taken.includes(lane) ? how : null);
+    }
+  }
+}
