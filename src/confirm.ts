@@ -1,4 +1,4 @@
-// The question before anything moves or deletes a branch.
+// The plan and the question that come before any branch is moved or deleted.
 import type { Context } from "./repo/context.ts";
 import { refusal, remedy } from "./system/errors.ts";
 
@@ -9,7 +9,7 @@ export function willAsk(context: Context): boolean {
   return context.options.confirm !== undefined;
 }
 
-/** Shows the plan, and throws unless the caller agrees or has agreed beforehand. */
+/** Shows the plan, and throws if the caller declines. With --yes there is no `confirm` to ask. */
 export async function confirmPlan(context: Context, lines: string[]): Promise<void> {
   const plan = lines.join("\n");
   context.report("plan", plan);
@@ -21,7 +21,6 @@ export async function confirmPlan(context: Context, lines: string[]): Promise<vo
   );
 }
 
-/** Only a clear yes is a yes. */
 export function isYes(answer: string): boolean {
   return /^y(es)?$/i.test(answer.trim());
 }

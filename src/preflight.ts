@@ -1,4 +1,5 @@
-// The one classifier: has a checkout followed its branch, and if not, what is safe to do about it?
+// Classifies a checkout: do its index and files match its branch? When a branch is moved from outside, its
+// checkout lags at the old commit, and git shows the difference as staged changes that nobody made.
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "./deps.ts";
@@ -6,7 +7,7 @@ import { exists, lstat, native } from "./system/files.ts";
 import { checkedOutBytes, type CheckoutState, filesUnlike, readCheckout } from "./git/checkout.ts";
 import { isAncestor } from "./git/commits.ts";
 import { byPath, type Change, changesBetween, diffCommits } from "./git/diff.ts";
-import { type Entry, isRegularFile, isSubmodule, oidOf } from "./git/objects.ts";
+import { isRegularFile, isSubmodule, oidOf } from "./git/objects.ts";
 import { readReflogs } from "./git/refs.ts";
 import type { Repository } from "./git/repository.ts";
 import { type Checkout, gitIn, type Worktree } from "./git/worktrees.ts";
@@ -19,28 +20,27 @@ import {
 } from "./checkout/move_record.ts";
 import { obstacles } from "./checkout/obstacles.ts";
 
-/** In the order in which they are tried. */
 export type CheckoutClass =
-  | "locked"
-  | "current"
-  | "unknown-base"
-  | "pure-lag"
-  | "known-edits"
-  | "torn"
-  | "new-edits";
+  | "locked" // Another program holds its index.lock.
+  | "current" // It does not lag. It may have edits.
+  | "unknown-base" // A sync was interrupted, and the commit that the files match cannot be found.
+  | "pure-lag" // It lags, and has no edits.
+  | "known-edits" // It lags, and has only the edits that it had before the move.
+  | "torn" // It lags, and an interrupted sync has written some files.
+  | "new-edits"; // It lags, and has later edits or files in the way.
 
 export interface Verdict {
   class: CheckoutClass;
   checkout: Worktree;
-  /** The commit that the index and files stand at: HEAD, unless the checkout lags. */
+  /** The commit that the index and files match: HEAD, unless the checkout lags. */
   base: string;
-  /** Its uncommitted changes, measured from `base`: without the phantoms of a lag. */
+  /** The real uncommitted changes, measured from `base`. */
   state: CheckoutState;
-  /** Edits made since the move that no incoming path touches. */
+  /** Edits made since the branch moved, to paths that the move does not change. */
   newEdits: string[];
-  /** Edits, untracked and ignored files that an incoming path would overwrite. */
+  /** The edited, untracked and ignored files that syncing would overwrite. */
   overlapping: string[];
-  /** What an interrupted sync wrote, or had removed to write anew. */
+  /** The files that an interrupted sync wrote, began to write, or removed. */
   leftovers: Leftover[];
 }
 
@@ -50,10 +50,10 @@ export interface Leftover {
 }
 
 const REFLOG_DEPTH = 20;
-/** Reflog messages of git commands that bring their own checkout along. */
+/** The reflog messages of git commands that update the checkout together with its branch. */
 const MADE_IN_PLACE = /^(commit|merge|pull|rebase|checkout|reset|cherry-pick|revert|am|clone)\b/;
 
-/** The checkouts that have to follow `ref`. */
+/** The worktrees that have `ref` checked out. */
 export function checkoutsOf(worktrees: readonly Worktree[], ref: string): Worktree[] {
   return worktrees.filter((worktree) => worktree.ref === ref && !worktree.isMissing);
 }
@@ -72,8 +72,8 @@ export function editedPaths(state: CheckoutState): string[] {
 }
 
 /**
- * Classifies a checkout whose branch is at `head`. `move` is our unfinished move of that branch, if any;
- * without one, the reflog may show that another tool left it behind. Reads only.
+ * Classifies a checkout whose branch is at `head`, and writes nothing. `move` is holdfast's unfinished move
+ * of that branch, if any. Without one, the reflog may show that another tool moved the branch.
  */
 export async function classify(
   repo: Repository,
@@ -82,30 +82,30 @@ export async function classify(
   move: Move | null,
   reading?: CheckoutState,
 ): Promise<Verdict> {
-  const asRead = reading ?? await readCheckout(repo, checkout);
-  const plain = { checkout, base: head, state: asRead, newEdits: [], overlapping: [], leftovers: [] };
-  if (hasForeignLock(checkout)) return { ...plain, class: "locked" };
-  if (asRead.staged.size === 0 || checkout.operation !== null) return { ...plain, class: "current" };
+  const fromHead = reading ?? await readCheckout(repo, checkout);
+  const atHead = { checkout, base: head, state: fromHead, newEdits: [], overlapping: [], leftovers: [] };
+  if (hasForeignLock(checkout)) return { ...atHead, class: "locked" };
+  if (fromHead.staged.size === 0 || checkout.operation !== null) return { ...atHead, class: "current" };
 
   const toSync = move && checkoutToSyncIn(move, checkout);
-  const isOurs = move !== null && toSync !== null && toSync.progress !== "synced" &&
+  const isOurLag = move !== null && toSync !== null && toSync.progress !== "synced" &&
     (toSync.base !== move.from || await isAncestor(repo, move.to, head));
-  const base = isOurs ? toSync.base : await oldTipInReflog(repo, checkout, head, asRead);
+  const base = isOurLag ? toSync.base : await oldTipInReflog(repo, checkout, head, fromHead);
   if (base === null) {
     const isUnexplained = move !== null && toSync?.progress === "syncing" && head !== toSync.base;
-    return { ...plain, class: isUnexplained ? "unknown-base" : "current" };
+    return { ...atHead, class: isUnexplained ? "unknown-base" : "current" };
   }
 
   const incoming = await changesBetween(repo, base, head);
-  const pending = incoming.filter(({ path }) => asRead.staged.has(path));
-  const someAtBase = pending.some(({ path, from }) => asRead.staged.get(path)?.to === from);
+  const pending = incoming.filter(({ path }) => fromHead.staged.has(path));
+  const someAtBase = pending.some(({ path, from }) => fromHead.staged.get(path)?.to === from);
   if (!someAtBase && (pending.length < incoming.length || incoming.length === 0)) {
-    return { ...plain, class: "current" };
+    return { ...atHead, class: "current" };
   }
 
-  const state = measuredFromBase(asRead, pending);
+  const state = measuredFromBase(fromHead, pending);
   const inTheWay = await obstacles(repo, checkout, state, pending);
-  const leftovers = isOurs && toSync.progress === "syncing"
+  const leftovers = isOurLag && toSync.progress === "syncing"
     ? await leftoversOfSync(repo, checkout, state, inTheWay, await changesBetween(repo, base, move.to))
     : [];
   const explained = new Set(leftovers.map(({ path }) => path));
@@ -113,7 +113,7 @@ export async function classify(
   const accounted = new Set([...explained, ...overlapping]);
   const movedSubmodules = new Set(pending.filter(({ from }) => isSubmodule(from)).map(({ path }) => path));
   const edits = editedPaths(state).filter((path) => !accounted.has(path) && !movedSubmodules.has(path));
-  const known = new Set(isOurs ? toSync.edits : []);
+  const known = new Set(isOurLag ? toSync.edits : []);
   const newEdits = edits.filter((path) => !known.has(path));
 
   const facts = { checkout, base, state, newEdits, overlapping, leftovers };
@@ -122,7 +122,7 @@ export async function classify(
   return { ...facts, class: edits.length > 0 ? "known-edits" : "pure-lag" };
 }
 
-/** git measures the index from HEAD, so a lag shows as staged changes that nobody made. */
+/** Restates the staged changes against the old tip. git compares with HEAD, so it counts the lag too. */
 function measuredFromBase(state: CheckoutState, pending: readonly Change[]): CheckoutState {
   const staged = new Map(state.staged);
   for (const { path, from } of pending) {
@@ -133,7 +133,7 @@ function measuredFromBase(state: CheckoutState, pending: readonly Change[]): Che
   return { ...state, staged };
 }
 
-/** The earlier tip of the branch at which the index stands on every path that changed since. */
+/** Finds an earlier tip of the branch that the index still matches, on every path that has changed since. */
 async function oldTipInReflog(
   repo: Repository,
   checkout: Worktree,
@@ -151,52 +151,49 @@ async function oldTipInReflog(
   if (wasOurMove && hasFinishedItsMoves(repo, checkout.ref)) return null;
   const tips = (branchLog.get(checkout.ref) ?? []).map(({ oid }) => oid).filter((oid) => oid !== head);
   const diffs = await diffCommits(repo, tips.map((tip) => [tip, head]));
-  const fitting = tips.map((tip, at) => ({ tip, changes: diffs[at] ?? [] }))
+  const matching = tips.map((tip, at) => ({ tip, changes: diffs[at] ?? [] }))
     .filter(({ changes }) => changes.length > 0)
     .filter(({ changes }) => changes.every(({ path, from }) => state.staged.get(path)?.to === from))
     .sort((a, b) => b.changes.length - a.changes.length);
-  for (const { tip } of fitting) if (await isAncestor(repo, tip, head)) return tip;
+  for (const { tip } of matching) if (await isAncestor(repo, tip, head)) return tip;
   return null;
 }
 
-/** The suspects that are exactly what a sync of `written` leaves: absent, new, or a prefix of new. */
+/** Finds the files that an interrupted sync of `written` explains: missing, fully written, or cut short. */
 async function leftoversOfSync(
   repo: Repository,
   checkout: Checkout,
   state: CheckoutState,
-  suspects: string[],
+  inTheWay: string[],
   written: Change[],
 ): Promise<Leftover[]> {
   const changeAt = byPath(written);
-  const candidates = [...new Set([...suspects, ...state.edited])]
+  const candidates = [...new Set([...inTheWay, ...state.edited])]
     .flatMap((path) => state.staged.has(path) ? [] : changeAt.get(path) ?? []);
   const arriving = candidates.flatMap(({ path, to }) => to && !isSubmodule(to) ? [{ path, entry: to }] : []);
-  // A filter that fails proves nothing, and then only the plain bytes can.
-  const unlike = await filesUnlike(repo, checkout, arriving).catch(() => arriving.map(({ path }) => path));
-  const whole = new Set(arriving.map(({ path }) => path));
-  for (const path of unlike) whole.delete(path);
+  // If a filter fails, no file counts as fully written here. `isPrefixOf` may still recognize it.
+  const paths = arriving.map(({ path }) => path);
+  const unlike = new Set(await filesUnlike(repo, checkout, arriving).catch(() => paths));
+  const whole = new Set(paths.filter((path) => !unlike.has(path)));
 
   const leftovers: Leftover[] = [];
-  for (const { path, to } of candidates) {
+  for (const change of candidates) {
+    const { path } = change;
     const stats = lstat(join(checkout.path, path));
-    // The files inside a folder are suspects of their own.
+    // A folder counts as a missing file. The files inside it are examined separately.
     if (!stats || stats.isDirectory()) leftovers.push({ path, kind: "absent" });
     else if (whole.has(path)) leftovers.push({ path, kind: "whole" });
-    else if (stats.isFile() && await isPrefixOf(repo, checkout, path, to)) {
+    else if (stats.isFile() && await isPrefixOf(repo, checkout, change)) {
       leftovers.push({ path, kind: "prefix" });
     }
   }
   return leftovers;
 }
 
-async function isPrefixOf(
-  repo: Repository,
-  checkout: Checkout,
-  path: string,
-  entry: Entry | null,
-): Promise<boolean> {
-  if (!isRegularFile(entry)) return false;
+/** Whether the file on disk is the start of the changed file's new content, or all of it. */
+async function isPrefixOf(repo: Repository, checkout: Checkout, { path, to }: Change): Promise<boolean> {
+  if (!isRegularFile(to)) return false;
   const content = fs.readFileSync(native(join(checkout.path, path)));
-  const full = content.length === 0 ? content : await checkedOutBytes(repo, checkout, path, oidOf(entry));
+  const full = content.length === 0 ? content : await checkedOutBytes(repo, checkout, path, oidOf(to));
   return full !== null && Buffer.compare(full.subarray(0, content.length), content) === 0;
 }

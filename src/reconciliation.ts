@@ -1,4 +1,5 @@
-// The verifier. It takes nothing from the builder but the candidate's id, and reads the rest from git.
+// The verifier: proves that a candidate holds exactly the claim. It takes only the candidate's id from the
+// builder, and reads the rest from git, so a fault in the builder cannot pass.
 import { readLandingTrailers } from "./audit/trailers.ts";
 import { type Claim, type ClaimedLane, copiedTips, resolutionFor, type StepKind } from "./claim/claim.ts";
 import { refuseExcluded } from "./claim/exclusion.ts";
@@ -14,26 +15,26 @@ import {
 } from "./git/merge.ts";
 import type { Repository } from "./git/repository.ts";
 import { writeCommits } from "./git/write_commits.ts";
-import { HoldfastError, must, remedy } from "./system/errors.ts";
+import { must, refusal, remedy } from "./system/errors.ts";
 import { listed, printable, short } from "./system/text.ts";
 
 type Graph = Map<string, Commit>;
+type LaneCommits = { own: Set<string>; boundary: string[] };
 
-/** The part of the candidate that one lane has to answer for. */
+/** The commits of the candidate that merge one lane, or restore its lost content. */
 interface Section {
   lane: ClaimedLane;
   kind: StepKind;
-  /** The commits, already on the target or in an earlier lane, that the lane's own rest on. */
-  footing: string[];
-  /** The candidate's commit before that part, and the last tree of the part. */
+  /** The parents of the lane's own commits that are on the target or in an earlier lane. */
+  boundary: string[];
+  /** The candidate's commit before the section, and the tree of the section's last commit. */
   start: Commit;
   endTree: string;
 }
 
-function unproven(problem: string): HoldfastError {
-  return new HoldfastError("unverified", `The candidate failed verification: ${problem}`, {
-    remedies: [remedy("Nothing was published. Land the lanes one at a time, and please report this.")],
-  });
+function unproven(problem: string): Error {
+  const advice = remedy("Nothing was published. Land the lanes one at a time, and please report this.");
+  return refusal("unverified", `The candidate failed verification: ${problem}`, advice);
 }
 
 /** Proves that `candidate` is the old tip plus exactly the claim, or throws. */
@@ -42,20 +43,18 @@ export async function reconcile(repo: Repository, claim: Claim, candidate: strin
   const tips = claim.lanes.filter(({ isLanded }) => !isLanded).map(({ tip }) => tip);
   const commits = await readCommits(repo, [candidate, ...tips, `^${claim.before}`], ["--boundary"]);
   const graph: Graph = new Map(commits.map((commit) => [commit.oid, commit]));
-  if (!graph.has(claim.before)) graph.set(claim.before, await boundaryCommit(repo, claim.before));
+  const oldTip = graph.get(claim.before) ??
+    must((await lookUpCommits(repo, [claim.before])).get(claim.before));
+  graph.set(claim.before, { ...oldTip, isBoundary: true });
 
   const added = addedCommits(graph, claim.before, candidate);
-  const { sections, rest } = divide(graph, claim, added);
+  const { sections, rest } = splitByLane(graph, claim, added);
   const [ofLanes, ofClosing] = await Promise.all([
     checkContent(repo, graph, claim, sections),
     checkClosing(repo, graph, claim, rest),
     refuseExcluded(repo, claim, candidate),
   ]);
   return issueProof(claim.ref, claim.before, candidate, combinedChanges([...ofLanes, ...ofClosing]));
-}
-
-async function boundaryCommit(repo: Repository, oid: string): Promise<Commit> {
-  return { ...must((await lookUpCommits(repo, [oid])).get(oid)), isBoundary: true };
 }
 
 /** The first-parent line from the old tip to the candidate, oldest first. */
@@ -69,29 +68,25 @@ function addedCommits(graph: Graph, before: string, candidate: string): Commit[]
   return line.reverse();
 }
 
-/** The commits of `tip` that are not `present`, which they join, and the present ones that they rest on. */
-function takeCommits(
-  graph: Graph,
-  tip: string,
-  present: Set<string>,
-): { own: Set<string>; footing: string[] } {
+/** Returns the commits of `tip` that are new to the target and to `present`, and adds them to `present`. */
+function takeCommits(graph: Graph, tip: string, present: Set<string>): LaneCommits {
   const own = new Set<string>();
-  const footing: string[] = [];
+  const boundary: string[] = [];
   const seen = new Set([tip]);
   for (const oid of seen) {
     const commit = graph.get(oid);
-    if (!commit || commit.isBoundary || present.has(oid)) footing.push(oid);
+    if (!commit || commit.isBoundary || present.has(oid)) boundary.push(oid);
     else {
       own.add(oid);
       commit.parents.forEach((parent) => seen.add(parent));
     }
   }
   own.forEach((oid) => present.add(oid));
-  return { own, footing };
+  return { own, boundary };
 }
 
-/** Gives each added commit to its lane, and sees that every claimed commit is reachable or has its copy. */
-function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Section[]; rest: Commit[] } {
+/** Assigns the added commits to lanes, and checks that each claimed commit is merged or has a copy. */
+function splitByLane(graph: Graph, claim: Claim, added: Commit[]): { sections: Section[]; rest: Commit[] } {
   const present = new Set<string>();
   for (const tip of copiedTips(claim)) takeCommits(graph, tip, present);
   const sections: Section[] = [];
@@ -108,10 +103,10 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
       const commit = added[at];
       const restores = commit?.parents.length === 1 && readLandingTrailers(commit.message)?.restores[0];
       if (!commit || restores !== lane.restoration.of) throw unproven(`it does not restore ${lane.name}.`);
-      sections.push({ lane, kind: "restore", footing: [], start: before(at++), endTree: commit.tree });
+      sections.push({ lane, kind: "restore", boundary: [], start: before(at++), endTree: commit.tree });
     }
     if (lane.isLanded) continue;
-    const { own, footing } = takeCommits(graph, lane.tip, present);
+    const { own, boundary } = takeCommits(graph, lane.tip, present);
     if (own.size === 0) continue;
     const start = before(at);
     const commits = claim.strategy === "merge"
@@ -121,14 +116,14 @@ function divide(graph: Graph, claim: Claim, added: Commit[]): { sections: Sectio
       );
     if (commits.length === 0) throw unproven(`it lacks the lane ${lane.name}.`);
     if (claim.strategy !== "merge") {
-      const marks = commits.flatMap(({ message }) => readLandingTrailers(message) ?? []);
-      const copied = new Set(marks.flatMap(({ original, covers }) => [...original, ...covers]));
+      const trailers = commits.flatMap(({ message }) => readLandingTrailers(message) ?? []);
+      const copied = new Set(trailers.flatMap(({ original, covers }) => [...original, ...covers]));
       const missing = (claim.strategy === "squash" ? [lane.tip] : [...own]).filter((oid) => !copied.has(oid));
       if (missing.length > 0) {
         throw unproven(`it has no copy of ${listed(missing.map(short))} of ${lane.name}.`);
       }
     }
-    sections.push({ lane, kind: "merge", footing, start, endTree: before(at).tree });
+    sections.push({ lane, kind: "merge", boundary, start, endTree: before(at).tree });
   }
   return { sections, rest: added.slice(at) };
 }
@@ -144,20 +139,17 @@ async function checkClosing(
   if (stray) {
     throw unproven(`${short(stray.oid)} "${printable(subjectOf(stray))}" is owed to no claimed lane.`);
   }
-  const diffs = await diffTrees(
-    repo,
-    rest.map(({ parents, tree }) => [must(graph.get(must(parents[0]))).tree, tree]),
-  );
-  const undeclared = diffs.flat().map(({ path }) => path).filter((path) =>
-    !claim.closingPaths?.includes(path)
-  );
+  const pairs = rest.map(({ parents, tree }): Pair => [must(graph.get(must(parents[0]))).tree, tree]);
+  const diffs = await diffTrees(repo, pairs);
+  const paths = diffs.flat().map(({ path }) => path);
+  const undeclared = paths.filter((path) => !claim.closingPaths?.includes(path));
   if (undeclared.length > 0) {
     throw unproven(`its changes to ${listed(undeclared)} are owed to no claimed lane.`);
   }
   return diffs;
 }
 
-/** Each section must change exactly what its lane changed, or else be what git's own merge gives. Returns their changes. */
+/** Checks that each section has its lane's diff, or else the tree of git's own merge. Returns the diffs. */
 async function checkContent(
   repo: Repository,
   graph: Graph,
@@ -167,23 +159,24 @@ async function checkContent(
   const treeOf = (oid: string): string => must(graph.get(oid), `commit ${oid}`).tree;
   const diffs = await diffTrees(
     repo,
-    sections.flatMap(({ lane, footing, start, endTree }): Pair[] => [
+    sections.flatMap(({ lane, boundary, start, endTree }): Pair[] => [
       [start.tree, endTree],
-      footing.length === 1 ? [treeOf(must(footing[0])), treeOf(lane.tip)] : [endTree, endTree],
+      boundary.length === 1 ? [treeOf(must(boundary[0])), treeOf(lane.tip)] : [endTree, endTree],
     ]),
   );
 
   let attributes = treeOf(claim.before);
-  const doubtful: (Section & { attributes: string })[] = [];
+  const toMerge: (Section & { attributes: string })[] = [];
   for (const [at, section] of sections.entries()) {
     const made = must(diffs[2 * at]);
-    const isPlain = section.footing.length === 1 && !resolutionFor(claim, section.lane.name, section.kind);
-    if (!isPlain || !areSame(made, must(diffs[2 * at + 1]))) doubtful.push({ ...section, attributes });
+    const canCompare = section.boundary.length === 1 &&
+      !resolutionFor(claim, section.lane.name, section.kind);
+    if (!canCompare || !areSame(made, must(diffs[2 * at + 1]))) toMerge.push({ ...section, attributes });
     if (changesMergeRules(made)) attributes = section.endTree;
   }
 
-  for (const [at, expected] of (await mergeAgain(repo, claim, doubtful)).entries()) {
-    const { lane, endTree } = must(doubtful[at]);
+  for (const [at, expected] of (await mergeAgain(repo, claim, toMerge)).entries()) {
+    const { lane, endTree } = must(toMerge[at]);
     if (!expected.isClean) {
       throw unproven(`${lane.name} conflicts on ${listed(expected.conflicts)}, with no resolution.`);
     }
@@ -197,12 +190,13 @@ async function checkContent(
   return diffs.filter((_, at) => at % 2 === 0);
 }
 
-function areSame(made: Change[], owed: Change[]): boolean {
-  const owedAt = byPath(owed);
-  return made.length === owed.length &&
-    made.every(({ path, from, to }) => owedAt.get(path)?.from === from && owedAt.get(path)?.to === to);
+function areSame(made: Change[], claimed: Change[]): boolean {
+  const claimedAt = byPath(claimed);
+  return made.length === claimed.length &&
+    made.every(({ path, from, to }) => claimedAt.get(path)?.from === from && claimedAt.get(path)?.to === to);
 }
 
+/** Asks git to merge each section's lane, restoration or resolution onto the section's start. */
 async function mergeAgain(
   repo: Repository,
   claim: Claim,
@@ -214,15 +208,22 @@ async function mergeAgain(
     if (kind === "merge") return null;
     return { base: must(lane.restoration).base, ours, theirs: must(lane.restoration).tree, attributes };
   });
-  const plain = sections.filter((_, at) => asTrees[at] === null);
-  // Copies hide a lane's true merge bases. A commit with its footing as parents has them.
+  const byCommit = sections.filter((_, at) => asTrees[at] === null);
+  // Squashed or rebased copies hide a lane's merge bases. A commit with the boundary as parents shows them.
   const starts = claim.strategy === "merge" && copiedTips(claim).length === 0
-    ? plain.map(({ start }) => start)
-    : await writeCommits(repo, plain.map(({ footing, start }) => ({ parents: footing, tree: start.tree })));
+    ? byCommit.map(({ start }) => start)
+    : await writeCommits(
+      repo,
+      byCommit.map(({ boundary, start }) => ({ parents: boundary, tree: start.tree })),
+    );
   const [ofCommits, ofTrees] = await Promise.all([
     mergeCommits(
       repo,
-      plain.map(({ lane, attributes }, at) => ({ ours: must(starts[at]).oid, theirs: lane.tip, attributes })),
+      byCommit.map(({ lane, attributes }, at) => ({
+        ours: must(starts[at]).oid,
+        theirs: lane.tip,
+        attributes,
+      })),
     ),
     mergeTrees(repo, asTrees.filter((question) => question !== null)),
   ]);

@@ -1,4 +1,4 @@
-// "Where was I?", answered in one order for every kind of job: state file, else refs, else fresh.
+// Finds where any job stands, always in one order: by its state file, else by the refs, else it is fresh.
 import type { Context } from "./repo/context.ts";
 import { readState, type StateFormat } from "./system/state_file.ts";
 
@@ -9,9 +9,9 @@ export type Resolved<T> =
 export interface StateSources<Stored, T> {
   file: string;
   format: StateFormat<Stored>;
-  /** Holds what the file says against the history, and throws where it names commits outside it. */
+  /** Checks the stored state against the history. Throws if it names commits that are not there. */
   fromFile(stored: Stored): T | Promise<T>;
-  /** What the refs and trailers say, or null where they know of no such job. */
+  /** Rebuilds the state from refs and trailers. Null where they show no such job. */
   fromRefs(): Promise<T | null>;
 }
 

@@ -1,4 +1,5 @@
-// Builds the candidate in the object store: no checkout is touched, and no side is ever picked.
+// This folder builds the candidate: the commit that a landing puts on the target. It writes only objects.
+// steps.ts lists the merges, chain.ts makes them, and this file turns their trees into commits.
 import type { History } from "../audit/history.ts";
 import { addTrailers } from "../audit/trailers.ts";
 import { type Claim, type Conflict, copiedTips } from "../claim/claim.ts";
@@ -21,53 +22,54 @@ import { type Step, type Steps, stepsOf } from "./steps.ts";
 
 export interface BuildOptions {
   who: Signatures;
-  /** For each merge or squash commit. */
+  /** The message of each merge or squash commit. */
   message?: string;
-  /** Goes on without a lane that conflicts. Without it, a conflict leaves no candidate. */
+  /** Leaves out a lane that conflicts. Otherwise the build stops at the first conflict. */
   skipConflicts: boolean;
-  /** Never signs: for a candidate that will not be published. */
-  isRehearsal?: boolean;
-  /** Hears of the candidate while git is still confirming it, so that other work can start. */
-  onLikely?: (candidate: string) => void;
+  /** The candidate will not be published, so its commits are not signed. */
+  isTrial?: boolean;
+  /** Called with the candidate before git has confirmed the guessed merges. The result may differ. */
+  onUnconfirmed?: (candidate: string) => void;
 }
 
-/** The candidate as it stands after one lane. */
+/** The last commit that was built for one lane. */
 export interface Stage extends Written {
   lane: string;
 }
 
 export interface Built {
-  /** The old tip where nothing had to be done, or a conflict stopped the build. */
+  /** The target's old tip, if there was nothing to merge or a conflict stopped the build. */
   candidate: Written;
   stages: Stage[];
   conflicts: Conflict[];
-  /** Each lane that is left out because it is stacked on one that conflicts, and that one. */
+  /** Maps each lane that was left out to the conflicting lane that it is stacked on. */
   skipped: Map<string, string>;
   stackedOn: Steps["stackedOn"];
 }
 
-type Pass = BuildOptions & { guesses: Guesses };
+type Attempt = BuildOptions & { guesses: Guesses };
 
-type CommitDraft = Omit<NewCommit, "parents"> & { lane: string; merged?: string };
+type PlannedCommit = Omit<NewCommit, "parents"> & { lane: string; mergedTips?: string[] };
 
+/** Builds on guessed merges without waiting for git. If git rejects one, builds again and waits for each. */
 export async function build(
   context: Context,
   history: History,
   claim: Claim,
   options: BuildOptions,
 ): Promise<Built> {
-  const hopeful = new Guesses(context.repo, true);
+  const deferred = new Guesses(context.repo, true);
   try {
-    const built = await buildWith(context, history, claim, { ...options, guesses: hopeful });
-    if (built.conflicts.length === 0 && !hopeful.mayMeetDriver) options.onLikely?.(built.candidate.oid);
-    if (await hopeful.haveAllHeld()) return built;
+    const built = await buildWith(context, history, claim, { ...options, guesses: deferred });
+    if (built.conflicts.length === 0 && !deferred.mayNeedDriver) options.onUnconfirmed?.(built.candidate.oid);
+    if (await deferred.wereAllRight()) return built;
   } catch (error) {
-    if (await hopeful.haveAllHeld()) throw error;
+    if (await deferred.wereAllRight()) throw error;
   }
   return await buildWith(context, history, claim, { ...options, guesses: new Guesses(context.repo, false) });
 }
 
-async function buildWith(context: Context, history: History, claim: Claim, options: Pass): Promise<Built> {
+async function buildWith(context: Context, history: History, claim: Claim, options: Attempt): Promise<Built> {
   const plan = await stepsOf(history, claim);
   const messageOf = (step: Step): string => mergeMessage(claim, step, options.message);
   if (claim.strategy === "rebase") readPicksAhead(history, plan.steps);
@@ -77,17 +79,13 @@ async function buildWith(context: Context, history: History, claim: Claim, optio
   options.guesses.submit();
   const { conflicts, skipped } = chain;
   const isStopped = conflicts.length > 0 && !options.skipConflicts;
-  // A lane whose merge conflicts does not bring its lost content back either.
-  if (!isStopped && chain.links.some(({ step }) => conflicts.some(({ lane }) => lane === step.lane.name))) {
-    const lanes = claim.lanes.filter(({ name }) =>
-      !skipped.has(name) && !conflicts.some(({ lane }) => lane === name)
-    );
+  const conflicting = new Set(conflicts.map(({ lane }) => lane));
+  // If a lane's lost content was restored and its merge then conflicted, build again without that lane.
+  if (!isStopped && chain.links.some(({ step }) => conflicting.has(step.lane.name))) {
+    const lanes = claim.lanes.filter(({ name }) => !skipped.has(name) && !conflicting.has(name));
     const rest = await buildWith(context, history, { ...claim, lanes }, options);
-    return {
-      ...rest,
-      conflicts: [...conflicts, ...rest.conflicts],
-      skipped: new Map([...skipped, ...rest.skipped]),
-    };
+    for (const [lane, below] of rest.skipped) skipped.set(lane, below);
+    return { ...rest, conflicts: [...conflicts, ...rest.conflicts], skipped };
   }
 
   const commits = isStopped ? [] : await commitChain(context, history, claim, chain.links, options);
@@ -96,53 +94,47 @@ async function buildWith(context: Context, history: History, claim: Claim, optio
   return { candidate, stages, conflicts, skipped, stackedOn: plan.stackedOn };
 }
 
-/** The chain's trees, as the commits that the strategy asks for. */
+/** Writes the commits that the strategy asks for. The chain's own commits serve for unsigned merges. */
 async function commitChain(
   { repo }: Context,
   history: History,
   claim: Claim,
   links: Link[],
-  options: Pass,
+  options: Attempt,
 ): Promise<Stage[]> {
-  const isSigned = signsCommits(repo) && !options.isRehearsal;
+  const isSigned = signsCommits(repo) && !options.isTrial;
   if (claim.strategy === "merge" && !isSigned && copiedTips(claim).length === 0) {
     return links.map(({ oid, tree, step }) => ({ oid, tree, lane: step.lane.name }));
   }
   const merges = links.filter(({ step }) => step.kind === "merge");
-  const replays = new Map(
-    claim.strategy === "rebase"
-      ? (await replayLanes(history, merges, options.guesses)).map((r) => [r.link, r])
-      : [],
-  );
-  const drafts = links.flatMap((link): CommitDraft[] => {
+  const replays = claim.strategy === "rebase" ? await replayLanes(history, merges, options.guesses) : [];
+  const replayOf = new Map(replays.map((replay) => [replay.link, replay]));
+  const planned = links.flatMap((link): PlannedCommit[] => {
     const { step, tree } = link;
-    const replay = replays.get(link);
-    if (replay) return copies(history, claim, replay);
+    const replay = replayOf.get(link);
+    if (replay) return rebased(history, claim, replay);
     if (step.kind === "merge" && claim.strategy === "squash") return [squash(claim, link, options.message)];
-    const merged = step.kind === "merge" ? step.lane.tip : undefined;
-    return [{ lane: step.lane.name, tree, merged, message: mergeMessage(claim, step, options.message) }];
+    const message = mergeMessage(claim, step, options.message);
+    const mergedTips = step.kind === "merge" ? [step.lane.tip] : [];
+    return [{ lane: step.lane.name, tree, message, mergedTips }];
   });
-  const commits = drafts.map((draft, at): NewCommit => (
-    { ...draft, parents: [at === 0 ? claim.before : at - 1, ...draft.merged ? [draft.merged] : []] }
+  const commits = planned.map(({ mergedTips = [], ...commit }, at): NewCommit => (
+    { ...commit, parents: [at === 0 ? claim.before : at - 1, ...mergedTips] }
   ));
   const written = await (isSigned ? writeUserCommits : writeCommits)(repo, commits, options.who);
-  return written.map((commit, at) => ({ ...commit, lane: must(drafts[at]).lane }));
+  return written.map((commit, at) => ({ ...commit, lane: must(planned[at]).lane }));
 }
 
-function mergeMessage({ id }: Claim, { lane, kind }: Step, given: string | undefined): string {
+function mergeMessage({ id }: Claim, { lane, kind }: Step, given?: string): string {
   if (kind === "merge") {
     return addTrailers(given ?? `Merge branch '${lane.name}'`, { landing: id, original: [lane.tip] });
   }
   return addTrailers(`Reapply '${lane.name}'`, { landing: id, restores: [must(lane.restoration).of] });
 }
 
-function squash(
-  { id }: Claim,
-  { step: { lane, commits }, tree }: Link,
-  given: string | undefined,
-): CommitDraft {
-  const plain = commits.filter(({ parents }) => parents.length < 2);
-  const work = plain.length > 0 ? plain : commits;
+function squash({ id }: Claim, { step: { lane, commits }, tree }: Link, given?: string): PlannedCommit {
+  const nonMerges = commits.filter(({ parents }) => parents.length < 2);
+  const work = nonMerges.length > 0 ? nonMerges : commits;
   const first = must(work[0]);
   const person = (author: string): string => author.slice(0, author.lastIndexOf(">") + 1);
   const others = [...new Set(work.map(({ author }) => person(author)))].slice(1);
@@ -151,22 +143,18 @@ function squash(
     : `Squash branch '${lane.name}'\n\n${work.map((commit) => `* ${subjectOf(commit)}`).join("\n")}`;
   const text = [(given ?? summary).trimEnd(), others.map((other) => `Co-authored-by: ${other}`).join("\n")]
     .join("\n\n");
-  return {
-    lane: lane.name,
-    tree,
-    author: first.author,
-    message: addTrailers(text, { landing: id, original: [lane.tip] }),
-  };
+  const message = addTrailers(text, { landing: id, original: [lane.tip] });
+  return { lane: lane.name, tree, author: first.author, message };
 }
 
-/** As `git rebase` does, this drops a commit that has become empty and keeps one that always was. */
-function copies(history: History, { id }: Claim, { link, picks, trees }: Replay): CommitDraft[] {
+/** Like `git rebase`, this drops a commit that became empty, and keeps one that was empty before. */
+function rebased(history: History, { id }: Claim, { link, picks, trees }: Replay): PlannedCommit[] {
   const { lane, commits } = link.step;
   const replayed = picks.map((pick, at) => ({ pick, tree: must(trees[at]) }));
   const kept = replayed.filter(({ pick: { parents: [parent], tree: own }, tree }, at) =>
     tree !== (trees[at - 1] ?? link.previous.tree) || (parent !== undefined && history.tree(parent) === own)
   );
-  // One commit always stays, to say that the lane has landed.
+  // One commit always stays, because its trailers record that the lane has landed.
   if (kept.length === 0) kept.push({ pick: history.commit(lane.tip), tree: link.tree });
   const copied = new Set(kept.map(({ pick }) => pick.oid));
   const covers = commits.map(({ oid }) => oid).filter((oid) => !copied.has(oid));

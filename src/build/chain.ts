@@ -1,52 +1,53 @@
-// The chain of merges behind every strategy. Where a lane touches only lines that nothing else has
-// touched, its tree is guessed, and git confirms a whole run of guesses in one call.
+// Merges the lanes one after another, as a chain of commits. Every strategy takes its trees from this chain.
+// Guessed merges are written in batches, and git confirms a batch in one call. git computes the others.
 import type { History } from "../audit/history.ts";
 import { type Claim, type Conflict, copiedTips } from "../claim/claim.ts";
 import { changesMergeRules, type MergeAnswer, mergeCommits, mergeRulesOf, mergeTrees } from "../git/merge.ts";
 import type { Signatures } from "../git/repository.ts";
-import { type CommitLink, type NewCommit, writeCommits, type Written } from "../git/write_commits.ts";
+import { type NewCommit, writeCommits, type Written } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
 import type { Guess, Guesses } from "./guesses.ts";
 import type { GuessedMerge, MergeGuesser } from "./merge_guesser.ts";
 import { type Step, type Steps, withThoseStackedOn } from "./steps.ts";
 
-/** After a wrong guess, runs start this short again, so that many wrong guesses stay cheap. */
-const CAUTIOUS_RUN = 8;
+/** The size of a batch after a wrong guess. It doubles from there, so many wrong guesses stay cheap. */
+const SMALLEST_BATCH = 4;
 
+/** One commit of the chain. */
 export interface Link extends Written {
   step: Step;
-  /** The link before it. */
+  /** Its first parent. */
   previous: Written;
-  /** Null where git computed it. */
-  draft: GuessedMerge | null;
-  /** A tree with the attributes that ruled this merge. */
+  /** Null where git computed the merge. */
+  guessed: GuessedMerge | null;
+  /** A tree with the `.gitattributes` files that applied to this merge. */
   attributes: string;
 }
 
-interface Guessed {
+interface GuessedStep {
   step: Step;
-  draft: GuessedMerge;
+  guessed: GuessedMerge;
 }
 
 export interface ChainOptions {
   who: Signatures;
   guesses: Guesses;
   messageOf(step: Step): string;
-  /** Goes on without a lane that conflicts, and without those stacked on it. */
+  /** Leaves out a lane that conflicts, and those stacked on it. */
   skipConflicts: boolean;
 }
 
 export class Chain {
   readonly links: Link[] = [];
   readonly conflicts: Conflict[] = [];
-  /** Each lane that is left out because of another, and that other. */
+  /** Maps each lane that was left out to the conflicting lane that it is stacked on. */
   readonly skipped = new Map<string, string>();
   private head: Written;
   private attributes: string;
-  /** A merge that git has computed, whose commit goes out with the next batch. */
+  /** A merge that git has computed. Its commit is written with the next batch, which saves a git call. */
   private unwritten: { step: Step; tree: string } | null = null;
-  private longestRun = Infinity;
+  private batchLimit = Infinity;
   private pending: Step[];
 
   constructor(
@@ -66,93 +67,90 @@ export class Chain {
     if (this.guesser.mayMergeLines) mergeRulesOf(this.context.repo, this.attributes);
     const copied = copiedTips(this.claim);
     if (copied.length > 0) {
-      // With these as parents, git takes the tips that landed as merge bases.
+      // Lanes that landed as copies become parents here, so that git uses their tips as merge bases.
       const start = { parents: [this.head.oid, ...copied], message: "Lanes that landed as copies\n" };
       this.head = must((await writeCommits(this.context.repo, [start], this.options.who))[0]);
     }
     while (this.pending.length > 0 || this.unwritten) {
       this.context.safePoint();
       const [done, total] = [this.links.length, this.plan.steps.length];
-      this.context.step(`Merging: ${done} of ${total} done`, {
-        kind: "merged",
-        id: this.claim.id,
-        done,
-        total,
-      });
+      const event = { kind: "merged", id: this.claim.id, done, total } as const;
+      this.context.step(`Merging: ${done} of ${total} done`, event);
       await this.round();
     }
   }
 
+  /** Appends one batch of guessed merges, then the merge after it that git has to compute. */
   private async round(): Promise<void> {
-    const { run, isCutShort } = this.guessableRun();
-    const written = await this.write(run);
-    const verdicts = await this.options.guesses.judge(this.guessesOf(run, written));
-    for (const [at, { step, draft }] of run.entries()) {
-      if (!verdicts[at]) {
-        this.longestRun = CAUTIOUS_RUN / 2;
+    const { batch, isAtLimit } = this.guessBatch();
+    const written = await this.write(batch);
+    const isRight = await this.options.guesses.confirm(this.guessesOf(batch, written));
+    for (const [at, { step, guessed }] of batch.entries()) {
+      if (!isRight[at]) {
+        this.batchLimit = SMALLEST_BATCH;
         this.pending = this.pending.slice(at);
         return await this.mergeNext();
       }
-      this.append(step, must(written[at]), draft);
+      this.append(step, must(written[at]), guessed);
     }
-    this.pending = this.pending.slice(run.length);
-    this.longestRun *= 2;
-    if (this.pending.length > 0 && !isCutShort) await this.mergeNext();
+    this.pending = this.pending.slice(batch.length);
+    this.batchLimit *= 2;
+    if (this.pending.length > 0 && !isAtLimit) await this.mergeNext();
   }
 
-  /** Unless it is cut short, the run ends at a merge that cannot be guessed. */
-  private guessableRun(): { run: Guessed[]; isCutShort: boolean } {
+  /** Guesses the pending merges, up to the first that cannot be guessed or the limit of a batch. */
+  private guessBatch(): { batch: GuessedStep[]; isAtLimit: boolean } {
     const guesser = this.guesser.copy();
-    if (this.unwritten) guesser.place(this.unwritten.step, null);
-    const run: Guessed[] = [];
+    if (this.unwritten) guesser.record(this.unwritten.step, null);
+    const batch: GuessedStep[] = [];
     for (const step of this.pending) {
-      if (run.length >= this.longestRun) return { run, isCutShort: true };
-      const draft = guesser.guess(step);
-      if (!draft) break;
-      guesser.place(step, draft);
-      run.push({ step, draft });
+      if (batch.length >= this.batchLimit) return { batch, isAtLimit: true };
+      const guessed = guesser.guess(step);
+      if (!guessed) break;
+      guesser.record(step, guessed);
+      batch.push({ step, guessed });
     }
-    return { run, isCutShort: false };
+    return { batch, isAtLimit: false };
   }
 
-  /** Writes the merge that is waiting, which joins the chain, and after it the guesses, which do not yet. */
-  private async write(run: Guessed[]): Promise<Written[]> {
-    const waiting = this.unwritten;
+  /** Writes the unwritten merge and appends it. Also writes the batch on top, and returns those commits. */
+  private async write(batch: GuessedStep[]): Promise<Written[]> {
+    const computed = this.unwritten;
     const contents = [
-      ...waiting ? [{ step: waiting.step, content: { tree: waiting.tree } }] : [],
-      ...run.map(({ step, draft }) => ({ step, content: { edits: draft.edits } })),
+      ...computed ? [{ step: computed.step, content: { tree: computed.tree } }] : [],
+      ...batch.map(({ step, guessed }) => ({ step, content: { edits: guessed.edits } })),
     ];
     const commits = contents.map(({ step, content }, at): NewCommit => {
-      const previous: CommitLink = at === 0 ? this.head.oid : at - 1;
+      const previous = at === 0 ? this.head.oid : at - 1;
       const parents = step.kind === "merge" ? [previous, step.lane.tip] : [previous];
       return { parents, message: this.options.messageOf(step), ...content };
     });
     const written = await writeCommits(this.context.repo, commits, this.options.who);
-    if (waiting) this.append(waiting.step, must(written.shift()), null);
+    if (computed) this.append(computed.step, must(written.shift()), null);
     this.unwritten = null;
     return written;
   }
 
-  /** Attributes have a say only where git merges a file's lines. */
-  private guessesOf(run: Guessed[], written: Written[]): Guess[] {
+  /** The guesses for git to confirm. Attributes matter only where a file's lines were merged. */
+  private guessesOf(batch: GuessedStep[], written: Written[]): Guess[] {
     let { attributes } = this;
-    return run.map(({ step, draft }, at) => {
+    return batch.map(({ step, guessed }, at) => {
       const { tree } = must(written[at]);
       const guess = { ours: (written[at - 1] ?? this.head).oid, theirs: step.lane.tip, tree };
-      const inForce = attributes;
+      const before = attributes;
       if (changesMergeRules(step.changes)) attributes = tree;
-      return draft.lineMerges.size > 0 ? { ...guess, attributes: inForce } : guess;
+      return guessed.lineMerges.size > 0 ? { ...guess, attributes: before } : guess;
     });
   }
 
-  private append(step: Step, commit: Written, draft: GuessedMerge | null): void {
-    this.links.push({ ...commit, step, previous: this.head, draft, attributes: this.attributes });
+  private append(step: Step, commit: Written, guessed: GuessedMerge | null): void {
+    this.links.push({ ...commit, step, previous: this.head, guessed, attributes: this.attributes });
     this.head = commit;
-    this.guesser.place(step, draft);
+    this.guesser.record(step, guessed);
     if (step.trees || changesMergeRules(step.changes)) this.attributes = commit.tree;
   }
 
-  /** Has git compute the next merge, with the attributes in force. */
+  /** Asks git for the next merge. */
   private async mergeNext(): Promise<void> {
     const step = must(this.pending.shift());
     const { repo } = this.context;
@@ -161,15 +159,13 @@ export class Chain {
       ? await mergeTrees(repo, [{ ...step.trees, ours: head.tree, attributes }])
       : await mergeCommits(repo, [{ ours: head.oid, theirs: step.lane.tip, attributes }]);
     if (answer?.isClean) this.unwritten = { step, tree: answer.tree };
-    else this.meetConflict(step, must(answer));
+    else this.recordConflict(step, must(answer));
   }
 
-  private meetConflict({ lane, kind }: Step, { conflicts, ours, theirs, tree }: MergeAnswer): void {
+  private recordConflict({ lane, kind }: Step, { conflicts, ours, theirs, tree }: MergeAnswer): void {
     this.conflicts.push({ lane: lane.name, kind, paths: conflicts, ours, theirs, tree });
-    const fallen = withThoseStackedOn(lane.name, this.plan.stackedOn);
-    for (const name of fallen) if (name !== lane.name) this.skipped.set(name, lane.name);
-    this.pending = this.options.skipConflicts
-      ? this.pending.filter((step) => !fallen.has(step.lane.name))
-      : [];
+    const leftOut = withThoseStackedOn(lane.name, this.plan.stackedOn);
+    for (const name of leftOut) if (name !== lane.name) this.skipped.set(name, lane.name);
+    this.pending = this.pending.filter((step) => this.options.skipConflicts && !leftOut.has(step.lane.name));
   }
 }

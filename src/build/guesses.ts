@@ -1,4 +1,4 @@
-// Trees that the builder has guessed. None counts until git's own merge has given the same.
+// Checks guessed merges against `git merge-tree`. A guess counts only if git gives the same tree.
 import { ahead } from "../system/async.ts";
 import { hasMergeDrivers, mergeCommits, type MergeQuestion } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
@@ -7,32 +7,32 @@ export interface Guess extends MergeQuestion {
   tree: string;
 }
 
-/** Wrong guesses are rare, so a hopeful build goes on while git confirms them, and starts over if one is. */
+/** With `defersAnswers`, the build does not wait for git, and must ask `wereAllRight` at its end. */
 export class Guesses {
-  private waiting: Guess[] = [];
-  /** Until git has answered, a driver of the user's may turn out to rule a file whose lines were guessed. */
-  mayMeetDriver = false;
-  private readonly verdicts: Promise<boolean[]>[] = [];
+  private deferred: Guess[] = [];
+  /** A user's merge driver may apply to a file whose lines were guessed, which would make the guess wrong. */
+  mayNeedDriver = false;
+  private readonly answers: Promise<boolean[]>[] = [];
 
-  constructor(private readonly repo: Repository, private readonly isHopeful: boolean) {}
+  constructor(private readonly repo: Repository, private readonly defersAnswers: boolean) {}
 
-  /** Whether each may be built on. */
-  async judge(guesses: Guess[]): Promise<boolean[]> {
-    if (!this.isHopeful) return await this.ask(guesses);
-    this.waiting = this.waiting.concat(guesses);
-    this.mayMeetDriver ||= guesses.some(({ attributes }) => attributes) && hasMergeDrivers(this.repo);
+  /** Returns whether each guess is right. While answers are deferred, each is assumed to be. */
+  async confirm(guesses: Guess[]): Promise<boolean[]> {
+    if (!this.defersAnswers) return await this.ask(guesses);
+    this.deferred = this.deferred.concat(guesses);
+    this.mayNeedDriver ||= guesses.some(({ attributes }) => attributes) && hasMergeDrivers(this.repo);
     return guesses.map(() => true);
   }
 
-  /** Hands git, in one call, all that has been taken on trust so far. */
+  /** Starts one git call for all the guesses that were deferred since the last. */
   submit(): void {
-    this.verdicts.push(ahead(this.ask(this.waiting)));
-    this.waiting = [];
+    this.answers.push(ahead(this.ask(this.deferred)));
+    this.deferred = [];
   }
 
-  async haveAllHeld(): Promise<boolean> {
+  async wereAllRight(): Promise<boolean> {
     this.submit();
-    return (await Promise.all(this.verdicts)).flat().every(Boolean);
+    return (await Promise.all(this.answers)).flat().every(Boolean);
   }
 
   private async ask(guesses: Guess[]): Promise<boolean[]> {

@@ -1,11 +1,11 @@
-// A guess at how git will merge three versions of a text. It decides nothing: git is asked afterwards.
+// Guesses how git will merge three versions of a text. git checks the guess afterwards.
 
-/** Lines that repeat are matched in ever smaller stretches, down to this depth. */
-const DEEPEST = 6;
+/** Lines that occur once split a range into smaller ones, which are matched in turn, down to this depth. */
+const DEEPEST_MATCH = 6;
 
-type Stretch = readonly [start: number, end: number];
+type Range = readonly [start: number, end: number];
 
-/** Null where the two sides change the same or neighbouring lines. */
+/** Returns the merged text, or null where both sides change the same or neighbouring lines. */
 export function mergeLines(baseText: string, ourText: string, theirText: string): string | null {
   const [base, ours, theirs] = [linesOf(baseText), linesOf(ourText), linesOf(theirText)];
   const [inOurs, inTheirs] = [matchLines(base, ours), matchLines(base, theirs)];
@@ -31,17 +31,17 @@ function linesOf(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
-/** For each line of `base` that `side` still has, its place there. The places rise. */
+/** For each line of `base`, its index in `side`, or undefined if it is gone. The indexes only increase. */
 function matchLines(base: string[], side: string[]): (number | undefined)[] {
   const places = new Array<number | undefined>(base.length);
-  const match = ([start, end]: Stretch, [sideStart, sideEnd]: Stretch, depth: number): void => {
+  const match = ([start, end]: Range, [sideStart, sideEnd]: Range, depth: number): void => {
     while (start < end && sideStart < sideEnd && base[start] === side[sideStart]) {
       places[start++] = sideStart++;
     }
     while (start < end && sideStart < sideEnd && base[end - 1] === side[sideEnd - 1]) {
       places[--end] = --sideEnd;
     }
-    if (start === end || sideStart === sideEnd || depth === DEEPEST) return;
+    if (start === end || sideStart === sideEnd || depth === DEEPEST_MATCH) return;
     const inSide = uniqueLines(side, [sideStart, sideEnd]);
     const first = start;
     for (const [line, at] of uniqueLines(base, [start, end])) {
@@ -57,8 +57,8 @@ function matchLines(base: string[], side: string[]): (number | undefined)[] {
   return places;
 }
 
-/** The lines that a stretch has just once, in order, with their places. */
-function uniqueLines(lines: string[], [start, end]: Stretch): Map<string, number> {
+/** The lines that occur exactly once in a range, in order, with their indexes. */
+function uniqueLines(lines: string[], [start, end]: Range): Map<string, number> {
   const places = new Map<string, number>();
   const repeated = new Set<string>();
   for (const [offset, line] of lines.slice(start, end).entries()) {

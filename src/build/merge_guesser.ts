@@ -1,4 +1,4 @@
-// What the builder knows of the tree that it is building, from which it guesses the next merge.
+// Guesses a merge's tree from the lane's changes, and from what the target and earlier lanes have changed.
 import { foldersAbove } from "../system/files.ts";
 import { type Change, isFolderChange } from "../git/diff.ts";
 import { type Entry, isRegularFile, modeOf, oidOf, readSmallTexts } from "../git/objects.ts";
@@ -7,36 +7,35 @@ import type { Edit, NewFile } from "../git/write_commits.ts";
 import { mergeLines } from "./line_merge.ts";
 import type { Step } from "./steps.ts";
 
-/** Larger files, and all beyond the total, are left to git alone. */
+/** In bytes. Files beyond these limits are not read, so git computes their merges. */
 const TEXT_LIMITS = { each: 512 * 1024, total: 24 * 1024 * 1024 };
 
-/** For a lane that meets other changes in more files, a git call of its own is quicker than a guess. */
+/** If a lane needs more files merged line by line, asking git is quicker than guessing. */
 const MOST_LINE_MERGES = 16;
 
-const BLENDED = Symbol("merged line by line");
+const LINE_MERGED = Symbol("merged line by line");
 
-/** What lies at a path. Undefined where only git knows. */
+/** What the chain has at a path. Null: nothing. Undefined: unknown, because git computed that merge. */
 type Content = Edit["to"] | undefined;
 
-/** A guessed merge. */
 export interface GuessedMerge {
   edits: Edit[];
-  /** The folders that nothing else has touched, and that are taken from the lane whole. */
+  /** The folders that only this lane has changed, which are taken from its tree as a whole. */
   wholeFolders: string[];
-  /** By path, the files that both sides have changed. */
+  /** The merged text of each file that both sides have changed, by path. */
   lineMerges: Map<string, NewFile>;
 }
 
 export class MergeGuesser {
   private constructor(
-    /** By id, the versions of the files in which changes meet. */
+    /** The text of each blob that a line merge needs, by id. */
     private readonly texts: ReadonlyMap<string, string>,
-    /** What the chain has put at each path. */
-    private readonly placed = new Map<string, Content>(),
+    /** The paths that the merges so far have changed. */
+    private readonly contents = new Map<string, Content>(),
   ) {}
 
   static async of(repo: Repository, steps: readonly Step[]): Promise<MergeGuesser> {
-    return new MergeGuesser(await readSmallTexts(repo, versionsThatMeet(steps), TEXT_LIMITS));
+    return new MergeGuesser(await readSmallTexts(repo, blobsToMerge(steps), TEXT_LIMITS));
   }
 
   get mayMergeLines(): boolean {
@@ -44,7 +43,7 @@ export class MergeGuesser {
   }
 
   copy(): MergeGuesser {
-    return new MergeGuesser(this.texts, new Map(this.placed));
+    return new MergeGuesser(this.texts, new Map(this.contents));
   }
 
   /** Null where git has to compute the merge. */
@@ -54,14 +53,12 @@ export class MergeGuesser {
     for (const change of step.changes) {
       const ours = this.contentAt(step, change);
       if (ours === change.from) continue;
-      const blend = this.blend(ours, change);
-      if (!blend) return null;
-      lineMerges.set(change.path, blend);
+      const merged = this.mergeFile(ours, change);
+      if (!merged) return null;
+      lineMerges.set(change.path, merged);
     }
-    const taken = withWholeFolders(
-      step.withFolders,
-      (folder) => this.contentAt(step, folder) === folder.from,
-    );
+    const isUntouched = (folder: Change): boolean => this.contentAt(step, folder) === folder.from;
+    const taken = withWholeFolders(step.withFolders, isUntouched);
     return {
       edits: taken.map((change) => ({ path: change.path, to: lineMerges.get(change.path) ?? change.to })),
       wholeFolders: taken.filter(isFolderChange).map(({ path }) => path),
@@ -69,24 +66,23 @@ export class MergeGuesser {
     };
   }
 
-  /** Notes a merge that was made by `draft`, or else by git. */
-  place(step: Step, draft: GuessedMerge | null): void {
+  /** Records the effect of a merge that has joined the chain. `guessed` is null where git computed it. */
+  record(step: Step, guessed: GuessedMerge | null): void {
     for (const change of step.withFolders) {
-      const isExact = draft !== null && this.contentAt(step, change) === change.from;
-      this.placed.set(change.path, isExact ? change.to : draft?.lineMerges.get(change.path));
+      const isExact = guessed !== null && this.contentAt(step, change) === change.from;
+      this.contents.set(change.path, isExact ? change.to : guessed?.lineMerges.get(change.path));
     }
     for (const path of step.resolution?.paths ?? []) {
-      for (const part of [...foldersAbove(path).map((folder) => `${folder}/`), path]) {
-        this.placed.set(part, undefined);
-      }
+      for (const folder of foldersAbove(path)) this.contents.set(`${folder}/`, undefined);
+      this.contents.set(path, undefined);
     }
   }
 
-  private contentAt({ drift }: Step, change: Change): Content {
-    return this.placed.has(change.path) ? this.placed.get(change.path) : onTarget(drift, change);
+  private contentAt({ targetChanges }: Step, change: Change): Content {
+    return this.contents.has(change.path) ? this.contents.get(change.path) : onTarget(targetChanges, change);
   }
 
-  private blend(content: Content, { from, to }: Change): NewFile | null {
+  private mergeFile(content: Content, { from, to }: Change): NewFile | null {
     const [base, ours, theirs] = [from, content, to].map((version) => this.fileOf(version));
     if (!base || !ours || !theirs) return null;
     const text = mergeLines(base.text, ours.text, theirs.text);
@@ -100,7 +96,7 @@ export class MergeGuesser {
   }
 }
 
-/** The files of `changes`, but each outermost folder that `isUntouched` in place of its files. */
+/** Returns the changed files. An outermost folder for which `isUntouched` holds stands in for its files. */
 export function withWholeFolders(
   changes: readonly Change[],
   isUntouched: (folder: Change) => boolean,
@@ -114,21 +110,21 @@ export function withWholeFolders(
   });
 }
 
-/** The ids of all versions of each file that a lane changes after the target or an earlier lane has. */
-function versionsThatMeet(steps: readonly Step[]): string[] {
-  const latest = new Map<string, Entry | null | typeof BLENDED>();
-  return steps.flatMap(({ changes, drift }) => {
-    const meetings = changes.flatMap((change) => {
+/** The ids of all three versions of each file that a lane changes after the target or another lane has. */
+function blobsToMerge(steps: readonly Step[]): string[] {
+  const latest = new Map<string, Entry | null | typeof LINE_MERGED>();
+  return steps.flatMap(({ changes, targetChanges }) => {
+    const merges = changes.flatMap((change) => {
       const { path, from, to } = change;
-      const ours = latest.has(path) ? latest.get(path) ?? null : onTarget(drift, change);
-      latest.set(path, ours === from ? to : BLENDED);
-      return ours === from ? [] : [ours === BLENDED ? [from, to] : [from, ours, to]];
+      const ours = latest.has(path) ? latest.get(path) ?? null : onTarget(targetChanges, change);
+      latest.set(path, ours === from ? to : LINE_MERGED);
+      return ours === from ? [] : [ours === LINE_MERGED ? [from, to] : [from, ours, to]];
     });
-    const versions = meetings.flat();
-    return meetings.length <= MOST_LINE_MERGES && versions.every(isRegularFile) ? versions.map(oidOf) : [];
+    const versions = merges.flat();
+    return merges.length <= MOST_LINE_MERGES && versions.every(isRegularFile) ? versions.map(oidOf) : [];
   });
 }
 
-function onTarget(drift: Step["drift"], { path, from }: Change): Entry | null {
-  return drift.has(path) ? drift.get(path)?.to ?? null : from;
+function onTarget(targetChanges: Step["targetChanges"], { path, from }: Change): Entry | null {
+  return targetChanges.has(path) ? targetChanges.get(path)?.to ?? null : from;
 }

@@ -1,7 +1,7 @@
-// The rebase strategy: the tree of each commit of a lane, replayed on what came before the lane.
+// The rebase strategy: computes the tree that each of a lane's commits has when it is picked onto the chain.
 import { ahead } from "../system/async.ts";
 import type { Link } from "./chain.ts";
-import { must, refusal, remedy } from "../system/errors.ts";
+import { HoldfastError, must, remedy } from "../system/errors.ts";
 import type { Commit } from "../git/commits.ts";
 import { diffTrees, type Pair } from "../git/diff.ts";
 import { type MergeAnswer, mergeTrees } from "../git/merge.ts";
@@ -20,24 +20,19 @@ export interface Replay {
   trees: string[];
 }
 
-export async function replayLanes(
-  history: History,
-  links: readonly Link[],
-  guesses: Guesses,
-): Promise<Replay[]> {
+const isUnfinished = ({ picks, trees }: Replay): boolean => trees.length < picks.length;
+
+/** Refuses a lane whose picks do not end at the tree of its merge. */
+export async function replayLanes(history: History, links: Link[], guesses: Guesses): Promise<Replay[]> {
   const replays = links.map((link): Replay => {
     const { lane, commits } = link.step;
     const landed = lane.copied ? history.ancestors([lane.copied]) : undefined;
-    return {
-      link,
-      picks: commits.filter(({ oid, parents }) => parents.length < 2 && !landed?.has(oid)),
-      trees: [],
-    };
+    const picks = commits.filter(({ oid, parents }) => parents.length < 2 && !landed?.has(oid));
+    return { link, picks, trees: [] };
   });
-  await guessTrees(history, replays.filter(isPlainRun), guesses);
-  await pickOneByOne(history, replays.filter(({ picks, trees }) => trees.length < picks.length));
-  for (const replay of replays) {
-    const { link, trees } = replay;
+  await guessTrees(history, replays.filter(canGuessTrees), guesses);
+  await pickOneByOne(history, replays.filter(isUnfinished));
+  for (const { link, trees } of replays) {
     if (link.step.resolution && trees.length > 0) trees[trees.length - 1] = link.tree;
     const reached = trees.at(-1) ?? link.previous.tree;
     if (reached !== link.tree) throw differsFromMerge(link, "would give another tree than merging it does");
@@ -45,7 +40,7 @@ export async function replayLanes(
   return replays;
 }
 
-/** Has git list what each commit changes while the chain is still being built. */
+/** Starts reading each commit's changes, so that they are ready when the chain is built. */
 export function readPicksAhead(history: History, steps: readonly Step[]): void {
   ahead(history.diffsOf(steps.flatMap(({ commits }) => commits.slice(0, -1).flatMap(ownChange))));
 }
@@ -54,48 +49,44 @@ function ownChange({ oid, parents }: Commit): Pair[] {
   return parents.length === 1 ? [[must(parents[0]), oid]] : [];
 }
 
-function isPlainRun({ link, picks }: Replay): boolean {
-  return link.draft?.lineMerges.size === 0 && picks.length === link.step.commits.length &&
+function canGuessTrees({ link, picks }: Replay): boolean {
+  return link.guessed?.lineMerges.size === 0 && picks.length === link.step.commits.length &&
     picks.every(({ parents }) => parents.length === 1);
 }
 
-/** Where a lane meets no other change, each pick gives what merging the lane up to it gives. git confirms that. */
+/** Guesses the picks of lanes that need no line merge. Each must equal the lane's merge up to that commit. */
 async function guessTrees(history: History, replays: Replay[], guesses: Guesses): Promise<void> {
-  const inner = replays.flatMap((replay) =>
+  const beforeLast = replays.flatMap((replay) =>
     replay.picks.slice(0, -1).map((pick, at) => ({ replay, pick, at }))
   );
-  const diffs = await history.diffsOf(inner.flatMap(({ pick }) => ownChange(pick)));
-  const commits = inner.map(({ replay: { link }, at }, position): NewCommit => ({
+  const diffs = await history.diffsOf(beforeLast.flatMap(({ pick }) => ownChange(pick)));
+  const commits = beforeLast.map(({ replay: { link }, at }, position): NewCommit => ({
     parents: [at === 0 ? link.previous.oid : position - 1],
     edits: withWholeFolders(
       must(diffs[position]).withFolders,
-      ({ path }) => must(link.draft).wholeFolders.some((folder) => path.startsWith(folder)),
+      ({ path }) => must(link.guessed).wholeFolders.some((folder) => path.startsWith(folder)),
     ),
   }));
   const written = await writeCommits(history.repo, commits);
-  const verdicts = await guesses.judge(
-    inner.map(({ replay, pick }, at) => ({
+  const isRight = await guesses.confirm(
+    beforeLast.map(({ replay, pick }, at) => ({
       ours: replay.link.previous.oid,
       theirs: pick.oid,
       tree: must(written[at]).tree,
     })),
   );
   guesses.submit();
-  const wrong = new Set(inner.filter((_, at) => !verdicts[at]).map(({ replay }) => replay));
-  for (const [at, { replay }] of inner.entries()) replay.trees.push(must(written[at]).tree);
+  const wrong = new Set(beforeLast.filter((_, at) => !isRight[at]).map(({ replay }) => replay));
+  for (const [at, { replay }] of beforeLast.entries()) replay.trees.push(must(written[at]).tree);
   for (const replay of replays) replay.trees = wrong.has(replay) ? [] : [...replay.trees, replay.link.tree];
 }
 
-/** Every lane knows the tree that it starts from, so the lanes take their n-th pick together. */
+/** Asks git for the other picks. Each lane's start is known, so one call takes the next pick of all lanes. */
 async function pickOneByOne(history: History, replays: Replay[]): Promise<void> {
   const { repo } = history;
   const hasRoot = replays.some(({ picks }) => picks.some(({ parents }) => parents.length === 0));
   const emptyTree = hasRoot ? must((await writeCommits(repo, [{ parents: [] }]))[0]).tree : "";
-  for (
-    let active = replays;
-    active.length > 0;
-    active = active.filter((r) => r.trees.length < r.picks.length)
-  ) {
+  for (let active = replays; active.length > 0; active = active.filter(isUnfinished)) {
     const answers = await mergeTrees(
       repo,
       active.map(({ link, picks, trees }) => {
@@ -111,30 +102,21 @@ async function pickOneByOne(history: History, replays: Replay[]): Promise<void> 
   }
 }
 
-/** A lane is resolved once, as a whole. Each pick that conflicts takes those paths from that resolution. */
-async function resolvedPick(
-  history: History,
-  { link, picks, trees }: Replay,
-  answer: MergeAnswer,
-): Promise<string> {
+/** The tree of a pick that conflicts. It takes the conflicted paths from the lane's resolved merge. */
+async function resolvedPick({ repo }: History, replay: Replay, answer: MergeAnswer): Promise<string> {
+  const { link, picks, trees } = replay;
   if (!link.step.resolution) {
-    const pick = short(must(picks[trees.length]).oid);
-    throw differsFromMerge(
-      link,
-      `conflicts at ${pick} on ${listed(answer.conflicts)}, though it merges cleanly`,
-    );
+    const where = `${short(must(picks[trees.length]).oid)} on ${listed(answer.conflicts)}`;
+    throw differsFromMerge(link, `conflicts at ${where}, though it merges cleanly`);
   }
-  const [towards = []] = await diffTrees(history.repo, [[answer.tree, link.tree]]);
-  const edits = towards.filter(({ path }) => answer.conflicts.includes(path));
-  return must((await writeCommits(history.repo, [{ parents: [], tree: answer.tree, edits }]))[0]).tree;
+  const [toResolution = []] = await diffTrees(repo, [[answer.tree, link.tree]]);
+  const edits = toResolution.filter(({ path }) => answer.conflicts.includes(path));
+  return must((await writeCommits(repo, [{ parents: [], tree: answer.tree, edits }]))[0]).tree;
 }
 
 function differsFromMerge({ step }: Link, problem: string): Error {
-  const error = refusal(
-    "rebase-differs",
-    `Rebasing ${step.lane.name} ${problem}.`,
-    remedy("Land it with --strategy merge."),
-  );
-  error.details = { lane: step.lane.name };
-  return error;
+  return new HoldfastError("rebase-differs", `Rebasing ${step.lane.name} ${problem}.`, {
+    remedies: [remedy("Land it with --strategy merge.")],
+    details: { lane: step.lane.name },
+  });
 }

@@ -1,4 +1,4 @@
-// A claim as a list of merges, each with what it would change.
+// Turns a claim into steps: one merge for each lane, after one that restores its lost content, if any.
 import { ahead } from "../system/async.ts";
 import {
   type Claim,
@@ -16,17 +16,17 @@ import type { History } from "../audit/history.ts";
 export interface Step {
   lane: ClaimedLane;
   kind: StepKind;
-  /** The commits that it brings, parents first. */
+  /** The lane's commits that neither the target nor an earlier lane has, parents first. */
   commits: Commit[];
-  /** Its one merge base, or null where git has to work that out. */
+  /** The merge base. Null where there are several, or the step restores content. */
   base: string | null;
-  /** From its base to its tip. */
+  /** The files that differ between the base and the lane's tip. */
   changes: Change[];
-  /** The same, with each folder before what is in it. */
+  /** `changes`, plus the changed folders, each before its contents. */
   withFolders: Change[];
-  /** The files and folders that the target has changed since the lane, or the stack that it is part of, forked. */
-  drift: Map<string, Change>;
-  /** Where set, these trees are merged instead of the lane's tip. */
+  /** The files and folders that the target has changed since the lane, or its stack of lanes, forked. */
+  targetChanges: Map<string, Change>;
+  /** For a resolution or a restoration: the trees to merge instead of the lane's tip. */
   trees: { base: string; theirs: string } | null;
   resolution: Resolution | undefined;
 }
@@ -37,7 +37,7 @@ export interface Steps {
   stackedOn: Map<string, Set<string>>;
 }
 
-/** Has git list what each lane and the target have changed since they forked, while the lanes are still audited. */
+/** Starts reading the diffs that `stepsOf` will need, so that git works while the lanes are audited. */
 export function readStepsAhead(history: History, lanes: readonly { tip: string }[]): void {
   const pairs = lanes.filter(({ tip }) => history.isUnlanded(tip)).flatMap(({ tip }): Pair[] => {
     const base = history.baseOf(tip);
@@ -47,58 +47,55 @@ export function readStepsAhead(history: History, lanes: readonly { tip: string }
 }
 
 export async function stepsOf(history: History, claim: Claim): Promise<Steps> {
-  /** Who brings each commit: a lane, or nobody for those that were copied in earlier. */
-  const bringer = new Map<string, string | null>();
+  /** The first lane that has each commit. Null for a commit that landed earlier as a copy. */
+  const laneOf = new Map<string, string | null>();
   for (const tip of copiedTips(claim)) {
-    for (const { oid } of history.beyondTarget(tip).commits) bringer.set(oid, null);
+    for (const { oid } of history.beyondTarget(tip).commits) laneOf.set(oid, null);
   }
   const stackedOn = new Map<string, Set<string>>();
-  const roots = new Map<string, string>();
+  /** Where each lane, or the lowest lane of its stack, forked from the target. */
+  const forks = new Map<string, string>();
   const steps: Step[] = [];
   const pairs: Pair[] = [];
 
   for (const lane of claim.lanes) {
-    const step = (kind: StepKind): Step => {
+    const step = (kind: StepKind, unresolved: Step["trees"] = null): Step => {
       const resolution = resolutionFor(claim, lane.name, kind);
-      const trees = resolution ? { base: resolution.before, theirs: resolution.after } : null;
-      const nothing = { commits: [], base: null, changes: [], withFolders: [], drift: new Map() };
-      return { lane, kind, ...nothing, trees, resolution };
+      const trees = resolution ? { base: resolution.before, theirs: resolution.after } : unresolved;
+      const empty = { commits: [], base: null, changes: [], withFolders: [], targetChanges: new Map() };
+      return { lane, kind, ...empty, trees, resolution };
     };
-    if (lane.restoration) {
-      const restore = step("restore");
-      steps.push({
-        ...restore,
-        trees: restore.trees ?? { base: lane.restoration.base, theirs: lane.restoration.tree },
-      });
-    }
+    const { restoration } = lane;
+    if (restoration) steps.push(step("restore", { base: restoration.base, theirs: restoration.tree }));
     if (lane.isLanded) continue;
-    const { commits, boundary } = history.beyondTarget(lane.tip, bringer);
-    stackedOn.set(lane.name, new Set(boundary.flatMap((oid) => bringer.get(oid) ?? [])));
+    const { commits, boundary } = history.beyondTarget(lane.tip, laneOf);
+    stackedOn.set(lane.name, new Set(boundary.flatMap((oid) => laneOf.get(oid) ?? [])));
     if (commits.length === 0) continue;
-    for (const { oid } of commits) bringer.set(oid, lane.name);
+    for (const { oid } of commits) laneOf.set(oid, lane.name);
 
     const bases = history.newestOf(boundary);
     const base = must(bases[0], `the base of ${lane.name}`);
-    const root = roots.get(bringer.get(base) ?? "") ?? base;
-    roots.set(lane.name, root);
-    pairs.push([base, lane.tip], [root, claim.before]);
+    const fork = forks.get(laneOf.get(base) ?? "") ?? base;
+    forks.set(lane.name, fork);
+    pairs.push([base, lane.tip], [fork, claim.before]);
     steps.push({ ...step("merge"), commits, base: bases.length === 1 ? base : null });
   }
 
   const diffs = await history.diffsOf(pairs);
-  const drifts = new Map<Change[], Map<string, Change>>();
+  // Lanes that forked at the same commit get the same diff, and share one map of it.
+  const maps = new Map<Change[], Map<string, Change>>();
   for (const [at, step] of steps.filter(({ kind }) => kind === "merge").entries()) {
-    const drift = must(diffs[2 * at + 1]).withFolders;
+    const ofTarget = must(diffs[2 * at + 1]).withFolders;
     ({ files: step.changes, withFolders: step.withFolders } = must(diffs[2 * at]));
-    step.drift = drifts.get(drift) ?? byPath(drift);
-    drifts.set(drift, step.drift);
+    step.targetChanges = maps.get(ofTarget) ?? byPath(ofTarget);
+    maps.set(ofTarget, step.targetChanges);
   }
   return { steps, stackedOn };
 }
 
-/** `fallen` and every lane that is stacked on it, at any height. */
-export function withThoseStackedOn(fallen: string, stackedOn: Steps["stackedOn"]): Set<string> {
-  const lanes = new Set([fallen]);
-  for (const [name, below] of stackedOn) if ([...below].some((lane) => lanes.has(lane))) lanes.add(name);
+/** `lane`, and every lane that is stacked on it, directly or through others. */
+export function withThoseStackedOn(lane: string, stackedOn: Steps["stackedOn"]): Set<string> {
+  const lanes = new Set([lane]);
+  for (const [name, below] of stackedOn) if ([...below].some((other) => lanes.has(other))) lanes.add(name);
   return lanes;
 }

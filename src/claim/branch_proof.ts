@@ -7,14 +7,11 @@ import { refusal, remedy } from "../system/errors.ts";
 import { issueProof, type Proof, type Published } from "./proof.ts";
 
 function unproven(ref: string, problem: string): Error {
-  return refusal(
-    "unverified",
-    `The move of ${branchName(ref)} failed verification: ${problem}.`,
-    remedy("Nothing was published. Please report this."),
-  );
+  const message = `The move of ${branchName(ref)} failed verification: ${problem}.`;
+  return refusal("unverified", message, remedy("Nothing was published. Please report this."));
 }
 
-/** A new branch takes nothing away. It only has to name a commit. */
+/** Creating a branch loses nothing, so this proves only that each tip is a commit. */
 export async function proveNewBranches(
   repo: Repository,
   branches: readonly { name: string; tip: string }[],
@@ -32,11 +29,11 @@ export interface Update {
   to: string;
   /** The commit that is merged in. */
   incoming: string;
-  /** The same tree, with the lane's copied commits as further parents. */
+  /** A commit with the tree of `incoming`, and as extra parents the lane's commits that landed as copies. */
   incomingWithCopies: string;
 }
 
-/** `to` is `incoming` by fast-forward, or git's clean merge of the two. */
+/** Proves that `to` is a fast-forward to `incoming`, or git's clean merge of `from` and `incoming`. */
 export async function proveUpdate(repo: Repository, update: Update): Promise<Proof> {
   const { ref, from, to, incoming } = update;
   if (to === incoming) {
@@ -53,7 +50,7 @@ export async function proveUpdate(repo: Repository, update: Update): Promise<Pro
   return issueProof(ref, from, to);
 }
 
-/** Moving back drops only the landing's own commits: they lead, without a gap, from `to` to `from`. */
+/** Proves that moving back drops only the landing's commits: its moves lead from `to` to `from`. */
 export function proveMoveBack(ref: string, from: string, to: string, published: readonly Published[]): Proof {
   let reached = to;
   for (const { before, after } of published) reached = before === reached ? after : "";
@@ -61,7 +58,7 @@ export function proveMoveBack(ref: string, from: string, to: string, published: 
   return issueProof(ref, from, to);
 }
 
-/** `to` is one commit on `from`, and its tree is git's clean reversal of each of `reverted` in turn. */
+/** Proves that `to` is one commit on `from`, made by cleanly merging each of `reverted` in turn. */
 export async function proveRevert(
   repo: Repository,
   { ref, from, to }: { ref: string; from: string; to: string },

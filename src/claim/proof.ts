@@ -1,7 +1,7 @@
-// The pass that the publish seam asks for. Only verifiers issue one: `reconciliation.ts` and `*_proof.ts`.
+// A proof is what publish/ needs before it moves a ref. Only `reconciliation.ts` and `*_proof.ts` issue one.
 import type { Change, CommitDiff } from "../git/diff.ts";
 
-/** A verifier's word that `ref` may move from exactly `from` (null: it must not exist) to `to`. */
+/** States that `ref` may move from exactly `from` to `to`. Where `from` is null, it must not exist. */
 export interface Proof {
   readonly ref: string;
   readonly from: string | null;
@@ -10,6 +10,7 @@ export interface Proof {
   readonly diff?: CommitDiff;
 }
 
+/** Tells a real proof from an object that merely has its shape. */
 const issued = new WeakSet<Proof>();
 
 export function issueProof(ref: string, from: string | null, to: string, changes?: Change[]): Proof {
@@ -22,7 +23,7 @@ export function demandProof(proof: Proof): void {
   if (!issued.has(proof)) throw new Error(`No verifier has passed the move of ${proof.ref}.`);
 }
 
-/** One move of a branch that has been made. */
+/** A move of a branch that has happened. */
 export interface Published {
   before: string;
   after: string;

@@ -25,10 +25,10 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Ready
     return proof;
   };
 
-  // The verifier starts on the likely candidate while git is still confirming the builder's guesses.
+  // The verifier starts on the candidate while git is still confirming the builder's guesses.
   const wholeClaim = claimOf(plan, planned.journal);
   const earlyProofs = new Map<string, Promise<Proof>>();
-  const onLikely = (candidate: string): void =>
+  const onUnconfirmed = (candidate: string): void =>
     void earlyProofs.set(candidate, ahead(verify(wholeClaim, candidate)));
   // `--resolve` gets its turn before a lane is given up. A dry run goes on, to find every lane that conflicts.
   const skipConflicts = purpose === "dry-run" || (skipFailing === true && resolve === undefined);
@@ -36,8 +36,8 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Ready
     who: await landing.signatures,
     message,
     skipConflicts,
-    isRehearsal: purpose !== "land",
-    onLikely: source ? undefined : onLikely,
+    isTrial: purpose !== "land",
+    onUnconfirmed: source ? undefined : onUnconfirmed,
   });
   const [conflict] = merged.conflicts;
   if (conflict && !skipConflicts) {
