@@ -23,8 +23,12 @@ const POWERS = {
   "fills a checkout": [callOf("checkOutFromIndex"), {
     "publish/sync.ts": "the seam",
     "lane/lane_worktree.ts": "a new folder",
+    "scratch/scratch.ts": "a scratch checkout",
   }],
   "discards a checkout's changes": [callOf("resetHard"), { "scratch/scratch.ts": "a scratch checkout" }],
+  "deletes untracked files": [callOf("removeUntracked"), {
+    "scratch/check_checkout.ts": "the check's checkout",
+  }],
   "acts as a user": [callOf("initRepository", "commitAll"), {}],
   "imports commits": [gitCommand("fast-import"), { "git/write_commits.ts": "it writes no ref" }],
   "runs porcelain that moves refs": [
@@ -32,7 +36,7 @@ const POWERS = {
     {},
   ],
   "resets a checkout": [/\(\s*(\w+,\s*)?\[\s*"(reset|checkout|restore|rm|clean)"|"--hard"|"--force"/, {
-    "git/write_checkout.ts": "resetHard",
+    "git/write_checkout.ts": "resetHard and removeUntracked",
   }],
   "writes a checkout": [gitCommand("read-tree", "checkout-index"), {
     "git/write_checkout.ts": "for the callers above",
@@ -54,7 +58,6 @@ const POWERS = {
   }],
   "deletes a folder with what is in it": [/\brm(Sync)?\(/, {
     "system/files.ts": "deleteOwnFolder",
-    "scratch/setup.ts": "an earlier copy, in a scratch checkout",
   }],
   "starts git": [/\b(spawn|spawnSync|runToEnd)\(\s*"git"/, { "git/process.ts": "the gateway" }],
 };

@@ -56,6 +56,7 @@ export class Terminal {
   private readonly hasColour = this.isLive && !process.env.NO_COLOR;
   private step = "";
   private isStepShown = false;
+  private logAtSeconds = 0;
   private stepTimer: ReturnType<typeof setTimeout> | undefined;
   /** A quiet run still shows the plan if it comes to ask. */
   private unshownPlan = "";
@@ -89,13 +90,15 @@ export class Terminal {
     write(STDERR, `${label} ${safeLines([message, ...(ways.length > 0 ? ["", ...ways] : [])])}`);
   }
 
-  readonly onProgress = ({ kind, message }: Progress): void => {
+  readonly onProgress = ({ kind, message, seconds }: Progress): void => {
     if (kind === "git" && this.level.verbose) this.say([`+ ${printable(message)}`], "dim");
     if (kind === "warning") this.say([`warning: ${message}`], "yellow");
     if (kind === "plan" && this.level.quiet) this.unshownPlan = message;
     if (this.level.quiet) return;
     if (kind === "plan" || kind === "note") this.say([message]);
-    if (kind === "step") this.beginStep(message);
+    if (kind !== "step") return;
+    if (seconds === undefined || this.isLive) this.beginStep(message);
+    else this.logRunningCommand(message, seconds);
   };
 
   /** Asks on the terminal. Ctrl-C and the end of input decline. */
@@ -126,7 +129,16 @@ export class Terminal {
     write(STDERR, colour ? this.painted(colour, safeLines(lines).slice(0, -1)) + "\n" : safeLines(lines));
   }
 
+  /** A running command reports every second. A log gets a line after 2, 4, 8 … seconds, and then one a minute. */
+  private logRunningCommand(message: string, seconds: number): void {
+    this.endStep();
+    if (seconds < this.logAtSeconds) return;
+    this.logAtSeconds = seconds + Math.min(seconds, 60);
+    this.say([message]);
+  }
+
   private beginStep(message: string): void {
+    this.logAtSeconds = LOGGED_PROGRESS_EVERY_MS / 1000;
     this.step = printable(message);
     if (this.isStepShown) return this.showStep();
     this.stepTimer ??= setTimeout(() => {

@@ -7,6 +7,7 @@ import { type Entry, entryOf, isSubmodule } from "./objects.ts";
 import { hasPlainIndex } from "./plain_index.ts";
 import { nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
+import { withoutSetupLinks } from "./setup_links.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
 
 /** Everything in a checkout that is not in its HEAD: the one answer to "is it dirty?". */
@@ -68,6 +69,7 @@ export async function readCheckout(
     index,
   };
   for (const row of rows) addStatusRow(state, row);
+  state.untracked = withoutSetupLinks(checkout, state.untracked);
   const hidden = index.hidden.filter(({ path, mayBeAbsent }) =>
     !mayBeAbsent || exists(join(checkout.path, path))
   );

@@ -147,8 +147,20 @@ export async function listGitEntries(
   repo: Repository,
   treeish: string,
 ): Promise<[path: string, entry: Entry][]> {
-  const rows = await repo.git.fields(["ls-tree", "-r", "-z", "--full-tree", treeish], WITHOUT_INDEX);
+  const rows = await treeRows(repo, treeish);
   return rows.filter((row) => row.includes(".git") || row.startsWith(GITLINK)).map(parseTreeRow);
+}
+
+/** Every file and submodule of a tree. */
+export async function listTreeFiles(
+  repo: Repository,
+  treeish: string,
+): Promise<[path: string, entry: Entry][]> {
+  return (await treeRows(repo, treeish)).map(parseTreeRow);
+}
+
+function treeRows(repo: Repository, treeish: string): Promise<string[]> {
+  return repo.git.fields(["ls-tree", "-r", "-z", "--full-tree", treeish], WITHOUT_INDEX);
 }
 
 function parseTreeRow(row: string): [path: string, entry: Entry] {

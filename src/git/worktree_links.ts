@@ -2,7 +2,7 @@
 // the file `gitdir` in the admin folder names the worktree, and the worktree's `.git` file names the admin folder.
 // A folder is this repository's only if both agree. They stop agreeing when a repository is renamed, moved or copied.
 import fs from "node:fs";
-import { basename, dirname, join, relative, resolve } from "../deps.ts";
+import { dirname, join, relative, resolve } from "../deps.ts";
 import { exists, foldersAbove, lstat, readText, realPath } from "../system/files.ts";
 import { writeAtomically } from "../system/state_file.ts";
 import type { Repository } from "./repository.ts";
@@ -58,15 +58,15 @@ export function followLink(repo: Repository, named: Checkout): { path: string; l
   if (linksBack(named)) return { path, link: "sound" };
   const isLinkedWorktree = gitDir !== repo.commonDir;
   const found = isLinkedWorktree &&
-    [...placesMovedTo(repo, named), path].find((folder) => isUnclaimed({ path: folder, gitDir }));
+    [...placesMovedTo(repo, named), path].find((folder) => isUnclaimed(repo, { path: folder, gitDir }));
   if (found) return { path: found, link: "broken" };
   return { path, link: exists(join(path, ".git")) ? "foreign" : "absent" };
 }
 
 /** Whether the folder was a worktree of this name, and no other repository has it as its own. */
-function isUnclaimed({ path, gitDir }: Checkout): boolean {
+function isUnclaimed(repo: Repository, { path, gitDir }: Checkout): boolean {
   const named = gitDirNamedBy(path);
-  if (named === null || !named.endsWith(`/worktrees/${basename(gitDir)}`)) return false;
+  if (named === null || !named.endsWith(`/${relative(repo.commonDir, gitDir)}`)) return false;
   return isSameFolder(named, gitDir) || !isLinked({ path, gitDir: named });
 }
 

@@ -2,9 +2,11 @@
 import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
-import { exists } from "../system/files.ts";
+import { exists, writeFile } from "../system/files.ts";
+import { encode } from "../system/text.ts";
+import { checkoutFailure } from "./filters.ts";
 import { type Entry, nullOid } from "./objects.ts";
-import { type GitCall, gitFailure, nulTerminated } from "./process.ts";
+import { type GitCall, gitFailure, lines, nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
 
@@ -58,23 +60,52 @@ export async function checkOutFromIndex(
   else await git.bytes(["checkout-index", "-u", "-z", "--stdin"], { ...call, input: nulTerminated(paths) });
 }
 
-/** Detaches one of holdfast's own checkouts at `commit`, and discards all but its ignored files. */
+/** Detaches one of holdfast's own checkouts at `commit`, and discards every change to a tracked file. */
 export async function resetHard(repo: Repository, checkout: Checkout, commit: string): Promise<void> {
   const git = gitIn(repo, checkout);
-  const call = { config: { ...WITHOUT_HOOKS.config, "core.sparseCheckout": "false" }, ownProcessGroup: true };
+  const config = { ...WITHOUT_HOOKS.config, "core.sparseCheckout": "false", "core.ignoreStat": "false" };
+  const call = { config, ownProcessGroup: true };
   // A check may have switched to a branch, which the reset would then move.
   await git.bytes(["update-ref", "--no-deref", "HEAD", commit], call);
-  await git.bytes(["reset", "--quiet", "--hard", "--no-recurse-submodules", commit], call);
-  await git.bytes(["clean", "-ffdq"], call);
+  const args = ["reset", "--quiet", "--hard", "--no-recurse-submodules", commit];
+  const result = await git.attempt(args, call);
+  if (result.code !== 0) throw checkoutFailure(repo, args, result);
 }
 
-/** Writes the tree that a checkout's index holds, and returns its id. */
-export function writeIndexTree(repo: Repository, checkout: Checkout): Promise<string> {
+/** Deletes the untracked files of one of holdfast's own checkouts, except ignored ones and those under `keep`. */
+export function removeUntracked(
+  repo: Repository,
+  checkout: Checkout,
+  keep: readonly string[],
+): Promise<void> {
+  return withTemporaryFolder(repo, async (folder) => {
+    // In a file, as there may be more of them than a command line holds.
+    const rules = keep.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}`);
+    writeFile(join(folder, "keep"), encode(lines(rules)));
+    const config = {
+      ...WITHOUT_HOOKS.config,
+      ...keep.length > 0 && { "core.excludesFile": join(folder, "keep") },
+    };
+    await gitIn(repo, checkout).bytes(["clean", "-ffdq"], { config, ownProcessGroup: true });
+  });
+}
+
+/** Writes the tree that a checkout's index holds, less the files in `without`, and returns its id. */
+export function writeIndexTree(
+  repo: Repository,
+  checkout: Checkout,
+  without: readonly string[],
+): Promise<string> {
   // write-tree stores a cache in the index that it reads, and a refusal must leave the real one as it is.
-  return withTemporaryFolder(repo, (folder) => {
+  return withTemporaryFolder(repo, async (folder) => {
     const index = join(folder, "index");
     fs.copyFileSync(join(checkout.gitDir, "index"), index);
-    return gitIn(repo, checkout).line(["write-tree"], { ...WITHOUT_HOOKS, env: { GIT_INDEX_FILE: index } });
+    const git = gitIn(repo, checkout).with({ env: { GIT_INDEX_FILE: index } });
+    if (without.length > 0) {
+      const input = nulTerminated(without);
+      await git.bytes(["update-index", "--force-remove", "-z", "--stdin"], { ...WITHOUT_HOOKS, input });
+    }
+    return await git.line(["write-tree"], WITHOUT_HOOKS);
   });
 }
 
@@ -114,5 +145,5 @@ export async function startMerge(
     ownProcessGroup: true,
     env: { [`GITHEAD_${commit}`]: label },
   });
-  if (!exists(join(checkout.gitDir, "MERGE_HEAD"))) throw gitFailure(args, result);
+  if (!exists(join(checkout.gitDir, "MERGE_HEAD"))) throw checkoutFailure(repo, args, result);
 }

@@ -12,11 +12,13 @@ import { DEFAULT_CONFIG } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { checksFolder, logsFolder } from "../scratch/check.ts";
+import { logsFolder } from "../scratch/check.ts";
+import { conflictAdmins, trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { unusedCheckCheckouts } from "../scratch/tidy.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, refusal, remedy } from "../system/errors.ts";
-import { deleteOwnFolder, listFolder, lstat, removeFile } from "../system/files.ts";
-import { count, fileKey, quote } from "../system/text.ts";
+import { listFolder, lstat, removeFile } from "../system/files.ts";
+import { count, quote } from "../system/text.ts";
 import { findLastCopies, type FinishedJob, type LastCopy } from "./last_copies.ts";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
@@ -88,9 +90,7 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   const kept = found.filter((copy) => !isDropped(copy));
   const going = without(due, kept);
   const { bytes } = trashSize(repo, going.map(({ id }) => id));
-  const scratches = options.all
-    ? [...refs.under("refs/heads/").keys()].filter((name) => lstat(join(checksFolder(repo), fileKey(name))))
-    : [];
+  const scratches = unusedCheckCheckouts(repo, refs, options.all === true);
 
   if (going.length > 0 || scratches.length > 0) {
     await confirmPlan(context, [
@@ -100,7 +100,7 @@ export async function gc(options: GcOptions): Promise<GcResult> {
       "They can no longer be undone.",
       ...found.filter(isDropped).map(({ id, reason }) => `This work goes with ${id}: ${reason}.`),
       ...scratches.length > 0
-        ? ["Also delete the scratch checkouts of checks, with their build caches."]
+        ? [`Also delete ${count(scratches.length, "scratch checkout")} of checks, with the build caches.`]
         : [],
     ]);
   }
@@ -126,14 +126,11 @@ export async function gc(options: GcOptions): Promise<GcResult> {
       }
     });
   }
-  for (const name of scratches) {
-    await withTargetLock(
-      context,
-      name,
-      "gc",
-      () => Promise.resolve(deleteOwnFolder(join(checksFolder(repo), fileKey(name)))),
-    );
+  for (const { target, remove } of scratches) {
+    if (target === null) remove();
+    else await withTargetLock(context, target, "gc", () => Promise.resolve(remove()));
   }
+  await trashStrayConflicts(context);
   for (const file of listFolder(logsFolder(repo))) {
     const id = file.split("-", 1)[0] ?? "";
     const path = join(logsFolder(repo), file);
@@ -183,5 +180,18 @@ async function keepTrashDays(repo: Repository, refs: Refs): Promise<number> {
   } catch (error) {
     if (!hasCode(error, "no-target")) throw error;
     return DEFAULT_CONFIG.keepTrashDays;
+  }
+}
+
+/** A conflict's checkout whose landing is not open may hold edits, so it waits in the trash for a later `gc`. */
+async function trashStrayConflicts(context: Context): Promise<void> {
+  const isOpen = async (id: string): Promise<boolean> =>
+    (await findLanding(context, id))?.journal.ending === null;
+  for (const { id } of conflictAdmins(context.repo)) {
+    if (await isOpen(id)) continue;
+    await withLandingLock(context, id, async () => {
+      const place = await isOpen(id) ? null : trashConflictWorktrees(context.repo, id);
+      if (place) context.note(`Landing ${id} is not open, so the checkout of its conflict went to ${place}`);
+    });
   }
 }

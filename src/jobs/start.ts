@@ -1,15 +1,14 @@
 // `start`: a new lane with its worktree, or the recovery of one that has lost it.
+import { LANE_RECORD, type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { collidesWith } from "../checkout/obstacles.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
-import { logsFolder } from "../scratch/check.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { join, resolve } from "../deps.ts";
-import { EXIT, hasCode, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
-import { removeFile } from "../system/files.ts";
+import { basename, dirname, join, resolve } from "../deps.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
+import { isStillOurPlace, writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
-import { LANE_RECORD, type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import {
   addWorktree,
   defaultLanePath,
@@ -17,13 +16,17 @@ import {
   refuseUsedPath,
   trackRemote,
 } from "../lane/lane_worktree.ts";
-import { withLock } from "../repo/lock.ts";
-import { collidesWith } from "../checkout/obstacles.ts";
-import { prepareCheckout } from "../scratch/setup.ts";
+import { tearDown } from "../lane/teardown.ts";
 import { createBranches } from "../publish/publish.ts";
-import { tailOf } from "../system/shell.ts";
+import { CONFIG_FILE } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { withLock } from "../repo/lock.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
-import { trashWorktree } from "../lane/teardown.ts";
+import { logsFolder } from "../scratch/check.ts";
+import { prepareLane } from "../scratch/setup.ts";
+import { EXIT, hasCode, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
+import { removeFile } from "../system/files.ts";
+import { tailOf } from "../system/shell.ts";
 import { quote, randomId, short } from "../system/text.ts";
 
 /** Which lane to start. */
@@ -82,6 +85,15 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
       }),
     );
   }
+  const nested = started.find((lane) =>
+    lane.recovered === null && basename(dirname(lane.path)) === ".worktrees"
+  );
+  if (nested && path === undefined && target.config.worktrees === undefined) {
+    context.note(
+      `${nested.name} lies in a dot folder inside the repository, which confuses some test runners. ` +
+        `"worktrees": "../{repo}.worktrees" in ${CONFIG_FILE} puts lanes beside it; holdfast init writes that.`,
+    );
+  }
   return started;
 }
 
@@ -136,7 +148,15 @@ export async function startLane(
     const { refs, worktrees } = await readSurvey(repo);
     const tip = refs.branch(name);
     const own = worktrees.filter(({ ref }) => ref === branchRef(name));
-    const attached = own.find(({ isMissing }) => !isMissing);
+    const moved = own.find(({ link }) => link === "broken");
+    if (moved && !recover) {
+      throw needsRecovery(name, `is in ${moved.path}, but git's links to it are out of date`);
+    }
+    if (moved) {
+      writeLinks(moved);
+      found.push("its worktree was linked to the repository again");
+    }
+    const attached = moved ?? own.find(({ isMissing }) => !isMissing);
     const isUnfinished = earlier?.isReady === false;
     if (!recover && attached && !isUnfinished) throw alreadyStarted(name, attached.path);
     if (!recover && (tip || isUnfinished)) {
@@ -151,7 +171,7 @@ export async function startLane(
     }
 
     const inherited = tip || isUnfinished ? earlier : undefined;
-    const path = attached?.path ?? request.path ?? own[0]?.path ?? inherited?.path ??
+    const path = attached?.path ?? request.path ?? formerPath(repo, own[0], inherited) ??
       defaultLanePath(repo, target.config, worktrees, name);
     if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
     const origin = inherited ??
@@ -165,7 +185,9 @@ export async function startLane(
       isReady: false,
     };
     const result = { name, path, base: record.base, tip: tip ?? record.base };
-    if (attached && !isUnfinished) return { ...result, recovered: "nothing: it has its worktree" };
+    if (attached && !isUnfinished) {
+      return { ...result, recovered: found[0] ?? "nothing: it has its worktree" };
+    }
     if (!tip) refuseNameClash(refs, name);
 
     saveLaneRecord(repo, record);
@@ -179,12 +201,39 @@ export async function startLane(
       if (!record.isFresh) await trackRemote(repo, name, target.config.remote);
       if (isUnfinished) found.push("its branch had not been made yet");
     }
-    if (!attached) await attach(context, id, record, own, found, tip);
-    else found.push("its set-up had not finished");
+    if (attached) found.push("its set-up had not finished");
+    else {
+      await attach(context, record, own, found, tip).catch(async (error: unknown) => {
+        if (!tip && !hasCode(error, "interrupted")) await takeBackNewLane(context, id, target, record);
+        throw error;
+      });
+    }
     await setUp(context, id, target, record);
     saveLaneRecord(repo, { ...record, isReady: true });
     return { ...result, recovered: recover ? found.join("; ") || "it was only on the remote" : null };
   });
+}
+
+/** Where the lane's worktree was, unless that place has gone to another repository. */
+function formerPath(
+  repo: Repository,
+  missing: Worktree | undefined,
+  record?: LaneRecord,
+): string | undefined {
+  const path = missing?.path ?? record?.path;
+  return path !== undefined && missing?.link !== "foreign" && isStillOurPlace(repo, path) ? path : undefined;
+}
+
+/** Removes the branch and the record of a new lane whose worktree could not be made. */
+async function takeBackNewLane(
+  context: Context,
+  id: string,
+  { config }: Target,
+  { name, base }: LaneRecord,
+): Promise<void> {
+  const survey = await readSurvey(context.repo);
+  // The branch is seconds old, so `protect` does not apply to it.
+  await tearDown(context, { id, config: { ...config, protect: [] }, lanes: [{ name, tip: base }], survey });
 }
 
 const remoteRef = (target: Target, name: string): string => `refs/remotes/${target.config.remote}/${name}`;
@@ -214,19 +263,18 @@ async function originOf(
 
 async function attach(
   context: Context,
-  id: string,
   { name, path }: LaneRecord,
   missing: Worktree[],
   found: string[],
   tip?: string,
 ): Promise<void> {
-  const registered = missing.find((worktree) => worktree.path === path);
+  // Its index may hold staged work.
+  const registered = missing.find((worktree) => worktree.path === path) ?? missing[0];
   if (registered) {
-    await refillWorktree(context.repo, registered);
+    await refillWorktree(context.repo, { path, gitDir: registered.gitDir });
     found.push("its folder was gone, and was filled again from its index");
     return;
   }
-  for (const worktree of missing) trashWorktree(context.repo, id, worktree, null);
   await addWorktree(context, name, path);
   if (tip) found.push(`its branch, at ${short(tip)}, had no worktree`);
 }
@@ -234,17 +282,12 @@ async function attach(
 async function setUp(
   context: Context,
   id: string,
-  { ref, name: target, config }: Target,
+  target: Target,
   { name, path }: LaneRecord,
 ): Promise<void> {
   const log = join(logsFolder(context.repo), `${id}-setup.log`);
-  const env = { HOLDFAST_LANE: name, HOLDFAST_TARGET: target };
-  const { passed, outcome } = await prepareCheckout(context, {
-    folder: path,
-    ref,
-    config,
-    overwrite: false,
-    env,
+  const { passed, outcome } = await prepareLane(context, target, path, {
+    env: { HOLDFAST_LANE: name, HOLDFAST_TARGET: target.name },
     log,
   });
   if (passed) return removeFile(log);

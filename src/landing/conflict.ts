@@ -4,16 +4,19 @@ import type { Journal } from "../journal/journal.ts";
 import { findLanding, recordLanding, saveJournal } from "../journal/journal_store.ts";
 import { toConflict, withResolution } from "../journal/transitions.ts";
 import type { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
 import { logsFolder } from "../scratch/check.ts";
+import { runCommand } from "../scratch/command.ts";
+import { prepareConflict } from "../scratch/conflict_setup.ts";
 import {
-  isLaidOut,
+  findLaidOut,
   layOutConflict,
-  readResolution,
   trashConflictWorktrees,
   withNewWorktree,
 } from "../scratch/conflict_worktree.ts";
+import { readResolution } from "../scratch/resolution.ts";
 import { hasCode, HoldfastError, messageOf, must, refusal } from "../system/errors.ts";
-import { runShell, tailOf } from "../system/shell.ts";
+import { tailOf } from "../system/shell.ts";
 import { listed } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { withLandingLock } from "./locks.ts";
@@ -32,10 +35,10 @@ export async function openConflict(
   { conflict, target, ...state }: Conflicted,
 ): Promise<Unresolved> {
   const { repo } = context;
-  const open = withNewWorktree(repo, state.journal.id, conflict);
+  const open = await withNewWorktree(repo, state.journal.id, conflict, target.config);
   const journal = toConflict(state.journal, open);
   await recordLanding(repo, journal);
-  trashConflictWorktrees(repo, journal.id, open.worktree);
+  trashConflictWorktrees(repo, journal.id);
   await layOutConflict(repo, journal.id, open);
   return { kind: "unresolved", journal, target, error: conflictStop(journal) };
 }
@@ -55,21 +58,27 @@ function conflictStop({ id, target, conflict }: Journal): HoldfastError {
  * The journal with the resolution that is staged in the conflict's checkout, or else what is still to be done there.
  * The checkout stays until the landing ends, so that a resolution can still be mended after a failed check.
  */
-export async function takeResolution(context: Context, journal: Journal): Promise<Journal | HoldfastError> {
-  const conflict = must(journal.conflict);
-  const isWaiting = journal.phase === "conflict";
-  if (!isLaidOut(context.repo, conflict)) {
-    if (!isWaiting) return journal;
-    await layOutConflict(context.repo, journal.id, conflict);
-    return conflictStop(journal);
+export async function takeResolution(
+  context: Context,
+  saved: Journal,
+  target: Target,
+): Promise<Journal | Conflicted | Unresolved> {
+  const isWaiting = saved.phase === "conflict";
+  const conflict = findLaidOut(context.repo, must(saved.conflict));
+  if (conflict === null) {
+    return isWaiting ? { kind: "conflicted", journal: saved, conflict: must(saved.conflict), target } : saved;
   }
-  if (isWaiting && awaitsResolver(journal)) return conflictStop(journal);
+  const journal = { ...saved, conflict };
+  // The checkout has moved with the repository.
+  if (conflict.worktree !== saved.conflict?.worktree) saveJournal(context.repo, journal);
+  const stop = conflictStop(journal);
+  if (isWaiting && awaitsResolver(journal)) return { kind: "unresolved", journal, target, error: stop };
   try {
     return withResolution(journal, await readResolution(context, journal, conflict));
   } catch (error) {
     if (!(error instanceof HoldfastError) || error.code !== "conflict") throw error;
-    error.remedies.push(...conflictStop(journal).remedies);
-    return error;
+    error.remedies.push(...stop.remedies);
+    return { kind: "unresolved", journal, target, error };
   }
 }
 
@@ -77,23 +86,28 @@ function awaitsResolver({ request, conflict }: Journal): boolean {
   return request.resolve !== undefined && !conflict?.wasHandedOver;
 }
 
-/** Runs the `--resolve` command, or else skips the lane under `--skip-failing`. The caller holds no lock. */
+/**
+ * Sets the conflict's checkout up, and runs the `--resolve` command, or else skips the lane under `--skip-failing`.
+ * The caller holds no lock.
+ */
 export async function answerConflict(
   context: Context,
-  { journal, error }: Unresolved,
+  { journal, target, error }: Unresolved,
 ): Promise<Reopened | Refused> {
   const { request, earlier } = journal;
   // The `resolve` option is left out: given again, it would have the command run again.
   const reopened: Reopened = { kind: "reopened", journal, changes: { ...request, resolve: undefined } };
+  const maySkip = request.skipFailing === true && earlier.length === 0;
+  if (awaitsResolver(journal) || !maySkip) {
+    await prepareConflict(context, journal.id, target, must(journal.conflict));
+  }
   if (awaitsResolver(journal)) {
     const problem = await runResolver(context, journal, must(request.resolve));
     await markHandedOver(context, journal);
     if (problem === null) return reopened;
     context.warn(problem);
   }
-  return request.skipFailing && earlier.length === 0
-    ? { ...reopened, skipsConflict: true }
-    : refused(journal, error);
+  return maySkip ? { ...reopened, skipsConflict: true } : refused(journal, error);
 }
 
 function markHandedOver(context: Context, { id, request, conflict }: Journal): Promise<void> {
@@ -112,7 +126,6 @@ async function runResolver(
 ): Promise<string | null> {
   const { lane, paths, worktree } = must(conflict);
   context.note(`${lane} conflicts: handing ${worktree} to the --resolve command.`);
-  context.step(`Resolving ${lane}`);
   const log = join(logsFolder(context.repo), `${id}-resolve.log`);
   const env = {
     HOLDFAST_ID: id,
@@ -121,11 +134,10 @@ async function runResolver(
     HOLDFAST_CONFLICTS: paths.join("\n"),
   };
   try {
-    const { passed, outcome } = await runShell(command, {
+    const { passed, outcome } = await runCommand(context, `Resolving ${lane}`, command, {
       cwd: worktree,
       env,
       log,
-      signal: context.options.signal,
     });
     return passed ? null : `The --resolve command ${outcome}. Its log is ${log}\n${tailOf(log)}`.trimEnd();
   } catch (error) {

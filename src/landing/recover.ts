@@ -19,6 +19,7 @@ import { contentGone, lostSince } from "./later_loss.ts";
 import { refuseHeldLanes, touches } from "./same_landing.ts";
 import {
   type Begun,
+  type Conflicted,
   type Landed,
   type Landing,
   type Moved,
@@ -47,7 +48,7 @@ export async function begin(landing: Landing, { journal, arrival }: Begun): Prom
 export async function recover(
   landing: Landing,
   state: Reopened,
-): Promise<Unplanned | Unresolved | Moved | Landed | Refused> {
+): Promise<Unplanned | Conflicted | Unresolved | Moved | Landed | Refused> {
   const { context } = landing;
   const { repo } = context;
   const survey = await readSurvey(repo);
@@ -73,15 +74,9 @@ export async function recover(
   if (!await isOnTarget(journal.earlier[0]?.after)) journal = { ...journal, earlier: [] };
 
   if (journal.conflict && !state.skipsConflict) {
-    const outcome = await takeResolution(context, journal);
-    if (outcome instanceof HoldfastError) {
-      return {
-        kind: "unresolved",
-        journal,
-        error: outcome,
-        target: await resolveTarget(repo, survey.refs, journal.target),
-      };
-    }
+    const target = await resolveTarget(repo, survey.refs, journal.target);
+    const outcome = await takeResolution(context, journal, target);
+    if ("journal" in outcome) return outcome;
     journal = outcome;
   }
   return { ...await readTarget(landing, journal, survey), skipsConflict: state.skipsConflict };

@@ -1,11 +1,12 @@
 // Giving a lane its worktree.
 import fs from "node:fs";
-import { join, relative } from "../deps.ts";
+import { dirname, join, relative } from "../deps.ts";
 import { addLockedWorktree, unlockWorktree } from "../git/add_worktree.ts";
 import { setSetting } from "../git/config.ts";
-import { gitFailure } from "../git/process.ts";
+import { checkoutFailure } from "../git/filters.ts";
 import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { type Checkout, writeLinks } from "../git/worktree_links.ts";
 import { adminFolders, listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { checkOutFromIndex } from "../git/write_checkout.ts";
 import type { Config } from "../repo/config.ts";
@@ -52,7 +53,7 @@ export async function addWorktree(context: Context, name: string, path: string):
     hideFromEnclosingCheckout(repo, await listWorktrees(repo), path);
     const result = await addLockedWorktree(repo, path, name, START_MARK + name);
     const made = adminFolders(repo).find((admin) => admin.path === realPath(path));
-    if (!made || !exists(join(made.gitDir, "index"))) throw gitFailure(["worktree"], result);
+    if (!made || !exists(join(made.gitDir, "index"))) throw checkoutFailure(repo, ["worktree"], result);
     if (result.code !== 0) context.warn(`The post-checkout hook failed in ${path}. ${result.stderr}`.trim());
     await unlockWorktree(repo, path);
   });
@@ -61,7 +62,7 @@ export async function addWorktree(context: Context, name: string, path: string):
 /** A lane inside another checkout would otherwise show there as untracked. */
 function hideFromEnclosingCheckout(repo: Repository, worktrees: Worktree[], path: string): void {
   const outer =
-    worktrees.filter((worktree) => isWithin(path, worktree.path)).sort((a, b) =>
+    worktrees.filter((worktree) => isWithin(dirname(path), worktree.path)).sort((a, b) =>
       b.path.length - a.path.length
     )[0];
   if (!outer) return;
@@ -75,11 +76,13 @@ function hideFromEnclosingCheckout(repo: Repository, worktrees: Worktree[], path
 }
 
 /** Makes the folder of a worktree again from its index, so that staged work comes back too. */
-export async function refillWorktree(repo: Repository, { path, gitDir }: Worktree): Promise<void> {
+export async function refillWorktree(repo: Repository, { path, gitDir }: Checkout): Promise<void> {
   const draft = `${path}.holdfast-draft`;
   deleteOwnFolder(draft);
   writeFile(join(draft, ".git"), `gitdir: ${gitDir}\n`);
   await checkOutFromIndex(repo, { path: draft, gitDir }, "all");
+  hideFromEnclosingCheckout(repo, await listWorktrees(repo), path);
+  writeLinks({ path, gitDir }, { path: draft, gitDir });
   removeIfEmpty(path);
   fs.renameSync(draft, path);
 }

@@ -111,7 +111,8 @@ export async function configAt(repo: Repository, commit: string, label: string):
 
 /** The caller's copy, which has a say only in finding the target. */
 export async function callersConfig(repo: Repository): Promise<Config> {
-  if (repo.top === null) return await configAt(repo, "HEAD", "HEAD");
+  // In a conflict's checkout the file may have markers.
+  if (repo.top === null || repo.scratch !== null) return await configAt(repo, "HEAD", "HEAD");
   const path = realPath(join(repo.top, CONFIG_FILE));
   const stats = lstat(path);
   if (!stats?.isFile()) return DEFAULT_CONFIG;

@@ -12,6 +12,8 @@ export interface Progress {
   message: string;
   /** For a `step` of a landing: the same as data. */
   event?: LandingEvent;
+  /** For the `step` that comes every second while a check, `setup` or `resolve` runs: how long it has run. */
+  seconds?: number;
 }
 
 /** The phases of a landing, in their usual order. */

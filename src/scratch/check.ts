@@ -1,18 +1,19 @@
 // Testing what will land, and finding the lane that breaks it.
 import type { Built, Stage } from "../build/build.ts";
-import type { Context } from "../repo/context.ts";
 import { join } from "../deps.ts";
-import { must } from "../system/errors.ts";
-import { removeFile, writeFile } from "../system/files.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Written } from "../git/write_commits.ts";
-import { prepareCheckout } from "./setup.ts";
-import { fillScratch, layOutScratch } from "./scratch.ts";
-import { runShell } from "../system/shell.ts";
+import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { count, fileKey, short } from "../system/text.ts";
+import { hasCode, must } from "../system/errors.ts";
+import { removeFile, writeFile } from "../system/files.ts";
+import type { ProgramResult } from "../system/shell.ts";
+import { count, listed, short } from "../system/text.ts";
+import { changedTrackedFiles, prepareCheckCheckout, type ReadyCheckout } from "./check_checkout.ts";
+import { type CommandOptions, runCommand } from "./command.ts";
+import { watchingSharedGit } from "./shared_git.ts";
 
-/** One variable may not hold much more than this. */
+/** Linux refuses to start a program with an environment variable much longer than this. */
 const LONGEST_VARIABLE = 100_000;
 
 export interface CheckRun {
@@ -29,10 +30,6 @@ export interface Blame {
 
 export function logsFolder(repo: Repository): string {
   return join(repo.stateDir, "logs");
-}
-
-export function checksFolder(repo: Repository): string {
-  return join(repo.stateDir, "checks");
 }
 
 /** Runs the check of one landing. The caller holds the target's lock, which covers the scratch checkout. */
@@ -69,22 +66,11 @@ export class Checker {
   async run(commit: Written, stages: Stage[]): Promise<CheckRun> {
     const known = this.byTree.get(commit.tree);
     if (known) return known;
-    const { context, target: { name, ref, config } } = this;
-    const { repo } = context;
+    const { context, target } = this;
+    const { name } = target;
     const what = stages.length > 0 ? `${name} with ${count(stages.length, "lane")}` : `${name} alone`;
     context.step(`Checking ${what}`);
-    const home = join(checksFolder(repo), fileKey(name));
-    // Its admin folder lies outside worktrees/, so that git does not list it among the user's.
-    const scratch = { path: join(home, "files"), gitDir: join(home, "admin") };
-    layOutScratch(repo, scratch, commit.oid, "holdfast runs checks here");
-    await fillScratch(repo, scratch, commit.oid).catch(() => {
-      // Its index may name objects that have been pruned since, or a check may have damaged it.
-      removeFile(join(scratch.path, ".git"));
-      layOutScratch(repo, scratch, commit.oid, "holdfast runs checks here");
-      return fillScratch(repo, scratch, commit.oid);
-    });
-
-    const log = join(logsFolder(repo), `${this.id}-check-${short(commit.tree)}.log`);
+    const log = join(logsFolder(context.repo), `${this.id}-check-${short(commit.tree)}.log`);
     writeFile(log, "");
     const lanes = stages.map(({ lane }) => lane).join("\n");
     const env = {
@@ -93,21 +79,43 @@ export class Checker {
       HOLDFAST_CANDIDATE: commit.oid,
       HOLDFAST_LANES: lanes.length <= LONGEST_VARIABLE ? lanes : undefined,
     };
-    const job = { env, log, timeoutSeconds: config.checkTimeout };
-    const setup = await prepareCheckout(context, {
-      ...job,
-      folder: scratch.path,
-      ref,
-      config,
-      overwrite: true,
+    const options = { env, log, timeoutSeconds: target.config.checkTimeout };
+    const ready = await prepareCheckCheckout(context, target, commit.oid, options);
+    const { passed, outcome } = ready.setup.passed
+      ? await this.runIn(ready, `Checking ${what}`, options)
+      : { passed: false, outcome: `could not start, as setup ${ready.setup.outcome}` };
+    context.note(`Check of ${what}: ${passed ? "passed" : outcome}.`);
+    if (passed) removeFile(log);
+    this.byTree.set(commit.tree, { passed, outcome, log });
+    return { passed, outcome, log };
+  }
+
+  private async runIn(
+    { checkout, state }: ReadyCheckout,
+    doing: string,
+    options: CommandOptions,
+  ): Promise<ProgramResult> {
+    const { context, command } = this;
+    const result = await watchingSharedGit(
+      context,
+      { what: "the check", folder: checkout.path, isScratch: true },
+      () => runCommand(context, doing, command, { ...options, cwd: checkout.path }),
+    );
+    const changed = await changedTrackedFiles(context.repo, checkout, state).catch((error: unknown) => {
+      // The check has wrecked its checkout. The next one makes a new one.
+      if (hasCode(error, "git-failed", "no-git")) return [];
+      throw error;
     });
-    context.step(`Checking ${what}`);
-    const result = setup.passed
-      ? await runShell(this.command, { ...job, cwd: scratch.path, signal: context.options.signal })
-      : { passed: false, outcome: `could not start, as setup ${setup.outcome}` };
-    context.note(`Check of ${what}: ${result.passed ? "passed" : result.outcome}.`);
-    if (result.passed) removeFile(log);
-    this.byTree.set(commit.tree, { ...result, log });
-    return { ...result, log };
+    if (changed.length > 0) {
+      context.warn(`The check changed tracked files: ${listed(changed)}. Those changes do not land.`);
+    }
+    const { lastLine, seconds = 0, silentSeconds = 0 } = result.timedOut ?? {};
+    if (lastLine && silentSeconds * 3 >= seconds && silentSeconds > 0) {
+      context.warn(
+        `checkTimeout ended the check, which had printed nothing since: ${lastLine}\n` +
+          "If its tests had finished, something kept it from exiting, such as an open server or a watch mode.",
+      );
+    }
+    return result;
   }
 }

@@ -1,160 +1,102 @@
-// The scratch worktree in which someone resolves a conflict, and reading the resolution out of it.
-import type { Conflict, Resolution } from "../claim/claim.ts";
+// The checkout in which someone resolves a conflict. It is a locked worktree, so `git gc` keeps what is staged there.
 import { basename, join } from "../deps.ts";
-import { readCheckout, readHead } from "../git/checkout.ts";
-import { isAncestor, lookUpCommits } from "../git/commits.ts";
-import { byPath, type Change, diffTrees } from "../git/diff.ts";
-import { mergeCommits } from "../git/merge.ts";
-import { isRegularFile, nullOid, oidOf, readObjects } from "../git/objects.ts";
+import type { Conflict } from "../claim/claim.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Checkout } from "../git/worktrees.ts";
-import { startMerge, writeIndexTree } from "../git/write_checkout.ts";
-import { writeCommits } from "../git/write_commits.ts";
-import type { Journal, OpenConflict } from "../journal/journal.ts";
+import { CONFLICT_LOCK_REASON, isScratchAdmin } from "../git/scratch_mark.ts";
+import { type Checkout, folderNamedBy } from "../git/worktree_links.ts";
+import { startMerge } from "../git/write_checkout.ts";
+import type { OpenConflict } from "../journal/journal.ts";
 import { trashWorktree } from "../lane/teardown.ts";
-import type { Context } from "../repo/context.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import type { Config } from "../repo/config.ts";
 import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
-import { listed, randomId } from "../system/text.ts";
-import { fillScratch, layOutScratch } from "./scratch.ts";
+import { linkLeadingOut } from "../system/links.ts";
+import { randomId } from "../system/text.ts";
+import { removeEmptyScratchFolder, scratchFolder } from "./place.ts";
+import { readRecord } from "./record.ts";
+import { layOutScratch, ownFolder, resetScratch } from "./scratch.ts";
 
 /** In its admin folder once the conflict has been laid out in full. Until then nobody has worked there. */
 const READY_FILE = "holdfast-ready";
 
-const conflictsFolder = (repo: Repository): string => join(repo.stateDir, "conflicts");
+/** The name of its admin folder, with the landing's id. An earlier holdfast left out `conflict-`. */
+const ADMIN_NAME = /^holdfast-(?:conflict-)?(\w+)-\w+$/;
 
-function checkoutAt(repo: Repository, path: string): Checkout {
+/** Where an earlier holdfast put these checkouts. */
+const formerConflictsFolder = (repo: Repository): string => join(repo.stateDir, "conflicts");
+
+export function conflictCheckout(repo: Repository, path: string): Checkout {
   return { path, gitDir: join(repo.commonDir, "worktrees", `holdfast-${basename(path)}`) };
 }
 
-export function withNewWorktree(repo: Repository, id: string, conflict: Conflict): OpenConflict {
-  return { ...conflict, worktree: join(conflictsFolder(repo), `${id}-${randomId(4)}`) };
+/** Chooses the path for a conflict's checkout. */
+export async function withNewWorktree(
+  repo: Repository,
+  id: string,
+  conflict: Conflict,
+  config: Config,
+): Promise<OpenConflict> {
+  const worktree = join(await scratchFolder(repo, config), `conflict-${id}-${randomId(4)}`);
+  return { ...conflict, worktree };
 }
 
-/** The landing in whose conflict worktree the caller stands. */
-export function landingOfScratch(repo: Repository): string | null {
-  const prefix = `${conflictsFolder(repo)}/`;
-  return repo.cwd.startsWith(prefix) ? repo.cwd.slice(prefix.length).split("-", 1)[0] ?? null : null;
+/** The landing in whose conflict's checkout the caller stands. */
+export function landingOfScratch({ scratch }: Repository): string | null {
+  return ADMIN_NAME.exec(basename(scratch ?? ""))?.[1] ?? null;
 }
 
-export function isLaidOut(repo: Repository, { worktree }: OpenConflict): boolean {
-  return exists(join(checkoutAt(repo, worktree).gitDir, READY_FILE)) && exists(join(worktree, ".git"));
+/** The conflict, with the path that its checkout has after any move. Null if it has no finished checkout. */
+export function findLaidOut(repo: Repository, conflict: OpenConflict): OpenConflict | null {
+  const { gitDir } = conflictCheckout(repo, conflict.worktree);
+  const worktree = exists(join(gitDir, READY_FILE)) ? ownFolder(repo, gitDir) : null;
+  return worktree === null ? null : { ...conflict, worktree };
 }
 
+/** Makes the checkout at the path that `withNewWorktree` chose, with the merge stopped at the conflict. */
 export async function layOutConflict(repo: Repository, id: string, conflict: OpenConflict): Promise<void> {
-  const scratch = checkoutAt(repo, conflict.worktree);
-  [scratch.gitDir, scratch.path].forEach(deleteOwnFolder);
-  layOutScratch(
-    repo,
-    scratch,
-    conflict.ours,
-    `holdfast landing ${id} waits for a conflict to be resolved here`,
-  );
-  await fillScratch(repo, scratch, conflict.ours);
+  const scratch = conflictCheckout(repo, conflict.worktree);
+  layOutScratch(repo, {
+    ...scratch,
+    commit: conflict.ours,
+    lockReason: `${CONFLICT_LOCK_REASON}${id} waits for a conflict to be resolved here`,
+    record: { conflictSetup: { state: "due" } },
+  });
+  await resetScratch(repo, scratch, conflict.ours);
   await startMerge(repo, scratch, conflict.theirs, conflict.lane);
   writeFile(join(scratch.gitDir, READY_FILE), "");
 }
 
-/** Sends the landing's conflict worktrees to the trash, with whatever is in them. Returns the last one's place. */
-export function trashConflictWorktrees(repo: Repository, id: string, except?: string): string | null {
-  const names = [
-    ...listFolder(conflictsFolder(repo)),
-    ...listFolder(join(repo.commonDir, "worktrees")).map((name) => name.replace(/^holdfast-/, "")),
-  ];
-  const paths = [...new Set(names)].filter((name) => name.startsWith(`${id}-`)).map((name) =>
-    join(conflictsFolder(repo), name)
-  );
-  const entries = paths.filter((path) => path !== except).map((path) =>
-    trashWorktree(repo, id, checkoutAt(repo, path), null)
-  );
-  return entries.at(-1)?.folder ?? null;
+/** The admin folder of each conflict's checkout, with its landing. A killed run may have left only the files. */
+export function conflictAdmins(repo: Repository): { id: string; gitDir: string }[] {
+  const folder = join(repo.commonDir, "worktrees");
+  const names = new Set([
+    ...listFolder(folder).filter((name) => ADMIN_NAME.test(name) && isScratchAdmin(join(folder, name))),
+    ...listFolder(formerConflictsFolder(repo)).map((name) => `holdfast-${name}`),
+  ]);
+  return [...names].flatMap((name) => {
+    const id = ADMIN_NAME.exec(name)?.[1];
+    return id === undefined ? [] : [{ id, gitDir: join(folder, name) }];
+  });
 }
 
-/** What has been staged in the conflict's worktree. Throws unless that is a whole and sound resolution. */
-export async function readResolution(
-  context: Context,
-  journal: Journal,
-  conflict: OpenConflict,
-): Promise<Resolution> {
-  const { repo } = context;
-  const { lane, kind, ours, theirs, worktree } = conflict;
-  const scratch = checkoutAt(repo, worktree);
-  const unfinished = (problem: string, advice: string): HoldfastError =>
-    refusal("conflict", `The conflict of ${lane} in ${worktree} ${problem}.`, remedy(advice));
-
-  const state = await readCheckout(repo, scratch, { others: true });
-  if (state.unmerged.length > 0) {
-    throw unfinished(
-      `still has unmerged paths: ${listed(state.unmerged)}`,
-      "Edit them there, and git add them.",
-    );
-  }
-  if (state.edited.size > 0) {
-    throw unfinished(`has edits that are not staged: ${listed(state.edited)}`, "Run git add on them there.");
-  }
-  if (
-    !exists(join(scratch.gitDir, "MERGE_HEAD")) &&
-    !await isAncestor(repo, theirs, await readHead(repo, scratch))
-  ) {
-    throw unfinished("was called off, not resolved", `Run git merge ${theirs} there, and resolve it.`);
-  }
-  const after = await writeIndexTree(repo, scratch);
-
-  const sides = await lookUpCommits(repo, [ours, theirs, journal.before]);
-  const treeOf = (oid: string): string => must(sides.get(oid)).tree;
-  // The tree in the journal is unreachable, and may have been pruned.
-  const merged = must((await mergeCommits(repo, [{ ours, theirs, attributes: treeOf(ours) }]))[0]).tree;
-  const [edits = [], ...against] = await diffTrees(
-    repo,
-    [merged, treeOf(ours), treeOf(theirs), treeOf(journal.before)].map((tree) => [tree, after]),
-  );
-  const paths = [...new Set([...conflict.paths, ...edits.map(({ path }) => path)])];
-  const fromOurs = byPath(against[0] ?? []);
-
-  const marked = await pathsWithMarkers(repo, paths.flatMap((path) => fromOurs.get(path) ?? []), theirs);
-  if (marked.length > 0) {
-    throw unfinished(
-      `still has conflict markers in ${listed(marked)}`,
-      "Remove them there, and git add the files.",
-    );
-  }
-  const unconflicted = edits.map(({ path }) => path).filter((path) => !conflict.paths.includes(path));
-  const takenBack = unconflicted.filter((path) =>
-    against.some((changes) => !changes.some((c) => c.path === path))
-  );
-  if (takenBack.length > 0 && journal.request.loss !== "accept") {
-    throw unfinished(
-      `takes back changes that were not in conflict: ${listed(takenBack)}`,
-      "Bring them back there and git add them, or, if that is meant, resume with --accept-loss.",
-    );
-  }
-  if (unconflicted.length > 0) context.note(`The resolution also changes ${listed(unconflicted)}.`);
-  if (state.untracked.length > 0) {
-    context.warn(`Not added, so not part of the resolution: ${listed(state.untracked)}.`);
-  }
-
-  const [commit] = await writeCommits(repo, [{
-    parents: [ours, theirs],
-    tree: after,
-    message: `Resolution of ${lane}\n`,
-  }]);
-  const dropped = conflict.paths.filter((path) => !fromOurs.has(path));
-  return { lane, kind, before: treeOf(ours), after, commit: must(commit).oid, paths, dropped };
+/** Sends the landing's conflict checkouts to the trash, with the edits in them. Returns the last one's place. */
+export function trashConflictWorktrees(repo: Repository, id: string): string | null {
+  const places = conflictAdmins(repo).filter((admin) => admin.id === id).map(({ gitDir }) => {
+    const own = ownFolder(repo, gitDir);
+    if (own !== null) dropDisposables({ path: own, gitDir });
+    const former = join(formerConflictsFolder(repo), basename(gitDir).slice("holdfast-".length));
+    // trashWorktree leaves a folder that is not this repository's where it is.
+    const path = own ?? (exists(former) ? former : folderNamedBy(gitDir) ?? former);
+    const entry = trashWorktree(repo, id, { path, gitDir }, null);
+    removeEmptyScratchFolder(path);
+    return exists(entry.elsewhere) ? entry.elsewhere : entry.folder;
+  });
+  return places.at(-1) ?? null;
 }
 
-/** Files with marker lines that neither side had: a document may quote some. */
-async function pathsWithMarkers(repo: Repository, changes: Change[], theirs: string): Promise<string[]> {
-  const files = changes.filter(({ to }) => isRegularFile(to));
-  const blobs = await readObjects(
-    repo,
-    files.flatMap((
-      { path, from, to },
-    ) => [oidOf(must(to)), oidOf(from ?? nullOid(repo)), `${theirs}:${path}`]),
-  );
-  const markers = (at: number): string[] =>
-    blobs[at]?.content.toString("latin1").match(/^(<{7,}|>{7,}|\|{7,})( .*)?(?=\r?$)|^={7}(?=\r?$)/gm) ?? [];
-  return files.filter((_, at) => {
-    const known = new Set([...markers(3 * at + 1), ...markers(3 * at + 2)]);
-    return markers(3 * at).some((marker) => !known.has(marker));
-  }).map(({ path }) => path);
+/** What setup installed would otherwise lie in the trash once for each conflict. */
+function dropDisposables({ path: folder, gitDir }: Checkout): void {
+  const setup = readRecord(gitDir)?.conflictSetup;
+  for (const path of setup?.state === "done" ? setup.disposable : []) {
+    if (linkLeadingOut(folder, path) === null) deleteOwnFolder(join(folder, path));
+  }
 }

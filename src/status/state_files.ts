@@ -1,21 +1,26 @@
 // Every state file that holdfast keeps, and whether this build can read it.
-import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
+import { LANE_RECORD } from "../audit/lane_record.ts";
+import { MOVE } from "../checkout/move_record.ts";
+import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../checkout/trash.ts";
 import { join } from "../deps.ts";
 import { DERIVE_STATE } from "../derive/state.ts";
-import { listFolder, lstat, walk } from "../system/files.ts";
-import type { Repository } from "../git/repository.ts";
 import { INTENT } from "../git/locks.ts";
+import type { Repository } from "../git/repository.ts";
+import { SCRATCH_RECORD_FILE } from "../git/scratch_mark.ts";
+import { SETUP_LINKS, SETUP_LINKS_FILE } from "../git/setup_links.ts";
+import { adminFolders } from "../git/worktrees.ts";
 import { JOURNAL } from "../journal/journal.ts";
-import { LANE_RECORD } from "../audit/lane_record.ts";
+import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
 import { CALLER } from "../repo/lock.ts";
-import { MOVE } from "../checkout/move_record.ts";
+import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
+import { SCRATCH_RECORD } from "../scratch/record.ts";
+import { exists, listFolder, lstat, walk } from "../system/files.ts";
 import { readState, type StateFormat } from "../system/state_file.ts";
 import { printable } from "../system/text.ts";
-import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../checkout/trash.ts";
 
 export interface StateFile {
   path: string;
-  kind: "open-landing" | "closed-landing" | "lane" | "move" | "derive" | "lock" | "trash";
+  kind: "open-landing" | "closed-landing" | "lane" | "move" | "derive" | "lock" | "trash" | "checkout";
   format: StateFormat<unknown>;
 }
 
@@ -29,6 +34,16 @@ export function stateFiles(repo: Repository): StateFile[] {
     const job = join(trashRoot(repo), id);
     return [join(job, "branches.json"), ...listFolder(job).map((name) => join(job, name, NOTE_FILE))];
   }).filter((path) => lstat(path)?.isFile());
+  const admins = [
+    ...adminFolders(repo).map(({ gitDir }) => gitDir),
+    ...listFolder(checksFolder(repo)).map((key) => checkAdmin(join(checksFolder(repo), key))),
+  ];
+  const inAdmins = (name: string, format: StateFormat<unknown>): StateFile[] =>
+    admins.map((gitDir) => join(gitDir, name)).filter(exists).map((path) => ({
+      path,
+      kind: "checkout",
+      format,
+    }));
   return [
     ...under("landings/open", "open-landing", JOURNAL),
     ...under("landings/closed", "closed-landing", JOURNAL),
@@ -38,6 +53,8 @@ export function stateFiles(repo: Repository): StateFile[] {
     ...under("locks", "lock", CALLER).map((file) =>
       file.path.endsWith(".json") ? { ...file, format: INTENT } : file
     ),
+    ...inAdmins(SCRATCH_RECORD_FILE, SCRATCH_RECORD),
+    ...inAdmins(SETUP_LINKS_FILE, SETUP_LINKS),
     ...trashNotes.map((path): StateFile => ({
       path,
       kind: "trash",

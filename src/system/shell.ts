@@ -2,14 +2,29 @@
 import fs from "node:fs";
 import { type Environment, scrubbedEnvironment } from "./environment.ts";
 import { hasCode, interruption, refusal, remedy } from "./errors.ts";
-import { openToAppend } from "./files.ts";
+import { lstat, openToAppend } from "./files.ts";
 import { signalGroup } from "./processes.ts";
 import { childProcesses } from "./spawn.ts";
 
-/** Our end of its input closes however we die, and the watcher then ends the whole process group. */
+/**
+ * Runs the command beside a watcher that reads a pipe from holdfast. If holdfast dies, the pipe closes and the
+ * watcher kills the process group.
+ */
 const WATCHED = `exec 3<&0 </dev/null; (trap '' TERM; read -r _ <&3; kill -s KILL 0) & "$@" 3<&-`;
 const GRACE_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const REPORT_EVERY_MS = 1000;
+const TAIL_BYTES = 4096;
+const LONGEST_LAST_LINE = 200;
+
+/** How a command that is still running is doing. */
+export interface Running {
+  seconds: number;
+  /** The seconds since it last printed anything. */
+  silentSeconds: number;
+  /** Empty until it prints something. */
+  lastLine: string;
+}
 
 export interface ProgramOptions {
   cwd: string;
@@ -19,12 +34,16 @@ export interface ProgramOptions {
   log: string;
   timeoutSeconds?: number;
   signal?: AbortSignal;
+  /** Called every second. */
+  onRunning?: (running: Running) => void;
 }
 
 export interface ProgramResult {
   passed: boolean;
   /** "exited with 2", "timed out after 30 s". */
   outcome: string;
+  /** Only after a timeout: how it was doing then. */
+  timedOut?: Running;
 }
 
 export function runShell(command: string, options: ProgramOptions): Promise<ProgramResult> {
@@ -35,6 +54,7 @@ export function runShell(command: string, options: ProgramOptions): Promise<Prog
 export async function runProgram(argv: string[], options: ProgramOptions): Promise<ProgramResult> {
   if (options.signal?.aborted) throw interruption();
   const log = openToAppend(options.log);
+  const look = watchLog(options.log);
   const env = Object.entries({ ...scrubbedEnvironment(), PWD: options.cwd, ...options.env });
   const child = childProcesses().spawn("/bin/sh", ["-c", WATCHED, "holdfast", ...argv], {
     cwd: options.cwd,
@@ -50,10 +70,11 @@ export async function runProgram(argv: string[], options: ProgramOptions): Promi
     send("SIGTERM");
     timers.push(setTimeout(() => send("SIGKILL"), GRACE_MS));
   };
-  let timedOut = false;
+  const reports = setInterval(() => options.onRunning?.(look()), REPORT_EVERY_MS);
+  let timedOut: Running | undefined;
   if (options.timeoutSeconds !== undefined) {
     timers.push(setTimeout(() => {
-      timedOut = true;
+      timedOut = look();
       stop();
     }, Math.min(options.timeoutSeconds * 1000, LONGEST_TIMER_MS)));
   }
@@ -61,7 +82,7 @@ export async function runProgram(argv: string[], options: ProgramOptions): Promi
   try {
     const code = await new Promise<number | null>((done, fail) => child.on("exit", done).on("error", fail));
     if (options.signal?.aborted) throw interruption();
-    if (timedOut) return { passed: false, outcome: `timed out after ${options.timeoutSeconds} s` };
+    if (timedOut) return { passed: false, outcome: `timed out after ${options.timeoutSeconds} s`, timedOut };
     return { passed: code === 0, outcome: code === null ? "was killed" : `exited with ${code}` };
   } catch (error) {
     if (!hasCode(error, "ENOENT")) throw error;
@@ -73,21 +94,44 @@ export async function runProgram(argv: string[], options: ProgramOptions): Promi
   } finally {
     options.signal?.removeEventListener("abort", stop);
     timers.forEach(clearTimeout);
+    clearInterval(reports);
     send("SIGKILL");
     child.stdin?.destroy();
     fs.closeSync(log);
   }
 }
 
+/** Returns a function that tells what has been added to the log since this call. */
+function watchLog(log: string): () => Running {
+  const startedAt = performance.now();
+  const offset = lstat(log)?.size ?? 0;
+  let last = { size: offset, at: startedAt, line: "" };
+  return () => {
+    const now = performance.now();
+    const size = lstat(log)?.size ?? last.size;
+    if (size !== last.size) {
+      // A progress bar draws itself again after a carriage return.
+      const line = readTail(log, offset).split(/[\r\n]/).at(-1) ?? "";
+      last = { size, at: now, line: line.trim().slice(0, LONGEST_LAST_LINE) };
+    }
+    const since = (time: number): number => Math.round((now - time) / 1000);
+    return { seconds: since(startedAt), silentSeconds: since(last.at), lastLine: last.line };
+  };
+}
+
 /** The last lines of a log, to show beside a failure. */
 export function tailOf(log: string, lineCount = 12): string {
+  return readTail(log, 0).split(/\r?\n/).slice(-lineCount).map((line) => `  ${line}`.trimEnd()).join("\n");
+}
+
+/** The end of a log, from `offset` at the earliest, without colours and cursor movements. */
+function readTail(log: string, offset: number): string {
   const descriptor = fs.openSync(log, "r");
   try {
     const { size } = fs.fstatSync(descriptor);
-    const bytes = new Uint8Array(Math.min(size, 4096));
+    const bytes = new Uint8Array(Math.min(Math.max(size - offset, 0), TAIL_BYTES));
     fs.readSync(descriptor, bytes, 0, bytes.length, size - bytes.length);
-    const text = new TextDecoder().decode(bytes).replace(/\p{Cc}\[[\d;]*[A-Za-z]/gu, "").trimEnd();
-    return text.split(/\r?\n/).slice(-lineCount).map((line) => `  ${line}`.trimEnd()).join("\n");
+    return new TextDecoder().decode(bytes).replace(/\p{Cc}\[[\d;?]*[A-Za-z]/gu, "").trimEnd();
   } finally {
     fs.closeSync(descriptor);
   }

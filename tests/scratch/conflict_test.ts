@@ -43,7 +43,7 @@ for (const strategy of STRATEGIES) {
     exits(0, repo.json("land", "other"));
     repo.git("gc", "-q", "--prune=now");
     killedAt(repo, PUBLISH, "before", "resume");
-    repo.sh("rm -r .git/holdfast/conflicts .git/index.lock; git gc -q --prune=now");
+    repo.sh("rm -r ../repo.holdfast .git/index.lock; git gc -q --prune=now");
     repo.commit({ later: "x\n" });
     exits(0, repo.json("resume"));
     assertEquals([repo.read("f"), repo.has("later"), repo.status()], [

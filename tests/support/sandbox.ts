@@ -174,7 +174,8 @@ export class Folder {
 }
 
 /** What a refusal may leave behind. */
-const EXCEPTED = /(^|\/)objects(\/|$)|\/holdfast\/(locks|logs|checks)(\/|$)|^(tools|tmp)(\/|$)/;
+const EXCEPTED =
+  /(^|\/)objects(\/|$)|\/holdfast\/(locks|logs|checks)(\/|$)|\.holdfast\/check-|^(tools|tmp)(\/|$)/;
 
 export class Sandbox extends Folder {
   constructor() {

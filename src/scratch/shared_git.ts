@@ -1,0 +1,119 @@
+// All checkouts of a repository share its hooks and its git config. husky, pre-commit and lefthook write to them
+// from `setup`, so a command in one checkout can change how git behaves in all the others.
+import { Buffer } from "node:buffer";
+import fs from "node:fs";
+import { join } from "../deps.ts";
+import { readConfigFile } from "../git/config.ts";
+import type { Context } from "../repo/context.ts";
+import { fileStamp, listFolder, lstat, removeFile } from "../system/files.ts";
+import { listed, quote } from "../system/text.ts";
+
+/** Everyday work in other worktrees changes these, and so does fetching submodules or LFS files. */
+const EVERYDAY_KEYS = /^(branch|remote|submodule|lfs)\./;
+const HOOKS_PATH = "core.hookspath";
+
+interface Hook {
+  isLink: boolean;
+  /** For a link, the path that it leads to. */
+  content: Buffer;
+  mode: number;
+}
+
+type Settings = Map<string, string>;
+
+export interface Watched {
+  /** For the warnings: "setup" or "the check". */
+  what: string;
+  /** The checkout that it runs in. */
+  folder: string;
+  /** In a scratch checkout, a hook that comes to name `folder` is put back. In a lane it is the user's wish. */
+  isScratch: boolean;
+}
+
+/** Runs `work`, and warns of each hook and git setting that changed meanwhile. */
+export async function watchingSharedGit<T>(
+  context: Context,
+  watched: Watched,
+  work: () => Promise<T>,
+): Promise<T> {
+  const { repo } = context;
+  const configFile = join(repo.commonDir, "config");
+  const configured = repo.settings.get(HOOKS_PATH);
+  // A relative core.hooksPath names another folder in each checkout.
+  const hooksFolder = configured?.startsWith("/") ? configured : join(repo.commonDir, "hooks");
+  const hooks = readHooks(hooksFolder);
+  const stamp = fileStamp(configFile);
+  const settings = new Map(await readConfigFile(repo, configFile));
+  try {
+    return await work();
+  } finally {
+    reviewHooks(context, watched, hooksFolder, hooks);
+    if (fileStamp(configFile) !== stamp) {
+      reviewSettings(context, watched, settings, new Map(await readConfigFile(repo, configFile)));
+    }
+  }
+}
+
+function readHooks(folder: string): Map<string, Hook> {
+  const hooks = new Map<string, Hook>();
+  for (const name of listFolder(folder).filter((file) => !file.endsWith(".sample"))) {
+    const path = join(folder, name);
+    const stats = lstat(path);
+    const isLink = stats?.isSymbolicLink() === true;
+    if (!stats || !(isLink || stats.isFile())) continue;
+    const content = isLink ? Buffer.from(fs.readlinkSync(path)) : fs.readFileSync(path);
+    hooks.set(name, { isLink, content, mode: stats.mode });
+  }
+  return hooks;
+}
+
+function reviewHooks(context: Context, watched: Watched, folder: string, before: Map<string, Hook>): void {
+  const after = readHooks(folder);
+  const changed = changedKeys(before, after, (one, other) => one.content.equals(other.content));
+  const tied = changed.filter((name) => after.get(name)?.content.includes(watched.folder));
+  const others = changed.filter((name) => !tied.includes(name));
+  if (others.length > 0) {
+    context.warn(
+      `While ${watched.what} ran, hooks that all worktrees share changed in ${folder}: ${listed(others)}.`,
+    );
+  }
+  if (tied.length === 0) return;
+  if (watched.isScratch) tied.forEach((name) => restoreHook(join(folder, name), before.get(name)));
+  const outcome = watched.isScratch
+    ? "They were put back as they were."
+    : "Install them again from the main checkout, or they will break when this lane is removed.";
+  context.warn(
+    `While ${watched.what} ran, hooks that all worktrees share came to name ${watched.folder}: ` +
+      `${listed(tied)}. ${outcome}`,
+  );
+}
+
+function restoreHook(path: string, hook: Hook | undefined): void {
+  removeFile(path);
+  if (hook?.isLink) fs.symlinkSync(hook.content.toString(), path);
+  else if (hook) {
+    fs.writeFileSync(path, hook.content);
+    fs.chmodSync(path, hook.mode);
+  }
+}
+
+/** Names keys only, as a value may be a secret. Nothing is put back: the user may have made the change. */
+function reviewSettings(context: Context, { what }: Watched, before: Settings, after: Settings): void {
+  const keys = changedKeys(before, after, Object.is).filter((key) => !EVERYDAY_KEYS.test(key));
+  if (keys.length === 0) return;
+  const former = before.get(HOOKS_PATH);
+  const undo = former === undefined ? "--unset core.hooksPath" : `core.hooksPath ${quote(former)}`;
+  const advice = keys.includes(HOOKS_PATH) ? ` To get your own hooks back: git config ${undo}` : "";
+  context.warn(`While ${what} ran, git settings that all worktrees share changed: ${listed(keys)}.${advice}`);
+}
+
+function changedKeys<T>(
+  before: Map<string, T>,
+  after: Map<string, T>,
+  isSame: (a: T, b: T) => boolean,
+): string[] {
+  return [...new Set([...before.keys(), ...after.keys()])].filter((key) => {
+    const [old, current] = [before.get(key), after.get(key)];
+    return old === undefined || current === undefined || !isSame(old, current);
+  });
+}

@@ -1,0 +1,33 @@
+// What `gc` may take of the scratch checkouts.
+import { join } from "../deps.ts";
+import { HEADS, type Refs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { deleteOwnFolder, exists, listFolder, removeIfEmpty } from "../system/files.ts";
+import { fileKey } from "../system/text.ts";
+import { checkAdmin, checksFolder, deleteCheckCheckout, formerCheckFolders } from "./check_checkout.ts";
+import { readRecord } from "./record.ts";
+
+export interface UnusedCheckout {
+  /** The branch whose lock covers it. Null if that branch is gone and its name is not known. */
+  target: string | null;
+  remove(): void;
+}
+
+/** The checkouts of checks whose target is gone, and those that an earlier holdfast left. With `all`, every one. */
+export function unusedCheckCheckouts(repo: Repository, refs: Refs, all: boolean): UnusedCheckout[] {
+  const keys = listFolder(checksFolder(repo));
+  if (keys.length === 0) return [];
+  const branches = new Map([...refs.under(HEADS).keys()].map((name) => [fileKey(name), name]));
+  return keys.flatMap((key) => {
+    const targetFolder = join(checksFolder(repo), key);
+    const gitDir = checkAdmin(targetFolder);
+    const isDue = exists(gitDir) && (all || !branches.has(key));
+    if (!isDue && formerCheckFolders(targetFolder).length === 0) return [];
+    const remove = (): void => {
+      formerCheckFolders(targetFolder).forEach(deleteOwnFolder);
+      if (isDue) deleteCheckCheckout(repo, gitDir);
+      removeIfEmpty(targetFolder);
+    };
+    return [{ target: branches.get(key) ?? readRecord(gitDir)?.target ?? null, remove }];
+  });
+}
