@@ -1,5 +1,6 @@
 // Imports point one way: from the commands down to git and the system, with no circle.
 import { assert, assertEquals } from "@std/assert";
+import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { SOURCES } from "./support/sources.ts";
 
@@ -96,4 +97,10 @@ Deno.test("every file lies in a known layer, one folder deep, and at most 12 are
   const files = Object.keys(SOURCES);
   assertEquals(files.filter((file) => !(layerOf(file) in LAYERS) || file.split("/").length > 2), []);
   assert(files.filter((file) => !file.includes("/")).length <= 12);
+});
+
+Deno.test("a folder of tests has the name of the source folder that it tests", () => {
+  const ofNoLayer = ["crash", "docs", "model", "projects", "release", "scripts", "support"];
+  const folders = fs.readdirSync(import.meta.dirname).filter((name) => !name.includes("."));
+  assertEquals(folders.filter((name) => !(name in LAYERS) && !ofNoLayer.includes(name)), []);
 });

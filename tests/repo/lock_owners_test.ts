@@ -1,7 +1,7 @@
 // Whether a lock's owner lives, as seen from its own container and from another.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { killedAt } from "../support/landing.ts";
-import { BINARY, exits, findTool, test, until } from "../support/sandbox.ts";
+import { BINARY, exits, findTool, GIVE_UP_SECONDS, test, until } from "../support/sandbox.ts";
 
 const NAMESPACES = ["--user", "--map-root-user", "--pid", "--uts", "--fork", "--kill-child", "--mount-proc"];
 const hasContainers = findTool("unshare") !== undefined &&
@@ -88,7 +88,7 @@ for (const host of ["container", Deno.hostname()]) {
     owner.child.kill("SIGKILL");
     await owner.done;
     assertMatch(exits(1, waited).json.error.message, /holds it\.$/);
-    exits(0, repo.json("land", "b", "--wait", "30"));
+    exits(0, repo.json("land", "b", "--wait", String(GIVE_UP_SECONDS)));
     assertEquals(repo.sh("find .git/holdfast/locks -type p -o -name '*.lock'"), "");
   });
 }

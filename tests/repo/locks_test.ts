@@ -1,6 +1,6 @@
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { killedAt, PUBLISH } from "../support/landing.ts";
-import { BINARY, exits, test, until } from "../support/sandbox.ts";
+import { BINARY, exits, test, until, untilExists } from "../support/sandbox.ts";
 
 const start = (repo, ...args) => repo.spawn(BINARY, [...args, "--yes", "--json"]);
 const ticketsOf = (repo) =>
@@ -13,7 +13,7 @@ async function holder(box, repo, lane) {
     "land",
     lane,
     "--check",
-    `touch '${box.file("tools/in")}'; until [ -e '${box.file("tools/go")}' ]; do sleep 0.05; done`,
+    `touch '${box.file("tools/in")}'; ${untilExists(box.file("tools/go"))}`,
   );
   box.write({ "tools/.keep": "" });
   await until(() => box.has("tools/in"));
@@ -26,19 +26,19 @@ function withLanes(box, names) {
   return repo;
 }
 
+test("the same landing twice at once lands once", async (box) => {
+  const repo = withLanes(box, ["a"]);
+  const results = await Promise.all([1, 2, 3].map(() => start(repo, "land", "a").done));
+  assertEquals(new Set(results.map((result) => exits(0, result).json.after)), new Set([repo.tip("main")]));
+  assertEquals(repo.git("rev-list", "--count", "--merges", "main"), "1");
+});
+
 test("twenty landings at once all land, one after another", async (box) => {
   const names = Array.from({ length: 20 }, (_, at) => `lane${at}`);
   const repo = withLanes(box, names);
   const results = await Promise.all(names.map((name) => start(repo, "land", name).done));
   assertEquals(new Set(results.map((result) => exits(0, result).json.before)).size, 20);
   assertEquals([repo.files("main").length, repo.status(), repo.branches()], [21, "", ["main"]]);
-});
-
-test("the same landing twice at once lands once", async (box) => {
-  const repo = withLanes(box, ["a"]);
-  const results = await Promise.all([1, 2, 3].map(() => start(repo, "land", "a").done));
-  assertEquals(new Set(results.map((result) => exits(0, result).json.after)), new Set([repo.tip("main")]));
-  assertEquals(repo.git("rev-list", "--count", "--merges", "main"), "1");
 });
 
 test("callers queue in order behind a living owner, who is never taken over", async (box) => {
