@@ -1,148 +1,140 @@
-// Finding content that another tool squashed, rebased or cherry-picked in, and left no trace of.
-import { must } from "../system/errors.ts";
-import { byPath, type Change, diffTrees, type Pair } from "../git/diff.ts";
+// Finds the commit by which another tool squashed, rebased or cherry-picked a range in, with no trailer to say so.
+import type { Change } from "../git/diff.ts";
+import type { Versions } from "../git/hunks.ts";
 import { mergeTrees } from "../git/merge.ts";
-import type { Entry } from "../git/objects.ts";
-import type { History } from "./history.ts";
+import { modeOf } from "../git/objects.ts";
+import { ahead } from "../system/async.ts";
+import { must } from "../system/errors.ts";
 import type { Range } from "./ownership.ts";
+import type { Timeline, Touch } from "./timeline.ts";
 
-/** Of a busy file's versions, only so many of the first and of the last are tried. A miss proves nothing. */
-const TRIES_AT_EACH_END = 100;
-const TRIES_FOR_A_GUESS = 3;
-/** Past this many commits, it pays to have git look at the lanes' paths only. */
-const LONG_HISTORY = 1000;
-const MOST_PATHSPECS = 200;
-
-type Timeline = Map<string, { place: number; to: Entry | null }[]>;
+/** Of a file's versions since a lane forked, only so many of the oldest and of the newest are compared. */
+const VERSIONS_AT_EACH_END = 500;
 
 export interface Sought extends Range {
-  /** The place on the spine after which it could have arrived. */
-  after: number;
-  /** A commit of the spine before which it does not count. */
-  notBefore?: string;
-  /** One of many that may have arrived, so not worth a long search. */
-  isGuess?: boolean;
+  /** The place at which the lane forked. Only later commits can have brought the range. */
+  since: number;
+  /** The oldest place that counts as an arrival. */
+  notBefore: number;
 }
 
-interface Places {
-  /** Where the target had each of the paths just as the range leaves it. */
-  exact?: number;
-  possible: number[];
+export interface Found {
+  /** The place of a commit that holds every change of the range. */
+  place?: number;
+  /** Failing that, a commit that made most of the same changes, and the paths at which it differs. */
+  nearest?: { place: number; paths: string[] };
 }
 
-interface Search extends Places {
+interface Search {
   range: Sought;
   changes: Change[];
+  found: Found;
 }
 
-/** For each range that has arrived, a commit of the target that holds all of its changes. */
-export async function findArrivals(
-  history: History,
-  ranges: readonly Sought[],
-): Promise<Map<Sought, string>> {
-  const depth = Math.min(
-    ranges.reduce((most, { after }) => Math.max(most, after), 0),
-    history.firstParents.length - 1,
+export async function findArrivals(timeline: Timeline, ranges: readonly Sought[]): Promise<Found[]> {
+  if (ranges.length === 0) return [];
+  const reading = timeline.history.changes(ranges.map(({ fork, tip }) => [fork, tip]));
+  const [diffs] = await Promise.all([reading, timeline.readPaths(ahead(reading.then(pathsOf)))]);
+  const searches = ranges.map((range, at): Search => ({ range, changes: must(diffs[at]), found: {} }));
+  // This ends the search for the usual lane, which changes a file that the target has not touched since.
+  const possible = searches.filter(({ range, changes }) =>
+    changes.length > 0 &&
+    changes.every(({ path }) => (timeline.touchesOf(path).at(-1)?.place ?? Infinity) < range.since)
   );
-  const reading = history.changes(ranges.map(({ fork, tip }) => [fork, tip]));
-  const [diffs, timeline] = await Promise.all([reading, readTimeline(history, depth, reading)]);
-
-  const searches = ranges.map((range, at): Search => {
-    const latest = range.notBefore === undefined ? range.after : history.arrival(range.notBefore);
-    const changes = must(diffs[at]);
-    return { range, changes, ...placesToTry(changes, timeline, range.after, latest) };
-  });
-  const misled = await misledByRenames(history, searches, timeline);
-
-  const found = new Map<Sought, string>();
-  const tries: { range: Sought; commit: string }[] = [];
-  for (const search of searches) {
-    const { range, exact, possible } = search;
-    const most = range.isGuess ? TRIES_FOR_A_GUESS : TRIES_AT_EACH_END;
-    const likely = possible.filter((_, position) => position < most || position >= possible.length - most);
-    if (exact !== undefined && !misled.has(search)) found.set(range, must(history.firstParents[exact]));
-    else tries.push(...likely.map((place) => ({ range, commit: must(history.firstParents[place]) })));
-  }
-  const answers = await mergeTrees(
-    history.repo,
-    tries.map(({ range: { fork, tip }, commit }) => ({
-      base: history.tree(fork),
-      ours: history.tree(commit),
-      theirs: history.tree(tip),
-    })),
-  );
-  for (const [position, { range, commit }] of tries.entries()) {
-    const { isClean, tree } = must(answers[position]);
-    if (isClean && tree === history.tree(commit) && !found.has(range)) found.set(range, commit);
-  }
-  return found;
+  await timeline.readRenames(pathsOf(possible.map(({ changes }) => changes)));
+  for (const search of possible) search.found.place = placeOfSameFiles(timeline, search);
+  await searchByLines(timeline, possible.filter(({ found }) => found.place === undefined));
+  return searches.map(({ found }) => found);
 }
 
-/** The exact matches in which a file that the range deletes has only gone to a name that the range does not know. */
-async function misledByRenames(
-  history: History,
-  searches: Search[],
-  timeline: Timeline,
-): Promise<Set<Search>> {
-  const deletions = searches.flatMap((search) => {
-    const { exact, changes } = search;
-    return exact === undefined ? [] : changes.filter(({ to }) => to === null).map(({ path }) => (
-      { search, path, place: must(timeline.get(path)?.find(({ place }) => place >= exact)).place }
-    ));
-  });
-  const places = [...new Set(deletions.map(({ place }) => place))];
-  const treeAt = (place: number): string => history.tree(must(history.firstParents[place]));
-  const diffs = await diffTrees(history.repo, places.map((place) => [treeAt(place + 1), treeAt(place)]), {
-    renames: true,
-  });
-  const renamedTo = new Map(
-    places.map((
-      place,
-      at,
-    ) => [place, new Map(diffs[at]?.map(({ renamedFrom, path }) => [renamedFrom, path]))]),
-  );
-  const known = new Map(
-    [...new Set(deletions.map(({ search }) => search))].map((one) => [one, byPath(one.changes)]),
-  );
-  return new Set(
-    deletions.filter(({ search, path, place }) => {
-      const newName = renamedTo.get(place)?.get(path);
-      return newName !== undefined && !known.get(search)?.has(newName);
-    }).map(({ search }) => search),
+function pathsOf(diffs: Change[][]): string[] {
+  return diffs.flat().map(({ path }) => path);
+}
+
+/** The oldest place at which the target had each file exactly as the range leaves it. */
+function placeOfSameFiles(timeline: Timeline, { range, changes }: Search): number | undefined {
+  const paths = new Set(pathsOf([changes]));
+  // A file that the target renamed to a path of its own choice is not deleted.
+  const isDeletedAt = (path: string, place: number): boolean => {
+    const last = timeline.follow(path, range.since).findLast((touch) => touch.place >= place);
+    return !last?.to || paths.has(last.path);
+  };
+  const matching = changes.flatMap(({ path, to }) => timeline.touchesOf(path).filter((one) => one.to === to));
+  const places = matching.filter(({ place }) => place < range.since)
+    .map(({ place }) => Math.min(place, range.notBefore));
+  return [...new Set(places)].sort((a, b) => b - a).find((place) =>
+    changes.every(({ path, to }) => timeline.entryAt(path, place) === to) &&
+    changes.every(({ path, to }) => to !== null || isDeletedAt(path, place))
   );
 }
 
-async function readTimeline(history: History, depth: number, sought: Promise<Change[][]>): Promise<Timeline> {
-  const trees = history.firstParents.slice(0, depth + 1).map((oid) => history.tree(oid));
-  const pairs = trees.slice(1).map((older, place): Pair => [older, must(trees[place])]);
-  const wanted = depth > LONG_HISTORY ? (await sought).flat().map(({ path }) => path) : [];
-  const paths = wanted.length <= MOST_PATHSPECS ? wanted : [];
-  const timeline: Timeline = new Map();
-  for (const [place, changes] of (await diffTrees(history.repo, pairs, { paths })).entries()) {
-    for (const { path, to } of changes) {
-      if (!timeline.has(path)) timeline.set(path, []);
-      timeline.get(path)?.push({ place, to });
+/**
+ * Picks a few likely commits by the lines that they added and removed. A commit holds the range if git's merge of
+ * the range into it changes nothing.
+ */
+async function searchByLines(timeline: Timeline, searches: Search[]): Promise<void> {
+  const { history } = timeline;
+  const touches = new Set<Touch>();
+  for (const { range, changes } of searches) {
+    for (const all of changes.map(({ path }) => timeline.follow(path, range.since))) {
+      for (const touch of all.slice(0, VERSIONS_AT_EACH_END)) touches.add(touch);
+      for (const touch of all.slice(-VERSIONS_AT_EACH_END)) touches.add(touch);
     }
   }
-  return timeline;
+  await timeline.readHunks([...touches, ...searches.flatMap(({ changes }) => changes)]);
+  const placesOfEdit = new Map<string, Set<number>>();
+  for (const touch of touches) {
+    for (const edit of editsOf(timeline, touch)) {
+      placesOfEdit.set(edit, (placesOfEdit.get(edit) ?? new Set<number>()).add(touch.place));
+    }
+  }
+
+  const tries = searches.flatMap((search) => {
+    const { range: { since, notBefore }, changes, found } = search;
+    const edits = new Set(changes.flatMap((change) => editsOf(timeline, change)));
+    const matches = [...edits].map((edit) => [...placesOfEdit.get(edit) ?? []].filter((at) => at < since))
+      .filter((places) => places.length > 0);
+    if (matches.length * 2 <= edits.size) return [];
+    const { best, score, others } = likelyPlaces(matches);
+    if (score * 2 > edits.size) {
+      const isMade = (edit: string): boolean => placesOfEdit.get(edit)?.has(best) ?? false;
+      const differing = changes.filter((change) => !editsOf(timeline, change).every(isMade));
+      found.nearest = { place: best, paths: pathsOf([differing.length > 0 ? differing : changes]) };
+    }
+    const places = new Set([best, ...others].map((place) => Math.min(place, notBefore)));
+    return [...places].sort((a, b) => b - a).map((place) => ({ search, place }));
+  });
+  const questions = tries.map(({ search: { range }, place }) => ({
+    base: history.tree(range.fork),
+    ours: history.tree(must(history.firstParents[place])),
+    theirs: history.tree(range.tip),
+  }));
+  for (const [at, { isClean, tree }] of (await mergeTrees(history.repo, questions)).entries()) {
+    const { search, place } = must(tries[at]);
+    if (isClean && tree === questions[at]?.ours) search.found.place ??= place;
+  }
 }
 
-/** The places, from `start` on, by which the target had touched every one of the paths. Oldest first. */
-function placesToTry(
-  changes: Change[],
-  timeline: Timeline,
-  after: number,
-  start: number,
-): Places {
-  const isTouched = ({ path }: Change): boolean =>
-    timeline.get(path)?.some(({ place }) => place < after) ?? false;
-  if (changes.length === 0 || !changes.every(isTouched)) return { possible: [] };
-  const touches = changes.map(({ path }) => (timeline.get(path) ?? []).filter(({ place }) => place < after));
-  const first = touches.reduce((latest, ofPath) => Math.min(latest, must(ofPath.at(-1)).place), start);
-  const later = touches.flat().map(({ place }) => place).filter((place) => place < first);
-  const possible = [...new Set([first, ...later])].sort((a, b) => b - a);
-  const exact = possible.find((place) =>
-    changes.every(({ to }, at) => touches[at]?.find((touch) => touch.place >= place)?.to === to)
-  );
-  return { exact, possible };
+/** A change as a list of small edits that can be compared wherever in a file they were made. */
+function editsOf(timeline: Timeline, change: Versions): string[] {
+  const { from, to } = change;
+  const lines = timeline.hunksOf(change).flatMap(({ removed, added }) => [
+    ...removed.map((line) => `-${line}`),
+    ...added.map((line) => `+${line}`),
+  ]);
+  const [oldMode, newMode] = [from, to].map((entry) => entry && modeOf(entry));
+  return oldMode === newMode ? lines : [...lines, `mode ${oldMode} ${newMode}`];
+}
+
+/**
+ * `matches` has, for each edit, the places that made it. `best` made the most of them. The others are the place by
+ * which all had been made once, and the newest place that made any.
+ */
+function likelyPlaces(matches: number[][]): { best: number; score: number; others: number[] } {
+  const scores = new Map<number, number>();
+  for (const place of matches.flat()) scores.set(place, (scores.get(place) ?? 0) + 1);
+  const [best, score] = must([...scores].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0]);
+  const oldest = (places: number[]): number => places.reduce((a, b) => Math.max(a, b));
+  const newest = (places: number[]): number => places.reduce((a, b) => Math.min(a, b));
+  return { best, score, others: [newest(matches.map(oldest)), newest([...scores.keys()])] };
 }

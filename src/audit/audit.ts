@@ -1,150 +1,199 @@
-// The one answer to "has this lane landed?", whichever tool landed it.
-import { byPath } from "../git/diff.ts";
+// This folder says what history knows about a lane. This file gives the one answer to "has it landed?", whichever tool
+// landed it: deliveries.ts finds which tips of the lane arrived, and loss.ts whether each of their hunks is still there.
+import { branchRef, refsContaining } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
-import { byContent } from "./audit_content.ts";
+import { acceptedUpTo } from "./accepted.ts";
 import type { Audit } from "./audit_result.ts";
+import { findDeliveries, restAt, type Trail } from "./deliveries.ts";
 import { History } from "./history.ts";
 import type { LaneTip } from "./lanes.ts";
-import { findLosses } from "./loss.ts";
-import { type Ownership, type Range, readOwnership } from "./ownership.ts";
-import { readLandingTrailers } from "./trailers.ts";
+import { fatesIn, fatesOnTarget, type Part } from "./loss.ts";
+import { readOwnership } from "./ownership.ts";
+import type { Missing } from "./restoration.ts";
+import { Timeline } from "./timeline.ts";
 
 export interface Audited {
   history: History;
-  ownershipOf: (name: string) => Ownership;
   audits: Audit[];
 }
 
-/** `readAhead` may ask git for what the caller will need afterwards. */
+/** An audit in the making. */
+interface Case extends Trail {
+  audit: Audit;
+}
+
+const NO_COMMITS = { state: "empty", ahead: 0, evidence: "it has no commit of its own" } as const;
+
+/** Writes throw-away objects. `readAhead` may ask git for what the caller will need afterwards. */
 export async function auditLanes(
   repo: Repository,
   target: string,
   lanes: readonly LaneTip[],
   readAhead?: (history: History) => void,
 ): Promise<Audited> {
-  const [history, ownershipOf] = await Promise.all([
-    History.read(repo, target, lanes.map(({ tip }) => tip)).then((history) => {
-      readAhead?.(history);
-      return history;
-    }),
-    readOwnership(repo, lanes.filter(({ hasBranch }) => hasBranch).map(({ name }) => name)),
-  ]);
-  const copies = copiesOnTarget(history);
-  const audits = lanes.map((lane) => byAncestry(history, copies, lane, ownershipOf(lane.name)));
-  markBorrowers(history, audits, ownershipOf);
-  await byContent(history, audits.filter(({ state, isUnrelated }) => state === "ready" && !isUnrelated));
-  await byLoss(history, audits.filter(({ landed, state }) => landed && state !== "empty"));
-  return { history, ownershipOf, audits };
+  const ownershipOf = await readOwnership(repo, lanes.filter((l) => l.hasBranch).map(({ name }) => name));
+  const tips = lanes.flatMap(({ name, tip }) => [tip, ...ownershipOf(name).commitsToRead(tip)]);
+  const history = await History.read(repo, target, tips);
+  readAhead?.(history);
+  const cases = lanes.map((lane): Case => (
+    { tip: lane.tip, ownership: ownershipOf(lane.name), deliveries: [], audit: unlanded(history, lane) }
+  ));
+  await markEmpty(history, cases);
+  const withWork = cases.filter(({ audit }) => audit.state !== "empty" && !audit.isUnrelated);
+  const timeline = new Timeline(history);
+  await findDeliveries(timeline, withWork);
+  for (const one of withWork) Object.assign(one.audit, byDeliveries(history, one));
+  await addLosses(timeline, withWork.filter(({ deliveries }) => deliveries.length > 0));
+  return { history, audits: cases.map(({ audit }) => audit) };
 }
 
-/** For each lane commit that a landing copied, the copy. */
-function copiesOnTarget(history: History): Map<string, string> {
-  const copies = new Map<string, string>();
-  for (const { oid, message } of history.targetCommits()) {
-    const marks = readLandingTrailers(message);
-    for (const original of marks ? [...marks.original, ...marks.covers] : []) copies.set(original, oid);
-  }
-  return copies;
-}
-
-function byAncestry(
-  history: History,
-  copies: Map<string, string>,
-  lane: LaneTip,
-  ownership: Ownership,
-): Audit {
-  const { commits, boundary } = history.beyondTarget(lane.tip);
-  const base = history.newestOf(boundary)[0];
-  const audit: Audit = {
+function unlanded(history: History, lane: LaneTip): Audit {
+  const isUnrelated = history.baseOf(lane.tip) === undefined;
+  return {
     ...lane,
     state: "ready",
-    evidence: "",
-    ahead: commits.length,
-    isUnrelated: base === undefined,
+    evidence: isUnrelated ? "it shares no history with the target" : "",
+    ahead: history.beyondTarget(lane.tip).commits.length,
+    isUnrelated,
     landed: null,
     lost: [],
     copied: null,
     mergesFromCopy: false,
   };
-  if (base === undefined) return { ...audit, evidence: "it shares no history with the target" };
-
-  const copied = commits.findLast(({ oid }) => copies.has(oid))?.oid;
-  const copy = copied && must(copies.get(copied));
-  if (copied && copy) {
-    const before = history.beyondTarget(copied);
-    audit.copied = copied;
-    audit.ahead -= before.commits.length;
-    audit.mergesFromCopy = !history.ancestors([base]).has(copy);
-    const fork = history.newestOf(before.boundary)[0];
-    if (audit.mergesFromCopy && fork) audit.landed = { fork, tip: copied };
-    audit.evidence = `copied in as ${short(copy)}`;
-  } else {
-    audit.landed = mergedRange(history, base, ownership, commits.length === 0);
-    const by = audit.landed && history.firstParents[history.arrival(audit.landed.tip)];
-    audit.evidence = by && by !== audit.landed?.tip ? `merged in ${short(by)}` : "fast-forwarded in";
-  }
-
-  if (audit.ahead > 0) return { ...audit, evidence: `${count(audit.ahead, "commit")} to land` };
-  const isEmpty = audit.landed === null || ownership.hasNoCommits(lane.tip);
-  return isEmpty
-    ? { ...audit, state: "empty", evidence: "it has no commit of its own" }
-    : { ...audit, state: "landed" };
 }
 
-/** The lane's own work at or below `base`, the newest of its commits that the target has. */
-function mergedRange(history: History, base: string, ownership: Ownership, isTip: boolean): Range | null {
-  const isMergedWork = (oid: string): boolean => !history.isFirstParent(oid) && ownership.owns(oid) !== false;
-  let fork = base;
-  // A lane may have been merged several times.
-  while (isMergedWork(fork)) {
-    const below = history.newestOf(history.mergedSide(fork).boundary)[0];
-    if (below === undefined || below === fork) break;
-    fork = below;
-  }
-  const run = ownership.runEndingIn(base);
-  // The run is the narrower answer where the lane was stacked on another, or fast-forwarded in.
-  if (run && (fork === base || ownership.owns(run.fork) === false)) return run;
-  if (fork !== base) return { fork, tip: base };
-  if (!isTip) return null;
-
-  // It may have landed, and then caught up with the target.
-  const latest = ownership.latest();
-  const caughtUp = latest === undefined ? null : ownership.runEndingIn(latest);
-  if (caughtUp) return caughtUp;
-  const { record } = ownership;
-  const movedUnlogged = record?.isFresh && ownership.owns(base) === undefined;
-  return movedUnlogged ? { fork: record.base, tip: base } : null;
+/** A lane that made no commit is empty, but only if the target or another ref holds its tip. */
+async function markEmpty(history: History, cases: Case[]): Promise<void> {
+  const idle = new Set(cases.filter(({ tip, ownership }) => ownership.hasNoCommits(tip)));
+  const others = cases.filter((one) => !idle.has(one)).map(({ tip }) => tip);
+  const ofOthers = new Set(history.beyondTarget(idle.size > 0 ? others : []).commits.map(({ oid }) => oid));
+  const idleRefs = new Set([...idle].map(({ audit }) => branchRef(audit.name)));
+  await mapLimited([...idle], async ({ tip, ownership, audit }) => {
+    const isHeldElsewhere = async (): Promise<boolean> =>
+      (await refsContaining(history.repo, tip, "refs/")).some((ref) =>
+        /^refs\/(heads|remotes|tags)\//.test(ref) && !idleRefs.has(ref) && !ref.endsWith(`/${audit.name}`)
+      );
+    // A lane that was moved to work which has landed since answers for that work.
+    const isEmpty = history.isUnlanded(tip)
+      ? ofOthers.has(tip) || (ownership.record?.isFresh && await isHeldElsewhere())
+      : !ownership.wasMovedTo(tip);
+    if (isEmpty) Object.assign(audit, NO_COMMITS);
+  });
 }
 
-/** A lane that was only started on top of another has nothing of its own to land. */
-function markBorrowers(history: History, audits: Audit[], ownershipOf: (name: string) => Ownership): void {
-  const unproven = new Set(
-    audits.filter(({ name, tip, state }) => state === "ready" && ownershipOf(name).hasNoCommits(tip)),
-  );
-  if (unproven.size === 0) return;
-  const ofOthers = history.ancestors(audits.filter((audit) => !unproven.has(audit)).map(({ tip }) => tip));
-  for (const audit of unproven) {
-    if (!ofOthers.has(audit.tip) && !ownershipOf(audit.name).record?.isFresh) continue;
-    Object.assign(audit, { state: "empty", ahead: 0, evidence: "it has no commit of its own" });
+/** Where the lane stands if nothing was lost. */
+function byDeliveries(history: History, { tip, deliveries, nearest }: Case): Partial<Audit> {
+  const ofTip = deliveries.findLast((delivery) => delivery.tip === tip);
+  const rest = history.isUnlanded(tip) ? must(restAt(history, tip, deliveries)) : null;
+  const last = ofTip ?? rest?.copy ?? deliveries.at(-1);
+  const landed = last ? { fork: last.fork, tip: last.tip } : null;
+  if (ofTip || !rest) {
+    if (!last) return NO_COMMITS;
+    const copy = rest ? { copied: tip, mergesFromCopy: true } : {};
+    return { state: "landed", ahead: 0, evidence: last.evidence, landed, ...copy };
+  }
+  const { copy, commits, fork, base } = rest;
+  const commitAt = (place: number): string => short(must(history.firstParents[place]));
+  const evidence = [
+    `${count(commits.length, "commit")} to land`,
+    copy?.isFoundByContent ? `, after those that arrived by ${commitAt(copy.place)}` : "",
+    nearest
+      ? `; ${commitAt(nearest.place)} made most of its changes, but differs in ${listed(nearest.paths)}`
+      : "",
+  ].join("");
+  return {
+    ahead: commits.length,
+    evidence,
+    landed,
+    copied: copy?.tip ?? null,
+    mergesFromCopy: fork !== base,
+  };
+}
+
+async function addLosses(timeline: Timeline, cases: Case[]): Promise<void> {
+  const { history } = timeline;
+  const deliveries = cases.flatMap((one) => one.deliveries);
+  const onTarget = (await fatesOnTarget(timeline, deliveries)).values();
+  const partsOf = new Map(deliveries.map((delivery) => [delivery, must(onTarget.next().value)]));
+
+  // Where the lane has changed since a delivery, it may have taken a part back itself, or have made it again.
+  const earlier = cases.flatMap(({ tip, deliveries }) => {
+    const inLane = history.ancestors(deliveries.some((delivery) => delivery.tip !== tip) ? [tip] : []);
+    return deliveries.filter((delivery) =>
+      delivery.tip !== tip && (!inLane.has(delivery.tip) || partsOf.get(delivery)?.some(isLost))
+    ).map((delivery) => ({ delivery, commit: tip }));
+  });
+  const inLanes = await fatesIn(timeline, earlier);
+  const partsInLane = new Map(earlier.map(({ delivery }, at) => [delivery, must(inLanes[at])]));
+
+  for (const one of cases) {
+    const parts = one.deliveries.flatMap((delivery) => must(partsOf.get(delivery)));
+    one.audit.lost = one.deliveries.flatMap((delivery) => {
+      const [there, inLane] = [must(partsOf.get(delivery)), partsInLane.get(delivery)];
+      return inLane ? missingOf(history, one, there, inLane) : there.filter(isLost);
+    });
+    Object.assign(one.audit, byLosses(history, one.audit, parts));
   }
 }
 
-async function byLoss(history: History, audits: Audit[]): Promise<void> {
-  const ranges = audits.map(({ landed }) => must(landed));
-  const losses = await findLosses(history, ranges);
-  const goingOn = audits.filter(({ ahead }, at) => ahead > 0 && losses[at]?.lost.length);
-  const sequels = await history.changes(goingOn.map(({ landed, tip }) => [must(landed).tip, tip]));
-  for (const [at, audit] of audits.entries()) {
-    const { changed, lost } = must(losses[at]);
-    // What the lane has taken back itself is not missed.
-    const sequel = byPath(sequels[goingOn.indexOf(audit)] ?? []);
-    audit.lost = lost.filter(({ path, from }) => !sequel.has(path) || sequel.get(path)?.to !== from);
-    if (audit.lost.length === 0) continue;
-    audit.state = audit.lost.length === changed ? "reverted" : "partial";
-    audit.evidence = `it was merged, but its changes to ${
-      listed(audit.lost.map(({ path }) => path))
-    } are gone`;
-  }
+function isLost({ fate }: Part): boolean {
+  return fate === "lost";
+}
+
+/** Compares the fate of an earlier delivery's parts on the target with their fate in the lane as it is now. */
+function missingOf(history: History, one: Case, onTarget: Part[], inLane: Part[]): Missing[] {
+  const { tip, audit, deliveries, ownership } = one;
+  const ancestors = history.ancestors([tip]);
+  const hasMerged = (place: number): boolean => ancestors.has(must(history.firstParents[place]));
+  const keyOf = ({ kind, path, hunk, isInner }: Part): string =>
+    [kind, hunk?.newStart, hunk?.added.length, isInner, path].join();
+  const fatesOf = (parts: Part[]): (part: Part) => Part["fate"] => {
+    const fates = new Map(parts.map((part) => [keyOf(part), part.fate]));
+    return (part) => fates.get(keyOf(part)) ?? "kept";
+  };
+  const [fateOnTarget, fateInLane] = [fatesOf(onTarget), fatesOf(inLane)];
+  const isRewritten = ({ delivery }: Part): boolean =>
+    !ancestors.has(delivery.tip) && !hasMerged(delivery.place);
+
+  const lost = onTarget.filter(isLost).filter((part) => {
+    const fate = fateInLane(part);
+    const isByLane = deliveries.some(({ place, firstPlace }) =>
+      place < part.delivery.place && place <= part.place && part.place <= firstPlace
+    );
+    const isTakenBack = isByLane ? fate !== "kept" : fate === "lost" && !hasMerged(part.place);
+    const landsAgain = audit.ahead > 0 && !audit.mergesFromCopy &&
+      (isRewritten(part) ? fate !== "lost" : fate === "kept" && hasMerged(part.place));
+    return !isTakenBack && !landsAgain;
+  });
+  // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.
+  const hasBegunAnew = inLane.every(isLost) &&
+    inLane.some(({ delivery }) => ownership.wasReset(delivery.tip));
+  const takenBack = inLane.filter((part) =>
+    isLost(part) && isRewritten(part) && fateOnTarget(part) === "kept"
+  )
+    .map((part) => ({ ...part, place: part.delivery.place, isTakenBack: true }));
+  return hasBegunAnew ? lost : [...lost, ...takenBack];
+}
+
+function byLosses(history: History, { name, lost, evidence }: Audit, parts: Part[]): Partial<Audit> {
+  if (lost.length === 0) return {};
+  const upTo = acceptedUpTo(history.repo, name);
+  const open = lost.filter(({ place }) => upTo === undefined || place < history.arrival(upTo));
+  const pathsOf = (some: Missing[]): string => listed([...new Set(some.map(({ path }) => path))]);
+  if (open.length === 0) return { evidence: `${evidence}; the loss in ${pathsOf(lost)} was accepted` };
+
+  const commitOf = ([part]: Missing[]): string => short(must(history.firstParents[must(part).place]));
+  const { gone, takenBack } = Object.groupBy(open, ({ isTakenBack }) => isTakenBack ? "takenBack" : "gone");
+  const findings = [
+    gone && `it was merged, but its changes to ${pathsOf(gone)} are gone since ${commitOf(gone)}`,
+    takenBack &&
+    `it arrived by ${commitOf(takenBack)}, and was then rewritten without changes to ${
+      pathsOf(takenBack)
+    } that the target still has`,
+  ];
+  const isAllGone = !takenBack && parts.every((part) => part.isInner || isLost(part));
+  return { state: isAllGone ? "reverted" : "partial", evidence: findings.filter(Boolean).join("; ") };
 }

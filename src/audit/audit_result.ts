@@ -1,7 +1,7 @@
 // What an audit says about one lane.
-import type { Change } from "../git/diff.ts";
 import type { LaneTip } from "./lanes.ts";
 import type { Range } from "./ownership.ts";
+import type { Missing } from "./restoration.ts";
 
 export interface Audit extends LaneTip {
   state: "ready" | "landed" | "reverted" | "partial" | "empty";
@@ -10,10 +10,10 @@ export interface Audit extends LaneTip {
   ahead: number;
   /** It shares no history with the target. */
   isUnrelated: boolean;
-  /** The part of it that has reached the target. */
+  /** The latest range of it that has reached the target. */
   landed: Range | null;
-  /** The changes of that part that are gone again. */
-  lost: Change[];
+  /** What the target lacks of the work that has reached it. Losses that were accepted are here, but not in `state`. */
+  lost: Missing[];
   /** Its newest commit that was squashed or rebased in. */
   copied: string | null;
   /** It goes on from `copied`, and has not merged the copy since. */

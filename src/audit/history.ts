@@ -5,9 +5,8 @@ import { type Commit, commonAncestor, lookUpCommits, readCommits } from "../git/
 import { type Change, diffTrees, isFolderChange, type Pair } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 
-/** Commits above some line, and the commits just below it. */
+/** Some commits, and those of their parents that are not among them. */
 export interface Span {
-  /** Parents before children. */
   commits: Commit[];
   boundary: string[];
 }
@@ -26,7 +25,7 @@ export class History {
   private readonly commits = new Map<string, Commit>();
   /** The lanes' commits that the target lacks, numbered so that parents come first. */
   private readonly unlanded = new Map<string, number>();
-  /** For each commit of the target, the place on the spine of the commit that brought it in. */
+  /** For each commit of the target, the place in `firstParents` of the commit that brought it in. */
   private readonly arrivals = new Map<string, number>();
   private readonly diffs = new Map<string, Promise<Diff>>();
 
@@ -44,6 +43,16 @@ export class History {
     await history.include([target]);
     history.numberArrivals();
     return history;
+  }
+
+  /** Reads the target further down, until it takes in these commits of it. False where it did so already. */
+  async readDownTo(oids: readonly string[]): Promise<boolean> {
+    const below = oids.filter((oid) => this.arrival(oid) === this.firstParents.length);
+    const floor = must(this.firstParents.at(-1));
+    if (below.length === 0) return false;
+    await this.readTargetDownTo(await commonAncestor(this.repo, [floor, ...below]));
+    this.numberArrivals();
+    return this.firstParents.at(-1) !== floor;
   }
 
   private add(commits: Iterable<Commit>): void {
@@ -71,12 +80,13 @@ export class History {
   }
 
   private numberArrivals(): void {
+    this.arrivals.clear();
     for (let place = this.firstParents.length - 1; place >= 0; place--) {
       const pending = [must(this.firstParents[place])];
       for (let oid = pending.pop(); oid; oid = pending.pop()) {
         const commit = this.commits.get(oid);
         if (!commit || this.arrivals.has(oid)) continue;
-        // A boundary commit that is not on the spine is older than all of it.
+        // A boundary commit that is no first parent is older than all of them.
         const isBelow = commit.isBoundary && oid !== this.firstParents[place];
         this.arrivals.set(oid, isBelow ? this.firstParents.length : place);
         if (!commit.isBoundary) pending.push(...commit.parents);
@@ -96,7 +106,7 @@ export class History {
     return this.unlanded.has(oid);
   }
 
-  /** Smaller is later. What is older than the spine comes last. */
+  /** The place of the first parent that brought `oid` in. Smaller is later, and what was not read comes last. */
   arrival(oid: string): number {
     return this.arrivals.get(oid) ?? this.firstParents.length;
   }
@@ -110,9 +120,14 @@ export class History {
     return [...this.arrivals.keys()].map((oid) => this.commit(oid));
   }
 
-  /** What `tip` has beyond the target, and beyond the commits that are `known` to be there too. */
-  beyondTarget(tip: string, known?: { has(oid: string): boolean }): Span {
-    const span = this.span(tip, (oid) => this.unlanded.has(oid) && !known?.has(oid));
+  /** Commits that the target lacks, in an order in which parents come first. */
+  parentsFirst(oids: Iterable<string>): string[] {
+    return [...oids].sort((a, b) => must(this.unlanded.get(a)) - must(this.unlanded.get(b)));
+  }
+
+  /** What the tips have beyond the target, and beyond the commits that are `known` to be there too. Parents first. */
+  beyondTarget(tips: string | string[], known?: { has(oid: string): boolean }): Span {
+    const span = this.span([tips].flat(), (oid) => this.unlanded.has(oid) && !known?.has(oid));
     span.commits.sort((a, b) => must(this.unlanded.get(a.oid)) - must(this.unlanded.get(b.oid)));
     return span;
   }
@@ -125,12 +140,12 @@ export class History {
   /** The side branch that ends in the merged commit `tip`, down to what the target had before it. */
   mergedSide(tip: string): Span {
     const place = this.arrival(tip);
-    return this.span(tip, (oid) => this.arrivals.get(oid) === place && !this.commit(oid).isBoundary);
+    return this.span([tip], (oid) => this.arrivals.get(oid) === place && !this.commit(oid).isBoundary);
   }
 
-  private span(tip: string, isInside: (oid: string) => boolean): Span {
+  private span(tips: string[], isInside: (oid: string) => boolean): Span {
     const span: Span = { commits: [], boundary: [] };
-    const seen = new Set([tip]);
+    const seen = new Set(tips);
     for (const oid of seen) {
       if (!isInside(oid)) span.boundary.push(oid);
       else {

@@ -1,115 +1,254 @@
-// Content that reached the target and is gone again. A later edit or rename is no loss.
+// The second question of an audit: is each change that was delivered still there?
+import { type Change, diffTrees, type Pair } from "../git/diff.ts";
+import type { Hunk } from "../git/hunks.ts";
+import { type Entry, modeOf } from "../git/objects.ts";
 import { must } from "../system/errors.ts";
-import { commonAncestor, readCommits } from "../git/commits.ts";
-import { byPath, type Change, diffCommits, diffTrees, type Pair } from "../git/diff.ts";
-import { mergeTrees } from "../git/merge.ts";
-import type { Repository } from "../git/repository.ts";
-import { writeCommits } from "../git/write_commits.ts";
+import type { Delivery } from "./deliveries.ts";
+import { advance, type Fate, isMoveWithin, isNear, singleLinesOf, spotOf } from "./fate.ts";
 import type { History } from "./history.ts";
-import type { Range } from "./ownership.ts";
+import type { Timeline } from "./timeline.ts";
+import { readLandingTrailers } from "./trailers.ts";
 
-export interface Loss {
-  /** How many paths the range changed. */
-  changed: number;
-  /** Those of its changes that the target no longer shows. */
-  lost: Change[];
+/** Of a delivery with more commits than this, only the total change is followed, and not also each commit's. */
+const MOST_COMMITS = 30;
+
+/** The smallest piece of a delivery that can be lost on its own. */
+export interface Part {
+  delivery: Delivery;
+  /** The change that it belongs to. Its `to` is the file in the delivery's tip. */
+  change: Change;
+  /** `added`, `deleted` and `mode` concern the file. `content` is `hunk`, or all hunks where none was touched. */
+  kind: "added" | "deleted" | "mode" | "content";
+  path: string;
+  /** Its `newStart` counts in the delivery's tip. */
+  hunk?: Hunk;
+  /** It is one commit's hunk, or one changed line, and may lie within a hunk of the total change. */
+  isInner?: boolean;
+  fate: Fate;
+  /** The place of the commit that sealed its fate. */
+  place: number;
+  /** Its file's path at the end. Null where the file is gone. */
+  lastPath: string | null;
 }
 
-/** What the target has lost of each range. */
-export async function findLosses(history: History, ranges: readonly Range[]): Promise<Loss[]> {
-  const { repo, target } = history;
-  await history.include(ranges.flatMap(({ fork, tip }) => [fork, tip]));
-  const diffs = await history.changes(
-    ranges.flatMap(({ fork, tip }): Pair[] => [[fork, tip], [fork, target]]),
-  );
-  const sinceFork = new Map<Change[], Map<string, Change>>();
+/** A file at one point of a history. */
+interface Version {
+  place: number;
+  path: string;
+  entry: Entry | null;
+  /** For the version in a merge that delivers: the file in that merge's first parent. */
+  beforeMerge?: Entry | null;
+}
 
-  const cases = ranges.map((range, at) => {
-    const changes = must(diffs[2 * at]);
-    const drift = must(diffs[2 * at + 1]);
-    const now = sinceFork.get(drift) ?? byPath(drift);
-    sinceFork.set(drift, now);
-    const suspects = changes.filter(({ path, to }) => !now.has(path) || now.get(path)?.to !== to);
-    return { range, changes, now, suspects };
+/** One changed file of a delivery. */
+interface File {
+  delivery: Delivery;
+  change: Change;
+  /** What each commit of the delivery did to it, where several did something. */
+  steps: Change[];
+}
+
+/** The versions, oldest first, that `path` goes through after the delivery's tip. */
+type Route = (file: File, path: string) => Version[];
+
+/** The parts of each delivery, and their fate on the target. */
+export async function fatesOnTarget(timeline: Timeline, deliveries: readonly Delivery[]): Promise<Part[][]> {
+  const { history } = timeline;
+  const files = await filesOf(history, deliveries);
+  const pathsOf = files.map((some) => new Set(some.flatMap(({ change }) => pathsOfChange(change))));
+  const ownPaths = new Map(deliveries.map((delivery, at) => [delivery, must(pathsOf[at])]));
+  await timeline.readRenames(pathsOf.flatMap((paths) => [...paths]));
+
+  return await follow(timeline, files, ({ delivery, change }, ownPath) => {
+    const { place, fork } = delivery;
+    // The target may have renamed the file between the fork and the delivery. A rename by the lane is not that.
+    const since = history.arrival(history.baseOf(fork) ?? fork);
+    const renamed = timeline.follow(ownPath, since).findLast((touch) => touch.place >= place)?.path;
+    const path = renamed === undefined || ownPaths.get(delivery)?.has(renamed) ? ownPath : renamed;
+    const atFork = ownPath === (change.renamedFrom ?? change.path) ? change.from : null;
+    const entryAt = (at: number): Entry | null => {
+      const entry = timeline.entryAt(path, at);
+      return entry === undefined ? atFork : entry;
+    };
+    const isMerged = history.arrival(delivery.tip) === place && !history.isFirstParent(delivery.tip);
+    return [
+      { place, path, entry: entryAt(place), beforeMerge: isMerged ? entryAt(place + 1) : undefined },
+      ...timeline.follow(path, place).map(({ place, path, to }) => ({ place, path, entry: to })),
+    ];
   });
-  const doubtful = cases.filter(({ suspects }) => suspects.length > 0);
-  const unapplied = await pathsThatUnapply(history, doubtful.map(({ range }) => range));
-  const mayBeRenamed = doubtful.filter(({ suspects, now }) =>
-    suspects.some(({ path, from }) => now.has(path) ? now.get(path)?.to === null : from === null)
-  );
-  const renamed = await renamesSince(repo, target, mayBeRenamed.map(({ range }) => range.fork));
+}
 
-  return cases.map((one) => {
-    const { changes, now, suspects } = one;
-    const stillThere = unapplied[doubtful.indexOf(one)];
-    const lost = suspects.filter(({ path, from, to }) => {
-      const isAbsent = now.has(path) ? now.get(path)?.to === null : from === null;
-      if (!isAbsent) return !now.has(path) || (from !== null && to !== null && !stillThere?.has(path));
-      const newName = renamed(path).find((name) => now.get(name)?.to);
-      // A file that the lane added counts while it lives under any name; one that it edited was edited further.
-      if (from === null) return newName === undefined;
-      return newName !== undefined && !stillThere?.has(newName) && !stillThere?.has(path);
+/** The parts of each delivery, and their fate in the commit that it is paired with, such as the lane's present tip. */
+export async function fatesIn(
+  timeline: Timeline,
+  cases: readonly { delivery: Delivery; commit: string }[],
+): Promise<Part[][]> {
+  const { history } = timeline;
+  const [files, diffs] = await Promise.all([
+    filesOf(history, cases.map(({ delivery }) => delivery)),
+    diffWithRenames(history, cases.map(({ delivery, commit }) => [delivery.tip, commit])),
+  ]);
+  const changesSince = new Map(cases.map(({ delivery }, at) => [
+    delivery,
+    new Map(must(diffs[at]).flatMap((change) => pathsOfChange(change).map((path) => [path, change]))),
+  ]));
+  return await follow(timeline, files, ({ delivery, change }, path) => {
+    const later = changesSince.get(delivery)?.get(path);
+    const entry = later ? later.to : path === change.path ? change.to : null;
+    return [{ place: -1, path: later?.path ?? path, entry }];
+  });
+}
+
+function pathsOfChange({ path, renamedFrom }: Change): string[] {
+  return renamedFrom === undefined ? [path] : [path, renamedFrom];
+}
+
+function diffWithRenames(history: History, pairs: Pair[]): Promise<Change[][]> {
+  const trees = pairs.map(([from, to]): Pair => [history.tree(from), history.tree(to)]);
+  return diffTrees(history.repo, trees, { renames: true });
+}
+
+async function filesOf(history: History, deliveries: readonly Delivery[]): Promise<File[][]> {
+  const pairs = deliveries.map(({ fork, tip, commits }): Pair[] => [
+    [fork, tip],
+    ...(commits.length > 1 && commits.length <= MOST_COMMITS ? commits : []).flatMap((oid): Pair[] => {
+      const [parent, merged] = history.commit(oid).parents;
+      return parent && !merged ? [[parent, oid]] : [];
+    }),
+  ]);
+  await history.include(pairs.flat(2));
+  const diffs = (await diffWithRenames(history, pairs.flat())).values();
+  return deliveries.map((delivery, at) => {
+    const [total = [], ...ofCommits] = must(pairs[at]).map(() => must(diffs.next().value));
+    const steps = Map.groupBy(ofCommits.flat(), ({ path }) => path);
+    return total.map((change) => {
+      const ofFile = steps.get(change.path) ?? [];
+      return { delivery, change, steps: ofFile.length > 1 ? ofFile : [] };
     });
-    return { changed: changes.length, lost };
   });
 }
 
-/** For each range, the paths at which taking it back out of the target would change something, or conflict. */
-async function pathsThatUnapply(history: History, ranges: Range[]): Promise<Set<string>[]> {
-  const ours = history.tree(history.target);
-  const answers = await mergeTrees(
-    history.repo,
-    ranges.map(({ fork, tip }) => ({ base: history.tree(tip), ours, theirs: history.tree(fork) })),
-  );
-  const diffs = await diffTrees(history.repo, answers.map(({ tree }) => [ours, tree]));
-  return answers.map(({ conflicts }, at) =>
-    new Set([...conflicts, ...must(diffs[at]).map(({ path }) => path)])
-  );
-}
-
-/** The names that a path went by later. Commit by commit, as a file may be renamed first and rewritten after. */
-async function renamesSince(
-  repo: Repository,
-  target: string,
-  forks: string[],
-): Promise<(path: string) => string[]> {
-  const renamedTo = new Map<string, string[]>();
-  const floor = forks.length > 0 ? await commonAncestor(repo, [target, ...forks]) : null;
-  const commits = floor === null ? [] : await readCommits(repo, [target, `^${floor}`]);
-  const pairs = commits.flatMap(({ oid, parents: [parent] }): Pair[] => parent ? [[parent, oid]] : []);
-  for (const { path, renamedFrom } of (await diffCommits(repo, pairs, { renames: true })).flat()) {
-    if (renamedFrom !== undefined) renamedTo.set(renamedFrom, [...renamedTo.get(renamedFrom) ?? [], path]);
+/** Splits each file into parts, and follows them along the route. git diffs only the files that changed again. */
+async function follow(timeline: Timeline, files: File[][], route: Route): Promise<Part[][]> {
+  const wanted = new Map<string, { from: Entry | null; to: Entry | null }>();
+  const want = (from: Entry | null, to: Entry | null): unknown => wanted.set(`${from} ${to}`, { from, to });
+  const changedAgain = new Set<File>();
+  for (const file of files.flat()) {
+    const { change: { path, from, to }, steps } = file;
+    const versions = route(file, path);
+    if (to === null || versions.every(({ entry }) => entry === to)) continue;
+    changedAgain.add(file);
+    want(from, to);
+    for (const step of steps) [want(step.from, step.to), want(step.to, to)];
+    let last = to;
+    for (const { entry, beforeMerge } of versions) {
+      if (entry === null) continue;
+      want(last, entry);
+      if (beforeMerge !== undefined) want(beforeMerge, entry);
+      last = entry;
+    }
   }
-  return (path) => {
-    const names = new Set([path]);
-    for (const name of names) for (const newName of renamedTo.get(name) ?? []) names.add(newName);
-    return [...names].slice(1);
+  await timeline.readHunks([...wanted.values()]);
+  return files.map((some) => some.flatMap((file) => partsOf(timeline, file, route, changedAgain.has(file))));
+}
+
+function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: boolean): Part[] {
+  const { delivery, change } = file;
+  const { path, from, to, renamedFrom } = change;
+  const partOf = (kind: Part["kind"], at: string, isUndone: (version: Version) => boolean): Part => {
+    const versions = route(file, at);
+    const last = must(versions.at(-1));
+    const undoing = versions[versions.findLastIndex((version) => !isUndone(version)) + 1];
+    const isLost = undoing && !isSequel(timeline.history, undoing.place, delivery);
+    const outcome = { fate: isLost ? "lost" : "kept", place: (undoing ?? last).place } as const;
+    return { delivery, change, kind, path: at, ...outcome, lastPath: last.entry && last.path };
   };
+  const parts: Part[] = [];
+  if (to === null || renamedFrom !== undefined) {
+    parts.push(partOf("deleted", renamedFrom ?? path, ({ entry }) => entry !== null));
+  }
+  if (to === null) return parts;
+  if (from === null || renamedFrom !== undefined) {
+    parts.push(partOf("added", path, (version) => version.entry === null || version.path === renamedFrom));
+  }
+  const vanished = parts.find(({ kind, fate, lastPath }) => kind === "added" && fate === "lost" && !lastPath);
+  if (from !== null && modeOf(from) !== modeOf(to)) {
+    parts.push(partOf("mode", path, ({ entry }) => entry !== null && modeOf(entry) === modeOf(from)));
+  }
+  const content = partOf("content", path, () => false);
+  if (!isChangedAgain) return from === null || from === to ? parts : [...parts, content];
+  if (vanished && from === null) return parts;
+
+  const versions = route(file, path);
+  for (const { hunk, isMove, isInner } of hunksOf(timeline, file)) {
+    parts.push({ ...content, hunk, isInner, ...fateOfHunk(timeline, file, versions, hunk, isMove) });
+  }
+  return parts;
 }
 
-/** Lost content, as a change from `base` to `tree` that can be merged into the target. */
-export interface Restoration {
-  /** The commit whose content it is. */
-  of: string;
-  base: string;
-  tree: string;
-  /** A commit that keeps both trees. */
-  keeper: string;
-}
-
-export async function restorationsOf(
-  history: History,
-  losses: readonly { of: string; lost: Change[] }[],
-): Promise<Restoration[]> {
-  const bases = await writeCommits(
-    history.repo,
-    losses.map(({ of, lost }) => ({
-      parents: [of],
-      edits: lost.map(({ path, from }) => ({ path, to: from })),
-    })),
-  );
-  return losses.map(({ of }, at) => {
-    const { oid: keeper, tree: base } = must(bases[at]);
-    return { of, base, tree: history.tree(of), keeper };
+/**
+ * The hunks of the total change. Within them, as these can be reverted alone: each commit's hunks that reach the
+ * delivery's tip as they were written, and each line of a short hunk that changes lines one for one.
+ */
+function hunksOf(
+  timeline: Timeline,
+  { change, steps }: File,
+): { hunk: Hunk; isMove: boolean; isInner: boolean }[] {
+  return [change, ...steps.filter(({ to }) => to !== null)].flatMap((step) => {
+    const hunks = timeline.hunksOf(step);
+    const untilTip = timeline.hunksOf({ from: step.to, to: change.to });
+    return hunks.flatMap((whole) =>
+      [whole, ...singleLinesOf(whole)].flatMap((hunk) => {
+        const isMove = isMoveWithin(hunk, hunks);
+        const { fate, start, end } = advance(hunk, spotOf(hunk), untilTip, isMove);
+        const isInner = step !== change || hunk !== whole;
+        const isIntact = fate === "kept" && end - start === hunk.added.length;
+        return isIntact ? [{ hunk: { ...hunk, newStart: start }, isMove, isInner }] : [];
+      })
+    );
   });
+}
+
+function fateOfHunk(
+  timeline: Timeline,
+  { delivery, change }: File,
+  versions: Version[],
+  hunk: Hunk,
+  isMove: boolean,
+): Pick<Part, "fate" | "place"> {
+  let spot = spotOf(hunk);
+  let sealedAt = delivery.place;
+  let last = change.to;
+  for (const { place, entry, beforeMerge } of versions) {
+    // Deleting a file is later work on its lines. If it comes back, it is compared with how it was.
+    if (entry === null) continue;
+    const edits = timeline.hunksOf({ from: last, to: entry });
+    const next = advance(hunk, spot, edits, isMove);
+    if (next.fate === "replaced" && beforeMerge !== undefined) {
+      // A merge that left the target's own lines here as they were took nothing of the hunk.
+      const isTaken = timeline.hunksOf({ from: beforeMerge, to: entry }).map(spotOf)
+        .some(({ start, end }) => start <= next.end && end >= next.start);
+      if (!isTaken) next.fate = "lost";
+    }
+    const isEdited = edits.some((edit) => isNear(edit, spot));
+    if (next.fate === "lost" && isEdited && isSequel(timeline.history, place, delivery)) {
+      next.fate = "replaced";
+    }
+    if (next.fate !== spot.fate) sealedAt = place;
+    [spot, last] = [next, entry];
+  }
+  return { fate: spot.fate, place: sealedAt };
+}
+
+/**
+ * Whether the commit at `place` has the last word on a delivery, and so loses nothing of it. That is its `--reapply`,
+ * where a person may have blended it with other work, or a lane that was stacked on it in the same landing.
+ */
+function isSequel(history: History, place: number, delivery: Delivery): boolean {
+  const [later, own] = [place, delivery.place].map((at) => {
+    const oid = history.firstParents[at];
+    return oid === undefined ? null : readLandingTrailers(history.commit(oid).message);
+  });
+  if (!later || place >= delivery.place) return false;
+  return later.restores.includes(delivery.tip) || later.landing === own?.landing;
 }

@@ -7,6 +7,10 @@ const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfa
 const TOOK_OVER = /^(reset|branch|Branch)\b|: [Ff]ast-forward$|^holdfast: fast-forward /;
 const REBASED = /\(finish\): .* onto ([0-9a-f]+)$/;
 const CREATED = /^branch: Created from (.*)$/;
+const MOVED_BY_HAND = /^reset\b|^merge .*: Fast-forward$/;
+
+/** How many of a lane's earlier tips are taken from its reflog. */
+const MOST_LOGGED_TIPS = 200;
 
 export interface Range {
   fork: string;
@@ -21,7 +25,11 @@ export class Ownership {
   /** The log tells the lane's whole life, so a commit that it does not show is someone else's. */
   private readonly isComplete: boolean;
 
-  constructor(name: string, log: readonly ReflogEntry[], readonly record: LaneRecord | undefined) {
+  constructor(
+    name: string,
+    private readonly log: readonly ReflogEntry[],
+    readonly record: LaneRecord | undefined,
+  ) {
     const source = CREATED.exec(log.at(-1)?.message ?? "")?.[1];
     // A branch made from its remote namesake, or from a bare id, may have been born with its work.
     let isComplete = source !== undefined && !source.endsWith(`/${name}`) && !/^[0-9a-f]{7,}$/.test(source);
@@ -57,9 +65,32 @@ export class Ownership {
     return this.made.size === 0 && this.owns(tip) === false;
   }
 
-  /** The newest commit that the lane made. */
-  latest(): string | undefined {
-    return this.made.keys().next().value;
+  /** Whether a person brought the lane to `oid` by a reset or a fast-forward, as to work made on another branch. */
+  wasMovedTo(oid: string): boolean {
+    return MOVED_BY_HAND.test(this.log.findLast((entry) => entry.oid === oid)?.message ?? "");
+  }
+
+  /** Whether the lane was reset after it had stood at `oid`. */
+  wasReset(oid: string): boolean {
+    const since = this.log.slice(0, this.log.findIndex((entry) => entry.oid === oid) + 1);
+    return since.some(({ message }) => /^(reset|branch: Reset)\b/.test(message));
+  }
+
+  /** The own commits at which the lane stood until it was at `tip`, newest first. */
+  tipsUpTo(tip: string): string[] {
+    const at = this.log.findIndex(({ oid }) => oid === tip);
+    const tips = new Set(this.log.slice(at < 0 ? this.log.length : at).map(({ oid }) => oid));
+    return [...tips].filter((oid) => this.made.has(oid)).slice(0, MOST_LOGGED_TIPS);
+  }
+
+  /** Those tips, and the commits that they were built on. */
+  commitsToRead(tip: string): string[] {
+    return this.tipsUpTo(tip).flatMap((oid) => [oid, this.runEndingIn(oid)?.fork ?? oid]);
+  }
+
+  /** For a lane that `start` made, and whose reflog is silent on `tip`: all since its start. */
+  unloggedRun(tip: string): Range | null {
+    return this.record?.isFresh && this.owns(tip) === undefined ? { fork: this.record.base, tip } : null;
   }
 
   /** The unbroken run of own commits that ends in `tip`. */

@@ -1,6 +1,6 @@
 // What a landing says that it will do. The builder works from it, and the verifier holds the result to it.
+import type { Restoration } from "../audit/restoration.ts";
 import type { Strategy } from "../repo/config.ts";
-import type { Restoration } from "../audit/loss.ts";
 
 export interface ClaimedLane {
   name: string;

@@ -100,8 +100,10 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
 
   context.step("Looking at the lanes");
   const { audits } = await withoutKeepingObjects(repo, (view) => auditLanes(view, target.tip, lanes));
-  const isProven = ({ state, ahead, hasBranch }: Audit): boolean =>
-    hasBranch && (state === "landed" || (acceptLoss && ahead === 0 && state !== "empty"));
+  // Another ref holds the tip of an empty lane. It goes only if it is named, as someone may be about to work in it.
+  const isProven = ({ name, state, ahead, hasBranch }: Audit): boolean =>
+    hasBranch &&
+    (state === "empty" ? words.includes(name) : state === "landed" || (acceptLoss && ahead === 0));
   refuseUnlanded(
     audits,
     audits.filter((audit) => words.includes(audit.name) && audit.hasBranch && !isProven(audit)),
@@ -139,9 +141,8 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
   );
 }
 
-/** A lane that was named, and has work that the target lacks. */
-function refuseUnlanded(all: Audit[], named: Audit[], target: Target): void {
-  const withWork = named.filter(({ state }) => state !== "empty");
+/** Refuses the named lanes that have work which the target lacks. */
+function refuseUnlanded(all: Audit[], withWork: Audit[], target: Target): void {
   if (withWork.length === 0) return;
   const isLoss = withWork.every(({ ahead }) => ahead === 0);
   const error = refusal(

@@ -1,11 +1,15 @@
 // The commit that takes a landing's own changes back out, where the target cannot simply move back.
+import { deliveryOfMove } from "../audit/deliveries.ts";
+import { History } from "../audit/history.ts";
+import { fatesOnTarget } from "../audit/loss.ts";
+import { Timeline } from "../audit/timeline.ts";
 import { proveRevert } from "../claim/branch_proof.ts";
 import type { Proof, Published } from "../claim/proof.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { changesBetween } from "../git/diff.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { branchRef } from "../git/refs.ts";
-import { readSignatures } from "../git/repository.ts";
+import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import type { ClaimSource } from "../landing/claim_source.ts";
@@ -57,6 +61,7 @@ export async function buildRevert(
     }
     tree = answer.tree;
   }
+  await refuseRemains(repo, journal, moves, tip, tree, own.paths);
   if (tree === tipTree) return null;
 
   const lanes = claimedLanes(journal).map(({ name }) => name);
@@ -73,5 +78,41 @@ export async function buildRevert(
     repo,
     { ref: branchRef(journal.target), from: tip, to: must(commit).oid },
     reversals,
+  );
+}
+
+/** The present paths at which `commit` still has changes that the moves made. */
+export async function remainsOf(repo: Repository, moves: Published[], commit: string): Promise<string[]> {
+  const history = await History.read(repo, commit, moves.flatMap(({ before, after }) => [before, after]));
+  const parts = await fatesOnTarget(new Timeline(history), moves.map((move) => deliveryOfMove(move, 0)));
+  return parts.flat().filter(({ fate }) => fate === "kept")
+    .flatMap(({ kind, path, lastPath }) => kind === "deleted" ? path : lastPath ?? []);
+}
+
+/** git's revert does not see a file that was renamed and then much changed, so it leaves that file as it is. */
+async function refuseRemains(
+  repo: Repository,
+  { id, target }: Journal,
+  moves: Published[],
+  tip: string,
+  tree: string,
+  ownPaths: string[],
+): Promise<void> {
+  const reverted = must((await writeCommits(repo, [{ parents: [tip], tree }]))[0]).oid;
+  const [remains, changes] = await Promise.all([
+    remainsOf(repo, moves, reverted),
+    changesBetween(repo, tip, reverted),
+  ]);
+  const handled = new Set([...ownPaths, ...changes.map(({ path }) => path)]);
+  const missed = [...new Set(remains.filter((path) => !handled.has(path)))];
+  if (missed.length === 0) return;
+  throw refusal(
+    "undo-conflict",
+    `Later commits on ${target} moved content of landing ${id} to ${
+      listed(missed)
+    }, where a revert cannot reach it.`,
+    remedy(
+      "Take that content out in a new lane, or move it back. Land that, then run the same command again.",
+    ),
   );
 }

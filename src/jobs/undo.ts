@@ -20,7 +20,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { count, short } from "../system/text.ts";
-import { buildRevert } from "./revert.ts";
+import { buildRevert, remainsOf } from "./revert.ts";
 import { whichLanding } from "./which_landing.ts";
 
 /** Which landing to take back. */
@@ -110,11 +110,22 @@ export async function takeBack(
   }
 }
 
-/** The landing's moves that are in the target's history at `tip`. */
+/**
+ * The landing's moves that the target has at `tip`. After an amend or a rebase of the target, it has their content
+ * but not their commits.
+ */
 async function movesOnTarget({ repo }: Context, journal: Journal, tip: string | null): Promise<Published[]> {
+  if (tip === null) return [];
+  const { ending, phase, undo } = journal;
+  // Before these phases the landing may never have moved the target, and the same content would be someone else's.
+  const hasMoved = ending === "landed" || phase === "pushing" || phase === "teardown" ||
+    undo?.mode === "reverted";
   const moves = movesOf(journal);
   const present = await Promise.all(
-    moves.map(({ after }) => tip !== null && isAncestor(repo, after, tip).catch(() => false)),
+    moves.map(async (move) =>
+      await isAncestor(repo, move.after, tip).catch(() => false) ||
+      (hasMoved && (await remainsOf(repo, [move], tip)).length > 0)
+    ),
   );
   return moves.filter((_, at) => present[at]);
 }

@@ -1,10 +1,12 @@
 // `update`: merges the target into a lane. A conflict is left in the lane's own worktree.
+import { acceptLoss } from "../audit/accepted.ts";
 import { auditLanes } from "../audit/audit.ts";
 import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { currentBranch, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveUpdate } from "../claim/branch_proof.ts";
 import { confirmPlan } from "../confirm.ts";
+import { join } from "../deps.ts";
 import { commonAncestor, lookUpCommits } from "../git/commits.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
@@ -27,6 +29,7 @@ import {
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { EXIT, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { writeAtomically } from "../system/state_file.ts";
 import { listed, quote, randomId, short } from "../system/text.ts";
 
 /** Which lane to bring up to date. */
@@ -68,27 +71,35 @@ export async function update(options: UpdateOptions): Promise<UpdateResult> {
   refuseHeldLanes(await listLandings(context, refs, "open"), lanes);
 
   const audit = must((await auditLanes(repo, target.tip, lanes)).audits[0]);
-  if (audit.lost.length > 0 && !options.acceptLoss) {
+  const hasLoss = audit.state === "reverted" || audit.state === "partial";
+  if (hasLoss && !options.acceptLoss) {
     throw refusal(
       "content-lost",
-      `${lane.name}: ${audit.evidence} from ${target.name}. An update would take them out of the lane too.`,
+      `${lane.name}: ${audit.evidence}. An update would make the lane follow ${target.name} there.`,
       remedy(
         `holdfast land ${quote(lane.name)} --reapply --keep`,
-        `brings them back to ${target.name} first`,
+        `makes ${target.name} follow the lane first`,
       ),
-      remedy("Or add --accept-loss, if they were meant to go."),
+      remedy(`Or add --accept-loss, if ${target.name} is right as it is.`),
     );
   }
-  return await mergeIntoLane(context, lane.name, target, {
-    copied: audit.mergesFromCopy ? audit.copied : null,
+  const accept = (): void => hasLoss ? acceptLoss(repo, lane.name, target.tip) : undefined;
+  const copied = audit.mergesFromCopy ? audit.copied : null;
+  const result = await mergeIntoLane(context, lane.name, target, {
+    copied,
     asks: true,
+    beforeChange: accept,
   });
+  if (result.mode === "up-to-date") accept();
+  return result;
 }
 
 export interface MergeInOptions {
   /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
   copied?: string | null;
   asks?: boolean;
+  /** Runs just before the lane or its worktree changes. */
+  beforeChange?: () => void;
 }
 
 /** Merges any commit into a clean lane, through the publish seam. */
@@ -96,7 +107,7 @@ export async function mergeIntoLane(
   context: Context,
   lane: string,
   incoming: { name: string; tip: string },
-  { copied, asks }: MergeInOptions = {},
+  { copied, asks, beforeChange }: MergeInOptions = {},
 ): Promise<UpdateResult> {
   const { repo } = context;
   const id = randomId();
@@ -155,7 +166,12 @@ export async function mergeIntoLane(
         .oid;
     if (!isClean) {
       await refuseObstacles(repo, inspected, to);
-      if (checkouts[0]) await startMerge(repo, checkouts[0], incoming.tip, incoming.name);
+      if (checkouts[0]) {
+        beforeChange?.();
+        await startMerge(repo, checkouts[0], theirs, incoming.name);
+        // `theirs` only gave git the right merge base. The commit must have the real parent.
+        writeAtomically(join(checkouts[0].gitDir, "MERGE_HEAD"), `${incoming.tip}\n`);
+      }
       throw laneConflict(lane, incoming.name, conflicts, checkouts[0]?.path);
     }
   }
@@ -168,6 +184,7 @@ export async function mergeIntoLane(
     incoming: incoming.tip,
     incomingWithCopies: theirs,
   });
+  beforeChange?.();
   const followed = await publish(context, proof, {
     id,
     isLanding: false,

@@ -16,7 +16,7 @@ import { explained, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { checkBeforePush } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
-import { contentGone, lostSince } from "./later_loss.ts";
+import { contentGone, lostSince, rememberAcceptedLosses } from "./later_loss.ts";
 import type { Landed, Landing, Moved } from "./states.ts";
 
 /** The target's tip, once it is proven to hold the landing's commits and content. */
@@ -50,7 +50,7 @@ export async function finish(
   context.safePoint();
   context.step("Removing the landed lanes");
   const survey = await readSurvey(repo);
-  await verifiedTip(context, journal, survey.refs);
+  rememberAcceptedLosses(repo, journal, await verifiedTip(context, journal, survey.refs));
   const spared = new Map([...carried.kept, ...lanesToKeep(journal)]);
   const lanes = claimedLanes(journal).filter(({ name, hasBranch }) => hasBranch && !spared.has(name));
   const kept = new Map([

@@ -1,61 +1,87 @@
-// Content that a landing put on the target, and that a later commit took out again.
+// Asks the audit, after a landing has moved the target, whether the landing's content is still there.
+import { acceptLoss } from "../audit/accepted.ts";
+import { auditLanes } from "../audit/audit.ts";
+import { deliveryOfMove } from "../audit/deliveries.ts";
+import type { History } from "../audit/history.ts";
+import { fatesOnTarget } from "../audit/loss.ts";
+import { type Missing, restorationsOf } from "../audit/restoration.ts";
+import { Timeline } from "../audit/timeline.ts";
 import type { ClaimedLane } from "../claim/claim.ts";
+import type { Repository } from "../git/repository.ts";
+import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { type HoldfastError, must, refusal } from "../system/errors.ts";
-import { type Change, changesBetween } from "../git/diff.ts";
-import { History } from "../audit/history.ts";
-import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
-import { resumeRemedy } from "./landing_result.ts";
-import { findLosses, restorationsOf } from "../audit/loss.ts";
 import { listed } from "../system/text.ts";
+import { resumeRemedy } from "./landing_result.ts";
 
-/** Of the landing's own move, and of each lane that it found landed. What the landing itself took out is no loss. */
-async function laterLosses(history: History, journal: Journal): Promise<{ of: string; lost: Change[] }[]> {
-  const [first] = movesOf(journal);
-  const ranges = [
-    ...first ? [{ fork: first.before, tip: first.after }] : [],
-    ...claimedLanes(journal).flatMap(({ proven }) => proven ?? []),
+/**
+ * What the target at `tip` lacks of the landing's own move, and of each lane that had landed before or was to be
+ * reapplied. What the landing itself took out is no loss, and an older loss counts only under `--reapply`.
+ */
+async function laterLosses(
+  repo: Repository,
+  journal: Journal,
+  tip: string,
+): Promise<{ history: History; losses: { name: string; lost: Missing[] }[] }> {
+  const [move] = movesOf(journal);
+  const { before, after } = move ?? { before: journal.before, after: journal.before };
+  const isReapplied = journal.request.loss === "reapply";
+  const lanes = claimedLanes(journal).filter(({ proven }) => proven || isReapplied);
+  const { history, audits } = await auditLanes(repo, tip, lanes);
+  await history.readDownTo([before]);
+  const [ofMove = []] = await fatesOnTarget(
+    new Timeline(history),
+    move ? [deliveryOfMove(move, history.arrival(after))] : [],
+  );
+  const counts = ({ place, delivery }: Missing): boolean =>
+    delivery.place >= history.arrival(before) &&
+    (place < history.arrival(after) || (isReapplied && place >= history.arrival(before)));
+  const losses = [
+    { name: `landing ${journal.id}`, lost: ofMove.filter(({ fate }) => fate === "lost") },
+    ...audits.map(({ name, lost }) => ({ name, lost: lost.filter(counts) })),
   ];
-
-  const [losses, changes] = await Promise.all([
-    findLosses(history, ranges),
-    changesBetween(history.repo, first?.after ?? journal.before, history.target),
-  ]);
-  const changedSince = new Set(changes.map(({ path }) => path));
-  return losses.map(({ lost }, at) => ({
-    of: must(ranges[at]).tip,
-    lost: lost.filter(({ path }) => changedSince.has(path)),
-  }))
-    .filter(({ lost }) => lost.length > 0);
+  return { history, losses: losses.filter(({ lost }) => lost.length > 0) };
 }
 
-/** The paths whose landed content the target no longer has at `tip`, which descends from the candidate. */
+/** The paths whose landed content the target lacks at `tip`, which descends from the candidate. */
 export async function lostSince({ repo }: Context, journal: Journal, tip: string): Promise<string[]> {
-  if (tip === journal.candidate) return [];
-  const losses = await laterLosses(await History.read(repo, tip, []), journal);
+  // The verifier has proven the candidate's merges. Only a restoration's result is for the audit to judge.
+  if (tip === journal.candidate && !journal.claim?.lanes.some(({ restoration }) => restoration)) return [];
+  const { losses } = await laterLosses(repo, journal, tip);
   return [...new Set(losses.flatMap(({ lost }) => lost.map(({ path }) => path)))];
 }
 
 /** What a landing claims in order to bring that content back. */
-export async function restoringLanes(history: History, journal: Journal): Promise<ClaimedLane[]> {
-  const restorations = await restorationsOf(history, await laterLosses(history, journal));
-  const nameOf = (tip: string): string =>
-    journal.lanes.find(({ proven }) => proven?.tip === tip)?.name ?? `landing ${journal.id}`;
-  const lanes = restorations.map((restoration) => ({
-    name: nameOf(restoration.of),
-    tip: restoration.of,
-    isLanded: true,
-    restoration,
-  }));
+export async function restoringLanes(
+  repo: Repository,
+  journal: Journal,
+  tip: string,
+): Promise<{ history: History; lanes: ClaimedLane[] }> {
+  const { history, losses } = await laterLosses(repo, journal, tip);
+  const restorations = await restorationsOf(history, losses.map(({ lost }) => lost));
+  const lanes = restorations.map((restoration, at) => (
+    { name: must(losses[at]).name, tip: restoration.of, isLanded: true, restoration }
+  ));
   // Someone else may have brought it back meanwhile.
-  return lanes.length > 0 ? lanes : [{ name: nameOf(history.target), tip: history.target, isLanded: true }];
+  const nothing = { name: `landing ${journal.id}`, tip, isLanded: true };
+  return { history, lanes: lanes.length > 0 ? lanes : [nothing] };
+}
+
+/** Remembers the losses that a person chose: by `--accept-loss`, or by leaving lines out of a conflict's resolution. */
+export function rememberAcceptedLosses(repo: Repository, journal: Journal, tip: string): void {
+  const { request, resolutions } = journal;
+  for (const { name } of claimedLanes(journal)) {
+    const isResolved = resolutions.some(({ lane, dropped }) => lane === name && dropped.length === 0);
+    if (request.laterLoss === "accept") acceptLoss(repo, name, tip);
+    else if (request.loss === "accept" || isResolved) acceptLoss(repo, name, must(journal.candidate));
+  }
 }
 
 export function contentGone(journal: Journal, paths: string[]): HoldfastError {
   const { id, target } = journal;
   const error = refusal(
     "content-lost",
-    `The landing reached ${target}, but a later commit took its content out again: ${listed(paths)}.\n` +
+    `The landing reached ${target}, but its content is missing there: ${listed(paths)}.\n` +
       "Nothing more was removed, and the content can be brought back.",
     resumeRemedy(id, "bring the content back, and finish", "--reapply"),
     { action: `holdfast undo ${id}`, effect: "take the landing back, and keep the lanes" },

@@ -1,9 +1,9 @@
 // Works out what a landing would do with each lane on the target's present tip. It changes no ref and no file.
 import { type Audited, auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
-import { History } from "../audit/history.ts";
+import type { History } from "../audit/history.ts";
 import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
-import { restorationsOf } from "../audit/loss.ts";
+import { restorationsOf } from "../audit/restoration.ts";
 import { readStepsAhead } from "../build/steps.ts";
 import { inspectWorktree, type WorktreeState } from "../checkout/lane_work.ts";
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
@@ -156,10 +156,7 @@ function leaveOutStacked(history: History, lanes: JournalLane[]): JournalLane[] 
 
 async function claimLanes(history: History, { request }: Journal, audits: Audit[]): Promise<ClaimedLane[]> {
   const toRestore = request.loss === "reapply" ? audits.filter(({ lost }) => lost.length > 0) : [];
-  const restorations = await restorationsOf(
-    history,
-    toRestore.map(({ landed, lost }) => ({ of: must(landed).tip, lost })),
-  );
+  const restorations = await restorationsOf(history, toRestore.map(({ lost }) => lost));
   return audits.map((audit) => {
     const { name, tip, copied, mergesFromCopy, ahead } = audit;
     const restoration = restorations[toRestore.indexOf(audit)];
@@ -204,11 +201,11 @@ function firstProblem(
   if (lost.length > 0 && !request.loss) {
     return refusal(
       "content-lost",
-      `${target.name} has lost content that was merged before, and git would not bring it back (${
+      `${target.name} lacks changes of work that was merged before, and git's merge would not make them (${
         lost[0]?.state
       }):${reasons(lost)}`,
-      remedy("Add --reapply to bring the content back."),
-      remedy("Or add --accept-loss, if it was meant to go."),
+      remedy("Add --reapply to make those changes."),
+      remedy("Or add --accept-loss, if the target is right as it is."),
     );
   }
   return claimed.length > 0 ? null : nothingToLand(lanes);
@@ -227,7 +224,7 @@ export function nothingToLand(lanes: readonly JournalLane[]): HoldfastError {
 
 /** For a landing that has moved the target, and whose content has gone from it since. */
 async function planRestoration(context: Context, { journal, target }: PlanInput): Promise<Plan> {
-  const history = await History.read(context.repo, target.tip, []);
-  const claim = newClaim(journal, target, await restoringLanes(history, journal));
+  const { history, lanes } = await restoringLanes(context.repo, journal, target.tip);
+  const claim = newClaim(journal, target, lanes);
   return { target, history, audits: [], worktreeStates: [], lanes: journal.lanes, claim, problem: null };
 }

@@ -1,6 +1,7 @@
 // The plan phase: decide what happens to each lane, and end early where there is no reason to build.
 import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
+import { isAncestor } from "../git/commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { leftOut, toPlanned, withoutLane } from "../journal/transitions.ts";
 import { refuseIfRemoteIsAhead } from "../publish/push.ts";
@@ -10,7 +11,7 @@ import { listed } from "../system/text.ts";
 import { makePlan, nothingToLand, type Plan } from "./make_plan.ts";
 import { checkCommandOf, planSummary } from "./plan_summary.ts";
 import { claimOf } from "./prepare.ts";
-import { refuseHeldLanes, stillHolds } from "./same_landing.ts";
+import { refuseHeldLanes } from "./same_landing.ts";
 import {
   type Arrival,
   type Landed,
@@ -52,17 +53,20 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
   return next;
 }
 
-/** An earlier landing that did this very work, and whose result the target still has. */
+/** The earlier landing that did this very work, if the audit finds nothing left to do. */
 async function sameFinishedLanding(
   context: Context,
   { request }: Journal,
-  plan: Plan,
+  { audits, claim, lanes, problem, target }: Plan,
   arrival: Arrival,
 ): Promise<Journal | null> {
-  const finished = plan.audits.every(({ ahead }) => ahead === 0) ? await arrival.findFinished() : undefined;
-  if (
-    !finished || (request.push && !finished.request.push) || !await stillHolds(context, finished, plan.target)
-  ) return null;
+  const isDone = (problem === null || problem.code === "nothing-to-land") &&
+    audits.every(({ state }) => state === "landed" || state === "empty") &&
+    !lanes.some(({ hasWork }) => hasWork) && !claim.lanes.some(({ restoration }) => restoration);
+  const finished = isDone ? await arrival.findFinished() : undefined;
+  if (!finished?.candidate || finished.lanes.some(({ hasWork }) => hasWork)) return null;
+  if ((request.push && !finished.request.push) || (finished.request.keep && !request.keep)) return null;
+  if (!await isAncestor(context.repo, finished.candidate, target.tip).catch(() => false)) return null;
   context.note(`This was done by landing ${finished.id}, which has been verified again.`);
   return finished;
 }

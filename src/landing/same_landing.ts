@@ -1,15 +1,11 @@
 // Whether a `land` is one that was begun, or finished, before.
-import { lostSince } from "./later_loss.ts";
-import type { Context } from "../repo/context.ts";
-import { type HoldfastError, refusal } from "../system/errors.ts";
-import { isAncestor } from "../git/commits.ts";
-import { branchName, type Refs } from "../git/refs.ts";
-import { globPattern, isGlob } from "../system/glob.ts";
-import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
-import { abortRemedy, resumeRemedy } from "./landing_result.ts";
 import type { LaneTip } from "../audit/lanes.ts";
-import type { Target } from "../repo/target.ts";
+import { branchName, type Refs } from "../git/refs.ts";
+import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
+import { type HoldfastError, refusal } from "../system/errors.ts";
+import { globPattern, isGlob } from "../system/glob.ts";
 import { listed } from "../system/text.ts";
+import { abortRemedy, resumeRemedy } from "./landing_result.ts";
 
 export type Asked = Pick<Request, "selection" | "all" | "mission">;
 
@@ -69,14 +65,6 @@ function heldBy({ id, target, phase }: Journal, held: string[]): HoldfastError {
   );
   error.details = { id };
   return error;
-}
-
-/** Whether a finished landing left nothing out, and is still on the target, whole. */
-export async function stillHolds(context: Context, journal: Journal, target: Target): Promise<boolean> {
-  const { candidate, lanes } = journal;
-  if (candidate === null || lanes.some(({ hasWork }) => hasWork)) return false;
-  const isOnTarget = await isAncestor(context.repo, candidate, target.tip).catch(() => false);
-  return isOnTarget && (await lostSince(context, journal, target.tip)).length === 0;
 }
 
 /** The lanes that finished landings on `target` have landed, each at its latest tip. */

@@ -1,0 +1,233 @@
+// The first question of an audit: which tips of a lane, the present one or earlier ones, have reached the target?
+import type { Pair } from "../git/diff.ts";
+import { must } from "../system/errors.ts";
+import { short } from "../system/text.ts";
+import { findArrivals, type Found, type Sought } from "./arrival.ts";
+import type { History, Span } from "./history.ts";
+import type { Ownership, Range } from "./ownership.ts";
+import type { Timeline } from "./timeline.ts";
+import { readLandingTrailers } from "./trailers.ts";
+
+/** How many of a lane's earlier merges are followed, and how many of its commits are looked for by content. */
+const MOST_EARLIER_TIPS = 30;
+
+/** A range of a lane that reached the target in one go. */
+export interface Delivery extends Range {
+  /** The commits of the range, newest first. */
+  commits: string[];
+  /** The places of the target's last and first commit that brought it. They differ for a rebase or a fast-forward. */
+  place: number;
+  firstPlace: number;
+  /** How it is known to have arrived, in words. */
+  evidence: string;
+  /** Neither the target's history nor a trailer names it. */
+  isFoundByContent?: boolean;
+}
+
+/** A lane, and what has been found of it so far. */
+export interface Trail {
+  tip: string;
+  ownership: Ownership;
+  /** Oldest first. */
+  deliveries: Delivery[];
+  /** For a tip that has not arrived: a commit of the target that made most of its changes. */
+  nearest?: Found["nearest"];
+}
+
+/** What is left of a lane at some tip, once its deliveries are taken off. */
+export interface Rest extends Range {
+  commits: string[];
+  /** The merge base with the target. */
+  base: string;
+  /** The newest delivery among the tip's ancestors that `base` lacks, because the target has only a copy of it. */
+  copy: Delivery | undefined;
+}
+
+/** Fills in the deliveries of each trail. Reads more of the history where a lane was merged before. */
+export async function findDeliveries(timeline: Timeline, trails: readonly Trail[]): Promise<void> {
+  const { history } = timeline;
+  while (await history.readDownTo(trails.flatMap((trail) => earlierLandedTips(history, trail))));
+  const copies = copiesOnTarget(history);
+  for (const trail of trails) addRecorded(history, copies, trail);
+  await addByContent(timeline, trails);
+  await dropNeedlessCopies(history, trails);
+}
+
+/** A landing's move of the target, as a delivery that is looked for from `place` on. */
+export function deliveryOfMove(move: { before: string; after: string }, place: number): Delivery {
+  return { fork: move.before, tip: move.after, commits: [], place, firstPlace: place, evidence: "" };
+}
+
+export function restAt(history: History, tip: string, deliveries: readonly Delivery[]): Rest | null {
+  const { commits, boundary } = spanOf(history, tip);
+  const base = history.newestOf(boundary)[0];
+  if (base === undefined) return null;
+  const all = new Set(commits.map(({ oid }) => oid).reverse());
+  const copy = deliveries.findLast((delivery) => delivery.tip !== tip && all.has(delivery.tip));
+  const below = history.ancestors(copy ? [copy.tip] : []);
+  const isFromCopy = copy && !history.ancestors([base]).has(must(history.firstParents[copy.place]));
+  const own = [...all].filter((oid) => !below.has(oid));
+  return { fork: isFromCopy ? copy.tip : base, tip, base, copy, commits: own };
+}
+
+/** The commits that `tip` has beyond the target or, if it is merged, had beyond it then. */
+function spanOf(history: History, tip: string): Span {
+  return history.isUnlanded(tip) ? history.beyondTarget(tip) : history.mergedSide(tip);
+}
+
+/** `tip` and its first parents, as far as they are `isInside`, and then the first that is not. */
+function lineFrom(history: History, tip: string, isInside: (oid: string) => boolean): string[] {
+  const line = [tip];
+  for (let oid: string | undefined = tip; oid && isInside(oid);) {
+    oid = history.commit(oid).parents[0];
+    if (oid) line.push(oid);
+  }
+  return line;
+}
+
+/**
+ * The commits of the target at which the lane stood, newest first: where it leaves the target's history, then where
+ * it stood before each merge of it. It ends on the target's first parents, or at a commit that another branch made.
+ */
+function earlierLandedTips(history: History, { tip, ownership }: Trail): string[] {
+  const tips: string[] = [];
+  let oid = must(lineFrom(history, tip, (one) => history.isUnlanded(one)).at(-1));
+  while (!history.isUnlanded(oid) && !tips.includes(oid) && tips.length < MOST_EARLIER_TIPS) {
+    if (ownership.owns(oid) === false && !(oid === tip && ownership.wasMovedTo(tip))) break;
+    tips.push(oid);
+    if (history.isFirstParent(oid)) break;
+    const side = new Set(history.mergedSide(oid).commits.map((commit) => commit.oid));
+    oid = must(lineFrom(history, oid, (one) => side.has(one)).at(-1));
+  }
+  const start = history.isFirstParent(tip) ? ownership.unloggedRun(tip)?.fork : undefined;
+  return start ? [...tips, start] : tips;
+}
+
+interface Copy {
+  oid: string;
+  landing: string;
+}
+
+/** For each commit that a landing squashed or rebased in, its oldest copy. */
+function copiesOnTarget(history: History): Map<string, Copy> {
+  const copies = new Map<string, Copy>();
+  for (const { oid, message, parents } of history.targetCommits()) {
+    const trailers = readLandingTrailers(message);
+    for (const original of trailers ? [...trailers.original, ...trailers.covers] : []) {
+      if (!parents.includes(original)) copies.set(original, { oid, landing: must(trailers).landing });
+    }
+  }
+  return copies;
+}
+
+/** Adds the tips that the target has merged, has fast-forwarded to, or names in a trailer. */
+function addRecorded(history: History, copies: Map<string, Copy>, trail: Trail): void {
+  const { tip, ownership, deliveries } = trail;
+  const logged = ownership.tipsUpTo(tip);
+  const tips = [...new Set([...earlierLandedTips(history, trail), ...logged])];
+  const merged = tips.filter((oid) => !history.isUnlanded(oid) && !history.isFirstParent(oid));
+  const inLane = [tip, ...merged].filter((oid) => !history.isFirstParent(oid))
+    .flatMap((oid) => spanOf(history, oid).commits.map((commit) => commit.oid).reverse());
+  const arrivals = [
+    ...[...new Set([...inLane, ...logged])].flatMap((oid) => {
+      const copy = copies.get(oid);
+      return copy ? [{ oid, by: copy.landing, place: history.arrival(copy.oid), how: "copied in as" }] : [];
+    }),
+    ...merged.map((oid) => {
+      const place = history.arrival(oid);
+      return { oid, by: String(place), place, how: "merged in" };
+    }),
+  ];
+  // Of the commits that one landing or merge brought, the newest stands for all.
+  const groups = [...Map.groupBy(arrivals, ({ by }) => by).values()].map((group) => {
+    const [newest] = history.newestOf(group.map(({ oid }) => oid));
+    const firstPlace = group.reduce((most, { place }) => Math.max(most, place), 0);
+    return { ...must(group.find(({ oid }) => oid === newest)), firstPlace };
+  });
+  for (const { oid, place, firstPlace, how } of groups.sort((a, b) => b.place - a.place)) {
+    const rest = restAt(history, oid, deliveries);
+    const evidence = `${how} ${short(history.firstParents[place] ?? oid)}`;
+    if (rest?.commits.length) deliveries.push({ ...rest, place, firstPlace, evidence });
+  }
+
+  for (const oid of tips.filter((one) => history.isFirstParent(one))) {
+    const run = ownership.runEndingIn(oid) ?? (oid === tip ? ownership.unloggedRun(tip) : null);
+    if (!run || deliveries.some(({ commits }) => commits.includes(oid))) continue;
+    const [place, end] = [history.arrival(oid), history.arrival(run.fork)];
+    const commits = history.firstParents.slice(place, Math.max(end, place + 1));
+    const firstPlace = place + commits.length - 1;
+    deliveries.push({ ...run, commits, place, firstPlace, evidence: "fast-forwarded in" });
+  }
+  deliveries.sort((a, b) => b.place - a.place);
+}
+
+/**
+ * Adds the tips whose changes some commit of the target holds. Each round takes a lane's oldest such tip and measures
+ * the later ones from it, so a later commit that takes something back has to arrive too.
+ */
+async function addByContent(timeline: Timeline, trails: readonly Trail[]): Promise<void> {
+  const { history } = timeline;
+  for (let open = trails; open.length > 0;) {
+    const rests = open.map((trail) => undeliveredRests(history, trail));
+    const sought = rests.flat().map((rest): Sought => {
+      const since = history.arrival(rest.base) + (history.isFirstParent(rest.base) ? 0 : 1);
+      return { ...rest, since, notBefore: rest.copy?.place ?? since };
+    }).filter(({ since }) => since > 0);
+    const answers = await findArrivals(timeline, sought);
+    const found = new Map(sought.map(({ fork, tip }, at) => [`${fork} ${tip}`, must(answers[at])]));
+    open = open.filter((trail, at) => {
+      for (const rest of must(rests[at])) {
+        const answer = found.get(`${rest.fork} ${rest.tip}`);
+        const place = answer?.place ?? placeOfEmptyUpdate(history, rest);
+        if (rest.tip === trail.tip) trail.nearest = answer?.nearest;
+        if (place === undefined) continue;
+        const evidence = `its changes arrived by ${short(must(history.firstParents[place]))}`;
+        trail.deliveries.push({ ...rest, place, firstPlace: place, evidence, isFoundByContent: true });
+        trail.deliveries.sort((a, b) => b.place - a.place);
+        return true;
+      }
+      return false;
+    });
+  }
+}
+
+/** The rest at each tip that no delivery holds yet, oldest first. */
+function undeliveredRests(history: History, { tip, ownership, deliveries }: Trail): Rest[] {
+  const isUnlanded = (oid: string): boolean => history.isUnlanded(oid);
+  const copied = history.beyondTarget(deliveries.map((delivery) => delivery.tip)).commits;
+  const delivered = new Set(copied.map(({ oid }) => oid));
+  const tips = [lineFrom(history, tip, isUnlanded), ownership.tipsUpTo(tip)]
+    .flatMap((some) => some.filter(isUnlanded).slice(0, MOST_EARLIER_TIPS));
+  return history.parentsFirst(new Set(tips)).filter((oid) => !delivered.has(oid))
+    .flatMap((oid) => restAt(history, oid, deliveries) ?? []);
+}
+
+/** A lane that only merged the target after it was copied in has nothing new. */
+function placeOfEmptyUpdate(history: History, { fork, tip, base, copy, commits }: Rest): number | undefined {
+  const isOnlyMerges = commits.every((oid) => history.commit(oid).parents.length > 1);
+  const isSame = history.tree(tip) === history.tree(base) || history.tree(tip) === history.tree(fork);
+  return copy && isOnlyMerges && isSame ? Math.min(copy.place, history.arrival(base)) : undefined;
+}
+
+/**
+ * Another tool's copy of a lane's first commits matters only if the lane goes on in the same files. Otherwise git's
+ * plain merge is right, and it also brings back a copy that was reverted.
+ */
+async function dropNeedlessCopies(history: History, trails: readonly Trail[]): Promise<void> {
+  const cases = trails.flatMap((trail) => {
+    const { tip, deliveries } = trail;
+    const isOpen = history.isUnlanded(tip) && !deliveries.some((delivery) => delivery.tip === tip);
+    const rest = isOpen ? restAt(history, tip, deliveries) : null;
+    if (!rest?.copy?.isFoundByContent || rest.fork === rest.base) return [];
+    const inLane = history.ancestors([tip]);
+    const copies = deliveries.filter((one) => one.isFoundByContent && inLane.has(one.tip));
+    return [{ trail, copies, pairs: [rest, ...copies].map(({ fork, tip }): Pair => [fork, tip]) }];
+  });
+  const diffs = await history.changes(cases.flatMap(({ pairs }) => pairs));
+  for (const { trail, copies, pairs } of cases) {
+    const [ofRest = [], ...ofCopies] = diffs.splice(0, pairs.length);
+    const paths = new Set(ofRest.map(({ path }) => path));
+    if (ofCopies.flat().some(({ path }) => paths.has(path))) continue;
+    trail.deliveries = trail.deliveries.filter((delivery) => !copies.includes(delivery));
+  }
+}

@@ -1,0 +1,114 @@
+// What each first-parent commit of the target did to each file.
+import { diffTrees, type Pair } from "../git/diff.ts";
+import { diffVersions, type Hunk, type Versions } from "../git/hunks.ts";
+import type { Entry } from "../git/objects.ts";
+import { must } from "../system/errors.ts";
+import type { History } from "./history.ts";
+
+/** Past this many commits, it pays to have git look at the wanted paths only. */
+const LONG_HISTORY = 1000;
+const MOST_PATHSPECS = 200;
+
+/** One commit's change to one file. */
+export interface Touch extends Versions {
+  /** The commit's place among the target's first parents. 0 is the tip, so smaller is later. */
+  place: number;
+  /** The file's path after the commit. */
+  path: string;
+}
+
+export class Timeline {
+  /** By path, oldest first. A rename is a deletion and an addition here. */
+  private readonly touches = new Map<string, Touch[]>();
+  private hasAllPaths = false;
+  /** By place: the new path of each file that the commit renamed. */
+  private readonly renames = new Map<number, Map<string | undefined, string>>();
+  private readonly hunks = new Map<string, Hunk[]>();
+
+  constructor(readonly history: History) {}
+
+  /** Makes `touchesOf` answer for these paths. A short history is read without waiting for them. */
+  async readPaths(paths: string[] | Promise<string[]>): Promise<void> {
+    if (this.hasAllPaths) return;
+    const places = [...this.history.firstParents.keys()].slice(0, -1).reverse();
+    const isLong = places.length > LONG_HISTORY;
+    const unread = isLong ? [...new Set(await paths)].filter((path) => !this.touches.has(path)) : [];
+    if (isLong && unread.length === 0) return;
+    this.hasAllPaths = !isLong || unread.length > MOST_PATHSPECS;
+    const read = new Map(unread.map((path): [string, Touch[]] => [path, []]));
+    const diffs = await diffTrees(this.history.repo, places.map((place) => this.treesAround(place)), {
+      paths: this.hasAllPaths ? [] : unread,
+    });
+    for (const [at, changes] of diffs.entries()) {
+      for (const { path, from, to } of changes) {
+        const touch = { place: must(places[at]), path, from, to };
+        if (!read.get(path)?.push(touch)) read.set(path, [touch]);
+      }
+    }
+    for (const [path, touches] of read) this.touches.set(path, touches);
+  }
+
+  /** Makes `follow` answer for these paths. git looks for renames only in commits that delete one of them. */
+  async readRenames(paths: string[]): Promise<void> {
+    const seen = new Set<string>();
+    for (let wanted = [...new Set(paths)]; wanted.length > 0;) {
+      wanted.forEach((path) => seen.add(path));
+      await this.readPaths(wanted);
+      const deletions = wanted.flatMap((path) => this.touchesOf(path).filter(({ to }) => to === null));
+      const places = [...new Set(deletions.map(({ place }) => place))].filter((at) => !this.renames.has(at));
+      const pairs = places.map((place) => this.treesAround(place));
+      for (const [at, changes] of (await diffTrees(this.history.repo, pairs, { renames: true })).entries()) {
+        this.renames.set(must(places[at]), new Map(changes.map((one) => [one.renamedFrom, one.path])));
+      }
+      wanted = [...new Set(deletions.flatMap((touch) => this.newPathOf(touch) ?? []))]
+        .filter((path) => !seen.has(path));
+    }
+  }
+
+  /** Makes `hunksOf` answer for these pairs. */
+  async readHunks(pairs: readonly Versions[]): Promise<void> {
+    const unread = [...new Map(pairs.map((pair) => [keyOf(pair), pair]))]
+      .filter(([key, { from, to }]) => from !== to && !this.hunks.has(key));
+    const answers = await diffVersions(this.history.repo, unread.map(([, pair]) => pair));
+    unread.forEach(([key], at) => this.hunks.set(key, must(answers[at])));
+  }
+
+  hunksOf(pair: Versions): Hunk[] {
+    return pair.from === pair.to ? [] : must(this.hunks.get(keyOf(pair)), "the hunks of a change");
+  }
+
+  touchesOf(path: string): Touch[] {
+    return this.touches.get(path) ?? [];
+  }
+
+  /** What the target held at `path` at that place. Undefined where no commit that was read touches the path. */
+  entryAt(path: string, place: number): Entry | null | undefined {
+    const touches = this.touchesOf(path);
+    const last = touches.findLast((touch) => touch.place >= place);
+    return last ? last.to : touches[0]?.from;
+  }
+
+  /** The changes to a file after the place `since`, oldest first, under whatever path it then had. */
+  follow(path: string, since: number): Touch[] {
+    const touches = this.touchesOf(path).filter(({ place }) => place < since);
+    const at = touches.findIndex((touch) => this.newPathOf(touch) !== undefined);
+    const rename = touches[at];
+    if (!rename) return touches;
+    const newPath = must(this.newPathOf(rename));
+    const renamed = { ...rename, path: newPath, to: this.entryAt(newPath, rename.place) ?? null };
+    return [...touches.slice(0, at), renamed, ...this.follow(newPath, rename.place)];
+  }
+
+  private newPathOf({ place, path, to }: Touch): string | undefined {
+    return to === null ? this.renames.get(place)?.get(path) : undefined;
+  }
+
+  private treesAround(place: number): Pair {
+    const treeAt = (at: number): string => this.history.tree(must(this.history.firstParents[at]));
+    return [treeAt(place + 1), treeAt(place)];
+  }
+}
+
+function keyOf({ from, to }: Versions): string {
+  return `${from} ${to}`;
+}
