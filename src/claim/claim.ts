@@ -1,17 +1,18 @@
-// What a landing says that it will do. The builder works from it, and the verifier holds the result to it.
+// This folder holds what a move of a branch promises, and the proofs that it keeps the promise. A claim
+// lists the commits that a landing brings in or excludes. The builder and the verifier both start from it.
 import type { Restoration } from "../audit/restoration.ts";
 import type { Strategy } from "../repo/config.ts";
 
 export interface ClaimedLane {
   name: string;
   tip: string;
-  /** Its commits need no landing: the plan has proven them on the target. */
+  /** The audit found its commits on the target already, so it is not merged. */
   isLanded?: boolean;
   /** Its newest commit that an earlier landing squashed or rebased in. */
   copied?: string | null;
-  /** It merges from `copied`, not from where it forked. */
+  /** Its merge base is `copied`, not the commit that it forked from. */
   mergesFromCopy?: boolean;
-  /** Content of it that the target lost, and that is to come back. */
+  /** Its content that the target has lost, and that this landing brings back. */
   restoration?: Restoration;
 }
 
@@ -22,13 +23,13 @@ export interface Exclusion {
 
 export type StepKind = "restore" | "merge";
 
-/** Someone's answer to a conflict: the change from the tree `before` to the tree `after`. */
+/** How a conflict was resolved: the change from the tree `before` to the tree `after`. */
 export interface Resolution {
   lane: string;
   kind: StepKind;
   before: string;
   after: string;
-  /** A commit that keeps both trees. */
+  /** A commit that keeps both trees from being pruned. */
   commit: string;
   /** The paths that conflicted, and any others that were edited with them. */
   paths: string[];
@@ -45,10 +46,10 @@ export interface Claim {
   /** In landing order. */
   lanes: ClaimedLane[];
   excluded: Exclusion[];
-  /** Commits whose match with an excluded one is waived. */
+  /** From --allow-patch: commits that may have the same patch as an excluded one. */
   allowedPatches: string[];
   resolutions: Resolution[];
-  /** The paths that one last commit, which belongs to no lane, may change. */
+  /** Allows one last commit after the lanes, such as a mission's, that changes only these paths. */
   closingPaths?: string[];
 }
 
@@ -56,10 +57,10 @@ export function resolutionFor(claim: Claim, lane: string, kind: StepKind): Resol
   return claim.resolutions.find((resolution) => resolution.lane === lane && resolution.kind === kind);
 }
 
-/** The lanes' commits that count as merged already, though the target has only their copies. */
+/** The lanes' commits that count as merged, because the target has squashed or rebased copies of them. */
 export function copiedTips(claim: Claim): string[] {
-  const goingOn = claim.lanes.filter(({ mergesFromCopy, isLanded }) => mergesFromCopy && !isLanded);
-  return [...new Set(goingOn.flatMap(({ copied }) => copied ?? []))];
+  const continued = claim.lanes.filter(({ mergesFromCopy, isLanded }) => mergesFromCopy && !isLanded);
+  return [...new Set(continued.flatMap(({ copied }) => copied ?? []))];
 }
 
 export interface Conflict {
@@ -69,6 +70,6 @@ export interface Conflict {
   /** The commits that `git merge` shows the conflict between. */
   ours: string;
   theirs: string;
-  /** git's result, with markers. */
+  /** The merged tree, with conflict markers. */
   tree: string;
 }
