@@ -172,7 +172,7 @@ async function checkContent(
     const canCompare = section.boundary.length === 1 &&
       !resolutionFor(claim, section.lane.name, section.kind);
     if (!canCompare || !areSame(made, must(diffs[2 * at + 1]))) toMerge.push({ ...section, attributes });
-    if (changesMergeRules(made)) attributes = section.endTree;
+    if (changesMergeRules(repo, made)) attributes = section.endTree;
   }
 
   for (const [at, expected] of (await mergeAgain(repo, claim, toMerge)).entries()) {

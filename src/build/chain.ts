@@ -138,7 +138,7 @@ export class Chain {
       const { tree } = must(written[at]);
       const guess = { ours: (written[at - 1] ?? this.head).oid, theirs: step.lane.tip, tree };
       const before = attributes;
-      if (changesMergeRules(step.changes)) attributes = tree;
+      if (changesMergeRules(this.context.repo, step.changes)) attributes = tree;
       return guessed.lineMerges.size > 0 ? { ...guess, attributes: before } : guess;
     });
   }
@@ -147,7 +147,7 @@ export class Chain {
     this.links.push({ ...commit, step, previous: this.head, guessed, attributes: this.attributes });
     this.head = commit;
     this.guesser.record(step, guessed);
-    if (step.trees || changesMergeRules(step.changes)) this.attributes = commit.tree;
+    if (step.trees || changesMergeRules(this.context.repo, step.changes)) this.attributes = commit.tree;
   }
 
   /** Asks git for the next merge. */

@@ -1,8 +1,8 @@
-// git's own merges, in the object store, many to a process.
+// Merges by `git merge-tree`, which needs no checkout. One process makes many merges.
 import { mapLimited } from "../system/async.ts";
 import { join } from "../deps.ts";
 import { must } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
+import { exists, makeFolder } from "../system/files.ts";
 import { linkUntrackedDrivers, writeMergeRules } from "./merge_folder.ts";
 import { isOid } from "./objects.ts";
 import { type GitCall, lines, WITHOUT_INDEX } from "./process.ts";
@@ -48,7 +48,7 @@ export async function mergeCommits(
     );
     group.forEach((question, at) => answers.set(question, must(results[at])));
   };
-  // A driver need not expect a second run of itself beside it.
+  // A driver may not be safe to run twice at once, so merges that can run one take turns.
   await mapLimited(
     [...new Set(questions.map(({ attributes }) => attributes))],
     askGroup,
@@ -57,12 +57,12 @@ export async function mergeCommits(
   return questions.map((question) => must(answers.get(question)));
 }
 
-/** The answers name the throw-away commits that stood for `ours` and `theirs`. */
+/** Merges trees. In the answers, `ours` and `theirs` are throw-away commits of those trees. */
 export async function mergeTrees(
   repo: Repository,
   questions: readonly TreeQuestion[],
 ): Promise<MergeAnswer[]> {
-  // git 2.39 cannot be told a base, so it is given a history that has no other.
+  // git 2.39 cannot be told the base, so each question gets three commits in which it is the only one.
   const commits = questions.flatMap(({ base, ours, theirs }, at): NewCommit[] => [
     { parents: [], tree: base, message: "base\n" },
     { parents: [3 * at], tree: ours, message: "ours\n" },
@@ -81,8 +81,13 @@ export function hasMergeDrivers({ settings }: Repository): boolean {
   return settings.subsections("merge", "driver").size > 0;
 }
 
-function driversReplacedBy(repo: Repository, command: string): Record<string, string> {
-  const names = [...repo.settings.subsections("merge", "driver").keys()];
+/** Settings that make each of the user's drivers, and each in `builtIn`, run `command` instead. */
+function driversReplacedBy(
+  repo: Repository,
+  command: string,
+  builtIn: string[] = [],
+): Record<string, string> {
+  const names = [...repo.settings.subsections("merge", "driver").keys(), ...builtIn];
   return Object.fromEntries(names.map((name) => [`merge.${name}.driver`, command]));
 }
 
@@ -91,7 +96,8 @@ function mergePlainly(repo: Repository, questions: MergeQuestion[]): Promise<Mer
     // git reads attributes from the folder that it runs in, and this one has none.
     cwd: repo.commonDir,
     env: { GIT_DIR: repo.commonDir },
-    config: driversReplacedBy(repo, "git merge-file %A %O %B"),
+    // Settings and info/attributes can still name a driver. `union` would hide every conflict.
+    config: driversReplacedBy(repo, "git merge-file %A %O %B", ["union"]),
   });
 }
 
@@ -103,17 +109,18 @@ function mergeWithAttributes(
 ): Promise<MergeAnswer[]> {
   return withTemporaryFolder(repo, async (folder) => {
     const files = join(folder, "files");
-    await writeMergeRules(repo, tree, files);
+    const config = await writeMergeRules(repo, tree, files);
     const flags = algorithmFlags(repo);
     const gitDir = exists(join(repo.gitDir, "modules")) ? repo.gitDir : repo.commonDir;
-    const place = { cwd: files, env: { GIT_DIR: gitDir, GIT_WORK_TREE: files } };
+    const place = { cwd: files, env: { GIT_DIR: gitDir, GIT_WORK_TREE: files }, config };
 
-    // A driver may be a script in the repository, so it gets a whole checkout, but only once it is wanted.
+    // A driver may be a script of the project, so it needs a whole checkout. That is slow, so the first try
+    // replaces each driver by a command that only notes that git wanted one.
     const wanted = join(folder, "driver-wanted");
     const answers = await mergeTree(repo, questions, {
       cwd: files,
       env: { ...place.env, HOLDFAST_DRIVER_WANTED: wanted },
-      config: driversReplacedBy(repo, ': >"$HOLDFAST_DRIVER_WANTED"; exit 1'),
+      config: { ...config, ...driversReplacedBy(repo, ': >"$HOLDFAST_DRIVER_WANTED"; exit 1') },
     }, flags);
     if (!runsDrivers || !exists(wanted)) return answers;
     for (const [at, question] of questions.entries()) {
@@ -128,10 +135,17 @@ function mergeWithAttributes(
       ], {
         cwd: files,
         env: { ...place.env, GIT_INDEX_FILE: join(folder, "index"), GIT_LFS_SKIP_SMUDGE: "1" },
-        config: { "core.splitIndex": "false", "core.fsmonitor": "false", "core.hooksPath": "/dev/null" },
+        config: {
+          ...config,
+          "core.splitIndex": "false",
+          "core.fsmonitor": "false",
+          "core.hooksPath": "/dev/null",
+        },
       });
       linkUntrackedDrivers(repo, files);
-      answers[at] = must((await mergeTree(repo, [question], place, flags))[0]);
+      const outputFolder = join(folder, `output-${at}`);
+      makeFolder(outputFolder);
+      answers[at] = must((await mergeTree(repo, [question], { ...place, outputFolder }, flags))[0]);
     }
     return answers;
   });

@@ -1,57 +1,71 @@
 // The scratch folder that git merges in. It stands in for the checkout that `git merge` would have.
 import fs from "node:fs";
 import { basename, dirname, join } from "../deps.ts";
-import { must } from "../system/errors.ts";
 import { exists, foldersAbove, lstat, makeFolder, native, writeFile } from "../system/files.ts";
 import { encode } from "../system/text.ts";
 import type { Change } from "./diff.ts";
 import { isRegularFile, isSubmodule, listGitEntries, oidOf, readObjects } from "./objects.ts";
-import type { Repository } from "./repository.ts";
+import type { MergeRules, Repository } from "./repository.ts";
+import { pathInProject, relativePath } from "./settings.ts";
 
-type RuleFile = [path: string, content: Uint8Array];
-
-const steersMerges = (path: string): boolean =>
+const isRuleFile = (path: string): boolean =>
   path.includes(".git") && (path === ".gitmodules" || basename(path) === ".gitattributes");
 
 const staysInside = (path: string): boolean => !path.startsWith("/") && !path.split("/").includes("..");
 
-export function changesMergeRules(changes: readonly Change[]): boolean {
-  return changes.some(({ path }) => steersMerges(path));
+/** Whether `changes` touch a file that has a say in later merges. */
+export function changesMergeRules({ settings }: Repository, changes: readonly Change[]): boolean {
+  const attributesFile = pathInProject(settings.get("core.attributesfile"));
+  return changes.some(({ path }) => isRuleFile(path) || path === attributesFile);
+}
+
+function mainCheckout({ commonDir }: Repository): string | null {
+  return basename(commonDir) === ".git" ? dirname(commonDir) : null;
 }
 
 /** Where `path` lies in the caller's checkout or the main one, if either has it. */
-function inCheckout({ top, commonDir }: Repository, path: string): string | undefined {
-  const main = basename(commonDir) === ".git" ? dirname(commonDir) : null;
-  return [top, main].flatMap((root) => root === null ? [] : join(root, path)).find(exists);
+function inCheckout(repo: Repository, path: string): string | undefined {
+  return [repo.top, mainCheckout(repo)].flatMap((root) => root === null ? [] : join(root, path)).find(exists);
 }
 
-interface MergeRules {
-  files: RuleFile[];
-  submodules: string[];
-}
-
-const rulesByTree = new Map<string, Promise<MergeRules>>();
-
-/** Read once for each tree, so a caller that knows of a merge to come can ask ahead. */
+/** Reads each tree once, so a caller that knows of a coming merge can start the read early. */
 export function mergeRulesOf(repo: Repository, tree: string): Promise<MergeRules> {
-  const rules = rulesByTree.get(tree) ?? readRules(repo, tree);
-  rulesByTree.set(tree, rules);
-  rules.catch(() => rulesByTree.delete(tree));
+  const rules = repo.mergeRules.get(tree) ?? readRules(repo, tree);
+  repo.mergeRules.set(tree, rules);
+  rules.catch(() => repo.mergeRules.delete(tree));
   return rules;
 }
 
 async function readRules(repo: Repository, tree: string): Promise<MergeRules> {
   const entries = await listGitEntries(repo, tree);
-  const found = entries.filter(([path, entry]) => steersMerges(path) && isRegularFile(entry));
-  const blobs = await readObjects(repo, found.map(([, entry]) => oidOf(entry)));
+  const names = new Map(
+    entries.filter(([path, entry]) => isRuleFile(path) && isRegularFile(entry)).map((
+      [path, entry],
+    ) => [path, oidOf(entry)]),
+  );
+  const attributesFile = pathInProject(repo.settings.get("core.attributesfile"));
+  // git follows a symbolic link to this file, and that works only in a checkout.
+  if (attributesFile !== null && !lstat(inCheckout(repo, attributesFile) ?? "")?.isSymbolicLink()) {
+    names.set(attributesFile, `${tree}:${attributesFile}`);
+  }
+  const blobs = await readObjects(repo, [...names.values()]);
   return {
-    files: found.map(([path], at) => [path, must(blobs[at], path).content]),
+    files: [...names.keys()].flatMap((path, at) =>
+      blobs[at]?.type === "blob" ? [[path, blobs[at].content]] : []
+    ),
     submodules: entries.filter(([, entry]) => isSubmodule(entry)).map(([path]) => path),
   };
 }
 
-/** Writes the files of `tree` that steer a merge, and the way to each submodule that keeps its own `.git`. */
-export async function writeMergeRules(repo: Repository, tree: string, folder: string): Promise<void> {
+/**
+ * Fills `folder` with the files of `tree` that have a say in a merge, and with a link to each submodule that
+ * keeps its own `.git`. Returns the settings that git needs in order to merge there as it would in a checkout.
+ */
+export async function writeMergeRules(
+  repo: Repository,
+  tree: string,
+  folder: string,
+): Promise<Record<string, string>> {
   const { files, submodules } = await mergeRulesOf(repo, tree);
   makeFolder(folder);
   for (const [path, content] of files) if (staysInside(path)) writeFile(join(folder, path), content);
@@ -61,6 +75,15 @@ export async function writeMergeRules(repo: Repository, tree: string, folder: st
       writeFile(join(folder, path, ".git"), encode(`gitdir: ${gitDir}\n`));
     }
   }
+
+  const config: Record<string, string> = {};
+  const attributesFile = relativePath(repo.settings.get("core.attributesfile"));
+  if (attributesFile !== null && !files.some(([path]) => path === attributesFile)) {
+    config["core.attributesFile"] = join(mainCheckout(repo) ?? repo.top ?? repo.commonDir, attributesFile);
+  }
+  // HEAD would be whatever the main worktree has checked out, and not the branch that is merged into.
+  if (/^(HEAD|@)(\^\{tree\})?$/.test(repo.settings.get("attr.tree") ?? "")) config["attr.tree"] = tree;
+  return config;
 }
 
 /** Links the programs that drivers name and git does not track, such as those in `node_modules/.bin`. */

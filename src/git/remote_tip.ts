@@ -18,7 +18,7 @@ const OBJECTS_ONLY = [
 /** `tip` is null where the remote has no such branch, and absent where it gave no answer. */
 export type RemoteAnswer = { tip: string | null } | { tip?: undefined; problem: string };
 
-/** The tip of `ref` on the remote, with its objects fetched. */
+/** The tip of `ref` on a remote, which is given by name or URL. Its commits are fetched. */
 export async function fetchTip(
   repo: Repository,
   remote: string,

@@ -18,6 +18,12 @@ const OLDEST_GIT = [2, 39] as const;
 /** Where in the git folder holdfast creates files itself. */
 const WRITTEN_PATHS = ["holdfast", "holdfast-token", "worktrees", "logs", "info"];
 
+/** What a tree holds that git looks at during a merge. */
+export interface MergeRules {
+  files: [path: string, content: Uint8Array][];
+  submodules: string[];
+}
+
 export interface Repository {
   git: Git;
   /** Where the caller stands. */
@@ -36,6 +42,8 @@ export interface Repository {
   /** As they hold where `git` runs. */
   settings: GitSettings;
   lifelines: Lifelines;
+  /** By tree, what `mergeRulesOf` has read so far. */
+  mergeRules: Map<string, Promise<MergeRules>>;
   /** What `git version` says. */
   version: string;
 }
@@ -63,6 +71,7 @@ export async function openRepository(folder?: string, onCall?: (line: string) =>
     isShallow,
     settings,
     lifelines,
+    mergeRules: new Map(),
     version,
   };
   // A scratch worktree may be gone before the command ends, so git runs elsewhere.
@@ -202,13 +211,4 @@ export function withoutKeepingObjects<T>(
     const env = { GIT_OBJECT_DIRECTORY: folder, GIT_ALTERNATE_OBJECT_DIRECTORIES: alternate };
     return work({ ...repo, git: repo.git.with({ env }) });
   });
-}
-
-/** Whether a hook is installed, as seen from the checkout at `folder`. */
-export function hasHook(repo: Repository, name: string, folder: string): boolean {
-  const configured = repo.settings.get("core.hookspath")?.replace(/^~(?=\/)/, process.env.HOME ?? "");
-  const hooks = configured === undefined ? join(repo.commonDir, "hooks") : resolve(folder, configured);
-  const mode = lstat(realPath(join(hooks, name)))?.mode ?? 0;
-  return (mode & 0o111) !== 0 ||
-    repo.settings.entries.some(([key, value]) => /^hook\..+\.event$/.test(key) && value === name);
 }

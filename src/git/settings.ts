@@ -52,6 +52,18 @@ export function isTrue(value = ""): boolean {
   return !/^(false|no|off|0*)$/i.test(value);
 }
 
+/** The value of a setting that names a file, if git looks for that from the root of the checkout. Otherwise null. */
+export function relativePath(value = ""): string | null {
+  const path = value.replace(/^:\(optional\)/, "");
+  return /^(\/|~|%\(prefix\)\/|$)/.test(path) ? null : path.replace(/^(\.\/+)+/, "");
+}
+
+/** The same, only for a file that could be tracked. */
+export function pathInProject(value?: string): string | null {
+  const path = relativePath(value);
+  return path?.split("/").includes("..") ? null : path;
+}
+
 export function parseSettings(fields: string[]): [string, string][] {
   return fields.map((field) => {
     const at = field.indexOf("\n");

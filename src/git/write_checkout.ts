@@ -138,6 +138,11 @@ export async function startMerge(
     "rerere.enabled": "false",
     "submodule.recurse": "false",
     "gc.auto": "0",
+    ...Object.fromEntries(
+      [...repo.settings.subsections("branch", "mergeoptions").keys()].map((
+        name,
+      ) => [`branch.${name}.mergeOptions`, ""]),
+    ),
   };
   // git labels the markers with what this variable says.
   const result = await gitIn(repo, checkout).attempt(args, {

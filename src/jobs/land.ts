@@ -137,7 +137,7 @@ async function ask(
   if (end.kind === "landed") return end;
   try {
     if (end.kind !== "planned") throw errorOf(end);
-    await confirmPlan(context, planSummary(context, end.journal, end.plan));
+    await confirmPlan(context, planSummary(end.journal, end.plan));
   } catch (error) {
     throw withLandingFacts(context, end.journal, error, false);
   }

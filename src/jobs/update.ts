@@ -18,6 +18,7 @@ import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { refuseHeldLanes } from "../landing/same_landing.ts";
 import { checkoutsOf } from "../preflight.ts";
+import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
 import {
   hasUnsettledMove,
   inspectCheckouts,
@@ -27,7 +28,7 @@ import {
   settle,
 } from "../publish/publish.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { resolveTarget } from "../repo/target.ts";
+import { resolveTarget, seenFromBranch } from "../repo/target.ts";
 import { EXIT, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { writeAtomically } from "../system/state_file.ts";
 import { listed, quote, randomId, short } from "../system/text.ts";
@@ -144,9 +145,17 @@ export async function mergeIntoLane(
       );
     }
   }
+  const job: MergeJob = {
+    repo: await seenFromBranch(repo, ref, worktrees),
+    branch: lane,
+    how: base === from ? "fast-forward" : "merge",
+  };
+  const badSignature = await signatureProblem(job, from, [incoming]);
+  if (badSignature) throw badSignature;
   if (asks) {
     await confirmPlan(context, [
       `Merge ${incoming.name} (at ${short(incoming.tip)}) into ${lane} (at ${short(from)}).`,
+      ...await settingsNotObeyed(context, job),
     ]);
   }
 

@@ -45,7 +45,8 @@ export function forecast(
     );
     if (planned.kind !== "planned") throw errorOf(planned);
 
-    const { history, audits, problem } = planned.plan;
+    const { history, audits, problem, gitNotes = [] } = planned.plan;
+    for (const note of gitNotes) context.note(note);
     const names = new Set(claimedLanes(planned.journal).map(({ name }) => name));
     const conflicts = await predictClashes(
       history,

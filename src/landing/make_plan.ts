@@ -29,6 +29,8 @@ export interface Plan {
   claim: Claim;
   /** Why the landing must be refused. */
   problem: HoldfastError | null;
+  /** Lines for the summary: git settings that are not obeyed, and where the target is pushed. */
+  gitNotes?: string[];
 }
 
 export interface PlanInput {

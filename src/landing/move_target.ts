@@ -57,7 +57,7 @@ export async function moveTarget(
         reason: `land ${id}`,
         inspected,
       });
-      await runPostMergeHook(context, checkouts, target.tip);
+      await runPostMergeHook(context, checkouts, target.tip, { isSquash: journal.strategy === "squash" });
     }
     return { kind: "moved", journal: publishing, config: target.config, worktreeStates };
   } catch (error) {

@@ -8,6 +8,7 @@ import { refuseIfRemoteIsAhead } from "../publish/push.ts";
 import type { Context } from "../repo/context.ts";
 import { Checker } from "../scratch/check.ts";
 import { listed } from "../system/text.ts";
+import { withGitSettings } from "./git_settings.ts";
 import { makePlan, nothingToLand, type Plan } from "./make_plan.ts";
 import { checkCommandOf, planSummary } from "./plan_summary.ts";
 import { claimOf } from "./prepare.ts";
@@ -26,7 +27,8 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
   const { context, source, purpose } = landing;
   const { target, worktrees, arrival, inspection, checkedCandidate } = state;
   const audit = arrival?.target === target ? arrival.audit : undefined;
-  const plan = await makePlan(context, { journal: state.journal, target, worktrees, source, audit });
+  const lanePlan = await makePlan(context, { journal: state.journal, target, worktrees, source, audit });
+  const plan = await withGitSettings(context, state.journal, lanePlan, worktrees);
   const planned = toPlanned(state.journal, plan.lanes, target.tip);
   const journal = state.skipsConflict ? await withoutConflictingLane(planned, plan) : planned;
   const command = checkCommandOf(journal, target);
@@ -47,7 +49,7 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
   if (claimOf(plan, journal).lanes.length === 0) return refused(journal, nothingToLand(journal.lanes));
   // A caller that is asked has seen the plan already, before the locks were taken.
   if (purpose === "land" && arrival && !willAsk(context)) {
-    await confirmPlan(context, planSummary(context, journal, plan));
+    await confirmPlan(context, planSummary(journal, plan));
   }
   if (purpose === "land" && journal.request.push) await refuseIfRemoteIsAhead(context, target);
   return next;

@@ -1,13 +1,10 @@
 // The plan in words, as it is shown before the question.
-import type { Context } from "../repo/context.ts";
-import { hasHook } from "../git/repository.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import type { LaneRow } from "../audit/lanes.ts";
 import type { Plan } from "./make_plan.ts";
 import type { Target } from "../repo/target.ts";
 import { count, short, table } from "../system/text.ts";
 
-const COMMIT_HOOKS = ["pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg"];
 const MOST_ROWS = 60;
 
 export function checkCommandOf({ request }: Journal, target: Target): string | undefined {
@@ -22,10 +19,9 @@ export function laneTable(lanes: readonly LaneRow[], most = MOST_ROWS): string[]
   return lanes.length > most ? [...rows, `  and ${count(lanes.length - most, "more lane")}`] : rows;
 }
 
-export function planSummary({ repo }: Context, journal: Journal, { target, lanes }: Plan): string[] {
+export function planSummary(journal: Journal, { target, lanes, gitNotes = [] }: Plan): string[] {
   const { request, strategy } = journal;
   const check = checkCommandOf(journal, target);
-  const hooks = COMMIT_HOOKS.filter((hook) => hasHook(repo, hook, repo.top ?? repo.commonDir));
   const claimed = claimedLanes({ lanes });
   return [
     `Land ${count(claimed.length, "lane")} on ${target.name} (at ${short(target.tip)}) by ${strategy}:`,
@@ -34,14 +30,7 @@ export function planSummary({ repo }: Context, journal: Journal, { target, lanes
       ? ["Left out:", ...laneTable(lanes.filter(({ isLeftOut }) => isLeftOut))]
       : [],
     ...check ? [`Check first: ${check}`] : [],
-    ...hooks.length > 0
-      ? [
-        `Commit hooks (${
-          hooks.join(", ")
-        }) do not run. To gate a landing, use --check, or "check" in holdfast.jsonc.`,
-      ]
-      : [],
-    ...request.push ? [`Then push ${target.name} to ${target.config.remote}.`] : [],
+    ...gitNotes,
     request.keep ? "The lanes are kept." : "Landed lanes are then removed; holdfast undo brings them back.",
   ];
 }

@@ -120,7 +120,11 @@ async function verifyEarlierMove(
     await settle(context, ref, id, { keepEdits, fallback }).catch((error: unknown) => {
       throw Object.assign(explained(error), { details: { after: candidate } });
     });
-    if (lost.length === 0) await runPostMergeHook(context, checkoutsOf(worktrees, ref), before);
+    if (lost.length === 0) {
+      await runPostMergeHook(context, checkoutsOf(worktrees, ref), before, {
+        isSquash: journal.strategy === "squash",
+      });
+    }
   }
   return lost.length === 0 ? "whole" : "to-restore";
 }

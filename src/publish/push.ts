@@ -1,55 +1,107 @@
 // The remote's side of a landing. Nothing is ever forced.
 import { isAncestor } from "../git/commits.ts";
-import { pushCommit } from "../git/push.ts";
-import { fetchTip } from "../git/remote_tip.ts";
+import { pushAddresses, pushCommit } from "../git/push.ts";
+import { branchRef, readRefs } from "../git/refs.ts";
+import { fetchTip, type RemoteAnswer } from "../git/remote_tip.ts";
+import type { Repository } from "../git/repository.ts";
+import { listWorktrees } from "../git/worktrees.ts";
 import type { Context } from "../repo/context.ts";
-import type { Target } from "../repo/target.ts";
+import { seenFromBranch, type Target } from "../repo/target.ts";
+import { mapLimited } from "../system/async.ts";
 import { refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
+import { type Destination, pushDestination, shownDestination, shownRemote } from "./destination.ts";
 
-function catchUpAdvice({ name, config: { remote } }: Target): Remedy {
-  return remedy(
-    `In a checkout of ${name}, run git pull --no-rebase ${quote(remote)} ${quote(name)}, and try again.`,
+/** git runs in the target's checkout, where `git push` would find its hooks, settings and relative URLs. */
+async function locate(context: Context, target: Target): Promise<{ repo: Repository; to: Destination }> {
+  const repo = await seenFromBranch(context.repo, target.ref, await listWorktrees(context.repo));
+  return { repo, to: pushDestination(repo.settings, target) };
+}
+
+/** Where the branch stands at each address that the push goes to. */
+async function askRemote(repo: Repository, to: Destination): Promise<(RemoteAnswer & { address: string })[]> {
+  return await mapLimited(
+    await pushAddresses(repo, to.remote),
+    async (address) => ({
+      address,
+      ...await fetchTip(repo, address, branchRef(to.branch), { mayPrompt: true }),
+    }),
+    1,
   );
 }
 
+function pullAdvice(target: Target, address: string, { branch }: Destination): Remedy {
+  const pull = `git pull --no-rebase ${quote(shownRemote(address))} ${quote(branch)}`;
+  return remedy(`In a checkout of ${target.name}, run ${pull}, and try again.`);
+}
+
 export async function refuseIfRemoteIsAhead(context: Context, target: Target): Promise<void> {
-  const { remote } = target.config;
-  context.step(`Fetching ${target.name} from ${remote}`);
-  const answer = await fetchTip(context.repo, remote, target.ref, { mayPrompt: true });
-  if (answer.tip === undefined) {
+  const { repo, to } = await locate(context, target);
+  context.step(`Fetching ${to.branch} from ${shownRemote(to.remote)}`);
+  for (const answer of await askRemote(repo, to)) {
+    const { address, tip } = answer;
+    if (answer.tip === undefined) {
+      throw refusal(
+        "fetch-failed",
+        `The remote ${shownRemote(address)} could not be reached: ${answer.problem}`,
+        remedy("Mend the connection to the remote, or land without --push."),
+      );
+    }
+    if (tip === null && address === to.remote) await refuseFormerDefaultBranch(repo, to);
+    if (!tip || await isAncestor(repo, tip, target.tip)) continue;
     throw refusal(
-      "fetch-failed",
-      `The remote ${remote} could not be reached: ${answer.problem}`,
-      remedy("Mend the connection to the remote, or land without --push."),
+      "remote-ahead",
+      `${shownRemote(address)} is ahead: its ${to.branch}, at ${
+        short(tip)
+      }, has commits that this one lacks.`,
+      pullAdvice(target, address, to),
     );
   }
-  const theirs = answer.tip;
-  if (theirs === null || await isAncestor(context.repo, theirs, target.tip)) return;
+}
+
+/** For a branch that the remote lacks. If it was the default there, it was probably renamed, and must not come back. */
+async function refuseFormerDefaultBranch(repo: Repository, { remote, branch }: Destination): Promise<void> {
+  const head = `refs/remotes/${remote}/HEAD`;
+  if ((await readRefs(repo, [head])).links.get(head) !== `refs/remotes/${remote}/${branch}`) return;
   throw refusal(
-    "remote-ahead",
-    `${remote} is ahead: its ${target.name}, at ${short(theirs)}, has commits that this one lacks.`,
-    catchUpAdvice(target),
+    "no-destination",
+    `${remote}/HEAD names ${branch}, but ${remote} has no such branch any more. It may have been renamed, ` +
+      "and a push would make it again.",
+    remedy(
+      `git fetch ${quote(remote)} && git remote set-head --auto ${quote(remote)}`,
+      "learns the remote's default branch",
+    ),
+    remedy(`git remote set-head --delete ${quote(remote)}`, `lets the push make ${branch} there`),
   );
 }
 
 /** Pushes the target's tip, which holds `landed`. */
 export async function pushTarget(context: Context, target: Target, landed: string): Promise<void> {
-  const { repo } = context;
-  const { remote } = target.config;
-  context.step(`Pushing ${target.name} to ${remote}`);
-  const result = await pushCommit(repo, remote, target.tip, target.name);
-  if (result.code === 0) return;
+  const { repo, to } = await locate(context, target);
+  const where = shownDestination(to, target);
+  context.step(`Pushing ${target.name} to ${where}`);
+  const { isOk, output } = await pushCommit(repo, to.remote, target.tip, to.branch);
+  if (isOk && output) context.note(output);
+  if (isOk) return;
+
   // An earlier try may have got through, and someone else may have built on it since.
-  const { tip: theirs } = await fetchTip(repo, remote, target.ref, { mayPrompt: true });
-  if (theirs && await isAncestor(repo, landed, theirs)) return;
-  const isAhead = !!theirs && !await isAncestor(repo, theirs, target.tip);
+  const answers = await mapLimited(await askRemote(repo, to), async ({ address, tip }) => ({
+    address,
+    tip,
+    hasLanding: !!tip && await isAncestor(repo, landed, tip),
+    isAhead: !!tip && !await isAncestor(repo, tip, target.tip),
+  }));
+  if (answers.every(({ hasLanding }) => hasLanding)) {
+    return context.note(`${where} has this landing, although git push reported a failure:\n${output}`);
+  }
+  const ahead = answers.find(({ hasLanding, isAhead }) => isAhead && !hasLanding);
   const error = refusal(
     "push-failed",
-    `${target.name} has landed here, but the push to ${remote} failed` +
-      (isAhead ? `: ${remote} has moved on to ${short(theirs)}.` : `: ${result.stderr.trim()}`),
-    ...isAhead ? [catchUpAdvice(target)] : [],
+    `${target.name} has landed here, but the push to ${where} failed: ` +
+      (ahead?.tip ? `${shownRemote(ahead.address)} has moved on to ${short(ahead.tip)}.` : output),
+    ...ahead ? [pullAdvice(target, ahead.address, to)] : [],
   );
-  error.details = { pushed: theirs === undefined ? null : false };
+  const mayHaveArrived = answers.some(({ tip, hasLanding }) => tip === undefined || hasLanding);
+  error.details = { pushed: mayHaveArrived ? null : false };
   throw error;
 }

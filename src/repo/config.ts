@@ -20,6 +20,8 @@ export interface Config {
   target?: string;
   strategy: Strategy;
   remote: string;
+  /** Whether the file names the remote. If it does not, a push goes where `git push` would. */
+  isRemoteSet?: true;
   protect: string[];
   check?: string;
   checkTimeout?: number;
@@ -54,7 +56,7 @@ const PATHS: Rule = [
   (value) => Array.isArray(value) && value.every(staysInside),
 ];
 
-const RULES: Record<keyof Config, Rule> = {
+const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   target: TEXT,
   strategy: ['"merge", "squash" or "rebase"', (value) => STRATEGIES.some((strategy) => strategy === value)],
   remote: ["the name of a remote", (value) => isText(value) && !value.startsWith("-")],
@@ -97,10 +99,10 @@ export function parseConfig(bytes: Uint8Array, source: string): Config {
       const hint = meant ? `Did you mean "${meant}"?` : `The keys are ${Object.keys(RULES).join(", ")}.`;
       throw broken(`unknown key ${JSON.stringify(key)}. ${hint}`);
     }
-    const [expected, accepts] = RULES[key as keyof Config];
+    const [expected, accepts] = RULES[key as keyof typeof RULES];
     if (!accepts(setting)) throw broken(`"${key}" must be ${expected}, not ${JSON.stringify(setting)}.`);
   }
-  return { ...DEFAULT_CONFIG, ...settings };
+  return { ...DEFAULT_CONFIG, ...settings, ..."remote" in settings && { isRemoteSet: true } };
 }
 
 /** The config that a commit holds. Read from the target's tip, it is the one that rules. */

@@ -1,9 +1,10 @@
 // The one answer to "which branch is the target?".
-import { callersConfig, type Config, CONFIG_FILE, configAt } from "./config.ts";
+import { branchName, branchRef, HEADS, readReflogs, type Refs } from "../git/refs.ts";
+import { type Repository, seenFrom } from "../git/repository.ts";
+import type { Worktree } from "../git/worktrees.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
 import { closest, listed, quote } from "../system/text.ts";
+import { callersConfig, type Config, CONFIG_FILE, configAt } from "./config.ts";
 
 const USUAL_NAMES = ["main", "master", "trunk"];
 
@@ -31,9 +32,10 @@ export async function targetName(repo: Repository, refs: Refs, given?: string): 
 async function defaultTarget(repo: Repository, refs: Refs): Promise<string> {
   const { target, remote } = await callersConfig(repo);
   if (target !== undefined) return target;
-  const remoteHead = refs.links.get(`refs/remotes/${remote}/HEAD`);
-  if (remoteHead) return remoteHead.slice(`refs/remotes/${remote}/`.length);
+  const remoteHead = refs.links.get(`refs/remotes/${remote}/HEAD`)?.slice(`refs/remotes/${remote}/`.length);
+  if (remoteHead && refs.tips.has(branchRef(remoteHead))) return remoteHead;
   const found = USUAL_NAMES.filter((name) => refs.branch(name) !== undefined);
+  if (remoteHead) return await renamedTo(repo, remoteHead, found) ?? remoteHead;
   if (found[0] && found.length === 1) return found[0];
   throw refusal(
     "no-target",
@@ -44,11 +46,45 @@ async function defaultTarget(repo: Repository, refs: Refs): Promise<string> {
   );
 }
 
+/** Which of `branches` was once called `name`, by its reflog. Renaming a default branch leaves origin/HEAD stale. */
+async function renamedTo(repo: Repository, name: string, branches: string[]): Promise<string | undefined> {
+  const logs = await readReflogs(repo, branches.map(branchRef));
+  return branches.find((branch) =>
+    logs.get(branchRef(branch))?.some(({ message }) =>
+      message.endsWith(`renamed ${branchRef(name)} to ${branchRef(branch)}`)
+    )
+  );
+}
+
+/** The repository as git sees it from the checkout of `ref`, else from the main worktree, else from the caller's. */
+export async function seenFromBranch(
+  repo: Repository,
+  ref: string,
+  worktrees: readonly Worktree[],
+): Promise<Repository> {
+  const present = worktrees.filter(({ isMissing }) => !isMissing);
+  const checkout = present.find((worktree) => worktree.ref === ref) ?? present.find(({ isMain }) => isMain);
+  return checkout ? await seenFrom(repo, checkout) : repo;
+}
+
 function unknownTarget(refs: Refs, name: string): Error {
   const remote = [...refs.under("refs/remotes/").keys()].find((ref) =>
     ref.slice(ref.indexOf("/") + 1) === name
   );
   const meant = closest(name, refs.under(HEADS).keys());
+  const owner = remote?.slice(0, -`/${name}`.length);
+  const isRemotesHead = refs.links.get(`refs/remotes/${owner}/HEAD`) === `refs/remotes/${remote}`;
+  if (remote && owner && isRemotesHead && USUAL_NAMES.some((usual) => refs.branch(usual))) {
+    return refusal(
+      "no-target",
+      `There is no branch ${name} to use as the target. ${owner}/HEAD names it, but may be stale.`,
+      remedy(
+        `git fetch ${quote(owner)} && git remote set-head --auto ${quote(owner)}`,
+        "learns the remote's default branch",
+      ),
+      remedy(`If that is still ${name}, check it out once. Or name the target with --target BRANCH.`),
+    );
+  }
   return refusal(
     "no-target",
     `There is no branch ${name} to use as the target.${meant ? ` Did you mean ${meant}?` : ""}`,

@@ -41,12 +41,11 @@ for (const format of hasReftable ? ["files", "reftable"] : ["files"]) {
 }
 
 /** `top` is in a rebase that will move `low` when it ends. Returns its worktree. */
-function rebasingStack(repo, prepare = () => {}) {
+function rebasingStack(repo) {
   const top = repo.lane("top", { low: "x\n" });
   top.git("branch", "low");
   top.commit({ top: "x\n" });
   repo.git("branch", "base", repo.commit({ later: "x\n" }));
-  prepare();
   top.sh("GIT_SEQUENCE_EDITOR='f() { echo break >>\"$1\"; }; f' git rebase --quiet -i --update-refs base");
   assert(repo.tryGit("branch", "--force", "low", "main").code !== 0, "git holds the branch");
   return top;
@@ -62,4 +61,18 @@ test("a branch that rebase --update-refs holds is neither landed on nor updated"
     assertStringIncludes(error.message, top.path);
   }
   top.git("rebase", "--continue");
+});
+
+test("a landing that rebase --update-refs holds the target of is not undone", (box) => {
+  const repo = box.repo();
+  repo.branch("a", { a: "x\n" });
+  repo.git("branch", "low");
+  exits(0, repo.json("land", "a", "--target", "low"));
+  const top = repo.lane("top", { top: "x\n" }, "low");
+  repo.commit({ later: "x\n" });
+  top.sh(
+    "GIT_SEQUENCE_EDITOR='f() { echo break >>\"$1\"; }; f' git rebase --quiet -i --rebase-merges --update-refs main",
+  );
+  const tip = repo.tip("low");
+  assertEquals([repo.json("undo").json.error.code, repo.tip("low")], ["target-busy", tip]);
 });

@@ -1,0 +1,36 @@
+// What the user's git settings mean for a landing's plan.
+import type { Worktree } from "../git/worktrees.ts";
+import type { Journal } from "../journal/journal.ts";
+import { pushAddresses } from "../git/push.ts";
+import { pushDestination, shownDestination, shownRemote } from "../publish/destination.ts";
+import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
+import type { Context } from "../repo/context.ts";
+import { seenFromBranch } from "../repo/target.ts";
+import type { Plan } from "./make_plan.ts";
+
+/** Adds to the plan where it pushes and which settings it does not obey, and refuses what git would refuse. */
+export async function withGitSettings(
+  context: Context,
+  { request, strategy }: Journal,
+  plan: Plan,
+  worktrees: Worktree[],
+): Promise<Plan> {
+  const { target, claim } = plan;
+  const repo = await seenFromBranch(context.repo, target.ref, worktrees);
+  const to = request.push ? pushDestination(repo.settings, target) : undefined;
+  const job: MergeJob = {
+    repo,
+    branch: target.name,
+    how: strategy,
+    hasOwnMessage: !!request.message,
+    remote: to?.remote,
+  };
+  const gitNotes = await settingsNotObeyed(context, job);
+  if (to) {
+    const urls = (await pushAddresses(repo, to.remote)).filter((address) => address !== to.remote);
+    const at = urls.length > 0 ? `, at ${urls.map(shownRemote).join(" and ")}` : "";
+    gitNotes.push(`Then push ${target.name} to ${shownDestination(to, target)}${at}.`);
+  }
+  const incoming = claim.lanes.filter(({ isLanded }) => !isLanded);
+  return { ...plan, gitNotes, problem: plan.problem ?? await signatureProblem(job, target.tip, incoming) };
+}
