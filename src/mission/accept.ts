@@ -9,24 +9,14 @@ import { listed } from "../system/text.ts";
 import { timestamp } from "./append.ts";
 import { openIssues } from "./board.ts";
 import { sortByOccurrenceMap, type SortedFile } from "./bulk_edit.ts";
-import { stateOf } from "./events.ts";
-import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
-import { codeLanes, commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
-import {
-  homeBranch,
-  ledgerBranch,
-  type Mission,
-  missionCommand,
-  packageIds,
-  refuseBroken,
-  unfinished,
-  withStates,
-} from "./mission.ts";
+import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
+import type { Mission } from "./mission.ts";
 import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
 import { coveredBy } from "./owned_files.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
 import { jsonText, LOG, META, OCCURRENCE_MAP, parsedOrRefused, withSortedKeys } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
+import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
 import { loadYaml } from "./yaml.ts";
 
 /** What {@linkcode acceptMission} takes. */
@@ -61,12 +51,12 @@ export async function acceptMission(options: AcceptOptions & CommonOptions = {})
   const actor = await actorOf(chosen.reader.repo, options.actor);
   // Ask the remote before taking the lock, so that other writers do not wait for the network.
   const before = await chosen.reader.readOne(chosen.slug, "committed");
-  refuseBroken(before);
+  before.refuseBroken();
   await refuseRemoteRejections(chosen.reader, before);
 
   return await withWriter(chosen, "target", async ({ reader, mission, working, commit }) => {
     const { meta, slug, log } = mission;
-    refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
+    refuseUncommitted(working, mission.ledgerBranch().branch, [LOG]);
     refuseUnfinished(mission);
     refuseOpenVerdicts(mission);
     const { changed, outsideOwnership } = await changedFiles(reader, mission);
@@ -80,7 +70,7 @@ export async function acceptMission(options: AcceptOptions & CommonOptions = {})
       ...meta,
       accepted_at: timestamp(),
       accepted_by: actor,
-      accept_commit: homeBranch(mission).tip,
+      accept_commit: mission.homeBranch().tip,
       accepted_event_count: log.rows.length,
     };
     const write = {
@@ -101,13 +91,13 @@ export async function acceptMission(options: AcceptOptions & CommonOptions = {})
 }
 
 export function refuseUnfinished(mission: Mission): void {
-  const left = unfinished(mission);
-  if (left.length === 0 && packageIds(mission).length > 0) return;
+  const left = mission.unfinished();
+  if (left.length === 0 && mission.packageIds().length > 0) return;
   const message = left.length > 0
-    ? `Not every package of ${mission.slug} is approved, done or canceled: ${withStates(mission, left)}.`
+    ? `Not every package of ${mission.slug} is approved, done or canceled: ${mission.log.withStates(left)}.`
     : `The mission ${mission.slug} has no work package.`;
   throw new HoldfastError("not-approved", message, {
-    remedies: [remedy(missionCommand(mission, "mission", "board"), "see what is left")],
+    remedies: [remedy(mission.command("board"), "see what is left")],
     details: { mission: mission.slug, unfinished: left },
   });
 }
@@ -131,14 +121,14 @@ async function changedFiles(
   mission: Mission,
 ): Promise<Pick<AcceptResult, "outsideOwnership"> & { changed: string[] }> {
   const { repo } = reader;
-  const target = homeBranch(mission).tip;
+  const target = mission.homeBranch().tip;
   const changedAt = async (tip: string | null | undefined): Promise<string[]> => {
     const base = tip ? await commonAncestor(repo, [target, tip]) : null;
     const [changes = []] = tip && base ? await diffCommits(repo, [[base, tip]]) : [];
     return changes.map(({ path }) => path).filter((path) => !isWithin(path, mission.folder));
   };
-  const landing = codeLanes(mission).filter(({ packages }) =>
-    packages.some((wp) => hasPassed(stateOf(mission.log, wp)))
+  const landing = mission.codeLanes().filter(({ packages }) =>
+    packages.some((wp) => hasPassed(mission.log.stateOf(wp)))
   );
   const lanes = await mapLimited(landing, async (lane) => {
     const tip = laneTip(reader, mission, lane);

@@ -1,7 +1,7 @@
 // Appends events to a mission's log, and computes status.json from the result.
 import { isRecord } from "../system/state_file.ts";
 import { decode } from "../system/text.ts";
-import { byTime, type EventLog, parseLog, type Row, stateOf, timeOf } from "./events.ts";
+import { byTime, type EventLog, parseLog, type Row, timeOf } from "./events.ts";
 import type { Mission } from "./mission.ts";
 import {
   collectFault,
@@ -28,6 +28,9 @@ export interface NewEvent {
   policy?: Row;
 }
 
+/** The parts of a mission that appending to its log reads or changes. */
+type MissionLog = Pick<Mission, "slug" | "id" | "folder" | "files" | "log">;
+
 const CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
 export function ulid(milliseconds = Date.now()): string {
@@ -50,7 +53,7 @@ function nextEventTime(log: EventLog): number {
   return moment;
 }
 
-function eventRows(mission: Mission, events: readonly NewEvent[]): Row[] {
+function eventRows(mission: MissionLog, events: readonly NewEvent[]): Row[] {
   const { log, slug, id } = mission;
   const moment = nextEventTime(log);
   const earlier = [...log.histories.values()].flat();
@@ -61,7 +64,7 @@ function eventRows(mission: Mission, events: readonly NewEvent[]): Row[] {
     ...(id ? { mission_id: id } : {}),
     wp_id: wp,
     from_lane: events.slice(0, at).findLast((other) => other.wp === wp)?.to ??
-      (log.histories.has(wp) ? stateOf(log, wp) : "genesis"),
+      (log.histories.has(wp) ? log.stateOf(wp) : "genesis"),
     to_lane: to,
     at: timestamp(moment + at),
     actor,
@@ -76,7 +79,7 @@ function eventRows(mission: Mission, events: readonly NewEvent[]): Row[] {
 }
 
 /** Returns the mission with `lines` appended to its log. The earlier bytes do not change. */
-export function withLines(mission: Mission, lines: readonly string[]): Mission {
+export function withLines(mission: MissionLog, lines: readonly string[]): MissionLog {
   const before = logText(mission);
   const newline = before.includes("\r\n") ? "\r\n" : "\n";
   const gap = /^\ufeff?$/.test(before) || before.endsWith("\n") ? "" : newline;
@@ -85,19 +88,19 @@ export function withLines(mission: Mission, lines: readonly string[]): Mission {
   return { ...mission, files: new Map(mission.files).set(LOG, file), log };
 }
 
-function logText({ files }: Mission): string {
+function logText({ files }: MissionLog): string {
   return decode(files.get(LOG)?.bytes ?? new Uint8Array());
 }
 
 /** The new text of the log, with `events` appended, and of status.json. */
-export function withEvents(mission: Mission, events: readonly NewEvent[]): FileTexts {
+export function withEvents(mission: MissionLog, events: readonly NewEvent[]): FileTexts {
   const lines = eventRows(mission, events).map((row) => JSON.stringify(withSortedKeys(row)));
   const after = withLines(mission, lines);
   return { [LOG]: logText(after), [SNAPSHOT]: snapshotText(after) };
 }
 
 /** The text of status.json. Keys that only spec-kitty computes keep their earlier values. */
-function snapshotText(mission: Mission): string {
+function snapshotText(mission: MissionLog): string {
   const { log } = mission;
   const file = mission.files.get(SNAPSHOT);
   const earlier = (file && collectFault([], () => jsonOf(file))) ?? {};
@@ -121,7 +124,7 @@ function snapshotText(mission: Mission): string {
     materialized_at: events.at(-1)?.at ?? "",
     event_count: events.length,
     last_event_id: events.at(-1)?.id ?? null,
-    summary: countStates([...log.histories.keys()].map((wp) => stateOf(log, wp))),
+    summary: countStates([...log.histories.keys()].map((wp) => log.stateOf(wp))),
     work_packages: Object.fromEntries(entries),
   }));
 }

@@ -1,19 +1,9 @@
 // `mission board`, and the list of open missions that `status` shows. Nothing here writes.
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { lastEvent, stateOf } from "./events.ts";
 import { depths } from "./graph.ts";
-import { laneBranch, PLANNING_LANE } from "./lanes_file.ts";
+import { PLANNING_LANE } from "./lanes_file.ts";
 import { isOpenVerdict } from "./matrix.ts";
-import {
-  dependenciesOf,
-  isOpen,
-  laneOf,
-  type Mission,
-  missionCommand,
-  packageIds,
-  unfinished,
-  unmetDependencies,
-} from "./mission.ts";
+import { type Mission, missionCommand } from "./mission.ts";
 import { chooseMission, type MissionOptions, MissionReader } from "./mission_index.ts";
 import {
   brokenMission,
@@ -127,7 +117,9 @@ export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
 /** The missions that have work left. A broken mission is left out, with a warning. */
 export async function openMissions(context: Context): Promise<OpenMission[]> {
   const reader = await MissionReader.open(context);
-  const boards = (await reader.read(reader.slugs, "working")).filter(isOpen).map(boardOf);
+  const boards = (await reader.read(reader.slugs, "working")).filter((mission) => mission.isOpen()).map(
+    boardOf,
+  );
   for (const board of boards) warnOf(context, board);
   return boards.filter(({ problems }) => problems.length === 0)
     .map(({ mission, progress, counts, next }) => ({ slug: mission, progress, counts, next }));
@@ -144,8 +136,8 @@ function warnOf(context: Context, { problems: [first], warnings }: Board): void 
 
 function boardOf(mission: Mission): Board {
   const { log, slug, target, coordination, lanes } = mission;
-  const ids = packageIds(mission);
-  const statesOf = (packages: string[]): PackageState[] => packages.map((wp) => stateOf(log, wp));
+  const ids = mission.packageIds();
+  const statesOf = (packages: string[]): PackageState[] => packages.map((wp) => log.stateOf(wp));
   const groups = depths(
     lanes.map(({ id }) => id),
     (id) => lanes.find((lane) => lane.id === id)?.dependsOn ?? [],
@@ -159,16 +151,16 @@ function boardOf(mission: Mission): Board {
     progress: progressOf(statesOf(ids)),
     counts: countStates(statesOf(ids)),
     packages: Object.fromEntries(ids.map((wp) => [wp, {
-      state: stateOf(log, wp),
+      state: log.stateOf(wp),
       title: mission.packages.get(wp)?.title ?? "",
-      lane: laneOf(mission, wp)?.id ?? null,
-      dependencies: dependenciesOf(mission, wp),
-      actor: lastEvent(log, wp)?.actor ?? null,
-      at: lastEvent(log, wp)?.at ?? null,
+      lane: mission.laneOf(wp)?.id ?? null,
+      dependencies: mission.dependenciesOf(wp),
+      actor: log.lastEvent(wp)?.actor ?? null,
+      at: log.lastEvent(wp)?.at ?? null,
     }])),
     lanes: lanes.map(({ id, packages, dependsOn }) => ({
       id,
-      branch: id === PLANNING_LANE ? null : laneBranch(mission, id),
+      branch: id === PLANNING_LANE ? null : mission.laneBranch(id),
       packages,
       dependsOn,
       group: groups.get(id) ?? 0,
@@ -192,18 +184,15 @@ export function openIssues({ issues }: Mission): string[] {
 
 /** The command to suggest next. It never approves or rejects, because agents follow suggestions literally. */
 function nextCommand(mission: Mission): string | null {
-  if (!isOpen(mission)) return null;
-  const command = (...words: string[]): string => missionCommand(mission, "mission", ...words);
-  const left = unfinished(mission);
+  if (!mission.isOpen()) return null;
+  const left = mission.unfinished();
   const first = (...states: PackageState[]): string | undefined =>
-    left.find((wp) =>
-      states.includes(stateOf(mission.log, wp)) && unmetDependencies(mission, wp).length === 0
-    );
-  const lacksLane = left.some((wp) => !laneOf(mission, wp) && stateOf(mission.log, wp) === "planned");
-  if (lacksLane || mission.packages.size === 0) return command("plan");
+    left.find((wp) => states.includes(mission.log.stateOf(wp)) && mission.unmetDependencies(wp).length === 0);
+  const lacksLane = left.some((wp) => !mission.laneOf(wp) && mission.log.stateOf(wp) === "planned");
+  if (lacksLane || mission.packages.size === 0) return mission.command("plan");
   const [toReview, toStart] = [first("for_review"), first("planned", "claimed") ?? first("in_progress")];
-  if (toReview) return command("move", toReview, "--to", "in_review");
-  if (toStart) return command("start", toStart);
-  if (left.length > 0) return command("board");
-  return mission.meta.accepted_at ? missionCommand(mission, "land") : command("accept");
+  if (toReview) return mission.command("move", toReview, "--to", "in_review");
+  if (toStart) return mission.command("start", toStart);
+  if (left.length > 0) return mission.command("board");
+  return mission.meta.accepted_at ? missionCommand(mission, "land") : mission.command("accept");
 }

@@ -1,16 +1,15 @@
 // Finds the commits of canceled packages, so that a landing can exclude them.
-import { mapLimited } from "../system/async.ts";
+import type { LaneTip } from "../audit/lanes.ts";
 import type { Exclusion } from "../claim/claim.ts";
 import { exclusionsOf } from "../claim/exclusion.ts";
 import { type Commit, subjectOf } from "../git/commits.ts";
 import { missingObjects } from "../git/objects.ts";
-import type { LaneTip } from "../audit/lanes.ts";
-import { stateOf } from "./events.ts";
+import { mapLimited } from "../system/async.ts";
 import { commitsBeyond, isStart, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
-import { laneBranch, namesIn, PLANNING_LANE } from "./lanes_file.ts";
-import { homeBranch, laneOf, type Mission, packageIds } from "./mission.ts";
-import { coveredBy } from "./owned_files.ts";
+import { namesIn, PLANNING_LANE } from "./lanes_file.ts";
+import type { Mission } from "./mission.ts";
 import type { MissionReader } from "./mission_index.ts";
+import { coveredBy } from "./owned_files.ts";
 import { LEDGER_FILES } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
@@ -26,19 +25,19 @@ export async function canceledWork(
 ): Promise<CanceledWork[]> {
   const { log } = mission;
   const found: CanceledWork[] = [];
-  for (const wp of packageIds(mission).filter((id) => stateOf(log, id) === "canceled")) {
-    const history = log.histories.get(wp) ?? [];
+  for (const wp of mission.packageIds().filter((id) => log.stateOf(id) === "canceled")) {
+    const history = log.historyOf(wp);
     // A package that was deleted from the plan has no lane, but its events name the lane that it had.
-    const id = laneOf(mission, wp)?.id ?? namesIn(history.map(({ policy }) => policy.lane_id)).at(-1);
+    const id = mission.laneOf(wp)?.id ?? namesIn(history.map(({ policy }) => policy.lane_id)).at(-1);
     if (id === undefined || id === PLANNING_LANE) continue;
-    const name = laneBranch(mission, id);
+    const name = mission.laneBranch(id);
     const tip = reader.tipOf(name) ?? history.findLast(({ laneHead }) => laneHead)?.laneHead;
     if (!tip || (await missingObjects(reader.repo, [tip])).length > 0) continue;
 
-    const target = homeBranch(mission).tip;
+    const target = mission.homeBranch().tip;
     const bases = [target, ...upstreamHeads(reader, mission, [wp])];
     const members = mission.lanes.find((other) => other.id === id)?.packages ?? [];
-    const siblings = members.filter((other) => hasPassed(stateOf(log, other)));
+    const siblings = members.filter((other) => hasPassed(log.stateOf(other)));
     const otherLanes = claimed.filter((other) => other.name !== name);
     const [exclusion] = await exclusionsOf(reader.repo, target, [reader.laneAt(name, tip)], otherLanes);
     const ofLane = new Set(exclusion?.commits);
@@ -65,10 +64,10 @@ async function withoutLedgerWrites(
 /** The commits made while one of `packages` was in progress, by the lane tips that their events record. */
 async function madeDuring(reader: MissionReader, mission: Mission, packages: string[]): Promise<Set<string>> {
   const periods = packages.flatMap((wp) => {
-    const history = mission.log.histories.get(wp) ?? [];
+    const history = mission.log.historyOf(wp);
     return history.flatMap((event, at) => {
       const end = history[at + 1]?.laneHead;
-      return isStart(event) && end ? [{ end, start: event.laneHead ?? homeBranch(mission).tip }] : [];
+      return isStart(event) && end ? [{ end, start: event.laneHead ?? mission.homeBranch().tip }] : [];
     });
   });
   const commits = await mapLimited(periods, ({ start, end }) => commitsBeyond(reader, end, [start]));

@@ -1,7 +1,7 @@
 // Brings the coordination branch onto the target: as a lane of the landing, and then, to "carry" whatever was
 // written to it during the landing, in one more commit.
-import type { Context } from "../repo/context.ts";
-import { must } from "../system/errors.ts";
+import type { LaneTip } from "../audit/lanes.ts";
+import { addTrailers } from "../audit/trailers.ts";
 import { commonAncestor, isAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
 import { type Change, changesBetween } from "../git/diff.ts";
 import { mergeTrees } from "../git/merge.ts";
@@ -10,20 +10,20 @@ import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { type Journal, journalLane } from "../journal/journal.ts";
 import { recordLanding } from "../journal/journal_store.ts";
-import type { LaneTip } from "../audit/lanes.ts";
 import { publish, withMoveLock } from "../publish/publish.ts";
+import type { Context } from "../repo/context.ts";
+import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
-import { addTrailers } from "../audit/trailers.ts";
 import type { NewEvent } from "./append.ts";
-import { lastEvent, parseLog, stateOf } from "./events.ts";
+import { EventLog, parseLog } from "./events.ts";
 import { committedFolders, type Folder } from "./folders.ts";
-import { editsOf, withBranchLocked } from "./writer.ts";
 import { proveCarry } from "./ledger_proof.ts";
-import { ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
-import { laneFields } from "./move.ts";
+import type { Mission } from "./mission.ts";
 import type { MissionReader } from "./mission_index.ts";
+import { laneFields } from "./move.ts";
 import { LEDGER_FILES, LOG } from "./source_file.ts";
 import { mergeLedgerFiles } from "./union.ts";
+import { editsOf, withBranchLocked } from "./writer.ts";
 
 function isLedgerFile({ folder }: Mission): (change: Change) => boolean {
   return ({ path }) => LEDGER_FILES.some((name) => path === `${folder}/${name}`);
@@ -39,7 +39,7 @@ export async function ledgerLane(
   mission: Mission,
   target: string,
 ): Promise<LaneTip[]> {
-  const { branch: name, tip } = ledgerBranch(mission);
+  const { branch: name, tip } = mission.ledgerBranch();
   if (mission.coordination === null) return [];
   const base = await commonAncestor(repo, [target, tip]);
   if (base === tip) return [];
@@ -101,7 +101,7 @@ async function carry(
   const { repo, context } = reader;
   const { id, target } = journal;
   const { folder } = mission;
-  refuseBroken(mission);
+  mission.refuseBroken();
   const from = must(reader.refs.branch(target));
   const places = [{ branch: late.name, tip: late.carried }, { branch: target, tip: from }, {
     branch: late.name,
@@ -134,12 +134,12 @@ async function carry(
 }
 
 /** Repeats the moves made during the landing, so that they decide the state whatever their timestamps. */
-function repeatLateMoves(mission: Mission, merged: Mission, ledger: Folder): NewEvent[] {
+function repeatLateMoves(mission: Mission, merged: EventLog, ledger: Folder): NewEvent[] {
   const known = new Set(mission.log.rows.map(({ key }) => key));
   const log = parseLog(ledger.files.get(LOG), []);
   return [...log.histories.keys()].flatMap((wp): NewEvent[] => {
-    const { id, to, actor, laneHead } = must(lastEvent(log, wp));
-    if (known.has(id) || stateOf(merged.log, wp) === to) return [];
+    const { id, to, actor, laneHead } = must(log.lastEvent(wp));
+    if (known.has(id) || merged.stateOf(wp) === to) return [];
     return [{
       ...laneFields(mission, wp, laneHead),
       to,

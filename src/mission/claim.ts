@@ -1,30 +1,21 @@
 // Works out what a mission's landing claims: the approved packages at their reviewed commits.
-import { mapLimited } from "../system/async.ts";
+import type { LaneTip } from "../audit/lanes.ts";
 import type { Exclusion } from "../claim/claim.ts";
 import { join } from "../deps.ts";
-import { HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
 import { type Commit, isAncestor, readCommits, subjectOf } from "../git/commits.ts";
 import { missingObjects } from "../git/objects.ts";
-import type { LaneTip } from "../audit/lanes.ts";
+import { mapLimited } from "../system/async.ts";
+import { HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { listed, printable, short } from "../system/text.ts";
 import { refuseUnfinished } from "./accept.ts";
 import { canceledWork } from "./canceled.ts";
 import { auditDone, type DoneWork } from "./done.ts";
-import { byTime, lastEvent, stateOf } from "./events.ts";
+import { byTime } from "./events.ts";
 import { inDependencyOrder } from "./graph.ts";
-import { codeLanes, hasOwnCommits, laneTip } from "./lane_commits.ts";
-import { type Lane, laneBranch } from "./lanes_file.ts";
-import {
-  homeBranch,
-  laneOf,
-  ledgerBranch,
-  type Mission,
-  missionCommand,
-  packageIds,
-  refuseBroken,
-  worksOnTarget,
-} from "./mission.ts";
+import { hasOwnCommits, laneTip } from "./lane_commits.ts";
+import type { Lane } from "./lanes_file.ts";
+import type { Mission } from "./mission.ts";
 import type { MissionReader } from "./mission_index.ts";
 
 export interface MissionClaim {
@@ -48,18 +39,18 @@ export async function deriveClaim(
   mission: Mission,
   options: ClaimOptions,
 ): Promise<MissionClaim> {
-  refuseBroken(mission);
-  ledgerBranch(mission);
+  mission.refuseBroken();
+  mission.ledgerBranch();
   refuseOpenMerge(reader, mission);
   refuseUnfinished(mission);
-  const approved = packageIds(mission).filter((wp) => stateOf(mission.log, wp) === "approved");
-  const withoutLane = approved.find((wp) => !laneOf(mission, wp) && !worksOnTarget(mission, wp));
+  const approved = mission.packageIds().filter((wp) => mission.log.stateOf(wp) === "approved");
+  const withoutLane = approved.find((wp) => !mission.laneOf(wp) && !mission.worksOnTarget(wp));
   if (withoutLane) throw noCommits(mission, withoutLane);
 
   // A package can be marked done before its code is on the target. It must then land like an approved one.
   const done = await auditDone(reader, mission, options.target);
   const toLand = [...approved, ...done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp)];
-  const all = codeLanes(mission);
+  const all = mission.codeLanes();
   const edges = (id: string): string[] => all.find((lane) => lane.id === id)?.dependsOn ?? [];
   const wanted = inDependencyOrder(all.map(({ id }) => id), edges)
     .flatMap((id) => all.filter((lane) => lane.id === id))
@@ -84,7 +75,7 @@ function landedLanes(mission: Mission, done: DoneWork[]): LaneTip[] {
   throw refusal(
     "nothing-to-land",
     `The mission ${mission.slug} has nothing to land: none of its lanes has an approved package.`,
-    remedy(missionCommand(mission, "mission", "board"), "see where its packages stand"),
+    remedy(mission.command("board"), "see where its packages stand"),
   );
 }
 
@@ -104,10 +95,10 @@ function refuseOpenMerge({ worktrees }: MissionReader, { id, slug }: Mission): v
 export function noCommits(mission: Mission, wp: string): HoldfastError {
   return refusal(
     "no-commits",
-    `${wp} is approved, but has no commit of its own in ${laneOf(mission, wp)?.id ?? "any lane"}.`,
+    `${wp} is approved, but has no commit of its own in ${mission.laneOf(wp)?.id ?? "any lane"}.`,
     remedy("Commit its work in its lane, and have that approved."),
     remedy(
-      missionCommand(mission, "mission", "move", wp, "--to", "canceled"),
+      mission.command("move", wp, "--to", "canceled"),
       "or, if it needs no code, land without it",
     ),
   );
@@ -120,8 +111,8 @@ async function headOf(
   lane: Lane,
   { isUnderWay }: ClaimOptions,
 ): Promise<LaneTip> {
-  const name = laneBranch(mission, lane.id);
-  const latest = lane.packages.flatMap((wp) => lastEvent(mission.log, wp) ?? []).sort(byTime).at(-1)
+  const name = mission.laneBranch(lane.id);
+  const latest = lane.packages.flatMap((wp) => mission.log.lastEvent(wp) ?? []).sort(byTime).at(-1)
     ?.laneHead;
   const tip = (isUnderWay ? latest : null) ?? laneTip(reader, mission, lane) ?? latest;
   if (!tip) throw noCommits(mission, must(lane.packages[0]));
@@ -148,12 +139,12 @@ async function refuseUnreviewed(
   const { repo, context } = reader;
   const { packages } = lane;
   const review = (wp: string): Remedy => {
-    const command = missionCommand(mission, "mission", "move", wp, "--to", "approved");
+    const command = mission.command("move", wp, "--to", "approved");
     return remedy(`Have a reviewer look at the lane, and approve it again: ${command} --review-ref REF`);
   };
   const reviewed: string[] = [];
   for (const wp of packages) {
-    const recorded = lastEvent(mission.log, wp)?.laneHead;
+    const recorded = mission.log.lastEvent(wp)?.laneHead;
     if (!recorded) {
       context.warn(
         `The approval of ${wp} names no commit, so it is taken to hold for the tip of ${lane.id}.`,
@@ -193,9 +184,9 @@ async function refuseCanceledWork(
   const canceled = await canceledWork(reader, mission, lanes);
   if (canceled.length === 0) return [];
   const commits = new Map(canceled.flatMap(({ wp, commits }) => commits.map((oid) => [oid, wp] as const)));
-  const ledger = ledgerBranch(mission);
+  const ledger = mission.ledgerBranch();
   for (const { name, tip } of [...lanes, { name: ledger.branch, tip: ledger.tip }]) {
-    const incoming = await readCommits(reader.repo, [tip, `^${homeBranch(mission).tip}`]);
+    const incoming = await readCommits(reader.repo, [tip, `^${mission.homeBranch().tip}`]);
     const offending = incoming.filter(({ oid }) => commits.has(oid));
     if (offending.length === 0) continue;
     const owners = listed(new Set(offending.flatMap(({ oid }) => commits.get(oid) ?? [])));

@@ -5,12 +5,12 @@ import { resolveTarget } from "../repo/target.ts";
 import { must, refusal, remedy, usageError } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
 import { timestamp, ulid } from "./append.ts";
-import { commitFiles, startLedger, withBranchLocked } from "./writer.ts";
 import { missionBranch } from "./lanes_file.ts";
-import { isOpen, type Mission, missionCommand } from "./mission.ts";
+import type { Mission } from "./mission.ts";
 import { MissionReader, nameOf } from "./mission_index.ts";
 import { type FileTexts, jsonText, LOG, META, withSortedKeys } from "./source_file.ts";
 import { clearHalfMadeLanes, openWorktree } from "./workspace.ts";
+import { commitFiles, startLedger, withBranchLocked } from "./writer.ts";
 
 /** What {@linkcode newMission} takes. */
 export interface NewMissionOptions {
@@ -70,12 +70,12 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
 
   const result = await withBranchLocked(context, target, async (reader) => {
     const sameName = await reader.read(reader.slugs.filter((slug) => nameOf(slug) === stem), "committed");
-    const earlier = sameName.find(isOpen);
+    const earlier = sameName.find((mission) => mission.isOpen());
     if (earlier && !isSameScaffold(earlier, target, options.coord ?? false)) {
       throw refusal(
         "mission-exists",
         `The mission ${earlier.slug} is open under that name.`,
-        remedy(missionCommand(earlier, "mission", "board"), "see where it stands"),
+        remedy(earlier.command("board"), "see where it stands"),
         remedy("For another mission, choose another name."),
       );
     }

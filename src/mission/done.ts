@@ -10,14 +10,12 @@ import { hasCode } from "../system/errors.ts";
 import { isRecord } from "../system/state_file.ts";
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
-import { lastApproval, lastEvent, stateOf } from "./events.ts";
-import { actorOf, withWriter } from "./writer.ts";
-import { codeLanes, reviewedCommit } from "./lane_commits.ts";
-import { laneBranch } from "./lanes_file.ts";
+import { reviewedCommit } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
 import { MissionReader } from "./mission_index.ts";
 import { laneFields } from "./move.ts";
 import { describeProblem, textOrNull } from "./source_file.ts";
+import { actorOf, withWriter } from "./writer.ts";
 
 export interface DoneWork {
   wp: string;
@@ -30,9 +28,9 @@ export async function auditDone(
   mission: Mission,
   target: string,
 ): Promise<DoneWork[]> {
-  const done = codeLanes(mission).flatMap((lane) =>
-    lane.packages.filter((wp) => stateOf(mission.log, wp) === "done").flatMap((wp) => {
-      const [name, tip] = [laneBranch(mission, lane.id), reviewedCommit(reader, mission, wp)];
+  const done = mission.codeLanes().flatMap((lane) =>
+    lane.packages.filter((wp) => mission.log.stateOf(wp) === "done").flatMap((wp) => {
+      const [name, tip] = [mission.laneBranch(lane.id), reviewedCommit(reader, mission, wp)];
       return tip === null ? [] : { wp, ...reader.laneAt(name, tip) };
     })
   );
@@ -45,9 +43,9 @@ export async function auditDone(
 
 /** An event that puts a done package back in its previous state. Rows are never deleted from the log. */
 export function revertDoneEvent(mission: Mission, wp: string, actor: string, reason: string): NewEvent {
-  const before = mission.log.histories.get(wp)?.findLast(({ to }) => to !== "done");
+  const before = mission.log.historyOf(wp).findLast(({ to }) => to !== "done");
   return {
-    ...laneFields(mission, wp, before?.laneHead ?? lastEvent(mission.log, wp)?.laneHead ?? null),
+    ...laneFields(mission, wp, before?.laneHead ?? mission.log.lastEvent(wp)?.laneHead ?? null),
     to: before?.to ?? "planned",
     actor,
     force: true,
@@ -58,7 +56,7 @@ export function revertDoneEvent(mission: Mission, wp: string, actor: string, rea
 
 /** The review that approved the package, to copy into a later event. */
 export function approvalOf(mission: Mission, wp: string): NewEvent["review"] {
-  const approval = lastApproval(mission.log, wp);
+  const approval = mission.log.lastApproval(wp);
   const { evidence, review_result: result, review_ref: reference } = approval?.row ?? {};
   const review = [result, isRecord(evidence) && evidence.review].find(isRecord);
   return {

@@ -1,7 +1,7 @@
 // Parses status.events.jsonl, and orders each package's events. The last one gives the package's state.
 import { isOid } from "../git/objects.ts";
 import { isRecord } from "../system/state_file.ts";
-import { parseJson } from "../system/text.ts";
+import { listed, parseJson } from "../system/text.ts";
 import {
   collectFault,
   CONFLICT_MARKER,
@@ -36,11 +36,34 @@ export interface Transition {
   row: Row;
 }
 
-export interface EventLog {
-  /** Every distinct row, transition or not, in the order of the file. */
-  rows: { key: string; line: string; row: Row }[];
-  /** Each package's transitions in causal order. The last one decides. */
-  histories: Map<string, Transition[]>;
+export class EventLog {
+  constructor(
+    /** Every distinct row, transition or not, in the order of the file. */
+    readonly rows: { key: string; line: string; row: Row }[],
+    /** Each package's transitions in causal order. The last one decides. */
+    readonly histories: Map<string, Transition[]>,
+  ) {}
+
+  historyOf(wp: string): Transition[] {
+    return this.histories.get(wp) ?? [];
+  }
+
+  lastEvent(wp: string): Transition | undefined {
+    return this.historyOf(wp).at(-1);
+  }
+
+  lastApproval(wp: string): Transition | undefined {
+    return this.historyOf(wp).findLast(({ to }) => to === "approved");
+  }
+
+  stateOf(wp: string): PackageState {
+    return this.lastEvent(wp)?.to ?? "planned";
+  }
+
+  /** Lists packages for a message: "WP01 (planned), WP02 (blocked)". */
+  withStates(packages: string[]): string {
+    return listed(packages.map((wp) => `${wp} (${this.stateOf(wp)})`));
+  }
 }
 
 const STAMP = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d)?)(?:\.(\d+))?(Z|[+-]\d\d:?\d\d)?$/;
@@ -76,7 +99,7 @@ export function parseLog(file: SourceFile | undefined, problems: MissionProblem[
     if (!histories.get(event.wp)?.push(event)) histories.set(event.wp, [event]);
   }
   for (const [wp, events] of histories) histories.set(wp, inCausalOrder(events));
-  return { rows: [...rows.values()], histories };
+  return new EventLog([...rows.values()], histories);
 }
 
 export function isSameRow(a: Row, b: Row): boolean {
@@ -146,17 +169,4 @@ function isRejection({ from, to, row }: Transition): boolean {
   if (isRecord(row.review_result) && row.review_result.verdict === "changes_requested") return true;
   const wasUnderReview = from === "for_review" || from === "in_review" || from === "approved";
   return wasUnderReview && (to === "in_progress" || to === "planned");
-}
-
-export function lastEvent(log: EventLog, wp: string): Transition | undefined {
-  return log.histories.get(wp)?.at(-1);
-}
-
-export function stateOf(log: EventLog, wp: string): PackageState {
-  return lastEvent(log, wp)?.to ?? "planned";
-}
-
-/** The package's most recent move to `approved`. */
-export function lastApproval(log: EventLog, wp: string): Transition | undefined {
-  return log.histories.get(wp)?.findLast(({ to }) => to === "approved");
 }

@@ -1,10 +1,8 @@
 // The two questions that a plain `land` or `clean` asks about missions.
-import type { Config } from "../repo/config.ts";
-import type { Context } from "../repo/context.ts";
 import { changesBetween } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
-import { laneBranch } from "./lanes_file.ts";
-import { isOpen } from "./mission.ts";
+import type { Config } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
 import { MissionReader, parentOf } from "./mission_index.ts";
 import { LANES, LEDGER_FILES, META } from "./source_file.ts";
 
@@ -29,7 +27,7 @@ export async function missionBranches(context: Context): Promise<Map<string, str
   const reader = await MissionReader.open(context);
   const missions = await reader.read(reader.slugs, "committed");
   return new Map(missions.flatMap((mission) => {
-    const lanes = isOpen(mission) ? mission.lanes.map(({ id }) => laneBranch(mission, id)) : [];
+    const lanes = mission.isOpen() ? mission.lanes.map(({ id }) => mission.laneBranch(id)) : [];
     const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;
     const branches = mission.coordination === null ? lanes : [...lanes, mission.coordination];
     return branches.map((name) => [name, reason]);

@@ -12,13 +12,9 @@ import { openIssues } from "./board.ts";
 import { carryLedger, ledgerLane } from "./carry.ts";
 import { deriveClaim, type MissionClaim, noCommits } from "./claim.ts";
 import { approvalOf, revertDoneEvent } from "./done.ts";
-import { lastEvent, stateOf } from "./events.ts";
 import { committedFolders } from "./folders.ts";
-import { actorOf, editsOf, refuseUncommitted } from "./writer.ts";
 import { isLedgerMove } from "./landing_hooks.ts";
-import { codeLanes } from "./lane_commits.ts";
-import { laneBranch } from "./lanes_file.ts";
-import { laneOf, ledgerBranch, type Mission, parseMission, refuseBroken } from "./mission.ts";
+import { Mission } from "./mission.ts";
 import { MissionReader } from "./mission_index.ts";
 import { laneFields } from "./move.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
@@ -26,6 +22,7 @@ import { type FileTexts, jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./sou
 import { hasPassed } from "./states.ts";
 import { mergeLedgerFiles } from "./union.ts";
 import { dropContext } from "./workspace.ts";
+import { actorOf, editsOf, refuseUncommitted } from "./writer.ts";
 import { loadYaml } from "./yaml.ts";
 
 export async function openMissionSource(context: Context, name: string): Promise<ClaimSource> {
@@ -59,8 +56,8 @@ class MissionSource implements ClaimSource {
     const { reader, mission } = await this.read(journal);
     const { context } = reader;
     const working = await reader.readOne(this.name, "working");
-    refuseBroken(working);
-    refuseUncommitted(working, ledgerBranch(mission).branch, [LOG]);
+    working.refuseBroken();
+    refuseUncommitted(working, mission.ledgerBranch().branch, [LOG]);
     const claim = await deriveClaim(reader, mission, {
       target: target.tip,
       isUnderWay: journal.phase !== "queued",
@@ -83,7 +80,7 @@ class MissionSource implements ClaimSource {
   async closing(candidate: Written, journal: Journal): Promise<Closing> {
     const { reader: { repo }, mission, claim } = must(this.planned, "the mission's plan");
     const { folder: path, coordination } = mission;
-    const ledger = ledgerBranch(mission);
+    const ledger = mission.ledgerBranch();
     const isFlattened = coordination !== null && journal.target === mission.target;
     const notes = isFlattened ? { ledger: coordination, carried: ledger.tip } : undefined;
     const done = await this.doneEvents(journal, claim);
@@ -98,7 +95,7 @@ class MissionSource implements ClaimSource {
     const files: FileTexts = mergeLedgerFiles(
       mission,
       copies,
-      ({ log }) => done.filter(({ wp }) => stateOf(log, wp) !== "done"),
+      (log) => done.filter(({ wp }) => log.stateOf(wp) !== "done"),
     );
     const meta = copies.target.files.get(META);
     if (isFlattened && meta) {
@@ -115,7 +112,7 @@ class MissionSource implements ClaimSource {
     const { reader, mission } = must(this.planned);
     const actor = await actorOf(reader.repo);
     return approved.flatMap((wp): NewEvent[] => {
-      const name = laneBranch(mission, laneOf(mission, wp)?.id ?? "");
+      const name = mission.laneBranch(mission.laneOf(wp)?.id ?? "");
       const lane = journal.lanes.find((row) => row.name === name);
       if (lane?.state === "empty") throw noCommits(mission, wp);
       if (lane?.isLeftOut) return [];
@@ -136,7 +133,7 @@ class MissionSource implements ClaimSource {
     const planned = this.planned?.mission;
     if (!planned || journal.earlier.length > 0) return null;
     const { reader, mission } = await this.read(journal);
-    const [before, now] = [ledgerBranch(planned), ledgerBranch(mission)];
+    const [before, now] = [planned.ledgerBranch(), mission.ledgerBranch()];
     if (before.tip === now.tip) return null;
     await deriveClaim(reader, mission, { target: journal.before, isUnderWay: true });
     return now.branch !== journal.target &&
@@ -149,11 +146,11 @@ class MissionSource implements ClaimSource {
     const { journal, kept } = await carryLedger(this.first.context, this.name, landed);
     const { mission } = await this.read(journal);
     if (mission.coordination !== null) kept.set(mission.coordination, "it is still the mission's ledger");
-    for (const lane of codeLanes(mission)) {
+    for (const lane of mission.codeLanes()) {
       const reopened = lane.packages.filter((wp) =>
-        !hasPassed(stateOf(mission.log, wp)) && stateOf(mission.log, wp) !== "canceled"
+        !hasPassed(mission.log.stateOf(wp)) && mission.log.stateOf(wp) !== "canceled"
       );
-      const name = laneBranch(mission, lane.id);
+      const name = mission.laneBranch(lane.id);
       if (mission.problems.length > 0) kept.set(name, "the mission's files can no longer be read");
       else if (reopened.length > 0) kept.set(name, `${listed(reopened)} was reopened`);
     }
@@ -164,7 +161,7 @@ class MissionSource implements ClaimSource {
     const { reader, mission } = await this.read(journal);
     const gone = new Set(claimedLanes(journal).filter(({ kept }) => !kept).map(({ name }) => name));
     for (const lane of mission.lanes) {
-      if (gone.has(laneBranch(mission, lane.id))) dropContext(reader, mission, lane);
+      if (gone.has(mission.laneBranch(lane.id))) dropContext(reader, mission, lane);
     }
   }
 
@@ -173,11 +170,11 @@ class MissionSource implements ClaimSource {
     const { repo } = this.first;
     const path = this.first.folderOf(this.name);
     const home = must((await committedFolders(repo, [{ place: { branch: journal.target, tip }, path }]))[0]);
-    const mission = parseMission({ home, ledger: home, target: journal.target }, await loadYaml());
-    refuseBroken(mission);
+    const mission = new Mission(home, home, journal.target, await loadYaml());
+    mission.refuseBroken();
     const actor = await actorOf(repo);
     const events = [...mission.log.histories.keys()].filter((wp) =>
-      lastEvent(mission.log, wp)?.policy.landing === journal.id
+      mission.log.lastEvent(wp)?.policy.landing === journal.id
     )
       .map((wp) => revertDoneEvent(mission, wp, actor, `Landing ${journal.id} was undone`));
     return {

@@ -1,19 +1,15 @@
 // Finds the commits that belong to a mission's lane, or to one package in it.
 import { type Commit, isAncestor, readCommits } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
-import { lastApproval, lastEvent, stateOf, type Transition } from "./events.ts";
+import type { Transition } from "./events.ts";
 import { inDependencyOrder, reachableFrom } from "./graph.ts";
-import { type Lane, laneBranch, PLANNING_LANE } from "./lanes_file.ts";
-import { dependenciesOf, homeBranch, laneOf, type Mission } from "./mission.ts";
+import { type Lane, PLANNING_LANE } from "./lanes_file.ts";
+import type { Mission } from "./mission.ts";
 import type { MissionReader } from "./mission_index.ts";
 import { hasPassed } from "./states.ts";
 
-export function codeLanes(mission: Mission): Lane[] {
-  return mission.lanes.filter(({ id }) => id !== PLANNING_LANE);
-}
-
 export function laneTip(reader: MissionReader, mission: Mission, lane: Lane | undefined): string | null {
-  return lane && lane.id !== PLANNING_LANE ? reader.tipOf(laneBranch(mission, lane.id)) : null;
+  return lane && lane.id !== PLANNING_LANE ? reader.tipOf(mission.laneBranch(lane.id)) : null;
 }
 
 export function isStart({ to }: Transition): boolean {
@@ -22,19 +18,19 @@ export function isStart({ to }: Transition): boolean {
 
 /** The packages in other lanes that `wp` or its lane depends on, nearest first. */
 export function upstreamPackages(mission: Mission, wp: string): string[] {
-  const own = laneOf(mission, wp);
-  const edges = (id: string): string[] => dependenciesOf(mission, id);
+  const own = mission.laneOf(wp);
+  const edges = (id: string): string[] => mission.dependenciesOf(id);
   const dependencies = (id: string): string[] => [...reachableFrom(id, edges)];
   const named = new Set(own?.packages.flatMap(dependencies));
-  const [latest, state] = [lastEvent(mission.log, wp), stateOf(mission.log, wp)];
+  const [latest, state] = [mission.log.lastEvent(wp), mission.log.stateOf(wp)];
   // Lanes can form a cycle. A package that was approved after `wp` cannot be one that `wp` built on.
   const cameFirst = (other: string): boolean =>
     !(hasPassed(state) || state === "canceled") ||
-    (lastApproval(mission.log, other)?.time ?? Infinity) < (latest?.time ?? 0);
+    (mission.log.lastApproval(other)?.time ?? Infinity) < (latest?.time ?? 0);
   const byLane = mission.lanes
     .filter(({ id, packages }) => own?.dependsOn.includes(id) && !packages.some((other) => named.has(other)))
     .flatMap(({ packages }) => packages.filter(cameFirst));
-  const upstream = [...dependencies(wp), ...byLane].filter((other) => laneOf(mission, other) !== own);
+  const upstream = [...dependencies(wp), ...byLane].filter((other) => mission.laneOf(other) !== own);
   return inDependencyOrder(upstream, edges).reverse();
 }
 
@@ -45,9 +41,9 @@ export function upstreamHeads(
   packages: readonly string[],
 ): string[] {
   return [...new Set(packages.flatMap((wp) => upstreamPackages(mission, wp)))].flatMap((wp) => {
-    const approvals = mission.log.histories.get(wp)?.filter(({ to }) => to === "approved") ?? [];
+    const approvals = mission.log.historyOf(wp).filter(({ to }) => to === "approved");
     const heads = approvals.flatMap(({ laneHead }) => laneHead ?? []);
-    return heads.length > 0 ? heads : laneTip(reader, mission, laneOf(mission, wp)) ?? [];
+    return heads.length > 0 ? heads : laneTip(reader, mission, mission.laneOf(wp)) ?? [];
   });
 }
 
@@ -69,8 +65,8 @@ export async function hasOwnCommits(
   head: string,
 ): Promise<boolean> {
   const { log } = mission;
-  const start = log.histories.get(wp)?.find(isStart);
-  const target = homeBranch(mission).tip;
+  const start = log.historyOf(wp).find(isStart);
+  const target = mission.homeBranch().tip;
   if (await isAncestor(reader.repo, head, target)) {
     if (start?.laneHead) return start.laneHead !== head;
     // No start is recorded. If `head` is on the target's first-parent line, the lane has added nothing.
@@ -79,8 +75,8 @@ export async function hasOwnCommits(
   }
   const ledger = mission.ledger?.place.tip;
   const ledgerBase = ledger && !await isAncestor(reader.repo, head, ledger) ? [ledger] : [];
-  const finishedBefore = (laneOf(mission, wp)?.packages ?? []).flatMap((other) => {
-    const approval = log.histories.get(other)?.findLast(({ to, time }) =>
+  const finishedBefore = (mission.laneOf(wp)?.packages ?? []).flatMap((other) => {
+    const approval = log.historyOf(other).findLast(({ to, time }) =>
       to === "approved" && start !== undefined && time < start.time
     );
     return other !== wp && approval?.laneHead ? approval.laneHead : [];
@@ -91,8 +87,8 @@ export async function hasOwnCommits(
 
 /** The commit at which a package was approved or done. If no event records one, its lane's tip. */
 export function reviewedCommit(reader: MissionReader, mission: Mission, wp: string): string | null {
-  const recorded = lastEvent(mission.log, wp)?.laneHead ?? lastApproval(mission.log, wp)?.laneHead;
-  return recorded ?? laneTip(reader, mission, laneOf(mission, wp));
+  const recorded = mission.log.lastEvent(wp)?.laneHead ?? mission.log.lastApproval(wp)?.laneHead;
+  return recorded ?? laneTip(reader, mission, mission.laneOf(wp));
 }
 
 /** The paths that each commit changes. */

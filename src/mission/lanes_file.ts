@@ -50,7 +50,3 @@ export function missionBranch({ slug, id }: { slug: string; id: string | null })
   const endsInId = id !== null && slug.endsWith(`-${id.slice(0, 8)}`);
   return BRANCH_PREFIX + (endsInId ? slug.replace(/^\d{3}-/, "") : slug);
 }
-
-export function laneBranch(mission: { slug: string; id: string | null }, laneId: string): string {
-  return `${missionBranch(mission)}-${laneId}`;
-}

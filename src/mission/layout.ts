@@ -2,7 +2,7 @@
 import { must } from "../system/errors.ts";
 import { depths, inDependencyOrder } from "./graph.ts";
 import { namesIn, PLANNING_LANE } from "./lanes_file.ts";
-import { dependenciesOf, laneOf, type Mission } from "./mission.ts";
+import type { Mission } from "./mission.ts";
 import { byId, isPlanning } from "./packages.ts";
 import { sharedOwnership } from "./validate.ts";
 
@@ -38,7 +38,7 @@ function lettersOf(number: number): string {
 
 /** Computes the lanes. `started` holds the ids of lanes that have a branch; their packages are never moved. */
 export function layOut(mission: Mission, started: ReadonlySet<string>): Layout {
-  const ordered = inDependencyOrder([...mission.packages.keys()], (wp) => dependenciesOf(mission, wp));
+  const ordered = inDependencyOrder([...mission.packages.keys()], (wp) => mission.dependenciesOf(wp));
   const used = new Set([
     ...started,
     ...mission.lanes.map(({ id }) => id),
@@ -60,7 +60,7 @@ export function layOut(mission: Mission, started: ReadonlySet<string>): Layout {
   const ids = [...new Set(ordered.map(laneIdOf))].sort(byId);
   const lanes = new Map(ids.map((id) => {
     const packages = ordered.filter((wp) => laneIdOf(wp) === id);
-    const upstream = new Set(packages.flatMap((wp) => dependenciesOf(mission, wp)).map(laneIdOf));
+    const upstream = new Set(packages.flatMap((wp) => mission.dependenciesOf(wp)).map(laneIdOf));
     return [id, { id, packages, dependsOn: ids.filter((other) => other !== id && upstream.has(other)) }];
   }));
   const groups = depths(ids, (id) => must(lanes.get(id)).dependsOn);
@@ -71,7 +71,7 @@ export function layOut(mission: Mission, started: ReadonlySet<string>): Layout {
 }
 
 function earlierLane(mission: Mission, wp: string): string | undefined {
-  const id = laneOf(mission, wp)?.id;
+  const id = mission.laneOf(wp)?.id;
   return id === PLANNING_LANE ? undefined : id;
 }
 

@@ -3,16 +3,15 @@
 // the target too, or a separate coordination branch. This file parses a mission from its files.
 import { basename } from "../deps.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
-import { closest, listed, quote } from "../system/text.ts";
-import { type EventLog, parseLog, stateOf } from "./events.ts";
+import { closest, quote } from "../system/text.ts";
+import { type EventLog, parseLog } from "./events.ts";
 import type { Folder, Place } from "./folders.ts";
-import { type Lane, type LanesFile, parseLanes, PLANNING_LANE } from "./lanes_file.ts";
+import { type Lane, type LanesFile, missionBranch, parseLanes, PLANNING_LANE } from "./lanes_file.ts";
 import { type IssueRow, parseMatrix } from "./matrix.ts";
-import { byId, isPlanning, PACKAGE_FILE, parsePackage, type WorkPackage } from "./packages.ts";
+import { byId, isPlanning, parsePackages, type WorkPackage } from "./packages.ts";
 import {
   brokenMission,
   collectFault,
-  faultAt,
   jsonOf,
   LANES,
   LEDGER_FILES,
@@ -22,34 +21,16 @@ import {
   type SourceFile,
   textOrNull,
 } from "./source_file.ts";
-import { hasPassed, isClosed } from "./states.ts";
+import { hasPassed } from "./states.ts";
 import type { YamlReader } from "./yaml.ts";
 
 /** What meta.json and lanes.json say. They are read first, because they name the target and the ledger. */
-export interface Header {
-  id: string | null;
+interface Header {
   meta: Record<string, unknown>;
   lanesFile: LanesFile | null;
   namedTarget: string | null;
-  /** The coordination branch. Null where the target is the ledger. */
   coordination: string | null;
   problems: MissionProblem[];
-}
-
-export interface Mission extends Header {
-  slug: string;
-  folder: string;
-  target: string | null;
-  /** The folder that the definition was read from: the target's, unless no local target holds the mission. */
-  home: Folder;
-  /** The folder on the ledger. Null if the coordination branch is missing; states are then read from `home`. */
-  ledger: Folder | null;
-  /** By name: the ledger's copy of each of `LEDGER_FILES`, and the `home` copy of every other file. */
-  files: Map<string, SourceFile>;
-  packages: Map<string, WorkPackage>;
-  lanes: Lane[];
-  log: EventLog;
-  issues: IssueRow[];
 }
 
 export function headerOf({ files }: Folder): Header {
@@ -57,115 +38,8 @@ export function headerOf({ files }: Folder): Header {
   const [metaFile, lanes] = [files.get(META), files.get(LANES)];
   const meta = (metaFile && collectFault(problems, () => jsonOf(metaFile))) ?? {};
   const lanesFile = (lanes && collectFault(problems, () => parseLanes(lanes))) ?? null;
-  return {
-    id: textOrNull(meta.mission_id),
-    meta,
-    lanesFile,
-    namedTarget: lanesFile?.target ?? textOrNull(meta.target_branch),
-    coordination: textOrNull(meta.coordination_branch),
-    problems,
-  };
-}
-
-export function parseMission(
-  { home, ledger, target }: Pick<Mission, "home" | "ledger" | "target">,
-  readYaml: YamlReader,
-): Mission {
-  const header = headerOf(home);
-  const { problems } = header;
-  const files = new Map(home.files);
-  // Where the ledger lacks one of its files, the target's copy stays.
-  for (const [name, file] of ledger?.files ?? []) if (LEDGER_FILES.includes(name)) files.set(name, file);
-
-  const packages = new Map<string, WorkPackage>();
-  for (const [name, file] of [...files].filter(([name]) => PACKAGE_FILE.test(name))) {
-    collectFault(problems, () => {
-      const found = parsePackage(name, file, readYaml);
-      const twin = packages.get(found.id);
-      if (twin) throw faultAt(file, "work_package_id", `${found.id} is also the id of ${twin.file.path}`);
-      packages.set(found.id, found);
-    });
-  }
-  return {
-    ...header,
-    slug: basename(home.path),
-    folder: home.path,
-    target,
-    home,
-    ledger,
-    files,
-    packages: new Map([...packages].sort(([a], [b]) => byId(a, b))),
-    lanes: header.lanesFile?.lanes ?? [],
-    log: parseLog(files.get(LOG), problems),
-    issues: collectFault(problems, () => parseMatrix(files)) ?? [],
-  };
-}
-
-export function refuseBroken({ slug, problems }: Mission): void {
-  if (problems.length > 0) throw brokenMission(slug, problems);
-}
-
-/** Every package that a file, a lane or an event names. */
-export function packageIds({ packages, lanes, log }: Mission): string[] {
-  const ids = [...packages.keys(), ...lanes.flatMap((lane) => lane.packages), ...log.histories.keys()];
-  return [...new Set(ids)].sort(byId);
-}
-
-/** The packages that block acceptance and landing. One that was deleted while still planned does not count. */
-export function unfinished(mission: Mission): string[] {
-  return packageIds(mission).filter((wp) => {
-    const state = stateOf(mission.log, wp);
-    const isDropped = state === "planned" && !mission.packages.has(wp) && !laneOf(mission, wp);
-    return !hasPassed(state) && state !== "canceled" && !isDropped;
-  });
-}
-
-/** Whether the mission is broken, is empty, or has a package that is unfinished or has not landed. */
-export function isOpen(mission: Mission): boolean {
-  const states = packageIds(mission).map((wp) => stateOf(mission.log, wp));
-  return mission.problems.length > 0 || states.length === 0 || unfinished(mission).length > 0 ||
-    states.some((state) => hasPassed(state) && !isClosed(state));
-}
-
-export function laneOf(mission: Mission, wp: string): Lane | undefined {
-  return mission.lanes.find((lane) => lane.packages.includes(wp));
-}
-
-/** Whether the package's work is made on the target itself, with no branch of its own. */
-export function worksOnTarget(mission: Mission, wp: string): boolean {
-  const [lane, found] = [laneOf(mission, wp), mission.packages.get(wp)];
-  return lane ? lane.id === PLANNING_LANE : found !== undefined && isPlanning(found);
-}
-
-export function dependenciesOf(mission: Mission, wp: string): string[] {
-  return mission.packages.get(wp)?.dependencies ?? [];
-}
-
-export function unmetDependencies(mission: Mission, wp: string): string[] {
-  return dependenciesOf(mission, wp).filter((other) => !hasPassed(stateOf(mission.log, other)));
-}
-
-export function withStates(mission: Mission, packages: string[]): string {
-  return listed(packages.map((wp) => `${wp} (${stateOf(mission.log, wp)})`));
-}
-
-/** Spells a holdfast command for a remedy, with `--mission` added. */
-export function missionCommand({ slug }: Pick<Mission, "slug">, ...words: string[]): string {
-  return ["holdfast", ...[...words, "--mission", slug].map(quote)].join(" ");
-}
-
-export function packageNamed(mission: Mission, name: string): string {
-  const ids = packageIds(mission);
-  const found = ids.find((id) => id === name) ?? ids.find((id) => id.toLowerCase() === name.toLowerCase());
-  if (found) return found;
-  if (name.trim() === "") throw usageError("A work package's id is needed, such as WP01.");
-  const meant = closest(name, ids);
-  throw refusal(
-    "no-package",
-    `${mission.slug} has no committed work package ${name}.${meant ? ` Did you mean ${meant}?` : ""}`,
-    remedy(missionCommand(mission, "mission", "board"), "list its packages"),
-    remedy(missionCommand(mission, "mission", "plan"), "commit new packages, and give them lanes"),
-  );
+  const namedTarget = lanesFile?.target ?? textOrNull(meta.target_branch);
+  return { meta, lanesFile, namedTarget, coordination: textOrNull(meta.coordination_branch), problems };
 }
 
 /** A place on a branch that has a commit. */
@@ -174,34 +48,153 @@ export interface BranchPlace extends Place {
   tip: string;
 }
 
-/** The mission's target. Throws unless it is a local branch that holds the mission. */
-export function homeBranch({ slug, target, home: { place } }: Mission): BranchPlace {
-  if (target !== null && place.branch === target && place.tip !== null) {
-    return { ...place, branch: target, tip: place.tip };
-  }
-  throw refusal(
-    "no-target",
-    target === null
-      ? `The mission ${slug} names no target, and the repository has no clear one.`
-      : `The target of ${slug} is ${target}, and no local branch of that name holds the mission.`,
-    remedy(
-      `Make that branch with the mission on it, or correct target_branch in ${LANES} and ${META} and commit them.`,
-    ),
-  );
+/** Spells a holdfast command for a remedy, with `--mission` added. */
+export function missionCommand({ slug }: Pick<Mission, "slug">, ...words: string[]): string {
+  return ["holdfast", ...[...words, "--mission", slug].map(quote)].join(" ");
 }
 
-/** The mission's ledger. Throws if it is missing, so that states are never written to another branch. */
-export function ledgerBranch(mission: Mission): BranchPlace {
-  const home = homeBranch(mission);
-  if (mission.coordination === null) return home;
-  const place = mission.ledger?.place;
-  if (place?.tip) return { ...place, branch: mission.coordination, tip: place.tip };
-  throw refusal(
-    "no-ledger",
-    `The ledger of ${mission.slug} is the branch ${mission.coordination}, which exists neither here nor on the remote.`,
-    remedy("Fetch that branch, or restore it from a clone that has it."),
-    remedy(
-      `If it is gone for good, remove coordination_branch from ${mission.folder}/${META} and commit that.`,
-    ),
-  );
+export class Mission {
+  readonly slug: string;
+  readonly id: string | null;
+  /** From the repository's root. */
+  readonly folder: string;
+  readonly meta: Header["meta"];
+  readonly lanesFile: LanesFile | null;
+  readonly lanes: Lane[];
+  /** The coordination branch. Null where the target is the ledger. */
+  readonly coordination: string | null;
+  /** By name: the ledger's copy of each of `LEDGER_FILES`, and the `home` copy of every other file. */
+  readonly files: Map<string, SourceFile>;
+  readonly packages: Map<string, WorkPackage>;
+  readonly log: EventLog;
+  readonly issues: IssueRow[];
+  readonly problems: MissionProblem[];
+
+  constructor(
+    /** The folder that the definition was read from: the target's, unless no local target holds the mission. */
+    readonly home: Folder,
+    /** The folder on the ledger. Null if the coordination branch is missing; states are then read from `home`. */
+    readonly ledger: Folder | null,
+    readonly target: string | null,
+    readYaml: YamlReader,
+  ) {
+    const header = headerOf(home);
+    this.slug = basename(home.path);
+    this.id = textOrNull(header.meta.mission_id);
+    this.folder = home.path;
+    this.meta = header.meta;
+    this.lanesFile = header.lanesFile;
+    this.lanes = header.lanesFile?.lanes ?? [];
+    this.coordination = header.coordination;
+    this.problems = header.problems;
+    // Where the ledger lacks one of its files, the target's copy stays.
+    const ofLedger = [...ledger?.files ?? []].filter(([name]) => LEDGER_FILES.includes(name));
+    this.files = new Map([...home.files, ...ofLedger]);
+    this.packages = parsePackages(this.files, readYaml, this.problems);
+    this.log = parseLog(this.files.get(LOG), this.problems);
+    this.issues = collectFault(this.problems, () => parseMatrix(this.files)) ?? [];
+  }
+
+  refuseBroken(): void {
+    if (this.problems.length > 0) throw brokenMission(this.slug, this.problems);
+  }
+
+  /** Every package that a file, a lane or an event names. */
+  packageIds(): string[] {
+    const inLanes = this.lanes.flatMap((lane) => lane.packages);
+    return [...new Set([...this.packages.keys(), ...inLanes, ...this.log.histories.keys()])].sort(byId);
+  }
+
+  packageNamed(name: string): string {
+    const ids = this.packageIds();
+    const found = ids.find((id) => id === name) ?? ids.find((id) => id.toLowerCase() === name.toLowerCase());
+    if (found) return found;
+    if (name.trim() === "") throw usageError("A work package's id is needed, such as WP01.");
+    const meant = closest(name, ids);
+    throw refusal(
+      "no-package",
+      `${this.slug} has no committed work package ${name}.${meant ? ` Did you mean ${meant}?` : ""}`,
+      remedy(this.command("board"), "list its packages"),
+      remedy(this.command("plan"), "commit new packages, and give them lanes"),
+    );
+  }
+
+  /** The packages that block acceptance and landing. One that was deleted while still planned does not count. */
+  unfinished(): string[] {
+    return this.packageIds().filter((wp) => {
+      const state = this.log.stateOf(wp);
+      const isDropped = state === "planned" && !this.packages.has(wp) && !this.laneOf(wp);
+      return !hasPassed(state) && state !== "canceled" && !isDropped;
+    });
+  }
+
+  /** Whether the mission is broken, is empty, or has a package that is unfinished or has not landed. */
+  isOpen(): boolean {
+    const states = this.packageIds().map((wp) => this.log.stateOf(wp));
+    return this.problems.length > 0 || states.length === 0 || this.unfinished().length > 0 ||
+      states.includes("approved");
+  }
+
+  laneOf(wp: string): Lane | undefined {
+    return this.lanes.find((lane) => lane.packages.includes(wp));
+  }
+
+  /** The lanes that have a branch: all but the planning lane. */
+  codeLanes(): Lane[] {
+    return this.lanes.filter(({ id }) => id !== PLANNING_LANE);
+  }
+
+  laneBranch(laneId: string): string {
+    return `${missionBranch(this)}-${laneId}`;
+  }
+
+  /** Whether the package's work is made on the target itself, with no branch of its own. */
+  worksOnTarget(wp: string): boolean {
+    const [lane, found] = [this.laneOf(wp), this.packages.get(wp)];
+    return lane ? lane.id === PLANNING_LANE : found !== undefined && isPlanning(found);
+  }
+
+  dependenciesOf(wp: string): string[] {
+    return this.packages.get(wp)?.dependencies ?? [];
+  }
+
+  unmetDependencies(wp: string): string[] {
+    return this.dependenciesOf(wp).filter((other) => !hasPassed(this.log.stateOf(other)));
+  }
+
+  /** Spells `holdfast mission WORDS` for this mission. */
+  command(...words: string[]): string {
+    return missionCommand(this, "mission", ...words);
+  }
+
+  /** The mission's target. Throws unless it is a local branch that holds the mission. */
+  homeBranch(): BranchPlace {
+    const { slug, target, home: { place } } = this;
+    if (target !== null && place.branch === target && place.tip !== null) {
+      return { ...place, branch: target, tip: place.tip };
+    }
+    throw refusal(
+      "no-target",
+      target === null
+        ? `The mission ${slug} names no target, and the repository has no clear one.`
+        : `The target of ${slug} is ${target}, and no local branch of that name holds the mission.`,
+      remedy(
+        `Make that branch with the mission on it, or correct target_branch in ${LANES} and ${META} and commit them.`,
+      ),
+    );
+  }
+
+  /** The mission's ledger. Throws if it is missing, so that states are never written to another branch. */
+  ledgerBranch(): BranchPlace {
+    const { slug, folder, coordination, ledger } = this;
+    const home = this.homeBranch();
+    if (coordination === null) return home;
+    if (ledger?.place.tip) return { ...ledger.place, branch: coordination, tip: ledger.place.tip };
+    throw refusal(
+      "no-ledger",
+      `The ledger of ${slug} is the branch ${coordination}, which exists neither here nor on the remote.`,
+      remedy("Fetch that branch, or restore it from a clone that has it."),
+      remedy(`If it is gone for good, remove coordination_branch from ${folder}/${META} and commit that.`),
+    );
+  }
 }

@@ -15,7 +15,7 @@ import { exists, listFolder } from "../system/files.ts";
 import { closest, listed } from "../system/text.ts";
 import { committedFolders, type Folder, type Place, withUncommitted } from "./folders.ts";
 import { BRANCH_PREFIX } from "./lanes_file.ts";
-import { headerOf, isOpen, type Mission, missionCommand, parseMission } from "./mission.ts";
+import { headerOf, Mission } from "./mission.ts";
 import { META } from "./source_file.ts";
 import { loadYaml } from "./yaml.ts";
 
@@ -136,7 +136,7 @@ export class MissionReader {
     const ledgers = new Map((await this.readAt(coordinated, view)).map((folder) => [folder.path, folder]));
     return homes.map(({ home, target }) => {
       const ledger = headerOf(home).coordination === null ? home : ledgers.get(home.path) ?? null;
-      return parseMission({ home, ledger, target }, readYaml);
+      return new Mission(home, ledger, target, readYaml);
     });
   }
 
@@ -183,7 +183,7 @@ export class MissionReader {
       ? refusal(
         "uncommitted-mission",
         `The mission ${slug} is not committed yet.`,
-        remedy(missionCommand(uncommitted, "mission", "plan"), "check its packages, and commit it"),
+        remedy(uncommitted.command("plan"), "check its packages, and commit it"),
       )
       : noMission(
         `${this.folderOf(slug)} holds no mission, or is not on the branch that it names as its target.`,
@@ -200,7 +200,9 @@ export class MissionReader {
     if (own) return own;
     if (slugs[0] && slugs.length === 1) return slugs[0];
     const missions = await this.read(slugs, "working");
-    const open = (missions.length === 1 ? missions : missions.filter(isOpen)).map(({ slug }) => slug);
+    const open = (missions.length === 1 ? missions : missions.filter((mission) => mission.isOpen())).map((
+      { slug },
+    ) => slug);
     if (open[0] && open.length === 1) return open[0];
     if (missions.length === 0) throw noMission(`There is no mission in ${this.parent}/.`);
     throw usageError(

@@ -3,21 +3,11 @@ import type { CommonOptions } from "../repo/context.ts";
 import { type HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
-import { lastEvent, stateOf } from "./events.ts";
-import { actorOf, withWriter } from "./writer.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
-import {
-  laneOf,
-  ledgerBranch,
-  type Mission,
-  missionCommand,
-  packageNamed,
-  unmetDependencies,
-  withStates,
-  worksOnTarget,
-} from "./mission.ts";
+import type { Mission } from "./mission.ts";
 import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
+import { actorOf, withWriter } from "./writer.ts";
 
 /** What {@linkcode movePackage} takes. */
 export interface MoveOptions extends MissionOptions {
@@ -62,19 +52,19 @@ export async function movePackage(options: MoveOptions & CommonOptions): Promise
   const actor = await actorOf(chosen.reader.repo, options.actor);
 
   return await withWriter(chosen, "ledger", async ({ reader, mission, commit }) => {
-    const wp = packageNamed(mission, options.package);
-    const from = stateOf(mission.log, wp);
-    const laneHead = laneTip(reader, mission, laneOf(mission, wp));
+    const wp = mission.packageNamed(options.package);
+    const from = mission.log.stateOf(wp);
+    const laneHead = laneTip(reader, mission, mission.laneOf(wp));
     const result = {
       mission: mission.slug,
       package: wp,
       from,
       to,
       laneHead,
-      ledger: ledgerBranch(mission).branch,
+      ledger: mission.ledgerBranch().branch,
     };
     const isNewApproval = from === "approved" && laneHead !== null &&
-      laneHead !== lastEvent(mission.log, wp)?.laneHead;
+      laneHead !== mission.log.lastEvent(wp)?.laneHead;
     if (from === to && !isNewApproval) return { ...result, commit: null };
 
     const move = { wp, from, to, reason, reviewRef };
@@ -102,9 +92,9 @@ export function laneFields(
   wp: string,
   laneHead: string | null,
 ): Pick<NewEvent, "wp" | "isOnTarget" | "policy"> {
-  const lane = laneOf(mission, wp);
+  const lane = mission.laneOf(wp);
   const policy = { ...(lane ? { lane_id: lane.id } : {}), ...(laneHead ? { lane_head: laneHead } : {}) };
-  return { wp, isOnTarget: worksOnTarget(mission, wp), policy };
+  return { wp, isOnTarget: mission.worksOnTarget(wp), policy };
 }
 
 function missingFlag(message: string, flag: string): HoldfastError {
@@ -137,14 +127,14 @@ async function refuseUnlessAllowed(
     );
   }
   if (need === "dependencies") refuseUnmetDependencies(mission, wp);
-  if (need === "commits" && mission.lanesFile && !worksOnTarget(mission, wp)) {
-    const head = laneTip(reader, mission, laneOf(mission, wp));
+  if (need === "commits" && mission.lanesFile && !mission.worksOnTarget(wp)) {
+    const head = laneTip(reader, mission, mission.laneOf(wp));
     if (head !== null && await hasOwnCommits(reader, mission, wp, head)) return;
     throw refusal(
       "no-commits",
       `${wp} has no commit of its own in its lane, so there is nothing to review.`,
       remedy(
-        missionCommand(mission, "mission", "start", wp),
+        mission.command("start", wp),
         "show the lane's worktree, in which to commit the work",
       ),
     );
@@ -152,11 +142,11 @@ async function refuseUnlessAllowed(
 }
 
 export function refuseUnmetDependencies(mission: Mission, wp: string): void {
-  const unmet = unmetDependencies(mission, wp);
+  const unmet = mission.unmetDependencies(wp);
   if (unmet.length === 0) return;
   throw refusal(
     "dependencies",
-    `${wp} cannot start until its dependencies are approved or done: ${withStates(mission, unmet)}.`,
-    remedy(missionCommand(mission, "mission", "board"), "see which packages can start"),
+    `${wp} cannot start until its dependencies are approved or done: ${mission.log.withStates(unmet)}.`,
+    remedy(mission.command("board"), "see which packages can start"),
   );
 }

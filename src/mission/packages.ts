@@ -1,5 +1,5 @@
 // Parses a work package from the YAML front matter of its file, tasks/WP*.md.
-import { Fault, faultAt, type SourceFile, textOf } from "./source_file.ts";
+import { collectFault, Fault, faultAt, type MissionProblem, type SourceFile, textOf } from "./source_file.ts";
 import { scalar, type YamlReader } from "./yaml.ts";
 
 export interface WorkPackage {
@@ -24,7 +24,25 @@ export function byId(a: string, b: string): number {
   return a.length - b.length || (a < b ? -1 : a > b ? 1 : 0);
 }
 
-export function parsePackage(name: string, file: SourceFile, readYaml: YamlReader): WorkPackage {
+/** The packages among a mission's files, by id and in the order of their ids. */
+export function parsePackages(
+  files: Map<string, SourceFile>,
+  readYaml: YamlReader,
+  problems: MissionProblem[],
+): Map<string, WorkPackage> {
+  const packages = new Map<string, WorkPackage>();
+  for (const [name, file] of [...files].filter(([name]) => PACKAGE_FILE.test(name))) {
+    collectFault(problems, () => {
+      const found = parsePackage(name, file, readYaml);
+      const twin = packages.get(found.id);
+      if (twin) throw faultAt(file, "work_package_id", `${found.id} is also the id of ${twin.file.path}`);
+      packages.set(found.id, found);
+    });
+  }
+  return new Map([...packages].sort(([a], [b]) => byId(a, b)));
+}
+
+function parsePackage(name: string, file: SourceFile, readYaml: YamlReader): WorkPackage {
   const fields = readYaml(file, frontMatter(file));
   const list = (key: string): string[] => {
     const value = fields[key] ?? "";

@@ -1,22 +1,21 @@
 // `mission plan`: validates the packages, uncommitted edits included, and commits them with lanes.json.
-import type { CommonOptions } from "../repo/context.ts";
-import { HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { readCheckout, storeAsCheckedIn } from "../git/checkout.ts";
 import { branchName, HEADS } from "../git/refs.ts";
 import type { Adopted } from "../publish/sync.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import { HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { timestamp } from "./append.ts";
-import { stateOf } from "./events.ts";
 import { committedFolders, withUncommitted } from "./folders.ts";
-import { withWriter } from "./writer.ts";
-import { laneBranch, LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes_file.ts";
+import { LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
-import { homeBranch, laneOf, type Mission, missionCommand, withStates } from "./mission.ts";
-import { PACKAGE_FILE } from "./packages.ts";
+import type { Mission } from "./mission.ts";
 import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
+import { PACKAGE_FILE } from "./packages.ts";
 import { describeProblem, jsonText, LANES, LEDGER_FILES } from "./source_file.ts";
 import { isClosed } from "./states.ts";
 import { validatePackages } from "./validate.ts";
+import { withWriter } from "./writer.ts";
 
 /** What {@linkcode planMission} did. */
 export interface PlanResult {
@@ -47,7 +46,7 @@ export async function planMission(options: MissionOptions & CommonOptions = {}):
     const text = lanesText(mission, layout);
     return {
       mission: mission.slug,
-      target: homeBranch(mission).branch,
+      target: mission.homeBranch().branch,
       lanes: layout.lanes,
       adopted: adopted.map(({ path }) => path),
       commit: await commit({
@@ -84,7 +83,7 @@ function refuseInvalid({ context }: MissionReader, mission: Mission): void {
 
 /** Refuses packages that the caller edited outside the target's checkout: the plan would miss them. */
 async function refusePackagesElsewhere({ caller, repo }: MissionReader, mission: Mission): Promise<void> {
-  const home = homeBranch(mission);
+  const home = mission.homeBranch();
   if (!caller || caller === home.checkout) return;
   const place = { branch: caller.ref && branchName(caller.ref), tip: caller.head, checkout: caller };
   const [folder] = await withUncommitted(
@@ -103,7 +102,7 @@ async function refusePackagesElsewhere({ caller, repo }: MissionReader, mission:
 }
 
 function startedLanes({ refs, config }: MissionReader, mission: Mission): Set<string> {
-  const under = (prefix: string): string[] => [...refs.under(prefix + laneBranch(mission, "")).keys()];
+  const under = (prefix: string): string[] => [...refs.under(prefix + mission.laneBranch("")).keys()];
   return new Set(
     [...under(HEADS), ...under(`refs/remotes/${config.remote}/`)].filter((id) => id.startsWith("lane-")),
   );
@@ -112,17 +111,17 @@ function startedLanes({ refs, config }: MissionReader, mission: Mission): Set<st
 /** Refuses a plan that would take a started package out of the lane that holds its commits. */
 function refuseMovingStartedWork(mission: Mission, { lanes }: Layout): void {
   const moved = mission.lanes.flatMap(({ packages }) => packages).filter((wp) => {
-    const state = stateOf(mission.log, wp);
+    const state = mission.log.stateOf(wp);
     const now = lanes.find(({ packages }) => packages.includes(wp));
-    return state !== "planned" && !isClosed(state) && now?.id !== laneOf(mission, wp)?.id;
+    return state !== "planned" && !isClosed(state) && now?.id !== mission.laneOf(wp)?.id;
   });
   if (!moved[0]) return;
   throw refusal(
     "package-under-way",
-    `This plan would take work that has begun out of its lane: ${withStates(mission, moved)}.`,
+    `This plan would take work that has begun out of its lane: ${mission.log.withStates(moved)}.`,
     remedy("Put back the file, ownership and execution_mode that such a package had."),
     remedy(
-      missionCommand(mission, "mission", "move", moved[0], "--to", "canceled"),
+      mission.command("move", moved[0], "--to", "canceled"),
       "or give the package up; its commits stay on their branch",
     ),
   );

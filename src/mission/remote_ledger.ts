@@ -3,10 +3,9 @@ import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { fetchTip } from "../git/remote_tip.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { listed } from "../system/text.ts";
-import { lastEvent, parseLog, stateOf } from "./events.ts";
+import { parseLog } from "./events.ts";
 import { committedFolders } from "./folders.ts";
-import { ledgerBranch, type Mission } from "./mission.ts";
+import type { Mission } from "./mission.ts";
 import type { MissionReader } from "./mission_index.ts";
 import { LOG, parsedOrRefused } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
@@ -14,7 +13,7 @@ import { hasPassed } from "./states.ts";
 /** Refuses if a package is approved here, but an event that only the remote has takes the approval back. */
 export async function refuseRemoteRejections(reader: MissionReader, mission: Mission): Promise<void> {
   const { repo, context, config: { remote } } = reader;
-  const { branch, tip } = ledgerBranch(mission);
+  const { branch, tip } = mission.ledgerBranch();
   const asked = repo.settings.subsections("remote", "url").has(remote)
     ? (await fetchTip(repo, remote, branchRef(branch))).tip
     : null;
@@ -29,15 +28,13 @@ export async function refuseRemoteRejections(reader: MissionReader, mission: Mis
   const log = parsedOrRefused(mission.slug, (problems) => parseLog(folder?.files.get(LOG), problems));
   const known = new Set(mission.log.rows.map(({ key }) => key));
   const rejected = [...log.histories.keys()].filter((wp) =>
-    stateOf(mission.log, wp) === "approved" && !hasPassed(stateOf(log, wp)) &&
-    !known.has(lastEvent(log, wp)?.id ?? "")
+    mission.log.stateOf(wp) === "approved" && !hasPassed(log.stateOf(wp)) &&
+    !known.has(log.lastEvent(wp)?.id ?? "")
   );
   if (rejected.length === 0) return;
   throw refusal(
     "not-approved",
-    `Approved here, but not approved on ${place.branch}: ${
-      listed(rejected.map((wp) => `${wp} (${stateOf(log, wp)})`))
-    }.`,
+    `Approved here, but not approved on ${place.branch}: ${log.withStates(rejected)}.`,
     remedy(
       `Pull ${place.branch} into ${branch}, keeping the rows of both sides in ${LOG}, and answer that review.`,
     ),

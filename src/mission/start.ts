@@ -10,25 +10,15 @@ import { explained, type HoldfastError, must, refusal, remedy } from "../system/
 import { exists } from "../system/files.ts";
 import { short } from "../system/text.ts";
 import { withEvents } from "./append.ts";
-import { stateOf } from "./events.ts";
-import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
 import { laneTip, reviewedCommit, upstreamPackages } from "./lane_commits.ts";
-import { type Lane, laneBranch } from "./lanes_file.ts";
-import {
-  homeBranch,
-  laneOf,
-  ledgerBranch,
-  type Mission,
-  missionCommand,
-  packageNamed,
-  unmetDependencies,
-  worksOnTarget,
-} from "./mission.ts";
+import type { Lane } from "./lanes_file.ts";
+import type { Mission } from "./mission.ts";
 import { type MissionOptions, MissionReader } from "./mission_index.ts";
 import { laneFields, refuseUnmetDependencies } from "./move.ts";
 import { LOG, SNAPSHOT } from "./source_file.ts";
 import { hasPassed, type PackageState } from "./states.ts";
 import { clearHalfMadeLanes, contextPath, openWorktree, writeContext } from "./workspace.ts";
+import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
 
 /** What {@linkcode startPackage} takes. */
 export interface StartPackageOptions extends MissionOptions {
@@ -81,13 +71,13 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
 
   // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.
   const { reader, mission, working } = await withWriter({ reader: first, slug }, "ledger", (read) => read);
-  const wp = packageNamed(mission, options.package);
+  const wp = mission.packageNamed(options.package);
   if (stepsToStart(mission, wp, recover).length > 0) {
-    refuseUncommitted(working, ledgerBranch(mission).branch, [LOG, SNAPSHOT]);
+    refuseUncommitted(working, mission.ledgerBranch().branch, [LOG, SNAPSHOT]);
   }
   const lane = plannedLane(mission, wp);
-  const home = homeBranch(mission);
-  const isOnTarget = worksOnTarget(mission, wp);
+  const home = mission.homeBranch();
+  const isOnTarget = mission.worksOnTarget(wp);
   const place = isOnTarget
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
     : await prepareLane(reader, mission, wp, lane, recover);
@@ -103,7 +93,7 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
     return {
       mission: slug,
       package: wp,
-      state: steps.at(-1) ?? stateOf(mission.log, wp),
+      state: steps.at(-1) ?? mission.log.stateOf(wp),
       lane: lane.id,
       ...place,
       commit: steps.length > 0 ? await commit({ message, files: withEvents(mission, events) }) : null,
@@ -112,13 +102,13 @@ export async function startPackage(options: StartPackageOptions & CommonOptions)
 }
 
 function stepsToStart(mission: Mission, wp: string, recover: boolean): PackageState[] {
-  const state = stateOf(mission.log, wp);
+  const state = mission.log.stateOf(wp);
   const steps = STEPS_TO_START[state] ?? (recover ? [] : undefined);
   if (!steps) {
     throw refusal(
       "illegal-move",
       `${wp} is ${state}, so it cannot be started.`,
-      remedy(missionCommand(mission, "mission", "start", wp, "--recover"), "only give its lane a worktree"),
+      remedy(mission.command("start", wp, "--recover"), "only give its lane a worktree"),
       remedy("To work on it again, have it moved back to in_progress first."),
     );
   }
@@ -127,12 +117,12 @@ function stepsToStart(mission: Mission, wp: string, recover: boolean): PackageSt
 }
 
 function plannedLane(mission: Mission, wp: string): Lane {
-  const lane = laneOf(mission, wp);
+  const lane = mission.laneOf(wp);
   if (lane) return lane;
   throw refusal(
     "not-planned",
     `${wp} has no lane yet.`,
-    remedy(missionCommand(mission, "mission", "plan"), "give every package its lane"),
+    remedy(mission.command("plan"), "give every package its lane"),
   );
 }
 
@@ -144,8 +134,8 @@ async function prepareLane(
   recover: boolean,
 ): Promise<Pick<StartedPackage, "branch" | "path" | "merged">> {
   const { context, repo, refs } = reader;
-  const branch = laneBranch(mission, lane.id);
-  const recovery = missionCommand(mission, "mission", "start", wp, "--recover");
+  const branch = mission.laneBranch(lane.id);
+  const recovery = mission.command("start", wp, "--recover");
   const incoming = await upstreamTips(reader, mission, wp);
   const record = laneRecords(repo).get(branch);
   const attached = record?.isReady === false
@@ -160,7 +150,7 @@ async function prepareLane(
     );
   }
 
-  const target = await resolveTarget(repo, refs, homeBranch(mission).branch);
+  const target = await resolveTarget(repo, refs, mission.homeBranch().branch);
   const path = attached?.path ??
     await openWorktree(reader, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
       .catch((error: unknown) => {
@@ -171,7 +161,7 @@ async function prepareLane(
     const { mode } = await mergeIntoLane(context, branch, other).catch((thrown: unknown) => {
       const error = explained(thrown);
       const again = remedy(
-        missionCommand(mission, "mission", "start", wp),
+        mission.command("start", wp),
         "goes on, once the merge is concluded",
       );
       if (error.code === "conflict") error.remedies.splice(1, 0, again);
@@ -200,20 +190,20 @@ async function upstreamTips(
   mission: Mission,
   wp: string,
 ): Promise<{ name: string; tip: string }[]> {
-  const state = stateOf(mission.log, wp);
-  if (!STEPS_TO_START[state] || unmetDependencies(mission, wp).length > 0) return [];
-  const home = homeBranch(mission);
+  const state = mission.log.stateOf(wp);
+  if (!STEPS_TO_START[state] || mission.unmetDependencies(wp).length > 0) return [];
+  const home = mission.homeBranch();
   const found: { name: string; tip: string }[] = [];
-  for (const other of upstreamPackages(mission, wp).filter((id) => hasPassed(stateOf(mission.log, id)))) {
-    const lane = laneOf(mission, other);
-    const isDone = stateOf(mission.log, other) === "done";
+  for (const other of upstreamPackages(mission, wp).filter((id) => hasPassed(mission.log.stateOf(id)))) {
+    const lane = mission.laneOf(other);
+    const isDone = mission.log.stateOf(other) === "done";
     // Merge the target only when the package starts. It moves with every ledger write, so it is always ahead.
-    if ((isDone || worksOnTarget(mission, other)) && state !== "in_progress") {
+    if ((isDone || mission.worksOnTarget(other)) && state !== "in_progress") {
       found.push({ name: home.branch, tip: home.tip });
     }
     const tip = reviewedCommit(reader, mission, other);
     if (!lane || tip === null || (isDone && laneTip(reader, mission, lane) === null)) continue;
-    const name = laneBranch(mission, lane.id);
+    const name = mission.laneBranch(lane.id);
     if ((await missingObjects(reader.repo, [tip])).length > 0) {
       throw refusal(
         "unknown-lane",

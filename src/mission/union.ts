@@ -1,7 +1,7 @@
 // Merges the target's and the ledger's copies of the ledger files row by row, so that no row is lost.
 import { decode } from "../system/text.ts";
 import { type NewEvent, withEvents, withLines } from "./append.ts";
-import { isSameRow, parseLog } from "./events.ts";
+import { EventLog, isSameRow, parseLog } from "./events.ts";
 import type { Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix, withVerdict } from "./matrix.ts";
 import type { Mission } from "./mission.ts";
@@ -28,11 +28,11 @@ function textIn({ files }: Folder, name: string): string | undefined {
   return file && decode(file.bytes);
 }
 
-/** Merges the two copies, then appends the events that `more` returns for the merged mission. */
+/** Merges the two copies, then appends the events that `more` returns for the merged log. */
 export function mergeLedgerFiles(
   mission: Mission,
   copies: Copies,
-  more: (merged: Mission) => NewEvent[],
+  more: (merged: EventLog) => NewEvent[],
 ): FileTexts {
   const { base, target, ledger } = copies;
   const { ours, theirs, matrix } = parsedOrRefused(mission.slug, (problems) => ({
@@ -51,7 +51,7 @@ export function mergeLedgerFiles(
     line
   );
   const merged = withLines({ ...mission, files: first.files }, added);
-  return { ...matrix, ...withEvents(merged, more(merged)) };
+  return { ...matrix, ...withEvents(merged, more(merged.log)) };
 }
 
 /** Merges the issue matrix by issue. If both sides changed a row, the ledger's wins. */

@@ -1,6 +1,6 @@
 // Checks a mission's packages before they get lanes: ids, dependencies and file ownership.
 import { cycleThrough, reachableFrom } from "./graph.ts";
-import { dependenciesOf, type Mission } from "./mission.ts";
+import type { Mission } from "./mission.ts";
 import { overlap } from "./owned_files.ts";
 import { isPlanning, type WorkPackage } from "./packages.ts";
 import { faultAt, type MissionProblem } from "./source_file.ts";
@@ -18,7 +18,7 @@ export function validatePackages(mission: Mission): { problems: MissionProblem[]
   const problems: MissionProblem[] = [];
   const warnings: string[] = [];
   const packages = [...mission.packages.values()];
-  const edges = (wp: string): string[] => dependenciesOf(mission, wp);
+  const edges = (wp: string): string[] => mission.dependenciesOf(wp);
   const upstream = new Map(packages.map(({ id }) => [id, reachableFrom(id, edges)]));
   const inCycles = new Set<string>();
 

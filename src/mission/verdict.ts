@@ -1,12 +1,11 @@
 // `mission verdict`: records an issue's verdict in the issue matrix, on the ledger.
 import type { CommonOptions } from "../repo/context.ts";
 import { usageError } from "../system/errors.ts";
-import { refuseUncommitted, withWriter } from "./writer.ts";
 import { issueKey, withVerdict } from "./matrix.ts";
-import { ledgerBranch } from "./mission.ts";
 import { chooseMission, type MissionOptions } from "./mission_index.ts";
 import { MATRIX, OLD_MATRIX, parsedOrRefused } from "./source_file.ts";
 import { VERDICTS } from "./states.ts";
+import { refuseUncommitted, withWriter } from "./writer.ts";
 
 /** What {@linkcode recordVerdict} takes. */
 export interface VerdictOptions extends MissionOptions {
@@ -45,7 +44,7 @@ export async function recordVerdict(options: VerdictOptions & CommonOptions): Pr
   const chosen = await chooseMission(options);
 
   return await withWriter(chosen, "ledger", async ({ mission, working, commit }) => {
-    const ledger = ledgerBranch(mission).branch;
+    const ledger = mission.ledgerBranch().branch;
     const result = { mission: mission.slug, issue, verdict, ledger };
     // A new JSON matrix would hide a table that is not committed yet.
     refuseUncommitted(working, ledger, mission.files.has(MATRIX) ? [MATRIX] : [MATRIX, OLD_MATRIX]);

@@ -1,17 +1,17 @@
 // Makes a mission's worktrees, and writes the context file by which spec-kitty finds each of them.
-import type { Context } from "../repo/context.ts";
 import { dirname, join, relative } from "../deps.ts";
-import { exists, readText, removeFile, writeFile } from "../system/files.ts";
 import { branchRef } from "../git/refs.ts";
+import { startLane } from "../jobs/start.ts";
 import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
 import { defaultLanePath } from "../lane/lane_worktree.ts";
-import { startLane } from "../jobs/start.ts";
-import { isRecord, writeAtomically } from "../system/state_file.ts";
+import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { exists, readText, removeFile, writeFile } from "../system/files.ts";
+import { isRecord, writeAtomically } from "../system/state_file.ts";
 import { parseJson, randomId } from "../system/text.ts";
 import { timestamp } from "./append.ts";
-import { BRANCH_PREFIX, type Lane, laneBranch } from "./lanes_file.ts";
-import { dependenciesOf, type Mission } from "./mission.ts";
+import { BRANCH_PREFIX, type Lane } from "./lanes_file.ts";
+import type { Mission } from "./mission.ts";
 import type { MissionReader } from "./mission_index.ts";
 import { jsonText } from "./source_file.ts";
 
@@ -68,11 +68,11 @@ export function writeContext(
     ...readContext(file),
     wp_id: wp,
     current_wp: wp,
-    dependencies: dependenciesOf(mission, wp),
+    dependencies: mission.dependenciesOf(wp),
     mission_slug: mission.slug,
     lane_id: lane.id,
     lane_wp_ids: lane.packages,
-    branch_name: laneBranch(mission, lane.id),
+    branch_name: mission.laneBranch(lane.id),
     worktree_path: relative(rootOf(reader), path),
   });
   // Context files describe one machine, and must not show as untracked work.

@@ -13,7 +13,7 @@ import type { Context } from "../repo/context.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { decode, encode, listed, randomId } from "../system/text.ts";
 import { proveLedgerMove } from "./ledger_proof.ts";
-import { type BranchPlace, homeBranch, ledgerBranch, type Mission, refuseBroken } from "./mission.ts";
+import type { BranchPlace, Mission } from "./mission.ts";
 import { type ChosenMission, MissionReader } from "./mission_index.ts";
 import type { FileTexts } from "./source_file.ts";
 
@@ -48,8 +48,8 @@ export async function withWriter<T>(
 ): Promise<T> {
   const { context } = first;
   const branchToWrite = (mission: Mission): BranchPlace => {
-    const ledger = ledgerBranch(mission);
-    return side === "ledger" ? ledger : homeBranch(mission);
+    const ledger = mission.ledgerBranch();
+    return side === "ledger" ? ledger : mission.homeBranch();
   };
   const view = side === "adopting" ? "working" : "committed";
   let { branch } = branchToWrite(await first.readOne(slug, view));
@@ -58,8 +58,8 @@ export async function withWriter<T>(
       const working = await reader.readOne(slug, "working");
       const isClean = working.home.uncommitted.length === 0 && !working.ledger?.uncommitted.length;
       const mission = isClean || view === "working" ? working : await reader.readOne(slug, view);
-      refuseBroken(mission);
-      refuseBroken(working);
+      mission.refuseBroken();
+      working.refuseBroken();
       const place = branchToWrite(mission);
       // A landing made the target the ledger while this writer waited, so lock that branch instead.
       if (place.branch !== branch) return place.branch;
