@@ -2,15 +2,6 @@
 // checkout lags at the old commit, and git shows the difference as staged changes that nobody made.
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
-import { join } from "./deps.ts";
-import { exists, lstat, native } from "./system/files.ts";
-import { checkedOutBytes, type CheckoutState, filesUnlike, readCheckout } from "./git/checkout.ts";
-import { isAncestor } from "./git/commits.ts";
-import { byPath, type Change, changesBetween, diffCommits } from "./git/diff.ts";
-import { isRegularFile, isSubmodule, oidOf } from "./git/objects.ts";
-import { readReflogs } from "./git/refs.ts";
-import type { Repository } from "./git/repository.ts";
-import { type Checkout, gitIn, type Worktree } from "./git/worktrees.ts";
 import {
   checkoutToSyncIn,
   hasFinishedItsMoves,
@@ -19,6 +10,15 @@ import {
   tokenIn,
 } from "./checkout/move_record.ts";
 import { obstacles } from "./checkout/obstacles.ts";
+import { join } from "./deps.ts";
+import { checkedOutBytes, type CheckoutState, filesUnlike, readCheckout } from "./git/checkout.ts";
+import { isAncestor } from "./git/commits.ts";
+import { byPath, type Change, changesBetween, diffCommits } from "./git/diff.ts";
+import { isRegularFile, isSubmodule, oidOf } from "./git/objects.ts";
+import { readReflogs } from "./git/refs.ts";
+import type { Repository } from "./git/repository.ts";
+import { type Checkout, gitIn, type Worktree } from "./git/worktrees.ts";
+import { exists, foldersAbove, lstat, native } from "./system/files.ts";
 
 export type CheckoutClass =
   | "locked" // Another program holds its index.lock.
@@ -179,7 +179,11 @@ async function leftoversOfSync(
   const leftovers: Leftover[] = [];
   for (const change of candidates) {
     const { path } = change;
-    const stats = lstat(join(checkout.path, path));
+    // For git, a path under a link is absent, whatever the link leads to.
+    const isUnderLink = foldersAbove(path).some((folder) =>
+      lstat(join(checkout.path, folder))?.isSymbolicLink()
+    );
+    const stats = isUnderLink ? undefined : lstat(join(checkout.path, path));
     // A folder counts as a missing file. The files inside it are examined separately.
     if (!stats || stats.isDirectory()) leftovers.push({ path, kind: "absent" });
     else if (whole.has(path)) leftovers.push({ path, kind: "whole" });

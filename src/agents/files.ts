@@ -2,7 +2,8 @@
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { foldersAbove, isWithin, lstat, readText, realPath } from "../system/files.ts";
+import { foldersAbove, lstat, readText, realPath } from "../system/files.ts";
+import { linkLeadingOut } from "../system/links.ts";
 import { FILE_SIZE_LIMIT, writeAtomically } from "../system/state_file.ts";
 import { FORMATS } from "./formats.ts";
 import type { AgentName } from "./names.ts";
@@ -61,20 +62,14 @@ export function applyPlan(top: string, files: PlannedFile[], dryRun: boolean): A
 }
 
 function refuseUnwritable(top: string, path: string): void {
-  let nearest = top;
-  for (const folder of foldersAbove(path).filter((above) => lstat(join(top, above)))) {
-    nearest = realPath(join(top, folder));
-    const problem = !isWithin(nearest, top)
-      ? "is a link that leads out of the project"
-      : lstat(nearest)?.isDirectory()
-      ? null
-      : "is not a folder";
-    if (problem === null) continue;
-    throw refusal(
-      "in-the-way",
-      `${join(top, folder)} ${problem}, so ${path} cannot be written. Nothing changed.`,
-      remedy(`Make ${folder} a folder of the project, or run holdfast agents install for other agents only.`),
-    );
-  }
-  fs.accessSync(nearest, fs.constants.W_OK);
+  const present = foldersAbove(path).filter((above) => lstat(join(top, above)));
+  const link = linkLeadingOut(top, path);
+  const folder = link ?? present.find((above) => !lstat(realPath(join(top, above)))?.isDirectory());
+  if (folder === undefined) return fs.accessSync(join(top, present.at(-1) ?? ""), fs.constants.W_OK);
+  const problem = link === null ? "is not a folder" : "is a link that leads out of the project";
+  throw refusal(
+    "in-the-way",
+    `${join(top, folder)} ${problem}, so ${path} cannot be written. Nothing changed.`,
+    remedy(`Make ${folder} a folder of the project, or run holdfast agents install for other agents only.`),
+  );
 }

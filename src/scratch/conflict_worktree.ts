@@ -9,6 +9,7 @@ import type { OpenConflict } from "../journal/journal.ts";
 import { trashWorktree } from "../lane/teardown.ts";
 import type { Config } from "../repo/config.ts";
 import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
+import { hasCode } from "../system/errors.ts";
 import { linkLeadingOut } from "../system/links.ts";
 import { randomId } from "../system/text.ts";
 import { removeEmptyScratchFolder, scratchFolder } from "./place.ts";
@@ -81,14 +82,22 @@ export function conflictAdmins(repo: Repository): { id: string; gitDir: string }
 /** Sends the landing's conflict checkouts to the trash, with the edits in them. Returns the last one's place. */
 export function trashConflictWorktrees(repo: Repository, id: string): string | null {
   const places = conflictAdmins(repo).filter((admin) => admin.id === id).map(({ gitDir }) => {
-    const own = ownFolder(repo, gitDir);
-    if (own !== null) dropDisposables({ path: own, gitDir });
     const former = join(formerConflictsFolder(repo), basename(gitDir).slice("holdfast-".length));
-    // trashWorktree leaves a folder that is not this repository's where it is.
-    const path = own ?? (exists(former) ? former : folderNamedBy(gitDir) ?? former);
-    const entry = trashWorktree(repo, id, { path, gitDir }, null);
-    removeEmptyScratchFolder(path);
-    return exists(entry.elsewhere) ? entry.elsewhere : entry.folder;
+    try {
+      const own = ownFolder(repo, gitDir);
+      if (own !== null) dropDisposables({ path: own, gitDir });
+      // trashWorktree leaves a folder that is not this repository's where it is.
+      const path = own ?? (exists(former) ? former : folderNamedBy(gitDir) ?? former);
+      const entry = trashWorktree(repo, id, { path, gitDir }, null);
+      removeEmptyScratchFolder(path);
+      return exists(entry.elsewhere) ? entry.elsewhere : entry.folder;
+    } catch (error) {
+      if (!hasCode(error, "EACCES", "EPERM")) throw error;
+      // The files are another user's, and stay where they are. Only the admin folder goes.
+      const path = folderNamedBy(gitDir);
+      trashWorktree(repo, id, { path: `${gitDir}-files`, gitDir }, null);
+      return path;
+    }
   });
   return places.at(-1) ?? null;
 }

@@ -8,6 +8,7 @@ import { folderNamedBy, followLink, writeLinks } from "../git/worktree_links.ts"
 import type { Checkout } from "../git/worktrees.ts";
 import { checkOutFromIndex, resetHard } from "../git/write_checkout.ts";
 import { deleteOwnFolder, lstat, makeFolder, removeFile, writeFile } from "../system/files.ts";
+import { hasCode } from "../system/errors.ts";
 import { writeAtomically } from "../system/state_file.ts";
 import { type ScratchRecord, updateRecord } from "./record.ts";
 
@@ -46,13 +47,23 @@ function commonDirLink(repo: Repository, gitDir: string): string {
   return relative(gitDir, repo.commonDir);
 }
 
+/** In a shared repository, a conflict's checkout may lie in the private folder of the user who met it. */
+function isClosedToUs(folder: string): boolean {
+  try {
+    lstat(join(folder, ".git"));
+    return false;
+  } catch (error) {
+    return hasCode(error, "EACCES");
+  }
+}
+
 /**
  * The folder of the scratch checkout with this admin folder, or null if it has none of its own. After the
  * repository was moved, the links between the two are repaired. After it was copied, the original keeps the folder.
  */
 export function ownFolder(repo: Repository, gitDir: string): string | null {
   const named = folderNamedBy(gitDir);
-  if (named === null) return null;
+  if (named === null || isClosedToUs(named)) return null;
   const { path, link } = followLink(repo, { path: named, gitDir });
   if (link === "absent" || link === "foreign" || !lstat(path)?.isDirectory()) return null;
   if (link === "broken") {

@@ -4,6 +4,7 @@ import { crashTest } from "../support/crash.ts";
 import { crashScene, finishWith, recover } from "../support/crash_scene.ts";
 import { numbered } from "../support/landing.ts";
 import { exits } from "../support/sandbox.ts";
+import { clash, configured } from "../support/scratch.ts";
 
 const quickly = { sample: 1, tortureSample: 12 };
 
@@ -34,6 +35,26 @@ crashTest("a conflict that --resolve settles", (box) => {
     scene.assertLanded(scene.resolved);
   };
   return { folder: scene.repo, args, verify };
+}, quickly);
+
+crashTest("setup in a conflict and before the check", (box) => {
+  const config = {
+    setup: "mkdir -p deps; cp lock deps; echo more >> lock; touch made",
+    setupInputs: ["lock"],
+    check: "cmp lock deps/lock && test -f made",
+  };
+  const repo = clash(configured(box, config, { lock: "1\n", ".gitignore": "deps/\n" }));
+  const resolve = "rm -f $(git rev-parse --git-path index.lock); test -f made && echo both > f && git add -A";
+  const args = ["land", "a", "--resolve", resolve];
+  const verify = (turn) => {
+    recover(repo, turn, args);
+    assertEquals([repo.read("f"), repo.git("diff", "--name-only", "main^", "main")], ["both\n", "f"]);
+    assertEquals(
+      [repo.git("worktree", "list").split("\n").length, box.sh("ls repo.holdfast | cut -d- -f1")],
+      [1, "check"],
+    );
+  };
+  return { folder: repo, args, verify };
 }, quickly);
 
 for (const command of ["resume", "abort"]) {

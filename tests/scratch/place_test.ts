@@ -3,7 +3,7 @@ import { assert, assertEquals, assertMatch, assertNotEquals, assertStringInclude
 import fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { privateFolder } from "../../src/scratch/place.ts";
-import { exits, test } from "../support/sandbox.ts";
+import { BINARY, exits, findTool, test } from "../support/sandbox.ts";
 import { checkFolder, clash, configured, landNew, resolveIn, stopAtConflict } from "../support/scratch.ts";
 import { testWith } from "../support/tools.ts";
 
@@ -216,3 +216,54 @@ test("a conflict on another file system goes to the trash with its edits, and gc
     fs.rmSync(far, { recursive: true });
   }
 }, { ignore: !OTHER_DEVICE });
+
+const AS_OTHER_USERS = { ignore: Deno.uid() !== 0 || !findTool("setpriv") };
+
+test("in a shared repository each user has their own check, and can drop another's conflict", (box) => {
+  const repo = configured(box, { check: 'pwd > "$HOME/where"' }, {}, "team/app");
+  repo.git("config", "core.sharedRepository", "all");
+  for (const name of ["b", "c"]) repo.branch(name, { [name]: "x\n" });
+  clash(repo).git("config", "--global", "safe.directory", "*");
+  box.sh(`cp '${BINARY}' holdfast; chgrp -R 61000 .; chmod -R a+rwX .`);
+  const as = (user, ...args) =>
+    repo.run("setpriv", [
+      `--reuid=${user}`,
+      "--regid=61000",
+      "--clear-groups",
+      box.file("holdfast"),
+      "-y",
+      "--json",
+      ...args,
+    ]);
+  const checkedIn = (
+    user,
+    lane,
+  ) => (exits(0, as(user, "land", lane)), box.sh("cat home/where; rm home/where"));
+  try {
+    assertEquals(dirname(checkedIn(61001, "b")), box.file("team/app.holdfast"));
+    assertStringIncludes(checkedIn(61002, "c"), "/holdfast-61002/app.holdfast/");
+    for (const [owner, other] of [[61001, 61002], [61002, 61001]]) {
+      const { worktree } = exits(3, as(owner, "land", "a")).json.conflict;
+      exits(0, as(other, "abort"));
+      assertStringIncludes(box.sh(`cat '${worktree}/f'`), "<<<<<<<");
+      assertEquals(repo.git("worktree", "list").split("\n").length, 1);
+    }
+  } finally {
+    fs.rmSync("/var/tmp/holdfast-61002", { recursive: true, force: true });
+  }
+}, AS_OTHER_USERS);
+
+test("start --recover links a lane again after the repository was renamed, and keeps what was staged", (box) => {
+  const old = configured(box, {});
+  for (const name of ["a", "b"]) {
+    box.sh(`cd '${exits(0, old.json("start", name)).json.path}'; touch staged; git add staged`);
+  }
+  box.sh("mv repo new; rm -r new/.worktrees/b");
+  const repo = box.at("new");
+  assertEquals(exits(1, repo.json("start", "a")).json.error.code, "needs-recovery");
+  for (const name of ["a", "b"]) {
+    assertEquals(exits(0, repo.json("start", name, "--recover")).json.path, repo.file(`.worktrees/${name}`));
+    assertEquals(repo.at(`.worktrees/${name}`).status(), "A  staged");
+  }
+  assertEquals([box.has("repo"), exits(0, repo.json("doctor")).json.findings], [false, []]);
+});
