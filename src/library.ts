@@ -1,60 +1,13 @@
 // The library's functions. Each loads its feature on first use, so that the command line starts fast.
 import type { Extensions } from "./landing/claim_source.ts";
 import { explained } from "./system/errors.ts";
-import type {
-  AcceptOptions,
-  AcceptResult,
-  Board,
-  Boards,
-  CheckOptions,
-  CheckResult,
-  CleanOptions,
-  CleanResult,
-  CommonOptions,
-  DeriveOptions,
-  DeriveResult,
-  DoctorOptions,
-  DoctorResult,
-  Forecast,
-  GcOptions,
-  GcResult,
-  InitOptions,
-  InitResult,
-  InstallAgentsOptions,
-  InstallAgentsResult,
-  LandingRow,
-  LandOptions,
-  LandResult,
-  MissionOptions,
-  MoveOptions,
-  MoveResult,
-  NewMissionOptions,
-  NewMissionResult,
-  PlanResult,
-  ResumeOptions,
-  StartedLane,
-  StartedPackage,
-  StartOptions,
-  StartPackageOptions,
-  StatusOptions,
-  StatusResult,
-  UndoOptions,
-  UndoResult,
-  UpdateOptions,
-  UpdateResult,
-  UpgradeOptions,
-  UpgradeResult,
-  VerdictOptions,
-  VerdictResult,
-  VerifyOptions,
-  VerifyResult,
-} from "./library_types.ts";
+import type * as Types from "./library_types.ts";
 
 export { HoldfastError } from "./system/errors.ts";
 export type * from "./library_types.ts";
 export { VERSION } from "./version.ts";
 
-/** Whatever goes wrong, a full disk too, reaches the caller as the error that the command line would show. */
+/** Loads a feature and runs it. Any error, even a full disk, is rethrown as a `HoldfastError`. */
 async function call<Feature, Result>(
   feature: Promise<Feature>,
   run: (feature: Feature) => Promise<Result>,
@@ -74,37 +27,39 @@ async function extensions(): Promise<Extensions> {
  * Says what a landing would do, and writes nothing. Where it would not go through, this throws, and the
  * error's `details` hold the forecast.
  */
-export function land(options: LandOptions & { dryRun: true }): Promise<Forecast>;
+export function land(options: Types.LandOptions & { dryRun: true }): Promise<Types.Forecast>;
 /** Lands lanes on the target, all or nothing, and removes them. The same call again resumes it. */
-export function land(options?: LandOptions & { dryRun?: false }): Promise<LandResult>;
+export function land(options?: Types.LandOptions & { dryRun?: false }): Promise<Types.LandResult>;
 /** Lands lanes, or with `dryRun` only says what that would do. */
-export function land(options: LandOptions): Promise<LandResult | Forecast>;
-export function land(options: LandOptions = {}): Promise<LandResult | Forecast> {
+export function land(options: Types.LandOptions): Promise<Types.LandResult | Types.Forecast>;
+export function land(options: Types.LandOptions = {}): Promise<Types.LandResult | Types.Forecast> {
   return call(import("./jobs/land.ts"), async ({ land }) => land(options, await extensions()));
 }
 
 /** Runs the check on what would land, or on the target alone, and lands nothing. It throws if the check fails. */
-export function check(options: CheckOptions = {}): Promise<CheckResult> {
+export function check(options: Types.CheckOptions = {}): Promise<Types.CheckResult> {
   return call(import("./jobs/check.ts"), async ({ check }) => check(options, await extensions()));
 }
 
 /** Goes on with a landing that stopped or was killed. An undo that was cut short gives an `UndoResult`. */
-export function resume(options: ResumeOptions = {}): Promise<LandResult | UndoResult> {
+export function resume(options: Types.ResumeOptions = {}): Promise<Types.LandResult | Types.UndoResult> {
   return call(import("./jobs/resume.ts"), async ({ resume }) => resume(options, await extensions()));
 }
 
 /** Gives up an open landing. After the target has moved, this is {@linkcode undo}. */
-export function abort(options: UndoOptions = {}): Promise<UndoResult> {
+export function abort(options: Types.UndoOptions = {}): Promise<Types.UndoResult> {
   return call(import("./jobs/undo.ts"), async ({ undo }) => undo(options, await extensions(), "abort"));
 }
 
 /** Takes a landing back, and restores its branches and worktrees. */
-export function undo(options: UndoOptions = {}): Promise<UndoResult> {
+export function undo(options: Types.UndoOptions = {}): Promise<Types.UndoResult> {
   return call(import("./jobs/undo.ts"), async ({ undo }) => undo(options, await extensions(), "undo"));
 }
 
 /** Lists the landings on record, newest first. */
-export function log(options: CommonOptions = {}): Promise<{ landings: LandingRow[]; warnings: string[] }> {
+export function log(
+  options: Types.CommonOptions = {},
+): Promise<{ landings: Types.LandingRow[]; warnings: string[] }> {
   return call(import("./jobs/log.ts"), ({ log }) => log(options));
 }
 
@@ -112,96 +67,106 @@ export function log(options: CommonOptions = {}): Promise<{ landings: LandingRow
  * Writes a holdfast.jsonc that fits the project, and tries its check on the target. It commits nothing, and
  * overwrites nothing. A check that fails is no error: see `trial`.
  */
-export function init(options: InitOptions = {}): Promise<InitResult> {
+export function init(options: Types.InitOptions = {}): Promise<Types.InitResult> {
   return call(import("./jobs/init.ts"), ({ init }) => init(options));
 }
 
 /** Makes a lane with its worktree, or recovers lanes that have lost theirs. */
-export function start(options: StartOptions): Promise<StartedLane[]> {
+export function start(options: Types.StartOptions): Promise<Types.StartedLane[]> {
   return call(import("./jobs/start.ts"), ({ start }) => start(options));
 }
 
 /** Merges the target into a clean lane. */
-export function update(options: UpdateOptions = {}): Promise<UpdateResult> {
+export function update(options: Types.UpdateOptions = {}): Promise<Types.UpdateResult> {
   return call(import("./jobs/update.ts"), ({ update }) => update(options));
 }
 
 /** Says whether lanes have landed, by any tool, and are still there. A lane that has not is no error. */
-export function verify(options: VerifyOptions): Promise<VerifyResult> {
+export function verify(options: Types.VerifyOptions): Promise<Types.VerifyResult> {
   return call(import("./jobs/verify.ts"), ({ verify }) => verify(options));
 }
 
 /** Removes the lanes that are proven landed. */
-export function clean(options: CleanOptions = {}): Promise<CleanResult> {
+export function clean(options: Types.CleanOptions = {}): Promise<Types.CleanResult> {
   return call(import("./jobs/clean.ts"), async ({ clean }) => clean(options, await extensions()));
 }
 
 /** Empties old trash, pins and journals. */
-export function gc(options: GcOptions = {}): Promise<GcResult> {
+export function gc(options: Types.GcOptions = {}): Promise<Types.GcResult> {
   return call(import("./jobs/gc.ts"), ({ gc }) => gc(options));
 }
 
 /** Finds lagging checkouts, dead locks and broken worktrees, and with `fix` repairs what is provably safe. */
-export function doctor(options: DoctorOptions = {}): Promise<DoctorResult> {
+export function doctor(options: Types.DoctorOptions = {}): Promise<Types.DoctorResult> {
   return call(import("./jobs/doctor.ts"), async ({ doctor }) => doctor(options, await extensions()));
 }
 
 /** Runs a command once for each commit that has no step on the derived branch yet. */
-export function derive(options: DeriveOptions & CommonOptions): Promise<DeriveResult> {
+export function derive(options: Types.DeriveOptions & Types.CommonOptions): Promise<Types.DeriveResult> {
   return call(import("./derive/derive.ts"), ({ derive }) => derive(options));
 }
 
 /** Scaffolds a mission with an example package, and commits it. */
-export function newMission(options: NewMissionOptions & CommonOptions): Promise<NewMissionResult> {
+export function newMission(
+  options: Types.NewMissionOptions & Types.CommonOptions,
+): Promise<Types.NewMissionResult> {
   return call(import("./mission/create.ts"), ({ newMission }) => newMission(options));
 }
 
 /** Checks a mission's work packages, and gives each a lane. */
-export function planMission(options: MissionOptions & CommonOptions = {}): Promise<PlanResult> {
+export function planMission(
+  options: Types.MissionOptions & Types.CommonOptions = {},
+): Promise<Types.PlanResult> {
   return call(import("./mission/plan.ts"), ({ planMission }) => planMission(options));
 }
 
 /** Readies a work package's lane, and moves the package to `in_progress`. */
-export function startPackage(options: StartPackageOptions & CommonOptions): Promise<StartedPackage> {
+export function startPackage(
+  options: Types.StartPackageOptions & Types.CommonOptions,
+): Promise<Types.StartedPackage> {
   return call(import("./mission/start.ts"), ({ startPackage }) => startPackage(options));
 }
 
 /** Moves a work package to another state. */
-export function movePackage(options: MoveOptions & CommonOptions): Promise<MoveResult> {
+export function movePackage(options: Types.MoveOptions & Types.CommonOptions): Promise<Types.MoveResult> {
   return call(import("./mission/move.ts"), ({ movePackage }) => movePackage(options));
 }
 
 /** Records what became of one of a mission's issues. */
-export function recordVerdict(options: VerdictOptions & CommonOptions): Promise<VerdictResult> {
+export function recordVerdict(
+  options: Types.VerdictOptions & Types.CommonOptions,
+): Promise<Types.VerdictResult> {
   return call(import("./mission/verdict.ts"), ({ recordVerdict }) => recordVerdict(options));
 }
 
 /** Reads a mission's states, lanes and progress. */
-export function missionBoard(options: MissionOptions & CommonOptions = {}): Promise<Board> {
+export function missionBoard(options: Types.MissionOptions & Types.CommonOptions = {}): Promise<Types.Board> {
   return call(import("./mission/board.ts"), ({ missionBoard }) => missionBoard(options));
 }
 
 /** Reads the board of every mission. */
-export function allBoards(options: CommonOptions = {}): Promise<Boards> {
+export function allBoards(options: Types.CommonOptions = {}): Promise<Types.Boards> {
   return call(import("./mission/board.ts"), ({ allBoards }) => allBoards(options));
 }
 
 /** Checks that a mission is complete, and records its acceptance. {@linkcode land} then lands it. */
-export function acceptMission(options: AcceptOptions & CommonOptions = {}): Promise<AcceptResult> {
+export function acceptMission(
+  options: Types.AcceptOptions & Types.CommonOptions = {},
+): Promise<Types.AcceptResult> {
   return call(import("./mission/accept.ts"), ({ acceptMission }) => acceptMission(options));
 }
 
 /** Says where things stand, and what to do next. It writes nothing, and takes no lock. */
-export function status(options: StatusOptions = {}): Promise<StatusResult> {
+export function status(options: Types.StatusOptions = {}): Promise<Types.StatusResult> {
   return call(import("./status/status.ts"), ({ status }) => status(options));
 }
 
 /** Writes holdfast's commands as skills for coding agents. A file that the user changed is kept. */
-export function installAgents(options: InstallAgentsOptions = {}): Promise<InstallAgentsResult> {
+export function installAgents(options: Types.InstallAgentsOptions = {}): Promise<Types.InstallAgentsResult> {
   return call(import("./agents/install.ts"), ({ installAgents }) => installAgents(options));
 }
 
 /** Refreshes the agent files that holdfast wrote, and checks its state. */
-export function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResult> {
+export function upgrade(options: Types.UpgradeOptions = {}): Promise<Types.UpgradeResult> {
   return call(import("./agents/upgrade.ts"), ({ upgrade }) => upgrade(options));
 }

@@ -26,7 +26,7 @@ export type { NewMissionOptions, NewMissionResult } from "./mission/create.ts";
 export type { PlannedLane } from "./mission/layout.ts";
 export type { MoveOptions, MoveResult } from "./mission/move.ts";
 export type { PlanResult } from "./mission/plan.ts";
-export type { MissionOptions } from "./mission/mission_index.ts";
+export type { MissionOptions } from "./mission/reader.ts";
 export type { MissionProblem } from "./mission/source_file.ts";
 export type { StartedPackage, StartPackageOptions } from "./mission/start.ts";
 export type { PackageState } from "./mission/states.ts";

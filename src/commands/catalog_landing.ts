@@ -1,3 +1,4 @@
+// The flags and help of the commands that land, undo, and manage lanes.
 import { type CommandSpec, type FlagSpec, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
 const LANES = { usage: "[LANE...]", least: 0, most: Infinity, completes: "branch" } as const;

@@ -1,3 +1,4 @@
+// `holdfast gc`: empties old trash, and lists what was kept.
 import { gc } from "../jobs/gc.ts";
 import { count } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";

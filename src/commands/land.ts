@@ -1,3 +1,4 @@
+// `holdfast land`: lands lanes, or with --dry-run prints what that would do.
 import { STRATEGIES } from "../repo/config.ts";
 import { EXIT, HoldfastError, remedy, usageError } from "../system/errors.ts";
 import { EXTENSIONS } from "../extensions.ts";

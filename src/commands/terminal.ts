@@ -1,4 +1,4 @@
-// All printing and asking. Users' text passes through here, so it can never steer the terminal.
+// Does all printing and prompting. Control characters are escaped, so users' text cannot steer the terminal.
 import fs from "node:fs";
 import process from "node:process";
 import { isYes, noTerminal, QUESTION } from "../confirm.ts";
@@ -17,7 +17,7 @@ const LOGGED_PROGRESS_EVERY_MS = 2000;
 
 const COLOURS = { red: 31, yellow: 33, bold: 1, dim: 2 } as const;
 
-/** Writes at once and in full. A reader that has gone away is no error: the job goes on without it. */
+/** Writes all of `text` synchronously. A closed pipe is ignored, so that the job still finishes. */
 export function write(descriptor: number, text: string): void {
   const bytes = encode(text);
   for (let at = 0; at < bytes.length;) {
@@ -34,7 +34,7 @@ export function write(descriptor: number, text: string): void {
 }
 
 function isTerminal(descriptor: typeof STDIN | typeof STDERR): boolean {
-  // The streams are slow to set up, so they are only asked about what could be a terminal.
+  // `process.stdin` and `process.stderr` are slow to set up, so first rule out files, pipes and /dev/null.
   try {
     const stats = fs.fstatSync(descriptor);
     if (
@@ -58,7 +58,7 @@ export class Terminal {
   private isStepShown = false;
   private logAtSeconds = 0;
   private stepTimer: ReturnType<typeof setTimeout> | undefined;
-  /** A quiet run still shows the plan if it comes to ask. */
+  /** The plan that --quiet held back. It is shown if the user has to confirm it. */
   private unshownPlan = "";
 
   constructor(private readonly level: { quiet: boolean; verbose: boolean }) {}

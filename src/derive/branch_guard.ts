@@ -1,4 +1,4 @@
-// Which branches may be derived onto. No checkout ever has to follow one.
+// Refuses a branch that derive must not write: one that is checked out, part of the source, or badly named.
 import { join } from "../deps.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";

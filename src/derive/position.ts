@@ -11,8 +11,8 @@ import { readDerivedBranch } from "./derived_branch.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
 import { sidePrefix, sideSteps, type Steps } from "./side_refs.ts";
-import { DERIVE_STATE, type Memory, recall } from "./state.ts";
-import { ALLIUM_STATE, recallAllium, type StateFiles } from "./state_source.ts";
+import { DERIVE_STATE, type SavedProgress, savedProgressOf } from "./state.ts";
+import { ALLIUM_STATE, alliumProgressOf, type StateFiles } from "./state_source.ts";
 
 /** Where a run learns which steps are done: nowhere, from a state file, or from the derived branch alone. */
 export type DeriveMode = "fresh" | "state-file" | "branch";
@@ -81,12 +81,12 @@ function readSavedProgress(
   graph: Graph,
   branch: string,
   { own, allium }: StateFiles,
-): Promise<Resolved<Memory>> {
-  const from = <T>(file: string, format: StateFormat<T>, read: (stored: T) => Memory) =>
+): Promise<Resolved<SavedProgress>> {
+  const from = <T>(file: string, format: StateFormat<T>, read: (stored: T) => SavedProgress) =>
     resolveState(context, {
       file,
       format,
-      fromFile(stored): Memory {
+      fromFile(stored): SavedProgress {
         const saved = read(stored);
         const outside = new Set(saved.originals.filter((oid) => !graph.has(oid)));
         if (outside.size > 0) throw outsideHistory(file, outside, saved.source);
@@ -94,9 +94,9 @@ function readSavedProgress(
       },
       fromRefs: () => Promise.resolve(null),
     });
-  if (allium) return from(allium, ALLIUM_STATE, recallAllium);
+  if (allium) return from(allium, ALLIUM_STATE, alliumProgressOf);
   return from(own, DERIVE_STATE, (state) => {
-    if (state.branch === branch) return recall(own, state);
+    if (state.branch === branch) return savedProgressOf(own, state);
     throw refusal(
       "bad-state-file",
       `${own} holds the state of ${state.branch}, not of ${branch}.`,

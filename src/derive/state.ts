@@ -2,9 +2,9 @@
 // a log that grows by one line a step. The steps themselves are in git.
 import fs from "node:fs";
 import { join } from "../deps.ts";
-import { lstat, readText, removeFile } from "../system/files.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
+import { lstat, readText, removeFile } from "../system/files.ts";
 import {
   isRecord,
   refuseOversized,
@@ -12,13 +12,14 @@ import {
   writeAtomically,
   writeState,
 } from "../system/state_file.ts";
+import { parseJson } from "../system/text.ts";
 import { isCost, rounded } from "./message.ts";
 
 const LOG_SIZE_LIMIT = 256 * 1024 * 1024;
 
 export interface DeriveState {
   format: number;
-  /** The id of the run that wrote it. A log with another id is left over, and means nothing. */
+  /** The id of the run that wrote it. A log with another id is stale, and is ignored. */
   run: string;
   branch: string;
   /** The source, as it can be named from any worktree. */
@@ -57,12 +58,12 @@ export interface LogEntry {
   tip?: string;
 }
 
-/** What a state file of either kind says. */
-export interface Memory {
+/** The progress that a state file records, whether holdfast or allium-evolve wrote it. */
+export interface SavedProgress {
   /** The tips that the branch may have if nobody else has moved it. */
   tips: (string | null)[];
   originals: string[];
-  /** Derived commits, by original, that perhaps no ref reaches. */
+  /** Derived commits, by original. Some may have no ref. */
   steps: Map<string, string>;
   unrecordedCost: number;
   source?: string;
@@ -91,14 +92,8 @@ function isLogEntry(value: unknown): value is LogEntry {
 
 function readLog(file: string, state: DeriveState): LogEntry[] {
   refuseOversized(logOf(file), lstat(logOf(file))?.size ?? 0, LOG_SIZE_LIMIT);
-  const [head, ...rows] = (readText(logOf(file)) ?? "").split("\n").map((line): unknown => {
-    try {
-      return JSON.parse(line);
-    } catch {
-      // A kill can tear the last line.
-      return null;
-    }
-  });
+  // A kill can cut the last line short. It then parses as undefined, and is skipped.
+  const [head, ...rows] = (readText(logOf(file)) ?? "").split("\n").map(parseJson);
   return isRecord(head) && head.run === state.run ? rows.filter(isLogEntry) : [];
 }
 
@@ -106,7 +101,7 @@ function costOfAll(entries: LogEntry[]): number {
   return entries.reduce((sum, { cost = 0 }) => sum + cost, 0);
 }
 
-export function recall(file: string, state: DeriveState): Memory {
+export function savedProgressOf(file: string, state: DeriveState): SavedProgress {
   const log = readLog(file, state);
   const steps = new Map(log.flatMap(({ step }) => step ? [[step.original, step.derived] as const] : []));
   return {
@@ -118,7 +113,7 @@ export function recall(file: string, state: DeriveState): Memory {
   };
 }
 
-/** How far a run has come, without a look at git. */
+/** The steps done and their cost, from the state file and its log alone. */
 export function tally(file: string, state: DeriveState): { done: number; cost: number } {
   const log = readLog(file, state);
   return {
@@ -138,7 +133,7 @@ export function appendToLog(file: string, entry: LogEntry): void {
   fs.appendFileSync(logOf(file), `${JSON.stringify(entry)}\n`);
 }
 
-/** `state` has an id of its own, so that a log that outlives this is not counted twice. */
+/** `state` must have a new run id, so that the log is not counted twice if a kill leaves it behind. */
 export function endRun(file: string, state: DeriveState): void {
   writeState(file, state);
   removeFile(logOf(file));

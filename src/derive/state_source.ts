@@ -6,7 +6,7 @@ import { refusal, remedy } from "../system/errors.ts";
 import { exists, lstat } from "../system/files.ts";
 import { isRecord, readState, type StateFormat } from "../system/state_file.ts";
 import { isCost } from "./message.ts";
-import { defaultStateFile, type Memory } from "./state.ts";
+import { defaultStateFile, type SavedProgress } from "./state.ts";
 
 const ALLIUM_BRANCH = "allium/evolution";
 const ALLIUM_FILE = ".allium-state.json";
@@ -55,7 +55,7 @@ function isForOtherBranch(file: string): boolean {
   return isRecord(config) && (config.alliumBranch ?? ALLIUM_BRANCH) !== ALLIUM_BRANCH;
 }
 
-export function recallAllium(state: AlliumState): Memory {
+export function alliumProgressOf(state: AlliumState): SavedProgress {
   const segments = isRecord(state.segmentProgress) ? Object.values(state.segmentProgress) : [];
   const steps = new Map(Object.entries(state.shaMap));
   for (const segment of segments) {

@@ -1,4 +1,4 @@
-// The everyday commands of a person, for the demo's throw-away repository.
+// Runs `git init` and `git commit` as a user would, for the demo's throw-away repository.
 import { Git } from "./process.ts";
 
 export async function initRepository(cwd: string, settings: Record<string, string>): Promise<void> {

@@ -1,4 +1,4 @@
-// One git process that stays open, and answers questions in the order they were asked.
+// A long-lived git process that answers requests in the order in which they were sent.
 import { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { endOf } from "../system/spawn.ts";
@@ -21,7 +21,7 @@ export class Channel {
     this.exited = endOf(this.child).then(({ code }) => code, () => null);
   }
 
-  /** Sends `question` at once. `read` gets its turn when every earlier answer has been read. */
+  /** Sends `question` at once. `read` is called once all earlier answers have been read. */
   ask<T>(question: string, read: () => Promise<T>): Promise<T> {
     this.child.stdin.write(encode(question));
     const answer = this.lastAnswer.then(read);

@@ -1,4 +1,4 @@
-// Reading a checkout's index and files. Nothing here writes to it.
+// Reads a checkout's index and files. Nothing here changes the checkout.
 import os from "node:os";
 import { join } from "../deps.ts";
 import { exists, fileStamp } from "../system/files.ts";
@@ -10,7 +10,7 @@ import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { withoutSetupLinks } from "./setup_links.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
 
-/** Everything in a checkout that is not in its HEAD: the one answer to "is it dirty?". */
+/** How a checkout differs from its HEAD. Every "is it dirty?" is answered from this. */
 export interface CheckoutState {
   /** From HEAD to the index. */
   staged: Map<string, Change>;
@@ -25,7 +25,7 @@ export interface CheckoutState {
   index: IndexFacts;
 }
 
-/** What depends on the index alone, and so holds for as long as `stamp` does. */
+/** Facts read from the index alone. They stay true until its `stamp` changes. */
 export interface IndexFacts {
   stamp: string;
   hidden: { path: string; entry: Entry; mayBeAbsent: boolean }[];
@@ -52,7 +52,7 @@ export async function readCheckout(
 ): Promise<CheckoutState> {
   const stamp = indexStamp(checkout);
   const scope = others ? ["--untracked-files=normal", "--ignored=matching"] : ["--untracked-files=no"];
-  // Lanes are looked into many at a time, and a target beside the build: git's threads would hold those up.
+  // Use one thread where other git processes run beside this one: extra threads would slow those down.
   const threads = others || os.availableParallelism() <= 2 ? ONE_THREAD : {};
   const rows = await gitIn(repo, checkout).fields(
     ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope],
@@ -105,7 +105,7 @@ async function readIndex(repo: Repository, checkout: Checkout, stamp: string): P
   return facts;
 }
 
-/** Those paths whose file is absent or differs from the given entry, as git sees it through its filters. */
+/** The paths whose file is absent, or differs from the expected entry once git's filters are applied. */
 export async function filesUnlike(
   repo: Repository,
   checkout: Checkout,
@@ -129,7 +129,7 @@ export async function filesUnlike(
   });
 }
 
-/** The paths that hold uncommitted work. Submodules are a matter of their own. */
+/** The paths that hold uncommitted work, not counting `submodules`. */
 export function uncommittedPaths(state: CheckoutState): string[] {
   return [...new Set([...state.unmerged, ...state.staged.keys(), ...state.edited, ...state.untracked])]
     .sort();

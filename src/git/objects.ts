@@ -1,4 +1,4 @@
-// Reading and writing blobs and trees.
+// Reads and writes blobs and trees.
 import type { Buffer } from "node:buffer";
 import { decode } from "../system/text.ts";
 import { gitFailure, lines, nulTerminated, WITHOUT_INDEX } from "./process.ts";
@@ -61,7 +61,7 @@ export async function readObjects(repo: Repository, names: string[]): Promise<(G
     const [, oid, type = "", size] =
       /^([0-9a-f]{40,64}) (\w+) (\d+)$/.exec(output.toString("latin1", at, end)) ?? [];
     if (!oid) {
-      // git repeats the name, with any newlines in it.
+      // Skip git's `<name> missing` line. The name may contain newlines.
       for (let left = name.split("\n").length; left > 0; left--) at = output.indexOf("\n", at) + 1;
       return null;
     }
@@ -117,7 +117,7 @@ export async function folderIds(
   return commits.map((_, at) => /^tree (\w+)$/.exec(rows[at] ?? "")?.[1] ?? null);
 }
 
-/** By id, those of the blobs that are text and within `limits`, in bytes. An id counts as often as it is given. */
+/** Reads the blobs that are text and fit `limits`, in bytes. A repeated id counts again towards `total`. */
 export async function readSmallTexts(
   repo: Repository,
   oids: string[],
@@ -142,7 +142,7 @@ export async function missingObjects(repo: Repository, oids: string[]): Promise<
   return answers.split("\n").filter((line) => line.endsWith(" missing")).map((line) => line.slice(0, -8));
 }
 
-/** The submodules of a tree, and its files with `.git` in their path. Far quicker than listing them all. */
+/** A tree's submodules, and its files with `.git` in their path. Other rows are not parsed, for speed. */
 export async function listGitEntries(
   repo: Repository,
   treeish: string,

@@ -1,4 +1,5 @@
-// The one place that starts git.
+// This folder makes every git call. Its files build git's arguments, parse its output, and export typed
+// functions. This file starts the git process.
 import type { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { type Environment, OWNER_MARK, OWNER_TOKEN, scrubbedEnvironment } from "../system/environment.ts";
@@ -29,10 +30,10 @@ export interface GitResult {
   stderr: string;
 }
 
-/** For calls that read or write objects only: loading a large index would only cost time. */
+/** Hides the index from a call that only reads or writes objects. Loading a large one is slow. */
 export const WITHOUT_INDEX: GitCall = { env: { GIT_INDEX_FILE: "/nonexistent/holdfast-no-index" } };
 
-/** For such a call with many records to print, which git would otherwise send one by one. */
+/** The same, and buffers the output. For calls with many records, which git would flush one by one. */
 export const IN_BULK: GitCall = { env: { ...WITHOUT_INDEX.env, GIT_FLUSH: "0" } };
 
 /** Set for every git call: history is read as it is stored, and a read takes no lock. */
@@ -68,7 +69,7 @@ export class Git {
     return new Git(cwd, { ...this.env, ...env }, this.onCall, this.lifelines);
   }
 
-  /** The same git, whose calls that can outlive holdfast show that on our lifeline. */
+  /** The same git, but its calls in their own process group hold our lifeline open until they end. */
   holding(lifelines: Lifelines): Git {
     return new Git(this.cwd, this.env, this.onCall, lifelines);
   }

@@ -1,4 +1,4 @@
-// Finding the repository, and what holds for all of it: its folders, its settings, who commits.
+// Opens the repository: finds its folders, and reads its settings and the user's identity.
 import fs from "node:fs";
 import os from "node:os";
 import process from "node:process";
@@ -26,7 +26,7 @@ export interface MergeRules {
 
 export interface Repository {
   git: Git;
-  /** Where the caller stands. */
+  /** The caller's current folder. */
   cwd: string;
   /** The root of the caller's work tree, if it stands in one. */
   top: string | null;

@@ -1,4 +1,4 @@
-// What worktrees there are, and what each is in the middle of.
+// Lists the worktrees, each with its branch and any merge or rebase that is under way in it.
 import { join, resolve } from "../deps.ts";
 import { sleep } from "../system/async.ts";
 import { refusal, remedy } from "../system/errors.ts";
@@ -48,7 +48,7 @@ export function adminFolders(repo: Repository): { gitDir: string; path: string |
 export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
   const list = (): Promise<GitResult> => repo.git.attempt(["worktree", "list", "--porcelain", "-z"]);
   let result = await list();
-  // git cannot list them in the instant in which someone else makes or removes one.
+  // Retry, because the listing fails while another process is adding or removing a worktree.
   for (let tries = 0; tries < 3 && result.code !== 0; tries++) result = await sleep(50).then(list);
   if (result.code !== 0) {
     throw refusal(

@@ -1,20 +1,14 @@
 // What missions plug into a landing. landing/ does not import mission/, and knows it only through these types.
 import type { LaneTip } from "../audit/lanes.ts";
 import type { Exclusion } from "../claim/claim.ts";
-import type { Entry } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Written } from "../git/write_commits.ts";
+import type { Edit, Written } from "../git/write_commits.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { refusal, remedy } from "../system/errors.ts";
-
-export interface Edit {
-  path: string;
-  to: Entry | null;
-}
 
 export interface Closing {
   /** Null where there is nothing to commit. */

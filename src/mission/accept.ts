@@ -11,7 +11,7 @@ import { openIssues } from "./board.ts";
 import { sortByOccurrenceMap, type SortedFile } from "./bulk_edit.ts";
 import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
-import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, type MissionReader } from "./reader.ts";
 import { coveredBy } from "./owned_files.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
 import { jsonText, LOG, META, OCCURRENCE_MAP, parsedOrRefused, withSortedKeys } from "./source_file.ts";

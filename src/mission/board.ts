@@ -4,7 +4,7 @@ import { depths } from "./graph.ts";
 import { PLANNING_LANE } from "./lanes_file.ts";
 import { isOpenVerdict } from "./matrix.ts";
 import { type Mission, missionCommand } from "./mission.ts";
-import { chooseMission, type MissionOptions, MissionReader } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, MissionReader } from "./reader.ts";
 import {
   brokenMission,
   describeProblem,

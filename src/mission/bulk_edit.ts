@@ -1,4 +1,4 @@
-// Sorting a bulk edit's changed files by its occurrence map, with the path rules that spec-kitty uses.
+// Classifies the files that a bulk edit changed, by its occurrence_map.yaml and spec-kitty's path rules.
 import { isWithin } from "../system/files.ts";
 import { globPattern } from "../system/glob.ts";
 import { isRecord } from "../system/state_file.ts";
@@ -18,7 +18,7 @@ export interface SortedFile {
 
 const ACTIONS = ["rename", "rename_if_user_visible", "manual_review", "do_not_change"];
 
-/** The first that fits decides. */
+/** The first category whose pattern matches a path is that path's category. */
 const CATEGORIES: [category: string, paths: RegExp][] = [
   [
     "tests_fixtures",
@@ -30,7 +30,7 @@ const CATEGORIES: [category: string, paths: RegExp][] = [
   ["code_symbols", /\.(pyi?|[jt]sx?|[mc]js|go|rs|java|rb|kt|swift|cc?|cpp|h|hpp)$/],
 ];
 
-/** As in spec-kitty's maps, `*` crosses slashes. */
+/** Whether `pattern` is the path, a folder above it, or a glob for it. As in spec-kitty, `*` matches slashes. */
 function matches(path: string, pattern: string | null): boolean {
   return pattern !== null &&
     (isWithin(path, pattern.replace(/\/+$/, "")) || globPattern(pattern, "deep-path").test(path));
@@ -54,7 +54,7 @@ export function sortByOccurrenceMap(
   const actions = new Map(
     Object.entries(map.categories).map(([name, entry]) => [name, actionOf(entry, name)]),
   );
-  // An exception for one field of a file says nothing of the file as a whole.
+  // Skip exceptions with a `field_path`: they are about one field, not the whole file.
   const exceptions = entries("exceptions").filter((entry) => !scalar(entry.field_path))
     .map((entry) => ({ pattern: scalar(entry.path), action: actionOf(entry, String(entry.path)) }));
   const moved = entries("moves").flatMap((entry) => namesIn([entry.from, entry.to].flat()));

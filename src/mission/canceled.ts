@@ -8,7 +8,7 @@ import { mapLimited } from "../system/async.ts";
 import { commitsBeyond, isStart, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
 import { namesIn, PLANNING_LANE } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./mission_index.ts";
+import type { MissionReader } from "./reader.ts";
 import { coveredBy } from "./owned_files.ts";
 import { LEDGER_FILES } from "./source_file.ts";
 import { hasPassed } from "./states.ts";

@@ -19,7 +19,7 @@ import { EventLog, parseLog } from "./events.ts";
 import { committedFolders, type Folder } from "./folders.ts";
 import { proveCarry } from "./ledger_proof.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./mission_index.ts";
+import type { MissionReader } from "./reader.ts";
 import { laneFields } from "./move.ts";
 import { LEDGER_FILES, LOG } from "./source_file.ts";
 import { mergeLedgerFiles } from "./union.ts";

@@ -16,7 +16,7 @@ import { inDependencyOrder } from "./graph.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Lane } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./mission_index.ts";
+import type { MissionReader } from "./reader.ts";
 
 export interface MissionClaim {
   /** In dependency order. */

@@ -7,7 +7,7 @@ import { decode } from "../system/text.ts";
 import { timestamp, ulid } from "./append.ts";
 import { missionBranch } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import { MissionReader, nameOf } from "./mission_index.ts";
+import { MissionReader, nameOf } from "./reader.ts";
 import { type FileTexts, jsonText, LOG, META, withSortedKeys } from "./source_file.ts";
 import { clearHalfMadeLanes, openWorktree } from "./workspace.ts";
 import { commitFiles, startLedger, withBranchLocked } from "./writer.ts";

@@ -12,7 +12,7 @@ import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { reviewedCommit } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
-import { MissionReader } from "./mission_index.ts";
+import { MissionReader } from "./reader.ts";
 import { laneFields } from "./move.ts";
 import { describeProblem, textOrNull } from "./source_file.ts";
 import { actorOf, withWriter } from "./writer.ts";

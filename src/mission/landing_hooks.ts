@@ -3,7 +3,7 @@ import { changesBetween } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { MissionReader, parentOf } from "./mission_index.ts";
+import { MissionReader, parentOf } from "./reader.ts";
 import { LANES, LEDGER_FILES, META } from "./source_file.ts";
 
 /** Whether nothing but missions' status files changed between two commits. */

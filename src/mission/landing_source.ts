@@ -1,8 +1,8 @@
 // Plugs a mission into `land`: supplies the lanes, adds the `done` events, and tidies up afterwards.
 import { commonAncestor } from "../git/commits.ts";
-import type { Written } from "../git/write_commits.ts";
+import type { Edit, Written } from "../git/write_commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
-import type { ClaimSource, Closing, Edit } from "../landing/claim_source.ts";
+import type { ClaimSource, Closing } from "../landing/claim_source.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { must } from "../system/errors.ts";
@@ -15,8 +15,8 @@ import { approvalOf, revertDoneEvent } from "./done.ts";
 import { committedFolders } from "./folders.ts";
 import { isLedgerMove } from "./landing_hooks.ts";
 import { Mission } from "./mission.ts";
-import { MissionReader } from "./mission_index.ts";
 import { laneFields } from "./move.ts";
+import { MissionReader } from "./reader.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
 import { type FileTexts, jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./source_file.ts";
 import { hasPassed } from "./states.ts";

@@ -5,7 +5,7 @@ import type { Transition } from "./events.ts";
 import { inDependencyOrder, reachableFrom } from "./graph.ts";
 import { type Lane, PLANNING_LANE } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./mission_index.ts";
+import type { MissionReader } from "./reader.ts";
 import { hasPassed } from "./states.ts";
 
 export function laneTip(reader: MissionReader, mission: Mission, lane: Lane | undefined): string | null {

@@ -5,7 +5,7 @@ import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
-import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, type MissionReader } from "./reader.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 import { actorOf, withWriter } from "./writer.ts";
 

@@ -1,8 +1,8 @@
-// `owned_files`: whether an entry covers a path, and whether two entries could cover the same one.
+// Matches `owned_files` entries: whether one covers a path, and whether two could cover the same path.
 import { isWithin } from "../system/files.ts";
 import { globPattern, globTokens, isGlob, type Pattern } from "../system/glob.ts";
 
-/** Past this many alternatives, the remaining braces stand for anything. */
+/** Brace expansion stops at this many globs. Any braces that remain then match everything. */
 const MOST_ALTERNATIVES = 256;
 
 function withoutBraces(entry: string): string[] {
@@ -18,7 +18,7 @@ function withoutBraces(entry: string): string[] {
   return globs;
 }
 
-/** Brackets also match themselves, as in `app/[id]/page.tsx`; a plain path may be a folder. */
+/** A test for paths. A plain entry also covers what is below it, and `[id]` also matches itself. */
 export function coveredBy(entries: readonly string[]): (path: string) => boolean {
   const globs = entries.flatMap(withoutBraces);
   const patterns = globs.filter(isGlob)
@@ -37,7 +37,7 @@ export function overlap(a: string, b: string): boolean {
   );
 }
 
-/** A glob as an automaton: the steps that leave each state. The last state accepts. */
+/** A glob as an automaton: each state's transitions. Null reads no character. The last state accepts. */
 type Automaton = { accepts: Pattern | null; to: number }[][];
 
 const ANYTHING = /^[^]$/u;
@@ -59,7 +59,7 @@ function automatonOf(glob: string): Automaton {
   return [...states, []];
 }
 
-/** Walks both automata in step. Only the characters that either glob names, and one other, can matter. */
+/** Whether some path matches both globs. Runs both automata together, on the characters that matter. */
 function intersect(a: string, b: string): boolean {
   const [first, second] = [automatonOf(a), automatonOf(b)];
   const named = [...a + b].flatMap((character) => {

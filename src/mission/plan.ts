@@ -10,7 +10,7 @@ import { committedFolders, withUncommitted } from "./folders.ts";
 import { LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
 import type { Mission } from "./mission.ts";
-import { chooseMission, type MissionOptions, type MissionReader } from "./mission_index.ts";
+import { chooseMission, type MissionOptions, type MissionReader } from "./reader.ts";
 import { PACKAGE_FILE } from "./packages.ts";
 import { describeProblem, jsonText, LANES, LEDGER_FILES } from "./source_file.ts";
 import { isClosed } from "./states.ts";

@@ -6,7 +6,7 @@ import { refusal, remedy } from "../system/errors.ts";
 import { parseLog } from "./events.ts";
 import { committedFolders } from "./folders.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./mission_index.ts";
+import type { MissionReader } from "./reader.ts";
 import { LOG, parsedOrRefused } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 

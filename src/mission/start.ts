@@ -13,7 +13,7 @@ import { withEvents } from "./append.ts";
 import { laneTip, reviewedCommit, upstreamPackages } from "./lane_commits.ts";
 import type { Lane } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import { type MissionOptions, MissionReader } from "./mission_index.ts";
+import { type MissionOptions, MissionReader } from "./reader.ts";
 import { laneFields, refuseUnmetDependencies } from "./move.ts";
 import { LOG, SNAPSHOT } from "./source_file.ts";
 import { hasPassed, type PackageState } from "./states.ts";

@@ -2,7 +2,7 @@
 import type { CommonOptions } from "../repo/context.ts";
 import { usageError } from "../system/errors.ts";
 import { issueKey, withVerdict } from "./matrix.ts";
-import { chooseMission, type MissionOptions } from "./mission_index.ts";
+import { chooseMission, type MissionOptions } from "./reader.ts";
 import { MATRIX, OLD_MATRIX, parsedOrRefused } from "./source_file.ts";
 import { VERDICTS } from "./states.ts";
 import { refuseUncommitted, withWriter } from "./writer.ts";

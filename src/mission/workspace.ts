@@ -12,7 +12,7 @@ import { parseJson, randomId } from "../system/text.ts";
 import { timestamp } from "./append.ts";
 import { BRANCH_PREFIX, type Lane } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./mission_index.ts";
+import type { MissionReader } from "./reader.ts";
 import { jsonText } from "./source_file.ts";
 
 const CREATOR = "holdfast";

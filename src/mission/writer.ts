@@ -5,8 +5,7 @@ import { subjectOf } from "../git/commits.ts";
 import { writeObject } from "../git/objects.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
-import { writeUserCommits } from "../git/write_commits.ts";
-import type { Edit } from "../landing/claim_source.ts";
+import { type Edit, writeUserCommits } from "../git/write_commits.ts";
 import { createBranches, hasUnsettledMove, publish, settle, withMoveLock } from "../publish/publish.ts";
 import type { Adopted } from "../publish/sync.ts";
 import type { Context } from "../repo/context.ts";
@@ -14,7 +13,7 @@ import { must, refusal, remedy } from "../system/errors.ts";
 import { decode, encode, listed, randomId } from "../system/text.ts";
 import { proveLedgerMove } from "./ledger_proof.ts";
 import type { BranchPlace, Mission } from "./mission.ts";
-import { type ChosenMission, MissionReader } from "./mission_index.ts";
+import { type ChosenMission, MissionReader } from "./reader.ts";
 import type { FileTexts } from "./source_file.ts";
 
 export interface Write {

@@ -1,4 +1,5 @@
-// The one answer to "which branch is the target?".
+// This folder holds what every job starts from: the open repository, its config, its target and its locks.
+// This file decides which branch is the target.
 import { branchName, branchRef, HEADS, readReflogs, type Refs } from "../git/refs.ts";
 import { type Repository, seenFrom } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
@@ -12,7 +13,7 @@ export interface Target {
   name: string;
   ref: string;
   tip: string;
-  /** As committed at `tip`, so that a lane cannot replace its own gate. */
+  /** The config as committed at `tip`, so that a lane cannot change the check that it has to pass. */
   config: Config;
 }
 

@@ -1,4 +1,4 @@
-// Small file-system helpers in which "it is not there" is an answer, not an error.
+// File-system helpers. Reading a missing file gives undefined or an empty list, and does not throw.
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { dirname, join } from "../deps.ts";
@@ -6,7 +6,7 @@ import { hasCode } from "./errors.ts";
 import { applySharing } from "./sharing.ts";
 import { encode, isUtf8 } from "./text.ts";
 
-/** A path from git as the file system wants it. */
+/** A path in the form that `node:fs` needs: bytes, if it is not valid UTF-8. */
 export function native(path: string): string | Buffer {
   return isUtf8(path) ? path : encode(path);
 }
