@@ -28,6 +28,7 @@ const LAYERS = {
   scratch: ["checkout", "preflight.ts", "claim", "build", "journal", "lane"],
   landing: EVERY_EARLIER_LAYER,
   project: [],
+  queue: EVERY_EARLIER_LAYER,
   jobs: EVERY_EARLIER_LAYER,
   derive: EVERY_EARLIER_LAYER,
   mission: EVERY_EARLIER_LAYER,

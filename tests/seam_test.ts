@@ -51,6 +51,7 @@ const POWERS = {
     "lane/lane_worktree.ts": "a new folder",
     "scratch/scratch.ts": "a scratch checkout",
     "journal/journal_store.ts": "a journal",
+    "queue/entries.ts": "an entry of the queue",
     "git/locks.ts": "git's config file, under its lock",
     "derive/keeper.ts": "an unreadable state file",
     "system/state_file.ts": "a state file",

@@ -1,5 +1,6 @@
 // A proof is what publish/ needs before it moves a ref. Only `reconciliation.ts` and `*_proof.ts` issue one.
-import type { Change, CommitDiff } from "../git/diff.ts";
+import { type Change, combinedChanges, type CommitDiff } from "../git/diff.ts";
+import { must } from "../system/errors.ts";
 
 /** States that `ref` may move from exactly `from` to `to`. Where `from` is null, it must not exist. */
 export interface Proof {
@@ -27,4 +28,20 @@ export function demandProof(proof: Proof): void {
 export interface Published {
   before: string;
   after: string;
+}
+
+/** One proof for moves of one ref that follow each other without a gap. */
+export function joinProofs(proofs: readonly Proof[]): Proof {
+  proofs.forEach(demandProof);
+  const { ref, from } = must(proofs[0], "a proof");
+  if (proofs.some((proof, at) => proof.ref !== ref || (at > 0 && proof.from !== proofs[at - 1]?.to))) {
+    throw new Error(`The moves of ${ref} do not follow each other.`);
+  }
+  const diffs = proofs.flatMap(({ diff }) => diff ? [diff.changes] : []);
+  return issueProof(
+    ref,
+    from,
+    must(proofs.at(-1)).to,
+    diffs.length === proofs.length ? combinedChanges(diffs) : undefined,
+  );
 }

@@ -7,15 +7,16 @@ import {
   selectLanes,
   unknownLane,
 } from "../audit/lanes.ts";
-import { readRefs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { type Journal, newJournal } from "../journal/journal.ts";
+import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
 import { withLane } from "../journal/transitions.ts";
 import { checkError, checkTip } from "../landing/check.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { runPhases } from "../landing/landing.ts";
-import { withTargetLock } from "../landing/locks.ts";
+import { withLandingLock } from "../landing/locks.ts";
+import { checkAndRemember } from "../landing/passes.ts";
+import { checkCommandOf } from "../landing/plan_summary.ts";
 import {
   type Conflicted,
   errorOf,
@@ -25,11 +26,13 @@ import {
   type Unplanned,
 } from "../landing/states.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
+import { addQueueEntry, entryState, removeQueueEntry } from "../queue/entries.ts";
+import { abortedError, awaitTurn } from "../queue/turn.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
-import { hasCode, HoldfastError, refusal, remedy } from "../system/errors.ts";
-import { listed, quote, randomId } from "../system/text.ts";
+import { hasCode, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { listed, quote } from "../system/text.ts";
 import {
   type LandInput,
   type LandOptions,
@@ -71,29 +74,57 @@ export interface CheckResult {
 export async function check(options: CheckOptions, extensions: Extensions): Promise<CheckResult> {
   refuseContradictions(options);
   const context = await Context.open(options);
-  const { repo, warnings } = context;
-  const seen = await resolveTarget(repo, await readRefs(repo), options.target);
-  const id = randomId();
-  // The target's lock covers the checkout that checks run in.
-  return await withTargetLock(context, seen.name, id, async () => {
-    const { refs, worktrees } = await readSurvey(repo);
-    const target = await resolveTarget(repo, refs, seen.name);
-    // Of all that can be wrong in the target's checkouts, only an uncommitted config bears on the check.
-    await inspectTarget(repo, target, worktrees).catch((error: unknown) => {
-      if (hasCode(error, "uncommitted-config", "interrupted")) throw error;
+  const { repo } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const target = await resolveTarget(repo, refs, options.target);
+  const asked = { selection: selectionOf(context, options, target, worktrees), all: options.all };
+  const journal = await journalOf(
+    { context, refs, worktrees, target, asked, source: undefined },
+    options,
+    extensions,
+  );
+  const { id } = journal;
+  // It waits in the target's queue, whose lock covers the checkout that checks run in.
+  return await withLandingLock(context, id, async () => {
+    const entry = addQueueEntry(repo, {
+      id,
+      kind: "check",
+      target: target.name,
+      lanes: claimedLanes(journal).map(({ name }) => name),
     });
-    const command = options.check ?? target.config.check;
-    if (command === undefined) throw noCheck(target);
-
-    const asked = { selection: selectionOf(context, options, target, worktrees), all: options.all };
-    const input: LandInput = { context, refs, worktrees, target, asked, source: undefined };
-    const end = await checkLanes(input, { ...await journalOf(input, options, extensions), id }, command);
-    const lanes = end.journal.lanes.map(rowOf);
-    const result = { target: target.name, before: target.tip, command, lanes, warnings };
-    if ("tree" in end) return { ...result, passed: true, tree: end.tree };
-    end.error.details = { ...result, passed: false, tree: null, ...end.error.details };
-    throw end.error;
+    try {
+      const result = await awaitTurn(context, entry, (watched) => checkInTurn(watched, journal));
+      return must(result === "published" ? null : result, "the result of the check");
+    } catch (error) {
+      throw entryState(repo, id) === "aborted" ? abortedError(id) : error;
+    } finally {
+      removeQueueEntry(repo, id);
+    }
   });
+}
+
+async function checkInTurn(context: Context, journal: Journal): Promise<CheckResult> {
+  const { repo, warnings } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const target = await resolveTarget(repo, refs, journal.target);
+  // Of all that can be wrong in the target's checkouts, only an uncommitted config bears on the check.
+  await inspectTarget(repo, target, worktrees).catch((error: unknown) => {
+    if (hasCode(error, "uncommitted-config", "interrupted")) throw error;
+  });
+  const command = checkCommandOf(journal, target);
+  if (command === undefined) throw noCheck(target);
+
+  const end = await checkLanes({ context, target, worktrees }, journal, command);
+  const result = {
+    target: target.name,
+    before: target.tip,
+    command,
+    lanes: end.journal.lanes.map(rowOf),
+    warnings,
+  };
+  if ("tree" in end) return { ...result, passed: true, tree: end.tree };
+  end.error.details = { ...result, passed: false, tree: null, ...end.error.details };
+  throw end.error;
 }
 
 function selectionOf(
@@ -125,7 +156,7 @@ async function journalOf(input: LandInput, options: CheckOptions, extensions: Ex
 }
 
 async function checkLanes(
-  { context, target, worktrees }: LandInput,
+  { context, target, worktrees }: Pick<LandInput, "context" | "target" | "worktrees">,
   asked: Journal,
   command: string,
 ): Promise<{ journal: Journal; tree: string } | Refused> {
@@ -136,7 +167,10 @@ async function checkLanes(
     worktrees,
     inspection: Promise.resolve([]),
   };
-  const end = await runPhases(makeLanding(context, { purpose: "check" }), first, "checked", "conflicted");
+  const landing = makeLanding(context, { purpose: "check" });
+  const prepared = await runPhases(landing, first, "ready", "conflicted");
+  const end = prepared.kind === "ready" ? await checkAndRemember(landing, prepared) : prepared;
+  if (end.kind === "planned") throw new Error("Impossible state: a check left a lane out.");
   const { journal } = end;
   if (end.kind === "conflicted") {
     return refused(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));

@@ -18,7 +18,7 @@ import { listLandings, recordLanding } from "../journal/journal_store.ts";
 import { withClaimedLanes } from "../journal/transitions.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { finish } from "../landing/finish.ts";
-import { drive } from "../landing/landing.ts";
+import { drive } from "../queue/queue.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { withBothLocks } from "../landing/locks.ts";
 import { laneTable } from "../landing/plan_summary.ts";

@@ -8,7 +8,8 @@ import { claimedLanes, type Journal, type JournalLane, journalLane, newJournal }
 import { listLandings } from "../journal/journal_store.ts";
 import { type Extensions, openSource } from "../landing/claim_source.ts";
 import { type Forecast, forecast } from "../landing/forecast.ts";
-import { drive, runPhases } from "../landing/landing.ts";
+import { runPhases } from "../landing/landing.ts";
+import { drive } from "../queue/queue.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
 import { auditForPlan } from "../landing/make_plan.ts";
 import { planSummary } from "../landing/plan_summary.ts";

@@ -5,7 +5,7 @@ import { readRefs, type Refs } from "../git/refs.ts";
 import { claimedLanes, type Request } from "../journal/journal.ts";
 import { findLanding, type FoundJournal } from "../journal/journal_store.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
-import { drive } from "../landing/landing.ts";
+import { drive } from "../queue/queue.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
 import { makeLanding } from "../landing/states.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";

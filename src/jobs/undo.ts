@@ -16,6 +16,8 @@ import { withBothLocks, withLandingLock } from "../landing/locks.ts";
 import { restoreLanes } from "../lane/restore.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { inspectCheckouts, publish, refuseObstacles, settle, withMoveLock } from "../publish/publish.ts";
+import { cancel, findQueued } from "../queue/cancel.ts";
+import type { QueueEntry } from "../queue/entries.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
@@ -57,8 +59,36 @@ export async function undo(
   verb: "undo" | "abort" = "undo",
 ): Promise<UndoResult> {
   const context = await Context.open(options);
-  const journal = await whichLanding(context, await readRefs(context.repo), verb, options.id);
+  const queued = verb === "abort" ? await findQueued(context, options.id) : null;
+  if (queued && await cancel(context, queued)) return await cancelled(context, queued);
+  const journal = await whichLanding(context, await readRefs(context.repo), verb, queued?.id ?? options.id);
   return await takeBack(context, journal, extensions);
+}
+
+async function cancelled(
+  { repo, warnings }: Context,
+  { id, target, lanes: names }: QueueEntry,
+): Promise<UndoResult> {
+  const refs = await readRefs(repo);
+  const tip = refs.branch(target) ?? null;
+  const lanes = names.map((name): LaneRow => ({
+    name,
+    tip: refs.branch(name) ?? "",
+    state: "ready",
+    kept: true,
+    reason: "",
+  }));
+  return {
+    id,
+    target,
+    outcome: "aborted",
+    mode: "nothing",
+    before: tip,
+    after: tip,
+    lanes,
+    trash: null,
+    warnings,
+  };
 }
 
 export async function takeBack(

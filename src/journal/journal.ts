@@ -79,6 +79,10 @@ export interface Journal {
   readonly resolutions: Resolution[];
   /** The tree that passed the check. */
   readonly checkedTree?: string;
+  /** For a landing that shares one move of the target with others: who made the move, from where and to where. */
+  readonly batch?: { leader: string; before: string; tip: string; size: number };
+  /** What the batch's leader found to warn this landing's caller of. */
+  readonly warnings?: string[];
   /** A push has begun, and is not known to have failed. */
   readonly mayBePushed?: boolean;
   readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };

@@ -6,7 +6,7 @@ import { type Journal, type JournalLane, movesOf, type OpenConflict, type Reques
 
 /** `lanes` are as the plan found them on the target's tip `before`. */
 export function toPlanned(journal: Journal, lanes: readonly JournalLane[], before: string): Journal {
-  return { ...journal, phase: "planned", lanes, before, candidate: null };
+  return { ...journal, phase: "planned", lanes, before, candidate: null, batch: undefined };
 }
 
 export function toConflict(journal: Journal, conflict: OpenConflict): Journal {

@@ -19,11 +19,17 @@ export async function check(landing: Landing, ready: Ready): Promise<Checked | P
   const { journal, built, planned, planned: { plan, checker } } = ready;
   const { oid, tree } = built.candidate;
   if (!checker || oid === plan.target.tip || journal.checkedTree === tree) {
-    return { kind: "checked", journal, ready, hasRunCheck: false };
+    return { kind: "checked", journal, ready, others: [], hasRunCheck: false };
   }
   const blame = await checker.blame(built, plan.history.commit(plan.target.tip));
   if (!blame) {
-    return { kind: "checked", journal: { ...journal, checkedTree: tree }, ready, hasRunCheck: true };
+    return {
+      kind: "checked",
+      journal: { ...journal, checkedTree: tree },
+      ready,
+      others: [],
+      hasRunCheck: true,
+    };
   }
 
   const { lane, run } = blame;
@@ -90,7 +96,7 @@ export async function checkTip(
   command: string,
 ): Promise<{ tree: string; run: CheckRun }> {
   const tip = must((await lookUpCommits(context.repo, [target.tip])).get(target.tip));
-  return { tree: tip.tree, run: await new Checker(context, id, target, command).run(tip, []) };
+  return { tree: tip.tree, run: await new Checker(context, id, target, command).runWithRetries(tip, []) };
 }
 
 /**

@@ -9,7 +9,8 @@ import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.
 import { tearDown } from "../lane/teardown.ts";
 import { pushTarget } from "../publish/push.ts";
 import type { Config } from "../repo/config.ts";
-import type { Context } from "../repo/context.ts";
+import { Context } from "../repo/context.ts";
+import { withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { explained, must, refusal, remedy } from "../system/errors.ts";
@@ -34,7 +35,20 @@ async function verifiedTip(context: Context, journal: Journal, refs: Refs): Prom
   return tip;
 }
 
-export async function finish(
+export function finish(landing: Pick<Landing, "context" | "source">, moved: Moved): Promise<Landed> {
+  const { repo, options } = landing.context;
+  const { id, target, batch } = moved.journal;
+  if (!batch) return finishAlone(landing, moved);
+  // The landings of a batch finish without the target's lock. They take turns, as each deletes refs and settings.
+  return withLock(
+    new Context(repo, { ...options, wait: undefined }),
+    `teardown on ${target}`,
+    id,
+    () => finishAlone(landing, moved),
+  );
+}
+
+async function finishAlone(
   { context, source }: Pick<Landing, "context" | "source">,
   { config, worktreeStates, ...state }: Moved,
 ): Promise<Landed> {

@@ -10,23 +10,14 @@ import type { Context, LandingPhase } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { HoldfastError } from "../system/errors.ts";
 import { check } from "./check.ts";
-import { answerConflict, openConflict } from "./conflict.ts";
+import { openConflict } from "./conflict.ts";
 import { finish } from "./finish.ts";
 import { hasMovedTarget, resumeRemedy, withLandingFacts } from "./landing_result.ts";
-import { withBothLocks } from "./locks.ts";
 import { moveTarget, rebuildOnLedger } from "./move_target.ts";
 import { plan } from "./plan.ts";
 import { prepare } from "./prepare.ts";
 import { begin, recover } from "./recover.ts";
-import {
-  type End,
-  type Landed,
-  type Landing,
-  type Overtaken,
-  type Refused,
-  refused,
-  type State,
-} from "./states.ts";
+import { type End, type Landing, type Refused, refused, type State } from "./states.ts";
 
 /** The phase that follows each state, and the words in which progress shows it. */
 const PHASES: Record<Exclude<State, End>["kind"], [LandingPhase, string]> = {
@@ -54,9 +45,9 @@ function runPhase(landing: Landing, state: Exclude<State, End>): Promise<State> 
     case "conflicted":
       return openConflict(landing, state);
     case "ready":
-      return check(landing, state);
+      return landing.leader?.check(landing, state) ?? check(landing, state);
     case "checked":
-      return moveTarget(landing, state);
+      return landing.leader?.publish(landing, state) ?? moveTarget(landing, state);
     case "ledger-moved":
       return rebuildOnLedger(landing, state, (next, unplanned) => runPhases(next, unplanned, "moved"));
     case "moved":
@@ -87,22 +78,8 @@ export async function runPhases<Stop extends State["kind"] = never>(
   return state;
 }
 
-/** Takes the locks, and runs a landing to its end. Throws where it stops or is refused. */
-export async function drive(landing: Landing, first: State): Promise<Landed | Overtaken> {
-  const { context } = landing;
-  const end = await withBothLocks(context, first.journal, () => runPhases(landing, first))
-    .catch((error: unknown) => refused(first.journal, error));
-  if (end.kind === "landed" || end.kind === "overtaken") return end;
-  // Resolving a conflict may take long, so other landings get the target's lock meanwhile.
-  const next = end.kind === "refused"
-    ? end
-    : await answerConflict(context, end).catch((error: unknown) => refused(end.journal, error));
-  if (next.kind === "reopened") return await drive({ ...landing, isResumed: true }, next);
-  throw await recordStop(context, next);
-}
-
 /** Leaves an interrupted landing open, and closes one that has no lane left. Returns the error to show. */
-async function recordStop(context: Context, { journal, error }: Refused): Promise<HoldfastError> {
+export async function recordStop(context: Context, { journal, error }: Refused): Promise<HoldfastError> {
   const { repo } = context;
   const saved = (await findLanding(context, journal.id).catch(() => null))?.journal;
   const isOpen = saved?.ending === null;

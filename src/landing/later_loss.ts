@@ -46,7 +46,10 @@ async function laterLosses(
 /** The paths whose landed content the target lacks at `tip`, which descends from the candidate. */
 export async function lostSince({ repo }: Context, journal: Journal, tip: string): Promise<string[]> {
   // The verifier has proven the candidate's merges. Only a restoration's result is for the audit to judge.
-  if (tip === journal.candidate && !journal.claim?.lanes.some(({ restoration }) => restoration)) return [];
+  if (
+    (tip === journal.candidate || tip === journal.batch?.tip) &&
+    !journal.claim?.lanes.some(({ restoration }) => restoration)
+  ) return [];
   const { losses } = await laterLosses(repo, journal, tip);
   return [...new Set(losses.flatMap(({ lost }) => lost.map(({ path }) => path)))];
 }

@@ -14,8 +14,9 @@ export function withTargetLock<T>(
   target: string,
   id: string,
   work: () => Promise<T>,
+  isProgressing?: () => boolean,
 ): Promise<T> {
-  return withLock(context, `target ${target}`, id, work);
+  return withLock(context, targetLockName(target), id, work, isProgressing);
 }
 
 export function withBothLocks<T>(
@@ -24,4 +25,8 @@ export function withBothLocks<T>(
   work: () => Promise<T>,
 ): Promise<T> {
   return withLandingLock(context, id, () => withTargetLock(context, target, id, work));
+}
+
+export function targetLockName(target: string): string {
+  return `target ${target}`;
 }

@@ -1,4 +1,5 @@
 // The publish phase: save the journal, then move the target with one compare-and-swap. This is the commit point.
+import { joinProofs, type Proof } from "../claim/proof.ts";
 import { changesBetween } from "../git/diff.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
@@ -17,7 +18,6 @@ import {
   type Landing,
   type LedgerMoved,
   type Moved,
-  type Ready,
   type Refused,
   refused,
   type State,
@@ -26,11 +26,12 @@ import {
 
 export async function moveTarget(
   landing: Landing,
-  { journal, ready, hasRunCheck }: Checked,
+  { journal, ready, others, hasRunCheck }: Checked,
 ): Promise<Moved | LedgerMoved | Refused> {
   const { context, source } = landing;
   const { repo } = context;
-  const { proof, claim, planned: { plan: { target, worktreeStates }, inspection, checkedCandidate } } = ready;
+  const proof = others.length > 0 ? joinProofs([ready, ...others].map(({ proof }) => proof)) : ready.proof;
+  const { claim, planned: { plan: { target, worktreeStates }, inspection, checkedCandidate } } = ready;
   const { id } = journal;
   // A check takes time, in which anything may have happened in the checkouts.
   const inspected = hasRunCheck ? await inspectSettledTarget(context, id, target) : await inspection;
@@ -38,7 +39,9 @@ export async function moveTarget(
 
   if (checkedCandidate === undefined) {
     const ledger = await source?.beforePublish(journal);
-    if (ledger) return { kind: "ledger-moved", journal, ready, ref: branchRef(ledger) };
+    if (ledger) {
+      return { kind: "ledger-moved", journal, target, checkedCandidate: proof.to, ref: branchRef(ledger) };
+    }
   } else if (
     checkCommandOf(journal, target) && !await isLedgerMove(landing, target, checkedCandidate, proof.to)
   ) {
@@ -47,9 +50,12 @@ export async function moveTarget(
   }
 
   context.safePoint();
-  const publishing = toPublishing(journal, claim, proof.to);
+  const publishing = toPublishing(journal, claim, ready.proof.to);
   try {
     await recordLanding(repo, publishing);
+    for (const other of others) {
+      await recordLanding(repo, toPublishing(other.journal, other.claim, other.proof.to));
+    }
     if (proof.to !== target.tip) {
       const checkouts = await publish(context, proof, {
         id,
@@ -61,26 +67,33 @@ export async function moveTarget(
     }
     return { kind: "moved", journal: publishing, config: target.config, worktreeStates };
   } catch (error) {
-    return await afterFailedMove(landing, publishing, ready, explained(error));
+    return await afterFailedMove(landing, publishing, target, proof, explained(error));
   }
 }
 
 async function afterFailedMove(
   landing: Landing,
   journal: Journal,
-  ready: Ready,
+  target: Target,
+  proof: Proof,
   error: HoldfastError,
 ): Promise<LedgerMoved | Refused> {
   const { repo } = landing.context;
-  const { target } = ready.planned.plan;
   const tip = await readRef(repo, target.ref);
-  if (error.exitCode === EXIT.stopped) error.details = { after: ready.proof.to };
+  if (error.exitCode === EXIT.stopped) error.details = { after: journal.candidate };
   if (error.code === "target-moved") {
     error.message = `${error.message} Nothing of this landing is on it, and nothing was lost.`;
     error.remedies = [resumeRemedy(journal.id, "build, verify and check again on the new tip")];
     const hasChanged = tip !== null && (await changesBetween(repo, target.tip, tip)).length > 0;
     if (hasChanged && await isLedgerMove(landing, target, target.tip, tip)) {
-      return { kind: "ledger-moved", journal, ready, ref: target.ref, refusal: error };
+      return {
+        kind: "ledger-moved",
+        journal,
+        target,
+        checkedCandidate: proof.to,
+        ref: target.ref,
+        refusal: error,
+      };
     }
   } else if (!landing.isResumed && error.code !== "interrupted" && tip === target.tip) {
     // Nothing has changed, so this is a refusal, which leaves no journal. If that fails, the landing stays open.
@@ -102,11 +115,10 @@ async function isLedgerMove(
 /** Plans and publishes again, with `runAgain`. The ledger's move lock is held, so that no further write comes between. */
 export function rebuildOnLedger(
   landing: Landing,
-  { journal, ready, ref, refusal }: LedgerMoved,
+  { journal, target: old, checkedCandidate, ref, refusal }: LedgerMoved,
   runAgain: (landing: Landing, state: Unplanned) => Promise<State>,
 ): Promise<State> {
   const { context } = landing;
-  const old = ready.planned.plan.target;
   return withMoveLock(context, ref, journal.id, async () => {
     const { refs, worktrees } = await readSurvey(context.repo);
     const target = refusal ? await resolveTarget(context.repo, refs, old.name) : old;
@@ -114,7 +126,7 @@ export function rebuildOnLedger(
     const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
     return await runAgain(
       { ...landing, isResumed: landing.isResumed || refusal !== undefined },
-      { kind: "unplanned", journal, target, worktrees, inspection, checkedCandidate: ready.proof.to },
+      { kind: "unplanned", journal, target, worktrees, inspection, checkedCandidate },
     );
   });
 }

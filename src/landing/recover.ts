@@ -108,7 +108,7 @@ async function verifyEarlierMove(
   tip: string,
   worktrees: Worktree[],
 ): Promise<"whole" | "to-restore"> {
-  const { id, before, request } = journal;
+  const { id, before, request, batch } = journal;
   const candidate = must(journal.candidate);
   const ref = branchRef(journal.target);
   if (journal.claim) await reconcile(context.repo, journal.claim, candidate);
@@ -116,11 +116,12 @@ async function verifyEarlierMove(
   if (lost.length > 0 && request.laterLoss !== "reapply") throw contentGone(journal, lost);
 
   if (journal.phase === "publishing" && candidate !== before) {
-    const fallback = { id, isLanding: true, from: before, to: candidate };
+    const fallback = { id, isLanding: true, from: batch?.before ?? before, to: batch?.tip ?? candidate };
     await settle(context, ref, id, { keepEdits, fallback }).catch((error: unknown) => {
       throw Object.assign(explained(error), { details: { after: candidate } });
     });
-    if (lost.length === 0) {
+    // A batch moves the target once, so only its leader runs the hook.
+    if (lost.length === 0 && (batch?.leader ?? id) === id) {
       await runPostMergeHook(context, checkoutsOf(worktrees, ref), before, {
         isSquash: journal.strategy === "squash",
       });

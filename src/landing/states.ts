@@ -30,6 +30,11 @@ export interface Landing {
   /** The mission that is being landed, if any. */
   readonly source?: ClaimSource;
   readonly isLedgerMove?: Extensions["isLedgerMove"];
+  /** In a queue: the check and publish phases that take the waiting landings along. */
+  readonly leader?: {
+    check(landing: Landing, ready: Ready): Promise<State>;
+    publish(landing: Landing, checked: Checked): Promise<State>;
+  };
   /** `--keep-edits`. */
   readonly keepEdits?: boolean;
 }
@@ -91,11 +96,14 @@ export type Conflicted = StateOf<"conflicted", { conflict: Conflict; target: Tar
 /** The candidate is built and verified, and would harm no checkout. */
 export type Ready = StateOf<"ready", { planned: Planned; claim: Claim; built: Built; proof: Proof }>;
 
-/** The candidate may be published. */
-export type Checked = StateOf<"checked", { ready: Ready; hasRunCheck: boolean }>;
+/** The candidate may be published. `others` are the landings that passed with it, each built on the one before. */
+export type Checked = StateOf<"checked", { ready: Ready; others: Ready[]; hasRunCheck: boolean }>;
 
 /** A mission's status was written to `ref` during the check, so the candidate has to be built again. */
-export type LedgerMoved = StateOf<"ledger-moved", { ready: Ready; ref: string; refusal?: HoldfastError }>;
+export type LedgerMoved = StateOf<
+  "ledger-moved",
+  { target: Target; checkedCandidate: string; ref: string; refusal?: HoldfastError }
+>;
 
 /** The target holds the candidate. `config` is the target's from before the landing, which lanes cannot change. */
 export type Moved = StateOf<"moved", { config: Config; worktreeStates: WorktreeState[] }>;

@@ -25,6 +25,10 @@ export interface Config {
   protect: string[];
   check?: string;
   checkTimeout?: number;
+  /** How often a failed check is run again before a lane is blamed. */
+  checkRetries: number;
+  /** The most callers that share one run of the check. */
+  batch?: number;
   setup?: string;
   /** The files that `setup` reads. Where this is unset, it runs before every check. */
   setupInputs?: string[];
@@ -40,6 +44,7 @@ export const DEFAULT_CONFIG: Config = {
   strategy: "merge",
   remote: "origin",
   protect: ["main", "master", "trunk", "develop", "release/*"],
+  checkRetries: 1,
   copy: [],
   missions: "kitty-specs",
   keepTrashDays: 14,
@@ -63,6 +68,8 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   protect: ["a list of branch names or patterns", (value) => Array.isArray(value) && value.every(isText)],
   check: TEXT,
   checkTimeout: ["a number of seconds above 0", (value) => typeof value === "number" && value > 0],
+  checkRetries: ["a whole number, 0 or more", (value) => Number.isInteger(value) && Number(value) >= 0],
+  batch: ["a whole number, 1 or more", (value) => Number.isInteger(value) && Number(value) >= 1],
   setup: TEXT,
   setupInputs: PATHS,
   copy: PATHS,

@@ -19,10 +19,11 @@ export interface Progress {
 /** The phases of a landing, in their usual order. */
 export type LandingPhase = "recover" | "plan" | "prepare" | "conflict" | "check" | "publish" | "finish";
 
-/** The landing `id` has entered a phase, or has merged `done` of its `total` lanes. */
+/** The landing `id` has entered a phase, has merged `done` of its `total` lanes, or has started a check. */
 export type LandingEvent =
   | { kind: "phase"; id: string; phase: LandingPhase }
-  | { kind: "merged"; id: string; done: number; total: number };
+  | { kind: "merged"; id: string; done: number; total: number }
+  | { kind: "check"; id: string; log: string };
 
 /** What every library function takes. */
 export interface CommonOptions {
@@ -40,11 +41,29 @@ export interface CommonOptions {
 
 /** A repository, and the caller's ways to hear from a job and to stop it. */
 export class Context {
-  readonly warnings: string[] = [];
-  /** The refs whose move lock this job holds. A step inside that lock does not queue for it again. */
-  readonly heldMoveLocks = new Set<string>();
+  constructor(
+    readonly repo: Repository,
+    readonly options: CommonOptions,
+    readonly warnings: string[] = [],
+    /** The refs whose move lock this job holds. A step inside that lock does not queue for it again. */
+    readonly heldMoveLocks: Set<string> = new Set(),
+  ) {}
 
-  constructor(readonly repo: Repository, readonly options: CommonOptions) {}
+  /** The same job, which `signal` can stop too, and whose progress `listener` hears too. */
+  with(signal: AbortSignal, listener: (progress: Progress) => void): Context {
+    const { options } = this;
+    const onProgress = (progress: Progress): void => {
+      listener(progress);
+      options.onProgress?.(progress);
+    };
+    const either = options.signal ? AbortSignal.any([options.signal, signal]) : signal;
+    return new Context(
+      this.repo,
+      { ...options, signal: either, onProgress },
+      this.warnings,
+      this.heldMoveLocks,
+    );
+  }
 
   static async open(options: CommonOptions): Promise<Context> {
     const onCall = (message: string): void => options.onProgress?.({ kind: "git", message });

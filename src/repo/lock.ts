@@ -88,15 +88,29 @@ export async function removeDeadEntry(repo: Repository, entry: LockEntry): Promi
   removeFile(entry.path);
 }
 
-/** Runs `work` as the only holder of the lock `name`. Callers are served in the order they came. */
-export function withLock<T>(context: Context, name: string, id: string, work: () => Promise<T>): Promise<T> {
+/**
+ * Runs `work` as the only holder of the lock `name`. Callers are served in the order they came.
+ * While `isProgressing` says that the holder is getting on, the limit on the wait starts again.
+ */
+export function withLock<T>(
+  context: Context,
+  name: string,
+  id: string,
+  work: () => Promise<T>,
+  isProgressing?: () => boolean,
+): Promise<T> {
   return withIdentity(
     context.repo.lifelines,
-    (owner) => queueFor(context, { format: CALLER.version, name, id, owner }, work),
+    (owner) => queueFor(context, { format: CALLER.version, name, id, owner }, work, isProgressing),
   );
 }
 
-async function queueFor<T>(context: Context, caller: Caller, work: () => Promise<T>): Promise<T> {
+async function queueFor<T>(
+  context: Context,
+  caller: Caller,
+  work: () => Promise<T>,
+  isProgressing?: () => boolean,
+): Promise<T> {
   const { repo } = context;
   const { name } = caller;
   const key = fileKey(name);
@@ -116,7 +130,12 @@ async function queueFor<T>(context: Context, caller: Caller, work: () => Promise
     // A caller that is drawing now may get a lower number, so wait for it. One that starts later sees ours.
     const choosing = new Set(tickets(repo, key).filter((t) => t.number === CHOOSING).map((t) => t.path));
     await waitOut(context, name, () => tickets(repo, key).filter((ticket) => choosing.has(ticket.path)));
-    await waitOut(context, name, () => tickets(repo, key).filter((t) => t.number > 0 && byTurn(t, mine) < 0));
+    await waitOut(
+      context,
+      name,
+      () => tickets(repo, key).filter((t) => t.number > 0 && byTurn(t, mine) < 0),
+      isProgressing,
+    );
     await clearDeadRuns(context);
     return await work();
   } finally {
@@ -137,7 +156,12 @@ async function clearDeadRuns(context: Context): Promise<void> {
 }
 
 /** Waits until `listAhead` is empty. The limit on the wait starts again whenever the queue moves. */
-async function waitOut(context: Context, name: string, listAhead: () => Ticket[]): Promise<void> {
+async function waitOut(
+  context: Context,
+  name: string,
+  listAhead: () => Ticket[],
+  isProgressing?: () => boolean,
+): Promise<void> {
   const patience = (context.options.wait ?? DEFAULT_WAIT_SECONDS) * 1000;
   let front = "";
   let frontSince = 0;
@@ -153,13 +177,15 @@ async function waitOut(context: Context, name: string, listAhead: () => Ticket[]
       context.step(`Waiting for ${name}: ${queue.length} ahead, first ${entry.caller?.id}`);
     }
     context.safePoint();
+    const hasProgressed = isProgressing?.() === true;
+    if (hasProgressed) frontSince = Date.now();
     // Drawing a number takes an instant, and even --wait 0 must not give up on that.
     const limit = queue[0].number === CHOOSING ? Math.max(patience, 2000) : patience;
     const waited = Date.now() - frontSince;
     if (entry.caller?.owner.token === process.env[STARTED_BY] && waited >= PATIENCE_WITH_PARENT_MS) {
       throw waitsForItself(name, entry);
     }
-    if (waited >= limit) throw timedOut(name, entry);
+    if (waited >= limit && !hasProgressed) throw timedOut(name, entry);
     await sleep(Math.min(5 * queue.length, 200));
   }
 }

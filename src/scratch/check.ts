@@ -35,43 +35,75 @@ export function logsFolder(repo: Repository): string {
 /** Runs the check of one landing. The caller holds the target's lock, which covers the scratch checkout. */
 export class Checker {
   private readonly byTree = new Map<string, CheckRun>();
+  /** The trees whose failure has been confirmed by every retry. */
+  private readonly confirmed = new Set<string>();
 
   constructor(
     private readonly context: Context,
     private readonly id: string,
     private readonly target: Target,
-    private readonly command: string,
+    readonly command: string,
   ) {}
 
-  /** Null where the candidate passes. Otherwise the first bad lane, found in at most ⌈log2 N⌉ + 1 more runs. */
-  async blame(
-    { candidate, stages }: Pick<Built, "candidate" | "stages">,
-    before: Written,
-  ): Promise<Blame | null> {
-    let run = await this.run(candidate, stages);
-    if (run.passed) return null;
+  /** Takes over the result of a run that another caller in the queue has made. */
+  learn(tree: string, run: CheckRun): void {
+    if (!this.byTree.has(tree)) this.byTree.set(tree, run);
+  }
+
+  /**
+   * Null where the candidate passes. Otherwise the first bad lane, found in at most ⌈log2 N⌉ + 1 more runs, and the
+   * retries. A failure that a retry does not repeat blames nobody, and the search goes on.
+   */
+  async blame(built: Pick<Built, "candidate" | "stages">, before: Written): Promise<Blame | null> {
+    const { candidate, stages } = built;
+    if ((await this.run(candidate, stages)).passed) return null;
     let good = stages.findLastIndex(({ tree }) => this.byTree.get(tree)?.passed) + 1;
     let bad = stages.length;
     while (bad - good > 1) {
       const middle = (good + bad) >> 1;
-      const tried = await this.run(must(stages[middle - 1]), stages.slice(0, middle));
-      if (tried.passed) good = middle;
-      else [bad, run] = [middle, tried];
+      if ((await this.run(must(stages[middle - 1]), stages.slice(0, middle))).passed) good = middle;
+      else bad = middle;
     }
+    const run = await this.runWithRetries(
+      bad === stages.length ? candidate : must(stages[bad - 1]),
+      stages.slice(0, bad),
+    );
+    if (run.passed) return await this.blame(built, before);
     const alone = good === 0 ? await this.run(before, []) : null;
     return alone && !alone.passed ? { lane: null, run: alone } : { lane: stages[bad - 1]?.lane ?? null, run };
   }
 
-  /** Runs the check on `commit`, which holds the lanes of `stages`. Each tree is checked once. */
+  /** As `run`, but a failure counts only if it comes again in each of the `checkRetries` further runs. */
+  async runWithRetries(commit: Written, stages: Stage[]): Promise<CheckRun> {
+    const first = await this.run(commit, stages);
+    if (first.passed || this.confirmed.has(commit.tree)) return first;
+    for (let retry = 1; retry <= this.target.config.checkRetries; retry++) {
+      const run = await this.runOnce(commit, stages, `-retry-${retry}`);
+      if (!run.passed) continue;
+      this.context.warn(
+        `The check is flaky: it ${first.outcome}, and then passed on the same files. The failed run's log is ${first.log}`,
+      );
+      this.byTree.set(commit.tree, run);
+      return run;
+    }
+    this.confirmed.add(commit.tree);
+    return first;
+  }
+
+  /** Runs the check on `commit`, which holds the lanes of `stages`, unless its tree has been checked already. */
   async run(commit: Written, stages: Stage[]): Promise<CheckRun> {
-    const known = this.byTree.get(commit.tree);
-    if (known) return known;
+    const run = this.byTree.get(commit.tree) ?? await this.runOnce(commit, stages, "");
+    this.byTree.set(commit.tree, run);
+    return run;
+  }
+
+  private async runOnce(commit: Written, stages: Stage[], logSuffix: string): Promise<CheckRun> {
     const { context, target } = this;
     const { name } = target;
     const what = stages.length > 0 ? `${name} with ${count(stages.length, "lane")}` : `${name} alone`;
-    context.step(`Checking ${what}`);
-    const log = join(logsFolder(context.repo), `${this.id}-check-${short(commit.tree)}.log`);
+    const log = join(logsFolder(context.repo), `${this.id}-check-${short(commit.tree)}${logSuffix}.log`);
     writeFile(log, "");
+    context.step(`Checking ${what}`, { kind: "check", id: this.id, log });
     const lanes = stages.map(({ lane }) => lane).join("\n");
     const env = {
       HOLDFAST_ID: this.id,
@@ -86,7 +118,6 @@ export class Checker {
       : { passed: false, outcome: `could not start, as setup ${ready.setup.outcome}` };
     context.note(`Check of ${what}: ${passed ? "passed" : outcome}.`);
     if (passed) removeFile(log);
-    this.byTree.set(commit.tree, { passed, outcome, log });
     return { passed, outcome, log };
   }
 

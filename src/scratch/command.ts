@@ -31,6 +31,6 @@ export function runCommand(
   return runShell(command, { ...options, signal: context.options.signal, onRunning });
 }
 
-function duration(seconds: number): string {
+export function duration(seconds: number): string {
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }

@@ -4,6 +4,9 @@ import { states } from "../support/landing.ts";
 import { BINARY, exits, test, until } from "../support/sandbox.ts";
 import { needs } from "../support/tools.ts";
 
+/** The default of checkRetries. */
+const RETRIES = 1;
+
 test("the check sees the combined lanes, prepared by copy and setup, and keeps its caches", (box) => {
   const check =
     "test -f a && test -f b && test -f .env && test -f cache/ready && test ! -f litter && touch litter && echo x >> cache/runs";
@@ -35,7 +38,7 @@ test("a failure is bisected to the first bad lane within the bound, and its log 
     const check = `printf x >> '${box.file("tools/runs")}'; test ! -f ${bad} || { echo it broke; exit 9; }`;
     const { json } = box.unchangedBy(() => exits(1, repo.json("land", ...names, "--check", check)));
     assertEquals(json.lanes.filter(({ state }) => state === "failed").map(({ name }) => name), [bad]);
-    assert(box.read("tools/runs").length <= Math.ceil(Math.log2(names.length)) + 2);
+    assert(box.read("tools/runs").length <= Math.ceil(Math.log2(names.length)) + 2 + RETRIES);
     assertEquals(fs.readFileSync(json.check.log, "utf8"), "it broke\n");
   }
 });

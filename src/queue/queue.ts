@@ -1,0 +1,110 @@
+// queue/: callers that land on one target at the same time wait in its queue, and share runs of the check.
+// Each caller keeps its own id, journal and result. The one that holds the target's lock leads: it stacks the waiters'
+// candidates on its own, checks once, and moves the target once. This file takes one caller through all of that.
+import { claimedLanes } from "../journal/journal.ts";
+import { closeLanding, findLanding } from "../journal/journal_store.ts";
+import { withNewOptions } from "../journal/transitions.ts";
+import { answerConflict } from "../landing/conflict.ts";
+import { recordStop, runPhases } from "../landing/landing.ts";
+import { withLandingLock } from "../landing/locks.ts";
+import { checkCommandOf } from "../landing/plan_summary.ts";
+import {
+  type Begun,
+  type End,
+  type Landed,
+  type Landing,
+  type Overtaken,
+  type Refused,
+  refused,
+  type Reopened,
+} from "../landing/states.ts";
+import { configAt } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { must } from "../system/errors.ts";
+import { addQueueEntry, entryState, type Offer, removeQueueEntry } from "./entries.ts";
+import { Leader } from "./leader.ts";
+import { mayShareBatch, settingsKey } from "./stack.ts";
+import { abortedError, awaitTurn } from "./turn.ts";
+
+/** Waits for the landing's turn, and runs it to its end. Throws where it stops or is refused. */
+export async function drive(landing: Landing, first: Begun | Reopened): Promise<Landed | Overtaken> {
+  const { context } = landing;
+  const end = await withLandingLock(context, first.journal.id, () => passThroughQueue(landing, first))
+    .catch((error: unknown) => refused(first.journal, error));
+  if (end.kind === "landed" || end.kind === "overtaken") return end;
+  // Resolving a conflict may take long, so other landings get the target's lock meanwhile.
+  const next = end.kind === "refused"
+    ? end
+    : await answerConflict(context, end).catch((error: unknown) => refused(end.journal, error));
+  if (next.kind === "reopened") return await drive({ ...landing, isResumed: true }, next);
+  throw await recordStop(context, next);
+}
+
+async function passThroughQueue(landing: Landing, first: Begun | Reopened): Promise<End> {
+  const { context } = landing;
+  const { repo } = context;
+  const { id, target } = first.journal;
+  const lanes = claimedLanes(first.journal).map(({ name }) => name);
+  const entry = addQueueEntry(repo, {
+    id,
+    kind: "land",
+    target,
+    lanes,
+    offer: await offerOf(landing, first),
+  });
+  const leader = new Leader(entry);
+  try {
+    const end = await awaitTurn(context, entry, (watched) => {
+      // The entry is still taken if the leader was killed after it had moved the target.
+      const wasLed = entryState(repo, id) === "taken";
+      const inTurn = { ...landing, context: watched, leader, isResumed: landing.isResumed || wasLed };
+      return runPhases(inTurn, wasLed ? { kind: "reopened", journal: first.journal } : first);
+    }).catch((error: unknown) => refused(first.journal, error));
+    if (end === "published") return await finishAsMember(landing, id);
+    const isAborted = end.kind === "refused" && end.error.code === "interrupted" &&
+      entryState(repo, id) === "aborted";
+    return isAborted ? await closeAborted(context, end) : end;
+  } finally {
+    removeQueueEntry(repo, id);
+  }
+}
+
+/** What a leader needs to land this caller's work. Only a landing that has not been built yet can be offered. */
+async function offerOf(
+  { context, signatures }: Landing,
+  first: Begun | Reopened,
+): Promise<Offer | undefined> {
+  const isRecorded = first.kind === "reopened";
+  const journal = isRecorded ? withNewOptions(first.journal, first.changes ?? {}) : first.journal;
+  if (journal.phase !== "queued" || !mayShareBatch(journal)) return undefined;
+  if (!isRecorded && checkCommandOf(journal, first.arrival.target) === undefined) return undefined;
+  // Without an identity the landing runs alone, and is refused with the reason.
+  return await signatures.then(
+    (signatures) => ({ journal, isRecorded, signatures, settingsKey: settingsKey(context.repo) }),
+    () => undefined,
+  );
+}
+
+/** The leader has verified, checked and published this landing. What is left needs no place in the target's queue. */
+async function finishAsMember(landing: Landing, id: string): Promise<End> {
+  const { context } = landing;
+  const { journal } = must(await findLanding(context, id), `landing ${id}`);
+  const { leader, before, size } = must(journal.batch, "its batch");
+  context.note(`Checked and published in a batch of ${size}, led by ${leader}.`);
+  for (const warning of journal.warnings ?? []) context.warn(warning);
+  const config = await configAt(context.repo, before, journal.target);
+  return await runPhases(landing, { kind: "moved", journal, config, worktreeStates: [] });
+}
+
+/** A landing that may have moved the target stays open, and `abort` then takes it back. */
+async function closeAborted(context: Context, end: Refused): Promise<Refused> {
+  const { id } = end.journal;
+  const saved = (await findLanding(context, id))?.journal;
+  if (saved?.candidate || saved?.earlier.length) return end;
+  if (saved?.ending === null) {
+    trashConflictWorktrees(context.repo, id);
+    await closeLanding(context.repo, saved, "aborted");
+  }
+  return refused(end.journal, abortedError(id));
+}

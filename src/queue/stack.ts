@@ -1,0 +1,137 @@
+// Stacking the waiters' candidates on the leader's. Each is planned, built and verified as a landing of its own.
+import process from "node:process";
+import { joinProofs } from "../claim/proof.ts";
+import type { Repository } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import { runPhases } from "../landing/landing.ts";
+import { checkCommandOf } from "../landing/plan_summary.ts";
+import { makeLanding, type Ready, type Unplanned } from "../landing/states.ts";
+import { refuseObstacles } from "../publish/publish.ts";
+import { CONFIG_FILE } from "../repo/config.ts";
+import { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
+import { hasCode, must } from "../system/errors.ts";
+import { count, fileKey } from "../system/text.ts";
+import type { Offer, QueueEntry } from "./entries.ts";
+
+/** A waiter whose candidate is built on that of the caller before it. */
+export interface Member {
+  entry: QueueEntry;
+  ready: Ready;
+}
+
+/** Settings that tell callers or lanes apart, and have no bearing on how a candidate is built. */
+const PERSONAL_SETTINGS =
+  /^(user\.(name|email)|author\.|committer\.|branch\..+\.(remote|merge|description)$|safe\.|core\.sparsecheckout|index\.sparse)/;
+
+export function settingsKey({ settings }: Repository): string {
+  const shared = settings.entries.filter(([key]) => !PERSONAL_SETTINGS.test(key));
+  return fileKey(JSON.stringify([process.getuid?.(), shared]));
+}
+
+/** Whether a landing may share a check with others. Missions and landings that have begun to move run alone. */
+export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
+  return kind === "land" && request.mission === undefined && !request.push && request.check !== false &&
+    earlier.length === 0;
+}
+
+/**
+ * Up to `most` of the waiters, in order. One that cannot join, because it conflicts or would be refused, is passed
+ * over. It finds that out for itself in its own turn.
+ */
+export async function stackWaiters(
+  context: Context,
+  leader: Ready,
+  waiters: QueueEntry[],
+  most: number,
+): Promise<Member[]> {
+  const { repo } = context;
+  const { target } = leader.planned.plan;
+  const key = settingsKey(repo);
+  const command = checkCommandOf(leader.journal, target);
+  const sameGate = waiters.filter(({ offer }) =>
+    offer?.settingsKey === key && checkCommandOf(offer.journal, target) === command
+  );
+  if (sameGate.length === 0) return [];
+  const { refs, worktrees } = await readSurvey(repo);
+  const open = await listLandings(context, refs, "open");
+  const checkouts = await leader.planned.inspection;
+
+  const members: Member[] = [];
+  const commits = new Set(ownCommits(leader));
+  const names = new Set(laneNames(leader.journal));
+  for (const entry of sameGate) {
+    const below = members.at(-1)?.ready ?? leader;
+    // The callers after a change to the config have another gate.
+    if (members.length >= most || below.proof.diff?.changes.some(({ path }) => path === CONFIG_FILE)) break;
+    const offer = must(entry.offer);
+    if (!isFree(offer, open) || laneNames(offer.journal).some((name) => names.has(name))) continue;
+    context.step(`Stacking ${entry.id} on ${count(members.length + 1, "landing")}`);
+    const ready = await prepareOn(context, offer, { ...target, tip: below.proof.to }, worktrees);
+    // A lane that builds on another in the batch could take that one's content out again before it was ever published.
+    if (!ready || ready.proof.to === below.proof.to || restsOn(ready, commits)) continue;
+    const diff = joinProofs([
+      leader,
+      ...members.map(({ ready }) => ready),
+      ready,
+    ].map(({ proof }) => proof)).diff;
+    if (
+      !await refuseObstacles(repo, checkouts, ready.proof.to, { diff }).then(() => true, unlessInterrupted)
+    ) continue;
+    members.push({ entry, ready });
+    for (const oid of ownCommits(ready)) commits.add(oid);
+    for (const name of laneNames(ready.journal)) names.add(name);
+  }
+  return members;
+}
+
+function unlessInterrupted(error: unknown): false {
+  if (hasCode(error, "interrupted")) throw error;
+  return false;
+}
+
+const laneNames = (journal: Journal): string[] => claimedLanes(journal).map(({ name }) => name);
+
+/** No other open landing holds its lanes, and nobody has gone on with its own journal since it was offered. */
+function isFree({ journal, isRecorded }: Offer, open: readonly Journal[]): boolean {
+  const names = new Set(laneNames(journal));
+  const holders = open.filter((other) =>
+    other.id === journal.id || laneNames(other).some((name) => names.has(name))
+  );
+  return holders.length === (isRecorded ? 1 : 0) &&
+    holders.every(({ id, phase }) => id === journal.id && phase === "queued");
+}
+
+/** The waiter's plan and prepare phases, with the waiter's identity. Its warnings go into its journal. */
+async function prepareOn(
+  leader: Context,
+  offer: Offer,
+  target: Target,
+  worktrees: Worktree[],
+): Promise<Ready | null> {
+  const context = new Context(leader.repo, { signal: leader.options.signal });
+  const landing = makeLanding(context, { signatures: Promise.resolve(offer.signatures) });
+  const first: Unplanned = {
+    kind: "unplanned",
+    journal: offer.journal,
+    target,
+    worktrees,
+    inspection: Promise.resolve([]),
+  };
+  const end = await runPhases(landing, first, "ready", "conflicted");
+  leader.safePoint();
+  return end.kind === "ready" ? { ...end, journal: { ...end.journal, warnings: context.warnings } } : null;
+}
+
+function ownCommits({ claim, planned: { plan: { history } } }: Ready): string[] {
+  return claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).commits.map(({ oid }) => oid));
+}
+
+function restsOn(ready: Ready, commits: ReadonlySet<string>): boolean {
+  const { claim, planned: { plan: { history } } } = ready;
+  const bases = claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).boundary);
+  return [...bases, ...ownCommits(ready)].some((oid) => commits.has(oid));
+}

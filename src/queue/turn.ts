@@ -1,0 +1,114 @@
+// Waiting in a target's queue, where `status` can see the caller and `abort` can stop it.
+import { withTargetLock } from "../landing/locks.ts";
+import { Context } from "../repo/context.ts";
+import { duration } from "../scratch/command.ts";
+import { HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
+import {
+  allEntries,
+  changeState,
+  entryState,
+  liveEntries,
+  type QueueEntry,
+  readRunningCheck,
+  removeQueueEntry,
+  setRunningCheck,
+} from "./entries.ts";
+import { returnUnpublished } from "./leader.ts";
+
+const WATCH_EVERY_MS = 100;
+
+/** `published`: a leader has landed this caller's work, so it needs no turn of its own. */
+export type Turn<T> = T | "published";
+
+/**
+ * Joins the queue, and runs `work` once the target's lock is held. The context that `work` gets is interrupted by
+ * `abort`. The caller holds the landing's own lock, and removes the entry when it is done.
+ */
+export async function awaitTurn<T>(
+  context: Context,
+  entry: QueueEntry,
+  work: (context: Context) => Promise<T>,
+): Promise<Turn<T>> {
+  const { repo } = context;
+  const { id, target } = entry;
+  const stop = new AbortController();
+  const watch = setInterval(() => {
+    const state = entryState(repo, id);
+    if (state === "aborted" || state === "published") stop.abort();
+  }, WATCH_EVERY_MS);
+  const watched = context.with(stop.signal, ({ event }) => {
+    const isListed = event?.kind === "check" && readRunningCheck(repo, target)?.log === event.log;
+    if (event?.kind === "check" && !isListed) setRunningCheck(repo, target, { ids: [id], log: event.log });
+  });
+
+  let hasLock = false;
+  const inTurn = async (): Promise<Turn<T>> => {
+    hasLock = true;
+    try {
+      await clearUpAfterDeadLeader(context, entry);
+      const state = entryState(repo, id);
+      if (state === "aborted") throw interruption();
+      return state === "published" ? state : await work(watched);
+    } finally {
+      setRunningCheck(repo, target, null);
+    }
+  };
+  try {
+    return await withTargetLock(watched, target, id, inTurn, hasQueueMoved(context, entry));
+  } catch (error) {
+    if (hasLock) throw error;
+    // Withdrawing fails if a leader has taken the entry. Then the landing goes on, whatever ended the wait.
+    if (changeState(repo, id, "waiting", "withdrawn") || entryState(repo, id) === "aborted") throw error;
+    if (entryState(repo, id) === "published") return "published";
+    const patient = new Context(repo, { ...context.options, signal: undefined, wait: Infinity });
+    return await awaitTurn(patient, entry, () => work(context));
+  } finally {
+    clearInterval(watch);
+  }
+}
+
+/** Each new run of the check counts as a move of the queue, and a caller whose work is being checked does not give up. */
+function hasQueueMoved(context: Context, { id, target }: QueueEntry): () => boolean {
+  let last: string | undefined;
+  let shownSeconds = 0;
+  return () => {
+    const running = readRunningCheck(context.repo, target);
+    const isNew = running !== null && running.since !== last;
+    last = running?.since;
+    if (!running?.ids.includes(id)) return isNew;
+    const seconds = Math.floor((Date.now() - Date.parse(running.since)) / 1000);
+    if (isNew) {
+      context.note(
+        `${running.ids[0]} is checking this landing with its own. The output goes to ${running.log}`,
+      );
+    }
+    if (seconds !== shownSeconds) {
+      context.options.onProgress?.({
+        kind: "step",
+        message: `Being checked in a batch of ${running.ids.length} (${duration(seconds)})`,
+        seconds,
+      });
+    }
+    shownSeconds = seconds;
+    return true;
+  };
+}
+
+/** A leader that was killed may have left taken entries, and killed waiters have left theirs. */
+async function clearUpAfterDeadLeader(context: Context, { id: own, target }: QueueEntry): Promise<void> {
+  const { repo } = context;
+  setRunningCheck(repo, target, null);
+  const entries = allEntries(repo).filter((entry) => entry.target === target);
+  if (entries.every(({ id, state }) => id === own && state === "waiting")) return;
+  const alive = new Set(liveEntries(repo).map(({ id }) => id));
+  for (const { id } of entries) if (!alive.has(id)) removeQueueEntry(repo, id);
+  await returnUnpublished(context, entries.filter(({ id, state }) => state === "taken" && alive.has(id)));
+}
+
+export function abortedError(id: string): HoldfastError {
+  return refusal(
+    "aborted",
+    `${id} was stopped by holdfast abort. Nothing changed.`,
+    remedy("Run the same command again, if it is still wanted."),
+  );
+}
