@@ -7,6 +7,7 @@ import { defaultLanePath } from "../lane/lane_worktree.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { exists, readText, removeFile, writeFile } from "../system/files.ts";
+import { linkLeadingOut } from "../system/links.ts";
 import { isRecord, writeAtomically } from "../system/state_file.ts";
 import { parseJson, randomId } from "../system/text.ts";
 import { timestamp } from "./append.ts";
@@ -59,6 +60,10 @@ export function writeContext(
   { wp, path, base }: Record<"wp" | "path" | "base", string>,
 ): void {
   const file = contextPath(reader, mission, lane);
+  const link = linkOnTheWay(reader, file);
+  if (link !== null) {
+    return reader.context.warn(`${file} was not written: ${link} is a link that leads out of the project.`);
+  }
   const text = jsonText({
     created_at: timestamp(),
     created_by: CREATOR,
@@ -84,5 +89,9 @@ export function writeContext(
 /** Deletes the context file of a removed lane, unless another tool wrote it. */
 export function dropContext(reader: MissionReader, mission: Mission, lane: Lane): void {
   const file = contextPath(reader, mission, lane);
-  if (readContext(file).created_by === CREATOR) removeFile(file);
+  if (linkOnTheWay(reader, file) === null && readContext(file).created_by === CREATOR) removeFile(file);
+}
+
+function linkOnTheWay(reader: MissionReader, file: string): string | null {
+  return linkLeadingOut(rootOf(reader), relative(rootOf(reader), file));
 }

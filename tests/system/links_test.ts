@@ -1,6 +1,7 @@
 // Nothing is written or deleted through a link that leads out of a checkout. For `copy`, see scratch/setup_test.ts.
-import { assertEquals } from "@std/assert";
+import { assertEquals, assertStringIncludes } from "@std/assert";
 import { killedAt, SYNC } from "../support/landing.ts";
+import { TestMission } from "../support/missions.ts";
 import { exits, test } from "../support/sandbox.ts";
 
 for (const [from, to] of [["link", "folder"], ["folder", "link"]]) {
@@ -20,3 +21,11 @@ for (const [from, to] of [["link", "folder"], ["folder", "link"]]) {
     assertEquals([box.sh("ls outside"), repo.status()], ["empty\nsame\nstart", ""]);
   });
 }
+
+test("a mission's context file is not written through a link", (box) => {
+  const repo = box.repo();
+  repo.sh(`ln -s '${box.file("home")}' .kittify; git add -A; git commit -qm link`);
+  const { stderr } = exits(0, new TestMission(repo, { WP01: {} }).run("start", "WP01"));
+  assertStringIncludes(stderr, ".kittify is a link that leads out");
+  assertEquals(box.sh("ls -A home"), ".gitconfig");
+});
