@@ -19,6 +19,7 @@ test("with setupInputs, setup runs again only for a reason, and what it made sta
   const { repo, runs } = counting(box, {
     setup: "mkdir -p deps empty; cat lock > deps/version; echo x > 'gen [1]*'; test ! -f broken",
     setupInputs: ["lock", "patches"],
+    checkRetries: 0,
     check: "cmp lock deps/version && test -d empty -a -f 'gen [1]*' && mkdir litter && test ! -f red",
   }, { lock: "1\n", ".gitignore": "deps/\n" });
   const runsFor = (name, files) => (landNew(repo, name, files), runs());
