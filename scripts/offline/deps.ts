@@ -41,8 +41,13 @@ export function parseArgs(args: string[], options: ParseOptions): Record<string,
 }
 
 export function unicodeWidth(text: string): number {
-  const visible = text.replace(/[\p{Cc}\p{Cf}\p{Me}\p{Mn}]/gu, "");
-  return [...visible].reduce((width, character) => width + eastAsianWidth(character.codePointAt(0) ?? 0), 0);
+  // Printable ASCII is counted at once: compiling the pattern below would add milliseconds to each start.
+  let width = text.length;
+  for (const character of text.match(/[^ -~]/gu) ?? []) {
+    const isInvisible = /[\p{Cc}\p{Cf}\p{Me}\p{Mn}]/u.test(character);
+    width += (isInvisible ? 0 : eastAsianWidth(character.codePointAt(0) ?? 0)) - character.length;
+  }
+  return width;
 }
 
 export function parseJsonc(text: string): unknown {

@@ -99,11 +99,16 @@ export function table(rows: string[][], indent = ""): string[] {
 
 /** Joins words with spaces into lines of at most `width` columns. Lines after the first start with `indent`. */
 export function wrapped(words: readonly string[], width: number, indent = ""): string[] {
-  const lines = words.slice(0, 1);
-  for (const word of words.slice(1)) {
-    const longer = `${lines.at(-1)} ${word}`;
-    if (unicodeWidth(longer) <= width) lines[lines.length - 1] = longer;
-    else lines.push(indent + word);
+  const lines: string[] = [];
+  let room = 0;
+  for (const word of words) {
+    room -= 1 + unicodeWidth(word);
+    if (room >= 0) lines[lines.length - 1] += ` ${word}`;
+    else {
+      const line = lines.length > 0 ? indent + word : word;
+      lines.push(line);
+      room = width - unicodeWidth(line);
+    }
   }
   return lines;
 }
