@@ -1,4 +1,4 @@
-// holdfast.jsonc: reading it, checking it, and knowing which copy counts.
+// Reads and validates holdfast.jsonc.
 import fs from "node:fs";
 import { join, parseJsonc } from "../deps.ts";
 import { messageOf, refusal, remedy } from "../system/errors.ts";
@@ -112,13 +112,13 @@ export function parseConfig(bytes: Uint8Array, source: string): Config {
   return { ...DEFAULT_CONFIG, ...settings, ..."remote" in settings && { isRemoteSet: true } };
 }
 
-/** The config that a commit holds. Read from the target's tip, it is the one that rules. */
+/** The config in a commit. Jobs use the one at the target's tip. */
 export async function configAt(repo: Repository, commit: string, label: string): Promise<Config> {
   const [file] = await readObjects(repo, [`${commit}:${CONFIG_FILE}`]);
   return file ? parseConfig(file.content, `${CONFIG_FILE} on ${label}`) : DEFAULT_CONFIG;
 }
 
-/** The caller's copy, which has a say only in finding the target. */
+/** The config in the caller's checkout. It is used only to find the target. */
 export async function callersConfig(repo: Repository): Promise<Config> {
   // In a conflict's checkout the file may have markers.
   if (repo.top === null || repo.scratch !== null) return await configAt(repo, "HEAD", "HEAD");

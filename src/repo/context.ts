@@ -1,3 +1,5 @@
+// The context that every job runs in: the open repository, and the caller's options for progress and
+// stopping.
 import { interruption } from "../system/errors.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 
