@@ -55,6 +55,7 @@ export async function addWorktree(context: Context, name: string, path: string):
     const made = adminFolders(repo).find((admin) => admin.path === realPath(path));
     if (!made || !exists(join(made.gitDir, "index"))) throw checkoutFailure(repo, ["worktree"], result);
     if (result.code !== 0) context.warn(`The post-checkout hook failed in ${path}. ${result.stderr}`.trim());
+    else if (result.stderr.trim()) context.note(result.stderr.trim());
     await unlockWorktree(repo, path);
   });
 }

@@ -73,8 +73,10 @@ function byTurn(a: Ticket, b: Ticket): number {
 function inspect(repo: Repository, path: string): LockEntry | null {
   const read = readState(path, CALLER);
   if (read.kind === "absent") return null;
-  // A caller's file appears whole, so only a crash of the machine leaves an unreadable one.
-  if (read.kind === "unreadable") return { path, caller: null, liveness: "dead" };
+  if (read.kind === "unreadable") {
+    // A ticket is written in one step. So it is another user's, or the machine crashed before it was on disk.
+    return { path, caller: null, liveness: read.reason.startsWith("EACCES") ? "unknown" : "dead" };
+  }
   return { path, caller: read.state, liveness: liveness(read.state.owner, repo.lifelines) };
 }
 
@@ -174,7 +176,7 @@ async function waitOut(
     }
     if (entry.path !== front) {
       [front, frontSince] = [entry.path, Date.now()];
-      context.step(`Waiting for ${name}: ${queue.length} ahead, first ${entry.caller?.id}`);
+      context.step(`Waiting for ${name}: ${queue.length} ahead, first ${entry.caller?.id ?? "another user"}`);
     }
     context.safePoint();
     const hasProgressed = isProgressing?.() === true;
@@ -199,8 +201,15 @@ function waitsForItself(name: string, { caller }: LockEntry): Error {
 }
 
 function timedOut(name: string, { caller, liveness, path }: LockEntry): Error {
-  const holder = `${caller?.id} (process ${caller?.owner.pid} on ${caller?.owner.host})`;
   const retry = remedy("Run the same command again later, or with a longer --wait.");
+  if (caller === null) {
+    return refusal(
+      "lock-timeout",
+      `Timed out waiting for the lock on ${name}: another user holds it, by ${path}.`,
+      retry,
+    );
+  }
+  const holder = `${caller.id} (process ${caller.owner.pid} on ${caller.owner.host})`;
   if (liveness === "alive") {
     return refusal("lock-timeout", `Timed out waiting for the lock on ${name}: ${holder} holds it.`, retry);
   }

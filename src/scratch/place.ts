@@ -46,7 +46,7 @@ export async function scratchFolder(repo: Repository, { scratch }: Config): Prom
   }
   const name = home.name + SUFFIX;
   const beside = join(dirname(home.folder), name);
-  if (!enclosing(beside) && !isInSomeWorktree(beside) && isOursOrAbsent(beside) && canFill(beside)) {
+  if (!enclosing(beside) && isOursOrAbsent(beside) && !isInSomeWorktree(beside) && canFill(beside)) {
     return beside;
   }
   for (const parent of [LASTING_TEMPORARY_FOLDER, os.tmpdir()]) {

@@ -32,6 +32,13 @@ test("post-merge is told of a squash, and gets none of holdfast's own variables 
   assertStringIncludes(exits(0, repo.json("land", "b", "--strategy", "squash")).stderr, "squash=1 []");
 });
 
+test("start shows what post-checkout prints, and keeps stdout for the path", (box) => {
+  const repo = box.repo();
+  repo.script(".git/hooks/post-checkout", "echo now install");
+  const { stdout, stderr } = exits(0, repo.holdfast("start", "a"));
+  assertEquals([stderr.includes("now install"), stdout.includes("now install")], [true, false]);
+});
+
 test("core.hooksPath is expanded by git", (box) => {
   const repo = withOrigin(box);
   const { username, homedir } = os.userInfo();

@@ -1,7 +1,7 @@
 // core.sharedRepository covers all that holdfast creates in the git folder.
-import { assertEquals } from "@std/assert";
+import { assertEquals, assertMatch } from "@std/assert";
 import fs from "node:fs";
-import { BINARY, exits, test } from "../support/sandbox.ts";
+import { BINARY, exits, findTool, test } from "../support/sandbox.ts";
 
 /** The permissions of everything in the git folder, by path. A trashed worktree's files are the user's own. */
 function modesIn(repo) {
@@ -48,3 +48,57 @@ test("sharing a repository does not open up the files of the user's checkout", (
   repo.sh(`umask 077; '${BINARY}' land a --yes`);
   assertEquals(fs.statSync(repo.file("a")).mode & 0o777, 0o600);
 });
+
+/** A shared bare repository with the lanes a, b and c, and a way to run holdfast as a member of its group. */
+function withMembers(box) {
+  const seed = box.repo("seed");
+  for (const name of ["a", "b", "c"]) seed.branch(name, { [name]: "x\n" });
+  box.sh(`git config --global safe.directory '*'; cp '${BINARY}' holdfast
+    git init --quiet --bare --shared=group repo.git; git -C seed push --quiet --all ../repo.git
+    chgrp -R 4000 .; chmod g+rwxs . tmp; chmod -R g+rX home holdfast`);
+  const as = (user, ...args) =>
+    box.run("setpriv", [
+      `--reuid=${user}`,
+      `--regid=${user}`,
+      "--groups=4000",
+      "sh",
+      "-c",
+      'umask 077; exec "$@"',
+      "sh",
+      "./holdfast",
+      "-C",
+      "repo.git",
+      "--yes",
+      "--json",
+      ...args,
+    ]);
+  return as;
+}
+
+const AS_OTHER_USERS = { ignore: Deno.uid() !== 0 || !findTool("setpriv") };
+
+test("one member checks, finishes, undoes and tidies what another has begun", (box) => {
+  const as = withMembers(box);
+  exits(0, as(4001, "land", "a", "--check", "test -e a"));
+  exits(0, as(4002, "land", "b", "--check", "test -e b"));
+  exits(0, as(4001, "undo"));
+  box.script(
+    "repo.git/hooks/reference-transaction",
+    `[ "$1" = committed ] && grep -q ' refs/heads/main$' || exit 0
+    rm "$0"; kill -9 $(cut -d' ' -f4 /proc/$PPID/stat)`,
+  );
+  assertEquals(as(4002, "land", "c").signal, "SIGKILL");
+  exits(0, as(4001, "land", "c", "--wait", "0"));
+  assertEquals(box.at("repo.git").files("main"), ["README.md", "a", "c"]);
+  for (const user of [4002, 4001]) exits(0, as(user, "gc", "--all"));
+  // The folder beside the repository was the first member's, so the second got a private one.
+  fs.rmdirSync("/var/tmp/holdfast-4002");
+}, AS_OTHER_USERS);
+
+test("a lock that a member may not read is not taken for a dead one", (box) => {
+  const as = withMembers(box);
+  box.killAtGitCall("*fast-import*", "before");
+  box.at("repo.git").json("land", "a");
+  box.sh("chmod 600 repo.git/holdfast/locks/*.lock");
+  assertMatch(exits(1, as(4001, "land", "b", "--wait", "0")).json.error.message, /another user holds it/);
+}, AS_OTHER_USERS);
