@@ -6,6 +6,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { hasCode } from "../system/errors.ts";
 import { exists, listFolder, lstat, readText, removeFile, writeFile } from "../system/files.ts";
+import { flush } from "../system/flush.ts";
 import { isRecord, parseState, readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 
@@ -113,6 +114,7 @@ export function takeIndexLock(checkout: Checkout, move: Move): boolean {
   try {
     removeFile(token);
     writeFile(token, content);
+    flush(token);
     try {
       // A link appears whole, so the lock is provably ours from its first instant.
       fs.linkSync(token, indexLockPath(checkout));

@@ -57,8 +57,13 @@ export function addEntry(
   return entry;
 }
 
-export function saveEntry({ folder, ...note }: TrashEntry): void {
-  writeAtomically(join(folder, NOTE_FILE), `${JSON.stringify(note)}\n`, { durable: false });
+export function saveEntry({ folder, ...note }: TrashEntry, options = { durable: false }): void {
+  writeAtomically(join(folder, NOTE_FILE), `${JSON.stringify(note)}\n`, options);
+}
+
+/** What to flush for an entry's note to be on disk: the file, and the folders that lead to it. */
+export function pathsOfNote(repo: Repository, { folder }: TrashEntry): string[] {
+  return [join(folder, NOTE_FILE), folder, dirname(folder), trashRoot(repo), repo.stateDir];
 }
 
 export function trashEntries(repo: Repository, id: string): TrashEntry[] {

@@ -1,4 +1,6 @@
 // Writing refs. tests/seam_test.ts lists the few modules that may call each of these.
+// The repository is flushed first, so that no ref reaches the disk before its objects, or before an earlier ref.
+import { flushRepository } from "./durability.ts";
 import { runLocking } from "./locks.ts";
 import { nullOid } from "./objects.ts";
 import { gitFailure, lines } from "./process.ts";
@@ -20,6 +22,7 @@ export async function swapRef(
   reason: string,
 ): Promise<{ code: number | null; failure: Error | null }> {
   const args = ["update-ref", ref, to, from ?? nullOid(repo), "-m", reason];
+  await flushRepository(repo);
   const result = await runLocking(repo, args, { writes: [ref], values: [to] });
   return { code: result.code, failure: result.code === 0 ? null : gitFailure(args, result) };
 }
@@ -33,6 +36,7 @@ export async function updateRefs(
   if (updates.length === 0) return;
   const args = ["update-ref", "--stdin", "--no-deref", ...reason ? ["--create-reflog", "-m", reason] : []];
   const commands = updates.map(({ verb, ref, oid }) => [verb, ref, oid].filter(Boolean).join(" "));
+  await flushRepository(repo);
   const result = await runLocking(repo, args, {
     input: lines(["start", ...commands, "commit"]),
     writes: updates.map(({ ref }) => ref),

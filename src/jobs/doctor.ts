@@ -4,6 +4,7 @@ import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts"
 import { trashFolder } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
+import { locksFromBeforeBoot } from "../git/durability.ts";
 import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
 import { branchName, readRefs } from "../git/refs.ts";
 import { writeLinks } from "../git/worktree_links.ts";
@@ -19,7 +20,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, removeDeadEntry } from "../repo/lock.ts";
 import { mapLimited } from "../system/async.ts";
 import { explained, hasCode } from "../system/errors.ts";
-import { listFolder } from "../system/files.ts";
+import { listFolder, removeFile } from "../system/files.ts";
 import { quote, randomId } from "../system/text.ts";
 
 /** Whether to repair. */
@@ -159,14 +160,22 @@ function lockFindings(context: Context): Finding[] {
       };
     },
   );
-  const gits = staleGitLocks(context.repo).map((path): Finding => (
+  const killed = staleGitLocks(context.repo);
+  const gits = killed.map((path): Finding => (
     {
       code: "stale-git-lock",
       message: `${path} was left by a killed run.`,
       fix: () => clearStaleGitLocks(context.repo, (message) => context.note(message)),
     }
   ));
-  return [...ours, ...gits];
+  const ofPowerCut = locksFromBeforeBoot(context.repo).filter((path) => !killed.includes(path)).map(
+    (path): Finding => ({
+      code: "stale-git-lock",
+      message: `${path} is older than the last start of this machine.`,
+      fix: () => Promise.resolve(removeFile(path)),
+    }),
+  );
+  return [...ours, ...gits, ...ofPowerCut];
 }
 
 async function checkoutFindings(

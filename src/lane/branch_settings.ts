@@ -1,4 +1,4 @@
-// git leaves a deleted branch's settings behind, where they would rule the next branch of that name.
+// Removes the `branch.NAME.*` settings of deleted branches. Left behind, they would apply to the next branch of that name.
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { readConfigFile, removeSection } from "../git/config.ts";
@@ -21,13 +21,14 @@ export function settingsOfBranches({ settings }: Repository): Map<string, [key: 
 export async function removeBranchSettings(repo: Repository, branches: string[]): Promise<void> {
   const withSettings = settingsOfBranches(repo);
   const sections = branches.filter((name) => withSettings.has(name)).map((name) => `branch.${name}`);
-  if (sections.length > 1 && await removeAtOnce(repo, new Set(sections))) return;
+  if (sections.length > 0 && await removeAtOnce(repo, new Set(sections))) return;
   for (const section of sections) await removeSection(repo, section);
 }
 
 /**
- * git removes one section a process. So they are cut out here, and git confirms that no other setting
- * goes with them. Where one would, all stay, as git would cut the same lines. False where it is left to git.
+ * Cuts the sections out of the config file. git would take a process for each, and would not flush the file.
+ * git confirms that no other setting goes with them; if one would, the file stays as it is.
+ * Returns false if the file could not be locked, so that the caller leaves the job to git.
  */
 async function removeAtOnce(repo: Repository, sections: Set<string>): Promise<boolean> {
   const path = join(repo.commonDir, "config");

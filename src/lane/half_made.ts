@@ -7,10 +7,10 @@ import { lockEntries } from "../repo/lock.ts";
 import { exists, lstat, readText } from "../system/files.ts";
 import { trashWorktree } from "./teardown.ts";
 
-/** `start` locks a worktree with this, and the lane's name, until git has finished making it. */
+/** While git makes a worktree, `start` keeps it locked. The lock's reason is this, followed by the lane's name. */
 export const START_MARK = "holdfast is starting ";
 
-/** Someone else's `git worktree add` may be checking files out for this long without a sign of life. */
+/** Another program's `git worktree add` counts as killed once its folders have not changed for this long. */
 const QUIET_FOR_MS = 60_000;
 
 export interface HalfMade {
@@ -18,7 +18,7 @@ export interface HalfMade {
   path: string | null;
   /** The lane that `start` was making. */
   lane: string | null;
-  /** git had finished, and only the lock was left. */
+  /** git finished making it, and only the lock is left to remove. */
   isWhole: boolean;
 }
 
@@ -45,7 +45,7 @@ export function laneLockName(lane: string): string {
   return `lane ${lane}`;
 }
 
-/** Finishes a whole one, and moves any other to the trash, with whatever is in its folder. */
+/** Unlocks a worktree that is whole. Moves any other to the trash, with whatever is in its folder. */
 export async function clearHalfMade(
   repo: Repository,
   id: string,

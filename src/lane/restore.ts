@@ -11,6 +11,7 @@ import { createBranches } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { messageOf } from "../system/errors.ts";
 import { deleteOwnFolder, exists, listFolder, makeFolder, removeIfEmpty } from "../system/files.ts";
+import { flush } from "../system/flush.ts";
 import { randomId, short } from "../system/text.ts";
 import { restoreBranchBackups } from "./branch_trash.ts";
 
@@ -69,6 +70,8 @@ export function putBack(entry: TrashEntry): string | null {
       removeIfEmpty(path);
       fs.renameSync(files, path);
     }
+    // After a power cut, the entry must not be gone while the worktree is still in it.
+    [dirname(path), dirname(entry.gitDir)].forEach(flush);
     deleteOwnFolder(entry.folder);
     return null;
   } catch (error) {

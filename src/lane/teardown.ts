@@ -1,4 +1,5 @@
-// The teardown gate: the only code that removes a lane or a worktree. Nothing is deleted, only moved to the trash.
+// lane/: makes, removes and restores lanes' branches and worktrees.
+// This file is the teardown gate, the only code that removes a lane or a worktree. It moves worktrees to the trash.
 import fs from "node:fs";
 import { dropLaneRecord, laneRecords } from "../audit/lane_record.ts";
 import { worktreesByBranch } from "../audit/lanes.ts";
@@ -11,6 +12,7 @@ import {
 import {
   addEntry,
   fileSystemNow,
+  pathsOfNote,
   saveEntry,
   trashedAdmin,
   trashedFiles,
@@ -18,29 +20,23 @@ import {
   type TrashEntry,
 } from "../checkout/trash.ts";
 import { dirname, join } from "../deps.ts";
+import { flushRepository } from "../git/durability.ts";
 import { branchRef, HEADS, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Survey } from "../git/survey.ts";
 import { linksBack } from "../git/worktree_links.ts";
-import type { Checkout } from "../git/worktrees.ts";
+import { type Checkout, rebaseHolding } from "../git/worktrees.ts";
 import { type RefUpdate, updateRefs } from "../git/write_refs.ts";
 import { type Config, protectedBy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
-import {
-  deleteOwnFolder,
-  exists,
-  isWithin,
-  makeFolder,
-  removeIfEmpty,
-  walk,
-  writeFile,
-} from "../system/files.ts";
+import { deleteOwnFolder, exists, isWithin, removeIfEmpty, walk, writeFile } from "../system/files.ts";
+import { flush, flushAll } from "../system/flush.ts";
 import { pathMatcher } from "../system/glob.ts";
 import { processesStayingIn } from "../system/processes.ts";
 import { removeBranchSettings } from "./branch_settings.ts";
-import { rememberBranches } from "./branch_trash.ts";
+import { backUpBranches } from "./branch_trash.ts";
 import { putBack } from "./restore.ts";
 
 /** A lane whose content has been verified on the target, at this tip. */
@@ -55,7 +51,7 @@ export interface Teardown {
   lanes: readonly VerifiedLane[];
   /** Read just before the call. */
   survey: Survey;
-  /** From the plan. They only save git calls: every worktree is looked into again. */
+  /** What the plan saw in the worktrees. It only saves git calls: each worktree is inspected again. */
   earlier?: readonly WorktreeState[];
 }
 
@@ -63,7 +59,13 @@ interface Judgement {
   lane: VerifiedLane;
   reasonToKeep: string | null;
   hasBranch: boolean;
-  looks: WorktreeState[];
+  inspections: WorktreeState[];
+}
+
+interface Trashed {
+  lane: string;
+  entry: TrashEntry;
+  inspection: WorktreeState;
 }
 
 /** Why each lane would be kept, without removing any. */
@@ -89,23 +91,25 @@ async function judge(
   return await mapLimited(lanes, async (lane): Promise<Judgement> => {
     const tip = refs.branch(lane.name);
     const own = worktreesOf(lane.name);
-    const judgement: Judgement = { lane, reasonToKeep: null, hasBranch: tip !== undefined, looks: [] };
+    const judgement: Judgement = { lane, reasonToKeep: null, hasBranch: tip !== undefined, inspections: [] };
     const keep = (reasonToKeep: string): Judgement => ({ ...judgement, reasonToKeep });
     if (isProtected(lane.name)) return keep("it is protected");
+    const rebasing = rebaseHolding(worktrees, branchRef(lane.name));
+    if (rebasing) return keep(`a rebase in ${rebasing.path} holds its branch`);
     if (tip === undefined && own.length > 0) return keep("its branch was deleted under its worktree");
     if (tip !== undefined && tip !== lane.tip) return keep("it has moved since: it has new commits");
     for (const worktree of own) {
       try {
-        const plain = reasonToLeaveAlone(repo, worktree, around);
-        if (plain) return keep(plain);
-        const look = await inspectWorktree(
+        const reason = reasonToLeaveAlone(repo, worktree, around);
+        if (reason) return keep(reason);
+        const inspection = await inspectWorktree(
           repo,
           worktree,
           earlier.find((one) => one.worktree.gitDir === worktree.gitDir),
         );
-        const work = await workInside(repo, look);
+        const work = await workInside(repo, inspection);
         if (work) return keep(work);
-        judgement.looks.push(look);
+        judgement.inspections.push(inspection);
       } catch (error) {
         if (hasCode(error, "interrupted")) throw error;
         return keep(`its worktree could not be looked into: ${messageOf(error)}`);
@@ -121,31 +125,16 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
   const kept = new Map<string, string>();
   if (job.lanes.length === 0) return kept;
   const lookedAt = fileSystemNow(repo);
-  const judgements = await judge(repo, job);
+  // The commits that hold the lanes, and the target's ref, reach the disk before any lane leaves it.
+  const [judgements] = await Promise.all([judge(repo, job), flushRepository(repo)]);
   context.safePoint();
 
-  // A killed run may have moved a worktree's files, and not yet its admin folder.
-  const begun = new Map(trashEntries(repo, job.id).map((entry) => [entry.gitDir, entry]));
-  const trashed: { entry: TrashEntry; look: WorktreeState }[] = [];
-  for (const { lane, reasonToKeep, looks } of judgements) {
-    if (reasonToKeep) kept.set(lane.name, reasonToKeep);
-    for (const look of reasonToKeep ? [] : looks) {
-      try {
-        const { path, gitDir } = look.worktree;
-        const earlier = begun.get(gitDir);
-        const entry = earlier && exists(trashedFiles(earlier))
-          ? earlier
-          : addEntry(repo, job.id, { lane: lane.name, path, gitDir, lookedAt });
-        moveToTrash(repo, entry);
-        trashed.push({ entry, look });
-      } catch (error) {
-        kept.set(lane.name, `its worktree could not be moved to the trash: ${messageOf(error)}`);
-      }
-    }
-  }
+  for (const { lane, reasonToKeep } of judgements) if (reasonToKeep) kept.set(lane.name, reasonToKeep);
+  const passed = judgements.filter(({ reasonToKeep }) => !reasonToKeep);
+  const trashed = await trashLaneWorktrees(repo, job.id, lookedAt, passed, kept);
   const going = judgements.filter(({ lane }) => !kept.has(lane.name));
   const branches = going.filter(({ hasBranch }) => hasBranch).map(({ lane }) => lane);
-  rememberBranches(repo, job.id, branches.map(({ name }) => name));
+  backUpBranches(repo, job.id, branches.map(({ name }) => name));
   for (const [name, reason] of await deleteBranches(repo, branches)) kept.set(name, reason);
 
   for (const entry of kept.size > 0 ? trashEntries(repo, job.id) : []) {
@@ -153,10 +142,52 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
     if (problem) context.warn(problem);
   }
   await forgetBranches(repo, going.map(({ lane }) => lane.name).filter((name) => !kept.has(name)));
-  for (const { entry, look } of trashed) {
-    if (!kept.has(entry.lane ?? "")) dropDisposables(entry, look, job.config);
+  for (const { lane, entry, inspection } of trashed) {
+    if (!kept.has(lane)) dropDisposables(entry, inspection, job.config);
   }
   return kept;
+}
+
+/**
+ * Moves the lanes' worktrees to the trash, and adds to `kept` each lane for which that fails.
+ * Each step is flushed for all lanes before the next begins, so a power cut leaves what a kill could.
+ */
+async function trashLaneWorktrees(
+  repo: Repository,
+  id: string,
+  lookedAt: number,
+  passed: Judgement[],
+  kept: Map<string, string>,
+): Promise<Trashed[]> {
+  const unlessKept = (lane: string, step: () => void): void => {
+    try {
+      if (!kept.has(lane)) step();
+    } catch (error) {
+      kept.set(lane, `its worktree could not be moved to the trash: ${messageOf(error)}`);
+    }
+  };
+  // A killed run may have moved a worktree's files, and not yet its admin folder.
+  const begun = new Map(
+    trashEntries(repo, id).filter((entry) => exists(trashedFiles(entry))).map((
+      entry,
+    ) => [entry.gitDir, entry]),
+  );
+  const trashed: Trashed[] = [];
+  for (const { lane: { name: lane }, inspections } of passed) {
+    for (const inspection of inspections) {
+      const { path, gitDir } = inspection.worktree;
+      unlessKept(lane, () => {
+        const entry = begun.get(gitDir) ?? addEntry(repo, id, { lane, path, gitDir, lookedAt });
+        trashed.push({ lane, entry, inspection });
+      });
+    }
+  }
+  await flushAll(trashed.flatMap(({ entry }) => pathsOfNote(repo, entry)));
+  for (const { lane, entry } of trashed) unlessKept(lane, () => moveFiles(repo, entry));
+  await flushAll(trashed.map(({ entry }) => dirname(entry.path)));
+  for (const { lane, entry } of trashed) unlessKept(lane, () => moveAdminFolder(entry));
+  await flushAll(trashed.map(({ entry }) => dirname(entry.gitDir)));
+  return trashed;
 }
 
 /** Moves a worktree that is no verified lane, such as a conflict's or a half-made one, to the trash. */
@@ -167,32 +198,33 @@ export function trashWorktree(
   lane: string | null,
 ): TrashEntry {
   const entry = addEntry(repo, id, { lane, path, gitDir, lookedAt: fileSystemNow(repo) });
-  moveToTrash(repo, entry);
+  pathsOfNote(repo, entry).forEach(flush);
+  moveFiles(repo, entry);
+  moveAdminFolder(entry);
   return entry;
 }
 
-/**
- * Renames a worktree's files, then its admin folder, into the trash. Either may be gone already.
- * A folder that does not link back to the admin folder stays, unless it lies in holdfast's state folder.
- */
-function moveToTrash(repo: Repository, entry: TrashEntry): void {
-  const { path, gitDir } = entry;
+/** A folder that does not link back to the admin folder stays, unless it lies in holdfast's state folder. */
+function moveFiles(repo: Repository, entry: TrashEntry): void {
+  const { path, elsewhere } = entry;
   removeIfEmpty(path);
-  if (linksBack({ path, gitDir }) || (isWithin(path, repo.stateDir) && exists(path))) {
-    try {
-      fs.renameSync(path, trashedFiles(entry));
-    } catch (error) {
-      if (!hasCode(error, "EXDEV")) throw error;
-      makeFolder(dirname(entry.elsewhere));
-      // It may lie inside someone's work tree.
-      writeFile(join(dirname(entry.elsewhere), ".gitignore"), "*\n");
-      fs.renameSync(path, entry.elsewhere);
-    }
+  if (!linksBack(entry) && !(isWithin(path, repo.stateDir) && exists(path))) return;
+  try {
+    fs.renameSync(path, trashedFiles(entry));
+  } catch (error) {
+    if (!hasCode(error, "EXDEV")) throw error;
+    // This trash folder may lie inside a checkout, where it must not show as untracked.
+    writeFile(join(dirname(elsewhere), ".gitignore"), "*\n");
+    flush(dirname(path));
+    fs.renameSync(path, elsewhere);
   }
-  if (exists(gitDir)) fs.renameSync(gitDir, trashedAdmin(entry));
 }
 
-/** Deletes branches at their verified tips only. Returns why any was not. */
+function moveAdminFolder(entry: TrashEntry): void {
+  if (exists(entry.gitDir)) fs.renameSync(entry.gitDir, trashedAdmin(entry));
+}
+
+/** Deletes each branch that is still at its verified tip. Returns the others, each with the reason. */
 async function deleteBranches(
   repo: Repository,
   lanes: VerifiedLane[],
@@ -226,7 +258,7 @@ async function forgetBranches(repo: Repository, names: string[]): Promise<void> 
   await removeBranchSettings(repo, names);
 }
 
-/** Ignored paths that the config says are not worth keeping. */
+/** Deletes from a trashed worktree the ignored paths that the config calls `disposable`. */
 function dropDisposables(entry: TrashEntry, { state }: WorktreeState, config: Config): void {
   if (config.disposable.length === 0 || state === null) return;
   const isDisposable = pathMatcher(config.disposable);
@@ -237,5 +269,6 @@ function dropDisposables(entry: TrashEntry, { state }: WorktreeState, config: Co
       : Array.from(walk(root, ignored), ({ path }) => path).filter(isDisposable);
     for (const path of found) deleteOwnFolder(join(root, path));
   }
-  if (!entry.isTranslated) saveEntry(entry);
+  // The note's time tells `gc` that these changes to folders were not a user's.
+  if (!entry.isTranslated) saveEntry(entry, { durable: true });
 }

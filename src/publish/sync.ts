@@ -17,6 +17,7 @@ import { trashFolder } from "../checkout/trash.ts";
 import { dirname, join } from "../deps.ts";
 import { listIndexedFiles } from "../git/checkout.ts";
 import { changesBetween, type CommitDiff } from "../git/diff.ts";
+import { flushRepository } from "../git/durability.ts";
 import { type Entry, isRegularFile } from "../git/objects.ts";
 import type { GitCall } from "../git/process.ts";
 import type { Repository } from "../git/repository.ts";
@@ -35,8 +36,12 @@ import {
   walk,
   writeFile,
 } from "../system/files.ts";
+import { flush, flushAll } from "../system/flush.ts";
 import { listed, randomId } from "../system/text.ts";
 import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
+
+/** A larger sync leaves its files for the system to write out, as git always does. */
+const MOST_FLUSHED_FILES = 64;
 
 export interface CatchUpOptions {
   /** Carries new edits that no incoming path touches. */
@@ -86,6 +91,8 @@ export async function follow(
   diff?: CommitDiff,
 ): Promise<void> {
   const { repo } = context;
+  // The branch's new tip must be on disk before any file of it is.
+  await flushRepository(repo);
   for (const checkout of checkouts) {
     const toSync = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
     if (!toSync) continue;
@@ -126,6 +133,7 @@ async function followOne(
       await onPrivateIndex(
         toSync,
         (call) => readTwoTrees(repo, toSync, { from: toSync.base, to: move.to }, call, replaced.gitConfig),
+        incoming.map(({ path }) => path),
       );
     } finally {
       for (const path of replaced.release()) {
@@ -163,7 +171,22 @@ async function notInIndex(repo: Repository, checkout: Checkout, paths: string[])
   return paths.filter((path) => !indexed.has(path));
 }
 
-async function onPrivateIndex(checkout: Checkout, work: (call: GitCall) => Promise<void>): Promise<void> {
+/** The files that a sync wrote and their folders, unless flushing so many would take longer than the landing. */
+function pathsToFlush(checkout: Checkout, written: string[]): string[] {
+  if (written.length > MOST_FLUSHED_FILES) return [];
+  const paths = ["", ...written.flatMap((path) => [...foldersAbove(path), path])];
+  return paths.map((path) => join(checkout.path, path)).filter((path) => {
+    const stats = lstat(path);
+    return stats?.isFile() || stats?.isDirectory();
+  });
+}
+
+/** Lets git work on a private name of the index, and then makes that the index. git writes the files `written`. */
+async function onPrivateIndex(
+  checkout: Checkout,
+  work: (call: GitCall) => Promise<void>,
+  written: string[] = [],
+): Promise<void> {
   const index = join(checkout.gitDir, "index");
   const twin = privateIndexPath(checkout);
   [twin, `${twin}.lock`].forEach(removeFile);
@@ -177,7 +200,9 @@ async function onPrivateIndex(checkout: Checkout, work: (call: GitCall) => Promi
     fs.utimesSync(twin, stats.atime, Math.floor(stats.mtimeMs / 1000));
   }
   await work({ env: { GIT_INDEX_FILE: twin }, ownProcessGroup: true });
+  await flushAll([twin, ...pathsToFlush(checkout, written)]);
   fs.renameSync(twin, index);
+  flush(checkout.gitDir);
 }
 
 /** Removes what an interrupted sync wrote, so that each such path is simply absent. */
@@ -208,5 +233,5 @@ export async function rollBack(context: Context, verdict: Verdict, move: Move): 
   await clearLeftovers(context, verdict, move.id);
   const isTracked = ({ path }: Leftover): boolean => verdict.state.edited.has(path);
   const paths = leftovers.filter(isTracked).map(({ path }) => path);
-  await onPrivateIndex(checkout, (call) => checkOutFromIndex(context.repo, checkout, paths, call));
+  await onPrivateIndex(checkout, (call) => checkOutFromIndex(context.repo, checkout, paths, call), paths);
 }

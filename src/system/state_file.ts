@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { dirname } from "../deps.ts";
 import { messageOf, refusal, remedy } from "./errors.ts";
 import { lstat, makeFolder, removeFile } from "./files.ts";
+import { flush } from "./flush.ts";
 import { applySharing } from "./sharing.ts";
 import { randomId } from "./text.ts";
 
@@ -20,6 +21,11 @@ export function refuseOversized(name: string, size: number, limit = FILE_SIZE_LI
 
 /** Replaces a file in one step. Unless it is `durable`, a power cut may still lose or empty it. */
 export function writeAtomically(path: string, content: string, { durable = true } = {}): void {
+  // The folders that get a new entry: the file's own, and the parent of each that has to be made.
+  const folders = [dirname(path)];
+  for (let folder = dirname(path); durable && !lstat(folder); folder = dirname(folder)) {
+    folders.push(dirname(folder));
+  }
   makeFolder(dirname(path));
   const temporary = `${path}.${randomId()}.tmp`;
   try {
@@ -36,6 +42,7 @@ export function writeAtomically(path: string, content: string, { durable = true 
     removeFile(temporary);
     throw error;
   }
+  if (durable) folders.forEach(flush);
 }
 
 export function writeState(path: string, state: { format: number }): void {

@@ -1,0 +1,59 @@
+// Making a repository's objects and refs outlast a power cut. git never flushes a folder, and by default it does
+// not flush the loose objects and refs that a user's own commands write, such as a lane's commits.
+import fs from "node:fs";
+import os from "node:os";
+import { join } from "../deps.ts";
+import { listFolder, lstat, removeFile, walk } from "../system/files.ts";
+import { flushAll } from "../system/flush.ts";
+import { writeAtomically } from "../system/state_file.ts";
+import { randomId } from "../system/text.ts";
+import type { Repository } from "./repository.ts";
+
+/** The system has written out anything older by itself. Linux does so after about 30 seconds. */
+const WRITTEN_OUT_AFTER_MS = 60 * 60 * 1000;
+
+const REF_FOLDERS = ["refs/heads", "refs/holdfast", "reftable"];
+
+/** Flushes each object, branch and pin that any program has written or deleted since the last flush. */
+export async function flushRepository(repo: Repository): Promise<void> {
+  // The mark is an empty file. Its time, by the file system's own clock, is when the last whole flush began.
+  const mark = join(repo.stateDir, "locks", "flushed");
+  const nextMark = `${mark}.${randomId()}.tmp`;
+  writeAtomically(nextMark, "", { durable: false });
+  try {
+    const now = fs.statSync(nextMark).mtimeMs;
+    const last = lstat(mark)?.mtimeMs ?? 0;
+    await flushAll(changedSince(repo, Math.max(last <= now ? last : 0, now - WRITTEN_OUT_AFTER_MS)));
+    fs.renameSync(nextMark, mark);
+  } finally {
+    removeFile(nextMark);
+  }
+}
+
+/** git only ever creates and renames these files, so a folder that is unchanged holds no changed file. */
+function changedSince({ commonDir }: Repository, time: number): string[] {
+  const hasChanged = (path: string): boolean => (lstat(path)?.ctimeMs ?? -1) >= time;
+  const inside = (folder: string): string[] => listFolder(folder).map((name) => `${folder}/${name}`);
+  const objects = join(commonDir, "objects");
+  const refFolders = REF_FOLDERS.map((name) => join(commonDir, name)).flatMap((root) => [
+    root,
+    ...Array.from(walk(root)).filter(({ isFolder }) => isFolder).map(({ path }) => join(root, path)),
+  ]);
+  const folders = [...inside(objects), ...refFolders].filter(hasChanged);
+  const others = [commonDir, objects, join(commonDir, "refs"), join(commonDir, "packed-refs")];
+  return [...folders, ...[...folders.flatMap(inside), ...others].filter(hasChanged)];
+}
+
+/**
+ * The lock files on refs and on the config that are older than the last start of this machine. git holds each for
+ * an instant, so a power cut has left these. The record that would prove one to be holdfast's is not flushed.
+ */
+export function locksFromBeforeBoot({ commonDir }: Repository): string[] {
+  const bootedAt = Date.now() - os.uptime() * 1000;
+  const ofRefs = ["refs", "reftable"].flatMap((root) =>
+    Array.from(walk(commonDir, root), ({ path }) => path).filter((path) => path.endsWith(".lock"))
+  );
+  return ["HEAD.lock", "packed-refs.lock", "packed-refs.new", "config.lock", ...ofRefs]
+    .map((name) => join(commonDir, name))
+    .filter((path) => (lstat(path)?.mtimeMs ?? Infinity) < bootedAt);
+}

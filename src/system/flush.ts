@@ -1,0 +1,36 @@
+// Making writes outlast a power cut. Flushing a file saves its bytes. Only flushing its folder saves its name.
+import fs from "node:fs";
+import { promisify } from "node:util";
+import { mapLimited } from "./async.ts";
+import { hasCode } from "./errors.ts";
+import { native } from "./files.ts";
+
+/** A disk serves flushes that wait together in one go. */
+const AT_ONCE = 16;
+
+/** What is gone needs no flush. Some file systems cannot flush a folder, and a parent folder may be unreadable. */
+function rethrowUnlessHarmless(error: unknown): void {
+  if (!hasCode(error, "ENOENT", "ENOTDIR", "EINVAL", "ENOTSUP", "EACCES")) throw error;
+}
+
+/** Flushes one regular file or folder. */
+export function flush(path: string): void {
+  let descriptor: number | undefined;
+  try {
+    descriptor = fs.openSync(native(path), "r");
+    fs.fsyncSync(descriptor);
+  } catch (error) {
+    rethrowUnlessHarmless(error);
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+  }
+}
+
+/** Flushes regular files and folders, in no particular order. */
+export async function flushAll(paths: Iterable<string>): Promise<void> {
+  const flushOne = async (path: string): Promise<void> => {
+    const descriptor = fs.openSync(native(path), "r");
+    await promisify(fs.fsync)(descriptor).finally(() => fs.closeSync(descriptor));
+  };
+  await mapLimited([...new Set(paths)], (path) => flushOne(path).catch(rethrowUnlessHarmless), AT_ONCE);
+}
