@@ -123,6 +123,25 @@ function history(bench: Bench): void {
   printGoal("100,000 commits to 1", ratio(medians, long, short), "most", 1.5);
 }
 
+/** Each lane is landed by itself before the clock starts. */
+function gc(bench: Bench): void {
+  const repo = bench.repo("hundred");
+  const [few, many] = [6, 60].map((amount): Contender => ({
+    name: `holdfast gc --all, ${amount} landings`,
+    repo,
+    command: [bench.binary, "gc", "--all", "--yes"],
+    prepare: () =>
+      repo.lanes.slice(0, amount).forEach((lane) => repo.run([bench.binary, "land", lane, "--yes"])),
+    result: null,
+    check: () => repo.sh("git for-each-ref refs/holdfast") === "",
+  }));
+  printGoal("60 landings to 6", ratio(race(bench.runs, [few, many]), many, few), "most", 10);
+  repo.reset();
+  many?.prepare?.();
+  const { stderr } = repo.run([bench.binary, "gc", "--all", "--yes", "--verbose"]);
+  printGoal("git calls for 60 landings", stderr.match(/\bgit [a-z-]+/g)?.length ?? NaN, "most", 29, "");
+}
+
 function version(bench: Bench): void {
   const repeats = 100;
   const script = `n=0; while [ $n -lt ${repeats} ]; do "$0" --version; n=$((n + 1)); done`;
@@ -149,5 +168,6 @@ export const LANDING_ROWS: Record<string, Row> = {
   teardown: { title: "20 lanes in worktrees, 5,000 files, with teardown", run: teardown },
   scale: { title: "100 and 1,000 lanes", run: scale },
   history: { title: "a long history", run: history },
+  gc: { title: "6 and 60 finished landings of one lane each", run: gc },
   version: { title: "start-up", run: version },
 };

@@ -7,8 +7,7 @@ import {
   readCheckout,
   uncommittedPaths,
 } from "../git/checkout.ts";
-import { isOnAnyBranchOrTag } from "../git/commits.ts";
-import { commitsOfOwnRefs, commitsWithoutHolder } from "../git/holders.ts";
+import { commitsOfOwnRefs, commitsOnNoBranch, commitsWithoutHolder } from "../git/holders.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { exists, isWithin, listFolder, walk } from "../system/files.ts";
@@ -115,6 +114,6 @@ async function workInAdminFolder(
   if (await hasStagedChanges(repo, gitDir, head)) {
     return "its folder is gone, but its index holds staged work";
   }
-  if (ref !== null || await isOnAnyBranchOrTag(repo, head)) return null;
+  if (ref !== null || (await commitsOnNoBranch(repo, [head])).size === 0) return null;
   return "its folder is gone, but its detached HEAD holds commits";
 }

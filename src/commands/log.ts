@@ -1,4 +1,5 @@
 // `holdfast log`: prints the recorded landings as a table.
+import type { LaneRow } from "../audit/lanes.ts";
 import { log } from "../jobs/log.ts";
 import { listed, short, table } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
@@ -6,14 +7,22 @@ import type { Call, Outcome } from "./spec.ts";
 export async function run(call: Call): Promise<Outcome> {
   const result = await log(call.common);
   const rows = result.landings.map((
-    { id, kind, startedAt, outcome, phase, target, before, after, lanes },
+    { id, kind, startedAt, outcome, phase, target, before, after, lanes, notTaken },
   ) => [
     id,
     `${startedAt.slice(0, 16).replace("T", " ")}Z`,
     outcome === "open" ? `open (${phase})` : kind === "clean" && outcome === "landed" ? "cleaned" : outcome,
     target,
     after && after !== before ? `${short(before)}..${short(after)}` : "",
-    listed(lanes.map(({ name }) => name), 5),
+    laneNames(lanes, new Set(notTaken)),
   ]);
   return { json: result, lines: table(rows), summary: rows.length > 0 ? [] : ["No landing is on record."] };
+}
+
+function laneNames(lanes: LaneRow[], notTaken: Set<string>): string {
+  const taken = lanes.filter(({ name }) => !notTaken.has(name)).map(({ name }) => name);
+  const others = lanes.filter(({ name }) => notTaken.has(name)).map(({ name, state }) =>
+    `${name} (${state})`
+  );
+  return listed(taken, 5) + (others.length > 0 ? `; left out: ${listed(others, 3)}` : "");
 }

@@ -68,9 +68,10 @@ function checkoutLine(checkout: CheckoutStatus, isLane: boolean): string[] {
 }
 
 function worktreeLines(worktrees: OddWorktree[]): string[] {
-  return [...new Set(worktrees.map(({ kind }) => kind))].flatMap((kind) => {
-    const alike = worktrees.filter((one) => one.kind === kind);
-    const label = kind.replace(/^./, (letter) => letter.toUpperCase());
+  // Only a stray with commits on its detached HEAD has a remedy.
+  const labelOf = ({ kind, remedy }: OddWorktree): string =>
+    kind === "stray" && remedy ? "Unlanded detached" : kind.replace(/^./, (letter) => letter.toUpperCase());
+  return [...Map.groupBy(worktrees, labelOf)].flatMap(([label, alike]) => {
     if (alike.length > 2) {
       return `${label} worktrees (${alike.length}): ${
         listed(alike.map(({ branch, path }) => branch ?? path), 5)

@@ -76,19 +76,6 @@ export async function commonAncestor(repo: Repository, commits: Iterable<string>
   return base;
 }
 
-/** Whether a branch, a tag or a remote's branch has `commit` in its history. */
-export async function isOnAnyBranchOrTag(repo: Repository, commit: string): Promise<boolean> {
-  return await repo.git.text([
-    "rev-list",
-    "--max-count=1",
-    commit,
-    "--not",
-    "--branches",
-    "--tags",
-    "--remotes",
-  ]) === "";
-}
-
 /** The newest commit in the history of `tip` that added `path`, which is given from the top of the tree. */
 export async function commitThatAdded(repo: Repository, tip: string, path: string): Promise<string | null> {
   const options = ["--no-show-signature", "--no-renames", "--diff-filter=A", "--max-count=1", "--format=%H"];

@@ -22,6 +22,13 @@ export async function commitsWithoutHolder(repo: Repository, commits: string[]):
   return commits.filter((commit) => unheld.has(commit));
 }
 
+/** `commits` and their ancestors, as far as no branch, tag or remote's branch has them. */
+export async function commitsOnNoBranch(repo: Repository, commits: string[]): Promise<Set<string>> {
+  if (commits.length === 0) return new Set();
+  const args = ["rev-list", "--stdin", "--not", "--branches", "--tags", "--remotes"];
+  return new Set(rowsOf(await repo.git.text(args, { input: lines(commits) })));
+}
+
 /** The commits that `revisions` name in the worktree whose admin folder is `gitDir`. It may lie in the trash. */
 async function commitsIn(repo: Repository, gitDir: string, revisions: string[]): Promise<string[]> {
   const env = { GIT_DIR: gitDir, GIT_COMMON_DIR: repo.commonDir, GIT_WORK_TREE: gitDir };

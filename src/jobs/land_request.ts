@@ -3,10 +3,17 @@ import { currentBranch, type LaneTip, selectLanes, unknownLane } from "../audit/
 import { isAncestor } from "../git/commits.ts";
 import { branchName, type Refs, resolveCommit } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
+import {
+  claimedLanes,
+  type Journal,
+  type JournalLane,
+  journalLane,
+  type Request,
+} from "../journal/journal.ts";
 import { leftOut, withLane } from "../journal/transitions.ts";
 import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
 import { type Asked, landedLanes } from "../landing/same_landing.ts";
+import { findDetachedWork } from "../lane/detached_work.ts";
 import type { Strategy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -166,4 +173,19 @@ export async function leaveOutReserved(
     journal = withLane(journal, name, { ...leftOut("skipped", reason), hasWork });
   }
   return journal;
+}
+
+/**
+ * A row for each worktree with commits on a detached HEAD that the caller may expect to land: any under `--all`,
+ * else those that were detached from a selected lane. The row is named after the worktree's folder.
+ */
+export async function detachedRows(
+  { context, worktrees, target, asked }: LandInput,
+  selected: readonly LaneTip[],
+): Promise<JournalLane[]> {
+  const found = await findDetachedWork(context.repo, worktrees, target.tip);
+  return found.filter(({ lane }) => asked.all || selected.some(({ name }) => name === lane)).map((work) => ({
+    ...journalLane({ name: work.path, tip: work.tip, hasBranch: false }),
+    ...leftOut("skipped", `${work.reason}. To land them, first run: ${work.remedy}`),
+  }));
 }

@@ -29,12 +29,16 @@ export interface LandingRow {
   after: string | null;
   /** Its lanes. */
   lanes: LaneRow[];
+  /** The names of those lanes that it did not take, for whatever reason. */
+  notTaken: string[];
 }
 
 export function landingRow(context: Context, journal: Journal): LandingRow {
   const { id, kind, startedAt, phase, ending } = journal;
   const { target, strategy, before, after, lanes } = resultOf(context, journal);
-  return { id, kind, startedAt, outcome: ending ?? "open", phase, target, strategy, before, after, lanes };
+  const notTaken = journal.lanes.filter(({ isLeftOut }) => isLeftOut).map(({ name }) => name);
+  const outcome = ending ?? "open";
+  return { id, kind, startedAt, outcome, phase, target, strategy, before, after, lanes, notTaken };
 }
 
 export async function log(options: CommonOptions): Promise<{ landings: LandingRow[]; warnings: string[] }> {

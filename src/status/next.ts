@@ -28,7 +28,13 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
     found.lanes.some(({ name, state }) => name === branch && state === "landed");
   const lost = worktrees.find(({ remedy, branch }) => remedy && !hasLanded(branch));
   if (lost?.remedy) {
-    return { action: lost.remedy, reason: `the worktree of ${lost.branch ?? lost.path} is ${lost.kind}` };
+    const { kind, path, branch, remedy, reason } = lost;
+    return {
+      action: remedy,
+      reason: kind === "stray"
+        ? `${path} cannot land: ${reason}`
+        : `the worktree of ${branch ?? path} is ${kind}`,
+    };
   }
   const mission = missions.find(({ next }) => next);
   if (mission?.next) {

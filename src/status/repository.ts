@@ -83,7 +83,10 @@ export async function repositoryStatus(
     auditing,
     looking,
     gathering,
-    attempt([], () => oddWorktrees(context, { refs, worktrees, halfMade, locks, isBuilding })),
+    attempt([], async () => {
+      const targetTip = (await targeting)?.tip;
+      return await oddWorktrees(context, { refs, worktrees, halfMade, locks, isBuilding, targetTip });
+    }),
     attempt([], () => [...recordedMoves(repo), ...worktrees?.flatMap((one) => tokenIn(one) ?? []) ?? []]),
     attempt(NO_REPOSITORY.trash, () => measureTrash(context)),
     attempt(undefined, () => warnOfBrokenState(context)),
