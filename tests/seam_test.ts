@@ -55,6 +55,7 @@ const POWERS = {
     "git/locks.ts": "git's config file, under its lock",
     "derive/keeper.ts": "an unreadable state file",
     "system/state_file.ts": "a state file",
+    "git/durability.ts": "its empty mark",
     "system/lifeline.ts": "its named pipe",
   }],
   "deletes a folder with what is in it": [/\brm(Sync)?\(/, {

@@ -71,7 +71,8 @@ function worktreeLines(worktrees: OddWorktree[]): string[] {
   // Only a stray with commits on its detached HEAD has a remedy.
   const labelOf = ({ kind, remedy }: OddWorktree): string =>
     kind === "stray" && remedy ? "Unlanded detached" : kind.replace(/^./, (letter) => letter.toUpperCase());
-  return [...Map.groupBy(worktrees, labelOf)].flatMap(([label, alike]) => {
+  return [...new Set(worktrees.map(labelOf))].flatMap((label) => {
+    const alike = worktrees.filter((one) => labelOf(one) === label);
     if (alike.length > 2) {
       return `${label} worktrees (${alike.length}): ${
         listed(alike.map(({ branch, path }) => branch ?? path), 5)

@@ -1,7 +1,7 @@
 // `doctor`: finds what a kill, a move or another tool left behind, and repairs what is proven safe to repair.
 import { inspectWorktree, workInside } from "../checkout/lane_work.ts";
 import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts";
-import { trashFolder } from "../checkout/trash.ts";
+import { trashedFiles, trashEntries, trashFolder } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
 import { locksFromBeforeBoot } from "../git/durability.ts";
@@ -20,7 +20,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, removeDeadEntry } from "../repo/lock.ts";
 import { mapLimited } from "../system/async.ts";
 import { explained, hasCode } from "../system/errors.ts";
-import { listFolder, removeFile } from "../system/files.ts";
+import { exists, listFolder, removeFile } from "../system/files.ts";
 import { quote, randomId } from "../system/text.ts";
 
 /** Whether to repair. */
@@ -118,11 +118,17 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
   const worktrees = listed.filter(({ gitDir }) => !halfMade.some((one) => one.gitDir === gitDir));
   const refs = await readRefs(repo);
   const open = await listLandings(context, refs, "open");
+  // A landing that stopped between a worktree's files and its admin folder moves the rest when it is resumed.
+  const halfRemoved = new Set(
+    open.flatMap(({ id }) => trashEntries(repo, id)).filter((entry) => exists(trashedFiles(entry))).map((
+      { gitDir },
+    ) => gitDir),
+  );
   return [
     ...early,
     ...await checkoutFindings(context, id, worktrees, keepEdits),
     ...await mapLimited(
-      worktrees.filter(({ isMissing, isMain }) => isMissing && !isMain),
+      worktrees.filter(({ isMissing, isMain, gitDir }) => isMissing && !isMain && !halfRemoved.has(gitDir)),
       (one) => linkFinding(context, id, one),
     ),
     ...await extensions.examine?.(context, refs) ?? [],

@@ -9,7 +9,6 @@ import { listLandings } from "../journal/journal_store.ts";
 import { type Extensions, openSource } from "../landing/claim_source.ts";
 import { type Forecast, forecast } from "../landing/forecast.ts";
 import { runPhases } from "../landing/landing.ts";
-import { drive } from "../queue/queue.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
 import { auditForPlan } from "../landing/make_plan.ts";
 import { planSummary } from "../landing/plan_summary.ts";
@@ -22,10 +21,12 @@ import {
   makeLanding,
   type Unplanned,
 } from "../landing/states.ts";
+import { drive } from "../queue/queue.ts";
 import { Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { ahead } from "../system/async.ts";
 import {
+  detachedRows,
   goneLanes,
   type LandInput,
   type LandOptions,
@@ -102,7 +103,10 @@ async function landIn(
     reason: "by --exclude",
     isLeftOut: true,
   }));
-  const withExcluded = { ...fresh, lanes: [...fresh.lanes, ...excluded] };
+  const withExcluded = {
+    ...fresh,
+    lanes: [...fresh.lanes, ...excluded, ...await detachedRows(input, present)],
+  };
   const journal = options.all ? await leaveOutReserved(input, withExcluded, extensions) : withExcluded;
   if (journal.strategy === "rebase" && request.message) {
     context.warn("-m is not used: a rebase keeps each commit's message.");

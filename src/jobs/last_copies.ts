@@ -135,8 +135,10 @@ function isScaffolding({ id, journal }: FinishedJob, commit: Commit | undefined)
 /** Those commits whose content is on their landing's target, by whatever way it came there. */
 async function landedSince(repo: Repository, refs: Refs, held: HeldCommit[]): Promise<Set<HeldCommit>> {
   const landed = new Set<HeldCommit>();
-  for (const [target, some] of Map.groupBy(held, ({ job }) => refs.branch(job.journal?.target ?? ""))) {
+  const targetOf = ({ job }: HeldCommit): string | undefined => refs.branch(job.journal?.target ?? "");
+  for (const target of new Set(held.map(targetOf))) {
     if (target === undefined) continue;
+    const some = held.filter((one) => targetOf(one) === target);
     const tips = [...new Set(some.map(({ oid }) => oid))].map((tip) => ({
       name: tip,
       tip,

@@ -7,6 +7,7 @@ import { leftOut, withLane, withoutLane } from "../journal/transitions.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { type Blame, Checker, type CheckRun } from "../scratch/check.ts";
+import { forgetFailedChecks, recordFailedCheck } from "../scratch/failed_checks.ts";
 import { HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
 import { short } from "../system/text.ts";
@@ -23,6 +24,7 @@ export async function check(landing: Landing, ready: Ready): Promise<Checked | P
   }
   const blame = await checker.blame(built, plan.history.commit(plan.target.tip));
   if (!blame) {
+    forgetFailedChecks(landing.context.repo, journal.target, claimedLanes(journal));
     return {
       kind: "checked",
       journal: { ...journal, checkedTree: tree },
@@ -33,6 +35,8 @@ export async function check(landing: Landing, ready: Ready): Promise<Checked | P
   }
 
   const { lane, run } = blame;
+  const culprit = journal.lanes.find(({ name }) => name === lane);
+  if (culprit) recordFailedCheck(landing.context.repo, journal.target, culprit, run);
   const reason = `the check ${run.outcome}; its log is ${run.log}`;
   if (lane !== null && journal.request.skipFailing && journal.earlier.length === 0) {
     // This starts from the planned journal, as a lane that conflicted may have done so only with the failing one.
