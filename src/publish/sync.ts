@@ -37,6 +37,7 @@ import {
   writeFile,
 } from "../system/files.ts";
 import { flush, flushAll } from "../system/flush.ts";
+import { linkLeadingOut } from "../system/links.ts";
 import { listed, randomId } from "../system/text.ts";
 import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
 
@@ -215,7 +216,9 @@ async function clearLeftovers(context: Context, { checkout, leftovers }: Verdict
     removeFile(file);
     for (const folder of foldersAbove(path).reverse()) if (!removeIfEmpty(join(checkout.path, folder))) break;
   }
-  for (const { path } of leftovers) removeEmptyFolders(join(checkout.path, path));
+  for (const { path } of leftovers) {
+    if (linkLeadingOut(checkout.path, path) === null) removeEmptyFolders(join(checkout.path, path));
+  }
   if (exists(saveIn)) context.note(`Half-written files were saved in ${dirname(saveIn)}.`);
 }
 

@@ -1,6 +1,5 @@
 // Remembers the last check that each lane failed, for `status`. A refused landing leaves no journal to say so.
 // The records lie beside the logs that they name, and `gc` deletes them with those.
-import type { LaneTip } from "../audit/lanes.ts";
 import { basename, join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import { exists, removeFile } from "../system/files.ts";
@@ -34,7 +33,7 @@ export const FAILURE_RECORD: StateFormat<FailureRecord> = {
 const recordPath = (repo: Repository, target: string, lane: string): string =>
   join(logsFolder(repo), `failed-${fileKey(`${target} ${lane}`)}.json`);
 
-type Lane = Pick<LaneTip, "name" | "tip">;
+type Lane = { name: string; tip: string };
 
 export function recordFailedCheck(
   repo: Repository,

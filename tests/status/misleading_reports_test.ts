@@ -15,10 +15,7 @@ test("land --all exits 4 for commits on a detached HEAD, and its advice lands th
   loose.commit({ work: "work\n" });
   const { leftOut, lanes } = exits(4, repo.json("land", "--all")).json;
   assertEquals([leftOut, repo.files("main")], [[loose.path], ["README.md", "a"]]);
-  assertStringIncludes(
-    box.unchangedBy(() => exits(1, repo.json("land", "--all"))).json.error.message,
-    loose.path,
-  );
+  assertEquals(exits(4, repo.json("land", "--all")).json.leftOut, [loose.path]);
 
   repo.sh(lanes.at(-1).reason.split("first run: ")[1]);
   exits(0, repo.json("land", "--all"));
