@@ -1,5 +1,4 @@
 // Saves a deleted branch's settings, reflog and lane record in the trash, so that `undo` can restore them.
-import fs from "node:fs";
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { trashFolder } from "../checkout/trash.ts";
 import { join } from "../deps.ts";
