@@ -1,4 +1,5 @@
-// What is on disk while a branch moves: the record of the move, and our token in each index.lock.
+// What is on disk while a branch moves: a record of the move, and in each checkout a token, which is an
+// index.lock that holds a copy of the record. It keeps git from committing until the checkout is synced.
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
@@ -10,14 +11,14 @@ import { flush } from "../system/flush.ts";
 import { isRecord, parseState, readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 
-/** Who moves a branch. A landing is picked up by `resume`; anything else by `doctor --fix`. */
+/** The job that moves a branch. After a kill, `resume` finishes a landing, and `doctor --fix` any other. */
 export interface Mover {
   id: string;
   isLanding: boolean;
 }
 
 export interface CheckoutToSync extends Checkout {
-  /** The commit that its index and files stand at. */
+  /** The commit that its index and files match. */
   base: string;
   /** The paths that were edited there before the move. */
   edits: string[];
@@ -25,7 +26,7 @@ export interface CheckoutToSync extends Checkout {
   progress: "waiting" | "syncing" | "synced";
 }
 
-/** Written before a branch with checkouts moves, and removed when all have followed. */
+/** Written before a branch with checkouts moves, and removed when all of them are synced. */
 export interface Move extends Mover {
   format: number;
   ref: string;
@@ -67,7 +68,7 @@ export function pendingMove(repo: Repository, ref: string, checkouts: readonly C
   return null;
 }
 
-/** A record is only removed once every checkout has followed. Where all our state is gone, that proves nothing. */
+/** A missing record means that every checkout was synced, unless the records' folder is missing too. */
 export function hasFinishedItsMoves(repo: Repository, ref: string): boolean {
   return exists(movesFolder(repo)) && !exists(movePath(repo, ref));
 }
@@ -79,7 +80,7 @@ export function recordedMoves(repo: Repository): Move[] {
   });
 }
 
-/** What `move` knows of a checkout. Of one that it does not list, only that it stood at the old tip. */
+/** A checkout's entry in `move`. One that is not listed is taken to be at the old tip, without edits. */
 export function checkoutToSyncIn(move: Move, { path, gitDir }: Checkout): CheckoutToSync {
   const known = move.checkouts.find((toSync) => toSync.gitDir === gitDir);
   const progress = exists(privateIndexPath({ path, gitDir })) ? "syncing" : "waiting";
@@ -90,14 +91,14 @@ export function indexLockPath(checkout: Checkout): string {
   return join(checkout.gitDir, "index.lock");
 }
 
-/** The second name of the index, under which a sync works while it holds index.lock. */
+/** A sync works on the index under this name, because git refuses the usual one while index.lock exists. */
 export function privateIndexPath(checkout: Checkout): string {
   return join(checkout.gitDir, "holdfast-index");
 }
 
 const TOKEN_LINE = "holdfast holds this lock while the checkout follows its branch. Run: holdfast doctor\n";
 
-/** The move whose token is this checkout's index.lock. */
+/** The move in this checkout's index.lock. Null where there is no lock, or it is another program's. */
 export function tokenIn(checkout: Checkout): Move | null {
   const path = indexLockPath(checkout);
   const text = (lstat(path)?.size ?? Infinity) < 8192 ? readText(path) : undefined;
@@ -106,7 +107,7 @@ export function tokenIn(checkout: Checkout): Move | null {
   return read.kind === "read" ? read.state : null;
 }
 
-/** Makes our token the checkout's index.lock. False where someone else holds that. */
+/** Creates the checkout's index.lock, with our token in it. False where another program holds the lock. */
 export function takeIndexLock(checkout: Checkout, move: Move): boolean {
   if (tokenIn(checkout)?.ref === move.ref) return true;
   const content = TOKEN_LINE + JSON.stringify({ ...move, checkouts: [] });
@@ -116,7 +117,7 @@ export function takeIndexLock(checkout: Checkout, move: Move): boolean {
     writeFile(token, content);
     flush(token);
     try {
-      // A link appears whole, so the lock is provably ours from its first instant.
+      // A hard link appears with its full content, so a kill cannot leave a lock without its token.
       fs.linkSync(token, indexLockPath(checkout));
     } catch (error) {
       if (!lacksHardLinks(error)) throw error;
