@@ -2,6 +2,7 @@
 import { cpus, loadavg, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { benchMerged, benchStale } from "./bench_branches.ts";
 import { benchDerive } from "./bench_derive.ts";
 import { LANDING_ROWS } from "./bench_landing.ts";
 import { benchMissions } from "./bench_missions.ts";
@@ -16,6 +17,8 @@ const ROWS: Record<string, Row> = {
   derive: { title: "a step that does nearly nothing", run: benchDerive },
   missions: { title: "the board of 400 missions", run: benchMissions },
   status: { title: "many lanes at a glance", run: benchStatus },
+  stale: { title: "status with stale branches that all change one file", run: benchStale },
+  merged: { title: "status with 1,500 merged branches", run: benchMerged },
 };
 
 const USAGE = `Usage: deno task bench [ROW...] [--runs N] [--against-release] [--no-slow-peers] [--keep DIR]

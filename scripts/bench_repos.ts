@@ -41,6 +41,9 @@ export const SHAPES = {
   // These rows add their own files and commits, so each has a repository to itself.
   missions: TINY,
   derive: TINY,
+  fewStale: TINY,
+  manyStale: TINY,
+  merged: TINY,
 } satisfies Record<string, Shape>;
 
 /** The settings of one run of the benchmark. */
@@ -100,7 +103,7 @@ function editCommands(edits: Edit[]): string[] {
   );
 }
 
-function commitCommand(branch: string, time: number, commands: string[], mark = ""): string {
+export function commitCommand(branch: string, time: number, commands: string[], mark = ""): string {
   return `commit refs/heads/${branch}\n${mark}committer ${PERSON} ${FORK_TIME + time} +0000\n` +
     `data <<END\nWork on ${branch} at ${time}\nEND\n${commands.join("")}\n`;
 }

@@ -1,18 +1,18 @@
 // This folder says what history knows about a lane. This file gives the one answer to "has it landed?", whichever tool
-// landed it: deliveries.ts finds which tips of the lane arrived, and loss.ts whether each of their hunks is still there.
+// landed it: deliveries.ts finds which tips of the lane arrived, and missing.ts which of their hunks are not there.
 import { branchRef, refsContaining } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
+import { groupBy } from "../system/lists.ts";
 import { count, listed, short } from "../system/text.ts";
 import { acceptedUpTo } from "./accepted.ts";
 import type { Audit } from "./audit_result.ts";
 import { findDeliveries, restAt, type Trail } from "./deliveries.ts";
 import { History } from "./history.ts";
 import type { LaneTip } from "./lanes.ts";
-import { fatesIn, fatesOnTarget, type Part } from "./loss.ts";
+import { type Findings, findMissing, type Missing } from "./missing.ts";
 import { readOwnership } from "./ownership.ts";
-import type { Missing } from "./restoration.ts";
 import { Timeline } from "./timeline.ts";
 
 export interface Audited {
@@ -46,7 +46,11 @@ export async function auditLanes(
   const timeline = new Timeline(history);
   await findDeliveries(timeline, withWork);
   for (const one of withWork) Object.assign(one.audit, byDeliveries(history, one));
-  await addLosses(timeline, withWork.filter(({ deliveries }) => deliveries.length > 0));
+  const delivered = withWork.filter(({ deliveries }) => deliveries.length > 0);
+  for (const [at, findings] of (await findMissing(timeline, delivered)).entries()) {
+    const { audit } = must(delivered[at]);
+    Object.assign(audit, { lost: findings.missing }, byLosses(history, audit, findings));
+  }
   return { history, audits: cases.map(({ audit }) => audit) };
 }
 
@@ -113,72 +117,11 @@ function byDeliveries(history: History, { tip, deliveries, nearest }: Case): Par
   };
 }
 
-async function addLosses(timeline: Timeline, cases: Case[]): Promise<void> {
-  const { history } = timeline;
-  const deliveries = cases.flatMap((one) => one.deliveries);
-  const onTarget = (await fatesOnTarget(timeline, deliveries)).values();
-  const partsOf = new Map(deliveries.map((delivery) => [delivery, must(onTarget.next().value)]));
-
-  // Where the lane has changed since a delivery, it may have taken a part back itself, or have made it again.
-  const earlier = cases.flatMap(({ tip, deliveries }) => {
-    const inLane = history.ancestors(deliveries.some((delivery) => delivery.tip !== tip) ? [tip] : []);
-    return deliveries.filter((delivery) =>
-      delivery.tip !== tip && (!inLane.has(delivery.tip) || partsOf.get(delivery)?.some(isLost))
-    ).map((delivery) => ({ delivery, commit: tip }));
-  });
-  const inLanes = await fatesIn(timeline, earlier);
-  const partsInLane = new Map(earlier.map(({ delivery }, at) => [delivery, must(inLanes[at])]));
-
-  for (const one of cases) {
-    const parts = one.deliveries.flatMap((delivery) => must(partsOf.get(delivery)));
-    one.audit.lost = one.deliveries.flatMap((delivery) => {
-      const [there, inLane] = [must(partsOf.get(delivery)), partsInLane.get(delivery)];
-      return inLane ? missingOf(history, one, there, inLane) : there.filter(isLost);
-    });
-    Object.assign(one.audit, byLosses(history, one.audit, parts));
-  }
-}
-
-function isLost({ fate }: Part): boolean {
-  return fate === "lost";
-}
-
-/** Compares the fate of an earlier delivery's parts on the target with their fate in the lane as it is now. */
-function missingOf(history: History, one: Case, onTarget: Part[], inLane: Part[]): Missing[] {
-  const { tip, audit, deliveries, ownership } = one;
-  const ancestors = history.ancestors([tip]);
-  const hasMerged = (place: number): boolean => ancestors.has(must(history.firstParents[place]));
-  const keyOf = ({ kind, path, hunk, isInner }: Part): string =>
-    [kind, hunk?.newStart, hunk?.added.length, isInner, path].join();
-  const fatesOf = (parts: Part[]): (part: Part) => Part["fate"] => {
-    const fates = new Map(parts.map((part) => [keyOf(part), part.fate]));
-    return (part) => fates.get(keyOf(part)) ?? "kept";
-  };
-  const [fateOnTarget, fateInLane] = [fatesOf(onTarget), fatesOf(inLane)];
-  const isRewritten = ({ delivery }: Part): boolean =>
-    !ancestors.has(delivery.tip) && !hasMerged(delivery.place);
-
-  const lost = onTarget.filter(isLost).filter((part) => {
-    const fate = fateInLane(part);
-    const isByLane = deliveries.some(({ place, firstPlace }) =>
-      place < part.delivery.place && place <= part.place && part.place <= firstPlace
-    );
-    const isTakenBack = isByLane ? fate !== "kept" : fate === "lost" && !hasMerged(part.place);
-    const landsAgain = audit.ahead > 0 && !audit.mergesFromCopy &&
-      (isRewritten(part) ? fate !== "lost" : fate === "kept" && hasMerged(part.place));
-    return !isTakenBack && !landsAgain;
-  });
-  // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.
-  const hasBegunAnew = inLane.every(isLost) &&
-    inLane.some(({ delivery }) => ownership.wasReset(delivery.tip));
-  const takenBack = inLane.filter((part) =>
-    isLost(part) && isRewritten(part) && fateOnTarget(part) === "kept"
-  )
-    .map((part) => ({ ...part, place: part.delivery.place, isTakenBack: true }));
-  return hasBegunAnew ? lost : [...lost, ...takenBack];
-}
-
-function byLosses(history: History, { name, lost, evidence }: Audit, parts: Part[]): Partial<Audit> {
+function byLosses(
+  history: History,
+  { name, evidence }: Audit,
+  { missing: lost, isAllLost }: Findings,
+): Partial<Audit> {
   if (lost.length === 0) return {};
   const upTo = acceptedUpTo(history.repo, name);
   const open = lost.filter(({ place }) => upTo === undefined || place < history.arrival(upTo));
@@ -186,7 +129,8 @@ function byLosses(history: History, { name, lost, evidence }: Audit, parts: Part
   if (open.length === 0) return { evidence: `${evidence}; the loss in ${pathsOf(lost)} was accepted` };
 
   const commitOf = ([part]: Missing[]): string => short(must(history.firstParents[must(part).place]));
-  const { gone, takenBack } = Object.groupBy(open, ({ isTakenBack }) => isTakenBack ? "takenBack" : "gone");
+  const kinds = groupBy(open, ({ isTakenBack = false }) => isTakenBack);
+  const [gone, takenBack] = [kinds.get(false), kinds.get(true)];
   const findings = [
     gone && `it was merged, but its changes to ${pathsOf(gone)} are gone since ${commitOf(gone)}`,
     takenBack &&
@@ -194,6 +138,8 @@ function byLosses(history: History, { name, lost, evidence }: Audit, parts: Part
       pathsOf(takenBack)
     } that the target still has`,
   ];
-  const isAllGone = !takenBack && parts.every((part) => part.isInner || isLost(part));
-  return { state: isAllGone ? "reverted" : "partial", evidence: findings.filter(Boolean).join("; ") };
+  return {
+    state: isAllLost && !takenBack ? "reverted" : "partial",
+    evidence: findings.filter(Boolean).join("; "),
+  };
 }

@@ -1,7 +1,7 @@
 // What an audit says about one lane.
 import type { LaneTip } from "./lanes.ts";
+import type { Missing } from "./missing.ts";
 import type { Range } from "./ownership.ts";
-import type { Missing } from "./restoration.ts";
 
 export interface Audit extends LaneTip {
   state: "ready" | "landed" | "reverted" | "partial" | "empty";

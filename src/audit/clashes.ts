@@ -1,14 +1,15 @@
-// Who conflicts with whom: each lane against the target, and lane against lane.
-import type { Change } from "../git/diff.ts";
+// Predicts conflicts: of each lane with the target, and of lanes with each other.
+import { type Change, diffTrees, isFolderChange } from "../git/diff.ts";
+import { diffVersions, type Hunk } from "../git/hunks.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
-import { foldersAbove } from "../system/files.ts";
+import { groupBy } from "../system/lists.ts";
 import type { Audit } from "./audit_result.ts";
-import type { History } from "./history.ts";
+import type { Diff, History } from "./history.ts";
 
-/** When a thousand lanes all edit one file, the first pairs tell the story. */
-const MOST_PAIRS = 5000;
+/** A lane is tried against at most this many of the lanes before it, so the merges grow no faster than the lanes. */
+const MOST_RIVALS = 10;
 
 /** Two branches that cannot both land as they are. */
 export interface Clash {
@@ -38,33 +39,35 @@ export async function predictClashes(
   const behind = lanes.filter((_, at) => bases[at] !== start);
   const [merged, diffs] = await Promise.all([
     mergeCommits(repo, behind.map(({ tip }) => ({ ours: start, theirs: tip, attributes }))),
-    history.changes(lanes.map(({ tip }, at) => [must(bases[at]), tip])),
+    history.diffsOf(lanes.map(({ tip }, at) => [must(bases[at]), tip])),
   ]);
+  const mergeOf = new Map(behind.map((lane, at) => [lane, merged[at]]));
   const alone = lanes.map((lane) =>
-    merged[behind.indexOf(lane)] ?? { isClean: true, conflicts: [], tree: history.tree(lane.tip) }
+    mergeOf.get(lane) ?? { isClean: true, conflicts: [], tree: history.tree(lane.tip) }
   );
   const withTarget = lanes.flatMap(({ name }, at): Clash[] =>
     alone[at]?.isClean ? [] : [{ between: [targetName, name], paths: must(alone[at]).conflicts }]
   );
 
-  const pairs = pairsThatMeet(diffs);
+  const pairs = await pairsThatMeet(history, diffs, alone.map(({ tree }) => tree));
   const firsts = [...new Set(pairs.map(([first]) => first))];
   const landed = await writeCommits(
     repo,
     firsts.map((at) => ({ parents: [start, must(lanes[at]).tip], tree: must(alone[at]).tree })),
   );
+  const landedOf = new Map(firsts.map((lane, at) => [lane, must(landed[at]).oid]));
   const isFree = (at: number): boolean => alone[at]?.isClean === true;
   const answers = await mergeCommits(
     repo,
     pairs.map(([a, b]) => {
       // Where one of them conflicts with the target, that must not be put down to the other.
-      const ours = isFree(a) && isFree(b) ? must(landed[firsts.indexOf(a)]).oid : must(lanes[a]).tip;
+      const ours = isFree(a) && isFree(b) ? must(landedOf.get(a)) : must(lanes[a]).tip;
       return { ours, theirs: must(lanes[b]).tip, attributes };
     }),
   );
   const withEachOther = pairs.flatMap(([a, b], at): Clash[] => {
     const changedByBoth = (path: string): boolean =>
-      [a, b].every((lane) => diffs[lane]?.some((c) => c.path === path));
+      [a, b].every((lane) => diffs[lane]?.files.some((c) => c.path === path));
     const paths = must(answers[at]).conflicts.filter((path) =>
       (isFree(a) && isFree(b)) || changedByBoth(path)
     );
@@ -73,23 +76,69 @@ export async function predictClashes(
   return [...withTarget, ...withEachOther];
 }
 
-/** Lanes can only conflict on a shared path, a file that is the other's folder, or a folder that one empties. */
-function pairsThatMeet(diffs: Change[][]): [number, number][] {
-  const claims = new Map<string, Set<number>>();
-  for (const [lane, changes] of diffs.entries()) {
-    for (const { path, to } of changes) {
-      for (const key of to ? [path] : [path, ...foldersAbove(path)]) {
-        claims.set(key, (claims.get(key) ?? new Set()).add(lane));
-      }
+/** The lines of a path that a lane changes, counted in the target's version. */
+interface Stake {
+  lane: number;
+  start: number;
+  end: number;
+}
+
+/**
+ * Lanes can conflict only on a shared file, on a file that is the other's folder, or on a folder that one empties.
+ * `trees` are the lanes, each merged into the target alone.
+ */
+async function pairsThatMeet(history: History, diffs: Diff[], trees: string[]): Promise<[number, number][]> {
+  const changes = diffs.flatMap(({ withFolders }, lane) => withFolders.map((change) => ({ lane, change })));
+  const byPath = groupBy(changes, ({ change }) => change.path.replace(/\/$/, ""));
+  const isCrowded = (path: string): boolean => (byPath.get(path)?.length ?? 0) > MOST_RIVALS;
+  const hasCrowdedFile = diffs.some(({ files }) => files.some(({ path }) => isCrowded(path)));
+  const hunks = hasCrowdedFile ? await hunksOnTarget(history, trees, isCrowded) : new Map<string, Hunk[]>();
+
+  const rivals = diffs.map(() => new Set<number>());
+  const meet = (lane: number, others: Stake[]): void => {
+    const own = must(rivals[lane]);
+    for (const other of others) {
+      if (own.size === MOST_RIVALS) return;
+      if (other.lane !== lane && !rivals[other.lane]?.has(lane)) own.add(other.lane);
     }
-  }
-  const pairs = new Map<string, [number, number]>();
-  for (const [lane, changes] of diffs.entries()) {
-    const keys = new Set(changes.flatMap(({ path }) => [path, ...foldersAbove(path)]));
-    for (const other of [...keys].flatMap((key) => [...claims.get(key) ?? []])) {
-      const pair: [number, number] = [Math.min(lane, other), Math.max(lane, other)];
-      if (other !== lane && pairs.size < MOST_PAIRS) pairs.set(pair.join(), pair);
+  };
+  for (const [path, here] of byPath) {
+    const isInside = (change: Change): boolean => isFolderChange(change) && change.to !== null;
+    const stakes = here.filter(({ change }) => !isInside(change)).flatMap(({ lane }): Stake[] => {
+      const lines = hunks.get(`${lane} ${path}`) ?? [];
+      const stakes = lines.map(({ oldStart, removed }) => ({
+        lane,
+        start: oldStart,
+        end: oldStart + removed.length,
+      }));
+      return stakes.length > 0 ? stakes : [{ lane, start: 0, end: Infinity }];
+    });
+    let open: Stake[] = [];
+    for (const stake of stakes.sort((a, b) => a.start - b.start)) {
+      open = open.filter(({ end }) => end >= stake.start);
+      meet(stake.lane, open);
+      open.push(stake);
     }
+    for (const { lane, change } of here) if (isInside(change)) meet(lane, stakes);
   }
-  return [...pairs.values()].sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  return rivals.flatMap((others, lane) =>
+    [...others].map((other): [number, number] => [Math.min(lane, other), Math.max(lane, other)])
+  ).sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+}
+
+/** By lane and path, the hunks by which each tree differs from the target in the wanted files. */
+async function hunksOnTarget(
+  history: History,
+  trees: string[],
+  isWanted: (path: string) => boolean,
+): Promise<Map<string, Hunk[]>> {
+  const diffs = await diffTrees(history.repo, trees.map((tree) => [history.tree(history.target), tree]));
+  const edits = diffs.flatMap((changes, lane) =>
+    changes.filter(({ path, from, to }) => from && to && isWanted(path)).map((change) => ({
+      ...change,
+      lane,
+    }))
+  );
+  const hunks = await diffVersions(history.repo, edits);
+  return new Map(edits.map(({ lane, path }, at) => [`${lane} ${path}`, must(hunks[at])]));
 }

@@ -1,6 +1,7 @@
 // The first question of an audit: which tips of a lane, the present one or earlier ones, have reached the target?
 import type { Pair } from "../git/diff.ts";
 import { must } from "../system/errors.ts";
+import { groupBy } from "../system/lists.ts";
 import { short } from "../system/text.ts";
 import { findArrivals, type Found, type Sought } from "./arrival.ts";
 import type { History, Span } from "./history.ts";
@@ -22,6 +23,8 @@ export interface Delivery extends Range {
   evidence: string;
   /** Neither the target's history nor a trailer names it. */
   isFoundByContent?: boolean;
+  /** Another tool merged it, and only the lane's ancestry says that it is the lane's own work. */
+  isPresumed?: boolean;
 }
 
 /** A lane, and what has been found of it so far. */
@@ -139,15 +142,17 @@ function addRecorded(history: History, copies: Map<string, Copy>, trail: Trail):
     }),
   ];
   // Of the commits that one landing or merge brought, the newest stands for all.
-  const groups = [...Map.groupBy(arrivals, ({ by }) => by).values()].map((group) => {
+  const groups = [...groupBy(arrivals, ({ by }) => by).values()].map((group) => {
     const [newest] = history.newestOf(group.map(({ oid }) => oid));
     const firstPlace = group.reduce((most, { place }) => Math.max(most, place), 0);
     return { ...must(group.find(({ oid }) => oid === newest)), firstPlace };
   });
   for (const { oid, place, firstPlace, how } of groups.sort((a, b) => b.place - a.place)) {
     const rest = restAt(history, oid, deliveries);
-    const evidence = `${how} ${short(history.firstParents[place] ?? oid)}`;
-    if (rest?.commits.length) deliveries.push({ ...rest, place, firstPlace, evidence });
+    const by = history.firstParents[place] ?? oid;
+    const evidence = `${how} ${short(by)}`;
+    const isPresumed = !ownership.owns(oid) && !readLandingTrailers(history.commit(by).message);
+    if (rest?.commits.length) deliveries.push({ ...rest, place, firstPlace, evidence, isPresumed });
   }
 
   for (const oid of tips.filter((one) => history.isFirstParent(one))) {
@@ -203,10 +208,10 @@ function undeliveredRests(history: History, { tip, ownership, deliveries }: Trai
 }
 
 /** A lane that only merged the target after it was copied in has nothing new. */
-function placeOfEmptyUpdate(history: History, { fork, tip, base, copy, commits }: Rest): number | undefined {
-  const isOnlyMerges = commits.every((oid) => history.commit(oid).parents.length > 1);
+function placeOfEmptyUpdate(history: History, { fork, tip, base, copy }: Rest): number | undefined {
+  const isMerge = history.commit(tip).parents.length > 1;
   const isSame = history.tree(tip) === history.tree(base) || history.tree(tip) === history.tree(fork);
-  return copy && isOnlyMerges && isSame ? Math.min(copy.place, history.arrival(base)) : undefined;
+  return copy && isMerge && isSame ? Math.min(copy.place, history.arrival(base)) : undefined;
 }
 
 /**

@@ -3,9 +3,11 @@ import { mergeTrees } from "../git/merge.ts";
 import { type Entry, modeOf, oidOf, readObjects } from "../git/objects.ts";
 import { type Edit, writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
+import { groupBy } from "../system/lists.ts";
 import { decode } from "../system/text.ts";
 import type { History } from "./history.ts";
-import type { Part } from "./loss.ts";
+import type { Missing } from "./missing.ts";
+import type { Part } from "./parts.ts";
 
 /** Lost content, as a change from `base` to `tree` that can be merged into the target. */
 export interface Restoration {
@@ -17,17 +19,11 @@ export interface Restoration {
   keeper: string;
 }
 
-/** A change that the target lacks. */
-export interface Missing extends Part {
-  /** The lane has taken the part back by rewriting its commits, so what the target lacks is its removal. */
-  isTakenBack?: boolean;
-}
-
 /** One restoration for each list of missing parts. */
 export async function restorationsOf(history: History, lists: readonly Missing[][]): Promise<Restoration[]> {
   const groups = lists.map((
     parts,
-  ) => [...Map.groupBy(parts, ({ delivery, isTakenBack }) => `${delivery.tip} ${isTakenBack}`).values()]);
+  ) => [...groupBy(parts, ({ delivery, isTakenBack }) => `${delivery.tip} ${isTakenBack}`).values()]);
   const texts = await readTexts(history, lists.flat());
   const written = (await writeCommits(
     history.repo,
@@ -70,7 +66,7 @@ async function readTexts({ repo }: History, parts: Part[]): Promise<Map<string, 
 
 /** The edits that take exactly these parts out of their delivery's tip. */
 function without(parts: Part[], texts: Map<string, string>): Edit[] {
-  return [...Map.groupBy(parts, ({ change }) => change)].flatMap(([change, ofFile]): Edit[] => {
+  return [...groupBy(parts, ({ change }) => change)].flatMap(([change, ofFile]): Edit[] => {
     const { path, from, to, renamedFrom } = change;
     const has = (wanted: Part["kind"]): boolean => ofFile.some(({ kind }) => kind === wanted);
     if (to === null || (from === null && has("added"))) return [{ path, to: from }];

@@ -1,7 +1,7 @@
 // The commit that takes a landing's own changes back out, where the target cannot simply move back.
 import { deliveryOfMove } from "../audit/deliveries.ts";
 import { History } from "../audit/history.ts";
-import { fatesOnTarget } from "../audit/loss.ts";
+import { fatesOnTarget, type Part } from "../audit/parts.ts";
 import { Timeline } from "../audit/timeline.ts";
 import { proveRevert } from "../claim/branch_proof.ts";
 import type { Proof, Published } from "../claim/proof.ts";
@@ -15,6 +15,7 @@ import { claimedLanes, type Journal } from "../journal/journal.ts";
 import type { ClaimSource } from "../landing/claim_source.ts";
 import type { Context } from "../repo/context.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
+import { groupBy } from "../system/lists.ts";
 import { listed } from "../system/text.ts";
 
 /** Null where the target has none of the landing's content left. */
@@ -84,8 +85,16 @@ export async function buildRevert(
 /** The present paths at which `commit` still has changes that the moves made. */
 export async function remainsOf(repo: Repository, moves: Published[], commit: string): Promise<string[]> {
   const history = await History.read(repo, commit, moves.flatMap(({ before, after }) => [before, after]));
-  const parts = await fatesOnTarget(new Timeline(history), moves.map((move) => deliveryOfMove(move, 0)));
-  return parts.flat().filter(({ fate }) => fate === "kept")
+  // A move that was amended or rebased is not in the history, so it is compared with the commit itself.
+  const deliveries = moves.map((move) =>
+    deliveryOfMove(move, history.isUnlanded(move.after) ? 0 : history.arrival(move.after))
+  );
+  const parts = await fatesOnTarget(new Timeline(history), deliveries);
+  const files = [...groupBy(parts.flat(), ({ change }) => change).values()];
+  // An added file counts until it is deleted, or every line that it was added with is.
+  const isEmptied = (file: Part[]): boolean =>
+    file.some(({ change, hunk, fate }) => change.from === null && hunk && fate === "lost");
+  return files.filter((file) => !isEmptied(file)).flat().filter(({ fate }) => fate === "kept")
     .flatMap(({ kind, path, lastPath }) => kind === "deleted" ? path : lastPath ?? []);
 }
 
@@ -112,7 +121,7 @@ async function refuseRemains(
       listed(missed)
     }, where a revert cannot reach it.`,
     remedy(
-      "Take that content out in a new lane, or move it back. Land that, then run the same command again.",
+      "Delete that content in a new lane, or move it back. Land that, then run the same command again.",
     ),
   );
 }

@@ -1,4 +1,5 @@
 // Every state file that holdfast keeps, and whether this build can read it.
+import { ACCEPTED_LOSS } from "../audit/accepted.ts";
 import { LANE_RECORD } from "../audit/lane_record.ts";
 import { MOVE } from "../checkout/move_record.ts";
 import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../checkout/trash.ts";
@@ -48,6 +49,7 @@ export function stateFiles(repo: Repository): StateFile[] {
     ...under("landings/open", "open-landing", JOURNAL),
     ...under("landings/closed", "closed-landing", JOURNAL),
     ...under("lanes", "lane", LANE_RECORD),
+    ...under("accepted", "lane", ACCEPTED_LOSS),
     ...under("moves", "move", MOVE),
     ...under("derive", "derive", DERIVE_STATE),
     ...under("locks", "lock", CALLER).map((file) =>

@@ -109,3 +109,40 @@ test("undo brings back a lane that the landing kept and someone has removed sinc
   exits(0, repo.json("undo", cleaned.id));
   assertEquals(lane.status(), "");
 });
+
+const REWRITES = {
+  "an amend": "git commit -q --amend -m 'Another message'",
+  "a rebase": `git switch -qc upstream main^; echo x >x; git add x; git commit -qm x
+    git switch -q main; git rebase -q upstream`,
+};
+
+for (const [rewrite, script] of Object.entries(REWRITES)) {
+  test(`undo takes the content out after ${rewrite} of the target`, (box) => {
+    const repo = box.repo();
+    repo.lane("a", { a: "a\n" });
+    const { id } = exits(0, repo.json("land", "a")).json;
+    repo.sh(script);
+    assertEquals([exits(0, repo.json("undo", id)).json.mode, repo.has("a")], ["reverted", false]);
+  });
+}
+
+test("undo leaves a target that was reset to before the landing", (box) => {
+  const repo = box.repo("repo", { f: numbered() });
+  repo.lane("a", { f: numbered({ 2: "a" }) });
+  const { id } = exits(0, repo.json("land", "a")).json;
+  repo.git("reset", "-q", "--hard", "HEAD^");
+  const tip = repo.commit({ f: numbered({ 2: "other" }) });
+  assertEquals([exits(0, repo.json("undo", id)).json.mode, repo.tip("main")], ["nothing", tip]);
+});
+
+test("undo refuses content that lives on under another name, until it is taken out", (box) => {
+  const repo = box.repo();
+  repo.lane("a", { a: numbered() });
+  const { id } = exits(0, repo.json("land", "a")).json;
+  repo.commit({ a: null, moved: numbered() });
+  repo.commit({ moved: numbered() + "much more\n".repeat(100) });
+  assertStringIncludes(box.unchangedBy(() => exits(1, repo.json("undo", id))).json.error.message, "moved");
+  repo.commit({ moved: "much more\n".repeat(100) });
+  exits(0, repo.json("undo", id));
+  assertEquals(repo.branches(), ["a", "main"]);
+});

@@ -1,8 +1,9 @@
-// The second question of an audit: is each change that was delivered still there?
+// Splits a delivery into parts, and follows each through later commits to find its fate.
 import { type Change, diffTrees, type Pair } from "../git/diff.ts";
 import type { Hunk } from "../git/hunks.ts";
 import { type Entry, modeOf } from "../git/objects.ts";
 import { must } from "../system/errors.ts";
+import { groupBy } from "../system/lists.ts";
 import type { Delivery } from "./deliveries.ts";
 import { advance, type Fate, isMoveWithin, isNear, singleLinesOf, spotOf } from "./fate.ts";
 import type { History } from "./history.ts";
@@ -120,7 +121,7 @@ async function filesOf(history: History, deliveries: readonly Delivery[]): Promi
   const diffs = (await diffWithRenames(history, pairs.flat())).values();
   return deliveries.map((delivery, at) => {
     const [total = [], ...ofCommits] = must(pairs[at]).map(() => must(diffs.next().value));
-    const steps = Map.groupBy(ofCommits.flat(), ({ path }) => path);
+    const steps = groupBy(ofCommits.flat(), ({ path }) => path);
     return total.map((change) => {
       const ofFile = steps.get(change.path) ?? [];
       return { delivery, change, steps: ofFile.length > 1 ? ofFile : [] };
@@ -165,7 +166,8 @@ function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: b
   };
   const parts: Part[] = [];
   if (to === null || renamedFrom !== undefined) {
-    parts.push(partOf("deleted", renamedFrom ?? path, ({ entry }) => entry !== null));
+    const isBack = (version: Version): boolean => version.entry !== null && (!to || version.path !== path);
+    parts.push(partOf("deleted", renamedFrom ?? path, isBack));
   }
   if (to === null) return parts;
   if (from === null || renamedFrom !== undefined) {

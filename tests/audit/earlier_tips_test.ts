@@ -1,0 +1,207 @@
+// Lanes that go on after they have landed: what arrived earlier still counts, across updates and rewrites.
+import { assert, assertEquals, assertStringIncludes } from "@std/assert";
+import { numbered, states } from "../support/landing.ts";
+import { exits, Folder, STRATEGIES, test } from "../support/sandbox.ts";
+
+const SQUASH = "git merge -q --squash a; git commit -qm squashed";
+const stateOf = (repo) => states(repo.json("verify", "a").json).a;
+
+test("a removal after an update and another tool's squash has to land", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n", two: "2\n" });
+  repo.commit({ x: "x\n" });
+  exits(0, lane.json("update"));
+  repo.sh(SQUASH);
+  lane.commit({ two: null });
+  assertEquals(stateOf(repo), "ready");
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.files("main"), ["README.md", "one", "x"]);
+});
+
+test("a hunk that is amended away after a squash keeps the lane, and --reapply takes it out", (box) => {
+  const repo = box.repo("repo", { f: numbered() });
+  const lane = repo.lane("a", { f: numbered({ 3: "fix", 15: "debug" }) });
+  repo.sh(SQUASH);
+  lane.write({ f: numbered({ 3: "fix" }) }).git("commit", "-qa", "--amend", "--no-edit");
+  assertEquals(stateOf(repo), "partial");
+  for (const command of ["clean", "land", "update"]) box.unchangedBy(() => exits(1, repo.json(command, "a")));
+  exits(0, repo.json("land", "a", "--reapply", "--keep"));
+  assertEquals(repo.read("f"), numbered({ 3: "fix" }));
+  exits(0, lane.json("update"));
+  assertEquals(stateOf(repo), "landed");
+});
+
+test("a lane that is reset to begin other work takes nothing back", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  lane.git("reset", "-q", "--hard", "HEAD^");
+  lane.commit({ two: "2\n" });
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.files("main"), ["README.md", "one", "two"]);
+});
+
+for (const strategy of STRATEGIES) {
+  const land = (repo, ...flags) => repo.json("land", "a", "--strategy", strategy, ...flags);
+
+  test(`${strategy}: work that is undone after an update is still missed`, (box) => {
+    const repo = box.repo();
+    const lane = repo.lane("a", { one: "1\n" });
+    const { id } = exits(0, land(repo, "--keep")).json;
+    repo.commit({ x: "x\n" });
+    exits(0, lane.json("update"));
+    assertEquals(stateOf(repo), "landed");
+    lane.commit({ more: "m\n" });
+    exits(0, repo.json("undo", id));
+    assertEquals(box.unchangedBy(() => exits(1, lane.json("update"))).json.error.code, "content-lost");
+    // git's own merge takes the file out of the lane too.
+    lane.git("merge", "-q", "--no-edit", "main");
+    exits(1, land(repo));
+    exits(0, land(repo, "--reapply"));
+    assertEquals(repo.files("main"), ["README.md", "more", "one", "x"]);
+  });
+
+  test(`${strategy}: --reapply brings back several landings of one lane`, (box) => {
+    const repo = box.repo();
+    const lane = repo.lane("a", { one: "1\n" });
+    exits(0, land(repo, "--keep"));
+    lane.commit({ one: "1\n2\n", two: "2\n" });
+    exits(0, land(repo, "--keep"));
+    repo.commit({ one: null, two: null });
+    assertEquals(stateOf(repo), "reverted");
+    exits(0, land(repo, "--reapply"));
+    assertEquals([repo.read("one"), repo.read("two")], ["1\n2\n", "2\n"]);
+  });
+
+  test(`${strategy}: what a lane takes back itself is no loss, but undoing that is`, (box) => {
+    const repo = box.repo();
+    const lane = repo.lane("a", { one: "1\n", two: "2\n" });
+    exits(0, land(repo, "--keep"));
+    lane.commit({ two: null });
+    exits(0, land(repo, "--keep"));
+    exits(0, lane.json("update"));
+    assertEquals(stateOf(repo), "landed");
+    repo.commit({ two: "2\n" });
+    assertEquals(stateOf(repo), "partial");
+  });
+}
+
+test("without a reflog, an earlier merge of the lane is found in the target's history", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  repo.commit({ x: "x\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  lane.commit({ two: "2\n" });
+  exits(0, lane.json("update"));
+  exits(0, repo.json("land", "a"));
+  repo.commit({ one: null });
+  assertEquals(stateOf(repo), "partial");
+});
+
+test("a loss is accepted once, a later loss is not, and --reapply still brings both back", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n", two: "2\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  repo.commit({ one: null });
+  exits(0, repo.json("land", "a", "--accept-loss", "--keep"));
+  exits(0, lane.json("update"));
+  lane.commit({ more: "m\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  assertStringIncludes(exits(0, repo.json("verify", "a")).json.lanes[0].reason, "one was accepted");
+  repo.commit({ two: null });
+  exits(1, repo.json("land", "a", "--keep"));
+  exits(0, repo.json("land", "a", "--reapply"));
+  assertEquals(repo.files("main"), ["README.md", "more", "one", "two"]);
+});
+
+test("a lane that makes its lost change again lands without a flag", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  repo.sh("git merge -q --no-ff --no-edit a; git revert --no-edit -m1 HEAD");
+  lane.sh("git merge -q main; git revert --no-edit HEAD");
+  exits(0, repo.json("land", "a"));
+  assert(repo.has("one"));
+});
+
+test("the same land again tells of new uncommitted work, and without --keep removes the lane", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  const { id } = exits(0, repo.json("land", "a", "--keep")).json;
+  assertEquals(exits(0, repo.json("land", "a", "--keep")).json.id, id);
+  lane.write({ one: "forgotten\n" });
+  assertEquals(
+    box.unchangedBy(() => exits(1, repo.json("land", "a", "--keep"))).json.error.code,
+    "dirty-lane",
+  );
+  lane.git("restore", "one");
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.branches(), ["main"]);
+});
+
+test("a lane that was fast-forwarded to work that no other ref holds is not empty", (box) => {
+  const repo = box.repo();
+  const lane = new Folder(box, exits(0, repo.json("start", "a")).json.path);
+  lane.git("switch", "-qc", "try");
+  lane.commit({ one: "1\n" });
+  lane.sh("git switch -q a; git merge -q --ff-only try");
+  assertEquals(stateOf(repo), "empty");
+  lane.git("branch", "-qd", "try");
+  exits(0, repo.json("land", "a", "--keep"));
+  assertEquals([repo.has("one"), stateOf(repo)], [true, "landed"]);
+});
+
+test("clean removes an empty lane only if it is named", (box) => {
+  const repo = box.repo();
+  repo.lane("a");
+  box.unchangedBy(() => exits(0, repo.json("clean")));
+  exits(0, repo.json("clean", "a"));
+  assertEquals(repo.branches(), ["main"]);
+});
+
+test("an update that stops at a conflict merges from the lane's squashed copy", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n", two: "2\n" });
+  exits(0, repo.json("land", "a", "--strategy", "squash", "--keep"));
+  const target = repo.commit({ two: null, "README.md": "main\n" });
+  lane.commit({ "README.md": "lane\n" });
+  exits(3, lane.json("update", "--accept-loss"));
+  lane.commit({ "README.md": "both\n" });
+  assertEquals(lane.tip("HEAD^2"), target);
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.files("main"), ["README.md", "one"]);
+});
+
+test("a commit that was reworded, merged and then reverted in the lane lands its revert", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  lane.git("commit", "-q", "--amend", "-m", "Other words");
+  repo.git("merge", "-q", "--no-ff", "--no-edit", "a");
+  lane.git("revert", "--no-edit", "HEAD");
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.files("main"), ["README.md"]);
+});
+
+test("a lane that was cherry-picked and updated has still landed after the target is reworded", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  repo.git("cherry-pick", "-x", "a");
+  exits(0, lane.json("update"));
+  repo.git("commit", "-q", "--amend", "-m", "Other words");
+  assertEquals(stateOf(repo), "landed");
+});
+
+test("a fetched branch that is merged again and again answers for what was lost since its last merge", (box) => {
+  const repo = box.repo("repo", { version: "1\n" });
+  const stable = repo.lane("stable", { version: "1.1\n", fix: "1\n" });
+  const fetch = () => repo.git("update-ref", "refs/remotes/origin/a", "stable");
+  repo.commit({ version: "2\n" });
+  repo.git("merge", "-q", "-X", "ours", "--no-edit", "stable");
+  fetch();
+  assertEquals(stateOf(repo), "partial");
+  stable.commit({ more: "m\n" });
+  fetch();
+  exits(0, repo.json("land", "a"));
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ fix: null });
+  assertEquals(stateOf(repo), "partial");
+});
