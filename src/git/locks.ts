@@ -36,7 +36,7 @@ export const INTENT: StateFormat<Intent> = {
     isIdentity(value.owner) && Array.isArray(value.locks) && Array.isArray(value.values),
 };
 
-/** A living git holds a lock for an instant; one that is unchanged for this long has no holder. */
+/** A running git holds a lock only for an instant. A lock that is unchanged for this long has no holder. */
 const STALE_AFTER_MS = 1000;
 /** git takes its locks as it starts. A lock made later than this is someone else's. */
 const TAKEN_WITHIN_MS = 30_000;
@@ -77,12 +77,13 @@ async function runDeclared(
     env: { ...call.env, GIT_TRACE2_EVENT: `${path}.trace` },
   });
   if (result.code === null || result.code > 128) await clearLocksOf(path, intent);
-  forget(path);
+  removeIntent(path);
   return result;
 }
 
 /**
- * Replaces a file of git's that still holds `old`, under git's lock for it, once `confirm` has passed the draft.
+ * Replaces one of git's files with `content`, under git's lock for it, if it still holds `old`.
+ * `confirm` is first given the path of a draft, and may reject it.
  * `busy`: someone else holds the lock or has changed the file, or the file system has no hard links.
  */
 export function replaceUnderLock(
@@ -110,7 +111,7 @@ export function replaceUnderLock(
       return "busy";
     } finally {
       if (isSameFile(draft, lock)) removeFile(lock);
-      forget(path);
+      removeIntent(path);
     }
   });
 }
@@ -133,13 +134,13 @@ function declareIntent(
   return { path, intent };
 }
 
-function forget(intentPath: string): void {
+function removeIntent(intentPath: string): void {
   removeFile(draftOf(intentPath));
   removeFile(intentPath);
   removeFile(`${intentPath}.trace`);
 }
 
-function wasCutShort(intentPath: string): boolean {
+function wasGitKilled(intentPath: string): boolean {
   const events = (readText(`${intentPath}.trace`) ?? "").split("\n");
   const run = /"sid":"[^"]*"/.exec(events[0] ?? "")?.[0];
   return run !== undefined && !events.some((event) => event.includes('"atexit"') && event.includes(run));
@@ -150,7 +151,7 @@ function locksLeftBy(intentPath: string, intent: Intent): string[] {
     return intent.locks.filter((lock) => isSameFile(draftOf(intentPath), lock));
   }
   const began = lstat(intentPath)?.mtimeMs;
-  if (began === undefined || !wasCutShort(intentPath)) return [];
+  if (began === undefined || !wasGitKilled(intentPath)) return [];
   const values = new Set(intent.values);
   return [...new Set(intent.locks)].filter((lock) => {
     const made = lstat(lock)?.mtimeMs;
@@ -201,6 +202,6 @@ export async function clearStaleGitLocks(repo: Repository, note: (message: strin
     for (const lock of await clearLocksOf(path, intent)) {
       note(`Cleared ${lock}, left by a killed run.`);
     }
-    forget(path);
+    removeIntent(path);
   }
 }

@@ -24,7 +24,7 @@ export interface Worktree extends Checkout {
   isMissing: boolean;
   /** "rebase", "merge" and the like. */
   operation: string | null;
-  /** The other branches that its `git rebase --update-refs` will move. Until then git lets nobody else. */
+  /** The other branches that its `git rebase --update-refs` will move when it ends. */
   heldRefs: string[];
 }
 

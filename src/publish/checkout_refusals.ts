@@ -1,4 +1,5 @@
-// Why a branch cannot move, or its checkout cannot follow, in words that are safe to follow literally.
+// The errors for a branch that cannot move, or a checkout that cannot follow it. Each remedy is safe to follow
+// literally: none says to commit, stash or discard what a lagging checkout shows.
 import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { branchName } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
@@ -6,7 +7,7 @@ import { indexLockPath, type Mover } from "../checkout/move_record.ts";
 import type { Verdict } from "../preflight.ts";
 import { listed } from "../system/text.ts";
 
-const PHANTOMS = "Nothing is lost. The staged changes that git shows there are not real changes.";
+const NOTHING_IS_LOST = "Nothing is lost. The staged changes that git shows there are not real changes.";
 
 const branchOf = (checkout: Worktree): string => branchName(checkout.ref ?? "HEAD");
 
@@ -50,7 +51,7 @@ export function finishRemedy(mover: Mover | null, flag = ""): Remedy {
   return remedy(command + flag, flag ? "finish, and keep those edits" : "bring the checkout along");
 }
 
-/** For a checkout that lags, where the caller may not bring it along or the classifier forbids it. */
+/** The error for a checkout that is behind its branch, and that this command will not bring along. */
 export function lagging(verdict: Verdict, mover: Mover | null): HoldfastError {
   const { checkout, overlapping, newEdits } = verdict;
   const lag = `${branchOf(checkout)} moved, but the checkout in ${checkout.path} has not caught up`;
@@ -70,7 +71,7 @@ export function lagging(verdict: Verdict, mover: Mover | null): HoldfastError {
       "lagging-checkout",
       `${lag}, and incoming paths were changed there since: ${
         listed([...overlapping, ...newEdits])
-      }.\n${PHANTOMS}`,
+      }.\n${NOTHING_IS_LOST}`,
       ...undo,
       remedy(
         `Move any of ${listed(overlapping)} that you changed out of the checkout, then run ` +
@@ -78,10 +79,12 @@ export function lagging(verdict: Verdict, mover: Mover | null): HoldfastError {
       ),
     );
   }
-  if (newEdits.length === 0) return refusal("lagging-checkout", `${lag}.\n${PHANTOMS}`, finishRemedy(mover));
+  if (newEdits.length === 0) {
+    return refusal("lagging-checkout", `${lag}.\n${NOTHING_IS_LOST}`, finishRemedy(mover));
+  }
   return refusal(
     "lagging-checkout",
-    `${lag}, and these were edited or deleted there since: ${listed(newEdits)}.\n${PHANTOMS}`,
+    `${lag}, and these were edited or deleted there since: ${listed(newEdits)}.\n${NOTHING_IS_LOST}`,
     finishRemedy(mover, " --keep-edits"),
     ...undo,
   );
@@ -92,7 +95,7 @@ export function syncFailed(checkout: Worktree, mover: Mover, cause: string): Hol
     "sync-failed",
     `${
       branchOf(checkout)
-    } moved, but the checkout in ${checkout.path} could not follow: ${cause}\n${PHANTOMS}`,
+    } moved, but the checkout in ${checkout.path} could not follow: ${cause}\n${NOTHING_IS_LOST}`,
     { ...finishRemedy(mover), effect: "finish, once that is mended" },
     ...(mover.isLanding ? [remedy(`holdfast undo ${mover.id}`, "take the landing back")] : []),
   );

@@ -141,12 +141,13 @@ function departuresIn(job: MergeJob): Notice[] {
   const { repo, branch, remote } = job;
   return DEPARTURES.flatMap(({ key, matters, instead, isWarning = false }): Notice[] => {
     if (key.includes("REMOTE") && remote === undefined) return [];
-    const fillIn = (text: string): string =>
-      text.replace(/\.(branch|remote)\./i, () => `.${key.includes("BRANCH") ? branch : remote}.`);
-    const value = repo.settings.get(fillIn(key.toLowerCase())) ?? defaultOf(key, repo);
+    const [section, ...rest] = key.split(".");
+    const subsection = rest.length > 1 ? `${section === "branch" ? branch : remote}.` : "";
+    const name = rest.at(-1) ?? "";
+    const value = repo.settings.get(`${section}.${subsection}${name.toLowerCase()}`) ?? defaultOf(key, repo);
     if (value === undefined || !matters(value, job)) return [];
     return [{
-      text: `git's ${fillIn(key)}=${value} is not obeyed. ${instead.replaceAll("`", "")}`,
+      text: `git's ${section}.${subsection}${name}=${value} is not obeyed. ${instead.replaceAll("`", "")}`,
       isWarning,
     }];
   });

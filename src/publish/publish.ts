@@ -1,4 +1,5 @@
-// The publish seam: the only code that moves a user's ref, and only with a verifier's proof.
+// publish/ moves a branch, and brings its checkouts and the remote along. This file is the publish seam: the
+// only code that moves a user's ref. It does so only with a proof from a verifier.
 import {
   dropMove,
   MOVE,
@@ -30,7 +31,7 @@ import { short } from "../system/text.ts";
 import { busyCheckout, heldByRebase, inTheWay, lagging, lockedIndex } from "./checkout_refusals.ts";
 import { type Adopted, catchUp, type CatchUpOptions, follow, rollBack, stageAdopted } from "./sync.ts";
 
-/** An editor's `git status` holds index.lock for an instant. */
+/** How long to wait for someone else's index.lock. An editor's `git status` holds it for an instant. */
 const INDEX_LOCK_PATIENCE_MS = 1500;
 
 export interface PublishOptions extends Mover {
@@ -38,9 +39,9 @@ export interface PublishOptions extends Mover {
   reason: string;
   /** What `inspectCheckouts` found a moment ago. A checkout whose index is unchanged is not read again. */
   inspected?: Verdict[];
-  /** Takes over checkouts that still lag behind the last move, instead of finishing that move first. */
+  /** Does not finish an unfinished move first. Its lagging checkouts go straight to the new tip. For `undo`. */
   overLag?: boolean;
-  /** Uncommitted changes of the user's that the new commit holds as they are. They are not in its way. */
+  /** The user's uncommitted changes that the new commit contains. They do not count as being in the way. */
   adopted?: readonly Adopted[];
 }
 
@@ -49,8 +50,8 @@ export function moveLockName(ref: string): string {
 }
 
 /**
- * The short lock around one move of a branch and its checkouts. It is never held over a check.
- * A writer that reads the tip, builds on it and publishes may hold it around all three.
+ * Runs `work` under the lock for moving a branch and its checkouts. The lock is short: no check runs under it.
+ * Calls may nest, so a caller can hold it while it reads the tip, builds on it and publishes.
  */
 export async function withMoveLock<T>(
   context: Context,
@@ -71,11 +72,11 @@ export async function withMoveLock<T>(
 }
 
 export interface SettleOptions extends CatchUpOptions {
-  /** What the caller knows of the move, for when its own record is lost. */
+  /** The move to finish if its record is lost. */
   fallback?: Pick<Move, "id" | "isLanding" | "from" | "to">;
 }
 
-/** Finishes any move of `ref` that was cut short, or refuses. */
+/** Finishes a move of `ref` that was interrupted, if there is one. Refuses if that could overwrite work. */
 export function settle(
   context: Context,
   ref: string,
@@ -89,7 +90,7 @@ export function settle(
     const fallback = options.fallback && { ...options.fallback, format: MOVE.version, ref, checkouts: [] };
     const move = pendingMove(repo, ref, checkouts) ?? fallback;
     if (!move) return dropMove(repo, ref);
-    await outwaitIndexLocks(checkouts);
+    await waitForIndexLocks(checkouts);
     await catchUp(context, move, head ?? move.from, head === null ? [] : checkouts, options);
   });
 }
@@ -98,12 +99,12 @@ export function hasUnsettledMove(repo: Repository, ref: string, worktrees: Workt
   return exists(movePath(repo, ref)) || pendingMove(repo, ref, checkoutsOf(worktrees, ref)) !== null;
 }
 
-async function outwaitIndexLocks(checkouts: Worktree[]): Promise<void> {
+async function waitForIndexLocks(checkouts: Worktree[]): Promise<void> {
   const deadline = Date.now() + INDEX_LOCK_PATIENCE_MS;
   while (checkouts.some(hasForeignLock) && Date.now() < deadline) await sleep(25);
 }
 
-/** Classifies every checkout of `ref`, and refuses if one is locked or busy, or lags for no move of ours. */
+/** Classifies every checkout of `ref`. Refuses if one is locked or busy, or lags because of another tool. */
 export async function inspectCheckouts(
   repo: Repository,
   ref: string,
@@ -114,7 +115,7 @@ export async function inspectCheckouts(
   const rebasing = rebaseHolding(worktrees, ref);
   if (rebasing) throw heldByRebase(ref, rebasing);
   const checkouts = checkoutsOf(worktrees, ref);
-  await outwaitIndexLocks(checkouts);
+  await waitForIndexLocks(checkouts);
   const move = pendingMove(repo, ref, checkouts);
   return await Promise.all(checkouts.map(async (checkout) => {
     if (checkout.operation) throw busyCheckout(checkout, `a ${checkout.operation}`);
@@ -184,7 +185,7 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
       await compareAndSwap(repo, proof, options.reason);
     } catch (error) {
       if (earlier && verdicts.some(isLagging)) saveMove(repo, earlier);
-      else abandon(repo, move);
+      else cancelMove(repo, move);
       throw error;
     }
     await follow(context, move, checkouts, diff).catch((error: unknown) => {
@@ -201,16 +202,16 @@ function moveOf({ ref, to }: Proof, from: string, { id, isLanding }: Mover, verd
   return { format: MOVE.version, id, isLanding, ref, from, to, checkouts };
 }
 
-function abandon(repo: Repository, move: Move): void {
+function cancelMove(repo: Repository, move: Move): void {
   for (const checkout of move.checkouts) releaseIndexLock(checkout, move.ref);
   dropMove(repo, move.ref);
 }
 
-/** Held from before the ref moves, so that no `git commit` can record the old index on the new tip. */
+/** Takes each index.lock before the ref moves. Otherwise a `git commit` could record the old index on the new tip. */
 async function lockIndexes(checkouts: Worktree[], move: Move): Promise<void> {
   for (const checkout of checkouts) {
     if (takeIndexLock(checkout, move)) continue;
-    await outwaitIndexLocks([checkout]);
+    await waitForIndexLocks([checkout]);
     if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
   }
 }
@@ -220,14 +221,14 @@ function targetMoved(ref: string, from: string | null): HoldfastError {
   return refusal("target-moved", `${branchName(ref)} ${fault}.`, remedy("Run the same command again."));
 }
 
-/** The commit point. On its own, it is only for a branch that the caller knows to have no checkout. */
+/** Moves the ref, if it is still where the proof starts. Call it directly only for a branch with no checkout. */
 export async function compareAndSwap(repo: Repository, proof: Proof, reason: string): Promise<void> {
   demandProof(proof);
   const { ref, from, to } = proof;
   const { code, failure } = await swapRef(repo, proof, `holdfast: ${reason}`);
   if (!failure) return;
   const now = await readRef(repo, ref);
-  // git can be killed after it has done its work.
+  // git may have been killed after it moved the ref, and then the move counts.
   if (now !== null && now !== from && code !== 128 && await isAncestor(repo, to, now)) return;
   throw now === from ? failure : targetMoved(ref, from);
 }

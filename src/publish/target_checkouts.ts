@@ -1,4 +1,4 @@
-// A landing's look at the checkouts of its target, before anything is written.
+// What a landing checks in the checkouts of its target, before it writes anything.
 import type { Proof } from "../claim/proof.ts";
 import { join } from "../deps.ts";
 import { changesBetween } from "../git/diff.ts";
@@ -45,7 +45,10 @@ async function hasUncommittedConfig(
   return (await readObjects(repo, [`${base}:${CONFIG_FILE}`]))[0] === null;
 }
 
-/** A short move of the target, such as a ledger write, looks like a lag while it lasts. This waits it out. */
+/**
+ * Inspects the target's checkouts. While another run moves the target, as for a ledger write, they seem to lag.
+ * Then they are inspected again under the move lock.
+ */
 export function inspectSettledTarget(
   context: Context,
   id: string,
@@ -53,15 +56,15 @@ export function inspectSettledTarget(
   worktrees?: Worktree[],
 ): Promise<Verdict[]> {
   const { repo } = context;
-  const undisturbed = (): Promise<Verdict[]> =>
+  const underMoveLock = (): Promise<Verdict[]> =>
     withMoveLock(context, target.ref, id, async () => {
       const [tip, listed] = await Promise.all([readRef(repo, target.ref), listWorktrees(repo)]);
       return await inspectTarget(repo, { ...target, tip: tip ?? target.tip }, listed);
     });
-  if (!worktrees) return undisturbed();
+  if (!worktrees) return underMoveLock();
   return inspectTarget(repo, target, worktrees).catch((error: unknown) => {
     if (!hasCode(error, "lagging-checkout", "unknown-base")) throw error;
-    return undisturbed();
+    return underMoveLock();
   });
 }
 
@@ -74,7 +77,7 @@ export async function refuseHarmful(
 ): Promise<void> {
   const changes = await changesBetween(repo, target.tip, candidate, diff);
   if (changes.some(({ path }) => path === CONFIG_FILE)) await configAt(repo, candidate, "the lanes");
-  // Where the target has moved on, the candidate will not be published.
+  // If the target has moved on, this candidate will be built again, so what is in its way does not matter.
   await refuseObstacles(repo, verdicts.filter(({ checkout }) => checkout.head === target.tip), candidate, {
     diff,
   });
