@@ -157,9 +157,17 @@ function lockFindings(context: Context): Finding[] {
           fix: () => removeDeadEntry(context.repo, entry),
         };
       }
+      if (caller === null) {
+        const remedy = "Run holdfast doctor --fix as the user who owns that file.";
+        return {
+          code: "foreign-lock",
+          message: `${path} is another user's lock, and cannot be read.`,
+          remedy,
+        };
+      }
       return {
         code: "foreign-lock",
-        message: `${lock} on ${caller?.owner.host}, which cannot be seen from here.`,
+        message: `${lock} on ${caller.owner.host}, which cannot be seen from here.`,
         remedy: `Run holdfast doctor --fix there. If that host or container is gone for good, delete ${
           quote(path)
         }.`,

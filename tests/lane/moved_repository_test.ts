@@ -99,6 +99,21 @@ for (
   });
 }
 
+test("start --recover makes no worktree at an old path, and takes none from the original", (box) => {
+  const repo = box.repo();
+  for (const name of ["gone", "pruned", "whole"]) exits(0, repo.json("start", name));
+  repo.sh("rm -r .worktrees/pruned; git worktree prune; rm -r .worktrees/gone; cp -a . ../copy");
+  onlyInCopy(box, () => exits(0, box.at("copy").json("start", "--recover")));
+  box.sh("mv repo renamed");
+  exits(0, box.at("renamed").json("start", "--recover"));
+  for (const root of ["copy", "renamed"]) {
+    for (const name of ["gone", "pruned", "whole"]) {
+      assertEquals(commonDirOf(box.at(`${root}/.worktrees/${name}`)), box.file(`${root}/.git`));
+    }
+  }
+  assert(!box.has("repo"));
+});
+
 test("doctor mends a worktree that was moved by hand, when it is run there", (box) => {
   const repo = box.repo();
   repo.lane("a", { a: "a\n" });
