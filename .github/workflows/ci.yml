@@ -52,6 +52,15 @@ jobs:
       - run: deno task doc
       - name: Run the tests and the crash harness
         run: deno task test
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Gate small projects under real test runners
+        env:
+          HOLDFAST_NEEDS_TOOLS: 1
+        run: |
+          python3 -m pip install pytest==8.4.1
+          deno task test:projects
       - name: Try each way in
         run: deno task ways-in
 

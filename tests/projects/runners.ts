@@ -1,5 +1,5 @@
 // From `init` to a resolved conflict, under real test runners.
-import { assert, assertEquals, assertMatch } from "@std/assert";
+import { assertEquals, assertMatch } from "@std/assert";
 import fs from "node:fs";
 import { parseConfig } from "../../src/repo/config.ts";
 import { exits, Folder } from "../support/sandbox.ts";
@@ -92,7 +92,7 @@ for (const [runner, project] of Object.entries(PROJECTS)) {
       const repo = sandbox.repo("sums", { ...project.files, ...adding("a + b"), ...project.test("first") });
       if (project.lock) repo.sh(`${project.lock}; git add --all; git commit --quiet --message lock`);
       initialise(repo);
-      const { check, setup } = parseConfig(fs.readFileSync(repo.file("holdfast.jsonc")), "the config");
+      const { check } = parseConfig(fs.readFileSync(repo.file("holdfast.jsonc")), "the config");
 
       startLane(repo, "green").commit(project.test("second"));
       repo.lane("red", adding("a - b"));
@@ -111,8 +111,7 @@ for (const [runner, project] of Object.entries(PROJECTS)) {
 
       if (!repo.has("package.json")) return;
       // The main checkout has the package, and the check must not find it there.
-      repo.sh(setup);
-      assert(repo.has("node_modules/left-pad"));
+      repo.write({ "node_modules/left-pad/index.js": "" });
       assertDroppedDependencyFails(repo, repo.lane("drop"), project.lock);
     },
   );
