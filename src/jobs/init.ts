@@ -152,7 +152,9 @@ async function refuseOtherConfig(repo: Repository, target: Target, path: string)
   if (committed) {
     throw configExists(
       `${target.name} has a ${CONFIG_FILE} already.`,
-      remedy("holdfast check", "tries its check"),
+      target.config.check === undefined
+        ? remedy(`Set "check" in that file, and commit it on ${target.name}.`)
+        : remedy("holdfast check", "runs its check"),
     );
   }
   if (lstat(path)?.isFile() === false) {

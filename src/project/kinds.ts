@@ -29,10 +29,8 @@ export interface Kind {
   unlocked: Commands;
   /** What `setup` reads besides the manifests and lockfiles. */
   settings?: string[];
-  /** What `setup` writes, as lines of an ignore file. */
-  installs?: string[] | ((project: Project) => string[]);
-  /** What running the tests writes, in the same form. */
-  caches?: string[];
+  /** What `setup` and the tests write and can write again, as lines of an ignore file. */
+  outputs?: string[] | ((project: Project) => string[]);
 }
 
 /** For an install that can leave a package that is no longer listed, where the tests would still find it. */
@@ -40,7 +38,7 @@ function afresh(install: string): string {
   return `rm -rf node_modules && ${install}`;
 }
 
-const NODE = { language: "JavaScript", manifests: ["package.json"], installs: ["node_modules/"] };
+const NODE = { language: "JavaScript", manifests: ["package.json"], outputs: ["node_modules/"] };
 
 /** Within a language, `packageManager` decides, then a committed lockfile, then the order here. */
 export const KINDS: Kind[] = [{
@@ -61,7 +59,7 @@ export const KINDS: Kind[] = [{
   locked: { setup: "yarn install --immutable", check: packageScript("yarn") },
   unlocked: { setup: "yarn install --no-immutable", check: packageScript("yarn"), writesLockfile: true },
   settings: [".yarnrc.yml", "*.patch"],
-  installs: (project) => [
+  outputs: (project) => [
     project.matches(".yarnrc.yml", /^nodeLinker:\s*["']?(node-modules|pnpm)/m) ? "node_modules/" : ".pnp.cjs",
     ".yarn/install-state.gz",
   ],
@@ -91,7 +89,7 @@ export const KINDS: Kind[] = [{
   lockfiles: ["deno.lock"],
   locked: { setup: "deno install --frozen", check: denoTests("deno test -A --frozen") },
   unlocked: { setup: "deno install --no-lock", check: denoTests("deno test -A --no-lock") },
-  installs: (project) => project.has("package.json") ? ["node_modules/"] : [],
+  outputs: (project) => project.has("package.json") ? ["node_modules/"] : [],
 }, {
   ...NODE,
   name: "npm",
@@ -110,8 +108,7 @@ export const KINDS: Kind[] = [{
   // uv cannot sync without writing a lockfile. `git clean` removes it only while it is untracked.
   unlocked: { setup: "uv sync && git clean -fq uv.lock", check: pytest("uv run"), writesLockfile: true },
   settings: ["uv.toml", ".python-version"],
-  installs: ["/.venv/"],
-  caches: ["__pycache__/"],
+  outputs: ["/.venv/", "__pycache__/"],
 }, {
   name: "pytest",
   language: "Python",
@@ -135,7 +132,7 @@ export const KINDS: Kind[] = [{
   ],
   lockfiles: [],
   unlocked: { check: pytest() },
-  caches: ["__pycache__/"],
+  outputs: ["__pycache__/"],
 }, {
   name: "cargo",
   language: "Rust",
@@ -143,7 +140,7 @@ export const KINDS: Kind[] = [{
   lockfiles: ["Cargo.lock"],
   locked: { check: "cargo test --workspace --locked" },
   unlocked: { check: "cargo test --workspace", writesLockfile: true },
-  caches: ["/target/"],
+  outputs: ["/target/"],
 }, {
   name: "go",
   language: "Go",

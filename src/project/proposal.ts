@@ -42,7 +42,7 @@ interface Part {
   kind: Kind;
   commands: Commands;
   tests: Tests;
-  installs: string[];
+  outputs: string[];
 }
 
 /** `checkout` is looked at for ignored files. A given `check` replaces the one that would be found. */
@@ -56,15 +56,12 @@ export async function propose(
   const parts = kindsOf(project).map((kind) => partOf(project, kind));
   const found = givenCheck === undefined ? findCheck(parts) : { check: givenCheck, warnings: [] };
   const installing = parts.filter(({ commands }) => commands.setup !== undefined);
-  const installs = parts.flatMap((part) => part.installs);
-  const outputs = [...installs, ...parts.flatMap(({ kind }) => kind.caches ?? [])];
+  const outputs = parts.flatMap((part) => part.outputs);
   const lockfiles = parts.flatMap(({ kind, commands }) => commands.writesLockfile ? kind.lockfiles : []);
   const written = [...outputs, ...lockfiles].filter((line) => !project.has(line.replace(/^\/|\/$/g, "")));
   const ignored = await ignoredAt(repo, target.tip, written.map(pathOf));
   const isIgnored = (line: string): boolean => ignored.has(pathOf(line));
   const notIgnored = written.filter((line) => !isIgnored(line) && !IGNORES_ITSELF.includes(line));
-  // Files that are not ignored are removed between checks, so `setup` has to write them each time.
-  const canSkipSetup = !buildsOnInstall(project) && !installs.some((line) => notIgnored.includes(line));
   const localFiles = (await listIgnored(repo, checkout)).filter((path) => !path.endsWith("/"));
   return {
     kinds: parts.map(({ kind }) => kind.name),
@@ -72,7 +69,9 @@ export async function propose(
       check: found.check,
       checkTimeout: CHECK_TIMEOUT_SECONDS,
       setup: installing.map(({ commands }) => commands.setup).join(" && ") || undefined,
-      setupInputs: canSkipSetup ? distinct(installing.flatMap(({ kind }) => inputsOf(kind))) : undefined,
+      setupInputs: buildsOnInstall(project)
+        ? undefined
+        : distinct(installing.flatMap(({ kind }) => inputsOf(kind))),
       copy: distinct(localFiles.map((path) => basename(path)).filter((name) => LOCAL_SETTINGS.test(name))),
       disposable: distinct(
         outputs.filter((line) => line.endsWith("/") && isIgnored(line)).map((line) => line.slice(0, -1)),
@@ -97,7 +96,7 @@ function partOf(project: Project, kind: Kind): Part {
     kind,
     commands,
     tests: typeof check === "string" ? { command: check } : check(project),
-    installs: typeof kind.installs === "function" ? kind.installs(project) : kind.installs ?? [],
+    outputs: typeof kind.outputs === "function" ? kind.outputs(project) : kind.outputs ?? [],
   };
 }
 

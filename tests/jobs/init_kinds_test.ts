@@ -129,7 +129,7 @@ test("only ignored outputs are disposable, and the others are warned of", (sandb
   const tidy = proposed(sandbox, { ...files, "Cargo.lock": "" });
   assertEquals([tidy.disposable, tidy.warnings], [["node_modules", "/target"], []]);
   const untidy = proposed(sandbox, { ...files, ".gitignore": "" }, { ".gitignore": IGNORED });
-  assertEquals([untidy.disposable, untidy.setupInputs], [[], undefined]);
+  assertEquals(untidy.disposable, []);
   assertEquals(
     untidy.warnings.map((warning) => warning.split(" is not ignored")[0]),
     ["node_modules/", "target/", "Cargo.lock"],
