@@ -57,10 +57,6 @@ function agentNamed(word: string): AgentName {
   const agent = AGENT_NAMES.find((name) => name === word.toLowerCase());
   if (agent) return agent;
   const meant = closest(word, AGENT_NAMES);
-  throw usageError(
-    `There is no agent "${word}". ${
-      meant ? `Did you mean ${meant}?` : `They are ${AGENT_NAMES.join(", ")}.`
-    }`,
-    remedy("holdfast agents install --help"),
-  );
+  const hint = meant ? `Did you mean ${meant}?` : `They are ${AGENT_NAMES.join(", ")}.`;
+  throw usageError(`There is no agent "${word}". ${hint}`, remedy("holdfast agents install --help"));
 }

@@ -1,4 +1,4 @@
-// `holdfast check`.
+// `holdfast check`: runs the check without landing, and reports the result.
 import { EXTENSIONS } from "../extensions.ts";
 import { check } from "../jobs/check.ts";
 import { STRATEGIES } from "../repo/config.ts";

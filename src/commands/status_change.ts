@@ -50,14 +50,11 @@ function named(ids: string[]): string {
 
 function whatWasDone({ slices, slicesDone, artifacts, doneBy }: ChangeStatus): string {
   const last = slices.findLast(({ done }) => done);
-  if (!last) {
-    if (slices.length === 0) {
-      return artifacts.length > 0 ? "the artifacts above are written" : "nothing on record";
-    }
-    return `${count(slices.length, "slice")} planned, none ${
-      doneBy === "plan" ? "marked complete" : "committed"
-    }`;
+  if (slices.length === 0) {
+    return artifacts.length > 0 ? "the artifacts above are written" : "nothing on record";
   }
+  const sign = doneBy === "plan" ? "marked complete" : "committed";
+  if (!last) return `${count(slices.length, "slice")} planned, none ${sign}`;
   const which = slicesDone.length === slices.length && slices.length > 1
     ? `all ${slices.length} slices`
     : named(slicesDone);

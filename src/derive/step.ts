@@ -141,9 +141,8 @@ function failureOf(
   const misplaced = settings.command.slice(1)
     .find((word) => !isAbsolute(word) && tail.includes(word) && isFile(resolve(repo.cwd, word)));
   const said = tail.trim() ? ` Its output is in ${log}:\n${tail}` : "";
-  const message = `The step for ${short(original.oid)} (${
-    printable(subjectOf(original))
-  }) ${problem}.${said}`;
+  const subject = printable(subjectOf(original));
+  const message = `The step for ${short(original.oid)} (${subject}) ${problem}.${said}`;
   return new HoldfastError("step-failed", message, {
     details: { failed: { commit: original.oid, log } },
     remedies: misplaced

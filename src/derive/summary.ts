@@ -13,10 +13,9 @@ export function summaryOf(graph: Graph, position: Position, branch: string, sour
   const subject = `Deriving ${branch} from ${source}`;
   const cost = dollars(position.cost);
   if (mode === "fresh") {
+    const size = `${count(graph.size, "commit")} in ${count(graph.countSegments(), "segment")}`;
     return [
-      `${subject}, a fresh start: ${count(graph.size, "commit")} in ${
-        count(graph.countSegments(), "segment")
-      }.`,
+      `${subject}, a fresh start: ${size}.`,
       ...(pinned.size > 0 ? [`This drops ${count(pinned.size, "side step")} of an earlier run.`] : []),
     ];
   }

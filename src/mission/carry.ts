@@ -16,11 +16,11 @@ import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import type { NewEvent } from "./append.ts";
 import { EventLog, parseLog } from "./events.ts";
-import { committedFolders, type Folder } from "./folders.ts";
+import { copiesOf, type Folder } from "./folders.ts";
 import { proveCarry } from "./ledger_proof.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./reader.ts";
 import { laneFields } from "./move.ts";
+import type { MissionReader } from "./reader.ts";
 import { LEDGER_FILES, LOG } from "./source_file.ts";
 import { mergeLedgerFiles } from "./union.ts";
 import { editsOf, withBranchLocked } from "./writer.ts";
@@ -103,17 +103,17 @@ async function carry(
   const { folder } = mission;
   mission.refuseBroken();
   const from = must(reader.refs.branch(target));
-  const places = [{ branch: late.name, tip: late.carried }, { branch: target, tip: from }, {
-    branch: late.name,
-    tip: late.tip,
-  }];
-  const folders = await committedFolders(repo, places.map((place) => ({ place, path: folder })));
-  const copies = { base: must(folders[0]), target: must(folders[1]), ledger: must(folders[2]) };
-  const edits = await editsOf(
-    repo,
-    folder,
-    mergeLedgerFiles(mission, copies, (merged) => repeatLateMoves(mission, merged, copies.ledger)),
+  const copies = await copiesOf(repo, folder, {
+    base: { branch: late.name, tip: late.carried },
+    target: { branch: target, tip: from },
+    ledger: { branch: late.name, tip: late.tip },
+  });
+  const files = mergeLedgerFiles(
+    mission,
+    copies,
+    (merged) => repeatLateMoves(mission, merged, copies.ledger),
   );
+  const edits = await editsOf(repo, folder, files);
   const { tree, before, problem } = await withOtherChanges(repo, mission, journal, from, late);
 
   const isMerged = problem === null && journal.strategy === "merge" &&

@@ -62,6 +62,22 @@ export async function committedFolders(
   return folders;
 }
 
+/** Reads one mission's folder at several places, and returns each copy under the name of its place. */
+export async function copiesOf<Name extends string>(
+  repo: Repository,
+  path: string,
+  places: Record<Name, Place>,
+): Promise<Record<Name, Folder>> {
+  const folders = await committedFolders(
+    repo,
+    Object.values<Place>(places).map((place) => ({ place, path })),
+  );
+  return Object.fromEntries(Object.keys(places).map((name, at) => [name, folders[at]])) as Record<
+    Name,
+    Folder
+  >;
+}
+
 /** Returns the folders with their checkouts' uncommitted edits applied. A lagging checkout is ignored. */
 export async function withUncommitted(repo: Repository, folders: readonly Folder[]): Promise<Folder[]> {
   const edits = new Map<string, Promise<Set<string> | null>>();

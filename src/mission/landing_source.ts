@@ -12,13 +12,13 @@ import { openIssues } from "./board.ts";
 import { carryLedger, ledgerLane } from "./carry.ts";
 import { deriveClaim, type MissionClaim, noCommits } from "./claim.ts";
 import { approvalOf, revertDoneEvent } from "./done.ts";
-import { committedFolders } from "./folders.ts";
+import { copiesOf } from "./folders.ts";
 import { isLedgerMove } from "./landing_hooks.ts";
 import { Mission } from "./mission.ts";
 import { laneFields } from "./move.ts";
 import { MissionReader } from "./reader.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { type FileTexts, jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./source_file.ts";
+import { jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 import { mergeLedgerFiles } from "./union.ts";
 import { dropContext } from "./workspace.ts";
@@ -86,13 +86,13 @@ class MissionSource implements ClaimSource {
     const done = await this.doneEvents(journal, claim);
     if (done.length === 0 && !isFlattened) return { commit: null, notes };
 
-    const tips = [await commonAncestor(repo, [candidate.oid, ledger.tip]), candidate.oid];
-    const [base, target] = await committedFolders(
-      repo,
-      tips.map((tip) => ({ place: { branch: journal.target, tip }, path })),
-    );
-    const copies = { base: must(base), target: must(target), ledger: must(mission.ledger) };
-    const files: FileTexts = mergeLedgerFiles(
+    const branch = journal.target;
+    const { base, target } = await copiesOf(repo, path, {
+      base: { branch, tip: await commonAncestor(repo, [candidate.oid, ledger.tip]) },
+      target: { branch, tip: candidate.oid },
+    });
+    const copies = { base, target, ledger: must(mission.ledger) };
+    const files = mergeLedgerFiles(
       mission,
       copies,
       (log) => done.filter(({ wp }) => log.stateOf(wp) !== "done"),
@@ -169,13 +169,12 @@ class MissionSource implements ClaimSource {
   async undoEdits(journal: Journal, tip: string): Promise<{ paths: string[]; edits: Edit[] }> {
     const { repo } = this.first;
     const path = this.first.folderOf(this.name);
-    const home = must((await committedFolders(repo, [{ place: { branch: journal.target, tip }, path }]))[0]);
+    const { home } = await copiesOf(repo, path, { home: { branch: journal.target, tip } });
     const mission = new Mission(home, home, journal.target, await loadYaml());
     mission.refuseBroken();
     const actor = await actorOf(repo);
-    const events = [...mission.log.histories.keys()].filter((wp) =>
-      mission.log.lastEvent(wp)?.policy.landing === journal.id
-    )
+    const events = [...mission.log.histories.keys()]
+      .filter((wp) => mission.log.lastEvent(wp)?.policy.landing === journal.id)
       .map((wp) => revertDoneEvent(mission, wp, actor, `Landing ${journal.id} was undone`));
     return {
       paths: [...LEDGER_FILES, META].map((name) => `${path}/${name}`),

@@ -1,14 +1,14 @@
 // Verifies a commit to a mission's files before it is published: it may change only the declared paths,
 // and must keep every earlier event and verdict.
-import { must, refusal, remedy } from "../system/errors.ts";
+import { issueProof, type Proof } from "../claim/proof.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { byPath, changesBetween, diffCommits } from "../git/diff.ts";
 import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { issueProof, type Proof } from "../claim/proof.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { isSameRow, parseLog } from "./events.ts";
-import { committedFolders, type Folder } from "./folders.ts";
+import { copiesOf, type Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix } from "./matrix.ts";
 import { collectFault, describeProblem, LEDGER_FILES, LOG, type MissionProblem } from "./source_file.ts";
 
@@ -33,16 +33,16 @@ function unproven(branch: string, fault: string): Error {
 
 export async function proveLedgerMove(repo: Repository, move: LedgerMove): Promise<Proof> {
   const { branch, from, to, folder: path } = move;
-  const [commits, changes, [before, after]] = await Promise.all([
+  const [commits, changes, { before, after }] = await Promise.all([
     lookUpCommits(repo, [to]),
     changesBetween(repo, from, to),
-    committedFolders(repo, [from, to].map((tip) => ({ place: { branch, tip }, path }))),
+    copiesOf(repo, path, { before: { branch, tip: from }, after: { branch, tip: to } }),
   ]);
   if (commits.get(to)?.parents[0] !== from) throw unproven(branch, "it does not follow the tip");
   const declared = new Set(move.paths);
   const undeclared = changes.map((change) => change.path).filter((changed) => !declared.has(changed));
   if (undeclared.length > 0) throw unproven(branch, `it also changes ${listed(undeclared)}`);
-  const lost = before && after ? lostRows(before, after, move.issues) : ["the folder"];
+  const lost = lostRows(before, after, move.issues);
   if (lost.length > 0) throw unproven(branch, `it loses or alters ${listed(lost)}`);
   return issueProof(branchRef(branch), from, to);
 }
@@ -74,14 +74,14 @@ export async function proveCarry(
   { carried, tip, isWhole }: { carried: string; tip: string; isWhole: boolean },
 ): Promise<Proof> {
   const { branch, from, to, folder } = move;
-  const [[late = [], ours = [], missing = []], folders] = await Promise.all([
+  const [[late = [], ours = [], missing = []], { base, ledger, after }] = await Promise.all([
     diffCommits(repo, [[carried, tip], [carried, from], [tip, to]]),
-    committedFolders(
-      repo,
-      [carried, tip, to].map((commit) => ({ place: { branch, tip: commit }, path: folder })),
-    ),
+    copiesOf(repo, folder, {
+      base: { branch, tip: carried },
+      ledger: { branch, tip },
+      after: { branch, tip: to },
+    }),
   ]);
-  const [base, ledger, after] = [must(folders[0]), must(folders[1]), must(folders[2])];
   const rowsOf = ({ files }: Folder): IssueRow[] => collectFault([], () => parseMatrix(files)) ?? [];
   const earlier = new Set(rowsOf(base).map((row) => JSON.stringify(row)));
   const issuesThat = (areNew: boolean): string[] =>

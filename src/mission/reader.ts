@@ -1,7 +1,7 @@
 // Finds the missions, picks the one that the user means, and reads each file from the right branch.
 import type { LaneTip } from "../audit/lanes.ts";
 import { join } from "../deps.ts";
-import { folderIds, isFolder, readTrees } from "../git/objects.ts";
+import { folderIds, isFolder, type Listing, readTrees } from "../git/objects.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
@@ -27,6 +27,8 @@ export interface MissionOptions {
 
 /** `working` also reads what the checkouts have not committed yet. */
 export type View = "committed" | "working";
+
+type Home = Pick<Mission, "home" | "target" | "coordination">;
 
 /** Reads missions, using one snapshot of the repository's refs and worktrees. */
 export class MissionReader {
@@ -100,14 +102,11 @@ export class MissionReader {
     const withCommits = places.filter(({ tip }) => tip !== null);
     const ids = await folderIds(repo, withCommits.map(({ tip }) => must(tip)), parent);
     const distinct = [...new Set(ids.flatMap((id) => id ?? []))];
-    const listings = new Map(
-      (await readTrees(repo, distinct)).map((listing, at) => [distinct[at], listing]),
-    );
-    const listingOf = new Map(withCommits.map((place, at) => [place, listings.get(ids[at] ?? "")]));
+    const listings = await readTrees(repo, distinct);
+    const namesIn = new Map(distinct.map((id, at) => [id, folderNames(listings[at])]));
+    const committed = new Map(withCommits.map((place, at) => [place, namesIn.get(ids[at] ?? "")]));
     for (const place of places) {
-      const slugs = new Set(
-        [...listingOf.get(place) ?? []].flatMap(([name, entry]) => isFolder(entry) ? name : []),
-      );
+      const slugs = new Set(committed.get(place));
       const root = place.checkout && join(place.checkout.path, parent);
       for (const name of root ? listFolder(root) : []) {
         if (!slugs.has(name) && [META, "tasks"].some((part) => exists(`${root}/${name}/${part}`))) {
@@ -126,18 +125,14 @@ export class MissionReader {
   async read(slugs: readonly string[], view: View): Promise<Mission[]> {
     if (slugs.length === 0) return [];
     const [readYaml, homes] = await Promise.all([loadYaml(), this.readHomes(slugs, view)]);
-    const coordinated = homes.flatMap(({ home }) => {
-      const branch = headerOf(home).coordination;
-      const tip = branch === null ? null : this.tipOf(branch);
-      return branch !== null && tip !== null
-        ? [{ place: { ...this.placeOf(branch), tip }, path: home.path }]
-        : [];
+    const coordinated = homes.flatMap(({ home, coordination }) => {
+      const tip = coordination && this.tipOf(coordination);
+      return coordination && tip ? [{ place: { ...this.placeOf(coordination), tip }, path: home.path }] : [];
     });
     const ledgers = new Map((await this.readAt(coordinated, view)).map((folder) => [folder.path, folder]));
-    return homes.map(({ home, target }) => {
-      const ledger = headerOf(home).coordination === null ? home : ledgers.get(home.path) ?? null;
-      return new Mission(home, ledger, target, readYaml);
-    });
+    return homes.map(({ home, target, coordination }) =>
+      new Mission(home, coordination ? ledgers.get(home.path) ?? null : home, target, readYaml)
+    );
   }
 
   private async readAt(wanted: Pick<Folder, "place" | "path">[], view: View): Promise<Folder[]> {
@@ -146,8 +141,8 @@ export class MissionReader {
   }
 
   /** Reads each mission's folder at its first place, then again at the target that the folder names. */
-  private async readHomes(slugs: readonly string[], view: View): Promise<Pick<Mission, "home" | "target">[]> {
-    const found = new Map<string, Pick<Mission, "home" | "target">>();
+  private async readHomes(slugs: readonly string[], view: View): Promise<Home[]> {
+    const found = new Map<string, Home>();
     let asked = slugs.flatMap((slug) =>
       this.places.get(slug)?.slice(0, 1).map((place) => ({ slug, place })) ?? []
     );
@@ -162,13 +157,14 @@ export class MissionReader {
         const visited = must(tried.get(slug)).add(place.branch);
         const untried = must(this.places.get(slug)).filter((other) => !visited.has(other.branch));
         if (home.files.size === 0) return found.has(slug) || !untried[0] ? [] : [{ slug, place: untried[0] }];
-        const named = headerOf(home).namedTarget;
+        const { namedTarget: named, coordination } = headerOf(home);
         const target = named !== null && this.refs.branch(named)
           ? named
           : this.fallbackTarget ?? named ?? this.defaultTarget;
+        // The default target's or the caller's copy counts, unless the named target turns out to have one.
         const isInView = place.branch === this.defaultTarget ||
           (place.checkout && place.checkout === this.caller);
-        if (place.branch === target || isInView) found.set(slug, { home, target });
+        if (place.branch === target || isInView) found.set(slug, { home, target, coordination });
         return target === null || visited.has(target) ? [] : [{ slug, place: this.placeOf(target) }];
       });
     }
@@ -200,9 +196,9 @@ export class MissionReader {
     if (own) return own;
     if (slugs[0] && slugs.length === 1) return slugs[0];
     const missions = await this.read(slugs, "working");
-    const open = (missions.length === 1 ? missions : missions.filter((mission) => mission.isOpen())).map((
-      { slug },
-    ) => slug);
+    const open = missions.filter((mission) => missions.length === 1 || mission.isOpen()).map(({ slug }) =>
+      slug
+    );
     if (open[0] && open.length === 1) return open[0];
     if (missions.length === 0) throw noMission(`There is no mission in ${this.parent}/.`);
     throw usageError(
@@ -239,6 +235,10 @@ export function parentOf({ missions }: Config): string {
 /** A slug without the id at its end. */
 export function nameOf(slug: string): string {
   return slug.replace(/-[0-9][0-9A-Z]{7}$/, "");
+}
+
+function folderNames(listing?: Listing | null): string[] {
+  return [...listing ?? []].flatMap(([name, entry]) => isFolder(entry) ? name : []);
 }
 
 function noMission(message: string): Error {

@@ -76,11 +76,11 @@ export function withBranchLocked<T>(
   context: Context,
   branch: string,
   work: (reader: MissionReader) => Promise<T>,
-  standIn?: string,
+  fallbackTarget?: string,
 ): Promise<T> {
   const [ref, id] = [branchRef(branch), randomId()];
   return withMoveLock(context, ref, id, async () => {
-    const reader = await MissionReader.open(context, standIn);
+    const reader = await MissionReader.open(context, fallbackTarget);
     if (hasUnsettledMove(context.repo, ref, reader.worktrees)) await settle(context, ref, id);
     return await work(reader);
   });
@@ -100,10 +100,8 @@ async function commitWrite(
   });
   if (changed.length === 0 && !write.adopted?.length) return null;
   if (reader.refs.branch(place.branch) === undefined) await startLedger(reader.repo, place.branch, place.tip);
-  return await commitFiles(reader.context, place, mission.folder, {
-    ...write,
-    files: Object.fromEntries(changed),
-  });
+  const files = Object.fromEntries(changed);
+  return await commitFiles(reader.context, place, mission.folder, { ...write, files });
 }
 
 /** Refuses where the checkout of `branch` has uncommitted changes to any of the named files. */
@@ -111,11 +109,10 @@ export function refuseUncommitted(working: Mission, branch: string, names: reado
   const folder = [working.home, working.ledger].find((side) => side?.place.branch === branch);
   const edited = names.filter((name) => folder?.uncommitted.includes(name));
   if (edited.length === 0) return;
+  const paths = listed(edited.map((name) => `${working.folder}/${name}`));
   throw refusal(
     "in-the-way",
-    `In ${folder?.place.checkout?.path}, uncommitted changes are in the way: ${
-      listed(edited.map((name) => `${working.folder}/${name}`))
-    }.`,
+    `In ${folder?.place.checkout?.path}, uncommitted changes are in the way: ${paths}.`,
     remedy("Commit those changes, then run the same command again."),
   );
 }
@@ -125,6 +122,7 @@ export async function startLedger(repo: Repository, branch: string, tip: string)
   await createBranches(repo, proof, "holdfast: start the ledger");
 }
 
+/** Stores the texts as blobs, and returns the edits that put them into `folder`. */
 export function editsOf(repo: Repository, folder: string, files: FileTexts): Promise<Edit[]> {
   return Promise.all(
     Object.entries(files).map(async ([name, text]) => (

@@ -171,7 +171,6 @@ function nextOfChange(state: ChangeState, texts: Map<Artifact, string>, slice?: 
 }
 
 export function uninstalledMessage(root: string): string {
-  return `${
-    printable(join(root, ".agent"))
-  } exists, but ${CURRENT_FILE} does not. automaton install makes it.`;
+  const folder = printable(join(root, ".agent"));
+  return `${folder} exists, but ${CURRENT_FILE} does not. automaton install makes it.`;
 }
