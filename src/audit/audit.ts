@@ -4,7 +4,7 @@ import { branchRef, refsContaining } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
-import { groupBy } from "../system/lists.ts";
+import { groupBy } from "../system/collections.ts";
 import { count, listed, short } from "../system/text.ts";
 import { acceptedUpTo } from "./accepted.ts";
 import type { Audit } from "./audit_result.ts";

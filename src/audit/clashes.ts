@@ -4,7 +4,7 @@ import { diffVersions, type Hunk } from "../git/hunks.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
-import { groupBy } from "../system/lists.ts";
+import { groupBy } from "../system/collections.ts";
 import type { Audit } from "./audit_result.ts";
 import type { Diff, History } from "./history.ts";
 

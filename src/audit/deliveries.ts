@@ -1,7 +1,7 @@
 // The first question of an audit: which tips of a lane, the present one or earlier ones, have reached the target?
 import type { Pair } from "../git/diff.ts";
 import { must } from "../system/errors.ts";
-import { groupBy } from "../system/lists.ts";
+import { groupBy } from "../system/collections.ts";
 import { short } from "../system/text.ts";
 import { findArrivals, type Found, type Sought } from "./arrival.ts";
 import type { History, Span } from "./history.ts";

@@ -3,7 +3,7 @@ import { type Change, diffTrees, type Pair } from "../git/diff.ts";
 import type { Hunk } from "../git/hunks.ts";
 import { type Entry, modeOf } from "../git/objects.ts";
 import { must } from "../system/errors.ts";
-import { groupBy } from "../system/lists.ts";
+import { groupBy } from "../system/collections.ts";
 import type { Delivery } from "./deliveries.ts";
 import { advance, type Fate, isMoveWithin, isNear, singleLinesOf, spotOf } from "./fate.ts";
 import type { History } from "./history.ts";

@@ -3,7 +3,7 @@ import { mergeTrees } from "../git/merge.ts";
 import { type Entry, modeOf, oidOf, readObjects } from "../git/objects.ts";
 import { type Edit, writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
-import { groupBy } from "../system/lists.ts";
+import { groupBy } from "../system/collections.ts";
 import { decode } from "../system/text.ts";
 import type { History } from "./history.ts";
 import type { Missing } from "./missing.ts";

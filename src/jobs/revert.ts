@@ -15,7 +15,7 @@ import { claimedLanes, type Journal } from "../journal/journal.ts";
 import type { ClaimSource } from "../landing/claim_source.ts";
 import type { Context } from "../repo/context.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
-import { groupBy } from "../system/lists.ts";
+import { groupBy } from "../system/collections.ts";
 import { listed } from "../system/text.ts";
 
 /** Null where the target has none of the landing's content left. */
