@@ -20,6 +20,14 @@ export interface Audited {
   audits: Audit[];
 }
 
+/** For a caller that goes on with the audit's history. */
+export interface AuditOptions {
+  /** One more commit that the history must know, if the target lacks it. */
+  upstream?: string;
+  /** May ask git for what the caller will need afterwards. */
+  readAhead?: (history: History) => void;
+}
+
 /** An audit in the making. */
 interface Case extends Trail {
   audit: Audit;
@@ -27,16 +35,16 @@ interface Case extends Trail {
 
 const NO_COMMITS = { state: "empty", ahead: 0, evidence: "it has no commit of its own" } as const;
 
-/** Writes throw-away objects. `readAhead` may ask git for what the caller will need afterwards. */
+/** Writes throw-away objects. */
 export async function auditLanes(
   repo: Repository,
   target: string,
   lanes: readonly LaneTip[],
-  readAhead?: (history: History) => void,
+  { upstream, readAhead }: AuditOptions = {},
 ): Promise<Audited> {
   const ownershipOf = await readOwnership(repo, lanes.filter((l) => l.hasBranch).map(({ name }) => name));
   const tips = lanes.flatMap(({ name, tip }) => [tip, ...ownershipOf(name).commitsToRead(tip)]);
-  const history = await History.read(repo, target, tips);
+  const history = await History.read(repo, target, tips, upstream);
   readAhead?.(history);
   const cases = lanes.map((lane): Case => (
     { tip: lane.tip, ownership: ownershipOf(lane.name), deliveries: [], audit: unlanded(history, lane) }

@@ -31,9 +31,18 @@ export class History {
 
   private constructor(readonly repo: Repository, readonly target: string) {}
 
-  static async read(repo: Repository, target: string, tips: readonly string[]): Promise<History> {
+  /** `extra` is read like a tip where the target lacks it. Where the target has it, it costs nothing. */
+  static async read(
+    repo: Repository,
+    target: string,
+    tips: readonly string[],
+    extra = target,
+  ): Promise<History> {
     const history = new History(repo, target);
-    const ofLanes = await readCommits(repo, [...new Set(tips), `^${target}`], ["--boundary", "--topo-order"]);
+    const ofLanes = await readCommits(repo, [...new Set([...tips, extra]), `^${target}`], [
+      "--boundary",
+      "--topo-order",
+    ]);
     history.add(ofLanes);
     for (const { oid, isBoundary } of ofLanes.reverse()) {
       if (!isBoundary) history.unlanded.set(oid, history.unlanded.size);

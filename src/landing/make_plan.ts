@@ -18,6 +18,7 @@ import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 import type { ClaimSource } from "./claim_source.ts";
 import { restoringLanes } from "./later_loss.ts";
+import { staleTargetProblem } from "./stale_target.ts";
 
 export interface Plan {
   target: Target;
@@ -75,16 +76,20 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   claim.excluded = [...excluded, ...derived?.excluded ?? []];
   const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
   const problem = firstProblem(context, journal, target, all, claimed) ??
+    await staleTargetProblem(history, target, journal.strategy, claimed) ??
     await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error);
   return { target, history, audits, worktreeStates, lanes: all, claim, problem };
 }
 
 export function auditForPlan(
   { repo }: Context,
-  { tip }: Target,
+  { tip, upstream }: Target,
   lanes: readonly LaneTip[],
 ): Promise<Audited> {
-  return auditLanes(repo, tip, lanes, (history) => readStepsAhead(history, lanes));
+  return auditLanes(repo, tip, lanes, {
+    upstream: upstream?.tip,
+    readAhead: (history) => readStepsAhead(history, lanes),
+  });
 }
 
 function newClaim(journal: Journal, { ref, tip }: Target, lanes: ClaimedLane[]): Claim {

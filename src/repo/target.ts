@@ -15,6 +15,8 @@ export interface Target {
   tip: string;
   /** The config as committed at `tip`, so that a lane cannot change the check that it has to pass. */
   config: Config;
+  /** Its remote-tracking branch, as it was last fetched. */
+  upstream?: { name: string; tip: string };
 }
 
 /** `given` is the first of: `--target`, the open landing's, the mission's. */
@@ -22,7 +24,20 @@ export async function resolveTarget(repo: Repository, refs: Refs, given?: string
   const name = await targetName(repo, refs, given);
   const tip = refs.branch(name);
   if (tip === undefined) throw unknownTarget(refs, name);
-  return { name, ref: branchRef(name), tip, config: await configAt(repo, tip, name) };
+  const config = await configAt(repo, tip, name);
+  return { name, ref: branchRef(name), tip, config, upstream: upstreamOf(repo, refs, name, config) };
+}
+
+function upstreamOf(
+  { settings }: Repository,
+  refs: Refs,
+  target: string,
+  config: Config,
+): Target["upstream"] {
+  const remote = settings.get(`branch.${target}.remote`) ?? config.remote;
+  const name = `${remote}/${branchName(settings.get(`branch.${target}.merge`) ?? target)}`;
+  const tip = refs.tips.get(`refs/remotes/${name}`);
+  return tip === undefined ? undefined : { name, tip };
 }
 
 export async function targetName(repo: Repository, refs: Refs, given?: string): Promise<string> {
