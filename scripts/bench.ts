@@ -6,6 +6,7 @@ import { benchMerged, benchStale } from "./bench_branches.ts";
 import { benchDerive } from "./bench_derive.ts";
 import { LANDING_ROWS } from "./bench_landing.ts";
 import { benchMissions } from "./bench_missions.ts";
+import { QUEUE_ROWS } from "./bench_queue.ts";
 import { RELEASE_ROWS } from "./bench_release.ts";
 import { type Bench, BenchRepo, type Row, SHAPES } from "./bench_repos.ts";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
@@ -14,6 +15,7 @@ import { hasLastRelease, NO_HISTORY } from "./last_release.ts";
 
 const ROWS: Record<string, Row> = {
   ...LANDING_ROWS,
+  ...QUEUE_ROWS,
   derive: { title: "a step that does nearly nothing", run: benchDerive },
   missions: { title: "the board of 400 missions", run: benchMissions },
   status: { title: "many lanes at a glance", run: benchStatus },
@@ -21,7 +23,8 @@ const ROWS: Record<string, Row> = {
   merged: { title: "status with 1,500 merged branches", run: benchMerged },
 };
 
-const USAGE = `Usage: deno task bench [ROW...] [--runs N] [--against-release] [--no-slow-peers] [--keep DIR]
+const USAGE =
+  `Usage: deno task bench [ROW...] [--runs N] [--against-release] [--no-slow-peers] [--keep DIR] [--project DIR]
 
 ${Object.entries(ROWS).map(([name, { title }]) => `  ${name.padEnd(18)}${title}`).join("\n")}
 
@@ -29,6 +32,7 @@ ${Object.entries(ROWS).map(([name, { title }]) => `  ${name.padEnd(18)}${title}`
   --against-release Compare with the last release instead. Its rows: ${Object.keys(RELEASE_ROWS).join(", ")}.
   --no-slow-peers   Leave out the git merge loop and the octopus merge.
   --keep DIR        Build the repositories in the new folder DIR, and leave them there.
+  --project DIR     For queue-project: a repository whose committed holdfast.jsonc has its check.
 
 It uses the git and jj on the PATH. HOLDFAST_BINARY names a binary to time instead of compiling one.`;
 
@@ -64,6 +68,7 @@ const { values, positionals } = readArguments(USAGE, () =>
       "against-release": { type: "boolean" },
       "no-slow-peers": { type: "boolean" },
       keep: { type: "string" },
+      project: { type: "string" },
     },
   }));
 const rows = values["against-release"] ? RELEASE_ROWS : ROWS;
@@ -83,6 +88,7 @@ const bench: Bench = {
   binary,
   runs: Number(values.runs),
   hasJj: versionOf("jj") !== null,
+  project: values.project && typedPath(values.project),
   withSlowPeers: !values["no-slow-peers"],
   repo(name) {
     const repo = repos.get(name) ?? new BenchRepo(join(folder, name), SHAPES[name]).build();

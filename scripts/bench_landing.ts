@@ -63,6 +63,18 @@ function usual(bench: Bench): void {
   printGoal("further: faster than the loop", ofLoop, "least", 25);
 }
 
+function single(bench: Bench): void {
+  const repo = bench.repo("single");
+  const ours = landContender(bench, repo);
+  const script = 'git merge --quiet --no-ff --no-edit "$1"; git branch --quiet -d "$1"';
+  const byHand: Contender = {
+    name: "git merge --no-ff, git branch -d",
+    repo,
+    command: ["sh", "-ec", script, "sh", ...repo.lanes],
+  };
+  printGoal("holdfast to git", ratio(race(bench.runs, [ours, byHand]), ours, byHand), "most", 1.5);
+}
+
 function scattered(bench: Bench): void {
   printGoal("faster than the loop", againstPeers(bench, bench.repo("scattered")).ofLoop, "least", 10);
 }
@@ -161,6 +173,7 @@ export const LANDING_ROWS: Record<string, Row> = {
     title: "50 lanes of 3 commits, each on 5 files in a folder; 20,000 files in 200 folders",
     run: usual,
   },
+  single: { title: "one of those lanes", run: single },
   scattered: { title: "the same, the 750 files scattered over all folders", run: scattered },
   strategies: { title: "the lanes of the first row, under each strategy", run: strategies },
   shared: { title: "the lanes of the first row, a fifth of them sharing three files", run: shared },

@@ -53,6 +53,8 @@ export interface Bench {
   hasJj: boolean;
   /** Whether to time the `git merge` loop and the octopus merge too. */
   withSlowPeers: boolean;
+  /** A real repository, for the row that runs a real check. */
+  project?: string;
   /** Builds the repository on first use. */
   repo(shape: keyof typeof SHAPES): BenchRepo;
 }

@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
-import { states } from "../support/landing.ts";
+import { PUBLISH, states, SYNC } from "../support/landing.ts";
 import { codesOf, QueueScene, resultsOf } from "../support/queue.ts";
 import { exits, test, until } from "../support/sandbox.ts";
 
@@ -244,4 +244,48 @@ test("an interrupted member stays open and out of the batch, and resumes", async
   callers[1].child.kill("SIGINT");
   assertEquals([await codesOf(callers), scene.landed()], [[0, 3, 0], ["a", "c"]]);
   assertEquals(exits(0, scene.repo.json("land", "b")).json.id, callers[1].id);
+});
+
+const KILLS = [
+  // On top of b and c, the resumed leader builds the very tree that has passed.
+  ["before the move", PUBLISH, "before", ["a b c", "b c"]],
+  ["after the move", PUBLISH, "after", ["a b c"]],
+  ["after the sync", SYNC, "after", ["a b c"]],
+];
+
+for (const [moment, call, when, runs] of KILLS) {
+  test(`with the leader killed ${moment}, the rest finish, and the hook runs once for each move`, async (box) => {
+    const scene = new QueueScene(box);
+    const { repo } = scene;
+    // The shim has to be on the PATH before the callers start.
+    box.onGitCall("never", ":");
+    scene.hold(2);
+    const callers = await scene.queueUp(scene.branches("a", "b", "c"));
+    await scene.reached(2);
+    repo.script(".git/hooks/post-merge", `echo ran >>'${box.file("hook")}'`);
+    box.killAtGitCall(call, when);
+    scene.release(2);
+    assertEquals((await resultsOf(callers)).map(({ code, signal }) => signal ?? code), ["SIGKILL", 0, 0]);
+    assertEquals(exits(0, repo.json("land", "a")).json.id, callers[0].id);
+    assertEquals([scene.runs().slice(1), scene.landed(), repo.branches(), repo.status()], [
+      runs,
+      ["a", "b", "c"],
+      ["main"],
+      "",
+    ]);
+    assertEquals(box.read("hook"), when === "before" ? "ran\nran\n" : "ran\n");
+  });
+}
+
+test("a member that is killed during the check lands with the batch, and its same command finishes", async (box) => {
+  const scene = new QueueScene(box);
+  scene.hold(2);
+  const callers = await scene.queueUp(scene.branches("a", "b", "c"));
+  await scene.reached(2);
+  callers[1].child.kill("SIGKILL");
+  await callers[1].done;
+  scene.release(2);
+  assertEquals(await codesOf([callers[0], callers[2]]), [0, 0]);
+  assertEquals(exits(0, scene.repo.json("land", "b")).json.id, callers[1].id);
+  assertEquals([scene.runs(), scene.repo.branches()], [["first", "a b c"], ["main"]]);
 });

@@ -126,11 +126,12 @@ function killSeries(box, folder, args, calls, milliseconds, random) {
 /**
  * A test that kills `holdfast --yes --json ...args` again and again, each time from the same start.
  * `arrange(box)` returns `{ folder, args, exitCode, verify }`; `verify(turn)` runs after each kill, and recovers.
+ * It may add `among(start)`, which starts other processes around the one that `start()` runs, and returns its result.
  */
 export function crashTest(name, arrange, { sample = 2, tortureSample = undefined } = {}) {
   const isThorough = TORTURE && (tortureSample === undefined || Deno.env.get("HOLDFAST_TORTURE") === "all");
   test(`killed at any instant: ${name}`, async (box) => {
-    const { folder, args: words, exitCode = 0, verify } = await arrange(box);
+    const { folder, args: words, exitCode = 0, verify, among = (start) => start() } = await arrange(box);
     const args = ["--yes", "--json", ...words];
     removeShim(box);
     const saved = Deno.makeTempDirSync({ prefix: "holdfast-saved-" });
@@ -139,7 +140,7 @@ export function crashTest(name, arrange, { sample = 2, tortureSample = undefined
     let kills = 0;
     const tryPoint = async (kind, [label, kill]) => {
       reset();
-      const result = await kill();
+      const result = await among(kill);
       removeShim(box);
       const wasKilled = result.signal === "SIGKILL";
       try {
@@ -157,7 +158,7 @@ export function crashTest(name, arrange, { sample = 2, tortureSample = undefined
     try {
       const readCalls = installShim(box);
       const began = performance.now();
-      exits(exitCode, folder.run(BINARY, args));
+      exits(exitCode, await among(() => folder.spawn(BINARY, args).done));
       const random = seeded(name);
       const series = killSeries(box, folder, args, readCalls(), (performance.now() - began) * 0.7, random);
       for (const { kind, points, ends } of isThorough ? series : []) {
