@@ -4,7 +4,6 @@ import { join } from "../deps.ts";
 import { exists, fileStamp } from "../system/files.ts";
 import type { Change } from "./diff.ts";
 import { type Entry, entryOf, isSubmodule } from "./objects.ts";
-import { hasPlainIndex } from "./plain_index.ts";
 import { nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { withoutSetupLinks } from "./setup_links.ts";
@@ -54,11 +53,12 @@ export async function readCheckout(
   const scope = others ? ["--untracked-files=normal", "--ignored=matching"] : ["--untracked-files=no"];
   // Use one thread where other git processes run beside this one: extra threads would slow those down.
   const threads = others || os.availableParallelism() <= 2 ? ONE_THREAD : {};
-  const rows = await gitIn(repo, checkout).fields(
+  const status = gitIn(repo, checkout).fields(
     ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope],
     { config: { "status.showStash": "false", "status.branch": "false", ...threads } },
   );
-  const index = earlier?.index.stamp === stamp ? earlier.index : await readIndex(repo, checkout, stamp);
+  const listing = earlier?.index.stamp === stamp ? earlier.index : readIndex(repo, checkout, stamp);
+  const [rows, index] = await Promise.all([status, listing]);
   const state: CheckoutState = {
     staged: new Map(),
     edited: new Set(),
@@ -94,9 +94,8 @@ function addStatusRow(state: CheckoutState, row: string): void {
 
 async function readIndex(repo: Repository, checkout: Checkout, stamp: string): Promise<IndexFacts> {
   const facts: IndexFacts = { stamp, hidden: [], submodules: [] };
-  if (hasPlainIndex(repo, checkout)) return facts;
   const listing = await gitIn(repo, checkout).text(["ls-files", "--stage", "-v", "-z", "--sparse"]);
-  // Nearly all rows are plain files, tagged H.
+  // Skip ordinary files and links, which are tagged H and are nearly all of the rows.
   const unusual = /\0(?!H 1[02]0)(.) (\d+ \w+) 0\t([^\0]*)/g;
   for (const [, tag = "", entry = "", path = ""] of `\0${listing}`.matchAll(unusual)) {
     if (isSubmodule(entry)) facts.submodules.push(path);

@@ -92,8 +92,8 @@ test("hidden edits are in flight, whatever the kind of index", (sandbox) => {
     repo.lane(name).sh(`${steps.map((step) => `git update-index ${step}`).join("\n")}\necho edit >f`);
   }
   assertEquals(report(repo).lanes.map(({ inFlight }) => inFlight), [["f"], ["f"], ["f"], ["f"]]);
-  // The main worktree's index is plain, so git is not asked to list it.
-  assertEquals(repo.holdfast("status", "--verbose").stderr.match(/git ls-files --stage/g).length, 4);
+  // Each of the five checkouts has its index listed once.
+  assertEquals(repo.holdfast("status", "--verbose").stderr.match(/git ls-files --stage/g).length, 5);
 });
 
 test("fifty lanes fit a screen, and each is named", (sandbox) => {
