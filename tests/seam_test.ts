@@ -53,7 +53,7 @@ const POWERS = {
     "journal/journal_store.ts": "a journal",
     "queue/entries.ts": "an entry of the queue",
     "git/locks.ts": "git's config file, under its lock",
-    "derive/keeper.ts": "an unreadable state file",
+    "derive/recorder.ts": "an unreadable state file",
     "system/state_file.ts": "a state file",
     "git/durability.ts": "its empty mark",
     "system/lifeline.ts": "its named pipe",

@@ -14,7 +14,7 @@ import { withLock } from "../repo/lock.ts";
 import { count } from "../system/text.ts";
 import { refuseCheckedOut, refuseUnfitBranch } from "./branch_guard.ts";
 import { Graph } from "./graph.ts";
-import { Recorder, type RunRecord } from "./keeper.ts";
+import { Recorder, type RunRecord } from "./recorder.ts";
 import { rounded } from "./message.ts";
 import { type DeriveMode, findPosition, type Position } from "./position.ts";
 import { Schedule } from "./schedule.ts";

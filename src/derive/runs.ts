@@ -1,9 +1,9 @@
 // Lists the derive runs that have a state file, for `status`. It writes nothing, and starts no git process.
-import type { Context } from "../repo/context.ts";
 import { join } from "../deps.ts";
+import type { Context } from "../repo/context.ts";
+import { livenessOfLock, lockEntries } from "../repo/lock.ts";
 import { messageOf } from "../system/errors.ts";
 import { walk } from "../system/files.ts";
-import { lockEntries } from "../repo/lock.ts";
 import { readState } from "../system/state_file.ts";
 import { DERIVE_STATE, lockName, statesFolder, tally } from "./state.ts";
 
@@ -44,16 +44,6 @@ function readRun({ repo }: Context, file: string): DeriveRun | null {
   if (read.kind === "absent") return null;
   if (read.kind === "unreadable") throw new Error(read.reason);
   const { branch, total, isFinished, command } = read.state;
-  const callers = lockEntries(repo).filter(({ caller }) => caller?.name === lockName(branch));
-  const owner = (["alive", "unknown", "dead"] as const).find((state) =>
-    callers.some(({ liveness }) => liveness === state)
-  );
-  return {
-    branch,
-    ...tally(file, read.state),
-    total,
-    unfinished: !isFinished,
-    command,
-    owner: owner ?? null,
-  };
+  const owner = livenessOfLock(lockEntries(repo), lockName(branch));
+  return { branch, ...tally(file, read.state), total, unfinished: !isFinished, command, owner };
 }

@@ -85,6 +85,12 @@ export function lockEntries(repo: Repository): LockEntry[] {
   return tickets(repo).flatMap((ticket) => inspect(repo, ticket.path) ?? []);
 }
 
+/** Whether any process that holds or awaits the lock `name` still runs. Null if there is none. */
+export function livenessOfLock(entries: LockEntry[], name: string): Liveness | null {
+  const found = entries.filter(({ caller }) => caller?.name === name).map(({ liveness }) => liveness);
+  return (["alive", "unknown", "dead"] as const).find((state) => found.includes(state)) ?? null;
+}
+
 export async function removeDeadEntry(repo: Repository, entry: LockEntry): Promise<void> {
   if (entry.caller) await outlastChildrenOf(entry.caller.owner, repo.lifelines);
   removeFile(entry.path);

@@ -1,9 +1,9 @@
 // Lists the open landings, and whether a process is still running each.
-import type { Context } from "../repo/context.ts";
 import type { Refs } from "../git/refs.ts";
-import { listLandings } from "../journal/journal_store.ts";
-import type { LockEntry } from "../repo/lock.ts";
 import { type LandingRow, landingRow } from "../jobs/log.ts";
+import { listLandings } from "../journal/journal_store.ts";
+import type { Context } from "../repo/context.ts";
+import { livenessOfLock, type LockEntry } from "../repo/lock.ts";
 
 /** A landing that has not ended. */
 export interface OpenLanding extends LandingRow {
@@ -18,13 +18,9 @@ export async function openLandings(context: Context, refs: Refs, locks: LockEntr
   return (await listLandings(context, refs, "open")).reverse().map((journal) => {
     const { id } = journal;
     const conflict = journal.phase === "conflict" ? journal.conflict : null;
-    const callers = locks.filter(({ caller }) => caller?.name === `landing ${id}`);
-    const owner = (["alive", "unknown", "dead"] as const).find((state) =>
-      callers.some(({ liveness }) => liveness === state)
-    );
     return {
       ...landingRow(context, journal),
-      owner: owner ?? null,
+      owner: livenessOfLock(locks, `landing ${id}`),
       conflict: conflict ? { lane: conflict.lane, paths: conflict.paths, worktree: conflict.worktree } : null,
     };
   });

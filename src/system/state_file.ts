@@ -5,7 +5,7 @@ import { messageOf, refusal, remedy } from "./errors.ts";
 import { lstat, makeFolder, removeFile } from "./files.ts";
 import { flush } from "./flush.ts";
 import { applySharing } from "./sharing.ts";
-import { randomId } from "./text.ts";
+import { parseJson, randomId } from "./text.ts";
 
 /** The most that a config, state or front-matter file may hold. */
 export const FILE_SIZE_LIMIT = 16 * 1024 * 1024;
@@ -83,10 +83,8 @@ export function readState<T>(path: string, format: StateFormat<T>): StateRead<T>
 }
 
 export function parseState<T>(text: string, source: string, format: StateFormat<T>): StateRead<T> {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
+  const value = parseJson(text);
+  if (value === undefined) {
     return { kind: "unreadable", reason: text.trim() ? "it is not JSON" : "it is empty" };
   }
   if (!isRecord(value)) return { kind: "unreadable", reason: "it is not a JSON object" };
