@@ -1,4 +1,4 @@
-// The half of the publish seam that writes to checkouts. The caller holds the branch's move lock.
+// Brings checkouts to their branch's new tip. It is part of the publish seam; the caller holds the move lock.
 import fs from "node:fs";
 import {
   type CheckoutToSync,
@@ -45,13 +45,13 @@ import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
 const MOST_FLUSHED_FILES = 64;
 
 export interface CatchUpOptions {
-  /** Carries new edits that no incoming path touches. */
+  /** Goes on although files were edited since the move, if the move does not change those files. */
   keepEdits?: boolean;
-  /** Writes the incoming version of a file that is absent, as after its owner moved it away. */
+  /** Writes the new version of a file that is absent, as when the user has moved it out of the way. */
   refillAbsent?: boolean;
 }
 
-/** Finishes a move that was cut short, in every checkout or in none: the classifier must prove each safe. */
+/** Finishes an interrupted move. It writes nothing unless the classifier finds every checkout safe. */
 export async function catchUp(
   context: Context,
   move: Move,
@@ -100,7 +100,7 @@ export async function follow(
     try {
       await followOne(context, move, toSync, diff);
     } catch (error) {
-      // The index lock stays: it keeps anyone from committing what the lagging index shows.
+      // The index lock is kept, so that nobody can commit the old index on the new tip.
       throw syncFailed(checkout, move, messageOf(error));
     }
     releaseIndexLock(checkout, move.ref);
@@ -146,14 +146,14 @@ async function followOne(
   saveMove(repo, move);
 }
 
-/** A change that one checkout's files hold already. */
+/** An uncommitted change in one checkout that the new commit contains too. */
 export interface Adopted {
   checkout: string;
   path: string;
   to: Entry | null;
 }
 
-/** Stages such changes before the branch moves, so that the sync, and any recovery of it, leaves their files alone. */
+/** Stages adopted changes before the branch moves, so that neither the sync nor its recovery writes their files. */
 export async function stageAdopted(
   repo: Repository,
   checkout: Checkout,
@@ -165,7 +165,7 @@ export async function stageAdopted(
   }
 }
 
-/** An index that has some of the incoming paths already owns their files. */
+/** Those of `paths` that the checkout's index lacks. A file that it has is not untracked, so not in the way. */
 async function notInIndex(repo: Repository, checkout: Checkout, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const indexed = new Set(await listIndexedFiles(repo, checkout));
@@ -183,26 +183,27 @@ function pathsToFlush(checkout: Checkout, written: string[]): string[] {
 }
 
 /** Lets git work on a private name of the index, and then makes that the index. git writes the files `written`. */
+/** Runs git on a second name of the index, as we hold index.lock ourselves. The result then replaces the index. */
 async function onPrivateIndex(
   checkout: Checkout,
   work: (call: GitCall) => Promise<void>,
   written: string[] = [],
 ): Promise<void> {
   const index = join(checkout.gitDir, "index");
-  const twin = privateIndexPath(checkout);
-  [twin, `${twin}.lock`].forEach(removeFile);
+  const privateIndex = privateIndexPath(checkout);
+  [privateIndex, `${privateIndex}.lock`].forEach(removeFile);
   const stats = lstat(index);
   try {
-    // A link keeps the index's own time, by which git notices an edit made in the same instant.
-    if (stats) fs.linkSync(index, twin);
+    // A hard link keeps the index's modification time. git needs that to notice a file edited in the same instant.
+    if (stats) fs.linkSync(index, privateIndex);
   } catch (error) {
     if (!stats || !lacksHardLinks(error)) throw error;
-    fs.copyFileSync(index, twin);
-    fs.utimesSync(twin, stats.atime, Math.floor(stats.mtimeMs / 1000));
+    fs.copyFileSync(index, privateIndex);
+    fs.utimesSync(privateIndex, stats.atime, Math.floor(stats.mtimeMs / 1000));
   }
-  await work({ env: { GIT_INDEX_FILE: twin }, ownProcessGroup: true });
-  await flushAll([twin, ...pathsToFlush(checkout, written)]);
-  fs.renameSync(twin, index);
+  await work({ env: { GIT_INDEX_FILE: privateIndex }, ownProcessGroup: true });
+  await flushAll([privateIndex, ...pathsToFlush(checkout, written)]);
+  fs.renameSync(privateIndex, index);
   flush(checkout.gitDir);
 }
 
@@ -211,7 +212,7 @@ async function clearLeftovers(context: Context, { checkout, leftovers }: Verdict
   const saveIn = join(trashFolder(context.repo, id), `torn-${randomId()}`);
   for (const { path, kind } of leftovers.filter(({ kind }) => kind !== "absent")) {
     const file = join(checkout.path, path);
-    // A prefix may also be someone's edit, so it is kept.
+    // A file with only the start of the new content could also be someone's edit, so a copy goes to the trash.
     if (kind === "prefix") writeFile(join(saveIn, path), await fs.promises.readFile(native(file)));
     removeFile(file);
     for (const folder of foldersAbove(path).reverse()) if (!removeIfEmpty(join(checkout.path, folder))) break;
@@ -228,7 +229,7 @@ function removeEmptyFolders(root: string): void {
   removeIfEmpty(root);
 }
 
-/** Puts a torn checkout back at its base, for a move that is taken back instead of finished. */
+/** Puts a half-synced checkout back at its old commit, for a move that is undone instead of finished. */
 export async function rollBack(context: Context, verdict: Verdict, move: Move): Promise<void> {
   const { checkout, leftovers } = verdict;
   if (leftovers.length === 0) return;
