@@ -42,9 +42,8 @@ for (const format of hasReftable ? ["files", "reftable"] : ["files"]) {
 
 /** `top` is in a rebase that will move `low` when it ends. Returns its worktree. */
 function rebasingStack(repo) {
-  const top = repo.lane("top", { low: "x\n" });
-  top.git("branch", "low");
-  top.commit({ top: "x\n" });
+  repo.branch("low", { low: "x\n" });
+  const top = repo.lane("top", { top: "x\n" }, "low");
   repo.git("branch", "base", repo.commit({ later: "x\n" }));
   top.sh("GIT_SEQUENCE_EDITOR='f() { echo break >>\"$1\"; }; f' git rebase --quiet -i --update-refs base");
   assert(repo.tryGit("branch", "--force", "low", "main").code !== 0, "git holds the branch");
@@ -75,4 +74,15 @@ test("a landing that rebase --update-refs holds the target of is not undone", (b
   );
   const tip = repo.tip("low");
   assertEquals([repo.json("undo").json.error.code, repo.tip("low")], ["target-busy", tip]);
+});
+
+test("a lane that rebase --update-refs holds lands, but neither land nor clean deletes it", (box) => {
+  const repo = box.repo();
+  const top = rebasingStack(repo);
+  for (const args of [["land", "low"], ["clean"]]) {
+    const lane = exits(0, repo.json(...args)).json.lanes.find(({ name }) => name === "low");
+    assertMatch(lane.reason, /a rebase in /);
+    assert(repo.branches().includes("low"));
+  }
+  top.git("rebase", "--continue");
 });
