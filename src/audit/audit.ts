@@ -42,12 +42,17 @@ export async function auditLanes(
   lanes: readonly LaneTip[],
   { upstream, readAhead }: AuditOptions = {},
 ): Promise<Audited> {
-  const ownershipOf = await readOwnership(repo, lanes.filter((l) => l.hasBranch).map(({ name }) => name));
-  const tips = lanes.flatMap(({ name, tip }) => [tip, ...ownershipOf(name).commitsToRead(tip)]);
+  const ownershipOf = await readOwnership(
+    repo,
+    lanes.filter(({ hasBranch }) => hasBranch).map(({ name }) => name),
+  );
+  const tips = lanes.flatMap((
+    { name, tip, earlierTips = [] },
+  ) => [tip, ...earlierTips, ...ownershipOf(name).commitsToRead(tip)]);
   const history = await History.read(repo, target, tips, upstream);
   readAhead?.(history);
   const cases = lanes.map((lane): Case => (
-    { tip: lane.tip, ownership: ownershipOf(lane.name), deliveries: [], audit: unlanded(history, lane) }
+    { ...lane, ownership: ownershipOf(lane.name), deliveries: [], audit: unlanded(history, lane) }
   ));
   await markEmpty(history, cases);
   const withWork = cases.filter(({ audit }) => audit.state !== "empty" && !audit.isUnrelated);

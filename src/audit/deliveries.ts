@@ -1,10 +1,11 @@
 // The first question of an audit: which tips of a lane, the present one or earlier ones, have reached the target?
 import type { Pair } from "../git/diff.ts";
-import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import { findArrivals, type Found, type Sought } from "./arrival.ts";
 import type { History, Span } from "./history.ts";
+import type { LaneTip } from "./lanes.ts";
 import type { Ownership, Range } from "./ownership.ts";
 import type { Timeline } from "./timeline.ts";
 import { readLandingTrailers } from "./trailers.ts";
@@ -27,9 +28,8 @@ export interface Delivery extends Range {
   isPresumed?: boolean;
 }
 
-/** A lane, and what has been found of it so far. */
-export interface Trail {
-  tip: string;
+/** A lane, and the deliveries of it that have been found so far. */
+export interface Trail extends Pick<LaneTip, "tip" | "earlierTips"> {
   ownership: Ownership;
   /** Oldest first. */
   deliveries: Delivery[];
@@ -126,7 +126,7 @@ function copiesOnTarget(history: History): Map<string, Copy> {
 /** Adds the tips that the target has merged, has fast-forwarded to, or names in a trailer. */
 function addRecorded(history: History, copies: Map<string, Copy>, trail: Trail): void {
   const { tip, ownership, deliveries } = trail;
-  const logged = ownership.tipsUpTo(tip);
+  const logged = [...ownership.tipsUpTo(tip), ...trail.earlierTips ?? []];
   const tips = [...new Set([...earlierLandedTips(history, trail), ...logged])];
   const merged = tips.filter((oid) => !history.isUnlanded(oid) && !history.isFirstParent(oid));
   const inLane = [tip, ...merged].filter((oid) => !history.isFirstParent(oid))

@@ -83,7 +83,7 @@ export class History {
       this.firstParents.push(oid);
       if (!above.has(oid)) break;
     }
-    // The floor lies on a side branch: where that branch forked is further down.
+    // If `floor` is on a side branch, read on down to where that branch forked.
     const end = must(this.firstParents.at(-1));
     if (floor !== null && end !== floor) await this.readTargetDownTo(above.has(end) ? null : end);
   }
@@ -184,7 +184,7 @@ export class History {
     return (await this.diffsOf(pairs)).map(({ files }) => files);
   }
 
-  /** Each pair is asked of git once. */
+  /** The files and folders that differ between pairs of commits. git is asked about each pair once. */
   diffsOf(pairs: readonly Pair[]): Promise<Diff[]> {
     const unknown = new Map<string, Pair>();
     const keys = pairs.map((pair) => {

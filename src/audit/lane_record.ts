@@ -11,7 +11,7 @@ export interface LaneRecord {
   name: string;
   /** Where the branch started. */
   base: string;
-  /** False where it was taken over, from the remote or by recovery, with commits that may be its own. */
+  /** False if the branch came from the remote or was recovered, so that `base` may be one of its own commits. */
   isFresh: boolean;
   path: string;
   /** Its worktree is made, and `copy` and `setup` are done. */

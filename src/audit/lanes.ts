@@ -1,4 +1,4 @@
-// From the names that a user gives to lanes with fixed tips, and the row in which a lane is reported.
+// Turns the names and globs that a user gives into lanes with fixed tips, and defines the row that reports a lane.
 import { protectedBy } from "../repo/config.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
@@ -42,6 +42,8 @@ export interface LaneTip {
   tip: string;
   /** False for a lane that exists only on the remote, or only in the record of a landing. */
   hasBranch: boolean;
+  /** For a removed lane, which has no reflog: the tips at which earlier landings took it. */
+  earlierTips?: readonly string[];
 }
 
 export function rowOf({ name, tip, state, kept, reason }: LaneRow): LaneRow {

@@ -20,9 +20,9 @@ export interface Range {
 export class Ownership {
   /** Each own commit that was once the lane's tip, newest first, and the commit that it was built on. */
   private readonly made = new Map<string, { on: string | undefined; isRebase: boolean }>();
-  /** Commits that the lane is known to have taken over. */
+  /** Commits that the lane started from, or was moved to, without making them. */
   private readonly adopted = new Set<string>();
-  /** The log tells the lane's whole life, so a commit that it does not show is someone else's. */
+  /** The reflog has every move since the branch was made, so a commit that it does not show is another branch's. */
   private readonly isComplete: boolean;
 
   constructor(
@@ -31,7 +31,7 @@ export class Ownership {
     readonly record: LaneRecord | undefined,
   ) {
     const source = CREATED.exec(log.at(-1)?.message ?? "")?.[1];
-    // A branch made from its remote namesake, or from a bare id, may have been born with its work.
+    // A branch made from the remote's branch of the same name, or from a commit id, may start with its own commits.
     let isComplete = source !== undefined && !source.endsWith(`/${name}`) && !/^[0-9a-f]{7,}$/.test(source);
     let hasCommitted = false;
     const oldestFirst: [string, { on: string | undefined; isRebase: boolean }][] = [];
@@ -54,7 +54,7 @@ export class Ownership {
     this.isComplete = isComplete;
   }
 
-  /** Undefined where neither the reflog nor the record tells. */
+  /** Whether the lane made the commit. Undefined where neither the reflog nor `start`'s record says. */
   owns(oid: string): boolean | undefined {
     if (this.made.has(oid)) return true;
     if (this.adopted.has(oid)) return false;
@@ -88,7 +88,7 @@ export class Ownership {
     return this.tipsUpTo(tip).flatMap((oid) => [oid, this.runEndingIn(oid)?.fork ?? oid]);
   }
 
-  /** For a lane that `start` made, and whose reflog is silent on `tip`: all since its start. */
+  /** For a lane that `start` made, and whose reflog does not show `tip`: the range from where it started. */
   unloggedRun(tip: string): Range | null {
     return this.record?.isFresh && this.owns(tip) === undefined ? { fork: this.record.base, tip } : null;
   }

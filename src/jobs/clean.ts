@@ -33,7 +33,7 @@ import { rowOfAudit } from "./verify.ts";
 
 /** What to clean. */
 export interface CleanOptions extends CommonOptions {
-  /** Branch names or globs. Default: every branch that is not protected. */
+  /** Branch names or globs. Default: every branch that is not protected. An empty lane goes only if it is named. */
   lanes?: string[];
   /** Default: as for `land`. */
   target?: string;

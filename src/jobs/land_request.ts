@@ -114,12 +114,12 @@ export function goneLanes(
   same: Journal | undefined,
 ): LaneTip[] {
   const isGone = ({ name }: LaneTip): boolean => refs.branch(name) === undefined;
+  const landed = landedLanes(past, target.name);
   if (same) {
     return claimedLanes(same).filter(isGone).filter(({ hasBranch }) => hasBranch || unmatched.length > 0).map(
-      (lane) => ({ ...lane, hasBranch: false }),
+      (lane) => ({ ...lane, hasBranch: false, earlierTips: landed.get(lane.name)?.earlierTips }),
     );
   }
-  const landed = landedLanes(past, target.name);
   return unmatched.map((word) => {
     const lane = landed.get(branchName(word));
     if (!lane) throw unknownLane(refs, word);

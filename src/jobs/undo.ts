@@ -170,7 +170,7 @@ async function drop(context: Context, journal: Journal): Promise<UndoResult> {
   const { repo } = context;
   const { id, target } = journal;
   const ref = branchRef(target);
-  // Killed just before its publish, it may still hold index locks. Another landing's are not ours to free.
+  // A landing that was killed just before its publish may still hold index locks. Free only this landing's.
   if (pendingMove(repo, ref, checkoutsOf(await listWorktrees(repo), ref))?.id === id) {
     await settle(context, ref, id);
   }

@@ -53,7 +53,7 @@ export interface UpdateResult {
   before: string;
   /** Its tip now. */
   after: string;
-  /** What it took. */
+  /** How the target was brought in. */
   mode: "up-to-date" | "fast-forward" | "merge";
 }
 

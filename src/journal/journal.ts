@@ -127,8 +127,8 @@ export function newJournal(
   };
 }
 
-export function journalLane({ name, tip, hasBranch }: LaneTip): JournalLane {
-  return { name, tip, hasBranch, state: "ready", kept: true, reason: "", isLeftOut: false };
+export function journalLane({ name, tip, hasBranch, earlierTips }: LaneTip): JournalLane {
+  return { name, tip, hasBranch, earlierTips, state: "ready", kept: true, reason: "", isLeftOut: false };
 }
 
 export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {

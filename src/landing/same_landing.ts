@@ -2,7 +2,8 @@
 import type { LaneTip } from "../audit/lanes.ts";
 import { branchName, type Refs } from "../git/refs.ts";
 import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
-import { type HoldfastError, refusal } from "../system/errors.ts";
+import { groupBy } from "../system/collections.ts";
+import { type HoldfastError, must, refusal } from "../system/errors.ts";
 import { globPattern, isGlob } from "../system/glob.ts";
 import { listed } from "../system/text.ts";
 import { abortRemedy, resumeRemedy } from "./landing_result.ts";
@@ -15,7 +16,7 @@ function namesBy({ selection }: Asked): (lane: string) => boolean {
   return (lane) => names.has(lane) || patterns.some((pattern) => pattern.test(lane));
 }
 
-/** Whether the words point at this landing at all. That decides the target, before the lanes can be known. */
+/** Whether the command names any lane of this landing. If so, it takes the landing's target. */
 export function touches(journal: Journal, asked: Asked): boolean {
   if (asked.mission !== undefined) return journal.request.mission === asked.mission;
   const names = namesBy(asked);
@@ -67,11 +68,15 @@ function heldBy({ id, target, phase }: Journal, held: string[]): HoldfastError {
   return error;
 }
 
-/** The lanes that finished landings on `target` have landed, each at its latest tip. */
+/** The lanes that finished landings on `target` have landed, each at its latest tip. `landings` are newest first. */
 export function landedLanes(landings: Journal[], target: string): Map<string, LaneTip> {
-  const finished = landings.filter((journal) => journal.ending === "landed" && journal.target === target)
-    .reverse();
+  const finished = landings.filter((journal) => journal.ending === "landed" && journal.target === target);
   return new Map(
-    finished.flatMap(claimedLanes).map(({ name, tip }) => [name, { name, tip, hasBranch: false }]),
+    [...groupBy(finished.flatMap(claimedLanes), ({ name }) => name)].map(([name, [latest, ...earlier]]) => {
+      // If an earlier landing removed a lane of this name, that was another lane.
+      const end = earlier.findIndex(({ kept }) => !kept);
+      const earlierTips = earlier.slice(0, end < 0 ? undefined : end).map(({ tip }) => tip);
+      return [name, { name, tip: must(latest).tip, hasBranch: false, earlierTips }];
+    }),
   );
 }

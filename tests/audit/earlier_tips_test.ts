@@ -205,3 +205,20 @@ test("a fetched branch that is merged again and again answers for what was lost 
   repo.commit({ fix: null });
   assertEquals(stateOf(repo), "partial");
 });
+
+test("a removed lane still answers for the landings that kept it, and not for another lane of its name", (box) => {
+  const repo = box.repo();
+  repo.branch("a", { other: "o\n" });
+  exits(0, repo.json("land", "a"));
+  const lane = repo.lane("a", { one: "1\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  exits(0, lane.json("update"));
+  lane.commit({ two: "2\n" });
+  exits(0, repo.json("land", "a"));
+  repo.commit({ other: null });
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ one: null });
+  assertEquals(stateOf(repo), "partial");
+  exits(0, repo.json("land", "a", "--reapply"));
+  assertEquals(repo.files("main"), ["README.md", "one", "two"]);
+});
