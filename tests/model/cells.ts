@@ -16,7 +16,7 @@ export const isPath = (cell) => slotOf(cell) === "path";
 export const isLine = (cell) => LINES.includes(slotOf(cell));
 export const hasFile = (tree, cell) => tree.has(pathCell(cell));
 export const filesOf = (tree) => [...tree.keys()].filter(isPath).map(fileOf);
-const isBinary = (file) => file.startsWith("bin");
+export const isBinary = (cell) => cell.startsWith("bin");
 
 /** The shell function that writes a new file: `new_file ID TOKEN`. */
 export const NEW_FILE = `new_file() {
@@ -58,7 +58,7 @@ export function changesBetween(before, after) {
 export function areNear(one, other, trees) {
   if (fileOf(one) !== fileOf(other)) return false;
   if (one === other || trees.some((tree) => !hasFile(tree, one))) return true;
-  return isLine(one) && isLine(other) && (isBinary(fileOf(one)) || slotOf(one)[0] === slotOf(other)[0]);
+  return isLine(one) && isLine(other) && (isBinary(one) || slotOf(one)[0] === slotOf(other)[0]);
 }
 
 /** The shell command that gives a cell a value in a checkout that holds `tree`, or null if there is none. */

@@ -1,12 +1,15 @@
 // What the oracle knows of one lane: which cells its author changed, and which changes reached the target.
 // The steps tell it so as they happen. It never works that out from history, as holdfast has to.
-import { areNear, changesBetween, hasFile, isPath } from "./cells.ts";
+import { areNear, changesBetween, fileOf, hasFile, isBinary, isLine, isPath, LINES } from "./cells.ts";
 import { ancestry } from "./snapshot.ts";
 
 export class Lane {
   /** Cell to `{ from, to }`: the changes that have not reached the target. */
   pending = new Map();
-  /** The changes that have, oldest first: `{ cell, from, to, at, older }`, where `at` is the target's commit. */
+  /**
+   * The changes that have, oldest first. Each is `{ cell, from, to }`, with the target's tree before (`onto`), its
+   * commit after (`at`), and all values that the cell had had on it (`older`).
+   */
   arrivals = [];
   /** Every cell that a commit of the lane changed, even if a later one changed it back. */
   touched = new Set();
@@ -86,13 +89,13 @@ export class Lane {
    * Notes the pending changes that the target now has. `how` is "delivered" if this step took the lane in,
    * "merged" if git recorded a merge whatever it took, and otherwise the target has them by chance.
    */
-  noteArrivals(main, how) {
+  noteArrivals(onto, main, how) {
     for (const [cell, { from, to }] of this.#pendingInLiveFiles()) {
       const isThere = main.tree.get(cell) === to && (isPath(cell) || hasFile(main.tree, cell));
       if (!isThere && how !== "merged") continue;
       const older = new Set([...ancestry(main)].map((commit) => commit.tree.get(cell)));
       const isUnsure = !how || (!isThere && main.tree.get(cell) !== from);
-      this.arrivals.push({ cell, from, to, at: main, older, isUnsure });
+      this.arrivals.push({ cell, from, to, onto, at: main, older, isUnsure });
       this.pending.delete(cell);
     }
     if (how && this.#pendingInLiveFiles().length === 0) this.deliveredAt ??= main;
@@ -130,18 +133,33 @@ export class Lane {
     const arrivals = this.arrivals.filter((arrival) => arrival.cell === cell);
     const last = arrivals.at(-1);
     const value = target.get(cell);
-    if (!isPath(cell) && !hasFile(target, cell)) return hasFile(this.tip.tree, cell) ? "unsure" : "there";
-    if (last.isUnsure) return "unsure";
+    const isInLane = isPath(cell) || hasFile(this.tip.tree, cell);
+    if (!isPath(cell) && !hasFile(target, cell)) return isInLane ? "unsure" : "there";
+    if (last.isUnsure || !isInLane) return "unsure";
     if (value === last.to) {
-      return arrivals.some((one) => one.isGivenUp) && this.values.get(cell) !== value ? "unsure" : "there";
+      return this.pending.has(cell) || this.values.get(cell) === value ? "there" : "unsure";
     }
     // The lane may have changed the cell in several landings, one on top of the other.
-    const before = arrivals.reduceRight((run, one) => one.to === run.at(-1) ? [...run, one.from] : run, [
+    const earlier = arrivals.reduceRight((run, { from, to }) => to === run.at(-1) ? [...run, from] : run, [
       last.to,
     ]);
-    const isBack = before.includes(value) || (isPath(cell) && last.to === undefined);
-    if (isBack) return last.isGivenUp || (!isPath(cell) && !hasFile(this.tip.tree, cell)) ? "unsure" : "lost";
-    return last.wasLost || last.older.has(value) ? "unsure" : "replaced";
+    const isBack = earlier.includes(value) || (isPath(cell) && last.to === undefined);
+    if (!isBack) return last.wasLost || last.older.has(value) ? "unsure" : "replaced";
+    return last.isGivenUp || this.#isHunkOnlyEdited(arrivals, target) ? "unsure" : "lost";
+  }
+
+  /** Whether a line that is as it was before lies in a larger hunk that is not: a binary file, or new lines. */
+  #isHunkOnlyEdited(arrivals, target) {
+    const { cell, at } = arrivals.at(-1);
+    if (!isLine(cell)) return false;
+    const lines = LINES.map((slot) => `${fileOf(cell)} ${slot}`);
+    if (isBinary(cell)) {
+      return !arrivals.some(({ onto }) => lines.every((one) => onto.get(one) === target.get(one)));
+    }
+    const { onto } = arrivals.at(-1);
+    const isAlongside = (other) =>
+      other.at === at && other.cell !== cell && areNear(cell, other.cell, [onto]) && target.has(other.cell);
+    return !target.has(cell) && this.arrivals.some(isAlongside);
   }
 
   /** The lane's cells that are `pending`, `lost` or `unsure` on a target. The others have landed. */

@@ -51,7 +51,7 @@ export class World {
     const isRewritten = !ancestry(main).has(this.now.main);
     for (const lane of this.allLanes) {
       if (isRewritten) lane.targetRewritten(main, { copied });
-      lane.noteArrivals(main, taken.includes(lane) ? how : null);
+      lane.noteArrivals(this.target, main, taken.includes(lane) ? how : null);
     }
   }
 }
