@@ -158,15 +158,49 @@ function aStep(dice, world, number) {
   ]);
 }
 
+/** Steps that give two or three lanes work, and then land them at the same time. */
+function* aBatch(dice, world, nextNumber) {
+  const names = dice.pick([["a", "b"], ["c", "b"], ["b", "a", "c"], ["a", "c", "b"]]);
+  const pendingOf = (name) => world.lanes.get(name)?.pending ?? new Map();
+  for (const lane of names) {
+    if (!world.lanes.has(lane)) yield { number: nextNumber(), kind: "branch", lane };
+    if (!world.lanes.has(lane) || pendingOf(lane).size > 0) continue;
+    const number = nextNumber();
+    yield { number, kind: "commit", on: lane, edits: someEdits(dice, world, lane, number, 2) };
+  }
+  const killed = dice.chance(0.4) && dice.pick(names);
+  const callers = names.map((name) => ({
+    kind: "land",
+    lanes: [name],
+    strategy: dice.pick(["merge", "squash", "rebase"]),
+    flags: dice.chance(0.6) ? ["--keep"] : [],
+    ...name === killed && { kill: aKill(dice) },
+  }));
+  const tokens = [...pendingOf(dice.pick(names))].filter(([cell, { to }]) => isLine(cell) && to).map((
+    [cell, { to }],
+  ) => `${cell} ${to}`);
+  yield {
+    number: nextNumber(),
+    kind: "together",
+    callers,
+    ...dice.chance(0.4) && { forbidden: dice.pick(tokens) },
+  };
+}
+
 /**
  * Yields the steps of a seed. `accepts(step)` says whether a step makes sense in the world as it is then.
- * Each sequence ends by asking about the lanes that are left, and by emptying the trash if a lane is in it.
+ * Every tenth seed has a batch. Each sequence ends by asking about the lanes that are left, and by emptying the trash if a lane is in it.
  */
 export function* generate(seed, world, accepts) {
   const dice = new Dice(seed);
   const length = dice.between(8, 12);
   let number = 1;
+  let batchAt = seed % 10 === 0 && dice.between(1, 7);
   while (number <= length) {
+    if (number === batchAt) {
+      yield* aBatch(dice, world, () => number++);
+      batchAt = false;
+    }
     const step = { number, ...aStep(dice, world, number) };
     if (!accepts(step)) continue;
     yield step;

@@ -13,6 +13,8 @@ export class Lane {
   arrivals = [];
   /** Every cell that a commit of the lane changed, even if a later one changed it back. */
   touched = new Set();
+  /** Each value that the lane changed again before it landed, as "f 1a t7". A revert of one commit can expose it. */
+  withdrawn = new Set();
   /** The cells changed by commits that the lane took from the target, and that the target has since dropped. */
   inherited = new Set();
   /** The target's commit that took in the lane as it is now, or null. */
@@ -47,6 +49,7 @@ export class Lane {
   committed(tip) {
     if (!tip.parents.includes(this.tip) && this.arrivals.length > 0) this.isTangled = true;
     for (const { cell, from, to } of this.#moveTo(tip)) {
+      if (this.pending.has(cell)) this.withdrawn.add(`${cell} ${from}`);
       this.#addPending(cell, this.pending.has(cell) ? this.pending.get(cell).from : from, to);
       this.deliveredAt = null;
     }
@@ -170,7 +173,11 @@ export class Lane {
     return {
       pending: this.#pendingInLiveFiles().map(([cell]) => cell),
       lost: withFate("lost"),
-      unsure: [...withFate("unsure"), ...this.#near(this.inherited, differing, target)],
+      unsure: [
+        ...withFate("unsure"),
+        ...differing.filter((cell) => this.withdrawn.has(`${cell} ${target.get(cell)}`)),
+        ...this.#near(this.inherited, differing, target),
+      ],
     };
   }
 

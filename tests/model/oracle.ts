@@ -15,7 +15,7 @@ export class Fault extends Error {
   }
 }
 
-function expect(holds, kind, detail) {
+export function expect(holds, kind, detail) {
   if (!holds) throw new Fault(kind, detail);
 }
 
@@ -51,7 +51,7 @@ function reasonsToRefuse(world, lane, { reapplies = false } = {}) {
   ];
 }
 
-function reasonsToRefuseLanding(world, lanes, { strategy, flags }) {
+export function reasonsToRefuseLanding(world, lanes, { strategy, flags }) {
   const { target } = world;
   const reapplies = flags.includes("--reapply");
   const reasons = lanes.flatMap((lane) => reasonsToRefuse(world, lane, { reapplies }));
@@ -110,7 +110,7 @@ function noteLanding(world, step, { json }, after, removed) {
 }
 
 /** Each judge gets the world before the step, and brings its ledgers up to the snapshot `after`. */
-const JUDGES = {
+export const JUDGES = {
   start(world, step, result, after) {
     if (result.code !== 0) return expectReason(world, step, result, []);
     const tip = after.branches.get(step.lane);
@@ -301,6 +301,11 @@ function expectCheckoutsIntact(world, { kind }, after) {
   }
 }
 
+export function expectIntact(world, step, result, after) {
+  expectOtherBranchesStay(world, step, result, after);
+  expectCheckoutsIntact(world, step, after);
+}
+
 /**
  * Throws a Fault if the command broke the promise. `result` is `{ code, json, atKill }`. If the
  * command stopped at a conflict, `after` was taken once the user had backed out.
@@ -312,8 +317,7 @@ export function judge(world, step, result, after) {
     const isWhole = [world.target, after.main.tree].some((end) => changesBetween(end, tree).length === 0);
     expect(isWhole, `${step.kind} was killed half way`, "the target held a part of it");
   }
-  expectOtherBranchesStay(world, step, result, after);
-  expectCheckoutsIntact(world, step, after);
+  expectIntact(world, step, result, after);
   JUDGES[step.kind](world, step, result, after);
   if (result.atKill) expectNothingDestroyed(world, step, result.atKill);
   expectNothingDestroyed(world, step, after);

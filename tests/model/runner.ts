@@ -7,6 +7,7 @@
 //   snapshot   reads the repository after a step
 //   ledger, world   what happened to each lane
 //   oracle     judges a command
+//   batch      the step in which several callers land at once, and its judge
 //   sequence   plays steps in a sandbox
 //   shrinker   cuts a failure down to a short script
 import fs from "node:fs";

@@ -2,12 +2,14 @@
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { exits, Sandbox } from "../support/sandbox.ts";
+import { batchScript, judgeBatch, QUEUE } from "./batch.ts";
 import { generate } from "./generator.ts";
 import { Fault, judge, verdictOn } from "./oracle.ts";
 import { EXPORT, takeSnapshot } from "./snapshot.ts";
 import {
   FUNCTIONS,
   HOLDFAST_STEPS,
+  invocation,
   KILLED,
   LANE_FOLDERS,
   noteDiscarded,
@@ -19,6 +21,9 @@ import { World } from "./world.ts";
 
 const FOLDERS = new Map([["main", "."], ...Object.entries(LANE_FOLDERS)]);
 const KILLED_EXIT = 137;
+
+const jsonOf = (output) => output.startsWith("{") ? JSON.parse(output) : null;
+const outcomeOf = ({ code, json }) => json?.error?.code ?? `exit ${code}`;
 
 /** The first repository, made once and copied for each sequence. */
 export class Template {
@@ -48,15 +53,16 @@ class Sequence {
 
   scriptOf(step) {
     if (step.kind in USER_STEPS) return USER_STEPS[step.kind].script(this.world, step);
+    if (step.kind === "together") return batchScript(this.world, step);
     return HOLDFAST_STEPS[step.kind](this.world, step);
   }
 
   /** Runs shell commands in the repository, and then takes a snapshot. One shell does both, to save time. */
-  async #run(commands, folderAfter = this.world.repository) {
+  async #run(commands, { folderAfter = this.world.repository, variables } = {}) {
     const { box, world } = this;
     const ids = [...world.landings].map(([number, { id }]) => [`landing${number}`, id]);
-    const env = { ...Object.fromEntries(ids), ROOT: box.path, HOLDFAST: this.binary };
-    const script = `${FUNCTIONS}\n${KILLED}\nholdfast() { "$HOLDFAST" --yes --json "$@"; }
+    const env = { ...Object.fromEntries(ids), ...variables, ROOT: box.path, HOLDFAST: this.binary };
+    const script = `${FUNCTIONS}\n${KILLED}\n${QUEUE}\nholdfast() { "$HOLDFAST" --yes --json "$@"; }
       { ${commands}\n} >"$ROOT/out" 2>"$ROOT/err"; code=$?; ${EXPORT}; exit $code`;
     const { code, stdout } = await box.at(world.repository).command("/bin/sh", ["-c", script], { env })
       .output();
@@ -69,7 +75,10 @@ class Sequence {
 
   async #playUser(step, commands) {
     const { world } = this;
-    const { after } = await this.#run(commands, step.kind === "move" ? `repo${step.number}` : undefined);
+    const { after } = await this.#run(
+      commands,
+      step.kind === "move" ? { folderAfter: `repo${step.number}` } : {},
+    );
     const isMoved = [...after.branches].some(([name, tip]) => world.now.branches.get(name) !== tip);
     USER_STEPS[step.kind].note?.(world, step, after);
     noteDiscarded(world, after);
@@ -80,10 +89,7 @@ class Sequence {
 
   async #playHoldfast(step, args) {
     const { world, record } = this;
-    const { kill } = step;
-    let run = await this.#run(
-      kill ? `killed ${kill.when} ${kill.call} '${kill.pattern}' ${args}` : `holdfast ${args}`,
-    );
+    let run = await this.#run(invocation(step, args));
     const atKill = run.code === KILLED_EXIT ? run.after : null;
     if (atKill) {
       record.outcomes.push(`killed ${step.kind}`);
@@ -91,12 +97,12 @@ class Sequence {
       // The manual's way on after a killed `start`.
       if (run.output.includes('"needs-recovery"')) run = await this.#run(`holdfast ${args} --recover`);
     }
-    const json = run.output.startsWith("{") ? JSON.parse(run.output) : null;
-    if (json?.id) record.script.push(`landing${step.number}=$(last_id)`);
+    const json = jsonOf(run.output);
+    if (json?.id) record.script.push(`landing${step.number}=$(id_in out)`);
     const { after } = json?.error?.code === "conflict" && run.code === 3
       ? await this.#run(wayOut(step))
       : run;
-    record.outcomes.push(`holdfast ${step.kind}: ${json?.error?.code ?? `exit ${run.code}`}`);
+    record.outcomes.push(`holdfast ${step.kind}: ${outcomeOf({ code: run.code, json })}`);
     if (step.kind === "land" && run.code === 0) {
       record.outcomes.push(...[step.strategy, ...step.flags].map((word) => `landed with ${word}`));
     }
@@ -109,6 +115,28 @@ class Sequence {
     world.now = after;
   }
 
+  async #playBatch(step, commands) {
+    const { box, world, record } = this;
+    let { after } = await this.#run(commands);
+    const results = step.callers.map(({ lanes: [name] }) => ({
+      code: Number(box.read(`queue/${name}.exit`)),
+      json: jsonOf(box.read(`queue/${name}.out`)),
+    }));
+    for (const [at, result] of results.entries()) {
+      const [name] = step.callers[at].lanes;
+      const id = result.json?.id;
+      record.outcomes.push(`holdfast land, at once: ${outcomeOf(result)}`);
+      if (id) record.script.push(`landing${step.number}${name}=$(id_in queue/${name}.out)`);
+      const journal = `${world.repository}/.git/holdfast/landings/closed/${id}.json`;
+      if (box.has(journal) && JSON.parse(box.read(journal)).batch) record.outcomes.push("landed in a batch");
+      if (outcomeOf(result) !== "conflict") continue;
+      const variable = `landing${step.number}${name}`;
+      ({ after } = await this.#run(`holdfast abort $${variable}`, { variables: { [variable]: id } }));
+    }
+    judgeBatch(world, step, results, after);
+    world.now = after;
+  }
+
   /** Plays the steps that make sense, up to the first fault. */
   async play(steps) {
     try {
@@ -116,7 +144,9 @@ class Sequence {
         const script = this.scriptOf(step);
         if (!script) continue;
         this.record.steps.push(step);
-        await (step.kind in USER_STEPS ? this.#playUser(step, script) : this.#playHoldfast(step, script));
+        if (step.kind in USER_STEPS) await this.#playUser(step, script);
+        else if (step.kind === "together") await this.#playBatch(step, script);
+        else await this.#playHoldfast(step, script);
       }
     } catch (error) {
       this.record.fault = error instanceof Fault ? error : new Fault("the model failed", error.stack);
@@ -145,15 +175,19 @@ export function playSteps(template, steps) {
 /** A shell script that repeats a record in a new temporary folder. Its last lines show the fault. */
 export function scriptFor({ script, fault }) {
   const isNeeded = (line) =>
-    !line.endsWith("=$(last_id)") || script.some((other) => other.endsWith(`$${line.split("=")[0]}`));
+    !line.includes("=$(id_in ") || script.some((other) => other.endsWith(`$${line.split("=")[0]}`));
+  const uses = (command) => script.some((line) => line.includes(command));
   return `#!/bin/sh
 # ${fault.message.replaceAll("\n", "\n# ")}
 ROOT=$(mktemp -d) && cd "$ROOT" || exit
 export HOME="$ROOT" GIT_CONFIG_NOSYSTEM=1
 git config --global user.name Test && git config --global user.email test@example.com
-holdfast() { "\${HOLDFAST_BINARY:-holdfast}" --yes --json "$@" >"$ROOT/out"; echo "holdfast $*: exit $?"; cat "$ROOT/out"; }
-last_id() { sed -n 's/.*"id": *"\\([^"]*\\)".*/\\1/p' "$ROOT/out"; }
-${FUNCTIONS}${script.some((line) => line.startsWith("killed")) ? `\n${KILLED}` : ""}
+holdfast() {
+  output=$("\${HOLDFAST_BINARY:-holdfast}" --yes --json "$@"); code=$?
+  echo "$output" | tee "$ROOT/out"; echo "holdfast $*: exit $code" >&2; return $code
+}
+id_in() { sed -n 's/.*"id": *"\\([^"]*\\)".*/\\1/p' "$ROOT/$1"; }
+${[FUNCTIONS, uses("killed ") && KILLED, uses("hold_queue") && QUEUE].filter(Boolean).join("\n")}
 ${SETUP}
 
 ${script.filter(isNeeded).join("\n")}

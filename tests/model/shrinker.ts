@@ -6,6 +6,11 @@ function simplerSteps(step) {
   const without = (key) => step[key].map((_, at) => ({ ...step, [key]: step[key].toSpliced(at, 1) }));
   return [
     ...step.kill ? [{ ...step, kill: undefined }] : [],
+    ...step.callers?.length > 1 ? without("callers") : [],
+    ...step.callers?.flatMap((caller, at) =>
+      simplerSteps(caller).map((simpler) => ({ ...step, callers: step.callers.with(at, simpler) }))
+    ) ?? [],
+    ...step.forbidden ? [{ ...step, forbidden: undefined }] : [],
     ...step.edits ? without("edits") : [],
     ...step.flags ? without("flags") : [],
     ...step.lanes?.length > 1 ? without("lanes") : [],

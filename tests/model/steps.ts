@@ -179,6 +179,11 @@ export const HOLDFAST_STEPS = {
   doctor: (world) => world.hasBrokenLinks() && "doctor --fix",
 };
 
+/** The shell command that runs holdfast with these arguments, and kills it if the step says so. */
+export function invocation({ kill }, args) {
+  return kill ? `killed ${kill.when} ${kill.call} '${kill.pattern}' ${args}` : `holdfast ${args}`;
+}
+
 /** What the user does about a command that stopped at a conflict. */
 export function wayOut({ kind, lane }) {
   return kind === "update" ? inFolder(lane, "git merge --abort") : "holdfast abort";
