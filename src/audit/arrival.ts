@@ -3,7 +3,7 @@ import type { Change } from "../git/diff.ts";
 import type { Versions } from "../git/hunks.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { modeOf } from "../git/objects.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import type { Range } from "./ownership.ts";
 import type { Timeline, Touch } from "./timeline.ts";
@@ -34,7 +34,7 @@ interface Search {
 export async function findArrivals(timeline: Timeline, ranges: readonly Sought[]): Promise<Found[]> {
   if (ranges.length === 0) return [];
   const reading = timeline.history.changes(ranges.map(({ fork, tip }) => [fork, tip]));
-  const [diffs] = await Promise.all([reading, timeline.readPaths(ahead(reading.then(pathsOf)))]);
+  const [diffs] = await Promise.all([reading, timeline.readPaths(inBackground(reading.then(pathsOf)))]);
   const searches = ranges.map((range, at): Search => ({ range, changes: must(diffs[at]), found: {} }));
   // This ends the search for the usual lane, which changes a file that the target has not touched since.
   const possible = searches.filter(({ range, changes }) =>

@@ -1,5 +1,5 @@
 // The commit graph around a target and its lanes, read in a few git calls however many lanes there are.
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { type Commit, commonAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
 import { type Change, diffTrees, isFolderChange, type Pair } from "../git/diff.ts";
@@ -195,7 +195,7 @@ export class History {
     });
     const answers = diffTrees(this.repo, [...unknown.values()], { folders: true });
     for (const [at, key] of [...unknown.keys()].entries()) {
-      this.diffs.set(key, ahead(answers.then((all) => diffOf(must(all[at])))));
+      this.diffs.set(key, inBackground(answers.then((all) => diffOf(must(all[at])))));
     }
     return Promise.all(keys.map((key) => this.diffs.get(key) ?? NO_DIFF));
   }

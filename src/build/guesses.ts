@@ -1,5 +1,5 @@
 // Checks guessed merges against `git merge-tree`. A guess counts only if git gives the same tree.
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { hasMergeDrivers, mergeCommits, type MergeQuestion } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
 
@@ -26,7 +26,7 @@ export class Guesses {
 
   /** Starts one git call for all the guesses that were deferred since the last. */
   submit(): void {
-    this.answers.push(ahead(this.ask(this.deferred)));
+    this.answers.push(inBackground(this.ask(this.deferred)));
     this.deferred = [];
   }
 

@@ -1,5 +1,5 @@
 // The rebase strategy: computes the tree that each of a lane's commits has when it is picked onto the chain.
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import type { Link } from "./chain.ts";
 import { HoldfastError, must, remedy } from "../system/errors.ts";
 import type { Commit } from "../git/commits.ts";
@@ -42,7 +42,7 @@ export async function replayLanes(history: History, links: Link[], guesses: Gues
 
 /** Starts reading each commit's changes, so that they are ready when the chain is built. */
 export function readPicksAhead(history: History, steps: readonly Step[]): void {
-  ahead(history.diffsOf(steps.flatMap(({ commits }) => commits.slice(0, -1).flatMap(ownChange))));
+  inBackground(history.diffsOf(steps.flatMap(({ commits }) => commits.slice(0, -1).flatMap(ownChange))));
 }
 
 function ownChange({ oid, parents }: Commit): Pair[] {

@@ -1,5 +1,5 @@
 // Turns a claim into steps: one merge for each lane, after one that restores its lost content, if any.
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import {
   type Claim,
   type ClaimedLane,
@@ -43,7 +43,7 @@ export function readStepsAhead(history: History, lanes: readonly { tip: string }
     const base = history.baseOf(tip);
     return base === undefined ? [] : [[base, tip], [base, history.target]];
   });
-  ahead(history.diffsOf(pairs));
+  inBackground(history.diffsOf(pairs));
 }
 
 export async function stepsOf(history: History, claim: Claim): Promise<Steps> {

@@ -9,7 +9,7 @@ import { childProcesses, type Launch, runToEnd } from "../system/spawn.ts";
 import { decode, encode, quote } from "../system/text.ts";
 
 /** A path at which nothing can exist. */
-export const NOWHERE = "/dev/null/none";
+const NOWHERE = "/dev/null/none";
 
 export interface GitCall {
   input?: string | Uint8Array;

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import process from "node:process";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { basename, dirname, join, resolve } from "../deps.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { deleteOwnFolder, isWithin, lstat, makeFolder, realPath } from "../system/files.ts";
@@ -51,8 +51,8 @@ export interface Repository {
 export async function openRepository(folder?: string, onCall?: (line: string) => void): Promise<Repository> {
   const cwd = existingFolder(folder);
   const git = Git.at(cwd, onCall);
-  const place = ahead(locate(git, cwd));
-  const config = ahead(GitSettings.read(git));
+  const place = inBackground(locate(git, cwd));
+  const config = inBackground(GitSettings.read(git));
   const version = await git.line(["version"]);
   refuseOldGit(version);
   const { commonDir, gitDir, top, objectFormat, isShallow } = await place;

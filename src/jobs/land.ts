@@ -24,7 +24,7 @@ import {
 import { drive } from "../queue/queue.ts";
 import { Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import {
   detachedRows,
   goneLanes,
@@ -113,7 +113,7 @@ async function landIn(
   }
   if (options.dryRun) return await forecast(landing, { journal, target, worktrees });
 
-  const audit = source ? undefined : ahead(auditForPlan(context, target, claimedLanes(journal)));
+  const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
   const begun: Begun = { kind: "begun", journal, arrival: { asked, target, open, audit, findFinished } };
   const first = willAsk(context) ? await ask(landing, begun, worktrees) : begun;
   const end = first.kind === "landed" ? first : await drive(landing, first);

@@ -10,7 +10,7 @@ import { refuseIfRemoteIsAhead } from "../publish/push.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { explained, type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { runPhases } from "./landing.ts";
@@ -37,7 +37,7 @@ export function forecast(
   return withoutKeepingObjects(outer.context.repo, async (repo) => {
     const context = new Context(repo, outer.context.options);
     const landing: Landing = { ...outer, context, purpose: "dry-run" };
-    const inspection = ahead(inspectWithoutSettling(repo, target, worktrees));
+    const inspection = inBackground(inspectWithoutSettling(repo, target, worktrees));
     const planned = await runPhases(
       landing,
       { kind: "unplanned", journal, target, worktrees, inspection },

@@ -9,7 +9,7 @@ import { toPublishing } from "../journal/transitions.ts";
 import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { checkCommandOf } from "./plan_summary.ts";
@@ -123,7 +123,7 @@ export function rebuildOnLedger(
     const { refs, worktrees } = await readSurvey(context.repo);
     const target = refusal ? await resolveTarget(context.repo, refs, old.name) : old;
     if (!await isLedgerMove(landing, old, old.tip, target.tip)) return refused(journal, refusal);
-    const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
+    const inspection = inBackground(inspectSettledTarget(context, journal.id, target, worktrees));
     return await runAgain(
       { ...landing, isResumed: landing.isResumed || refusal !== undefined },
       { kind: "unplanned", journal, target, worktrees, inspection, checkedCandidate },

@@ -9,7 +9,7 @@ import type { Journal } from "../journal/journal.ts";
 import { leftOut, withoutLane } from "../journal/transitions.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { nothingToLand, type Plan } from "./make_plan.ts";
@@ -29,7 +29,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Ready
   const wholeClaim = claimOf(plan, planned.journal);
   const earlyProofs = new Map<string, Promise<Proof>>();
   const onUnconfirmed = (candidate: string): void =>
-    void earlyProofs.set(candidate, ahead(verify(wholeClaim, candidate)));
+    void earlyProofs.set(candidate, inBackground(verify(wholeClaim, candidate)));
   // `--resolve` gets its turn before a lane is given up. A dry run goes on, to find every lane that conflicts.
   const skipConflicts = purpose === "dry-run" || (skipFailing === true && resolve === undefined);
   const merged = await build(context, plan.history, wholeClaim, {

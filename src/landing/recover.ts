@@ -12,7 +12,7 @@ import { inspectSettledTarget } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
 import { configAt } from "../repo/config.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { takeResolution } from "./conflict.ts";
 import { contentGone, lostSince } from "./later_loss.ts";
@@ -97,7 +97,7 @@ async function readTarget(
   const target = seen && seen.tip === refs.tips.get(ref)
     ? seen
     : await resolveTarget(repo, refs, journal.target);
-  const inspection = ahead(inspectSettledTarget(context, journal.id, target, worktrees));
+  const inspection = inBackground(inspectSettledTarget(context, journal.id, target, worktrees));
   return { kind: "unplanned", journal, target, worktrees, inspection };
 }
 

@@ -12,7 +12,7 @@ import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { Checker } from "../scratch/check.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { explained, HoldfastError } from "../system/errors.ts";
 import type { ClaimSource, Extensions } from "./claim_source.ts";
 import type { Plan } from "./make_plan.ts";
@@ -44,7 +44,7 @@ export function makeLanding(context: Context, settings: Partial<Landing> = {}): 
     context,
     purpose: "land",
     isResumed: false,
-    signatures: ahead(readSignatures(context.repo)),
+    signatures: inBackground(readSignatures(context.repo)),
     ...settings,
   };
 }

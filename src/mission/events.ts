@@ -1,5 +1,6 @@
 // Parses status.events.jsonl, and orders each package's events. The last one gives the package's state.
 import { isOid } from "../git/objects.ts";
+import { groupBy } from "../system/collections.ts";
 import { isRecord } from "../system/state_file.ts";
 import { listed, parseJson } from "../system/text.ts";
 import {
@@ -94,10 +95,7 @@ export function parseLog(file: SourceFile | undefined, problems: MissionProblem[
       rows.set(key, { key, line, row });
     });
   }
-  const histories = new Map<string, Transition[]>();
-  for (const event of transitions) {
-    if (!histories.get(event.wp)?.push(event)) histories.set(event.wp, [event]);
-  }
+  const histories = groupBy(transitions, ({ wp }) => wp);
   for (const [wp, events] of histories) histories.set(wp, inCausalOrder(events));
   return new EventLog([...rows.values()], histories);
 }

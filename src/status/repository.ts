@@ -10,7 +10,7 @@ import { openMissions } from "../mission/board.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { listFolder } from "../system/files.ts";
 import { inspectCheckouts, isBeingMoved } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
@@ -45,7 +45,7 @@ export async function repositoryStatus(
 ): Promise<RepositoryStatus> {
   const { repo } = context;
   const attempt = <T>(fallback: T, work: () => T | Promise<T>): Promise<T> =>
-    ahead(orWarn((message) => context.warn(message), fallback, work));
+    inBackground(orWarn((message) => context.warn(message), fallback, work));
 
   const reading = attempt(new Refs(new Map(), new Map()), () => readRefs(repo));
   const listing = attempt<Worktree[] | null>(null, () => listWorktrees(repo));
@@ -54,7 +54,7 @@ export async function repositoryStatus(
     attempt([], () => halfMadeWorktrees(repo)),
     attempt([], () => listDeriveRuns(context)),
   ]);
-  const whole = ahead(
+  const whole = inBackground(
     listing.then((all) => all && all.filter(({ gitDir }) => !halfMade.some((one) => one.gitDir === gitDir))),
   );
   const looking = attempt([], async () => inspectCheckouts(context, await whole ?? [], locks));

@@ -4,7 +4,7 @@ import { join, relative } from "../deps.ts";
 import { listUntrackedFiles } from "../git/checkout.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
 import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
-import { ahead } from "../system/async.ts";
+import { inBackground } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
 import { exists, isWithin } from "../system/files.ts";
 import { printable, quote } from "../system/text.ts";
@@ -44,7 +44,7 @@ export async function status(options: StatusOptions = {}): Promise<StatusResult>
 
   context?.step("Looking at the lanes");
   const isBuilding = active !== null && isBeingBuilt(active);
-  const reading = ahead(
+  const reading = inBackground(
     context ? repositoryStatus(context, options.target, isBuilding) : Promise.resolve(NO_REPOSITORY),
   );
   const change = root === null || active === null

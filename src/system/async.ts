@@ -20,7 +20,7 @@ export async function mapLimited<T, R>(
 }
 
 /** Stops a promise from raising an unhandled rejection while other work runs. Awaiting it still throws. */
-export function ahead<T>(work: Promise<T>): Promise<T> {
+export function inBackground<T>(work: Promise<T>): Promise<T> {
   work.catch(() => {});
   return work;
 }

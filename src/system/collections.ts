@@ -1,3 +1,5 @@
+// Helpers for lists and maps.
+
 /** As `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
