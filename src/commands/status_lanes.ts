@@ -16,7 +16,12 @@ export function lanesLines(lanes: LaneStatus[]): string[] {
   if (lanes.length === 0) return [];
   if (lanes.length <= MOST_ROWS) return ["Lanes:", ...rows(lanes)];
   const troubled = [
-    ...new Set([...lanes.filter(hasLoss), ...lanes.filter(hasConflict), ...lanes.filter(isDirty)]),
+    ...new Set([
+      ...lanes.filter(hasLoss),
+      ...lanes.filter(({ failedCheck }) => failedCheck),
+      ...lanes.filter(hasConflict),
+      ...lanes.filter(isDirty),
+    ]),
   ];
   const shown = troubled.slice(0, MOST_TROUBLED_ROWS);
   const rest = [...new Set([...troubled, ...lanes])].slice(shown.length);
@@ -49,6 +54,7 @@ function remarks(lane: LaneStatus): string[] {
   const paths = listed(new Set(conflicts.flatMap((conflict) => conflict.paths)), 2);
   return [
     ...hasLoss(lane) || behind === null ? [reason] : [],
+    ...lane.failedCheck ? [`failed the check; its log is ${lane.failedCheck.log}`] : [],
     ...isDirty(lane) ? [`${count(inFlight.length, "path")} in flight: ${listed(inFlight, 3)}`] : [],
     ...hasConflict(lane) ? [`conflicts with ${others} on ${paths}`] : [],
     ...landing ? [`in landing ${landing}`] : [],

@@ -8,6 +8,7 @@ import { withoutKeepingObjects } from "../git/repository.ts";
 import { rowOfAudit } from "../jobs/verify.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { type FailedCheck, failedCheckOf } from "../scratch/failed_checks.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import { orWarn } from "./parts.ts";
@@ -34,6 +35,8 @@ export interface LaneStatus extends LaneRow {
   conflicts: LaneConflict[];
   /** The open landing that holds it. */
   landing: string | null;
+  /** The check that it failed at this tip, if that was its last one and it still has commits to land. */
+  failedCheck: FailedCheck | null;
 }
 
 export type AuditedLane = Omit<LaneStatus, "worktree" | "inFlight" | "landing">;
@@ -51,6 +54,7 @@ export async function auditAll(context: Context, target: Target, lanes: LaneTip[
       ahead: audit.ahead,
       behind: behind(audit),
       conflicts: conflicts.get(audit.name) ?? [],
+      failedCheck: audit.ahead > 0 ? failedCheckOf(repo, target.name, audit) : null,
     }));
   });
 }

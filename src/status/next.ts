@@ -91,6 +91,12 @@ function ofLanes({ lanes, checkouts, target }: Findings, here: string | null, fl
       return { action: `git -C ${quote(checkout.path)} status`, reason: `${name} has ${what}` };
     }
     if (ahead === 0 || behind === null) return null;
+    if (lane.failedCheck) {
+      return {
+        action: `cat ${quote(lane.failedCheck.log)}`,
+        reason: `${name} failed the check, and has not changed since`,
+      };
+    }
     return conflicts.some((conflict) => conflict.with === target)
       ? { action: command("update", lane), reason: `${name} conflicts with ${target}` }
       : {

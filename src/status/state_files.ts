@@ -14,6 +14,7 @@ import { JOURNAL } from "../journal/journal.ts";
 import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
 import { CALLER } from "../repo/lock.ts";
 import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
+import { FAILURE_RECORD } from "../scratch/failed_checks.ts";
 import { SCRATCH_RECORD } from "../scratch/record.ts";
 import { exists, listFolder, lstat, walk } from "../system/files.ts";
 import { readState, type StateFormat } from "../system/state_file.ts";
@@ -21,7 +22,16 @@ import { printable } from "../system/text.ts";
 
 export interface StateFile {
   path: string;
-  kind: "open-landing" | "closed-landing" | "lane" | "move" | "derive" | "lock" | "trash" | "checkout";
+  kind:
+    | "open-landing"
+    | "closed-landing"
+    | "lane"
+    | "move"
+    | "derive"
+    | "lock"
+    | "trash"
+    | "checkout"
+    | "check";
   format: StateFormat<unknown>;
 }
 
@@ -49,6 +59,7 @@ export function stateFiles(repo: Repository): StateFile[] {
     ...under("landings/open", "open-landing", JOURNAL),
     ...under("landings/closed", "closed-landing", JOURNAL),
     ...under("lanes", "lane", LANE_RECORD),
+    ...under("logs", "check", FAILURE_RECORD),
     ...under("accepted", "lane", ACCEPTED_LOSS),
     ...under("moves", "move", MOVE),
     ...under("derive", "derive", DERIVE_STATE),

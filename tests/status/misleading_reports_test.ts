@@ -57,3 +57,21 @@ test("log marks a lane that a landing left out", (box) => {
   assertMatch(exits(0, repo.holdfast("log")).stdout, / good; left out: bad \(failed\)\n/);
   assertEquals(repo.json("log").json.landings[0].notTaken, ["bad"]);
 });
+
+test("status says that a lane failed its check, until the lane changes or passes", (box) => {
+  const repo = box.repo();
+  const [, bad] = ["good", "bad"].map((name) => repo.lane(name, { [name]: "x\n" }));
+  const failures = () =>
+    exits(0, repo.json("status")).json.lanes.filter(({ failedCheck }) => failedCheck).map(({ name }) => name);
+  box.unchangedBy(() => exits(1, repo.json("land", "good", "bad", ...CHECK)));
+  assertEquals(failures(), ["bad"]);
+  assertMatch(exits(0, bad.holdfast("status")).stdout, /bad .*failed the check/);
+  assertStringIncludes(bad.sh(bad.json("status").json.next.action), "the reason");
+
+  bad.commit({ bad: "still\n" });
+  assertEquals(failures(), []);
+  exits(4, repo.json("land", "good", "bad", "--skip-failing", ...CHECK));
+  assertEquals(failures(), ["bad"]);
+  exits(0, repo.json("check", "bad", "--check", "true"));
+  assertEquals(failures(), []);
+});
