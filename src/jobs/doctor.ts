@@ -126,11 +126,11 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
   );
   return [
     ...early,
-    ...await checkoutFindings(context, id, worktrees, keepEdits),
     ...await mapLimited(
       worktrees.filter(({ isMissing, isMain, gitDir }) => isMissing && !isMain && !halfRemoved.has(gitDir)),
       (one) => linkFinding(context, id, one),
     ),
+    ...await checkoutFindings(context, id, worktrees, keepEdits),
     ...await extensions.examine?.(context, refs) ?? [],
     ...open.map(({ id, target, phase }): Finding => (
       {

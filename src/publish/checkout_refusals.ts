@@ -28,6 +28,19 @@ export function busyCheckout(checkout: Worktree, what: string): HoldfastError {
   );
 }
 
+/** Such a checkout could not follow its branch, and would show the move as deletions once it is linked again. */
+export function refuseBrokenLink(worktrees: readonly Worktree[], ref: string): void {
+  const broken = worktrees.find((worktree) => worktree.ref === ref && worktree.link === "broken");
+  if (!broken) return;
+  throw refusal(
+    "broken-worktree",
+    `${
+      branchName(ref)
+    } is checked out in ${broken.path}, which lost its link to git when a folder was moved or copied.`,
+    remedy("holdfast doctor --fix", "mends the link; then run the same command again"),
+  );
+}
+
 export function heldByRebase(ref: string, worktree: Worktree): HoldfastError {
   return refusal(
     "target-busy",

@@ -28,7 +28,14 @@ import { sleep } from "../system/async.ts";
 import { EXIT, explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { short } from "../system/text.ts";
-import { busyCheckout, heldByRebase, inTheWay, lagging, lockedIndex } from "./checkout_refusals.ts";
+import {
+  busyCheckout,
+  heldByRebase,
+  inTheWay,
+  lagging,
+  lockedIndex,
+  refuseBrokenLink,
+} from "./checkout_refusals.ts";
 import { type Adopted, catchUp, type CatchUpOptions, follow, rollBack, stageAdopted } from "./sync.ts";
 
 /** How long to wait for someone else's index.lock. An editor's `git status` holds it for an instant. */
@@ -86,6 +93,7 @@ export function settle(
   const { repo } = context;
   return withMoveLock(context, ref, id, async () => {
     const [worktrees, head] = await Promise.all([listWorktrees(repo), readRef(repo, ref)]);
+    refuseBrokenLink(worktrees, ref);
     const checkouts = checkoutsOf(worktrees, ref);
     const fallback = options.fallback && { ...options.fallback, format: MOVE.version, ref, checkouts: [] };
     const move = pendingMove(repo, ref, checkouts) ?? fallback;
@@ -114,6 +122,7 @@ export async function inspectCheckouts(
 ): Promise<Verdict[]> {
   const rebasing = rebaseHolding(worktrees, ref);
   if (rebasing) throw heldByRebase(ref, rebasing);
+  refuseBrokenLink(worktrees, ref);
   const checkouts = checkoutsOf(worktrees, ref);
   await waitForIndexLocks(checkouts);
   const move = pendingMove(repo, ref, checkouts);

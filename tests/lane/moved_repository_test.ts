@@ -114,6 +114,21 @@ test("start --recover makes no worktree at an old path, and takes none from the 
   assert(!box.has("repo"));
 });
 
+test("no branch moves while its checkout has a broken link", (box) => {
+  const old = box.repo();
+  old.lane("a", { a: "a\n" });
+  old.commit({ more: "more\n" });
+  old.sh("git switch -q --detach; git worktree add -q ../main main; mv ../repo ../renamed");
+  const repo = box.at("renamed");
+  for (const command of ["update", "land"]) {
+    const { error } = box.unchangedBy(() => exits(1, repo.json(command, "a"))).json;
+    assertEquals(error.remedies, ["holdfast doctor --fix"]);
+  }
+  exits(0, repo.json("doctor", "--fix"));
+  for (const command of ["update", "land"]) exits(0, repo.json(command, "a"));
+  assertEquals([box.at("main").status(), box.has("main/a")], ["", true]);
+});
+
 test("doctor mends a worktree that was moved by hand, when it is run there", (box) => {
   const repo = box.repo();
   repo.lane("a", { a: "a\n" });
