@@ -71,6 +71,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     ACCEPT_LOSS,
     { name: "keep", help: "Keep the lanes' branches and worktrees." },
     { name: "push", help: "Fetch first, and push the target before any lane is removed." },
+    { name: "no-push", help: "Land only here, whatever holdfast.jsonc says." },
     WAIT_FLAG,
     { name: "dry-run", help: "Show each lane's state and the conflicts; write nothing." },
   ],

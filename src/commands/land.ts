@@ -9,9 +9,10 @@ import { landedOutcome, laneLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
-  if (call.isOn("no-check") && call.text("check") !== undefined) {
-    throw usageError("--check and --no-check contradict each other.", remedy("holdfast land --help"));
-  }
+  const contradiction = (flag: string): HoldfastError =>
+    usageError(`--${flag} and --no-${flag} contradict each other.`, remedy("holdfast land --help"));
+  if (call.isOn("no-check") && call.text("check") !== undefined) throw contradiction("check");
+  if (call.isOn("no-push") && call.isOn("push")) throw contradiction("push");
   try {
     const result = await land({
       ...call.common,
@@ -30,7 +31,7 @@ export async function run(call: Call): Promise<Outcome> {
       reapply: call.isOn("reapply"),
       acceptLoss: call.isOn("accept-loss"),
       keep: call.isOn("keep"),
-      push: call.isOn("push"),
+      push: call.isOn("no-push") ? false : call.isOn("push") || undefined,
       dryRun: call.isOn("dry-run"),
     }, EXTENSIONS);
     if (!("dryRun" in result)) return landedOutcome(result);

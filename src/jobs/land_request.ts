@@ -52,7 +52,7 @@ export interface LandOptions extends CommonOptions {
   acceptLoss?: boolean;
   /** Keeps the lanes' branches and worktrees. */
   keep?: boolean;
-  /** Pushes the target before any lane is removed. */
+  /** Pushes the target before any lane is removed. Default: the config's. */
   push?: boolean;
   /** Only says what would happen. It throws if the landing would not go through. */
   dryRun?: boolean;
@@ -128,7 +128,7 @@ export function goneLanes(
 }
 
 export async function requestOf(
-  { context, asked }: LandInput,
+  { context, asked, target }: LandInput,
   options: LandOptions,
   exclude: LaneTip[],
 ): Promise<Request> {
@@ -141,7 +141,7 @@ export async function requestOf(
       remedy("Give the id that the refusal named."),
     );
   }));
-  const { message, check, resolve, skipFailing, allowDirty, keep, push } = options;
+  const { message, check, resolve, skipFailing, allowDirty, keep } = options;
   const loss = options.reapply ? "reapply" : options.acceptLoss ? "accept" : undefined;
   return {
     ...asked,
@@ -153,9 +153,20 @@ export async function requestOf(
     skipFailing,
     allowDirty,
     keep,
-    push,
+    push: pushOf(options, target),
     loss,
   };
+}
+
+/** Whether to push. Undefined where neither a flag nor the config asks, so that a resumed landing keeps its own. */
+function pushOf(options: LandOptions, { config }: Target): boolean | undefined {
+  const push = options.push ?? (config.push || undefined);
+  if (push !== "pr") return push;
+  throw refusal(
+    "bad-config",
+    '"push": "pr" asks for a pull request, which this version cannot open.',
+    remedy("Add --push to push the target, or --no-push to land only here."),
+  );
 }
 
 /** Leaves out the branches of open missions, which `--all` must not land without their reviews. */

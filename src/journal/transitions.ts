@@ -90,7 +90,7 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
     skipFailing: old.skipFailing || changes.skipFailing,
     allowDirty: old.allowDirty || changes.allowDirty,
     keep: old.keep || changes.keep,
-    push: old.push || changes.push,
+    push: changes.push ?? old.push,
     allowPatches: [...new Set([...old.allowPatches, ...changes.allowPatches ?? []])],
     exclude: [
       ...old.exclude,

@@ -22,6 +22,8 @@ export interface Config {
   remote: string;
   /** Whether the file names the remote. If it does not, a push goes where `git push` would. */
   isRemoteSet?: true;
+  /** What `land` does unless a flag says otherwise: push the target, or ask for a pull request. */
+  push?: boolean | "pr";
   protect: string[];
   check?: string;
   checkTimeout?: number;
@@ -65,6 +67,7 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   target: TEXT,
   strategy: ['"merge", "squash" or "rebase"', (value) => STRATEGIES.some((strategy) => strategy === value)],
   remote: ["the name of a remote", (value) => isText(value) && !value.startsWith("-")],
+  push: ['true, false or "pr"', (value) => typeof value === "boolean" || value === "pr"],
   protect: ["a list of branch names or patterns", (value) => Array.isArray(value) && value.every(isText)],
   check: TEXT,
   checkTimeout: ["a number of seconds above 0", (value) => typeof value === "number" && value > 0],

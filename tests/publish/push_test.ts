@@ -71,3 +71,19 @@ test("--push after a finished landing pushes it, and a missing remote is refused
     "fetch-failed",
   );
 });
+
+test('"push": true pushes without the flag, and --no-push overrides it', (box) => {
+  const [origin, one] = twoClones(box);
+  one.commit({ "holdfast.jsonc": '{ "push": true }' });
+  one.branch("local", { local: "x\n" });
+  const before = origin.tip("main");
+  exits(2, one.json("land", "local", "--push", "--no-push"));
+  assertEquals([exits(0, one.json("land", "local", "--no-push")).json.pushed, origin.tip("main")], [
+    false,
+    before,
+  ]);
+  assertEquals([exits(0, one.json("land", "from-one")).json.pushed, origin.tip("main")], [
+    true,
+    one.tip("main"),
+  ]);
+});
