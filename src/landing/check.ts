@@ -2,7 +2,7 @@
 import { withThoseStackedOn } from "../build/steps.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { saveJournal } from "../journal/journal_store.ts";
+import { recordLanding } from "../journal/journal_store.ts";
 import { leftOut, withLane, withoutLane } from "../journal/transitions.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -16,10 +16,15 @@ import { nothingToLand } from "./make_plan.ts";
 import { checkCommandOf } from "./plan_summary.ts";
 import { type Checked, type Landing, type Planned, type Ready, type Refused, refused } from "./states.ts";
 
+/** False where the target would not move, or where this tree has passed already. */
+export function needsCheck({ journal, built: { candidate }, planned }: Ready): boolean {
+  return candidate.oid !== planned.plan.target.tip && journal.checkedTree !== candidate.tree;
+}
+
 export async function check(landing: Landing, ready: Ready): Promise<Checked | Planned | Refused> {
   const { journal, built, planned, planned: { plan, checker } } = ready;
-  const { oid, tree } = built.candidate;
-  if (!checker || oid === plan.target.tip || journal.checkedTree === tree) {
+  const { tree } = built.candidate;
+  if (!checker || !needsCheck(ready)) {
     return { kind: "checked", journal, ready, others: [], hasRunCheck: false };
   }
   const blame = await checker.blame(built, plan.history.commit(plan.target.tip));
@@ -54,7 +59,7 @@ export async function check(landing: Landing, ready: Ready): Promise<Checked | P
     ? planned.journal
     : withLane(planned.journal, lane, { state: "failed", reason });
   // The resolutions are saved, so that nobody has to make them again.
-  if (landing.isResumed && failed.resolutions.length > 0) saveJournal(landing.context.repo, failed);
+  if (landing.isResumed && failed.resolutions.length > 0) await recordLanding(landing.context.repo, failed);
   return refused(failed, checkFailed(landing, failed, blame));
 }
 

@@ -39,7 +39,7 @@ export function finish(landing: Pick<Landing, "context" | "source">, moved: Move
   const { repo, options } = landing.context;
   const { id, target, batch } = moved.journal;
   if (!batch) return finishAlone(landing, moved);
-  // The landings of a batch finish without the target's lock. They take turns, as each deletes refs and settings.
+  // A batch's members finish without the target's lock. They take turns, as each deletes refs and settings.
   return withLock(
     new Context(repo, { ...options, wait: undefined }),
     `teardown on ${target}`,

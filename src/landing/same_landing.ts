@@ -41,8 +41,12 @@ export function isSameLanding(
   const names = namesBy(asked);
   const isAsked = (name: string): boolean =>
     selected.has(name) || names(name) || (!!asked.all && !!journal.request.all);
-  const isUnmoved = ({ name, tip }: LaneTip): boolean =>
-    recorded.get(name)?.tip === tip || (journal.ending === null && recorded.get(name)?.isLeftOut === true);
+  const isUnmoved = ({ name, tip, hasBranch }: LaneTip): boolean => {
+    const lane = recorded.get(name);
+    // Once an open landing has deleted a branch, its name finds the remote's branch, which may be older.
+    return lane?.tip === tip ||
+      (journal.ending === null && !!lane && (lane.isLeftOut || (lane.hasBranch && !hasBranch)));
+  };
   return lanes.every(isUnmoved) &&
     asked.selection.every((word) => isGlob(word) || selected.has(word) || recorded.has(branchName(word))) &&
     claimedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.branch(name) ?? tip) === tip);

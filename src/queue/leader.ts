@@ -4,8 +4,9 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { claimedLanes } from "../journal/journal.ts";
 import { findLanding, forgetLandings, recordLanding } from "../journal/journal_store.ts";
-import { check } from "../landing/check.ts";
+import { check, needsCheck } from "../landing/check.ts";
 import { moveTarget } from "../landing/move_target.ts";
 import { hasRecentPass } from "../landing/passes.ts";
 import {
@@ -19,6 +20,7 @@ import {
 } from "../landing/states.ts";
 import type { Context } from "../repo/context.ts";
 import { Checker, type CheckRun } from "../scratch/check.ts";
+import { forgetFailedChecks } from "../scratch/failed_checks.ts";
 import { interruption, must } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { afterBlame, afterPass, batchSize, readCheckHistory, saveCheckHistory } from "./batch_size.ts";
@@ -46,7 +48,7 @@ export class Leader {
     const { repo } = context;
     const { journal, built: { candidate }, planned: { checker, checkedCandidate, plan: { target } } } = ready;
     if (checkedCandidate !== undefined) return await this.restack(context, ready);
-    if (!checker || candidate.oid === target.tip || journal.checkedTree === candidate.tree) {
+    if (!checker || !needsCheck(ready)) {
       return await check(landing, ready);
     }
     if (await hasRecentPass(context, ready)) {
@@ -70,6 +72,8 @@ export class Leader {
         members = await stackWaiters(context, ready, this.waiters(repo), room());
       } else if (run.passed) {
         saveCheckHistory(repo, target.name, afterPass(checks, ids, tree));
+        const journals = [journal, ...members.map((member) => member.ready.journal)];
+        forgetFailedChecks(repo, target.name, journals.flatMap(claimedLanes));
         return this.passed(ready, members, { warnings: context.warnings.slice(known), hasRunCheck: true });
       } else {
         checks = { ...checks, suspects: { ids, tree, run } };
@@ -145,7 +149,9 @@ export class Leader {
 
   /** After a ledger write, the same members are stacked again. The publish sees that nothing else has changed. */
   private async restack(context: Context, ready: Ready): Promise<Checked> {
-    const entries = this.members.map(({ entry }) => entry);
+    const entries = this.members.map(({ entry }) => entry).filter((entry) =>
+      isStillWaiting(context.repo, entry)
+    );
     return this.passed(ready, await stackWaiters(context, ready, entries, Infinity), {
       warnings: [],
       hasRunCheck: false,

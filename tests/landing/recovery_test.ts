@@ -352,3 +352,30 @@ test("with the journal unreadable and the pin gone too, the trailers finish the 
   exits(0, repo.json("undo"));
   assert(!repo.has("added"));
 });
+
+test("the same command finishes a landing whose deleted lane has an older tip on the remote", (box) => {
+  const repo = box.repo();
+  repo.branch("a", [{ a: "1\n" }, { a: "2\n" }]);
+  repo.git("update-ref", "refs/remotes/origin/a", "a^");
+  repo.script(
+    ".git/hooks/reference-transaction",
+    `[ "$1" = committed ] && grep -q ' refs/heads/a$' &&
+    mv "$0" "$0.used" && kill -9 $(ps -o ppid= -p $PPID); exit 0`,
+  );
+  assertEquals([repo.json("land", "a").signal, repo.branches()], ["SIGKILL", ["main"]]);
+  const [{ id }] = repo.json("log").json.landings;
+  assertEquals(exits(0, repo.json("land", "a")).json.id, id);
+}, needs("ps"));
+
+test("a resolution that has failed the check outlives git gc", (box) => {
+  const repo = box.repo();
+  repo.branch("a", { f: "lane\n" });
+  repo.commit({ f: "main\n" });
+  const { worktree } = exits(3, repo.json("land", "a", "--check", "! grep -q wrong f")).json.conflict;
+  box.sh(`cd '${worktree}'; echo wrong >f; git add f`);
+  assertEquals(exits(3, repo.json("resume")).json.error.code, "check-failed");
+  repo.git("gc", "--quiet", "--prune=now");
+  box.sh(`cd '${worktree}'; echo right >f; git add f`);
+  exits(0, repo.json("resume"));
+  assertEquals(repo.read("f"), "right\n");
+});
