@@ -14,6 +14,8 @@ const VERSIONS_AT_EACH_END = 500;
 export interface Sought extends Range {
   /** The place at which the lane forked. Only later commits can have brought the range. */
   since: number;
+  /** The place by which it is known to have arrived, or -1. Only earlier commits are searched. */
+  until: number;
   /** The oldest place that counts as an arrival. */
   notBefore: number;
 }
@@ -39,12 +41,16 @@ export async function findArrivals(timeline: Timeline, ranges: readonly Sought[]
   // This ends the search for the usual lane, which changes a file that the target has not touched since.
   const possible = searches.filter(({ range, changes }) =>
     changes.length > 0 &&
-    changes.every(({ path }) => (timeline.touchesOf(path).at(-1)?.place ?? Infinity) < range.since)
+    changes.every(({ path }) => timeline.touchesOf(path).some(({ place }) => isWithin(range, place)))
   );
   await timeline.readRenames(pathsOf(possible.map(({ changes }) => changes)));
   for (const search of possible) search.found.place = placeOfSameFiles(timeline, search);
   await searchByLines(timeline, possible.filter(({ found }) => found.place === undefined));
   return searches.map(({ found }) => found);
+}
+
+function isWithin({ since, until }: Sought, place: number): boolean {
+  return place < since && place > until;
 }
 
 function pathsOf(diffs: Change[][]): string[] {
@@ -60,7 +66,7 @@ function placeOfSameFiles(timeline: Timeline, { range, changes }: Search): numbe
     return !last?.to || paths.has(last.path);
   };
   const matching = changes.flatMap(({ path, to }) => timeline.touchesOf(path).filter((one) => one.to === to));
-  const places = matching.filter(({ place }) => place < range.since)
+  const places = matching.filter(({ place }) => isWithin(range, place))
     .map(({ place }) => Math.min(place, range.notBefore));
   return [...new Set(places)].sort((a, b) => b - a).find((place) =>
     changes.every(({ path, to }) => timeline.entryAt(path, place) === to) &&
@@ -76,7 +82,11 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
   const { history } = timeline;
   const touches = new Set<Touch>();
   for (const { range, changes } of searches) {
-    for (const all of changes.map(({ path }) => timeline.follow(path, range.since))) {
+    // A range's rename is a deletion and an addition, and a file that the target renamed is edited under its new path.
+    const lists = changes.flatMap((
+      { path },
+    ) => [timeline.touchesOf(path), timeline.follow(path, range.since)]);
+    for (const all of lists.map((list) => list.filter(({ place }) => isWithin(range, place)))) {
       for (const touch of all.slice(0, VERSIONS_AT_EACH_END)) touches.add(touch);
       for (const touch of all.slice(-VERSIONS_AT_EACH_END)) touches.add(touch);
     }
@@ -90,9 +100,11 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
   }
 
   const tries = searches.flatMap((search) => {
-    const { range: { since, notBefore }, changes, found } = search;
+    const { range, changes, found } = search;
     const edits = new Set(changes.flatMap((change) => editsOf(timeline, change)));
-    const matches = [...edits].map((edit) => [...placesOfEdit.get(edit) ?? []].filter((at) => at < since))
+    const matches = [...edits].map((edit) =>
+      [...placesOfEdit.get(edit) ?? []].filter((at) => isWithin(range, at))
+    )
       .filter((places) => places.length > 0);
     if (matches.length * 2 <= edits.size) return [];
     const { best, score, others } = likelyPlaces(matches);
@@ -101,7 +113,7 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
       const differing = changes.filter((change) => !editsOf(timeline, change).every(isMade));
       found.nearest = { place: best, paths: pathsOf([differing.length > 0 ? differing : changes]) };
     }
-    const places = new Set([best, ...others].map((place) => Math.min(place, notBefore)));
+    const places = new Set([best, ...others].map((place) => Math.min(place, range.notBefore)));
     return [...places].sort((a, b) => b - a).map((place) => ({ search, place }));
   });
   const questions = tries.map(({ search: { range }, place }) => ({

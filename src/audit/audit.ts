@@ -1,10 +1,11 @@
 // This folder says what history knows about a lane. This file gives the one answer to "has it landed?", whichever tool
 // landed it: deliveries.ts finds which tips of the lane arrived, and missing.ts which of their hunks are not there.
+import { subjectOf } from "../git/commits.ts";
 import { branchRef, refsContaining } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { mapLimited } from "../system/async.ts";
-import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { acceptedUpTo } from "./accepted.ts";
 import type { Audit } from "./audit_result.ts";
@@ -88,15 +89,19 @@ async function markEmpty(history: History, cases: Case[]): Promise<void> {
   const others = cases.filter((one) => !idle.has(one)).map(({ tip }) => tip);
   const ofOthers = new Set(history.beyondTarget(idle.size > 0 ? others : []).commits.map(({ oid }) => oid));
   const idleRefs = new Set([...idle].map(({ audit }) => branchRef(audit.name)));
-  await mapLimited([...idle], async ({ tip, ownership, audit }) => {
+  await mapLimited([...idle], async (one) => {
+    const { tip, ownership, audit } = one;
     const isHeldElsewhere = async (): Promise<boolean> =>
       (await refsContaining(history.repo, tip, "refs/")).some((ref) =>
         /^refs\/(heads|remotes|tags)\//.test(ref) && !idleRefs.has(ref) && !ref.endsWith(`/${audit.name}`)
       );
-    // A lane that was moved to work which has landed since answers for that work.
+    const merge = history.isUnlanded(tip) ? undefined : history.firstParents[history.arrival(tip)];
+    const isMergedByName = merge !== undefined && history.commit(merge).parents[1] === tip &&
+      subjectOf(history.commit(merge)).includes(`'${audit.name}'`);
+    one.hasAdoptedTip = isMergedByName || ownership.wasMovedTo(tip);
     const isEmpty = history.isUnlanded(tip)
       ? ofOthers.has(tip) || (ownership.record?.isFresh && await isHeldElsewhere())
-      : !ownership.wasMovedTo(tip);
+      : !one.hasAdoptedTip;
     if (isEmpty) Object.assign(audit, NO_COMMITS);
   });
 }

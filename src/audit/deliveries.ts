@@ -31,6 +31,8 @@ export interface Delivery extends Range {
 /** A lane, and the deliveries of it that have been found so far. */
 export interface Trail extends Pick<LaneTip, "tip" | "earlierTips"> {
   ownership: Ownership;
+  /** The lane did not make its tip, but was moved to it by hand, or was merged at it under its own name. */
+  hasAdoptedTip?: boolean;
   /** Oldest first. */
   deliveries: Delivery[];
   /** For a tip that has not arrived: a commit of the target that made most of its changes. */
@@ -92,11 +94,11 @@ function lineFrom(history: History, tip: string, isInside: (oid: string) => bool
  * The commits of the target at which the lane stood, newest first: where it leaves the target's history, then where
  * it stood before each merge of it. It ends on the target's first parents, or at a commit that another branch made.
  */
-function earlierLandedTips(history: History, { tip, ownership }: Trail): string[] {
+function earlierLandedTips(history: History, { tip, ownership, hasAdoptedTip }: Trail): string[] {
   const tips: string[] = [];
   let oid = must(lineFrom(history, tip, (one) => history.isUnlanded(one)).at(-1));
   while (!history.isUnlanded(oid) && !tips.includes(oid) && tips.length < MOST_EARLIER_TIPS) {
-    if (ownership.owns(oid) === false && !(oid === tip && ownership.wasMovedTo(tip))) break;
+    if (ownership.owns(oid) === false && !(oid === tip && hasAdoptedTip)) break;
     tips.push(oid);
     if (history.isFirstParent(oid)) break;
     const side = new Set(history.mergedSide(oid).commits.map((commit) => commit.oid));
@@ -173,22 +175,21 @@ function addRecorded(history: History, copies: Map<string, Copy>, trail: Trail):
 async function addByContent(timeline: Timeline, trails: readonly Trail[]): Promise<void> {
   const { history } = timeline;
   for (let open = trails; open.length > 0;) {
-    const rests = open.map((trail) => undeliveredRests(history, trail));
-    const sought = rests.flat().map((rest): Sought => {
-      const since = history.arrival(rest.base) + (history.isFirstParent(rest.base) ? 0 : 1);
-      return { ...rest, since, notBefore: rest.copy?.place ?? since };
-    }).filter(({ since }) => since > 0);
+    const ranges = open.map((trail) => rangesToSeek(history, trail));
+    const sought = ranges.flat().filter(({ since, until }) => since - until > 1);
     const answers = await findArrivals(timeline, sought);
-    const found = new Map(sought.map(({ fork, tip }, at) => [`${fork} ${tip}`, must(answers[at])]));
+    const found = new Map(sought.map((range, at) => [range, answers[at]]));
     open = open.filter((trail, at) => {
-      for (const rest of must(rests[at])) {
-        const answer = found.get(`${rest.fork} ${rest.tip}`);
-        const place = answer?.place ?? placeOfEmptyUpdate(history, rest);
-        if (rest.tip === trail.tip) trail.nearest = answer?.nearest;
+      for (const range of must(ranges[at])) {
+        const place = found.get(range)?.place ?? placeOfEmptyUpdate(history, range, trail);
+        if (range.tip === trail.tip) trail.nearest = found.get(range)?.nearest;
         if (place === undefined) continue;
+        const { deliveries } = trail;
         const evidence = `its changes arrived by ${short(must(history.firstParents[place]))}`;
-        trail.deliveries.push({ ...rest, place, firstPlace: place, evidence, isFoundByContent: true });
-        trail.deliveries.sort((a, b) => b.place - a.place);
+        const holder = deliveries.find(({ commits }) => commits.includes(range.tip));
+        deliveries.push({ ...range, place, firstPlace: place, evidence, isFoundByContent: true });
+        deliveries.sort((a, b) => b.place - a.place);
+        if (holder) Object.assign(holder, restAt(history, holder.tip, deliveries));
         return true;
       }
       return false;
@@ -196,22 +197,39 @@ async function addByContent(timeline: Timeline, trails: readonly Trail[]): Promi
   }
 }
 
-/** The rest at each tip that no delivery holds yet, oldest first. */
-function undeliveredRests(history: History, { tip, ownership, deliveries }: Trail): Rest[] {
-  const isUnlanded = (oid: string): boolean => history.isUnlanded(oid);
-  const copied = history.beyondTarget(deliveries.map((delivery) => delivery.tip)).commits;
-  const delivered = new Set(copied.map(({ oid }) => oid));
-  const tips = [lineFrom(history, tip, isUnlanded), ownership.tipsUpTo(tip)]
-    .flatMap((some) => some.filter(isUnlanded).slice(0, MOST_EARLIER_TIPS));
-  return history.parentsFirst(new Set(tips)).filter((oid) => !delivered.has(oid))
-    .flatMap((oid) => restAt(history, oid, deliveries) ?? []);
+/** The rest at each tip that a recorded delivery holds but may have arrived before it, then at each that none holds. */
+function rangesToSeek(history: History, { tip, ownership, deliveries }: Trail): (Rest & Sought)[] {
+  const rangeAt = (oid: string, until: number): (Rest & Sought)[] => {
+    const rest = restAt(history, oid, deliveries);
+    if (!rest) return [];
+    const since = history.arrival(rest.base) + (history.isFirstParent(rest.base) ? 0 : 1);
+    return [{ ...rest, since, until, notBefore: rest.copy?.place ?? since }];
+  };
+  const logged = ownership.tipsUpTo(tip).slice(0, MOST_EARLIER_TIPS);
+  const held = deliveries.filter((one) => !one.isFoundByContent && !history.isFirstParent(one.tip)).flatMap((
+    one,
+  ) =>
+    one.commits.filter((oid) => oid !== one.tip && logged.includes(oid)).reverse()
+      .flatMap((oid) => rangeAt(oid, one.firstPlace))
+  );
+  const delivered = history.beyondTarget(deliveries.map((one) => one.tip)).commits.map(({ oid }) => oid);
+  const line = lineFrom(history, tip, (oid) => history.isUnlanded(oid)).slice(0, MOST_EARLIER_TIPS);
+  const others = new Set([...line, ...logged].filter((oid) => history.isUnlanded(oid)));
+  for (const oid of delivered) others.delete(oid);
+  return [...held, ...history.parentsFirst(others).flatMap((oid) => rangeAt(oid, -1))];
 }
 
-/** A lane that only merged the target after it was copied in has nothing new. */
-function placeOfEmptyUpdate(history: History, { fork, tip, base, copy }: Rest): number | undefined {
-  const isMerge = history.commit(tip).parents.length > 1;
-  const isSame = history.tree(tip) === history.tree(base) || history.tree(tip) === history.tree(fork);
-  return copy && isMerge && isSame ? Math.min(copy.place, history.arrival(base)) : undefined;
+/** A lane that has only merged the target since its last delivery has nothing new. */
+function placeOfEmptyUpdate(
+  history: History,
+  range: Rest & Sought,
+  { deliveries }: Trail,
+): number | undefined {
+  const { fork, tip, base, until } = range;
+  const last = deliveries.at(-1);
+  const isSame = [base, fork].some((oid) => history.tree(oid) === history.tree(tip));
+  const isEmptyMerge = until < 0 && history.commit(tip).parents.length > 1 && isSame;
+  return last && isEmptyMerge ? Math.min(last.place, history.arrival(base)) : undefined;
 }
 
 /**

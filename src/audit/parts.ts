@@ -196,6 +196,7 @@ function hunksOf(
   timeline: Timeline,
   { change, steps }: File,
 ): { hunk: Hunk; isMove: boolean; isInner: boolean }[] {
+  const total = timeline.hunksOf(change).map(spotOf);
   return [change, ...steps.filter(({ to }) => to !== null)].flatMap((step) => {
     const hunks = timeline.hunksOf(step);
     const untilTip = timeline.hunksOf({ from: step.to, to: change.to });
@@ -205,7 +206,9 @@ function hunksOf(
         const { fate, start, end } = advance(hunk, spotOf(hunk), untilTip, isMove);
         const isInner = step !== change || hunk !== whole;
         const isIntact = fate === "kept" && end - start === hunk.added.length;
-        return isIntact ? [{ hunk: { ...hunk, newStart: start }, isMove, isInner }] : [];
+        // A commit may only have cancelled an earlier one of the same delivery.
+        const isOfTotal = !isInner || total.some((spot) => spot.start <= end && spot.end >= start);
+        return isIntact && isOfTotal ? [{ hunk: { ...hunk, newStart: start }, isMove, isInner }] : [];
       })
     );
   });

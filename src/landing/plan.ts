@@ -2,8 +2,10 @@
 import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
+import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { leftOut, toPlanned, withoutLane } from "../journal/transitions.ts";
+import { reasonsToKeep } from "../lane/teardown.ts";
 import { refuseIfRemoteIsAhead } from "../publish/push.ts";
 import type { Context } from "../repo/context.ts";
 import { Checker } from "../scratch/check.ts";
@@ -67,7 +69,19 @@ async function sameFinishedLanding(
     !lanes.some(({ hasWork }) => hasWork) && !claim.lanes.some(({ restoration }) => restoration);
   const finished = isDone ? await arrival.findFinished() : undefined;
   if (!finished?.candidate || finished.lanes.some(({ hasWork }) => hasWork)) return null;
-  if ((request.push && !finished.request.push) || (finished.request.keep && !request.keep)) return null;
+  if (request.push && !finished.request.push) return null;
+  // A lane that it landed must be proven landed, and not just be called empty.
+  const claimed = new Set(claimedLanes(finished).map(({ name }) => name));
+  if (audits.some(({ name, state }) => state === "empty" && claimed.has(name))) return null;
+  // A lane that it had to keep may be free to go by now. A mission decides that for its own lanes.
+  const toRemove = request.keep || request.mission
+    ? []
+    : claimedLanes({ lanes }).filter(({ hasBranch }) => hasBranch);
+  if (toRemove.length > 0) {
+    const survey = await readSurvey(context.repo);
+    const kept = await reasonsToKeep(context, { config: target.config, lanes: toRemove, survey });
+    if (kept.size < toRemove.length) return null;
+  }
   if (!await isAncestor(context.repo, finished.candidate, target.tip).catch(() => false)) return null;
   context.note(`This was done by landing ${finished.id}, which has been verified again.`);
   return finished;

@@ -222,3 +222,50 @@ test("a removed lane still answers for the landings that kept it, and not for an
   exits(0, repo.json("land", "a", "--reapply"));
   assertEquals(repo.files("main"), ["README.md", "one", "two"]);
 });
+
+test("a removal after another tool's squash is missed where a plain merge drops it, or it is reverted", (box) => {
+  for (const way of ["merge", ...STRATEGIES.map((strategy) => `--strategy=${strategy}`)]) {
+    const repo = box.repo(`repo${way}`);
+    repo.branch("a", { one: "1\n", two: "2\n" });
+    repo.sh(`${SQUASH}; git switch -q a; git rm -q two; git commit -qm less; git switch -q main`);
+    if (way === "merge") repo.git("merge", "-q", "--no-edit", "a");
+    else {
+      exits(0, repo.json("land", "a", way, "--keep"));
+      assertEquals(stateOf(repo), "landed");
+      repo.commit({ two: "2\n" });
+    }
+    assertEquals(exits(1, repo.json("land", "a")).json.error.code, "content-lost");
+    exits(0, repo.json("land", "a", "--reapply"));
+    assertEquals(repo.files("main"), ["README.md", "one"]);
+  }
+});
+
+test("a lane that caught up with its merge has still landed after that merge is reworded", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  exits(0, lane.json("update"));
+  repo.git("commit", "-q", "--amend", "-m", "Other words");
+  assertEquals(stateOf(repo), "landed");
+});
+
+test("a branch that was made at another's commit answers for that work once it has landed it", (box) => {
+  const repo = box.repo();
+  repo.branch("first", { one: "1\n" });
+  repo.git("branch", "a", "first");
+  exits(0, repo.json("land", "a", "--keep"));
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ one: null });
+  assertEquals(exits(1, repo.json("land", "a", "--keep")).json.error.code, "content-lost");
+});
+
+test("the same land again removes a lane that it had to keep, once that is free to go", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  repo.git("worktree", "lock", lane.path);
+  const { id } = exits(0, repo.json("land", "a")).json;
+  assertEquals(exits(0, repo.json("land", "a")).json.id, id);
+  repo.git("worktree", "unlock", lane.path);
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.branches(), ["main"]);
+});

@@ -110,6 +110,16 @@ const HISTORIES = {
     "conflict",
   ],
   "a line of an added block is deleted": [[appended("a", "b", "c")], merged(appended("a", "c")), "landed"],
+  "a commit that only cancelled an earlier one is reverted": [
+    [f({ 3: "a", 15: "b" }), f({ 3: "a" })],
+    merged("git revert --no-edit a"),
+    "landed",
+  ],
+  "a rename is cherry-picked onto an edit": [
+    ["git mv f g; git commit -qm move"],
+    [f({ 2: "other" }), "git cherry-pick a"],
+    "landed",
+  ],
   "an inserted line is rewritten": [[appended("a")], merged(appended("better")), "landed"],
   "an inserted line is moved": [[appended("a")], merged({ f: `a\n${numbered()}` }), "landed"],
   "a binary file is changed again": [[{ bin: "\0lane" }], merged({ bin: "\0later" }), "landed"],
