@@ -28,13 +28,14 @@ export interface CheckoutState {
 export interface IndexFacts {
   stamp: string;
   hidden: { path: string; entry: Entry; mayBeAbsent: boolean }[];
+  /** Only with `others`. */
   submodules: string[];
 }
 
 export interface ReadOptions {
   /** Also lists untracked and ignored files. */
   others?: boolean;
-  /** An earlier reading, which saves a git call if the index is unchanged. */
+  /** An earlier reading with the same `others`, which saves a git call if the index is unchanged. */
   earlier?: CheckoutState;
 }
 
@@ -57,7 +58,7 @@ export async function readCheckout(
     ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope],
     { config: { "status.showStash": "false", "status.branch": "false", ...threads } },
   );
-  const listing = earlier?.index.stamp === stamp ? earlier.index : readIndex(repo, checkout, stamp);
+  const listing = earlier?.index.stamp === stamp ? earlier.index : readIndex(repo, checkout, stamp, others);
   const [rows, index] = await Promise.all([status, listing]);
   const state: CheckoutState = {
     staged: new Map(),
@@ -92,9 +93,18 @@ function addStatusRow(state: CheckoutState, row: string): void {
   else state.edited.add(path);
 }
 
-async function readIndex(repo: Repository, checkout: Checkout, stamp: string): Promise<IndexFacts> {
+async function readIndex(
+  repo: Repository,
+  checkout: Checkout,
+  stamp: string,
+  needsSubmodules: boolean,
+): Promise<IndexFacts> {
   const facts: IndexFacts = { stamp, hidden: [], submodules: [] };
-  const listing = await gitIn(repo, checkout).text(["ls-files", "--stage", "-v", "-z", "--sparse"]);
+  const list = (...flags: string[]): Promise<string> =>
+    gitIn(repo, checkout).text(["ls-files", ...flags, "-v", "-z", "--sparse"]);
+  // Modes and ids double the time of the listing, and most indexes hide no file.
+  if (!needsSubmodules && !/\0[^H]/.test(`\0${await list()}`)) return facts;
+  const listing = await list("--stage");
   // Skip ordinary files and links, which are tagged H and are nearly all of the rows.
   const unusual = /\0(?!H 1[02]0)(.) (\d+ \w+) 0\t([^\0]*)/g;
   for (const [, tag = "", entry = "", path = ""] of `\0${listing}`.matchAll(unusual)) {

@@ -3,9 +3,8 @@
 import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
-import { listFolder, lstat, removeFile, walk } from "../system/files.ts";
+import { listFolder, lstat, removeFile, walk, writeFile } from "../system/files.ts";
 import { flushAll } from "../system/flush.ts";
-import { writeAtomically } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 import type { Repository } from "./repository.ts";
 
@@ -19,7 +18,7 @@ export async function flushRepository(repo: Repository): Promise<void> {
   // The mark is an empty file. Its time, by the file system's own clock, is when the last whole flush began.
   const mark = join(repo.stateDir, "locks", "flushed");
   const nextMark = `${mark}.${randomId()}.tmp`;
-  writeAtomically(nextMark, "", { durable: false });
+  writeFile(nextMark, "");
   try {
     const now = fs.statSync(nextMark).mtimeMs;
     const last = lstat(mark)?.mtimeMs ?? 0;

@@ -1,6 +1,5 @@
 // Making writes outlast a power cut. Flushing a file saves its bytes. Only flushing its folder saves its name.
 import fs from "node:fs";
-import { promisify } from "node:util";
 import { mapLimited } from "./async.ts";
 import { hasCode } from "./errors.ts";
 import { native } from "./files.ts";
@@ -30,7 +29,10 @@ export function flush(path: string): void {
 export async function flushAll(paths: Iterable<string>): Promise<void> {
   const flushOne = async (path: string): Promise<void> => {
     const descriptor = fs.openSync(native(path), "r");
-    await promisify(fs.fsync)(descriptor).finally(() => fs.closeSync(descriptor));
+    // Loading node:util for its promisify would add 2 ms to every command.
+    const error = await new Promise<Error | null>((done) => fs.fsync(descriptor, done));
+    fs.closeSync(descriptor);
+    if (error) throw error;
   };
   await mapLimited([...new Set(paths)], (path) => flushOne(path).catch(rethrowUnlessHarmless), AT_ONCE);
 }
