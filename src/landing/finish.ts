@@ -13,6 +13,7 @@ import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { inBackground } from "../system/async.ts";
 import { explained, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { checkBeforePush } from "./check.ts";
@@ -59,11 +60,12 @@ async function finishAlone(
   const journal = toTeardown(
     landed.request.push ? await push(context, carried.journal, config) : carried.journal,
   );
-  saveJournal(repo, journal);
-
-  context.safePoint();
   context.step("Removing the landed lanes");
-  const survey = await readSurvey(repo);
+  // git reads while the journal is flushed.
+  const surveying = inBackground(readSurvey(repo));
+  saveJournal(repo, journal);
+  context.safePoint();
+  const survey = await surveying;
   rememberAcceptedLosses(repo, journal, await verifiedTip(context, journal, survey.refs));
   const spared = new Map([...carried.kept, ...lanesToKeep(journal)]);
   const lanes = claimedLanes(journal).filter(({ name, hasBranch }) => hasBranch && !spared.has(name));
