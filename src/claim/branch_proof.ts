@@ -36,10 +36,7 @@ export interface Update {
 /** Proves that `to` is a fast-forward to `incoming`, or git's clean merge of `from` and `incoming`. */
 export async function proveUpdate(repo: Repository, update: Update): Promise<Proof> {
   const { ref, from, to, incoming } = update;
-  if (to === incoming) {
-    if (!await isAncestor(repo, from, to)) throw unproven(ref, "it is no fast-forward");
-    return issueProof(ref, from, to);
-  }
+  if (to === incoming) return await proveFastForward(repo, ref, from, to);
   const commits = await lookUpCommits(repo, [from, to]);
   if (commits.get(to)?.parents.join() !== `${from},${incoming}`) throw unproven(ref, "it has other parents");
   const question = { ours: from, theirs: update.incomingWithCopies, attributes: commits.get(from)?.tree };
@@ -73,5 +70,16 @@ export async function proveRevert(
     tree = answer.tree;
   }
   if (tree !== commits.get(to)?.tree) throw unproven(ref, "it changes more than the landing did");
+  return issueProof(ref, from, to);
+}
+
+/** Proves that `to` has `from` in its history, so that the move drops nothing. */
+export async function proveFastForward(
+  repo: Repository,
+  ref: string,
+  from: string,
+  to: string,
+): Promise<Proof> {
+  if (!await isAncestor(repo, from, to)) throw unproven(ref, "it is no fast-forward");
   return issueProof(ref, from, to);
 }

@@ -6,7 +6,7 @@ import { type Environment, OWNER_MARK, OWNER_TOKEN, scrubbedEnvironment } from "
 import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
 import type { Lifelines } from "../system/lifeline.ts";
 import { childProcesses, type Launch, runToEnd } from "../system/spawn.ts";
-import { decode, encode, quote } from "../system/text.ts";
+import { decode, encode, quote, withoutCredentials } from "../system/text.ts";
 
 /** A path at which nothing can exist. */
 const NOWHERE = "/dev/null/none";
@@ -21,6 +21,7 @@ export interface GitCall {
   ownProcessGroup?: boolean;
   /** Needed wherever a hook or merge driver shares git's stdout. See `Streams`. */
   outputFolder?: string;
+  onStart?: (pid: number) => void;
 }
 
 export interface GitResult {
@@ -47,7 +48,7 @@ export function gitFailure(args: string[], result: Pick<GitResult, "code" | "std
   const said = result.stderr.trim() || (result.code === null ? "it was killed" : `exit code ${result.code}`);
   return refusal(
     "git-failed",
-    `git ${args.find((arg) => !arg.startsWith("-"))} failed: ${said}`,
+    `git ${args.find((arg) => !arg.startsWith("-"))} failed: ${withoutCredentials(said)}`,
     remedy("Mend what git reports, then run the same command again."),
   );
 }
@@ -86,7 +87,7 @@ export class Git {
   async attempt(args: string[], call: GitCall = {}): Promise<GitResult> {
     const input = typeof call.input === "string" ? encode(call.input) : call.input;
     const inherited = call.ownProcessGroup ? this.lifelines?.forChild : undefined;
-    const streams = { input, inherited, outputFolder: call.outputFolder };
+    const streams = { input, inherited, outputFolder: call.outputFolder, onStart: call.onStart };
     try {
       const { code, signal, stdout, stderr } = await runToEnd("git", ...this.prepare(args, call), streams);
       if (!call.ownProcessGroup && (signal === "SIGINT" || signal === "SIGTERM")) throw interruption();
@@ -101,7 +102,7 @@ export class Git {
     const settings = Object.entries(config).flatMap(([key, value]) => ["-c", `${key}=${value}`]);
     const env = { ...this.env, ...call.env };
     for (const name in env) if (env[name] === undefined) delete env[name];
-    this.onCall?.(`git ${args.map(quote).join(" ")}`);
+    this.onCall?.(`git ${args.map(withoutCredentials).map(quote).join(" ")}`);
     return [[...settings, ...args], {
       cwd: call.cwd ?? this.cwd,
       env,

@@ -1,6 +1,5 @@
-// Pushing. Nothing is ever forced.
-import { type HookedResult, withHookOutput } from "./hooks.ts";
-import { runLocking } from "./locks.ts";
+// Pushes to a remote. No branch is ever moved by force.
+import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
 import { branchRef } from "./refs.ts";
 import type { Repository } from "./repository.ts";
 import { type GitSettings, isTrue } from "./settings.ts";
@@ -18,24 +17,69 @@ export async function pushCommit(
   remote: string,
   oid: string,
   branch: string,
-): Promise<HookedResult> {
+  reach: Reach,
+): Promise<PushResult> {
   // git pushes submodules only for a commit that is named by a ref, and under "only" it would push nothing else.
   const flags = pushesSubmodules(repo.settings) ? ["--recurse-submodules=check"] : [];
-  const args = ["push", "--porcelain", "--quiet", ...flags, "--", remote, `${oid}:${branchRef(branch)}`];
+  return await push(repo, remote, branch, oid, flags, reach);
+}
+
+/** Deletes a remote's branch, only if it is at `tip` there. */
+export function deleteRemoteBranch(
+  repo: Repository,
+  remote: string,
+  branch: string,
+  tip: string,
+  reach: Reach,
+): Promise<PushResult> {
+  const flags = [
+    `--force-with-lease=${branchRef(branch)}:${tip}`,
+    "--no-follow-tags",
+    "--recurse-submodules=no",
+  ];
+  return push(repo, remote, branch, "", flags, reach);
+}
+
+export interface PushResult extends RemoteResult {
+  /** It failed, and certainly changed nothing. Any other failure may have lost only the server's answer. */
+  isRejected: boolean;
+}
+
+async function push(
+  repo: Repository,
+  remote: string,
+  branch: string,
+  oid: string,
+  flags: string[],
+  reach: Reach,
+): Promise<PushResult> {
+  const args = [
+    "push",
+    "--porcelain",
+    "--quiet",
+    "--progress",
+    ...flags,
+    "--",
+    remote,
+    `${oid}:${branchRef(branch)}`,
+  ];
   const isMirror = repo.settings.isOn(`remote.${remote}.mirror`);
-  const { isOk, output } = await withHookOutput(repo, (call) =>
-    runLocking(repo, args, {
-      ...call,
-      writes: [`refs/remotes/${remote}/${branch}`],
-      values: [oid],
-      // ssh and credential helpers may have to ask on the terminal.
-      ownProcessGroup: false,
-      config: {
-        "advice.pushUpdateRejected": "false",
-        ...isMirror ? { [`remote.${remote}.mirror`]: "false" } : {},
-      },
-    }));
-  return { isOk, output: output.replace(/^Done$\n?/m, "").trim() };
+  const result = await callRemote(repo, args, {
+    reach,
+    // A URL has no remote-tracking branch, and must not be written down.
+    writes: isNamedRemote(repo, remote) ? [`refs/remotes/${remote}/${branch}`] : [],
+    values: [oid],
+    config: { "advice.pushUpdateRejected": "false", ...isMirror && { [`remote.${remote}.mirror`]: "false" } },
+  });
+  const isRejected = result.fault === "credentials" || result.fault === "unreachable" ||
+    result.stdout.split("\n").some((row) =>
+      row.includes(`:${branchRef(branch)}\t`) && /^!.*rejected\]/.test(row)
+    );
+  return { ...result, isRejected };
+}
+
+export function isNamedRemote({ settings }: Repository, remote: string): boolean {
+  return settings.get(`remote.${remote}.url`) !== undefined;
 }
 
 /** What to fetch from in order to see what a push to `remote` will meet: the remote itself, or its push URLs. */

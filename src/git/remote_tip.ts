@@ -1,37 +1,64 @@
-// Asking a remote where one of its branches stands. No ref moves, here or there.
-import { decode } from "../system/text.ts";
+// Asks a remote where its branches stand, and fetches them.
 import { missingObjects } from "./objects.ts";
+import { branchRef, HEADS } from "./refs.ts";
+import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
 import type { Repository } from "./repository.ts";
 
-const UNATTENDED = { env: { GIT_TERMINAL_PROMPT: "0" } };
-const OBJECTS_ONLY = [
-  "--quiet",
+const ONE_BRANCH_ONLY = [
+  "--progress",
   "--refmap=",
   "--no-tags",
   "--no-prune",
-  "--no-write-fetch-head",
   "--no-recurse-submodules",
   "--no-auto-maintenance",
   "--no-write-commit-graph",
 ];
 
 /** `tip` is null where the remote has no such branch, and absent where it gave no answer. */
-export type RemoteAnswer = { tip: string | null } | { tip?: undefined; problem: string };
+export type RemoteAnswer = { tip: string | null } | { tip?: undefined; failure: RemoteResult };
 
-/** The tip of `ref` on a remote, which is given by name or URL. Its commits are fetched. */
+/** The tips of those of `refs` that a remote has. It is given by name or URL. Nothing is fetched. */
+export async function listRemote(
+  repo: Repository,
+  remote: string,
+  refs: readonly string[],
+  reach: Reach,
+): Promise<Map<string, string> | RemoteResult> {
+  // The server leaves out all other refs for --heads. A pattern is only applied here.
+  const flags = refs.every((ref) => ref.startsWith(HEADS)) ? ["--heads"] : [];
+  const patterns = refs.length === 1 ? refs : [];
+  const listing = await callRemote(repo, ["ls-remote", ...flags, "--", remote, ...patterns], { reach });
+  if (!listing.isOk) return listing;
+  const wanted = new Set(refs);
+  const rows = listing.stdout.split("\n").map((row) => row.split("\t"));
+  return new Map(rows.flatMap(([tip = "", ref = ""]) => wanted.has(ref) ? [[ref, tip]] : []));
+}
+
+/** The tip of `ref` on a remote. Its commits are fetched, and no ref moves. */
 export async function fetchTip(
   repo: Repository,
   remote: string,
   ref: string,
-  { mayPrompt = false } = {},
+  reach: Reach,
 ): Promise<RemoteAnswer> {
-  const call = mayPrompt ? {} : UNATTENDED;
-  const listing = await repo.git.attempt(["ls-remote", "--", remote, ref], call);
-  if (listing.code !== 0) return { problem: listing.stderr.trim() };
-  const rows = decode(listing.stdout).split("\n").map((row) => row.split("\t"));
-  const tip = rows.find(([, name]) => name === ref)?.[0];
+  const tips = await listRemote(repo, remote, [ref], reach);
+  if (!(tips instanceof Map)) return { failure: tips };
+  const tip = tips.get(ref);
   if (tip === undefined) return { tip: null };
   if ((await missingObjects(repo, [tip])).length === 0) return { tip };
-  const { stderr } = await repo.git.attempt(["fetch", ...OBJECTS_ONLY, "--", remote, ref], call);
-  return (await missingObjects(repo, [tip])).length === 0 ? { tip } : { problem: stderr.trim() };
+  const args = ["fetch", ...ONE_BRANCH_ONLY, "--no-write-fetch-head", "--", remote, ref];
+  const failure = await callRemote(repo, args, { reach });
+  return (await missingObjects(repo, [tip])).length === 0 ? { tip } : { failure };
+}
+
+/** Brings the remote-tracking branch of one branch up to date, as `git fetch` does. */
+export function fetchTrackingBranch(
+  repo: Repository,
+  remote: string,
+  branch: string,
+  reach: Reach,
+): Promise<RemoteResult> {
+  const tracking = `refs/remotes/${remote}/${branch}`;
+  const args = ["fetch", ...ONE_BRANCH_ONLY, "--", remote, `+${branchRef(branch)}:${tracking}`];
+  return callRemote(repo, args, { reach, writes: [tracking] });
 }

@@ -2,6 +2,7 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { fetchTip } from "../git/remote_tip.ts";
+import { reachOf } from "../repo/remote.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { parseLog } from "./events.ts";
 import { committedFolders } from "./folders.ts";
@@ -15,7 +16,10 @@ export async function refuseRemoteRejections(reader: MissionReader, mission: Mis
   const { repo, context, config: { remote } } = reader;
   const { branch, tip } = mission.ledgerBranch();
   const asked = repo.settings.subsections("remote", "url").has(remote)
-    ? (await fetchTip(repo, remote, branchRef(branch))).tip
+    ? (await fetchTip(repo, remote, branchRef(branch), {
+      ...reachOf(context, reader.config),
+      isUnattended: true,
+    })).tip
     : null;
   if (asked === undefined) {
     context.warn(`${remote} did not answer, so its ${branch} counts as it was last fetched.`);

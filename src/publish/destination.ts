@@ -4,7 +4,7 @@ import type { GitSettings } from "../git/settings.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
-import { quote } from "../system/text.ts";
+import { quote, withoutCredentials } from "../system/text.ts";
 
 export interface Destination {
   /** A remote's name, or a URL. */
@@ -85,7 +85,7 @@ function unclear(name: string, remote: string, message: string, ...remedies: Rem
 
 /** A remote's name or URL, without the user name and password that a URL may hold. */
 export function shownRemote(remote: string): string {
-  return remote.replace(/^([a-z+]+:\/\/)[^/]*@/i, "$1");
+  return withoutCredentials(remote);
 }
 
 /** "origin", or "trunk on origin" where the branch has another name there. */

@@ -2,10 +2,12 @@
 import { isAncestor } from "../git/commits.ts";
 import { pushAddresses, pushCommit } from "../git/push.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
+import type { Reach } from "../git/remote.ts";
 import { fetchTip, type RemoteAnswer } from "../git/remote_tip.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import type { Context } from "../repo/context.ts";
+import { fetchFailed, reachOf } from "../repo/remote.ts";
 import { seenFromBranch, type Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
 import { refusal, type Remedy, remedy } from "../system/errors.ts";
@@ -19,12 +21,16 @@ async function locate(context: Context, target: Target): Promise<{ repo: Reposit
 }
 
 /** Where the branch stands at each address that the push goes to. */
-async function askRemote(repo: Repository, to: Destination): Promise<(RemoteAnswer & { address: string })[]> {
+async function askRemote(
+  repo: Repository,
+  to: Destination,
+  reach: Reach,
+): Promise<(RemoteAnswer & { address: string })[]> {
   return await mapLimited(
     await pushAddresses(repo, to.remote),
     async (address) => ({
       address,
-      ...await fetchTip(repo, address, branchRef(to.branch), { mayPrompt: true }),
+      ...await fetchTip(repo, address, branchRef(to.branch), reach),
     }),
     1,
   );
@@ -38,14 +44,10 @@ function pullAdvice(target: Target, address: string, { branch }: Destination): R
 export async function refuseIfRemoteIsAhead(context: Context, target: Target): Promise<void> {
   const { repo, to } = await locate(context, target);
   context.step(`Fetching ${to.branch} from ${shownRemote(to.remote)}`);
-  for (const answer of await askRemote(repo, to)) {
+  for (const answer of await askRemote(repo, to, reachOf(context, target.config))) {
     const { address, tip } = answer;
     if (answer.tip === undefined) {
-      throw refusal(
-        "fetch-failed",
-        `The remote ${shownRemote(address)} could not be reached: ${answer.problem}`,
-        remedy("Mend the connection to the remote, or land without --push."),
-      );
+      throw fetchFailed(address, answer.failure, remedy("Or add --no-push, to land only here."));
     }
     if (tip === null && address === to.remote) await refuseFormerDefaultBranch(repo, to);
     if (!tip || await isAncestor(repo, tip, target.tip)) continue;
@@ -80,17 +82,26 @@ export async function pushTarget(context: Context, target: Target, landed: strin
   const { repo, to } = await locate(context, target);
   const where = shownDestination(to, target);
   context.step(`Pushing ${target.name} to ${where}`);
-  const { isOk, output } = await pushCommit(repo, to.remote, target.tip, to.branch);
+  const { isOk, output } = await pushCommit(
+    repo,
+    to.remote,
+    target.tip,
+    to.branch,
+    reachOf(context, target.config),
+  );
   if (isOk && output) context.note(output);
   if (isOk) return;
 
   // An earlier try may have got through, and someone else may have built on it since.
-  const answers = await mapLimited(await askRemote(repo, to), async ({ address, tip }) => ({
-    address,
-    tip,
-    hasLanding: !!tip && await isAncestor(repo, landed, tip),
-    isAhead: !!tip && !await isAncestor(repo, tip, target.tip),
-  }));
+  const answers = await mapLimited(
+    await askRemote(repo, to, reachOf(context, target.config)),
+    async ({ address, tip }) => ({
+      address,
+      tip,
+      hasLanding: !!tip && await isAncestor(repo, landed, tip),
+      isAhead: !!tip && !await isAncestor(repo, tip, target.tip),
+    }),
+  );
   if (answers.every(({ hasLanding }) => hasLanding)) {
     return context.note(`${where} has this landing, although git push reported a failure:\n${output}`);
   }

@@ -24,6 +24,8 @@ export interface Config {
   isRemoteSet?: true;
   /** What `land` does unless a flag says otherwise: push the target, or ask for a pull request. */
   push?: boolean | "pr";
+  /** The seconds for which a fetch or a push may stand still. */
+  remoteTimeout?: number;
   protect: string[];
   check?: string;
   checkTimeout?: number;
@@ -58,6 +60,7 @@ type Rule = readonly [expected: string, accepts: (value: unknown) => boolean];
 const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 const staysInside = (value: unknown): boolean => isText(value) && !value.split("/").includes("..");
 const TEXT: Rule = ["a string that is not empty", isText];
+const SECONDS: Rule = ["a number of seconds above 0", (value) => typeof value === "number" && value > 0];
 const PATHS: Rule = [
   "a list of paths inside the repository",
   (value) => Array.isArray(value) && value.every(staysInside),
@@ -68,9 +71,10 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   strategy: ['"merge", "squash" or "rebase"', (value) => STRATEGIES.some((strategy) => strategy === value)],
   remote: ["the name of a remote", (value) => isText(value) && !value.startsWith("-")],
   push: ['true, false or "pr"', (value) => typeof value === "boolean" || value === "pr"],
+  remoteTimeout: SECONDS,
   protect: ["a list of branch names or patterns", (value) => Array.isArray(value) && value.every(isText)],
   check: TEXT,
-  checkTimeout: ["a number of seconds above 0", (value) => typeof value === "number" && value > 0],
+  checkTimeout: SECONDS,
   checkRetries: ["a whole number, 0 or more", (value) => Number.isInteger(value) && Number(value) >= 0],
   batch: ["a whole number, 1 or more", (value) => Number.isInteger(value) && Number(value) >= 1],
   setup: TEXT,

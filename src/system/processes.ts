@@ -66,8 +66,28 @@ export function gitChildrenOf(token: string): number[] {
 
 /** Signals the process group that `leader` heads, if it is still there. */
 export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL"): void {
+  signalIfThere(-leader, signal);
+}
+
+/** Signals a process and all below it. This is for one that may share our own process group. */
+export function signalWithDescendants(root: number, signal: "SIGTERM" | "SIGKILL"): void {
+  const parents = HAS_PROC
+    ? visiblePids().map((
+      pid,
+    ) => [pid, Number(/^PPid:\s*(\d+)/m.exec(readQuietly(`/proc/${pid}/status`))?.[1])])
+    : toolOutput("ps", ["-ax", "-o", "pid=,ppid="]).split("\n").map((line) =>
+      line.trim().split(/\s+/).map(Number)
+    );
+  const family = new Set([root]);
+  for (const member of family) {
+    for (const [pid, parent] of parents) if (pid && parent === member) family.add(pid);
+  }
+  for (const pid of family) signalIfThere(pid, signal);
+}
+
+function signalIfThere(pid: number, signal: "SIGTERM" | "SIGKILL"): void {
   try {
-    process.kill(-leader, signal);
+    process.kill(pid, signal);
   } catch (error) {
     if (!hasCode(error, "ESRCH", "EPERM")) throw error;
   }

@@ -23,6 +23,8 @@ export interface Streams {
   outputFolder?: string;
   /** An open file that the program inherits, and so holds open until it ends. */
   inherited?: number;
+  /** Is told the process id, for a caller that may have to end the program. */
+  onStart?: (pid: number) => void;
 }
 
 export interface Ended {
@@ -38,6 +40,7 @@ type Outputs = ("pipe" | number)[];
 
 interface BunRuntime {
   spawn(command: string[], options: Launch & { stdio: [Uint8Array | "ignore", ...Outputs] }): {
+    pid: number;
     stdout: ReadableStream<Uint8Array>;
     stderr: ReadableStream<Uint8Array>;
     exited: Promise<number>;
@@ -65,13 +68,13 @@ export async function runToEnd(
   program: string,
   args: string[],
   launch: Launch,
-  { input, outputFolder, inherited }: Streams = {},
+  { input, outputFolder, inherited, onStart }: Streams = {},
 ): Promise<Ended> {
   const run = (outputs: Outputs): Promise<Ended> => {
     if (inherited !== undefined) outputs.push(inherited);
     return bun
-      ? runOnBun(bun, [program, ...args], launch, input, outputs)
-      : runOnNode(program, args, launch, input, outputs);
+      ? runOnBun(bun, [program, ...args], launch, { input, onStart }, outputs)
+      : runOnNode(program, args, launch, { input, onStart }, outputs);
   };
   if (outputFolder === undefined) return await run(["pipe", "pipe"]);
 
@@ -88,10 +91,11 @@ async function runOnBun(
   bun: BunRuntime,
   command: string[],
   launch: Launch,
-  input: Uint8Array | undefined,
+  { input, onStart }: Streams,
   outputs: Outputs,
 ): Promise<Ended> {
   const child = bun.spawn(command, { ...launch, stdio: [input?.length ? input : "ignore", ...outputs] });
+  onStart?.(child.pid);
   // Bun drains the pipes by itself, and more cheaply for as long as nobody asks for them as streams.
   await child.exited;
   const ending = { code: child.exitCode, signal: child.signalCode };
@@ -110,10 +114,11 @@ async function runOnNode(
   program: string,
   args: string[],
   launch: Launch,
-  input: Uint8Array | undefined,
+  { input, onStart }: Streams,
   outputs: Outputs,
 ): Promise<Ended> {
   const child = childProcesses().spawn(program, args, { ...launch, stdio: ["pipe", ...outputs] });
+  if (child.pid !== undefined) onStart?.(child.pid);
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
   child.stdout?.on("data", (chunk: Buffer) => stdout.push(chunk));

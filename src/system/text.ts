@@ -164,3 +164,8 @@ export function randomId(length = 8): string {
   const bytes = crypto.getRandomValues(new Uint8Array(length));
   return Array.from(bytes, (byte, at) => alphabet[byte % (at === 0 ? 22 : 32)]).join("");
 }
+
+/** Removes the user name and password from every URL in `text`. A token can stand in either place. */
+export function withoutCredentials(text: string): string {
+  return text.replace(/:\/\/[^\s/]*@/g, "://");
+}

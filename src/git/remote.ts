@@ -1,0 +1,131 @@
+// Runs every git call that reaches a remote. Such a call ends when the server stalls, asks nothing without a
+// terminal, and returns output without the credentials that a URL may hold.
+import process from "node:process";
+import { interruption } from "../system/errors.ts";
+import { signalWithDescendants } from "../system/processes.ts";
+import { decode, withoutCredentials } from "../system/text.ts";
+import { runLocking } from "./locks.ts";
+import type { GitCall, GitResult } from "./process.ts";
+import { RemoteActivity } from "./remote_activity.ts";
+import { type Repository, withTemporaryFolder } from "./repository.ts";
+
+/** How long a remote is waited for. */
+export interface Reach {
+  /** The call is ended once nothing has moved for this long. */
+  stallSeconds: number;
+  signal?: AbortSignal;
+  /** Does not prompt, even on a terminal. */
+  isUnattended?: boolean;
+}
+
+export interface RemoteCall {
+  reach: Reach;
+  /** The local refs that the call may write, and the object ids that it may give them. See `runLocking`. */
+  writes?: string[];
+  values?: string[];
+  config?: Record<string, string>;
+}
+
+export type RemoteFault = "stalled" | "unreachable" | "credentials";
+
+export interface RemoteResult {
+  isOk: boolean;
+  stdout: string;
+  /** What git, hooks and the server printed on both streams, without progress meters. */
+  output: string;
+  /** Why it failed, where the connection was the cause. */
+  fault?: RemoteFault;
+}
+
+const LOOK_EVERY_MS = 200;
+const KILL_AFTER_MS = 2000;
+
+/** An empty GIT_ASKPASS also turns off core.askPass and SSH_ASKPASS for git. The last is Git Credential Manager's. */
+const NO_PROMPTS = {
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_ASKPASS: "",
+  SSH_ASKPASS_REQUIRE: "never",
+  GCM_INTERACTIVE: "never",
+};
+
+/** What git, curl and ssh say when a connection was never made, or the login failed. */
+const FAULTS: [RemoteFault, RegExp][] = [
+  ["credentials", /Authentication failed|could not read (Username|Password)|returned error: 40[13]/],
+  ["credentials", /Permission denied \(|Host key verification failed|unable to get password/],
+  [
+    "unreachable",
+    /Could not resolve (host|proxy)|Failed to connect|ssh: connect to|unable to (connect|look up)/,
+  ],
+];
+
+const METER =
+  /^(remote: )?((Enumerating|Counting|Compressing|Writing|Receiving|Unpacking) objects|Resolving deltas|Delta compression|Total \d+ \(|Done$)/;
+
+/** `args` of a fetch or a push should have `--progress`, which shows that a slow transfer is moving. */
+export function callRemote(repo: Repository, args: string[], call: RemoteCall): Promise<RemoteResult> {
+  const { reach, writes, values, config } = call;
+  if (reach.signal?.aborted) throw interruption();
+  const mayPrompt = !reach.isUnattended && process.stdin.isTTY === true && process.stderr.isTTY === true;
+  return withTemporaryFolder(repo, async (outputFolder) => {
+    const activity = new RemoteActivity(outputFolder);
+    const result = await untilStalled(reach, activity, (onStart) => {
+      const options: GitCall = {
+        outputFolder,
+        onStart,
+        config,
+        // The messages are read below, so they must be in English.
+        env: { ...activity.variables, LANGUAGE: "en", ...!mayPrompt && NO_PROMPTS },
+        // Its own process group has no terminal, so ssh cannot open /dev/tty.
+        ownProcessGroup: !mayPrompt,
+      };
+      return writes
+        ? runLocking(repo, args, { ...options, writes, values })
+        : repo.git.attempt(args, options);
+    });
+    if (result !== "stalled") return resultOf(result);
+    const output = `Nothing came from it or went to it for ${reach.stallSeconds} s.`;
+    return { isOk: false, stdout: "", output, fault: "stalled" };
+  });
+}
+
+/** Runs git, and ends it and all that it started if it stalls or the caller is interrupted. */
+async function untilStalled(
+  { stallSeconds, signal }: Reach,
+  activity: RemoteActivity,
+  run: (onStart: (pid: number) => void) => Promise<GitResult>,
+): Promise<GitResult | "stalled"> {
+  let pid: number | undefined;
+  let movedAt = performance.now();
+  let endedAt: number | undefined;
+  const watch = setInterval(() => {
+    const now = performance.now();
+    if (pid === undefined) return;
+    if (endedAt !== undefined) {
+      if (now - endedAt > KILL_AFTER_MS) signalWithDescendants(pid, "SIGKILL");
+      return;
+    }
+    if (activity.hasMoved()) movedAt = now;
+    if (!signal?.aborted && now - movedAt < stallSeconds * 1000) return;
+    endedAt = now;
+    signalWithDescendants(pid, "SIGTERM");
+  }, LOOK_EVERY_MS);
+  try {
+    const result = await run((started) => pid = started);
+    if (endedAt === undefined || result.code === 0) return result;
+  } catch (error) {
+    if (endedAt === undefined) throw error;
+  } finally {
+    clearInterval(watch);
+  }
+  if (signal?.aborted) throw interruption();
+  return "stalled";
+}
+
+function resultOf({ code, stdout: bytes, stderr }: GitResult): RemoteResult {
+  const stdout = withoutCredentials(decode(bytes));
+  const lines = `${stdout.trim()}\n${withoutCredentials(stderr)}`.split(/[\r\n]+/)
+    .map((line) => line.trimEnd()).filter((line) => !METER.test(line));
+  const own = lines.filter((line) => !line.startsWith("remote:")).join("\n");
+  const fault = code === 0 ? undefined : FAULTS.find(([, words]) => words.test(own))?.[0];
+  return { isOk: code === 0, stdout, output: lines.join("\n").trim(), fault };
+}

@@ -1,0 +1,153 @@
+// A remote that is down, stalls, is slow, or wants a password. Every server here is the test's own, on loopback.
+import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import net from "node:net";
+import { BINARY, exits, findTool, REAL_GIT, test } from "../support/sandbox.ts";
+import { needs } from "../support/tools.ts";
+
+function withOrigin(box, remoteTimeout = 60) {
+  const repo = box.repo("repo", { "holdfast.jsonc": JSON.stringify({ remoteTimeout }) });
+  repo.sh("git clone -q --bare . ../origin.git; git remote add origin ../origin.git");
+  repo.branch("a", { a: "x\n" });
+  return repo;
+}
+
+/** Runs `work(port)` while a server hands each connection to `serve`. */
+async function withServer(serve, work) {
+  const sockets = [];
+  const server = net.createServer((socket) => {
+    sockets.push(socket.on("error", () => {}));
+    serve(socket);
+  });
+  await new Promise((done) => server.listen(0, "127.0.0.1", done));
+  try {
+    return await work(server.address().port);
+  } finally {
+    for (const socket of sockets) socket.destroy();
+    await new Promise((done) => server.close(done));
+  }
+}
+
+const land = (repo, env) =>
+  repo.spawn(BINARY, ["land", "a", "--push", "--yes", "--json", "--verbose"], { env }).done;
+
+const wantsPassword = (socket) =>
+  socket.once("data", () =>
+    socket.end(
+      'HTTP/1.1 401 Unauthorized\r\nWWW-Authenticate: Basic realm="x"\r\n' +
+        "Content-Length: 0\r\nConnection: close\r\n\r\n",
+    ));
+
+test("a refused login is named, nothing prompts, and a URL's credentials are shown nowhere", async (box) => {
+  const repo = withOrigin(box);
+  const askpass = box.script("tools/askpass", `touch '${box.file("asked")}'`);
+  repo.git("config", "core.askPass", askpass);
+  await withServer(wantsPassword, async (port) => {
+    for (const login of ["", "s3cret@", "me:s3cret@"]) {
+      repo.git("config", "branch.main.pushRemote", `http://${login}127.0.0.1:${port}/r.git`);
+      const result = exits(1, await land(repo, { GIT_ASKPASS: askpass, SSH_ASKPASS: askpass }));
+      assertEquals(result.json.error.code, "fetch-failed");
+      assertStringIncludes(
+        result.json.error.message,
+        `The login to the remote http://127.0.0.1:${port}/r.git`,
+      );
+      assert(!(result.stdout + result.stderr).includes("s3cret"), result.stderr);
+    }
+  });
+  assert(!box.has("asked"));
+});
+
+test("credentials reach neither a hook's shown output nor any file, during a push or after it", (box) => {
+  const repo = withOrigin(box);
+  const url = "http://me:s3cret@127.0.0.1/r.git";
+  repo.git("config", "branch.main.pushRemote", url);
+  repo.git("config", `url.${box.file("origin.git")}.insteadOf`, url);
+  repo.script(".git/hooks/pre-push", 'echo "to $1"; ! grep -r s3cret .git/holdfast');
+  const { stdout, stderr } = exits(0, repo.json("land", "a", "--push", "--verbose"));
+  assertStringIncludes(stderr, "to http://127.0.0.1/r.git");
+  assert(!(stdout + stderr).includes("s3cret"));
+  assertEquals(
+    repo.sh("grep -rl s3cret .git; git log --all --format=%B | grep s3cret || true"),
+    ".git/config",
+  );
+});
+
+test("a server that is down is named", async (box) => {
+  const repo = withOrigin(box);
+  // The port stays this test's own for as long as a connection to it is open.
+  const server = net.createServer();
+  await new Promise((done) => server.listen(0, "127.0.0.1", done));
+  const { port } = server.address();
+  const accepted = new Promise((done) => server.once("connection", done));
+  const client = net.connect(port, "127.0.0.1");
+  const socket = await accepted;
+  const closed = new Promise((done) => server.close(done));
+  repo.git("remote", "set-url", "origin", `http://127.0.0.1:${port}/r.git`);
+  const result = await land(repo);
+  for (const end of [client, socket]) end.destroy();
+  await closed;
+  assertMatch(exits(1, result).json.error.message, /origin could not be reached:\n.*connect/);
+});
+
+for (const scheme of ["http", "git", "ssh"]) {
+  test(`a server that never answers is given up, over ${scheme}`, async (box) => {
+    const repo = withOrigin(box, 1);
+    const hangUps = [];
+    const listen = (socket) => hangUps.push(new Promise((done) => socket.resume().on("close", done)));
+    await withServer(listen, async (port) => {
+      repo.git("remote", "set-url", "origin", `${scheme}://127.0.0.1:${port}/r.git`);
+      const { error } = exits(1, await land(repo, { GIT_SSH_COMMAND: "ssh -F /dev/null" })).json;
+      assertMatch(error.message, /origin has stalled.* 1 s/);
+      // git's helper, or ssh, was ended too.
+      await Promise.all(hangUps);
+    });
+  }, scheme === "ssh" ? needs("ssh") : {});
+}
+
+test("ssh gets no terminal and no askpass, although holdfast's session has a terminal", (box) => {
+  const repo = withOrigin(box);
+  const seen = box.file("seen");
+  const ssh = box.script(
+    "tools/ssh",
+    `(: </dev/tty) && t=tty; echo "$t $SSH_ASKPASS_REQUIRE" >'${seen}'; exit 255`,
+  );
+  repo.git("config", "core.sshCommand", ssh);
+  repo.git("remote", "set-url", "origin", "ssh://127.0.0.1/r.git");
+  const onTerminal = (redirect) => {
+    repo.run(findTool("script"), ["-qec", `'${BINARY}' land a --push --yes ${redirect}`, "/dev/null"]);
+    return box.read("seen");
+  };
+  assertEquals([onTerminal("</dev/null"), onTerminal("")], [" never\n", "tty \n"]);
+}, { ignore: Deno.build.os !== "linux" || !findTool("script") });
+
+test("a transfer that is slow but moves, and a silent pre-push hook, are no stall", async (box) => {
+  const repo = withOrigin(box, 3);
+  repo.git("push", "--quiet", "origin", "main");
+  box.git("clone", "--quiet", "origin.git", "other");
+  box.at("other").commit({ large: randomBytes(700_000) });
+  box.at("other").git("push", "--quiet");
+  const daemon = ["daemon", "--inetd", "--export-all", "--enable=receive-pack", `--base-path=${box.path}`];
+  const served = [];
+  const trickle = (socket) =>
+    served.push((async () => {
+      const git = spawn(REAL_GIT, daemon, { env: box.env, stdio: ["pipe", "pipe", "ignore"] });
+      const exited = new Promise((done) => git.on("close", done));
+      socket.pipe(git.stdin.on("error", () => {}));
+      for await (const chunk of git.stdout) {
+        socket.write(chunk);
+        await new Promise((done) => setTimeout(done, chunk.length / 160));
+      }
+      socket.end();
+      await exited;
+    })());
+  repo.script(".git/hooks/pre-push", "sleep 4");
+  await withServer(trickle, async (port) => {
+    repo.git("remote", "set-url", "origin", `git://127.0.0.1:${port}/origin.git`);
+    assertEquals((await land(repo)).json.error.code, "remote-ahead");
+    repo.git("pull", "--quiet", box.file("origin.git"), "main");
+    exits(0, await land(repo));
+    await Promise.all(served);
+  });
+  assertEquals(box.at("origin.git").files("main"), ["a", "holdfast.jsonc", "large"]);
+});
