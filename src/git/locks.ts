@@ -15,6 +15,7 @@ import {
   writeFile,
 } from "../system/files.ts";
 import { type Identity, isIdentity, liveness, outlastChildrenOf, withIdentity } from "../system/liveness.ts";
+import { readQuietly } from "../system/processes.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 import type { GitCall, GitResult } from "./process.ts";
@@ -49,6 +50,8 @@ export interface LockingCall extends GitCall {
   /** What it writes, relative to the common folder: ref names, or `config`. */
   writes: string[];
   values?: string[];
+  /** A private file for git's trace, where that may hold a URL with credentials. The intent only links to it. */
+  privateTrace?: string;
 }
 
 /** Runs a git command that takes lock files, so that they can be cleared if it is killed. */
@@ -67,14 +70,16 @@ async function runDeclared(
     .concat(join(repo.gitDir, "HEAD.lock"), join(repo.gitDir, "reftable/tables.list.lock"))
     .filter((path) => !exists(path));
   const { path, intent } = declareIntent(repo, owner, locks, call.values ?? []);
+  // Where links cannot be made, the call counts as one that was not killed, and its locks stay.
+  if (call.privateTrace) await fs.promises.symlink(call.privateTrace, `${path}.trace`).catch(() => {});
   // git would create the trace with the umask's permissions, and another user may have to read it.
-  if (repo.settings.sharing) writeFile(`${path}.trace`, "");
+  else if (repo.settings.sharing) writeFile(`${path}.trace`, "");
   const result = await repo.git.attempt(args, {
     ownProcessGroup: true,
     ...call,
     config: { "core.fsync": "committed,reference", "core.packedRefsTimeout": "5000", ...call.config },
     // git writes to this trace when it starts and when it exits, which shows whether it was killed.
-    env: { ...call.env, GIT_TRACE2_EVENT: `${path}.trace` },
+    env: { ...call.env, GIT_TRACE2_EVENT: call.privateTrace ?? `${path}.trace` },
   });
   if (result.code === null || result.code > 128) await clearLocksOf(path, intent);
   removeIntent(path);
@@ -141,7 +146,7 @@ function removeIntent(intentPath: string): void {
 }
 
 function wasGitKilled(intentPath: string): boolean {
-  const events = (readText(`${intentPath}.trace`) ?? "").split("\n");
+  const events = readQuietly(`${intentPath}.trace`).split("\n");
   const run = /"sid":"[^"]*"/.exec(events[0] ?? "")?.[0];
   return run !== undefined && !events.some((event) => event.includes('"atexit"') && event.includes(run));
 }

@@ -1,6 +1,6 @@
 // Pushes to a remote. No branch is ever moved by force.
 import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
-import { branchRef } from "./refs.ts";
+import { branchName, branchRef } from "./refs.ts";
 import type { Repository } from "./repository.ts";
 import { type GitSettings, isTrue } from "./settings.ts";
 
@@ -12,16 +12,28 @@ export function pushesSubmodules({ entries }: GitSettings): boolean {
 }
 
 /** Pushes one commit to one branch. The commit is named by its id, as the local branch may move meanwhile. */
-export async function pushCommit(
+export function pushCommit(
   repo: Repository,
   remote: string,
   oid: string,
   branch: string,
   reach: Reach,
 ): Promise<PushResult> {
+  return pushToRef(repo, remote, oid, branchRef(branch), [], reach);
+}
+
+/** The same for any ref, by its full name, with further flags of `git push`. */
+export function pushToRef(
+  repo: Repository,
+  remote: string,
+  oid: string,
+  ref: string,
+  flags: string[],
+  reach: Reach,
+): Promise<PushResult> {
   // git pushes submodules only for a commit that is named by a ref, and under "only" it would push nothing else.
-  const flags = pushesSubmodules(repo.settings) ? ["--recurse-submodules=check"] : [];
-  return await push(repo, remote, branch, oid, flags, reach);
+  const submodules = pushesSubmodules(repo.settings) ? ["--recurse-submodules=check"] : [];
+  return push(repo, remote, ref, oid, [...submodules, ...flags], reach);
 }
 
 /** Deletes a remote's branch, only if it is at `tip` there. */
@@ -37,7 +49,7 @@ export function deleteRemoteBranch(
     "--no-follow-tags",
     "--recurse-submodules=no",
   ];
-  return push(repo, remote, branch, "", flags, reach);
+  return push(repo, remote, branchRef(branch), "", flags, reach);
 }
 
 export interface PushResult extends RemoteResult {
@@ -48,7 +60,7 @@ export interface PushResult extends RemoteResult {
 async function push(
   repo: Repository,
   remote: string,
-  branch: string,
+  ref: string,
   oid: string,
   flags: string[],
   reach: Reach,
@@ -61,20 +73,19 @@ async function push(
     ...flags,
     "--",
     remote,
-    `${oid}:${branchRef(branch)}`,
+    `${oid}:${ref}`,
   ];
   const isMirror = repo.settings.isOn(`remote.${remote}.mirror`);
   const result = await callRemote(repo, args, {
     reach,
     // A URL has no remote-tracking branch, and must not be written down.
-    writes: isNamedRemote(repo, remote) ? [`refs/remotes/${remote}/${branch}`] : [],
+    writes: isNamedRemote(repo, remote) ? [`refs/remotes/${remote}/${branchName(ref)}`] : [],
     values: [oid],
     config: { "advice.pushUpdateRejected": "false", ...isMirror && { [`remote.${remote}.mirror`]: "false" } },
   });
   const isRejected = result.fault === "credentials" || result.fault === "unreachable" ||
-    result.stdout.split("\n").some((row) =>
-      row.includes(`:${branchRef(branch)}\t`) && /^!.*rejected\]/.test(row)
-    );
+    /^fatal: the receiving end does not support/m.test(result.output) ||
+    result.stdout.split("\n").some((row) => row.includes(`:${ref}\t`) && /^!.*rejected\]/.test(row));
   return { ...result, isRejected };
 }
 

@@ -1,6 +1,7 @@
 // Runs every git call that reaches a remote. Such a call ends when the server stalls, asks nothing without a
 // terminal, and returns output without the credentials that a URL may hold.
 import process from "node:process";
+import { join } from "../deps.ts";
 import { interruption } from "../system/errors.ts";
 import { signalWithDescendants } from "../system/processes.ts";
 import { decode, withoutCredentials } from "../system/text.ts";
@@ -78,8 +79,9 @@ export function callRemote(repo: Repository, args: string[], call: RemoteCall): 
         // Its own process group has no terminal, so ssh cannot open /dev/tty.
         ownProcessGroup: !mayPrompt,
       };
+      const privateTrace = join(outputFolder, "events");
       return writes
-        ? runLocking(repo, args, { ...options, writes, values })
+        ? runLocking(repo, args, { ...options, writes, values, privateTrace })
         : repo.git.attempt(args, options);
     });
     if (result !== "stalled") return resultOf(result);

@@ -63,7 +63,7 @@ test("credentials reach neither a hook's shown output nor any file, during a pus
   const url = "http://me:s3cret@127.0.0.1/r.git";
   repo.git("config", "branch.main.pushRemote", url);
   repo.git("config", `url.${box.file("origin.git")}.insteadOf`, url);
-  repo.script(".git/hooks/pre-push", 'echo "to $1"; ! grep -r s3cret .git/holdfast');
+  repo.script(".git/hooks/pre-push", 'echo "to $1"; ! grep -r "s3c[r]et" .git/holdfast');
   const { stdout, stderr } = exits(0, repo.json("land", "a", "--push", "--verbose"));
   assertStringIncludes(stderr, "to http://127.0.0.1/r.git");
   assert(!(stdout + stderr).includes("s3cret"));
