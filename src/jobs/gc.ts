@@ -110,21 +110,9 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   for (let at = 0; at < going.length; at += BATCH) {
     context.safePoint();
     context.step(`Emptying the trash: ${at} of ${going.length} done`);
-    const batch = going.slice(at, at + BATCH);
-    await withLandingLocks(context, batch.map(({ id }) => id), async () => {
-      const now = await readRefs(repo);
-      const unchanged = await withSameEnding(context, now, batch);
-      // Time has passed at the prompt, in which a branch may have been deleted or the trash written to.
-      const late = options.confirm ? await findLastCopies(context, now, unchanged) : [];
-      kept.push(...late.filter((copy) => !isDropped(copy)));
-      const ids = without(unchanged, late.filter((copy) => !isDropped(copy))).map(({ id }) => id);
-      // The journals go first, so that no undo can restore a half-deleted worktree.
-      await forgetLandings(repo, ids);
-      for (const id of ids) {
-        emptyTrash(repo, id);
-        removed.add(id);
-      }
-    });
+    const batch = await emptyBatch(context, going.slice(at, at + BATCH), isDropped);
+    kept.push(...batch.kept);
+    for (const id of batch.removed) removed.add(id);
   }
   for (const { target, remove } of scratches) {
     if (target === null) remove();
@@ -137,6 +125,27 @@ export async function gc(options: GcOptions): Promise<GcResult> {
     if (removed.has(id) || (!isBusy.has(id) && isOld(lstat(path)?.mtimeMs ?? 0))) removeFile(path);
   }
   return { removed: [...removed], kept: kept.map(keptWork), bytes, warnings: context.warnings };
+}
+
+/** Deletes the jobs' journals, pins and trash, under the jobs' locks. */
+function emptyBatch(
+  context: Context,
+  jobs: FinishedJob[],
+  isDropped: (copy: LastCopy) => boolean,
+): Promise<{ removed: string[]; kept: LastCopy[] }> {
+  const { repo, options } = context;
+  return withLandingLocks(context, jobs.map(({ id }) => id), async () => {
+    const refs = await readRefs(repo);
+    const unchanged = await withSameEnding(context, refs, jobs);
+    // While the prompt waited, a branch may have been deleted or the trash written to.
+    const found = options.confirm ? await findLastCopies(context, refs, unchanged) : [];
+    const kept = found.filter((copy) => !isDropped(copy));
+    const removed = without(unchanged, kept).map(({ id }) => id);
+    // The journals go first, so that no undo can restore a half-deleted worktree.
+    await forgetLandings(repo, removed);
+    for (const id of removed) emptyTrash(repo, id);
+    return { removed, kept };
+  });
 }
 
 function keptWork({ id, reason, rescue, isInUse }: LastCopy): KeptWork {
@@ -158,7 +167,7 @@ function refuseOpen(dropped: Set<string>, journals: Journal[]): void {
   );
 }
 
-function withLandingLocks(context: Context, ids: string[], work: () => Promise<void>): Promise<void> {
+function withLandingLocks<T>(context: Context, ids: string[], work: () => Promise<T>): Promise<T> {
   const [id, ...rest] = ids;
   return id === undefined
     ? work()
