@@ -133,6 +133,11 @@ export async function mergeIntoLane(
     );
   }
 
+  // The files of such a worktree could not follow the branch, and would then look like edits that undo the merge.
+  const [unlinked] = worktrees.flatMap((worktree) => worktree.ref === ref ? linkProblem(worktree) ?? [] : []);
+  if (unlinked) {
+    throw refusal("dirty-lane", `${lane} cannot be updated: ${unlinked}.`, remedy("holdfast doctor", "says how to mend that"));
+  }
   const checkouts = checkoutsOf(await listWorktrees(repo), ref);
   const inspected = await inspectCheckouts(repo, ref, from, checkouts);
   for (const checkout of checkouts) {

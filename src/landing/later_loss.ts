@@ -71,7 +71,10 @@ export async function restoringLanes(
   return { history, lanes: lanes.length > 0 ? lanes : [nothing] };
 }
 
-/** Remembers the losses that a person chose: by `--accept-loss`, or by leaving lines out of a conflict's resolution. */
+/**
+ * Remembers the losses that a person chose: by `--accept-loss`, or by leaving some lines out of a resolution. A
+ * resolution that drops all of the lane's changes to a file accepts nothing, and the lane is kept.
+ */
 export function rememberAcceptedLosses(repo: Repository, journal: Journal, tip: string): void {
   const { request, resolutions } = journal;
   for (const { name } of claimedLanes(journal)) {
@@ -88,13 +91,11 @@ export function contentGone(journal: Journal, paths: string[]): HoldfastError {
     `The landing reached ${target}, but its content is missing there: ${listed(paths)}.\n` +
       "Nothing more was removed, and the content can be brought back.",
     resumeRemedy(id, "bring the content back, and finish", "--reapply"),
-    { action: `holdfast undo ${id}`, effect: "take the landing back, and keep the lanes" },
+    resumeRemedy(id, "finish without it, if it was meant to go", "--accept-loss"),
+    remedy(`holdfast undo ${id}`, "take the landing back, and keep the lanes"),
   );
-  const lanes = journal.lanes.map(({ name, tip, kept, state, reason, isLeftOut }) => (
-    isLeftOut
-      ? { name, tip, kept, state, reason }
-      : { name, tip, kept, state: "reverted", reason: "content of the landing is gone" }
-  ));
+  const gone = { state: "reverted", reason: "content of the landing is gone" };
+  const lanes = journal.lanes.map((lane) => ({ ...rowOf(lane), ...lane.isLeftOut ? {} : gone }));
   error.details = { lanes, after: journal.candidate };
   return error;
 }

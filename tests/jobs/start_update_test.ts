@@ -157,3 +157,15 @@ test("start needs no clear target when it is given a base", (box) => {
   repo.git("branch", "master");
   assertEquals(exits(0, repo.json("start", "a", "--base", "master")).json.base, repo.tip("master"));
 });
+
+test("update refuses a lane whose worktree lost its link in a move, until doctor has mended it", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { a: "a\n" });
+  repo.commit({ x: "x\n" });
+  box.sh("mv repo renamed");
+  const renamed = box.at("renamed");
+  assertMatch(box.unchangedBy(() => exits(1, renamed.json("update", "a"))).json.error.message, /lost its link/);
+  exits(0, renamed.json("doctor", "--fix"));
+  exits(0, renamed.json("update", "a"));
+  assertEquals([lane.status(), lane.has("x")], ["", true]);
+});
