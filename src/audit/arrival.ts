@@ -12,19 +12,19 @@ import type { Timeline, Touch } from "./timeline.ts";
 const VERSIONS_AT_EACH_END = 500;
 
 export interface Sought extends Range {
-  /** The place at which the lane forked. Only later commits can have brought the range. */
+  /** The depth at which the lane forked. Only later commits can have brought the range. */
   since: number;
-  /** The place by which it is known to have arrived, or -1. Only earlier commits are searched. */
+  /** The depth by which it is known to have arrived, or -1. Only earlier commits are searched. */
   until: number;
-  /** The oldest place that counts as an arrival. */
+  /** The oldest depth that counts as an arrival. */
   notBefore: number;
 }
 
 export interface Found {
-  /** The place of a commit that holds every change of the range. */
-  place?: number;
+  /** The depth of a commit that holds every change of the range. */
+  depth?: number;
   /** Failing that, a commit that made most of the same changes, and the paths at which it differs. */
-  nearest?: { place: number; paths: string[] };
+  nearest?: { depth: number; paths: string[] };
 }
 
 interface Search {
@@ -41,36 +41,36 @@ export async function findArrivals(timeline: Timeline, ranges: readonly Sought[]
   // This ends the search for the usual lane, which changes a file that the target has not touched since.
   const possible = searches.filter(({ range, changes }) =>
     changes.length > 0 &&
-    changes.every(({ path }) => timeline.touchesOf(path).some(({ place }) => isWithin(range, place)))
+    changes.every(({ path }) => timeline.touchesOf(path).some(({ depth }) => isWithin(range, depth)))
   );
   await timeline.readRenames(pathsOf(possible.map(({ changes }) => changes)));
-  for (const search of possible) search.found.place = placeOfSameFiles(timeline, search);
-  await searchByLines(timeline, possible.filter(({ found }) => found.place === undefined));
+  for (const search of possible) search.found.depth = depthOfSameFiles(timeline, search);
+  await searchByLines(timeline, possible.filter(({ found }) => found.depth === undefined));
   return searches.map(({ found }) => found);
 }
 
-function isWithin({ since, until }: Sought, place: number): boolean {
-  return place < since && place > until;
+function isWithin({ since, until }: Sought, depth: number): boolean {
+  return depth < since && depth > until;
 }
 
 function pathsOf(diffs: Change[][]): string[] {
   return diffs.flat().map(({ path }) => path);
 }
 
-/** The oldest place at which the target had each file exactly as the range leaves it. */
-function placeOfSameFiles(timeline: Timeline, { range, changes }: Search): number | undefined {
+/** The oldest depth at which the target had each file exactly as the range leaves it. */
+function depthOfSameFiles(timeline: Timeline, { range, changes }: Search): number | undefined {
   const paths = new Set(pathsOf([changes]));
   // A file that the target renamed to a path of its own choice is not deleted.
-  const isDeletedAt = (path: string, place: number): boolean => {
-    const last = timeline.follow(path, range.since).findLast((touch) => touch.place >= place);
+  const isDeletedAt = (path: string, depth: number): boolean => {
+    const last = timeline.follow(path, range.since).findLast((touch) => touch.depth >= depth);
     return !last?.to || paths.has(last.path);
   };
   const matching = changes.flatMap(({ path, to }) => timeline.touchesOf(path).filter((one) => one.to === to));
-  const places = matching.filter(({ place }) => isWithin(range, place))
-    .map(({ place }) => Math.min(place, range.notBefore));
-  return [...new Set(places)].sort((a, b) => b - a).find((place) =>
-    changes.every(({ path, to }) => timeline.entryAt(path, place) === to) &&
-    changes.every(({ path, to }) => to !== null || isDeletedAt(path, place))
+  const depths = matching.filter(({ depth }) => isWithin(range, depth))
+    .map(({ depth }) => Math.min(depth, range.notBefore));
+  return [...new Set(depths)].sort((a, b) => b - a).find((depth) =>
+    changes.every(({ path, to }) => timeline.entryAt(path, depth) === to) &&
+    changes.every(({ path, to }) => to !== null || isDeletedAt(path, depth))
   );
 }
 
@@ -86,16 +86,16 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
     const lists = changes.flatMap((
       { path },
     ) => [timeline.touchesOf(path), timeline.follow(path, range.since)]);
-    for (const all of lists.map((list) => list.filter(({ place }) => isWithin(range, place)))) {
+    for (const all of lists.map((list) => list.filter(({ depth }) => isWithin(range, depth)))) {
       for (const touch of all.slice(0, VERSIONS_AT_EACH_END)) touches.add(touch);
       for (const touch of all.slice(-VERSIONS_AT_EACH_END)) touches.add(touch);
     }
   }
   await timeline.readHunks([...touches, ...searches.flatMap(({ changes }) => changes)]);
-  const placesOfEdit = new Map<string, Set<number>>();
+  const depthsOfEdit = new Map<string, Set<number>>();
   for (const touch of touches) {
     for (const edit of editsOf(timeline, touch)) {
-      placesOfEdit.set(edit, (placesOfEdit.get(edit) ?? new Set<number>()).add(touch.place));
+      depthsOfEdit.set(edit, (depthsOfEdit.get(edit) ?? new Set<number>()).add(touch.depth));
     }
   }
 
@@ -103,27 +103,27 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
     const { range, changes, found } = search;
     const edits = new Set(changes.flatMap((change) => editsOf(timeline, change)));
     const matches = [...edits].map((edit) =>
-      [...placesOfEdit.get(edit) ?? []].filter((at) => isWithin(range, at))
+      [...depthsOfEdit.get(edit) ?? []].filter((at) => isWithin(range, at))
     )
-      .filter((places) => places.length > 0);
+      .filter((depths) => depths.length > 0);
     if (matches.length * 2 <= edits.size) return [];
-    const { best, score, others } = likelyPlaces(matches);
+    const { best, score, others } = likelyDepths(matches);
     if (score * 2 > edits.size) {
-      const isMade = (edit: string): boolean => placesOfEdit.get(edit)?.has(best) ?? false;
+      const isMade = (edit: string): boolean => depthsOfEdit.get(edit)?.has(best) ?? false;
       const differing = changes.filter((change) => !editsOf(timeline, change).every(isMade));
-      found.nearest = { place: best, paths: pathsOf([differing.length > 0 ? differing : changes]) };
+      found.nearest = { depth: best, paths: pathsOf([differing.length > 0 ? differing : changes]) };
     }
-    const places = new Set([best, ...others].map((place) => Math.min(place, range.notBefore)));
-    return [...places].sort((a, b) => b - a).map((place) => ({ search, place }));
+    const depths = new Set([best, ...others].map((depth) => Math.min(depth, range.notBefore)));
+    return [...depths].sort((a, b) => b - a).map((depth) => ({ search, depth }));
   });
-  const questions = tries.map(({ search: { range }, place }) => ({
+  const questions = tries.map(({ search: { range }, depth }) => ({
     base: history.tree(range.fork),
-    ours: history.tree(must(history.firstParents[place])),
+    ours: history.tree(must(history.firstParents[depth])),
     theirs: history.tree(range.tip),
   }));
   for (const [at, { isClean, tree }] of (await mergeTrees(history.repo, questions)).entries()) {
-    const { search, place } = must(tries[at]);
-    if (isClean && tree === questions[at]?.ours) search.found.place ??= place;
+    const { search, depth } = must(tries[at]);
+    if (isClean && tree === questions[at]?.ours) search.found.depth ??= depth;
   }
 }
 
@@ -139,14 +139,14 @@ function editsOf(timeline: Timeline, change: Versions): string[] {
 }
 
 /**
- * `matches` has, for each edit, the places that made it. `best` made the most of them. The others are the place by
- * which all had been made once, and the newest place that made any.
+ * `matches` has, for each edit, the depths that made it. `best` made the most of them. The others are the depth by
+ * which all had been made once, and the newest depth that made any.
  */
-function likelyPlaces(matches: number[][]): { best: number; score: number; others: number[] } {
+function likelyDepths(matches: number[][]): { best: number; score: number; others: number[] } {
   const scores = new Map<number, number>();
-  for (const place of matches.flat()) scores.set(place, (scores.get(place) ?? 0) + 1);
+  for (const depth of matches.flat()) scores.set(depth, (scores.get(depth) ?? 0) + 1);
   const [best, score] = must([...scores].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0]);
-  const oldest = (places: number[]): number => places.reduce((a, b) => Math.max(a, b));
-  const newest = (places: number[]): number => places.reduce((a, b) => Math.min(a, b));
+  const oldest = (depths: number[]): number => depths.reduce((a, b) => Math.max(a, b));
+  const newest = (depths: number[]): number => depths.reduce((a, b) => Math.min(a, b));
   return { best, score, others: [newest(matches.map(oldest)), newest([...scores.keys()])] };
 }

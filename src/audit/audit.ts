@@ -9,7 +9,7 @@ import { must } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { acceptedUpTo } from "./accepted.ts";
 import type { Audit } from "./audit_result.ts";
-import { findDeliveries, restAt, type Trail } from "./deliveries.ts";
+import { findDeliveries, remainderAt, type TracedLane } from "./deliveries.ts";
 import { History } from "./history.ts";
 import type { LaneTip } from "./lanes.ts";
 import { type Findings, findMissing, type Missing } from "./missing.ts";
@@ -30,7 +30,7 @@ export interface AuditOptions {
 }
 
 /** An audit in the making. */
-interface Case extends Trail {
+interface Case extends TracedLane {
   audit: Audit;
 }
 
@@ -53,7 +53,7 @@ export async function auditLanes(
   const history = await History.read(repo, target, tips, upstream);
   readAhead?.(history);
   const cases = lanes.map((lane): Case => (
-    { ...lane, ownership: ownershipOf(lane.name), deliveries: [], audit: unlanded(history, lane) }
+    { ...lane, ownership: ownershipOf(lane.name), deliveries: [], audit: firstAudit(history, lane) }
   ));
   await markEmpty(history, cases);
   const withWork = cases.filter(({ audit }) => audit.state !== "empty" && !audit.isUnrelated);
@@ -68,7 +68,7 @@ export async function auditLanes(
   return { history, audits: cases.map(({ audit }) => audit) };
 }
 
-function unlanded(history: History, lane: LaneTip): Audit {
+function firstAudit(history: History, lane: LaneTip): Audit {
   const isUnrelated = history.baseOf(lane.tip) === undefined;
   return {
     ...lane,
@@ -76,7 +76,7 @@ function unlanded(history: History, lane: LaneTip): Audit {
     evidence: isUnrelated ? "it shares no history with the target" : "",
     ahead: history.beyondTarget(lane.tip).commits.length,
     isUnrelated,
-    landed: null,
+    landedRange: null,
     lost: [],
     copied: null,
     mergesFromCopy: false,
@@ -95,11 +95,11 @@ async function markEmpty(history: History, cases: Case[]): Promise<void> {
       (await refsContaining(history.repo, tip, "refs/")).some((ref) =>
         /^refs\/(heads|remotes|tags)\//.test(ref) && !idleRefs.has(ref) && !ref.endsWith(`/${audit.name}`)
       );
-    const merge = history.isUnlanded(tip) ? undefined : history.firstParents[history.arrival(tip)];
+    const merge = history.isBeyondTarget(tip) ? undefined : history.firstParents[history.arrival(tip)];
     const isMergedByName = merge !== undefined && history.commit(merge).parents[1] === tip &&
       subjectOf(history.commit(merge)).includes(`'${audit.name}'`);
     one.hasAdoptedTip = isMergedByName || ownership.wasMovedTo(tip);
-    const isEmpty = history.isUnlanded(tip)
+    const isEmpty = history.isBeyondTarget(tip)
       ? ofOthers.has(tip) || (ownership.record?.isFresh && await isHeldElsewhere())
       : !one.hasAdoptedTip;
     if (isEmpty) Object.assign(audit, NO_COMMITS);
@@ -109,27 +109,27 @@ async function markEmpty(history: History, cases: Case[]): Promise<void> {
 /** Where the lane stands if nothing was lost. */
 function byDeliveries(history: History, { tip, deliveries, nearest }: Case): Partial<Audit> {
   const ofTip = deliveries.findLast((delivery) => delivery.tip === tip);
-  const rest = history.isUnlanded(tip) ? must(restAt(history, tip, deliveries)) : null;
+  const rest = history.isBeyondTarget(tip) ? must(remainderAt(history, tip, deliveries)) : null;
   const last = ofTip ?? rest?.copy ?? deliveries.at(-1);
-  const landed = last ? { fork: last.fork, tip: last.tip } : null;
+  const landedRange = last ? { fork: last.fork, tip: last.tip } : null;
   if (ofTip || !rest) {
     if (!last) return NO_COMMITS;
     const copy = rest ? { copied: tip, mergesFromCopy: true } : {};
-    return { state: "landed", ahead: 0, evidence: last.evidence, landed, ...copy };
+    return { state: "landed", ahead: 0, evidence: last.evidence, landedRange, ...copy };
   }
   const { copy, commits, fork, base } = rest;
-  const commitAt = (place: number): string => short(must(history.firstParents[place]));
+  const commitAt = (depth: number): string => short(must(history.firstParents[depth]));
   const evidence = [
     `${count(commits.length, "commit")} to land`,
-    copy?.isFoundByContent ? `, after those that arrived by ${commitAt(copy.place)}` : "",
+    copy?.isFoundByContent ? `, after those that arrived by ${commitAt(copy.depth)}` : "",
     nearest
-      ? `; ${commitAt(nearest.place)} made most of its changes, but differs in ${listed(nearest.paths)}`
+      ? `; ${commitAt(nearest.depth)} made most of its changes, but differs in ${listed(nearest.paths)}`
       : "",
   ].join("");
   return {
     ahead: commits.length,
     evidence,
-    landed,
+    landedRange,
     copied: copy?.tip ?? null,
     mergesFromCopy: fork !== base,
   };
@@ -142,11 +142,11 @@ function byLosses(
 ): Partial<Audit> {
   if (lost.length === 0) return {};
   const upTo = acceptedUpTo(history.repo, name);
-  const open = lost.filter(({ place }) => upTo === undefined || place < history.arrival(upTo));
+  const open = lost.filter(({ depth }) => upTo === undefined || depth < history.arrival(upTo));
   const pathsOf = (some: Missing[]): string => listed([...new Set(some.map(({ path }) => path))]);
   if (open.length === 0) return { evidence: `${evidence}; the loss in ${pathsOf(lost)} was accepted` };
 
-  const commitOf = ([part]: Missing[]): string => short(must(history.firstParents[must(part).place]));
+  const commitOf = ([part]: Missing[]): string => short(must(history.firstParents[must(part).depth]));
   const kinds = groupBy(open, ({ isTakenBack = false }) => isTakenBack);
   const [gone, takenBack] = [kinds.get(false), kinds.get(true)];
   const findings = [

@@ -11,11 +11,11 @@ export interface Audit extends LaneTip {
   /** It shares no history with the target. */
   isUnrelated: boolean;
   /** The latest range of it that has reached the target. */
-  landed: Range | null;
+  landedRange: Range | null;
   /** What the target lacks of the work that has reached it. Losses that were accepted are here, but not in `state`. */
   lost: Missing[];
   /** Its newest commit that was squashed or rebased in. */
   copied: string | null;
-  /** It goes on from `copied`, and has not merged the copy since. */
+  /** Its merge base is `copied`: git would pick an older one, as the lane has not merged the target since the copy. */
   mergesFromCopy: boolean;
 }

@@ -37,22 +37,25 @@ export function advance(hunk: Hunk, spot: Spot, edits: readonly Hunk[], isMove: 
   const moved = { start: from + shift, end: to + shift + growth(taken) };
   if (near.length === 0) return { ...spot, ...moved };
 
-  const [ours, before] = tellingLines(hunk);
+  const [newLines, oldLines] = tellingLines(hunk);
   const removed = near.flatMap((edit) => edit.removed);
   const added = near.flatMap((edit) => edit.added);
-  if (ours.length > 0 ? holds(added, ours) : holds(removed, before) && !holds(added, before)) {
+  if (newLines.length > 0 ? holds(added, newLines) : holds(removed, oldLines) && !holds(added, oldLines)) {
     return { fate: "kept", ...moved };
   }
   if (spot.fate === "lost") return { fate: "lost", ...moved };
-  if (ours.length === 0 && holds(added, before) && !holds(removed, before)) return { fate: "lost", ...moved };
-  if (ours.length === 0 || inside.length === 0) return { ...spot, ...moved };
+  if (newLines.length === 0 && holds(added, oldLines) && !holds(removed, oldLines)) {
+    return { fate: "lost", ...moved };
+  }
+  if (newLines.length === 0 || inside.length === 0) return { ...spot, ...moved };
 
-  const newHome = isMove ? undefined : edits.find((edit) => holds(edit.added, ours));
-  if (newHome && holds(removed, ours)) return spotOf(newHome);
-  const isWhollyRemoved = holds(removed, ours) || near.some((e) => e.oldStart <= start && oldEnd(e) >= end);
+  const newHome = isMove ? undefined : edits.find((edit) => holds(edit.added, newLines));
+  if (newHome && holds(removed, newLines)) return spotOf(newHome);
+  const isWhollyRemoved = holds(removed, newLines) ||
+    near.some((e) => e.oldStart <= start && oldEnd(e) >= end);
   // An insertion is gone if nothing took its place, also where the same edit rewrote the lines around it one for one.
-  const isUndone = before.length > 0 ? holds(added, before) : isWhollyRemoved &&
-    (!added.some(isWordy) || (holds(removed, ours) && growth(near) === -growth([hunk])));
+  const isUndone = oldLines.length > 0 ? holds(added, oldLines) : isWhollyRemoved &&
+    (!added.some(isWordy) || (holds(removed, newLines) && growth(near) === -growth([hunk])));
   return { fate: isUndone ? "lost" : "replaced", ...moved };
 }
 
@@ -63,8 +66,8 @@ export function isNear(edit: Hunk, { start, end }: Spot): boolean {
 
 /** Whether the same change removes the lines that `hunk` adds. */
 export function isMoveWithin(hunk: Hunk, all: readonly Hunk[]): boolean {
-  const [ours] = tellingLines(hunk);
-  return ours.length > 0 && all.some((other) => other !== hunk && holds(other.removed, ours));
+  const [newLines] = tellingLines(hunk);
+  return newLines.length > 0 && all.some((other) => other !== hunk && holds(other.removed, newLines));
 }
 
 export function singleLinesOf({ oldStart, newStart, removed, added }: Hunk): Hunk[] {

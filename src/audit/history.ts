@@ -24,8 +24,8 @@ export class History {
   readonly firstParents: string[] = [];
   private readonly commits = new Map<string, Commit>();
   /** The lanes' commits that the target lacks, numbered so that parents come first. */
-  private readonly unlanded = new Map<string, number>();
-  /** For each commit of the target, the place in `firstParents` of the commit that brought it in. */
+  private readonly beyond = new Map<string, number>();
+  /** For each commit of the target, the depth in `firstParents` of the commit that brought it in. */
   private readonly arrivals = new Map<string, number>();
   private readonly diffs = new Map<string, Promise<Diff>>();
 
@@ -45,9 +45,9 @@ export class History {
     ]);
     history.add(ofLanes);
     for (const { oid, isBoundary } of ofLanes.reverse()) {
-      if (!isBoundary) history.unlanded.set(oid, history.unlanded.size);
+      if (!isBoundary) history.beyond.set(oid, history.beyond.size);
     }
-    const contacts = [...history.commits.keys(), ...tips].filter((oid) => !history.unlanded.has(oid));
+    const contacts = [...history.commits.keys(), ...tips].filter((oid) => !history.beyond.has(oid));
     await history.readTargetDownTo(await commonAncestor(repo, [target, ...contacts]));
     await history.include([target]);
     history.numberArrivals();
@@ -90,14 +90,14 @@ export class History {
 
   private numberArrivals(): void {
     this.arrivals.clear();
-    for (let place = this.firstParents.length - 1; place >= 0; place--) {
-      const pending = [must(this.firstParents[place])];
+    for (let depth = this.firstParents.length - 1; depth >= 0; depth--) {
+      const pending = [must(this.firstParents[depth])];
       for (let oid = pending.pop(); oid; oid = pending.pop()) {
         const commit = this.commits.get(oid);
         if (!commit || this.arrivals.has(oid)) continue;
         // A boundary commit that is no first parent is older than all of them.
-        const isBelow = commit.isBoundary && oid !== this.firstParents[place];
-        this.arrivals.set(oid, isBelow ? this.firstParents.length : place);
+        const isBelow = commit.isBoundary && oid !== this.firstParents[depth];
+        this.arrivals.set(oid, isBelow ? this.firstParents.length : depth);
         if (!commit.isBoundary) pending.push(...commit.parents);
       }
     }
@@ -111,11 +111,14 @@ export class History {
     return this.commit(oid).tree;
   }
 
-  isUnlanded(oid: string): boolean {
-    return this.unlanded.has(oid);
+  isBeyondTarget(oid: string): boolean {
+    return this.beyond.has(oid);
   }
 
-  /** The place of the first parent that brought `oid` in. Smaller is later, and what was not read comes last. */
+  /**
+   * The depth of the first parent that brought `oid` in. The target's tip has depth 0 and its first parent 1, so a
+   * smaller depth is later. What was not read is deeper than all.
+   */
   arrival(oid: string): number {
     return this.arrivals.get(oid) ?? this.firstParents.length;
   }
@@ -131,13 +134,13 @@ export class History {
 
   /** Commits that the target lacks, in an order in which parents come first. */
   parentsFirst(oids: Iterable<string>): string[] {
-    return [...oids].sort((a, b) => must(this.unlanded.get(a)) - must(this.unlanded.get(b)));
+    return [...oids].sort((a, b) => must(this.beyond.get(a)) - must(this.beyond.get(b)));
   }
 
   /** What the tips have beyond the target, and beyond the commits that are `known` to be there too. Parents first. */
   beyondTarget(tips: string | string[], known?: { has(oid: string): boolean }): Span {
-    const span = this.span([tips].flat(), (oid) => this.unlanded.has(oid) && !known?.has(oid));
-    span.commits.sort((a, b) => must(this.unlanded.get(a.oid)) - must(this.unlanded.get(b.oid)));
+    const span = this.span([tips].flat(), (oid) => this.beyond.has(oid) && !known?.has(oid));
+    span.commits.sort((a, b) => must(this.beyond.get(a.oid)) - must(this.beyond.get(b.oid)));
     return span;
   }
 
@@ -148,8 +151,8 @@ export class History {
 
   /** The side branch that ends in the merged commit `tip`, down to what the target had before it. */
   mergedSide(tip: string): Span {
-    const place = this.arrival(tip);
-    return this.span([tip], (oid) => this.arrivals.get(oid) === place && !this.commit(oid).isBoundary);
+    const depth = this.arrival(tip);
+    return this.span([tip], (oid) => this.arrivals.get(oid) === depth && !this.commit(oid).isBoundary);
   }
 
   private span(tips: string[], isInside: (oid: string) => boolean): Span {

@@ -1,6 +1,6 @@
 // The second question of an audit: what does the target lack of the work that a lane has delivered?
 import { must } from "../system/errors.ts";
-import { type Delivery, restAt, type Trail } from "./deliveries.ts";
+import { type Delivery, hasCommitsToLand, remainderAt, type TracedLane } from "./deliveries.ts";
 import type { Fate } from "./fate.ts";
 import type { History } from "./history.ts";
 import { fatesIn, fatesOnTarget, type Part } from "./parts.ts";
@@ -27,21 +27,22 @@ interface Views {
   atFork: Part[];
 }
 
-export async function findMissing(timeline: Timeline, trails: readonly Trail[]): Promise<Findings[]> {
+export async function findMissing(timeline: Timeline, lanes: readonly TracedLane[]): Promise<Findings[]> {
   const { history } = timeline;
   const byDelivery = (deliveries: Delivery[], parts: Part[][]): PartsOf =>
     new Map(deliveries.map((delivery, at) => [delivery, must(parts[at])]));
-  const all = trails.flatMap(({ deliveries }) => deliveries);
+  const all = lanes.flatMap(({ deliveries }) => deliveries);
   const onTarget = byDelivery(all, await fatesOnTarget(timeline, all));
-  const partsOf = ({ deliveries }: Trail): Part[] => deliveries.flatMap((one) => must(onTarget.get(one)));
-  for (const trail of trails) loseLinesOfLostFiles(partsOf(trail));
+  const partsOf = ({ deliveries }: TracedLane): Part[] =>
+    deliveries.flatMap((one) => must(onTarget.get(one)));
+  for (const lane of lanes) loseLinesOfLostFiles(partsOf(lane));
 
   // A lane that has moved since a delivery may have taken a part of it back, or have made a lost part again.
-  const earlier = trails.flatMap((trail) => {
-    const { tip, deliveries } = trail;
+  const earlier = lanes.flatMap((lane) => {
+    const { tip, deliveries } = lane;
     const others = deliveries.filter((delivery) => delivery.tip !== tip);
     const inLane = history.ancestors(others.length > 0 ? [tip] : []);
-    const fork = hasCommitsToLand(history, trail) ? must(restAt(history, tip, deliveries)).fork : tip;
+    const fork = hasCommitsToLand(history, lane) ? must(remainderAt(history, tip, deliveries)).fork : tip;
     return others.filter((delivery) => !inLane.has(delivery.tip) || onTarget.get(delivery)?.some(isLost))
       .map((delivery) => ({ delivery, tip, fork }));
   });
@@ -52,17 +53,17 @@ export async function findMissing(timeline: Timeline, trails: readonly Trail[]):
     );
   const [atTip, atFork] = [await partsAt("tip"), await partsAt("fork")];
 
-  return trails.map((trail) => {
-    const missing = trail.deliveries.flatMap((delivery) => {
+  return lanes.map((lane) => {
+    const missing = lane.deliveries.flatMap((delivery) => {
       const [there = [], tip, fork] = [onTarget, atTip, atFork].map((parts) => parts.get(delivery));
       return tip && fork
-        ? missingOf(history, trail, delivery, { onTarget: there, atTip: tip, atFork: fork })
+        ? missingOf(history, lane, delivery, { onTarget: there, atTip: tip, atFork: fork })
         : there.filter(isLost);
     });
-    const settledAt = placeOfSettlingMerge(history, trail);
+    const settledAt = depthOfSettlingMerge(history, lane);
     return {
-      missing: missing.filter(({ delivery, place }) => !delivery.isPresumed || place < settledAt),
-      isAllLost: partsOf(trail).every((part) => part.isInner || isLost(part)),
+      missing: missing.filter(({ delivery, depth }) => !delivery.isOnlyByAncestry || depth < settledAt),
+      isAllLost: partsOf(lane).every((part) => part.isInner || isLost(part)),
     };
   });
 }
@@ -71,45 +72,41 @@ function isLost({ fate }: Part): boolean {
   return fate === "lost";
 }
 
-function hasCommitsToLand(history: History, { tip, deliveries }: Trail): boolean {
-  return history.isUnlanded(tip) && !deliveries.some((delivery) => delivery.tip === tip);
-}
-
 /** Deleting a file is later work on the lines in it, unless the same lane had added the file. */
 function loseLinesOfLostFiles(parts: Part[]): void {
   const lostFiles = new Map(
-    parts.filter((part) => part.kind === "added" && isLost(part)).map(({ path, place }) => [path, place]),
+    parts.filter((part) => part.kind === "added" && isLost(part)).map(({ path, depth }) => [path, depth]),
   );
   for (const part of parts.filter(({ hunk, lastPath, fate }) => hunk && !lastPath && fate === "kept")) {
-    const place = lostFiles.get(part.path);
-    if (place !== undefined) Object.assign(part, { fate: "lost", place });
+    const depth = lostFiles.get(part.path);
+    if (depth !== undefined) Object.assign(part, { fate: "lost", depth });
   }
 }
 
 /**
  * A long-lived branch is merged again and again, and each merge leaves out what does not fit, such as a version
- * number. Once the branch has gone on from a merge, that merge has settled the losses of presumed deliveries up to it.
- * A merge that took nothing settles nothing.
+ * number. Once the branch has gone on from a merge, the losses up to that merge are settled, for work that only
+ * ancestry ties to the lane. A merge that took nothing settles nothing.
  */
-function placeOfSettlingMerge(history: History, trail: Trail): number {
-  const treeAt = (place: number): string => history.tree(history.firstParents[place] ?? history.target);
-  const passed = hasCommitsToLand(history, trail) ? trail.deliveries : trail.deliveries.slice(0, -1);
-  return passed.findLast(({ place }) => treeAt(place) !== treeAt(place + 1))?.place ?? Infinity;
+function depthOfSettlingMerge(history: History, lane: TracedLane): number {
+  const treeAt = (depth: number): string => history.tree(history.firstParents[depth] ?? history.target);
+  const passed = hasCommitsToLand(history, lane) ? lane.deliveries : lane.deliveries.slice(0, -1);
+  return passed.findLast(({ depth }) => treeAt(depth) !== treeAt(depth + 1))?.depth ?? Infinity;
 }
 
 /** What the target lacks of an earlier delivery, given what the lane has done with its parts since. */
-function missingOf(history: History, trail: Trail, delivery: Delivery, views: Views): Missing[] {
+function missingOf(history: History, lane: TracedLane, delivery: Delivery, views: Views): Missing[] {
   const [onTarget, atTip, atFork] = [fateIn(views.onTarget), fateIn(views.atTip), fateIn(views.atFork)];
-  const inLane = history.ancestors([trail.tip]);
-  const hasMerged = (place: number): boolean => inLane.has(must(history.firstParents[place]));
-  const isRewritten = !inLane.has(delivery.tip) && !hasMerged(delivery.place);
+  const inLane = history.ancestors([lane.tip]);
+  const hasMerged = (depth: number): boolean => inLane.has(must(history.firstParents[depth]));
+  const isRewritten = !inLane.has(delivery.tip) && !hasMerged(delivery.depth);
 
   const isTakenBackByLane = (part: Part): boolean => {
-    const isByLaterDelivery = trail.deliveries.some(({ place, firstPlace }) =>
-      place < delivery.place && place <= part.place && part.place <= firstPlace
+    const isByLaterDelivery = lane.deliveries.some(({ depth, firstDepth }) =>
+      depth < delivery.depth && depth <= part.depth && part.depth <= firstDepth
     );
     // A loss that an update carried into the lane is not the lane's doing.
-    return isByLaterDelivery ? atTip(part) !== "kept" : atTip(part) === "lost" && !hasMerged(part.place);
+    return isByLaterDelivery ? atTip(part) !== "kept" : atTip(part) === "lost" && !hasMerged(part.depth);
   };
   const willLandAgain = (part: Part): boolean =>
     isRewritten
@@ -120,12 +117,12 @@ function missingOf(history: History, trail: Trail, delivery: Delivery, views: Vi
   );
 
   // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.
-  if (!isRewritten || (views.atTip.every(isLost) && trail.ownership.wasReset(delivery.tip))) return lost;
+  if (!isRewritten || (views.atTip.every(isLost) && lane.ownership.wasReset(delivery.tip))) return lost;
   // No commit of the lane takes these back, so no merge of it would.
   const takenBack = views.atTip.filter((part) =>
     isLost(part) && atFork(part) === "lost" && onTarget(part) === "kept"
   );
-  return [...lost, ...takenBack.map((part) => ({ ...part, place: delivery.place, isTakenBack: true }))];
+  return [...lost, ...takenBack.map((part) => ({ ...part, depth: delivery.depth, isTakenBack: true }))];
 }
 
 /** Looks up the fate that the same part has in another view. A view does not split a file that it left alone. */

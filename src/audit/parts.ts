@@ -26,15 +26,15 @@ export interface Part {
   /** It is one commit's hunk, or one changed line, and may lie within a hunk of the total change. */
   isInner?: boolean;
   fate: Fate;
-  /** The place of the commit that sealed its fate. */
-  place: number;
+  /** The depth of the commit that sealed its fate. */
+  depth: number;
   /** Its file's path at the end. Null where the file is gone. */
   lastPath: string | null;
 }
 
 /** A file at one point of a history. */
 interface Version {
-  place: number;
+  depth: number;
   path: string;
   entry: Entry | null;
   /** For the version in a merge that delivers: the file in that merge's first parent. */
@@ -61,20 +61,20 @@ export async function fatesOnTarget(timeline: Timeline, deliveries: readonly Del
   await timeline.readRenames(pathsOf.flatMap((paths) => [...paths]));
 
   return await follow(timeline, files, ({ delivery, change }, ownPath) => {
-    const { place, fork } = delivery;
+    const { depth, fork } = delivery;
     // The target may have renamed the file between the fork and the delivery. A rename by the lane is not that.
     const since = history.arrival(history.baseOf(fork) ?? fork);
-    const renamed = timeline.follow(ownPath, since).findLast((touch) => touch.place >= place)?.path;
+    const renamed = timeline.follow(ownPath, since).findLast((touch) => touch.depth >= depth)?.path;
     const path = renamed === undefined || ownPaths.get(delivery)?.has(renamed) ? ownPath : renamed;
     const atFork = ownPath === (change.renamedFrom ?? change.path) ? change.from : null;
     const entryAt = (at: number): Entry | null => {
       const entry = timeline.entryAt(path, at);
       return entry === undefined ? atFork : entry;
     };
-    const isMerged = history.arrival(delivery.tip) === place && !history.isFirstParent(delivery.tip);
+    const isMerged = history.arrival(delivery.tip) === depth && !history.isFirstParent(delivery.tip);
     return [
-      { place, path, entry: entryAt(place), beforeMerge: isMerged ? entryAt(place + 1) : undefined },
-      ...timeline.follow(path, place).map(({ place, path, to }) => ({ place, path, entry: to })),
+      { depth, path, entry: entryAt(depth), beforeMerge: isMerged ? entryAt(depth + 1) : undefined },
+      ...timeline.follow(path, depth).map(({ depth, path, to }) => ({ depth, path, entry: to })),
     ];
   });
 }
@@ -96,7 +96,7 @@ export async function fatesIn(
   return await follow(timeline, files, ({ delivery, change }, path) => {
     const later = changesSince.get(delivery)?.get(path);
     const entry = later ? later.to : path === change.path ? change.to : null;
-    return [{ place: -1, path: later?.path ?? path, entry }];
+    return [{ depth: -1, path: later?.path ?? path, entry }];
   });
 }
 
@@ -160,8 +160,8 @@ function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: b
     const versions = route(file, at);
     const last = must(versions.at(-1));
     const undoing = versions[versions.findLastIndex((version) => !isUndone(version)) + 1];
-    const isLost = undoing && !isSequel(timeline.history, undoing.place, delivery);
-    const outcome = { fate: isLost ? "lost" : "kept", place: (undoing ?? last).place } as const;
+    const isLost = undoing && !isMeantToChange(timeline.history, undoing.depth, delivery);
+    const outcome = { fate: isLost ? "lost" : "kept", depth: (undoing ?? last).depth } as const;
     return { delivery, change, kind, path: at, ...outcome, lastPath: last.entry && last.path };
   };
   const parts: Part[] = [];
@@ -220,11 +220,11 @@ function fateOfHunk(
   versions: Version[],
   hunk: Hunk,
   isMove: boolean,
-): Pick<Part, "fate" | "place"> {
+): Pick<Part, "fate" | "depth"> {
   let spot = spotOf(hunk);
-  let sealedAt = delivery.place;
+  let sealedAt = delivery.depth;
   let last = change.to;
-  for (const { place, entry, beforeMerge } of versions) {
+  for (const { depth, entry, beforeMerge } of versions) {
     // Deleting a file is later work on its lines. If it comes back, it is compared with how it was.
     if (entry === null) continue;
     const edits = timeline.hunksOf({ from: last, to: entry });
@@ -236,24 +236,24 @@ function fateOfHunk(
       if (!isTaken) next.fate = "lost";
     }
     const isEdited = edits.some((edit) => isNear(edit, spot));
-    if (next.fate === "lost" && isEdited && isSequel(timeline.history, place, delivery)) {
+    if (next.fate === "lost" && isEdited && isMeantToChange(timeline.history, depth, delivery)) {
       next.fate = "replaced";
     }
-    if (next.fate !== spot.fate) sealedAt = place;
+    if (next.fate !== spot.fate) sealedAt = depth;
     [spot, last] = [next, entry];
   }
-  return { fate: spot.fate, place: sealedAt };
+  return { fate: spot.fate, depth: sealedAt };
 }
 
 /**
- * Whether the commit at `place` has the last word on a delivery, and so loses nothing of it. That is its `--reapply`,
- * where a person may have blended it with other work, or a lane that was stacked on it in the same landing.
+ * Whether the commit at `depth` may change a delivery without losing any of it. It may if it is that delivery's
+ * `--reapply`, where a person can blend it with other work, or a lane that was stacked on it in the same landing.
  */
-function isSequel(history: History, place: number, delivery: Delivery): boolean {
-  const [later, own] = [place, delivery.place].map((at) => {
+function isMeantToChange(history: History, depth: number, delivery: Delivery): boolean {
+  const [later, own] = [depth, delivery.depth].map((at) => {
     const oid = history.firstParents[at];
     return oid === undefined ? null : readLandingTrailers(history.commit(oid).message);
   });
-  if (!later || place >= delivery.place) return false;
+  if (!later || depth >= delivery.depth) return false;
   return later.restores.includes(delivery.tip) || later.landing === own?.landing;
 }

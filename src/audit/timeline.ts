@@ -11,8 +11,8 @@ const MOST_PATHSPECS = 200;
 
 /** One commit's change to one file. */
 export interface Touch extends Versions {
-  /** The commit's place among the target's first parents. 0 is the tip, so smaller is later. */
-  place: number;
+  /** How many first parents below the target's tip the commit is. Smaller is later. */
+  depth: number;
   /** The file's path after the commit. */
   path: string;
 }
@@ -21,7 +21,7 @@ export class Timeline {
   /** By path, oldest first. A rename is a deletion and an addition here. */
   private readonly touches = new Map<string, Touch[]>();
   private hasAllPaths = false;
-  /** By place: the new path of each file that the commit renamed. */
+  /** By depth: the new path of each file that the commit renamed. */
   private readonly renames = new Map<number, Map<string | undefined, string>>();
   private readonly hunks = new Map<string, Hunk[]>();
 
@@ -30,18 +30,18 @@ export class Timeline {
   /** Makes `touchesOf` answer for these paths. A short history is read without waiting for them. */
   async readPaths(paths: string[] | Promise<string[]>): Promise<void> {
     if (this.hasAllPaths) return;
-    const places = [...this.history.firstParents.keys()].slice(0, -1).reverse();
-    const isLong = places.length > LONG_HISTORY;
+    const depths = [...this.history.firstParents.keys()].slice(0, -1).reverse();
+    const isLong = depths.length > LONG_HISTORY;
     const unread = isLong ? [...new Set(await paths)].filter((path) => !this.touches.has(path)) : [];
     if (isLong && unread.length === 0) return;
     this.hasAllPaths = !isLong || unread.length > MOST_PATHSPECS;
     const read = new Map(unread.map((path): [string, Touch[]] => [path, []]));
-    const diffs = await diffTrees(this.history.repo, places.map((place) => this.treesAround(place)), {
+    const diffs = await diffTrees(this.history.repo, depths.map((depth) => this.treesAround(depth)), {
       paths: this.hasAllPaths ? [] : unread,
     });
     for (const [at, changes] of diffs.entries()) {
       for (const { path, from, to } of changes) {
-        const touch = { place: must(places[at]), path, from, to };
+        const touch = { depth: must(depths[at]), path, from, to };
         if (!read.get(path)?.push(touch)) read.set(path, [touch]);
       }
     }
@@ -55,10 +55,10 @@ export class Timeline {
       wanted.forEach((path) => seen.add(path));
       await this.readPaths(wanted);
       const deletions = wanted.flatMap((path) => this.touchesOf(path).filter(({ to }) => to === null));
-      const places = [...new Set(deletions.map(({ place }) => place))].filter((at) => !this.renames.has(at));
-      const pairs = places.map((place) => this.treesAround(place));
+      const depths = [...new Set(deletions.map(({ depth }) => depth))].filter((at) => !this.renames.has(at));
+      const pairs = depths.map((depth) => this.treesAround(depth));
       for (const [at, changes] of (await diffTrees(this.history.repo, pairs, { renames: true })).entries()) {
-        this.renames.set(must(places[at]), new Map(changes.map((one) => [one.renamedFrom, one.path])));
+        this.renames.set(must(depths[at]), new Map(changes.map((one) => [one.renamedFrom, one.path])));
       }
       wanted = [...new Set(deletions.flatMap((touch) => this.newPathOf(touch) ?? []))]
         .filter((path) => !seen.has(path));
@@ -81,31 +81,31 @@ export class Timeline {
     return this.touches.get(path) ?? [];
   }
 
-  /** What the target held at `path` at that place. Undefined where no commit that was read touches the path. */
-  entryAt(path: string, place: number): Entry | null | undefined {
+  /** What the target held at `path` at that depth. Undefined where no commit that was read touches the path. */
+  entryAt(path: string, depth: number): Entry | null | undefined {
     const touches = this.touchesOf(path);
-    const last = touches.findLast((touch) => touch.place >= place);
+    const last = touches.findLast((touch) => touch.depth >= depth);
     return last ? last.to : touches[0]?.from;
   }
 
-  /** The changes to a file after the place `since`, oldest first, under whatever path it then had. */
+  /** The changes to a file after the depth `since`, oldest first, under whatever path it then had. */
   follow(path: string, since: number): Touch[] {
-    const touches = this.touchesOf(path).filter(({ place }) => place < since);
+    const touches = this.touchesOf(path).filter(({ depth }) => depth < since);
     const at = touches.findIndex((touch) => this.newPathOf(touch) !== undefined);
     const rename = touches[at];
     if (!rename) return touches;
     const newPath = must(this.newPathOf(rename));
-    const renamed = { ...rename, path: newPath, to: this.entryAt(newPath, rename.place) ?? null };
-    return [...touches.slice(0, at), renamed, ...this.follow(newPath, rename.place)];
+    const renamed = { ...rename, path: newPath, to: this.entryAt(newPath, rename.depth) ?? null };
+    return [...touches.slice(0, at), renamed, ...this.follow(newPath, rename.depth)];
   }
 
-  private newPathOf({ place, path, to }: Touch): string | undefined {
-    return to === null ? this.renames.get(place)?.get(path) : undefined;
+  private newPathOf({ depth, path, to }: Touch): string | undefined {
+    return to === null ? this.renames.get(depth)?.get(path) : undefined;
   }
 
-  private treesAround(place: number): Pair {
+  private treesAround(depth: number): Pair {
     const treeAt = (at: number): string => this.history.tree(must(this.history.firstParents[at]));
-    return [treeAt(place + 1), treeAt(place)];
+    return [treeAt(depth + 1), treeAt(depth)];
   }
 }
 

@@ -39,7 +39,7 @@ export interface Steps {
 
 /** Starts reading the diffs that `stepsOf` will need, so that git works while the lanes are audited. */
 export function readStepsAhead(history: History, lanes: readonly { tip: string }[]): void {
-  const pairs = lanes.filter(({ tip }) => history.isUnlanded(tip)).flatMap(({ tip }): Pair[] => {
+  const pairs = lanes.filter(({ tip }) => history.isBeyondTarget(tip)).flatMap(({ tip }): Pair[] => {
     const base = history.baseOf(tip);
     return base === undefined ? [] : [[base, tip], [base, history.target]];
   });

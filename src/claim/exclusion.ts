@@ -26,10 +26,10 @@ export async function exclusionsOf(
   ]);
   return excluded.map(({ name, tip }) => {
     const commits = history.beyondTarget(tip).commits.map(({ oid }) => oid);
-    const firstParents = new Set(history.isUnlanded(tip) ? [tip] : []);
+    const firstParents = new Set(history.isBeyondTarget(tip) ? [tip] : []);
     for (const oid of firstParents) {
       const [parent] = history.commit(oid).parents;
-      if (parent && history.isUnlanded(parent)) firstParents.add(parent);
+      if (parent && history.isBeyondTarget(parent)) firstParents.add(parent);
     }
     const contained = claimed.map((lane) => lane.tip).filter((oid) => oid !== tip && commits.includes(oid));
     const below = history.ancestors(contained.filter((oid) => firstParents.has(oid)));

@@ -166,7 +166,9 @@ async function removeLanes(
 ): Promise<Journal> {
   const request = { selection, exclude: [], allowPatches: [] };
   const proven = new Map(
-    lanes.flatMap(({ name, state, landed }) => state === "landed" && landed ? [[name, landed]] : []),
+    lanes.flatMap(({ name, state, landedRange }) =>
+      state === "landed" && landedRange ? [[name, landedRange]] : []
+    ),
   );
   const journal = withClaimedLanes(
     {

@@ -87,7 +87,7 @@ export async function remainsOf(repo: Repository, moves: Published[], commit: st
   const history = await History.read(repo, commit, moves.flatMap(({ before, after }) => [before, after]));
   // A move that was amended or rebased is not in the history, so it is compared with the commit itself.
   const deliveries = moves.map((move) =>
-    deliveryOfMove(move, history.isUnlanded(move.after) ? 0 : history.arrival(move.after))
+    deliveryOfMove(move, history.isBeyondTarget(move.after) ? 0 : history.arrival(move.after))
   );
   const parts = await fatesOnTarget(new Timeline(history), deliveries);
   const files = [...groupBy(parts.flat(), ({ change }) => change).values()];

@@ -3,6 +3,7 @@ import { acceptLoss } from "../audit/accepted.ts";
 import { auditLanes } from "../audit/audit.ts";
 import { deliveryOfMove } from "../audit/deliveries.ts";
 import type { History } from "../audit/history.ts";
+import { rowOf } from "../audit/lanes.ts";
 import type { Missing } from "../audit/missing.ts";
 import { fatesOnTarget } from "../audit/parts.ts";
 import { restorationsOf } from "../audit/restoration.ts";
@@ -11,7 +12,7 @@ import type { ClaimedLane } from "../claim/claim.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
-import { type HoldfastError, must, refusal } from "../system/errors.ts";
+import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
 
@@ -34,9 +35,9 @@ async function laterLosses(
     new Timeline(history),
     move ? [deliveryOfMove(move, history.arrival(after))] : [],
   );
-  const counts = ({ place, delivery }: Missing): boolean =>
-    delivery.place >= history.arrival(before) &&
-    (place < history.arrival(after) || (isReapplied && place >= history.arrival(before)));
+  const counts = ({ depth, delivery }: Missing): boolean =>
+    delivery.depth >= history.arrival(before) &&
+    (depth < history.arrival(after) || (isReapplied && depth >= history.arrival(before)));
   const losses = [
     { name: `landing ${journal.id}`, lost: ofMove.filter(({ fate }) => fate === "lost") },
     ...audits.map(({ name, lost }) => ({ name, lost: lost.filter(counts) })),

@@ -144,7 +144,7 @@ function judge({ request }: Journal, audit: Audit, worktreeStates: WorktreeState
     const state = audit.ahead === 0 && request.loss === "accept" ? "landed" : "ready";
     return { ...lane, state, reason: `${audit.evidence}: ${verb}` };
   }
-  return audit.state === "landed" ? { ...lane, proven: must(audit.landed) } : lane;
+  return audit.state === "landed" ? { ...lane, proven: must(audit.landedRange) } : lane;
 }
 
 /** Also leaves out each lane that is stacked on one that is left out, as it would bring that one's commits in. */

@@ -15,7 +15,7 @@ export async function staleTargetProblem(
   audits: readonly Audit[],
 ): Promise<HoldfastError | null> {
   const lanes = audits.filter(({ ahead }) => ahead > 0);
-  if (!upstream || !history.isUnlanded(upstream.tip) || lanes.length === 0) return null;
+  if (!upstream || !history.isBeyondTarget(upstream.tip) || lanes.length === 0) return null;
   const ofUpstream = new Set(history.beyondTarget(upstream.tip).commits.map(({ oid }) => oid));
   const { audits: there } = await auditLanes(history.repo, upstream.tip, lanes);
   const doubled = lanes.filter(({ tip, copied }, at) => {

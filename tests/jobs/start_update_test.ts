@@ -164,7 +164,10 @@ test("update refuses a lane whose worktree lost its link in a move, until doctor
   repo.commit({ x: "x\n" });
   box.sh("mv repo renamed");
   const renamed = box.at("renamed");
-  assertMatch(box.unchangedBy(() => exits(1, renamed.json("update", "a"))).json.error.message, /lost its link/);
+  assertMatch(
+    box.unchangedBy(() => exits(1, renamed.json("update", "a"))).json.error.message,
+    /lost its link/,
+  );
   exits(0, renamed.json("doctor", "--fix"));
   exits(0, renamed.json("update", "a"));
   assertEquals([lane.status(), lane.has("x")], ["", true]);
