@@ -28,12 +28,21 @@ async function extensions(): Promise<Extensions> {
  * error's `details` hold the forecast.
  */
 export function land(options: Types.LandOptions & { dryRun: true }): Promise<Types.Forecast>;
+/** Queues the landing in a process of its own, and returns at once. If it has finished before, this gives that result. */
+export function land(
+  options: Types.LandOptions & { detach: true },
+): Promise<(Types.Detached | Types.LandResult) & { id: string }>;
 /** Lands lanes on the target, all or nothing, and removes them. The same call again resumes it. */
 export function land(options?: Types.LandOptions & { dryRun?: false }): Promise<Types.LandResult>;
 /** Lands lanes, or with `dryRun` only says what that would do. */
 export function land(options: Types.LandOptions): Promise<Types.LandResult | Types.Forecast>;
 export function land(options: Types.LandOptions = {}): Promise<Types.LandResult | Types.Forecast> {
   return call(import("./jobs/land.ts"), async ({ land }) => land(options, await extensions()));
+}
+
+/** Waits for a landing, and returns or throws what its own `land` does, also after it has ended. */
+export function wait(options: Types.WaitOptions = {}): Promise<Types.LandResult> {
+  return call(import("./jobs/wait.ts"), ({ wait }) => wait(options));
 }
 
 /** Runs the check on what would land, or on the target alone, and lands nothing. It throws if the check fails. */
@@ -61,6 +70,13 @@ export function log(
   options: Types.CommonOptions = {},
 ): Promise<{ landings: Types.LandingRow[]; warnings: string[] }> {
   return call(import("./jobs/log.ts"), ({ log }) => log(options));
+}
+
+/** Shows one landing whole, by its id or one of its lanes, as `log ID` does. */
+export function show(
+  options: Types.ShowOptions,
+): Promise<{ landings: [Types.LandingDetail]; warnings: string[] }> {
+  return call(import("./jobs/show.ts"), ({ show }) => show(options));
 }
 
 /**

@@ -3,38 +3,12 @@ import { assert, assertEquals, assertMatch, assertRejects, assertStringIncludes 
 import { confirmPlan } from "../src/confirm.ts";
 import { Context } from "../src/repo/context.ts";
 import { HoldfastError } from "../src/system/errors.ts";
-import { BINARY, exits, test, until, untilExists } from "./support/sandbox.ts";
+import { BINARY, exits, test, untilExists } from "./support/sandbox.ts";
+import { terminal } from "./support/terminal.ts";
 import { needs } from "./support/tools.ts";
 
 const QUESTION = "Continue? [y/N]";
 const onTerminal = needs("script");
-
-/** Runs a shell command under script(1). `shows(text)` waits until the terminal has shown the text. */
-function terminal(repo, command, env = {}) {
-  const args = Deno.build.os === "darwin"
-    ? ["-q", "/dev/null", "sh", "-c", command]
-    : ["-qefc", command, "/dev/null"];
-  const child = repo.command("script", args, {
-    stdin: "piped",
-    stderr: "null",
-    env: { TERM: "xterm", ...env },
-  }).spawn();
-  const keys = child.stdin.getWriter();
-  let screen = "";
-  const reading = (async () => {
-    for await (const chunk of child.stdout.pipeThrough(new TextDecoderStream())) screen += chunk;
-  })();
-  return {
-    shows: (text) => until(() => screen.includes(text), `"${text}" on the screen`),
-    type: (text) => keys.write(new TextEncoder().encode(text)),
-    async end() {
-      const { code } = await child.status;
-      await reading;
-      await keys.close().catch(() => {});
-      return { code, stdout: screen, stderr: "" };
-    },
-  };
-}
 
 test("with no terminal and no --yes it shows the plan and exits 1", (box) => {
   const repo = box.repo();

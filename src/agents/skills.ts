@@ -119,7 +119,7 @@ export const SKILLS: readonly Skill[] = [
     "Finish a holdfast landing that stopped or was killed. Use after a landing exits with code 3, or when " +
       "the status shows an open landing.",
     FILL_IN,
-    "Find the landing's `id` under `landings`. If its `owner` is `alive`, it is still running: leave it alone.",
+    "Find the landing's `id` under `landings`. If its `owner` is `alive`, it is still running: `holdfast wait` gives its result.",
     run("holdfast status --json"),
     "If it has a `conflict`, resolve `conflict.paths` in the folder `conflict.worktree`, keeping what both " +
       "sides meant, and stage them there with `git add`. Then:",

@@ -73,14 +73,31 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     { name: "push", help: "Fetch first, and push the target before any lane is removed." },
     { name: "no-push", help: "Land only here, whatever holdfast.jsonc says." },
     WAIT_FLAG,
+    {
+      name: "detach",
+      help: "Queue it in a process of its own, print its id and exit 3. --wait then has no default.",
+    },
     { name: "dry-run", help: "Show each lane's state and the conflicts; write nothing." },
   ],
   examples: [
     ["holdfast land api docs", "land two lanes"],
+    ["holdfast land --detach --yes", "queue the current lane, and leave"],
     ["holdfast land 'agent/*' --dry-run", "see who conflicts with whom"],
     ["holdfast land --all --check 'npm test' --skip-failing", "land what is good, and name the rest"],
   ],
   load: () => import("./land.ts"),
+}, {
+  name: "wait",
+  summary: "Wait for a landing, and give its result.",
+  description: [
+    "It prints what that landing's own land does, and exits with the same code, also long after it ended. Where " +
+    "the landing is open and its process is dead, it exits 3. It runs no check and takes no lock.",
+    "Without an id it takes the latest landing of the lane where you stand, else the only one under way.",
+  ],
+  operands: LANDING_ID,
+  flags: [{ name: "timeout", value: "SECONDS", help: "Exit 3 after this long. The landing goes on." }],
+  examples: [["holdfast wait k3x9v2md --timeout 100", "come back to a detached landing"]],
+  load: () => import("./wait.ts"),
 }, {
   name: "check",
   summary: "Run the check on what would land, and land nothing.",
@@ -125,8 +142,10 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   load: () => import("./resume.ts"),
 }, {
   name: "abort",
-  summary: "Give up an open landing.",
-  description: ["Before the target has moved, this only drops the landing. After, it is the same as undo."],
+  summary: "Give up a landing that is open, waiting or running.",
+  description: [
+    "Before the target has moved, this only drops the landing, and ends its check. After, it is the same as undo.",
+  ],
   operands: LANDING_ID,
   flags: [WAIT_FLAG],
   examples: [["holdfast abort", "drop the open landing"]],
@@ -144,9 +163,21 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   load: () => import("./undo.ts"),
 }, {
   name: "log",
-  summary: "List the landings on record, newest first.",
-  flags: [],
-  examples: [["holdfast log", "find the id of a landing"]],
+  summary: "List the landings on record, or show one whole.",
+  description: [
+    "The list is newest first. With an id, or a lane for its latest landing, it shows that one, also if it waits " +
+    "in the queue or was refused.",
+  ],
+  operands: { usage: "[ID|LANE]", least: 0, most: 1, completes: "landing-or-branch" },
+  flags: [{
+    name: "follow",
+    short: "f",
+    help: "First print the output of its checks, until the landing ends.",
+  }],
+  examples: [["holdfast log", "find the id of a landing"], [
+    "holdfast log api --follow",
+    "watch the check of api",
+  ]],
   load: () => import("./log.ts"),
 }];
 

@@ -6,14 +6,18 @@ export const STATUS_COMMANDS: CommandSpec[] = [{
   name: "status",
   summary: "Say where things stand, and what to do next.",
   description: [
-    "It covers open landings and derive runs, lagging checkouts, lanes and their conflicts, odd worktrees, " +
+    "It covers the queue, open landings and derive runs, lagging checkouts, lanes and their conflicts, odd worktrees, " +
     "missions, a staged change in .agent/, and the trash.",
     "It writes nothing, takes no lock and repairs nothing. What it cannot read is a warning, and it exits 0.",
   ],
-  flags: [TARGET_FLAG],
+  flags: [TARGET_FLAG, {
+    name: "watch",
+    help: "Keep a live view open, until q. With --json or no terminal, the status is shown once.",
+  }],
   examples: [
     ["holdfast status", "pick the work up again"],
     ["holdfast status --json", "the same, with every lane in full"],
+    ["holdfast status --watch", "watch the queue, the lanes and the recent landings"],
   ],
   load: () => import("./status.ts"),
 }, {

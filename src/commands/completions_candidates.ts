@@ -69,18 +69,25 @@ async function branches(options: CommonOptions): Promise<Candidate[]> {
 }
 
 async function landings(options: CommonOptions): Promise<Candidate[]> {
-  const { log } = await import("../jobs/log.ts");
-  return (await log(options)).landings.map(({ id, outcome, lanes }) => ({
-    word: id,
-    about: `${outcome}: ${lanes.slice(0, 5).map(({ name }) => name).join(", ")}`,
-  }));
+  const [{ log }, { queueRows }] = await Promise.all([import("../jobs/log.ts"), import("../queue/rows.ts")]);
+  const offer = (word: string, state: string, lanes: string[]): Candidate => (
+    { word, about: `${state}: ${lanes.slice(0, 5).join(", ")}` }
+  );
+  const queue = queueRows((await Context.open(options)).repo);
+  const recorded = (await log(options)).landings.filter(({ id }) => !queue.some((row) => row.id === id));
+  return [
+    ...queue.map(({ id, state, lanes }) => offer(id, state, lanes)),
+    ...recorded.map(({ id, outcome, lanes }) => offer(id, outcome, lanes.map(({ name }) => name))),
+  ];
 }
 
 async function valuesOf(kind: Completion | undefined, { cwd }: Position): Promise<Offer> {
   if (kind === "file" || kind === "folder") return kind;
   if (typeof kind !== "string") return (kind ?? []).map((word) => ({ word }));
   // On any error, such as being outside a repository, offer nothing: a Tab must not print errors.
-  return await (kind === "branch" ? branches : landings)({ cwd }).catch(() => []);
+  const sources =
+    { branch: [branches], landing: [landings], "landing-or-branch": [landings, branches] }[kind];
+  return (await Promise.all(sources.map((source) => source({ cwd }).catch(() => [])))).flat();
 }
 
 async function offerAt(at: Position, typed: string): Promise<Offer> {

@@ -2,12 +2,16 @@
 import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
-import { EXIT, explained, interruption, must, refusal, remedy } from "../system/errors.ts";
-import { writeFile } from "../system/files.ts";
 import { Git } from "../git/process.ts";
+import { queueRows } from "../queue/rows.ts";
+import { Context } from "../repo/context.ts";
+import { lockEntries } from "../repo/lock.ts";
+import { sleep } from "../system/async.ts";
+import { EXIT, explained, interruption, must, refusal, remedy } from "../system/errors.ts";
+import { removeFile, writeFile } from "../system/files.ts";
 import { quote, table } from "../system/text.ts";
 import { parseCommandLine } from "./arguments.ts";
-import { LANES, makeShop, sealEnvironment } from "./demo_repository.ts";
+import { BUSY_SHOP, makeShop, sealEnvironment, SHOP, SLOW_MARK } from "./demo_repository.ts";
 import type { Call, Outcome } from "./spec.ts";
 import { Terminal } from "./terminal.ts";
 
@@ -21,7 +25,7 @@ class Tour {
   readonly steps: { command: string; exitCode: number; result: object }[] = [];
   private readonly terminal: Terminal;
 
-  constructor(private readonly cwd: string, private readonly call: Call) {
+  constructor(public cwd: string, private readonly call: Call) {
     this.terminal = new Terminal({ quiet: call.isOn("quiet"), verbose: call.isOn("verbose") });
   }
 
@@ -67,12 +71,12 @@ class Tour {
 
 async function walkThrough(tour: Tour, cwd: string): Promise<void> {
   tour.show(`# Four lanes, each in a worktree of ${cwd}:`);
-  tour.show(...table(LANES.map(({ name, subject }) => [name, subject]), "#   "));
+  tour.show(...table(SHOP.lanes.map(({ name, subject }) => [name, subject]), "#   "));
 
   tour.show("", "# 1. A dry run says who conflicts with whom, and writes nothing.");
   await tour.holdfast(EXIT.refused, "land", "--all", "--dry-run");
 
-  tour.show("", "# 2. The queue lands what merges and passes the check, and names the rest.");
+  tour.show("", "# 2. A landing takes what merges and passes the check, and names the rest.");
   await tour.holdfast(EXIT.leftOut, "land", "--all", "--check", "sh check.sh", "--skip-failing", "--yes");
 
   tour.show("", "# 3. A conflict waits in a worktree of its own. main and your checkout are untouched.");
@@ -92,15 +96,50 @@ async function walkThrough(tour: Tour, cwd: string): Promise<void> {
   await tour.git(cwd, "worktree", "list");
 }
 
+/** Four callers at once, each in a real process of its own. */
+async function walkThroughQueue(tour: Tour, cwd: string): Promise<void> {
+  tour.cwd = cwd;
+  const mark = join(cwd, SLOW_MARK);
+  const ids: string[] = [];
+  writeFile(mark, "");
+  try {
+    tour.show("", `# 6. In ${cwd} the check is slow. Four agents land there, and none stays to watch.`);
+    for (const { name } of BUSY_SHOP.lanes) {
+      ids.push(must((await tour.holdfast(EXIT.stopped, "land", name, "--detach", "--yes")).id));
+      await untilChecking(cwd);
+    }
+    await tour.holdfast(EXIT.done, "status");
+
+    tour.show("", "# 7. The three that waited share one run of the check. Each still has its own result.");
+    removeFile(mark);
+    for (const id of ids) await tour.holdfast(EXIT.done, "wait", id);
+    await tour.holdfast(EXIT.done, "log", must(ids.at(-1)));
+  } finally {
+    // No process may be left at work in a folder that is about to be deleted.
+    removeFile(mark);
+    const { repo } = await Context.open({ cwd });
+    while (lockEntries(repo).some(({ liveness }) => liveness === "alive")) await sleep(20);
+  }
+}
+
+/** Waits until a check runs, or the queue is empty. */
+async function untilChecking(cwd: string): Promise<void> {
+  const { repo } = await Context.open({ cwd });
+  while (["waiting", "preparing"].includes(queueRows(repo)[0]?.state ?? "")) await sleep(20);
+}
+
 export async function run(call: Call): Promise<Outcome> {
   const folder = fs.realpathSync(fs.mkdtempSync(join(os.tmpdir(), "holdfast-demo-")));
   const cwd = join(folder, "shop");
   const isKept = call.isOn("keep");
   try {
     sealEnvironment(folder);
-    await makeShop(cwd, call.common);
+    await makeShop(cwd, SHOP, call.common);
     const tour = new Tour(cwd, call);
     await walkThrough(tour, cwd);
+    const busy = join(folder, "busy-shop");
+    await makeShop(busy, BUSY_SHOP, call.common);
+    await walkThroughQueue(tour, busy);
     const last = isKept
       ? `# The repository is yours to try things in: cd ${quote(cwd)}`
       : "# The repository is gone again. To try things in it: holdfast demo --keep";

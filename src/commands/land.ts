@@ -1,9 +1,10 @@
 // `holdfast land`: lands lanes, or with --dry-run prints what that would do.
+import { EXTENSIONS } from "../extensions.ts";
+import { land } from "../jobs/land.ts";
+import { stillRunning } from "../jobs/wait.ts";
+import type { Forecast } from "../landing/forecast.ts";
 import { STRATEGIES } from "../repo/config.ts";
 import { EXIT, HoldfastError, remedy, usageError } from "../system/errors.ts";
-import { EXTENSIONS } from "../extensions.ts";
-import type { Forecast } from "../landing/forecast.ts";
-import { land } from "../jobs/land.ts";
 import { listed, short } from "../system/text.ts";
 import { landedOutcome, laneLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
@@ -33,7 +34,12 @@ export async function run(call: Call): Promise<Outcome> {
       keep: call.isOn("keep"),
       push: call.isOn("no-push") ? false : call.isOn("push") || undefined,
       dryRun: call.isOn("dry-run"),
+      detach: call.isOn("detach"),
     }, EXTENSIONS);
+    if ("detached" in result) {
+      const message = `Landing ${result.id} is queued on ${result.target}, in a process of its own.`;
+      return { json: result, lines: [result.id], error: stillRunning(result, message) };
+    }
     if (!("dryRun" in result)) return landedOutcome(result);
     const check = result.check === null ? "" : ", if its check passes";
     const summary = [`The landing would go through${check}. Nothing was written.`];

@@ -1,10 +1,20 @@
-// `holdfast log`: prints the recorded landings as a table.
+// `holdfast log`: prints the recorded landings as a table, or one of them whole.
 import type { LaneRow } from "../audit/lanes.ts";
 import { log } from "../jobs/log.ts";
+import { remedy, usageError } from "../system/errors.ts";
 import { listed, short, table } from "../system/text.ts";
+import { showLanding } from "./log_landing.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
+  const [id] = call.operands;
+  if (id !== undefined) return await showLanding(call, id);
+  if (call.isOn("follow")) {
+    throw usageError(
+      "--follow needs a landing's id, or a lane.",
+      remedy("holdfast status", "shows the queue"),
+    );
+  }
   const result = await log(call.common);
   const rows = result.landings.map((
     { id, kind, startedAt, outcome, phase, target, before, after, lanes, notTaken },

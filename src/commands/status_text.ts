@@ -8,15 +8,18 @@ import type { OddWorktree } from "../status/worktrees.ts";
 import { count, listed, printable, short } from "../system/text.ts";
 import { changeLines, roadmapLines } from "./status_change.ts";
 import { atMost, lanesLines } from "./status_lanes.ts";
+import { queueLines } from "./status_queue.ts";
 
 const MOST_ROWS = 5;
+const MOST_QUEUE_ROWS = 12;
 
 export function statusLines(result: StatusResult): string[] {
-  const { target, tip, landings, derives, checkouts, lanes, missions, change, trash, next } = result;
+  const { target, tip, queue, landings, derives, checkouts, lanes, missions, change, trash, next } = result;
   const laneNames = new Set(lanes.map(({ name }) => name));
   const lines = [
     ...target && tip ? [`Target: ${target} at ${short(tip)}`] : [],
-    ...landings.map(landingLine),
+    ...queueLines(queue, MOST_QUEUE_ROWS),
+    ...landings.filter(({ id }) => !queue.some((row) => row.id === id)).map(landingLine),
     ...derives.map(deriveLine),
     ...checkouts.flatMap(lagLines),
     ...result.unfinishedMoves.map((branch) => `Cut short: a move of ${branch}`),

@@ -6,9 +6,9 @@ import type { Progress } from "../repo/context.ts";
 import { EXIT, hasCode, type HoldfastError } from "../system/errors.ts";
 import { encode, printable, table, truncated } from "../system/text.ts";
 
-const STDIN = 0;
-const STDOUT = 1;
-const STDERR = 2;
+export const STDIN = 0;
+export const STDOUT = 1;
+export const STDERR = 2;
 
 /** Work that ends sooner than this shows no progress. */
 const PROGRESS_AFTER_MS = 400;
@@ -33,7 +33,7 @@ export function write(descriptor: number, text: string): void {
   }
 }
 
-function isTerminal(descriptor: typeof STDIN | typeof STDERR): boolean {
+export function isTerminal(descriptor: typeof STDIN | typeof STDOUT | typeof STDERR): boolean {
   // `process.stdin` and `process.stderr` are slow to set up, so first rule out files, pipes and /dev/null.
   try {
     const stats = fs.fstatSync(descriptor);
@@ -43,7 +43,7 @@ function isTerminal(descriptor: typeof STDIN | typeof STDERR): boolean {
   } catch {
     return false;
   }
-  return (descriptor === STDIN ? process.stdin : process.stderr).isTTY === true;
+  return process[(["stdin", "stdout", "stderr"] as const)[descriptor]].isTTY === true;
 }
 
 function safeLines(lines: readonly string[]): string {
@@ -79,9 +79,11 @@ export class Terminal {
     if (!this.level.quiet) this.say(lines);
   }
 
-  error({ message, remedies, exitCode }: HoldfastError): void {
+  error({ code, message, remedies, exitCode }: HoldfastError): void {
     this.endStep();
-    const label = this.painted("red", exitCode === EXIT.stopped ? "Stopped:" : "holdfast:");
+    const label = code === "running"
+      ? this.painted("yellow", "Not done yet:")
+      : this.painted("red", exitCode === EXIT.stopped ? "Stopped:" : "holdfast:");
     const commands = table(
       remedies.flatMap(({ action, effect }) => effect ? [[action, ` ${effect}`]] : []),
       "  ",

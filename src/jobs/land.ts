@@ -2,16 +2,25 @@
 // This file is `land`. It finds the lanes and the target, then resumes the same landing if that is open, or starts one.
 import { lanesInWorktrees, refuseTooManyLanes, selectLanes } from "../audit/lanes.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
+import { readRefs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, type JournalLane, journalLane, newJournal } from "../journal/journal.ts";
-import { listLandings } from "../journal/journal_store.ts";
+import {
+  claimedLanes,
+  type Journal,
+  type JournalLane,
+  journalLane,
+  newJournal,
+  type Request,
+} from "../journal/journal.ts";
+import { listLandings, recordLanding } from "../journal/journal_store.ts";
 import { type Extensions, openSource } from "../landing/claim_source.ts";
 import { type Forecast, forecast } from "../landing/forecast.ts";
 import { runPhases } from "../landing/landing.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
 import { auditForPlan } from "../landing/make_plan.ts";
 import { planSummary } from "../landing/plan_summary.ts";
+import { isOvertaken } from "../landing/recover.ts";
 import { type Asked, isSameLanding, refuseHeldLanes, touches } from "../landing/same_landing.ts";
 import {
   type Begun,
@@ -21,8 +30,12 @@ import {
   makeLanding,
   type Unplanned,
 } from "../landing/states.ts";
+import { type Detached, startDetached } from "../queue/detach.ts";
+import { savingOutcome } from "../queue/outcome.ts";
+import { asStarter } from "../queue/owner.ts";
 import { drive } from "../queue/queue.ts";
 import { Context } from "../repo/context.ts";
+import { withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
 import {
@@ -39,7 +52,10 @@ import {
 } from "./land_request.ts";
 import { resumeLanding } from "./resume.ts";
 
-export async function land(options: LandOptions, extensions: Extensions): Promise<LandResult | Forecast> {
+export async function land(
+  options: LandOptions,
+  extensions: Extensions,
+): Promise<LandResult | Forecast | Detached> {
   refuseContradictions(options);
   return await landIn(await Context.open(options), options, extensions);
 }
@@ -48,7 +64,7 @@ async function landIn(
   context: Context,
   options: LandOptions,
   extensions: Extensions,
-): Promise<LandResult | Forecast> {
+): Promise<LandResult | Forecast | Detached> {
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
   const open = await listLandings(context, refs, "open");
@@ -78,9 +94,8 @@ async function landIn(
     if (options.strategy && options.strategy !== same.strategy) {
       context.warn(`Landing ${same.id} was begun with --strategy ${same.strategy}, and keeps it.`);
     }
-    return await resumeLanding(context, same.id, extensions, {
-      changes: { ...request, laterLoss: options.reapply ? "reapply" : undefined },
-    });
+    const changes: Partial<Request> = { ...request, laterLoss: options.reapply ? "reapply" : undefined };
+    return await resumeLanding(context, same.id, extensions, { changes, detach: options.detach });
   }
   refuseHeldLanes(open, present);
 
@@ -115,12 +130,38 @@ async function landIn(
 
   const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
   const begun: Begun = { kind: "begun", journal, arrival: { asked, target, open, audit, findFinished } };
-  const first = willAsk(context) ? await ask(landing, begun, worktrees) : begun;
-  const end = first.kind === "landed" ? first : await drive(landing, first);
+  // The plan verifies a landing that has finished before, and then there is nothing to detach.
+  const plansFirst = willAsk(context) || (options.detach && await findFinished());
+  const first = plansFirst ? await ask(landing, begun, worktrees) : begun;
+  if (first.kind === "landed") return resultOf(context, first.journal);
   // The landing that overtook this one may be the very same, which is then resumed.
-  return end.kind === "overtaken"
-    ? await landIn(context, options, extensions)
-    : resultOf(context, end.journal);
+  const startOver = (): ReturnType<typeof landIn> => landIn(context, options, extensions);
+  if (options.detach) return await detach(context, first) ?? await startOver();
+  return await savingOutcome(context, first.journal, async () => {
+    const end = await drive(landing, first);
+    return end.kind === "overtaken" ? await startOver() : resultOf(context, end.journal);
+  });
+}
+
+/** Saves a new landing and starts its process. Null where another landing of its lanes was opened meanwhile. */
+function detach(context: Context, { journal: begun, arrival }: Begun): Promise<Detached | null> {
+  const { repo } = context;
+  const journal = { ...begun, isDetached: true };
+  // Under this lock, two of the same command cannot both find that there is no such landing yet.
+  const record = (): Promise<boolean> =>
+    withLock(
+      new Context(repo, { ...context.options, wait: undefined }),
+      "detaching",
+      journal.id,
+      async () => {
+        const open = await listLandings(context, await readRefs(repo), "open");
+        if (isOvertaken(arrival, open)) return false;
+        refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
+        await recordLanding(repo, journal);
+        return true;
+      },
+    );
+  return asStarter(repo, journal.id, async () => await record() ? startDetached(context, journal) : null);
 }
 
 /** Shows the plan and asks. No lock is held over the question, so the landing plans again in its turn. */

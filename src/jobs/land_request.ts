@@ -56,6 +56,8 @@ export interface LandOptions extends CommonOptions {
   push?: boolean;
   /** Only says what would happen. It throws if the landing would not go through. */
   dryRun?: boolean;
+  /** Returns once the landing is queued in a process of its own. `wait` then has no default. */
+  detach?: boolean;
 }
 
 /** What a `land` has read so far. */
@@ -68,9 +70,11 @@ export interface LandInput {
   source: ClaimSource | undefined;
 }
 
-export function refuseContradictions({ reapply, acceptLoss, mission, all, lanes = [] }: LandOptions): void {
+export function refuseContradictions(options: LandOptions): void {
+  const { reapply, acceptLoss, detach, dryRun, mission, all, lanes = [] } = options;
   const help = remedy("holdfast land --help");
   if (reapply && acceptLoss) throw usageError("--reapply and --accept-loss contradict each other.", help);
+  if (detach && dryRun) throw usageError("--detach and --dry-run contradict each other.", help);
   if (mission !== undefined && (all || lanes.length > 0)) {
     throw usageError("--mission takes its lanes from the mission, so no others can be named.", help);
   }

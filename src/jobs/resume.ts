@@ -2,16 +2,22 @@
 import { confirmPlan } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
-import { claimedLanes, type Request } from "../journal/journal.ts";
-import { findLanding, type FoundJournal } from "../journal/journal_store.ts";
+import { claimedLanes, isOnlyQueued, type Journal, type Request } from "../journal/journal.ts";
+import { findLanding, type FoundJournal, recordLanding } from "../journal/journal_store.ts";
+import { withNewOptions } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
-import { drive } from "../queue/queue.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
+import { withLandingLock } from "../landing/locks.ts";
 import { makeLanding } from "../landing/states.ts";
+import { type Detached, detachedResult, startDetached } from "../queue/detach.ts";
+import { readOutcome, savingOutcome } from "../queue/outcome.ts";
+import { asStarter, hasRunner, isRunning } from "../queue/owner.ts";
+import { drive } from "../queue/queue.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { must, remedy, usageError } from "../system/errors.ts";
+import { EXIT, explained, hasCode, remedy, usageError } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { takeBack, type UndoResult } from "./undo.ts";
+import { stillRunning, waitFor } from "./wait.ts";
 import { whichLanding } from "./which_landing.ts";
 
 /** Which landing to go on with, and how. */
@@ -60,6 +66,7 @@ interface ResumeChanges {
   changes: Partial<Request>;
   skip?: boolean;
   keepEdits?: boolean;
+  detach?: boolean;
 }
 
 /** Shows what is left of the open landing `id`, asks, and runs it. */
@@ -67,11 +74,18 @@ export async function resumeLanding(
   context: Context,
   id: string,
   extensions: Extensions,
-  { changes, skip, keepEdits }: ResumeChanges,
+  how: ResumeChanges,
 ): Promise<LandResult> {
-  const refs = await readRefs(context.repo);
-  const found = must(await findLanding(context, id, refs), `landing ${id}`);
+  const { repo, options, warnings } = context;
+  const { changes, skip, keepEdits, detach } = how;
+  const refs = await readRefs(repo);
+  const found = await findLanding(context, id, refs);
+  // A detached landing that is refused leaves no journal, and that may have happened just now.
+  if (!found) return await waitFor(context, id);
   const { journal } = found;
+  if (detach ? isRunning(repo, id) : journal.isDetached && hasRunner(repo, id)) {
+    return await joinRunning(context, journal, how) ?? await resumeLanding(context, id, extensions, how);
+  }
   let source: ClaimSource | undefined;
   try {
     source = await openSource(context, extensions, refs, journal.request.mission);
@@ -79,14 +93,69 @@ export async function resumeLanding(
   } catch (error) {
     throw withLandingFacts(context, journal, error, true);
   }
-  const landing = makeLanding(context, {
-    isResumed: true,
+  if (detach) return await detachAgain(context, journal, changes);
+
+  const isNew = isOnlyQueued(journal);
+  if (isNew) { for (const warning of readOutcome(repo, id)?.result.warnings ?? []) context.warn(warning); }
+  const wait = options.wait ?? (journal.isDetached ? Infinity : undefined);
+  const landing = makeLanding(new Context(repo, { ...options, wait }, warnings), {
+    isResumed: !isNew,
     source,
     isLedgerMove: extensions.isLedgerMove,
     keepEdits,
   });
-  const end = await drive(landing, { kind: "reopened", journal, changes, skipsConflict: skip });
-  return resultOf(context, end.journal);
+  return await savingOutcome(context, journal, async () => {
+    const end = await drive(landing, { kind: "reopened", journal, changes, skipsConflict: skip });
+    return resultOf(context, end.journal);
+  }).catch((error: unknown) => {
+    if (journal.isDetached && hasCode(error, "landing-closed")) return waitFor(context, id);
+    throw error;
+  });
+}
+
+/** For a landing that another process runs: that process's result. Null where it was killed first. */
+async function joinRunning(
+  context: Context,
+  journal: Journal,
+  { changes, skip, detach }: ResumeChanges,
+): Promise<LandResult | null> {
+  const { id } = journal;
+  if (skip || changesRequest(journal, changes)) {
+    const message =
+      `Landing ${id} is running in another process, with other options. These were not applied.`;
+    throw stillRunning(resultOf(context, journal), message);
+  }
+  if (detach) return detachedResult(context, journal);
+  context.note(`Landing ${id} is running in another process. Waiting for it.`);
+  return await waitFor(context, id, context.options.wait).catch((error: unknown) => {
+    if (hasCode(error, "no-process") && explained(error).exitCode === EXIT.stopped) return null;
+    throw error;
+  });
+}
+
+function changesRequest(journal: Journal, changes: Partial<Request>): boolean {
+  // A switch that is off may be false or absent. `laterLoss` goes with `loss`, which is compared.
+  const text = (given: Partial<Request>): string =>
+    JSON.stringify(
+      withNewOptions(journal, given).request,
+      (key, value) => key === "laterLoss" || (value === false && key !== "check") ? undefined : value,
+    );
+  return text(changes) !== text({});
+}
+
+/** Saves the new options of a landing that has stopped, and starts a process that goes on with it. */
+function detachAgain(context: Context, seen: Journal, changes: Partial<Request>): Promise<Detached> {
+  const { repo } = context;
+  return asStarter(repo, seen.id, async () => {
+    const journal = await withLandingLock(context, seen.id, async () => {
+      const saved = (await findLanding(context, seen.id))?.journal;
+      if (saved?.ending !== null) return null;
+      const next = { ...withNewOptions(saved, changes), isDetached: true };
+      await recordLanding(repo, next);
+      return next;
+    });
+    return journal ? await startDetached(context, journal) : detachedResult(context, seen);
+  });
 }
 
 async function summary({ repo }: Context, { journal, source }: FoundJournal, refs: Refs): Promise<string[]> {

@@ -83,6 +83,8 @@ export interface Journal {
   readonly batch?: { leader: string; before: string; tip: string; size: number };
   /** What the batch's leader found to warn this landing's caller of. */
   readonly warnings?: string[];
+  /** `land --detach` has handed it to a process of its own. */
+  readonly isDetached?: boolean;
   /** A push has begun, and is not known to have failed. */
   readonly mayBePushed?: boolean;
   readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };
@@ -133,6 +135,11 @@ export function journalLane({ name, tip, hasBranch, earlierTips }: LaneTip): Jou
 
 export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {
   return journal.lanes.filter(({ isLeftOut }) => !isLeftOut);
+}
+
+/** A detached landing that has not met a conflict or begun to publish. An ordinary one has no journal at that stage. */
+export function isOnlyQueued({ isDetached, phase, ending }: Journal): boolean {
+  return isDetached === true && phase === "queued" && ending === null;
 }
 
 /** Every move that the landing has made of the target, or has begun to. */

@@ -5,7 +5,7 @@ import { withLock } from "../repo/lock.ts";
 
 /** Lets one process at a time work on a landing. `abort` takes only this lock, so it need not wait for the target's. */
 export function withLandingLock<T>(context: Context, id: string, work: () => Promise<T>): Promise<T> {
-  return withLock(context, `landing ${id}`, id, work);
+  return withLock(context, landingLockName(id), id, work);
 }
 
 /** Lets one landing at a time work on a target. The others wait in the order in which they came. */
@@ -25,6 +25,10 @@ export function withBothLocks<T>(
   work: () => Promise<T>,
 ): Promise<T> {
   return withLandingLock(context, id, () => withTargetLock(context, target, id, work));
+}
+
+export function landingLockName(id: string): string {
+  return `landing ${id}`;
 }
 
 export function targetLockName(target: string): string {

@@ -18,6 +18,7 @@ import { takeResolution } from "./conflict.ts";
 import { contentGone, lostSince } from "./later_loss.ts";
 import { refuseHeldLanes, touches } from "./same_landing.ts";
 import {
+  type Arrival,
   type Begun,
   type Conflicted,
   type Landed,
@@ -36,12 +37,15 @@ export async function begin(landing: Landing, { journal, arrival }: Begun): Prom
   const { context } = landing;
   const survey = await readSurvey(context.repo);
   const open = await listLandings(context, survey.refs, "open");
-  const isNew = ({ id }: Journal): boolean => !arrival.open.some((known) => known.id === id);
-  if (open.some((other) => isNew(other) && touches(other, arrival.asked))) {
-    return { kind: "overtaken", journal };
-  }
+  if (isOvertaken(arrival, open)) return { kind: "overtaken", journal };
   refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
   return { ...await readTarget(landing, journal, survey, arrival.target), arrival };
+}
+
+/** Whether one of the landings that are `open` now was opened after this one arrived, for some of the same lanes. */
+export function isOvertaken(arrival: Arrival, open: readonly Journal[]): boolean {
+  const isNew = ({ id }: Journal): boolean => !arrival.open.some((known) => known.id === id);
+  return open.some((other) => isNew(other) && touches(other, arrival.asked));
 }
 
 /** For a landing that is on disk. Whether it moved the target is read from the target's history, never the journal. */

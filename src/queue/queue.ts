@@ -1,8 +1,8 @@
 // queue/: callers that land on one target at the same time wait in its queue, and share runs of the check.
 // Each caller keeps its own id, journal and result. The one that holds the target's lock leads: it stacks the waiters'
 // candidates on its own, checks once, and moves the target once. This file takes one caller through all of that.
-import { claimedLanes } from "../journal/journal.ts";
-import { closeLanding, findLanding } from "../journal/journal_store.ts";
+import { claimedLanes, isOnlyQueued } from "../journal/journal.ts";
+import { closeLanding, findLanding, forgetLandings } from "../journal/journal_store.ts";
 import { withNewOptions } from "../journal/transitions.ts";
 import { answerConflict } from "../landing/conflict.ts";
 import { recordStop, runPhases } from "../landing/landing.ts";
@@ -64,7 +64,10 @@ async function passThroughQueue(landing: Landing, first: Begun | Reopened): Prom
     if (end === "published") return await finishAsMember(landing, id);
     const isAborted = end.kind === "refused" && end.error.code === "interrupted" &&
       entryState(repo, id) === "aborted";
-    return isAborted ? await closeAborted(context, end) : end;
+    if (isAborted) return await closeAborted(context, end);
+    const isRefused = end.kind === "refused" && end.error.code !== "interrupted";
+    if (isRefused && first.journal.isDetached) await forgetIfOnlyQueued(context, id);
+    return end;
   } finally {
     removeQueueEntry(repo, id);
   }
@@ -95,6 +98,12 @@ async function finishAsMember(landing: Landing, id: string): Promise<End> {
   for (const warning of journal.warnings ?? []) context.warn(warning);
   const config = await configAt(context.repo, before, journal.target);
   return await runPhases(landing, { kind: "moved", journal, config, worktreeStates: [] });
+}
+
+/** A refusal leaves no journal, also where one was saved in order to detach the landing. */
+async function forgetIfOnlyQueued(context: Context, id: string): Promise<void> {
+  const saved = (await findLanding(context, id))?.journal;
+  if (saved && isOnlyQueued(saved)) await forgetLandings(context.repo, [id]);
 }
 
 /** A landing that may have moved the target stays open, and `abort` then takes it back. */

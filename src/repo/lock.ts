@@ -80,14 +80,38 @@ function inspect(repo: Repository, path: string): LockEntry | null {
   return { path, caller: read.state, liveness: liveness(read.state.owner, repo.lifelines) };
 }
 
-/** Everyone who holds or awaits any lock, in turn. Reads only. */
-export function lockEntries(repo: Repository): LockEntry[] {
-  return tickets(repo).flatMap((ticket) => inspect(repo, ticket.path) ?? []);
+/** Everyone who holds or awaits the lock `name`, or any lock, in turn. Reads only. */
+export function lockEntries(repo: Repository, name?: string): LockEntry[] {
+  return tickets(repo, name && fileKey(name)).flatMap((ticket) => inspect(repo, ticket.path) ?? []);
+}
+
+/** Lists this process under `name` in `lockEntries` while `work` runs. It waits for nobody, and keeps nobody out. */
+export function withTicket<T>(
+  repo: Repository,
+  name: string,
+  id: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  return withIdentity(repo.lifelines, async (owner) => {
+    const path = join(locksFolder(repo), `${fileKey(name)}.1.${randomId(12)}.lock`);
+    const caller: Caller = { format: CALLER.version, name, id, owner };
+    writeAtomically(path, JSON.stringify(caller), { durable: false });
+    try {
+      return await work();
+    } finally {
+      removeFile(path);
+    }
+  });
 }
 
 /** Whether any process that holds or awaits the lock `name` still runs. Null if there is none. */
 export function livenessOfLock(entries: LockEntry[], name: string): Liveness | null {
-  const found = entries.filter(({ caller }) => caller?.name === name).map(({ liveness }) => liveness);
+  return livenessOfAny(entries.filter(({ caller }) => caller?.name === name));
+}
+
+/** `alive` if any of these callers is, and `dead` only if all are. Null for none. */
+export function livenessOfAny(entries: LockEntry[]): Liveness | null {
+  const found = entries.map(({ liveness }) => liveness);
   return (["alive", "unknown", "dead"] as const).find((state) => found.includes(state)) ?? null;
 }
 

@@ -116,7 +116,10 @@ export class Checker {
     const { passed, outcome } = ready.setup.passed
       ? await this.runIn(ready, `Checking ${what}`, options)
       : { passed: false, outcome: `could not start, as setup ${ready.setup.outcome}` };
-    context.note(`Check of ${what}: ${passed ? "passed" : outcome}.`);
+    // A bisection checks several sets of lanes, and the last lane tells them apart.
+    const last = stages.at(-1)?.lane;
+    const which = last === undefined ? "" : `${stages.length > 1 ? ", up to" : ","} ${last}`;
+    context.note(`Check of ${what}${which}: ${passed ? "passed" : outcome}.`);
     if (passed) removeFile(log);
     return { passed, outcome, log };
   }

@@ -2,8 +2,8 @@
 import type { Refs } from "../git/refs.ts";
 import { type LandingRow, landingRow } from "../jobs/log.ts";
 import { listLandings } from "../journal/journal_store.ts";
+import { livenessOf } from "../queue/owner.ts";
 import type { Context } from "../repo/context.ts";
-import { livenessOfLock, type LockEntry } from "../repo/lock.ts";
 
 /** A landing that has not ended. */
 export interface OpenLanding extends LandingRow {
@@ -14,13 +14,12 @@ export interface OpenLanding extends LandingRow {
 }
 
 /** The open landings, oldest first. */
-export async function openLandings(context: Context, refs: Refs, locks: LockEntry[]): Promise<OpenLanding[]> {
+export async function openLandings(context: Context, refs: Refs): Promise<OpenLanding[]> {
   return (await listLandings(context, refs, "open")).reverse().map((journal) => {
-    const { id } = journal;
     const conflict = journal.phase === "conflict" ? journal.conflict : null;
     return {
       ...landingRow(context, journal),
-      owner: livenessOfLock(locks, `landing ${id}`),
+      owner: livenessOf(context.repo, journal.id),
       conflict: conflict ? { lane: conflict.lane, paths: conflict.paths, worktree: conflict.worktree } : null,
     };
   });

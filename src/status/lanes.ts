@@ -6,6 +6,7 @@ import type { History } from "../audit/history.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { rowOfAudit } from "../jobs/verify.ts";
+import type { QueueRow } from "../queue/rows.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { type FailedCheck, failedCheckOf } from "../scratch/failed_checks.ts";
@@ -33,7 +34,7 @@ export interface LaneStatus extends LaneRow {
   inFlight: string[];
   /** What its commits would conflict with. */
   conflicts: LaneConflict[];
-  /** The open landing that holds it. */
+  /** The open or queued landing that holds it. */
   landing: string | null;
   /** The check that it failed at this tip, if that was its last one and it still has commits to land. */
   failedCheck: FailedCheck | null;
@@ -87,12 +88,18 @@ function behindCounter(history: History): (audit: Audit) => number | null {
   };
 }
 
-export function laneStatus(lane: AuditedLane, checkouts: CheckoutStatus[], open: OpenLanding[]): LaneStatus {
+export function laneStatus(
+  lane: AuditedLane,
+  checkouts: CheckoutStatus[],
+  open: OpenLanding[],
+  queue: QueueRow[],
+): LaneStatus {
   const own = checkouts.filter(({ branch }) => branch === lane.name);
   return {
     ...lane,
     worktree: own[0]?.path ?? null,
     inFlight: [...new Set(own.flatMap(({ inFlight }) => inFlight))],
-    landing: open.find(({ lanes }) => lanes.some(({ name }) => name === lane.name))?.id ?? null,
+    landing: open.find(({ lanes }) => lanes.some(({ name }) => name === lane.name))?.id ??
+      queue.find(({ kind, lanes }) => kind === "land" && lanes.includes(lane.name))?.id ?? null,
   };
 }

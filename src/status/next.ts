@@ -10,8 +10,16 @@ import type { Findings } from "./result.ts";
 /** The most urgent step. `here` is the caller's worktree, whose lane comes before the others. */
 export function nextStep(found: Findings, here: string | null, targetFlag: string): NextStep | null {
   const { landings, checkouts, unfinishedMoves, worktrees, change, derives, missions } = found;
-  const landing = landings.find(({ owner }) => owner !== "alive") ?? landings[0];
-  if (landing) return ofLanding(landing, checkouts);
+  const ownLane = found.lanes.find(({ worktree }) => here !== null && worktree === here);
+  const running = runningLandings(found);
+  const own = running.find(({ id }) => id === ownLane?.landing);
+  if (own) return own.step;
+  const stopped = landings.find(({ owner }) => owner !== "alive");
+  if (stopped) return ofLanding(stopped, checkouts);
+  // What follows may be the passing state of a running landing. The caller's own lane can join the queue meanwhile.
+  if (running[0]) {
+    return (ownLane && ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag)) ?? running[0].step;
+  }
 
   const behind = checkouts.find(({ lag }) => lag);
   if (behind?.lag) return ofLag(behind, behind.lag);
@@ -43,10 +51,22 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   return ofLanes(found, here, targetFlag);
 }
 
+/** The landings that a process is at work on, in the queue's order, each with the step that waits for it. */
+function runningLandings({ queue, landings }: Findings): { id: string; step: NextStep }[] {
+  const waitFor = (id: string, state: string, lanes: string[]): { id: string; step: NextStep } => (
+    { id, step: { action: `holdfast wait ${id}`, reason: `the landing of ${listed(lanes, 3)} is ${state}` } }
+  );
+  return [
+    ...queue.filter(({ kind }) => kind === "land").map(({ id, state, lanes }) =>
+      waitFor(id, state === "checking" ? "being checked" : state, lanes)
+    ),
+    ...landings.filter(({ owner }) => owner === "alive").map(({ id, lanes }) =>
+      waitFor(id, "running", lanes.map(({ name }) => name))
+    ),
+  ];
+}
+
 function ofLanding({ id, owner, phase, conflict }: OpenLanding, checkouts: CheckoutStatus[]): NextStep {
-  if (owner === "alive") {
-    return { action: "holdfast status", reason: `landing ${id} is still running: wait for it` };
-  }
   const behind = checkouts.find(({ lag }) => lag?.landing === id);
   if (behind?.lag) return ofLag(behind, behind.lag);
   const action = `holdfast resume ${id}`;
@@ -58,7 +78,12 @@ function ofLanding({ id, owner, phase, conflict }: OpenLanding, checkouts: Check
     };
   }
   const fate = { dead: "was killed", unknown: "may still run on another host", stopped: "stopped" };
-  return { action, reason: `landing ${id} is open, and ${fate[owner ?? "stopped"]} (phase: ${phase})` };
+  return {
+    action,
+    reason: `landing ${id} is open, and ${
+      fate[owner === "dead" || owner === "unknown" ? owner : "stopped"]
+    } (phase: ${phase})`,
+  };
 }
 
 function ofLag({ path, branch }: CheckoutStatus, { remedies }: Lag): NextStep {

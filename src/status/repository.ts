@@ -7,6 +7,7 @@ import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { halfMadeWorktrees } from "../lane/half_made.ts";
 import { openMissions } from "../mission/board.ts";
+import { queueRows } from "../queue/rows.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
@@ -29,6 +30,7 @@ export const NO_REPOSITORY: RepositoryStatus = {
   target: null,
   tip: null,
   landings: [],
+  queue: [],
   derives: [],
   checkouts: [],
   unfinishedMoves: [],
@@ -60,7 +62,8 @@ export async function repositoryStatus(
   const looking = attempt([], async () => inspectCheckouts(context, await whole ?? [], locks));
 
   const refs = await reading;
-  const landings = await attempt([], () => openLandings(context, refs, locks));
+  const landings = await attempt([], () => openLandings(context, refs));
+  const queue = await attempt([], () => queueRows(repo));
   const isEmpty = refs.under(HEADS).size === 0;
   if (isEmpty) context.warn("The repository has no branch with a commit yet.");
   const targeting = attempt<Target | null>(
@@ -98,10 +101,11 @@ export async function repositoryStatus(
     target: target?.name ?? null,
     tip: target?.tip ?? null,
     landings,
+    queue,
     derives: runs.filter(({ unfinished, owner }) => unfinished || owner === "alive"),
     checkouts,
     unfinishedMoves: [...new Set(cutShort.map(({ ref }) => branchName(ref)))],
-    lanes: audited.map((lane) => laneStatus(lane, checkouts, landings)),
+    lanes: audited.map((lane) => laneStatus(lane, checkouts, landings, queue)),
     worktrees: [...halfMade.map(halfMadeRow), ...odd],
     missions,
     trash,
@@ -113,11 +117,14 @@ function measureTrash({ repo }: Context): RepositoryStatus["trash"] {
   return { ...trashSize(repo, ids, MOST_TRASH_FILES), jobs: ids.length };
 }
 
-/** Warns of unreadable state files. The readers of open landings and derive runs warn of their own. */
+/**
+ * Warns of unreadable state files. The readers of open landings and derive runs warn of their own. The queue's files
+ * are not flushed, and one that a power cut has emptied counts as absent.
+ */
 async function warnOfBrokenState(context: Context): Promise<void> {
   const warn = (message: string): void => context.warn(message);
   for (const file of stateFiles(context.repo)) {
-    if (file.kind === "open-landing" || file.kind === "derive") continue;
+    if (["open-landing", "derive", "queue"].includes(file.kind)) continue;
     const fault = await orWarn(warn, null, () => faultOf(file));
     if (fault) warn(fault);
   }

@@ -1,6 +1,7 @@
 // What `status` reports.
 import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board.ts";
+import type { QueueRow } from "../queue/rows.ts";
 import type { ChangeStatus } from "./change.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { RoadmapPhase } from "./documents.ts";
@@ -19,6 +20,8 @@ export interface StatusResult {
   tip: string | null;
   /** The open landings, oldest first. */
   landings: OpenLanding[];
+  /** The callers that are being checked or wait for their turn, in order. */
+  queue: QueueRow[];
   /** The derive runs that have not reached the end. */
   derives: DeriveRun[];
   /** Every worktree that could be inspected. */

@@ -11,8 +11,13 @@ import { SCRATCH_RECORD_FILE } from "../git/scratch_mark.ts";
 import { SETUP_LINKS, SETUP_LINKS_FILE } from "../git/setup_links.ts";
 import { adminFolders } from "../git/worktrees.ts";
 import { JOURNAL } from "../journal/journal.ts";
+import { PASS } from "../landing/passes.ts";
 import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
+import { CHECK_HISTORY } from "../queue/batch_size.ts";
+import { QUEUE_ENTRY, queueFolder, RUNNING_CHECK } from "../queue/entries.ts";
+import { OUTCOME } from "../queue/outcome.ts";
 import { CALLER } from "../repo/lock.ts";
+import { logsFolder } from "../scratch/check.ts";
 import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
 import { FAILURE_RECORD } from "../scratch/failed_checks.ts";
 import { SCRATCH_RECORD } from "../scratch/record.ts";
@@ -31,7 +36,8 @@ export interface StateFile {
     | "lock"
     | "trash"
     | "checkout"
-    | "check";
+    | "check"
+    | "queue";
   format: StateFormat<unknown>;
 }
 
@@ -40,6 +46,17 @@ export function stateFiles(repo: Repository): StateFile[] {
     [...walk(join(repo.stateDir, folder))]
       .filter(({ path, isFolder }) => !isFolder && /\.(json|lock)$/.test(path))
       .map(({ path }) => ({ path: join(repo.stateDir, folder, path), kind, format }));
+  const named = (
+    folder: string,
+    name: RegExp,
+    kind: StateFile["kind"],
+    format: StateFormat<unknown>,
+  ): StateFile[] =>
+    listFolder(folder).filter((file) => name.test(file)).map((file) => ({
+      path: join(folder, file),
+      kind,
+      format,
+    }));
   // The trash also holds users' files, so it is not walked.
   const trashNotes = listFolder(trashRoot(repo)).flatMap((id) => {
     const job = join(trashRoot(repo), id);
@@ -59,7 +76,12 @@ export function stateFiles(repo: Repository): StateFile[] {
     ...under("landings/open", "open-landing", JOURNAL),
     ...under("landings/closed", "closed-landing", JOURNAL),
     ...under("lanes", "lane", LANE_RECORD),
-    ...under("logs", "check", FAILURE_RECORD),
+    ...named(logsFolder(repo), /^failed-.*\.json$/, "check", FAILURE_RECORD),
+    ...named(logsFolder(repo), /^pass-.*\.json$/, "queue", PASS),
+    ...named(logsFolder(repo), /-outcome\.json$/, "queue", OUTCOME),
+    ...named(queueFolder(repo), /\.(waiting|taken|published|aborted|withdrawn)$/, "queue", QUEUE_ENTRY),
+    ...named(queueFolder(repo), /\.check$/, "queue", RUNNING_CHECK),
+    ...named(queueFolder(repo), /\.history$/, "queue", CHECK_HISTORY),
     ...under("accepted", "lane", ACCEPTED_LOSS),
     ...under("moves", "move", MOVE),
     ...under("derive", "derive", DERIVE_STATE),

@@ -145,7 +145,7 @@ test("a running landing is said to run, and is not to be resumed", async (sandbo
   try {
     await until(() => fs.existsSync(held));
     const { landings, next, checkouts, unfinishedMoves } = report(repo);
-    assertEquals([landings[0].owner, next.action], ["alive", "holdfast status"]);
+    assertEquals([landings[0].owner, next.action], ["alive", `holdfast wait ${landings[0].id}`]);
     assertEquals([checkouts[0].lag, checkouts[0].inFlight, unfinishedMoves], [null, [], []]);
   } finally {
     fs.writeFileSync(go, "");

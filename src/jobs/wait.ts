@@ -1,0 +1,188 @@
+// `wait`: waits for a landing that another process runs, and gives its result. It only reads.
+import process from "node:process";
+import { currentBranch } from "../audit/lanes.ts";
+import type { Repository } from "../git/repository.ts";
+import { listWorktrees } from "../git/worktrees.ts";
+import type { Journal } from "../journal/journal.ts";
+import { type LandResult, withLandingFacts } from "../landing/landing_result.ts";
+import { entryState, readRunningCheck } from "../queue/entries.ts";
+import type { SavedOutcome } from "../queue/outcome.ts";
+import { isRunning, ownersOf } from "../queue/owner.ts";
+import { queueRows, secondsSince, timeInState } from "../queue/rows.ts";
+import { abortedError } from "../queue/turn.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { sleep } from "../system/async.ts";
+import { STARTED_BY } from "../system/environment.ts";
+import { EXIT, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
+import {
+  findRecord,
+  type LandingRecord,
+  latestOfLane,
+  listRecords,
+  unknownLanding,
+} from "./landing_records.ts";
+
+const LOOK_EVERY_MS = 100;
+
+/** Which landing to wait for, and how long. */
+export interface WaitOptions extends CommonOptions {
+  /** Default: the latest landing of the lane where the caller stands, else the only one under way. */
+  id?: string;
+  /** Seconds after which to stop waiting, with the error `running`. The landing goes on. Default: no limit. */
+  timeout?: number;
+}
+
+export async function wait(options: WaitOptions): Promise<LandResult> {
+  const context = await Context.open(options);
+  return await waitFor(context, options.id ?? await defaultLanding(context), options.timeout);
+}
+
+/** Returns or throws what the landing's own command did. */
+export async function waitFor(context: Context, id: string, timeout?: number): Promise<LandResult> {
+  const record = await awaitEnd(context, id, timeout);
+  for (const warning of record.facts.warnings) context.warn(warning);
+  const facts = { ...record.facts, warnings: context.warnings };
+  const error = errorOf(context, record);
+  if (!error) return facts;
+  error.details = { ...facts, ...error.details, warnings: facts.warnings };
+  error.details.id ??= record.id;
+  throw error;
+}
+
+async function awaitEnd(context: Context, id: string, timeout = Infinity): Promise<LandingRecord> {
+  const { repo, options: { signal } } = context;
+  const started = new Date().toISOString();
+  const deadline = Date.now() + timeout * 1000;
+  const read = async (): Promise<LandingRecord> => {
+    const record = await findRecord(context, id);
+    if (!record) throw unknownLanding(context, id, `There is no landing ${id}.`);
+    return record;
+  };
+  let record = await read();
+  for (let shown = -1;; await sleep(LOOK_EVERY_MS)) {
+    if (!isUnderWay(repo, record)) {
+      // The record was read before the process ended. Once it is read again, another may have begun.
+      record = await read();
+      if (!isUnderWay(repo, record)) return record;
+    }
+    if (signal?.aborted || Date.now() >= deadline) {
+      throw stillRunning(record.facts, `Landing ${record.id} is still running, and goes on.`);
+    }
+    const seconds = secondsSince(started);
+    if (seconds === shown) continue;
+    shown = seconds;
+    refuseToWaitForParent(repo, record);
+    context.options.onProgress?.({ kind: "step", message: progressOf(repo, record.id), seconds });
+  }
+}
+
+/** Its own process runs, or a leader has it in a batch and may publish it without that process. */
+export function isUnderWay(repo: Repository, { id, facts: { target } }: LandingRecord): boolean {
+  if (isRunning(repo, id)) return true;
+  const state = entryState(repo, id);
+  if (state !== "waiting" && state !== "taken") return false;
+  const batch = readRunningCheck(repo, target)?.ids ?? [];
+  if (state === "waiting" && !batch.includes(id)) return false;
+  return queueRows(repo).some((row) => state === "taken" ? row.state === "publishing" : row.id === batch[0]);
+}
+
+function refuseToWaitForParent(repo: Repository, { id, facts }: LandingRecord): void {
+  const parent = process.env[STARTED_BY];
+  if (parent === undefined) return;
+  if (!ownersOf(repo, id).some(({ caller }) => caller?.owner.token === parent)) return;
+  throw stillRunning(facts, `Landing ${id} started this command from a hook or a check, and waits for it.`);
+}
+
+function progressOf(repo: Repository, id: string): string {
+  const rows = queueRows(repo);
+  const row = rows.find((one) => one.id === id);
+  if (!row) return `Landing ${id} is running`;
+  const ahead = rows.filter(({ target }) => target === row.target).indexOf(row);
+  return `Landing ${id} is ${row.state} (${timeInState(row)})${
+    row.state === "waiting" ? `, ${ahead} ahead` : ""
+  }`;
+}
+
+/** Exit 3 for a landing that is in another process's hands. */
+export function stillRunning(facts: LandResult, message: string): HoldfastError {
+  const { id } = facts;
+  return new HoldfastError("running", message, {
+    exitCode: EXIT.stopped,
+    details: { ...facts },
+    remedies: [
+      remedy(`holdfast wait ${id}`, "waits for it, and gives its result"),
+      remedy(`holdfast log ${id} --follow`, "shows the output of its check"),
+      remedy(`holdfast abort ${id}`, "stops it; the lanes stay as they are"),
+    ],
+  });
+}
+
+/**
+ * Null for a landing that has landed. No process runs it. The journal decides, as `abort` and `undo` change only
+ * that, and the saved outcome gives the words.
+ */
+export function errorOf(context: Context, { id, journal, outcome }: LandingRecord): HoldfastError | null {
+  switch (journal?.ending) {
+    case "landed":
+      return null;
+    case "undone":
+      return refusal("undone", `Landing ${id} has been undone.`, remedy(`holdfast log ${id}`));
+    case "aborted":
+      return savedError(outcome, false) ?? abortedError(id);
+    case null:
+      return errorOfOpen(context, journal, outcome);
+    case undefined:
+      return savedError(outcome, false) ?? refusal(
+        "no-process",
+        `The process of landing ${id} is dead. It had changed nothing.`,
+        remedy("Run the same land command again."),
+      );
+  }
+}
+
+/** An open landing that no process runs. Each of these needs someone to act, so there is nothing to wait for. */
+function errorOfOpen(context: Context, journal: Journal, outcome?: SavedOutcome): HoldfastError {
+  const { id, phase } = journal;
+  const dead = refusal("no-process", `Landing ${id} is open, and its process is dead (phase: ${phase}).`);
+  return (phase === "undoing" ? null : savedError(outcome, true)) ??
+    withLandingFacts(context, journal, dead, true);
+}
+
+/** The error that the last command ended with, unless the landing has been opened or closed since. */
+function savedError(outcome: SavedOutcome | undefined, isOpen: boolean): HoldfastError | null {
+  const error = outcome?.error;
+  if (!error || (error.exitCode === EXIT.stopped) !== isOpen) return null;
+  return new HoldfastError(error.code, error.message, error);
+}
+
+async function defaultLanding(context: Context): Promise<string> {
+  const { repo } = context;
+  const [records, worktrees] = await Promise.all([listRecords(context), listWorktrees(repo)]);
+  const lane = currentBranch(repo, worktrees);
+  const unfinished = records.filter((record) =>
+    record.journal?.ending === null ||
+    (!record.journal && !record.outcome?.endedAt && isUnderWay(repo, record))
+  );
+  const own = lane === null ? undefined : latestOfLane(unfinished, lane) ?? latestOfLane(records, lane);
+  if (own) return own.id;
+  // In a lane's worktree, another lane's result would be taken for its own.
+  const isInLane = repo.gitDir !== repo.commonDir && !records.some(({ facts }) => facts.target === lane);
+  if (isInLane || !unfinished[0]) {
+    const message = isInLane ? `No landing holds ${lane ?? "this worktree"}.` : "No landing is under way.";
+    throw refusal(
+      "nothing-open",
+      message,
+      remedy("holdfast log", "lists the landings; wait takes any of their ids"),
+    );
+  }
+  if (unfinished.length === 1) return unfinished[0].id;
+  const error = usageError(
+    `Several landings could be meant. Name one: ${listed(unfinished.map(({ id }) => id), 10)}.`,
+    ...unfinished.slice(0, 10).map(({ id, facts: { lanes, target } }) =>
+      remedy(`holdfast wait ${id}`, `${listed(lanes.map(({ name }) => name), 3)} on ${target}`)
+    ),
+  );
+  error.details = { ids: unfinished.map(({ id }) => id) };
+  throw error;
+}

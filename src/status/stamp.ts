@@ -1,0 +1,24 @@
+// Tells cheaply, with no git call, whether a status that was read earlier may be out of date.
+import { join } from "../deps.ts";
+import type { Repository } from "../git/repository.ts";
+import { logsFolder } from "../scratch/check.ts";
+import { fileStamp, listFolder, walk } from "../system/files.ts";
+
+/**
+ * Changes when a branch, an index, a HEAD, a worktree or a landing does. git and holdfast replace each such file by a
+ * rename, which changes the time of its folder. An edit that has not been staged does not show.
+ */
+export function repositoryStamp(repo: Repository): string {
+  const { commonDir, stateDir } = repo;
+  const [heads, admins] = [join(commonDir, "refs/heads"), join(commonDir, "worktrees")];
+  return [
+    commonDir,
+    join(commonDir, "reftable"),
+    heads,
+    ...[...walk(heads)].filter(({ isFolder }) => isFolder).map(({ path }) => join(heads, path)),
+    admins,
+    ...listFolder(admins).map((name) => join(admins, name)),
+    join(stateDir, "landings/open"),
+    logsFolder(repo),
+  ].map(fileStamp).join();
+}
