@@ -13,6 +13,7 @@ import { toUndoing, withClaimedLanes } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { withBothLocks, withLandingLock } from "../landing/locks.ts";
+import { hasPushArrived, settlePush } from "../landing/settle_push.ts";
 import { restoreLanes } from "../lane/restore.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { inspectCheckouts, publish, refuseObstacles, settle, withMoveLock } from "../publish/publish.ts";
@@ -124,6 +125,8 @@ export async function takeBack(
     await confirmPlan(context, await summary(context, journal));
     return await withBothLocks(context, journal, async () => {
       await reload();
+      // What the remote has can only be reverted, and for that the local target must have it too.
+      if (journal.ending === null) journal = await settlePush(context, journal, keepEdits);
       await withMoveLock(
         context,
         branchRef(target),
@@ -162,6 +165,7 @@ async function movesOnTarget({ repo }: Context, journal: Journal, tip: string | 
 
 async function hasBegunToChange(context: Context, journal: Journal): Promise<boolean> {
   if (journal.phase === "teardown" || journal.phase === "undoing") return true;
+  if (await hasPushArrived(context, journal)) return true;
   return (await movesOnTarget(context, journal, await readRef(context.repo, branchRef(journal.target))))
     .length > 0;
 }
@@ -208,7 +212,9 @@ async function summary(context: Context, journal: Journal): Promise<string[]> {
   const { id, target } = journal;
   const tip = await readRef(context.repo, branchRef(target));
   const moves = await movesOnTarget(context, journal, tip);
-  const how = !moves[0]
+  const how = !moves[0] && journal.push && journal.ending === null && movesOf(journal).length > 0
+    ? `Bring ${target} up to the remote's, which has this landing, and revert its changes with a new commit.`
+    : !moves[0]
     ? `${target} stays where it is.`
     : await canMoveBack(context, journal, moves, tip)
     ? `Move ${target} back from ${short(must(tip))} to ${short(moves[0].before)}.`

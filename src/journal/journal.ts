@@ -85,6 +85,8 @@ export interface Journal {
   readonly warnings?: string[];
   /** `land --detach` has handed it to a process of its own. */
   readonly isDetached?: boolean;
+  /** How far the push of the candidate came. Absent where the local target moves first, or alone. */
+  readonly push?: "begun" | "done";
   /** A push has begun, and is not known to have failed. */
   readonly mayBePushed?: boolean;
   readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };

@@ -6,7 +6,7 @@ import { type Journal, type JournalLane, movesOf, type OpenConflict, type Reques
 
 /** `lanes` are as the plan found them on the target's tip `before`. */
 export function toPlanned(journal: Journal, lanes: readonly JournalLane[], before: string): Journal {
-  return { ...journal, phase: "planned", lanes, before, candidate: null, batch: undefined };
+  return { ...journal, phase: "planned", lanes, before, candidate: null, batch: undefined, push: undefined };
 }
 
 export function toConflict(journal: Journal, conflict: OpenConflict): Journal {
@@ -23,6 +23,26 @@ export function toRestoring(journal: Journal): Journal {
   return { ...journal, phase: "planned", earlier: movesOf(journal), candidate: null, conflict: null };
 }
 
+export function toPushBegun(journal: Journal): Journal {
+  return { ...journal, push: "begun", mayBePushed: true };
+}
+
+export function toPushDone(journal: Journal): Journal {
+  return { ...journal, push: "done" };
+}
+
+/** For a landing whose push did not arrive, and which has to be built again. */
+export function toUnpushed(journal: Journal, { mayBePushed }: { mayBePushed: boolean }): Journal {
+  return {
+    ...journal,
+    phase: "planned",
+    candidate: null,
+    push: undefined,
+    mayBePushed: mayBePushed || journal.earlier.length > 0,
+  };
+}
+
+/** For a landing that moved the local target before it was pushed. */
 export function toPushing(journal: Journal): Journal {
   return { ...journal, phase: "pushing", mayBePushed: true };
 }

@@ -108,18 +108,25 @@ export async function checkTip(
   return { tree: tip.tree, run: await new Checker(context, id, target, command).runWithRetries(tip, []) };
 }
 
-/**
- * Makes sure that the tip which is about to be pushed has passed the check. It has not if the landing had nothing
- * to move, or if the target has moved since, as after a pull. Returns the journal with the tree that passed.
- */
-export async function checkBeforePush(context: Context, journal: Journal, target: Target): Promise<Journal> {
+/** Checks the target's tip, unless its tree has passed. Returns the journal with that tree, or the run that failed. */
+export async function checkUnlessPassed(
+  context: Context,
+  journal: Journal,
+  target: Target,
+): Promise<Journal | CheckRun> {
   const command = checkCommandOf(journal, target);
   if (command === undefined) return journal;
   if ((await lookUpCommits(context.repo, [target.tip])).get(target.tip)?.tree === journal.checkedTree) {
     return journal;
   }
   const { tree, run } = await checkTip(context, journal.id, target, command);
-  if (run.passed) return { ...journal, checkedTree: tree };
+  return run.passed ? { ...journal, checkedTree: tree } : run;
+}
+
+/** For a landing that is pushed after it moved the local target, which may have moved again since, as by a pull. */
+export async function checkBeforePush(context: Context, journal: Journal, target: Target): Promise<Journal> {
+  const run = await checkUnlessPassed(context, journal, target);
+  if (!("passed" in run)) return run;
   const error = checkError(
     `${target.name} holds the landing, but the check ${run.outcome} on its tip, ${
       short(target.tip)

@@ -1,4 +1,4 @@
-// The finish phase, after the target has moved: verify the real ref, push, remove the lanes, close the journal.
+// The finish phase, after the target has moved: verify the real ref, remove the lanes, close the journal.
 // Each step can be taken again after a kill.
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
@@ -14,7 +14,7 @@ import { withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
-import { explained, must, refusal, remedy } from "../system/errors.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { checkBeforePush } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
@@ -58,7 +58,9 @@ async function finishAlone(
   const carried = await source?.beforeTeardown(landed) ??
     { journal: landed, kept: new Map<string, string>() };
   const journal = toTeardown(
-    landed.request.push ? await push(context, carried.journal, config) : carried.journal,
+    landed.request.push && landed.push !== "done"
+      ? await push(context, carried.journal, config)
+      : carried.journal,
   );
   context.step("Removing the landed lanes");
   // git reads while the journal is flushed.
@@ -96,7 +98,13 @@ function lanesToKeep(journal: Journal): [lane: string, reason: string][] {
     .map(({ lane, dropped }) => [lane, `the resolution took none of its changes to ${listed(dropped)}`]);
 }
 
+/**
+ * Pushes a landing that reached the local target first: one that an earlier release left open, or one that was
+ * resumed with --push.
+ */
 async function push(context: Context, before: Journal, config: Config): Promise<Journal> {
+  // A --push that came with this command must still hold after a failed check.
+  saveJournal(context.repo, before);
   const refs = await readRefs(context.repo);
   const tip = await verifiedTip(context, before, refs);
   const target = { name: before.target, ref: branchRef(before.target), tip, config };
@@ -104,18 +112,16 @@ async function push(context: Context, before: Journal, config: Config): Promise<
   const gate = tip === before.candidate ? target : await resolveTarget(context.repo, refs, before.target);
   const journal = toPushing(await checkBeforePush(context, before, gate));
   saveJournal(context.repo, journal);
-  try {
-    context.safePoint();
-    await pushTarget(context, target, must(journal.candidate));
-    return journal;
-  } catch (thrown) {
-    const error = explained(thrown);
-    if (error.details.pushed === false && !before.mayBePushed) {
-      saveJournal(context.repo, { ...journal, mayBePushed: false });
-    }
-    error.details.pushed = false;
-    error.remedies.push(resumeRemedy(journal.id, "push again, then remove the lanes"));
-    error.remedies.push(remedy(`holdfast undo ${journal.id}`, "take the landing back here"));
-    throw error;
+  const failure = await pushTarget(context, target, must(journal.candidate));
+  if (!failure) return journal;
+  if (failure.kind !== "unknown" && !before.mayBePushed) {
+    saveJournal(context.repo, { ...journal, mayBePushed: false });
   }
+  throw refusal(
+    "push-failed",
+    `${target.name} has landed here, but its push failed. ${failure.cause}`,
+    ...failure.remedies,
+    resumeRemedy(journal.id, "push again, then remove the lanes"),
+    remedy(`holdfast undo ${journal.id}`, "take the landing back here"),
+  );
 }

@@ -6,12 +6,11 @@ import type { Worktree } from "../git/worktrees.ts";
 import { claimedLanes, type JournalLane } from "../journal/journal.ts";
 import type { Verdict } from "../preflight.ts";
 import { lagging } from "../publish/checkout_refusals.ts";
-import { refuseIfRemoteIsAhead } from "../publish/push.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
-import { explained, type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { runPhases } from "./landing.ts";
 import { type LandResult, resultOf } from "./landing_result.ts";
@@ -60,11 +59,7 @@ export function forecast(
       ? undefined
       : end.journal.lanes.find(({ conflictPaths }) => conflictPaths);
     const error = problem ?? (conflicting && wouldConflict(conflicting)) ??
-      (end.kind !== "ready"
-        ? errorOf(end)
-        : journal.request.push
-        ? await refuseIfRemoteIsAhead(context, target).catch(explained)
-        : undefined);
+      (end.kind === "ready" ? undefined : errorOf(end));
 
     const result: Forecast = {
       ...resultOf(context, {
@@ -75,7 +70,7 @@ export function forecast(
       dryRun: true,
       conflicts,
       tree: !error && end.kind === "ready" ? end.built.candidate.tree : null,
-      check: checkCommandOf(journal, target) ?? null,
+      check: checkCommandOf(journal, planned.plan.target) ?? null,
       warnings: [...outer.context.warnings, ...context.warnings],
     };
     if (!error) return result;

@@ -16,6 +16,7 @@ import { hasMovedTarget, resumeRemedy, withLandingFacts } from "./landing_result
 import { moveTarget, rebuildOnLedger } from "./move_target.ts";
 import { plan } from "./plan.ts";
 import { prepare } from "./prepare.ts";
+import { retryAfterRace } from "./push_first.ts";
 import { begin, recover } from "./recover.ts";
 import { type End, type Landing, type Refused, refused, type State } from "./states.ts";
 
@@ -29,6 +30,7 @@ const PHASES: Record<Exclude<State, End>["kind"], [LandingPhase, string]> = {
   ready: ["check", "Checking"],
   checked: ["publish", "Moving the target"],
   "ledger-moved": ["plan", "Building again on the mission's new status"],
+  outrun: ["plan", "Waiting to try again"],
   moved: ["finish", "Verifying the target"],
 };
 
@@ -49,7 +51,13 @@ function runPhase(landing: Landing, state: Exclude<State, End>): Promise<State> 
     case "checked":
       return landing.leader?.publish(landing, state) ?? moveTarget(landing, state);
     case "ledger-moved":
-      return rebuildOnLedger(landing, state, (next, unplanned) => runPhases(next, unplanned, "moved"));
+      return rebuildOnLedger(
+        landing,
+        state,
+        (next, unplanned) => runPhases(next, unplanned, "moved", "outrun"),
+      );
+    case "outrun":
+      return retryAfterRace(landing, state);
     case "moved":
       return finish(landing, state);
   }

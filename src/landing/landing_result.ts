@@ -42,7 +42,7 @@ export function resultOf(context: Context, journal: Journal): LandResult {
     after: hasMovedTarget(journal) ? candidate : null,
     lanes: lanes.map(rowOf),
     leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
-    pushed: ending === "landed" && journal.request.push === true,
+    pushed: journal.push === "done" || (ending === "landed" && journal.request.push === true),
     warnings: context.warnings,
   };
 }

@@ -1,4 +1,5 @@
 // The publish phase: save the journal, then move the target with one compare-and-swap. This is the commit point.
+// For a landing that pushes, push_first.ts takes over.
 import { joinProofs, type Proof } from "../claim/proof.ts";
 import { changesBetween } from "../git/diff.ts";
 import { branchRef, readRef } from "../git/refs.ts";
@@ -13,11 +14,14 @@ import { inBackground } from "../system/async.ts";
 import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { checkCommandOf } from "./plan_summary.ts";
+import { pushThenMove } from "./push_first.ts";
 import {
   type Checked,
   type Landing,
   type LedgerMoved,
   type Moved,
+  type Outrun,
+  type Ready,
   type Refused,
   refused,
   type State,
@@ -26,9 +30,10 @@ import {
 
 export async function moveTarget(
   landing: Landing,
-  { journal, ready, others, hasRunCheck }: Checked,
-): Promise<Moved | LedgerMoved | Refused> {
+  checked: Checked,
+): Promise<Moved | LedgerMoved | Outrun | Ready | Refused> {
   const { context, source } = landing;
+  const { journal, ready, others, hasRunCheck } = checked;
   const { repo } = context;
   const proof = others.length > 0 ? joinProofs([ready, ...others].map(({ proof }) => proof)) : ready.proof;
   const { claim, planned: { plan: { target, worktreeStates }, inspection, checkedCandidate } } = ready;
@@ -49,6 +54,7 @@ export async function moveTarget(
     return refused(journal, refusal("claim-changed", message, remedy("Run the same command again.")));
   }
 
+  if (target.pushTo) return await pushThenMove(landing, checked, proof);
   context.safePoint();
   const publishing = toPublishing(journal, claim, ready.proof.to);
   try {

@@ -6,9 +6,11 @@ import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { leftOut, toPlanned, withoutLane } from "../journal/transitions.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
-import { refuseIfRemoteIsAhead } from "../publish/push.ts";
+import { onRemoteTip } from "../publish/push.ts";
 import type { Context } from "../repo/context.ts";
+import { localTipOf, type Target } from "../repo/target.ts";
 import { Checker } from "../scratch/check.ts";
+import { explained, HoldfastError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { withGitSettings } from "./git_settings.ts";
 import { makePlan, nothingToLand, type Plan } from "./make_plan.ts";
@@ -27,7 +29,8 @@ import {
 
 export async function plan(landing: Landing, state: Unplanned): Promise<Planned | Landed | Refused> {
   const { context, source, purpose } = landing;
-  const { target, worktrees, arrival, inspection, checkedCandidate } = state;
+  const { worktrees, arrival, inspection, checkedCandidate } = state;
+  const { target, remoteProblem } = await targetToBuildOn(landing, state);
   const audit = arrival?.target === target ? arrival.audit : undefined;
   const lanePlan = await makePlan(context, { journal: state.journal, target, worktrees, source, audit });
   const plan = await withGitSettings(context, state.journal, lanePlan, worktrees);
@@ -39,7 +42,7 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
     : new Checker(context, journal.id, target, command);
   const next: Planned = { kind: "planned", journal, plan, inspection, checker, checkedCandidate };
   // A dry run shows the conflicts of a landing that would be refused too.
-  if (purpose === "dry-run") return next;
+  if (purpose === "dry-run") return { ...next, plan: { ...plan, problem: remoteProblem ?? plan.problem } };
 
   if (arrival) {
     // A mission's lanes are known only now.
@@ -47,14 +50,31 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
     const finished = await sameFinishedLanding(context, journal, plan, arrival);
     if (finished) return { kind: "landed", journal: finished };
   }
-  if (plan.problem) return refused(planned, plan.problem);
+  const problem = remoteProblem ?? plan.problem;
+  if (problem) return refused(planned, problem);
   if (claimOf(plan, journal).lanes.length === 0) return refused(journal, nothingToLand(journal.lanes));
   // A caller that is asked has seen the plan already, before the locks were taken.
   if (purpose === "land" && arrival && !willAsk(context)) {
     await confirmPlan(context, planSummary(journal, plan));
   }
-  if (purpose === "land" && journal.request.push) await refuseIfRemoteIsAhead(context, target);
   return next;
+}
+
+/**
+ * A landing that pushes fetches first. If that fails, it is planned on the local target all the same, because a
+ * landing that has finished needs no remote.
+ */
+async function targetToBuildOn(
+  { context, purpose }: Landing,
+  { journal, target }: Unplanned,
+): Promise<{ target: Target; remoteProblem?: HoldfastError }> {
+  if (!journal.request.push || target.pushTo || purpose === "check") return { target };
+  try {
+    return { target: await onRemoteTip(context, target) };
+  } catch (error) {
+    context.safePoint();
+    return { target, remoteProblem: explained(error) };
+  }
 }
 
 /** The earlier landing that did this very work, if the audit finds nothing left to do. */
@@ -82,7 +102,7 @@ async function sameFinishedLanding(
     const kept = await reasonsToKeep(context, { config: target.config, lanes: toRemove, survey });
     if (kept.size < toRemove.length) return null;
   }
-  if (!await isAncestor(context.repo, finished.candidate, target.tip).catch(() => false)) return null;
+  if (!await isAncestor(context.repo, finished.candidate, localTipOf(target)).catch(() => false)) return null;
   context.note(`This was done by landing ${finished.id}, which has been verified again.`);
   return finished;
 }

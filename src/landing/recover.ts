@@ -17,6 +17,7 @@ import { explained, HoldfastError, must, refusal, remedy } from "../system/error
 import { takeResolution } from "./conflict.ts";
 import { contentGone, lostSince } from "./later_loss.ts";
 import { refuseHeldLanes, touches } from "./same_landing.ts";
+import { settlePush } from "./settle_push.ts";
 import {
   type Arrival,
   type Begun,
@@ -55,16 +56,17 @@ export async function recover(
 ): Promise<Unplanned | Conflicted | Unresolved | Moved | Landed | Refused> {
   const { context } = landing;
   const { repo } = context;
-  const survey = await readSurvey(repo);
+  const first = await readSurvey(repo);
   // Another process may have worked on the landing while this one waited.
-  const saved = (await findLanding(context, state.journal.id, survey.refs))?.journal;
+  const saved = (await findLanding(context, state.journal.id, first.refs))?.journal;
   if (saved?.ending === "landed") return { kind: "landed", journal: saved };
   if (saved?.ending !== null || saved.phase === "undoing") {
     return refused(saved ?? state.journal, closedMeanwhile(state.journal.id, saved));
   }
   await refuseVanishedCommits(repo, saved);
 
-  let journal = withNewOptions(saved, state.changes ?? {});
+  let journal = await settlePush(context, withNewOptions(saved, state.changes ?? {}), landing.keepEdits);
+  const survey = saved.push ? await readSurvey(repo) : first;
   const tip = survey.refs.branch(journal.target);
   const isOnTarget = async (commit?: string | null): Promise<boolean> =>
     !!commit && tip !== undefined && await isAncestor(repo, commit, tip);

@@ -37,6 +37,8 @@ export interface Landing {
   };
   /** `--keep-edits`. */
   readonly keepEdits?: boolean;
+  /** When each push so far lost a race, by `performance.now()`. */
+  readonly lostRaces: number[];
 }
 
 export function makeLanding(context: Context, settings: Partial<Landing> = {}): Landing {
@@ -44,6 +46,7 @@ export function makeLanding(context: Context, settings: Partial<Landing> = {}): 
     context,
     purpose: "land",
     isResumed: false,
+    lostRaces: [],
     signatures: inBackground(readSignatures(context.repo)),
     ...settings,
   };
@@ -105,6 +108,9 @@ export type LedgerMoved = StateOf<
   { target: Target; checkedCandidate: string; ref: string; refusal?: HoldfastError }
 >;
 
+/** Before the push arrived, someone else moved the target, there or here. The candidate has to be built again. */
+export type Outrun = StateOf<"outrun", { cause: string }>;
+
 /** The target holds the candidate. `config` is the target's from before the landing, which lanes cannot change. */
 export type Moved = StateOf<"moved", { config: Config; worktreeStates: WorktreeState[] }>;
 
@@ -131,6 +137,7 @@ export type State =
   | Ready
   | Checked
   | LedgerMoved
+  | Outrun
   | Moved
   | End;
 

@@ -1,64 +1,86 @@
-// The remote's side of a landing. Nothing is ever forced.
+// The remote's side of a landing: the tip to build on, the push, and what became of it. Nothing is ever forced.
+import { proveFastForward } from "../claim/branch_proof.ts";
+import { demandProof, type Proof } from "../claim/proof.ts";
 import { isAncestor } from "../git/commits.ts";
 import { pushAddresses, pushCommit } from "../git/push.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
-import type { Reach } from "../git/remote.ts";
-import { fetchTip, type RemoteAnswer } from "../git/remote_tip.ts";
+import { fetchTip, fetchTrackingBranch, type RemoteAnswer } from "../git/remote_tip.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import type { Context } from "../repo/context.ts";
-import { fetchFailed, reachOf } from "../repo/remote.ts";
-import { seenFromBranch, type Target } from "../repo/target.ts";
+import { describeFailure, fetchFailed, reachOf } from "../repo/remote.ts";
+import { aheadAt, resolveTarget, seenFromBranch, type Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
-import { refusal, type Remedy, remedy } from "../system/errors.ts";
+import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
 import { type Destination, pushDestination, shownDestination, shownRemote } from "./destination.ts";
+import { publish, withMoveLock } from "./publish.ts";
 
-/** git runs in the target's checkout, where `git push` would find its hooks, settings and relative URLs. */
-async function locate(context: Context, target: Target): Promise<{ repo: Repository; to: Destination }> {
-  const repo = await seenFromBranch(context.repo, target.ref, await listWorktrees(context.repo));
-  return { repo, to: pushDestination(repo.settings, target) };
+/** Where a target is pushed. git runs in the target's checkout, where it finds its hooks, settings and relative URLs. */
+interface Route {
+  context: Context;
+  target: Target;
+  repo: Repository;
+  to: Destination;
 }
 
-/** Where the branch stands at each address that the push goes to. */
+async function routeOf(context: Context, target: Target): Promise<Route> {
+  const repo = await seenFromBranch(context.repo, target.ref, await listWorktrees(context.repo));
+  return { context, target, repo, to: pushDestination(repo.settings, target) };
+}
+
+/** Where the branch stands at each address that the push goes to. A remote may have several. */
 async function askRemote(
-  repo: Repository,
-  to: Destination,
-  reach: Reach,
+  { context, target, repo, to }: Route,
 ): Promise<(RemoteAnswer & { address: string })[]> {
+  context.step(`Fetching ${to.branch} from ${shownRemote(to.remote)}`);
+  const reach = reachOf(context, target.config);
   return await mapLimited(
     await pushAddresses(repo, to.remote),
-    async (address) => ({
-      address,
-      ...await fetchTip(repo, address, branchRef(to.branch), reach),
-    }),
+    async (address) => ({ address, ...await fetchTip(repo, address, branchRef(to.branch), reach) }),
     1,
   );
 }
 
-function pullAdvice(target: Target, address: string, { branch }: Destination): Remedy {
-  const pull = `git pull --no-rebase ${quote(shownRemote(address))} ${quote(branch)}`;
+/** The same, but refuses unless each address answers. */
+async function remoteTips(route: Route): Promise<{ address: string; tip: string | null }[]> {
+  return (await askRemote(route)).map((answer) => {
+    if (answer.tip !== undefined) return answer;
+    throw fetchFailed(answer.address, answer.failure, remedy("Or land with --no-push, to land only here."));
+  });
+}
+
+function pullAdvice({ target, to }: Route, address: string): Remedy {
+  const pull = `git pull --no-rebase ${quote(shownRemote(address))} ${quote(to.branch)}`;
   return remedy(`In a checkout of ${target.name}, run ${pull}, and try again.`);
 }
 
-export async function refuseIfRemoteIsAhead(context: Context, target: Target): Promise<void> {
-  const { repo, to } = await locate(context, target);
-  context.step(`Fetching ${to.branch} from ${shownRemote(to.remote)}`);
-  for (const answer of await askRemote(repo, to, reachOf(context, target.config))) {
-    const { address, tip } = answer;
-    if (answer.tip === undefined) {
-      throw fetchFailed(address, answer.failure, remedy("Or add --no-push, to land only here."));
-    }
+function diverged(route: Route, address: string, tip: string): HoldfastError {
+  return refusal(
+    "remote-ahead",
+    `${route.target.name} has diverged from ${route.to.branch} on ${shownRemote(address)}, at ${
+      short(tip)
+    }: ` +
+      "each has commits that the other lacks.",
+    pullAdvice(route, address),
+  );
+}
+
+/** Fetches, and returns the target to build on: at the remote's tip, or at the local one where that holds it. */
+export async function onRemoteTip(context: Context, target: Target): Promise<Target> {
+  const route = await routeOf(context, target);
+  const { repo, to } = route;
+  const tips = await remoteTips(route);
+  let base = target.tip;
+  for (const { address, tip } of tips) {
     if (tip === null && address === to.remote) await refuseFormerDefaultBranch(repo, to);
-    if (!tip || await isAncestor(repo, tip, target.tip)) continue;
-    throw refusal(
-      "remote-ahead",
-      `${shownRemote(address)} is ahead: its ${to.branch}, at ${
-        short(tip)
-      }, has commits that this one lacks.`,
-      pullAdvice(target, address, to),
-    );
+    if (tip === null || tip === base || await isAncestor(repo, tip, base)) continue;
+    if (!await isAncestor(repo, base, tip)) throw diverged(route, address, tip);
+    base = tip;
   }
+  const label = `${to.branch} of ${shownRemote(to.remote)}`;
+  const pushTo = { ...to, hasTip: tips.every(({ tip }) => tip === base) };
+  return { ...base === target.tip ? target : await aheadAt(repo, target, base, label), pushTo };
 }
 
 /** For a branch that the remote lacks. If it was the default there, it was probably renamed, and must not come back. */
@@ -77,42 +99,111 @@ async function refuseFormerDefaultBranch(repo: Repository, { remote, branch }: D
   );
 }
 
-/** Pushes the target's tip, which holds `landed`. */
-export async function pushTarget(context: Context, target: Target, landed: string): Promise<void> {
-  const { repo, to } = await locate(context, target);
+/**
+ * `outrun`: someone else pushed first. `rejected`: a hook or the server said no, or was never reached.
+ * `unknown`: the push may have arrived, or may yet.
+ */
+export interface PushFailure {
+  kind: "outrun" | "rejected" | "unknown";
+  cause: string;
+  remedies: Remedy[];
+}
+
+/** Pushes a verified candidate, unless the remote is there already. Null once the remote has it. */
+export async function pushProven(
+  context: Context,
+  target: Target,
+  proof: Proof,
+): Promise<PushFailure | null> {
+  demandProof(proof);
+  const route = await routeOf(context, target);
+  if (proof.to !== target.tip || !target.pushTo?.hasTip) return await push(route, proof.to, proof.to);
+  await updateTrackingBranch(route, proof.to);
+  return null;
+}
+
+/** Pushes the tip of a target that already holds `landed` here. Null once the remote has that commit. */
+export async function pushTarget(
+  context: Context,
+  target: Target,
+  landed: string,
+): Promise<PushFailure | null> {
+  return await push(await routeOf(context, target), target.tip, landed);
+}
+
+async function push(route: Route, commit: string, landed: string): Promise<PushFailure | null> {
+  const { context, target, repo, to } = route;
   const where = shownDestination(to, target);
   context.step(`Pushing ${target.name} to ${where}`);
-  const { isOk, output } = await pushCommit(
-    repo,
-    to.remote,
-    target.tip,
-    to.branch,
-    reachOf(context, target.config),
-  );
-  if (isOk && output) context.note(output);
-  if (isOk) return;
+  const result = await pushCommit(repo, to.remote, commit, to.branch, reachOf(context, target.config));
+  if (result.isOk && result.output) context.note(result.output);
+  if (result.isOk) return null;
 
-  // An earlier try may have got through, and someone else may have built on it since.
-  const answers = await mapLimited(
-    await askRemote(repo, to, reachOf(context, target.config)),
-    async ({ address, tip }) => ({
-      address,
-      tip,
-      hasLanding: !!tip && await isAncestor(repo, landed, tip),
-      isAhead: !!tip && !await isAncestor(repo, tip, target.tip),
-    }),
-  );
+  // The push may have got through although its answer did not, and someone else may have built on it since.
+  const answers = await mapLimited(await askRemote(route), async ({ address, tip }) => ({
+    address,
+    tip,
+    hasLanding: !!tip && await isAncestor(repo, landed, tip),
+    isAhead: !!tip && !await isAncestor(repo, tip, commit),
+  }));
   if (answers.every(({ hasLanding }) => hasLanding)) {
-    return context.note(`${where} has this landing, although git push reported a failure:\n${output}`);
+    context.note(`${where} has this landing, although git push reported a failure:\n${result.output}`);
+    await updateTrackingBranch(route, commit);
+    return null;
   }
+  const isUnanswered = answers.some(({ tip }) => tip === undefined);
+  const mayHaveArrived = answers.some(({ hasLanding }) => hasLanding) ||
+    (isUnanswered && (!result.isRejected || answers.length > 1));
   const ahead = answers.find(({ hasLanding, isAhead }) => isAhead && !hasLanding);
-  const error = refusal(
-    "push-failed",
-    `${target.name} has landed here, but the push to ${where} failed: ` +
-      (ahead?.tip ? `${shownRemote(ahead.address)} has moved on to ${short(ahead.tip)}.` : output),
-    ...ahead ? [pullAdvice(target, ahead.address, to)] : [],
+  if (ahead?.tip && !mayHaveArrived) {
+    const cause = `${shownRemote(ahead.address)} has moved on to ${short(ahead.tip)}.`;
+    return { kind: "outrun", cause, remedies: [pullAdvice(route, ahead.address)] };
+  }
+  const [cause, advice] = result.fault
+    ? describeFailure(to.remote, result)
+    : [`git says:\n${result.output}`, remedy("Mend what it reports, then run the same command again.")];
+  // A server that has stalled may still be working on the push.
+  return {
+    kind: mayHaveArrived || result.fault === "stalled" ? "unknown" : "rejected",
+    cause,
+    remedies: [advice],
+  };
+}
+
+/** A push that git saw succeed does this itself. The landing does not depend on it, so a failure is ignored. */
+async function updateTrackingBranch({ context, target, repo, to }: Route, tip: string): Promise<void> {
+  if (target.upstream?.name !== `${to.remote}/${to.branch}` || target.upstream.tip === tip) return;
+  await fetchTrackingBranch(repo, to.remote, to.branch, reachOf(context, target.config));
+}
+
+/** The tip of the remote's branch, if that holds `commit`. Refuses where the remote cannot be asked. */
+export async function findOnRemote(
+  context: Context,
+  target: Target,
+  commit: string,
+): Promise<{ tip: string; isEverywhere: boolean } | null> {
+  const route = await routeOf(context, target);
+  const holders = await mapLimited(
+    await remoteTips(route),
+    async ({ tip }) => tip !== null && await isAncestor(route.repo, commit, tip) ? tip : null,
   );
-  const mayHaveArrived = answers.some(({ tip, hasLanding }) => tip === undefined || hasLanding);
-  error.details = { pushed: mayHaveArrived ? null : false };
-  throw error;
+  const tip = holders.find((one) => one !== null);
+  if (!tip) return null;
+  await updateTrackingBranch(route, tip);
+  return { tip, isEverywhere: !holders.includes(null) };
+}
+
+/** Fast-forwards the local target and its checkouts to `tip`, which the remote has. */
+export function bringAlong(context: Context, id: string, name: string, tip: string): Promise<void> {
+  const { repo } = context;
+  return withMoveLock(context, branchRef(name), id, async () => {
+    const target = await resolveTarget(repo, await readRefs(repo), name);
+    if (await isAncestor(repo, tip, target.tip)) return;
+    if (!await isAncestor(repo, target.tip, tip)) {
+      const route = await routeOf(context, target);
+      throw diverged(route, route.to.remote, tip);
+    }
+    const proof = await proveFastForward(repo, target.ref, target.tip, tip);
+    await publish(context, proof, { id, isLanding: true, reason: `land ${id}` });
+  });
 }

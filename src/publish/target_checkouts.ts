@@ -9,7 +9,7 @@ import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { editedPaths, type Verdict } from "../preflight.ts";
 import { CONFIG_FILE, configAt, DEFAULT_CONFIG } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import type { Target } from "../repo/target.ts";
+import { localTipOf, type Target } from "../repo/target.ts";
 import { hasCode, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { inspectCheckouts, refuseObstacles, withMoveLock } from "./publish.ts";
@@ -19,7 +19,7 @@ export async function inspectTarget(
   target: Target,
   worktrees: Worktree[],
 ): Promise<Verdict[]> {
-  const verdicts = await inspectCheckouts(repo, target.ref, target.tip, worktrees);
+  const verdicts = await inspectCheckouts(repo, target.ref, localTipOf(target), worktrees);
   for (const verdict of verdicts) {
     if (!await hasUncommittedConfig(repo, target, verdict)) continue;
     throw refusal(
@@ -59,7 +59,7 @@ export function inspectSettledTarget(
   const underMoveLock = (): Promise<Verdict[]> =>
     withMoveLock(context, target.ref, id, async () => {
       const [tip, listed] = await Promise.all([readRef(repo, target.ref), listWorktrees(repo)]);
-      return await inspectTarget(repo, { ...target, tip: tip ?? target.tip }, listed);
+      return await inspectTarget(repo, { ...target, localTip: tip ?? localTipOf(target) }, listed);
     });
   if (!worktrees) return underMoveLock();
   return inspectTarget(repo, target, worktrees).catch((error: unknown) => {
@@ -78,7 +78,12 @@ export async function refuseHarmful(
   const changes = await changesBetween(repo, target.tip, candidate, diff);
   if (changes.some(({ path }) => path === CONFIG_FILE)) await configAt(repo, candidate, "the lanes");
   // If the target has moved on, this candidate will be built again, so what is in its way does not matter.
-  await refuseObstacles(repo, verdicts.filter(({ checkout }) => checkout.head === target.tip), candidate, {
-    diff,
-  });
+  await refuseObstacles(
+    repo,
+    verdicts.filter(({ checkout }) => checkout.head === localTipOf(target)),
+    candidate,
+    {
+      diff,
+    },
+  );
 }

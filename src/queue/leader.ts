@@ -39,6 +39,8 @@ const WATCH_EVERY_MS = 100;
 export class Leader {
   /** The waiters that passed the check with this caller. */
   private members: Member[] = [];
+  /** The remote has rejected a batch that this caller led. */
+  private wasRejected = false;
 
   constructor(private readonly entry: QueueEntry) {}
 
@@ -47,6 +49,8 @@ export class Leader {
     const { context } = landing;
     const { repo } = context;
     const { journal, built: { candidate }, planned: { checker, checkedCandidate, plan: { target } } } = ready;
+    // Its entry is still taken if it has been in a push that did not arrive. It can be aborted again from here on.
+    changeState(repo, journal.id, "taken", "waiting");
     if (checkedCandidate !== undefined) return await this.restack(context, ready);
     if (!checker || !needsCheck(ready)) {
       return await check(landing, ready);
@@ -58,7 +62,7 @@ export class Leader {
       return await check(landing, { ...ready, journal: { ...journal, checkedTree: candidate.tree } });
     }
 
-    const limit = mayShareBatch(journal) ? target.config.batch ?? Infinity : 1;
+    const limit = mayShareBatch(journal) && !this.wasRejected ? target.config.batch ?? Infinity : 1;
     if (limit === 1) return await check(landing, ready);
     let checks = readCheckHistory(repo, this.entry, JSON.stringify([checker.command, target.config]));
     const room = (): number => Math.min(limit, batchSize(checks, journal.id)) - 1;
@@ -108,6 +112,7 @@ export class Leader {
     const next = taken.length < members.length
       ? checked.ready
       : await moveTarget(landing, checked).catch((error: unknown) => refused(checked.journal, error));
+    this.wasRejected ||= next.kind === "ready" && taken.length === members.length;
     if (next.kind === "moved") {
       for (const { entry } of taken) changeState(repo, entry.id, "taken", "published");
     } else if (taken.length > 0) await returnUnpublished(landing.context, taken.map(({ entry }) => entry));
@@ -197,7 +202,7 @@ function isStillWaiting(repo: Repository, { id, since }: QueueEntry): boolean {
 
 /**
  * Puts entries back in the queue that a leader took and did not publish, with their journals as they were. Those that
- * the target does have stay taken, and their callers recover in their own turn. The caller holds the target's lock.
+ * the target has, or the remote may have, stay taken, and their callers recover in their own turn. The caller holds the target's lock.
  */
 export async function returnUnpublished(context: Context, entries: readonly QueueEntry[]): Promise<void> {
   const { repo } = context;
@@ -205,7 +210,10 @@ export async function returnUnpublished(context: Context, entries: readonly Queu
     if (!offer) continue;
     const saved = (await findLanding(context, id))?.journal;
     const tip = await readRef(repo, branchRef(target));
-    if (saved?.ending || (saved?.candidate && tip !== null && await isAncestor(repo, saved.candidate, tip))) {
+    if (
+      saved?.ending || saved?.push ||
+      (saved?.candidate && tip !== null && await isAncestor(repo, saved.candidate, tip))
+    ) {
       continue;
     }
     await (offer.isRecorded ? recordLanding(repo, offer.journal) : forgetLandings(repo, [id]));

@@ -34,7 +34,7 @@ export function settingsKey({ settings }: Repository): string {
 
 /** Whether a landing may share a check with others. Missions and landings that have begun to move run alone. */
 export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
-  return kind === "land" && request.mission === undefined && !request.push && request.check !== false &&
+  return kind === "land" && request.mission === undefined && request.check !== false &&
     earlier.length === 0;
 }
 
@@ -53,7 +53,8 @@ export async function stackWaiters(
   const key = settingsKey(repo);
   const command = checkCommandOf(leader.journal, target);
   const sameGate = waiters.filter(({ offer }) =>
-    offer?.settingsKey === key && checkCommandOf(offer.journal, target) === command
+    offer?.settingsKey === key && !offer.journal.request.push === !leader.journal.request.push &&
+    checkCommandOf(offer.journal, target) === command
   );
   if (sameGate.length === 0) return [];
   const { refs, worktrees } = await readSurvey(repo);

@@ -22,7 +22,7 @@ import { readState, type StateFormat, writeAtomically } from "../system/state_fi
 import { fileKey, quote, randomId } from "../system/text.ts";
 import type { Context } from "./context.ts";
 
-const DEFAULT_WAIT_SECONDS = 600;
+export const DEFAULT_WAIT_SECONDS = 600;
 /** How long to wait for a lock held by the holdfast that started this one. After that, report a deadlock. */
 const PATIENCE_WITH_PARENT_MS = 5000;
 /** The number of a caller that has not drawn one yet. */

@@ -17,6 +17,19 @@ export interface Target {
   config: Config;
   /** Its remote-tracking branch, as it was last fetched. */
   upstream?: { name: string; tip: string };
+  /** Where the local branch is, if it is merely behind and `tip` is the remote's. */
+  localTip?: string;
+  /** For a landing that pushes, once it has fetched. `hasTip`: the remote's branch was at `tip` then. */
+  pushTo?: { remote: string; branch: string; hasTip: boolean };
+}
+
+export function localTipOf({ localTip, tip }: Target): string {
+  return localTip ?? tip;
+}
+
+/** The target at `tip`, which a remote has and the local branch is behind. `label` names that branch in errors. */
+export async function aheadAt(repo: Repository, target: Target, tip: string, label: string): Promise<Target> {
+  return { ...target, tip, localTip: localTipOf(target), config: await configAt(repo, tip, label) };
 }
 
 /** `given` is the first of: `--target`, the open landing's, the mission's. */

@@ -1,5 +1,5 @@
 // Hooks are found where git finds them, are heard, and cannot hang a landing.
-import { assert, assertEquals, assertStringIncludes } from "@std/assert";
+import { assertEquals, assertStringIncludes } from "@std/assert";
 import os from "node:os";
 import { relative } from "node:path";
 import { BINARY, exits, findTool, test, until } from "../support/sandbox.ts";
@@ -16,9 +16,9 @@ function withOrigin(box, files) {
 test("what pre-push prints on either stream is shown, whether it refuses or passes", (box) => {
   const repo = withOrigin(box);
   repo.script(".git/hooks/pre-push", "echo on stdout; echo on stderr >&2; test -e .git/allowed");
-  const refused = exits(3, repo.json("land", "a", "--push")).json.error.message;
+  const refused = exits(1, repo.json("land", "a", "--push")).json.error.message;
   repo.write({ ".git/allowed": "" });
-  const passed = exits(0, repo.json("resume")).stderr;
+  const passed = exits(0, repo.json("land", "a", "--push")).stderr;
   for (const text of [refused, passed]) {
     for (const said of ["on stdout", "on stderr"]) assertStringIncludes(text, said);
   }
@@ -59,10 +59,10 @@ for (const [where, configure] of Object.entries(ONLY_IN_THE_TARGET)) {
   test(`hooks that only the target's checkout has, by ${where}, run for a landing from a lane`, (box) => {
     const repo = withOrigin(box, { ".gitignore": ".hooks/\n" });
     repo.script(".hooks/_/post-merge", "echo merged here");
-    repo.script(".hooks/_/pre-push", "exit 1");
+    repo.script(".hooks/_/pre-push", "echo pushing here");
     repo.sh(configure);
-    assertStringIncludes(exits(3, box.at("lanes/a").json("land", "--push")).stderr, "merged here");
-    assert(!box.at("origin.git").files("main").includes("a"));
+    const { stderr } = exits(0, box.at("lanes/a").json("land", "--push"));
+    for (const said of ["pushing here", "merged here"]) assertStringIncludes(stderr, said);
   });
 }
 

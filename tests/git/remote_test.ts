@@ -144,8 +144,6 @@ test("a transfer that is slow but moves, and a silent pre-push hook, are no stal
   repo.script(".git/hooks/pre-push", "sleep 4");
   await withServer(trickle, async (port) => {
     repo.git("remote", "set-url", "origin", `git://127.0.0.1:${port}/origin.git`);
-    assertEquals((await land(repo)).json.error.code, "remote-ahead");
-    repo.git("pull", "--quiet", box.file("origin.git"), "main");
     exits(0, await land(repo));
     await Promise.all(served);
   });

@@ -1,5 +1,6 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import { states } from "../support/landing.ts";
+import { PUBLISH } from "../support/landing.ts";
 import { exits, test } from "../support/sandbox.ts";
 
 const GATE = { "holdfast.jsonc": '{"check": "! grep -rq --include=*.txt broken ."}' };
@@ -56,26 +57,25 @@ test("check exits 1 and opens nothing for a conflict, uncommitted work or a miss
 
 function withRemote(box, files) {
   const repo = box.repo("repo", files);
-  repo.sh(
-    "git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git clone -q ../origin.git ../other",
-  );
-  return { repo, other: box.at("other"), origin: box.at("origin.git") };
+  repo.sh("git clone -q --bare . ../origin.git; git remote add origin ../origin.git");
+  return { repo, origin: box.at("origin.git") };
 }
 
-test("a pull between the publish and the push is checked before it goes out", (box) => {
-  const { repo, other, origin } = withRemote(box);
-  other.commit({ theirs: "x\n" });
+test("a landing that is resumed with --push after its publish checks the tip that goes out", (box) => {
+  const { repo, origin } = withRemote(box);
   repo.lane("a", { a: "x\n" });
-  const racing = `git -C '${other.path}' push -q; ! test -e a -a -e theirs`;
-  exits(3, repo.json("land", "a", "--push", "--check", racing));
-  repo.git("pull", "--quiet", "--no-rebase", "--no-edit", "origin", "main");
-  const { error } = exits(3, repo.json("resume")).json;
-  assertEquals([error.code, origin.files("main").includes("a"), repo.branches()], ["check-failed", false, [
+  const args = ["land", "a", "--check", "! test -e later"];
+  box.killAtGitCall(PUBLISH);
+  repo.json(...args);
+  exits(0, repo.json("doctor", "--fix"));
+  repo.commit({ later: "x\n" });
+  const { error } = exits(3, repo.json(...args, "--push")).json;
+  assertEquals([error.code, origin.files("main"), repo.branches()], ["check-failed", ["README.md"], [
     "a",
     "main",
   ]]);
   assertStringIncludes(error.message, "Nothing was pushed");
-  repo.commit({ theirs: null });
+  repo.commit({ later: null });
   exits(0, repo.json("resume"));
   assertEquals(origin.tip("main"), repo.tip("main"));
 });
@@ -85,7 +85,7 @@ test("a landing that moves nothing does not push a target that fails the check",
   const before = origin.tip("main");
   repo.lane("bad", { "bad.txt": "broken\n" });
   repo.git("merge", "--quiet", "--no-ff", "--no-edit", "bad");
-  assertEquals(exits(3, repo.json("land", "bad", "--push")).json.error.code, "check-failed");
+  assertEquals(exits(1, repo.json("land", "bad", "--push")).json.error.code, "check-failed");
   assertEquals(origin.tip("main"), before);
 });
 

@@ -88,9 +88,10 @@ test("the plan and the dry run say where the push goes", (box) => {
 });
 
 for (const setting of ["remote.pushDefault=fork", "remote.origin.pushurl=../fork.git"]) {
-  test(`with ${setting}, it is the fork that must not be ahead`, (box) => {
+  test(`with ${setting}, it is the fork that must not have diverged`, (box) => {
     const repo = withRemotes(box, [setting]);
     repo.git("push", "--quiet", "fork", `${repo.branch("theirs", { theirs: "x\n" })}:main`);
+    repo.commit({ ours: "x\n" });
     const { error } = exits(1, box.unchangedBy(() => repo.json("land", "a", "--push"))).json;
     assertEquals(error.code, "remote-ahead");
     repo.sh(/git pull .* main(?=,)/.exec(error.remedies[0])[0]);
@@ -120,9 +121,9 @@ test("push.followTags, push.pushOption and push.gpgSign are obeyed", (box) => {
   origin.git("config", "receive.advertisePushOptions", "true");
   origin.script("hooks/pre-receive", 'echo "got $GIT_PUSH_OPTION_0"');
   repo.git("tag", "--annotate", "--message=one", "v1", "a");
-  assertMatch(exits(3, repo.json("land", "a", "--push")).json.error.message, /does not support --signed/);
+  assertMatch(exits(1, repo.json("land", "a", "--push")).json.error.message, /does not support --signed/);
   repo.git("config", "push.gpgSign", "if-asked");
-  assertStringIncludes(exits(0, repo.json("resume")).stderr, "got ci.skip");
+  assertStringIncludes(exits(0, repo.json("land", "a", "--push")).stderr, "got ci.skip");
   assertEquals(origin.git("tag"), "v1");
 });
 
@@ -135,11 +136,11 @@ for (const setting of ["push.recurseSubmodules=only", "submodule.recurse=true"])
     repo.at("lib").commit({ unpushed: "x\n" });
     repo.commit({}, "add the library");
     repo.git("config", ...setting.split("="));
-    const { warnings } = exits(3, repo.json("land", "a", "--push")).json;
+    const { warnings } = exits(1, repo.json("land", "a", "--push")).json;
     assertStringIncludes(warnings[0], setting);
     assertEquals(updated(repo), []);
     repo.git("-C", "lib", "push", "--quiet", "origin", "HEAD:refs/heads/work");
-    exits(0, repo.json("resume"));
+    exits(0, repo.json("land", "a", "--push"));
     assertEquals(updated(repo), ["origin main"]);
   });
 }

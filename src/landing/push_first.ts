@@ -1,0 +1,183 @@
+// The publish phase of a landing that pushes. The remote's branch is the commit point: the candidate is pushed
+// without force, and the local target follows only once the remote has it.
+import { proveFastForward } from "../claim/branch_proof.ts";
+import { joinProofs, type Proof } from "../claim/proof.ts";
+import { readRef } from "../git/refs.ts";
+import { readSurvey } from "../git/survey.ts";
+import type { Journal } from "../journal/journal.ts";
+import { findLanding, forgetLandings, recordLanding, saveJournal } from "../journal/journal_store.ts";
+import { toPublishing, toPushBegun, toPushDone } from "../journal/transitions.ts";
+import type { Verdict } from "../preflight.ts";
+import { shownDestination } from "../publish/destination.ts";
+import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
+import { type PushFailure, pushProven } from "../publish/push.ts";
+import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
+import { DEFAULT_WAIT_SECONDS } from "../repo/lock.ts";
+import { localTipOf, resolveTarget, type Target } from "../repo/target.ts";
+import { inBackground, sleep } from "../system/async.ts";
+import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { short } from "../system/text.ts";
+import { checkError, checkUnlessPassed } from "./check.ts";
+import { resumeRemedy } from "./landing_result.ts";
+import {
+  type Checked,
+  type Landing,
+  type Moved,
+  type Outrun,
+  type Ready,
+  type Refused,
+  refused,
+  type Unplanned,
+} from "./states.ts";
+
+const FIRST_PAUSE_MS = 200;
+const LONGEST_PAUSE_MS = 5000;
+
+/** `proof` covers the whole batch. */
+export async function pushThenMove(
+  landing: Landing,
+  checked: Checked,
+  proof: Proof,
+): Promise<Moved | Outrun | Ready | Refused> {
+  const { context } = landing;
+  const { repo } = context;
+  const { target } = checked.ready.planned.plan;
+  const isOnRemote = proof.to === target.tip && must(target.pushTo).hasTip;
+  const journal = isOnRemote
+    ? checked.journal
+    : await checkWhatGoesOut(landing, checked.journal, target, proof);
+
+  // The lock keeps missions' ledger writes off the local target, which would diverge from what is being pushed.
+  return await withMoveLock(context, target.ref, journal.id, async () => {
+    if (await readRef(repo, target.ref) !== localTipOf(target)) {
+      return outrun(checked, `${target.name} has moved here.`);
+    }
+    const inspected = await inspectSettledTarget(context, journal.id, target);
+    await refuseHarmful(repo, target, inspected, proof);
+    context.safePoint();
+
+    const saved = landing.isResumed ? (await findLanding(context, journal.id))?.journal : undefined;
+    const begun = [{ ...checked.ready, journal }, ...checked.others].map((one) =>
+      toPushBegun(toPublishing(one.journal, one.claim, one.proof.to))
+    );
+    for (const one of begun) await recordLanding(repo, one);
+    const failure = await pushProven(context, target, proof);
+    if (failure?.kind === "unknown") return refused(must(begun[0]), outcomeUnknown(journal, target, failure));
+    if (failure) {
+      // The push did not arrive, so the journals go back. The leader then returns the others to the queue.
+      for (const other of checked.others) saveJournal(repo, other.journal);
+      await (saved ? recordLanding(repo, saved) : forgetLandings(repo, [journal.id]));
+      if (failure.kind === "outrun") return outrun(checked, failure.cause);
+      if (checked.others.length === 0) return refused(checked.ready.journal, rejection(target, failure));
+      context.note(
+        "The push of the batch was rejected. Another landing may be the cause, so this one tries alone.",
+      );
+      return checked.ready;
+    }
+    const pushed = begun.map(toPushDone);
+    for (const one of pushed) saveJournal(repo, one);
+    return await followPush(landing, checked, must(pushed[0]), proof, inspected);
+  });
+}
+
+/** The check phase leaves two trees unchecked: that of a target which would not move, and one with newer ledger files. */
+async function checkWhatGoesOut(
+  { context }: Landing,
+  journal: Journal,
+  target: Target,
+  { to }: Proof,
+): Promise<Journal> {
+  const outcome = await checkUnlessPassed(context, journal, { ...target, tip: to });
+  if (!("passed" in outcome)) return outcome;
+  throw checkError(
+    `The check ${outcome.outcome} on ${
+      short(to)
+    }, which would be pushed as ${target.name}. Nothing was pushed.`,
+    { lane: null, run: outcome },
+    remedy(`Mend ${target.name}, then run the same command again.`),
+  );
+}
+
+async function followPush(
+  { context }: Landing,
+  { ready: { planned: { plan: { target, worktreeStates } } } }: Checked,
+  journal: Journal,
+  proof: Proof,
+  inspected: Verdict[],
+): Promise<Moved | Refused> {
+  const { id, strategy } = journal;
+  const from = localTipOf(target);
+  try {
+    if (proof.to !== from) {
+      const whole = from === target.tip
+        ? proof
+        : joinProofs([await proveFastForward(context.repo, target.ref, from, target.tip), proof]);
+      const checkouts = await publish(context, whole, {
+        id,
+        isLanding: true,
+        reason: `land ${id}`,
+        inspected,
+      });
+      await runPostMergeHook(context, checkouts, from, { isSquash: strategy === "squash" });
+    }
+    return { kind: "moved", journal, config: target.config, worktreeStates };
+  } catch (thrown) {
+    const error = explained(thrown);
+    error.message = `The landing is pushed, but ${target.name} has not caught up here. ${error.message}`;
+    return refused(journal, error);
+  }
+}
+
+/** It starts again from the planned journal, as a lane that conflicted may not do so on the new tip. */
+function outrun({ ready }: Checked, cause: string): Outrun {
+  return { kind: "outrun", journal: ready.planned.journal, cause };
+}
+
+function rejection(target: Target, { cause, remedies }: PushFailure): HoldfastError {
+  const where = shownDestination(must(target.pushTo), target);
+  return refusal(
+    "push-failed",
+    `The push to ${where} failed, and ${target.name} has not moved. ${cause}`,
+    ...remedies,
+    remedy("Or add --no-push, to land only here."),
+  );
+}
+
+function outcomeUnknown({ id }: Journal, target: Target, { cause }: PushFailure): HoldfastError {
+  const where = shownDestination(must(target.pushTo), target);
+  return refusal(
+    "push-failed",
+    `The push to ${where} may have arrived, or not. ${target.name} has not moved here. ${cause}`,
+    resumeRemedy(id, "ask the remote again, and go on from what it has"),
+  );
+}
+
+/** After a lost race: pauses, and plans again on the new tip. It gives up `--wait` seconds after the first loss. */
+export async function retryAfterRace(
+  { context, lostRaces }: Landing,
+  { journal, cause }: Outrun,
+): Promise<Unplanned | Refused> {
+  const now = performance.now();
+  lostRaces.push(now);
+  const wait = context.options.wait ?? DEFAULT_WAIT_SECONDS;
+  const left = must(lostRaces[0]) + wait * 1000 - now;
+  if (left <= 0) {
+    return refused(
+      journal,
+      refusal(
+        "push-failed",
+        `${cause} Nothing was pushed, and the ${wait} s for trying again are over.`,
+        remedy("Run the same command again, or give it longer with --wait SECONDS."),
+      ),
+    );
+  }
+  context.note(`${cause} Building again on that.`);
+  // Chance keeps clones that lost together from coming back together.
+  const longest = Math.min(FIRST_PAUSE_MS * 2 ** (lostRaces.length - 1), LONGEST_PAUSE_MS, left);
+  await sleep(Math.random() * longest);
+  context.safePoint();
+  const { refs, worktrees } = await readSurvey(context.repo);
+  const target = await resolveTarget(context.repo, refs, journal.target);
+  const inspection = inBackground(inspectSettledTarget(context, journal.id, target, worktrees));
+  return { kind: "unplanned", journal, target, worktrees, inspection };
+}
