@@ -54,12 +54,12 @@ export async function readCheckout(
   const scope = others ? ["--untracked-files=normal", "--ignored=matching"] : ["--untracked-files=no"];
   // Use one thread where other git processes run beside this one: extra threads would slow those down.
   const threads = others || os.availableParallelism() <= 2 ? ONE_THREAD : {};
-  const status = gitIn(repo, checkout).fields(
+  const rows = await gitIn(repo, checkout).fields(
     ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope],
     { config: { "status.showStash": "false", "status.branch": "false", ...threads } },
   );
-  const listing = earlier?.index.stamp === stamp ? earlier.index : readIndex(repo, checkout, stamp, others);
-  const [rows, index] = await Promise.all([status, listing]);
+  // For the same reason, the index is listed after the status and not beside it.
+  const index = earlier?.index.stamp === stamp ? earlier.index : await readIndex(repo, checkout, stamp, others);
   const state: CheckoutState = {
     staged: new Map(),
     edited: new Set(),
