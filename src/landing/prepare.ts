@@ -4,6 +4,7 @@ import { addTrailers } from "../audit/trailers.ts";
 import { build, type Built } from "../build/build.ts";
 import type { Claim } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
+import { flushRepository } from "../git/durability.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
 import type { Journal } from "../journal/journal.ts";
 import { leftOut, withoutLane } from "../journal/transitions.ts";
@@ -48,6 +49,8 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Ready
 
   const remaining = withoutConflictingLanes(planned.journal, merged);
   if (claimOf(plan, remaining).lanes.length === 0) return refused(remaining, nothingToLand(remaining.lanes));
+  // The publish flushes the lanes and the candidate. Doing that beside the verifier leaves it little to wait for.
+  const flushing = purpose === "land" ? flushRepository(context.repo).catch(() => {}) : undefined;
   try {
     const { journal, claim, built } = await addClosingCommit(
       landing,
@@ -61,6 +64,8 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Ready
     return { kind: "ready", journal, planned, claim, built, proof };
   } catch (error) {
     return refused(remaining, error);
+  } finally {
+    await flushing;
   }
 }
 
