@@ -25,6 +25,7 @@ import type { Checkout, Worktree } from "../git/worktrees.ts";
 import { checkOutFromIndex, readTwoTrees, stageEntries } from "../git/write_checkout.ts";
 import { classify, isLagging, type Leftover, type Verdict } from "../preflight.ts";
 import type { Context } from "../repo/context.ts";
+import { inBackground } from "../system/async.ts";
 import { messageOf } from "../system/errors.ts";
 import {
   exists,
@@ -130,17 +131,18 @@ async function followOne(
     saveMove(repo, move);
     const old = incoming.filter(({ from }) => isRegularFile(from)).map(({ path }) => path);
     const replaced = new ReplacedFiles(repo, move.id, toSync, old);
+    let installing: Promise<void>;
     try {
-      await onPrivateIndex(
-        toSync,
-        (call) => readTwoTrees(repo, toSync, { from: toSync.base, to: move.to }, call, replaced.gitConfig),
-        incoming.map(({ path }) => path),
-      );
+      const call = linkPrivateIndex(toSync);
+      await readTwoTrees(repo, toSync, { from: toSync.base, to: move.to }, call, replaced.gitConfig);
+      // The new files are flushed while the old ones are freed. Both wait for the disk.
+      installing = inBackground(installPrivateIndex(toSync, incoming.map(({ path }) => path)));
     } finally {
       for (const path of replaced.release()) {
         context.warn(`A file was edited as it was replaced. That version is ${path}`);
       }
     }
+    await installing;
   }
   toSync.progress = "synced";
   saveMove(repo, move);
@@ -160,9 +162,9 @@ export async function stageAdopted(
   adopted: readonly Adopted[],
 ): Promise<void> {
   const entries = adopted.filter((change) => change.checkout === checkout.path);
-  if (entries.length > 0) {
-    await onPrivateIndex(checkout, (call) => stageEntries(repo, checkout, entries, call));
-  }
+  if (entries.length === 0) return;
+  await stageEntries(repo, checkout, entries, linkPrivateIndex(checkout));
+  await installPrivateIndex(checkout, []);
 }
 
 /** Those of `paths` that the checkout's index lacks. A file that it has is not untracked, so not in the way. */
@@ -182,13 +184,8 @@ function pathsToFlush(checkout: Checkout, written: string[]): string[] {
   });
 }
 
-/** Lets git work on a private name of the index, and then makes that the index. git writes the files `written`. */
-/** Runs git on a second name of the index, as we hold index.lock ourselves. The result then replaces the index. */
-async function onPrivateIndex(
-  checkout: Checkout,
-  work: (call: GitCall) => Promise<void>,
-  written: string[] = [],
-): Promise<void> {
+/** Gives the index a second name for git to work on, as we hold index.lock ourselves. Returns how to call git. */
+function linkPrivateIndex(checkout: Checkout): GitCall {
   const index = join(checkout.gitDir, "index");
   const privateIndex = privateIndexPath(checkout);
   [privateIndex, `${privateIndex}.lock`].forEach(removeFile);
@@ -201,9 +198,14 @@ async function onPrivateIndex(
     fs.copyFileSync(index, privateIndex);
     fs.utimesSync(privateIndex, stats.atime, Math.floor(stats.mtimeMs / 1000));
   }
-  await work({ env: { GIT_INDEX_FILE: privateIndex }, ownProcessGroup: true });
+  return { env: { GIT_INDEX_FILE: privateIndex }, ownProcessGroup: true };
+}
+
+/** Makes the private index the real one, once it and the files that git has `written` are on disk. */
+async function installPrivateIndex(checkout: Checkout, written: string[]): Promise<void> {
+  const privateIndex = privateIndexPath(checkout);
   await flushAll([privateIndex, ...pathsToFlush(checkout, written)]);
-  fs.renameSync(privateIndex, index);
+  fs.renameSync(privateIndex, join(checkout.gitDir, "index"));
   flush(checkout.gitDir);
 }
 
@@ -237,5 +239,6 @@ export async function rollBack(context: Context, verdict: Verdict, move: Move): 
   await clearLeftovers(context, verdict, move.id);
   const isTracked = ({ path }: Leftover): boolean => verdict.state.edited.has(path);
   const paths = leftovers.filter(isTracked).map(({ path }) => path);
-  await onPrivateIndex(checkout, (call) => checkOutFromIndex(context.repo, checkout, paths, call), paths);
+  await checkOutFromIndex(context.repo, checkout, paths, linkPrivateIndex(checkout));
+  await installPrivateIndex(checkout, paths);
 }
