@@ -59,7 +59,9 @@ export async function readCheckout(
     { config: { "status.showStash": "false", "status.branch": "false", ...threads } },
   );
   // For the same reason, the index is listed after the status and not beside it.
-  const index = earlier?.index.stamp === stamp ? earlier.index : await readIndex(repo, checkout, stamp, others);
+  const index = earlier?.index.stamp === stamp
+    ? earlier.index
+    : await readIndex(repo, checkout, stamp, others);
   const state: CheckoutState = {
     staged: new Map(),
     edited: new Set(),
