@@ -5,6 +5,7 @@ import type { Range } from "../audit/ownership.ts";
 import type { Claim, Conflict, Resolution } from "../claim/claim.ts";
 import type { Published } from "../claim/proof.ts";
 import { isOid } from "../git/objects.ts";
+import type { Refs } from "../git/refs.ts";
 import { STRATEGIES, type Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { isRecord, type StateFormat } from "../system/state_file.ts";
@@ -46,6 +47,7 @@ export interface Request {
   readonly laterLoss?: "reapply" | "accept";
   readonly keep?: boolean;
   readonly push?: boolean;
+  readonly deleteRemote?: boolean;
   readonly mission?: string;
 }
 
@@ -85,6 +87,10 @@ export interface Journal {
   readonly warnings?: string[];
   /** `land --detach` has handed it to a process of its own. */
   readonly isDetached?: boolean;
+  /** For a clean: the remote-tracking ref on which its lanes were proven, where that was not the local target. */
+  readonly provenOn?: string;
+  /** The remote's branches that `--delete-remote` has deleted. */
+  readonly deletedRemote?: string[];
   /** How far the push of the candidate came. Absent where the local target moves first, or alone. */
   readonly push?: "begun" | "done";
   /** A push has begun, and is not known to have failed. */
@@ -133,6 +139,11 @@ export function newJournal(
 
 export function journalLane({ name, tip, hasBranch, earlierTips }: LaneTip): JournalLane {
   return { name, tip, hasBranch, earlierTips, state: "ready", kept: true, reason: "", isLeftOut: false };
+}
+
+/** The tip that must hold the journal's lanes. */
+export function targetTipOf({ provenOn, target }: Journal, refs: Refs): string | undefined {
+  return (provenOn ? refs.tips.get(provenOn) : undefined) ?? refs.branch(target);
 }
 
 export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {

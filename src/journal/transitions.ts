@@ -6,7 +6,16 @@ import { type Journal, type JournalLane, movesOf, type OpenConflict, type Reques
 
 /** `lanes` are as the plan found them on the target's tip `before`. */
 export function toPlanned(journal: Journal, lanes: readonly JournalLane[], before: string): Journal {
-  return { ...journal, phase: "planned", lanes, before, candidate: null, batch: undefined, push: undefined };
+  return {
+    ...journal,
+    phase: "planned",
+    lanes,
+    before,
+    candidate: null,
+    batch: undefined,
+    push: undefined,
+    provenOn: undefined,
+  };
 }
 
 export function toConflict(journal: Journal, conflict: OpenConflict): Journal {
@@ -110,6 +119,7 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
     skipFailing: old.skipFailing || changes.skipFailing,
     allowDirty: old.allowDirty || changes.allowDirty,
     keep: old.keep || changes.keep,
+    deleteRemote: old.deleteRemote || changes.deleteRemote,
     push: changes.push ?? old.push,
     allowPatches: [...new Set([...old.allowPatches, ...changes.allowPatches ?? []])],
     exclude: [

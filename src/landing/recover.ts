@@ -3,7 +3,7 @@ import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSurvey, type Survey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { claimedLanes, type Journal, targetTipOf } from "../journal/journal.ts";
 import { findLanding, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
 import { toRestoring, withNewOptions } from "../journal/transitions.ts";
 import { checkoutsOf } from "../preflight.ts";
@@ -67,7 +67,7 @@ export async function recover(
 
   let journal = await settlePush(context, withNewOptions(saved, state.changes ?? {}), landing.keepEdits);
   const survey = saved.push ? await readSurvey(repo) : first;
-  const tip = survey.refs.branch(journal.target);
+  const tip = targetTipOf(journal, survey.refs);
   const isOnTarget = async (commit?: string | null): Promise<boolean> =>
     !!commit && tip !== undefined && await isAncestor(repo, commit, tip);
   if (await isOnTarget(journal.candidate)) {
