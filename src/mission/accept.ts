@@ -1,20 +1,20 @@
 // `mission accept`: checks that a whole mission is complete, and records that in meta.json.
 import { commonAncestor } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
-import type { CommonOptions } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
-import { HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { isWithin } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { timestamp } from "./append.ts";
 import { openIssues } from "./board.ts";
 import { sortByOccurrenceMap, type SortedFile } from "./bulk_edit.ts";
+import { LOG, META, OCCURRENCE_MAP } from "./file_names.ts";
 import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
-import { chooseMission, type MissionOptions, type MissionReader } from "./reader.ts";
 import { coveredBy } from "./owned_files.ts";
+import { chooseMission, type MissionOptions } from "./reader.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { jsonText, LOG, META, OCCURRENCE_MAP, parsedOrRefused, withSortedKeys } from "./source_file.ts";
+import { jsonText, parsedOrRefused, withSortedKeys } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
 import { loadYaml } from "./yaml.ts";
@@ -46,24 +46,24 @@ export interface AcceptResult {
 }
 
 /** Checks that a mission is complete, and records its acceptance in meta.json on the target. */
-export async function acceptMission(options: AcceptOptions & CommonOptions = {}): Promise<AcceptResult> {
+export async function acceptMission(options: AcceptOptions = {}): Promise<AcceptResult> {
   const chosen = await chooseMission(options);
   const actor = await actorOf(chosen.reader.repo, options.actor);
   // Ask the remote before taking the lock, so that other writers do not wait for the network.
   const before = await chosen.reader.readOne(chosen.slug, "committed");
   before.refuseBroken();
-  await refuseRemoteRejections(chosen.reader, before);
+  await refuseRemoteRejections(before);
 
-  return await withWriter(chosen, "target", async ({ reader, mission, working, commit }) => {
+  return await withWriter(chosen, "target", async ({ mission, working, commit }) => {
     const { meta, slug, log } = mission;
     refuseUncommitted(working, mission.ledgerBranch().branch, [LOG]);
     refuseUnfinished(mission);
     refuseOpenVerdicts(mission);
-    const { changed, outsideOwnership } = await changedFiles(reader, mission);
+    const { changed, outsideOwnership } = await changedFiles(mission);
     for (const [lane, paths] of Object.entries(outsideOwnership)) {
-      reader.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
+      mission.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
     }
-    const files = meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
+    const sorted = meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
 
     const isCurrent = typeof meta.accepted_at === "string" && meta.accepted_event_count === log.rows.length;
     const record = isCurrent ? meta : {
@@ -73,19 +73,16 @@ export async function acceptMission(options: AcceptOptions & CommonOptions = {})
       accept_commit: mission.homeBranch().tip,
       accepted_event_count: log.rows.length,
     };
-    const write = {
-      message: `Accept mission ${slug}`,
-      files: { [META]: jsonText(withSortedKeys(record)) },
-    };
+    const files = { [META]: jsonText(withSortedKeys(record)) };
     return {
       mission: slug,
       acceptedAt: String(record.accepted_at),
       acceptedBy: String(record.accepted_by),
       outsideOwnership,
-      files,
-      manualReview: pathsWith("manual_review", files),
-      commit: isCurrent ? null : await commit(write),
-      warnings: reader.context.warnings,
+      files: sorted,
+      manualReview: toReview(sorted),
+      commit: isCurrent ? null : await commit({ message: `Accept mission ${slug}`, files }),
+      warnings: mission.context.warnings,
     };
   });
 }
@@ -96,31 +93,26 @@ export function refuseUnfinished(mission: Mission): void {
   const message = left.length > 0
     ? `Not every package of ${mission.slug} is approved, done or canceled: ${mission.log.withStates(left)}.`
     : `The mission ${mission.slug} has no work package.`;
-  throw new HoldfastError("not-approved", message, {
-    remedies: [remedy(mission.command("board"), "see what is left")],
-    details: { mission: mission.slug, unfinished: left },
-  });
+  throw refusal("not-approved", message, remedy(mission.command("board"), "see what is left"))
+    .withDetails({ mission: mission.slug, unfinished: left });
 }
 
 function refuseOpenVerdicts(mission: Mission): void {
   const open = openIssues(mission);
   if (open.length === 0) return;
   const rows = open.map((name) => `${name} (${mission.issues.find(({ issue }) => issue === name)?.verdict})`);
-  const message = `These issues of ${mission.slug} have no final verdict: ${listed(rows)}.`;
-  throw new HoldfastError("open-verdict", message, {
-    remedies: [
-      remedy("Record what became of each with holdfast mission verdict ISSUE VERDICT --evidence TEXT."),
-    ],
-    details: { mission: mission.slug, openIssues: open },
-  });
+  throw refusal(
+    "open-verdict",
+    `These issues of ${mission.slug} have no final verdict: ${listed(rows)}.`,
+    remedy("Record what became of each with holdfast mission verdict ISSUE VERDICT --evidence TEXT."),
+  ).withDetails({ mission: mission.slug, openIssues: open });
 }
 
 /** The files that the approved lanes change outside the mission's folder, and those that a lane does not own. */
 async function changedFiles(
-  reader: MissionReader,
   mission: Mission,
 ): Promise<Pick<AcceptResult, "outsideOwnership"> & { changed: string[] }> {
-  const { repo } = reader;
+  const { repo } = mission;
   const target = mission.homeBranch().tip;
   const changedAt = async (tip: string | null | undefined): Promise<string[]> => {
     const base = tip ? await commonAncestor(repo, [target, tip]) : null;
@@ -131,7 +123,7 @@ async function changedFiles(
     packages.some((wp) => hasPassed(mission.log.stateOf(wp)))
   );
   const lanes = await mapLimited(landing, async (lane) => {
-    const tip = laneTip(reader, mission, lane);
+    const tip = laneTip(mission, lane);
     const changed = await changedAt(tip);
     const packages = lane.packages.flatMap((wp) => mission.packages.get(wp) ?? []);
     const isOwned = coveredBy(packages.flatMap(({ owned }) => owned));
@@ -140,22 +132,20 @@ async function changedFiles(
       : changed.filter((path) => !isOwned(path));
     if (tip === null || unowned.length === 0) return { id: lane.id, changed, outside: [] };
     // Count only the lane's own commits, not those merged in from the lanes that it depends on.
-    const own = await commitsBeyond(reader, tip, [target, ...upstreamHeads(reader, mission, lane.packages)]);
-    const touched = new Set((await pathsTouchedBy(reader, own)).flat());
+    const own = await commitsBeyond(mission.repo, tip, [target, ...upstreamHeads(mission, lane.packages)]);
+    const touched = new Set((await pathsTouchedBy(mission.repo, own)).flat());
     return { id: lane.id, changed, outside: unowned.filter((path) => touched.has(path)) };
   });
+  const ofLedger = await changedAt(mission.ledger?.place.tip);
+  const straying = lanes.filter(({ outside }) => outside.length > 0);
   return {
-    changed: [
-      ...new Set([...lanes.flatMap(({ changed }) => changed), ...await changedAt(mission.ledger?.place.tip)]),
-    ].sort(),
-    outsideOwnership: Object.fromEntries(
-      lanes.flatMap(({ id, outside }) => outside.length > 0 ? [[id, outside]] : []),
-    ),
+    changed: [...new Set([...lanes.flatMap(({ changed }) => changed), ...ofLedger])].sort(),
+    outsideOwnership: Object.fromEntries(straying.map(({ id, outside }) => [id, outside])),
   };
 }
 
-function pathsWith(wanted: string, files: SortedFile[]): string[] {
-  return files.filter(({ action }) => action === wanted).map(({ path }) => path);
+function toReview(files: SortedFile[]): string[] {
+  return files.filter(({ action }) => action === "manual_review").map(({ path }) => path);
 }
 
 async function sortedBulkEdit(mission: Mission, changed: string[]): Promise<SortedFile[]> {
@@ -172,12 +162,10 @@ async function sortedBulkEdit(mission: Mission, changed: string[]): Promise<Sort
   const forbidden = files.filter(({ action }) => action === "do_not_change");
   if (forbidden.length === 0) return files;
   const names = listed(forbidden.map(({ path, category }) => `${path} (${category})`), 20);
-  const message = `The lanes change files that ${OCCURRENCE_MAP} marks do_not_change: ${names}.`;
-  throw new HoldfastError("do-not-change", message, {
-    remedies: [
-      remedy("Restore those files in their lanes, commit, and have the lanes approved again."),
-      remedy(`If a change is meant, add an exception for its path to ${OCCURRENCE_MAP}, and commit that.`),
-    ],
-    details: { mission: mission.slug, files, manualReview: pathsWith("manual_review", files) },
-  });
+  throw refusal(
+    "do-not-change",
+    `The lanes change files that ${OCCURRENCE_MAP} marks do_not_change: ${names}.`,
+    remedy("Restore those files in their lanes, commit, and have the lanes approved again."),
+    remedy(`If a change is meant, add an exception for its path to ${OCCURRENCE_MAP}, and commit that.`),
+  ).withDetails({ mission: mission.slug, files, manualReview: toReview(files) });
 }

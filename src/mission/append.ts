@@ -2,16 +2,14 @@
 import { isRecord } from "../system/state_file.ts";
 import { decode } from "../system/text.ts";
 import { byTime, type EventLog, parseLog, type Row, timeOf } from "./events.ts";
+import { type FileTexts, LOG, SNAPSHOT } from "./file_names.ts";
 import type { Mission } from "./mission.ts";
 import {
   collectFault,
-  type FileTexts,
   jsonOf,
   jsonText,
-  LOG,
   mergedFile,
   parsedOrRefused,
-  SNAPSHOT,
   withSortedKeys,
 } from "./source_file.ts";
 import { countStates, type PackageState } from "./states.ts";

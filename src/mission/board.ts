@@ -1,18 +1,12 @@
 // `mission board`, and the list of open missions that `status` shows. Nothing here writes.
 import { type CommonOptions, Context } from "../repo/context.ts";
+import { MATRIX, OLD_MATRIX } from "./file_names.ts";
 import { depths } from "./graph.ts";
 import { PLANNING_LANE } from "./lanes_file.ts";
 import { isOpenVerdict } from "./matrix.ts";
 import { type Mission, missionCommand } from "./mission.ts";
 import { chooseMission, type MissionOptions, MissionReader } from "./reader.ts";
-import {
-  brokenMission,
-  describeProblem,
-  MATRIX,
-  type MissionProblem,
-  OLD_MATRIX,
-  textOrNull,
-} from "./source_file.ts";
+import { brokenMission, describeProblem, type MissionProblem, textOrNull } from "./source_file.ts";
 import { countStates, type PackageState, progressOf } from "./states.ts";
 
 /** A package on the board. */
@@ -96,20 +90,18 @@ export interface OpenMission {
 }
 
 /** Reads one mission's board, including uncommitted edits. Throws if its states cannot be read. */
-export async function missionBoard(options: MissionOptions & CommonOptions = {}): Promise<Board> {
+export async function missionBoard(options: MissionOptions = {}): Promise<Board> {
   const { reader, slug } = await chooseMission(options);
   const board = boardOf(await reader.readOne(slug, "working"));
   if (hasUnknownStates(board)) throw brokenMission(slug, board.problems);
-  for (const warning of [...board.warnings, ...board.problems.map(describeProblem)]) {
-    reader.context.warn(warning);
-  }
+  [...board.warnings, ...board.problems.map(describeProblem)].forEach(reader.context.warn);
   return board;
 }
 
 /** Every mission's board. A broken mission has `problems`, and does not hide the others. */
 export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
   const reader = await MissionReader.open(await Context.open(options));
-  const boards = (await reader.read(reader.slugs, "working")).map(boardOf);
+  const boards = (await reader.readAll("working")).map(boardOf);
   for (const board of boards) warnOf(reader.context, board);
   return { missions: Object.fromEntries(boards.map((board) => [board.mission, board])) };
 }
@@ -117,9 +109,7 @@ export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
 /** The missions that have work left. A broken mission is left out, with a warning. */
 export async function openMissions(context: Context): Promise<OpenMission[]> {
   const reader = await MissionReader.open(context);
-  const boards = (await reader.read(reader.slugs, "working")).filter((mission) => mission.isOpen()).map(
-    boardOf,
-  );
+  const boards = (await reader.readAll("working")).filter((mission) => mission.isOpen()).map(boardOf);
   for (const board of boards) warnOf(context, board);
   return boards.filter(({ problems }) => problems.length === 0)
     .map(({ mission, progress, counts, next }) => ({ slug: mission, progress, counts, next }));
@@ -131,7 +121,7 @@ export function hasUnknownStates({ problems }: Board): boolean {
 }
 
 function warnOf(context: Context, { problems: [first], warnings }: Board): void {
-  [...warnings, ...(first ? [describeProblem(first)] : [])].forEach((warning) => context.warn(warning));
+  [...warnings, ...(first ? [describeProblem(first)] : [])].forEach(context.warn);
 }
 
 function boardOf(mission: Mission): Board {
@@ -171,11 +161,13 @@ function boardOf(mission: Mission): Board {
     next: mission.problems.length > 0 || isLedgerLost ? null : nextCommand(mission),
     problems: mission.problems,
     warnings: isLedgerLost
-      ? [
-        `The ledger of ${slug}, ${coordination}, exists nowhere. Its states are from the target, and may be stale.`,
-      ]
+      ? [`${lostLedger(mission)} Its states are from the target, and may be stale.`]
       : [],
   };
+}
+
+export function lostLedger({ slug, coordination }: Mission): string {
+  return `The ledger of ${slug}, ${coordination}, exists nowhere.`;
 }
 
 export function openIssues({ issues }: Mission): string[] {

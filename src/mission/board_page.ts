@@ -71,14 +71,11 @@ function article(board: Board, position: number): Markup {
   const head = markup`<h1>${board.title}</h1><p class="soft">${facts.join(" · ")}</p>
 ${notes.map((note) => markup`<p class="problem">${note}</p>`)}`;
   if (hasUnknownStates(board)) return markup`<article>${head}</article>\n`;
+  const lanes = board.lanes.length > 0 && laneGraph(board, `arrow${position}`);
   return markup`<article>${head}
 <p><progress max="100" value="${board.progress}" aria-label="Progress"></progress><b>${board.progress}%</b></p>
 <h2>Packages</h2><div class="columns">${columns(board)}</div>
-${
-    board.lanes.length > 0
-      ? markup`<h2>Lanes</h2><div class="graph">${laneGraph(board, `arrow${position}`)}</div>`
-      : ""
-  }
+${lanes ? markup`<h2>Lanes</h2><div class="graph">${lanes}</div>` : ""}
 </article>\n`;
 }
 
@@ -136,10 +133,8 @@ function laneGraph({ lanes, packages }: Board, arrow: string): Markup {
 <text x="11" y="22" font-weight="600">${lane.id}</text>
 <text class="soft" x="${BOX.width - 11}" y="22" text-anchor="end">${lane.progress}%</text>${rows}</g>`;
   });
-  const width = filled.length * (BOX.width + BOX.gapX);
-  return markup`<svg width="${width}" height="${
-    floor + 4
-  }" role="img" aria-label="The lanes, and which builds on which">
+  const [width, height] = [filled.length * (BOX.width + BOX.gapX), floor + 4];
+  return markup`<svg width="${width}" height="${height}" role="img" aria-label="The lanes, and which builds on which">
 <marker id="${arrow}" markerWidth="6" markerHeight="6" refX="6" refY="3" orient="auto">
 <path class="soft" d="M0 0L6 3L0 6z"/></marker>${edges}${nodes}</svg>`;
 }

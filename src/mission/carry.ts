@@ -6,7 +6,7 @@ import { commonAncestor, isAncestor, lookUpCommits, readCommits } from "../git/c
 import { type Change, changesBetween } from "../git/diff.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
-import { readSignatures, type Repository } from "../git/repository.ts";
+import { readSignatures } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { type Journal, journalLane } from "../journal/journal.ts";
 import { recordLanding } from "../journal/journal_store.ts";
@@ -16,12 +16,11 @@ import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import type { NewEvent } from "./append.ts";
 import { EventLog, parseLog } from "./events.ts";
+import { LEDGER_FILES, LOG } from "./file_names.ts";
 import { copiesOf, type Folder } from "./folders.ts";
 import { proveCarry } from "./ledger_proof.ts";
 import type { Mission } from "./mission.ts";
 import { laneFields } from "./move.ts";
-import type { MissionReader } from "./reader.ts";
-import { LEDGER_FILES, LOG } from "./source_file.ts";
 import { mergeLedgerFiles } from "./union.ts";
 import { editsOf, withBranchLocked } from "./writer.ts";
 
@@ -34,11 +33,8 @@ function isLedgerFile({ folder }: Mission): (change: Change) => boolean {
  * ledger files and the target changed those too, git would report a conflict, so the closing commit brings
  * its rows instead.
  */
-export async function ledgerLane(
-  { repo, refs }: MissionReader,
-  mission: Mission,
-  target: string,
-): Promise<LaneTip[]> {
+export async function ledgerLane(mission: Mission, target: string): Promise<LaneTip[]> {
+  const { repo } = mission;
   const { branch: name, tip } = mission.ledgerBranch();
   if (mission.coordination === null) return [];
   const base = await commonAncestor(repo, [target, tip]);
@@ -46,7 +42,7 @@ export async function ledgerLane(
   const isOnlyRows = base !== null &&
     (await changesBetween(repo, base, target)).some(isLedgerFile(mission)) &&
     (await changesBetween(repo, base, tip)).every(isLedgerFile(mission));
-  return isOnlyRows ? [] : [{ name, tip, hasBranch: refs.branch(name) !== undefined }];
+  return isOnlyRows ? [] : [mission.laneAt(name, tip)];
 }
 
 /** Carries the branch's new commits to the target, and lists it for removal. Returns why it must stay. */
@@ -67,8 +63,7 @@ export async function carryLedger(
     const problem = tip === carried ? null : await withBranchLocked(
       context,
       journal.target,
-      async (reader) =>
-        await carry(reader, await reader.readOne(slug, "committed"), journal, { name, carried, tip }),
+      async (reader) => await carry(await reader.readOne(slug, "committed"), journal, { name, carried, tip }),
       journal.target,
     );
     if (problem) {
@@ -92,29 +87,19 @@ interface LateCommits {
 }
 
 /** Commits the late rows on the target, with the branch's other changes if possible. Returns why not, or null. */
-async function carry(
-  reader: MissionReader,
-  mission: Mission,
-  journal: Journal,
-  late: LateCommits,
-): Promise<string | null> {
-  const { repo, context } = reader;
+async function carry(mission: Mission, journal: Journal, late: LateCommits): Promise<string | null> {
+  const { repo, context, folder, snapshot } = mission;
   const { id, target } = journal;
-  const { folder } = mission;
   mission.refuseBroken();
-  const from = must(reader.refs.branch(target));
+  const from = must(snapshot.refs.branch(target));
   const copies = await copiesOf(repo, folder, {
     base: { branch: late.name, tip: late.carried },
     target: { branch: target, tip: from },
     ledger: { branch: late.name, tip: late.tip },
   });
-  const files = mergeLedgerFiles(
-    mission,
-    copies,
-    (merged) => repeatLateMoves(mission, merged, copies.ledger),
-  );
+  const files = mergeLedgerFiles(mission, copies, (log) => repeatLateMoves(mission, log, copies.ledger));
   const edits = await editsOf(repo, folder, files);
-  const { tree, before, problem } = await withOtherChanges(repo, mission, journal, from, late);
+  const { tree, before, problem } = await withOtherChanges(mission, journal, from, late);
 
   const isMerged = problem === null && journal.strategy === "merge" &&
     !await isAncestor(repo, late.tip, from);
@@ -140,24 +125,19 @@ function repeatLateMoves(mission: Mission, merged: EventLog, ledger: Folder): Ne
   return [...log.histories.keys()].flatMap((wp): NewEvent[] => {
     const { id, to, actor, laneHead } = must(log.lastEvent(wp));
     if (known.has(id) || merged.stateOf(wp) === to) return [];
-    return [{
-      ...laneFields(mission, wp, laneHead),
-      to,
-      actor,
-      force: true,
-      reason: `Repeats ${id}, which crossed the landing`,
-    }];
+    const reason = `Repeats ${id}, which crossed the landing`;
+    return [{ ...laneFields(mission, wp, laneHead), to, actor, force: true, reason }];
   });
 }
 
 /** Merges the late changes to files other than the ledger's into the target's tree. */
 async function withOtherChanges(
-  repo: Repository,
   mission: Mission,
   journal: Journal,
   from: string,
   { name, carried, tip }: LateCommits,
 ): Promise<{ tree: string; before: string; problem: string | null }> {
+  const { repo } = mission;
   const commits = await lookUpCommits(repo, [from, carried]);
   const before = must(commits.get(from)).tree;
   const without = (problem: string | null) => ({ tree: before, before, problem });

@@ -16,7 +16,6 @@ import { inDependencyOrder } from "./graph.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Lane } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./reader.ts";
 
 export interface MissionClaim {
   /** In dependency order. */
@@ -34,37 +33,32 @@ export interface ClaimOptions {
   isUnderWay: boolean;
 }
 
-export async function deriveClaim(
-  reader: MissionReader,
-  mission: Mission,
-  options: ClaimOptions,
-): Promise<MissionClaim> {
+export async function deriveClaim(mission: Mission, options: ClaimOptions): Promise<MissionClaim> {
   mission.refuseBroken();
   mission.ledgerBranch();
-  refuseOpenMerge(reader, mission);
+  refuseOpenMerge(mission);
   refuseUnfinished(mission);
   const approved = mission.packageIds().filter((wp) => mission.log.stateOf(wp) === "approved");
   const withoutLane = approved.find((wp) => !mission.laneOf(wp) && !mission.worksOnTarget(wp));
   if (withoutLane) throw noCommits(mission, withoutLane);
 
   // A package can be marked done before its code is on the target. It must then land like an approved one.
-  const done = await auditDone(reader, mission, options.target);
+  const done = await auditDone(mission, options.target);
   const toLand = [...approved, ...done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp)];
-  const all = mission.codeLanes();
-  const edges = (id: string): string[] => all.find((lane) => lane.id === id)?.dependsOn ?? [];
-  const wanted = inDependencyOrder(all.map(({ id }) => id), edges)
-    .flatMap((id) => all.filter((lane) => lane.id === id))
+  const all = new Map(mission.codeLanes().map((lane) => [lane.id, lane]));
+  const wanted = inDependencyOrder([...all.keys()], (id) => all.get(id)?.dependsOn ?? [])
+    .flatMap((id) => all.get(id) ?? [])
     .map((lane) => ({ ...lane, packages: lane.packages.filter((wp) => toLand.includes(wp)) }))
     .filter(({ packages }) => packages.length > 0);
   if (wanted.length === 0) return { lanes: landedLanes(mission, done), excluded: [], approved };
 
   const heads = await mapLimited(
     wanted,
-    async (lane) => ({ lane, head: await headOf(reader, mission, lane, options) }),
+    async (lane) => ({ lane, head: await headOf(mission, lane, options) }),
   );
   const lanes = heads.map(({ head }) => head);
-  const excluded = await refuseCanceledWork(reader, mission, lanes);
-  for (const { lane, head } of heads) await refuseUnreviewed(reader, mission, lane, head);
+  const excluded = await refuseCanceledWork(mission, lanes);
+  for (const { lane, head } of heads) await refuseUnreviewed(mission, lane, head);
   return { lanes, excluded, approved };
 }
 
@@ -79,7 +73,7 @@ function landedLanes(mission: Mission, done: DoneWork[]): LaneTip[] {
   );
 }
 
-function refuseOpenMerge({ worktrees }: MissionReader, { id, slug }: Mission): void {
+function refuseOpenMerge({ id, slug, snapshot: { worktrees } }: Mission): void {
   const files = worktrees.flatMap(({ path }) =>
     [id ?? slug, slug].map((name) => join(path, ".kittify/runtime/merge", name, "state.json"))
   );
@@ -105,38 +99,28 @@ export function noCommits(mission: Mission, wp: string): HoldfastError {
 }
 
 /** The lane's tip, or its last approved commit if the branch is gone or the landing is already planned. */
-async function headOf(
-  reader: MissionReader,
-  mission: Mission,
-  lane: Lane,
-  { isUnderWay }: ClaimOptions,
-): Promise<LaneTip> {
+async function headOf(mission: Mission, lane: Lane, { isUnderWay }: ClaimOptions): Promise<LaneTip> {
   const name = mission.laneBranch(lane.id);
   const latest = lane.packages.flatMap((wp) => mission.log.lastEvent(wp) ?? []).sort(byTime).at(-1)
     ?.laneHead;
-  const tip = (isUnderWay ? latest : null) ?? laneTip(reader, mission, lane) ?? latest;
+  const tip = (isUnderWay ? latest : null) ?? laneTip(mission, lane) ?? latest;
   if (!tip) throw noCommits(mission, must(lane.packages[0]));
-  if ((await missingObjects(reader.repo, [tip])).length > 0) {
+  if ((await missingObjects(mission.repo, [tip])).length > 0) {
     throw refusal(
       "unknown-lane",
       `${name} was approved at ${short(tip)}, which is not in this repository.`,
       remedy("Fetch that branch, then run the same command again."),
     );
   }
-  return reader.laneAt(name, tip);
+  return mission.laneAt(name, tip);
 }
 
 function described(commits: Commit[]): string {
   return listed(commits.map((commit) => `${short(commit.oid)} "${printable(subjectOf(commit))}"`));
 }
 
-async function refuseUnreviewed(
-  reader: MissionReader,
-  mission: Mission,
-  lane: Lane,
-  { name, tip }: LaneTip,
-): Promise<void> {
-  const { repo, context } = reader;
+async function refuseUnreviewed(mission: Mission, lane: Lane, { name, tip }: LaneTip): Promise<void> {
+  const { repo, context } = mission;
   const { packages } = lane;
   const review = (wp: string): Remedy => {
     const command = mission.command("move", wp, "--to", "approved");
@@ -160,47 +144,33 @@ async function refuseUnreviewed(
         review(wp),
       );
     }
-    if (!await hasOwnCommits(reader, mission, wp, head)) throw noCommits(mission, wp);
+    if (!await hasOwnCommits(mission, wp, head)) throw noCommits(mission, wp);
     reviewed.push(head);
   }
   if (reviewed.includes(tip)) return;
   const since = await readCommits(repo, [tip, ...reviewed.map((head) => `^${head}`)], ["--first-parent"]);
-  throw new HoldfastError(
-    "unreviewed",
-    `${name} has commits that came after its approval: ${described(since)}.`,
-    {
-      remedies: [review(packages.at(-1) ?? "")],
-      details: { commits: since.map(({ oid }) => oid) },
-    },
-  );
+  const message = `${name} has commits that came after its approval: ${described(since)}.`;
+  throw refusal("unreviewed", message, review(packages.at(-1) ?? ""))
+    .withDetails({ commits: since.map(({ oid }) => oid) });
 }
 
 /** Refuses a lane with a canceled package's commit. Returns all such commits, to be checked for copies. */
-async function refuseCanceledWork(
-  reader: MissionReader,
-  mission: Mission,
-  lanes: LaneTip[],
-): Promise<Exclusion[]> {
-  const canceled = await canceledWork(reader, mission, lanes);
+async function refuseCanceledWork(mission: Mission, lanes: LaneTip[]): Promise<Exclusion[]> {
+  const canceled = await canceledWork(mission, lanes);
   if (canceled.length === 0) return [];
   const commits = new Map(canceled.flatMap(({ wp, commits }) => commits.map((oid) => [oid, wp] as const)));
   const ledger = mission.ledgerBranch();
   for (const { name, tip } of [...lanes, { name: ledger.branch, tip: ledger.tip }]) {
-    const incoming = await readCommits(reader.repo, [tip, `^${mission.homeBranch().tip}`]);
+    const incoming = await readCommits(mission.repo, [tip, `^${mission.homeBranch().tip}`]);
     const offending = incoming.filter(({ oid }) => commits.has(oid));
     if (offending.length === 0) continue;
     const owners = listed(new Set(offending.flatMap(({ oid }) => commits.get(oid) ?? [])));
-    throw new HoldfastError(
+    throw refusal(
       "excluded-commit",
       `${name} would bring in work of the canceled ${owners}: ${described(offending)}.`,
-      {
-        remedies: [
-          remedy("Rebuild that branch without those commits, and have it approved again."),
-          remedy(`If that work is wanted after all, have a reviewer approve ${owners} with --force.`),
-        ],
-        details: { commits: offending.map(({ oid }) => oid) },
-      },
-    );
+      remedy("Rebuild that branch without those commits, and have it approved again."),
+      remedy(`If that work is wanted after all, have a reviewer approve ${owners} with --force.`),
+    ).withDetails({ commits: offending.map(({ oid }) => oid) });
   }
   return canceled.map(({ name, commits }) => ({ name, commits }));
 }

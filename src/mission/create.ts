@@ -5,15 +5,16 @@ import { resolveTarget } from "../repo/target.ts";
 import { must, refusal, remedy, usageError } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
 import { timestamp, ulid } from "./append.ts";
+import { type FileTexts, LOG, META } from "./file_names.ts";
 import { missionBranch } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
 import { MissionReader, nameOf } from "./reader.ts";
-import { type FileTexts, jsonText, LOG, META, withSortedKeys } from "./source_file.ts";
+import { jsonText, withSortedKeys } from "./source_file.ts";
 import { clearHalfMadeLanes, openWorktree } from "./workspace.ts";
 import { commitFiles, startLedger, withBranchLocked } from "./writer.ts";
 
 /** What {@linkcode newMission} takes. */
-export interface NewMissionOptions {
+export interface NewMissionOptions extends CommonOptions {
   /** Any text. The slug is made of its letters and digits, and the start of the mission's id. */
   name: string;
   /** The branch that the mission lands on. Default: the repository's target. */
@@ -60,7 +61,7 @@ approved first. Two packages may own the same file only if one depends on the ot
 `;
 
 /** Scaffolds a mission, and commits it on its target. */
-export async function newMission(options: NewMissionOptions & CommonOptions): Promise<NewMissionResult> {
+export async function newMission(options: NewMissionOptions): Promise<NewMissionResult> {
   const stem = options.name.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/[^a-z0-9]+/g, "-")
     .slice(0, 80).replace(/^-|-$/g, "");
   if (stem === "") throw usageError("A mission's name needs a letter from a to z, or a digit.");
@@ -85,7 +86,7 @@ export async function newMission(options: NewMissionOptions & CommonOptions): Pr
     const coordination = options.coord ? missionBranch({ slug, id }) : null;
     const { checkout, tip: oldTip } = reader.placeOf(target);
     const place = { branch: target, tip: must(oldTip) };
-    const files = scaffold({ id, slug, name: options.name, target, coordination });
+    const files = scaffold({ id, slug, target, coordination }, options.name);
     const tip = earlier
       ? place.tip
       : await commitFiles(context, place, folder, { message: `Add mission ${slug}`, files });
@@ -125,9 +126,8 @@ function isSameScaffold(mission: Mission, target: string, isCoordinated: boolean
 }
 
 function scaffold(
-  { id, slug, name, target, coordination }: Record<"id" | "slug" | "name" | "target", string> & {
-    coordination: string | null;
-  },
+  { id, slug, target, coordination }: Pick<Mission, "id" | "slug" | "target" | "coordination">,
+  name: string,
 ): FileTexts {
   const meta = {
     mission_id: id,

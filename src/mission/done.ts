@@ -6,14 +6,15 @@ import type { Refs } from "../git/refs.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import type { Finding } from "../landing/claim_source.ts";
 import type { Context } from "../repo/context.ts";
-import { hasCode } from "../system/errors.ts";
+import { nullIfCode } from "../system/errors.ts";
 import { isRecord } from "../system/state_file.ts";
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
+import { lostLedger } from "./board.ts";
 import { reviewedCommit } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
-import { MissionReader } from "./reader.ts";
 import { laneFields } from "./move.ts";
+import { MissionReader } from "./reader.ts";
 import { describeProblem, textOrNull } from "./source_file.ts";
 import { actorOf, withWriter } from "./writer.ts";
 
@@ -23,21 +24,17 @@ export interface DoneWork {
 }
 
 /** Audits each done package's commit against the target. Skips a package whose commit is unknown or missing. */
-export async function auditDone(
-  reader: MissionReader,
-  mission: Mission,
-  target: string,
-): Promise<DoneWork[]> {
+export async function auditDone(mission: Mission, target: string): Promise<DoneWork[]> {
   const done = mission.codeLanes().flatMap((lane) =>
     lane.packages.filter((wp) => mission.log.stateOf(wp) === "done").flatMap((wp) => {
-      const [name, tip] = [mission.laneBranch(lane.id), reviewedCommit(reader, mission, wp)];
-      return tip === null ? [] : { wp, ...reader.laneAt(name, tip) };
+      const [name, tip] = [mission.laneBranch(lane.id), reviewedCommit(mission, wp)];
+      return tip === null ? [] : { wp, ...mission.laneAt(name, tip) };
     })
   );
   if (done.length === 0) return [];
-  const missing = await missingObjects(reader.repo, done.map(({ tip }) => tip));
+  const missing = await missingObjects(mission.repo, done.map(({ tip }) => tip));
   const known = done.filter(({ tip }) => !missing.includes(tip));
-  const { audits } = await auditLanes(reader.repo, target, known);
+  const { audits } = await auditLanes(mission.repo, target, known);
   return known.flatMap(({ wp }, at) => audits[at] ? { wp, audit: audits[at] } : []);
 }
 
@@ -66,34 +63,31 @@ export function approvalOf(mission: Mission, wp: string): NewEvent["review"] {
   };
 }
 
-async function doneWithoutCode(reader: MissionReader, mission: Mission): Promise<DoneWork[]> {
+async function doneWithoutCode(mission: Mission): Promise<string[]> {
   const { branch, tip } = mission.home.place;
   if (tip === null || branch !== mission.target) return [];
-  return (await auditDone(reader, mission, tip)).filter(({ audit }) =>
-    audit.state === "ready" || audit.state === "reverted"
+  const done = await auditDone(mission, tip);
+  return done.filter(({ audit }) => audit.state === "ready" || audit.state === "reverted").map(({ wp }) =>
+    wp
   );
 }
 
 /** The findings of `doctor` about missions. */
 export async function examineMissions(context: Context, refs: Refs): Promise<Finding[]> {
-  const reader = await MissionReader.open(context).catch((error: unknown) => {
-    if (hasCode(error, "bad-config")) return null;
-    throw error;
-  });
+  const reader = await MissionReader.open(context).catch(nullIfCode("bad-config"));
   if (!reader || reader.slugs.length === 0) return [];
   const landing = new Set((await listLandings(context, refs, "open")).map(({ request }) => request.mission));
   const findings: Finding[] = [];
-  for (const mission of await reader.read(reader.slugs, "committed")) {
-    const { slug, problems: [problem], coordination } = mission;
+  for (const mission of await reader.readAll("committed")) {
+    const { slug, problems: [problem] } = mission;
     if (problem) {
       const message = `The mission ${slug} cannot be read: ${describeProblem(problem)}`;
       const remedy = "Mend that line, and commit the file on that branch.";
       findings.push({ code: "broken-mission", message, remedy });
     } else if (mission.ledger === null) {
-      const message = `The ledger of ${slug}, ${coordination}, exists nowhere.`;
-      findings.push({ code: "no-ledger", message, isNote: true });
+      findings.push({ code: "no-ledger", message: lostLedger(mission), isNote: true });
     } else if (!landing.has(slug)) {
-      const packages = (await doneWithoutCode(reader, mission)).map(({ wp }) => wp);
+      const packages = await doneWithoutCode(mission);
       if (packages.length === 0) continue;
       const message = `In ${slug}, done is recorded for ${listed(packages)}, ` +
         `but that code is not on ${mission.target}.`;
@@ -105,15 +99,11 @@ export async function examineMissions(context: Context, refs: Refs): Promise<Fin
 
 async function takeBackDone(first: MissionReader, slug: string): Promise<void> {
   const actor = await actorOf(first.repo);
-  await withWriter({ reader: first, slug }, "ledger", async ({ reader, mission, commit }) => {
-    const packages = (await doneWithoutCode(reader, mission)).map(({ wp }) => wp);
+  await withWriter({ reader: first, slug }, "ledger", async ({ mission, commit }) => {
+    const packages = await doneWithoutCode(mission);
     if (packages.length === 0) return;
-    const events = packages.map((wp) =>
-      revertDoneEvent(mission, wp, actor, `Its code is not on ${mission.target}`)
-    );
-    await commit({
-      message: `Take back done for ${listed(packages)} of ${slug}`,
-      files: withEvents(mission, events),
-    });
+    const reason = `Its code is not on ${mission.target}`;
+    const files = withEvents(mission, packages.map((wp) => revertDoneEvent(mission, wp, actor, reason)));
+    await commit({ message: `Take back done for ${listed(packages)} of ${slug}`, files });
   });
 }

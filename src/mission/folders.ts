@@ -1,18 +1,19 @@
 // Reads the files of mission folders from commits, with or without a checkout's uncommitted edits.
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
-import { mapLimited } from "../system/async.ts";
 import { join } from "../deps.ts";
-import { hasCode } from "../system/errors.ts";
-import { exists, listFolder, lstat } from "../system/files.ts";
 import { isRegularFile, oidOf, readObjects, readTrees } from "../git/objects.ts";
 import { readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { classify, editedPaths, isLagging } from "../preflight.ts";
 import { hasUnsettledMove } from "../publish/publish.ts";
+import { mapLimited } from "../system/async.ts";
+import { hasCode } from "../system/errors.ts";
+import { exists, listFolder, lstat } from "../system/files.ts";
+import { LANES, LEDGER_FILES, META, OCCURRENCE_MAP } from "./file_names.ts";
 import { PACKAGE_FILE } from "./packages.ts";
-import { LANES, LEDGER_FILES, META, OCCURRENCE_MAP, sizeLimit, type SourceFile } from "./source_file.ts";
+import { sizeLimit, type SourceFile } from "./source_file.ts";
 
 /** Where a mission's folder is read: a branch or a detached commit, and its checkout if it has one. */
 export interface Place {
@@ -72,10 +73,8 @@ export async function copiesOf<Name extends string>(
     repo,
     Object.values<Place>(places).map((place) => ({ place, path })),
   );
-  return Object.fromEntries(Object.keys(places).map((name, at) => [name, folders[at]])) as Record<
-    Name,
-    Folder
-  >;
+  const named = Object.keys(places).map((name, at) => [name, folders[at]]);
+  return Object.fromEntries(named);
 }
 
 /** Returns the folders with their checkouts' uncommitted edits applied. A lagging checkout is ignored. */

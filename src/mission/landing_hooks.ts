@@ -3,8 +3,8 @@ import { changesBetween } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { LANES, LEDGER_FILES, META } from "./file_names.ts";
 import { MissionReader, parentOf } from "./reader.ts";
-import { LANES, LEDGER_FILES, META } from "./source_file.ts";
 
 /** Whether nothing but missions' status files changed between two commits. */
 export async function isLedgerMove(
@@ -24,8 +24,7 @@ export async function isLedgerMove(
 
 /** The branches that `land --all` and `clean` must skip because they belong to a mission, each with the reason. */
 export async function missionBranches(context: Context): Promise<Map<string, string>> {
-  const reader = await MissionReader.open(context);
-  const missions = await reader.read(reader.slugs, "committed");
+  const missions = await (await MissionReader.open(context)).readAll("committed");
   return new Map(missions.flatMap((mission) => {
     const lanes = mission.isOpen() ? mission.lanes.map(({ id }) => mission.laneBranch(id)) : [];
     const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;

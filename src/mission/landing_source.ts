@@ -12,13 +12,14 @@ import { openIssues } from "./board.ts";
 import { carryLedger, ledgerLane } from "./carry.ts";
 import { deriveClaim, type MissionClaim, noCommits } from "./claim.ts";
 import { approvalOf, revertDoneEvent } from "./done.ts";
+import { LEDGER_FILES, LOG, META } from "./file_names.ts";
 import { copiesOf } from "./folders.ts";
 import { isLedgerMove } from "./landing_hooks.ts";
 import { Mission } from "./mission.ts";
 import { laneFields } from "./move.ts";
 import { MissionReader } from "./reader.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { jsonOf, jsonText, LEDGER_FILES, LOG, META } from "./source_file.ts";
+import { jsonOf, jsonText } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 import { mergeLedgerFiles } from "./union.ts";
 import { dropContext } from "./workspace.ts";
@@ -31,14 +32,9 @@ export async function openMissionSource(context: Context, name: string): Promise
   return new MissionSource(reader, slug, (await reader.readOne(slug, "committed")).target ?? undefined);
 }
 
-interface Reading {
-  reader: MissionReader;
-  mission: Mission;
-}
-
 class MissionSource implements ClaimSource {
   /** The mission and claim that the most recent plan was made from. */
-  private planned?: Reading & { claim: MissionClaim };
+  private planned?: { mission: Mission; claim: MissionClaim };
   private hasAskedRemote = false;
 
   constructor(
@@ -47,43 +43,37 @@ class MissionSource implements ClaimSource {
     readonly target: string | undefined,
   ) {}
 
-  private async read({ target }: Journal): Promise<Reading> {
-    const reader = await MissionReader.open(this.first.context, target);
-    return { reader, mission: await reader.readOne(this.name, "committed") };
+  private async read({ target }: Journal): Promise<Mission> {
+    return await (await MissionReader.open(this.first.context, target)).readOne(this.name, "committed");
   }
 
   async derive(target: Target, journal: Journal): ReturnType<ClaimSource["derive"]> {
-    const { reader, mission } = await this.read(journal);
-    const { context } = reader;
+    const { context } = this.first;
+    const reader = await MissionReader.open(context, journal.target);
+    const mission = await reader.readOne(this.name, "committed");
     const working = await reader.readOne(this.name, "working");
     working.refuseBroken();
     refuseUncommitted(working, mission.ledgerBranch().branch, [LOG]);
-    const claim = await deriveClaim(reader, mission, {
-      target: target.tip,
-      isUnderWay: journal.phase !== "queued",
-    });
+    const claim = await deriveClaim(mission, { target: target.tip, isUnderWay: journal.phase !== "queued" });
     // Ask the remote only once: a rebuild holds a lock that other writers wait for.
-    if (!this.hasAskedRemote) await refuseRemoteRejections(reader, mission);
+    if (!this.hasAskedRemote) await refuseRemoteRejections(mission);
     this.hasAskedRemote = true;
     const open = openIssues(mission);
     if (open.length > 0) context.warn(`${this.name} has issues with no final verdict: ${listed(open)}.`);
     if (target.name !== mission.target) {
       context.warn(`${this.name} belongs on ${mission.target}, where its packages will not show as done.`);
     }
-    this.planned = { reader, mission, claim };
-    return {
-      lanes: [...claim.lanes, ...await ledgerLane(reader, mission, target.tip)],
-      excluded: claim.excluded,
-    };
+    this.planned = { mission, claim };
+    return { lanes: [...claim.lanes, ...await ledgerLane(mission, target.tip)], excluded: claim.excluded };
   }
 
   async closing(candidate: Written, journal: Journal): Promise<Closing> {
-    const { reader: { repo }, mission, claim } = must(this.planned, "the mission's plan");
-    const { folder: path, coordination } = mission;
+    const { mission, claim } = must(this.planned, "the mission's plan");
+    const { repo, folder: path, coordination } = mission;
     const ledger = mission.ledgerBranch();
     const isFlattened = coordination !== null && journal.target === mission.target;
     const notes = isFlattened ? { ledger: coordination, carried: ledger.tip } : undefined;
-    const done = await this.doneEvents(journal, claim);
+    const done = await doneEvents(mission, journal, claim);
     if (done.length === 0 && !isFlattened) return { commit: null, notes };
 
     const branch = journal.target;
@@ -107,44 +97,20 @@ class MissionSource implements ClaimSource {
     return { commit: { message: what, edits: await editsOf(repo, path, files) }, notes };
   }
 
-  /** A `done` event for each approved package, unless the landing left its lane out. */
-  private async doneEvents(journal: Journal, { approved }: MissionClaim): Promise<NewEvent[]> {
-    const { reader, mission } = must(this.planned);
-    const actor = await actorOf(reader.repo);
-    return approved.flatMap((wp): NewEvent[] => {
-      const name = mission.laneBranch(mission.laneOf(wp)?.id ?? "");
-      const lane = journal.lanes.find((row) => row.name === name);
-      if (lane?.state === "empty") throw noCommits(mission, wp);
-      if (lane?.isLeftOut) return [];
-      const event = laneFields(mission, wp, lane?.tip ?? null);
-      const policy = { ...event.policy, landing: journal.id, target_branch: journal.target };
-      return [{
-        ...event,
-        policy,
-        to: "done",
-        actor,
-        reason: `Landed on ${journal.target}`,
-        review: approvalOf(mission, wp),
-      }];
-    });
-  }
-
   async beforePublish(journal: Journal): Promise<string | null> {
     const planned = this.planned?.mission;
     if (!planned || journal.earlier.length > 0) return null;
-    const { reader, mission } = await this.read(journal);
+    const mission = await this.read(journal);
     const [before, now] = [planned.ledgerBranch(), mission.ledgerBranch()];
     if (before.tip === now.tip) return null;
-    await deriveClaim(reader, mission, { target: journal.before, isUnderWay: true });
-    return now.branch !== journal.target &&
-        await isLedgerMove(reader.repo, reader.config, before.tip, now.tip)
-      ? now.branch
-      : null;
+    await deriveClaim(mission, { target: journal.before, isUnderWay: true });
+    if (now.branch === journal.target) return null;
+    return await isLedgerMove(mission.repo, mission.snapshot.config, before.tip, now.tip) ? now.branch : null;
   }
 
   async beforeTeardown(landed: Journal): ReturnType<ClaimSource["beforeTeardown"]> {
     const { journal, kept } = await carryLedger(this.first.context, this.name, landed);
-    const { mission } = await this.read(journal);
+    const mission = await this.read(journal);
     if (mission.coordination !== null) kept.set(mission.coordination, "it is still the mission's ledger");
     for (const lane of mission.codeLanes()) {
       const reopened = lane.packages.filter((wp) =>
@@ -158,10 +124,10 @@ class MissionSource implements ClaimSource {
   }
 
   async afterTeardown(journal: Journal): Promise<void> {
-    const { reader, mission } = await this.read(journal);
+    const mission = await this.read(journal);
     const gone = new Set(claimedLanes(journal).filter(({ kept }) => !kept).map(({ name }) => name));
     for (const lane of mission.lanes) {
-      if (gone.has(mission.laneBranch(lane.id))) dropContext(reader, mission, lane);
+      if (gone.has(mission.laneBranch(lane.id))) dropContext(mission, lane);
     }
   }
 
@@ -170,7 +136,7 @@ class MissionSource implements ClaimSource {
     const { repo } = this.first;
     const path = this.first.folderOf(this.name);
     const { home } = await copiesOf(repo, path, { home: { branch: journal.target, tip } });
-    const mission = new Mission(home, home, journal.target, await loadYaml());
+    const mission = new Mission(this.first, home, home, journal.target, await loadYaml());
     mission.refuseBroken();
     const actor = await actorOf(repo);
     const events = [...mission.log.histories.keys()]
@@ -181,4 +147,18 @@ class MissionSource implements ClaimSource {
       edits: events.length > 0 ? await editsOf(repo, path, withEvents(mission, events)) : [],
     };
   }
+}
+
+/** A `done` event for each approved package, unless the landing left its lane out. */
+async function doneEvents(mission: Mission, journal: Journal, claim: MissionClaim): Promise<NewEvent[]> {
+  const [actor, reason] = [await actorOf(mission.repo), `Landed on ${journal.target}`];
+  return claim.approved.flatMap((wp): NewEvent[] => {
+    const name = mission.laneBranch(mission.laneOf(wp)?.id ?? "");
+    const lane = journal.lanes.find((row) => row.name === name);
+    if (lane?.state === "empty") throw noCommits(mission, wp);
+    if (lane?.isLeftOut) return [];
+    const event = laneFields(mission, wp, lane?.tip ?? null);
+    const policy = { ...event.policy, landing: journal.id, target_branch: journal.target };
+    return [{ ...event, policy, to: "done", actor, reason, review: approvalOf(mission, wp) }];
+  });
 }

@@ -1,15 +1,15 @@
 // Finds the commits that belong to a mission's lane, or to one package in it.
 import { type Commit, isAncestor, readCommits } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
+import type { Repository } from "../git/repository.ts";
 import type { Transition } from "./events.ts";
 import { inDependencyOrder, reachableFrom } from "./graph.ts";
 import { type Lane, PLANNING_LANE } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./reader.ts";
 import { hasPassed } from "./states.ts";
 
-export function laneTip(reader: MissionReader, mission: Mission, lane: Lane | undefined): string | null {
-  return lane && lane.id !== PLANNING_LANE ? reader.tipOf(mission.laneBranch(lane.id)) : null;
+export function laneTip(mission: Mission, lane: Lane | undefined): string | null {
+  return lane && lane.id !== PLANNING_LANE ? mission.snapshot.tipOf(mission.laneBranch(lane.id)) : null;
 }
 
 export function isStart({ to }: Transition): boolean {
@@ -35,64 +35,51 @@ export function upstreamPackages(mission: Mission, wp: string): string[] {
 }
 
 /** Every approved commit of the packages that `packages` build on. Where none is recorded, the lane's tip. */
-export function upstreamHeads(
-  reader: MissionReader,
-  mission: Mission,
-  packages: readonly string[],
-): string[] {
+export function upstreamHeads(mission: Mission, packages: readonly string[]): string[] {
   return [...new Set(packages.flatMap((wp) => upstreamPackages(mission, wp)))].flatMap((wp) => {
     const approvals = mission.log.historyOf(wp).filter(({ to }) => to === "approved");
     const heads = approvals.flatMap(({ laneHead }) => laneHead ?? []);
-    return heads.length > 0 ? heads : laneTip(reader, mission, mission.laneOf(wp)) ?? [];
+    return heads.length > 0 ? heads : laneTip(mission, mission.laneOf(wp)) ?? [];
   });
 }
 
 /** The non-merge commits that `head` has and no base has. An id that git does not have is ignored. */
-export function commitsBeyond(
-  reader: MissionReader,
-  head: string,
-  bases: readonly string[],
-): Promise<Commit[]> {
+export function commitsBeyond(repo: Repository, head: string, bases: readonly string[]): Promise<Commit[]> {
   const revisions = [head, ...bases.map((base) => `^${base}`)];
-  return readCommits(reader.repo, revisions, ["--no-merges", "--ignore-missing"]);
+  return readCommits(repo, revisions, ["--no-merges", "--ignore-missing"]);
 }
 
 /** Whether the package has a commit of its own at `head`. */
-export async function hasOwnCommits(
-  reader: MissionReader,
-  mission: Mission,
-  wp: string,
-  head: string,
-): Promise<boolean> {
+export async function hasOwnCommits(mission: Mission, wp: string, head: string): Promise<boolean> {
   const { log } = mission;
   const start = log.historyOf(wp).find(isStart);
   const target = mission.homeBranch().tip;
-  if (await isAncestor(reader.repo, head, target)) {
+  if (await isAncestor(mission.repo, head, target)) {
     if (start?.laneHead) return start.laneHead !== head;
     // No start is recorded. If `head` is on the target's first-parent line, the lane has added nothing.
-    const since = await readCommits(reader.repo, [target, `^${head}`], ["--first-parent"]);
+    const since = await readCommits(mission.repo, [target, `^${head}`], ["--first-parent"]);
     return since.length > 0 && since.at(-1)?.parents[0] !== head;
   }
   const ledger = mission.ledger?.place.tip;
-  const ledgerBase = ledger && !await isAncestor(reader.repo, head, ledger) ? [ledger] : [];
+  const ledgerBase = ledger && !await isAncestor(mission.repo, head, ledger) ? [ledger] : [];
   const finishedBefore = (mission.laneOf(wp)?.packages ?? []).flatMap((other) => {
     const approval = log.historyOf(other).findLast(({ to, time }) =>
       to === "approved" && start !== undefined && time < start.time
     );
     return other !== wp && approval?.laneHead ? approval.laneHead : [];
   });
-  const bases = [target, ...ledgerBase, ...upstreamHeads(reader, mission, [wp]), ...finishedBefore];
-  return (await commitsBeyond(reader, head, bases)).length > 0;
+  const bases = [target, ...ledgerBase, ...upstreamHeads(mission, [wp]), ...finishedBefore];
+  return (await commitsBeyond(mission.repo, head, bases)).length > 0;
 }
 
 /** The commit at which a package was approved or done. If no event records one, its lane's tip. */
-export function reviewedCommit(reader: MissionReader, mission: Mission, wp: string): string | null {
+export function reviewedCommit(mission: Mission, wp: string): string | null {
   const recorded = mission.log.lastEvent(wp)?.laneHead ?? mission.log.lastApproval(wp)?.laneHead;
-  return recorded ?? laneTip(reader, mission, mission.laneOf(wp));
+  return recorded ?? laneTip(mission, mission.laneOf(wp));
 }
 
 /** The paths that each commit changes. */
-export async function pathsTouchedBy(reader: MissionReader, commits: readonly Commit[]): Promise<string[][]> {
-  const diffs = await diffCommits(reader.repo, commits.map(({ oid, parents }) => [parents[0] ?? oid, oid]));
+export async function pathsTouchedBy(repo: Repository, commits: readonly Commit[]): Promise<string[][]> {
+  const diffs = await diffCommits(repo, commits.map(({ oid, parents }) => [parents[0] ?? oid, oid]));
   return diffs.map((changes) => changes.map(({ path }) => path));
 }

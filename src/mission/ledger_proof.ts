@@ -8,9 +8,10 @@ import type { Repository } from "../git/repository.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { isSameRow, parseLog } from "./events.ts";
+import { LEDGER_FILES, LOG } from "./file_names.ts";
 import { copiesOf, type Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix } from "./matrix.ts";
-import { collectFault, describeProblem, LEDGER_FILES, LOG, type MissionProblem } from "./source_file.ts";
+import { collectFault, describeProblem, type MissionProblem } from "./source_file.ts";
 
 export interface LedgerMove {
   branch: string;

@@ -1,10 +1,17 @@
 // This folder runs missions: sets of work packages (`wp`), kept in spec-kitty's files and built in lanes.
 // A mission's definition is committed on its target. Its states and verdicts are committed on its "ledger":
 // the target too, or a separate coordination branch. This file parses a mission from its files.
+import type { LaneTip } from "../audit/lanes.ts";
 import { basename } from "../deps.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Survey } from "../git/survey.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import type { Config } from "../repo/config.ts";
+import { Context } from "../repo/context.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
 import { closest, quote } from "../system/text.ts";
 import { type EventLog, parseLog } from "./events.ts";
+import { LANES, LEDGER_FILES, LOG, META } from "./file_names.ts";
 import type { Folder, Place } from "./folders.ts";
 import { type Lane, type LanesFile, missionBranch, parseLanes, PLANNING_LANE } from "./lanes_file.ts";
 import { type IssueRow, parseMatrix } from "./matrix.ts";
@@ -13,10 +20,6 @@ import {
   brokenMission,
   collectFault,
   jsonOf,
-  LANES,
-  LEDGER_FILES,
-  LOG,
-  META,
   type MissionProblem,
   type SourceFile,
   textOrNull,
@@ -48,12 +51,24 @@ export interface BranchPlace extends Place {
   tip: string;
 }
 
+/** The repository as it was when a mission was read. */
+export interface Snapshot extends Survey {
+  context: Context;
+  config: Config;
+  /** The worktree in which the caller stands. */
+  caller: Worktree | undefined;
+  /** A branch's local tip, else its remote-tracking tip. */
+  tipOf(branch: string): string | null;
+}
+
 /** Spells a holdfast command for a remedy, with `--mission` added. */
 export function missionCommand({ slug }: Pick<Mission, "slug">, ...words: string[]): string {
   return ["holdfast", ...[...words, "--mission", slug].map(quote)].join(" ");
 }
 
 export class Mission {
+  readonly context: Context;
+  readonly repo: Repository;
   readonly slug: string;
   readonly id: string | null;
   /** From the repository's root. */
@@ -71,6 +86,7 @@ export class Mission {
   readonly problems: MissionProblem[];
 
   constructor(
+    readonly snapshot: Snapshot,
     /** The folder that the definition was read from: the target's, unless no local target holds the mission. */
     readonly home: Folder,
     /** The folder on the ledger. Null if the coordination branch is missing; states are then read from `home`. */
@@ -79,6 +95,8 @@ export class Mission {
     readYaml: YamlReader,
   ) {
     const header = headerOf(home);
+    this.context = snapshot.context;
+    this.repo = snapshot.context.repo;
     this.slug = basename(home.path);
     this.id = textOrNull(header.meta.mission_id);
     this.folder = home.path;
@@ -146,6 +164,11 @@ export class Mission {
 
   laneBranch(laneId: string): string {
     return `${missionBranch(this)}-${laneId}`;
+  }
+
+  /** The lane `name` at `tip`, as a landing or an audit takes it. */
+  laneAt(name: string, tip: string): LaneTip {
+    return { name, tip, hasBranch: this.snapshot.refs.branch(name) !== undefined };
   }
 
   /** Whether the package's work is made on the target itself, with no branch of its own. */

@@ -1,11 +1,10 @@
 // `mission move`: checks a move against the state table, and records it on the ledger.
-import type { CommonOptions } from "../repo/context.ts";
 import { type HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
-import { chooseMission, type MissionOptions, type MissionReader } from "./reader.ts";
+import { chooseMission, type MissionOptions } from "./reader.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 import { actorOf, withWriter } from "./writer.ts";
 
@@ -44,31 +43,25 @@ export interface MoveResult {
 }
 
 /** Moves a package to another state. The same move twice writes one event. */
-export async function movePackage(options: MoveOptions & CommonOptions): Promise<MoveResult> {
+export async function movePackage(options: MoveOptions): Promise<MoveResult> {
   const to = stateNamed(options.to);
   if (!to) throw usageError(`The state is one of ${STATES.join(", ")}, not "${options.to}".`);
   const [reason, reviewRef] = [options.reason?.trim() || undefined, options.reviewRef?.trim() || undefined];
   const chosen = await chooseMission(options);
   const actor = await actorOf(chosen.reader.repo, options.actor);
 
-  return await withWriter(chosen, "ledger", async ({ reader, mission, commit }) => {
+  return await withWriter(chosen, "ledger", async ({ mission, commit }) => {
     const wp = mission.packageNamed(options.package);
     const from = mission.log.stateOf(wp);
-    const laneHead = laneTip(reader, mission, mission.laneOf(wp));
-    const result = {
-      mission: mission.slug,
-      package: wp,
-      from,
-      to,
-      laneHead,
-      ledger: mission.ledgerBranch().branch,
-    };
+    const laneHead = laneTip(mission, mission.laneOf(wp));
+    const ledger = mission.ledgerBranch().branch;
+    const result = { mission: mission.slug, package: wp, from, to, laneHead, ledger };
     const isNewApproval = from === "approved" && laneHead !== null &&
       laneHead !== mission.log.lastEvent(wp)?.laneHead;
     if (from === to && !isNewApproval) return { ...result, commit: null };
 
     const move = { wp, from, to, reason, reviewRef };
-    if (!options.force) await refuseUnlessAllowed(reader, mission, move);
+    if (!options.force) await refuseUnlessAllowed(mission, move);
     else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
     const verdict = hasPassed(to) ? "approved" : "changes_requested";
@@ -104,7 +97,6 @@ function missingFlag(message: string, flag: string): HoldfastError {
 type Move = Pick<MoveOptions, "reason" | "reviewRef"> & { wp: string; from: PackageState; to: PackageState };
 
 async function refuseUnlessAllowed(
-  reader: MissionReader,
   mission: Mission,
   { wp, from, to, reason, reviewRef }: Move,
 ): Promise<void> {
@@ -128,8 +120,8 @@ async function refuseUnlessAllowed(
   }
   if (need === "dependencies") refuseUnmetDependencies(mission, wp);
   if (need === "commits" && mission.lanesFile && !mission.worksOnTarget(wp)) {
-    const head = laneTip(reader, mission, mission.laneOf(wp));
-    if (head !== null && await hasOwnCommits(reader, mission, wp, head)) return;
+    const head = laneTip(mission, mission.laneOf(wp));
+    if (head !== null && await hasOwnCommits(mission, wp, head)) return;
     throw refusal(
       "no-commits",
       `${wp} has no commit of its own in its lane, so there is nothing to review.`,

@@ -2,17 +2,17 @@
 import { readCheckout, storeAsCheckedIn } from "../git/checkout.ts";
 import { branchName, HEADS } from "../git/refs.ts";
 import type { Adopted } from "../publish/sync.ts";
-import type { CommonOptions } from "../repo/context.ts";
-import { HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { timestamp } from "./append.ts";
+import { LANES, LEDGER_FILES } from "./file_names.ts";
 import { committedFolders, withUncommitted } from "./folders.ts";
 import { LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
 import type { Mission } from "./mission.ts";
-import { chooseMission, type MissionOptions, type MissionReader } from "./reader.ts";
 import { PACKAGE_FILE } from "./packages.ts";
-import { describeProblem, jsonText, LANES, LEDGER_FILES } from "./source_file.ts";
+import { chooseMission, type MissionOptions } from "./reader.ts";
+import { describeProblem, jsonText } from "./source_file.ts";
 import { isClosed } from "./states.ts";
 import { validatePackages } from "./validate.ts";
 import { withWriter } from "./writer.ts";
@@ -34,15 +34,14 @@ export interface PlanResult {
 }
 
 /** Validates a mission's packages, gives them lanes, and commits both on the target. */
-export async function planMission(options: MissionOptions & CommonOptions = {}): Promise<PlanResult> {
+export async function planMission(options: MissionOptions = {}): Promise<PlanResult> {
   const chosen = await chooseMission(options);
-  return await withWriter(chosen, "adopting", async ({ reader, mission, commit }) => {
-    const { context } = reader;
-    await refusePackagesElsewhere(reader, mission);
-    refuseInvalid(reader, mission);
-    const layout = layOut(mission, startedLanes(reader, mission));
+  return await withWriter(chosen, "adopting", async ({ mission, commit }) => {
+    await refusePackagesElsewhere(mission);
+    refuseInvalid(mission);
+    const layout = layOut(mission, startedLanes(mission));
     refuseMovingStartedWork(mission, layout);
-    const adopted = await uncommittedDefinition(reader, mission);
+    const adopted = await uncommittedDefinition(mission);
     const text = lanesText(mission, layout);
     return {
       mission: mission.slug,
@@ -54,12 +53,12 @@ export async function planMission(options: MissionOptions & CommonOptions = {}):
         files: text ? { [LANES]: text } : {},
         adopted,
       }),
-      warnings: context.warnings,
+      warnings: mission.context.warnings,
     };
   });
 }
 
-function refuseInvalid({ context }: MissionReader, mission: Mission): void {
+function refuseInvalid(mission: Mission): void {
   if (mission.packages.size === 0) {
     throw refusal(
       "invalid-plan",
@@ -68,28 +67,23 @@ function refuseInvalid({ context }: MissionReader, mission: Mission): void {
     );
   }
   const { problems, warnings } = validatePackages(mission);
-  warnings.forEach((warning) => context.warn(warning));
+  warnings.forEach(mission.context.warn);
   if (problems.length === 0) return;
   const lines = problems.map((problem) => `  ${describeProblem(problem)}`);
-  throw new HoldfastError(
+  throw refusal(
     "invalid-plan",
     `The packages of ${mission.slug} cannot be planned:\n${lines.join("\n")}`,
-    {
-      remedies: [remedy("Correct those packages, then run the same command again.")],
-      details: { mission: mission.slug, problems },
-    },
-  );
+    remedy("Correct those packages, then run the same command again."),
+  ).withDetails({ mission: mission.slug, problems });
 }
 
 /** Refuses packages that the caller edited outside the target's checkout: the plan would miss them. */
-async function refusePackagesElsewhere({ caller, repo }: MissionReader, mission: Mission): Promise<void> {
+async function refusePackagesElsewhere(mission: Mission): Promise<void> {
+  const { repo, folder: path, snapshot: { caller } } = mission;
   const home = mission.homeBranch();
   if (!caller || caller === home.checkout) return;
   const place = { branch: caller.ref && branchName(caller.ref), tip: caller.head, checkout: caller };
-  const [folder] = await withUncommitted(
-    repo,
-    await committedFolders(repo, [{ place, path: mission.folder }]),
-  );
+  const [folder] = await withUncommitted(repo, await committedFolders(repo, [{ place, path }]));
   const names = folder?.uncommitted.filter((name) => PACKAGE_FILE.test(name)) ?? [];
   if (names.length === 0) return;
   throw refusal(
@@ -101,10 +95,11 @@ async function refusePackagesElsewhere({ caller, repo }: MissionReader, mission:
   );
 }
 
-function startedLanes({ refs, config }: MissionReader, mission: Mission): Set<string> {
+function startedLanes(mission: Mission): Set<string> {
+  const { refs, config } = mission.snapshot;
   const under = (prefix: string): string[] => [...refs.under(prefix + mission.laneBranch("")).keys()];
   return new Set(
-    [...under(HEADS), ...under(`refs/remotes/${config.remote}/`)].filter((id) => id.startsWith("lane-")),
+    [HEADS, `refs/remotes/${config.remote}/`].flatMap(under).filter((id) => id.startsWith("lane-")),
   );
 }
 
@@ -128,8 +123,7 @@ function refuseMovingStartedWork(mission: Mission, { lanes }: Layout): void {
 }
 
 /** Stores the uncommitted files that the plan was made from, as `git add` would, for the plan's commit. */
-async function uncommittedDefinition({ repo }: MissionReader, mission: Mission): Promise<Adopted[]> {
-  const { home, folder } = mission;
+async function uncommittedDefinition({ repo, home, folder }: Mission): Promise<Adopted[]> {
   const names = home.uncommitted.filter((name) => name !== LANES && !LEDGER_FILES.includes(name)).sort();
   if (names.length === 0) return [];
   const checkout = must(home.place.checkout);
@@ -146,11 +140,8 @@ async function uncommittedDefinition({ repo }: MissionReader, mission: Mission):
   }
   return await Promise.all(names.map(async (name) => {
     const [path, file] = [`${folder}/${name}`, home.files.get(name)];
-    return {
-      checkout: checkout.path,
-      path,
-      to: file ? `100644 ${await storeAsCheckedIn(repo, checkout, path, file.bytes)}` : null,
-    };
+    const to = file ? `100644 ${await storeAsCheckedIn(repo, checkout, path, file.bytes)}` : null;
+    return { checkout: checkout.path, path, to };
   }));
 }
 

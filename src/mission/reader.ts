@@ -1,5 +1,4 @@
 // Finds the missions, picks the one that the user means, and reads each file from the right branch.
-import type { LaneTip } from "../audit/lanes.ts";
 import { join } from "../deps.ts";
 import { folderIds, isFolder, type Listing, readTrees } from "../git/objects.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
@@ -10,17 +9,17 @@ import { checkoutsOf } from "../preflight.ts";
 import { callersConfig, type Config } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { hasCode, must, refusal, remedy, usageError } from "../system/errors.ts";
+import { must, nullIfCode, refusal, remedy, usageError } from "../system/errors.ts";
 import { exists, listFolder } from "../system/files.ts";
 import { closest, listed } from "../system/text.ts";
+import { META } from "./file_names.ts";
 import { committedFolders, type Folder, type Place, withUncommitted } from "./folders.ts";
 import { BRANCH_PREFIX } from "./lanes_file.ts";
-import { headerOf, Mission } from "./mission.ts";
-import { META } from "./source_file.ts";
+import { headerOf, Mission, type Snapshot } from "./mission.ts";
 import { loadYaml } from "./yaml.ts";
 
 /** How every mission function is told which mission is meant. */
-export interface MissionOptions {
+export interface MissionOptions extends CommonOptions {
   /** Its folder's name, or a unique prefix. Default: that of the caller's lane, else the only open one. */
   mission?: string;
 }
@@ -31,7 +30,7 @@ export type View = "committed" | "working";
 type Home = Pick<Mission, "home" | "target" | "coordination">;
 
 /** Reads missions, using one snapshot of the repository's refs and worktrees. */
-export class MissionReader {
+export class MissionReader implements Snapshot {
   private constructor(
     readonly context: Context,
     readonly refs: Refs,
@@ -47,10 +46,7 @@ export class MissionReader {
   static async open(context: Context, fallbackTarget?: string): Promise<MissionReader> {
     const { repo } = context;
     const { refs, worktrees } = await readSurvey(repo);
-    const target = await resolveTarget(repo, refs).catch((error: unknown) => {
-      if (hasCode(error, "no-target")) return null;
-      throw error;
-    });
+    const target = await resolveTarget(repo, refs).catch(nullIfCode("no-target"));
     const config = target?.config ?? await callersConfig(repo);
     const reader = new MissionReader(context, refs, worktrees, config, target?.name ?? null, fallbackTarget);
     await reader.findFolders();
@@ -79,15 +75,9 @@ export class MissionReader {
     return { branch, tip: this.refs.branch(branch) ?? null, checkout };
   }
 
-  /** A branch's local tip, else its remote-tracking tip. */
   tipOf(branch: string): string | null {
     return this.refs.branch(branch) ?? this.refs.tips.get(`refs/remotes/${this.config.remote}/${branch}`) ??
       null;
-  }
-
-  /** The lane `name` at `tip`, as a landing or an audit takes it. */
-  laneAt(name: string, tip: string): LaneTip {
-    return { name, tip, hasBranch: this.refs.branch(name) !== undefined };
   }
 
   private async findFolders(): Promise<void> {
@@ -131,8 +121,12 @@ export class MissionReader {
     });
     const ledgers = new Map((await this.readAt(coordinated, view)).map((folder) => [folder.path, folder]));
     return homes.map(({ home, target, coordination }) =>
-      new Mission(home, coordination ? ledgers.get(home.path) ?? null : home, target, readYaml)
+      new Mission(this, home, coordination ? ledgers.get(home.path) ?? null : home, target, readYaml)
     );
+  }
+
+  readAll(view: View): Promise<Mission[]> {
+    return this.read(this.slugs, view);
   }
 
   private async readAt(wanted: Pick<Folder, "place" | "path">[], view: View): Promise<Folder[]> {
@@ -196,9 +190,7 @@ export class MissionReader {
     if (own) return own;
     if (slugs[0] && slugs.length === 1) return slugs[0];
     const missions = await this.read(slugs, "working");
-    const open = missions.filter((mission) => missions.length === 1 || mission.isOpen()).map(({ slug }) =>
-      slug
-    );
+    const open = missions.flatMap((mission) => missions.length === 1 || mission.isOpen() ? mission.slug : []);
     if (open[0] && open.length === 1) return open[0];
     if (missions.length === 0) throw noMission(`There is no mission in ${this.parent}/.`);
     throw usageError(
@@ -252,7 +244,7 @@ function noMission(message: string): Error {
 
 export type ChosenMission = { reader: MissionReader; slug: string };
 
-export async function chooseMission(options: MissionOptions & CommonOptions): Promise<ChosenMission> {
+export async function chooseMission(options: MissionOptions): Promise<ChosenMission> {
   const reader = await MissionReader.open(await Context.open(options));
   return { reader, slug: await reader.choose(options.mission) };
 }

@@ -5,26 +5,27 @@ import { fetchTip } from "../git/remote_tip.ts";
 import { reachOf } from "../repo/remote.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { parseLog } from "./events.ts";
+import { LOG } from "./file_names.ts";
 import { committedFolders } from "./folders.ts";
 import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./reader.ts";
-import { LOG, parsedOrRefused } from "./source_file.ts";
+import { parsedOrRefused } from "./source_file.ts";
 import { hasPassed } from "./states.ts";
 
 /** Refuses if a package is approved here, but an event that only the remote has takes the approval back. */
-export async function refuseRemoteRejections(reader: MissionReader, mission: Mission): Promise<void> {
-  const { repo, context, config: { remote } } = reader;
+export async function refuseRemoteRejections(mission: Mission): Promise<void> {
+  const { repo, context, snapshot: { refs, config } } = mission;
+  const { remote } = config;
   const { branch, tip } = mission.ledgerBranch();
   const asked = repo.settings.subsections("remote", "url").has(remote)
     ? (await fetchTip(repo, remote, branchRef(branch), {
-      ...reachOf(context, reader.config),
+      ...reachOf(context, config),
       isUnattended: true,
     })).tip
     : null;
   if (asked === undefined) {
     context.warn(`${remote} did not answer, so its ${branch} counts as it was last fetched.`);
   }
-  const theirs = asked ?? reader.refs.tips.get(`refs/remotes/${remote}/${branch}`);
+  const theirs = asked ?? refs.tips.get(`refs/remotes/${remote}/${branch}`);
   if (theirs === undefined || await isAncestor(repo, theirs, tip)) return;
 
   const place = { branch: `${remote}/${branch}`, tip: theirs };

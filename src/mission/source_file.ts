@@ -1,7 +1,8 @@
-// The names of a mission's files, reading them as text or JSON, and reporting faults by file and line.
+// Reads a mission's files as text or JSON, and reports faults by file and line.
 import { HoldfastError, messageOf, remedy } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT, isRecord } from "../system/state_file.ts";
 import { decode, encode } from "../system/text.ts";
+import { LOG } from "./file_names.ts";
 
 /** A fault in one of a mission's files. */
 export interface MissionProblem {
@@ -14,17 +15,6 @@ export interface MissionProblem {
   /** The copy that was read: a branch, or the checkout that holds an uncommitted change. */
   where: string;
 }
-
-export const META = "meta.json";
-export const LANES = "lanes.json";
-export const LOG = "status.events.jsonl";
-export const SNAPSHOT = "status.json";
-export const MATRIX = "issue-matrix.json";
-export const OLD_MATRIX = "issue-matrix.md";
-export const OCCURRENCE_MAP = "occurrence_map.yaml";
-
-/** The files that are read from and written to the ledger. All others belong to the target. */
-export const LEDGER_FILES: readonly string[] = [LOG, SNAPSHOT, MATRIX, OLD_MATRIX];
 
 const LOG_SIZE_LIMIT = 256 * 1024 * 1024;
 export const CONFLICT_MARKER = /^(?:<{7}|>{7})(?: |$)/m;
@@ -170,6 +160,3 @@ export function brokenMission(slug: string, problems: MissionProblem[]): Holdfas
   ];
   return new HoldfastError("broken-mission", message, { remedies, details: { mission: slug, problems } });
 }
-
-/** New content for files of a mission's folder, by their name in it. */
-export type FileTexts = Record<string, string>;

@@ -4,18 +4,18 @@ import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { mergeIntoLane } from "../jobs/update.ts";
 import { checkoutsOf } from "../preflight.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
+import { Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { short } from "../system/text.ts";
 import { withEvents } from "./append.ts";
+import { LOG, SNAPSHOT } from "./file_names.ts";
 import { laneTip, reviewedCommit, upstreamPackages } from "./lane_commits.ts";
 import type { Lane } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import { type MissionOptions, MissionReader } from "./reader.ts";
 import { laneFields, refuseUnmetDependencies } from "./move.ts";
-import { LOG, SNAPSHOT } from "./source_file.ts";
+import { type MissionOptions, MissionReader } from "./reader.ts";
 import { hasPassed, type PackageState } from "./states.ts";
 import { clearHalfMadeLanes, contextPath, openWorktree, writeContext } from "./workspace.ts";
 import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
@@ -59,36 +59,32 @@ const STEPS_TO_START: Partial<Record<PackageState, PackageState[]>> = {
 };
 
 /** Checks a package's dependencies, readies its lane's worktree, and moves it to in_progress. */
-export async function startPackage(options: StartPackageOptions & CommonOptions): Promise<StartedPackage> {
+export async function startPackage(options: StartPackageOptions): Promise<StartedPackage> {
   const { recover = false } = options;
   const context = await Context.open(options);
   if (recover) await clearHalfMadeLanes(context);
-  const first = await MissionReader.open(context);
+  const reader = await MissionReader.open(context);
   const [slug, actor] = await Promise.all([
-    first.choose(options.mission),
-    actorOf(context.repo, options.actor),
+    reader.choose(options.mission),
+    actorOf(reader.repo, options.actor),
   ]);
 
   // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.
-  const { reader, mission, working } = await withWriter({ reader: first, slug }, "ledger", (read) => read);
+  const { mission, working } = await withWriter({ reader, slug }, "ledger", (read) => read);
   const wp = mission.packageNamed(options.package);
   if (stepsToStart(mission, wp, recover).length > 0) {
     refuseUncommitted(working, mission.ledgerBranch().branch, [LOG, SNAPSHOT]);
   }
   const lane = plannedLane(mission, wp);
   const home = mission.homeBranch();
-  const isOnTarget = mission.worksOnTarget(wp);
-  const place = isOnTarget
+  const place = mission.worksOnTarget(wp)
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
-    : await prepareLane(reader, mission, wp, lane, recover);
+    : await prepareLane(mission, wp, lane, recover);
 
-  return await withWriter({ reader, slug }, "ledger", async ({ reader, mission, commit }) => {
+  return await withWriter({ reader, slug }, "ledger", async ({ mission, commit }) => {
     const steps = stepsToStart(mission, wp, recover);
-    const events = steps.map((to) => ({
-      ...laneFields(mission, wp, laneTip(reader, mission, lane)),
-      to,
-      actor,
-    }));
+    const fields = laneFields(mission, wp, laneTip(mission, lane));
+    const events = steps.map((to) => ({ ...fields, to, actor }));
     const message = `Start ${wp} of ${slug}`;
     return {
       mission: slug,
@@ -127,22 +123,19 @@ function plannedLane(mission: Mission, wp: string): Lane {
 }
 
 async function prepareLane(
-  reader: MissionReader,
   mission: Mission,
   wp: string,
   lane: Lane,
   recover: boolean,
 ): Promise<Pick<StartedPackage, "branch" | "path" | "merged">> {
-  const { context, repo, refs } = reader;
+  const { context, repo, snapshot } = mission;
   const branch = mission.laneBranch(lane.id);
   const recovery = mission.command("start", wp, "--recover");
-  const incoming = await upstreamTips(reader, mission, wp);
+  const incoming = await upstreamTips(mission, wp);
   const record = laneRecords(repo).get(branch);
-  const attached = record?.isReady === false
-    ? undefined
-    : checkoutsOf(reader.worktrees, branchRef(branch))[0];
-  const isKnown = record !== undefined || reader.tipOf(branch) !== null;
-  if (!isKnown && !recover && exists(contextPath(reader, mission, lane))) {
+  const [attached] = record?.isReady === false ? [] : checkoutsOf(snapshot.worktrees, branchRef(branch));
+  const isKnown = record !== undefined || snapshot.tipOf(branch) !== null;
+  if (!isKnown && !recover && exists(contextPath(mission, lane))) {
     throw refusal(
       "needs-recovery",
       `${lane.id} has a context file, but neither a worktree nor a branch. Nothing changed.`,
@@ -150,9 +143,9 @@ async function prepareLane(
     );
   }
 
-  const target = await resolveTarget(repo, refs, mission.homeBranch().branch);
+  const target = await resolveTarget(repo, snapshot.refs, mission.homeBranch().branch);
   const path = attached?.path ??
-    await openWorktree(reader, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
+    await openWorktree(snapshot, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
       .catch((error: unknown) => {
         throw withRecovery(error, recovery);
       });
@@ -160,17 +153,14 @@ async function prepareLane(
   for (const other of incoming) {
     const { mode } = await mergeIntoLane(context, branch, other).catch((thrown: unknown) => {
       const error = explained(thrown);
-      const again = remedy(
-        mission.command("start", wp),
-        "goes on, once the merge is concluded",
-      );
+      const again = remedy(mission.command("start", wp), "goes on, once the merge is concluded");
       if (error.code === "conflict") error.remedies.splice(1, 0, again);
       throw error;
     });
     if (mode !== "up-to-date") merged.push(other.name);
   }
   const base = laneRecords(repo).get(branch)?.base ?? must(await readRef(repo, branchRef(branch)));
-  writeContext(reader, mission, lane, { wp, path, base });
+  writeContext(mission, lane, { wp, path, base });
   return { branch, path, merged };
 }
 
@@ -185,11 +175,7 @@ function withRecovery(thrown: unknown, command: string): HoldfastError {
 }
 
 /** What to merge into the lane: the approved commits of upstream lanes, and the target for landed ones. */
-async function upstreamTips(
-  reader: MissionReader,
-  mission: Mission,
-  wp: string,
-): Promise<{ name: string; tip: string }[]> {
+async function upstreamTips(mission: Mission, wp: string): Promise<{ name: string; tip: string }[]> {
   const state = mission.log.stateOf(wp);
   if (!STEPS_TO_START[state] || mission.unmetDependencies(wp).length > 0) return [];
   const home = mission.homeBranch();
@@ -201,10 +187,10 @@ async function upstreamTips(
     if ((isDone || mission.worksOnTarget(other)) && state !== "in_progress") {
       found.push({ name: home.branch, tip: home.tip });
     }
-    const tip = reviewedCommit(reader, mission, other);
-    if (!lane || tip === null || (isDone && laneTip(reader, mission, lane) === null)) continue;
+    const tip = reviewedCommit(mission, other);
+    if (!lane || tip === null || (isDone && laneTip(mission, lane) === null)) continue;
     const name = mission.laneBranch(lane.id);
-    if ((await missingObjects(reader.repo, [tip])).length > 0) {
+    if ((await missingObjects(mission.repo, [tip])).length > 0) {
       throw refusal(
         "unknown-lane",
         `${wp} builds on ${other}, whose approved commit ${short(tip)} is not in this repository.`,

@@ -2,19 +2,11 @@
 import { decode } from "../system/text.ts";
 import { type NewEvent, withEvents, withLines } from "./append.ts";
 import { EventLog, isSameRow, parseLog } from "./events.ts";
+import { type FileTexts, LOG, MATRIX, OLD_MATRIX } from "./file_names.ts";
 import type { Folder } from "./folders.ts";
 import { type IssueRow, parseMatrix, withVerdict } from "./matrix.ts";
 import type { Mission } from "./mission.ts";
-import {
-  collectFault,
-  type FileTexts,
-  LOG,
-  MATRIX,
-  mergedFile,
-  OLD_MATRIX,
-  parsedOrRefused,
-  type SourceFile,
-} from "./source_file.ts";
+import { collectFault, mergedFile, parsedOrRefused, type SourceFile } from "./source_file.ts";
 
 export interface Copies {
   /** The copy at the merge base. */

@@ -1,9 +1,9 @@
 // `mission verdict`: records an issue's verdict in the issue matrix, on the ledger.
-import type { CommonOptions } from "../repo/context.ts";
 import { usageError } from "../system/errors.ts";
+import { MATRIX, OLD_MATRIX } from "./file_names.ts";
 import { issueKey, withVerdict } from "./matrix.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
-import { MATRIX, OLD_MATRIX, parsedOrRefused } from "./source_file.ts";
+import { parsedOrRefused } from "./source_file.ts";
 import { VERDICTS } from "./states.ts";
 import { refuseUncommitted, withWriter } from "./writer.ts";
 
@@ -32,7 +32,7 @@ export interface VerdictResult {
 }
 
 /** Writes an issue's verdict into the mission's issue matrix. */
-export async function recordVerdict(options: VerdictOptions & CommonOptions): Promise<VerdictResult> {
+export async function recordVerdict(options: VerdictOptions): Promise<VerdictResult> {
   const { verdict } = options;
   const issue = issueKey(options.issue);
   if (!VERDICTS.some((known) => known === verdict)) {

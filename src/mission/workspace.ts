@@ -12,15 +12,14 @@ import { isRecord, writeAtomically } from "../system/state_file.ts";
 import { parseJson, randomId } from "../system/text.ts";
 import { timestamp } from "./append.ts";
 import { BRANCH_PREFIX, type Lane } from "./lanes_file.ts";
-import type { Mission } from "./mission.ts";
-import type { MissionReader } from "./reader.ts";
+import type { Mission, Snapshot } from "./mission.ts";
 import { jsonText } from "./source_file.ts";
 
 const CREATOR = "holdfast";
 
 /** Makes or recovers the worktree of `branch` under the name `folder`, and returns its path. */
 export async function openWorktree(
-  { context, repo, worktrees }: MissionReader,
+  { context, worktrees }: Snapshot,
   target: Target,
   branch: string,
   folder: string,
@@ -28,7 +27,7 @@ export async function openWorktree(
 ): Promise<string> {
   // Recover a worktree that git still lists at its old path, because its index may hold staged work.
   const isRegistered = worktrees.some(({ ref }) => ref === branchRef(branch));
-  const path = isRegistered ? undefined : defaultLanePath(repo, target.config, worktrees, folder);
+  const path = isRegistered ? undefined : defaultLanePath(context.repo, target.config, worktrees, folder);
   return (await startLane(context, target, { name: branch, path, recover })).path;
 }
 
@@ -39,12 +38,12 @@ export async function clearHalfMadeLanes({ repo }: Context): Promise<void> {
   }
 }
 
-function rootOf({ repo, worktrees }: MissionReader): string {
+function rootOf({ repo, snapshot: { worktrees } }: Mission): string {
   return worktrees.find(({ isMain }) => isMain)?.path ?? repo.commonDir;
 }
 
-export function contextPath(reader: MissionReader, { slug }: Mission, { id }: Lane): string {
-  return join(rootOf(reader), ".kittify/workspaces", `${slug}-${id}.json`);
+export function contextPath(mission: Mission, { id }: Lane): string {
+  return join(rootOf(mission), ".kittify/workspaces", `${mission.slug}-${id}.json`);
 }
 
 function readContext(path: string): Record<string, unknown> {
@@ -54,15 +53,14 @@ function readContext(path: string): Record<string, unknown> {
 }
 
 export function writeContext(
-  reader: MissionReader,
   mission: Mission,
   lane: Lane,
   { wp, path, base }: Record<"wp" | "path" | "base", string>,
 ): void {
-  const file = contextPath(reader, mission, lane);
-  const link = linkOnTheWay(reader, file);
+  const file = contextPath(mission, lane);
+  const link = linkOnTheWay(mission, file);
   if (link !== null) {
-    return reader.context.warn(`${file} was not written: ${link} is a link that leads out of the project.`);
+    return mission.context.warn(`${file} was not written: ${link} is a link that leads out of the project.`);
   }
   const text = jsonText({
     created_at: timestamp(),
@@ -78,7 +76,7 @@ export function writeContext(
     lane_id: lane.id,
     lane_wp_ids: lane.packages,
     branch_name: mission.laneBranch(lane.id),
-    worktree_path: relative(rootOf(reader), path),
+    worktree_path: relative(rootOf(mission), path),
   });
   // Context files describe one machine, and must not show as untracked work.
   const ignoreFile = join(dirname(file), ".gitignore");
@@ -87,11 +85,11 @@ export function writeContext(
 }
 
 /** Deletes the context file of a removed lane, unless another tool wrote it. */
-export function dropContext(reader: MissionReader, mission: Mission, lane: Lane): void {
-  const file = contextPath(reader, mission, lane);
-  if (linkOnTheWay(reader, file) === null && readContext(file).created_by === CREATOR) removeFile(file);
+export function dropContext(mission: Mission, lane: Lane): void {
+  const file = contextPath(mission, lane);
+  if (linkOnTheWay(mission, file) === null && readContext(file).created_by === CREATOR) removeFile(file);
 }
 
-function linkOnTheWay(reader: MissionReader, file: string): string | null {
-  return linkLeadingOut(rootOf(reader), relative(rootOf(reader), file));
+function linkOnTheWay(mission: Mission, file: string): string | null {
+  return linkLeadingOut(rootOf(mission), relative(rootOf(mission), file));
 }

@@ -11,10 +11,10 @@ import type { Adopted } from "../publish/sync.ts";
 import type { Context } from "../repo/context.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { decode, encode, listed, randomId } from "../system/text.ts";
+import type { FileTexts } from "./file_names.ts";
 import { proveLedgerMove } from "./ledger_proof.ts";
 import type { BranchPlace, Mission } from "./mission.ts";
 import { type ChosenMission, MissionReader } from "./reader.ts";
-import type { FileTexts } from "./source_file.ts";
 
 export interface Write {
   message: string;
@@ -27,7 +27,6 @@ export interface Write {
 
 /** What a writer gets while it holds the branch's lock. */
 export interface Writer {
-  reader: MissionReader;
   /** The mission as committed. For `adopting`, the same as `working`. */
   mission: Mission;
   /** The mission with the checkouts' uncommitted edits. */
@@ -62,9 +61,8 @@ export async function withWriter<T>(
       const place = branchToWrite(mission);
       // A landing made the target the ledger while this writer waited, so lock that branch instead.
       if (place.branch !== branch) return place.branch;
-      const commit = (write: Write): Promise<string | null> =>
-        commitWrite(reader, place, mission, working, write);
-      return { result: await work({ reader, mission, working, commit }) };
+      const commit: Writer["commit"] = (write) => commitWrite(mission, working, place, write);
+      return { result: await work({ mission, working, commit }) };
     });
     if (typeof outcome !== "string") return outcome.result;
     branch = outcome;
@@ -87,10 +85,9 @@ export function withBranchLocked<T>(
 }
 
 async function commitWrite(
-  reader: MissionReader,
-  place: BranchPlace,
   mission: Mission,
   working: Mission,
+  place: BranchPlace,
   write: Write,
 ): Promise<string | null> {
   refuseUncommitted(working, place.branch, Object.keys(write.files));
@@ -99,9 +96,9 @@ async function commitWrite(
     return !file || decode(file.bytes) !== text;
   });
   if (changed.length === 0 && !write.adopted?.length) return null;
-  if (reader.refs.branch(place.branch) === undefined) await startLedger(reader.repo, place.branch, place.tip);
+  if (!mission.snapshot.refs.branch(place.branch)) await startLedger(mission.repo, place.branch, place.tip);
   const files = Object.fromEntries(changed);
-  return await commitFiles(reader.context, place, mission.folder, { ...write, files });
+  return await commitFiles(mission.context, place, mission.folder, { ...write, files });
 }
 
 /** Refuses where the checkout of `branch` has uncommitted changes to any of the named files. */

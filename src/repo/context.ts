@@ -80,15 +80,13 @@ export class Context {
     this.options.onProgress?.({ kind: "step", message, ...event && { event } });
   }
 
-  note(message: string): void {
-    this.report("note", message);
-  }
+  readonly note = (message: string): void => this.report("note", message);
 
-  warn(message: string): void {
+  readonly warn = (message: string): void => {
     if (this.warnings.includes(message)) return;
     this.warnings.push(message);
     this.report("warning", message);
-  }
+  };
 
   /** A safe point: stops here if the caller has asked for it. */
   safePoint(): void {

@@ -44,6 +44,12 @@ export class HoldfastError extends Error {
     this.remedies = options.remedies ?? [];
     this.details = options.details ?? {};
   }
+
+  /** Adds keys to `details`, and returns this error. */
+  withDetails(details: Record<string, unknown>): this {
+    this.details = { ...this.details, ...details };
+    return this;
+  }
 }
 
 export function remedy(action: string, effect?: string): Remedy {
@@ -64,6 +70,14 @@ export function interruption(): HoldfastError {
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+/** A handler for `catch`: gives null for an error with one of these codes, and throws any other again. */
+export function nullIfCode(...codes: string[]): (error: unknown) => null {
+  return (error) => {
+    if (hasCode(error, ...codes)) return null;
+    throw error;
+  };
 }
 
 export function messageOf(error: unknown): string {
