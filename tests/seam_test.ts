@@ -40,8 +40,7 @@ const POWERS = {
   }],
   "writes a checkout": [gitCommand("read-tree", "checkout-index"), {
     "git/write_checkout.ts": "for the callers above",
-    "git/merge.ts": "a temporary folder, for merge drivers",
-    "git/trees.ts": "the folder of a derive step",
+    "git/trees.ts": "a temporary folder, for merge drivers or a derive step",
   }],
   "removes a worktree": [/"worktree",\s*"(remove|prune|move)"/, {}],
   "renames a folder or an index": [/\brename(Sync)?\(/, {

@@ -64,6 +64,7 @@ export class Chain {
   }
 
   async build(): Promise<void> {
+    // git will need the attributes to confirm a line merge, so start reading them now.
     if (this.guesser.mayMergeLines) mergeRulesOf(this.context.repo, this.attributes);
     const copied = copiedTips(this.claim);
     if (copied.length > 0) {

@@ -1,4 +1,5 @@
-// What is on disk while a branch moves: a record of the move, and in each checkout a token, which is an
+// This folder knows the facts about one checkout, and keeps what is saved from it in the trash.
+// This file has what is on disk while a branch moves: a record of the move, and in each checkout a token: an
 // index.lock that holds a copy of the record. It keeps git from committing until the checkout is synced.
 import fs from "node:fs";
 import { join } from "../deps.ts";
@@ -59,13 +60,8 @@ export function dropMove(repo: Repository, ref: string): void {
 
 /** The unfinished move of `ref`: from its record, else from a token that it left in a checkout. */
 export function pendingMove(repo: Repository, ref: string, checkouts: readonly Checkout[]): Move | null {
-  const read = readState(movePath(repo, ref), MOVE);
-  if (read.kind === "read") return read.state;
-  for (const checkout of checkouts) {
-    const token = tokenIn(checkout);
-    if (token?.ref === ref) return token;
-  }
-  return null;
+  return readState(movePath(repo, ref), MOVE).state ??
+    checkouts.map(tokenIn).find((token) => token?.ref === ref) ?? null;
 }
 
 /** A missing record means that every checkout was synced, unless the records' folder is missing too. */
@@ -74,10 +70,8 @@ export function hasFinishedItsMoves(repo: Repository, ref: string): boolean {
 }
 
 export function recordedMoves(repo: Repository): Move[] {
-  return listFolder(movesFolder(repo)).filter((file) => file.endsWith(".json")).flatMap((file) => {
-    const read = readState(join(movesFolder(repo), file), MOVE);
-    return read.kind === "read" ? [read.state] : [];
-  });
+  return listFolder(movesFolder(repo)).filter((file) => file.endsWith(".json"))
+    .flatMap((file) => readState(join(movesFolder(repo), file), MOVE).state ?? []);
 }
 
 /** A checkout's entry in `move`. One that is not listed is taken to be at the old tip, without edits. */
@@ -103,8 +97,7 @@ export function tokenIn(checkout: Checkout): Move | null {
   const path = indexLockPath(checkout);
   const text = (lstat(path)?.size ?? Infinity) < 8192 ? readText(path) : undefined;
   if (!text?.startsWith(TOKEN_LINE)) return null;
-  const read = parseState(text.slice(TOKEN_LINE.length), path, MOVE);
-  return read.kind === "read" ? read.state : null;
+  return parseState(text.slice(TOKEN_LINE.length), path, MOVE).state ?? null;
 }
 
 /** Creates the checkout's index.lock, with our token in it. False where another program holds the lock. */

@@ -74,6 +74,12 @@ export function trashEntries(repo: Repository, id: string): TrashEntry[] {
   });
 }
 
+/** By admin folder, a job's entries whose files have been moved. A kill may have left that admin folder behind. */
+export function begunEntries(repo: Repository, id: string): Map<string, TrashEntry> {
+  const begun = trashEntries(repo, id).filter((entry) => exists(trashedFiles(entry)));
+  return new Map(begun.map((entry) => [entry.gitDir, entry]));
+}
+
 /** The admin folder in a note shows where the repository was when the note was written. */
 function translated(repo: Repository, entry: TrashEntry): TrashEntry {
   const oldCommonDir = dirname(dirname(entry.gitDir));

@@ -1,6 +1,5 @@
 // This folder is the command line. catalog*.ts describe the commands. Each command's file turns its flags
-// into
-// a library call, and the result into text and JSON. This file runs a command, and returns its exit code.
+// into a library call, and the result into text and JSON. This file runs a command, and returns its exit code.
 import process from "node:process";
 import type { CommonOptions } from "../repo/context.ts";
 import { usesOfflineAdapters } from "../deps.ts";
@@ -45,12 +44,8 @@ export async function main(argv: string[]): Promise<number> {
 
 async function dispatch(line: CommandLine, terminal: Terminal): Promise<Outcome> {
   const { command, group } = line;
-  if (line.isOn("version")) {
-    return {
-      json: { version: VERSION, offlineAdapters: usesOfflineAdapters },
-      lines: [VERSION_LINE],
-    };
-  }
+  const version = { version: VERSION, offlineAdapters: usesOfflineAdapters };
+  if (line.isOn("version")) return { json: version, lines: [VERSION_LINE] };
   const help = (): string[] => command ? commandHelp(command) : group ? groupHelp(group) : overview();
   if (line.isOn("help")) return { json: { help: help().join("\n") }, lines: help() };
   if (!command) throw usageError(`A command is needed.\n\n${help().join("\n")}`, helpRemedy(group));

@@ -1,4 +1,5 @@
 // Refuses a branch that derive must not write: one that is checked out, part of the source, or badly named.
+import { collidesWith } from "../checkout/obstacles.ts";
 import { join } from "../deps.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -22,8 +23,7 @@ export async function refuseUnfitBranch(repo: Repository, graph: Graph, branch: 
   if (refs.links.has(branchRef(branch))) {
     throw refusal("bad-branch", `${branch} is only another name for a branch.`, otherName);
   }
-  const clash = [...refs.under(HEADS).keys()]
-    .find((name) => name.startsWith(`${branch}/`) || branch.startsWith(`${name}/`));
+  const clash = [...refs.under(HEADS).keys()].filter((name) => name !== branch).find(collidesWith([branch]));
   if (clash) throw refusal("bad-branch", `git cannot have a branch ${branch} beside ${clash}.`, otherName);
   if (graph.has(refs.branch(branch) ?? "")) {
     throw refusal(

@@ -1,22 +1,21 @@
 // This folder runs a command once for each commit of a history, and keeps the results on a derived branch.
 // A commit of that history is an "original". Running the command on it is a "step", and the files that the
-// step
-// leaves are its "artifacts". The "anchor" is the original of the newest step on the derived branch.
+// step leaves are its "artifacts". The "anchor" is the original of the newest step on the derived branch.
 // This file checks a run, asks for confirmation, and starts the steps.
 import { confirmPlan, willAsk } from "../confirm.ts";
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { ObjectStore } from "../git/object_store.ts";
 import { branchName, resolveCommit } from "../git/refs.ts";
 import { withTemporaryFolder } from "../git/repository.ts";
 import { currentWorktree, listWorktrees } from "../git/worktrees.ts";
+import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
+import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { refuseCheckedOut, refuseUnfitBranch } from "./branch_guard.ts";
 import { Graph } from "./graph.ts";
-import { Recorder, type RunRecord } from "./recorder.ts";
 import { rounded } from "./message.ts";
 import { type DeriveMode, findPosition, type Position } from "./position.ts";
+import { Recorder, type RunRecord } from "./recorder.ts";
 import { Schedule } from "./schedule.ts";
 import { commandLineOf, type DeriveOptions, locateProgram, type Settings, settingsOf } from "./settings.ts";
 import { lockName } from "./state.ts";
@@ -62,7 +61,7 @@ export interface DeriveResult {
  * A failed step, the budget or `signal` stops it with an error whose exit code is 3, and all finished
  * steps kept.
  */
-export async function derive(options: DeriveOptions & CommonOptions): Promise<DeriveResult> {
+export async function derive(options: DeriveOptions): Promise<DeriveResult> {
   const given = settingsOf(options);
   const context = await Context.open(options);
   const { repo } = context;

@@ -9,6 +9,7 @@ import { costOf, originalOf } from "./message.ts";
 const ANCHOR_SEARCH_LIMIT = 100;
 
 export interface DerivedBranch {
+  tip: string;
   /** The original of the newest step on the tip's first-parent line. */
   anchor: string;
   commitsBeyondAnchor: number;
@@ -42,13 +43,8 @@ export async function readDerivedBranch(
   const top = nearestSteps.get(tip);
   if (!top || top.fixes >= ANCHOR_SEARCH_LIMIT) throw noAnchor(branch, top !== undefined);
   if (!graph.has(top.original)) throw lostAnchor(branch, tip, top.original);
-  return {
-    anchor: top.original,
-    commitsBeyondAnchor: top.fixes,
-    bases,
-    commits: new Set(nearestSteps.keys()),
-    cost,
-  };
+  const commits = new Set(nearestSteps.keys());
+  return { tip, anchor: top.original, commitsBeyondAnchor: top.fixes, bases, commits, cost };
 }
 
 function noAnchor(branch: string, isTooDeep: boolean): HoldfastError {

@@ -1,13 +1,13 @@
 // Works out which steps are done, and what the next ones build on. Nothing here writes.
-import type { Context } from "../repo/context.ts";
-import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
+import type { Context } from "../repo/context.ts";
 import { type Resolved, resolveState } from "../resolver.ts";
+import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import type { StateFormat } from "../system/state_file.ts";
 import { count, listed, quote, short } from "../system/text.ts";
-import { readDerivedBranch } from "./derived_branch.ts";
+import { type DerivedBranch, readDerivedBranch } from "./derived_branch.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
 import { sidePrefix, sideSteps, type Steps } from "./side_refs.ts";
@@ -30,7 +30,7 @@ export interface Position {
   /** Finished steps that the branch does not reach, parents first. */
   waiting: Map<string, string>;
   /** The steps that have side refs. */
-  pinned: Steps;
+  pinned: Map<string, string>;
   cost: number;
   unrecordedCost: number;
 }
@@ -62,7 +62,7 @@ export async function findPosition(
     tip,
     anchor,
     commitsBeyondAnchor: derived?.commitsBeyondAnchor ?? 0,
-    bases: derived && tip ? basesUpTo(context, graph, derived.anchor, derived.bases, tip) : new Map(),
+    bases: derived ? basesUpTo(context, graph, derived) : new Map(),
     pathToHead: graph.pathToHead(anchor),
     waiting: new Map(),
     pinned: sideSteps(refs, branch),
@@ -119,20 +119,14 @@ function outsideHistory(file: string, outside: Set<string>, source: string | und
 }
 
 /** The bases of the anchor and its ancestors. All count as done, even if a step was squashed away. */
-function basesUpTo(
-  context: Context,
-  graph: Graph,
-  anchor: string,
-  mapped: Steps,
-  tip: string,
-): Map<string, string> {
-  const done = graph.reach(anchor, "parents");
+function basesUpTo(context: Context, graph: Graph, derived: DerivedBranch): Map<string, string> {
+  const done = graph.reach(derived.anchor, "parents");
   const bases = new Map<string, string>();
   for (const { oid, parents, children } of graph.commits.values()) {
     if (!done.has(oid)) continue;
-    const base = mapped.get(oid) ?? bases.get(parents[0] ?? "") ?? tip;
+    const base = derived.bases.get(oid) ?? bases.get(parents[0] ?? "") ?? derived.tip;
     bases.set(oid, base);
-    if (!mapped.has(oid) && children.some((child) => !done.has(child))) {
+    if (!derived.bases.has(oid) && children.some((child) => !done.has(child))) {
       context.warn(`The branch has no step for ${short(oid)}. What forks there starts from ${short(base)}.`);
     }
   }

@@ -1,12 +1,12 @@
 // Records each finished step: in the log, and on the derived branch or under a side ref.
 import fs from "node:fs";
-import type { Context } from "../repo/context.ts";
+import type { Proof } from "../claim/proof.ts";
 import { basename, join } from "../deps.ts";
-import { deleteOwnFolder, exists } from "../system/files.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { branchRef } from "../git/refs.ts";
-import type { Proof } from "../claim/proof.ts";
 import { compareAndSwap } from "../publish/publish.ts";
+import type { Context } from "../repo/context.ts";
+import { deleteOwnFolder, exists } from "../system/files.ts";
 import { readState } from "../system/state_file.ts";
 import { randomId, short } from "../system/text.ts";
 import { CheckoutWatch } from "./branch_guard.ts";
@@ -14,7 +14,7 @@ import { proveEarlierStep, proveStep, type StepClaim, verifyStep } from "./deriv
 import type { Graph } from "./graph.ts";
 import { rounded } from "./message.ts";
 import type { Position } from "./position.ts";
-import { pinSteps, type Steps, stepsReachedBy, unpinSteps } from "./side_refs.ts";
+import { type Steps, stepsReachedBy, updateSideRefs } from "./side_refs.ts";
 import { appendToLog, beginRun, DERIVE_STATE, type DeriveState, endRun } from "./state.ts";
 
 export interface RunRecord extends Pick<DeriveState, "branch" | "source" | "command"> {
@@ -23,7 +23,6 @@ export interface RunRecord extends Pick<DeriveState, "branch" | "source" | "comm
 
 /** Also keeps `position` up to date. The caller must hold the derived branch's lock. */
 export class Recorder {
-  private readonly pinned: Map<string, string>;
   private readonly watch: CheckoutWatch;
 
   constructor(
@@ -32,17 +31,14 @@ export class Recorder {
     private readonly position: Position,
     private readonly record: RunRecord,
   ) {
-    this.pinned = new Map(position.pinned);
     this.watch = new CheckoutWatch(context.repo, record.branch);
   }
 
   /** Starts a run. Steps that only the old state file names get side refs first, because that file is replaced. */
   async begin(scratch: string): Promise<void> {
-    const { position, record } = this;
-    if (position.mode === "fresh") await this.unpin(position.pinned);
-    await this.pin(
-      new Map([...position.waiting].filter(([original, oid]) => this.pinned.get(original) !== oid)),
-    );
+    const { position: { mode, waiting, pinned }, record } = this;
+    if (mode === "fresh") await this.unpin(pinned);
+    await this.pin(new Map([...waiting].filter(([original, oid]) => pinned.get(original) !== oid)));
     this.retireOldState();
     const state = this.state(scratch);
     fs.writeFileSync(join(scratch, state.run), "");
@@ -85,8 +81,8 @@ export class Recorder {
   }
 
   async end(): Promise<void> {
-    const { tip } = this.position;
-    if (tip !== null) await this.unpin(await stepsReachedBy(this.context.repo, tip, this.pinned));
+    const { tip, pinned } = this.position;
+    if (tip !== null) await this.unpin(await stepsReachedBy(this.context.repo, tip, pinned));
     endRun(this.record.file, this.state(null));
   }
 
@@ -97,13 +93,13 @@ export class Recorder {
   }
 
   private async pin(steps: Steps): Promise<void> {
-    await pinSteps(this.context.repo, this.record.branch, steps);
-    for (const [original, derived] of steps) this.pinned.set(original, derived);
+    await updateSideRefs(this.context.repo, this.record.branch, steps, "update");
+    for (const [original, derived] of steps) this.position.pinned.set(original, derived);
   }
 
   private async unpin(steps: Steps): Promise<void> {
-    await unpinSteps(this.context.repo, this.record.branch, steps);
-    for (const original of steps.keys()) this.pinned.delete(original);
+    await updateSideRefs(this.context.repo, this.record.branch, steps, "delete");
+    for (const original of steps.keys()) this.position.pinned.delete(original);
   }
 
   private retireOldState(): void {
@@ -115,14 +111,10 @@ export class Recorder {
       fs.renameSync(file, kept);
       this.context.note(`The unreadable state file is now ${kept}.`);
     }
-    if (old.kind !== "read") return;
     // Delete a killed run's temporary folder, but only if it holds the file named after that run's id.
-    const { scratch, run } = old.state;
-    if (
-      scratch && basename(scratch).startsWith("holdfast-") && /^\w+$/.test(run) && exists(join(scratch, run))
-    ) {
-      deleteOwnFolder(scratch);
-    }
+    const { scratch, run = "" } = old.state ?? {};
+    if (!scratch || !basename(scratch).startsWith("holdfast-") || !/^\w+$/.test(run)) return;
+    if (exists(join(scratch, run))) deleteOwnFolder(scratch);
   }
 
   private state(scratch: string | null): DeriveState {

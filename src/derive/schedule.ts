@@ -64,7 +64,7 @@ export class Schedule {
     const { context, graph, settings, store } = this.setup;
     const bases = original.parents.map((parent) => must(this.position.bases.get(parent), "a parent's step"));
     for (let retriesLeft = settings.retries;; retriesLeft--) {
-      const attempt = await attemptStep(this.setup, original, bases);
+      const attempt = await attemptStep({ ...this.setup, original, bases });
       this.attempts++;
       this.spent = rounded(this.spent + attempt.cost);
       if ("claim" in attempt) {

@@ -2,11 +2,12 @@
 import fs from "node:fs";
 import process from "node:process";
 import { resolve } from "../deps.ts";
+import type { CommonOptions } from "../repo/context.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
 import { quote } from "../system/text.ts";
 
 /** What to derive, and how. */
-export interface DeriveOptions {
+export interface DeriveOptions extends CommonOptions {
   /** The branch that keeps the results. */
   branch: string;
   /** The step: a program and its arguments, started without a shell. A dry run needs none. */
@@ -41,9 +42,8 @@ export function settingsOf(options: DeriveOptions): Settings {
   const { branch, command, jobs = 4, window = 5, retries = 0, budget = 0, timeout = 1 } = options;
   if (!branch) throw usageError("derive needs --branch, to keep the results on.", HELP);
   if (!command[0] && !options.dryRun) throw usageError("derive needs a command after --.", HELP);
-  for (
-    const [flag, value, least] of [["jobs", jobs, 1], ["window", window, 0], ["retries", retries, 0]] as const
-  ) {
+  const counts = [["jobs", jobs, 1], ["window", window, 0], ["retries", retries, 0]] as const;
+  for (const [flag, value, least] of counts) {
     if (!Number.isInteger(value) || value < least) {
       throw usageError(`--${flag} takes a whole number, ${least} or more, not ${value}.`, HELP);
     }

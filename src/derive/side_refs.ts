@@ -16,14 +16,6 @@ export function sideSteps(refs: Refs, branch: string): Map<string, string> {
   return new Map([...refs.under(sidePrefix(branch))].filter(([original]) => isOid(original)));
 }
 
-export function pinSteps(repo: Repository, branch: string, steps: Steps): Promise<void> {
-  return updateSideRefs(repo, branch, steps, "update");
-}
-
-export function unpinSteps(repo: Repository, branch: string, steps: Steps): Promise<void> {
-  return updateSideRefs(repo, branch, steps, "delete");
-}
-
 /** Those of `steps` that are in the history of `tip`. */
 export async function stepsReachedBy(repo: Repository, tip: string, steps: Steps): Promise<Steps> {
   if (steps.size === 0) return steps;
@@ -31,14 +23,12 @@ export async function stepsReachedBy(repo: Repository, tip: string, steps: Steps
   return new Map([...steps].filter(([, derived]) => !outside.has(derived)));
 }
 
-async function updateSideRefs(
+export function updateSideRefs(
   repo: Repository,
   branch: string,
   steps: Steps,
   verb: "update" | "delete",
 ): Promise<void> {
-  await updateRefs(
-    repo,
-    Array.from(steps, ([original, oid]) => ({ verb, ref: sidePrefix(branch) + original, oid })),
-  );
+  const prefix = sidePrefix(branch);
+  return updateRefs(repo, Array.from(steps, ([original, oid]) => ({ verb, ref: prefix + original, oid })));
 }

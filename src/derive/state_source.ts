@@ -50,8 +50,7 @@ export function findStateFiles(repo: Repository, branch: string, given: string |
 }
 
 function isForOtherBranch(file: string): boolean {
-  const read = readState(file, ALLIUM_STATE);
-  const config = read.kind === "read" ? read.state.config : null;
+  const config = readState(file, ALLIUM_STATE).state?.config;
   return isRecord(config) && (config.alliumBranch ?? ALLIUM_BRANCH) !== ALLIUM_BRANCH;
 }
 

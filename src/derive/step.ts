@@ -31,36 +31,32 @@ export interface RunSetup {
 
 export type Attempt = { cost: number; claim: StepClaim } | { cost: number; failure: HoldfastError };
 
-/** `bases` are the derived commits that stand for the original's parents. */
-export async function attemptStep(setup: RunSetup, original: Original, bases: string[]): Promise<Attempt> {
-  const { settings } = setup;
-  const folder = fs.mkdtempSync(join(setup.scratch, "step-"));
+interface Step extends RunSetup {
+  original: Original;
+  /** The derived commits that stand for the original's parents. */
+  bases: string[];
+}
+
+export async function attemptStep(step: Step): Promise<Attempt> {
+  const { settings } = step;
+  const folder = fs.mkdtempSync(join(step.scratch, "step-"));
   try {
     const [cwd, log] = [join(folder, "artifacts"), join(folder, "output")];
-    const env = await prepare(setup, original, bases, folder);
-    const { passed, outcome } = await runProgram(settings.command, {
-      cwd,
-      env,
-      log,
-      timeoutSeconds: settings.timeout,
-      signal: settings.abandon,
-    });
+    const env = await prepare(step, folder);
+    const limits = { timeoutSeconds: settings.timeout, signal: settings.abandon };
+    const { passed, outcome } = await runProgram(settings.command, { cwd, env, log, ...limits });
     const { message, cost, fault } = readStepResult(join(folder, "result.json"));
     const problem = !passed ? outcome : !lstat(cwd)?.isDirectory() ? "removed its own folder" : fault;
-    if (problem) return { cost, failure: failureOf(setup, original, problem, log) };
-    return await commitArtifacts(setup, original, bases, cwd, { message, cost })
+    if (problem) return { cost, failure: failureOf(step, problem, log) };
+    return await commitArtifacts(step, cwd, { message, cost })
       .then((claim) => ({ cost, claim }), (error: unknown) => ({ cost, failure: explained(error) }));
   } finally {
     deleteOwnFolder(folder);
   }
 }
 
-async function prepare(
-  { context: { repo }, graph, store, settings, scratch }: RunSetup,
-  original: Original,
-  bases: string[],
-  folder: string,
-): Promise<Environment> {
+async function prepare(step: Step, folder: string): Promise<Environment> {
+  const { context: { repo }, graph, store, settings, scratch, original, bases } = step;
   const at = (name: string): string => join(folder, name);
   makeFolder(at("artifacts"));
   makeFolder(at("merged"));
@@ -71,13 +67,12 @@ async function prepare(
     }
   }
   fs.writeFileSync(at("diff.patch"), await store.patch(original.oid, original.parents[0]));
-  fs.writeFileSync(
-    at("context.txt"),
-    encode(graph.window(original.oid, settings.window).map(logEntry).join("\n")),
-  );
+  const window = graph.window(original.oid, settings.window);
+  fs.writeFileSync(at("context.txt"), encode(window.map(logEntry).join("\n")));
   if (settings.checkout) {
     makeFolder(at("source"));
-    await exportCommit(repo, original.oid, at("source"), at("index"));
+    const source = { commit: original.oid, folder: at("source"), index: at("index") };
+    await exportCommit(repo, source, { ownProcessGroup: true });
   }
   return {
     HOLDFAST_COMMIT: original.oid,
@@ -100,28 +95,17 @@ function logEntry({ oid, author, message }: Original): string {
   return `commit ${oid}\nAuthor: ${who}\nDate:   ${date}\n\n${body}`;
 }
 
-async function commitArtifacts(
-  { context, store }: RunSetup,
-  original: Original,
-  bases: string[],
-  folder: string,
-  result: StepResult,
-): Promise<StepClaim> {
+async function commitArtifacts(step: Step, folder: string, result: StepResult): Promise<StepClaim> {
+  const { context, store, original, bases } = step;
   const artifacts = await packArtifacts(store, folder, (path) => {
     context.warn(`A step left ${printable(path)}, which git cannot hold. It is not kept.`);
   });
   const shadowed = await filesAt(store, original.tree, artifacts.keys());
-  const identical = [...shadowed].filter(([path, entry]) => artifacts.get(path) === entry).map(([path]) =>
-    path
-  );
+  const identical = [...shadowed.keys()].filter((path) => artifacts.get(path) === shadowed.get(path));
   const tree = await overlay(store, original.tree, artifacts);
   const parents = [...new Set(bases)];
-  const message = stepMessage(
-    result.message?.trim() || subjectOf(original),
-    original.oid,
-    result.cost,
-    identical,
-  );
+  const text = result.message?.trim() || subjectOf(original);
+  const message = stepMessage(text, original.oid, result.cost, identical);
   const derived = await store.writeCommit(
     { tree, parents, message },
     `${IDENTITY} ${original.seconds} +0000`,
@@ -129,12 +113,8 @@ async function commitArtifacts(
   return { original: original.oid, derived, parents, artifacts };
 }
 
-function failureOf(
-  { context: { repo }, settings }: RunSetup,
-  original: Original,
-  problem: string,
-  output: string,
-): HoldfastError {
+function failureOf(step: Step, problem: string, output: string): HoldfastError {
+  const { context: { repo }, settings, original } = step;
   const log = join(repo.stateDir, "logs", `derive-${original.oid}.log`);
   writeFile(log, exists(output) ? fs.readFileSync(output) : "");
   const tail = tailOf(log);

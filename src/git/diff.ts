@@ -131,16 +131,9 @@ export function parseRawDiffs(output: string, pairs: number): Change[][] {
 export async function patchIds(repo: Repository, pairs: readonly Pair[]): Promise<(string | null)[]> {
   if (pairs.length === 0) return [];
   const options = ["-r", "-p", "--no-renames", "--full-index", "--no-ext-diff", "--no-textconv", "-U0"];
-  const patches = await repo.git.bytes([
-    "diff-tree",
-    "--stdin",
-    "--always",
-    "--ignore-submodules=none",
-    ...options,
-  ], {
-    ...IN_BULK,
-    input: lines(pairs.map(([from, to]) => `${to} ${from}`)),
-  });
+  const args = ["diff-tree", "--stdin", "--always", "--ignore-submodules=none", ...options];
+  const input = lines(pairs.map(([from, to]) => `${to} ${from}`));
+  const patches = await repo.git.bytes(args, { ...IN_BULK, input });
   // One commit may head several pairs, so each patch is labelled with its position instead.
   let position = 0;
   const labelled = patches.toString("latin1").replace(

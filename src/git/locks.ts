@@ -31,6 +31,9 @@ interface Intent {
   values: string[];
 }
 
+/** An intent, and the file that holds it. */
+type Declared = Intent & { path: string };
+
 export const INTENT: StateFormat<Intent> = {
   version: 1,
   isWhole: (value): value is Record<string, unknown> & Intent =>
@@ -56,34 +59,28 @@ export interface LockingCall extends GitCall {
 
 /** Runs a git command that takes lock files, so that they can be cleared if it is killed. */
 export function runLocking(repo: Repository, args: string[], call: LockingCall): Promise<GitResult> {
-  return withIdentity(repo.lifelines, (owner) => runDeclared(repo, owner, args, call));
-}
-
-async function runDeclared(
-  repo: Repository,
-  owner: Identity,
-  args: string[],
-  call: LockingCall,
-): Promise<GitResult> {
-  const locks = [...call.writes.map((name) => `${name}.lock`), ...SHARED_LOCKS]
-    .map((name) => resolve(repo.commonDir, name))
-    .concat(join(repo.gitDir, "HEAD.lock"), join(repo.gitDir, "reftable/tables.list.lock"))
-    .filter((path) => !exists(path));
-  const { path, intent } = declareIntent(repo, owner, locks, call.values ?? []);
-  // Where links cannot be made, the call counts as one that was not killed, and its locks stay.
-  if (call.privateTrace) await fs.promises.symlink(call.privateTrace, `${path}.trace`).catch(() => {});
-  // git would create the trace with the umask's permissions, and another user may have to read it.
-  else if (repo.settings.sharing) writeFile(`${path}.trace`, "");
-  const result = await repo.git.attempt(args, {
-    ownProcessGroup: true,
-    ...call,
-    config: { "core.fsync": "committed,reference", "core.packedRefsTimeout": "5000", ...call.config },
-    // git writes to this trace when it starts and when it exits, which shows whether it was killed.
-    env: { ...call.env, GIT_TRACE2_EVENT: call.privateTrace ?? `${path}.trace` },
+  return withIdentity(repo.lifelines, async (owner) => {
+    const locks = [...call.writes.map((name) => `${name}.lock`), ...SHARED_LOCKS]
+      .map((name) => resolve(repo.commonDir, name))
+      .concat(join(repo.gitDir, "HEAD.lock"), join(repo.gitDir, "reftable/tables.list.lock"))
+      .filter((path) => !exists(path));
+    const intent = declareIntent(repo, owner, locks, call.values ?? []);
+    const { path } = intent;
+    // Where links cannot be made, the call counts as one that was not killed, and its locks stay.
+    if (call.privateTrace) await fs.promises.symlink(call.privateTrace, `${path}.trace`).catch(() => {});
+    // git would create the trace with the umask's permissions, and another user may have to read it.
+    else if (repo.settings.sharing) writeFile(`${path}.trace`, "");
+    const result = await repo.git.attempt(args, {
+      ownProcessGroup: true,
+      ...call,
+      config: { "core.fsync": "committed,reference", "core.packedRefsTimeout": "5000", ...call.config },
+      // git writes to this trace when it starts and when it exits, which shows whether it was killed.
+      env: { ...call.env, GIT_TRACE2_EVENT: call.privateTrace ?? `${path}.trace` },
+    });
+    if (result.code === null || result.code > 128) await clearLocksOf(intent);
+    removeIntent(path);
+    return result;
   });
-  if (result.code === null || result.code > 128) await clearLocksOf(path, intent);
-  removeIntent(path);
-  return result;
 }
 
 /**
@@ -127,16 +124,11 @@ function isSameFile(one: string, other: string): boolean {
   return exists(one) && fileStamp(one) === fileStamp(other);
 }
 
-function declareIntent(
-  repo: Repository,
-  owner: Identity,
-  locks: string[],
-  values: string[],
-): { path: string; intent: Intent } {
+function declareIntent(repo: Repository, owner: Identity, locks: string[], values: string[]): Declared {
   const intent: Intent = { format: INTENT.version, owner, locks, values };
   const path = join(intentsFolder(repo), `${randomId(12)}.json`);
   writeAtomically(path, JSON.stringify(intent), { durable: false });
-  return { path, intent };
+  return { ...intent, path };
 }
 
 function removeIntent(intentPath: string): void {
@@ -151,7 +143,7 @@ function wasGitKilled(intentPath: string): boolean {
   return run !== undefined && !events.some((event) => event.includes('"atexit"') && event.includes(run));
 }
 
-function locksLeftBy(intentPath: string, intent: Intent): string[] {
+function locksLeftBy({ path: intentPath, ...intent }: Declared): string[] {
   if (exists(draftOf(intentPath))) {
     return intent.locks.filter((lock) => isSameFile(draftOf(intentPath), lock));
   }
@@ -167,8 +159,8 @@ function locksLeftBy(intentPath: string, intent: Intent): string[] {
   });
 }
 
-async function clearLocksOf(intentPath: string, intent: Intent): Promise<string[]> {
-  const suspects = locksLeftBy(intentPath, intent).map((path) => ({ path, stamp: fileStamp(path) }));
+async function clearLocksOf(intent: Declared): Promise<string[]> {
+  const suspects = locksLeftBy(intent).map((path) => ({ path, stamp: fileStamp(path) }));
   if (suspects.length === 0) return [];
   await sleep(STALE_AFTER_MS);
   const stale = suspects.filter(({ path, stamp }) => fileStamp(path) === stamp).map(({ path }) => path);
@@ -176,37 +168,35 @@ async function clearLocksOf(intentPath: string, intent: Intent): Promise<string[
   return stale;
 }
 
-function intents(repo: Repository): { path: string; intent: Intent }[] {
+function intents(repo: Repository): Declared[] {
   return listFolder(intentsFolder(repo)).filter((file) => file.endsWith(".json")).flatMap((file) => {
     const path = join(intentsFolder(repo), file);
-    const read = readState(path, INTENT);
-    if (read.kind !== "read") return [];
+    const { state } = readState(path, INTENT);
     // In a copy of a repository, the recorded paths still lead to the original.
-    const locks = read.state.locks.filter((lock) => isWithin(lock, repo.commonDir));
-    return [{ path, intent: { ...read.state, locks } }];
+    return state
+      ? { ...state, path, locks: state.locks.filter((lock) => isWithin(lock, repo.commonDir)) }
+      : [];
   });
 }
 
-function deadIntents(repo: Repository): { path: string; intent: Intent }[] {
-  return intents(repo).filter(({ intent }) => liveness(intent.owner, repo.lifelines) === "dead");
+function deadIntents(repo: Repository): Declared[] {
+  return intents(repo).filter(({ owner }) => liveness(owner, repo.lifelines) === "dead");
 }
 
 /** The runs that are in a git call that takes locks, or were killed in one. */
 export function gitLockOwners(repo: Repository): Identity[] {
-  return intents(repo).map(({ intent }) => intent.owner);
+  return intents(repo).map(({ owner }) => owner);
 }
 
 /** The lock files that killed runs of ours have left in git's folders. Reads only. */
 export function staleGitLocks(repo: Repository): string[] {
-  return deadIntents(repo).flatMap(({ path, intent }) => locksLeftBy(path, intent));
+  return deadIntents(repo).flatMap(locksLeftBy);
 }
 
 export async function clearStaleGitLocks(repo: Repository, note: (message: string) => void): Promise<void> {
-  for (const { path, intent } of deadIntents(repo)) {
+  for (const intent of deadIntents(repo)) {
     await outlastChildrenOf(intent.owner, repo.lifelines);
-    for (const lock of await clearLocksOf(path, intent)) {
-      note(`Cleared ${lock}, left by a killed run.`);
-    }
-    removeIntent(path);
+    for (const lock of await clearLocksOf(intent)) note(`Cleared ${lock}, left by a killed run.`);
+    removeIntent(intent.path);
   }
 }

@@ -1,12 +1,14 @@
 // Merges by `git merge-tree`, which needs no checkout. One process makes many merges.
-import { mapLimited } from "../system/async.ts";
 import { join } from "../deps.ts";
+import { mapLimited } from "../system/async.ts";
+import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { exists, makeFolder } from "../system/files.ts";
 import { linkUntrackedDrivers, writeMergeRules } from "./merge_folder.ts";
 import { isOid } from "./objects.ts";
 import { type GitCall, lines, WITHOUT_INDEX } from "./process.ts";
 import { isGitAtLeast, type Repository, withTemporaryFolder } from "./repository.ts";
+import { exportCommit } from "./trees.ts";
 import { type NewCommit, writeCommits } from "./write_commits.ts";
 
 export { changesMergeRules, mergeRulesOf } from "./merge_folder.ts";
@@ -41,19 +43,15 @@ export async function mergeCommits(
   { runsDrivers = true } = {},
 ): Promise<MergeAnswer[]> {
   const answers = new Map<MergeQuestion, MergeAnswer>();
-  const askGroup = async (attributes: string | undefined): Promise<void> => {
-    const group = questions.filter((question) => question.attributes === attributes);
+  const askGroup = async ([attributes, group]: [string | undefined, MergeQuestion[]]): Promise<void> => {
     const results = await (
       attributes ? mergeWithAttributes(repo, group, attributes, runsDrivers) : mergePlainly(repo, group)
     );
     group.forEach((question, at) => answers.set(question, must(results[at])));
   };
   // A driver may not be safe to run twice at once, so merges that can run one take turns.
-  await mapLimited(
-    [...new Set(questions.map(({ attributes }) => attributes))],
-    askGroup,
-    runsDrivers ? 1 : 4,
-  );
+  const groups = groupBy(questions, ({ attributes }) => attributes);
+  await mapLimited([...groups], askGroup, runsDrivers ? 1 : 4);
   return questions.map((question) => must(answers.get(question)));
 }
 
@@ -125,23 +123,8 @@ function mergeWithAttributes(
     if (!runsDrivers || !exists(wanted)) return answers;
     for (const [at, question] of questions.entries()) {
       if (answers[at]?.isClean) continue;
-      await repo.git.bytes([
-        "read-tree",
-        "--reset",
-        "-u",
-        "--no-sparse-checkout",
-        "--no-recurse-submodules",
-        question.ours,
-      ], {
-        cwd: files,
-        env: { ...place.env, GIT_INDEX_FILE: join(folder, "index"), GIT_LFS_SKIP_SMUDGE: "1" },
-        config: {
-          ...config,
-          "core.splitIndex": "false",
-          "core.fsmonitor": "false",
-          "core.hooksPath": "/dev/null",
-        },
-      });
+      const ours = { commit: question.ours, folder: files, index: join(folder, "index") };
+      await exportCommit(repo, ours, { env: { ...place.env, GIT_LFS_SKIP_SMUDGE: "1" }, config });
       linkUntrackedDrivers(repo, files);
       const outputFolder = join(folder, `output-${at}`);
       makeFolder(outputFolder);

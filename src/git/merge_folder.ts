@@ -38,11 +38,8 @@ export function mergeRulesOf(repo: Repository, tree: string): Promise<MergeRules
 
 async function readRules(repo: Repository, tree: string): Promise<MergeRules> {
   const entries = await listGitEntries(repo, tree);
-  const names = new Map(
-    entries.filter(([path, entry]) => isRuleFile(path) && isRegularFile(entry)).map((
-      [path, entry],
-    ) => [path, oidOf(entry)]),
-  );
+  const ruleFiles = entries.filter(([path, entry]) => isRuleFile(path) && isRegularFile(entry));
+  const names = new Map(ruleFiles.map(([path, entry]) => [path, oidOf(entry)]));
   const attributesFile = pathInProject(repo.settings.get("core.attributesfile"));
   // git follows a symbolic link to this file, and that works only in a checkout.
   if (attributesFile !== null && !lstat(inCheckout(repo, attributesFile) ?? "")?.isSymbolicLink()) {

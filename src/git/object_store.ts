@@ -2,12 +2,13 @@
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "../deps.ts";
-import { exists, removeFile } from "../system/files.ts";
+import { removeFile } from "../system/files.ts";
+import { flushAll } from "../system/flush.ts";
 import { decode, encode, randomId } from "../system/text.ts";
 import { Channel } from "./channel.ts";
 import type { Commit } from "./commits.ts";
-import { type Entry, type Listing, modeOf, oidOf, parseTree, TREE_MODE } from "./objects.ts";
 import { type Change, parseRawDiffs, RAW_DIFF } from "./diff.ts";
+import { type Entry, type Listing, modeOf, oidOf, parseTree, TREE_MODE } from "./objects.ts";
 import { gitFailure } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { quotePath } from "./write_commits.ts";
@@ -96,20 +97,13 @@ export class ObjectStore {
       return `${mode} ${type} ${oidOf(entry)}\t${name}\0`;
     });
     const oid = await channel.ask(`${rows.join("")}\0`, () => channel.readLine());
-    await this.flush(oid);
+    // mktree reads no configuration, so it ignores `core.fsync`.
+    await flushAll([join(this.repo.commonDir, "objects", oid.slice(0, 2), oid.slice(2))]);
     return oid;
   }
 
   async close(): Promise<void> {
     await Promise.all(Array.from(this.channels.values(), (channel) => channel.close()));
-  }
-
-  /** Syncs a new tree to disk. mktree reads no configuration, so it ignores `core.fsync`. */
-  private async flush(oid: string): Promise<void> {
-    const path = join(this.repo.commonDir, "objects", oid.slice(0, 2), oid.slice(2));
-    if (!exists(path)) return;
-    const file = await fs.promises.open(path, "r");
-    await file.sync().finally(() => file.close());
   }
 
   private channel(args: string[], config?: Record<string, string>): Channel {

@@ -55,29 +55,16 @@ export async function openRepository(folder?: string, onCall?: (line: string) =>
   const config = inBackground(GitSettings.read(git));
   const version = await git.line(["version"]);
   refuseOldGit(version);
-  const { commonDir, gitDir, top, objectFormat, isShallow } = await place;
+  const found = await place;
+  const { commonDir, gitDir, top } = found;
   const stateDir = join(commonDir, "holdfast");
   const settings = await config;
   for (const name of WRITTEN_PATHS) setSharing(join(commonDir, name), settings.sharing);
   const lifelines = new Lifelines(join(stateDir, "locks"));
   const scratch = isWithin(gitDir, stateDir) || isScratchAdmin(gitDir) ? gitDir : null;
-  const common = {
-    cwd,
-    top,
-    scratch,
-    commonDir,
-    stateDir,
-    objectFormat,
-    isShallow,
-    settings,
-    lifelines,
-    mergeRules: new Map(),
-    version,
-  };
+  const common = { ...found, cwd, scratch, stateDir, settings, lifelines, mergeRules: new Map(), version };
   // A scratch worktree may be gone before the command ends, so git runs elsewhere.
-  if (top !== null && scratch === null) {
-    return { ...common, gitDir, git: git.holding(lifelines).with({ cwd: top }) };
-  }
+  if (top !== null && scratch === null) return { ...common, git: git.holding(lifelines).with({ cwd: top }) };
   const isBeside = basename(commonDir) === ".git" && !settings.isOn("core.bare");
   const home = isBeside ? { cwd: dirname(commonDir) } : { cwd: commonDir, env: { GIT_DIR: commonDir } };
   return { ...common, gitDir: commonDir, git: git.holding(lifelines).with(home) };
@@ -90,13 +77,8 @@ export async function seenFrom(
 ): Promise<Repository> {
   const git = repo.git.with({ cwd: path, env: { GIT_DIR: undefined } });
   const mayDiffer = gitDir !== repo.gitDir && repo.settings.mayDifferByWorktree;
-  return {
-    ...repo,
-    git,
-    gitDir,
-    top: path,
-    settings: mayDiffer ? await GitSettings.read(git) : repo.settings,
-  };
+  const settings = mayDiffer ? await GitSettings.read(git) : repo.settings;
+  return { ...repo, git, gitDir, top: path, settings };
 }
 
 /** `folder`, or the current one, as a real absolute path. */

@@ -1,7 +1,16 @@
 // Adds files to a tree, looks files up in one, and exports a commit to a folder.
 import type { ObjectStore } from "./object_store.ts";
 import { type Entry, isFolder, type Listing, oidOf, TREE_MODE } from "./objects.ts";
+import type { GitCall } from "./process.ts";
 import type { Repository } from "./repository.ts";
+
+/** Turns off what would write beside an index, or hide files from it, and the user's hooks. */
+export const ON_TEMPORARY_INDEX: Record<string, string> = {
+  "core.hooksPath": "/dev/null",
+  "core.fsmonitor": "false",
+  "core.splitIndex": "false",
+  "core.sparseCheckout": "false",
+};
 
 /** Files by their whole path. */
 export type Files = Map<string, Entry>;
@@ -50,29 +59,17 @@ export async function filesAt(store: ObjectStore, tree: string, paths: Iterable<
   return files;
 }
 
-/** Writes a commit's files into an empty folder as a checkout would, using the new index file `index`. */
+/** Writes a commit's files into a temporary folder as a checkout would, using the index file `index`. */
 export async function exportCommit(
   repo: Repository,
-  commit: string,
-  folder: string,
-  index: string,
+  { commit, folder, index }: Record<"commit" | "folder" | "index", string>,
+  call: GitCall,
 ): Promise<void> {
-  await repo.git.bytes([
-    "read-tree",
-    "--reset",
-    "-u",
-    "--no-recurse-submodules",
-    "--no-sparse-checkout",
-    commit,
-  ], {
+  const args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout", commit];
+  await repo.git.bytes(args, {
+    ...call,
     cwd: folder,
-    env: { GIT_DIR: repo.gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index },
-    config: {
-      "core.hooksPath": "/dev/null",
-      "core.fsmonitor": "false",
-      "core.splitIndex": "false",
-      "core.sparseCheckout": "false",
-    },
-    ownProcessGroup: true,
+    env: { GIT_DIR: repo.gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index, ...call.env },
+    config: { ...call.config, ...ON_TEMPORARY_INDEX },
   });
 }

@@ -116,33 +116,27 @@ export async function startMerge(
   commit: string,
   label: string,
 ): Promise<void> {
-  const plainly = [
+  const args = [
+    "merge",
     "--no-commit",
     "--no-ff",
     "--no-squash",
     "--no-autostash",
     "--no-verify-signatures",
     "--no-overwrite-ignore",
-  ];
-  const args = [
-    "merge",
-    ...plainly,
     "--no-rerere-autoupdate",
     "--strategy=ort",
     "-m",
     `Merge branch '${label}'`,
     commit,
   ];
+  const withOptions = [...repo.settings.subsections("branch", "mergeoptions").keys()];
   const config = {
     ...WITHOUT_HOOKS.config,
     "rerere.enabled": "false",
     "submodule.recurse": "false",
     "gc.auto": "0",
-    ...Object.fromEntries(
-      [...repo.settings.subsections("branch", "mergeoptions").keys()].map((
-        name,
-      ) => [`branch.${name}.mergeOptions`, ""]),
-    ),
+    ...Object.fromEntries(withOptions.map((name) => [`branch.${name}.mergeOptions`, ""])),
   };
   // git labels the markers with what this variable says.
   const result = await gitIn(repo, checkout).attempt(args, {

@@ -134,9 +134,8 @@ export async function writeUserCommits(
   const signed: Written[] = [];
   for (const [at, commit] of commits.entries()) {
     const { tree } = must(unsigned[at]);
-    const parents = commit.parents.flatMap((
-      link,
-    ) => ["-p", typeof link === "number" ? must(signed[link]).oid : link]);
+    const oids = commit.parents.map((link) => typeof link === "number" ? must(signed[link]).oid : link);
+    const parents = oids.flatMap((oid) => ["-p", oid]);
     const result = await repo.git.attempt(["commit-tree", "-S", ...parents, tree], {
       input: commit.message ?? "",
       config: { "i18n.commitEncoding": "UTF-8", "core.fsync": "committed" },

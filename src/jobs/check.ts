@@ -190,7 +190,7 @@ async function checkLanes(
 }
 
 function conflicts({ conflict: { lane, paths }, target }: Conflicted): HoldfastError {
-  const error = refusal(
+  return refusal(
     "conflict",
     `${lane} conflicts on ${listed(paths)}, so there is no result to check.`,
     remedy(
@@ -198,9 +198,7 @@ function conflicts({ conflict: { lane, paths }, target }: Conflicted): HoldfastE
       `merges ${target.name} into it, to resolve a conflict with ${target.name}`,
     ),
     remedy("If it conflicts with another of the lanes, check them one at a time."),
-  );
-  error.details = { conflict: { lane, paths, worktree: null } };
-  return error;
+  ).withDetails({ conflict: { lane, paths, worktree: null } });
 }
 
 function noCheck({ name }: Target): HoldfastError {

@@ -1,12 +1,13 @@
 // `doctor`: finds what a kill, a move or another tool left behind, and repairs what is proven safe to repair.
 import { inspectWorktree, workInside } from "../checkout/lane_work.ts";
 import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts";
-import { trashedFiles, trashEntries, trashFolder } from "../checkout/trash.ts";
+import { begunEntries, trashFolder } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
 import { locksFromBeforeBoot } from "../git/durability.ts";
 import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
 import { branchName, readRefs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { listLandings } from "../journal/journal_store.ts";
@@ -17,10 +18,10 @@ import { classify, isLagging } from "../preflight.ts";
 import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
 import { moveLockName, settle } from "../publish/publish.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { lockEntries, removeDeadEntry } from "../repo/lock.ts";
+import { lockEntries, type LockEntry, removeDeadEntry } from "../repo/lock.ts";
 import { mapLimited } from "../system/async.ts";
 import { explained, hasCode } from "../system/errors.ts";
-import { exists, listFolder, removeFile } from "../system/files.ts";
+import { listFolder, removeFile } from "../system/files.ts";
 import { quote, randomId } from "../system/text.ts";
 
 /** Whether to repair. */
@@ -74,27 +75,20 @@ export async function doctor(options: DoctorOptions, extensions: Extensions): Pr
       } catch (thrown) {
         if (hasCode(thrown, "interrupted")) throw thrown;
         const error = explained(thrown);
-        failed.set(message, {
-          code,
-          message: error.message,
-          state: "manual",
-          remedy: error.remedies[0]?.action ?? null,
-        });
+        const remedy = error.remedies[0]?.action ?? null;
+        failed.set(message, { code, message: error.message, state: "manual", remedy });
       }
     }
     findings = await examineAll();
   }
-  const remaining = findings.map(({ code, message, fix, remedy, isNote }): DoctorRow =>
-    failed.get(message) ??
-      {
-        code,
-        message,
-        state: isNote ? "note" : fix ? "fixable" : "manual",
-        remedy: fix ? "holdfast doctor --fix" : remedy ?? null,
-      }
-  );
+  const remaining = findings.map((finding) => failed.get(finding.message) ?? rowOf(finding));
   const healthy = remaining.every(({ state }) => state === "note");
   return { healthy, findings: [...fixed, ...remaining], warnings: context.warnings };
+}
+
+function rowOf({ code, message, fix, remedy, isNote }: Finding): DoctorRow {
+  const state = isNote ? "note" : fix ? "fixable" : "manual";
+  return { code, message, state, remedy: fix ? "holdfast doctor --fix" : remedy ?? null };
 }
 
 async function examine(context: Context, extensions: Extensions, keepEdits?: boolean): Promise<Finding[]> {
@@ -119,11 +113,7 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
   const refs = await readRefs(repo);
   const open = await listLandings(context, refs, "open");
   // A landing that stopped between a worktree's files and its admin folder moves the rest when it is resumed.
-  const halfRemoved = new Set(
-    open.flatMap(({ id }) => trashEntries(repo, id)).filter((entry) => exists(trashedFiles(entry))).map((
-      { gitDir },
-    ) => gitDir),
-  );
+  const halfRemoved = new Set(open.flatMap(({ id }) => [...begunEntries(repo, id).keys()]));
   return [
     ...early,
     ...await mapLimited(
@@ -132,64 +122,44 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
     ),
     ...await checkoutFindings(context, id, worktrees, keepEdits),
     ...await extensions.examine?.(context, refs) ?? [],
-    ...open.map(({ id, target, phase }): Finding => (
-      {
-        code: "open-landing",
-        message: `Landing ${id} on ${target} is open (phase: ${phase}).`,
-        remedy: `holdfast resume ${id}`,
-        isNote: true,
-      }
-    )),
+    ...open.map(({ id, target, phase }): Finding => ({
+      code: "open-landing",
+      message: `Landing ${id} on ${target} is open (phase: ${phase}).`,
+      remedy: `holdfast resume ${id}`,
+      isNote: true,
+    })),
   ];
 }
 
-function lockFindings(context: Context): Finding[] {
-  const ours = lockEntries(context.repo).filter(({ liveness }) => liveness !== "alive").map(
-    (entry): Finding => {
-      const { caller, path } = entry;
-      const lock = `The lock on ${caller?.name ?? path} is held by ${
-        caller ? `${caller.id} (process ${caller.owner.pid})` : "nobody"
-      }`;
-      if (entry.liveness === "dead") {
-        return {
-          code: "dead-lock",
-          message: `${lock}, which is dead.`,
-          fix: () => removeDeadEntry(context.repo, entry),
-        };
-      }
-      if (caller === null) {
-        const remedy = "Run holdfast doctor --fix as the user who owns that file.";
-        return {
-          code: "foreign-lock",
-          message: `${path} is another user's lock, and cannot be read.`,
-          remedy,
-        };
-      }
-      return {
-        code: "foreign-lock",
-        message: `${lock} on ${caller.owner.host}, which cannot be seen from here.`,
-        remedy: `Run holdfast doctor --fix there. If that host or container is gone for good, delete ${
-          quote(path)
-        }.`,
-      };
-    },
-  );
-  const killed = staleGitLocks(context.repo);
-  const gits = killed.map((path): Finding => (
-    {
-      code: "stale-git-lock",
-      message: `${path} was left by a killed run.`,
-      fix: () => clearStaleGitLocks(context.repo, (message) => context.note(message)),
-    }
-  ));
-  const ofPowerCut = locksFromBeforeBoot(context.repo).filter((path) => !killed.includes(path)).map(
-    (path): Finding => ({
-      code: "stale-git-lock",
-      message: `${path} is older than the last start of this machine.`,
-      fix: () => Promise.resolve(removeFile(path)),
-    }),
-  );
-  return [...ours, ...gits, ...ofPowerCut];
+function lockFindings({ repo, note }: Context): Finding[] {
+  const ours = lockEntries(repo).filter(({ liveness }) => liveness !== "alive");
+  const killed = staleGitLocks(repo);
+  const ofPowerCut = locksFromBeforeBoot(repo).filter((path) => !killed.includes(path));
+  const stale = (message: string, fix: Finding["fix"]): Finding => ({ code: "stale-git-lock", message, fix });
+  return [
+    ...ours.map((entry) => ownLockFinding(repo, entry)),
+    ...killed.map((path) => stale(`${path} was left by a killed run.`, () => clearStaleGitLocks(repo, note))),
+    ...ofPowerCut.map((path) =>
+      stale(`${path} is older than the last start of this machine.`, () => removeFile(path))
+    ),
+  ];
+}
+
+/** One of holdfast's locks whose owner is dead, or cannot be seen. */
+function ownLockFinding(repo: Repository, entry: LockEntry): Finding {
+  const { caller, path } = entry;
+  const holder = caller ? `${caller.id} (process ${caller.owner.pid})` : "nobody";
+  const lock = `The lock on ${caller?.name ?? path} is held by ${holder}`;
+  if (entry.liveness === "dead") {
+    return { code: "dead-lock", message: `${lock}, which is dead.`, fix: () => removeDeadEntry(repo, entry) };
+  }
+  const message = caller
+    ? `${lock} on ${caller.owner.host}, which cannot be seen from here.`
+    : `${path} is another user's lock, and cannot be read.`;
+  const remedy = caller
+    ? `Run holdfast doctor --fix there. If that host or container is gone for good, delete ${quote(path)}.`
+    : "Run holdfast doctor --fix as the user who owns that file.";
+  return { code: "foreign-lock", message, remedy };
 }
 
 async function checkoutFindings(
@@ -210,12 +180,8 @@ async function checkoutFindings(
     const move = pendingMove(repo, ref, [checkout]);
     const verdict = await classify(repo, checkout, head, move);
     if (verdict.class === "locked") {
-      const { message } = lockedIndex(checkout);
-      return [{
-        code: "index-locked",
-        message,
-        remedy: "Let that process finish. If there is none, delete that file.",
-      }];
+      const remedy = "Let that process finish. If there is none, delete that file.";
+      return [{ code: "index-locked", message: lockedIndex(checkout).message, remedy }];
     }
     if (!isLagging(verdict)) return [];
     reported.add(ref);
@@ -232,9 +198,8 @@ async function checkoutFindings(
   );
   const unfinished = refs.map((ref): Finding => ({
     code: "unfinished-move",
-    message: `A move of ${
-      branchName(ref)
-    } was cut short, and may still hold the index.lock of its checkouts.`,
+    message: `A move of ${branchName(ref)} was cut short, ` +
+      "and may still hold the index.lock of its checkouts.",
     fix: () => settle(context, ref, id, options),
   }));
   return [...ofCheckouts.flat(), ...unfinished];
@@ -247,7 +212,7 @@ async function linkFinding(context: Context, id: string, worktree: Worktree): Pr
   const named = `The worktree ${path}${ref ? ` of ${branchName(ref)}` : ""}`;
   if (link === "broken") {
     const message = `${named} lost its link to git when a folder was moved or copied.`;
-    return { code: "broken-link", message, fix: () => Promise.resolve(writeLinks(worktree)) };
+    return { code: "broken-link", message, fix: () => writeLinks(worktree) };
   }
   const isForeign = link === "foreign";
   const code = isForeign ? "foreign-worktree" : "missing-worktree";
@@ -266,10 +231,9 @@ async function linkFinding(context: Context, id: string, worktree: Worktree): Pr
       : `git branch rescued ${worktree.head}`;
     return { code, message: `${fault}: ${work}.`, remedy };
   }
-  const fix = (): Promise<void> => {
-    trashWorktree(repo, id, worktree, null);
+  const fix = (): void => {
+    trashWorktree(repo, id, worktree);
     context.note(`What git knew of ${path} is now in ${trashFolder(repo, id)}.`);
-    return Promise.resolve();
   };
   const advice = isForeign
     ? "The repair makes git forget it here, and leaves the folder as it is."

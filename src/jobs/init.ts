@@ -16,7 +16,7 @@ import { propose } from "../project/proposal.ts";
 import { type Config, CONFIG_FILE, DEFAULT_CONFIG, parseConfig, protectedBy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target, targetName } from "../repo/target.ts";
-import { hasCode, must, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
+import { must, nullIfCode, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
 import { exists, lstat } from "../system/files.ts";
 import { refuseOversized } from "../system/state_file.ts";
 import { listed, quote, randomId } from "../system/text.ts";
@@ -79,7 +79,7 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
   let bytes: Uint8Array;
   if (isNew) {
     const proposal = await propose(repo, target, checkout, options.check);
-    proposal.warnings.forEach((warning) => context.warn(warning));
+    proposal.warnings.forEach(context.warn);
     kinds = proposal.kinds;
     const settings = { ...proposal.settings, target: isDefault ? undefined : target.name };
     bytes = new TextEncoder().encode(configText(settings));
@@ -126,9 +126,7 @@ async function chooseTarget(
       remedy("Commit the project's files on a branch, then run the same command again."),
     );
   }
-  const usual = await targetName(repo, refs).catch((error: unknown) => {
-    if (!hasCode(error, "no-target")) throw error;
-  });
+  const usual = await targetName(repo, refs).catch(nullIfCode("no-target"));
   const current = branchName(worktrees.find(({ isMain }) => isMain)?.ref ?? "");
   const isLikely = branches.has(current) && (branches.size === 1 || protectedBy(DEFAULT_CONFIG)(current));
   const target = await resolveTarget(repo, refs, given ?? usual ?? (isLikely ? current : undefined));

@@ -76,14 +76,8 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
     context.warn(`The half-made worktree ${one.path ?? one.gitDir} was moved to the trash.`);
   }
   for (const lane of name === undefined ? await orphans(context, refs) : [name]) {
-    started.push(
-      await startLane(context, target, {
-        name: lane,
-        base,
-        recover,
-        path: path && resolve(context.repo.cwd, path),
-      }),
-    );
+    const request = { name: lane, base, recover, path: path && resolve(context.repo.cwd, path) };
+    started.push(await startLane(context, target, request));
   }
   const nested = started.find((lane) =>
     lane.recovered === null && basename(dirname(lane.path)) === ".worktrees"
@@ -136,11 +130,8 @@ export async function startLane(
   return await withLock(context, laneLockName(name), id, async () => {
     const found: string[] = [];
     const earlier = laneRecords(repo).get(name);
-    for (
-      const halfMade of halfMadeWorktrees(repo, id).filter(({ lane }) =>
-        lane === name || (recover && lane === null)
-      )
-    ) {
+    for (const halfMade of halfMadeWorktrees(repo, id)) {
+      if (halfMade.lane !== name && !(recover && halfMade.lane === null)) continue;
       if (!recover) throw needsRecovery(name, "has a half-made worktree");
       await clearHalfMade(repo, id, halfMade);
       found.push("its worktree was half-made");
@@ -174,17 +165,10 @@ export async function startLane(
     const path = attached?.path ?? request.path ?? formerPath(repo, own[0], inherited) ??
       defaultLanePath(repo, target.config, worktrees, name);
     if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
-    const origin = inherited ??
+    const { base, isFresh } = inherited ??
       (tip ? { base: tip, isFresh: false } : await originOf(context, refs, target, request));
-    const record: LaneRecord = {
-      format: LANE_RECORD.version,
-      name,
-      base: origin.base,
-      isFresh: origin.isFresh,
-      path,
-      isReady: false,
-    };
-    const result = { name, path, base: record.base, tip: tip ?? record.base };
+    const record: LaneRecord = { format: LANE_RECORD.version, name, base, isFresh, path, isReady: false };
+    const result = { name, path, base, tip: tip ?? base };
     if (attached && !isUnfinished) {
       return { ...result, recovered: found[0] ?? "nothing: it has its worktree" };
     }
@@ -192,13 +176,10 @@ export async function startLane(
 
     saveLaneRecord(repo, record);
     if (!tip) {
-      const from = record.isFresh ? request.base ?? target.name : `${target.config.remote}/${name}`;
-      await createBranches(
-        repo,
-        await proveNewBranches(repo, [{ name, tip: record.base }]),
-        `branch: Created from ${from}`,
-      );
-      if (!record.isFresh) await trackRemote(repo, name, target.config.remote);
+      const from = isFresh ? request.base ?? target.name : `${target.config.remote}/${name}`;
+      const proofs = await proveNewBranches(repo, [{ name, tip: base }]);
+      await createBranches(repo, proofs, `branch: Created from ${from}`);
+      if (!isFresh) await trackRemote(repo, name, target.config.remote);
       if (isUnfinished) found.push("its branch had not been made yet");
     }
     if (attached) found.push("its set-up had not finished");
@@ -304,13 +285,9 @@ async function setUp(
 
 function refuseNameClash(refs: Refs, name: string): void {
   const clash = [...refs.under(HEADS).keys()].find(collidesWith([name]));
-  if (clash) {
-    throw refusal(
-      "name-clash",
-      `git cannot have both ${name} and ${clash} as branches.`,
-      remedy("Choose another name."),
-    );
-  }
+  if (!clash) return;
+  const message = `git cannot have both ${name} and ${clash} as branches.`;
+  throw refusal("name-clash", message, remedy("Choose another name."));
 }
 
 function alreadyStarted(name: string, path: string): HoldfastError {

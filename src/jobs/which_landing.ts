@@ -65,28 +65,23 @@ export async function whichLanding(
 
 function nothingOpen(journal: Journal, verb: Verb, subject: string): HoldfastError {
   const { id, target, ending } = journal;
-  const error = refusal(
+  return refusal(
     "nothing-open",
     `There is nothing to ${verb}. ${subject} on ${target} ${ENDED[ending ?? "landed"]}.`,
     ending === "landed" && verb === "abort"
       ? remedy(`holdfast undo ${id}`, "takes it back")
       : remedy("holdfast log"),
-  );
-  error.details = { last: { id, target, outcome: ending } };
-  return error;
+  ).withDetails({ last: { id, target, outcome: ending } });
 }
 
 function ambiguous(verb: Verb, choices: Journal[], lane: string | null): HoldfastError {
   const shown = choices.slice(0, 10);
-  const error = usageError(
-    `${
-      lane === null ? "Several landings could be meant" : `No landing to ${verb} holds ${lane}`
-    }. Name one: ${listed(shown.map(({ id }) => id), 10)}.`,
+  const problem = lane === null ? "Several landings could be meant" : `No landing to ${verb} holds ${lane}`;
+  return usageError(
+    `${problem}. Name one: ${listed(shown.map(({ id }) => id), 10)}.`,
     ...shown.map((journal) => {
       const lanes = listed(claimedLanes(journal).map(({ name }) => name), 3);
       return remedy(`holdfast ${verb} ${journal.id}`, `${lanes} on ${journal.target}`);
     }),
-  );
-  error.details = { ids: choices.map(({ id }) => id) };
-  return error;
+  ).withDetails({ ids: choices.map(({ id }) => id) });
 }

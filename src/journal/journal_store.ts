@@ -24,9 +24,10 @@ export interface FoundJournal {
 
 const PINS = "refs/holdfast/";
 const PIN_STATES = ["open", "landed", "aborted", "undone"] as const;
+type PinState = typeof PIN_STATES[number];
 const PIN_SUBJECT = "holdfast keeps these commits for a landing";
 
-const pinRef = (state: typeof PIN_STATES[number], id: string): string => `${PINS}${state}/${id}`;
+const pinRef = (state: PinState, id: string): string => `${PINS}${state}/${id}`;
 
 function journalPath(repo: Repository, id: string, isOpen: boolean): string {
   return join(repo.stateDir, "landings", isOpen ? "open" : "closed", `${id}.json`);
@@ -74,9 +75,9 @@ export async function recordLanding(repo: Repository, journal: Journal): Promise
 async function movePin(
   repo: Repository,
   id: string,
-  to: typeof PIN_STATES[number],
+  to: PinState,
   pin: string,
-  from: typeof PIN_STATES[number][],
+  from: PinState[],
 ): Promise<void> {
   const deletions = from.map((state): RefUpdate => ({ verb: "delete", ref: pinRef(state, id) }));
   await updateRefs(repo, [{ verb: "update", ref: pinRef(to, id), oid: pin }, ...deletions]);
@@ -147,11 +148,10 @@ async function readPin(repo: Repository, id: string, refs: Refs): Promise<Journa
 export async function listLandings(context: Context, refs: Refs, which: "open" | "all"): Promise<Journal[]> {
   const folders = which === "open" ? ["open"] : ["open", "closed"];
   const files = folders.flatMap((folder) => listFolder(join(context.repo.stateDir, "landings", folder)));
+  const states = which === "open" ? ["open"] : PIN_STATES;
   const ids = new Set([
     ...files.filter((file) => file.endsWith(".json")).map((file) => file.slice(0, -".json".length)),
-    ...(which === "open" ? ["open"] : PIN_STATES).flatMap((
-      state,
-    ) => [...refs.under(`${PINS}${state}/`).keys()]),
+    ...states.flatMap((state) => [...refs.under(`${PINS}${state}/`).keys()]),
   ]);
   const journals: Journal[] = [];
   for (const id of ids) {

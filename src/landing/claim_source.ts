@@ -43,7 +43,7 @@ export interface Finding {
   code: string;
   message: string;
   /** What `doctor --fix` does about it, where it can do anything safely. */
-  fix?: () => Promise<void>;
+  fix?: () => void | Promise<void>;
   /** What a person can do. */
   remedy?: string;
   /** Worth knowing, but no fault. */

@@ -62,14 +62,12 @@ export function refuseHeldLanes(open: readonly Journal[], lanes: readonly { name
 }
 
 function heldBy({ id, target, phase }: Journal, held: string[]): HoldfastError {
-  const error = refusal(
+  return refusal(
     "landing-open",
     `The open landing ${id} on ${target} (phase: ${phase}) holds ${listed(held)}.`,
     resumeRemedy(id, "finish that landing first"),
     abortRemedy(id),
-  );
-  error.details = { id };
-  return error;
+  ).withDetails({ id });
 }
 
 /** The lanes that finished landings on `target` have landed, each at its latest tip. `landings` are newest first. */

@@ -4,18 +4,15 @@ import { join } from "../deps.ts";
 import { readConfigFile, removeSection } from "../git/config.ts";
 import { replaceUnderLock } from "../git/locks.ts";
 import type { Repository } from "../git/repository.ts";
+import { groupBy } from "../system/collections.ts";
 import { lstat } from "../system/files.ts";
 import { decode, encode } from "../system/text.ts";
 
 const sectionOf = (key: string): string => key.slice(0, key.lastIndexOf("."));
 
 export function settingsOfBranches({ settings }: Repository): Map<string, [key: string, value: string][]> {
-  const found = new Map<string, [string, string][]>();
-  for (const entry of settings.entries.filter(([key]) => /^branch\..+\./.test(key))) {
-    const name = sectionOf(entry[0]).slice("branch.".length);
-    found.set(name, [...found.get(name) ?? [], entry]);
-  }
-  return found;
+  const ofBranches = settings.entries.filter(([key]) => /^branch\..+\./.test(key));
+  return groupBy(ofBranches, ([key]) => sectionOf(key).slice("branch.".length));
 }
 
 export async function removeBranchSettings(repo: Repository, branches: string[]): Promise<void> {

@@ -35,8 +35,7 @@ const notePath = (repo: Repository, id: string): string => join(trashFolder(repo
 const reflogPath = (repo: Repository, name: string): string => join(repo.commonDir, "logs", branchRef(name));
 
 function savedBackups(repo: Repository, id: string): BranchBackup[] {
-  const read = readState(notePath(repo, id), BRANCHES_NOTE);
-  return read.kind === "read" ? read.state.branches : [];
+  return readState(notePath(repo, id), BRANCHES_NOTE).state?.branches ?? [];
 }
 
 export function backUpBranches(repo: Repository, id: string, names: string[]): void {
@@ -67,9 +66,8 @@ export async function restoreBranchBackups(
   id: string,
   names: ReadonlySet<string>,
 ): Promise<void> {
-  for (
-    const { name, settings, reflog, record } of savedBackups(repo, id).filter(({ name }) => names.has(name))
-  ) {
+  for (const { name, settings, reflog, record } of savedBackups(repo, id)) {
+    if (!names.has(name)) continue;
     if (record) saveLaneRecord(repo, record);
     const path = reflogPath(repo, name);
     if (reflog && exists(path)) writeFile(path, reflog);

@@ -51,9 +51,6 @@ export async function clearHalfMade(
   id: string,
   { gitDir, path, isWhole }: HalfMade,
 ): Promise<void> {
-  if (isWhole && path !== null) {
-    await unlockWorktree(repo, path);
-    return;
-  }
-  trashWorktree(repo, id, { gitDir, path: path ?? `${gitDir}-files` }, null);
+  if (isWhole && path !== null) await unlockWorktree(repo, path);
+  else trashWorktree(repo, id, { gitDir, path: path ?? `${gitDir}-files` });
 }

@@ -1,4 +1,4 @@
-// lane/: makes, removes and restores lanes' branches and worktrees.
+// This folder makes, removes and restores lanes' branches and worktrees.
 // This file is the teardown gate, the only code that removes a lane or a worktree. It moves worktrees to the trash.
 import fs from "node:fs";
 import { dropLaneRecord, laneRecords } from "../audit/lane_record.ts";
@@ -11,6 +11,7 @@ import {
 } from "../checkout/lane_work.ts";
 import {
   addEntry,
+  begunEntries,
   fileSystemNow,
   pathsOfNote,
   saveEntry,
@@ -166,12 +167,7 @@ async function trashLaneWorktrees(
       kept.set(lane, `its worktree could not be moved to the trash: ${messageOf(error)}`);
     }
   };
-  // A killed run may have moved a worktree's files, and not yet its admin folder.
-  const begun = new Map(
-    trashEntries(repo, id).filter((entry) => exists(trashedFiles(entry))).map((
-      entry,
-    ) => [entry.gitDir, entry]),
-  );
+  const begun = begunEntries(repo, id);
   const trashed: Trashed[] = [];
   for (const { lane: { name: lane }, inspections } of passed) {
     for (const inspection of inspections) {
@@ -191,13 +187,8 @@ async function trashLaneWorktrees(
 }
 
 /** Moves a worktree that is no verified lane, such as a conflict's or a half-made one, to the trash. */
-export function trashWorktree(
-  repo: Repository,
-  id: string,
-  { path, gitDir }: Checkout,
-  lane: string | null,
-): TrashEntry {
-  const entry = addEntry(repo, id, { lane, path, gitDir, lookedAt: fileSystemNow(repo) });
+export function trashWorktree(repo: Repository, id: string, { path, gitDir }: Checkout): TrashEntry {
+  const entry = addEntry(repo, id, { lane: null, path, gitDir, lookedAt: fileSystemNow(repo) });
   pathsOfNote(repo, entry).forEach(flush);
   moveFiles(repo, entry);
   moveAdminFolder(entry);

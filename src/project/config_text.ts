@@ -23,9 +23,8 @@ export function configText(settings: Settings): string {
     const setting = `"${key}": ${asJson(value)}${key === lastSet ? "" : ","}`;
     return [`  // ${comment}\n  ${settings[key] === undefined ? "// " : ""}${setting}\n`];
   });
-  return `// Settings for holdfast. They count once they are committed on the target.\n{\n${
-    entries.join("")
-  }}\n`;
+  const head = "// Settings for holdfast. They count once they are committed on the target.";
+  return `${head}\n{\n${entries.join("")}}\n`;
 }
 
 function asJson(value: string | number | string[]): string {

@@ -38,6 +38,8 @@ function afresh(install: string): string {
   return `rm -rf node_modules && ${install}`;
 }
 
+const PYTEST_FILES = ["pytest.ini", "conftest.py"];
+const PYTHON_SETTINGS: Manifest[] = ["setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
 const NODE = { language: "JavaScript", manifests: ["package.json"], outputs: ["node_modules/"] };
 
 /** Within a language, `packageManager` decides, then a committed lockfile, then the order here. */
@@ -112,23 +114,11 @@ export const KINDS: Kind[] = [{
 }, {
   name: "pytest",
   language: "Python",
-  manifests: [
-    "pyproject.toml",
-    "pytest.ini",
-    "conftest.py",
-    "setup.cfg",
-    "tox.ini",
-    "requirements.txt",
-    "requirements-dev.txt",
-  ],
+  manifests: ["pyproject.toml", ...PYTEST_FILES, ...PYTHON_SETTINGS],
   signs: [
-    "pytest.ini",
-    "conftest.py",
+    ...PYTEST_FILES,
     ["pyproject.toml", /pytest/],
-    ["setup.cfg", /pytest/],
-    ["tox.ini", /pytest/],
-    ["requirements.txt", /pytest/],
-    ["requirements-dev.txt", /pytest/],
+    ...PYTHON_SETTINGS.map((file): Sign => [file, /pytest/]),
   ],
   lockfiles: [],
   unlocked: { check: pytest() },

@@ -32,21 +32,19 @@ export function busyCheckout(checkout: Worktree, what: string): HoldfastError {
 export function refuseBrokenLink(worktrees: readonly Worktree[], ref: string): void {
   const broken = worktrees.find((worktree) => worktree.ref === ref && worktree.link === "broken");
   if (!broken) return;
+  const branch = branchName(ref);
   throw refusal(
     "broken-worktree",
-    `${
-      branchName(ref)
-    } is checked out in ${broken.path}, which lost its link to git when a folder was moved or copied.`,
+    `${branch} is checked out in ${broken.path}, which lost its link to git when a folder was moved or copied.`,
     remedy("holdfast doctor --fix", "mends the link; then run the same command again"),
   );
 }
 
 export function heldByRebase(ref: string, worktree: Worktree): HoldfastError {
+  const branch = branchName(ref);
   return refusal(
     "target-busy",
-    `${
-      branchName(ref)
-    } is held by a rebase in ${worktree.path}, which will move it when it ends (--update-refs).`,
+    `${branch} is held by a rebase in ${worktree.path}, which will move it when it ends (--update-refs).`,
     remedy("Let whoever started that rebase finish it, then run the same command again."),
   );
 }
@@ -104,11 +102,10 @@ export function lagging(verdict: Verdict, mover: Mover | null): HoldfastError {
 }
 
 export function syncFailed(checkout: Worktree, mover: Mover, cause: string): HoldfastError {
+  const branch = branchOf(checkout);
   return refusal(
     "sync-failed",
-    `${
-      branchOf(checkout)
-    } moved, but the checkout in ${checkout.path} could not follow: ${cause}\n${NOTHING_IS_LOST}`,
+    `${branch} moved, but the checkout in ${checkout.path} could not follow: ${cause}\n${NOTHING_IS_LOST}`,
     { ...finishRemedy(mover), effect: "finish, once that is mended" },
     ...(mover.isLanding ? [remedy(`holdfast undo ${mover.id}`, "take the landing back")] : []),
   );

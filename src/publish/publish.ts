@@ -1,5 +1,5 @@
-// publish/ moves a branch, and brings its checkouts and the remote along. This file is the publish seam: the
-// only code that moves a user's ref. It does so only with a proof from a verifier.
+// This folder moves a branch, and brings its checkouts and the remote along. This file is the publish seam:
+// the only code that moves a user's ref. It does so only with a proof from a verifier.
 import {
   dropMove,
   MOVE,

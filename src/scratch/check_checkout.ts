@@ -79,28 +79,24 @@ export async function prepareCheckCheckout(
     await removeUntracked(repo, checkout, last.made);
     if (await stillHolds(last, folder, copies)) {
       const untouched = new Set(last.untouched);
-      const state = await copy(
-        copies.filter(({ path }) => untouched.has(path) || !exists(join(folder, path))),
-      );
-      return { checkout, state, setup: PASSED };
+      const due = copies.filter(({ path }) => untouched.has(path) || !exists(join(folder, path)));
+      return { checkout, state: await copy(due), setup: PASSED };
     }
   }
 
   if (last) updateRecord(gitDir, { checkSetup: undefined });
   await removeUntracked(repo, checkout, []);
   const before = await copy(copies);
-  const command = target.config.setup;
-  if (command === undefined) return { checkout, state: before, setup: PASSED };
+  if (target.config.setup === undefined) return { checkout, state: before, setup: PASSED };
   const stamps = inputs === null ? [] : await stampsIn(folder, copies);
-  const setup = await runSetup(context, { ...options, command, folder, isScratch: true });
+  const setup = await runSetup(context, target, { folder, isScratch: true }, options);
   if (!setup.passed) return { checkout, state: before, setup };
 
   const changed = await changedTrackedFiles(repo, checkout, before);
   if (changed.length > 0) {
+    const files = listed(changed);
     context.warn(
-      `Setup changed tracked files: ${
-        listed(changed)
-      }. They were put back, so the check sees what will land.`,
+      `Setup changed tracked files: ${files}. They were put back, so the check sees what will land.`,
     );
   }
   const state = await resetScratch(repo, checkout, commit);

@@ -85,19 +85,12 @@ async function copyAndSetUp(
 ): Promise<void> {
   const log = join(logsFolder(context.repo), `${id}-setup.log`);
   const env = { HOLDFAST_ID: id, HOLDFAST_TARGET: target.name, HOLDFAST_LANE: lane };
-  const { setup: command, checkTimeout: timeoutSeconds } = target.config;
+  const options = { env, log, timeoutSeconds: target.config.checkTimeout };
   const warn = (problem: string): void =>
     context.warn(`The conflict can be resolved, but its checkout is not set up: ${problem}`.trimEnd());
   try {
     copyInto(context, folder, await findCopies(context.repo, target, folder), "keep");
-    const { passed, outcome } = await runSetup(context, {
-      command,
-      folder,
-      isScratch: true,
-      env,
-      log,
-      timeoutSeconds,
-    });
+    const { passed, outcome } = await runSetup(context, target, { folder, isScratch: true }, options);
     if (passed) removeFile(log);
     else warn(`setup ${outcome}, perhaps over the conflict's markers. Its log is ${log}\n${tailOf(log)}`);
   } catch (error) {

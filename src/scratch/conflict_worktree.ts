@@ -88,14 +88,14 @@ export function trashConflictWorktrees(repo: Repository, id: string): string | n
       if (own !== null) dropDisposables({ path: own, gitDir });
       // trashWorktree leaves a folder that is not this repository's where it is.
       const path = own ?? (exists(former) ? former : folderNamedBy(gitDir) ?? former);
-      const entry = trashWorktree(repo, id, { path, gitDir }, null);
+      const entry = trashWorktree(repo, id, { path, gitDir });
       removeEmptyScratchFolder(path);
       return exists(entry.elsewhere) ? entry.elsewhere : entry.folder;
     } catch (error) {
       if (!hasCode(error, "EACCES", "EPERM")) throw error;
       // The files are another user's, and stay where they are. Only the admin folder goes.
       const path = folderNamedBy(gitDir);
-      trashWorktree(repo, id, { path: `${gitDir}-files`, gitDir }, null);
+      trashWorktree(repo, id, { path: `${gitDir}-files`, gitDir });
       return path;
     }
   });

@@ -45,8 +45,7 @@ export const SCRATCH_RECORD: StateFormat<ScratchRecord> = {
 
 /** Null where it is absent or unreadable. */
 export function readRecord(gitDir: string): ScratchRecord | null {
-  const read = readState(join(gitDir, SCRATCH_RECORD_FILE), SCRATCH_RECORD);
-  return read.kind === "read" ? read.state : null;
+  return readState(join(gitDir, SCRATCH_RECORD_FILE), SCRATCH_RECORD).state ?? null;
 }
 
 /** Changes some keys of the record. */

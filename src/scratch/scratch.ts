@@ -1,5 +1,5 @@
-// scratch/ keeps holdfast's own checkouts: one for each target's check, and one for each open conflict. It also
-// runs the user's `copy`, `setup` and `check`. This file makes such a checkout, finds it again, and resets it.
+// This folder keeps holdfast's own checkouts: one for each target's check, and one for each open conflict. It
+// also runs the user's `copy`, `setup` and `check`. This file makes such a checkout, finds it again, and resets it.
 import fs from "node:fs";
 import { basename, dirname, join, relative } from "../deps.ts";
 import { type CheckoutState, readCheckout } from "../git/checkout.ts";

@@ -8,25 +8,20 @@ import type { ProgramResult } from "../system/shell.ts";
 import { listed } from "../system/text.ts";
 import { type CommandOptions, runCommand } from "./command.ts";
 import { copyInto, findCopies } from "./copy.ts";
-import { watchingSharedGit } from "./shared_git.ts";
+import { type Watched, watchingSharedGit } from "./shared_git.ts";
 
 export const PASSED: ProgramResult = { passed: true, outcome: "" };
 
-export interface SetupRun extends CommandOptions {
-  /** Undefined where the config has none. */
-  command: string | undefined;
-  folder: string;
-  isScratch: boolean;
-}
-
-export async function runSetup(context: Context, run: SetupRun): Promise<ProgramResult> {
-  const { command, folder, isScratch, ...options } = run;
-  if (command === undefined) return PASSED;
-  return await watchingSharedGit(
-    context,
-    { what: "setup", folder, isScratch },
-    () => runCommand(context, "Running setup", command, { ...options, cwd: folder }),
-  );
+export async function runSetup(
+  context: Context,
+  { config: { setup } }: Target,
+  place: Omit<Watched, "what">,
+  options: CommandOptions,
+): Promise<ProgramResult> {
+  if (setup === undefined) return PASSED;
+  const run = (): Promise<ProgramResult> =>
+    runCommand(context, "Running setup", setup, { ...options, cwd: place.folder });
+  return await watchingSharedGit(context, { ...place, what: "setup" }, run);
 }
 
 /** Runs `copy` and `setup` in a new lane. Nothing that is there already is replaced. */
@@ -37,10 +32,9 @@ export async function prepareLane(
   options: CommandOptions,
 ): Promise<ProgramResult> {
   const { repo } = context;
-  const command = target.config.setup;
   copyInto(context, folder, await findCopies(repo, target, folder), "keep");
-  const result = await runSetup(context, { ...options, command, folder, isScratch: false });
-  const gitDir = command === undefined ? null : gitDirNamedBy(folder);
+  const result = await runSetup(context, target, { folder, isScratch: false }, options);
+  const gitDir = target.config.setup === undefined ? null : gitDirNamedBy(folder);
   if (gitDir === null) return result;
   const lane = { path: folder, gitDir };
   const links = recordSetupLinks(lane, await listUntracked(repo, lane));

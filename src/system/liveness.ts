@@ -28,6 +28,7 @@ export interface Identity {
 
 export type Liveness = "alive" | "dead" | "unknown";
 
+/** Read once per process, because it describes the process, and on macOS reading it starts two programs. */
 let own: Identity | undefined;
 
 /** The part of our identity that cannot change while we run. */

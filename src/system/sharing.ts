@@ -14,7 +14,7 @@ export interface Sharing {
 
 const SET_GROUP_ID = 0o2000;
 
-/** The rule for each shared folder and all under it. Empty unless a shared repository has been opened. */
+/** The rule for each shared folder. Like a umask it is kept per process, so that every write of a file obeys it. */
 const rules = new Map<string, Sharing>();
 
 export function setSharing(folder: string, sharing: Sharing | null): void {

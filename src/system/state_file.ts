@@ -53,8 +53,8 @@ export function writeState(path: string, state: { format: number }): void {
 
 export type StateRead<T> =
   | { kind: "read"; state: T }
-  | { kind: "absent" }
-  | { kind: "unreadable"; reason: string };
+  | { kind: "absent"; state?: undefined }
+  | { kind: "unreadable"; reason: string; state?: undefined };
 
 /** A kind of state: the newest version that this build knows, and the check of its shape. */
 export interface StateFormat<T> {
