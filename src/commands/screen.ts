@@ -25,10 +25,14 @@ export class Screen {
     return process.stdout.rows || 24;
   }
 
+  /** The last column stays free: some terminals erase it along with the rest of a full line. */
+  get columns(): number {
+    return (process.stdout.columns || 80) - 1;
+  }
+
   /** Cuts the lines to the screen's size. Writes nothing if they are what it shows already. */
   draw(lines: string[]): void {
-    const columns = process.stdout.columns || 80;
-    const fitted = lines.slice(0, this.rows).map((line) => truncated(printable(line), columns - 1));
+    const fitted = lines.slice(0, this.rows).map((line) => truncated(printable(line), this.columns));
     const frame = `\x1b[H${fitted.join("\x1b[K\r\n")}\x1b[J`;
     if (frame !== this.shown) write(STDOUT, frame);
     this.shown = frame;

@@ -12,7 +12,7 @@ export function atMost(most: number, lines: string[]): string[] {
   return [...lines.slice(0, most - 1), `  and ${lines.length - most + 1} more (--json has them all)`];
 }
 
-export function lanesLines(lanes: LaneStatus[]): string[] {
+export function lanesLines(lanes: LaneStatus[], width = WIDTH): string[] {
   if (lanes.length === 0) return [];
   if (lanes.length <= MOST_ROWS) return ["Lanes:", ...rows(lanes)];
   const troubled = [
@@ -30,7 +30,7 @@ export function lanesLines(lanes: LaneStatus[]): string[] {
     `Lanes (${lanes.length}; +ahead -behind, * in flight, ! conflicts):`,
     ...rows(shown),
     ...[...new Set(packed.map(({ state }) => state))].flatMap((state) =>
-      packedLines(state, packed.filter((lane) => lane.state === state))
+      packedLines(state, packed.filter((lane) => lane.state === state), width)
     ),
     ...rest.length > packed.length ? [`  and ${rest.length - packed.length} more (--json has them all)`] : [],
   ];
@@ -67,7 +67,7 @@ function inBrief(lane: LaneStatus): string {
     .join(" ");
 }
 
-function packedLines(state: string, lanes: LaneStatus[]): string[] {
+function packedLines(state: string, lanes: LaneStatus[], width: number): string[] {
   const [first, ...rest] = lanes.map((lane, at) => inBrief(lane) + (at < lanes.length - 1 ? "," : ""));
-  return wrapped([`  ${state}: ${first}`, ...rest], WIDTH, "    ");
+  return wrapped([`  ${state}: ${first}`, ...rest], width, "    ");
 }

@@ -17,5 +17,7 @@ export function queueLines(queue: QueueRow[], mostRows: number): string[] {
 }
 
 function workOf({ kind, lanes, target }: QueueRow): string {
-  return kind === "check" ? `holdfast check of ${listed(lanes, 5) || target}` : listed(lanes, 5);
+  const names = listed(lanes, 5);
+  // A mission's lanes are known only in its turn.
+  return kind === "check" ? `holdfast check of ${names || target}` : names || "a mission";
 }

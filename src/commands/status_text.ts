@@ -13,7 +13,7 @@ import { queueLines } from "./status_queue.ts";
 const MOST_ROWS = 5;
 const MOST_QUEUE_ROWS = 12;
 
-export function statusLines(result: StatusResult): string[] {
+export function statusLines(result: StatusResult, width?: number): string[] {
   const { target, tip, queue, landings, derives, checkouts, lanes, missions, change, trash, next } = result;
   const laneNames = new Set(lanes.map(({ name }) => name));
   const lines = [
@@ -24,7 +24,7 @@ export function statusLines(result: StatusResult): string[] {
     ...checkouts.flatMap(lagLines),
     ...result.unfinishedMoves.map((branch) => `Cut short: a move of ${branch}`),
     ...atMost(MOST_ROWS, checkouts.flatMap((one) => checkoutLine(one, laneNames.has(one.branch ?? "")))),
-    ...lanesLines(lanes),
+    ...lanesLines(lanes, width),
     ...worktreeLines(result.worktrees),
     ...atMost(MOST_ROWS, missions.map(missionLine)),
     ...trashLines(trash),

@@ -25,7 +25,7 @@ interface Reading {
   status: StatusResult | null;
   recent: string[];
   warnings: string[];
-  /** When it was read, as the clock on the wall has it. */
+  /** The local time at which it was read. */
   time: string;
 }
 
@@ -60,7 +60,7 @@ export async function watch(given: StatusOptions): Promise<void> {
       const queue = queueRows(repo);
       const stamp = repositoryStamp(repo) + queue.map(({ id }) => id).join();
       if (stamp !== readStamp && Date.now() >= restUntil) pending = pending.then(() => readAgain(stamp));
-      screen.draw(frame(reading, queue, screen.rows));
+      screen.draw(frame(reading, queue, screen));
       await new Promise<void>((done) => {
         const timer = setTimeout(done, TICK_MS);
         wake = () => done(clearTimeout(timer));
@@ -100,11 +100,15 @@ async function recentLines(context: Context): Promise<string[]> {
 }
 
 /** The recent landings get up to a third of a screen that is too small for everything. */
-function frame({ status, recent, warnings, time }: Reading, queue: QueueRow[], rows: number): string[] {
+function frame(
+  { status, recent, warnings, time }: Reading,
+  queue: QueueRow[],
+  { rows, columns }: Screen,
+): string[] {
   const top = [
     `holdfast status, lanes as of ${time}. r reads them again, q quits.`,
     ...warnings.slice(0, 3).map((warning) => `warning: ${warning}`),
-    ...status ? statusLines({ ...status, queue }) : [],
+    ...status ? statusLines({ ...status, queue }, columns) : [],
   ];
   const room = Math.max(rows - top.length, Math.floor(rows / 3)) - 1;
   const bottom = recent.length > 0 && room > 1 ? ["", ...recent.slice(0, room)] : [];

@@ -59,7 +59,7 @@ export async function listRecords(context: Context): Promise<LandingRecord[]> {
 /** The latest of the landings that were asked to land `lane`. */
 export function latestOfLane(records: LandingRecord[], lane: string): LandingRecord | undefined {
   const isLane = ({ name, state }: LaneRow): boolean => name === lane && state !== "excluded";
-  return records.find(({ facts }) => facts.lanes.some(isLane));
+  return records.find(({ journal, facts }) => journal?.kind !== "clean" && facts.lanes.some(isLane));
 }
 
 export function unknownLanding({ repo }: Context, word: string, message: string): HoldfastError {

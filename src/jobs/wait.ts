@@ -1,8 +1,10 @@
 // `wait`: waits for a landing that another process runs, and gives its result. It only reads.
 import process from "node:process";
 import { currentBranch } from "../audit/lanes.ts";
+import { isAncestor } from "../git/commits.ts";
+import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { listWorktrees } from "../git/worktrees.ts";
+import { readSurvey } from "../git/survey.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type LandResult, withLandingFacts } from "../landing/landing_result.ts";
 import { entryState, readRunningCheck } from "../queue/entries.ts";
@@ -14,7 +16,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { sleep } from "../system/async.ts";
 import { STARTED_BY } from "../system/environment.ts";
 import { EXIT, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
-import { listed } from "../system/text.ts";
+import { listed, short } from "../system/text.ts";
 import {
   findRecord,
   type LandingRecord,
@@ -27,7 +29,7 @@ const LOOK_EVERY_MS = 100;
 
 /** Which landing to wait for, and how long. */
 export interface WaitOptions extends CommonOptions {
-  /** Default: the latest landing of the lane where the caller stands, else the only one under way. */
+  /** Default: the latest landing of the lane where the caller stands, else the only one under way, else the latest. */
   id?: string;
   /** Seconds after which to stop waiting, with the error `running`. The landing goes on. Default: no limit. */
   timeout?: number;
@@ -44,10 +46,23 @@ export async function waitFor(context: Context, id: string, timeout?: number): P
   for (const warning of record.facts.warnings) context.warn(warning);
   const facts = { ...record.facts, warnings: context.warnings };
   const error = errorOf(context, record);
-  if (!error) return facts;
+  if (!error) {
+    await warnIfRewritten(context, facts);
+    return facts;
+  }
   error.details = { ...facts, ...error.details, warnings: facts.warnings };
   error.details.id ??= record.id;
   throw error;
+}
+
+/** The result is what was true when the landing ended. A reset or a rebase of the target may have come since. */
+async function warnIfRewritten(context: Context, { id, target, after }: LandResult): Promise<void> {
+  const { repo } = context;
+  const tip = await readRef(repo, branchRef(target));
+  if (after === null || (tip !== null && await isAncestor(repo, after, tip).catch(() => false))) return;
+  context.warn(
+    `${target} has been rewritten since, and lacks the commit that landing ${id} made, ${short(after)}.`,
+  );
 }
 
 async function awaitEnd(context: Context, id: string, timeout = Infinity): Promise<LandingRecord> {
@@ -158,25 +173,33 @@ function savedError(outcome: SavedOutcome | undefined, isOpen: boolean): Holdfas
 
 async function defaultLanding(context: Context): Promise<string> {
   const { repo } = context;
-  const [records, worktrees] = await Promise.all([listRecords(context), listWorktrees(repo)]);
-  const lane = currentBranch(repo, worktrees);
+  const [all, { refs, worktrees }] = await Promise.all([listRecords(context), readSurvey(repo)]);
+  const records = all.filter(({ journal }) => journal?.kind !== "clean");
+  const branch = currentBranch(repo, worktrees);
   const unfinished = records.filter((record) =>
     record.journal?.ending === null ||
     (!record.journal && !record.outcome?.endedAt && isUnderWay(repo, record))
   );
-  const own = lane === null ? undefined : latestOfLane(unfinished, lane) ?? latestOfLane(records, lane);
-  if (own) return own.id;
-  // In a lane's worktree, another lane's result would be taken for its own.
-  const isInLane = repo.gitDir !== repo.commonDir && !records.some(({ facts }) => facts.target === lane);
-  if (isInLane || !unfinished[0]) {
-    const message = isInLane ? `No landing holds ${lane ?? "this worktree"}.` : "No landing is under way.";
-    throw refusal(
+  const nothing = (message: string): HoldfastError =>
+    refusal(
       "nothing-open",
       message,
       remedy("holdfast log", "lists the landings; wait takes any of their ids"),
     );
+
+  // In a lane, the result of another lane, or of its own earlier commits, would be taken for that of its work.
+  const own = branch === null ? undefined : latestOfLane(unfinished, branch) ?? latestOfLane(records, branch);
+  const isTarget = records.some(({ facts }) => facts.target === branch);
+  if (own && !isTarget) {
+    const hasMoved = own.facts.lanes.some(({ name, tip }) => name === branch && tip !== refs.branch(name));
+    if (unfinished.includes(own) || !hasMoved) return own.id;
+    throw nothing(`${branch} has changed since its last landing, ${own.id}, and no landing holds it.`);
   }
-  if (unfinished.length === 1) return unfinished[0].id;
+  if (repo.gitDir !== repo.commonDir && !isTarget) {
+    throw nothing(`No landing holds ${branch ?? "this worktree"}.`);
+  }
+  if (!records[0]) throw nothing("No landing has been made here.");
+  if (unfinished.length <= 1) return (unfinished[0] ?? records[0]).id;
   const error = usageError(
     `Several landings could be meant. Name one: ${listed(unfinished.map(({ id }) => id), 10)}.`,
     ...unfinished.slice(0, 10).map(({ id, facts: { lanes, target } }) =>

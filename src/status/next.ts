@@ -54,7 +54,13 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
 /** The landings that a process is at work on, in the queue's order, each with the step that waits for it. */
 function runningLandings({ queue, landings }: Findings): { id: string; step: NextStep }[] {
   const waitFor = (id: string, state: string, lanes: string[]): { id: string; step: NextStep } => (
-    { id, step: { action: `holdfast wait ${id}`, reason: `the landing of ${listed(lanes, 3)} is ${state}` } }
+    {
+      id,
+      step: {
+        action: `holdfast wait ${id}`,
+        reason: `the landing of ${listed(lanes, 3) || "a mission"} is ${state}`,
+      },
+    }
   );
   return [
     ...queue.filter(({ kind }) => kind === "land").map(({ id, state, lanes }) =>

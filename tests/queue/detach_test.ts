@@ -5,6 +5,7 @@ import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { dependencyFlags } from "../../scripts/toolchain.ts";
 import { states } from "../support/landing.ts";
+import { TestMission } from "../support/missions.ts";
 import { QueueScene } from "../support/queue.ts";
 import { BINARY, exits, ROOT, test, until, untilExists } from "../support/sandbox.ts";
 import { BUNDLE, serving, testWith, withDownloads } from "../support/tools.ts";
@@ -178,6 +179,28 @@ test("--detach asks as land does, and bad input is refused", (box) => {
   assertEquals(codeOf(2, "wait", "x", "--timeout", "soon"), "usage");
   const { stderr } = exits(1, repo.json("land", "a", "--check", `'${BINARY}' wait $HOLDFAST_ID`));
   assertStringIncludes(stderr, "started this command from a hook or a check");
+});
+
+test("wait does not pass an old result off as that of newer work", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { a: "a\n" });
+  const id = detach(repo, "a", "--keep");
+  assertEquals([repo, lane].map((folder) => exits(0, folder.json("wait")).json.id), [id, id]);
+  assertEquals(exits(0, repo.json("wait")).json.warnings, []);
+  lane.commit({ a: "more\n" });
+  assertStringIncludes(exits(1, lane.json("wait")).stderr, "a has changed since its last landing");
+  repo.git("reset", "--quiet", "--hard", "HEAD^");
+  assertMatch(repo.json("wait", id).json.warnings.join(), /main has been rewritten/);
+});
+
+test("a mission lands detached, with the identity of the caller's worktree", (box) => {
+  const mission = new TestMission(box.repo(), { WP01: {} });
+  mission.buildByHand("WP01");
+  const desk = mission.repo.lane("desk");
+  desk.sh("git config extensions.worktreeConfig true; git config --worktree user.name Desk");
+  exits(0, desk.json("wait", detach(desk, "--mission", mission.slug)));
+  mission.assertDoneOnce("WP01");
+  assertEquals(mission.repo.git("log", "-1", "--format=%cn"), "Desk");
 });
 
 const program = (url) =>
