@@ -99,10 +99,10 @@ testWith(["node"], "a check and a landing report their phases as data", (sandbox
     for (const job of [check, land]) {
       const events = [];
       await job({ all: true, check: "true", onProgress: ({ event }) => event && events.push(event) });
-      console.log(events.map((event) => event.phase ?? event.kind + " " + event.total).join(", "));
+      console.log(events.map((event) => event.phase ?? event.kind + " " + (event.total ?? typeof event.log)).join(", "));
     }`;
   assertEquals(exits(0, onNode(sandbox, repoWithLanes(sandbox), code)).stdout.trim().split("\n"), [
-    "plan, prepare, merged 2, check",
+    "plan, prepare, merged 2, check string",
     "recover, plan, prepare, merged 2, check, publish, finish",
   ]);
 });

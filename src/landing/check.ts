@@ -44,6 +44,10 @@ export async function check(landing: Landing, ready: Ready): Promise<Checked | P
   if (culprit) recordFailedCheck(landing.context.repo, journal.target, culprit, run);
   const reason = `the check ${run.outcome}; its log is ${run.log}`;
   if (lane !== null && journal.request.skipFailing && journal.earlier.length === 0) {
+    const tail = tailOf(run.log);
+    if (tail) {
+      landing.context.note(`${lane} fails the check, and is left out. The output ends with:\n${tail}`);
+    }
     // This starts from the planned journal, as a lane that conflicted may have done so only with the failing one.
     const rest = withoutLane(
       planned.journal,

@@ -1,5 +1,6 @@
 // `land --detach`: hands a landing to a new process, which runs `holdfast resume` on its saved journal.
 import fs from "node:fs";
+import process from "node:process";
 import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
@@ -66,7 +67,7 @@ function spawnResume(
   { id, log, cwd }: { id: string; log: string; cwd: string },
   onExit: () => void,
 ): void {
-  const [program, ...start] = ownProgram();
+  const [program, ...start] = withoutInheritedFiles(ownProgram());
   const limit = wait !== undefined && Number.isFinite(wait) ? [`--wait=${wait}`] : [];
   const env = scrubbedEnvironment();
   // Nobody waits for it, so it may wait for a holdfast whose hook or check has started it.
@@ -85,6 +86,12 @@ function spawnResume(
   } finally {
     fs.closeSync(output);
   }
+}
+
+/** Node and Bun pass on no descriptor above 2. Deno does, so a shell closes those that a caller's shell can name. */
+function withoutInheritedFiles(command: [string, ...string[]]): [string, ...string[]] {
+  const closing = 'exec "$@" 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-';
+  return process.versions.deno ? ["/bin/sh", "-c", closing, "holdfast", ...command] : command;
 }
 
 /** Where the caller's worktree can have git settings of its own, such as an identity, the landing needs those. */

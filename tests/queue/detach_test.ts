@@ -100,20 +100,24 @@ test("the same land again finds the detached landing, and starts no second one",
   assertEquals(scene.runs(), ["bad", "bad", "", "ok"]);
 });
 
-test("it holds no pipe of its caller's, outlives its session, and stands in no lane", async (box) => {
-  const scene = new QueueScene(box);
-  const lane = scene.repo.lane("a", { a: "a\n" });
-  scene.hold(1);
-  const id = lane.sh(`'${BINARY}' land --detach --yes 3>&1 7>&1 2>/dev/null | cat`);
-  await scene.reached(1);
-  const pid = pidOf(scene.repo, id);
-  assertEquals(Number(box.sh(`ps -o pgid= -p ${pid}`)), pid);
-  assertEquals(exits(3, lane.json("wait", "--timeout", "0")).json.id, id);
-  assertEquals(exits(1, scene.repo.lane("other").json("wait")).json.error.code, "nothing-open");
-  scene.release(1);
-  exits(0, scene.repo.json("wait", id));
-  assert(!lane.has());
-});
+const COMMANDS = { "the binary": `'${BINARY}'`, Deno: `'${Deno.execPath()}' run -A '${BUNDLE}'` };
+
+for (const [runtime, command] of Object.entries(COMMANDS)) {
+  test(`${runtime} holds no pipe of its caller's, leaves its process group, and stands in no lane`, async (box) => {
+    const scene = new QueueScene(box);
+    const lane = scene.repo.lane("a", { a: "a\n" });
+    scene.hold(1);
+    const id = lane.sh(`${command} land --detach --yes 3>&1 7>&1 2>/dev/null | cat`);
+    await scene.reached(1);
+    const pid = pidOf(scene.repo, id);
+    assertEquals(Number(box.sh(`ps -o pgid= -p ${pid}`)), pid);
+    assertEquals(exits(3, lane.json("wait", "--timeout", "0")).json.id, id);
+    assertEquals(exits(1, scene.repo.lane("other").json("wait")).json.error.code, "nothing-open");
+    scene.release(1);
+    exits(0, scene.repo.json("wait", id));
+    assert(!lane.has());
+  });
+}
 
 test("wait says resume where the process is dead, and the same land finishes the job", async (box) => {
   const { scene, repo, id } = await held(box, "a");

@@ -100,6 +100,7 @@ test("a bisection names the last lane of each run, and a lane that is left out s
     stderr,
     /with 3 lanes, up to c: exited[^]*with 1 lane, a: passed[^]*with 2 lanes, up to bad: exited/,
   );
+  assertMatch(stderr, /bad fails the check[^\n]*\n {2}run \d\n {2}bad\n/);
 });
 
 test("upgrade refuses the queue's files from a newer holdfast, and passes over broken ones", (box) => {
