@@ -29,7 +29,7 @@ export type CheckoutClass =
   | "torn" // It lags, and an interrupted sync has written some files.
   | "new-edits"; // It lags, and has later edits or files in the way.
 
-export interface Verdict {
+export interface Classification {
   class: CheckoutClass;
   checkout: Worktree;
   /** The commit that the index and files match: HEAD, unless the checkout lags. */
@@ -58,7 +58,7 @@ export function checkoutsOf(worktrees: readonly Worktree[], ref: string): Worktr
   return worktrees.filter((worktree) => worktree.ref === ref && !worktree.isMissing);
 }
 
-export function isLagging(verdict: Verdict): boolean {
+export function isLagging(verdict: Classification): boolean {
   return verdict.class !== "current" && verdict.class !== "locked";
 }
 
@@ -81,7 +81,7 @@ export async function classify(
   head: string,
   move: Move | null,
   reading?: CheckoutState,
-): Promise<Verdict> {
+): Promise<Classification> {
   const fromHead = reading ?? await readCheckout(repo, checkout);
   const atHead = { checkout, base: head, state: fromHead, newEdits: [], overlapping: [], leftovers: [] };
   if (hasForeignLock(checkout)) return { ...atHead, class: "locked" };

@@ -168,14 +168,14 @@ async function checkLanes(
     inspection: Promise.resolve([]),
   };
   const landing = makeLanding(context, { purpose: "check" });
-  const prepared = await runPhases(landing, first, "ready", "conflicted");
-  const end = prepared.kind === "ready" ? await checkAndRemember(landing, prepared) : prepared;
+  const prepared = await runPhases(landing, first, "verified", "conflicted");
+  const end = prepared.kind === "verified" ? await checkAndRemember(landing, prepared) : prepared;
   if (end.kind === "planned") throw new Error("Impossible state: a check left a lane out.");
   const { journal } = end;
   if (end.kind === "conflicted") {
     return refused(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));
   }
-  if (end.kind === "checked" && end.hasRunCheck) return { journal, tree: end.ready.built.candidate.tree };
+  if (end.kind === "checked" && end.hasRunCheck) return { journal, tree: end.verified.built.candidate.tree };
   const hasNoWork = end.kind === "checked" ||
     (errorOf(end).code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork));
   if (!hasNoWork) return refused(journal, errorOf(end));

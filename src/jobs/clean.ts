@@ -14,11 +14,11 @@ import { readRefs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
-import { listLandings, recordLanding } from "../journal/journal_store.ts";
+import { listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { withClaimedLanes } from "../journal/transitions.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { finish } from "../landing/finish.ts";
-import { drive } from "../queue/queue.ts";
+import { runLanding } from "../queue/queue.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { withBothLocks } from "../landing/locks.ts";
 import { laneTable } from "../landing/plan_summary.ts";
@@ -76,7 +76,7 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
       `Finish the clean ${cutShort.id}, which was cut short:`,
       ...laneTable(cutShort.lanes),
     ]);
-    const { journal: finished } = await drive(makeLanding(context, { isResumed: true }), {
+    const { journal: finished } = await runLanding(makeLanding(context, { isResumed: true }), {
       kind: "reopened",
       journal: cutShort,
     });
@@ -182,7 +182,7 @@ async function removeLanes(
   let isOpen = false;
   try {
     return await withBothLocks(context, journal, async () => {
-      await recordLanding(context.repo, journal);
+      await saveAndPinJournal(context.repo, journal);
       isOpen = true;
       return (await finish({ context }, {
         kind: "moved",

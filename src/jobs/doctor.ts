@@ -16,7 +16,7 @@ import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
 import { trashWorktree } from "../lane/teardown.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
-import { moveLockName, settle } from "../publish/publish.ts";
+import { finishInterruptedMove, moveLockName } from "../publish/publish.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, type LockEntry, removeDeadEntry } from "../repo/lock.ts";
 import { mapLimited } from "../system/async.ts";
@@ -188,7 +188,7 @@ async function checkoutFindings(
     const { message, remedies } = lagging(verdict, move);
     const isSafe = verdict.class !== "unknown-base" && (verdict.class !== "new-edits" || keepEdits);
     const fallback = { id, isLanding: false, from: verdict.base, to: head };
-    const fix = isSafe ? () => settle(context, ref, id, { ...options, fallback }) : undefined;
+    const fix = isSafe ? () => finishInterruptedMove(context, ref, id, { ...options, fallback }) : undefined;
     return [{ code: "lagging-checkout", message, remedy: remedies[0]?.action, fix }];
   });
 
@@ -200,7 +200,7 @@ async function checkoutFindings(
     code: "unfinished-move",
     message: `A move of ${branchName(ref)} was cut short, ` +
       "and may still hold the index.lock of its checkouts.",
-    fix: () => settle(context, ref, id, options),
+    fix: () => finishInterruptedMove(context, ref, id, options),
   }));
   return [...ofCheckouts.flat(), ...unfinished];
 }

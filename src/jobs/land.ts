@@ -1,4 +1,4 @@
-// jobs/: one function for each of the core commands. The library exports them, and commands/ prints their results.
+// This folder has one function for each of the core commands. The library exports them, and commands/ prints their results.
 // This file is `land`. It finds the lanes and the target, then resumes the same landing if that is open, or starts one.
 import { lanesInWorktrees, refuseTooManyLanes, selectLanes } from "../audit/lanes.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
@@ -13,7 +13,7 @@ import {
   newJournal,
   type Request,
 } from "../journal/journal.ts";
-import { listLandings, recordLanding } from "../journal/journal_store.ts";
+import { listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { type Extensions, openSource } from "../landing/claim_source.ts";
 import { type Forecast, forecast } from "../landing/forecast.ts";
 import { runPhases } from "../landing/landing.ts";
@@ -33,7 +33,7 @@ import {
 import { type Detached, startDetached } from "../queue/detach.ts";
 import { savingOutcome } from "../queue/outcome.ts";
 import { asStarter } from "../queue/owner.ts";
-import { drive } from "../queue/queue.ts";
+import { runLanding } from "../queue/queue.ts";
 import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
@@ -129,7 +129,7 @@ async function landIn(
   if (options.dryRun) return await forecast(landing, { journal, target, worktrees });
 
   const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
-  const begun: Begun = { kind: "begun", journal, arrival: { asked, target, open, audit, findFinished } };
+  const begun: Begun = { kind: "begun", journal, beforeLock: { asked, target, open, audit, findFinished } };
   // The plan verifies a landing that has finished before, and then there is nothing to detach.
   const plansFirst = willAsk(context) || (options.detach && await findFinished());
   const first = plansFirst ? await ask(landing, begun, worktrees) : begun;
@@ -138,13 +138,13 @@ async function landIn(
   const startOver = (): ReturnType<typeof landIn> => landIn(context, options, extensions);
   if (options.detach) return await detach(context, first) ?? await startOver();
   return await savingOutcome(context, first.journal, async () => {
-    const end = await drive(landing, first);
+    const end = await runLanding(landing, first);
     return end.kind === "overtaken" ? await startOver() : resultOf(context, end.journal);
   });
 }
 
 /** Saves a new landing and starts its process. Null where another landing of its lanes was opened meanwhile. */
-function detach(context: Context, { journal: begun, arrival }: Begun): Promise<Detached | null> {
+function detach(context: Context, { journal: begun, beforeLock }: Begun): Promise<Detached | null> {
   const { repo } = context;
   const journal = { ...begun, isDetached: true };
   // Under this lock, two of the same command cannot both find that there is no such landing yet.
@@ -155,9 +155,9 @@ function detach(context: Context, { journal: begun, arrival }: Begun): Promise<D
       journal.id,
       async () => {
         const open = await listLandings(context, await readRefs(repo), "open");
-        if (isOvertaken(arrival, open)) return false;
+        if (isOvertaken(beforeLock, open)) return false;
         refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
-        await recordLanding(repo, journal);
+        await saveAndPinJournal(repo, journal);
         return true;
       },
     );
@@ -167,15 +167,15 @@ function detach(context: Context, { journal: begun, arrival }: Begun): Promise<D
 /** Shows the plan and asks. No lock is held over the question, so the landing plans again in its turn. */
 async function ask(
   landing: Landing,
-  { journal, arrival }: Begun,
+  { journal, beforeLock }: Begun,
   worktrees: Worktree[],
 ): Promise<Begun | Landed> {
   const { context } = landing;
   const unplanned: Unplanned = {
     kind: "unplanned",
     journal,
-    arrival,
-    target: arrival.target,
+    beforeLock,
+    target: beforeLock.target,
     worktrees,
     inspection: Promise.resolve([]),
   };
@@ -191,6 +191,6 @@ async function ask(
   return {
     kind: "begun",
     journal: { ...journal, lanes: end.journal.lanes },
-    arrival: { ...arrival, audit: undefined },
+    beforeLock: { ...beforeLock, audit: undefined },
   };
 }

@@ -3,7 +3,7 @@ import { confirmPlan } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import { claimedLanes, isOnlyQueued, type Journal, type Request } from "../journal/journal.ts";
-import { findLanding, type FoundJournal, recordLanding } from "../journal/journal_store.ts";
+import { findLanding, type FoundJournal, saveAndPinJournal } from "../journal/journal_store.ts";
 import { withNewOptions } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
@@ -12,7 +12,7 @@ import { makeLanding } from "../landing/states.ts";
 import { type Detached, detachedResult, startDetached } from "../queue/detach.ts";
 import { readOutcome, savingOutcome } from "../queue/outcome.ts";
 import { asStarter, hasRunner, isRunning } from "../queue/owner.ts";
-import { drive } from "../queue/queue.ts";
+import { runLanding } from "../queue/queue.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { EXIT, explained, hasCode, remedy, usageError } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
@@ -105,7 +105,7 @@ export async function resumeLanding(
     keepEdits,
   });
   return await savingOutcome(context, journal, async () => {
-    const end = await drive(landing, { kind: "reopened", journal, changes, skipsConflict: skip });
+    const end = await runLanding(landing, { kind: "reopened", journal, changes, skipsConflict: skip });
     return resultOf(context, end.journal);
   }).catch((error: unknown) => {
     if (journal.isDetached && hasCode(error, "landing-closed")) return waitFor(context, id);
@@ -151,7 +151,7 @@ function detachAgain(context: Context, seen: Journal, changes: Partial<Request>)
       const saved = (await findLanding(context, seen.id))?.journal;
       if (saved?.ending !== null) return null;
       const next = { ...withNewOptions(saved, changes), isDetached: true };
-      await recordLanding(repo, next);
+      await saveAndPinJournal(repo, next);
       return next;
     });
     return journal ? await startDetached(context, journal) : detachedResult(context, seen);

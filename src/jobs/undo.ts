@@ -8,7 +8,7 @@ import { isAncestor, readCommits } from "../git/commits.ts";
 import { branchRef, readRef, readRefs, refsContaining } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
-import { closeLanding, findLanding, recordLanding } from "../journal/journal_store.ts";
+import { closeLanding, findLanding, saveAndPinJournal } from "../journal/journal_store.ts";
 import { toUndoing, withClaimedLanes } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
@@ -16,7 +16,13 @@ import { withBothLocks, withLandingLock } from "../landing/locks.ts";
 import { hasPushArrived, settlePush } from "../landing/settle_push.ts";
 import { restoreLanes } from "../lane/restore.ts";
 import { checkoutsOf } from "../preflight.ts";
-import { inspectCheckouts, publish, refuseObstacles, settle, withMoveLock } from "../publish/publish.ts";
+import {
+  finishInterruptedMove,
+  inspectCheckouts,
+  publish,
+  refuseObstacles,
+  withMoveLock,
+} from "../publish/publish.ts";
 import { cancel, findQueued } from "../queue/cancel.ts";
 import type { QueueEntry } from "../queue/entries.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
@@ -176,7 +182,7 @@ async function drop(context: Context, journal: Journal): Promise<UndoResult> {
   const ref = branchRef(target);
   // A landing that was killed just before its publish may still hold index locks. Free only this landing's.
   if (pendingMove(repo, ref, checkoutsOf(await listWorktrees(repo), ref))?.id === id) {
-    await settle(context, ref, id);
+    await finishInterruptedMove(context, ref, id);
   }
   const trash = trashConflictWorktrees(repo, id);
   await closeLanding(repo, journal, "aborted");
@@ -243,7 +249,7 @@ async function restoreTarget(
     (moves.length === 0 || (begun.mode === "reverted" && await isAncestor(repo, begun.to, tip)))
   ) {
     const fallback = { id, isLanding: true, from: begun.from, to: begun.to };
-    return await settle(context, ref, id, { keepEdits, fallback });
+    return await finishInterruptedMove(context, ref, id, { keepEdits, fallback });
   }
 
   const isBack = await canMoveBack(context, journal, moves, tip);
@@ -256,13 +262,13 @@ async function restoreTarget(
   const inspected = proof ? await inspectCheckouts(repo, ref, must(tip), worktrees) : [];
   if (proof) await refuseObstacles(repo, inspected, proof.to);
   else if (pendingMove(repo, ref, checkoutsOf(worktrees, ref))?.id === id) {
-    await settle(context, ref, id, { keepEdits: true });
+    await finishInterruptedMove(context, ref, id, { keepEdits: true });
   }
 
   context.safePoint();
   const from = tip ?? journal.before;
   const mode = !proof ? "nothing" : isBack ? "moved-back" : "reverted";
-  await recordLanding(repo, toUndoing(journal, { from, to: proof?.to ?? from, mode }));
+  await saveAndPinJournal(repo, toUndoing(journal, { from, to: proof?.to ?? from, mode }));
   if (proof) {
     await publish(context, proof, { id, isLanding: true, reason: `undo ${id}`, inspected, overLag: true });
   }

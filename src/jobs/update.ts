@@ -20,12 +20,12 @@ import { refuseHeldLanes } from "../landing/same_landing.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
 import {
-  hasUnsettledMove,
+  finishInterruptedMove,
+  hasInterruptedMove,
   inspectCheckouts,
   publish,
   refuseObstacles,
   runPostMergeHook,
-  settle,
 } from "../publish/publish.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, seenFromBranch } from "../repo/target.ts";
@@ -114,7 +114,7 @@ export async function mergeIntoLane(
   const id = randomId();
   const ref = branchRef(lane);
   const worktrees = await listWorktrees(repo);
-  if (hasUnsettledMove(repo, ref, worktrees)) await settle(context, ref, id);
+  if (hasInterruptedMove(repo, ref, worktrees)) await finishInterruptedMove(context, ref, id);
   const from = must(await readRef(repo, ref), `the branch ${lane}`);
   const result = (after: string, mode: UpdateResult["mode"]): UpdateResult => ({
     lane,

@@ -1,4 +1,4 @@
-// journal/: the record that a landing keeps of itself, from which any later command can finish or undo it.
+// This folder has the record that a landing keeps of itself, from which any later command can finish or undo it.
 // This file has its shape. A journal is read-only: transitions.ts makes the next one, and journal_store.ts saves it.
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import type { Range } from "../audit/ownership.ts";
@@ -12,7 +12,14 @@ import { isRecord, type StateFormat } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 
 /** The step that the landing was about to take when it saved its journal. Each step can safely be taken again. */
-export type Phase = "queued" | "planned" | "conflict" | "publishing" | "pushing" | "teardown" | "undoing";
+export type Checkpoint =
+  | "queued"
+  | "planned"
+  | "conflict"
+  | "publishing"
+  | "pushing"
+  | "teardown"
+  | "undoing";
 
 /** How a landing ended. */
 export type Ending = "landed" | "aborted" | "undone";
@@ -67,7 +74,7 @@ export interface Journal {
   readonly strategy: Strategy;
   readonly request: Request;
   readonly lanes: readonly JournalLane[];
-  readonly phase: Phase;
+  readonly phase: Checkpoint;
   readonly ending: Ending | null;
   /** The target's tip at the last plan. */
   readonly before: string;
@@ -146,6 +153,7 @@ export function targetTipOf({ provenOn, target }: Journal, refs: Refs): string |
   return (provenOn ? refs.tips.get(provenOn) : undefined) ?? refs.branch(target);
 }
 
+/** The lanes that the landing is to land: all but those that it leaves out. */
 export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {
   return journal.lanes.filter(({ isLeftOut }) => !isLeftOut);
 }
@@ -153,6 +161,11 @@ export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {
 /** A detached landing that has not met a conflict or begun to publish. An ordinary one has no journal at that stage. */
 export function isOnlyQueued({ isDetached, phase, ending }: Journal): boolean {
   return isDetached === true && phase === "queued" && ending === null;
+}
+
+/** The landing has moved the target before, and now brings back content that a later commit took out. */
+export function isRestoring({ earlier }: Pick<Journal, "earlier">): boolean {
+  return earlier.length > 0;
 }
 
 /** Every move that the landing has made of the target, or has begun to. */

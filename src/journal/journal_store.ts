@@ -33,7 +33,8 @@ function journalPath(repo: Repository, id: string, isOpen: boolean): string {
   return join(repo.stateDir, "landings", isOpen ? "open" : "closed", `${id}.json`);
 }
 
-export function saveJournal(repo: Repository, journal: Journal): void {
+/** Saves the file alone. That is enough where the journal names no commit that its pin lacks. */
+export function saveJournalFile(repo: Repository, journal: Journal): void {
   writeState(journalPath(repo, journal.id, true), journal);
 }
 
@@ -54,7 +55,7 @@ function pinnedCommits(journal: Journal): string[] {
 }
 
 /** Pins the landing's commits and its journal as it now stands, then saves the journal. */
-export async function recordLanding(repo: Repository, journal: Journal): Promise<void> {
+export async function saveAndPinJournal(repo: Repository, journal: Journal): Promise<void> {
   const signature = `holdfast <holdfast> ${Math.floor(Date.now() / 1000)} +0000`;
   const header = [
     `tree ${emptyTree(repo)}`,
@@ -68,7 +69,7 @@ export async function recordLanding(repo: Repository, journal: Journal): Promise
   ]);
   // Only an undo opens a landing that has ended.
   await movePin(repo, journal.id, "open", pin, journal.undo ? ["landed"] : []);
-  saveJournal(repo, journal);
+  saveJournalFile(repo, journal);
   removeFile(journalPath(repo, journal.id, false));
 }
 
@@ -96,7 +97,7 @@ export async function closeLanding(
   const pin = held[0] && pins.tips.get(pinRef(held[0], id));
   if (pin) await movePin(repo, id, ending, pin, held.filter((state) => state !== ending));
   const ended = { ...journal, ending, endedAt: new Date().toISOString() };
-  saveJournal(repo, ended);
+  saveJournalFile(repo, ended);
   const closed = journalPath(repo, id, false);
   makeFolder(dirname(closed));
   fs.renameSync(journalPath(repo, id, true), closed);

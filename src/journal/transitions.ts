@@ -2,7 +2,14 @@
 import type { LaneState } from "../audit/lanes.ts";
 import type { Claim, Resolution } from "../claim/claim.ts";
 import { listed } from "../system/text.ts";
-import { type Journal, type JournalLane, movesOf, type OpenConflict, type Request } from "./journal.ts";
+import {
+  isRestoring,
+  type Journal,
+  type JournalLane,
+  movesOf,
+  type OpenConflict,
+  type Request,
+} from "./journal.ts";
 
 /** `lanes` are as the plan found them on the target's tip `before`. */
 export function toPlanned(journal: Journal, lanes: readonly JournalLane[], before: string): Journal {
@@ -47,7 +54,7 @@ export function toUnpushed(journal: Journal, { mayBePushed }: { mayBePushed: boo
     phase: "planned",
     candidate: null,
     push: undefined,
-    mayBePushed: mayBePushed || journal.earlier.length > 0,
+    mayBePushed: mayBePushed || isRestoring(journal),
   };
 }
 

@@ -1,8 +1,8 @@
 // The check phase: run the user's check on the candidate, and leave out or name the lane that fails it.
 import { withThoseStackedOn } from "../build/steps.ts";
 import { lookUpCommits } from "../git/commits.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { recordLanding } from "../journal/journal_store.ts";
+import { claimedLanes, isRestoring, type Journal } from "../journal/journal.ts";
+import { saveAndPinJournal } from "../journal/journal_store.ts";
 import { leftOut, withLane, withoutLane } from "../journal/transitions.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -14,26 +14,26 @@ import { short } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { nothingToLand } from "./make_plan.ts";
 import { checkCommandOf } from "./plan_summary.ts";
-import { type Checked, type Landing, type Planned, type Ready, type Refused, refused } from "./states.ts";
+import { type Checked, type Landing, type Planned, type Refused, refused, type Verified } from "./states.ts";
 
 /** False where the target would not move, or where this tree has passed already. */
-export function needsCheck({ journal, built: { candidate }, planned }: Ready): boolean {
+export function needsCheck({ journal, built: { candidate }, planned }: Verified): boolean {
   return candidate.oid !== planned.plan.target.tip && journal.checkedTree !== candidate.tree;
 }
 
-export async function check(landing: Landing, ready: Ready): Promise<Checked | Planned | Refused> {
-  const { journal, built, planned, planned: { plan, checker } } = ready;
+export async function check(landing: Landing, verified: Verified): Promise<Checked | Planned | Refused> {
+  const { journal, built, planned, planned: { plan, checker } } = verified;
   const { tree } = built.candidate;
-  if (!checker || !needsCheck(ready)) {
-    return { kind: "checked", journal, ready, others: [], hasRunCheck: false };
+  if (!checker || !needsCheck(verified)) {
+    return { kind: "checked", journal, verified, others: [], hasRunCheck: false };
   }
-  const blame = await checker.blame(built, plan.history.commit(plan.target.tip));
+  const blame = await checker.checkAndBisect(built, plan.history.commit(plan.target.tip));
   if (!blame) {
     forgetFailedChecks(landing.context.repo, journal.target, claimedLanes(journal));
     return {
       kind: "checked",
       journal: { ...journal, checkedTree: tree },
-      ready,
+      verified,
       others: [],
       hasRunCheck: true,
     };
@@ -43,7 +43,7 @@ export async function check(landing: Landing, ready: Ready): Promise<Checked | P
   const culprit = journal.lanes.find(({ name }) => name === lane);
   if (culprit) recordFailedCheck(landing.context.repo, journal.target, culprit, run);
   const reason = `the check ${run.outcome}; its log is ${run.log}`;
-  if (lane !== null && journal.request.skipFailing && journal.earlier.length === 0) {
+  if (lane !== null && journal.request.skipFailing && !isRestoring(journal)) {
     const tail = tailOf(run.log);
     if (tail) {
       landing.context.note(`${lane} fails the check, and is left out. The output ends with:\n${tail}`);
@@ -63,7 +63,9 @@ export async function check(landing: Landing, ready: Ready): Promise<Checked | P
     ? planned.journal
     : withLane(planned.journal, lane, { state: "failed", reason });
   // The resolutions are saved, so that nobody has to make them again.
-  if (landing.isResumed && failed.resolutions.length > 0) await recordLanding(landing.context.repo, failed);
+  if (landing.isResumed && failed.resolutions.length > 0) {
+    await saveAndPinJournal(landing.context.repo, failed);
+  }
   return refused(failed, checkFailed(landing, failed, blame));
 }
 

@@ -1,7 +1,7 @@
 // A landing that meets a conflict: it stops, hands the conflict to someone, and later takes their resolution.
 import { join } from "../deps.ts";
 import type { Journal } from "../journal/journal.ts";
-import { findLanding, recordLanding, saveJournal } from "../journal/journal_store.ts";
+import { findLanding, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
 import { toConflict, withResolution } from "../journal/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -37,7 +37,7 @@ export async function openConflict(
   const { repo } = context;
   const open = await withNewWorktree(repo, state.journal.id, conflict, target.config);
   const journal = toConflict(state.journal, open);
-  await recordLanding(repo, journal);
+  await saveAndPinJournal(repo, journal);
   trashConflictWorktrees(repo, journal.id);
   await layOutConflict(repo, journal.id, open);
   return { kind: "unresolved", journal, target, error: conflictStop(journal) };
@@ -70,7 +70,7 @@ export async function takeResolution(
   }
   const journal = { ...saved, conflict };
   // The checkout has moved with the repository.
-  if (conflict.worktree !== saved.conflict?.worktree) saveJournal(context.repo, journal);
+  if (conflict.worktree !== saved.conflict?.worktree) saveJournalFile(context.repo, journal);
   const stop = conflictStop(journal);
   if (isWaiting && awaitsResolver(journal)) return { kind: "unresolved", journal, target, error: stop };
   try {
@@ -114,7 +114,11 @@ function markHandedOver(context: Context, { id, request, conflict }: Journal): P
   return withLandingLock(context, id, async () => {
     const saved = (await findLanding(context, id))?.journal;
     if (saved?.ending !== null || !saved.conflict || saved.conflict.worktree !== conflict?.worktree) return;
-    saveJournal(context.repo, { ...saved, request, conflict: { ...saved.conflict, wasHandedOver: true } });
+    saveJournalFile(context.repo, {
+      ...saved,
+      request,
+      conflict: { ...saved.conflict, wasHandedOver: true },
+    });
   });
 }
 

@@ -4,7 +4,7 @@ import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { closeLanding, saveJournal } from "../journal/journal_store.ts";
+import { closeLanding, saveJournalFile } from "../journal/journal_store.ts";
 import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.ts";
 import { tearDown } from "../lane/teardown.ts";
 import { pushTarget } from "../publish/push.ts";
@@ -65,7 +65,7 @@ async function finishAlone(
   context.step("Removing the landed lanes");
   // git reads while the journal is flushed.
   const surveying = inBackground(readSurvey(repo));
-  saveJournal(repo, journal);
+  saveJournalFile(repo, journal);
   context.safePoint();
   const survey = await surveying;
   rememberAcceptedLosses(repo, journal, await verifiedTip(context, journal, survey.refs));
@@ -104,18 +104,18 @@ function lanesToKeep(journal: Journal): [lane: string, reason: string][] {
  */
 async function push(context: Context, before: Journal, config: Config): Promise<Journal> {
   // A --push that came with this command must still hold after a failed check.
-  saveJournal(context.repo, before);
+  saveJournalFile(context.repo, before);
   const refs = await readRefs(context.repo);
   const tip = await verifiedTip(context, before, refs);
   const target = { name: before.target, ref: branchRef(before.target), tip, config };
   // Later commits, such as those of a pull, bring their own config.
   const gate = tip === before.candidate ? target : await resolveTarget(context.repo, refs, before.target);
   const journal = toPushing(await checkBeforePush(context, before, gate));
-  saveJournal(context.repo, journal);
+  saveJournalFile(context.repo, journal);
   const failure = await pushTarget(context, target, must(journal.candidate));
   if (!failure) return journal;
   if (failure.kind !== "unknown" && !before.mayBePushed) {
-    saveJournal(context.repo, { ...journal, mayBePushed: false });
+    saveJournalFile(context.repo, { ...journal, mayBePushed: false });
   }
   throw refusal(
     "push-failed",

@@ -4,7 +4,7 @@ import { pendingMove } from "../checkout/move_record.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { claimedLanes, type JournalLane } from "../journal/journal.ts";
-import type { Verdict } from "../preflight.ts";
+import type { Classification } from "../preflight.ts";
 import { lagging } from "../publish/checkout_refusals.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
 import { Context } from "../repo/context.ts";
@@ -54,12 +54,12 @@ export function forecast(
     );
     const end = problem?.code === "unrelated-histories"
       ? refused(planned.journal, problem)
-      : await runPhases(landing, planned, "ready");
+      : await runPhases(landing, planned, "verified");
     const conflicting = journal.request.skipFailing
       ? undefined
       : end.journal.lanes.find(({ conflictPaths }) => conflictPaths);
     const error = problem ?? (conflicting && wouldConflict(conflicting)) ??
-      (end.kind === "ready" ? undefined : errorOf(end));
+      (end.kind === "verified" ? undefined : errorOf(end));
 
     const result: Forecast = {
       ...resultOf(context, {
@@ -69,7 +69,7 @@ export function forecast(
       id: null,
       dryRun: true,
       conflicts,
-      tree: !error && end.kind === "ready" ? end.built.candidate.tree : null,
+      tree: !error && end.kind === "verified" ? end.built.candidate.tree : null,
       check: checkCommandOf(journal, planned.plan.target) ?? null,
       warnings: [...outer.context.warnings, ...context.warnings],
     };
@@ -84,7 +84,7 @@ async function inspectWithoutSettling(
   repo: Repository,
   target: Target,
   worktrees: Worktree[],
-): Promise<Verdict[]> {
+): Promise<Classification[]> {
   const verdicts = await inspectTarget(repo, target, worktrees);
   const stuck = verdicts.find((verdict) => verdict.class === "new-edits");
   if (stuck) throw lagging(stuck, pendingMove(repo, target.ref, [stuck.checkout]));

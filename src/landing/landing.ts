@@ -1,11 +1,12 @@
-// landing/: the phases of one landing, and the loop that runs them. Start reading here.
+// This folder has the phases of one landing, and this file the loop that runs them. Start reading here.
 //
 //   recover -> plan -> prepare -> check -> publish -> finish
 //                         '-> conflict
 //
-// `land` and `resume` run all of them. `check` stops before the publish, and a dry run before the check.
+// `land` and `resume` run all of them, from `runLanding` in queue/queue.ts, which first waits for the locks.
+// `holdfast check` ends the loop before the publish phase, and a dry run ends it before the check phase.
 // Nothing of the user's changes before the publish, and every step after it can be taken again.
-import { closeLanding, findLanding, recordLanding } from "../journal/journal_store.ts";
+import { closeLanding, findLanding, saveAndPinJournal } from "../journal/journal_store.ts";
 import type { Context, LandingPhase } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { HoldfastError } from "../system/errors.ts";
@@ -27,7 +28,7 @@ const PHASES: Record<Exclude<State, End>["kind"], [LandingPhase, string]> = {
   unplanned: ["plan", "Looking at the lanes"],
   planned: ["prepare", "Merging"],
   conflicted: ["conflict", "Making a checkout for the conflict"],
-  ready: ["check", "Checking"],
+  verified: ["check", "Checking"],
   checked: ["publish", "Moving the target"],
   "ledger-moved": ["plan", "Building again on the mission's new status"],
   outrun: ["plan", "Waiting to try again"],
@@ -46,7 +47,7 @@ function runPhase(landing: Landing, state: Exclude<State, End>): Promise<State> 
       return prepare(landing, state);
     case "conflicted":
       return openConflict(landing, state);
-    case "ready":
+    case "verified":
       return landing.leader?.check(landing, state) ?? check(landing, state);
     case "checked":
       return landing.leader?.publish(landing, state) ?? moveTarget(landing, state);
@@ -92,7 +93,7 @@ export async function recordStop(context: Context, { journal, error }: Refused):
   const saved = (await findLanding(context, journal.id).catch(() => null))?.journal;
   const isOpen = saved?.ending === null;
   if (error.code === "interrupted" && (isOpen || !saved)) {
-    if (!saved) await recordLanding(repo, journal);
+    if (!saved) await saveAndPinJournal(repo, journal);
     error.message = "Interrupted. Nothing is lost.";
     error.remedies = [resumeRemedy(journal.id, "go on from here")];
     return withLandingFacts(context, saved ?? journal, error, true);

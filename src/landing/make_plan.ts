@@ -9,7 +9,13 @@ import { inspectWorktree, type WorktreeState } from "../checkout/lane_work.ts";
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
 import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, type JournalLane, journalLane } from "../journal/journal.ts";
+import {
+  claimedLanes,
+  isRestoring,
+  type Journal,
+  type JournalLane,
+  journalLane,
+} from "../journal/journal.ts";
 import { leftOut } from "../journal/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -46,7 +52,7 @@ export interface PlanInput {
 export async function makePlan(context: Context, input: PlanInput): Promise<Plan> {
   const { repo } = context;
   const { journal, target, worktrees, source } = input;
-  if (journal.earlier.length > 0) return await planRestoration(context, input);
+  if (isRestoring(journal)) return await planRestoration(context, input);
   const derived = await source?.derive(target, journal);
   const earlierLeftOut = journal.lanes.filter(({ isLeftOut }) => isLeftOut);
   const wanted = derived?.lanes.filter(({ name }) => !earlierLeftOut.some((lane) => lane.name === name)) ??

@@ -5,7 +5,7 @@ import { changesBetween } from "../git/diff.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Journal } from "../journal/journal.ts";
-import { forgetLandings, recordLanding } from "../journal/journal_store.ts";
+import { forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { toPublishing } from "../journal/transitions.ts";
 import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
@@ -21,34 +21,36 @@ import {
   type LedgerMoved,
   type Moved,
   type Outrun,
-  type Ready,
   type Refused,
   refused,
   type State,
   type Unplanned,
+  type Verified,
 } from "./states.ts";
 
 export async function moveTarget(
   landing: Landing,
   checked: Checked,
-): Promise<Moved | LedgerMoved | Outrun | Ready | Refused> {
+): Promise<Moved | LedgerMoved | Outrun | Verified | Refused> {
   const { context, source } = landing;
-  const { journal, ready, others, hasRunCheck } = checked;
+  const { journal, verified, others, hasRunCheck } = checked;
   const { repo } = context;
-  const proof = others.length > 0 ? joinProofs([ready, ...others].map(({ proof }) => proof)) : ready.proof;
-  const { claim, planned: { plan: { target, worktreeStates }, inspection, checkedCandidate } } = ready;
+  const proof = others.length > 0
+    ? joinProofs([verified, ...others].map(({ proof }) => proof))
+    : verified.proof;
+  const { claim, planned: { plan: { target, worktreeStates }, inspection, passedCandidate } } = verified;
   const { id } = journal;
   // A check takes time, in which anything may have happened in the checkouts.
   const inspected = hasRunCheck ? await inspectSettledTarget(context, id, target) : await inspection;
   if (hasRunCheck) await refuseHarmful(repo, target, inspected, proof);
 
-  if (checkedCandidate === undefined) {
+  if (passedCandidate === undefined) {
     const ledger = await source?.beforePublish(journal);
     if (ledger) {
-      return { kind: "ledger-moved", journal, target, checkedCandidate: proof.to, ref: branchRef(ledger) };
+      return { kind: "ledger-moved", journal, target, passedCandidate: proof.to, ref: branchRef(ledger) };
     }
   } else if (
-    checkCommandOf(journal, target) && !await isLedgerMove(landing, target, checkedCandidate, proof.to)
+    checkCommandOf(journal, target) && !await isLedgerMove(landing, target, passedCandidate, proof.to)
   ) {
     const message = "Other commits were approved while the check ran, so it does not hold.";
     return refused(journal, refusal("claim-changed", message, remedy("Run the same command again.")));
@@ -56,11 +58,11 @@ export async function moveTarget(
 
   if (target.pushTo) return await pushThenMove(landing, checked, proof);
   context.safePoint();
-  const publishing = toPublishing(journal, claim, ready.proof.to);
+  const publishing = toPublishing(journal, claim, verified.proof.to);
   try {
-    await recordLanding(repo, publishing);
+    await saveAndPinJournal(repo, publishing);
     for (const other of others) {
-      await recordLanding(repo, toPublishing(other.journal, other.claim, other.proof.to));
+      await saveAndPinJournal(repo, toPublishing(other.journal, other.claim, other.proof.to));
     }
     if (proof.to !== target.tip) {
       const checkouts = await publish(context, proof, {
@@ -96,7 +98,7 @@ async function afterFailedMove(
         kind: "ledger-moved",
         journal,
         target,
-        checkedCandidate: proof.to,
+        passedCandidate: proof.to,
         ref: target.ref,
         refusal: error,
       };
@@ -121,7 +123,7 @@ async function isLedgerMove(
 /** Plans and publishes again, with `runAgain`. The ledger's move lock is held, so that no further write comes between. */
 export function rebuildOnLedger(
   landing: Landing,
-  { journal, target: old, checkedCandidate, ref, refusal }: LedgerMoved,
+  { journal, target: old, passedCandidate, ref, refusal }: LedgerMoved,
   runAgain: (landing: Landing, state: Unplanned) => Promise<State>,
 ): Promise<State> {
   const { context } = landing;
@@ -132,7 +134,7 @@ export function rebuildOnLedger(
     const inspection = inBackground(inspectSettledTarget(context, journal.id, target, worktrees));
     return await runAgain(
       { ...landing, isResumed: landing.isResumed || refusal !== undefined },
-      { kind: "unplanned", journal, target, worktrees, inspection, checkedCandidate },
+      { kind: "unplanned", journal, target, worktrees, inspection, passedCandidate },
     );
   });
 }

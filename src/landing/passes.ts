@@ -10,7 +10,7 @@ import { fileStamp, realPath, removeFile, walk } from "../system/files.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 import { checkCommandOf } from "./plan_summary.ts";
-import type { Checked, Landing, Planned, Ready, Refused } from "./states.ts";
+import type { Checked, Landing, Planned, Refused, Verified } from "./states.ts";
 
 const VALID_FOR_MS = 60 * 60 * 1000;
 
@@ -29,7 +29,7 @@ export const PASS: StateFormat<Pass> = {
 };
 
 /** The name stands for all that a check can see. The target's tip covers `setup` and the other keys of the config. */
-function passPath(repo: Repository, { journal, claim, built, planned: { plan } }: Ready): string {
+function passPath(repo: Repository, { journal, claim, built, planned: { plan } }: Verified): string {
   const { strategy, request: { message } } = journal;
   const lanes = claim.lanes.map(({ name, tip }) => [name, tip]);
   const seen = [
@@ -52,12 +52,15 @@ async function stampOfCopies(repo: Repository, target: Target): Promise<string> 
 }
 
 /** Runs the check phase for `holdfast check`. A pass is remembered, and any earlier one is forgotten. */
-export async function checkAndRemember(landing: Landing, ready: Ready): Promise<Checked | Planned | Refused> {
+export async function checkAndRemember(
+  landing: Landing,
+  verified: Verified,
+): Promise<Checked | Planned | Refused> {
   const { repo } = landing.context;
-  const path = passPath(repo, ready);
+  const path = passPath(repo, verified);
   removeFile(path);
-  const copies = await stampOfCopies(repo, ready.planned.plan.target);
-  const next = await check(landing, ready);
+  const copies = await stampOfCopies(repo, verified.planned.plan.target);
+  const next = await check(landing, verified);
   if (next.kind === "checked" && next.hasRunCheck) {
     writeAtomically(
       path,
@@ -68,10 +71,10 @@ export async function checkAndRemember(landing: Landing, ready: Ready): Promise<
   return next;
 }
 
-export async function hasRecentPass({ repo }: Context, ready: Ready): Promise<boolean> {
-  const read = readState(passPath(repo, ready), PASS);
+export async function hasRecentPass({ repo }: Context, verified: Verified): Promise<boolean> {
+  const read = readState(passPath(repo, verified), PASS);
   if (read.kind !== "read") return false;
   const age = Date.now() - Date.parse(read.state.at);
   return age >= 0 && age < VALID_FOR_MS &&
-    read.state.copies === await stampOfCopies(repo, ready.planned.plan.target);
+    read.state.copies === await stampOfCopies(repo, verified.planned.plan.target);
 }

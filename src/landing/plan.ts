@@ -18,7 +18,7 @@ import { checkCommandOf, planSummary } from "./plan_summary.ts";
 import { claimOf } from "./prepare.ts";
 import { refuseHeldLanes } from "./same_landing.ts";
 import {
-  type Arrival,
+  type BeforeLock,
   type Landed,
   type Landing,
   type Planned,
@@ -29,32 +29,32 @@ import {
 
 export async function plan(landing: Landing, state: Unplanned): Promise<Planned | Landed | Refused> {
   const { context, source, purpose } = landing;
-  const { worktrees, arrival, inspection, checkedCandidate } = state;
+  const { worktrees, beforeLock, inspection, passedCandidate } = state;
   const { target, remoteProblem } = await targetToBuildOn(landing, state);
-  const audit = arrival?.target === target ? arrival.audit : undefined;
+  const audit = beforeLock?.target === target ? beforeLock.audit : undefined;
   const lanePlan = await makePlan(context, { journal: state.journal, target, worktrees, source, audit });
   const plan = await withGitSettings(context, state.journal, lanePlan, worktrees);
   const planned = toPlanned(state.journal, plan.lanes, target.tip);
   const journal = state.skipsConflict ? await withoutConflictingLane(planned, plan) : planned;
   const command = checkCommandOf(journal, target);
-  const checker = command === undefined || checkedCandidate
+  const checker = command === undefined || passedCandidate
     ? null
     : new Checker(context, journal.id, target, command);
-  const next: Planned = { kind: "planned", journal, plan, inspection, checker, checkedCandidate };
+  const next: Planned = { kind: "planned", journal, plan, inspection, checker, passedCandidate };
   // A dry run shows the conflicts of a landing that would be refused too.
   if (purpose === "dry-run") return { ...next, plan: { ...plan, problem: remoteProblem ?? plan.problem } };
 
-  if (arrival) {
+  if (beforeLock) {
     // A mission's lanes are known only now.
-    if (source) refuseHeldLanes(arrival.open, claimedLanes(plan));
-    const finished = await sameFinishedLanding(context, journal, plan, arrival);
+    if (source) refuseHeldLanes(beforeLock.open, claimedLanes(plan));
+    const finished = await sameFinishedLanding(context, journal, plan, beforeLock);
     if (finished) return { kind: "landed", journal: finished };
   }
   const problem = remoteProblem ?? plan.problem;
   if (problem) return refused(planned, problem);
   if (claimOf(plan, journal).lanes.length === 0) return refused(journal, nothingToLand(journal.lanes));
   // A caller that is asked has seen the plan already, before the locks were taken.
-  if (purpose === "land" && arrival && !willAsk(context)) {
+  if (purpose === "land" && beforeLock && !willAsk(context)) {
     await confirmPlan(context, planSummary(journal, plan));
   }
   return next;
@@ -82,12 +82,12 @@ async function sameFinishedLanding(
   context: Context,
   { request }: Journal,
   { audits, claim, lanes, problem, target }: Plan,
-  arrival: Arrival,
+  beforeLock: BeforeLock,
 ): Promise<Journal | null> {
   const isDone = (problem === null || problem.code === "nothing-to-land") &&
     audits.every(({ state }) => state === "landed" || state === "empty") &&
     !lanes.some(({ hasWork }) => hasWork) && !claim.lanes.some(({ restoration }) => restoration);
-  const finished = isDone ? await arrival.findFinished() : undefined;
+  const finished = isDone ? await beforeLock.findFinished() : undefined;
   if (!finished?.candidate || finished.lanes.some(({ hasWork }) => hasWork)) return null;
   if (request.push && !finished.request.push) return null;
   // A lane that it landed must be proven landed, and not just be called empty.

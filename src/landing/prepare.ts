@@ -6,7 +6,7 @@ import type { Claim } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { flushRepository } from "../git/durability.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
-import type { Journal } from "../journal/journal.ts";
+import { isRestoring, type Journal } from "../journal/journal.ts";
 import { leftOut, withoutLane } from "../journal/transitions.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
@@ -14,9 +14,16 @@ import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { nothingToLand, type Plan } from "./make_plan.ts";
-import { type Conflicted, type Landing, type Planned, type Ready, type Refused, refused } from "./states.ts";
+import {
+  type Conflicted,
+  type Landing,
+  type Planned,
+  type Refused,
+  refused,
+  type Verified,
+} from "./states.ts";
 
-export async function prepare(landing: Landing, planned: Planned): Promise<Ready | Conflicted | Refused> {
+export async function prepare(landing: Landing, planned: Planned): Promise<Verified | Conflicted | Refused> {
   const { context, source, purpose } = landing;
   const { plan, inspection } = planned;
   const { skipFailing, resolve, message } = planned.journal.request;
@@ -61,7 +68,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Ready
     context.step("Verifying");
     await inspection;
     const proof = await (earlyProofs.get(built.candidate.oid) ?? verify(claim, built.candidate.oid));
-    return { kind: "ready", journal, planned, claim, built, proof };
+    return { kind: "verified", journal, planned, claim, built, proof };
   } catch (error) {
     return refused(remaining, error);
   } finally {
@@ -89,8 +96,8 @@ async function addClosingCommit(
   before: Journal,
   claim: Claim,
   built: Built,
-): Promise<Pick<Ready, "journal" | "claim" | "built">> {
-  if (!source || purpose !== "land" || before.earlier.length > 0) return { journal: before, claim, built };
+): Promise<Pick<Verified, "journal" | "claim" | "built">> {
+  if (!source || purpose !== "land" || isRestoring(before)) return { journal: before, claim, built };
   const { commit, notes } = await source.closing(built.candidate, before);
   const journal = { ...before, notes };
   if (!commit) return { journal, claim, built };

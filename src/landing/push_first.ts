@@ -5,9 +5,9 @@ import { joinProofs, type Proof } from "../claim/proof.ts";
 import { readRef } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Journal } from "../journal/journal.ts";
-import { findLanding, forgetLandings, recordLanding, saveJournal } from "../journal/journal_store.ts";
+import { findLanding, forgetLandings, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
 import { toPublishing, toPushBegun, toPushDone } from "../journal/transitions.ts";
-import type { Verdict } from "../preflight.ts";
+import type { Classification } from "../preflight.ts";
 import { shownDestination } from "../publish/destination.ts";
 import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
 import { type PushFailure, pushProven } from "../publish/push.ts";
@@ -24,10 +24,10 @@ import {
   type Landing,
   type Moved,
   type Outrun,
-  type Ready,
   type Refused,
   refused,
   type Unplanned,
+  type Verified,
 } from "./states.ts";
 
 const FIRST_PAUSE_MS = 200;
@@ -38,10 +38,10 @@ export async function pushThenMove(
   landing: Landing,
   checked: Checked,
   proof: Proof,
-): Promise<Moved | Outrun | Ready | Refused> {
+): Promise<Moved | Outrun | Verified | Refused> {
   const { context } = landing;
   const { repo } = context;
-  const { target } = checked.ready.planned.plan;
+  const { target } = checked.verified.planned.plan;
   const isOnRemote = proof.to === target.tip && must(target.pushTo).hasTip;
   const journal = isOnRemote
     ? checked.journal
@@ -57,25 +57,25 @@ export async function pushThenMove(
     context.safePoint();
 
     const saved = landing.isResumed ? (await findLanding(context, journal.id))?.journal : undefined;
-    const begun = [{ ...checked.ready, journal }, ...checked.others].map((one) =>
+    const begun = [{ ...checked.verified, journal }, ...checked.others].map((one) =>
       toPushBegun(toPublishing(one.journal, one.claim, one.proof.to))
     );
-    for (const one of begun) await recordLanding(repo, one);
+    for (const one of begun) await saveAndPinJournal(repo, one);
     const failure = await pushProven(context, target, proof);
     if (failure?.kind === "unknown") return refused(must(begun[0]), outcomeUnknown(journal, target, failure));
     if (failure) {
       // The push did not arrive, so the journals go back. The leader then returns the others to the queue.
-      for (const other of checked.others) saveJournal(repo, other.journal);
-      await (saved ? recordLanding(repo, saved) : forgetLandings(repo, [journal.id]));
+      for (const other of checked.others) saveJournalFile(repo, other.journal);
+      await (saved ? saveAndPinJournal(repo, saved) : forgetLandings(repo, [journal.id]));
       if (failure.kind === "outrun") return outrun(checked, failure.cause);
-      if (checked.others.length === 0) return refused(checked.ready.journal, rejection(target, failure));
+      if (checked.others.length === 0) return refused(checked.verified.journal, rejection(target, failure));
       context.note(
         "The push of the batch was rejected. Another landing may be the cause, so this one tries alone.",
       );
-      return checked.ready;
+      return checked.verified;
     }
     const pushed = begun.map(toPushDone);
-    for (const one of pushed) saveJournal(repo, one);
+    for (const one of pushed) saveJournalFile(repo, one);
     return await followPush(landing, checked, must(pushed[0]), proof, inspected);
   });
 }
@@ -100,10 +100,10 @@ async function checkWhatGoesOut(
 
 async function followPush(
   { context }: Landing,
-  { ready: { planned: { plan: { target, worktreeStates } } } }: Checked,
+  { verified: { planned: { plan: { target, worktreeStates } } } }: Checked,
   journal: Journal,
   proof: Proof,
-  inspected: Verdict[],
+  inspected: Classification[],
 ): Promise<Moved | Refused> {
   const { id, strategy } = journal;
   const from = localTipOf(target);
@@ -129,8 +129,8 @@ async function followPush(
 }
 
 /** It starts again from the planned journal, as a lane that conflicted may not do so on the new tip. */
-function outrun({ ready }: Checked, cause: string): Outrun {
-  return { kind: "outrun", journal: ready.planned.journal, cause };
+function outrun({ verified }: Checked, cause: string): Outrun {
+  return { kind: "outrun", journal: verified.planned.journal, cause };
 }
 
 function rejection(target: Target, { cause, remedies }: PushFailure): HoldfastError {

@@ -7,7 +7,7 @@ import { claimedLanes, type Journal, targetTipOf } from "../journal/journal.ts";
 import { findLanding, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
 import { toRestoring, withNewOptions } from "../journal/transitions.ts";
 import { checkoutsOf } from "../preflight.ts";
-import { hasUnsettledMove, runPostMergeHook, settle } from "../publish/publish.ts";
+import { finishInterruptedMove, hasInterruptedMove, runPostMergeHook } from "../publish/publish.ts";
 import { inspectSettledTarget } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
 import { configAt } from "../repo/config.ts";
@@ -19,7 +19,7 @@ import { contentGone, lostSince } from "./later_loss.ts";
 import { refuseHeldLanes, touches } from "./same_landing.ts";
 import { settlePush } from "./settle_push.ts";
 import {
-  type Arrival,
+  type BeforeLock,
   type Begun,
   type Conflicted,
   type Landed,
@@ -34,19 +34,22 @@ import {
 } from "./states.ts";
 
 /** For a new landing: other landings may have been opened while it waited. */
-export async function begin(landing: Landing, { journal, arrival }: Begun): Promise<Unplanned | Overtaken> {
+export async function begin(
+  landing: Landing,
+  { journal, beforeLock }: Begun,
+): Promise<Unplanned | Overtaken> {
   const { context } = landing;
   const survey = await readSurvey(context.repo);
   const open = await listLandings(context, survey.refs, "open");
-  if (isOvertaken(arrival, open)) return { kind: "overtaken", journal };
+  if (isOvertaken(beforeLock, open)) return { kind: "overtaken", journal };
   refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
-  return { ...await readTarget(landing, journal, survey, arrival.target), arrival };
+  return { ...await readTarget(landing, journal, survey, beforeLock.target), beforeLock };
 }
 
 /** Whether one of the landings that are `open` now was opened after this one arrived, for some of the same lanes. */
-export function isOvertaken(arrival: Arrival, open: readonly Journal[]): boolean {
-  const isNew = ({ id }: Journal): boolean => !arrival.open.some((known) => known.id === id);
-  return open.some((other) => isNew(other) && touches(other, arrival.asked));
+export function isOvertaken(beforeLock: BeforeLock, open: readonly Journal[]): boolean {
+  const isNew = ({ id }: Journal): boolean => !beforeLock.open.some((known) => known.id === id);
+  return open.some((other) => isNew(other) && touches(other, beforeLock.asked));
 }
 
 /** For a landing that is on disk. Whether it moved the target is read from the target's history, never the journal. */
@@ -97,9 +100,9 @@ async function readTarget(
 ): Promise<Unplanned> {
   const { repo } = context;
   const ref = branchRef(journal.target);
-  const isUnsettled = hasUnsettledMove(repo, ref, survey.worktrees);
-  if (isUnsettled) await settle(context, ref, journal.id, { keepEdits });
-  const { refs, worktrees } = isUnsettled ? await readSurvey(repo) : survey;
+  const isInterrupted = hasInterruptedMove(repo, ref, survey.worktrees);
+  if (isInterrupted) await finishInterruptedMove(context, ref, journal.id, { keepEdits });
+  const { refs, worktrees } = isInterrupted ? await readSurvey(repo) : survey;
   const target = seen && seen.tip === refs.tips.get(ref)
     ? seen
     : await resolveTarget(repo, refs, journal.target);
@@ -123,7 +126,7 @@ async function verifyEarlierMove(
 
   if (journal.phase === "publishing" && candidate !== before) {
     const fallback = { id, isLanding: true, from: batch?.before ?? before, to: batch?.tip ?? candidate };
-    await settle(context, ref, id, { keepEdits, fallback }).catch((error: unknown) => {
+    await finishInterruptedMove(context, ref, id, { keepEdits, fallback }).catch((error: unknown) => {
       throw Object.assign(explained(error), { details: { after: candidate } });
     });
     // A batch moves the target once, so only its leader runs the hook.

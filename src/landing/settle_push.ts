@@ -2,10 +2,10 @@
 import { isAncestor } from "../git/commits.ts";
 import { readRefs } from "../git/refs.ts";
 import type { Journal } from "../journal/journal.ts";
-import { recordLanding, saveJournal } from "../journal/journal_store.ts";
+import { saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
 import { toPushDone, toUnpushed } from "../journal/transitions.ts";
 import { bringAlong, findOnRemote } from "../publish/push.ts";
-import { settle } from "../publish/publish.ts";
+import { finishInterruptedMove } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { must } from "../system/errors.ts";
@@ -27,7 +27,7 @@ export async function settlePush(context: Context, journal: Journal, keepEdits?:
   if (push === undefined || phase !== "publishing") return journal;
   const candidate = must(journal.candidate);
   const target = await resolveTarget(repo, await readRefs(repo), journal.target);
-  await settle(context, target.ref, id, { keepEdits });
+  await finishInterruptedMove(context, target.ref, id, { keepEdits });
   const isHere = await isAncestor(repo, candidate, target.tip);
   if (push === "done" && isHere) return journal;
 
@@ -36,12 +36,12 @@ export async function settlePush(context: Context, journal: Journal, keepEdits?:
   const found = isGivenUp ? null : await findOnRemote(context, target, candidate);
   if (found === null) {
     const unpushed = toUnpushed(journal, { mayBePushed: isGivenUp });
-    await recordLanding(repo, unpushed);
+    await saveAndPinJournal(repo, unpushed);
     return unpushed;
   }
   // Where a remote has several push URLs and only some took the push, the finish phase pushes to the rest.
   const pushed = found.isEverywhere ? toPushDone(journal) : { ...journal, push: undefined };
-  if (found.isEverywhere) saveJournal(repo, pushed);
+  if (found.isEverywhere) saveJournalFile(repo, pushed);
   if (!isHere) await bringAlong(context, id, target.name, found.tip);
   return pushed;
 }

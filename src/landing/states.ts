@@ -7,7 +7,7 @@ import type { Proof } from "../claim/proof.ts";
 import { readSignatures, type Signatures } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import type { Journal, Request } from "../journal/journal.ts";
-import type { Verdict } from "../preflight.ts";
+import type { Classification } from "../preflight.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -32,7 +32,7 @@ export interface Landing {
   readonly isLedgerMove?: Extensions["isLedgerMove"];
   /** In a queue: the check and publish phases that take the waiting landings along. */
   readonly leader?: {
-    check(landing: Landing, ready: Ready): Promise<State>;
+    check(landing: Landing, verified: Verified): Promise<State>;
     publish(landing: Landing, checked: Checked): Promise<State>;
   };
   /** `--keep-edits`. */
@@ -53,7 +53,7 @@ export function makeLanding(context: Context, settings: Partial<Landing> = {}): 
 }
 
 /** What the `land` command found out before it waited for the target's lock. */
-export interface Arrival {
+export interface BeforeLock {
   readonly asked: Asked;
   readonly target: Target;
   /** The landings that were open then. */
@@ -67,7 +67,7 @@ export interface Arrival {
 type StateOf<Kind, Fields = unknown> = Readonly<{ kind: Kind; journal: Journal } & Fields>;
 
 /** A new landing. Nothing of it is on disk. */
-export type Begun = StateOf<"begun", { arrival: Arrival }>;
+export type Begun = StateOf<"begun", { beforeLock: BeforeLock }>;
 
 /** A landing that is on disk, with the options that the resuming command adds. */
 export type Reopened = StateOf<"reopened", { changes?: Partial<Request>; skipsConflict?: boolean }>;
@@ -76,36 +76,39 @@ export type Unplanned = StateOf<"unplanned", {
   target: Target;
   worktrees: Worktree[];
   /** The inspection of the target's checkouts, which runs beside the plan and the build. */
-  inspection: Promise<Verdict[]>;
+  inspection: Promise<Classification[]>;
   /** Only for a new landing. */
-  arrival?: Arrival;
+  beforeLock?: BeforeLock;
   /** Leaves out the lane whose conflict is open. */
   skipsConflict?: boolean;
   /** After a ledger write: the earlier candidate that passed the check. */
-  checkedCandidate?: string;
+  passedCandidate?: string;
 }>;
 
 export type Planned = StateOf<"planned", {
   plan: Plan;
-  inspection: Promise<Verdict[]>;
+  inspection: Promise<Classification[]>;
   /** Null where no check is to run. */
   checker: Checker | null;
-  checkedCandidate?: string;
+  passedCandidate?: string;
 }>;
 
 /** A lane conflicts, and may not be left out. */
 export type Conflicted = StateOf<"conflicted", { conflict: Conflict; target: Target }>;
 
 /** The candidate is built and verified, and would harm no checkout. */
-export type Ready = StateOf<"ready", { planned: Planned; claim: Claim; built: Built; proof: Proof }>;
+export type Verified = StateOf<"verified", { planned: Planned; claim: Claim; built: Built; proof: Proof }>;
 
 /** The candidate may be published. `others` are the landings that passed with it, each built on the one before. */
-export type Checked = StateOf<"checked", { ready: Ready; others: Ready[]; hasRunCheck: boolean }>;
+export type Checked = StateOf<"checked", { verified: Verified; others: Verified[]; hasRunCheck: boolean }>;
 
-/** A mission's status was written to `ref` during the check, so the candidate has to be built again. */
+/**
+ * A mission's status files, its ledger, were committed to `ref` during the check, so the candidate has to be
+ * built again.
+ */
 export type LedgerMoved = StateOf<
   "ledger-moved",
-  { target: Target; checkedCandidate: string; ref: string; refusal?: HoldfastError }
+  { target: Target; passedCandidate: string; ref: string; refusal?: HoldfastError }
 >;
 
 /** Before the push arrived, someone else moved the target, there or here. The candidate has to be built again. */
@@ -134,7 +137,7 @@ export type State =
   | Unplanned
   | Planned
   | Conflicted
-  | Ready
+  | Verified
   | Checked
   | LedgerMoved
   | Outrun

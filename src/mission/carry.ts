@@ -9,7 +9,7 @@ import { branchRef, readRef } from "../git/refs.ts";
 import { readSignatures } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { type Journal, journalLane } from "../journal/journal.ts";
-import { recordLanding } from "../journal/journal_store.ts";
+import { saveAndPinJournal } from "../journal/journal_store.ts";
 import { publish, withMoveLock } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
@@ -74,7 +74,7 @@ export async function carryLedger(
     const lane = { ...journalLane({ name, tip, hasBranch: true }), state: "landed" as const };
     const lanes = [...journal.lanes.filter((other) => other !== row), lane];
     const next = { ...journal, lanes, notes: { ...journal.notes, carried: tip } };
-    await recordLanding(repo, next);
+    await saveAndPinJournal(repo, next);
     return { journal: next, kept };
   });
 }

@@ -7,7 +7,7 @@ import { readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { classify, editedPaths, isLagging } from "../preflight.ts";
-import { hasUnsettledMove } from "../publish/publish.ts";
+import { hasInterruptedMove } from "../publish/publish.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode } from "../system/errors.ts";
 import { exists, listFolder, lstat } from "../system/files.ts";
@@ -116,7 +116,7 @@ async function realEdits(
   const verdict = await classify(repo, checkout, tip, null);
   const { ref } = checkout;
   const isMoving = ref !== null &&
-    (hasUnsettledMove(repo, ref, [checkout]) || await readRef(repo, ref) !== tip);
+    (hasInterruptedMove(repo, ref, [checkout]) || await readRef(repo, ref) !== tip);
   return isMoving || isLagging(verdict) ? null : new Set(editedPaths(verdict.state));
 }
 

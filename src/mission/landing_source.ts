@@ -1,7 +1,7 @@
 // Plugs a mission into `land`: supplies the lanes, adds the `done` events, and tidies up afterwards.
 import { commonAncestor } from "../git/commits.ts";
 import type { Edit, Written } from "../git/write_commits.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { claimedLanes, isRestoring, type Journal } from "../journal/journal.ts";
 import type { ClaimSource, Closing } from "../landing/claim_source.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -99,7 +99,7 @@ class MissionSource implements ClaimSource {
 
   async beforePublish(journal: Journal): Promise<string | null> {
     const planned = this.planned?.mission;
-    if (!planned || journal.earlier.length > 0) return null;
+    if (!planned || isRestoring(journal)) return null;
     const mission = await this.read(journal);
     const [before, now] = [planned.ledgerBranch(), mission.ledgerBranch()];
     if (before.tip === now.tip) return null;

@@ -6,7 +6,13 @@ import { writeObject } from "../git/objects.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
 import { type Edit, writeUserCommits } from "../git/write_commits.ts";
-import { createBranches, hasUnsettledMove, publish, settle, withMoveLock } from "../publish/publish.ts";
+import {
+  createBranches,
+  finishInterruptedMove,
+  hasInterruptedMove,
+  publish,
+  withMoveLock,
+} from "../publish/publish.ts";
 import type { Adopted } from "../publish/sync.ts";
 import type { Context } from "../repo/context.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
@@ -79,7 +85,9 @@ export function withBranchLocked<T>(
   const [ref, id] = [branchRef(branch), randomId()];
   return withMoveLock(context, ref, id, async () => {
     const reader = await MissionReader.open(context, fallbackTarget);
-    if (hasUnsettledMove(context.repo, ref, reader.worktrees)) await settle(context, ref, id);
+    if (hasInterruptedMove(context.repo, ref, reader.worktrees)) {
+      await finishInterruptedMove(context, ref, id);
+    }
     return await work(reader);
   });
 }

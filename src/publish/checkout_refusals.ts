@@ -4,7 +4,7 @@ import { type HoldfastError, refusal, type Remedy, remedy } from "../system/erro
 import { branchName } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { indexLockPath, type Mover } from "../checkout/move_record.ts";
-import type { Verdict } from "../preflight.ts";
+import type { Classification } from "../preflight.ts";
 import { listed } from "../system/text.ts";
 
 const NOTHING_IS_LOST = "Nothing is lost. The staged changes that git shows there are not real changes.";
@@ -63,7 +63,7 @@ export function finishRemedy(mover: Mover | null, flag = ""): Remedy {
 }
 
 /** The error for a checkout that is behind its branch, and that this command will not bring along. */
-export function lagging(verdict: Verdict, mover: Mover | null): HoldfastError {
+export function lagging(verdict: Classification, mover: Mover | null): HoldfastError {
   const { checkout, overlapping, newEdits } = verdict;
   const lag = `${branchOf(checkout)} moved, but the checkout in ${checkout.path} has not caught up`;
   const undo = mover?.isLanding

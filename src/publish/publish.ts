@@ -21,7 +21,14 @@ import { branchName, readRef } from "../git/refs.ts";
 import { type Repository, seenFrom } from "../git/repository.ts";
 import { listWorktrees, rebaseHolding, type Worktree } from "../git/worktrees.ts";
 import { setOrigHead, swapRef, updateRefs } from "../git/write_refs.ts";
-import { checkoutsOf, classify, editedPaths, hasForeignLock, isLagging, type Verdict } from "../preflight.ts";
+import {
+  checkoutsOf,
+  type Classification,
+  classify,
+  editedPaths,
+  hasForeignLock,
+  isLagging,
+} from "../preflight.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { sleep } from "../system/async.ts";
@@ -36,7 +43,14 @@ import {
   lockedIndex,
   refuseBrokenLink,
 } from "./checkout_refusals.ts";
-import { type Adopted, catchUp, type CatchUpOptions, follow, rollBack, stageAdopted } from "./sync.ts";
+import {
+  type Adopted,
+  resumeSync,
+  type ResumeSyncOptions,
+  rollBack,
+  stageAdopted,
+  syncCheckouts,
+} from "./sync.ts";
 
 /** How long to wait for someone else's index.lock. An editor's `git status` holds it for an instant. */
 const INDEX_LOCK_PATIENCE_MS = 1500;
@@ -45,7 +59,7 @@ export interface PublishOptions extends Mover {
   /** For the reflog. */
   reason: string;
   /** What `inspectCheckouts` found a moment ago. A checkout whose index is unchanged is not read again. */
-  inspected?: Verdict[];
+  inspected?: Classification[];
   /** Does not finish an unfinished move first. Its lagging checkouts go straight to the new tip. For `undo`. */
   overLag?: boolean;
   /** The user's uncommitted changes that the new commit contains. They do not count as being in the way. */
@@ -78,13 +92,13 @@ export async function withMoveLock<T>(
   });
 }
 
-export interface SettleOptions extends CatchUpOptions {
+export interface SettleOptions extends ResumeSyncOptions {
   /** The move to finish if its record is lost. */
   fallback?: Pick<Move, "id" | "isLanding" | "from" | "to">;
 }
 
 /** Finishes a move of `ref` that was interrupted, if there is one. Refuses if that could overwrite work. */
-export function settle(
+export function finishInterruptedMove(
   context: Context,
   ref: string,
   id: string,
@@ -99,11 +113,11 @@ export function settle(
     const move = pendingMove(repo, ref, checkouts) ?? fallback;
     if (!move) return dropMove(repo, ref);
     await waitForIndexLocks(checkouts);
-    await catchUp(context, move, head ?? move.from, head === null ? [] : checkouts, options);
+    await resumeSync(context, move, head ?? move.from, head === null ? [] : checkouts, options);
   });
 }
 
-export function hasUnsettledMove(repo: Repository, ref: string, worktrees: Worktree[]): boolean {
+export function hasInterruptedMove(repo: Repository, ref: string, worktrees: Worktree[]): boolean {
   return exists(movePath(repo, ref)) || pendingMove(repo, ref, checkoutsOf(worktrees, ref)) !== null;
 }
 
@@ -118,8 +132,8 @@ export async function inspectCheckouts(
   ref: string,
   head: string,
   worktrees: Worktree[],
-  earlier: Verdict[] = [],
-): Promise<Verdict[]> {
+  earlier: Classification[] = [],
+): Promise<Classification[]> {
   const rebasing = rebaseHolding(worktrees, ref);
   if (rebasing) throw heldByRebase(ref, rebasing);
   refuseBrokenLink(worktrees, ref);
@@ -143,7 +157,7 @@ export async function inspectCheckouts(
 /** Refuses if moving the checkouts to `to` would overwrite anything. */
 export async function refuseObstacles(
   repo: Repository,
-  verdicts: Verdict[],
+  verdicts: Classification[],
   to: string,
   { adopted = [], diff }: { adopted?: readonly Adopted[]; diff?: CommitDiff } = {},
 ): Promise<void> {
@@ -168,8 +182,8 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
   const from = must(proof.from, "the old tip");
   return withMoveLock(context, ref, options.id, async () => {
     let worktrees = await listWorktrees(repo);
-    if (!options.overLag && hasUnsettledMove(repo, ref, worktrees)) {
-      await settle(context, ref, options.id);
+    if (!options.overLag && hasInterruptedMove(repo, ref, worktrees)) {
+      await finishInterruptedMove(context, ref, options.id);
       worktrees = await listWorktrees(repo);
     }
     const checkouts = checkoutsOf(worktrees, ref);
@@ -197,14 +211,19 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
       else cancelMove(repo, move);
       throw error;
     }
-    await follow(context, move, checkouts, diff).catch((error: unknown) => {
+    await syncCheckouts(context, move, checkouts, diff).catch((error: unknown) => {
       throw Object.assign(explained(error), { exitCode: EXIT.stopped });
     });
     return checkouts;
   });
 }
 
-function moveOf({ ref, to }: Proof, from: string, { id, isLanding }: Mover, verdicts: Verdict[]): Move {
+function moveOf(
+  { ref, to }: Proof,
+  from: string,
+  { id, isLanding }: Mover,
+  verdicts: Classification[],
+): Move {
   const checkouts = verdicts.map(({ checkout: { path, gitDir }, base, state }) => (
     { path, gitDir, base, edits: editedPaths(state), progress: "waiting" as const }
   ));

@@ -23,7 +23,7 @@ import type { GitCall } from "../git/process.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout, Worktree } from "../git/worktrees.ts";
 import { checkOutFromIndex, readTwoTrees, stageEntries } from "../git/write_checkout.ts";
-import { classify, isLagging, type Leftover, type Verdict } from "../preflight.ts";
+import { type Classification, classify, isLagging, type Leftover } from "../preflight.ts";
 import type { Context } from "../repo/context.ts";
 import { inBackground } from "../system/async.ts";
 import { messageOf } from "../system/errors.ts";
@@ -45,7 +45,7 @@ import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
 /** A larger sync leaves its files for the system to write out, as git always does. */
 const MOST_FLUSHED_FILES = 64;
 
-export interface CatchUpOptions {
+export interface ResumeSyncOptions {
   /** Goes on although files were edited since the move, if the move does not change those files. */
   keepEdits?: boolean;
   /** Writes the new version of a file that is absent, as when the user has moved it out of the way. */
@@ -53,12 +53,12 @@ export interface CatchUpOptions {
 }
 
 /** Finishes an interrupted move. It writes nothing unless the classifier finds every checkout safe. */
-export async function catchUp(
+export async function resumeSync(
   context: Context,
   move: Move,
   head: string,
   checkouts: Worktree[],
-  options: CatchUpOptions = {},
+  options: ResumeSyncOptions = {},
 ): Promise<void> {
   const { repo } = context;
   const verdicts = await Promise.all(checkouts.map((checkout) => classify(repo, checkout, head, move)));
@@ -68,12 +68,12 @@ export async function catchUp(
   for (const { checkout } of behind) if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
   for (const verdict of behind) await clearLeftovers(context, verdict, move.id);
   const checkoutsToSync = behind.map(({ checkout, base }) => ({ ...checkoutToSyncIn(move, checkout), base }));
-  await follow(context, { ...move, to: head, checkouts: checkoutsToSync }, checkouts);
+  await syncCheckouts(context, { ...move, to: head, checkouts: checkoutsToSync }, checkouts);
   for (const checkout of [...checkouts, ...move.checkouts]) releaseIndexLock(checkout, move.ref);
   for (const { checkout } of behind) context.note(`Brought the checkout in ${checkout.path} along.`);
 }
 
-function refuseUnlessSafe(verdict: Verdict, move: Move, options: CatchUpOptions): void {
+function refuseUnlessSafe(verdict: Classification, move: Move, options: ResumeSyncOptions): void {
   const { checkout, state } = verdict;
   if (verdict.class === "locked") throw lockedIndex(checkout);
   const isRefillable = (path: string): boolean =>
@@ -86,7 +86,7 @@ function refuseUnlessSafe(verdict: Verdict, move: Move, options: CatchUpOptions)
 }
 
 /** Brings each of the move's checkouts to its new tip, under the index locks that the caller took. */
-export async function follow(
+export async function syncCheckouts(
   context: Context,
   move: Move,
   checkouts: Worktree[],
@@ -210,7 +210,11 @@ async function installPrivateIndex(checkout: Checkout, written: string[]): Promi
 }
 
 /** Removes what an interrupted sync wrote, so that each such path is simply absent. */
-async function clearLeftovers(context: Context, { checkout, leftovers }: Verdict, id: string): Promise<void> {
+async function clearLeftovers(
+  context: Context,
+  { checkout, leftovers }: Classification,
+  id: string,
+): Promise<void> {
   const saveIn = join(trashFolder(context.repo, id), `torn-${randomId()}`);
   for (const { path, kind } of leftovers.filter(({ kind }) => kind !== "absent")) {
     const file = join(checkout.path, path);
@@ -232,7 +236,7 @@ function removeEmptyFolders(root: string): void {
 }
 
 /** Puts a half-synced checkout back at its old commit, for a move that is undone instead of finished. */
-export async function rollBack(context: Context, verdict: Verdict, move: Move): Promise<void> {
+export async function rollBack(context: Context, verdict: Classification, move: Move): Promise<void> {
   const { checkout, leftovers } = verdict;
   if (leftovers.length === 0) return;
   if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);

@@ -6,7 +6,7 @@ import { readObjects } from "../git/objects.ts";
 import { readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { editedPaths, type Verdict } from "../preflight.ts";
+import { type Classification, editedPaths } from "../preflight.ts";
 import { CONFIG_FILE, configAt, DEFAULT_CONFIG } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { localTipOf, type Target } from "../repo/target.ts";
@@ -18,7 +18,7 @@ export async function inspectTarget(
   repo: Repository,
   target: Target,
   worktrees: Worktree[],
-): Promise<Verdict[]> {
+): Promise<Classification[]> {
   const verdicts = await inspectCheckouts(repo, target.ref, localTipOf(target), worktrees);
   for (const verdict of verdicts) {
     if (!await hasUncommittedConfig(repo, target, verdict)) continue;
@@ -38,7 +38,7 @@ export async function inspectTarget(
 async function hasUncommittedConfig(
   repo: Repository,
   target: Target,
-  { checkout, state, base }: Verdict,
+  { checkout, state, base }: Classification,
 ): Promise<boolean> {
   if (editedPaths(state).includes(CONFIG_FILE)) return true;
   if (target.config !== DEFAULT_CONFIG || !exists(join(checkout.path, CONFIG_FILE))) return false;
@@ -54,9 +54,9 @@ export function inspectSettledTarget(
   id: string,
   target: Target,
   worktrees?: Worktree[],
-): Promise<Verdict[]> {
+): Promise<Classification[]> {
   const { repo } = context;
-  const underMoveLock = (): Promise<Verdict[]> =>
+  const underMoveLock = (): Promise<Classification[]> =>
     withMoveLock(context, target.ref, id, async () => {
       const [tip, listed] = await Promise.all([readRef(repo, target.ref), listWorktrees(repo)]);
       return await inspectTarget(repo, { ...target, localTip: tip ?? localTipOf(target) }, listed);
@@ -72,7 +72,7 @@ export function inspectSettledTarget(
 export async function refuseHarmful(
   repo: Repository,
   target: Target,
-  verdicts: Verdict[],
+  verdicts: Classification[],
   { to: candidate, diff }: Proof,
 ): Promise<void> {
   const changes = await changesBetween(repo, target.tip, candidate, diff);

@@ -5,7 +5,7 @@ import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes } from "../journal/journal.ts";
-import { findLanding, forgetLandings, recordLanding } from "../journal/journal_store.ts";
+import { findLanding, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { check, needsCheck } from "../landing/check.ts";
 import { moveTarget } from "../landing/move_target.ts";
 import { hasRecentPass } from "../landing/passes.ts";
@@ -13,10 +13,10 @@ import {
   type Checked,
   type Landing,
   type Planned,
-  type Ready,
   type Refused,
   refused,
   type State,
+  type Verified,
 } from "../landing/states.ts";
 import type { Context } from "../repo/context.ts";
 import { Checker, type CheckRun } from "../scratch/check.ts";
@@ -45,40 +45,41 @@ export class Leader {
   constructor(private readonly entry: QueueEntry) {}
 
   /** Checks the longest batch that is likely to pass, and halves it until one does or the leader is alone. */
-  async check(landing: Landing, ready: Ready): Promise<Checked | Planned | Refused> {
+  async check(landing: Landing, verified: Verified): Promise<Checked | Planned | Refused> {
     const { context } = landing;
     const { repo } = context;
-    const { journal, built: { candidate }, planned: { checker, checkedCandidate, plan: { target } } } = ready;
+    const { journal, built: { candidate }, planned: { checker, passedCandidate, plan: { target } } } =
+      verified;
     // Its entry is still taken if it has been in a push that did not arrive. It can be aborted again from here on.
     changeState(repo, journal.id, "taken", "waiting");
-    if (checkedCandidate !== undefined) return await this.restack(context, ready);
-    if (!checker || !needsCheck(ready)) {
-      return await check(landing, ready);
+    if (passedCandidate !== undefined) return await this.restack(context, verified);
+    if (!checker || !needsCheck(verified)) {
+      return await check(landing, verified);
     }
-    if (await hasRecentPass(context, ready)) {
+    if (await hasRecentPass(context, verified)) {
       context.note(
         "holdfast check passed on this very result within the last hour, so the check is not run again.",
       );
-      return await check(landing, { ...ready, journal: { ...journal, checkedTree: candidate.tree } });
+      return await check(landing, { ...verified, journal: { ...journal, checkedTree: candidate.tree } });
     }
 
     const limit = mayShareBatch(journal) && !this.wasRejected ? target.config.batch ?? Infinity : 1;
-    if (limit === 1) return await check(landing, ready);
+    if (limit === 1) return await check(landing, verified);
     let checks = readCheckHistory(repo, this.entry, JSON.stringify([checker.command, target.config]));
     const room = (): number => Math.min(limit, batchSize(checks, journal.id)) - 1;
-    let members = await stackWaiters(context, ready, this.waiters(repo), room());
+    let members = await stackWaiters(context, verified, this.waiters(repo), room());
     while (members.length > 0) {
       const ids = [journal.id, ...members.map(({ entry }) => entry.id)];
-      const { tree } = must(members.at(-1)).ready.built.candidate;
+      const { tree } = must(members.at(-1)).verified.built.candidate;
       const known = context.warnings.length;
-      const run = await this.runCheck(context, ready, members);
+      const run = await this.runCheck(context, verified, members);
       if (run === "someone-left") {
-        members = await stackWaiters(context, ready, this.waiters(repo), room());
+        members = await stackWaiters(context, verified, this.waiters(repo), room());
       } else if (run.passed) {
         saveCheckHistory(repo, target.name, afterPass(checks, ids, tree));
-        const journals = [journal, ...members.map((member) => member.ready.journal)];
+        const journals = [journal, ...members.map((member) => member.verified.journal)];
         forgetFailedChecks(repo, target.name, journals.flatMap(claimedLanes));
-        return this.passed(ready, members, { warnings: context.warnings.slice(known), hasRunCheck: true });
+        return this.passed(verified, members, { warnings: context.warnings.slice(known), hasRunCheck: true });
       } else {
         checks = { ...checks, suspects: { ids, tree, run } };
         saveCheckHistory(repo, target.name, checks);
@@ -89,7 +90,7 @@ export class Leader {
     // Runs of the earlier leaders need not be repeated: this one's tree may have failed, and the target's passed.
     if (checks.suspects) checker.learn(checks.suspects.tree, checks.suspects.run);
     if (checks.passedTree) checker.learn(checks.passedTree, { passed: true, outcome: "passed", log: "" });
-    const next = await check(landing, ready);
+    const next = await check(landing, verified);
     saveCheckHistory(
       repo,
       target.name,
@@ -110,13 +111,13 @@ export class Leader {
     );
     // If one has left in the last instant, the batch that passed is not the one that would land.
     const next = taken.length < members.length
-      ? checked.ready
+      ? checked.verified
       : await moveTarget(landing, checked).catch((error: unknown) => refused(checked.journal, error));
-    this.wasRejected ||= next.kind === "ready" && taken.length === members.length;
+    this.wasRejected ||= next.kind === "verified" && taken.length === members.length;
     if (next.kind === "moved") {
       for (const { entry } of taken) changeState(repo, entry.id, "taken", "published");
     } else if (taken.length > 0) await returnUnpublished(landing.context, taken.map(({ entry }) => entry));
-    if (next.kind === "ready") changeState(repo, id, "taken", "waiting");
+    if (next.kind === "verified") changeState(repo, id, "taken", "waiting");
     return next;
   }
 
@@ -128,17 +129,22 @@ export class Leader {
   }
 
   private passed(
-    ready: Ready,
+    verified: Verified,
     members: Member[],
     { warnings, hasRunCheck }: { warnings: string[]; hasRunCheck: boolean },
   ): Checked {
     this.members = members;
-    const top = (members.at(-1)?.ready ?? ready).built.candidate;
+    const top = (members.at(-1)?.verified ?? verified).built.candidate;
     const batch = members.length > 0
-      ? { leader: ready.journal.id, before: must(ready.proof.from), tip: top.oid, size: members.length + 1 }
+      ? {
+        leader: verified.journal.id,
+        before: must(verified.proof.from),
+        tip: top.oid,
+        size: members.length + 1,
+      }
       : undefined;
-    const checkedTree = hasRunCheck ? top.tree : ready.journal.checkedTree;
-    const others = members.map(({ ready: one }) => (
+    const checkedTree = hasRunCheck ? top.tree : verified.journal.checkedTree;
+    const others = members.map(({ verified: one }) => (
       {
         ...one,
         journal: {
@@ -149,15 +155,21 @@ export class Leader {
         },
       }
     ));
-    return { kind: "checked", journal: { ...ready.journal, batch, checkedTree }, ready, others, hasRunCheck };
+    return {
+      kind: "checked",
+      journal: { ...verified.journal, batch, checkedTree },
+      verified,
+      others,
+      hasRunCheck,
+    };
   }
 
   /** After a ledger write, the same members are stacked again. The publish sees that nothing else has changed. */
-  private async restack(context: Context, ready: Ready): Promise<Checked> {
+  private async restack(context: Context, verified: Verified): Promise<Checked> {
     const entries = this.members.map(({ entry }) => entry).filter((entry) =>
       isStillWaiting(context.repo, entry)
     );
-    return this.passed(ready, await stackWaiters(context, ready, entries, Infinity), {
+    return this.passed(verified, await stackWaiters(context, verified, entries, Infinity), {
       warnings: [],
       hasRunCheck: false,
     });
@@ -166,7 +178,7 @@ export class Leader {
   /** Runs the check on the whole batch. It is ended early if a member is withdrawn or aborted. */
   private async runCheck(
     context: Context,
-    leader: Ready,
+    leader: Verified,
     members: Member[],
   ): Promise<CheckRun | "someone-left"> {
     const { repo } = context;
@@ -180,7 +192,7 @@ export class Leader {
     const watched = context.with(stop.signal, ({ event }) => {
       if (event?.kind === "check") setRunningCheck(repo, name, { ids, log: event.log });
     });
-    const stack = [leader, ...members.map(({ ready }) => ready)];
+    const stack = [leader, ...members.map(({ verified }) => verified)];
     try {
       context.note(`Checking a batch of ${count(ids.length, "landing")}.`);
       return await new Checker(watched, id, target, must(checker).command)
@@ -216,7 +228,7 @@ export async function returnUnpublished(context: Context, entries: readonly Queu
     ) {
       continue;
     }
-    await (offer.isRecorded ? recordLanding(repo, offer.journal) : forgetLandings(repo, [id]));
+    await (offer.isRecorded ? saveAndPinJournal(repo, offer.journal) : forgetLandings(repo, [id]));
     changeState(repo, id, "taken", "waiting");
   }
 }

@@ -1,4 +1,4 @@
-// queue/: callers that land on one target at the same time wait in its queue, and share runs of the check.
+// This folder is the queue, in which callers that land on one target at the same time share runs of the check.
 // Each caller keeps its own id, journal and result. The one that holds the target's lock leads: it stacks the waiters'
 // candidates on its own, checks once, and moves the target once. This file takes one caller through all of that.
 import { claimedLanes, isOnlyQueued } from "../journal/journal.ts";
@@ -28,7 +28,7 @@ import { mayShareBatch, settingsKey } from "./stack.ts";
 import { abortedError, awaitTurn } from "./turn.ts";
 
 /** Waits for the landing's turn, and runs it to its end. Throws where it stops or is refused. */
-export async function drive(landing: Landing, first: Begun | Reopened): Promise<Landed | Overtaken> {
+export async function runLanding(landing: Landing, first: Begun | Reopened): Promise<Landed | Overtaken> {
   const { context } = landing;
   const end = await withLandingLock(context, first.journal.id, () => passThroughQueue(landing, first))
     .catch((error: unknown) => refused(first.journal, error));
@@ -37,7 +37,7 @@ export async function drive(landing: Landing, first: Begun | Reopened): Promise<
   const next = end.kind === "refused"
     ? end
     : await answerConflict(context, end).catch((error: unknown) => refused(end.journal, error));
-  if (next.kind === "reopened") return await drive({ ...landing, isResumed: true }, next);
+  if (next.kind === "reopened") return await runLanding({ ...landing, isResumed: true }, next);
   throw await recordStop(context, next);
 }
 
@@ -81,7 +81,7 @@ async function offerOf(
   const isRecorded = first.kind === "reopened";
   const journal = isRecorded ? withNewOptions(first.journal, first.changes ?? {}) : first.journal;
   if (journal.phase !== "queued" || !mayShareBatch(journal)) return undefined;
-  if (!isRecorded && checkCommandOf(journal, first.arrival.target) === undefined) return undefined;
+  if (!isRecorded && checkCommandOf(journal, first.beforeLock.target) === undefined) return undefined;
   // Without an identity the landing runs alone, and is refused with the reason.
   return await signatures.then(
     (signatures) => ({ journal, isRecorded, signatures, settingsKey: settingsKey(context.repo) }),

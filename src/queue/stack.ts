@@ -8,7 +8,7 @@ import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { runPhases } from "../landing/landing.ts";
 import { checkCommandOf } from "../landing/plan_summary.ts";
-import { makeLanding, type Ready, type Unplanned } from "../landing/states.ts";
+import { makeLanding, type Unplanned, type Verified } from "../landing/states.ts";
 import { refuseObstacles } from "../publish/publish.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
@@ -20,7 +20,7 @@ import type { Offer, QueueEntry } from "./entries.ts";
 /** A waiter whose candidate is built on that of the caller before it. */
 export interface Member {
   entry: QueueEntry;
-  ready: Ready;
+  verified: Verified;
 }
 
 /** Settings that tell callers or lanes apart, and have no bearing on how a candidate is built. */
@@ -44,7 +44,7 @@ export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
  */
 export async function stackWaiters(
   context: Context,
-  leader: Ready,
+  leader: Verified,
   waiters: QueueEntry[],
   most: number,
 ): Promise<Member[]> {
@@ -65,26 +65,26 @@ export async function stackWaiters(
   const commits = new Set(ownCommits(leader));
   const names = new Set(laneNames(leader.journal));
   for (const entry of sameGate) {
-    const below = members.at(-1)?.ready ?? leader;
+    const below = members.at(-1)?.verified ?? leader;
     // The callers after a change to the config have another gate.
     if (members.length >= most || below.proof.diff?.changes.some(({ path }) => path === CONFIG_FILE)) break;
     const offer = must(entry.offer);
     if (!isFree(offer, open) || laneNames(offer.journal).some((name) => names.has(name))) continue;
     context.step(`Stacking ${entry.id} on ${count(members.length + 1, "landing")}`);
-    const ready = await prepareOn(context, offer, { ...target, tip: below.proof.to }, worktrees);
+    const verified = await prepareOn(context, offer, { ...target, tip: below.proof.to }, worktrees);
     // A lane that builds on another in the batch could take that one's content out again before it was ever published.
-    if (!ready || ready.proof.to === below.proof.to || restsOn(ready, commits)) continue;
+    if (!verified || verified.proof.to === below.proof.to || restsOn(verified, commits)) continue;
     const diff = joinProofs([
       leader,
-      ...members.map(({ ready }) => ready),
-      ready,
+      ...members.map(({ verified }) => verified),
+      verified,
     ].map(({ proof }) => proof)).diff;
     if (
-      !await refuseObstacles(repo, checkouts, ready.proof.to, { diff }).then(() => true, unlessInterrupted)
+      !await refuseObstacles(repo, checkouts, verified.proof.to, { diff }).then(() => true, unlessInterrupted)
     ) continue;
-    members.push({ entry, ready });
-    for (const oid of ownCommits(ready)) commits.add(oid);
-    for (const name of laneNames(ready.journal)) names.add(name);
+    members.push({ entry, verified });
+    for (const oid of ownCommits(verified)) commits.add(oid);
+    for (const name of laneNames(verified.journal)) names.add(name);
   }
   return members;
 }
@@ -112,7 +112,7 @@ async function prepareOn(
   offer: Offer,
   target: Target,
   worktrees: Worktree[],
-): Promise<Ready | null> {
+): Promise<Verified | null> {
   const context = new Context(leader.repo, { signal: leader.options.signal });
   const landing = makeLanding(context, { signatures: Promise.resolve(offer.signatures) });
   const first: Unplanned = {
@@ -122,17 +122,17 @@ async function prepareOn(
     worktrees,
     inspection: Promise.resolve([]),
   };
-  const end = await runPhases(landing, first, "ready", "conflicted");
+  const end = await runPhases(landing, first, "verified", "conflicted");
   leader.safePoint();
-  return end.kind === "ready" ? { ...end, journal: { ...end.journal, warnings: context.warnings } } : null;
+  return end.kind === "verified" ? { ...end, journal: { ...end.journal, warnings: context.warnings } } : null;
 }
 
-function ownCommits({ claim, planned: { plan: { history } } }: Ready): string[] {
+function ownCommits({ claim, planned: { plan: { history } } }: Verified): string[] {
   return claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).commits.map(({ oid }) => oid));
 }
 
-function restsOn(ready: Ready, commits: ReadonlySet<string>): boolean {
-  const { claim, planned: { plan: { history } } } = ready;
+function restsOn(verified: Verified, commits: ReadonlySet<string>): boolean {
+  const { claim, planned: { plan: { history } } } = verified;
   const bases = claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).boundary);
-  return [...bases, ...ownCommits(ready)].some((oid) => commits.has(oid));
+  return [...bases, ...ownCommits(verified)].some((oid) => commits.has(oid));
 }

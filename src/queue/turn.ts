@@ -54,7 +54,7 @@ export async function awaitTurn<T>(
     }
   };
   try {
-    return await withTargetLock(watched, target, id, inTurn, hasQueueMoved(context, entry));
+    return await withTargetLock(watched, target, id, inTurn, progressProbe(context, entry));
   } catch (error) {
     if (hasLock) throw error;
     // Withdrawing fails if a leader has taken the entry. Then the landing goes on, whatever ended the wait.
@@ -68,7 +68,7 @@ export async function awaitTurn<T>(
 }
 
 /** Each new run of the check counts as a move of the queue, and a caller whose work is being checked does not give up. */
-function hasQueueMoved(context: Context, { id, target }: QueueEntry): () => boolean {
+function progressProbe(context: Context, { id, target }: QueueEntry): () => boolean {
   let last: string | undefined;
   let shownSeconds = 0;
   return () => {

@@ -54,7 +54,7 @@ export class Checker {
    * Null where the candidate passes. Otherwise the first bad lane, found in at most ⌈log2 N⌉ + 1 more runs, and the
    * retries. A failure that a retry does not repeat blames nobody, and the search goes on.
    */
-  async blame(built: Pick<Built, "candidate" | "stages">, before: Written): Promise<Blame | null> {
+  async checkAndBisect(built: Pick<Built, "candidate" | "stages">, before: Written): Promise<Blame | null> {
     const { candidate, stages } = built;
     if ((await this.run(candidate, stages)).passed) return null;
     let good = stages.findLastIndex(({ tree }) => this.byTree.get(tree)?.passed) + 1;
@@ -68,7 +68,7 @@ export class Checker {
       bad === stages.length ? candidate : must(stages[bad - 1]),
       stages.slice(0, bad),
     );
-    if (run.passed) return await this.blame(built, before);
+    if (run.passed) return await this.checkAndBisect(built, before);
     const alone = good === 0 ? await this.run(before, []) : null;
     return alone && !alone.passed ? { lane: null, run: alone } : { lane: stages[bad - 1]?.lane ?? null, run };
   }
