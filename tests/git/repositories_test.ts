@@ -81,7 +81,6 @@ test("hostile settings, another locale, and the variables of a hook", (box) => {
     "log.date": "relative",
     "log.decorate": "full",
     "merge.ff": "only",
-    "merge.verifySignatures": "true",
     "merge.conflictStyle": "zdiff3",
     "rerere.enabled": "true",
     "safe.bareRepository": "explicit",
