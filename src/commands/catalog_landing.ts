@@ -1,5 +1,5 @@
 // The flags and help of the commands that land, undo, and manage lanes.
-import { type CommandSpec, type FlagSpec, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
+import { type CommandSpec, FETCH_FLAG, type FlagSpec, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
 const LANES = { usage: "[LANE...]", least: 0, most: Infinity, completes: "branch" } as const;
 const LANDING_ID = { usage: "[ID]", least: 0, most: 1, completes: "landing" } as const;
@@ -28,6 +28,14 @@ const ACCEPT_LOSS: FlagSpec = {
 const KEEP_EDITS: FlagSpec = {
   name: "keep-edits",
   help: "Carry edits made in a lagging checkout, where they do not overlap.",
+};
+const DELETE_REMOTE: FlagSpec = {
+  name: "delete-remote",
+  help: "Also delete each landed lane's branch on the remote, if it is at the verified tip.",
+};
+const ANY_TARGET: FlagSpec = {
+  ...TARGET_FLAG,
+  help: "The branch to look on: a local one, or a remote's such as origin/main.",
 };
 
 export const LANDING_COMMANDS: CommandSpec[] = [{
@@ -72,6 +80,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     { name: "keep", help: "Keep the lanes' branches and worktrees." },
     { name: "push", help: "Fetch first, and push the target before any lane is removed." },
     { name: "no-push", help: "Land only here, whatever holdfast.jsonc says." },
+    DELETE_REMOTE,
     WAIT_FLAG,
     {
       name: "detach",
@@ -196,6 +205,7 @@ export const LANE_COMMANDS: CommandSpec[] = [{
       help: "Reattach an existing branch; with no NAME, every lane that lost its worktree.",
     },
     TARGET_FLAG,
+    FETCH_FLAG,
   ],
   examples: [['cd "$(holdfast start fix-login)"', "start a lane and go there"], [
     "holdfast start --recover",
@@ -207,7 +217,7 @@ export const LANE_COMMANDS: CommandSpec[] = [{
   summary: "Merge the target into a clean lane.",
   description: ["A conflict is left in the lane's own worktree, as an ordinary merge (exit 3)."],
   operands: { usage: "[LANE]", least: 0, most: 1, completes: "branch" },
-  flags: [TARGET_FLAG, ACCEPT_LOSS],
+  flags: [TARGET_FLAG, FETCH_FLAG, ACCEPT_LOSS],
   examples: [["holdfast update", "bring the current lane up to date"]],
   load: () => import("./update.ts"),
 }, {
@@ -217,7 +227,7 @@ export const LANE_COMMANDS: CommandSpec[] = [{
     "Each lane is landed, partial, reverted, ready or empty, with the evidence. It exits 0 only if all are landed.",
   ],
   operands: { ...LANES, usage: "LANE...", least: 1 },
-  flags: [TARGET_FLAG],
+  flags: [ANY_TARGET, FETCH_FLAG],
   examples: [["holdfast verify 'agent/*'", "audit every agent's branch"]],
   load: () => import("./verify.ts"),
 }, {
@@ -225,8 +235,14 @@ export const LANE_COMMANDS: CommandSpec[] = [{
   summary: "Remove the lanes that are proven landed.",
   description: ["With no names it looks at every branch that is not protected. undo brings the lanes back."],
   operands: LANES,
-  flags: [TARGET_FLAG, ACCEPT_LOSS, WAIT_FLAG, { name: "dry-run", help: "Show what would be removed." }],
-  examples: [["holdfast clean --dry-run", "see which lanes have landed"]],
+  flags: [ANY_TARGET, FETCH_FLAG, ACCEPT_LOSS, DELETE_REMOTE, WAIT_FLAG, {
+    name: "dry-run",
+    help: "Show what would be removed.",
+  }],
+  examples: [["holdfast clean --dry-run", "see which lanes have landed"], [
+    "holdfast clean --fetch --delete-remote",
+    "tidy up after lanes that were merged on the remote",
+  ]],
   load: () => import("./clean.ts"),
 }, {
   name: "gc",

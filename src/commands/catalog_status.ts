@@ -1,6 +1,6 @@
 // The flags and help of `status`, `agents install` and `upgrade`.
 import { AGENT_NAMES } from "../agents/names.ts";
-import { type CommandSpec, TARGET_FLAG } from "./spec.ts";
+import { type CommandSpec, FETCH_FLAG, TARGET_FLAG } from "./spec.ts";
 
 export const STATUS_COMMANDS: CommandSpec[] = [{
   name: "status",
@@ -8,9 +8,9 @@ export const STATUS_COMMANDS: CommandSpec[] = [{
   description: [
     "It covers the queue, open landings and derive runs, lagging checkouts, lanes and their conflicts, odd worktrees, " +
     "missions, a staged change in .agent/, and the trash.",
-    "It writes nothing, takes no lock and repairs nothing. What it cannot read is a warning, and it exits 0.",
+    "Without --fetch it writes nothing. It takes no lock and repairs nothing. What it cannot read is a warning, and it exits 0.",
   ],
-  flags: [TARGET_FLAG, {
+  flags: [TARGET_FLAG, FETCH_FLAG, {
     name: "watch",
     help: "Keep a live view open, until q. With --json or no terminal, the status is shown once.",
   }],

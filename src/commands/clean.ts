@@ -10,7 +10,9 @@ export async function run(call: Call): Promise<Outcome> {
     ...call.common,
     lanes: call.operands,
     target: call.text("target"),
+    fetch: call.isOn("fetch"),
     acceptLoss: call.isOn("accept-loss"),
+    deleteRemote: call.isOn("delete-remote"),
     dryRun: call.isOn("dry-run"),
   }, EXTENSIONS);
   const { id, dryRun, lanes } = result;

@@ -33,6 +33,7 @@ export async function run(call: Call): Promise<Outcome> {
       acceptLoss: call.isOn("accept-loss"),
       keep: call.isOn("keep"),
       push: call.isOn("no-push") ? false : call.isOn("push") || undefined,
+      deleteRemote: call.isOn("delete-remote"),
       dryRun: call.isOn("dry-run"),
       detach: call.isOn("detach"),
     }, EXTENSIONS);

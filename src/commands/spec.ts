@@ -77,6 +77,8 @@ export const TARGET_FLAG: FlagSpec = {
   help: "The branch that lanes land on.",
 };
 
+export const FETCH_FLAG: FlagSpec = { name: "fetch", help: "Fetch the remote's target first." };
+
 export const WAIT_FLAG: FlagSpec = {
   name: "wait",
   value: "SECONDS",

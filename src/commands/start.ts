@@ -11,6 +11,7 @@ export async function run(call: Call): Promise<Outcome> {
     base: call.text("base"),
     path: call.text("path"),
     target: call.text("target"),
+    fetch: call.isOn("fetch"),
     recover: call.isOn("recover"),
   });
   // Report a recovery as a warning, so that --quiet does not hide it.

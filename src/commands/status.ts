@@ -5,7 +5,7 @@ import type { Call, Outcome } from "./spec.ts";
 import { statusLines } from "./status_text.ts";
 
 export async function run(call: Call): Promise<Outcome> {
-  const options = { ...call.common, target: call.text("target") };
+  const options = { ...call.common, target: call.text("target"), fetch: call.isOn("fetch") };
   const wantsWatch = call.isOn("watch");
   if (wantsWatch && !call.isOn("json") && hasScreen()) {
     await (await import("./status_watch.ts")).watch(options);

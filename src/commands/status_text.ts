@@ -1,6 +1,7 @@
 // Formats a status as text. Empty parts are left out.
 import type { DeriveRun } from "../derive/runs.ts";
 import { tally } from "../mission/states.ts";
+import { upstreamLine } from "../repo/newest_target.ts";
 import type { CheckoutStatus } from "../status/checkouts.ts";
 import type { OpenLanding } from "../status/landings.ts";
 import type { StatusResult } from "../status/result.ts";
@@ -16,8 +17,12 @@ const MOST_QUEUE_ROWS = 12;
 export function statusLines(result: StatusResult, width?: number): string[] {
   const { target, tip, queue, landings, derives, checkouts, lanes, missions, change, trash, next } = result;
   const laneNames = new Set(lanes.map(({ name }) => name));
-  const lines = [
+  const heading = [
     ...target && tip ? [`Target: ${target} at ${short(tip)}`] : [],
+    ...target && result.upstream ? [upstreamLine(target, result.upstream)] : [],
+  ];
+  const lines = [
+    ...heading,
     ...queueLines(queue, MOST_QUEUE_ROWS),
     ...landings.filter(({ id }) => !queue.some((row) => row.id === id)).map(landingLine),
     ...derives.map(deriveLine),
@@ -33,7 +38,7 @@ export function statusLines(result: StatusResult, width?: number): string[] {
     ...change?.complete ? ["Change status: complete"] : [],
     ...next ? [`Next: ${next.action}, ${next.reason}`] : [],
   ];
-  const isAllQuiet = lines.length <= (target ? 1 : 0) && result.warnings.length === 0;
+  const isAllQuiet = lines.length <= heading.length && result.warnings.length === 0;
   // A newline in a name must not start a line of its own.
   return [...lines, ...isAllQuiet ? ["Nothing is open."] : []].map(printable);
 }

@@ -50,6 +50,8 @@ export async function watch(given: StatusOptions): Promise<void> {
     const started = Date.now();
     [readStamp, restUntil] = [stamp, Infinity];
     reading = await read(context, options);
+    // A fetch changes the stamp, so one on every reading would never end.
+    options.fetch = false;
     restUntil = Date.now() + REST_FACTOR * (Date.now() - started);
     wake();
   };

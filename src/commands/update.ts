@@ -8,6 +8,7 @@ export async function run(call: Call): Promise<Outcome> {
     ...call.common,
     lane: call.operands[0],
     target: call.text("target"),
+    fetch: call.isOn("fetch"),
     acceptLoss: call.isOn("accept-loss"),
   });
   const { lane, target, before, after, mode } = result;

@@ -6,7 +6,12 @@ import { laneLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
-  const result = await verify({ ...call.common, lanes: call.operands, target: call.text("target") });
+  const result = await verify({
+    ...call.common,
+    lanes: call.operands,
+    target: call.text("target"),
+    fetch: call.isOn("fetch"),
+  });
   const others = result.lanes.filter(({ state }) => state !== "landed");
   const isLoss = others.some(({ state }) => state === "reverted" || state === "partial");
   const error = result.allLanded ? undefined : refusal(

@@ -13,7 +13,7 @@ import { confirmPlan } from "../confirm.ts";
 import { readRefs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
+import { claimedLanes, type Journal, newJournal, type Request } from "../journal/journal.ts";
 import { listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { withClaimedLanes } from "../journal/transitions.ts";
 import type { Extensions } from "../landing/claim_source.ts";
@@ -21,24 +21,33 @@ import { finish } from "../landing/finish.ts";
 import { runLanding } from "../queue/queue.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { withBothLocks } from "../landing/locks.ts";
-import { laneTable } from "../landing/plan_summary.ts";
+import { DELETES_REMOTE, laneTable } from "../landing/plan_summary.ts";
 import { landedLanes, refuseHeldLanes } from "../landing/same_landing.ts";
 import { makeLanding } from "../landing/states.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { resolveTarget, type Target } from "../repo/target.ts";
+import {
+  announcedTarget,
+  catchUpRemedies,
+  type FetchOption,
+  type NewestTarget,
+  REMOTES,
+  type Upstream,
+} from "../repo/newest_target.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { rowOfAudit } from "./verify.ts";
 
 /** What to clean. */
-export interface CleanOptions extends CommonOptions {
+export interface CleanOptions extends CommonOptions, FetchOption {
   /** Branch names or globs. Default: every branch that is not protected. An empty lane goes only if it is named. */
   lanes?: string[];
-  /** Default: as for `land`. */
+  /** A local branch, or a remote's such as `origin/main`. Default: as for `land`. */
   target?: string;
   /** Also removes lanes that were merged and then reverted, in whole or in part. */
   acceptLoss?: boolean;
+  /** Also deletes each lane's branch on the remote, if it is at the verified tip and the remote's target has its work. */
+  deleteRemote?: boolean;
   /** Only says what would be removed. */
   dryRun?: boolean;
 }
@@ -49,10 +58,14 @@ export interface CleanResult {
   id: string | null;
   /** The branch that the lanes were looked for on. */
   target: string;
+  /** The remote's copy of the target, as it was last fetched. Null where there is none. */
+  upstream: Upstream | null;
   /** Whether it only said what it would do. */
   dryRun: boolean;
   /** Each lane that was looked at. `kept` is false for those removed. */
   lanes: LaneRow[];
+  /** The remote's branches that were deleted, such as `origin/fix`. */
+  deletedRemote: string[];
   /** Whatever was warned of on the way. */
   warnings: string[];
 }
@@ -60,11 +73,12 @@ export interface CleanResult {
 export async function clean(options: CleanOptions, extensions: Extensions): Promise<CleanResult> {
   const context = await Context.open(options);
   const { repo } = context;
-  const { lanes: words = [], acceptLoss = false, dryRun = false } = options;
-  const refs = await readRefs(repo);
-  const target = await resolveTarget(repo, refs, options.target);
-  const result = (id: string | null, lanes: LaneRow[]): CleanResult => (
-    { id, target: target.name, dryRun, lanes, warnings: context.warnings }
+  const { lanes: words = [], acceptLoss = false, dryRun = false, deleteRemote } = options;
+  const choice = { given: options.target, fetch: options.fetch, allowsRemote: true };
+  const newest = await announcedTarget(context, await readRefs(repo), choice);
+  const { target, refs, upstream, label } = newest;
+  const result = (id: string | null, lanes: LaneRow[], deletedRemote: string[] = []): CleanResult => (
+    { id, target: label, upstream, dryRun, lanes, deletedRemote, warnings: context.warnings }
   );
 
   const open = await listLandings(context, refs, "open");
@@ -79,10 +93,14 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
     const { journal: finished } = await runLanding(makeLanding(context, { isResumed: true }), {
       kind: "reopened",
       journal: cutShort,
+      changes: { deleteRemote },
     });
-    const rest = await clean(options, extensions);
+    const rest = await clean({ ...options, fetch: false }, extensions);
     const others = rest.lanes.filter(({ name }) => !finished.lanes.some((lane) => lane.name === name));
-    return result(rest.id ?? finished.id, [...finished.lanes.map(rowOf), ...others]);
+    return result(rest.id ?? finished.id, [...finished.lanes.map(rowOf), ...others], [
+      ...finished.deletedRemote ?? [],
+      ...rest.deletedRemote,
+    ]);
   }
 
   const selection = selectLanes(refs, target, words);
@@ -102,12 +120,12 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
   const { audits } = await withoutKeepingObjects(repo, (view) => auditLanes(view, target.tip, lanes));
   // Another ref holds the tip of an empty lane. It goes only if it is named, as someone may be about to work in it.
   const isProven = ({ name, state, ahead, hasBranch }: Audit): boolean =>
-    hasBranch &&
+    (hasBranch || deleteRemote === true) &&
     (state === "empty" ? words.includes(name) : state === "landed" || (acceptLoss && ahead === 0));
   refuseUnlanded(
     audits,
     audits.filter((audit) => words.includes(audit.name) && audit.hasBranch && !isProven(audit)),
-    target,
+    newest,
   );
   const proven = audits.filter(isProven);
   const kept = await reasonsToKeep(context, {
@@ -126,11 +144,17 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
   if (dryRun || going.length === 0) return result(null, rows);
 
   await confirmPlan(context, [
-    `Remove ${count(going.length, "lane")}, landed on ${target.name}:`,
+    `Remove ${count(going.length, "lane")}, landed on ${label}:`,
     ...laneTable(going.map(rowOfAudit)),
+    ...deleteRemote ? [DELETES_REMOTE] : [],
     "holdfast undo brings them back.",
   ]);
-  const journal = await removeLanes(context, target, going, words);
+  const journal = await removeLanes(context, newest, going, {
+    selection: words,
+    exclude: [],
+    allowPatches: [],
+    deleteRemote,
+  });
   const outcomes = new Map(journal.lanes.map((lane) => [lane.name, lane]));
   return result(
     journal.id,
@@ -138,33 +162,34 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
       const outcome = outcomes.get(row.name);
       return outcome?.kept ? { ...rowOf(outcome), state: row.state } : row;
     }),
+    journal.deletedRemote,
   );
 }
 
 /** Refuses the named lanes that have work which the target lacks. */
-function refuseUnlanded(all: Audit[], withWork: Audit[], target: Target): void {
+function refuseUnlanded(all: Audit[], withWork: Audit[], { target, label }: NewestTarget): void {
   if (withWork.length === 0) return;
   const isLoss = withWork.every(({ ahead }) => ahead === 0);
   const error = refusal(
     isLoss ? "content-lost" : "not-landed",
     [
-      `Nothing was removed, as ${target.name} lacks work of these lanes:`,
+      `Nothing was removed, as ${label} lacks work of these lanes:`,
       ...laneTable(withWork.map(rowOfAudit)),
     ].join("\n"),
+    ...isLoss ? catchUpRemedies(target) : [],
     remedy(`Land them${isLoss ? " again, with --reapply" : " first"}.`),
     ...isLoss ? [remedy("Or add --accept-loss, if the content was meant to go.")] : [],
   );
-  error.details = { target: target.name, lanes: all.map(rowOfAudit) };
+  error.details = { target: label, lanes: all.map(rowOfAudit) };
   throw error;
 }
 
 async function removeLanes(
   context: Context,
-  target: Target,
+  { target, upstream }: NewestTarget,
   lanes: Audit[],
-  selection: string[],
+  request: Request,
 ): Promise<Journal> {
-  const request = { selection, exclude: [], allowPatches: [] };
   const proven = new Map(
     lanes.flatMap(({ name, state, landedRange }) =>
       state === "landed" && landedRange ? [[name, landedRange]] : []
@@ -176,6 +201,7 @@ async function removeLanes(
       kind: "clean",
       phase: "teardown",
       candidate: target.tip,
+      provenOn: upstream?.isUsed ? REMOTES + upstream.name : undefined,
     },
     ({ name }) => ({ state: "landed", proven: proven.get(name) }),
   );

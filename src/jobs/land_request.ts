@@ -54,6 +54,8 @@ export interface LandOptions extends CommonOptions {
   keep?: boolean;
   /** Pushes the target before any lane is removed. Default: the config's. */
   push?: boolean;
+  /** Deletes each landed lane's branch on the remote, if it is at the landed tip and the remote's target has its work. */
+  deleteRemote?: boolean;
   /** Only says what would happen. It throws if the landing would not go through. */
   dryRun?: boolean;
   /** Returns once the landing is queued in a process of its own. `wait` then has no default. */
@@ -145,7 +147,7 @@ export async function requestOf(
       remedy("Give the id that the refusal named."),
     );
   }));
-  const { message, check, resolve, skipFailing, allowDirty, keep } = options;
+  const { message, check, resolve, skipFailing, allowDirty, keep, deleteRemote } = options;
   const loss = options.reapply ? "reapply" : options.acceptLoss ? "accept" : undefined;
   return {
     ...asked,
@@ -157,6 +159,7 @@ export async function requestOf(
     skipFailing,
     allowDirty,
     keep,
+    deleteRemote,
     push: pushOf(options, target),
     loss,
   };

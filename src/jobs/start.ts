@@ -3,6 +3,7 @@ import { LANE_RECORD, type LaneRecord, laneRecords, saveLaneRecord } from "../au
 import { collidesWith } from "../checkout/obstacles.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
 import { basename, dirname, join, resolve } from "../deps.ts";
+import { isNamedRemote } from "../git/push.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
@@ -21,7 +22,14 @@ import { createBranches } from "../publish/publish.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
-import { resolveTarget, type Target } from "../repo/target.ts";
+import {
+  fetchBranch,
+  type FetchOption,
+  newestTarget,
+  type Upstream,
+  upstreamLine,
+} from "../repo/newest_target.ts";
+import type { Target } from "../repo/target.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { prepareLane } from "../scratch/setup.ts";
 import { EXIT, hasCode, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
@@ -30,7 +38,7 @@ import { tailOf } from "../system/shell.ts";
 import { quote, randomId, short } from "../system/text.ts";
 
 /** Which lane to start. */
-export interface StartOptions extends CommonOptions {
+export interface StartOptions extends CommonOptions, FetchOption {
   /** The branch. With `recover` it may be left out, to recover every orphan. */
   name?: string;
   /** Default: the remote's branch of that name, else the target. */
@@ -55,19 +63,28 @@ export interface StartedLane {
   tip: string;
   /** What had to be recovered, in words; null for a new lane. */
   recovered: string | null;
+  /** The remote's copy of the target, as it was last fetched. Null where there is none. */
+  upstream?: Upstream | null;
 }
 
 export async function start(options: StartOptions): Promise<StartedLane[]> {
-  const { name, recover, base, path } = options;
+  const { name, recover, base, path, fetch } = options;
   if (name === undefined && (!recover || base !== undefined || path !== undefined)) {
     throw usageError("start needs the name of the lane.", remedy("holdfast start --help"));
   }
   const context = await Context.open(options);
   const refs = await readRefs(context.repo);
-  const target = await resolveTarget(context.repo, refs, options.target).catch((error: unknown) => {
-    if (!hasCode(error, "no-target") || options.target !== undefined || base === undefined) throw error;
-    return resolveTarget(context.repo, refs, base);
-  });
+  const { target, upstream } = await newestTarget(context, refs, { given: options.target, fetch })
+    .catch((error: unknown) => {
+      if (!hasCode(error, "no-target") || options.target !== undefined || base === undefined) throw error;
+      return newestTarget(context, refs, { given: base, fetch });
+    });
+  if (upstream && base === undefined && !recover) context.note(upstreamLine(target.name, upstream));
+  // A colleague may have pushed a branch of that name, from which the lane then starts.
+  if (fetch && name !== undefined && !refs.branch(name) && await isValidBranchName(context.repo, name)) {
+    const { remote } = target.config;
+    if (isNamedRemote(context.repo, remote)) await fetchBranch(context, target, remote, name);
+  }
   const started: StartedLane[] = [];
   // While one worktree is half-made, git may be unable to list or make any other.
   const halfMade = recover ? halfMadeWorktrees(context.repo).filter(({ isWhole }) => !isWhole) : [];
@@ -77,7 +94,7 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
   }
   for (const lane of name === undefined ? await orphans(context, refs) : [name]) {
     const request = { name: lane, base, recover, path: path && resolve(context.repo.cwd, path) };
-    started.push(await startLane(context, target, request));
+    started.push({ ...await startLane(context, target, request), upstream });
   }
   const nested = started.find((lane) =>
     lane.recovered === null && basename(dirname(lane.path)) === ".worktrees"

@@ -28,13 +28,14 @@ import {
   runPostMergeHook,
 } from "../publish/publish.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { resolveTarget, seenFromBranch } from "../repo/target.ts";
+import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
+import { seenFromBranch } from "../repo/target.ts";
 import { EXIT, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { writeAtomically } from "../system/state_file.ts";
 import { listed, quote, randomId, short } from "../system/text.ts";
 
 /** Which lane to bring up to date. */
-export interface UpdateOptions extends CommonOptions {
+export interface UpdateOptions extends CommonOptions, FetchOption {
   /** Default: the current branch. */
   lane?: string;
   /** Default: as for `land`. */
@@ -55,13 +56,18 @@ export interface UpdateResult {
   after: string;
   /** How the target was brought in. */
   mode: "up-to-date" | "fast-forward" | "merge";
+  /** The remote's copy of the target, as it was last fetched. Null where there is none. */
+  upstream?: Upstream | null;
 }
 
 export async function update(options: UpdateOptions): Promise<UpdateResult> {
   const context = await Context.open(options);
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
-  const target = await resolveTarget(repo, refs, options.target);
+  const { target, upstream } = await announcedTarget(context, refs, {
+    given: options.target,
+    fetch: options.fetch,
+  });
   const word = options.lane ?? currentBranch(repo, worktrees);
   if (word === null) {
     throw refusal("no-lane", "No lane was named, and you are not on a branch.", remedy("Name the lane."));
@@ -77,6 +83,7 @@ export async function update(options: UpdateOptions): Promise<UpdateResult> {
     throw refusal(
       "content-lost",
       `${lane.name}: ${audit.evidence}. An update would make the lane follow ${target.name} there.`,
+      ...catchUpRemedies(target),
       remedy(
         `holdfast land ${quote(lane.name)} --reapply --keep`,
         `makes ${target.name} follow the lane first`,
@@ -92,7 +99,7 @@ export async function update(options: UpdateOptions): Promise<UpdateResult> {
     beforeChange: accept,
   });
   if (result.mode === "up-to-date") accept();
-  return result;
+  return { ...result, upstream };
 }
 
 export interface MergeInOptions {

@@ -7,13 +7,13 @@ import { withoutKeepingObjects } from "../git/repository.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { landedLanes } from "../landing/same_landing.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { resolveTarget } from "../repo/target.ts";
+import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 
 /** What to verify. */
-export interface VerifyOptions extends CommonOptions {
+export interface VerifyOptions extends CommonOptions, FetchOption {
   /** Branch names or globs. A lane that a landing has removed is found in its record. */
   lanes: string[];
-  /** Default: as for `land`. */
+  /** A local branch, or a remote's such as `origin/main`. Default: as for `land`. */
   target?: string;
 }
 
@@ -23,6 +23,8 @@ export interface VerifyResult {
   target: string;
   /** Its tip. */
   tip: string;
+  /** The remote's copy of the target, as it was last fetched. Null where there is none. */
+  upstream: Upstream | null;
   /** True only if every lane is `landed`. */
   allLanded: boolean;
   /** Each lane's state, with the evidence as its `reason`. */
@@ -35,8 +37,12 @@ export function rowOfAudit({ name, tip, state, evidence, hasBranch }: Audit): La
 
 export async function verify(options: VerifyOptions): Promise<VerifyResult> {
   const context = await Context.open(options);
-  const refs = await readRefs(context.repo);
-  const target = await resolveTarget(context.repo, refs, options.target);
+  const choice = { given: options.target, fetch: options.fetch, allowsRemote: true };
+  const { target, refs, upstream, label } = await announcedTarget(
+    context,
+    await readRefs(context.repo),
+    choice,
+  );
   let selection = selectLanes(refs, target, options.lanes);
   if (selection.unmatched.length > 0) {
     const removed = landedLanes(await listLandings(context, refs, "all"), target.name);
@@ -50,5 +56,5 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
     (repo) => auditLanes(repo, target.tip, selection.lanes),
   );
   const allLanded = audits.length > 0 && audits.every(({ state }) => state === "landed");
-  return { target: target.name, tip: target.tip, allLanded, lanes: audits.map(rowOfAudit) };
+  return { target: label, tip: target.tip, upstream, allLanded, lanes: audits.map(rowOfAudit) };
 }

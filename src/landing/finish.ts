@@ -3,9 +3,10 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { claimedLanes, type Journal, targetTipOf } from "../journal/journal.ts";
 import { closeLanding, saveJournalFile } from "../journal/journal_store.ts";
 import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.ts";
+import { deleteRemoteBranches } from "../lane/remote_branches.ts";
 import { tearDown } from "../lane/teardown.ts";
 import { pushTarget } from "../publish/push.ts";
 import type { Config } from "../repo/config.ts";
@@ -23,7 +24,7 @@ import type { Landed, Landing, Moved } from "./states.ts";
 
 /** The target's tip, once it is proven to hold the landing's commits and content. */
 async function verifiedTip(context: Context, journal: Journal, refs: Refs): Promise<string> {
-  const tip = refs.branch(journal.target);
+  const tip = targetTipOf(journal, refs);
   if (tip === undefined || !await isAncestor(context.repo, must(journal.candidate), tip)) {
     throw refusal(
       "target-moved",
@@ -57,11 +58,14 @@ async function finishAlone(
   const landed = withClaimedLanes(state.journal, () => ({ state: "landed" }));
   const carried = await source?.beforeTeardown(landed) ??
     { journal: landed, kept: new Map<string, string>() };
-  const journal = toTeardown(
+  const pushed = toTeardown(
     landed.request.push && landed.push !== "done"
       ? await push(context, carried.journal, config)
       : carried.journal,
   );
+  const journal = pushed.request.deleteRemote
+    ? await deleteOnRemote(context, pushed, config, carried.kept)
+    : pushed;
   context.step("Removing the landed lanes");
   // git reads while the journal is flushed.
   const surveying = inBackground(readSurvey(repo));
@@ -94,8 +98,33 @@ function lanesToKeep(journal: Journal): [lane: string, reason: string][] {
       { name },
     ) => [name, "this landing keeps its lanes; holdfast clean removes them"]);
   }
+  return droppedByResolution(journal);
+}
+
+function droppedByResolution(journal: Journal): [lane: string, reason: string][] {
   return journal.resolutions.filter(({ dropped }) => dropped.length > 0)
     .map(({ lane, dropped }) => [lane, `the resolution took none of its changes to ${listed(dropped)}`]);
+}
+
+/** For `--delete-remote`. A lane that a mission or a resolution keeps stays on the remote too. */
+async function deleteOnRemote(
+  context: Context,
+  journal: Journal,
+  config: Config,
+  keptByMission: ReadonlyMap<string, string>,
+): Promise<Journal> {
+  saveJournalFile(context.repo, journal);
+  const { refs, worktrees } = await readSurvey(context.repo);
+  const tip = await verifiedTip(context, journal, refs);
+  rememberAcceptedLosses(context.repo, journal, tip);
+  const spared = new Map([...keptByMission, ...droppedByResolution(journal)]);
+  const deleted = await deleteRemoteBranches(context, {
+    target: { name: journal.target, ref: branchRef(journal.target), tip, config },
+    lanes: claimedLanes(journal).filter(({ name }) => !spared.has(name)),
+    worktrees,
+    isPushed: journal.request.push === true,
+  });
+  return { ...journal, deletedRemote: [...journal.deletedRemote ?? [], ...deleted] };
 }
 
 /**

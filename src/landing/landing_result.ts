@@ -23,6 +23,8 @@ export interface LandResult {
   leftOut: string[];
   /** Whether the remote has the result. */
   pushed: boolean;
+  /** With `deleteRemote`: the remote's branches that were deleted, such as `origin/fix`. */
+  deletedRemote?: string[];
   /** Whatever was warned of on the way. */
   warnings: string[];
 }
@@ -43,6 +45,7 @@ export function resultOf(context: Context, journal: Journal): LandResult {
     lanes: lanes.map(rowOf),
     leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
     pushed: journal.push === "done" || (ending === "landed" && journal.request.push === true),
+    ...journal.deletedRemote && { deletedRemote: journal.deletedRemote },
     warnings: context.warnings,
   };
 }

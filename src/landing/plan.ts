@@ -2,6 +2,7 @@
 import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
+import { readRefs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { leftOut, toPlanned, withoutLane } from "../journal/transitions.ts";
@@ -90,6 +91,7 @@ async function sameFinishedLanding(
   const finished = isDone ? await beforeLock.findFinished() : undefined;
   if (!finished?.candidate || finished.lanes.some(({ hasWork }) => hasWork)) return null;
   if (request.push && !finished.request.push) return null;
+  if (request.deleteRemote && await mayBeOnRemote(context, finished)) return null;
   // A lane that it landed must be proven landed, and not just be called empty.
   const claimed = new Set(claimedLanes(finished).map(({ name }) => name));
   if (audits.some(({ name, state }) => state === "empty" && claimed.has(name))) return null;
@@ -105,6 +107,15 @@ async function sameFinishedLanding(
   if (!await isAncestor(context.repo, finished.candidate, localTipOf(target)).catch(() => false)) return null;
   context.note(`This was done by landing ${finished.id}, which has been verified again.`);
   return finished;
+}
+
+/** Whether `--delete-remote` may still find a branch of a finished landing to delete. */
+async function mayBeOnRemote({ repo }: Context, finished: Journal): Promise<boolean> {
+  if (!finished.request.deleteRemote) return true;
+  const tracking = [...(await readRefs(repo, ["refs/remotes/"])).tips];
+  return claimedLanes(finished).some(({ name, tip }) =>
+    tracking.some(([ref, at]) => at === tip && ref.endsWith(`/${name}`))
+  );
 }
 
 /** For `resume --skip`. */

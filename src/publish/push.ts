@@ -11,7 +11,7 @@ import type { Context } from "../repo/context.ts";
 import { describeFailure, fetchFailed, reachOf } from "../repo/remote.ts";
 import { aheadAt, resolveTarget, seenFromBranch, type Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
-import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
 import { type Destination, pushDestination, shownDestination, shownRemote } from "./destination.ts";
 import { publish, withMoveLock } from "./publish.ts";
@@ -81,6 +81,13 @@ export async function onRemoteTip(context: Context, target: Target): Promise<Tar
   const label = `${to.branch} of ${shownRemote(to.remote)}`;
   const pushTo = { ...to, hasTip: tips.every(({ tip }) => tip === base) };
   return { ...base === target.tip ? target : await aheadAt(repo, target, base, label), pushTo };
+}
+
+/** The tip of the branch that the target is pushed to, with its commits fetched. Null where there is none. */
+export async function remoteTargetTip(context: Context, target: Target): Promise<string | null> {
+  const answer = must((await askRemote(await routeOf(context, target)))[0]);
+  if (answer.tip === undefined) throw fetchFailed(answer.address, answer.failure);
+  return answer.tip;
 }
 
 /** For a branch that the remote lacks. If it was the default there, it was probably renamed, and must not come back. */

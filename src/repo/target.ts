@@ -41,14 +41,21 @@ export async function resolveTarget(repo: Repository, refs: Refs, given?: string
   return { name, ref: branchRef(name), tip, config, upstream: upstreamOf(repo, refs, name, config) };
 }
 
-function upstreamOf(
+/** The remote's branch that `git pull` would bring into the target. */
+export function trackedBranch(
   { settings }: Repository,
-  refs: Refs,
   target: string,
   config: Config,
-): Target["upstream"] {
-  const remote = settings.get(`branch.${target}.remote`) ?? config.remote;
-  const name = `${remote}/${branchName(settings.get(`branch.${target}.merge`) ?? target)}`;
+): { remote: string; branch: string } {
+  return {
+    remote: settings.get(`branch.${target}.remote`) ?? config.remote,
+    branch: branchName(settings.get(`branch.${target}.merge`) ?? target),
+  };
+}
+
+function upstreamOf(repo: Repository, refs: Refs, target: string, config: Config): Target["upstream"] {
+  const { remote, branch } = trackedBranch(repo, target, config);
+  const name = `${remote}/${branch}`;
   const tip = refs.tips.get(`refs/remotes/${name}`);
   return tip === undefined ? undefined : { name, tip };
 }

@@ -10,7 +10,7 @@ import { openMissions } from "../mission/board.ts";
 import { queueRows } from "../queue/rows.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
-import { resolveTarget, type Target } from "../repo/target.ts";
+import { type NewestTarget, newestTarget, type TargetChoice } from "../repo/newest_target.ts";
 import { inBackground } from "../system/async.ts";
 import { listFolder } from "../system/files.ts";
 import { inspectCheckouts, isBeingMoved } from "./checkouts.ts";
@@ -29,6 +29,7 @@ export type RepositoryStatus = Omit<Findings, "change" | "roadmap">;
 export const NO_REPOSITORY: RepositoryStatus = {
   target: null,
   tip: null,
+  upstream: null,
   landings: [],
   queue: [],
   derives: [],
@@ -42,7 +43,7 @@ export const NO_REPOSITORY: RepositoryStatus = {
 
 export async function repositoryStatus(
   context: Context,
-  given: string | undefined,
+  { given, fetch }: TargetChoice,
   isBuilding: boolean,
 ): Promise<RepositoryStatus> {
   const { repo } = context;
@@ -66,10 +67,14 @@ export async function repositoryStatus(
   const queue = await attempt([], () => queueRows(repo));
   const isEmpty = refs.under(HEADS).size === 0;
   if (isEmpty) context.warn("The repository has no branch with a commit yet.");
-  const targeting = attempt<Target | null>(
-    null,
-    () => isEmpty ? null : resolveTarget(repo, refs, given ?? landings[0]?.target),
-  );
+  const findTarget = (fetch?: boolean): Promise<NewestTarget | null> =>
+    attempt(
+      null,
+      () => isEmpty ? null : newestTarget(context, refs, { given: given ?? landings[0]?.target, fetch }),
+    );
+  // A fetch that fails is a warning, and the last fetch counts.
+  const finding = inBackground(findTarget(fetch).then((found) => found ?? (fetch ? findTarget() : null)));
+  const targeting = inBackground(finding.then((found) => found?.target ?? null));
   const auditing = attempt([], async () => {
     const target = await targeting;
     if (target === null) return [];
@@ -100,6 +105,7 @@ export async function repositoryStatus(
   return {
     target: target?.name ?? null,
     tip: target?.tip ?? null,
+    upstream: (await finding)?.upstream ?? null,
     landings,
     queue,
     derives: runs.filter(({ unfinished, owner }) => unfinished || owner === "alive"),

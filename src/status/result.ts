@@ -2,6 +2,7 @@
 import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board.ts";
 import type { QueueRow } from "../queue/rows.ts";
+import type { Upstream } from "../repo/newest_target.ts";
 import type { ChangeStatus } from "./change.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { RoadmapPhase } from "./documents.ts";
@@ -18,6 +19,8 @@ export interface StatusResult {
   target: string | null;
   /** Its tip. */
   tip: string | null;
+  /** The remote's copy of the target, as it was last fetched. Null where there is none. */
+  upstream: Upstream | null;
   /** The open landings, oldest first. */
   landings: OpenLanding[];
   /** The callers that are being checked or wait for their turn, in order. */

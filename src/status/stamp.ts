@@ -10,12 +10,15 @@ import { fileStamp, listFolder, walk } from "../system/files.ts";
  */
 export function repositoryStamp(repo: Repository): string {
   const { commonDir, stateDir } = repo;
-  const [heads, admins] = [join(commonDir, "refs/heads"), join(commonDir, "worktrees")];
+  const admins = join(commonDir, "worktrees");
+  const refFolders = ["refs/heads", "refs/remotes"].map((name) => join(commonDir, name)).flatMap((root) => [
+    root,
+    ...[...walk(root)].filter(({ isFolder }) => isFolder).map(({ path }) => join(root, path)),
+  ]);
   return [
     commonDir,
     join(commonDir, "reftable"),
-    heads,
-    ...[...walk(heads)].filter(({ isFolder }) => isFolder).map(({ path }) => join(heads, path)),
+    ...refFolders,
     admins,
     ...listFolder(admins).map((name) => join(admins, name)),
     join(stateDir, "landings/open"),

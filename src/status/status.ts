@@ -4,6 +4,7 @@ import { join, relative } from "../deps.ts";
 import { listUntrackedFiles } from "../git/checkout.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
 import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
+import type { FetchOption } from "../repo/newest_target.ts";
 import { inBackground } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
 import { exists, isWithin } from "../system/files.ts";
@@ -21,7 +22,7 @@ import { NO_REPOSITORY, repositoryStatus } from "./repository.ts";
 const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 
 /** What {@linkcode status} takes. */
-export interface StatusOptions extends CommonOptions {
+export interface StatusOptions extends CommonOptions, FetchOption {
   /** The branch to compare the lanes with. Default: that of the open landing, else as for `land`. */
   target?: string;
 }
@@ -45,7 +46,9 @@ export async function status(options: StatusOptions = {}): Promise<StatusResult>
   context?.step("Looking at the lanes");
   const isBuilding = active !== null && isBeingBuilt(active);
   const reading = inBackground(
-    context ? repositoryStatus(context, options.target, isBuilding) : Promise.resolve(NO_REPOSITORY),
+    context
+      ? repositoryStatus(context, { given: options.target, fetch: options.fetch }, isBuilding)
+      : Promise.resolve(NO_REPOSITORY),
   );
   const change = root === null || active === null
     ? null

@@ -1,0 +1,97 @@
+// Commands go by the remote's target where the local one is merely behind, and --delete-remote tidies the remote.
+import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { crashTest } from "../support/crash.ts";
+import { recover } from "../support/crash_scene.ts";
+import { states } from "../support/landing.ts";
+import { exits, test } from "../support/sandbox.ts";
+
+/** A clone whose lanes are pushed under their own names. A colleague has squashed `merged`, which is not fetched yet. */
+function team(box, lanes = []) {
+  box.repo("seed");
+  box.sh("git clone -q --bare seed origin.git; git clone -q origin.git repo");
+  const [origin, repo] = [box.at("origin.git"), box.at("repo")];
+  for (const name of ["merged", ...lanes]) {
+    repo.lane(name, { [name]: "x\n" }).git("push", "-qu", "origin", name);
+  }
+  box.at("seed").sh("echo x >merged; git add .; git commit -qm squashed; git push -q ../origin.git main");
+  return { origin, repo };
+}
+
+test("verify, status, start, update and clean use the remote's target once it is fetched", (box) => {
+  const { origin, repo } = team(box, ["open"]);
+  const [local, theirs] = [repo.tip("main"), origin.tip("main")];
+  assertStringIncludes(exits(1, repo.json("verify", "merged")).stderr, "origin/main was last fetched");
+  const { json, stderr } = exits(0, repo.json("verify", "merged", "--fetch"));
+  assertEquals([json.target, json.tip, json.upstream.isUsed], ["main", theirs, true]);
+  assertStringIncludes(stderr, "main is behind origin/main, which is used instead.");
+  assertEquals(states(repo.json("status").json), { merged: "landed", open: "ready" });
+  assertEquals(exits(0, repo.json("start", "fresh")).json.base, theirs);
+  exits(0, repo.json("update", "open"));
+  assertEquals(repo.tip("open^2"), theirs);
+  exits(0, repo.json("clean"));
+  assertEquals([repo.branches(), repo.tip("main")], [["fresh", "main", "open"], local]);
+  exits(0, repo.json("undo"));
+  // The fresh lane has the remote's commits, and none of its own.
+  assertEquals(states(repo.json("land", "fresh", "--dry-run").json), { fresh: "empty" });
+  assertEquals([repo.branches(), repo.tip("main")], [["fresh", "main", "merged", "open"], local]);
+});
+
+test("the age is that of the last fetch, also of one that found nothing", (box) => {
+  const { repo } = team(box);
+  repo.sh("GIT_COMMITTER_DATE='2001-01-01T00:00:00Z' git fetch -q; rm -r .git/logs/refs/remotes/origin/HEAD");
+  repo.sh("TZ=UTC touch -t 200202020000 .git/FETCH_HEAD");
+  assertEquals(repo.json("status").json.upstream.fetchedAt, "2002-02-02T00:00:00.000Z");
+  assertMatch(repo.holdfast("status").stdout, /last fetched \d+ days ago; --fetch refreshes it/);
+  assertEquals(Date.parse(repo.json("status", "--fetch").json.upstream.fetchedAt) > Date.parse("2020"), true);
+  box.write({ "origin.git": null });
+  assertMatch(exits(0, repo.json("status", "--fetch")).json.warnings[0], /could not be reached/);
+  assertEquals(exits(1, repo.json("clean", "--fetch")).json.error.code, "fetch-failed");
+});
+
+test("a target with commits of its own is used as it is, unless --target names the remote's", (box) => {
+  const { repo } = team(box);
+  repo.commit({ mine: "x\n" });
+  exits(1, repo.json("verify", "merged", "--fetch"));
+  assertEquals(exits(0, repo.json("verify", "merged", "--target", "origin/main")).json.target, "origin/main");
+  box.killAtGitCall('*"update-ref --stdin"*');
+  assertEquals(repo.json("clean", "--target", "origin/main").signal, "SIGKILL");
+  exits(0, repo.json("resume"));
+  assertEquals([repo.branches(), repo.files("main")], [["main"], ["README.md", "mine"]]);
+});
+
+test("--delete-remote deletes a branch only at the verified tip, and only once the remote has its work", (box) => {
+  const { origin, repo } = team(box, ["a", "moved", "raced", "unpushed"]);
+  const moveOn = (name) => `git -C '${origin.path}' update-ref refs/heads/${name} main`;
+  box.sh(moveOn("moved"));
+  assertEquals(exits(0, repo.json("clean", "--fetch", "--delete-remote")).json.deletedRemote, [
+    "origin/merged",
+  ]);
+  box.onGitCall('*"--force-with-lease=refs/heads/raced"*', moveOn("raced"));
+  const { json } = exits(0, repo.json("land", "a", "moved", "raced", "--push", "--delete-remote"));
+  assertEquals([json.deletedRemote, json.warnings.map((text) => text.split(" ")[0])], [["origin/a"], [
+    "moved",
+    "raced",
+  ]]);
+  assertMatch(
+    exits(0, repo.json("land", "unpushed", "--delete-remote")).json.warnings[0],
+    /does not have its work/,
+  );
+  assertEquals([origin.branches(), repo.branches()], [["main", "moved", "raced", "unpushed"], ["main"]]);
+  assertEquals(exits(0, repo.json("land", "unpushed", "--push", "--delete-remote")).json.deletedRemote, [
+    "origin/unpushed",
+  ]);
+});
+
+crashTest("--push --delete-remote on a target that is behind", (box) => {
+  const { origin, repo } = team(box, ["a"]);
+  const args = ["land", "a", "--push", "--delete-remote"];
+  const [before, theirs] = [repo.tip("main"), origin.tip("main")];
+  const verify = (turn) => {
+    const isUntouched = repo.tip("main") === before && origin.branches().includes("a") && box.has("lanes/a");
+    assertEquals(isUntouched || origin.files("main").includes("a"), true, "something went ahead of the push");
+    recover(repo, turn, args);
+    assertEquals([repo.tip("main"), repo.tip("main^"), repo.status()], [origin.tip("main"), theirs, ""]);
+    assertEquals([repo.branches(), origin.branches()], [["main", "merged"], ["main", "merged"]]);
+  };
+  return { folder: repo, args, verify };
+});
