@@ -3,7 +3,7 @@ import { acceptLoss } from "../audit/accepted.ts";
 import { auditLanes } from "../audit/audit.ts";
 import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { currentBranch, selectLanes, unknownLane } from "../audit/lanes.ts";
-import { inspectWorktree, linkProblem } from "../checkout/lane_work.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveUpdate } from "../claim/branch_proof.ts";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
@@ -18,6 +18,7 @@ import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { refuseHeldLanes } from "../landing/same_landing.ts";
 import { checkoutsOf } from "../preflight.ts";
+import { refuseBrokenLink } from "../publish/checkout_refusals.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
 import {
   finishInterruptedMove,
@@ -140,15 +141,7 @@ export async function mergeIntoLane(
     );
   }
 
-  // The files of such a worktree could not follow the branch, and would then look like edits that undo the merge.
-  const [unlinked] = worktrees.flatMap((worktree) => worktree.ref === ref ? linkProblem(worktree) ?? [] : []);
-  if (unlinked) {
-    throw refusal(
-      "dirty-lane",
-      `${lane} cannot be updated: ${unlinked}.`,
-      remedy("holdfast doctor", "says how to mend that"),
-    );
-  }
+  refuseBrokenLink(worktrees, ref, { needsFiles: true });
   const checkouts = checkoutsOf(await listWorktrees(repo), ref);
   const inspected = await inspectCheckouts(repo, ref, from, checkouts);
   for (const checkout of checkouts) {

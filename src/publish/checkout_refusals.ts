@@ -1,5 +1,6 @@
 // The errors for a branch that cannot move, or a checkout that cannot follow it. Each remedy is safe to follow
 // literally: none says to commit, stash or discard what a lagging checkout shows.
+import { linkProblem } from "../checkout/lane_work.ts";
 import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { branchName } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
@@ -28,15 +29,25 @@ export function busyCheckout(checkout: Worktree, what: string): HoldfastError {
   );
 }
 
-/** Such a checkout could not follow its branch, and would show the move as deletions once it is linked again. */
-export function refuseBrokenLink(worktrees: readonly Worktree[], ref: string): void {
-  const broken = worktrees.find((worktree) => worktree.ref === ref && worktree.link === "broken");
-  if (!broken) return;
-  const branch = branchName(ref);
+/**
+ * Such a checkout could not follow its branch, and would show the move as deletions once it is linked again.
+ * `needsFiles` is for a caller that works in the checkout. It also refuses one whose files are not this repository's.
+ */
+export function refuseBrokenLink(
+  worktrees: readonly Worktree[],
+  ref: string,
+  { needsFiles = false } = {},
+): void {
+  const unlinked = worktrees.find((worktree) =>
+    worktree.ref === ref && (needsFiles ? linkProblem(worktree) : worktree.link === "broken")
+  );
+  if (!unlinked) return;
   throw refusal(
     "broken-worktree",
-    `${branch} is checked out in ${broken.path}, which lost its link to git when a folder was moved or copied.`,
-    remedy("holdfast doctor --fix", "mends the link; then run the same command again"),
+    `The checkout of ${branchName(ref)} could not follow its branch: ${linkProblem(unlinked)}.`,
+    unlinked.link === "broken"
+      ? remedy("holdfast doctor --fix", "mends the link; then run the same command again")
+      : remedy("holdfast doctor", "says how to mend that"),
   );
 }
 
