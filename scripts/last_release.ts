@@ -31,7 +31,7 @@ export function lastRelease(): { folder: string; binary: string } {
     output(Deno.execPath(), ["run", "-A", "scripts/compile.ts"]);
     // Tests import the release's source under our import map, which swaps only our own src/deps.ts.
     if (JSON.parse(output(binary, ["--version", "--json"])).offlineAdapters) {
-      fs.writeFileSync(join(FOLDER, "src/deps.ts"), 'export * from "./offline/deps.ts";\n');
+      fs.writeFileSync(join(FOLDER, "src/deps.ts"), 'export * from "../scripts/offline/deps.ts";\n');
     }
     fs.writeFileSync(marker, "");
   }
