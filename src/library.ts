@@ -92,6 +92,11 @@ export function start(options: Types.StartOptions): Promise<Types.StartedLane[]>
   return call(import("./jobs/start.ts"), ({ start }) => start(options));
 }
 
+/** Says where a lane's worktree is. */
+export function lanePath(options: Types.LanePathOptions): Promise<Types.LanePath> {
+  return call(import("./jobs/lane_path.ts"), ({ lanePath }) => lanePath(options));
+}
+
 /** Merges the target into a clean lane. */
 export function update(options: Types.UpdateOptions = {}): Promise<Types.UpdateResult> {
   return call(import("./jobs/update.ts"), ({ update }) => update(options));

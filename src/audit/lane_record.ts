@@ -16,6 +16,8 @@ export interface LaneRecord {
   path: string;
   /** Its worktree is made, and `copy` and `setup` are done. */
   isReady: boolean;
+  /** It was started with `--no-setup`, and `setup` has not run since. */
+  hasSkippedSetup?: boolean;
 }
 
 export const LANE_RECORD: StateFormat<LaneRecord> = {

@@ -194,7 +194,9 @@ export const LANE_COMMANDS: CommandSpec[] = [{
   name: "start",
   summary: "Make a lane with its worktree, and print the path.",
   description: [
-    "Where the remote has a branch of that name, the lane starts from it. copy and setup from holdfast.jsonc are applied.",
+    "Where the remote has a branch of that name, the lane starts from it.",
+    "The ignored files that copy in holdfast.jsonc or .worktreeinclude name are copied in. Then setup runs, with " +
+    "the first of the lane's ten ports in HOLDFAST_PORT.",
   ],
   operands: { usage: "[NAME]", least: 0, most: 1, completes: "branch" },
   flags: [
@@ -204,6 +206,7 @@ export const LANE_COMMANDS: CommandSpec[] = [{
       name: "recover",
       help: "Reattach an existing branch; with no NAME, every lane that lost its worktree.",
     },
+    { name: "no-setup", help: "Do not run setup. A later --recover does." },
     TARGET_FLAG,
     FETCH_FLAG,
   ],
@@ -212,6 +215,16 @@ export const LANE_COMMANDS: CommandSpec[] = [{
     "recover every orphan",
   ]],
   load: () => import("./start.ts"),
+}, {
+  name: "path",
+  summary: "Print the folder of a lane.",
+  operands: { usage: "LANE", least: 1, most: 1, completes: "branch" },
+  flags: [],
+  examples: [['cd "$(holdfast path fix-login)"', "go to a lane"], [
+    'cd "$(holdfast path main)"',
+    "go to the target's checkout",
+  ]],
+  load: () => import("./path.ts"),
 }, {
   name: "update",
   summary: "Merge the target into a clean lane.",

@@ -9,6 +9,15 @@ const WIDTH = 96;
 export const EXIT_CODES =
   "Exit codes: 0 done and verified, 1 refused, 2 wrong usage, 3 stopped and open, 4 lanes left out.";
 
+/** What the overview leads with, in the order of a day's work. */
+const ORDINARY_DAY = [
+  ["holdfast start NAME", "begin a piece of work, in a branch and folder of its own"],
+  ["holdfast status", "see the lanes, who is in whose way, and what to do next"],
+  ["holdfast check", "try what you have committed, together with the target"],
+  ["holdfast land", "put it on the target, and remove the lane"],
+  ["holdfast undo", "take that back"],
+];
+
 export function usageOf({ name, operands, trailing }: CommandSpec): string {
   return ["holdfast", name, operands?.usage, "[flags]", trailing && `-- ${trailing}`].filter(Boolean).join(
     " ",
@@ -43,6 +52,9 @@ export function overview(): string[] {
     .flatMap(([title, commands]) => ["", `${title}:`, ...rows.splice(0, commands.length)]);
   return [
     "holdfast lands parallel git branches as one verified transaction.",
+    "",
+    "An ordinary day:",
+    ...table(ORDINARY_DAY, "  "),
     "",
     "Usage: holdfast COMMAND [flags]",
     ...sections,

@@ -12,6 +12,7 @@ export async function run(call: Call): Promise<Outcome> {
     path: call.text("path"),
     target: call.text("target"),
     fetch: call.isOn("fetch"),
+    noSetup: call.isOn("no-setup"),
     recover: call.isOn("recover"),
   });
   // Report a recovery as a warning, so that --quiet does not hide it.

@@ -58,6 +58,7 @@ function remarks(lane: LaneStatus): string[] {
     ...isDirty(lane) ? [`${count(inFlight.length, "path")} in flight: ${listed(inFlight, 3)}`] : [],
     ...hasConflict(lane) ? [`conflicts with ${others} on ${paths}`] : [],
     ...landing ? [`in landing ${landing}`] : [],
+    ...lane.port !== null && lane.worktree ? [`port ${lane.port}`] : [],
   ];
 }
 

@@ -9,6 +9,7 @@ import type { OddWorktree } from "../status/worktrees.ts";
 import { count, listed, printable, short } from "../system/text.ts";
 import { changeLines, roadmapLines } from "./status_change.ts";
 import { atMost, lanesLines } from "./status_lanes.ts";
+import { overlapLines } from "./status_overlaps.ts";
 import { queueLines } from "./status_queue.ts";
 
 const MOST_ROWS = 5;
@@ -30,6 +31,7 @@ export function statusLines(result: StatusResult, width?: number): string[] {
     ...result.unfinishedMoves.map((branch) => `Cut short: a move of ${branch}`),
     ...atMost(MOST_ROWS, checkouts.flatMap((one) => checkoutLine(one, laneNames.has(one.branch ?? "")))),
     ...lanesLines(lanes, width),
+    ...overlapLines(result.overlaps),
     ...worktreeLines(result.worktrees),
     ...atMost(MOST_ROWS, missions.map(missionLine)),
     ...trashLines(trash),

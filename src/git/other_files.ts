@@ -1,4 +1,4 @@
-// A checkout's untracked files, as `setup` leaves them.
+// A checkout's untracked files, for `copy` and `setup`.
 import type { Repository } from "./repository.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
 
@@ -12,4 +12,14 @@ export async function listOtherPaths(repo: Repository, checkout: Checkout): Prom
 export function listUntracked(repo: Repository, checkout: Checkout): Promise<string[]> {
   const args = ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z"];
   return gitIn(repo, checkout).fields(args);
+}
+
+/** The untracked or ignored paths that the file `rules` matches, read as an ignore file. A whole folder is one entry. */
+export async function listMatchingOthers(
+  repo: Repository,
+  checkout: Checkout,
+  rules: string,
+): Promise<string[]> {
+  const args = ["ls-files", "--others", "--ignored", "--directory", `--exclude-from=${rules}`, "-z"];
+  return (await gitIn(repo, checkout).fields(args)).map((path) => path.replace(/\/$/, ""));
 }

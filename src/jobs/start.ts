@@ -29,6 +29,7 @@ import {
   type Upstream,
   upstreamLine,
 } from "../repo/newest_target.ts";
+import { portVariable, reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { prepareLane } from "../scratch/setup.ts";
@@ -47,6 +48,8 @@ export interface StartOptions extends CommonOptions, FetchOption {
   path?: string;
   /** Reattaches a branch that exists already. */
   recover?: boolean;
+  /** Does not run `setup`. A later `recover` does. */
+  noSetup?: boolean;
   /** Default: as for `land`. */
   target?: string;
 }
@@ -61,6 +64,8 @@ export interface StartedLane {
   base: string;
   /** The commit that it is at. */
   tip: string;
+  /** The first of its ten ports, which `setup` gets as `HOLDFAST_PORT`. Null where no block was free. */
+  port: number | null;
   /** What had to be recovered, in words; null for a new lane. */
   recovered: string | null;
   /** The remote's copy of the target, as it was last fetched. Null where there is none. */
@@ -68,7 +73,7 @@ export interface StartedLane {
 }
 
 export async function start(options: StartOptions): Promise<StartedLane[]> {
-  const { name, recover, base, path, fetch } = options;
+  const { name, recover, base, path, fetch, noSetup } = options;
   if (name === undefined && (!recover || base !== undefined || path !== undefined)) {
     throw usageError("start needs the name of the lane.", remedy("holdfast start --help"));
   }
@@ -93,7 +98,7 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
     context.warn(`The half-made worktree ${one.path ?? one.gitDir} was moved to the trash.`);
   }
   for (const lane of name === undefined ? await orphans(context, refs) : [name]) {
-    const request = { name: lane, base, recover, path: path && resolve(context.repo.cwd, path) };
+    const request = { name: lane, base, recover, noSetup, path: path && resolve(context.repo.cwd, path) };
     started.push({ ...await startLane(context, target, request), upstream });
   }
   const nested = started.find((lane) =>
@@ -127,6 +132,7 @@ export interface LaneRequest {
   /** Absolute. */
   path?: string;
   recover?: boolean;
+  noSetup?: boolean;
 }
 
 /** Each step is written ahead or can be seen afterwards, so `recover` finishes a start that was killed. */
@@ -136,7 +142,7 @@ export async function startLane(
   request: LaneRequest,
 ): Promise<StartedLane> {
   const { repo } = context;
-  const { name, recover } = request;
+  const { name, recover, noSetup } = request;
   if (!await isValidBranchName(repo, name)) {
     throw usageError(
       `${JSON.stringify(name)} is not a name that git allows for a branch.`,
@@ -186,8 +192,9 @@ export async function startLane(
       (tip ? { base: tip, isFresh: false } : await originOf(context, refs, target, request));
     const record: LaneRecord = { format: LANE_RECORD.version, name, base, isFresh, path, isReady: false };
     const result = { name, path, base, tip: tip ?? base };
-    if (attached && !isUnfinished) {
-      return { ...result, recovered: found[0] ?? "nothing: it has its worktree" };
+    if (attached && !isUnfinished && (noSetup || !earlier?.hasSkippedSetup)) {
+      const port = await reservePorts(context, { lane: name });
+      return { ...result, port, recovered: found[0] ?? "nothing: it has its worktree" };
     }
     if (!tip) refuseNameClash(refs, name);
 
@@ -199,16 +206,25 @@ export async function startLane(
       if (!isFresh) await trackRemote(repo, name, target.config.remote);
       if (isUnfinished) found.push("its branch had not been made yet");
     }
-    if (attached) found.push("its set-up had not finished");
+    if (attached) found.push(isUnfinished ? "its set-up had not finished" : "its setup had been skipped");
     else {
       await attach(context, record, own, found, tip).catch(async (error: unknown) => {
         if (!tip && !hasCode(error, "interrupted")) await takeBackNewLane(context, id, target, record);
         throw error;
       });
     }
-    await setUp(context, id, target, record);
-    saveLaneRecord(repo, { ...record, isReady: true });
-    return { ...result, recovered: recover ? found.join("; ") || "it was only on the remote" : null };
+    const port = await reservePorts(context, { lane: name });
+    await setUp(
+      context,
+      id,
+      noSetup ? { ...target, config: { ...target.config, setup: undefined } } : target,
+      record,
+      port,
+    );
+    const hasSkippedSetup = noSetup && target.config.setup !== undefined;
+    saveLaneRecord(repo, { ...record, isReady: true, hasSkippedSetup });
+    if (hasSkippedSetup) context.note(`Setup was skipped. holdfast start ${quote(name)} --recover runs it.`);
+    return { ...result, port, recovered: recover ? found.join("; ") || "it was only on the remote" : null };
   });
 }
 
@@ -282,10 +298,11 @@ async function setUp(
   id: string,
   target: Target,
   { name, path }: LaneRecord,
+  port: number | null,
 ): Promise<void> {
   const log = join(logsFolder(context.repo), `${id}-setup.log`);
   const { passed, outcome } = await prepareLane(context, target, path, {
-    env: { HOLDFAST_LANE: name, HOLDFAST_TARGET: target.name },
+    env: { HOLDFAST_LANE: name, HOLDFAST_TARGET: target.name, ...portVariable(port) },
     log,
   });
   if (passed) return removeFile(log);
@@ -294,7 +311,12 @@ async function setUp(
     `${name} is in ${path}, but its setup ${outcome}.\n${tailOf(log)}\nThe whole log is ${log}`,
     {
       exitCode: EXIT.stopped,
-      remedies: [remedy(`holdfast start ${quote(name)} --recover`, "runs the setup again")],
+      remedies: [
+        remedy(
+          `holdfast start ${quote(name)} --recover`,
+          "runs the setup again; add --no-setup to go without",
+        ),
+      ],
       details: { name, path },
     },
   );

@@ -45,8 +45,10 @@ function passPath(repo: Repository, { journal, claim, built, planned: { plan } }
 }
 
 /** Changes whenever a file that `copy` names is written, replaced, added or removed. */
-async function stampOfCopies(repo: Repository, target: Target): Promise<string> {
-  const roots = (await findCopies(repo, target, "")).map(({ source, path }) => realPath(join(source, path)));
+async function stampOfCopies(context: Context, target: Target): Promise<string> {
+  const roots = (await findCopies(context, target, "")).map(({ source, path }) =>
+    realPath(join(source, path))
+  );
   const files = roots.flatMap((root) => [root, ...Array.from(walk(root), ({ path }) => join(root, path))]);
   return fileKey(JSON.stringify(files.map((file) => [file, fileStamp(realPath(file))])));
 }
@@ -59,7 +61,7 @@ export async function checkAndRemember(
   const { repo } = landing.context;
   const path = passPath(repo, verified);
   removeFile(path);
-  const copies = await stampOfCopies(repo, verified.planned.plan.target);
+  const copies = await stampOfCopies(landing.context, verified.planned.plan.target);
   const next = await check(landing, verified);
   if (next.kind === "checked" && next.hasRunCheck) {
     writeAtomically(
@@ -71,10 +73,10 @@ export async function checkAndRemember(
   return next;
 }
 
-export async function hasRecentPass({ repo }: Context, verified: Verified): Promise<boolean> {
-  const read = readState(passPath(repo, verified), PASS);
+export async function hasRecentPass(context: Context, verified: Verified): Promise<boolean> {
+  const read = readState(passPath(context.repo, verified), PASS);
   if (read.kind !== "read") return false;
   const age = Date.now() - Date.parse(read.state.at);
   return age >= 0 && age < VALID_FOR_MS &&
-    read.state.copies === await stampOfCopies(repo, verified.planned.plan.target);
+    read.state.copies === await stampOfCopies(context, verified.planned.plan.target);
 }

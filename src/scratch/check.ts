@@ -4,12 +4,18 @@ import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Written } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
+import { portVariable, reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode, must } from "../system/errors.ts";
 import { removeFile, writeFile } from "../system/files.ts";
 import type { ProgramResult } from "../system/shell.ts";
 import { count, listed, short } from "../system/text.ts";
-import { changedTrackedFiles, prepareCheckCheckout, type ReadyCheckout } from "./check_checkout.ts";
+import {
+  changedTrackedFiles,
+  checkAdminOf,
+  prepareCheckCheckout,
+  type ReadyCheckout,
+} from "./check_checkout.ts";
 import { type CommandOptions, runCommand } from "./command.ts";
 import { watchingSharedGit } from "./shared_git.ts";
 
@@ -110,6 +116,7 @@ export class Checker {
       HOLDFAST_TARGET: name,
       HOLDFAST_CANDIDATE: commit.oid,
       HOLDFAST_LANES: lanes.length <= LONGEST_VARIABLE ? lanes : undefined,
+      ...portVariable(await reservePorts(context, { gitDir: checkAdminOf(context.repo, name) })),
     };
     const options = { env, log, timeoutSeconds: target.config.checkTimeout };
     const ready = await prepareCheckCheckout(context, target, commit.oid, options);

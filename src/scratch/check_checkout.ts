@@ -29,6 +29,11 @@ export function checkAdmin(targetFolder: string): string {
   return join(targetFolder, `user-${userId()}`);
 }
 
+/** The admin folder of the checkout in which this user's checks of `target` run. */
+export function checkAdminOf(repo: Repository, target: string): string {
+  return checkAdmin(join(checksFolder(repo), fileKey(target)));
+}
+
 /** Where an earlier holdfast kept the whole checkout. */
 export function formerCheckFolders(targetFolder: string): string[] {
   return ["admin", "files", "files.admin"].map((name) => join(targetFolder, name)).filter(exists);
@@ -66,7 +71,7 @@ export async function prepareCheckCheckout(
   const { repo } = context;
   const { checkout, state: fresh } = await checkOut(context, target, commit);
   const { path: folder, gitDir } = checkout;
-  const copies = await findCopies(repo, target, folder);
+  const copies = await findCopies(context, target, folder);
   const inputs = await hashOfInputs(repo, target.config, commit, copies);
   const copy = async (wanted: Copy[]): Promise<CheckoutState> => {
     copyInto(context, folder, wanted, "replace");
@@ -124,9 +129,8 @@ async function checkOut(
   commit: string,
 ): Promise<Pick<ReadyCheckout, "checkout" | "state">> {
   const { repo } = context;
-  const targetFolder = join(checksFolder(repo), fileKey(name));
-  formerCheckFolders(targetFolder).forEach(deleteOwnFolder);
-  const gitDir = checkAdmin(targetFolder);
+  const gitDir = checkAdminOf(repo, name);
+  formerCheckFolders(dirname(gitDir)).forEach(deleteOwnFolder);
   const parent = await scratchFolder(repo, config);
   const path = ownFolder(repo, gitDir);
   if (path !== null && dirname(path) === parent && readRecord(gitDir)?.target === name) {

@@ -8,6 +8,7 @@ import type { Checkout } from "../git/worktrees.ts";
 import type { OpenConflict } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
+import { portVariable, reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
 import {
@@ -45,13 +46,15 @@ export async function prepareConflict(
   conflict: OpenConflict,
 ): Promise<void> {
   const { repo } = context;
-  const { copy, setup: command, disposable } = target.config;
+  const { setup: command, disposable } = target.config;
   const checkout = conflictCheckout(repo, conflict.worktree);
   const progress = (): ConflictSetup | undefined => readRecord(checkout.gitDir)?.conflictSetup;
   const isDue = (): boolean => (progress()?.state ?? "done") !== "done";
   const note = (conflictSetup?: ConflictSetup): void => updateRecord(checkout.gitDir, { conflictSetup });
   if (!isDue()) return;
-  if (copy.length === 0 && command === undefined) return note(undefined);
+  if (command === undefined && (await findCopies(context, target, checkout.path)).length === 0) {
+    return note(undefined);
+  }
 
   await withLock(context, `setup of ${basename(checkout.path)}`, id, async () => {
     if (!isDue()) return;
@@ -84,12 +87,13 @@ async function copyAndSetUp(
   { lane, worktree: folder }: OpenConflict,
 ): Promise<void> {
   const log = join(logsFolder(context.repo), `${id}-setup.log`);
-  const env = { HOLDFAST_ID: id, HOLDFAST_TARGET: target.name, HOLDFAST_LANE: lane };
+  const port = await reservePorts(context, conflictCheckout(context.repo, folder));
+  const env = { HOLDFAST_ID: id, HOLDFAST_TARGET: target.name, HOLDFAST_LANE: lane, ...portVariable(port) };
   const options = { env, log, timeoutSeconds: target.config.checkTimeout };
   const warn = (problem: string): void =>
     context.warn(`The conflict can be resolved, but its checkout is not set up: ${problem}`.trimEnd());
   try {
-    copyInto(context, folder, await findCopies(context.repo, target, folder), "keep");
+    copyInto(context, folder, await findCopies(context, target, folder), "keep");
     const { passed, outcome } = await runSetup(context, target, { folder, isScratch: true }, options);
     if (passed) removeFile(log);
     else warn(`setup ${outcome}, perhaps over the conflict's markers. Its log is ${log}\n${tailOf(log)}`);

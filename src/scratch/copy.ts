@@ -2,7 +2,6 @@
 import fs from "node:fs";
 import { dirname, join, resolve } from "../deps.ts";
 import { listIgnored } from "../git/checkout.ts";
-import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { checkoutsOf } from "../preflight.ts";
 import type { Context } from "../repo/context.ts";
@@ -18,6 +17,7 @@ import {
 } from "../system/files.ts";
 import { pathMatcher } from "../system/glob.ts";
 import { linkLeadingOut } from "../system/links.ts";
+import { findIncludeFile, includedPaths } from "./worktree_include.ts";
 
 /** A file or folder that `copy` names. */
 export interface Copy {
@@ -26,13 +26,19 @@ export interface Copy {
   path: string;
 }
 
-/** What there is to copy into `folder`: from the target's checkout, and else from the main worktree. */
-export async function findCopies(repo: Repository, { ref, config }: Target, folder: string): Promise<Copy[]> {
-  if (config.copy.length === 0) return [];
+/**
+ * What there is to copy into `folder`, by `copy` and `.worktreeinclude`: from the target's checkout, and else from the
+ * main worktree.
+ */
+export async function findCopies(context: Context, { ref, config }: Target, folder: string): Promise<Copy[]> {
+  const { repo } = context;
   const worktrees = (await listWorktrees(repo)).filter(({ isMissing, path }) =>
     !isMissing && path !== folder
   );
   const sources = new Set([...checkoutsOf(worktrees, ref), ...worktrees.filter(({ isMain }) => isMain)]);
+  const includeFile = findIncludeFile(context, [...sources]);
+  if (config.copy.length === 0 && includeFile === null) return [];
+  const checkouts = [folder, ...worktrees.map(({ path }) => path)];
   const isWanted = pathMatcher(config.copy);
   const copies = new Map<string, Copy>();
   for (const source of sources) {
@@ -40,12 +46,23 @@ export async function findCopies(repo: Repository, { ref, config }: Target, fold
     // git names an ignored folder as a whole, and the config may name one file in it.
     const inner = config.copy.map((path) => path.replace(/^\.?\/|\/$/g, ""))
       .filter((path) => ignored.some((parent) => isWithin(path, parent)) && exists(join(source.path, path)));
-    for (const path of [...ignored.filter(isWanted), ...inner]) {
-      if (copies.has(path) || isWithin(folder, join(source.path, path))) continue;
-      copies.set(path, { source: source.path, path });
+    const included = includeFile ? await includedPaths(context, includeFile, source, ignored) : [];
+    for (const named of [...ignored.filter(isWanted), ...inner, ...included]) {
+      for (const path of withoutCheckouts(source.path, named, checkouts)) {
+        if (!copies.has(path)) copies.set(path, { source: source.path, path });
+      }
     }
   }
   return [...copies.values()];
+}
+
+/** `path`, or if it holds checkouts, as `.claude` may, all else in it. */
+function withoutCheckouts(root: string, path: string, checkouts: string[]): string[] {
+  const whole = join(root, path);
+  const inside = checkouts.filter((checkout) => isWithin(checkout, whole));
+  if (inside.length === 0) return [path];
+  if (inside.includes(whole)) return [];
+  return listFolder(whole).flatMap((name) => withoutCheckouts(root, `${path}/${name}`, inside));
 }
 
 /** Copies into `folder`. What is there already is kept or replaced; `replace` is only for the check's checkout. */
@@ -79,6 +96,7 @@ function copyMissing(source: string, from: string, to: string): void {
   if (present || !original) return;
   const leadsTo = original.isSymbolicLink() ? resolve(dirname(from), fs.readlinkSync(from)) : source;
   // A relative link to something outside the checkout would lead nowhere from the new place.
-  if (!isWithin(leadsTo, source)) fs.symlinkSync(leadsTo, to);
-  else fs.cpSync(from, to, { recursive: true, verbatimSymlinks: true });
+  if (!isWithin(leadsTo, source)) return fs.symlinkSync(leadsTo, to);
+  // Where the file system can, a copy shares its blocks with the original until one of them is written.
+  fs.cpSync(from, to, { recursive: true, verbatimSymlinks: true, mode: fs.constants.COPYFILE_FICLONE });
 }

@@ -32,7 +32,7 @@ export async function prepareLane(
   options: CommandOptions,
 ): Promise<ProgramResult> {
   const { repo } = context;
-  copyInto(context, folder, await findCopies(repo, target, folder), "keep");
+  copyInto(context, folder, await findCopies(context, target, folder), "keep");
   const result = await runSetup(context, target, { folder, isScratch: false }, options);
   const gitDir = target.config.setup === undefined ? null : gitDirNamedBy(folder);
   if (gitDir === null) return result;

@@ -8,10 +8,12 @@ import { withoutKeepingObjects } from "../git/repository.ts";
 import { rowOfAudit } from "../jobs/verify.ts";
 import type { QueueRow } from "../queue/rows.ts";
 import type { Context } from "../repo/context.ts";
+import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { type FailedCheck, failedCheckOf } from "../scratch/failed_checks.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
+import { committedPaths, type CommittedWork } from "./overlaps.ts";
 import { orWarn } from "./parts.ts";
 
 /** A conflict that landing a lane would meet. */
@@ -30,6 +32,8 @@ export interface LaneStatus extends LaneRow {
   behind: number | null;
   /** The folder in which it is checked out. */
   worktree: string | null;
+  /** The first of its ten ports, which its `setup` got as `HOLDFAST_PORT`. */
+  port: number | null;
   /** The paths with uncommitted work there. */
   inFlight: string[];
   /** What its commits would conflict with. */
@@ -42,21 +46,32 @@ export interface LaneStatus extends LaneRow {
 
 export type AuditedLane = Omit<LaneStatus, "worktree" | "inFlight" | "landing">;
 
-export async function auditAll(context: Context, target: Target, lanes: LaneTip[]): Promise<AuditedLane[]> {
-  if (lanes.length === 0) return [];
+/** What the lanes' commits say. */
+export interface AuditedLanes extends CommittedWork {
+  rows: AuditedLane[];
+}
+
+export const NO_LANES: AuditedLanes = { rows: [], paths: new Map(), clashes: [] };
+
+export async function auditAll(context: Context, target: Target, lanes: LaneTip[]): Promise<AuditedLanes> {
+  if (lanes.length === 0) return NO_LANES;
   return await withoutKeepingObjects(context.repo, async (repo) => {
     const { history, audits } = await auditLanes(repo, target.tip, lanes);
     context.safePoint();
     const warn = (message: string): void => context.warn(`Conflicts could not be predicted: ${message}`);
-    const conflicts = byLane(await orWarn(warn, [], () => predictClashes(history, target.name, audits)));
+    const clashes = await orWarn(warn, [], () => predictClashes(history, target.name, audits));
+    const conflicts = byLane(clashes);
+    const portOf = await orWarn(context.warn, () => null, () => portsOfLanes(repo));
     const behind = behindCounter(history);
-    return audits.map((audit) => ({
+    const rows = audits.map((audit) => ({
       ...rowOfAudit(audit),
       ahead: audit.ahead,
       behind: behind(audit),
+      port: portOf(audit.name),
       conflicts: conflicts.get(audit.name) ?? [],
       failedCheck: audit.ahead > 0 ? failedCheckOf(repo, target.name, audit) : null,
     }));
+    return { rows, clashes, paths: await orWarn(warn, new Map(), () => committedPaths(history, audits)) };
   });
 }
 

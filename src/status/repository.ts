@@ -15,7 +15,8 @@ import { inBackground } from "../system/async.ts";
 import { listFolder } from "../system/files.ts";
 import { inspectCheckouts, isBeingMoved } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
-import { auditAll, laneStatus } from "./lanes.ts";
+import { auditAll, laneStatus, NO_LANES } from "./lanes.ts";
+import { findOverlaps } from "./overlaps.ts";
 import { orWarn } from "./parts.ts";
 import type { Findings } from "./result.ts";
 import { faultOf, stateFiles } from "./state_files.ts";
@@ -36,6 +37,7 @@ export const NO_REPOSITORY: RepositoryStatus = {
   checkouts: [],
   unfinishedMoves: [],
   lanes: [],
+  overlaps: [],
   worktrees: [],
   missions: [],
   trash: { bytes: 0, isExact: true, jobs: 0 },
@@ -75,9 +77,9 @@ export async function repositoryStatus(
   // A fetch that fails is a warning, and the last fetch counts.
   const finding = inBackground(findTarget(fetch).then((found) => found ?? (fetch ? findTarget() : null)));
   const targeting = inBackground(finding.then((found) => found?.target ?? null));
-  const auditing = attempt([], async () => {
+  const auditing = attempt(NO_LANES, async () => {
     const target = await targeting;
-    if (target === null) return [];
+    if (target === null) return NO_LANES;
     const lanes = unprotectedBranches(refs, target).filter(({ name }) =>
       !runs.some((run) => run.branch === name)
     );
@@ -99,6 +101,10 @@ export async function repositoryStatus(
     attempt(NO_REPOSITORY.trash, () => measureTrash(context)),
     attempt(undefined, () => warnOfBrokenState(context)),
   ]);
+  const overlaps = await attempt(
+    [],
+    () => target ? findOverlaps(context, target, audited, checkouts, worktrees ?? []) : [],
+  );
   const cutShort = moves.filter(({ ref, id }) =>
     !isBeingMoved(locks, ref) && !landings.some((l) => l.id === id)
   );
@@ -111,7 +117,8 @@ export async function repositoryStatus(
     derives: runs.filter(({ unfinished, owner }) => unfinished || owner === "alive"),
     checkouts,
     unfinishedMoves: [...new Set(cutShort.map(({ ref }) => branchName(ref)))],
-    lanes: audited.map((lane) => laneStatus(lane, checkouts, landings, queue)),
+    lanes: audited.rows.map((lane) => laneStatus(lane, checkouts, landings, queue)),
+    overlaps,
     worktrees: [...halfMade.map(halfMadeRow), ...odd],
     missions,
     trash,

@@ -9,6 +9,7 @@ import type { RoadmapPhase } from "./documents.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
+import type { Overlap } from "./overlaps.ts";
 import type { OddWorktree } from "./worktrees.ts";
 
 /** Where things stand. A part that could not be read is empty, and `warnings` says why. */
@@ -33,6 +34,8 @@ export interface StatusResult {
   unfinishedMoves: string[];
   /** Every branch but the target, the protected and the derived. */
   lanes: LaneStatus[];
+  /** The lanes that touch the same files. Those that conflict come first. */
+  overlaps: Overlap[];
   /** The stray, missing, orphaned and half-made worktrees. */
   worktrees: OddWorktree[];
   /** The missions that have work left. */

@@ -17,6 +17,7 @@ import { CHECK_HISTORY } from "../queue/batch_size.ts";
 import { QUEUE_ENTRY, queueFolder, RUNNING_CHECK } from "../queue/entries.ts";
 import { OUTCOME } from "../queue/outcome.ts";
 import { CALLER } from "../repo/lock.ts";
+import { PORTS, PORTS_FILE } from "../repo/ports.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
 import { FAILURE_RECORD } from "../scratch/failed_checks.ts";
@@ -82,6 +83,11 @@ export function stateFiles(repo: Repository): StateFile[] {
     ...named(queueFolder(repo), /\.(waiting|taken|published|aborted|withdrawn)$/, "queue", QUEUE_ENTRY),
     ...named(queueFolder(repo), /\.check$/, "queue", RUNNING_CHECK),
     ...named(queueFolder(repo), /\.history$/, "queue", CHECK_HISTORY),
+    ...[join(repo.stateDir, PORTS_FILE)].filter(exists).map((path): StateFile => ({
+      path,
+      kind: "lane",
+      format: PORTS,
+    })),
     ...under("accepted", "lane", ACCEPTED_LOSS),
     ...under("moves", "move", MOVE),
     ...under("derive", "derive", DERIVE_STATE),

@@ -19,6 +19,12 @@ test("each command has help with its flags and examples, outside a repository to
   assertStringIncludes(sandbox.holdfast("mission", "move", "-h").stdout, "One of: planned,");
 });
 
+test("the overview leads with five commands, before the list of all", (sandbox) => {
+  const [lead] = exits(0, sandbox.holdfast("--help")).stdout.split("Usage:");
+  const names = Array.from(lead.matchAll(/^ {2}holdfast (\w+)/gm), ([, name]) => name);
+  assertEquals(names.filter((name) => COMMANDS.some((command) => command.name === name)).length, 5);
+});
+
 test("the parser takes every example as the command that it is an example of", (sandbox) => {
   sandbox.script("tools/bin/holdfast", `printf '%s\\0' "$@" >"$HOME/words"`);
   for (const { name, examples } of COMMANDS) {

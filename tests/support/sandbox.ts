@@ -175,7 +175,7 @@ export class Folder {
 
 /** What a refusal may leave behind. */
 const EXCEPTED =
-  /(^|\/)objects(\/|$)|\/holdfast\/(locks|logs|checks)(\/|$)|\.holdfast\/check-|^(tools|tmp)(\/|$)/;
+  /(^|\/)objects(\/|$)|\/holdfast\/(locks|logs|checks|ports\.json)(\/|$)|\.holdfast\/check-|^(tools|tmp)(\/|$)/;
 
 export class Sandbox extends Folder {
   constructor() {

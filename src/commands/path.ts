@@ -1,0 +1,9 @@
+// `holdfast path`: prints the folder of a lane.
+import { lanePath } from "../jobs/lane_path.ts";
+import { must } from "../system/errors.ts";
+import type { Call, Outcome } from "./spec.ts";
+
+export async function run(call: Call): Promise<Outcome> {
+  const result = await lanePath({ ...call.common, lane: must(call.operands[0]) });
+  return { json: result, lines: [result.path] };
+}

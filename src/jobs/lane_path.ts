@@ -1,0 +1,38 @@
+// `path`: where a lane's worktree is.
+import { unknownLane, worktreesByBranch } from "../audit/lanes.ts";
+import { branchName } from "../git/refs.ts";
+import { readSurvey } from "../git/survey.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { portsOfLanes } from "../repo/ports.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { quote } from "../system/text.ts";
+
+/** Which lane to look for. */
+export interface LanePathOptions extends CommonOptions {
+  /** Its branch. The target's works too. */
+  lane: string;
+}
+
+/** Where a lane is. */
+export interface LanePath {
+  /** Its branch. */
+  name: string;
+  /** Its worktree. */
+  path: string;
+  /** The first of its ten ports, if it has any. */
+  port: number | null;
+}
+
+export async function lanePath(options: LanePathOptions): Promise<LanePath> {
+  const { repo } = await Context.open(options);
+  const { refs, worktrees } = await readSurvey(repo);
+  const name = branchName(options.lane);
+  const worktree = worktreesByBranch(worktrees)(name).find(({ isMissing }) => !isMissing);
+  if (worktree) return { name, path: worktree.path, port: portsOfLanes(repo)(name) };
+  if (refs.branch(name) === undefined) throw unknownLane(refs, name);
+  throw refusal(
+    "no-worktree",
+    `${name} has no worktree.`,
+    remedy(`holdfast start ${quote(name)} --recover`, "gives it one, and prints its path"),
+  );
+}

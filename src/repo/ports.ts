@@ -1,0 +1,105 @@
+// Gives each lane and each scratch checkout a block of ten ports, so that their servers can run side by side.
+import { join, relative } from "../deps.ts";
+import { HEADS, readRefs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import { hasCode } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { isRecord, readState, type StateFormat, writeState } from "../system/state_file.ts";
+import { fileKey } from "../system/text.ts";
+import type { Context } from "./context.ts";
+import { withLock } from "./lock.ts";
+
+export const PORTS_IN_BLOCK = 10;
+/** The blocks end below 32768, from where Linux takes the ports of outgoing connections. */
+const FIRST_PORT = 20_000;
+const BLOCKS = 1200;
+
+/** A lane by its name, or a scratch checkout by its admin folder. */
+export type PortHolder = { lane: string } | { gitDir: string };
+
+/**
+ * A block stays with its holder's name after the holder is gone, so a lane that `undo` brings back has its ports.
+ * Such blocks are freed only when no other is left.
+ */
+interface Ports {
+  format: number;
+  /** The first port of each block, by `keyOf` its holder. */
+  blocks: Record<string, number>;
+}
+
+export const PORTS: StateFormat<Ports> = {
+  version: 1,
+  isWhole: (value): value is Record<string, unknown> & Ports =>
+    isRecord(value.blocks) && Object.values(value.blocks).every(Number.isInteger),
+};
+
+export const PORTS_FILE = "ports.json";
+
+const readBlocks = (repo: Repository): Ports["blocks"] =>
+  readState(join(repo.stateDir, PORTS_FILE), PORTS).state?.blocks ?? {};
+
+function keyOf(repo: Repository, holder: PortHolder): string {
+  return "lane" in holder ? HEADS + holder.lane : relative(repo.commonDir, holder.gitDir);
+}
+
+/** Looks up the first port of lanes, and gives out none. */
+export function portsOfLanes(repo: Repository): (lane: string) => number | null {
+  const blocks = readBlocks(repo);
+  return (lane) => blocks[keyOf(repo, { lane })] ?? null;
+}
+
+/** The first port of the holder's block, which it gets now if it has none. Null, with a warning, where none is free. */
+export async function reservePorts(context: Context, holder: PortHolder): Promise<number | null> {
+  const { repo } = context;
+  const key = keyOf(repo, holder);
+  return readBlocks(repo)[key] ?? await withLock(context, "ports", key, async () => {
+    let blocks = readBlocks(repo);
+    let port = blocks[key] ?? await freeBlock(repo, key, blocks);
+    if (port === null) {
+      blocks = await stillHeld(repo, blocks);
+      port = await freeBlock(repo, key, blocks);
+    }
+    if (port === null) context.warn(`All ${BLOCKS} blocks of ports are taken, so HOLDFAST_PORT is not set.`);
+    else {
+      const ports: Ports = { format: PORTS.version, blocks: { ...blocks, [key]: port } };
+      writeState(join(repo.stateDir, PORTS_FILE), ports);
+    }
+    return port;
+  });
+}
+
+/** The variable for a command that runs in a checkout. Without a block, the caller's own is not passed on. */
+export function portVariable(port: number | null): { HOLDFAST_PORT: string | undefined } {
+  return { HOLDFAST_PORT: port?.toString() };
+}
+
+/** The search starts at a place that depends on the repository, so that two repositories seldom meet. */
+async function freeBlock(repo: Repository, key: string, blocks: Ports["blocks"]): Promise<number | null> {
+  const taken = new Set(Object.values(blocks));
+  const start = Number(BigInt(`0x${fileKey(`${key} ${repo.commonDir}`)}`) % BigInt(BLOCKS));
+  for (let step = 0; step < BLOCKS; step++) {
+    const first = FIRST_PORT + (start + step) % BLOCKS * PORTS_IN_BLOCK;
+    if (taken.has(first)) continue;
+    const inUse = await Promise.all(Array.from({ length: PORTS_IN_BLOCK }, (_, at) => isInUse(first + at)));
+    if (!inUse.includes(true)) return first;
+  }
+  return null;
+}
+
+/** Whether a program listens there. Where a sandbox forbids finding out, the port counts as free. */
+async function isInUse(port: number): Promise<boolean> {
+  // Loaded here, so that a bundle does not load it at every start.
+  const { createServer } = await import("node:net");
+  return await new Promise((answer) => {
+    const server = createServer();
+    server.once("error", (error) => answer(hasCode(error, "EADDRINUSE")));
+    server.listen(port, "127.0.0.1", () => server.close(() => answer(false)));
+  });
+}
+
+async function stillHeld(repo: Repository, blocks: Ports["blocks"]): Promise<Ports["blocks"]> {
+  const { tips } = await readRefs(repo, [HEADS]);
+  const isThere = (key: string): boolean =>
+    key.startsWith(HEADS) ? tips.has(key) : exists(join(repo.commonDir, key));
+  return Object.fromEntries(Object.entries(blocks).filter(([key]) => isThere(key)));
+}
