@@ -8,7 +8,7 @@ import type { Survey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import type { Config } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
-import { refusal, remedy, usageError } from "../system/errors.ts";
+import { refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
 import { closest, quote } from "../system/text.ts";
 import { type EventLog, parseLog } from "./events.ts";
 import { LANES, LEDGER_FILES, LOG, META } from "./file_names.ts";
@@ -141,8 +141,8 @@ export class Mission {
   unfinished(): string[] {
     return this.packageIds().filter((wp) => {
       const state = this.log.stateOf(wp);
-      const isDropped = state === "planned" && !this.packages.has(wp) && !this.laneOf(wp);
-      return !hasPassed(state) && state !== "canceled" && !isDropped;
+      const isDeleted = state === "planned" && !this.packages.has(wp) && !this.laneOf(wp);
+      return !hasPassed(state) && state !== "canceled" && !isDeleted;
     });
   }
 
@@ -181,8 +181,31 @@ export class Mission {
     return this.packages.get(wp)?.dependencies ?? [];
   }
 
+  /** Whether the package is canceled, and `mission drop` has taken its work out of the lanes. */
+  isDropped(wp: string): boolean {
+    const last = this.log.lastEvent(wp);
+    return last?.to === "canceled" && last.policy.dropped === true;
+  }
+
+  /** What the package needs before it. A dropped package stands for its own dependencies. */
+  prerequisitesOf(wp: string): string[] {
+    const found = new Set(this.dependenciesOf(wp));
+    for (const other of found) {
+      if (this.isDropped(other)) { for (const next of this.dependenciesOf(other)) found.add(next); }
+    }
+    return [...found].filter((other) => !this.isDropped(other));
+  }
+
   unmetDependencies(wp: string): string[] {
-    return this.dependenciesOf(wp).filter((other) => !hasPassed(this.log.stateOf(other)));
+    return this.prerequisitesOf(wp).filter((other) => !hasPassed(this.log.stateOf(other)));
+  }
+
+  /** For those of `awaited` that are canceled, and so will never be approved: how to go on without them. */
+  waysPast(awaited: readonly string[]): Remedy[] {
+    return [...new Set(awaited)].filter((wp) => this.log.stateOf(wp) === "canceled" && !this.isDropped(wp))
+      .map((wp) =>
+        remedy(this.command("drop", wp), `lets the packages that depend on ${wp} go on without it`)
+      );
   }
 
   /** Spells `holdfast mission WORDS` for this mission. */
