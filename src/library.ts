@@ -112,6 +112,11 @@ export function clean(options: Types.CleanOptions = {}): Promise<Types.CleanResu
   return call(import("./jobs/clean.ts"), async ({ clean }) => clean(options, await extensions()));
 }
 
+/** Gives lanes up, and says what never landed. {@linkcode undo} brings them back. */
+export function drop(options: Types.DropOptions = {}): Promise<Types.DropResult> {
+  return call(import("./jobs/drop.ts"), async ({ drop }) => drop(options, await extensions()));
+}
+
 /** Empties old trash, pins and journals. */
 export function gc(options: Types.GcOptions = {}): Promise<Types.GcResult> {
   return call(import("./jobs/gc.ts"), ({ gc }) => gc(options));

@@ -12,6 +12,8 @@ export type { FetchOption, Upstream } from "./repo/newest_target.ts";
 export type { DeriveMode, DeriveOptions, DeriveResult } from "./derive/derive.ts";
 export type { DeriveRun } from "./derive/runs.ts";
 export type { DoctorOptions, DoctorResult, DoctorRow } from "./jobs/doctor.ts";
+export type { DropOptions } from "./jobs/drop.ts";
+export type { DropResult } from "./jobs/finish_drop.ts";
 export type { ErrorOptions, Remedy } from "./system/errors.ts";
 export type { Forecast } from "./landing/forecast.ts";
 export type { GcOptions, GcResult, KeptWork } from "./jobs/gc.ts";

@@ -1,4 +1,5 @@
 // Turns the names and globs that a user gives into lanes with fixed tips, and defines the row that reports a lane.
+import { basename, isAbsolute } from "../deps.ts";
 import { protectedBy } from "../repo/config.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
@@ -6,6 +7,7 @@ import type { Repository } from "../git/repository.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { globPattern, isGlob } from "../system/glob.ts";
 import type { Target } from "../repo/target.ts";
+import { groupBy } from "../system/collections.ts";
 import { closest } from "../system/text.ts";
 
 const LANE_LIMIT = 10_000;
@@ -25,7 +27,7 @@ export type LaneState =
 
 /** One lane in a result. */
 export interface LaneRow {
-  /** Its branch. */
+  /** Its branch. For a worktree on a detached HEAD, its absolute path. */
   name: string;
   /** The commit that was looked at. */
   tip: string;
@@ -40,10 +42,24 @@ export interface LaneRow {
 export interface LaneTip {
   name: string;
   tip: string;
-  /** False for a lane that exists only on the remote, or only in the record of a landing. */
+  /** False for a lane that exists only on the remote, or only in the record of a landing. A detached HEAD counts. */
   hasBranch: boolean;
   /** For a removed lane, which has no reflog: the tips at which earlier landings took it. */
   earlierTips?: readonly string[];
+}
+
+/** A worktree on a detached HEAD is a lane whose name is its path. No branch's name starts with a slash. */
+export function isDetachedLane(name: string): boolean {
+  return isAbsolute(name);
+}
+
+export function isLaneGlob(word: string): boolean {
+  return isGlob(word) && !isDetachedLane(word);
+}
+
+/** A lane's name for a commit message, where no path of this machine belongs. */
+export function publicName(name: string): string {
+  return isDetachedLane(name) ? basename(name) : name;
 }
 
 export function rowOf({ name, tip, state, kept, reason }: LaneRow): LaneRow {
@@ -71,10 +87,10 @@ export function lanesInWorktrees(refs: Refs, target: Target, worktrees: readonly
   return unprotectedBranches(refs, target).filter(({ name }) => linked.has(branchRef(name)));
 }
 
-/** A local branch, else the remote's branch of that name. */
+/** A local branch or a detached worktree, else the remote's branch of that name. */
 export function findLane(refs: Refs, target: Target, word: string): LaneTip | null {
   const name = branchName(refs.links.get(branchRef(branchName(word))) ?? word);
-  const local = refs.branch(name);
+  const local = refs.lane(name);
   if (local) return { name, tip: local, hasBranch: true };
   const remote = refs.tips.get(`refs/remotes/${target.config.remote}/${name}`) ??
     refs.tips.get(`refs/remotes/${name}`);
@@ -97,7 +113,7 @@ export function selectLanes(
   const chosen = new Map<string, LaneTip>();
   const unmatched: string[] = [];
   for (const word of words) {
-    const pattern = isGlob(word) ? globPattern(word, "branch") : null;
+    const pattern = isLaneGlob(word) ? globPattern(word, "branch") : null;
     const isMeant = ({ name }: LaneTip): boolean => pattern ? pattern.test(name) : name === branchName(word);
     const living = pattern
       ? unprotectedBranches(refs, target).filter(isMeant)
@@ -117,6 +133,13 @@ export function selectLanes(
 }
 
 export function unknownLane(refs: Refs, word: string): HoldfastError {
+  if (isDetachedLane(word)) {
+    return refusal(
+      "unknown-lane",
+      `${word} is not the folder of a worktree of this repository.`,
+      remedy("git worktree list", "shows the worktrees"),
+    );
+  }
   const meant = isGlob(word) ? undefined : closest(word, refs.under(HEADS).keys());
   return refusal(
     "unknown-lane",
@@ -133,8 +156,17 @@ export function currentBranch(repo: Repository, worktrees: Worktree[]): string |
   return ref ? branchName(ref) : null;
 }
 
+/** The lane in which the caller stands: its branch, else its worktree if that is a linked one. */
+export function currentLane(repo: Repository, worktrees: Worktree[]): string | null {
+  const worktree = currentWorktree(repo, worktrees);
+  return worktree && (worktree.ref || !worktree.isMain) ? laneNameOf(worktree) : null;
+}
+
+export function laneNameOf({ ref, path }: Worktree): string {
+  return ref ? branchName(ref) : path;
+}
+
 export function worktreesByBranch(worktrees: readonly Worktree[]): (name: string) => Worktree[] {
-  const byRef = new Map<string | null, Worktree[]>();
-  for (const worktree of worktrees) byRef.set(worktree.ref, [...byRef.get(worktree.ref) ?? [], worktree]);
-  return (name) => byRef.get(branchRef(name)) ?? [];
+  const byLane = groupBy(worktrees, laneNameOf);
+  return (name) => byLane.get(name) ?? [];
 }

@@ -2,16 +2,16 @@
 import { basename, join } from "../deps.ts";
 import {
   type CheckoutState,
-  hasStagedChanges,
   hasUnpushedCommits,
   readCheckout,
+  stagedChanges,
   uncommittedPaths,
 } from "../git/checkout.ts";
 import { commitsOfOwnRefs, commitsOnNoBranch, commitsWithoutHolder } from "../git/holders.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { exists, isWithin, listFolder, walk } from "../system/files.ts";
-import { processName, type StandingProcess } from "../system/processes.ts";
+import { hasEnded, processName, type StandingProcess } from "../system/processes.ts";
 import { listed, short } from "../system/text.ts";
 import { indexLockPath } from "./move_record.ts";
 
@@ -39,9 +39,19 @@ export async function inspectWorktree(
   return { worktree, state, uncommitted };
 }
 
+/** The reason that Claude Code gives when it locks a worktree. It names the session's process. */
+const CLAUDE_LOCK = /^claude (?:session|agent) .*\(pid (\d{1,9})\b[^()]*\)$/;
+
+/** The reason of the worktree's lock, or null. A lock that a Claude Code session left when it ended does not count. */
+export function lockOf({ locked }: Worktree): string | null {
+  const pid = Number(CLAUDE_LOCK.exec(locked ?? "")?.[1]);
+  return pid > 0 && hasEnded(pid) ? null : locked;
+}
+
 export interface Surroundings {
   worktrees: readonly Worktree[];
   processes: readonly StandingProcess[];
+  ignoresLock?: boolean;
 }
 
 /** Why a worktree must stay, as far as that is known without running git in it. */
@@ -52,7 +62,8 @@ export function reasonToLeaveAlone(
 ): string | null {
   const { path } = worktree;
   if (worktree.isMain) return "it is checked out in the main worktree";
-  if (worktree.locked !== null) return `its worktree is locked${worktree.locked && `: ${worktree.locked}`}`;
+  const lock = lockOf(worktree);
+  if (lock !== null && !around.ignoresLock) return `its worktree is locked${lock && `: ${lock}`}`;
   const unlinked = linkProblem(worktree);
   if (unlinked) return `${unlinked}; see holdfast doctor`;
   if (isWithin(repo.cwd, path)) return "this command's own process stands in its worktree";
@@ -76,16 +87,17 @@ export function linkProblem({ path, link }: Worktree): string | null {
     : null;
 }
 
-/** Why a worktree must stay, from what `inspectWorktree` found in it. */
+/** Why a worktree must stay, from what `inspectWorktree` found in it. `pinned` is a commit that the caller holds. */
 export async function workInside(
   repo: Repository,
   { worktree, state, uncommitted }: WorktreeState,
+  pinned?: string,
 ): Promise<string | null> {
   if (uncommitted) return uncommitted;
   // `git gc` does not look into the trash, and would prune these.
   const [parked] = await commitsWithoutHolder(repo, await commitsOfOwnRefs(repo, worktree.gitDir));
   if (parked) return `only a ref under refs/worktree/ in its worktree holds the commit ${short(parked)}`;
-  if (state === null) return await workInAdminFolder(repo, worktree);
+  if (state === null) return await workInAdminFolder(repo, worktree, pinned);
   if (state.submodules.length > 0) return `it has work in the submodule ${listed(state.submodules)}`;
   for (const path of state.index.submodules) {
     const folder = join(worktree.path, path);
@@ -108,12 +120,13 @@ export async function workInside(
 async function workInAdminFolder(
   repo: Repository,
   { gitDir, head, ref, operation }: Worktree,
+  pinned: string | undefined,
 ): Promise<string | null> {
   if (operation) return `a ${operation} is under way in its missing worktree`;
   if (head === null) return null;
-  if (await hasStagedChanges(repo, gitDir, head)) {
+  if ((await stagedChanges(repo, gitDir, head)).length > 0) {
     return "its folder is gone, but its index holds staged work";
   }
-  if (ref !== null || (await commitsOnNoBranch(repo, [head])).size === 0) return null;
+  if (ref !== null || head === pinned || (await commitsOnNoBranch(repo, [head])).size === 0) return null;
   return "its folder is gone, but its detached HEAD holds commits";
 }

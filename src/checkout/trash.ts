@@ -15,6 +15,8 @@ export interface TrashNote {
   gitDir: string;
   /** When the gate inspected it, in milliseconds. A file that changed later may hold new work. */
   lookedAt: number;
+  /** The work in it that no commit holds, in words. Only `drop --allow-dirty` takes such work along. */
+  work?: string;
   /** Where its files go if they lie on another file system. */
   elsewhere: string;
 }

@@ -1,7 +1,7 @@
 // The flags and help of the commands that land, undo, and manage lanes.
 import { type CommandSpec, FETCH_FLAG, type FlagSpec, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
-const LANES = { usage: "[LANE...]", least: 0, most: Infinity, completes: "branch" } as const;
+const LANES = { usage: "[LANE...]", least: 0, most: Infinity, completes: "lane" } as const;
 const LANDING_ID = { usage: "[ID]", least: 0, most: 1, completes: "landing" } as const;
 
 const SKIP_FAILING: FlagSpec = {
@@ -167,8 +167,20 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     "reverts the landing's own changes. No remote is touched.",
   ],
   operands: LANDING_ID,
-  flags: [WAIT_FLAG],
-  examples: [["holdfast undo", "take back the target's latest landing"]],
+  flags: [
+    {
+      name: "lane",
+      value: "NAME",
+      repeats: true,
+      completes: "landed-lane",
+      help: "Take only this lane back.",
+    },
+    WAIT_FLAG,
+  ],
+  examples: [
+    ["holdfast undo", "take back the target's latest landing"],
+    ["holdfast undo k3x9v2md --lane api", "take back one of its lanes"],
+  ],
   load: () => import("./undo.ts"),
 }, {
   name: "log",
@@ -257,6 +269,25 @@ export const LANE_COMMANDS: CommandSpec[] = [{
     "tidy up after lanes that were merged on the remote",
   ]],
   load: () => import("./clean.ts"),
+}, {
+  name: "drop",
+  summary: "Give lanes up, whether or not they have landed.",
+  description: [
+    "It says what never landed, deletes the branches, and moves the worktrees to the trash. With no names it takes " +
+    "the current lane. undo brings the lanes back, and gc keeps their work until you tell it not to.",
+  ],
+  operands: LANES,
+  flags: [
+    { name: "allow-dirty", help: "Take uncommitted work along into the trash." },
+    { name: "unlock", help: "Drop a lane although its worktree is locked." },
+    TARGET_FLAG,
+    { name: "dry-run", help: "Show what would be dropped." },
+  ],
+  examples: [["holdfast drop spike", "give up one lane"], [
+    "holdfast drop 'try/*' --allow-dirty",
+    "give up many, with their edits",
+  ]],
+  load: () => import("./drop.ts"),
 }, {
   name: "gc",
   summary: "Empty old trash, pins and journals.",

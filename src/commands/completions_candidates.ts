@@ -2,6 +2,7 @@
 import process from "node:process";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
+import { listWorktrees } from "../git/worktrees.ts";
 import { VERSION_FLAG } from "./arguments.ts";
 import { type CommandSpec, type Completion, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 
@@ -68,6 +69,23 @@ async function branches(options: CommonOptions): Promise<Candidate[]> {
   return Array.from(refs.under(HEADS).keys(), (word) => ({ word }));
 }
 
+/** The branches, and the folders of the linked worktrees that are on none. */
+async function lanes(options: CommonOptions): Promise<Candidate[]> {
+  const worktrees = await listWorktrees((await Context.open(options)).repo);
+  const detached = worktrees.filter(({ ref, isMain }) => ref === null && !isMain);
+  return [...await branches(options), ...detached.map(({ path }) => ({ word: path, about: "detached" }))];
+}
+
+/** The lanes that the landing `id` took, or that any did. They have no branch any more. */
+async function landedLanes(options: CommonOptions, id?: string): Promise<Candidate[]> {
+  const { landings } = await (await import("../jobs/log.ts")).log(options);
+  const names = landings.filter((row) => id === undefined || row.id === id)
+    .flatMap(({ lanes, notTaken }) =>
+      lanes.map(({ name }) => name).filter((name) => !notTaken.includes(name))
+    );
+  return Array.from(new Set(names), (word) => ({ word }));
+}
+
 async function landings(options: CommonOptions): Promise<Candidate[]> {
   const [{ log }, { queueRows }] = await Promise.all([import("../jobs/log.ts"), import("../queue/rows.ts")]);
   const offer = (word: string, state: string, lanes: string[]): Candidate => (
@@ -81,12 +99,17 @@ async function landings(options: CommonOptions): Promise<Candidate[]> {
   ];
 }
 
-async function valuesOf(kind: Completion | undefined, { cwd }: Position): Promise<Offer> {
+async function valuesOf(kind: Completion | undefined, { cwd, operands }: Position): Promise<Offer> {
   if (kind === "file" || kind === "folder") return kind;
   if (typeof kind !== "string") return (kind ?? []).map((word) => ({ word }));
   // On any error, such as being outside a repository, offer nothing: a Tab must not print errors.
-  const sources =
-    { branch: [branches], landing: [landings], "landing-or-branch": [landings, branches] }[kind];
+  const sources = {
+    branch: [branches],
+    landing: [landings],
+    "landing-or-branch": [landings, branches],
+    lane: [lanes],
+    "landed-lane": [(options: CommonOptions) => landedLanes(options, operands[0])],
+  }[kind];
   return (await Promise.all(sources.map((source) => source({ cwd }).catch(() => [])))).flat();
 }
 

@@ -1,8 +1,9 @@
-// Formats the results of land, resume, undo and abort as text.
+// Formats the results of land, drop, resume, undo and abort as text.
 import { EXIT } from "../system/errors.ts";
 import type { LandResult } from "../landing/landing_result.ts";
 import type { LaneRow } from "../audit/lanes.ts";
 import { count, listed, short, table } from "../system/text.ts";
+import type { DropResult } from "../jobs/finish_drop.ts";
 import type { UndoResult } from "../jobs/undo.ts";
 import type { Outcome } from "./spec.ts";
 
@@ -33,16 +34,31 @@ export function landedOutcome(result: LandResult): Outcome {
   };
 }
 
+export function droppedOutcome(result: DropResult): Outcome {
+  const { id, dryRun, dropped, lanes } = result;
+  const amount = count(dropped.length, "lane");
+  const fate = dryRun ? "to be dropped" : "dropped";
+  return {
+    exitCode: dropped.length < lanes.length ? EXIT.leftOut : EXIT.done,
+    json: result,
+    lines: table(
+      lanes.map(({ name, tip, kept, reason }) => [name, short(tip), kept ? "kept" : fate, reason]),
+    ),
+    summary: [id ? `Dropped ${amount}. To take it back: holdfast undo ${id}` : `${amount} would be dropped.`],
+  };
+}
+
 export function undoneOutcome(result: UndoResult): Outcome {
   const { id, target, outcome, mode, after, lanes, trash } = result;
   const at = short(after ?? "");
   const fate =
     { "moved-back": `is back at ${at}`, reverted: `has a revert, ${at}`, nothing: "was not moved" }[mode];
+  const what = result.remaining.length > 0 ? `${listed(lanes.map(({ name }) => name))} of ` : "";
   const isReverted = lanes.some(({ state }) => state === "reverted");
   return {
     json: result,
     lines: [
-      `${outcome === "aborted" ? "Aborted" : "Undid"} landing ${id}: ${target} ${fate}.`,
+      `${outcome === "aborted" ? "Aborted" : "Undid"} ${what}landing ${id}: ${target} ${fate}.`,
       ...outcome === "undone" ? laneLines(lanes).map((line) => `  ${line}`) : [],
       ...isReverted ? ["Landing those lanes again takes --reapply."] : [],
     ],

@@ -61,7 +61,7 @@ function detailLines(landing: LandingDetail): string[] {
   const rows = lanes.map((lane) => withFate(lane))
     .map(({ name, tip, state, reason }) => [name, short(tip), state, reason]);
   return [
-    `${kind === "clean" ? "Clean" : "Landing"} ${id}: ${stateOf(landing)}`,
+    `${{ land: "Landing", clean: "Clean", drop: "Drop" }[kind]} ${id}: ${stateOf(landing)}`,
     ...table(facts.flatMap(([label, text]) => text ? [[label, text]] : [])),
     "Lanes:",
     ...table(rows, "  "),

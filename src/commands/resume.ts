@@ -1,7 +1,7 @@
 // `holdfast resume`: continues a landing or an undo that stopped.
 import { EXTENSIONS } from "../extensions.ts";
 import { resume } from "../jobs/resume.ts";
-import { landedOutcome, undoneOutcome } from "./landing_text.ts";
+import { droppedOutcome, landedOutcome, undoneOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
@@ -14,5 +14,6 @@ export async function run(call: Call): Promise<Outcome> {
     reapply: call.isOn("reapply"),
     acceptLoss: call.isOn("accept-loss"),
   }, EXTENSIONS);
+  if ("dropped" in result) return droppedOutcome(result);
   return "outcome" in result ? undoneOutcome(result) : landedOutcome(result);
 }

@@ -3,7 +3,15 @@ import type { CommonOptions } from "../repo/context.ts";
 import type { HoldfastError } from "../system/errors.ts";
 
 /** What a shell can offer for a value or an operand. */
-export type Completion = "branch" | "folder" | "file" | "landing" | "landing-or-branch" | readonly string[];
+export type Completion =
+  | "branch"
+  | "folder"
+  | "file"
+  | "landing"
+  | "landing-or-branch"
+  | "lane"
+  | "landed-lane"
+  | readonly string[];
 
 export interface FlagSpec {
   name: string;

@@ -5,5 +5,6 @@ import { undoneOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
-  return undoneOutcome(await undo({ ...call.common, id: call.operands[0] }, EXTENSIONS, "undo"));
+  const options = { ...call.common, id: call.operands[0], lanes: call.list("lane") };
+  return undoneOutcome(await undo(options, EXTENSIONS, "undo"));
 }

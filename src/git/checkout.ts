@@ -2,7 +2,7 @@
 import os from "node:os";
 import { join } from "../deps.ts";
 import { exists, fileStamp } from "../system/files.ts";
-import type { Change } from "./diff.ts";
+import { type Change, parseRawDiffs } from "./diff.ts";
 import { type Entry, entryOf, isSubmodule } from "./objects.ts";
 import { nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
@@ -201,9 +201,9 @@ export function readHead(repo: Repository, checkout: Checkout): Promise<string> 
   return gitIn(repo, checkout).line(["rev-parse", "HEAD"]);
 }
 
-/** Whether the index in the admin folder `gitDir` differs from `commit`. The checkout's files may be gone. */
-export async function hasStagedChanges(repo: Repository, gitDir: string, commit: string): Promise<boolean> {
-  const git = gitIn(repo, { path: gitDir, gitDir });
-  return exists(join(gitDir, "index")) &&
-    await git.answer(["diff-index", "--cached", "--quiet", commit]) === null;
+/** How the index in the admin folder `gitDir` differs from `commit`. The checkout's files may be gone. */
+export async function stagedChanges(repo: Repository, gitDir: string, commit: string): Promise<Change[]> {
+  if (!exists(join(gitDir, "index"))) return [];
+  const args = ["diff-index", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", commit, "--"];
+  return parseRawDiffs(`${commit}\n${await gitIn(repo, { path: gitDir, gitDir }).text(args)}`, 1).flat();
 }

@@ -14,7 +14,17 @@ export function branchName(ref: string): string {
 
 /** A snapshot of refs, by full name. `links` holds the targets of the symbolic ones. */
 export class Refs {
-  constructor(readonly tips: ReadonlyMap<string, string>, readonly links: ReadonlyMap<string, string>) {}
+  constructor(
+    readonly tips: ReadonlyMap<string, string>,
+    readonly links: ReadonlyMap<string, string>,
+    /** The detached HEADs, by their worktree's path. Only `readSurvey` reads them. */
+    readonly detached: ReadonlyMap<string, string> = new Map(),
+  ) {}
+
+  /** The tip of a branch, or of the detached worktree at the path `name`. */
+  lane(name: string): string | undefined {
+    return this.branch(name) ?? this.detached.get(name);
+  }
 
   branch(name: string): string | undefined {
     return this.tips.get(branchRef(name));

@@ -1,5 +1,5 @@
 // Reads the refs and the worktrees together, as most jobs do first.
-import { readRefs, type Refs } from "./refs.ts";
+import { readRefs, Refs } from "./refs.ts";
 import type { Repository } from "./repository.ts";
 import { listWorktrees, type Worktree } from "./worktrees.ts";
 
@@ -11,5 +11,6 @@ export interface Survey {
 
 export async function readSurvey(repo: Repository): Promise<Survey> {
   const [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
-  return { refs, worktrees };
+  const detached = new Map(worktrees.flatMap(({ path, ref, head }) => !ref && head ? [[path, head]] : []));
+  return { refs: new Refs(refs.tips, refs.links, detached), worktrees };
 }

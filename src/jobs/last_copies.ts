@@ -78,6 +78,13 @@ function inFiles(id: string, entry: TrashEntry, processes: StandingProcess[]): L
     const rescue = "Let that process end or leave the folder, then run the same command again.";
     return [{ id, reason: `process ${standing.pid} stands in ${files}`, rescue, isInUse: true }];
   }
+  if (entry.work && exists(trashedAdmin(entry))) {
+    return [{
+      id,
+      reason: `${entry.lane} was dropped with work: ${entry.work}`,
+      rescue: `holdfast undo ${id}`,
+    }];
+  }
   const written = writtenSince(entry);
   return written
     ? [{ id, reason: `${written} was written after it went to the trash`, rescue: MOVE_OUT }]
@@ -99,7 +106,7 @@ function heldByPin(job: FinishedJob): HeldCommit[] {
 
 async function heldByWorktree(repo: Repository, job: FinishedJob, entry: TrashEntry): Promise<HeldCommit[]> {
   const admin = trashedAdmin(entry);
-  // A lane's worktree was on the lane's branch, whose tip is in the pin.
+  // A lane's worktree was at the lane's tip, which is in the pin.
   const heads = entry.lane === null ? await detachedHead(repo, admin) : [];
   return [
     ...heads.map((oid) => ({ job, oid, owner: `the detached HEAD of ${entry.path}` })),

@@ -12,11 +12,11 @@ export interface LandingRow {
   /** Its id. */
   id: string;
   /** The command that made it. */
-  kind: "land" | "clean";
+  kind: "land" | "clean" | "drop";
   /** When it began, in ISO 8601. */
   startedAt: string;
   /** How it ended, or `open`. */
-  outcome: "open" | "landed" | "aborted" | "undone";
+  outcome: "open" | "landed" | "dropped" | "aborted" | "undone";
   /** The phase that it last reached. */
   phase: string;
   /** The branch that it lands on. */

@@ -16,6 +16,7 @@ import { runLanding } from "../queue/queue.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { EXIT, explained, hasCode, remedy, usageError } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
+import { type DropResult, resultOfDrop, resumeDrop } from "./finish_drop.ts";
 import { takeBack, type UndoResult } from "./undo.ts";
 import { stillRunning, waitFor } from "./wait.ts";
 import { whichLanding } from "./which_landing.ts";
@@ -39,7 +40,7 @@ export interface ResumeOptions extends CommonOptions {
 export async function resume(
   options: ResumeOptions,
   extensions: Extensions,
-): Promise<LandResult | UndoResult> {
+): Promise<LandResult | UndoResult | (LandResult & DropResult)> {
   const { skip, skipFailing, keepEdits, reapply, acceptLoss } = options;
   if (reapply && acceptLoss) {
     throw usageError("--reapply and --accept-loss contradict each other.", remedy("holdfast resume --help"));
@@ -47,6 +48,10 @@ export async function resume(
   const context = await Context.open(options);
   const journal = await whichLanding(context, await readRefs(context.repo), "resume", options.id);
   if (journal.phase === "undoing") return await takeBack(context, journal, extensions, keepEdits);
+  if (journal.kind === "drop") {
+    const ended = await resumeDrop(context, journal);
+    return { ...resultOf(context, ended), ...resultOfDrop(context, ended) };
+  }
   const hasConflict = journal.phase === "conflict";
   const loss = reapply ? "reapply" : acceptLoss ? "accept" : undefined;
   const changes: Partial<Request> = {

@@ -1,6 +1,7 @@
 // The commit that takes a landing's own changes back out, where the target cannot simply move back.
 import { deliveryOfMove } from "../audit/deliveries.ts";
 import { History } from "../audit/history.ts";
+import { publicName } from "../audit/lanes.ts";
 import { fatesOnTarget, type Part } from "../audit/parts.ts";
 import { Timeline } from "../audit/timeline.ts";
 import { proveRevert } from "../claim/branch_proof.ts";
@@ -11,12 +12,13 @@ import { mergeTrees } from "../git/merge.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import type { Journal } from "../journal/journal.ts";
 import type { ClaimSource } from "../landing/claim_source.ts";
 import type { Context } from "../repo/context.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import { listed } from "../system/text.ts";
+import { lanesToUndo } from "./undo_lanes.ts";
 
 /** Null where the target has none of the landing's content left. */
 export async function buildRevert(
@@ -56,7 +58,7 @@ export async function buildRevert(
         `Later commits on ${journal.target} changed the same lines as landing ${journal.id}, in ` +
           `${listed(answer.conflicts)}, so it cannot be reverted without picking a side.`,
         remedy(
-          "Undo the later landings first (holdfast log lists them), or take the changes out in a new lane.",
+          "Undo the later landings or lanes first (holdfast log lists them), or take the changes out in a new lane.",
         ),
       );
     }
@@ -65,7 +67,7 @@ export async function buildRevert(
   await refuseRemains(repo, journal, moves, tip, tree, own.paths);
   if (tree === tipTree) return null;
 
-  const lanes = claimedLanes(journal).map(({ name }) => name);
+  const lanes = lanesToUndo(journal).map(({ name }) => publicName(name));
   const ranges = moves.map(({ before, after }) => `This reverts the commits from ${before} to ${after}.\n`);
   const message = `Revert the landing of ${listed(lanes, 3)}\n\n${
     ranges.join("")

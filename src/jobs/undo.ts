@@ -6,10 +6,11 @@ import type { Proof, Published } from "../claim/proof.ts";
 import { confirmPlan } from "../confirm.ts";
 import { isAncestor, readCommits } from "../git/commits.ts";
 import { branchRef, readRef, readRefs, refsContaining } from "../git/refs.ts";
+import { readSurvey } from "../git/survey.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
+import { claimedLanes, isFinished, type Journal, movesOf } from "../journal/journal.ts";
 import { closeLanding, findLanding, saveAndPinJournal } from "../journal/journal_store.ts";
-import { toUndoing, withClaimedLanes } from "../journal/transitions.ts";
+import { toPartlyUndone, toUndoing, withClaimedLanes } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { withBothLocks, withLandingLock } from "../landing/locks.ts";
@@ -28,14 +29,17 @@ import type { QueueEntry } from "../queue/entries.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
-import { count, short } from "../system/text.ts";
+import { count, listed, short } from "../system/text.ts";
 import { buildRevert, remainsOf } from "./revert.ts";
+import { lanesToUndo, movesToUndo, narrowed, refuseOtherUndo } from "./undo_lanes.ts";
 import { whichLanding } from "./which_landing.ts";
 
 /** Which landing to take back. */
 export interface UndoOptions extends CommonOptions {
   /** Default: the landing of the lane where the caller stands, else the target's latest. */
   id?: string;
+  /** For `undo`: takes only these lanes back, and leaves the landing's others. */
+  lanes?: string[];
 }
 
 /** A landing that was dropped or taken back. */
@@ -52,8 +56,10 @@ export interface UndoResult {
   before: string | null;
   /** The target's tip now. */
   after: string | null;
-  /** Its lanes. */
+  /** Its lanes. Where some stay landed, only those that were taken back. */
   lanes: LaneRow[];
+  /** The names of the lanes that stay landed. */
+  remaining: string[];
   /** Where a conflict's worktree now lies, with any resolution in it. */
   trash: string | null;
   /** Whatever was warned of on the way. */
@@ -69,7 +75,12 @@ export async function undo(
   const queued = verb === "abort" ? await findQueued(context, options.id) : null;
   if (queued && await cancel(context, queued)) return await cancelled(context, queued);
   const journal = await whichLanding(context, await readRefs(context.repo), verb, queued?.id ?? options.id);
-  return await takeBack(context, journal, extensions);
+  const isAimed = verb === "undo" && (options.id !== undefined || options.lanes?.length);
+  return await takeBack(
+    context,
+    isAimed ? await narrowed(context, journal, options.lanes) : journal,
+    extensions,
+  );
 }
 
 async function cancelled(
@@ -93,6 +104,7 @@ async function cancelled(
     before: tip,
     after: tip,
     lanes,
+    remaining: [],
     trash: null,
     warnings,
   };
@@ -108,17 +120,20 @@ export async function takeBack(
   let journal = seen;
   const reload = async (): Promise<void> => {
     journal = (await findLanding(context, id))?.journal ?? { ...journal, ending: "aborted" };
-    if (journal.ending === null || (journal.ending === "landed" && seen.ending === "landed")) return;
-    throw refusal(
-      "landing-closed",
-      `Landing ${id} has ended meanwhile: ${journal.ending}.`,
-      remedy("holdfast log"),
-    );
+    if (isFinished(journal) && isFinished(seen)) journal = { ...journal, undoLanes: seen.undoLanes };
+    else if (journal.ending === null) refuseOtherUndo(journal, seen.undoLanes);
+    else {
+      throw refusal(
+        "landing-closed",
+        `Landing ${id} has ended meanwhile: ${journal.ending}.`,
+        remedy("holdfast log"),
+      );
+    }
   };
   try {
     const aborted = seen.ending !== null ? null : await withLandingLock(context, id, async () => {
       await reload();
-      return await hasBegunToChange(context, journal) ? null : await drop(context, journal);
+      return await hasBegunToChange(context, journal) ? null : await abandon(context, journal);
     });
     if (aborted) return aborted;
 
@@ -159,7 +174,7 @@ async function movesOnTarget({ repo }: Context, journal: Journal, tip: string | 
   // Before these phases the landing may never have moved the target, and the same content would be someone else's.
   const hasMoved = ending === "landed" || phase === "pushing" || phase === "teardown" ||
     undo?.mode === "reverted";
-  const moves = movesOf(journal);
+  const moves = await movesToUndo(repo, journal);
   const present = await Promise.all(
     moves.map(async (move) =>
       await isAncestor(repo, move.after, tip).catch(() => false) ||
@@ -176,7 +191,7 @@ async function hasBegunToChange(context: Context, journal: Journal): Promise<boo
     .length > 0;
 }
 
-async function drop(context: Context, journal: Journal): Promise<UndoResult> {
+async function abandon(context: Context, journal: Journal): Promise<UndoResult> {
   const { repo } = context;
   const { id, target } = journal;
   const ref = branchRef(target);
@@ -196,6 +211,7 @@ async function drop(context: Context, journal: Journal): Promise<UndoResult> {
     before: tip,
     after: tip,
     lanes,
+    remaining: [],
     trash,
     warnings: context.warnings,
   };
@@ -225,9 +241,9 @@ async function summary(context: Context, journal: Journal): Promise<string[]> {
     : await canMoveBack(context, journal, moves, tip)
     ? `Move ${target} back from ${short(must(tip))} to ${short(moves[0].before)}.`
     : `Revert its changes with a new commit, as ${target} has moved on or was pushed.`;
-  const lanes = claimedLanes(journal).filter(({ hasBranch }) => hasBranch);
+  const lanes = lanesToUndo(journal).filter(({ hasBranch }) => hasBranch);
   return [
-    `Undo landing ${id} on ${target}:`,
+    `Undo ${journal.undoLanes ? `${listed(journal.undoLanes)} of ` : ""}landing ${id} on ${target}:`,
     `  ${how}`,
     `  Restore the branches and worktrees of ${count(lanes.length, "lane")}.`,
   ];
@@ -276,16 +292,17 @@ async function restoreTarget(
 
 async function restoreAndClose(context: Context, journal: Journal): Promise<UndoResult> {
   const { repo } = context;
-  const { id, target } = journal;
+  const { id, target, undoLanes } = journal;
   const { from, to, mode } = must(journal.undo);
-  const lanes = claimedLanes(journal);
-  const branches = await readRefs(repo);
+  const lanes = lanesToUndo(journal);
+  const { refs } = await readSurvey(repo);
   // A lane that was kept may have moved on since. If it is gone, only the pin holds its commits now.
   const removed = lanes.filter(({ name, hasBranch, kept, tip }) =>
-    hasBranch && (!kept || (branches.branch(name) ?? tip) === tip)
+    hasBranch && (!kept || (refs.lane(name) ?? tip) === tip)
   );
   const problems = await restoreLanes(context, id, removed);
   const restored = withClaimedLanes(journal, (lane) => {
+    if (!lanes.includes(lane)) return null;
     const problem = problems.get(lane.name);
     if (problem) context.warn(`${lane.name}: ${problem}`);
     const state = lane.proven
@@ -295,11 +312,20 @@ async function restoreAndClose(context: Context, journal: Journal): Promise<Undo
       : movesOf(journal).length > 0
       ? "reverted"
       : lane.state;
-    return { state, kept: true, reason: problem ?? "" };
+    return {
+      state,
+      kept: true,
+      reason: problem ?? "",
+      ...undoLanes && { isLeftOut: true, isTakenBack: true },
+    };
   });
   const trash = trashConflictWorktrees(repo, id);
-  await closeLanding(repo, restored, "undone");
-  const rows = restored.lanes.map(rowOf);
+  if (undoLanes) {
+    // The pin must know too which lanes have left the landing.
+    await saveAndPinJournal(repo, restored);
+    await closeLanding(repo, toPartlyUndone(restored), journal.kind === "drop" ? "dropped" : "landed");
+  } else await closeLanding(repo, restored, "undone");
+  const rows = restored.lanes.filter(({ name }) => undoLanes?.includes(name) ?? true).map(rowOf);
   return {
     id,
     target,
@@ -308,6 +334,7 @@ async function restoreAndClose(context: Context, journal: Journal): Promise<Undo
     before: from,
     after: to,
     lanes: rows,
+    remaining: undoLanes ? claimedLanes(restored).map(({ name }) => name) : [],
     trash,
     warnings: context.warnings,
   };

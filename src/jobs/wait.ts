@@ -1,6 +1,6 @@
 // `wait`: waits for a landing that another process runs, and gives its result. It only reads.
 import process from "node:process";
-import { currentBranch } from "../audit/lanes.ts";
+import { currentLane } from "../audit/lanes.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -140,6 +140,7 @@ export function stillRunning(facts: LandResult, message: string): HoldfastError 
 export function errorOf(context: Context, { id, journal, outcome }: LandingRecord): HoldfastError | null {
   switch (journal?.ending) {
     case "landed":
+    case "dropped":
       return null;
     case "undone":
       return refusal("undone", `Landing ${id} has been undone.`, remedy(`holdfast log ${id}`));
@@ -174,8 +175,8 @@ function savedError(outcome: SavedOutcome | undefined, isOpen: boolean): Holdfas
 async function defaultLanding(context: Context): Promise<string> {
   const { repo } = context;
   const [all, { refs, worktrees }] = await Promise.all([listRecords(context), readSurvey(repo)]);
-  const records = all.filter(({ journal }) => journal?.kind !== "clean");
-  const branch = currentBranch(repo, worktrees);
+  const records = all.filter(({ journal }) => (journal?.kind ?? "land") === "land");
+  const branch = currentLane(repo, worktrees);
   const unfinished = records.filter((record) =>
     record.journal?.ending === null ||
     (!record.journal && !record.outcome?.endedAt && isUnderWay(repo, record))
@@ -191,7 +192,7 @@ async function defaultLanding(context: Context): Promise<string> {
   const own = branch === null ? undefined : latestOfLane(unfinished, branch) ?? latestOfLane(records, branch);
   const isTarget = records.some(({ facts }) => facts.target === branch);
   if (own && !isTarget) {
-    const hasMoved = own.facts.lanes.some(({ name, tip }) => name === branch && tip !== refs.branch(name));
+    const hasMoved = own.facts.lanes.some(({ name, tip }) => name === branch && tip !== refs.lane(name));
     if (unfinished.includes(own) || !hasMoved) return own.id;
     throw nothing(`${branch} has changed since its last landing, ${own.id}, and no landing holds it.`);
   }

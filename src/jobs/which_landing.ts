@@ -4,15 +4,20 @@ import type { Context } from "../repo/context.ts";
 import { type HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
 import type { Refs } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { claimedLanes, isFinished, type Journal } from "../journal/journal.ts";
 import { findLanding, listLandings } from "../journal/journal_store.ts";
-import { currentBranch } from "../audit/lanes.ts";
+import { currentLane } from "../audit/lanes.ts";
 import { targetName } from "../repo/target.ts";
 import { listed } from "../system/text.ts";
 
 type Verb = "resume" | "abort" | "undo";
 
-const ENDED = { landed: "landed", aborted: "was aborted", undone: "was undone" } as const;
+const ENDED = {
+  landed: "landed",
+  dropped: "dropped its lanes",
+  aborted: "was aborted",
+  undone: "was undone",
+} as const;
 
 export async function whichLanding(
   context: Context,
@@ -26,12 +31,12 @@ export async function whichLanding(
     if (!journal) {
       throw refusal("unknown-landing", `There is no landing ${id}.`, remedy("holdfast log", "lists them"));
     }
-    if (journal.ending === null || (verb === "undo" && journal.ending === "landed")) return journal;
+    if (journal.ending === null || (verb === "undo" && isFinished(journal))) return journal;
     throw nothingOpen(journal, verb, `Landing ${id}`);
   }
 
   const all = await listLandings(context, refs, "all");
-  const branch = currentBranch(context.repo, await listWorktrees(context.repo));
+  const branch = currentLane(context.repo, await listWorktrees(context.repo));
   const target = await targetName(context.repo, refs).catch(() => null);
   const isTarget = branch === target || all.some((journal) => journal.target === branch);
   const ofLane = all.filter((journal) => claimedLanes(journal).some(({ name }) => name === branch));
@@ -53,7 +58,9 @@ export async function whichLanding(
     if (latest) return latest;
   } else if (open.length === 1 && open[0]) return open[0];
 
-  const choices = all.filter(({ ending }) => ending === null || (verb === "undo" && ending === "landed"));
+  const choices = all.filter((journal) =>
+    journal.ending === null || (verb === "undo" && isFinished(journal))
+  );
   if (choices.length > 0) throw ambiguous(verb, choices, isInLane && open.length === 0 ? branch : null);
   if (all[0]) throw nothingOpen(all[0], verb, `The last landing, ${all[0].id},`);
   throw refusal(
@@ -68,7 +75,7 @@ function nothingOpen(journal: Journal, verb: Verb, subject: string): HoldfastErr
   return refusal(
     "nothing-open",
     `There is nothing to ${verb}. ${subject} on ${target} ${ENDED[ending ?? "landed"]}.`,
-    ending === "landed" && verb === "abort"
+    isFinished(journal) && verb === "abort"
       ? remedy(`holdfast undo ${id}`, "takes it back")
       : remedy("holdfast log"),
   ).withDetails({ last: { id, target, outcome: ending } });

@@ -21,8 +21,8 @@ export type Checkpoint =
   | "teardown"
   | "undoing";
 
-/** How a landing ended. */
-export type Ending = "landed" | "aborted" | "undone";
+/** How a landing ended. A drop never ends as `landed`, so nothing takes its lanes for landed. */
+export type Ending = "landed" | "dropped" | "aborted" | "undone";
 
 export interface JournalLane extends Readonly<LaneRow & LaneTip> {
   /** The landing does not land it. */
@@ -31,6 +31,8 @@ export interface JournalLane extends Readonly<LaneRow & LaneTip> {
   readonly hasWork?: boolean;
   /** For a lane that is left out because it conflicts: where. */
   readonly conflictPaths?: string[];
+  /** It is left out because `undo --lane` took it back. */
+  readonly isTakenBack?: boolean;
   /** For a lane that had landed before this landing: the part that was proven. */
   readonly proven?: Range;
 }
@@ -47,6 +49,7 @@ export interface Request {
   readonly resolve?: string;
   readonly skipFailing?: boolean;
   readonly allowDirty?: boolean;
+  readonly unlock?: boolean;
   readonly allowPatches: string[];
   /** What to do about content that the target had lost before this landing. */
   readonly loss?: "reapply" | "accept";
@@ -67,7 +70,7 @@ export interface OpenConflict extends Conflict {
 export interface Journal {
   readonly format: number;
   readonly id: string;
-  readonly kind: "land" | "clean";
+  readonly kind: "land" | "clean" | "drop";
   readonly startedAt: string;
   readonly endedAt?: string;
   readonly target: string;
@@ -103,6 +106,10 @@ export interface Journal {
   /** A push has begun, and is not known to have failed. */
   readonly mayBePushed?: boolean;
   readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };
+  /** The lanes that the open undo takes back, where it leaves the others. */
+  readonly undoLanes?: string[];
+  /** For a drop: commits that keep `git gc` from pruning what only the trashed worktrees refer to. */
+  readonly keepers?: string[];
   /** Data that a mission keeps with its landing. */
   readonly notes?: Record<string, unknown>;
 }
@@ -156,6 +163,11 @@ export function targetTipOf({ provenOn, target }: Journal, refs: Refs): string |
 /** The lanes that the landing is to land: all but those that it leaves out. */
 export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {
   return journal.lanes.filter(({ isLeftOut }) => !isLeftOut);
+}
+
+/** It did what it was asked to, and `undo` can take that back. */
+export function isFinished({ ending }: Journal): boolean {
+  return ending === "landed" || ending === "dropped";
 }
 
 /** A detached landing that has not met a conflict or begun to publish. An ordinary one has no journal at that stage. */

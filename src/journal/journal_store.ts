@@ -14,8 +14,9 @@ import { refusal, remedy } from "../system/errors.ts";
 import { exists, listFolder, makeFolder, removeFile } from "../system/files.ts";
 import { parseState, writeState } from "../system/state_file.ts";
 import { listed, quote, short } from "../system/text.ts";
-import { type Ending, JOURNAL, type Journal, type JournalLane } from "./journal.ts";
+import { type Ending, JOURNAL, type Journal } from "./journal.ts";
 import { journalFromTrailers } from "./journal_from_trailers.ts";
+import { toPartlyUndone, withClaimedLanes } from "./transitions.ts";
 
 export interface FoundJournal {
   journal: Journal;
@@ -23,7 +24,7 @@ export interface FoundJournal {
 }
 
 const PINS = "refs/holdfast/";
-const PIN_STATES = ["open", "landed", "aborted", "undone"] as const;
+const PIN_STATES = ["open", "landed", "dropped", "aborted", "undone"] as const;
 type PinState = typeof PIN_STATES[number];
 const PIN_SUBJECT = "holdfast keeps these commits for a landing";
 
@@ -50,6 +51,7 @@ function pinnedCommits(journal: Journal): string[] {
       ...journal.claim?.lanes.flatMap(({ restoration }) => restoration?.keeper ?? []) ?? [],
       ...conflict ? [conflict.ours, conflict.theirs] : [],
       ...undo ? [undo.from, undo.to] : [],
+      ...journal.keepers ?? [],
     ]),
   ];
 }
@@ -68,7 +70,7 @@ export async function saveAndPinJournal(repo: Repository, journal: Journal): Pro
     writeObject(repo, "tree", ""),
   ]);
   // Only an undo opens a landing that has ended.
-  await movePin(repo, journal.id, "open", pin, journal.undo ? ["landed"] : []);
+  await movePin(repo, journal.id, "open", pin, journal.undo ? ["landed", "dropped"] : []);
   saveJournalFile(repo, journal);
   removeFile(journalPath(repo, journal.id, false));
 }
@@ -137,12 +139,12 @@ async function readPin(repo: Repository, id: string, refs: Refs): Promise<Journa
   const message = (await lookUpCommits(repo, [pin])).get(pin)?.message ?? "";
   const read = parseState(message.slice(message.indexOf("\n\n")), pinRef(state, id), JOURNAL);
   if (read.kind !== "read") return null;
-  const lanes = read.state.lanes.map((lane): JournalLane =>
-    state !== "landed" || lane.isLeftOut
-      ? lane
-      : { ...lane, state: "landed", kept: !!refs.branch(lane.name), reason: "" }
-  );
-  return { ...read.state, lanes, ending: state === "open" ? null : state };
+  if (state !== "landed" && state !== "dropped") {
+    return { ...read.state, ending: state === "open" ? null : state };
+  }
+  const landed = state === "landed" ? { state, reason: "" } : {};
+  const finished = withClaimedLanes(read.state, ({ name }) => ({ ...landed, kept: !!refs.lane(name) }));
+  return { ...finished.undo ? toPartlyUndone(finished) : finished, ending: state };
 }
 
 /** The open landings, or all, newest first. */

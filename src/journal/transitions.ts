@@ -71,6 +71,11 @@ export function toUndoing(journal: Journal, undo: NonNullable<Journal["undo"]>):
   return { ...journal, phase: "undoing", ending: null, undo };
 }
 
+/** For a landing of which some lanes have been taken back. The others stay landed, and a new undo can begin. */
+export function toPartlyUndone(journal: Journal): Journal {
+  return { ...journal, phase: "teardown", undo: undefined, undoLanes: undefined };
+}
+
 /** Replaces any earlier resolution of the same conflict. */
 export function withResolution(journal: Journal, resolution: Resolution): Journal {
   const others = journal.resolutions.filter(({ lane, kind }) =>

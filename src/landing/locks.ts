@@ -1,6 +1,6 @@
 // The two locks that a landing holds while it works.
 import type { Journal } from "../journal/journal.ts";
-import type { Context } from "../repo/context.ts";
+import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 
 /** Lets one process at a time work on a landing. `abort` takes only this lock, so it need not wait for the target's. */
@@ -17,6 +17,15 @@ export function withTargetLock<T>(
   isProgressing?: () => boolean,
 ): Promise<T> {
   return withLock(context, targetLockName(target), id, work, isProgressing);
+}
+
+/** Lets jobs that remove lanes without the target's lock take turns, as each deletes refs and settings. */
+export function withTeardownLock<T>(
+  { repo, options }: Context,
+  { id, target }: Journal,
+  work: () => Promise<T>,
+): Promise<T> {
+  return withLock(new Context(repo, { ...options, wait: undefined }), `teardown on ${target}`, id, work);
 }
 
 export function withBothLocks<T>(

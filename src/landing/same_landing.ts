@@ -1,17 +1,17 @@
 // Whether a `land` is one that was begun, or finished, before.
-import type { LaneTip } from "../audit/lanes.ts";
+import { isLaneGlob, type LaneTip } from "../audit/lanes.ts";
 import { branchName, type Refs } from "../git/refs.ts";
 import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
 import { groupBy } from "../system/collections.ts";
 import { type HoldfastError, must, refusal } from "../system/errors.ts";
-import { globPattern, isGlob } from "../system/glob.ts";
+import { globPattern } from "../system/glob.ts";
 import { listed } from "../system/text.ts";
 import { abortRemedy, resumeRemedy } from "./landing_result.ts";
 
 export type Asked = Pick<Request, "selection" | "all" | "mission">;
 
 function namesBy({ selection }: Asked): (lane: string) => boolean {
-  const patterns = selection.filter(isGlob).map((glob) => globPattern(glob, "branch"));
+  const patterns = selection.filter(isLaneGlob).map((glob) => globPattern(glob, "branch"));
   const names = new Set(selection.map(branchName));
   return (lane) => names.has(lane) || patterns.some((pattern) => pattern.test(lane));
 }
@@ -48,8 +48,10 @@ export function isSameLanding(
       (journal.ending === null && !!lane && (lane.isLeftOut || (lane.hasBranch && !hasBranch)));
   };
   return lanes.every(isUnmoved) &&
-    asked.selection.every((word) => isGlob(word) || selected.has(word) || recorded.has(branchName(word))) &&
-    claimedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.branch(name) ?? tip) === tip);
+    asked.selection.every((word) =>
+      isLaneGlob(word) || selected.has(word) || recorded.has(branchName(word))
+    ) &&
+    claimedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.lane(name) ?? tip) === tip);
 }
 
 /** Refuses lanes that another open landing holds. */

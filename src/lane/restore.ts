@@ -1,6 +1,6 @@
 // Bringing removed lanes back from the trash. It overwrites nothing, and can be run again after a kill.
 import fs from "node:fs";
-import type { LaneTip } from "../audit/lanes.ts";
+import { isDetachedLane, type LaneTip } from "../audit/lanes.ts";
 import { collidesWith } from "../checkout/obstacles.ts";
 import { trashedAdmin, trashedFiles, trashEntries, type TrashEntry } from "../checkout/trash.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
@@ -28,7 +28,7 @@ export async function restoreLanes(
   for (const { name, tip } of lanes.filter(({ name, tip }) => isTaken(name) && branches.get(name) !== tip)) {
     problems.set(name, `another branch has its name now; its old tip is ${short(tip)}`);
   }
-  const absent = lanes.filter(({ name }) => !isTaken(name));
+  const absent = lanes.filter(({ name }) => !isDetachedLane(name) && !isTaken(name));
   await createBranches(repo, await proveNewBranches(repo, absent), `holdfast: undo ${id}`);
   const restored = new Set(lanes.map(({ name }) => name).filter((name) => !problems.has(name)));
   await restoreBranchBackups(repo, id, restored);
@@ -39,6 +39,11 @@ export async function restoreLanes(
       ? putBack(entry)
       : `Its worktree stays in ${trashedFiles(entry)}.`;
     if (problem) problems.set(entry.lane, [problems.get(entry.lane), problem].filter(Boolean).join(". "));
+  }
+  for (const { name, tip } of lanes) {
+    if (isDetachedLane(name) && !exists(name) && !problems.has(name)) {
+      problems.set(name, `it has no folder to restore; its old tip is ${short(tip)}`);
+    }
   }
   return problems;
 }
@@ -56,10 +61,11 @@ export function putBack(entry: TrashEntry): string | null {
       return `${path} is in use again, so the worktree that was there stays in ${files}.`;
     }
     if (exists(admin)) {
-      // A worktree whose folder had been deleted by hand is not registered again.
-      if (!hasFiles && (gitDirNamedBy(path) !== entry.gitDir || exists(entry.gitDir))) return null;
+      // A worktree whose folder had been deleted by hand is not registered again, unless its index holds work.
+      const isLinked = gitDirNamedBy(path) === entry.gitDir && !exists(entry.gitDir);
+      if (!hasFiles && !isLinked && (!entry.work || exists(path) || exists(entry.gitDir))) return null;
       const gitDir = exists(entry.gitDir) ? `${entry.gitDir}-${randomId(4)}` : entry.gitDir;
-      if (gitDir !== entry.gitDir || entry.isTranslated) {
+      if ((hasFiles || isLinked) && (gitDir !== entry.gitDir || entry.isTranslated)) {
         writeLinks({ path, gitDir }, { path: hasFiles ? files : path, gitDir: admin });
       }
       makeFolder(dirname(gitDir));

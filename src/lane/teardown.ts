@@ -2,7 +2,7 @@
 // This file is the teardown gate, the only code that removes a lane or a worktree. It moves worktrees to the trash.
 import fs from "node:fs";
 import { dropLaneRecord, laneRecords } from "../audit/lane_record.ts";
-import { worktreesByBranch } from "../audit/lanes.ts";
+import { isDetachedLane, worktreesByBranch } from "../audit/lanes.ts";
 import {
   inspectWorktree,
   reasonToLeaveAlone,
@@ -22,6 +22,7 @@ import {
 } from "../checkout/trash.ts";
 import { dirname, join } from "../deps.ts";
 import { flushRepository } from "../git/durability.ts";
+import { detachedHead } from "../git/holders.ts";
 import { branchRef, HEADS, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Survey } from "../git/survey.ts";
@@ -40,7 +41,7 @@ import { removeBranchSettings } from "./branch_settings.ts";
 import { backUpBranches } from "./branch_trash.ts";
 import { putBack } from "./restore.ts";
 
-/** A lane whose content has been verified on the target, at this tip. */
+/** A lane whose content has been verified on the target, or that its user gives up, at this tip. */
 export interface VerifiedLane {
   name: string;
   tip: string;
@@ -54,13 +55,32 @@ export interface Teardown {
   survey: Survey;
   /** What the plan saw in the worktrees. It only saves git calls: each worktree is inspected again. */
   earlier?: readonly WorktreeState[];
+  /** Only for lanes that their user gives up. */
+  waivers?: Waivers;
 }
+
+/** The reasons to keep a lane that `drop` can set aside. */
+export interface Waivers {
+  /** Work that no commit holds goes along into the trash. */
+  allowDirty?: boolean;
+  /** A lock on a worktree does not keep it. */
+  unlock?: boolean;
+  /** The caller's own processes, where it drops the lane in which it stands. */
+  callers?: ReadonlySet<number>;
+}
+
+interface Inspection extends WorktreeState {
+  /** The work that goes along into the trash. */
+  work?: string;
+}
+
+const HAS_MOVED = "it has moved since: it has new commits";
 
 interface Judgement {
   lane: VerifiedLane;
   reasonToKeep: string | null;
   hasBranch: boolean;
-  inspections: WorktreeState[];
+  inspections: Inspection[];
 }
 
 interface Trashed {
@@ -82,35 +102,41 @@ export async function reasonsToKeep(
 
 async function judge(
   repo: Repository,
-  { config, lanes, survey: { refs, worktrees }, earlier = [] }: Omit<Teardown, "id">,
+  { config, lanes, survey: { refs, worktrees }, earlier = [], waivers = {} }: Omit<Teardown, "id">,
 ): Promise<Judgement[]> {
   const worktreesOf = worktreesByBranch(worktrees);
   const isProtected = protectedBy(config);
   const folders = lanes.flatMap(({ name }) => worktreesOf(name)).map(({ path }) => path);
-  const around = { worktrees, processes: await processesStayingIn(folders) };
+  const processes = (await processesStayingIn(folders)).filter(({ pid }) => !waivers.callers?.has(pid));
 
   return await mapLimited(lanes, async (lane): Promise<Judgement> => {
-    const tip = refs.branch(lane.name);
+    const tip = refs.lane(lane.name);
     const own = worktreesOf(lane.name);
-    const judgement: Judgement = { lane, reasonToKeep: null, hasBranch: tip !== undefined, inspections: [] };
+    const hasBranch = refs.branch(lane.name) !== undefined;
+    const judgement: Judgement = { lane, reasonToKeep: null, hasBranch, inspections: [] };
     const keep = (reasonToKeep: string): Judgement => ({ ...judgement, reasonToKeep });
-    if (isProtected(lane.name)) return keep("it is protected");
+    if (!isDetachedLane(lane.name) && isProtected(lane.name)) return keep("it is protected");
+    if (worktrees.some(({ path, ref }) => ref && path === lane.name)) return keep("it is on a branch now");
     const rebasing = rebaseHolding(worktrees, branchRef(lane.name));
     if (rebasing) return keep(`a rebase in ${rebasing.path} holds its branch`);
     if (tip === undefined && own.length > 0) return keep("its branch was deleted under its worktree");
-    if (tip !== undefined && tip !== lane.tip) return keep("it has moved since: it has new commits");
+    if (tip !== undefined && tip !== lane.tip) return keep(HAS_MOVED);
     for (const worktree of own) {
       try {
-        const reason = reasonToLeaveAlone(repo, worktree, around);
+        const reason = reasonToLeaveAlone(repo, worktree, {
+          worktrees,
+          processes,
+          ignoresLock: waivers.unlock,
+        });
         if (reason) return keep(reason);
         const inspection = await inspectWorktree(
           repo,
           worktree,
           earlier.find((one) => one.worktree.gitDir === worktree.gitDir),
         );
-        const work = await workInside(repo, inspection);
-        if (work) return keep(work);
-        judgement.inspections.push(inspection);
+        const work = await workInside(repo, inspection, lane.tip);
+        if (work && !waivers.allowDirty) return keep(work);
+        judgement.inspections.push({ ...inspection, work: work ?? undefined });
       } catch (error) {
         if (hasCode(error, "interrupted")) throw error;
         return keep(`its worktree could not be looked into: ${messageOf(error)}`);
@@ -133,6 +159,9 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
   for (const { lane, reasonToKeep } of judgements) if (reasonToKeep) kept.set(lane.name, reasonToKeep);
   const passed = judgements.filter(({ reasonToKeep }) => !reasonToKeep);
   const trashed = await trashLaneWorktrees(repo, job.id, lookedAt, passed, kept);
+  for (const name of await movedHeads(repo, job.lanes, trashed)) {
+    if (!kept.has(name)) kept.set(name, HAS_MOVED);
+  }
   const going = judgements.filter(({ lane }) => !kept.has(lane.name));
   const branches = going.filter(({ hasBranch }) => hasBranch).map(({ lane }) => lane);
   backUpBranches(repo, job.id, branches.map(({ name }) => name));
@@ -173,7 +202,8 @@ async function trashLaneWorktrees(
     for (const inspection of inspections) {
       const { path, gitDir } = inspection.worktree;
       unlessKept(lane, () => {
-        const entry = begun.get(gitDir) ?? addEntry(repo, id, { lane, path, gitDir, lookedAt });
+        const note = { lane, path, gitDir, lookedAt, work: inspection.work };
+        const entry = begun.get(gitDir) ?? addEntry(repo, id, note);
         trashed.push({ lane, entry, inspection });
       });
     }
@@ -184,6 +214,22 @@ async function trashLaneWorktrees(
   for (const { lane, entry } of trashed) unlessKept(lane, () => moveAdminFolder(entry));
   await flushAll(trashed.map(({ entry }) => dirname(entry.gitDir)));
   return trashed;
+}
+
+/** The detached lanes that got a commit on their way to the trash. For a branch, its deletion finds that out. */
+async function movedHeads(
+  repo: Repository,
+  lanes: readonly VerifiedLane[],
+  trashed: Trashed[],
+): Promise<string[]> {
+  const moved = await mapLimited(
+    trashed.filter(({ lane }) => isDetachedLane(lane)),
+    async ({ lane, entry }) => {
+      const [head] = await detachedHead(repo, trashedAdmin(entry));
+      return head === lanes.find(({ name }) => name === lane)?.tip ? [] : [lane];
+    },
+  );
+  return moved.flat();
 }
 
 /** Moves a worktree that is no verified lane, such as a conflict's or a half-made one, to the trash. */
@@ -234,9 +280,7 @@ async function deleteBranches(
   const isFree = ({ name, tip }: VerifiedLane): boolean =>
     tries > 1 && refs.branch(name) === tip && !exists(join(repo.commonDir, `${branchRef(name)}.lock`));
   const reasonFor = ({ name, tip }: VerifiedLane): string =>
-    refs.branch(name) === tip
-      ? `its branch could not be deleted: ${failure.split("\n", 1)[0]}`
-      : "it has moved since: it has new commits";
+    refs.branch(name) === tip ? `its branch could not be deleted: ${failure.split("\n", 1)[0]}` : HAS_MOVED;
   return [
     ...left.filter((lane) => !isFree(lane)).map((lane): [string, string] => [lane.name, reasonFor(lane)]),
     ...await deleteBranches(repo, left.filter(isFree), tries - 1),

@@ -34,9 +34,43 @@ export function startOf(pid: number): string {
     const [state = "", ...time] = toolOutput("ps", ["-o", "state=,lstart=", "-p", String(pid)]).split(/\s+/);
     return state.startsWith("Z") ? "zombie" : time.join(" ");
   }
-  const stat = readQuietly(`/proc/${pid}/stat`);
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const fields = statFields(pid);
   return fields[0] === "Z" ? "zombie" : fields[19] ?? "";
+}
+
+/** The fields of /proc/PID/stat that follow the program's name. */
+function statFields(pid: number): string[] {
+  const stat = readQuietly(`/proc/${pid}/stat`);
+  return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+}
+
+export function hasEnded(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+  } catch (error) {
+    if (hasCode(error, "ESRCH")) return true;
+  }
+  return startOf(pid) === "zombie";
+}
+
+function processTable(): { pid: number; parent: number; group: number }[] {
+  const rows = HAS_PROC
+    ? visiblePids().map((pid) => [pid, ...statFields(pid).slice(1, 3)])
+    : toolOutput("ps", ["-ax", "-o", "pid=,ppid=,pgid="]).split("\n").map((line) => line.trim().split(/\s+/));
+  return rows.map(([pid, parent, group]) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+    group: Number(group),
+  }));
+}
+
+/** This process, the shell and others that started it, and the rest of its pipeline. */
+export function callingProcesses(): Set<number> {
+  const table = new Map(processTable().map((row) => [row.pid, row]));
+  const callers = new Set([process.pid]);
+  for (const pid of callers) callers.add(table.get(pid)?.parent ?? pid);
+  for (const { pid, group } of table.values()) if (group === table.get(process.pid)?.group) callers.add(pid);
+  return callers;
 }
 
 /** An id that is new each time the kernel starts. Empty where there is none. */
@@ -71,16 +105,10 @@ export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL"): void
 
 /** Signals a process and all below it. This is for one that may share our own process group. */
 export function signalWithDescendants(root: number, signal: "SIGTERM" | "SIGKILL"): void {
-  const parents = HAS_PROC
-    ? visiblePids().map((
-      pid,
-    ) => [pid, Number(/^PPid:\s*(\d+)/m.exec(readQuietly(`/proc/${pid}/status`))?.[1])])
-    : toolOutput("ps", ["-ax", "-o", "pid=,ppid="]).split("\n").map((line) =>
-      line.trim().split(/\s+/).map(Number)
-    );
+  const table = processTable();
   const family = new Set([root]);
   for (const member of family) {
-    for (const [pid, parent] of parents) if (pid && parent === member) family.add(pid);
+    for (const { pid, parent } of table) if (pid && parent === member) family.add(pid);
   }
   for (const pid of family) signalIfThere(pid, signal);
 }
