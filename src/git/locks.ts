@@ -154,6 +154,8 @@ function locksLeftBy({ path: intentPath, ...intent }: Declared): string[] {
     const made = lstat(lock)?.mtimeMs;
     if (made === undefined || made < began || made > began + TAKEN_WITHIN_MS) return false;
     if (/\/(packed-refs\.new|tables\.list\.lock|config\.lock)$/.test(lock)) return true;
+    // What a fetch will write is not known beforehand.
+    if (values.size === 0 && lock.includes("/refs/remotes/")) return true;
     const content = (readText(lock) ?? "").trim();
     return content === "" || values.has(content);
   });

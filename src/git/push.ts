@@ -33,34 +33,37 @@ export function pushToRef(
 ): Promise<PushResult> {
   // git pushes submodules only for a commit that is named by a ref, and under "only" it would push nothing else.
   const submodules = pushesSubmodules(repo.settings) ? ["--recurse-submodules=check"] : [];
-  return push(repo, remote, ref, oid, [...submodules, ...flags], reach);
+  return push(repo, remote, [ref], oid, [...submodules, ...flags], reach);
 }
 
-/** Deletes a remote's branch, only if it is at `tip` there. */
-export function deleteRemoteBranch(
+/** Deletes a remote's branches in one push, each only if it is at the given tip there. `deleted` names those that went. */
+export async function deleteAtTips(
   repo: Repository,
   remote: string,
-  branch: string,
-  tip: string,
+  tips: ReadonlyMap<string, string>,
   reach: Reach,
-): Promise<PushResult> {
-  const flags = [
-    `--force-with-lease=${branchRef(branch)}:${tip}`,
-    "--no-follow-tags",
-    "--recurse-submodules=no",
-  ];
-  return push(repo, remote, branchRef(branch), "", flags, reach);
+): Promise<PushResult & { deleted: string[] }> {
+  const leases = [...tips].map(([branch, tip]) => `--force-with-lease=${branchRef(branch)}:${tip}`);
+  const flags = [...leases, "--no-follow-tags", "--recurse-submodules=no"];
+  const result = await push(repo, remote, [...tips.keys()].map(branchRef), "", flags, reach);
+  // git lists the outcome of each ref only where one has failed.
+  const rows = result.stdout.split("\n");
+  const isDeleted = (branch: string): boolean =>
+    result.isOk || rows.some((row) => row.startsWith(`-\t:${branchRef(branch)}\t`));
+  return { ...result, deleted: [...tips.keys()].filter(isDeleted) };
 }
 
 export interface PushResult extends RemoteResult {
   /** It failed, and certainly changed nothing. Any other failure may have lost only the server's answer. */
   isRejected: boolean;
+  /** It was rejected because another push held the lock of the ref there. */
+  wasLocked: boolean;
 }
 
 async function push(
   repo: Repository,
   remote: string,
-  ref: string,
+  refs: string[],
   oid: string,
   flags: string[],
   reach: Reach,
@@ -73,20 +76,23 @@ async function push(
     ...flags,
     "--",
     remote,
-    `${oid}:${ref}`,
+    ...refs.map((ref) => `${oid}:${ref}`),
   ];
   const isMirror = repo.settings.isOn(`remote.${remote}.mirror`);
   const result = await callRemote(repo, args, {
     reach,
     // A URL has no remote-tracking branch, and must not be written down.
-    writes: isNamedRemote(repo, remote) ? [`refs/remotes/${remote}/${branchName(ref)}`] : [],
+    writes: isNamedRemote(repo, remote) ? refs.map((ref) => `refs/remotes/${remote}/${branchName(ref)}`) : [],
     values: [oid],
     config: { "advice.pushUpdateRejected": "false", ...isMirror && { [`remote.${remote}.mirror`]: "false" } },
   });
   const isRejected = result.fault === "credentials" || result.fault === "unreachable" ||
     /^fatal: the receiving end does not support/m.test(result.output) ||
-    result.stdout.split("\n").some((row) => row.includes(`:${ref}\t`) && /^!.*rejected\]/.test(row));
-  return { ...result, isRejected };
+    result.stdout.split("\n").some((row) =>
+      /^!.*rejected\]/.test(row) && refs.some((ref) => row.includes(`:${ref}\t`))
+    );
+  const wasLocked = isRejected && /^remote: .*cannot lock ref .*File exists/m.test(result.output);
+  return { ...result, isRejected, wasLocked };
 }
 
 export function isNamedRemote({ settings }: Repository, remote: string): boolean {

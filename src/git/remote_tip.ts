@@ -1,5 +1,5 @@
 // Asks a remote where its branches stand, and fetches them.
-import { missingObjects } from "./objects.ts";
+import { WITHOUT_INDEX } from "./process.ts";
 import { branchRef, HEADS } from "./refs.ts";
 import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
 import type { Repository } from "./repository.ts";
@@ -45,20 +45,40 @@ export async function fetchTip(
   if (!(tips instanceof Map)) return { failure: tips };
   const tip = tips.get(ref);
   if (tip === undefined) return { tip: null };
-  if ((await missingObjects(repo, [tip])).length === 0) return { tip };
+  if (await isFetched(repo, tip)) return { tip };
   const args = ["fetch", ...ONE_BRANCH_ONLY, "--no-write-fetch-head", "--", remote, ref];
   const failure = await callRemote(repo, args, { reach });
-  return (await missingObjects(repo, [tip])).length === 0 ? { tip } : { failure };
+  return await isFetched(repo, tip) ? { tip } : { failure };
 }
 
-/** Brings the remote-tracking branch of one branch up to date, as `git fetch` does. */
+/** Whether a commit is here with all its history and files. A fetch that is cut off may leave the commit alone. */
+async function isFetched({ git }: Repository, tip: string): Promise<boolean> {
+  const args = [
+    "rev-list",
+    "--objects",
+    "--quiet",
+    "--missing=allow-promisor",
+    tip,
+    "--not",
+    "--branches",
+    "--remotes",
+  ];
+  return (await git.attempt(args, WITHOUT_INDEX)).code === 0;
+}
+
+/**
+ * Brings the remote-tracking branch of one branch up to date, as `git fetch` does. FETCH_HEAD dates the
+ * last fetch of the target, so the fetch of any other branch leaves it alone.
+ */
 export function fetchTrackingBranch(
   repo: Repository,
   remote: string,
   branch: string,
   reach: Reach,
+  { isTarget = true } = {},
 ): Promise<RemoteResult> {
+  const flags = isTarget ? ONE_BRANCH_ONLY : [...ONE_BRANCH_ONLY, "--no-write-fetch-head"];
   const tracking = `refs/remotes/${remote}/${branch}`;
-  const args = ["fetch", ...ONE_BRANCH_ONLY, "--", remote, `+${branchRef(branch)}:${tracking}`];
+  const args = ["fetch", ...flags, "--", remote, `+${branchRef(branch)}:${tracking}`];
   return callRemote(repo, args, { reach, writes: [tracking] });
 }

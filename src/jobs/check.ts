@@ -30,6 +30,7 @@ import { addQueueEntry, entryState, removeQueueEntry } from "../queue/entries.ts
 import { abortedError, awaitTurn } from "../queue/turn.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
+import { newestTarget } from "../repo/newest_target.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
 import { hasCode, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
@@ -106,7 +107,10 @@ export async function check(options: CheckOptions, extensions: Extensions): Prom
 async function checkInTurn(context: Context, journal: Journal): Promise<CheckResult> {
   const { repo, warnings } = context;
   const { refs, worktrees } = await readSurvey(repo);
-  const target = await resolveTarget(repo, refs, journal.target);
+  // A landing that pushes builds on the remote's target. A check goes by the last fetch, and needs no network.
+  const target = journal.request.push
+    ? (await newestTarget(context, refs, { given: journal.target })).target
+    : await resolveTarget(repo, refs, journal.target);
   // Of all that can be wrong in the target's checkouts, only an uncommitted config bears on the check.
   await inspectTarget(repo, target, worktrees).catch((error: unknown) => {
     if (hasCode(error, "uncommitted-config", "interrupted")) throw error;

@@ -29,6 +29,11 @@ export async function withGitSettings(
   if (to) {
     const urls = (await pushAddresses(repo, to.remote)).filter((address) => address !== to.remote);
     const at = urls.length > 0 ? `, at ${urls.map(shownRemote).join(" and ")}` : "";
+    if (target.localTip) {
+      gitNotes.push(
+        `${target.name} is behind here, so this builds on the remote's tip. holdfast update --fetch brings that into a lane.`,
+      );
+    }
     gitNotes.push(`Then push ${target.name} to ${shownDestination(to, target)}${at}.`);
   }
   const incoming = claim.lanes.filter(({ isLanded }) => !isLanded);

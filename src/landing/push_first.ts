@@ -32,6 +32,8 @@ import {
 
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 5000;
+/** Without `--wait`. Each try runs the check, so a long check would use up the default time in one or two. */
+const LEAST_TRIES = 8;
 
 /** `proof` covers the whole batch. */
 export async function pushThenMove(
@@ -161,7 +163,7 @@ export async function retryAfterRace(
   lostRaces.push(now);
   const wait = context.options.wait ?? DEFAULT_WAIT_SECONDS;
   const left = must(lostRaces[0]) + wait * 1000 - now;
-  if (left <= 0) {
+  if (left <= 0 && (context.options.wait !== undefined || lostRaces.length >= LEAST_TRIES)) {
     return refused(
       journal,
       refusal(
@@ -173,7 +175,7 @@ export async function retryAfterRace(
   }
   context.note(`${cause} Building again on that.`);
   // Chance keeps clones that lost together from coming back together.
-  const longest = Math.min(FIRST_PAUSE_MS * 2 ** (lostRaces.length - 1), LONGEST_PAUSE_MS, left);
+  const longest = Math.min(FIRST_PAUSE_MS * 2 ** (lostRaces.length - 1), LONGEST_PAUSE_MS, Math.max(left, 0));
   await sleep(Math.random() * longest);
   context.safePoint();
   const { refs, worktrees } = await readSurvey(context.repo);

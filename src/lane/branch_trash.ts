@@ -7,6 +7,7 @@ import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { exists, readText, writeFile } from "../system/files.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
+import { withoutCredentials } from "../system/text.ts";
 import { settingsOfBranches } from "./branch_settings.ts";
 
 interface BranchBackup {
@@ -46,10 +47,12 @@ export function backUpBranches(repo: Repository, id: string, names: string[]): v
   const known = new Set(earlier.map(({ name }) => name));
   const room = Math.min(REFLOG_CHARACTERS, NOTE_CHARACTERS / names.length);
   const added = names.filter((name) => !known.has(name)).map((name): BranchBackup => {
-    const reflog = readText(reflogPath(repo, name));
+    // `git push -u URL` and `git pull URL` write the URL here, with any credentials.
+    const text = readText(reflogPath(repo, name));
+    const reflog = text && withoutCredentials(text);
     return {
       name,
-      settings: branchSettings.get(name) ?? [],
+      settings: branchSettings.get(name)?.map(([key, value]) => [key, withoutCredentials(value)]) ?? [],
       reflog: reflog && reflog.length > room
         ? reflog.slice(reflog.indexOf("\n", reflog.length - room) + 1)
         : reflog,
@@ -72,7 +75,11 @@ export async function restoreBranchBackups(
     const path = reflogPath(repo, name);
     if (reflog && exists(path)) writeFile(path, reflog);
     for (const [key, value] of settings) {
-      if (repo.settings.entries.some((entry) => entry[0] === key && entry[1] === value)) continue;
+      if (
+        repo.settings.entries.some((entry) =>
+          entry[0] === key && withoutCredentials(entry[1] ?? "") === value
+        )
+      ) continue;
       await addSetting(repo, key, value);
     }
   }

@@ -2,19 +2,20 @@
 // their settings still say where they were pushed, and can safely run again after a kill.
 import { auditLanes } from "../audit/audit.ts";
 import type { LaneTip } from "../audit/lanes.ts";
-import { deleteRemoteBranch, isNamedRemote, pushAddresses } from "../git/push.ts";
+import { deleteAtTips, pushAddresses } from "../git/push.ts";
 import { branchRef } from "../git/refs.ts";
 import { listRemote } from "../git/remote_tip.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { pushDestination } from "../publish/destination.ts";
+import { pushDestination, shownRemote } from "../publish/destination.ts";
 import { remoteTargetTip } from "../publish/push.ts";
 import { protectedBy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { describeFailure, fetchFailed, reachOf } from "../repo/remote.ts";
 import { seenFromBranch, type Target } from "../repo/target.ts";
+import { groupBy } from "../system/collections.ts";
 import { messageOf, must } from "../system/errors.ts";
-import { quote, short } from "../system/text.ts";
+import { listed, short } from "../system/text.ts";
 
 /** A lane's branch on a remote. */
 interface RemoteBranch {
@@ -31,33 +32,40 @@ export interface RemoteDeletion {
   isPushed: boolean;
 }
 
+/** Keeps git's command line short. */
+const MOST_IN_ONE_PUSH = 200;
+
 /** Returns those that were deleted, such as `origin/fix`. One that has to stay is only warned of: the work has landed. */
 export async function deleteRemoteBranches(context: Context, job: RemoteDeletion): Promise<string[]> {
   const repo = await seenFromBranch(context.repo, job.target.ref, job.worktrees);
-  const reach = reachOf(context, job.target.config);
-  const deleted: string[] = [];
   const branches = await deletable(context, repo, job).catch((error: unknown) => {
     context.safePoint();
     context.warn(`No branch was deleted on the remote. ${messageOf(error)}`);
     return [];
   });
-  for (const { lane, remote, branch } of branches) {
-    context.step(`Deleting ${branch} on ${remote}`);
-    const result = await deleteRemoteBranch(repo, remote, branch, lane.tip, reach);
-    if (result.isOk) {
-      deleted.push(`${remote}/${branch}`);
-      context.note(`Deleted ${branch} on ${remote}, which was at ${short(lane.tip)}.`);
-      continue;
+  const deleted: string[] = [];
+  for (const [remote, ofRemote] of groupBy(branches, ({ remote }) => remote)) {
+    const name = shownRemote(remote);
+    context.step(`Deleting branches on ${name}`);
+    while (ofRemote.length > 0) {
+      const tips = new Map(
+        ofRemote.splice(0, MOST_IN_ONE_PUSH).map(({ branch, lane }) => [branch, lane.tip]),
+      );
+      const result = await deleteAtTips(repo, remote, tips, reachOf(context, job.target.config));
+      for (const branch of result.deleted) {
+        deleted.push(`${name}/${branch}`);
+        context.note(`Deleted ${branch} on ${name}, which was at ${short(must(tips.get(branch)))}.`);
+        tips.delete(branch);
+      }
+      if (tips.size === 0) continue;
+      // After a failed connection, each further push would fail too, and may take as long.
+      const left = [...tips.keys(), ...result.fault ? ofRemote.splice(0).map(({ branch }) => branch) : []];
+      const cause = result.fault ? describeFailure(remote, result)[0] : result.output;
+      context.warn(
+        `${listed(left)} could not be deleted on ${name}. To try again, name such a lane to ` +
+          `holdfast clean --delete-remote.\n${cause}`,
+      );
     }
-    const again = `git push ${quote(`--force-with-lease=${branch}:${lane.tip}`)} ${quote(remote)} ${
-      quote(`:${branch}`)
-    }`;
-    const cause = result.fault ? describeFailure(remote, result)[0] : result.output;
-    context.warn(`${branch} could not be deleted on ${remote}. To try again: ${again}\n${cause}`);
-    if (!result.fault) continue;
-    // Each further push would fail in the same way, and may take as long.
-    context.warn("No further branch was tried.");
-    break;
   }
   return deleted;
 }
@@ -70,14 +78,10 @@ async function deletable(
 ): Promise<RemoteBranch[]> {
   const home = pushDestination(repo.settings, target);
   const isProtected = protectedBy(target.config);
-  const wanted = lanes.map((lane) => remoteBranchOf(repo, lane, target, home.remote)).filter((
-    { remote, branch },
-  ) =>
-    isNamedRemote(repo, remote) && !isProtected(branch) && branch !== home.branch && branch !== target.name
-  );
+  const wanted = lanes.map((lane) => remoteBranchOf(repo, lane, target, home.remote))
+    .filter(({ branch }) => !isProtected(branch) && branch !== home.branch && branch !== target.name);
   const atTip: RemoteBranch[] = [];
-  for (const remote of new Set(wanted.map(({ remote }) => remote))) {
-    const ofRemote = wanted.filter((one) => one.remote === remote);
+  for (const [remote, ofRemote] of groupBy(wanted, ({ remote }) => remote)) {
     const address = must((await pushAddresses(repo, remote))[0]);
     const refs = ofRemote.map(({ branch }) => branchRef(branch));
     const tips = await listRemote(repo, address, refs, reachOf(context, target.config));
@@ -132,5 +136,5 @@ function remoteBranchOf(
 }
 
 function kept({ remote, branch }: RemoteBranch, reason: string): string {
-  return `${branch} stays on ${remote}: ${reason}.`;
+  return `${branch} stays on ${shownRemote(remote)}: ${reason}.`;
 }

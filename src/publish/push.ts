@@ -2,7 +2,7 @@
 import { proveFastForward } from "../claim/branch_proof.ts";
 import { demandProof, type Proof } from "../claim/proof.ts";
 import { isAncestor } from "../git/commits.ts";
-import { pushAddresses, pushCommit } from "../git/push.ts";
+import { pushAddresses, pushCommit, type PushResult } from "../git/push.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
 import { fetchTip, fetchTrackingBranch, type RemoteAnswer } from "../git/remote_tip.ts";
 import type { Repository } from "../git/repository.ts";
@@ -10,11 +10,13 @@ import { listWorktrees } from "../git/worktrees.ts";
 import type { Context } from "../repo/context.ts";
 import { describeFailure, fetchFailed, reachOf } from "../repo/remote.ts";
 import { aheadAt, resolveTarget, seenFromBranch, type Target } from "../repo/target.ts";
-import { mapLimited } from "../system/async.ts";
+import { mapLimited, sleep } from "../system/async.ts";
 import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
 import { type Destination, pushDestination, shownDestination, shownRemote } from "./destination.ts";
 import { publish, withMoveLock } from "./publish.ts";
+
+const PAUSES_FOR_LOCK_MS = [300, 1000, 3000];
 
 /** Where a target is pushed. git runs in the target's checkout, where it finds its hooks, settings and relative URLs. */
 interface Route {
@@ -142,7 +144,11 @@ async function push(route: Route, commit: string, landed: string): Promise<PushF
   const { context, target, repo, to } = route;
   const where = shownDestination(to, target);
   context.step(`Pushing ${target.name} to ${where}`);
-  const result = await pushCommit(repo, to.remote, commit, to.branch, reachOf(context, target.config));
+  const send = (): Promise<PushResult> =>
+    pushCommit(repo, to.remote, commit, to.branch, reachOf(context, target.config));
+  let result = await send();
+  // Whether the push that holds the lock has won shows only once it has ended.
+  for (const pause of PAUSES_FOR_LOCK_MS) if (result.wasLocked) result = await sleep(pause).then(send);
   if (result.isOk && result.output) context.note(result.output);
   if (result.isOk) return null;
 

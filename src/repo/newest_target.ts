@@ -2,6 +2,7 @@
 // behind. A local branch with commits of its own is used as it is.
 import { isAncestor } from "../git/commits.ts";
 import { lastFetchOf } from "../git/last_fetch.ts";
+import { clearStaleGitLocks } from "../git/locks.ts";
 import { isNamedRemote } from "../git/push.ts";
 import { branchName, branchRef, readRef, readRefs, type Refs } from "../git/refs.ts";
 import { fetchTrackingBranch, listRemote } from "../git/remote_tip.ts";
@@ -61,7 +62,7 @@ export async function newestTarget(
   const local = named?.target ?? await resolveTarget(repo, refs, choice.given);
   const { remote, branch } = named ?? trackedBranch(repo, local.name, local.config);
   if (choice.fetch) {
-    if (!await fetchBranch(context, local, remote, branch)) {
+    if (!await fetchBranch(context, local, remote, branch, { isTarget: true })) {
       context.warn(`${remote} has no branch ${branch}.`);
     }
     return await newestTarget(context, await readRefs(repo), { ...choice, fetch: false });
@@ -151,6 +152,7 @@ export async function fetchBranch(
   target: Target,
   remote: string,
   branch: string,
+  { isTarget = false } = {},
 ): Promise<boolean> {
   const repo = await seenFromBranch(context.repo, target.ref, await listWorktrees(context.repo));
   if (!isNamedRemote(repo, remote)) {
@@ -162,7 +164,8 @@ export async function fetchBranch(
   }
   context.step(`Fetching ${branch} from ${remote}`);
   const reach = reachOf(context, target.config);
-  const result = await fetchTrackingBranch(repo, remote, branch, reach);
+  await clearStaleGitLocks(context.repo, (message) => context.note(message));
+  const result = await fetchTrackingBranch(repo, remote, branch, reach, { isTarget });
   if (result.isOk) return true;
   const tips = result.fault ? result : await listRemote(repo, remote, [branchRef(branch)], reach);
   if (tips instanceof Map) {

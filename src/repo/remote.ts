@@ -26,8 +26,8 @@ export function describeFailure(remote: string, { output, fault }: RemoteFailure
     return [
       `The login to the remote ${name} failed:\n${output}`,
       remedy(
-        "Without a terminal nothing is asked. Set up a credential helper or an ssh agent, so that " +
-          `git ls-remote ${quote(name)} works without a question.`,
+        "Give a credential helper or an ssh agent a login that may read and push there. Without a terminal " +
+          `nothing is asked, so git ls-remote ${quote(name)} must work without a question.`,
       ),
     ];
   }

@@ -165,7 +165,10 @@ export function randomId(length = 8): string {
   return Array.from(bytes, (byte, at) => alphabet[byte % (at === 0 ? 22 : 32)]).join("");
 }
 
-/** Removes the user name and password from every URL in `text`. A token can stand in either place. */
+/**
+ * Removes the user name and password from every URL in `text`. A token can stand in either place, and a password may
+ * have a slash that was not escaped.
+ */
 export function withoutCredentials(text: string): string {
-  return text.replace(/:\/\/[^\s/]*@/g, "://");
+  return text.replace(/:\/\/([^\s/]*|[^\s/:[]*:(?!\d+\/)[^\s@]{0,2000})@/g, "://");
 }

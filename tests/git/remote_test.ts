@@ -58,13 +58,22 @@ test("a refused login is named, nothing prompts, and a URL's credentials are sho
   assert(!box.has("asked"));
 });
 
+test("a password with a slash, which makes the URL invalid, is not shown either", async (box) => {
+  const repo = withOrigin(box);
+  repo.git("config", "branch.main.pushRemote", "http://127.0.0.1:s3c/ret@127.0.0.1/r.git");
+  const { stdout, stderr } = exits(1, await land(repo));
+  assert(!/s3c|ret@/.test(stdout + stderr), stderr);
+});
+
 test("credentials reach neither a hook's shown output nor any file, during a push or after it", (box) => {
   const repo = withOrigin(box);
   const url = "http://me:s3cret@127.0.0.1/r.git";
   repo.git("config", "branch.main.pushRemote", url);
   repo.git("config", `url.${box.file("origin.git")}.insteadOf`, url);
+  repo.git("push", "--quiet", "--set-upstream", url, "a");
   repo.script(".git/hooks/pre-push", 'echo "to $1"; ! grep -r "s3c[r]et" .git/holdfast');
-  const { stdout, stderr } = exits(0, repo.json("land", "a", "--push", "--verbose"));
+  const { stdout, stderr } = exits(0, repo.json("land", "a", "--push", "--delete-remote", "--verbose"));
+  assertEquals(box.at("origin.git").branches(), ["main"]);
   assertStringIncludes(stderr, "to http://127.0.0.1/r.git");
   assert(!(stdout + stderr).includes("s3cret"));
   assertEquals(
@@ -121,31 +130,63 @@ test("ssh gets no terminal and no askpass, although holdfast's session has a ter
   assertEquals([onTerminal("</dev/null"), onTerminal("")], [" never\n", "tty \n"]);
 }, { ignore: Deno.build.os !== "linux" || !findTool("script") });
 
-test("a transfer that is slow but moves, and a silent pre-push hook, are no stall", async (box) => {
-  const repo = withOrigin(box, 3);
+/** Lands over git://, after a colleague has pushed a large file. `send` passes on what git's daemon answers. */
+async function landThrough(box, repo, send) {
   repo.git("push", "--quiet", "origin", "main");
   box.git("clone", "--quiet", "origin.git", "other");
   box.at("other").commit({ large: randomBytes(700_000) });
   box.at("other").git("push", "--quiet");
   const daemon = ["daemon", "--inetd", "--export-all", "--enable=receive-pack", `--base-path=${box.path}`];
   const served = [];
-  const trickle = (socket) =>
+  const serve = (socket) =>
     served.push((async () => {
       const git = spawn(REAL_GIT, daemon, { env: box.env, stdio: ["pipe", "pipe", "ignore"] });
       const exited = new Promise((done) => git.on("close", done));
       socket.pipe(git.stdin.on("error", () => {}));
-      for await (const chunk of git.stdout) {
-        socket.write(chunk);
-        await new Promise((done) => setTimeout(done, chunk.length / 160));
-      }
+      for await (const chunk of git.stdout) await send(socket, chunk);
       socket.end();
       await exited;
     })());
-  repo.script(".git/hooks/pre-push", "sleep 4");
-  await withServer(trickle, async (port) => {
+  return await withServer(serve, async (port) => {
     repo.git("remote", "set-url", "origin", `git://127.0.0.1:${port}/origin.git`);
-    exits(0, await land(repo));
+    const result = await land(repo);
     await Promise.all(served);
+    return result;
   });
+}
+
+test("a transfer that is slow but moves, and a silent pre-push hook, are no stall", async (box) => {
+  const repo = withOrigin(box, 3);
+  repo.git("config", "core.hooksPath", box.file("hooks"));
+  box.script("hooks/pre-push", 'case "$2" in git:*) sleep 4; esac');
+  const trickle = (socket, chunk) => {
+    socket.write(chunk);
+    return new Promise((done) => setTimeout(done, chunk.length / 160));
+  };
+  exits(0, await landThrough(box, repo, trickle));
   assertEquals(box.at("origin.git").files("main"), ["a", "holdfast.jsonc", "large"]);
+});
+
+test("a fetch that was cut off after the commit and before its files is made again", async (box) => {
+  const repo = withOrigin(box);
+  let sent = 0;
+  const cutOff = (socket, chunk) => {
+    sent += chunk.length;
+    if (sent < 300_000) socket.write(chunk);
+    else socket.end();
+  };
+  assertEquals(exits(1, await landThrough(box, repo, cutOff)).json.error.code, "fetch-failed");
+  repo.git("cat-file", "-e", box.at("origin.git").tip("main"));
+  repo.git("remote", "set-url", "origin", "../origin.git");
+  exits(0, await land(repo));
+});
+
+test("a push at which the server's hook hangs is given up, and stays open until the remote is asked", async (box) => {
+  const repo = withOrigin(box, 3);
+  const origin = box.at("origin.git");
+  origin.git("config", "receive.keepAlive", "1");
+  origin.script("hooks/pre-receive", 'rm "$0"; exec sleep 300');
+  assertMatch(exits(3, await land(repo)).json.error.message, /may have arrived.*has stalled/);
+  exits(0, repo.json("resume"));
+  assertEquals([origin.files("main"), repo.branches()], [["a", "holdfast.jsonc"], ["main"]]);
 });

@@ -81,6 +81,28 @@ test("a lost race is built and checked again, by the gate of the new tip, until 
   assertEquals([origin.tip("main^"), two.tip("main")], [one.tip("main"), origin.tip("main")]);
 });
 
+test("a push that meets another's lock on the remote's branch is sent again", (box) => {
+  const [origin, one] = twoClones(box);
+  origin.write({ "refs/heads/main.lock": "" });
+  box.onGitCall(PUSH, `rm '${origin.file("refs/heads/main.lock")}'`, "after");
+  exits(0, one.json("land", "from-one", "--push"));
+  assertEquals(origin.files("main"), ["README.md", "one"]);
+});
+
+test("where landings push, check builds on the remote's target too, and its pass counts", (box) => {
+  const [, one, two] = twoClones(box);
+  const config = { push: true, strategy: "squash", check: `echo >>'${box.file("runs")}'` };
+  one.commit({ "holdfast.jsonc": JSON.stringify(config) });
+  one.git("push", "-q");
+  two.git("pull", "-q");
+  exits(0, one.json("land", "from-one", "--no-check"));
+  two.git("fetch", "-q");
+  two.lane("a", { a: "a\n" }, "origin/main");
+  assertEquals(exits(0, two.json("check", "a")).json.before, one.tip("main"));
+  assertMatch(exits(0, two.json("land", "a")).stderr, /main is behind here/);
+  assertEquals(box.read("runs"), "\n");
+});
+
 test("a push whose answer is lost is settled by looking at the remote", (box) => {
   const [origin, one] = twoClones(box);
   origin.script("hooks/reference-transaction", LOSE_THE_ANSWER);

@@ -1,21 +1,8 @@
 // Commands go by the remote's target where the local one is merely behind, and --delete-remote tidies the remote.
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { crashTest } from "../support/crash.ts";
-import { recover } from "../support/crash_scene.ts";
 import { states } from "../support/landing.ts";
 import { exits, test } from "../support/sandbox.ts";
-
-/** A clone whose lanes are pushed under their own names. A colleague has squashed `merged`, which is not fetched yet. */
-function team(box, lanes = []) {
-  box.repo("seed");
-  box.sh("git clone -q --bare seed origin.git; git clone -q origin.git repo");
-  const [origin, repo] = [box.at("origin.git"), box.at("repo")];
-  for (const name of ["merged", ...lanes]) {
-    repo.lane(name, { [name]: "x\n" }).git("push", "-qu", "origin", name);
-  }
-  box.at("seed").sh("echo x >merged; git add .; git commit -qm squashed; git push -q ../origin.git main");
-  return { origin, repo };
-}
+import { team } from "../support/team.ts";
 
 test("verify, status, start, update and clean use the remote's target once it is fetched", (box) => {
   const { origin, repo } = team(box, ["open"]);
@@ -43,6 +30,9 @@ test("the age is that of the last fetch, also of one that found nothing", (box) 
   assertEquals(repo.json("status").json.upstream.fetchedAt, "2002-02-02T00:00:00.000Z");
   assertMatch(repo.holdfast("status").stdout, /last fetched \d+ days ago; --fetch refreshes it/);
   assertEquals(Date.parse(repo.json("status", "--fetch").json.upstream.fetchedAt) > Date.parse("2020"), true);
+  box.at("seed").git("push", "-q", "../origin.git", "main~:refs/heads/theirs");
+  assertEquals(exits(0, repo.json("start", "theirs", "--fetch")).json.base, box.at("seed").tip("main~"));
+  assertMatch(repo.json("status").json.upstream.fetchedAt, /^20[2-9]/);
   box.write({ "origin.git": null });
   assertMatch(exits(0, repo.json("status", "--fetch")).json.warnings[0], /could not be reached/);
   assertEquals(exits(1, repo.json("clean", "--fetch")).json.error.code, "fetch-failed");
@@ -57,6 +47,12 @@ test("a target with commits of its own is used as it is, unless --target names t
   assertEquals(repo.json("clean", "--target", "origin/main").signal, "SIGKILL");
   exits(0, repo.json("resume"));
   assertEquals([repo.branches(), repo.files("main")], [["main"], ["README.md", "mine"]]);
+});
+
+test("a branch that only tracks the remote's main does not count as behind it", (box) => {
+  const { repo } = team(box);
+  repo.git("branch", "--track", "release", "origin/main");
+  assertEquals(exits(1, repo.json("verify", "merged", "--target", "release", "--fetch")).json.upstream, null);
 });
 
 test("--delete-remote deletes a branch only at the verified tip, and only once the remote has its work", (box) => {
@@ -80,18 +76,4 @@ test("--delete-remote deletes a branch only at the verified tip, and only once t
   assertEquals(exits(0, repo.json("land", "unpushed", "--push", "--delete-remote")).json.deletedRemote, [
     "origin/unpushed",
   ]);
-});
-
-crashTest("--push --delete-remote on a target that is behind", (box) => {
-  const { origin, repo } = team(box, ["a"]);
-  const args = ["land", "a", "--push", "--delete-remote"];
-  const [before, theirs] = [repo.tip("main"), origin.tip("main")];
-  const verify = (turn) => {
-    const isUntouched = repo.tip("main") === before && origin.branches().includes("a") && box.has("lanes/a");
-    assertEquals(isUntouched || origin.files("main").includes("a"), true, "something went ahead of the push");
-    recover(repo, turn, args);
-    assertEquals([repo.tip("main"), repo.tip("main^"), repo.status()], [origin.tip("main"), theirs, ""]);
-    assertEquals([repo.branches(), origin.branches()], [["main", "merged"], ["main", "merged"]]);
-  };
-  return { folder: repo, args, verify };
 });

@@ -12,7 +12,7 @@ const HAS_STRACE = Deno.build.os === "linux" && !needs("strace").ignore;
 
 /** The git calls that write something that a user can see. */
 const WRITES =
-  /\b(update-ref|read-tree|checkout-index|worktree (add|unlock)|config --local|merge --no|push)\b/;
+  /\b(update-ref|read-tree|checkout-index|worktree (add|unlock)|config --local|merge --no|push|fetch)\b/;
 const SYSCALLS = ["/^rename", "/^unlink", "write"];
 
 export function seeded(text) {

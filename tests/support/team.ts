@@ -1,0 +1,13 @@
+// A clone, its remote, and a colleague who pushes from the repository `seed`.
+
+/** A clone whose lanes are pushed under their own names. A colleague has squashed `merged`, which is not fetched yet. */
+export function team(box, lanes = []) {
+  box.repo("seed");
+  box.sh("git clone -q --bare seed origin.git; git clone -q origin.git repo");
+  const [origin, repo] = [box.at("origin.git"), box.at("repo")];
+  for (const name of ["merged", ...lanes]) {
+    repo.lane(name, { [name]: "x\n" }).git("push", "-qu", "origin", name);
+  }
+  box.at("seed").sh("echo x >merged; git add .; git commit -qm squashed; git push -q ../origin.git main");
+  return { origin, repo };
+}
