@@ -87,6 +87,15 @@ export function lanesInWorktrees(refs: Refs, target: Target, worktrees: readonly
   return unprotectedBranches(refs, target).filter(({ name }) => linked.has(branchRef(name)));
 }
 
+/** The linked worktrees that are on no branch. */
+export function detachedLanes(worktrees: readonly Worktree[]): LaneTip[] {
+  return worktrees.flatMap(({ path, head, ref, isMain, link }) =>
+    !isMain && ref === null && head !== null && link !== "foreign"
+      ? [{ name: path, tip: head, hasBranch: true }]
+      : []
+  );
+}
+
 /** A local branch or a detached worktree, else the remote's branch of that name. */
 export function findLane(refs: Refs, target: Target, word: string): LaneTip | null {
   const name = branchName(refs.links.get(branchRef(branchName(word))) ?? word);

@@ -1,6 +1,7 @@
 // Which commits a lane made itself, as opposed to those that it started from or caught up with.
-import { branchRef, readReflogs, type ReflogEntry } from "../git/refs.ts";
+import type { ReflogEntry } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { readLaneLogs } from "./lane_log.ts";
 import { type LaneRecord, laneRecords } from "./lane_record.ts";
 
 const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfast: merge /;
@@ -110,10 +111,10 @@ export async function readOwnership(
   repo: Repository,
   branches: string[],
 ): Promise<(name: string) => Ownership> {
-  const logs = await readReflogs(repo, branches.map(branchRef));
+  const logs = await readLaneLogs(repo, branches);
   const records = laneRecords(repo);
   const known = new Map(
-    branches.map((name) => [name, new Ownership(name, logs.get(branchRef(name)) ?? [], records.get(name))]),
+    branches.map((name) => [name, new Ownership(name, logs.get(name) ?? [], records.get(name))]),
   );
   return (name) => known.get(name) ?? new Ownership(name, [], undefined);
 }

@@ -1,6 +1,7 @@
 // Formats the lanes of a status as text: one row each if they are few, and grouped by state if they are many.
+import { isDetachedLane } from "../audit/lanes.ts";
 import type { LaneStatus } from "../status/lanes.ts";
-import { count, listed, table, wrapped } from "../system/text.ts";
+import { count, listed, short, table, wrapped } from "../system/text.ts";
 
 const MOST_ROWS = 10;
 const MOST_TROUBLED_ROWS = 5;
@@ -53,6 +54,7 @@ function remarks(lane: LaneStatus): string[] {
   const others = listed(conflicts.map((conflict) => conflict.with), 3);
   const paths = listed(new Set(conflicts.flatMap((conflict) => conflict.paths)), 2);
   return [
+    ...isDetachedLane(lane.name) ? [`detached at ${short(lane.tip)}`] : [],
     ...hasLoss(lane) || behind === null ? [reason] : [],
     ...lane.failedCheck ? [`failed the check; its log is ${lane.failedCheck.log}`] : [],
     ...isDirty(lane) ? [`${count(inFlight.length, "path")} in flight: ${listed(inFlight, 3)}`] : [],

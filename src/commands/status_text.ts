@@ -29,10 +29,13 @@ export function statusLines(result: StatusResult, width?: number): string[] {
     ...derives.map(deriveLine),
     ...checkouts.flatMap(lagLines),
     ...result.unfinishedMoves.map((branch) => `Cut short: a move of ${branch}`),
-    ...atMost(MOST_ROWS, checkouts.flatMap((one) => checkoutLine(one, laneNames.has(one.branch ?? "")))),
+    ...atMost(
+      MOST_ROWS,
+      checkouts.flatMap((one) => checkoutLine(one, laneNames.has(one.branch ?? one.path))),
+    ),
     ...lanesLines(lanes, width),
     ...overlapLines(result.overlaps),
-    ...worktreeLines(result.worktrees),
+    ...worktreeLines(result.worktrees.filter(({ kind, path }) => kind !== "stray" || !laneNames.has(path))),
     ...atMost(MOST_ROWS, missions.map(missionLine)),
     ...trashLines(trash),
     ...change ? changeLines(change) : [],
@@ -78,9 +81,7 @@ function checkoutLine(checkout: CheckoutStatus, isLane: boolean): string[] {
 }
 
 function worktreeLines(worktrees: OddWorktree[]): string[] {
-  // Only a stray with commits on its detached HEAD has a remedy.
-  const labelOf = ({ kind, remedy }: OddWorktree): string =>
-    kind === "stray" && remedy ? "Unlanded detached" : kind.replace(/^./, (letter) => letter.toUpperCase());
+  const labelOf = ({ kind }: OddWorktree): string => kind.replace(/^./, (letter) => letter.toUpperCase());
   return [...new Set(worktrees.map(labelOf))].flatMap((label) => {
     const alike = worktrees.filter((one) => labelOf(one) === label);
     if (alike.length > 2) {

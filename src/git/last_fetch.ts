@@ -1,6 +1,7 @@
 // When a remote-tracking branch was last known to be right.
 import { join } from "../deps.ts";
 import { listFolder, lstat, readText } from "../system/files.ts";
+import { lastUpdateOf } from "./last_moves.ts";
 import type { Repository } from "./repository.ts";
 
 /**
@@ -18,10 +19,4 @@ export async function lastFetchOf(
     .flatMap((file) => readText(file)?.includes(tip) ? lstat(file)?.mtimeMs ?? [] : []);
   const updates = await Promise.all(refs.map((ref) => lastUpdateOf(repo, ref)));
   return Math.max(0, ...fetches, ...updates) || null;
-}
-
-async function lastUpdateOf(repo: Repository, ref: string): Promise<number> {
-  const flags = ["--walk-reflogs", "--max-count=1", "--no-show-signature", "--date=unix", "--format=%gd"];
-  const selector = await repo.git.line(["log", ...flags, "--ignore-missing", ref, "--"]);
-  return Number(/@\{(\d+)\}$/.exec(selector)?.[1] ?? 0) * 1000;
 }

@@ -5,7 +5,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { type Environment, OWNER_MARK, OWNER_TOKEN, scrubbedEnvironment } from "../system/environment.ts";
 import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
 import type { Lifelines } from "../system/lifeline.ts";
-import { childProcesses, type Launch, runToEnd } from "../system/spawn.ts";
+import { childProcesses, endOf, type Launch, runToEnd } from "../system/spawn.ts";
 import { decode, encode, quote, withoutCredentials } from "../system/text.ts";
 
 /** A path at which nothing can exist. */
@@ -81,6 +81,12 @@ export class Git {
     // git may exit before it has read everything; its exit code tells what happened.
     child.stdin?.on("error", () => {});
     return child;
+  }
+
+  /** Runs git on our own input and output. Returns its exit code, or null where a signal ended it. */
+  async attach(args: string[], call: GitCall = {}): Promise<number | null> {
+    const [words, launch] = this.prepare(args, call);
+    return (await endOf(childProcesses().spawn("git", words, { ...launch, stdio: "inherit" }))).code;
   }
 
   /** Runs git, whatever its exit code. */

@@ -11,6 +11,14 @@ export interface Survey {
 
 export async function readSurvey(repo: Repository): Promise<Survey> {
   const [refs, worktrees] = await Promise.all([readRefs(repo), listWorktrees(repo)]);
-  const detached = new Map(worktrees.flatMap(({ path, ref, head }) => !ref && head ? [[path, head]] : []));
-  return { refs: new Refs(refs.tips, refs.links, detached), worktrees };
+  return { refs: withDetachedHeads(refs, worktrees), worktrees };
+}
+
+/** For refs that were read apart from the worktrees. */
+export function withDetachedHeads({ tips, links }: Refs, worktrees: readonly Worktree[]): Refs {
+  return new Refs(
+    tips,
+    links,
+    new Map(worktrees.flatMap(({ path, ref, head }) => !ref && head ? [[path, head]] : [])),
+  );
 }

@@ -2,6 +2,8 @@
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import {
+  detachedLanes,
+  isDetachedLane,
   type LaneRow,
   refuseTooManyLanes,
   rowOf,
@@ -10,9 +12,9 @@ import {
   unprotectedBranches,
 } from "../audit/lanes.ts";
 import { confirmPlan } from "../confirm.ts";
-import { readRefs } from "../git/refs.ts";
+import type { Refs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
-import { readSurvey } from "../git/survey.ts";
+import { readSurvey, withDetachedHeads } from "../git/survey.ts";
 import { claimedLanes, type Journal, newJournal, type Request } from "../journal/journal.ts";
 import { listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { withClaimedLanes } from "../journal/transitions.ts";
@@ -35,12 +37,13 @@ import {
   type Upstream,
 } from "../repo/newest_target.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { count } from "../system/text.ts";
+import { count, quote } from "../system/text.ts";
+import { laneWords } from "./lane_words.ts";
 import { rowOfAudit } from "./verify.ts";
 
 /** What to clean. */
 export interface CleanOptions extends CommonOptions, FetchOption {
-  /** Branch names or globs. Default: every branch that is not protected. An empty lane goes only if it is named. */
+  /** Branch names, globs or worktrees' folders. Default: every lane. An empty lane goes only if it is named. */
   lanes?: string[];
   /** A local branch, or a remote's such as `origin/main`. Default: as for `land`. */
   target?: string;
@@ -73,10 +76,13 @@ export interface CleanResult {
 export async function clean(options: CleanOptions, extensions: Extensions): Promise<CleanResult> {
   const context = await Context.open(options);
   const { repo } = context;
-  const { lanes: words = [], acceptLoss = false, dryRun = false, deleteRemote } = options;
+  const { acceptLoss = false, dryRun = false, deleteRemote } = options;
   const choice = { given: options.target, fetch: options.fetch, allowsRemote: true };
-  const newest = await announcedTarget(context, await readRefs(repo), choice);
-  const { target, refs, upstream, label } = newest;
+  const survey = await readSurvey(repo);
+  const newest = await announcedTarget(context, survey.refs, choice);
+  const { target, upstream, label } = newest;
+  const refs = withDetachedHeads(newest.refs, survey.worktrees);
+  const words = await laneWords(context, survey, options.lanes ?? []);
   const result = (id: string | null, lanes: LaneRow[], deletedRemote: string[] = []): CleanResult => (
     { id, target: label, upstream, dryRun, lanes, deletedRemote, warnings: context.warnings }
   );
@@ -95,7 +101,7 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
       journal: cutShort,
       changes: { deleteRemote },
     });
-    const rest = await clean({ ...options, fetch: false }, extensions);
+    const rest = await clean({ ...options, lanes: words, fetch: false }, extensions);
     const others = rest.lanes.filter(({ name }) => !finished.lanes.some((lane) => lane.name === name));
     return result(rest.id ?? finished.id, [...finished.lanes.map(rowOf), ...others], [
       ...finished.deletedRemote ?? [],
@@ -113,7 +119,9 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
   const held = new Set(open.flatMap(claimedLanes).map(({ name }) => name));
   const lanes = words.length > 0
     ? selection.lanes
-    : unprotectedBranches(refs, target).filter(({ name }) => !held.has(name));
+    : [...unprotectedBranches(refs, target), ...detachedLanes(survey.worktrees)].filter(({ name }) =>
+      !held.has(name)
+    );
   refuseTooManyLanes(lanes.length);
 
   context.step("Looking at the lanes");
@@ -136,6 +144,11 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
   const swept = proven.map(({ name }) => name).filter((name) => !words.includes(name));
   for (const [name, reason] of await extensions.reserved?.(context, swept) ?? []) {
     if (swept.includes(name)) kept.set(name, reason);
+  }
+  for (const name of await unclaimedWorktrees(context, refs, swept)) {
+    if (!kept.has(name)) {
+      kept.set(name, `it is on no branch, so it goes only by name: holdfast clean ${quote(name)}`);
+    }
   }
   const going = proven.filter(({ name }) => !kept.has(name));
   const rows = audits.map((audit) => (
@@ -166,6 +179,16 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
   );
 }
 
+/** Those of `names` that are detached worktrees which no landing has landed. Another tool may still count on them. */
+async function unclaimedWorktrees(context: Context, refs: Refs, names: string[]): Promise<string[]> {
+  const detached = names.filter(isDetachedLane);
+  const past = detached.length > 0 ? await listLandings(context, refs, "all") : [];
+  const landed = past.filter(({ ending }) => ending === "landed").flatMap(claimedLanes);
+  return detached.filter((name) =>
+    !landed.some((lane) => lane.name === name && lane.tip === refs.lane(name))
+  );
+}
+
 /** Refuses the named lanes that have work which the target lacks. */
 function refuseUnlanded(all: Audit[], withWork: Audit[], { target, label }: NewestTarget): void {
   if (withWork.length === 0) return;
@@ -178,7 +201,9 @@ function refuseUnlanded(all: Audit[], withWork: Audit[], { target, label }: Newe
     ].join("\n"),
     ...isLoss ? catchUpRemedies(target) : [],
     remedy(`Land them${isLoss ? " again, with --reapply" : " first"}.`),
-    ...isLoss ? [remedy("Or add --accept-loss, if the content was meant to go.")] : [],
+    ...isLoss
+      ? [remedy("Or add --accept-loss, if the content was meant to go.")]
+      : [remedy("Or give them up, with holdfast drop.")],
   );
   error.details = { target: label, lanes: all.map(rowOfAudit) };
   throw error;

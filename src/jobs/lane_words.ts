@@ -1,8 +1,10 @@
 // Turns the words by which a user names lanes into their names. A worktree's folder stands for its lane.
 import { currentLane, isLaneGlob, laneNameOf } from "../audit/lanes.ts";
-import { resolve } from "../deps.ts";
+import { trashEntries } from "../checkout/trash.ts";
+import { basename, dirname, join, resolve } from "../deps.ts";
 import { branchName } from "../git/refs.ts";
 import type { Survey } from "../git/survey.ts";
+import type { Journal } from "../journal/journal.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import type { Context } from "../repo/context.ts";
 import { refusal, remedy } from "../system/errors.ts";
@@ -18,28 +20,32 @@ export async function laneWords(
   words: readonly string[],
 ): Promise<string[]> {
   const { repo } = context;
-  let recorded: Set<string> | undefined;
-  const names: string[] = [];
-  const isOnRemote = (word: string): boolean =>
+  let past: Journal[] | undefined;
+  const isBranch = (word: string): boolean =>
+    refs.branch(branchName(word)) !== undefined ||
     [...refs.under("refs/remotes/").keys()].some((name) => name === word || name.endsWith(`/${word}`));
-  for (const word of words) {
-    if (word === "" || refs.branch(branchName(word)) !== undefined || isOnRemote(word)) {
-      names.push(word);
-      continue;
-    }
-    const path = word === "." ? repo.top ?? repo.cwd : realPath(resolve(repo.cwd, word));
+  const nameOf = async (word: string): Promise<string> => {
+    if (word === "" || isBranch(word)) return word;
+    const path = word === "." ? repo.top ?? repo.cwd : realPathOfGone(resolve(repo.cwd, word));
     const worktree = worktrees.find((one) => one.path === path);
-    if (worktree || ONLY_A_PATH.test(word) || isLaneGlob(word)) {
-      names.push(worktree ? laneNameOf(worktree) : ONLY_A_PATH.test(word) ? path : word);
-      continue;
+    if (worktree) return laneNameOf(worktree);
+    if (isLaneGlob(word) && !ONLY_A_PATH.test(word)) return word;
+    // The same command again names a worktree that has been removed.
+    for (const { id, lanes } of past ??= await listLandings(context, refs, "all")) {
+      const name = lanes.find((lane) => lane.name === word || lane.name === path)?.name ??
+        trashEntries(repo, id).find((entry) => entry.path === path)?.lane;
+      if (name) return name;
     }
-    // The same command again names a detached worktree that has been removed.
-    recorded ??= new Set(
-      (await listLandings(context, refs, "all")).flatMap(({ lanes }) => lanes.map(({ name }) => name)),
-    );
-    names.push(recorded.has(path) ? path : word);
-  }
+    return ONLY_A_PATH.test(word) ? path : word;
+  };
+  const names: string[] = [];
+  for (const word of words) names.push(await nameOf(word));
   return names;
+}
+
+/** Resolves the links that lead to a folder, also if the folder itself is gone. */
+function realPathOfGone(path: string): string {
+  return realPath(join(realPath(dirname(path)), basename(path)));
 }
 
 /** The same, but with no words it takes the lane in which the caller stands. */

@@ -2,17 +2,18 @@
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { type LaneRow, refuseTooManyLanes, selectLanes, unknownLane } from "../audit/lanes.ts";
-import { readRefs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
+import { readSurvey, withDetachedHeads } from "../git/survey.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { landedLanes } from "../landing/same_landing.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest_target.ts";
+import { namedOrCurrent } from "./lane_words.ts";
 
 /** What to verify. */
 export interface VerifyOptions extends CommonOptions, FetchOption {
-  /** Branch names or globs. A lane that a landing has removed is found in its record. */
-  lanes: string[];
+  /** Branch names, globs or worktrees' folders. A removed lane is found in its record. Default: the current lane. */
+  lanes?: string[];
   /** A local branch, or a remote's such as `origin/main`. Default: as for `land`. */
   target?: string;
 }
@@ -38,15 +39,14 @@ export function rowOfAudit({ name, tip, state, evidence, hasBranch }: Audit): La
 export async function verify(options: VerifyOptions): Promise<VerifyResult> {
   const context = await Context.open(options);
   const choice = { given: options.target, fetch: options.fetch, allowsRemote: true };
-  const { target, refs, upstream, label } = await announcedTarget(
-    context,
-    await readRefs(context.repo),
-    choice,
-  );
-  let selection = selectLanes(refs, target, options.lanes);
+  const survey = await readSurvey(context.repo);
+  const { target, upstream, label, ...newest } = await announcedTarget(context, survey.refs, choice);
+  const refs = withDetachedHeads(newest.refs, survey.worktrees);
+  const words = await namedOrCurrent(context, survey, options.lanes);
+  let selection = selectLanes(refs, target, words);
   if (selection.unmatched.length > 0) {
     const removed = landedLanes(await listLandings(context, refs, "all"), target.name);
-    selection = selectLanes(refs, target, options.lanes, removed);
+    selection = selectLanes(refs, target, words, removed);
   }
   if (selection.unmatched[0] !== undefined) throw unknownLane(refs, selection.unmatched[0]);
   refuseTooManyLanes(selection.lanes.length);

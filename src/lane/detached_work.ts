@@ -1,12 +1,14 @@
-// Commits that were made on a linked worktree's detached HEAD. No branch holds them, so no landing takes them.
+// Commits that were made on a linked worktree's detached HEAD. A landing takes them only if the worktree is named.
 import { auditLanes } from "../audit/audit.ts";
 import { laneRecords } from "../audit/lane_record.ts";
+import { detachedLanes } from "../audit/lanes.ts";
 import { commitsOnNoBranch } from "../git/holders.ts";
 import { isOid } from "../git/objects.ts";
 import { readReflogs } from "../git/refs.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import { gitIn, type Worktree } from "../git/worktrees.ts";
 import { mapLimited } from "../system/async.ts";
+import { must } from "../system/errors.ts";
 import { count, quote, short } from "../system/text.ts";
 
 export interface DetachedWork {
@@ -16,47 +18,37 @@ export interface DetachedWork {
   lane: string | null;
   /** What is there, in words. */
   reason: string;
-  /** The command that puts the commits on a branch. */
+  /** The command that lands them. */
   remedy: string;
 }
 
-/** It makes no git call unless a worktree is detached. Without a target, nothing counts as landed. */
+/** It makes no git call unless a worktree is detached. */
 export async function findDetachedWork(
   repo: Repository,
   worktrees: readonly Worktree[],
-  targetTip: string | undefined,
+  targetTip: string,
 ): Promise<DetachedWork[]> {
-  const detached = worktrees.flatMap((worktree) => {
-    const { isMain, ref, head, link } = worktree;
-    return !isMain && ref === null && head !== null && link !== "foreign" ? [{ ...worktree, tip: head }] : [];
-  });
+  const detached = detachedLanes(worktrees);
   const loose = await commitsOnNoBranch(repo, detached.map(({ tip }) => tip));
-  const withCommits = detached.filter(({ tip }) => loose.has(tip));
-  if (withCommits.length === 0) return [];
+  const lanes = detached.filter(({ tip }) => loose.has(tip));
+  if (lanes.length === 0) return [];
 
-  const lanes = withCommits.map(({ path, tip }) => ({ name: path, tip, hasBranch: false }));
-  const audits = targetTip === undefined
-    ? []
-    : (await withoutKeepingObjects(repo, (view) => auditLanes(view, targetTip, lanes))).audits;
+  const { audits } = await withoutKeepingObjects(repo, (view) => auditLanes(view, targetTip, lanes));
   const records = [...laneRecords(repo).values()];
-  const found = await mapLimited(withCommits, async (worktree): Promise<DetachedWork[]> => {
-    const { path, tip, isMissing } = worktree;
-    const audit = audits.find(({ name }) => name === path);
-    if (audit?.state === "landed") return [];
+  const unlanded = audits.filter(({ state }) => state !== "landed");
+  return await mapLimited(unlanded, async ({ name: path, tip, ahead }) => {
+    const worktree = must(worktrees.find((one) => one.path === path));
     const lane = await lastBranchOf(repo, worktree) ?? records.find((one) => one.path === path)?.name ?? null;
-    const commits = audit?.ahead ? count(audit.ahead, "commit") : "commits";
-    const branch = `detached-${short(tip)}`;
-    const remedy = isMissing ? `git branch ${branch} ${tip}` : `git -C ${quote(path)} switch -c ${branch}`;
     const origin = lane === null ? "" : `, after leaving ${lane}`;
-    return [{
+    const commits = ahead ? count(ahead, "commit") : "commits";
+    return {
       path,
       tip,
       lane,
-      remedy,
+      remedy: `holdfast land ${quote(path)}`,
       reason: `it has ${commits} on no branch, up to ${short(tip)}${origin}`,
-    }];
+    };
   });
-  return found.flat();
 }
 
 async function lastBranchOf(repo: Repository, { gitDir }: Worktree): Promise<string | undefined> {

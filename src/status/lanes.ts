@@ -109,7 +109,7 @@ export function laneStatus(
   open: OpenLanding[],
   queue: QueueRow[],
 ): LaneStatus {
-  const own = checkouts.filter(({ branch }) => branch === lane.name);
+  const own = checkouts.filter(({ branch, path }) => (branch ?? path) === lane.name);
   return {
     ...lane,
     worktree: own[0]?.path ?? null,

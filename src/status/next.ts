@@ -36,13 +36,8 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
     found.lanes.some(({ name, state }) => name === branch && state === "landed");
   const lost = worktrees.find(({ remedy, branch }) => remedy && !hasLanded(branch));
   if (lost?.remedy) {
-    const { kind, path, branch, remedy, reason } = lost;
-    return {
-      action: remedy,
-      reason: kind === "stray"
-        ? `${path} cannot land: ${reason}`
-        : `the worktree of ${branch ?? path} is ${kind}`,
-    };
+    const { kind, path, branch, remedy } = lost;
+    return { action: remedy, reason: `the worktree of ${branch ?? path} is ${kind}` };
   }
   const mission = missions.find(({ next }) => next);
   if (mission?.next) {
@@ -128,7 +123,8 @@ function ofLanes({ lanes, checkouts, target }: Findings, here: string | null, fl
         reason: `${name} failed the check, and has not changed since`,
       };
     }
-    return conflicts.some((conflict) => conflict.with === target)
+    // `update` needs a branch. The landing itself lets a detached lane's conflict be resolved.
+    return checkout.branch !== null && conflicts.some((conflict) => conflict.with === target)
       ? { action: command("update", lane), reason: `${name} conflicts with ${target}` }
       : {
         action: command("land", lane),

@@ -70,7 +70,10 @@ export async function findOverlaps(
   worktrees: Worktree[],
 ): Promise<Overlap[]> {
   // During a merge or the like, git's own changes cannot be told from the lane's.
-  const atRest = groupBy(checkouts.filter(({ operation }) => !operation), ({ branch }) => branch);
+  const atRest = groupBy(
+    checkouts.filter(({ operation }) => !operation),
+    ({ branch, path }) => branch ?? path,
+  );
   const worktreeAt = new Map(worktrees.map((worktree) => [worktree.path, worktree]));
   const footprints = [...paths].filter(([{ isUnrelated }]) => !isUnrelated).map(([audit, committed]) => {
     const [own] = atRest.get(audit.name) ?? [];

@@ -1,5 +1,5 @@
 // Gathers the parts of the status that come from the repository, the slow ones concurrently.
-import { unprotectedBranches } from "../audit/lanes.ts";
+import { detachedLanes, unprotectedBranches } from "../audit/lanes.ts";
 import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
 import { trashRoot, trashSize } from "../checkout/trash.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
@@ -83,7 +83,7 @@ export async function repositoryStatus(
     const lanes = unprotectedBranches(refs, target).filter(({ name }) =>
       !runs.some((run) => run.branch === name)
     );
-    return await auditAll(context, target, lanes);
+    return await auditAll(context, target, [...lanes, ...detachedLanes(await whole ?? [])]);
   });
   const gathering = attempt([], () => isEmpty ? [] : openMissions(context));
 
@@ -93,10 +93,7 @@ export async function repositoryStatus(
     auditing,
     looking,
     gathering,
-    attempt([], async () => {
-      const targetTip = (await targeting)?.tip;
-      return await oddWorktrees(context, { refs, worktrees, halfMade, locks, isBuilding, targetTip });
-    }),
+    attempt([], () => oddWorktrees(context, { refs, worktrees, halfMade, locks, isBuilding })),
     attempt([], () => [...recordedMoves(repo), ...worktrees?.flatMap((one) => tokenIn(one) ?? []) ?? []]),
     attempt(NO_REPOSITORY.trash, () => measureTrash(context)),
     attempt(undefined, () => warnOfBrokenState(context)),

@@ -4,7 +4,6 @@ import { linkProblem } from "../checkout/lane_work.ts";
 import { branchName, type Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { orphans } from "../jobs/start.ts";
-import { findDetachedWork } from "../lane/detached_work.ts";
 import { type HalfMade, laneLockName } from "../lane/half_made.ts";
 import type { Context } from "../repo/context.ts";
 import type { LockEntry } from "../repo/lock.ts";
@@ -36,7 +35,6 @@ export interface WorktreeFacts {
   locks: LockEntry[];
   /** Whether a staged change is in execute or verify. Any other worktree may then hold part of it. */
   isBuilding: boolean;
-  targetTip: string | undefined;
 }
 
 const recovery = (name: string): string => `holdfast start ${quote(name)} --recover`;
@@ -53,7 +51,7 @@ export function halfMadeRow({ gitDir, path, lane }: HalfMade): OddWorktree {
 }
 
 export async function oddWorktrees(context: Context, facts: WorktreeFacts): Promise<OddWorktree[]> {
-  const { refs, worktrees, halfMade, locks, isBuilding, targetTip } = facts;
+  const { refs, worktrees, halfMade, locks, isBuilding } = facts;
   if (worktrees === null) return [];
   const records = laneRecords(context.repo);
   const atWork = new Set(
@@ -62,14 +60,11 @@ export async function oddWorktrees(context: Context, facts: WorktreeFacts): Prom
   const lost = (await orphans(context, refs, worktrees)).filter((name) =>
     !atWork.has(laneLockName(name)) && !halfMade.some(({ lane }) => lane === name)
   );
-  const detached = await findDetachedWork(context.repo, worktrees, targetTip);
   const found = worktrees.filter(({ isMain }) => !isMain).flatMap((worktree): OddWorktree[] => {
     const { path, ref, isMissing } = worktree;
     const branch = ref && branchName(ref);
     if (branch !== null && atWork.has(laneLockName(branch))) return [];
     if (isMissing) return [{ kind: "missing", path, branch, ...whyMissing(worktree, lost) }];
-    const work = detached.find((one) => one.path === path);
-    if (work) return [{ kind: "stray", path, branch, reason: work.reason, remedy: work.remedy }];
     if (branch !== null && (!isBuilding || records.has(branch))) return [];
     const reason = branch === null ? "it is on no branch" : "holdfast did not start it";
     return [{ kind: "stray", path, branch, reason, remedy: null }];

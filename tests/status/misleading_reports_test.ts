@@ -17,8 +17,7 @@ test("land --all exits 4 for commits on a detached HEAD, and its advice lands th
   assertEquals([leftOut, repo.files("main")], [[loose.path], ["README.md", "a"]]);
   assertEquals(exits(4, repo.json("land", "--all")).json.leftOut, [loose.path]);
 
-  repo.sh(lanes.at(-1).reason.split("first run: ")[1]);
-  exits(0, repo.json("land", "--all"));
+  exits(0, repo.json(...lanes.at(-1).reason.split("run: holdfast ")[1].split(" ")));
   assert(repo.has("work"));
 });
 
@@ -37,15 +36,16 @@ test("land of a lane points at the commits that its worktree made after it was d
 test("status shows commits on a detached HEAD until their content has landed", (box) => {
   const repo = box.repo();
   const loose = detachedWorktree(repo, "loose");
-  const row = () => exits(0, repo.json("status")).json.worktrees[0];
-  assertEquals(row().remedy, null);
+  const status = () => exits(0, repo.json("status")).json;
+  assertEquals([status().lanes[0].state, status().next], ["empty", null]);
   const tip = loose.commit({ work: "work\n" });
   assertMatch(
     exits(0, repo.holdfast("status")).stdout,
-    new RegExp(`loose: it has 1 commit .*${tip.slice(0, 7)}`),
+    new RegExp(`loose +ready +1 ahead +detached at ${tip.slice(0, 7)}`),
   );
+  assertEquals(status().next.action, `holdfast land ${loose.path}`);
   repo.sh(`git merge -q --squash ${tip}; git commit -qm squashed`);
-  assertEquals(row().remedy, null);
+  assertEquals([status().lanes[0].state, status().next], ["landed", null]);
 });
 
 const CHECK = ["--check", "echo the reason; test ! -e bad"];
