@@ -1,14 +1,29 @@
 // Connects missions to the core, which may not import them. Only commands/ and library.ts import this file.
+import { join } from "./deps.ts";
 import type { Extensions } from "./landing/claim_source.ts";
+import { exists } from "./system/files.ts";
+
+const isMissionBranch = (name: string): boolean => name.includes("kitty/mission-");
 
 export const EXTENSIONS: Extensions = {
   openSource: async (context, _refs, name) =>
     (await import("./mission/landing_source.ts")).openMissionSource(context, name),
   isLedgerMove: async (...question) => (await import("./mission/landing_hooks.ts")).isLedgerMove(...question),
   // Most repositories have no mission, so read missions only if a branch is named like one of theirs.
-  reserved: async (context, branches) =>
-    branches.some((name) => name.startsWith("kitty/"))
-      ? (await import("./mission/landing_hooks.ts")).missionBranches(context)
+  reserved: async (context, branches, request) =>
+    branches.some(isMissionBranch)
+      ? (await import("./mission/landing_hooks.ts")).missionBranches(context, request?.unreviewed)
       : new Map(),
+  reviewGate: {
+    isNeeded: ({ ref, refs, config }, worktrees) =>
+      !refs || [...refs.tips.keys()].some(isMissionBranch) ||
+      worktrees.some((one) => (one.isMain || one.ref === ref) && exists(join(one.path, config.missions))),
+    findUnreviewed: async (...question) =>
+      (await import("./mission/review_gate.ts")).findUnreviewed(...question),
+  },
+  reportApprovals: async (context, branch, hasConflict) => {
+    if (!isMissionBranch(branch)) return;
+    await (await import("./mission/landing_hooks.ts")).reportApprovals(context, branch, hasConflict);
+  },
   examine: async (context, refs) => (await import("./mission/done.ts")).examineMissions(context, refs),
 };

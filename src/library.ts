@@ -99,7 +99,7 @@ export function lanePath(options: Types.LanePathOptions): Promise<Types.LanePath
 
 /** Merges the target into a clean lane. */
 export function update(options: Types.UpdateOptions = {}): Promise<Types.UpdateResult> {
-  return call(import("./jobs/update.ts"), ({ update }) => update(options));
+  return call(import("./jobs/update.ts"), async ({ update }) => update(options, await extensions()));
 }
 
 /** Says whether lanes have landed, by any tool, and are still there. A lane that has not is no error. */
@@ -173,6 +173,20 @@ export function missionBoard(options: Types.MissionOptions & Types.CommonOptions
 /** Reads the board of every mission. */
 export function allBoards(options: Types.CommonOptions = {}): Promise<Types.Boards> {
   return call(import("./mission/board.ts"), ({ allBoards }) => allBoards(options));
+}
+
+/** Takes a canceled package's commits out of the mission's lanes, and lets its dependents go on without it. */
+export function dropPackage(
+  options: Types.DropPackageOptions & Types.CommonOptions,
+): Promise<Types.DroppedPackage> {
+  return call(import("./mission/drop.ts"), ({ dropPackage }) => dropPackage(options));
+}
+
+/** Records a mission that was merged by other means, once an audit finds its work on the target. */
+export function closeMission(
+  options: Types.CloseOptions & Types.CommonOptions = {},
+): Promise<Types.CloseResult> {
+  return call(import("./mission/close.ts"), ({ closeMission }) => closeMission(options));
 }
 
 /** Checks that a mission is complete, and records its acceptance. {@linkcode land} then lands it. */

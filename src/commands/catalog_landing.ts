@@ -25,6 +25,10 @@ const ACCEPT_LOSS: FlagSpec = {
   name: "accept-loss",
   help: "Say that content which was merged and then lost was meant to go.",
 };
+const UNREVIEWED: FlagSpec = {
+  name: "unreviewed",
+  help: "Land a mission's commits that no approval covers, and record that.",
+};
 const KEEP_EDITS: FlagSpec = {
   name: "keep-edits",
   help: "Carry edits made in a lagging checkout, where they do not overlap.",
@@ -50,6 +54,8 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   flags: [
     { name: "all", help: "Take every branch with a linked worktree; leave out the dirty and the locked." },
     { name: "mission", value: "SLUG", help: "Land a mission's approved packages." },
+    { name: "approved", help: "With --mission: land the approved packages whose dependencies are in." },
+    UNREVIEWED,
     TARGET_FLAG,
     STRATEGY,
     MESSAGE,
@@ -142,6 +148,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     KEEP_EDITS,
     REAPPLY,
     ACCEPT_LOSS,
+    UNREVIEWED,
     WAIT_FLAG,
   ],
   examples: [["holdfast resume", "go on after a conflict is resolved"], [

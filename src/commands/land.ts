@@ -20,6 +20,8 @@ export async function run(call: Call): Promise<Outcome> {
       lanes: call.operands,
       all: call.isOn("all"),
       mission: call.text("mission"),
+      approved: call.isOn("approved"),
+      unreviewed: call.isOn("unreviewed"),
       target: call.text("target"),
       strategy: STRATEGIES.find((strategy) => strategy === call.text("strategy")),
       message: call.text("message"),

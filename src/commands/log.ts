@@ -17,14 +17,14 @@ export async function run(call: Call): Promise<Outcome> {
   }
   const result = await log(call.common);
   const rows = result.landings.map((
-    { id, kind, startedAt, outcome, phase, target, before, after, lanes, notTaken },
+    { id, kind, startedAt, outcome, phase, target, before, after, lanes, notTaken, unreviewed },
   ) => [
     id,
     `${startedAt.slice(0, 16).replace("T", " ")}Z`,
     outcome === "open" ? `open (${phase})` : kind === "clean" && outcome === "landed" ? "cleaned" : outcome,
     target,
     after && after !== before ? `${short(before)}..${short(after)}` : "",
-    laneNames(lanes, new Set(notTaken)),
+    laneNames(lanes, new Set(notTaken)) + (unreviewed ? "; with --unreviewed" : ""),
   ]);
   return { json: result, lines: table(rows), summary: rows.length > 0 ? [] : ["No landing is on record."] };
 }

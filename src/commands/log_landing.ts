@@ -54,6 +54,10 @@ function detailLines(landing: LandingDetail): string[] {
       `${target} ${moved}${kind === "land" ? `, by ${strategy}` : ""}${landing.pushed ? ", pushed" : ""}`,
     ],
     ["Batch:", batch && `${batch.size} landings, led by ${batch.leader}`],
+    [
+      "Unreviewed:",
+      listed(landing.unreviewed?.map(({ mission, packages }) => `${listed(packages)} of ${mission}`) ?? []),
+    ],
     ["Resolved:", listed(landing.resolved)],
     ...[...new Set([...landing.logs, ...queue?.check ? [queue.check.log] : []])]
       .map((log): [string, string] => ["Log:", log]),

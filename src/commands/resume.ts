@@ -13,6 +13,7 @@ export async function run(call: Call): Promise<Outcome> {
     keepEdits: call.isOn("keep-edits"),
     reapply: call.isOn("reapply"),
     acceptLoss: call.isOn("accept-loss"),
+    unreviewed: call.isOn("unreviewed"),
   }, EXTENSIONS);
   if ("dropped" in result) return droppedOutcome(result);
   return "outcome" in result ? undoneOutcome(result) : landedOutcome(result);

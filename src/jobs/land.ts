@@ -73,10 +73,12 @@ async function landIn(
     selection: selectionOf(context, options, worktrees),
     all: options.all,
     mission: source?.name,
+    approved: options.approved,
   };
   const saved = open.find((journal) => touches(journal, asked))?.target;
   const target = await resolveTarget(repo, refs, options.target ?? saved ?? source?.target);
-  const landing = makeLanding(context, { source, isLedgerMove: extensions.isLedgerMove });
+  const { isLedgerMove, reviewGate } = extensions;
+  const landing = makeLanding(context, { source, isLedgerMove, reviewGate });
   const input: LandInput = { context, refs, worktrees, target, asked, source };
 
   const exclude = selectExcluded(input, options.exclude ?? []);

@@ -28,6 +28,10 @@ export interface LandOptions extends CommonOptions {
   all?: boolean;
   /** Lands a mission's approved packages instead of named lanes. */
   mission?: string;
+  /** With `mission`: lands the approved packages whose dependencies are in, and the mission goes on. */
+  approved?: boolean;
+  /** Lands a mission's commits that no approval covers, and records that. */
+  unreviewed?: boolean;
   /** Default: the open landing's, the mission's, the config's, the remote's HEAD, or main, master or trunk. */
   target?: string;
   /** Default: the config's, else `merge`. */
@@ -77,6 +81,10 @@ export function refuseContradictions(options: LandOptions): void {
   const help = remedy("holdfast land --help");
   if (reapply && acceptLoss) throw usageError("--reapply and --accept-loss contradict each other.", help);
   if (detach && dryRun) throw usageError("--detach and --dry-run contradict each other.", help);
+  if (options.approved && mission === undefined) throw usageError("--approved needs --mission SLUG.", help);
+  if (options.approved && options.unreviewed) {
+    throw usageError("--approved and --unreviewed contradict each other.", help);
+  }
   if (mission !== undefined && (all || lanes.length > 0)) {
     throw usageError("--mission takes its lanes from the mission, so no others can be named.", help);
   }
@@ -160,6 +168,7 @@ export async function requestOf(
     allowDirty,
     keep,
     deleteRemote,
+    unreviewed: options.unreviewed,
     push: pushOf(options, target),
     loss,
   };
@@ -183,7 +192,7 @@ export async function leaveOutReserved(
   extensions: Extensions,
 ): Promise<Journal> {
   const unnamed = claimedLanes(journal).filter(({ name }) => !asked.selection.includes(name));
-  const reserved = await extensions.reserved?.(context, unnamed.map(({ name }) => name));
+  const reserved = await extensions.reserved?.(context, unnamed.map(({ name }) => name), journal.request);
   for (const { name, tip } of unnamed) {
     const reason = reserved?.get(name);
     if (!reason) continue;

@@ -2,9 +2,9 @@
 import type { Strategy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { readRefs } from "../git/refs.ts";
-import type { Journal } from "../journal/journal.ts";
+import type { Journal, UnreviewedWork } from "../journal/journal.ts";
 import { listLandings } from "../journal/journal_store.ts";
-import { resultOf } from "../landing/landing_result.ts";
+import { resultOf, unreviewedOf } from "../landing/landing_result.ts";
 import type { LaneRow } from "../audit/lanes.ts";
 
 /** One landing on record. */
@@ -31,6 +31,8 @@ export interface LandingRow {
   lanes: LaneRow[];
   /** The names of those lanes that it did not take, for whatever reason. */
   notTaken: string[];
+  /** Only where there is some: what it landed with `--unreviewed`. */
+  unreviewed?: UnreviewedWork[];
 }
 
 export function landingRow(context: Context, journal: Journal): LandingRow {
@@ -38,7 +40,20 @@ export function landingRow(context: Context, journal: Journal): LandingRow {
   const { target, strategy, before, after, lanes } = resultOf(context, journal);
   const notTaken = journal.lanes.filter(({ isLeftOut }) => isLeftOut).map(({ name }) => name);
   const outcome = ending ?? "open";
-  return { id, kind, startedAt, outcome, phase, target, strategy, before, after, lanes, notTaken };
+  return {
+    id,
+    kind,
+    startedAt,
+    outcome,
+    phase,
+    target,
+    strategy,
+    before,
+    after,
+    lanes,
+    notTaken,
+    ...unreviewedOf(journal),
+  };
 }
 
 export async function log(options: CommonOptions): Promise<{ landings: LandingRow[]; warnings: string[] }> {

@@ -35,6 +35,8 @@ export interface ResumeOptions extends CommonOptions {
   reapply?: boolean;
   /** Says that such a loss was meant. */
   acceptLoss?: boolean;
+  /** Lands a mission's commits that no approval covers, and records that. */
+  unreviewed?: boolean;
 }
 
 export async function resume(
@@ -57,6 +59,7 @@ export async function resume(
   const changes: Partial<Request> = {
     loss,
     laterLoss: loss,
+    unreviewed: options.unreviewed,
     // With no conflict to skip, the lane to leave out can only be one that fails.
     skipFailing: skipFailing || (skip && !hasConflict),
   };
@@ -107,6 +110,7 @@ export async function resumeLanding(
     isResumed: !isNew,
     source,
     isLedgerMove: extensions.isLedgerMove,
+    reviewGate: extensions.reviewGate,
     keepEdits,
   });
   return await savingOutcome(context, journal, async () => {

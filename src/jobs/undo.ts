@@ -156,6 +156,7 @@ export async function takeBack(
       );
       // The saved journal now says how the target was restored.
       await reload();
+      await source?.afterUndo(journal);
       return await restoreAndClose(context, journal);
     });
   } catch (error) {

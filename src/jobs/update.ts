@@ -16,6 +16,7 @@ import { listWorktrees } from "../git/worktrees.ts";
 import { startMerge } from "../git/write_checkout.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import { listLandings } from "../journal/journal_store.ts";
+import type { Extensions } from "../landing/claim_source.ts";
 import { refuseHeldLanes } from "../landing/same_landing.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { refuseBrokenLink } from "../publish/checkout_refusals.ts";
@@ -31,7 +32,7 @@ import {
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import { seenFromBranch } from "../repo/target.ts";
-import { EXIT, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { EXIT, hasCode, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { writeAtomically } from "../system/state_file.ts";
 import { listed, quote, randomId, short } from "../system/text.ts";
 
@@ -61,7 +62,7 @@ export interface UpdateResult {
   upstream?: Upstream | null;
 }
 
-export async function update(options: UpdateOptions): Promise<UpdateResult> {
+export async function update(options: UpdateOptions, extensions: Extensions): Promise<UpdateResult> {
   const context = await Context.open(options);
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
@@ -98,7 +99,11 @@ export async function update(options: UpdateOptions): Promise<UpdateResult> {
     copied,
     asks: true,
     beforeChange: accept,
+  }).catch(async (error: unknown) => {
+    if (hasCode(error, "conflict")) await extensions.reportApprovals?.(context, lane.name, true);
+    throw error;
   });
+  await extensions.reportApprovals?.(context, lane.name, false);
   if (result.mode === "up-to-date") accept();
   return { ...result, upstream };
 }

@@ -24,6 +24,18 @@ export type Checkpoint =
 /** How a landing ended. A drop never ends as `landed`, so nothing takes its lanes for landed. */
 export type Ending = "landed" | "dropped" | "aborted" | "undone";
 
+/** Commits of a mission that no approval covers. */
+export interface UnreviewedWork {
+  /** The lane that has them. */
+  lane: string;
+  /** The mission's slug. */
+  mission: string;
+  /** The packages whose work they are. */
+  packages: string[];
+  /** Newest first. */
+  commits: string[];
+}
+
 export interface JournalLane extends Readonly<LaneRow & LaneTip> {
   /** The landing does not land it. */
   readonly isLeftOut: boolean;
@@ -35,6 +47,8 @@ export interface JournalLane extends Readonly<LaneRow & LaneTip> {
   readonly isTakenBack?: boolean;
   /** For a lane that had landed before this landing: the part that was proven. */
   readonly proven?: Range;
+  /** What it lands with `--unreviewed`. */
+  readonly unreviewed?: UnreviewedWork[];
 }
 
 /** What the user asked for, saved so that a resumed landing does the same. */
@@ -59,6 +73,9 @@ export interface Request {
   readonly push?: boolean;
   readonly deleteRemote?: boolean;
   readonly mission?: string;
+  /** Only the mission's packages that are ready. */
+  readonly approved?: boolean;
+  readonly unreviewed?: boolean;
 }
 
 export interface OpenConflict extends Conflict {

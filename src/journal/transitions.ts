@@ -130,6 +130,7 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
     laterLoss: changes.laterLoss ?? old.laterLoss,
     skipFailing: old.skipFailing || changes.skipFailing,
     allowDirty: old.allowDirty || changes.allowDirty,
+    unreviewed: old.unreviewed || changes.unreviewed,
     keep: old.keep || changes.keep,
     deleteRemote: old.deleteRemote || changes.deleteRemote,
     push: changes.push ?? old.push,

@@ -4,11 +4,21 @@ import type { Exclusion } from "../claim/claim.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Edit, Written } from "../git/write_commits.ts";
-import type { Journal } from "../journal/journal.ts";
+import type { Journal, Request } from "../journal/journal.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { refusal, remedy } from "../system/errors.ts";
+import type { ReviewGate } from "./review_gate.ts";
+
+export interface Derived {
+  lanes: LaneTip[];
+  excluded: Exclusion[];
+  /** The lanes in which other packages are still being built. Their uncommitted work is no reason to refuse. */
+  inUse: string[];
+  /** The landing has something to record, even if every lane is on the target already. */
+  hasClosing: boolean;
+}
 
 export interface Closing {
   /** Null where there is nothing to commit. */
@@ -23,7 +33,7 @@ export interface ClaimSource {
   /** The target, where `--target` and an open landing say nothing. */
   target: string | undefined;
   /** The lanes in order, at the commits to land, and what must stay out. Asked anew at each plan; it may refuse. */
-  derive(target: Target, journal: Journal): Promise<{ lanes: LaneTip[]; excluded: Exclusion[] }>;
+  derive(target: Target, journal: Journal): Promise<Derived>;
   /** A last commit for the candidate, which marks packages done, so that code and status land in one move. */
   closing(candidate: Written, journal: Journal): Promise<Closing>;
   /**
@@ -37,6 +47,8 @@ export interface ClaimSource {
   afterTeardown(journal: Journal): Promise<void>;
   /** For an undo by revert: the paths that it takes back itself, and its edits to the target at `tip`. */
   undoEdits(journal: Journal, tip: string): Promise<{ paths: string[]; edits: Edit[] }>;
+  /** Runs once an undo has restored the target, and again on each resume of it. */
+  afterUndo(journal: Journal): Promise<void>;
 }
 
 export interface Finding {
@@ -56,7 +68,10 @@ export interface Extensions {
   /** Whether only status files moved, so that a landing may rebuild with no second check. */
   isLedgerMove?(repo: Repository, config: Config, from: string, to: string): Promise<boolean>;
   /** Those of these branches that `--all` and `clean` must pass over, each with the reason. */
-  reserved?(context: Context, branches: readonly string[]): Promise<Map<string, string>>;
+  reserved?(context: Context, branches: readonly string[], request?: Request): Promise<Map<string, string>>;
+  reviewGate?: ReviewGate;
+  /** After an `update` of `branch`, or its stop at a conflict: says what has become of the lane's approvals. */
+  reportApprovals?(context: Context, branch: string, hasConflict: boolean): Promise<void>;
   examine?(context: Context, refs: Refs): Promise<Finding[]>;
 }
 

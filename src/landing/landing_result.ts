@@ -2,7 +2,7 @@
 import type { Strategy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { EXIT, explained, type HoldfastError, type Remedy, remedy } from "../system/errors.ts";
-import type { Journal } from "../journal/journal.ts";
+import { claimedLanes, type Journal, type UnreviewedWork } from "../journal/journal.ts";
 import { type LaneRow, rowOf } from "../audit/lanes.ts";
 
 /** A landing that has ended, or the forecast of one. */
@@ -25,6 +25,8 @@ export interface LandResult {
   pushed: boolean;
   /** With `deleteRemote`: the remote's branches that were deleted, such as `origin/fix`. */
   deletedRemote?: string[];
+  /** Only where there is some: what lands with `--unreviewed`. */
+  unreviewed?: UnreviewedWork[];
   /** Whatever was warned of on the way. */
   warnings: string[];
 }
@@ -46,8 +48,15 @@ export function resultOf(context: Context, journal: Journal): LandResult {
     leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
     pushed: journal.push === "done" || (ending === "landed" && journal.request.push === true),
     ...journal.deletedRemote && { deletedRemote: journal.deletedRemote },
+    ...unreviewedOf(journal),
     warnings: context.warnings,
   };
+}
+
+/** The key `unreviewed` of a result, or nothing. */
+export function unreviewedOf(journal: Journal): Pick<LandResult, "unreviewed"> {
+  const unreviewed = claimedLanes(journal).flatMap((lane) => lane.unreviewed ?? []);
+  return unreviewed.length > 0 ? { unreviewed } : {};
 }
 
 export function resumeRemedy(id: string, effect: string, flag?: string): Remedy {

@@ -24,6 +24,7 @@ import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 import type { ClaimSource } from "./claim_source.ts";
 import { restoringLanes } from "./later_loss.ts";
+import { afterGate, askGate, type ReviewGate, unreviewedProblem } from "./review_gate.ts";
 import { staleTargetProblem } from "./stale_target.ts";
 
 export interface Plan {
@@ -36,6 +37,10 @@ export interface Plan {
   claim: Claim;
   /** Why the landing must be refused. */
   problem: HoldfastError | null;
+  /** The landing's gate, which the publish and the members of a batch ask too. */
+  reviewGate?: ReviewGate;
+  /** The mission has something to record, even if every lane is on the target already. */
+  hasClosing?: boolean;
   /** Lines for the summary: git settings that are not obeyed, and where the target is pushed. */
   gitNotes?: string[];
 }
@@ -45,13 +50,14 @@ export interface PlanInput {
   target: Target;
   worktrees: Worktree[];
   source?: ClaimSource;
+  reviewGate?: ReviewGate;
   /** An audit of the same lanes against the same tip, if one was started earlier. */
   audit?: Promise<Audited>;
 }
 
 export async function makePlan(context: Context, input: PlanInput): Promise<Plan> {
   const { repo } = context;
-  const { journal, target, worktrees, source } = input;
+  const { journal, target, worktrees, source, reviewGate } = input;
   if (isRestoring(journal)) return await planRestoration(context, input);
   const derived = await source?.derive(target, journal);
   const earlierLeftOut = journal.lanes.filter(({ isLeftOut }) => isLeftOut);
@@ -64,15 +70,19 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const [{ history, audits }, worktreeStates] = await Promise.all([
     input.audit ?? auditForPlan(context, target, wanted),
     mapLimited(
-      wanted.flatMap(({ name }) => worktreesOf(name)),
+      wanted.flatMap(({ name }) => derived?.inUse.includes(name) ? [] : worktreesOf(name)),
       (worktree) => inspectWorktree(repo, worktree),
     ),
   ]);
   const statesOf = (name: string): WorktreeState[] =>
     worktreeStates.filter(({ worktree }) => worktreesOf(name).includes(worktree));
+  const unreviewed = reviewGate?.isNeeded(target, worktrees)
+    ? await askGate(context, reviewGate, { target, history, audits }, journal.request)
+    : [];
   const lanes = leaveOutStacked(
     history,
-    inStackOrder(history, audits).map((audit) => judge(journal, audit, statesOf(audit.name))),
+    inStackOrder(history, audits).map((audit) => judge(journal, audit, statesOf(audit.name)))
+      .map((lane) => afterGate(journal.request, lane, unreviewed)),
   );
 
   const auditOf = new Map(audits.map((audit) => [audit.name, audit]));
@@ -83,8 +93,10 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
   const problem = firstProblem(context, journal, target, all, claimed) ??
     await staleTargetProblem(history, target, journal.strategy, claimed) ??
-    await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error);
-  return { target, history, audits, worktreeStates, lanes: all, claim, problem };
+    await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error) ??
+    unreviewedProblem(journal.request, claimed, unreviewed);
+  const hasClosing = derived?.hasClosing;
+  return { target, history, audits, worktreeStates, lanes: all, claim, problem, reviewGate, hasClosing };
 }
 
 export function auditForPlan(

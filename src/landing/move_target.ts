@@ -7,14 +7,17 @@ import { readSurvey } from "../git/survey.ts";
 import type { Journal } from "../journal/journal.ts";
 import { forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { toPublishing } from "../journal/transitions.ts";
+import type { Classification } from "../preflight.ts";
 import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
+import type { Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
 import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { checkCommandOf } from "./plan_summary.ts";
 import { pushThenMove } from "./push_first.ts";
+import { askGate, unreviewedProblem } from "./review_gate.ts";
 import {
   type Checked,
   type Landing,
@@ -56,6 +59,13 @@ export async function moveTarget(
     return refused(journal, refusal("claim-changed", message, remedy("Run the same command again.")));
   }
 
+  if (hasRunCheck) {
+    const withdrawn = await withdrawnApproval(context, verified, inspected);
+    if (withdrawn) return refused(journal, withdrawn);
+    // The batch is made again, without the caller that has lost an approval.
+    for (const other of others) if (await withdrawnApproval(context, other, inspected)) return verified;
+  }
+
   if (target.pushTo) return await pushThenMove(landing, checked, proof);
   context.safePoint();
   const publishing = toPublishing(journal, claim, verified.proof.to);
@@ -77,6 +87,17 @@ export async function moveTarget(
   } catch (error) {
     return await afterFailedMove(landing, publishing, target, proof, explained(error));
   }
+}
+
+/** Asks the review gate again, as a reviewer may have taken an approval back while the check ran. */
+async function withdrawnApproval(
+  context: Context,
+  { journal: { request }, claim, planned: { plan } }: Verified,
+  inspected: Classification[],
+): Promise<HoldfastError | null> {
+  const { reviewGate, target } = plan;
+  if (!reviewGate?.isNeeded(target, inspected.map(({ checkout }) => checkout))) return null;
+  return unreviewedProblem(request, claim.lanes, await askGate(context, reviewGate, plan, request));
 }
 
 async function afterFailedMove(

@@ -29,11 +29,18 @@ import {
 } from "./states.ts";
 
 export async function plan(landing: Landing, state: Unplanned): Promise<Planned | Landed | Refused> {
-  const { context, source, purpose } = landing;
+  const { context, source, reviewGate, purpose } = landing;
   const { worktrees, beforeLock, inspection, passedCandidate } = state;
   const { target, remoteProblem } = await targetToBuildOn(landing, state);
   const audit = beforeLock?.target === target ? beforeLock.audit : undefined;
-  const lanePlan = await makePlan(context, { journal: state.journal, target, worktrees, source, audit });
+  const lanePlan = await makePlan(context, {
+    journal: state.journal,
+    target,
+    worktrees,
+    source,
+    reviewGate,
+    audit,
+  });
   const plan = await withGitSettings(context, state.journal, lanePlan, worktrees);
   const planned = toPlanned(state.journal, plan.lanes, target.tip);
   const journal = state.skipsConflict ? await withoutConflictingLane(planned, plan) : planned;
@@ -42,6 +49,13 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
     ? null
     : new Checker(context, journal.id, target, command);
   const next: Planned = { kind: "planned", journal, plan, inspection, checker, passedCandidate };
+  for (
+    const { lane, mission, packages } of claimedLanes(journal).flatMap(({ unreviewed }) => unreviewed ?? [])
+  ) {
+    context.warn(
+      `${lane} lands unreviewed work of ${listed(packages) || "no package"} in the mission ${mission}.`,
+    );
+  }
   // A dry run shows the conflicts of a landing that would be refused too.
   if (purpose === "dry-run") return { ...next, plan: { ...plan, problem: remoteProblem ?? plan.problem } };
 
@@ -82,10 +96,10 @@ async function targetToBuildOn(
 async function sameFinishedLanding(
   context: Context,
   { request }: Journal,
-  { audits, claim, lanes, problem, target }: Plan,
+  { audits, claim, lanes, problem, target, hasClosing }: Plan,
   beforeLock: BeforeLock,
 ): Promise<Journal | null> {
-  const isDone = (problem === null || problem.code === "nothing-to-land") &&
+  const isDone = !hasClosing && (problem === null || problem.code === "nothing-to-land") &&
     audits.every(({ state }) => state === "landed" || state === "empty") &&
     !lanes.some(({ hasWork }) => hasWork) && !claim.lanes.some(({ restoration }) => restoration);
   const finished = isDone ? await beforeLock.findFinished() : undefined;

@@ -8,7 +8,7 @@ import { globPattern } from "../system/glob.ts";
 import { listed } from "../system/text.ts";
 import { abortRemedy, resumeRemedy } from "./landing_result.ts";
 
-export type Asked = Pick<Request, "selection" | "all" | "mission">;
+export type Asked = Pick<Request, "selection" | "all" | "mission" | "approved">;
 
 function namesBy({ selection }: Asked): (lane: string) => boolean {
   const patterns = selection.filter(isLaneGlob).map((glob) => globPattern(glob, "branch"));
@@ -35,7 +35,7 @@ export function isSameLanding(
   if (journal.kind !== "land" || journal.target !== target || journal.request.mission !== asked.mission) {
     return false;
   }
-  if (asked.mission !== undefined) return true;
+  if (asked.mission !== undefined) return !journal.request.approved === !asked.approved;
   const recorded = new Map(journal.lanes.map((lane) => [lane.name, lane]));
   const selected = new Set(lanes.map(({ name }) => name));
   const names = namesBy(asked);

@@ -30,6 +30,8 @@ export interface Landing {
   /** The mission that is being landed, if any. */
   readonly source?: ClaimSource;
   readonly isLedgerMove?: Extensions["isLedgerMove"];
+  /** Absent where nothing can be published. */
+  readonly reviewGate?: Extensions["reviewGate"];
   /** In a queue: the check and publish phases that take the waiting landings along. */
   readonly leader?: {
     check(landing: Landing, verified: Verified): Promise<State>;

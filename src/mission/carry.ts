@@ -21,8 +21,14 @@ import { copiesOf, type Folder } from "./folders.ts";
 import { proveCarry } from "./ledger_proof.ts";
 import type { Mission } from "./mission.ts";
 import { laneFields } from "./move.ts";
+import { jsonOf, jsonText, type SourceFile } from "./source_file.ts";
 import { mergeLedgerFiles } from "./union.ts";
 import { editsOf, withBranchLocked } from "./writer.ts";
+
+/** The text of meta.json once the target is the ledger, as spec-kitty writes it. */
+export function flattenedMeta(meta: SourceFile): string {
+  return jsonText({ ...jsonOf(meta), coordination_branch: undefined, topology: undefined, flattened: true });
+}
 
 function isLedgerFile({ folder }: Mission): (change: Change) => boolean {
   return ({ path }) => LEDGER_FILES.some((name) => path === `${folder}/${name}`);

@@ -2,20 +2,21 @@
 import type { LaneTip } from "../audit/lanes.ts";
 import type { Exclusion } from "../claim/claim.ts";
 import { join } from "../deps.ts";
-import { type Commit, isAncestor, readCommits, subjectOf } from "../git/commits.ts";
+import { isAncestor } from "../git/commits.ts";
 import { missingObjects } from "../git/objects.ts";
-import { mapLimited } from "../system/async.ts";
-import { HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { groupBy } from "../system/collections.ts";
+import { HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
-import { listed, printable, short } from "../system/text.ts";
+import { short } from "../system/text.ts";
 import { refuseUnfinished } from "./accept.ts";
-import { canceledWork } from "./canceled.ts";
+import { noCommits, refuseCanceledWork, refuseUnapproved } from "./claim_refusals.ts";
 import { auditDone, type DoneWork } from "./done.ts";
 import { byTime } from "./events.ts";
 import { inDependencyOrder } from "./graph.ts";
-import { hasOwnCommits, laneTip } from "./lane_commits.ts";
+import { laneTip, reviewedCommit } from "./lane_commits.ts";
 import type { Lane } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
+import { packagesOf, readReview, type Review, unreviewedBelow } from "./unreviewed.ts";
 
 export interface MissionClaim {
   /** In dependency order. */
@@ -23,43 +24,199 @@ export interface MissionClaim {
   /** The commits of the canceled packages. */
   excluded: Exclusion[];
   /** The packages that the landing makes done. */
-  approved: string[];
+  packages: string[];
+  /** The packages that are neither done nor canceled after it. If there are any, the mission goes on. */
+  remaining: string[];
+  /** What the user should be told of it. */
+  warnings: string[];
 }
 
 export interface ClaimOptions {
   /** The tip that the landing builds on. */
   target: string;
-  /** True once the landing is planned. A commit added to a lane after that keeps the lane, and is not refused. */
-  isUnderWay: boolean;
+  /** `--approved`: takes only what is ready, and does not wait for the other packages. */
+  approved?: boolean;
+  /** `--unreviewed`: also takes the work of packages that are not approved. */
+  unreviewed?: boolean;
+  /** The lanes of a landing that is planned already. A commit added to one since keeps the lane, and is not refused. */
+  planned?: readonly LaneTip[];
+}
+
+/** What each step of deriving a claim reads. */
+interface Inputs extends ClaimOptions {
+  mission: Mission;
+  review: Review;
 }
 
 export async function deriveClaim(mission: Mission, options: ClaimOptions): Promise<MissionClaim> {
+  const { log } = mission;
   mission.refuseBroken();
-  mission.ledgerBranch();
+  const ledger = mission.ledgerBranch();
   refuseOpenMerge(mission);
-  refuseUnfinished(mission);
-  const approved = mission.packageIds().filter((wp) => mission.log.stateOf(wp) === "approved");
-  const withoutLane = approved.find((wp) => !mission.laneOf(wp) && !mission.worksOnTarget(wp));
-  if (withoutLane) throw noCommits(mission, withoutLane);
+  if (!options.approved && !options.unreviewed) refuseUnfinished(mission);
+  const review = await readReview(mission, { target: options.target });
+  const inputs = { ...options, mission, review };
 
+  const approved = mission.packageIds().filter((wp) => log.stateOf(wp) === "approved");
+  const begun = packagesOf(review.unreviewed.filter(({ isFormer }) => !isFormer));
+  const unapproved = options.unreviewed ? mission.unfinished().filter((wp) => begun.includes(wp)) : [];
   // A package can be marked done before its code is on the target. It must then land like an approved one.
   const done = await auditDone(mission, options.target);
-  const toLand = [...approved, ...done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp)];
-  const all = new Map(mission.codeLanes().map((lane) => [lane.id, lane]));
-  const wanted = inDependencyOrder([...all.keys()], (id) => all.get(id)?.dependsOn ?? [])
-    .flatMap((id) => all.get(id) ?? [])
-    .map((lane) => ({ ...lane, packages: lane.packages.filter((wp) => toLand.includes(wp)) }))
-    .filter(({ packages }) => packages.length > 0);
-  if (wanted.length === 0) return { lanes: landedLanes(mission, done), excluded: [], approved };
+  const doneEarly = done.filter(({ audit }) => audit.state === "ready").map(({ wp }) => wp);
+  const wanted = [...approved, ...unapproved, ...doneEarly];
+  const { taken, lanes, waits } = options.approved
+    ? await whatIsReady(inputs, wanted)
+    : { taken: wanted, lanes: await headsOf(inputs, wanted), waits: [] };
 
-  const heads = await mapLimited(
-    wanted,
-    async (lane) => ({ lane, head: await headOf(mission, lane, options) }),
+  const unnamed = taken.filter((wp) => !mission.worksOnTarget(wp) && !log.lastEvent(wp)?.laneHead);
+  const warnings = [
+    ...unnamed.map((wp) =>
+      `The approval of ${wp} names no commit, so it is taken to hold for the tip of ${
+        mission.laneOf(wp)?.id
+      }.`
+    ),
+    ...waits.map(({ message }) => `Not in this landing: ${message}`),
+  ];
+  const packages = taken.filter((wp) => !doneEarly.includes(wp));
+  const remaining = [...mission.unfinished(), ...approved].filter((wp) => !taken.includes(wp));
+  const claim = { lanes, excluded: [], packages, remaining, warnings };
+  if (lanes.length === 0) {
+    if (waits[0]) throw waits[0];
+    return { ...claim, lanes: landedLanes(mission, done.filter(({ wp }) => !doneEarly.includes(wp))) };
+  }
+  if (options.unreviewed) return claim;
+  if (remaining.length === 0) refuseCanceledWork(mission, review, mission.laneAt(ledger.branch, ledger.tip));
+  return { ...claim, excluded: canceledWork(review) };
+}
+
+/** For `--approved`: leaves out each lane that would be refused, and each package whose dependencies are not in. */
+async function whatIsReady(
+  inputs: Inputs,
+  wanted: string[],
+): Promise<{ taken: string[]; lanes: LaneTip[]; waits: HoldfastError[] }> {
+  const { mission, planned } = inputs;
+  const waits: HoldfastError[] = [];
+  const taken = new Set(planned ? await asPlanned(inputs, planned, wanted) : wanted);
+  const isIn = (wp: string): boolean =>
+    taken.has(wp) || (mission.log.stateOf(wp) === "done" && !wanted.includes(wp));
+  for (;;) {
+    const early = [...taken].find((wp) => !mission.prerequisitesOf(wp).every(isIn));
+    if (early) {
+      waits.push(waitsFor(mission, early, mission.prerequisitesOf(early).filter((wp) => !isIn(wp))));
+      taken.delete(early);
+      continue;
+    }
+    const lanes: LaneTip[] = [];
+    const size = taken.size;
+    for (const lane of lanesOf(mission, [...taken])) {
+      try {
+        lanes.push(await approvedHead(inputs, lane));
+      } catch (error) {
+        if (!(error instanceof HoldfastError) || planned || error.code === "interrupted") throw error;
+        waits.push(error);
+        for (const wp of lane.packages) taken.delete(wp);
+      }
+    }
+    if (taken.size === size) return { taken: [...taken], lanes, waits };
+  }
+}
+
+/** Those of `wanted` that the planned lanes hold. A later approval waits for the next landing. */
+async function asPlanned(
+  { mission, review }: Inputs,
+  planned: readonly LaneTip[],
+  wanted: string[],
+): Promise<string[]> {
+  const withdrawn = packagesOf(planned.flatMap(({ tip }) => unreviewedBelow(review, tip)));
+  if (withdrawn.length > 0) {
+    throw refusal(
+      "not-approved",
+      `An approval that this landing rests on was taken back: ${mission.log.withStates(withdrawn)}.`,
+      remedy(mission.command("board"), "see what is left"),
+    );
+  }
+  const held: string[] = [];
+  for (const wp of wanted) {
+    const lane = planned.find(({ name }) => name === mission.laneBranch(mission.laneOf(wp)?.id ?? ""));
+    const commit = reviewedCommit(mission, wp);
+    const isHeld = lane && commit && await isAncestor(mission.repo, commit, lane.tip).catch(() => false);
+    if (isHeld || mission.worksOnTarget(wp)) held.push(wp);
+  }
+  return held;
+}
+
+function waitsFor(mission: Mission, wp: string, dependencies: string[]): HoldfastError {
+  return refusal(
+    "dependencies",
+    `${wp} waits for ${mission.log.withStates(dependencies)}.`,
+    ...mission.waysPast(dependencies),
+    remedy(mission.command("board"), "see what is left"),
   );
-  const lanes = heads.map(({ head }) => head);
-  const excluded = await refuseCanceledWork(mission, lanes);
-  for (const { lane, head } of heads) await refuseUnreviewed(mission, lane, head);
-  return { lanes, excluded, approved };
+}
+
+/** The lanes of these packages in dependency order, each with only these packages. */
+function lanesOf(mission: Mission, packages: string[]): Lane[] {
+  const withoutLane = packages.find((wp) => !mission.laneOf(wp) && !mission.worksOnTarget(wp));
+  if (withoutLane) throw noCommits(mission, withoutLane);
+  const all = new Map(mission.codeLanes().map((lane) => [lane.id, lane]));
+  return inDependencyOrder([...all.keys()], (id) => all.get(id)?.dependsOn ?? [])
+    .flatMap((id) => all.get(id) ?? [])
+    .map((lane) => ({ ...lane, packages: lane.packages.filter((wp) => packages.includes(wp)) }))
+    .filter((lane) => lane.packages.length > 0);
+}
+
+async function headsOf(inputs: Inputs, packages: string[]): Promise<LaneTip[]> {
+  const heads: LaneTip[] = [];
+  for (const lane of lanesOf(inputs.mission, packages)) {
+    heads.push(await (inputs.unreviewed ? headOf : approvedHead)(inputs, lane));
+  }
+  return heads;
+}
+
+async function approvedHead(inputs: Inputs, lane: Lane): Promise<LaneTip> {
+  const head = await headOf(inputs, lane);
+  refuseCanceledWork(inputs.mission, inputs.review, head);
+  await refuseUnapproved(inputs.mission, inputs.review, lane, head);
+  return head;
+}
+
+/** The lane's tip. Its last approved commit if the branch is gone, or another package has gone on from there. */
+async function headOf(
+  { mission, review, planned, approved, unreviewed }: Inputs,
+  lane: Lane,
+): Promise<LaneTip> {
+  const name = mission.laneBranch(lane.id);
+  const latest = lane.packages.flatMap((wp) => mission.log.lastEvent(wp) ?? []).sort(byTime).at(-1)?.laneHead;
+  const fixed = planned?.find((other) => other.name === name)?.tip;
+  const isStillApproved = fixed !== undefined && unreviewedBelow(review, fixed).length === 0 &&
+    (!latest || await isAncestor(mission.repo, latest, fixed).catch(() => false));
+  const hasGoneOn = approved &&
+    mission.laneOf(must(lane.packages[0]))?.packages.some((wp) =>
+      !lane.packages.includes(wp) && !["planned", "done"].includes(mission.log.stateOf(wp)) &&
+      !mission.isDropped(wp)
+    );
+  const tip = (isStillApproved || unreviewed ? fixed : null) ?? (planned || hasGoneOn ? latest : null) ??
+    laneTip(mission, lane) ?? latest;
+  if (!tip) throw noCommits(mission, must(lane.packages[0]));
+  if ((await missingObjects(mission.repo, [tip])).length > 0) {
+    throw refusal(
+      "unknown-lane",
+      `${name} was approved at ${short(tip)}, which is not in this repository.`,
+      remedy("Fetch that branch, then run the same command again."),
+    );
+  }
+  return mission.laneAt(name, tip);
+}
+
+/** The canceled packages' commits, by lane. The verifier also refuses a copy of one. */
+function canceledWork({ unreviewed }: Review): Exclusion[] {
+  const commits = unreviewed.filter(({ isCanceled, isFormer, parents }) =>
+    isCanceled && !isFormer && parents.length < 2
+  );
+  return Array.from(
+    groupBy(commits, ({ lane }) => lane.branch),
+    ([name, own]) => ({ name, commits: own.map(({ oid }) => oid) }),
+  );
 }
 
 /** For a mission with nothing left to land: the lanes that have landed, so that they are verified again. */
@@ -84,93 +241,4 @@ function refuseOpenMerge({ id, slug, snapshot: { worktrees } }: Mission): void {
     `spec-kitty has a merge of ${slug} open: ${open} exists.`,
     remedy("Finish or abort that merge with spec-kitty, then run the same command again."),
   );
-}
-
-export function noCommits(mission: Mission, wp: string): HoldfastError {
-  return refusal(
-    "no-commits",
-    `${wp} is approved, but has no commit of its own in ${mission.laneOf(wp)?.id ?? "any lane"}.`,
-    remedy("Commit its work in its lane, and have that approved."),
-    remedy(
-      mission.command("move", wp, "--to", "canceled"),
-      "or, if it needs no code, land without it",
-    ),
-  );
-}
-
-/** The lane's tip, or its last approved commit if the branch is gone or the landing is already planned. */
-async function headOf(mission: Mission, lane: Lane, { isUnderWay }: ClaimOptions): Promise<LaneTip> {
-  const name = mission.laneBranch(lane.id);
-  const latest = lane.packages.flatMap((wp) => mission.log.lastEvent(wp) ?? []).sort(byTime).at(-1)
-    ?.laneHead;
-  const tip = (isUnderWay ? latest : null) ?? laneTip(mission, lane) ?? latest;
-  if (!tip) throw noCommits(mission, must(lane.packages[0]));
-  if ((await missingObjects(mission.repo, [tip])).length > 0) {
-    throw refusal(
-      "unknown-lane",
-      `${name} was approved at ${short(tip)}, which is not in this repository.`,
-      remedy("Fetch that branch, then run the same command again."),
-    );
-  }
-  return mission.laneAt(name, tip);
-}
-
-function described(commits: Commit[]): string {
-  return listed(commits.map((commit) => `${short(commit.oid)} "${printable(subjectOf(commit))}"`));
-}
-
-async function refuseUnreviewed(mission: Mission, lane: Lane, { name, tip }: LaneTip): Promise<void> {
-  const { repo, context } = mission;
-  const { packages } = lane;
-  const review = (wp: string): Remedy => {
-    const command = mission.command("move", wp, "--to", "approved");
-    return remedy(`Have a reviewer look at the lane, and approve it again: ${command} --review-ref REF`);
-  };
-  const reviewed: string[] = [];
-  for (const wp of packages) {
-    const recorded = mission.log.lastEvent(wp)?.laneHead;
-    if (!recorded) {
-      context.warn(
-        `The approval of ${wp} names no commit, so it is taken to hold for the tip of ${lane.id}.`,
-      );
-    }
-    const head = recorded ?? tip;
-    const isThere = head === tip ||
-      ((await missingObjects(repo, [head])).length === 0 && await isAncestor(repo, head, tip));
-    if (!isThere) {
-      throw refusal(
-        "unreviewed",
-        `${wp} was approved at ${short(head)}, which ${name} no longer has.`,
-        review(wp),
-      );
-    }
-    if (!await hasOwnCommits(mission, wp, head)) throw noCommits(mission, wp);
-    reviewed.push(head);
-  }
-  if (reviewed.includes(tip)) return;
-  const since = await readCommits(repo, [tip, ...reviewed.map((head) => `^${head}`)], ["--first-parent"]);
-  const message = `${name} has commits that came after its approval: ${described(since)}.`;
-  throw refusal("unreviewed", message, review(packages.at(-1) ?? ""))
-    .withDetails({ commits: since.map(({ oid }) => oid) });
-}
-
-/** Refuses a lane with a canceled package's commit. Returns all such commits, to be checked for copies. */
-async function refuseCanceledWork(mission: Mission, lanes: LaneTip[]): Promise<Exclusion[]> {
-  const canceled = await canceledWork(mission, lanes);
-  if (canceled.length === 0) return [];
-  const commits = new Map(canceled.flatMap(({ wp, commits }) => commits.map((oid) => [oid, wp] as const)));
-  const ledger = mission.ledgerBranch();
-  for (const { name, tip } of [...lanes, { name: ledger.branch, tip: ledger.tip }]) {
-    const incoming = await readCommits(mission.repo, [tip, `^${mission.homeBranch().tip}`]);
-    const offending = incoming.filter(({ oid }) => commits.has(oid));
-    if (offending.length === 0) continue;
-    const owners = listed(new Set(offending.flatMap(({ oid }) => commits.get(oid) ?? [])));
-    throw refusal(
-      "excluded-commit",
-      `${name} would bring in work of the canceled ${owners}: ${described(offending)}.`,
-      remedy("Rebuild that branch without those commits, and have it approved again."),
-      remedy(`If that work is wanted after all, have a reviewer approve ${owners} with --force.`),
-    ).withDetails({ commits: offending.map(({ oid }) => oid) });
-  }
-  return canceled.map(({ name, commits }) => ({ name, commits }));
 }

@@ -1,10 +1,14 @@
-// The two questions that a plain `land` or `clean` asks about missions.
+// What a plain `land`, `clean` or `update` asks about missions, besides the review gate.
 import { changesBetween } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { must } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
+import { approveAgain } from "./claim_refusals.ts";
 import { LANES, LEDGER_FILES, META } from "./file_names.ts";
 import { MissionReader, parentOf } from "./reader.ts";
+import { readReview, unreviewedBelow } from "./unreviewed.ts";
 
 /** Whether nothing but missions' status files changed between two commits. */
 export async function isLedgerMove(
@@ -22,13 +26,37 @@ export async function isLedgerMove(
   );
 }
 
-/** The branches that `land --all` and `clean` must skip because they belong to a mission, each with the reason. */
-export async function missionBranches(context: Context): Promise<Map<string, string>> {
+/**
+ * The branches that `land --all` and `clean` must skip because they belong to a mission, each with the reason.
+ * With `--unreviewed`, those are only the ledgers.
+ */
+export async function missionBranches(context: Context, unreviewed = false): Promise<Map<string, string>> {
   const missions = await (await MissionReader.open(context)).readAll("committed");
   return new Map(missions.flatMap((mission) => {
-    const lanes = mission.isOpen() ? mission.lanes.map(({ id }) => mission.laneBranch(id)) : [];
+    const lanes = mission.isOpen() && !unreviewed
+      ? mission.lanes.map(({ id }) => mission.laneBranch(id))
+      : [];
     const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;
     const branches = mission.coordination === null ? lanes : [...lanes, mission.coordination];
     return branches.map((name) => [name, reason]);
   }));
+}
+
+/** Says whether the approvals of the lane `branch` still hold after an update. */
+export async function reportApprovals(context: Context, branch: string, hasConflict: boolean): Promise<void> {
+  const reader = await MissionReader.open(context);
+  for (const mission of await reader.readAll("committed")) {
+    const lane = mission.lanes.find(({ id }) => mission.laneBranch(id) === branch);
+    const approved = lane?.packages.filter((wp) => mission.log.stateOf(wp) === "approved") ?? [];
+    const tip = reader.tipOf(branch);
+    if (approved.length === 0 || tip === null) continue;
+    const late = unreviewedBelow(await readReview(mission), tip).filter(({ wp }) =>
+      wp && approved.includes(wp)
+    );
+    const approval = `The approval of ${listed(approved)}`;
+    if (hasConflict || late.length > 0) {
+      const what = hasConflict ? "will not cover the resolution" : "does not cover the lane's last commits";
+      context.warn(`${approval} ${what}. ${approveAgain(mission, must(approved.at(-1))).action}`);
+    } else context.note(`${approval} still holds.`);
+  }
 }

@@ -7,23 +7,20 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
-import { type NewEvent, withEvents } from "./append.ts";
+import { withEvents } from "./append.ts";
 import { openIssues } from "./board.ts";
-import { carryLedger, ledgerLane } from "./carry.ts";
-import { deriveClaim, type MissionClaim, noCommits } from "./claim.ts";
-import { approvalOf, revertDoneEvent } from "./done.ts";
+import { carryLedger, flattenedMeta, ledgerLane } from "./carry.ts";
+import { type ClaimOptions, deriveClaim, type MissionClaim } from "./claim.ts";
 import { LEDGER_FILES, LOG, META } from "./file_names.ts";
 import { copiesOf } from "./folders.ts";
+import { doneEvents, doneToRecord, recordDone, takeBackRecordedDone, undoneEvents } from "./landed_events.ts";
 import { isLedgerMove } from "./landing_hooks.ts";
 import { Mission } from "./mission.ts";
-import { laneFields } from "./move.ts";
 import { MissionReader } from "./reader.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
-import { jsonOf, jsonText } from "./source_file.ts";
-import { hasPassed } from "./states.ts";
 import { mergeLedgerFiles } from "./union.ts";
 import { dropContext } from "./workspace.ts";
-import { actorOf, editsOf, refuseUncommitted } from "./writer.ts";
+import { editsOf, refuseUncommitted } from "./writer.ts";
 import { loadYaml } from "./yaml.ts";
 
 export async function openMissionSource(context: Context, name: string): Promise<ClaimSource> {
@@ -54,17 +51,29 @@ class MissionSource implements ClaimSource {
     const working = await reader.readOne(this.name, "working");
     working.refuseBroken();
     refuseUncommitted(working, mission.ledgerBranch().branch, [LOG]);
-    const claim = await deriveClaim(mission, { target: target.tip, isUnderWay: journal.phase !== "queued" });
+    const claim = await deriveClaim(mission, claimOptions(journal, target.tip));
+    claim.warnings.forEach(context.warn);
     // Ask the remote only once: a rebuild holds a lock that other writers wait for.
     if (!this.hasAskedRemote) await refuseRemoteRejections(mission);
     this.hasAskedRemote = true;
     const open = openIssues(mission);
-    if (open.length > 0) context.warn(`${this.name} has issues with no final verdict: ${listed(open)}.`);
+    const isLast = claim.remaining.length === 0;
+    if (isLast && open.length > 0) {
+      context.warn(`${this.name} has issues with no final verdict: ${listed(open)}.`);
+    }
     if (target.name !== mission.target) {
       context.warn(`${this.name} belongs on ${mission.target}, where its packages will not show as done.`);
     }
     this.planned = { mission, claim };
-    return { lanes: [...claim.lanes, ...await ledgerLane(mission, target.tip)], excluded: claim.excluded };
+    return {
+      lanes: [...claim.lanes, ...isLast ? await ledgerLane(mission, target.tip) : []],
+      excluded: claim.excluded,
+      inUse: claim.remaining.flatMap((wp) => mission.laneOf(wp)?.id ?? []).map((id) =>
+        mission.laneBranch(id)
+      ),
+      hasClosing: claim.packages.length > 0 ||
+        (isLast && mission.coordination !== null && target.name === mission.target),
+    };
   }
 
   async closing(candidate: Written, journal: Journal): Promise<Closing> {
@@ -74,6 +83,9 @@ class MissionSource implements ClaimSource {
     const isFlattened = coordination !== null && journal.target === mission.target;
     const notes = isFlattened ? { ledger: coordination, carried: ledger.tip } : undefined;
     const done = await doneEvents(mission, journal, claim);
+    if (coordination !== null && claim.remaining.length > 0) {
+      return { commit: null, notes: doneToRecord(mission, done) };
+    }
     if (done.length === 0 && !isFlattened) return { commit: null, notes };
 
     const branch = journal.target;
@@ -89,7 +101,7 @@ class MissionSource implements ClaimSource {
     );
     const meta = copies.target.files.get(META);
     if (isFlattened && meta) {
-      files[META] = jsonText({ ...jsonOf(meta), coordination_branch: undefined, flattened: true });
+      files[META] = flattenedMeta(meta);
     }
     const what = done.length > 0
       ? `Mark ${listed(done.map(({ wp }) => wp))} of ${this.name} done`
@@ -103,22 +115,23 @@ class MissionSource implements ClaimSource {
     const mission = await this.read(journal);
     const [before, now] = [planned.ledgerBranch(), mission.ledgerBranch()];
     if (before.tip === now.tip) return null;
-    await deriveClaim(mission, { target: journal.before, isUnderWay: true });
+    await deriveClaim(mission, claimOptions(journal, journal.before));
     if (now.branch === journal.target) return null;
     return await isLedgerMove(mission.repo, mission.snapshot.config, before.tip, now.tip) ? now.branch : null;
   }
 
   async beforeTeardown(landed: Journal): ReturnType<ClaimSource["beforeTeardown"]> {
+    await recordDone({ reader: this.first, slug: this.name }, landed);
     const { journal, kept } = await carryLedger(this.first.context, this.name, landed);
     const mission = await this.read(journal);
     if (mission.coordination !== null) kept.set(mission.coordination, "it is still the mission's ledger");
     for (const lane of mission.codeLanes()) {
-      const reopened = lane.packages.filter((wp) =>
-        !hasPassed(mission.log.stateOf(wp)) && mission.log.stateOf(wp) !== "canceled"
-      );
+      const open = lane.packages.filter((wp) => mission.unfinished().includes(wp));
+      const reopened = open.filter((wp) => mission.log.lastApproval(wp));
       const name = mission.laneBranch(lane.id);
       if (mission.problems.length > 0) kept.set(name, "the mission's files can no longer be read");
       else if (reopened.length > 0) kept.set(name, `${listed(reopened)} was reopened`);
+      else if (open.length > 0) kept.set(name, `it is also the lane of ${listed(open)}`);
     }
     return { journal, kept };
   }
@@ -138,27 +151,21 @@ class MissionSource implements ClaimSource {
     const { home } = await copiesOf(repo, path, { home: { branch: journal.target, tip } });
     const mission = new Mission(this.first, home, home, journal.target, await loadYaml());
     mission.refuseBroken();
-    const actor = await actorOf(repo);
-    const events = [...mission.log.histories.keys()]
-      .filter((wp) => mission.log.lastEvent(wp)?.policy.landing === journal.id)
-      .map((wp) => revertDoneEvent(mission, wp, actor, `Landing ${journal.id} was undone`));
+    const events = await undoneEvents(mission, journal);
     return {
       paths: [...LEDGER_FILES, META].map((name) => `${path}/${name}`),
       edits: events.length > 0 ? await editsOf(repo, path, withEvents(mission, events)) : [],
     };
   }
+
+  afterUndo(journal: Journal): Promise<void> {
+    return takeBackRecordedDone({ reader: this.first, slug: this.name }, journal);
+  }
 }
 
-/** A `done` event for each approved package, unless the landing left its lane out. */
-async function doneEvents(mission: Mission, journal: Journal, claim: MissionClaim): Promise<NewEvent[]> {
-  const [actor, reason] = [await actorOf(mission.repo), `Landed on ${journal.target}`];
-  return claim.approved.flatMap((wp): NewEvent[] => {
-    const name = mission.laneBranch(mission.laneOf(wp)?.id ?? "");
-    const lane = journal.lanes.find((row) => row.name === name);
-    if (lane?.state === "empty") throw noCommits(mission, wp);
-    if (lane?.isLeftOut) return [];
-    const event = laneFields(mission, wp, lane?.tip ?? null);
-    const policy = { ...event.policy, landing: journal.id, target_branch: journal.target };
-    return [{ ...event, policy, to: "done", actor, reason, review: approvalOf(mission, wp) }];
-  });
+function claimOptions(
+  { request: { approved, unreviewed }, phase, lanes }: Journal,
+  target: string,
+): ClaimOptions {
+  return { target, approved, unreviewed, planned: phase === "queued" ? undefined : claimedLanes({ lanes }) };
 }

@@ -13,6 +13,21 @@ import { hasPassed } from "./states.ts";
 
 /** Refuses if a package is approved here, but an event that only the remote has takes the approval back. */
 export async function refuseRemoteRejections(mission: Mission): Promise<void> {
+  const { packages, states } = await remoteRejections(mission);
+  if (packages.length === 0) return;
+  const { branch } = mission.ledgerBranch();
+  const theirs = `${mission.snapshot.config.remote}/${branch}`;
+  throw refusal(
+    "not-approved",
+    `Approved here, but not approved on ${theirs}: ${states}.`,
+    remedy(
+      `Pull ${theirs} into ${branch}, keeping the rows of both sides in ${LOG}, and answer that review.`,
+    ),
+  );
+}
+
+/** Those packages, and their states on the remote as text. */
+export async function remoteRejections(mission: Mission): Promise<{ packages: string[]; states: string }> {
   const { repo, context, snapshot: { refs, config } } = mission;
   const { remote } = config;
   const { branch, tip } = mission.ledgerBranch();
@@ -26,7 +41,7 @@ export async function refuseRemoteRejections(mission: Mission): Promise<void> {
     context.warn(`${remote} did not answer, so its ${branch} counts as it was last fetched.`);
   }
   const theirs = asked ?? refs.tips.get(`refs/remotes/${remote}/${branch}`);
-  if (theirs === undefined || await isAncestor(repo, theirs, tip)) return;
+  if (theirs === undefined || await isAncestor(repo, theirs, tip)) return { packages: [], states: "" };
 
   const place = { branch: `${remote}/${branch}`, tip: theirs };
   const [folder] = await committedFolders(repo, [{ place, path: mission.folder }]);
@@ -36,12 +51,5 @@ export async function refuseRemoteRejections(mission: Mission): Promise<void> {
     mission.log.stateOf(wp) === "approved" && !hasPassed(log.stateOf(wp)) &&
     !known.has(log.lastEvent(wp)?.id ?? "")
   );
-  if (rejected.length === 0) return;
-  throw refusal(
-    "not-approved",
-    `Approved here, but not approved on ${place.branch}: ${log.withStates(rejected)}.`,
-    remedy(
-      `Pull ${place.branch} into ${branch}, keeping the rows of both sides in ${LOG}, and answer that review.`,
-    ),
-  );
+  return { packages: rejected, states: log.withStates(rejected) };
 }

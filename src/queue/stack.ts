@@ -8,6 +8,7 @@ import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { runPhases } from "../landing/landing.ts";
 import { checkCommandOf } from "../landing/plan_summary.ts";
+import type { ReviewGate } from "../landing/review_gate.ts";
 import { makeLanding, type Unplanned, type Verified } from "../landing/states.ts";
 import { refuseObstacles } from "../publish/publish.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
@@ -49,7 +50,7 @@ export async function stackWaiters(
   most: number,
 ): Promise<Member[]> {
   const { repo } = context;
-  const { target } = leader.planned.plan;
+  const { target, reviewGate } = leader.planned.plan;
   const key = settingsKey(repo);
   const command = checkCommandOf(leader.journal, target);
   const sameGate = waiters.filter(({ offer }) =>
@@ -71,7 +72,13 @@ export async function stackWaiters(
     const offer = must(entry.offer);
     if (!isFree(offer, open) || laneNames(offer.journal).some((name) => names.has(name))) continue;
     context.step(`Stacking ${entry.id} on ${count(members.length + 1, "landing")}`);
-    const verified = await prepareOn(context, offer, { ...target, tip: below.proof.to }, worktrees);
+    const verified = await prepareOn(
+      context,
+      offer,
+      { ...target, refs, tip: below.proof.to },
+      worktrees,
+      reviewGate,
+    );
     // A lane that builds on another in the batch could take that one's content out again before it was ever published.
     if (!verified || verified.proof.to === below.proof.to || restsOn(verified, commits)) continue;
     const diff = joinProofs([
@@ -112,9 +119,10 @@ async function prepareOn(
   offer: Offer,
   target: Target,
   worktrees: Worktree[],
+  reviewGate: ReviewGate | undefined,
 ): Promise<Verified | null> {
   const context = new Context(leader.repo, { signal: leader.options.signal });
-  const landing = makeLanding(context, { signatures: Promise.resolve(offer.signatures) });
+  const landing = makeLanding(context, { signatures: Promise.resolve(offer.signatures), reviewGate });
   const first: Unplanned = {
     kind: "unplanned",
     journal: offer.journal,

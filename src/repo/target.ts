@@ -15,6 +15,8 @@ export interface Target {
   tip: string;
   /** The config as committed at `tip`, so that a lane cannot change the check that it has to pass. */
   config: Config;
+  /** All refs, as they were when `resolveTarget` read it. */
+  refs?: Refs;
   /** Its remote-tracking branch, as it was last fetched. */
   upstream?: { name: string; tip: string };
   /** Where the local branch is, if it is merely behind and `tip` is the remote's. */
@@ -38,7 +40,7 @@ export async function resolveTarget(repo: Repository, refs: Refs, given?: string
   const tip = refs.branch(name);
   if (tip === undefined) throw unknownTarget(refs, name);
   const config = await configAt(repo, tip, name);
-  return { name, ref: branchRef(name), tip, config, upstream: upstreamOf(repo, refs, name, config) };
+  return { name, ref: branchRef(name), tip, config, refs, upstream: upstreamOf(repo, refs, name, config) };
 }
 
 /** The remote's branch that `git pull` would bring into the target. */

@@ -1,0 +1,189 @@
+// Which commits of a mission no approval covers, and the package that each belongs to. Every landing, `status` and
+// `mission drop` get their answer here.
+import { type Commit, lookUpCommits, subjectOf } from "../git/commits.ts";
+import { mergeCommits } from "../git/merge.ts";
+import type { Repository } from "../git/repository.ts";
+import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
+import { isWithin } from "../system/files.ts";
+import { listed, printable, short } from "../system/text.ts";
+import { byTime } from "./events.ts";
+import { LOG } from "./file_names.ts";
+import { isStart, pathsTouchedBy, reviewedCommit } from "./lane_commits.ts";
+import { type KnownLane, type LaneCommit, LaneGraph } from "./lane_graph.ts";
+import type { Mission } from "./mission.ts";
+import { coveredBy } from "./owned_files.ts";
+
+export interface UnreviewedCommit extends LaneCommit {
+  /** Null in a lane that has no package. */
+  wp: string | null;
+  isCanceled: boolean;
+  /** Its lane was amended, rebased or reset, and no longer has it. */
+  isFormer: boolean;
+}
+
+export interface Review {
+  graph: LaneGraph;
+  /** Newest first. */
+  unreviewed: UnreviewedCommit[];
+  /** Every commit that the target lacks and an approved commit has in its history. */
+  belowApprovals: Set<string>;
+}
+
+export interface ReviewOptions {
+  /** The tip that a landing builds on. What it has, or the mission's own target has, needs no review. */
+  target?: string;
+  /** In place of both: a commit from before the target had the work. */
+  since?: string;
+  /** Packages whose approval does not count, because the remote's ledger has taken it back. */
+  rejected?: readonly string[];
+}
+
+export async function readReview(
+  mission: Mission,
+  { target, since, rejected = [] }: ReviewOptions = {},
+): Promise<Review> {
+  const { branch, tip } = mission.home.place;
+  const targets = [target, branch === mission.target ? tip : null].flatMap((oid) => oid ?? []);
+  const graph = await LaneGraph.read(mission, since ? [since] : targets);
+  // A log that is torn, or whose branch is missing, may lack a rejection.
+  const isSure = mission.ledger !== null && !mission.problems.some(({ file }) => file.endsWith(LOG));
+  const passed = mission.packageIds().filter((wp) => {
+    const state = mission.log.stateOf(wp);
+    return state === "done" || (state === "approved" && isSure && !rejected.includes(wp));
+  });
+  const approvedIn = (packages: string[]): Set<string> =>
+    graph.reach(packages.filter((wp) => passed.includes(wp)).map((wp) => reviewedCommit(mission, wp)));
+  const belowApprovals = approvedIn(passed);
+
+  const found: UnreviewedCommit[] = [];
+  const all = await withoutLedgerWrites(mission, graph, graph.laneCommits());
+  for (const [lane, commits] of groupBy(all, (commit) => commit.lane)) {
+    const [approved, current] = [approvedIn(lane.packages), graph.reach(lane.tips)];
+    const begun = begunPackages(mission, lane);
+    const open = begun.filter((wp) => !passed.includes(wp));
+    const isWorkOf = open.length > 0 ? await workTest(mission, graph, lane, begun, commits) : () => false;
+    const latest = begun.findLast((wp) => mission.log.stateOf(wp) !== "canceled") ?? begun.at(-1);
+    for (const commit of commits) {
+      const isFormer = !current.has(commit.oid);
+      const maker = open.find((wp) => isWorkOf(commit, wp));
+      if (!maker && (isFormer ? belowApprovals : approved).has(commit.oid)) continue;
+      const wp = maker ?? latest ?? lane.packages[0] ?? null;
+      found.push({
+        ...commit,
+        wp,
+        isFormer,
+        isCanceled: wp !== null && mission.log.stateOf(wp) === "canceled",
+      });
+    }
+  }
+  const updates = await gitsOwnMerges(
+    mission.repo,
+    found.filter(({ parents: [, merged, third] }) =>
+      merged && !third && (!graph.has(merged) || belowApprovals.has(merged))
+    ),
+  );
+  return { graph, belowApprovals, unreviewed: found.filter(({ oid }) => !updates.has(oid)) };
+}
+
+/** The unreviewed commits that `tip` has in its history. */
+export function unreviewedBelow({ graph, unreviewed }: Review, tip: string): UnreviewedCommit[] {
+  const reached = graph.reach([tip]);
+  return unreviewed.filter(({ oid }) => reached.has(oid));
+}
+
+export function packagesOf(commits: readonly UnreviewedCommit[]): string[] {
+  return [...new Set(commits.flatMap(({ wp }) => wp ?? []))].sort();
+}
+
+export function described(commits: readonly Commit[], most?: number): string {
+  return listed(commits.map((commit) => `${short(commit.oid)} "${printable(subjectOf(commit))}"`), most);
+}
+
+/** The lane's packages that have left `planned`, with the one that moved last at the end. */
+function begunPackages({ log }: Mission, lane: KnownLane): string[] {
+  return lane.packages.flatMap((wp) => log.historyOf(wp).findLast(({ to }) => to !== "planned") ?? [])
+    .sort(byTime).map(({ wp }) => wp);
+}
+
+/** Drops the ledger's own commits. spec-kitty forks lanes from the ledger, so they have some. */
+async function withoutLedgerWrites(
+  mission: Mission,
+  graph: LaneGraph,
+  commits: LaneCommit[],
+): Promise<LaneCommit[]> {
+  const onLedger = graph.reach([mission.ledger?.place.tip]);
+  const shared = commits.filter(({ oid }) => onLedger.has(oid));
+  const touched = await pathsTouchedBy(mission.repo, shared);
+  const writes = new Set(
+    shared.filter((_, at) => touched[at]?.every((path) => isWithin(path, mission.folder))),
+  );
+  return commits.filter((commit) => !writes.has(commit));
+}
+
+/** Those of the merges whose tree is what git makes of their parents. Such a merge adds nothing to review. */
+async function gitsOwnMerges(repo: Repository, merges: Commit[]): Promise<Set<string>> {
+  const firstParents = await lookUpCommits(repo, merges.map(({ parents }) => must(parents[0])));
+  const questions = merges.map(({ parents: [ours = "", theirs = ""] }) => ({ ours, theirs }));
+  const plain = await mergeCommits(repo, questions, { runsDrivers: false });
+  const same = new Set<string>();
+  for (const [at, { oid, tree }] of merges.entries()) {
+    const first = must(plain[at]);
+    // Attributes cost a process for each merge, so they are read only where the plain merge differs.
+    const [answer] = first.isClean && first.tree === tree ? [first] : await mergeCommits(
+      repo,
+      [{ ...must(questions[at]), attributes: firstParents.get(first.ours)?.tree }],
+      { runsDrivers: false },
+    );
+    if (answer?.isClean && answer.tree === tree) same.add(oid);
+  }
+  return same;
+}
+
+/** The commits made while `wp` was in progress, by the lane tips that its events record. */
+function madeDuring(mission: Mission, graph: LaneGraph, lane: KnownLane, wp: string): Set<string> {
+  const history = mission.log.historyOf(wp);
+  return new Set(history.flatMap((event, at) => {
+    if (!isStart(event)) return [];
+    const isUnderWay = at === history.length - 1 && event.laneHead !== null;
+    const before = graph.reach([event.laneHead]);
+    const ends = isUnderWay ? [mission.snapshot.tipOf(lane.branch)] : [history[at + 1]?.laneHead];
+    return [...graph.reach(ends)].filter((oid) => !before.has(oid));
+  }));
+}
+
+/** Tells whether a commit is the work of a package, in a lane that `begun` share. A doubtful commit is. */
+async function workTest(
+  mission: Mission,
+  graph: LaneGraph,
+  lane: KnownLane,
+  begun: string[],
+  commits: Commit[],
+): Promise<(commit: Commit, wp: string) => boolean> {
+  if (begun.length === 1) return () => true;
+  const touched = await pathsTouchedBy(mission.repo, commits);
+  const pathsOf = new Map(commits.map(({ oid }, at) => [oid, touched[at] ?? []]));
+  const facts = begun.map((id) => ({
+    id,
+    made: madeDuring(mission, graph, lane, id),
+    owns: coveredBy(mission.packages.get(id)?.owned ?? []),
+    // A dropped package has made no commit since.
+    recorded: mission.isDropped(id) && graph.reach(mission.log.historyOf(id).map(({ laneHead }) => laneHead)),
+  }));
+  return (commit, wp) => {
+    const own = must(facts.find(({ id }) => id === wp));
+    if (own.recorded && !own.recorded.has(commit.oid)) return false;
+    const others = facts.filter((other) => other !== own);
+    const paths = pathsOf.get(commit.oid) ?? [];
+    const isDuringOthers = others.some(({ made }) => made.has(commit.oid));
+    const othersOwn = (path: string): boolean => others.some(({ owns }) => owns(path));
+    if (own.made.has(commit.oid)) {
+      return !isDuringOthers || paths.some((path) => own.owns(path) || !othersOwn(path));
+    }
+    if (isDuringOthers) return false;
+    // spec-kitty's events record no lane tip, so go by the commit's paths and subject.
+    const words = subjectOf(commit).split(/\W+/);
+    return paths.some((path) => own.owns(path) && !othersOwn(path)) ||
+      (words.includes(wp) && !others.some(({ id }) => words.includes(id)));
+  };
+}
