@@ -1,12 +1,12 @@
 // Runs every git call that reaches a remote. Such a call ends when the server stalls, asks nothing without a
 // terminal, and returns output without the credentials that a URL may hold.
-import process from "node:process";
 import { join } from "../deps.ts";
 import { interruption } from "../system/errors.ts";
 import { signalWithDescendants } from "../system/processes.ts";
 import { decode, withoutCredentials } from "../system/text.ts";
 import { runLocking } from "./locks.ts";
 import type { GitCall, GitResult } from "./process.ts";
+import { hasTerminal, NO_PROMPTS } from "./prompts.ts";
 import { RemoteActivity } from "./remote_activity.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 
@@ -41,14 +41,6 @@ export interface RemoteResult {
 const LOOK_EVERY_MS = 200;
 const KILL_AFTER_MS = 2000;
 
-/** An empty GIT_ASKPASS also turns off core.askPass and SSH_ASKPASS for git. The last is Git Credential Manager's. */
-const NO_PROMPTS = {
-  GIT_TERMINAL_PROMPT: "0",
-  GIT_ASKPASS: "",
-  SSH_ASKPASS_REQUIRE: "never",
-  GCM_INTERACTIVE: "never",
-};
-
 /** What git, curl and ssh say when a connection was never made, or the login failed. */
 const FAULTS: [RemoteFault, RegExp][] = [
   ["credentials", /Authentication failed|could not read (Username|Password)|returned error: 40[13]/],
@@ -66,7 +58,7 @@ const METER =
 export function callRemote(repo: Repository, args: string[], call: RemoteCall): Promise<RemoteResult> {
   const { reach, writes, values, config } = call;
   if (reach.signal?.aborted) throw interruption();
-  const mayPrompt = !reach.isUnattended && process.stdin.isTTY === true && process.stderr.isTTY === true;
+  const mayPrompt = !reach.isUnattended && hasTerminal();
   return withTemporaryFolder(repo, async (outputFolder) => {
     const activity = new RemoteActivity(outputFolder);
     const result = await untilStalled(reach, activity, (onStart) => {
@@ -75,7 +67,11 @@ export function callRemote(repo: Repository, args: string[], call: RemoteCall): 
         onStart,
         config,
         // The messages are read below, so they must be in English.
-        env: { ...activity.variables, LANGUAGE: "en", ...!mayPrompt && NO_PROMPTS },
+        env: {
+          ...activity.variables,
+          LANGUAGE: "en",
+          ...!mayPrompt && { ...NO_PROMPTS, SSH_ASKPASS_REQUIRE: "never" },
+        },
         // Its own process group has no terminal, so ssh cannot open /dev/tty.
         ownProcessGroup: !mayPrompt,
       };

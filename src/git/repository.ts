@@ -12,6 +12,7 @@ import { setSharing } from "../system/sharing.ts";
 import { isScratchAdmin } from "./scratch_mark.ts";
 import { GitSettings } from "./settings.ts";
 import { Git } from "./process.ts";
+import { promptVariables } from "./prompts.ts";
 
 const OLDEST_GIT = [2, 39] as const;
 
@@ -63,11 +64,12 @@ export async function openRepository(folder?: string, onCall?: (line: string) =>
   const lifelines = new Lifelines(join(stateDir, "locks"));
   const scratch = isWithin(gitDir, stateDir) || isScratchAdmin(gitDir) ? gitDir : null;
   const common = { ...found, cwd, scratch, stateDir, settings, lifelines, mergeRules: new Map(), version };
+  const own = git.holding(lifelines).with({ env: promptVariables(settings) });
   // A scratch worktree may be gone before the command ends, so git runs elsewhere.
-  if (top !== null && scratch === null) return { ...common, git: git.holding(lifelines).with({ cwd: top }) };
+  if (top !== null && scratch === null) return { ...common, git: own.with({ cwd: top }) };
   const isBeside = basename(commonDir) === ".git" && !settings.isOn("core.bare");
   const home = isBeside ? { cwd: dirname(commonDir) } : { cwd: commonDir, env: { GIT_DIR: commonDir } };
-  return { ...common, gitDir: commonDir, git: git.holding(lifelines).with(home) };
+  return { ...common, gitDir: commonDir, git: own.with(home) };
 }
 
 /** The repository as git sees it from one checkout: relative paths start there, and its own settings count. */

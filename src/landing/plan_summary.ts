@@ -7,7 +7,7 @@ import { count, short, table } from "../system/text.ts";
 
 const MOST_ROWS = 60;
 
-export const DELETES_REMOTE = "The lanes' branches on the remote are deleted. undo does not push them again.";
+export const DELETES_REMOTE = "Their branches on the remote are deleted, and undo does not restore those.";
 
 export function checkCommandOf({ request }: Journal, target: Target): string | undefined {
   return request.check === false ? undefined : request.check ?? target.config.check;
@@ -33,7 +33,7 @@ export function planSummary(journal: Journal, { target, lanes, gitNotes = [] }: 
       : [],
     ...check ? [`Check first: ${check}`] : [],
     ...gitNotes,
-    ...request.deleteRemote ? [DELETES_REMOTE] : [],
     request.keep ? "The lanes are kept." : "Landed lanes are then removed; holdfast undo brings them back.",
+    ...request.deleteRemote ? [DELETES_REMOTE] : [],
   ];
 }

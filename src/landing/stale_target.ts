@@ -31,6 +31,6 @@ export async function staleTargetProblem(
       listed(doubled.map((lane) => lane.name))
     } now would make a second copy of work that is there.`,
     remedy(`In a checkout of ${name}, run git merge ${quote(upstream.name)}, then the same command again.`),
-    remedy("Or add --push, which builds on the remote's tip and pushes the result."),
+    remedy("Or land with --push, which builds on the remote's tip and pushes the result."),
   );
 }

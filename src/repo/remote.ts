@@ -33,7 +33,7 @@ export function describeFailure(remote: string, { output, fault }: RemoteFailure
   }
   return [
     `The remote ${name} could not be reached:\n${output}`,
-    remedy("Mend the connection to the remote."),
+    remedy("Mend the connection, or whatever else git reports, then run the same command again."),
   ];
 }
 

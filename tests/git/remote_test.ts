@@ -58,6 +58,19 @@ test("a refused login is named, nothing prompts, and a URL's credentials are sho
   assert(!box.has("asked"));
 });
 
+test("nothing prompts either where git fetches a partial clone's missing files on its own", async (box) => {
+  withOrigin(box).git("push", "--quiet", "origin", "a");
+  box.at("origin.git").git("config", "uploadpack.allowFilter", "true");
+  box.git("clone", "--quiet", "--filter=blob:none", `file://${box.file("origin.git")}`, "partial");
+  const repo = box.at("partial");
+  repo.git("config", "core.askPass", box.script("tools/askpass", `touch '${box.file("asked")}'`));
+  await withServer(wantsPassword, async (port) => {
+    repo.git("remote", "set-url", "origin", `http://127.0.0.1:${port}/r.git`);
+    const { stderr } = await repo.spawn(BINARY, ["land", "a", "--yes"]).done;
+    assertEquals([box.has("asked"), /could not read Username/.test(stderr)], [false, true], stderr);
+  });
+});
+
 test("a password with a slash, which makes the URL invalid, is not shown either", async (box) => {
   const repo = withOrigin(box);
   repo.git("config", "branch.main.pushRemote", "http://127.0.0.1:s3c/ret@127.0.0.1/r.git");

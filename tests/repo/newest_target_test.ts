@@ -49,6 +49,13 @@ test("a target with commits of its own is used as it is, unless --target names t
   assertEquals([repo.branches(), repo.files("main")], [["main"], ["README.md", "mine"]]);
 });
 
+test("a fetch that was killed with the ref locked holds up no later one", (box) => {
+  const { repo } = team(box);
+  repo.script(".git/hooks/reference-transaction", 'rm "$0"; kill -9 $PPID');
+  exits(1, repo.json("verify", "merged", "--fetch"));
+  exits(0, repo.json("verify", "merged", "--fetch"));
+});
+
 test("a branch that only tracks the remote's main does not count as behind it", (box) => {
   const { repo } = team(box);
   repo.git("branch", "--track", "release", "origin/main");
