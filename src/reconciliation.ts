@@ -1,9 +1,17 @@
 // The verifier: proves that a candidate holds exactly the claim. It takes only the candidate's id from the
 // builder, and reads the rest from git, so a fault in the builder cannot pass.
 import { readLandingTrailers } from "./audit/trailers.ts";
-import { type Claim, type ClaimedLane, copiedTips, resolutionFor, type StepKind } from "./claim/claim.ts";
+import {
+  type Claim,
+  type ClaimedLane,
+  copiedTips,
+  resolutionFor,
+  settlementFor,
+  type StepKind,
+} from "./claim/claim.ts";
 import { refuseExcluded } from "./claim/exclusion.ts";
 import { issueProof, type Proof } from "./claim/proof.ts";
+import { unexplainedPaths } from "./claim/resolved.ts";
 import { type Commit, lookUpCommits, readCommits, subjectOf } from "./git/commits.ts";
 import { byPath, type Change, combinedChanges, diffTrees, type Pair } from "./git/diff.ts";
 import {
@@ -176,13 +184,12 @@ async function checkContent(
   }
 
   for (const [at, expected] of (await mergeAgain(repo, claim, toMerge)).entries()) {
-    const { lane, endTree } = must(toMerge[at]);
-    if (!expected.isClean) {
-      throw unproven(`${lane.name} conflicts on ${listed(expected.conflicts)}, with no resolution.`);
-    }
-    if (expected.tree === endTree) continue;
-    const [differences = []] = await diffTrees(repo, [[expected.tree, endTree]]);
-    const paths = listed(differences.map(({ path }) => path));
+    const { lane, kind, endTree } = must(toMerge[at]);
+    const settled = settlementFor(claim, lane.name, kind)?.files;
+    const { unresolved, differing } = await unexplainedPaths(repo, expected, endTree, settled);
+    if (unresolved) throw unproven(`${lane.name} conflicts on ${listed(unresolved)}, with no resolution.`);
+    if (differing.length === 0 && (settled || expected.tree === endTree)) continue;
+    const paths = listed(differing);
     throw unproven(
       `at ${paths}, it lacks content of ${lane.name}, or has a change that is owed to no claimed lane.`,
     );

@@ -26,6 +26,7 @@ const LAYERS = {
   journal: ["resolver.ts", "checkout", "audit", "claim"],
   lane: ["checkout", "audit", "claim", "publish"],
   scratch: ["checkout", "preflight.ts", "claim", "build", "journal", "lane"],
+  rules: ["claim", "scratch"],
   landing: EVERY_EARLIER_LAYER,
   project: [],
   queue: EVERY_EARLIER_LAYER,

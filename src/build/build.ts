@@ -14,13 +14,13 @@ import {
 } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
-import { Chain, type Link } from "./chain.ts";
+import { Chain, type ChainOptions, type Link } from "./chain.ts";
 import { Guesses } from "./guesses.ts";
 import { MergeGuesser } from "./merge_guesser.ts";
 import { readPicksAhead, type Replay, replayLanes } from "./replay.ts";
 import { type Step, type Steps, stepsOf } from "./steps.ts";
 
-export interface BuildOptions {
+export interface BuildOptions extends Pick<ChainOptions, "applyRules"> {
   who: Signatures;
   /** The message of each merge or squash commit. */
   message?: string;
@@ -42,6 +42,8 @@ export interface Built {
   candidate: Written;
   stages: Stage[];
   conflicts: Conflict[];
+  /** The merges that conflicted, and that a rule or someone has resolved. */
+  resolved: Link[];
   /** Maps each lane that was left out to the conflicting lane that it is stacked on. */
   skipped: Map<string, string>;
   stackedOn: Steps["stackedOn"];
@@ -61,7 +63,8 @@ export async function build(
   const deferred = new Guesses(context.repo, true);
   try {
     const built = await buildWith(context, history, claim, { ...options, guesses: deferred });
-    if (built.conflicts.length === 0 && !deferred.mayNeedDriver) options.onUnconfirmed?.(built.candidate.oid);
+    const hasConflicted = built.conflicts.length > 0 || built.resolved.length > 0;
+    if (!hasConflicted && !deferred.mayNeedDriver) options.onUnconfirmed?.(built.candidate.oid);
     if (await deferred.wereAllRight()) return built;
   } catch (error) {
     if (await deferred.wereAllRight()) throw error;
@@ -91,7 +94,8 @@ async function buildWith(context: Context, history: History, claim: Claim, optio
   const commits = isStopped ? [] : await commitChain(context, history, claim, chain.links, options);
   const stages = commits.filter(({ lane }, at) => lane !== commits[at + 1]?.lane);
   const candidate = stages.at(-1) ?? history.commit(claim.before);
-  return { candidate, stages, conflicts, skipped, stackedOn: plan.stackedOn };
+  const resolved = chain.links.filter(({ step }) => step.resolution || step.settlement);
+  return { candidate, stages, conflicts, resolved, skipped, stackedOn: plan.stackedOn };
 }
 
 /** Writes the commits that the strategy asks for. The chain's own commits serve for unsigned merges. */

@@ -1,7 +1,8 @@
 // Merges the lanes one after another, as a chain of commits. Every strategy takes its trees from this chain.
 // Guessed merges are written in batches, and git confirms a batch in one call. git computes the others.
 import type { History } from "../audit/history.ts";
-import { type Claim, type Conflict, copiedTips } from "../claim/claim.ts";
+import { type Claim, type Conflict, copiedTips, type Ruling } from "../claim/claim.ts";
+import { diffTrees } from "../git/diff.ts";
 import { changesMergeRules, type MergeAnswer, mergeCommits, mergeRulesOf, mergeTrees } from "../git/merge.ts";
 import type { Signatures } from "../git/repository.ts";
 import { type NewCommit, writeCommits, type Written } from "../git/write_commits.ts";
@@ -36,6 +37,8 @@ export interface ChainOptions {
   messageOf(step: Step): string;
   /** Leaves out a lane that conflicts, and those stacked on it. */
   skipConflicts: boolean;
+  /** Tries the rules on a merge that conflicts. */
+  applyRules(lane: string, merge: MergeAnswer): Promise<Ruling>;
 }
 
 export class Chain {
@@ -148,7 +151,9 @@ export class Chain {
     this.links.push({ ...commit, step, previous: this.head, guessed, attributes: this.attributes });
     this.head = commit;
     this.guesser.record(step, guessed);
-    if (step.trees || changesMergeRules(this.context.repo, step.changes)) this.attributes = commit.tree;
+    if (step.trees || step.settlement || changesMergeRules(this.context.repo, step.changes)) {
+      this.attributes = commit.tree;
+    }
   }
 
   /** Asks git for the next merge. */
@@ -160,11 +165,25 @@ export class Chain {
       ? await mergeTrees(repo, [{ ...step.trees, ours: head.tree, attributes }])
       : await mergeCommits(repo, [{ ours: head.oid, theirs: step.lane.tip, attributes }]);
     if (answer?.isClean) this.unwritten = { step, tree: answer.tree };
-    else this.recordConflict(step, must(answer));
+    else await this.settle(step, must(answer));
   }
 
-  private recordConflict({ lane, kind }: Step, { conflicts, ours, theirs, tree }: MergeAnswer): void {
-    this.conflicts.push({ lane: lane.name, kind, paths: conflicts, ours, theirs, tree });
+  private async settle(step: Step, answer: MergeAnswer): Promise<void> {
+    const ruling = await this.options.applyRules(step.lane.name, answer);
+    const { files, left, tree } = ruling;
+    if (left.length > 0 || files.length === 0) return this.recordConflict(step, answer, ruling);
+    const remembered = files.filter(({ by, path }) => by === "remembered" && answer.stages.has(path));
+    const [made = []] = remembered.length > 0
+      ? await diffTrees(this.context.repo, [[this.head.tree, tree]])
+      : [];
+    const changed = new Set(made.map(({ path }) => path));
+    const dropped = remembered.map(({ path }) => path).filter((path) => !changed.has(path));
+    const settlement = { lane: step.lane.name, kind: step.kind, files, dropped };
+    this.unwritten = { step: { ...step, settlement }, tree };
+  }
+
+  private recordConflict({ lane, kind }: Step, { ours, theirs, tree }: MergeAnswer, ruling: Ruling): void {
+    this.conflicts.push({ lane: lane.name, kind, paths: ruling.left, ruling, ours, theirs, tree });
     const leftOut = withThoseStackedOn(lane.name, this.plan.stackedOn);
     for (const name of leftOut) if (name !== lane.name) this.skipped.set(name, lane.name);
     this.pending = this.pending.filter((step) => this.options.skipConflicts && !leftOut.has(step.lane.name));

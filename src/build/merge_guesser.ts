@@ -72,7 +72,8 @@ export class MergeGuesser {
       const isExact = guessed !== null && this.contentAt(step, change) === change.from;
       this.contents.set(change.path, isExact ? change.to : guessed?.lineMerges.get(change.path));
     }
-    for (const path of step.resolution?.paths ?? []) {
+    const settled = step.settlement?.files.map(({ path }) => path) ?? [];
+    for (const path of [...step.resolution?.paths ?? [], ...settled]) {
       for (const folder of foldersAbove(path)) this.contents.set(`${folder}/`, undefined);
       this.contents.set(path, undefined);
     }

@@ -18,6 +18,8 @@ export interface Replay {
   picks: Commit[];
   /** The tree after each pick. The last one is the tree of the merge. */
   trees: string[];
+  /** The paths on which a pick has conflicted. */
+  conflicted: Set<string>;
 }
 
 const isUnfinished = ({ picks, trees }: Replay): boolean => trees.length < picks.length;
@@ -28,12 +30,16 @@ export async function replayLanes(history: History, links: Link[], guesses: Gues
     const { lane, commits } = link.step;
     const landed = lane.copied ? history.ancestors([lane.copied]) : undefined;
     const picks = commits.filter(({ oid, parents }) => parents.length < 2 && !landed?.has(oid));
-    return { link, picks, trees: [] };
+    return { link, picks, trees: [], conflicted: new Set() };
   });
   await guessTrees(history, replays.filter(canGuessTrees), guesses);
   await pickOneByOne(history, replays.filter(isUnfinished));
-  for (const { link, trees } of replays) {
-    if (link.step.resolution && trees.length > 0) trees[trees.length - 1] = link.tree;
+  for (const { link, trees, conflicted } of replays) {
+    const last = trees.length - 1;
+    if (wasResolved(link) && last >= 0) trees[last] = link.tree;
+    else if (conflicted.size > 0) {
+      trees[last] = await withMerged(history, must(trees[last]), link, conflicted);
+    }
     const reached = trees.at(-1) ?? link.previous.tree;
     if (reached !== link.tree) throw differsFromMerge(link, "would give another tree than merging it does");
   }
@@ -102,16 +108,29 @@ async function pickOneByOne(history: History, replays: Replay[]): Promise<void> 
   }
 }
 
-/** The tree of a pick that conflicts. It takes the conflicted paths from the lane's resolved merge. */
-async function resolvedPick({ repo }: History, replay: Replay, answer: MergeAnswer): Promise<string> {
-  const { link, picks, trees } = replay;
-  if (!link.step.resolution) {
+function wasResolved({ step }: Link): boolean {
+  return step.resolution !== undefined || step.settlement !== undefined;
+}
+
+/**
+ * The tree of a pick that conflicts. It takes the conflicted paths from the lane's merge, if that was resolved, or
+ * if the lane holds a merge of its own, such as that of an `update`, in which the conflict was resolved before.
+ */
+async function resolvedPick(history: History, replay: Replay, answer: MergeAnswer): Promise<string> {
+  const { link, picks, trees, conflicted } = replay;
+  if (!wasResolved(link) && !link.step.commits.some(({ parents }) => parents.length > 1)) {
     const where = `${short(must(picks[trees.length]).oid)} on ${listed(answer.conflicts)}`;
     throw differsFromMerge(link, `conflicts at ${where}, though it merges cleanly`);
   }
-  const [toResolution = []] = await diffTrees(repo, [[answer.tree, link.tree]]);
-  const edits = toResolution.filter(({ path }) => answer.conflicts.includes(path));
-  return must((await writeCommits(repo, [{ parents: [], tree: answer.tree, edits }]))[0]).tree;
+  for (const path of answer.conflicts) conflicted.add(path);
+  return await withMerged(history, answer.tree, link, new Set(answer.conflicts));
+}
+
+/** `tree`, with `paths` as the lane's merge has them. */
+async function withMerged({ repo }: History, tree: string, link: Link, paths: Set<string>): Promise<string> {
+  const [changes = []] = await diffTrees(repo, [[tree, link.tree]]);
+  const edits = changes.filter(({ path }) => paths.has(path));
+  return must((await writeCommits(repo, [{ parents: [], tree, edits }]))[0]).tree;
 }
 
 function differsFromMerge({ step }: Link, problem: string): Error {

@@ -6,6 +6,7 @@ import {
   copiedTips,
   type Resolution,
   resolutionFor,
+  type Settlement,
   type StepKind,
 } from "../claim/claim.ts";
 import { must } from "../system/errors.ts";
@@ -29,6 +30,8 @@ export interface Step {
   /** For a resolution or a restoration: the trees to merge instead of the lane's tip. */
   trees: { base: string; theirs: string } | null;
   resolution: Resolution | undefined;
+  /** Set once the merge has conflicted, and the rules have settled that. */
+  settlement?: Settlement;
 }
 
 export interface Steps {

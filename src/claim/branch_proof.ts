@@ -3,8 +3,10 @@ import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import { mergeCommits, mergeTrees } from "../git/merge.ts";
 import { branchName, branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { refusal, remedy } from "../system/errors.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
+import type { ResolvedFile } from "./claim.ts";
 import { issueProof, type Proof, type Published } from "./proof.ts";
+import { unexplainedPaths } from "./resolved.ts";
 
 function unproven(ref: string, problem: string): Error {
   const message = `The move of ${branchName(ref)} failed verification: ${problem}.`;
@@ -31,17 +33,21 @@ export interface Update {
   incoming: string;
   /** A commit with the tree of `incoming`, and as extra parents the lane's commits that landed as copies. */
   incomingWithCopies: string;
+  /** Where the merge conflicts: the files at which `to` may differ from it. */
+  resolved?: readonly ResolvedFile[];
 }
 
-/** Proves that `to` is a fast-forward to `incoming`, or git's clean merge of `from` and `incoming`. */
+/** Proves that `to` is a fast-forward to `incoming`, or git's merge of `from` and `incoming` with each conflict resolved. */
 export async function proveUpdate(repo: Repository, update: Update): Promise<Proof> {
   const { ref, from, to, incoming } = update;
   if (to === incoming) return await proveFastForward(repo, ref, from, to);
   const commits = await lookUpCommits(repo, [from, to]);
   if (commits.get(to)?.parents.join() !== `${from},${incoming}`) throw unproven(ref, "it has other parents");
   const question = { ours: from, theirs: update.incomingWithCopies, attributes: commits.get(from)?.tree };
-  const [expected] = await mergeCommits(repo, [question]);
-  if (!expected?.isClean || expected.tree !== commits.get(to)?.tree) {
+  const expected = must((await mergeCommits(repo, [question]))[0]);
+  const { tree } = must(commits.get(to));
+  const { unresolved, differing } = await unexplainedPaths(repo, expected, tree, update.resolved);
+  if (unresolved || differing.length > 0 || (expected.isClean && expected.tree !== tree)) {
     throw unproven(ref, "git merges another tree");
   }
   return issueProof(ref, from, to);

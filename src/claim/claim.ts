@@ -1,6 +1,9 @@
 // This folder holds what a move of a branch promises, and the proofs that it keeps the promise. A claim
 // lists the commits that a landing brings in or excludes. The builder and the verifier both start from it.
 import type { Restoration } from "../audit/restoration.ts";
+import type { Change } from "../git/diff.ts";
+import type { Stages } from "../git/merge.ts";
+import type { Entry } from "../git/objects.ts";
 import type { Strategy } from "../repo/config.ts";
 
 export interface ClaimedLane {
@@ -23,7 +26,65 @@ export interface Exclusion {
 
 export type StepKind = "restore" | "merge";
 
-/** How a conflict was resolved: the change from the tree `before` to the tree `after`. */
+/** What resolved a conflict: a remembered resolution, a rule, the `resolve` command, or a person. */
+export type ResolvedBy = "remembered" | "union" | "json" | "regenerate" | "resolve" | "person";
+
+/** A path that conflicted, or that was edited along with one. */
+export interface ResolvedFile {
+  path: string;
+  by: ResolvedBy;
+  /** The name of the remembered resolution that was used. */
+  memory?: string;
+}
+
+/** A path of a lane that conflicted, or that was edited along with one, and what resolved it. */
+export interface ResolvedPath {
+  /** The lane. */
+  lane: string;
+  /** The path. */
+  path: string;
+  /** What resolved it. */
+  by: ResolvedBy;
+}
+
+export function resolvedPaths(lane: string, files: readonly ResolvedFile[] = []): ResolvedPath[] {
+  return files.map(({ path, by }) => ({ lane, path, by }));
+}
+
+/** What remembered resolutions and the config's rules make of a merge that conflicts. */
+export interface Ruling {
+  /** git's merge, with `files` resolved. */
+  tree: string;
+  /** While paths are left: a commit that keeps the tree from being pruned. Null where `files` is empty. */
+  keeper: string | null;
+  files: ResolvedFile[];
+  /** The paths that are left for someone to resolve. */
+  left: string[];
+  /** The paths whose `regenerate` command has to wait for those. */
+  toRegenerate: string[];
+  /** For each rule that did not settle its path, why not. */
+  reasons: string[];
+}
+
+/** A conflict that needed nobody. It is settled anew in each build. */
+export interface Settlement {
+  lane: string;
+  kind: StepKind;
+  files: ResolvedFile[];
+  /** Paths at which a remembered resolution took nothing of the lane. */
+  dropped: string[];
+}
+
+/** How one path was resolved, in the form in which that is remembered. */
+export interface Lesson {
+  path: string;
+  stages: Stages["entries"];
+  result: Entry | null;
+  /** The edits to files that did not conflict, which were made with it. */
+  also: Change[];
+}
+
+/** How someone resolved a conflict: the change from the tree `before` to the tree `after`. */
 export interface Resolution {
   lane: string;
   kind: StepKind;
@@ -35,6 +96,8 @@ export interface Resolution {
   paths: string[];
   /** Conflicted paths at which nothing of the lane was taken. */
   dropped: string[];
+  /** What resolved each of `paths`. An earlier holdfast did not record that. */
+  files?: ResolvedFile[];
 }
 
 export interface Claim {
@@ -49,12 +112,20 @@ export interface Claim {
   /** From --allow-patch: commits that may have the same patch as an excluded one. */
   allowedPatches: string[];
   resolutions: Resolution[];
+  /** Set by the build. The candidate may differ from git's merges at these files, and no others. */
+  settlements?: Settlement[];
+  /** Set by the build: what to remember of `resolutions`, once they have landed. */
+  lessons?: Lesson[];
   /** Allows one last commit after the lanes, such as a mission's, that changes only these paths. */
   closingPaths?: string[];
 }
 
 export function resolutionFor(claim: Claim, lane: string, kind: StepKind): Resolution | undefined {
   return claim.resolutions.find((resolution) => resolution.lane === lane && resolution.kind === kind);
+}
+
+export function settlementFor(claim: Claim, lane: string, kind: StepKind): Settlement | undefined {
+  return claim.settlements?.find((settlement) => settlement.lane === lane && settlement.kind === kind);
 }
 
 /** The lanes' commits that count as merged, because the target has squashed or rebased copies of them. */
@@ -66,7 +137,10 @@ export function copiedTips(claim: Claim): string[] {
 export interface Conflict {
   lane: string;
   kind: StepKind;
+  /** Those that someone has to resolve. */
   paths: string[];
+  /** What the rules have done with the others. */
+  ruling?: Ruling;
   /** The commits that `git merge` shows the conflict between. */
   ours: string;
   theirs: string;

@@ -5,7 +5,7 @@ import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { exists, makeFolder } from "../system/files.ts";
 import { linkUntrackedDrivers, writeMergeRules } from "./merge_folder.ts";
-import { isOid } from "./objects.ts";
+import { type Entry, isOid } from "./objects.ts";
 import { type GitCall, lines, WITHOUT_INDEX } from "./process.ts";
 import { isGitAtLeast, type Repository, withTemporaryFolder } from "./repository.ts";
 import { exportCommit } from "./trees.ts";
@@ -34,7 +34,21 @@ export interface MergeAnswer extends MergeQuestion {
   tree: string;
   isClean: boolean;
   conflicts: string[];
+  /** For those of the conflicts that choosing the file at their path would settle. */
+  stages: Map<string, Stages>;
 }
+
+/** The versions of a path that conflicts. */
+export interface Stages {
+  /** Null where the path is absent. */
+  entries: readonly [base: Entry | null, ours: Entry | null, theirs: Entry | null];
+  /** Both sides edited or added the file, and nothing else is wrong with it. */
+  isOfContent: boolean;
+}
+
+/** git's names for kinds of conflict. In the last two, it moves a file to a path that has the side's label in it. */
+const OF_CONTENT = /^CONFLICT ?\((contents|binary)\)/;
+const MOVED_ASIDE = /^CONFLICT ?\((file\/directory|distinct modes)\)/;
 
 /** Without `runsDrivers`, a merge that needs one of the user's drivers is not clean. */
 export async function mergeCommits(
@@ -147,7 +161,7 @@ async function mergeTree(
   call: GitCall,
   flags: string[] = [],
 ): Promise<MergeAnswer[]> {
-  const fields = await repo.git.fields(["merge-tree", "--stdin", "--name-only", "--messages", ...flags], {
+  const fields = await repo.git.fields(["merge-tree", "--stdin", "--messages", ...flags], {
     ...call,
     env: { ...WITHOUT_INDEX.env, ...call.env },
     config: { "core.warnAmbiguousRefs": "false", "core.fsync": "committed", ...call.config },
@@ -160,17 +174,30 @@ async function mergeTree(
     let status = next();
     while (!/[01]$/.test(status) || !isOid(fields[at])) status = next();
     const tree = next();
-    const staged: string[] = [];
-    for (let path = next(); path !== ""; path = next()) staged.push(path);
-    const mentioned: string[] = [];
+    const staged = new Map<string, [Entry | null, Entry | null, Entry | null]>();
+    for (let row = next(); row !== ""; row = next()) {
+      const tab = row.indexOf("\t");
+      const entries = staged.get(row.slice(tab + 1)) ?? [null, null, null];
+      entries[Number(row[tab - 1]) - 1] = row.slice(0, tab - 2);
+      staged.set(row.slice(tab + 1), entries);
+    }
+    const messages: { kind: string; paths: string[] }[] = [];
     for (let amount = next(); /^\d+$/.test(amount); amount = next()) {
       const paths = Array.from({ length: Number(amount) }, next);
-      if (next().startsWith("CONFLICT")) mentioned.push(...paths);
+      const kind = next();
+      if (kind.startsWith("CONFLICT")) messages.push({ kind, paths });
       next();
     }
-    // Some conflicts, such as a folder that was split, leave no path unmerged.
-    const conflicts = [...new Set(staged.length > 0 ? staged : mentioned)];
-    const isClean = status.endsWith("1");
-    return { ...question, tree, isClean, conflicts: isClean ? [] : conflicts };
+    if (status.endsWith("1")) return { ...question, tree, isClean: true, conflicts: [], stages: new Map() };
+
+    const pathsOf = (some: typeof messages): Set<string> => new Set(some.flatMap(({ paths }) => paths));
+    const movedAside = pathsOf(messages.filter(({ kind }) => MOVED_ASIDE.test(kind)));
+    const notOfContent = pathsOf(messages.filter(({ kind }) => !OF_CONTENT.test(kind)));
+    // Some conflicts, such as a folder that was split, leave no path unmerged. No choice of files settles those.
+    const hasPathless = messages.some(({ paths }) => !paths.some((path) => staged.has(path)));
+    const stages = [...hasPathless ? [] : staged].filter(([path]) => !movedAside.has(path))
+      .map(([path, entries]): [string, Stages] => [path, { entries, isOfContent: !notOfContent.has(path) }]);
+    const conflicts = [...staged.size > 0 ? staged.keys() : pathsOf(messages)];
+    return { ...question, tree, isClean: false, conflicts, stages: new Map(stages) };
   });
 }

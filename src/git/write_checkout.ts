@@ -2,10 +2,10 @@
 import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
-import { exists, writeFile } from "../system/files.ts";
+import { exists, removeFile, writeFile } from "../system/files.ts";
 import { encode } from "../system/text.ts";
 import { checkoutFailure } from "./filters.ts";
-import { type Entry, nullOid } from "./objects.ts";
+import { type Entry, listTreeFiles, nullOid } from "./objects.ts";
 import { type GitCall, gitFailure, lines, nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
@@ -88,6 +88,35 @@ export function removeUntracked(
     };
     await gitIn(repo, checkout).bytes(["clean", "-ffdq"], { config, ownProcessGroup: true });
   });
+}
+
+/** Stages every change in one of holdfast's own checkouts, new files too. */
+export async function stageAll(repo: Repository, checkout: Checkout): Promise<void> {
+  const config = { ...WITHOUT_HOOKS.config, "core.sparseCheckout": "false", "core.safecrlf": "false" };
+  await gitIn(repo, checkout).bytes(["add", "--all"], { config, ownProcessGroup: true });
+}
+
+/** In an open merge, stages `paths` as `tree` has them, and overwrites their files. */
+export async function stageResolved(
+  repo: Repository,
+  checkout: Checkout,
+  tree: string,
+  paths: readonly string[],
+): Promise<void> {
+  if (paths.length === 0) return;
+  const files = new Map(await listTreeFiles(repo, tree));
+  const git = gitIn(repo, checkout);
+  const call = { ...WITHOUT_HOOKS, ownProcessGroup: true };
+  const entries = nulTerminated(paths.map((path) => `${files.get(path) ?? `0 ${nullOid(repo)}`}\t${path}`));
+  await git.bytes(["update-index", "-z", "--index-info"], { ...call, input: entries });
+  for (const path of paths) if (!files.has(path)) removeFile(join(checkout.path, path));
+  const input = nulTerminated(paths.filter((path) => files.has(path)));
+  await git.bytes(["checkout-index", "-f", "-u", "-z", "--stdin"], { ...call, input });
+}
+
+/** Ends an open merge whose commit the branch has already. The index and the files stay as they are. */
+export async function quitMerge(repo: Repository, checkout: Checkout): Promise<void> {
+  await gitIn(repo, checkout).bytes(["merge", "--quit"], { ...WITHOUT_HOOKS, ownProcessGroup: true });
 }
 
 /** Writes the tree that a checkout's index holds, less the files in `without`, and returns its id. */

@@ -10,10 +10,12 @@ import { findLanding, forgetLandings, listLandings } from "../journal/journal_st
 import { withLandingLock, withTargetLock } from "../landing/locks.ts";
 import { DEFAULT_CONFIG } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { lockEntries } from "../repo/lock.ts";
+import { lockEntries, withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { forgetOld } from "../rules/memory.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { conflictAdmins, trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
+import { REGENERATE_CHECKOUT } from "../scratch/regenerate.ts";
 import { unusedCheckCheckouts } from "../scratch/tidy.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, refusal, remedy } from "../system/errors.ts";
@@ -116,9 +118,12 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   }
   for (const { target, remove } of scratches) {
     if (target === null) remove();
-    else await withTargetLock(context, target, "gc", () => Promise.resolve(remove()));
+    else if (target === REGENERATE_CHECKOUT) {
+      await withLock(context, target, "gc", () => Promise.resolve(remove()));
+    } else await withTargetLock(context, target, "gc", () => Promise.resolve(remove()));
   }
   await trashStrayConflicts(context);
+  forgetOld(repo, isOld);
   for (const file of listFolder(logsFolder(repo))) {
     const id = file.split("-", 1)[0] ?? "";
     const path = join(logsFolder(repo), file);

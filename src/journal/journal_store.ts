@@ -50,6 +50,7 @@ function pinnedCommits(journal: Journal): string[] {
       ...resolutions.map(({ commit }) => commit),
       ...journal.claim?.lanes.flatMap(({ restoration }) => restoration?.keeper ?? []) ?? [],
       ...conflict ? [conflict.ours, conflict.theirs] : [],
+      ...conflict?.ruling?.keeper ? [conflict.ruling.keeper] : [],
       ...undo ? [undo.from, undo.to] : [],
       ...journal.keepers ?? [],
     ]),

@@ -1,23 +1,24 @@
 // A landing that meets a conflict: it stops, hands the conflict to someone, and later takes their resolution.
-import { join } from "../deps.ts";
-import type { Journal } from "../journal/journal.ts";
+import { currentBranch } from "../audit/lanes.ts";
+import type { Conflict } from "../claim/claim.ts";
+import { listWorktrees } from "../git/worktrees.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { findLanding, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
 import { toConflict, withResolution } from "../journal/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { logsFolder } from "../scratch/check.ts";
-import { runCommand } from "../scratch/command.ts";
 import { prepareConflict } from "../scratch/conflict_setup.ts";
 import {
+  conflictCheckout,
   findLaidOut,
   layOutConflict,
   trashConflictWorktrees,
   withNewWorktree,
 } from "../scratch/conflict_worktree.ts";
 import { readResolution } from "../scratch/resolution.ts";
-import { hasCode, HoldfastError, messageOf, must, refusal } from "../system/errors.ts";
-import { tailOf } from "../system/shell.ts";
-import { listed } from "../system/text.ts";
+import { hasCode, HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { listed, quote } from "../system/text.ts";
+import { describeConflict, readSides, runResolver, type Side } from "./conflict_report.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { withLandingLock } from "./locks.ts";
 import {
@@ -35,23 +36,78 @@ export async function openConflict(
   { conflict, target, ...state }: Conflicted,
 ): Promise<Unresolved> {
   const { repo } = context;
-  const open = await withNewWorktree(repo, state.journal.id, conflict, target.config);
+  const open = await withNewWorktree(repo, state.journal.id, conflict, target.config).catch(async (error) => {
+    // A caller that may write only in its lane can still resolve the conflict there.
+    const sides = hasCode(error, "no-scratch") ? await sidesOf(context, state.journal, conflict) : null;
+    const inLane = sides ? await waysInLane(context, state.journal, conflict, sides) : [];
+    if (!sides || inLane.length === 0) throw error;
+    const details = { conflict: { lane: conflict.lane, paths: conflict.paths, worktree: null } };
+    const message = `${headlineOf(state.journal, conflict)}\n${describeConflict(conflict, sides)}`;
+    throw refusal("conflict", message, ...inLane).withDetails(details);
+  });
   const journal = toConflict(state.journal, open);
   await saveAndPinJournal(repo, journal);
   trashConflictWorktrees(repo, journal.id);
   await layOutConflict(repo, journal.id, open);
-  return { kind: "unresolved", journal, target, error: conflictStop(journal) };
+  return { kind: "unresolved", journal, target, error: await conflictStop(context, journal) };
 }
 
-function conflictStop({ id, target, conflict }: Journal): HoldfastError {
-  const { lane, paths, worktree } = must(conflict);
+export function resolverOf({ request }: Journal, { config }: Target): string | undefined {
+  return request.resolve ?? config.resolve;
+}
+
+function headlineOf({ target }: Journal, { lane, paths }: Conflict): string {
+  return `${lane} conflicts on ${listed(paths)}. ${target} has not moved.`;
+}
+
+/** The other side is the target, and the lanes that land before this one. */
+function sidesOf({ repo }: Context, journal: Journal, { lane, paths }: Conflict): Promise<Side[]> {
+  const lanes = claimedLanes(journal);
+  const at = lanes.findIndex(({ name }) => name === lane);
+  const target = { name: journal.target, tip: journal.before };
+  // Content that is brought back for a whole landing belongs to no lane.
+  return at < 0
+    ? Promise.resolve([])
+    : readSides(repo, paths, must(lanes[at]), [target, ...lanes.slice(0, at)]);
+}
+
+async function conflictStop(context: Context, journal: Journal): Promise<HoldfastError> {
+  const { id } = journal;
+  const conflict = must(journal.conflict);
+  const sides = await sidesOf(context, journal, conflict);
+  const inLane = await waysInLane(context, journal, conflict, sides);
   return refusal(
     "conflict",
-    `${lane} conflicts on ${listed(paths)}. ${target} has not moved.\n` +
-      `Resolve it in this scratch worktree, by editing the files and running git add on them:\n  ${worktree}`,
-    resumeRemedy(id, "go on, once it is resolved"),
-    resumeRemedy(id, `go on without ${lane}`, "--skip"),
+    `${headlineOf(journal, conflict)}\n${describeConflict(conflict, sides)}\n` +
+      `Resolve it in ${inLane.length > 0 ? "your lane, or in " : ""}this scratch worktree, ` +
+      `by editing the files and running git add on them:\n  ${conflict.worktree}`,
+    ...inLane,
+    resumeRemedy(id, `go on, once it is resolved${inLane.length > 0 ? " in the scratch worktree" : ""}`),
+    resumeRemedy(id, `go on without ${conflict.lane}`, "--skip"),
   );
+}
+
+/** For a caller in the lane that conflicts: the steps that resolve the conflict there. */
+async function waysInLane(
+  { repo }: Context,
+  { target, request, isDetached }: Journal,
+  { lane, kind }: Conflict,
+  sides: Side[],
+): Promise<Remedy[]> {
+  // A mission lands the commits that were reviewed, and a merge brings no lost content back.
+  if (request.mission !== undefined || kind !== "merge") return [];
+  const standsIn = isDetached ? null : currentBranch(repo, await listWorktrees(repo));
+  if (standsIn !== lane) return [];
+  const others = sides.slice(0, -1).map(({ name }) => name);
+  const merges = (others.length > 0 ? others : [target]).flatMap((other) => {
+    const update = `holdfast update ${quote(lane)} --target ${quote(other)}`;
+    return [
+      remedy(update, `merges ${other} into your lane, and shows the conflict there`),
+      remedy(`Edit those files in your lane, git add them, and run that update again to conclude the merge.`),
+    ];
+  });
+  const words = [...request.selection.map(quote), ...request.all ? ["--all"] : []];
+  return [...merges, remedy(`holdfast land ${words.join(" ")}`, "lands it then, in place of this landing")];
 }
 
 /**
@@ -62,6 +118,7 @@ export async function takeResolution(
   context: Context,
   saved: Journal,
   target: Target,
+  isByResolver = false,
 ): Promise<Journal | Conflicted | Unresolved> {
   const isWaiting = saved.phase === "conflict";
   const conflict = findLaidOut(context.repo, must(saved.conflict));
@@ -71,19 +128,33 @@ export async function takeResolution(
   const journal = { ...saved, conflict };
   // The checkout has moved with the repository.
   if (conflict.worktree !== saved.conflict?.worktree) saveJournalFile(context.repo, journal);
-  const stop = conflictStop(journal);
-  if (isWaiting && awaitsResolver(journal)) return { kind: "unresolved", journal, target, error: stop };
+  if (isWaiting && awaitsResolver(journal, target)) {
+    return { kind: "unresolved", journal, target, error: await conflictStop(context, journal) };
+  }
   try {
-    return withResolution(journal, await readResolution(context, journal, conflict));
+    const resolution = await readResolution(context, {
+      id: journal.id,
+      target,
+      targetSide: "ours",
+      checkout: conflictCheckout(context.repo, conflict.worktree),
+      conflict,
+      before: journal.before,
+      by: isByResolver ? "resolve" : "person",
+      wayToAcceptLoss: journal.request.loss === "accept" ? null : "resume with --accept-loss",
+    });
+    const isKnown = journal.resolutions.some(({ commit }) => commit === resolution.commit);
+    return isKnown ? journal : withResolution(journal, resolution);
   } catch (error) {
     if (!(error instanceof HoldfastError) || error.code !== "conflict") throw error;
-    error.remedies.push(...stop.remedies);
+    // A caller in the lane is told the way that works there first, also when it asks again.
+    const { remedies } = await conflictStop(context, journal);
+    error.remedies = [...remedies.slice(0, -2), ...error.remedies, ...remedies.slice(-2)];
     return { kind: "unresolved", journal, target, error };
   }
 }
 
-function awaitsResolver({ request, conflict }: Journal): boolean {
-  return request.resolve !== undefined && !conflict?.wasHandedOver;
+function awaitsResolver(journal: Journal, target: Target): boolean {
+  return resolverOf(journal, target) !== undefined && !journal.conflict?.wasHandedOver;
 }
 
 /**
@@ -98,11 +169,19 @@ export async function answerConflict(
   // The `resolve` option is left out: given again, it would have the command run again.
   const reopened: Reopened = { kind: "reopened", journal, changes: { ...request, resolve: undefined } };
   const maySkip = request.skipFailing === true && earlier.length === 0;
-  if (awaitsResolver(journal) || !maySkip) {
-    await prepareConflict(context, journal.id, target, must(journal.conflict));
+  const conflict = must(journal.conflict);
+  if (awaitsResolver(journal, target) || !maySkip) {
+    await prepareConflict(context, journal.id, target, conflict);
   }
-  if (awaitsResolver(journal)) {
-    const problem = await runResolver(context, journal, must(request.resolve));
+  if (awaitsResolver(journal, target)) {
+    const problem = await runResolver(context, must(resolverOf(journal, target)), {
+      id: journal.id,
+      target: journal.target,
+      headline: headlineOf(journal, conflict),
+      conflict,
+      sides: await sidesOf(context, journal, conflict),
+      worktree: conflict.worktree,
+    });
     await markHandedOver(context, journal);
     if (problem === null) return reopened;
     context.warn(problem);
@@ -120,32 +199,4 @@ function markHandedOver(context: Context, { id, request, conflict }: Journal): P
       conflict: { ...saved.conflict, wasHandedOver: true },
     });
   });
-}
-
-/** Returns what went wrong, if anything. */
-async function runResolver(
-  context: Context,
-  { id, target, conflict }: Journal,
-  command: string,
-): Promise<string | null> {
-  const { lane, paths, worktree } = must(conflict);
-  context.note(`${lane} conflicts: handing ${worktree} to the --resolve command.`);
-  const log = join(logsFolder(context.repo), `${id}-resolve.log`);
-  const env = {
-    HOLDFAST_ID: id,
-    HOLDFAST_TARGET: target,
-    HOLDFAST_LANE: lane,
-    HOLDFAST_CONFLICTS: paths.join("\n"),
-  };
-  try {
-    const { passed, outcome } = await runCommand(context, `Resolving ${lane}`, command, {
-      cwd: worktree,
-      env,
-      log,
-    });
-    return passed ? null : `The --resolve command ${outcome}. Its log is ${log}\n${tailOf(log)}`.trimEnd();
-  } catch (error) {
-    if (hasCode(error, "interrupted")) throw error;
-    return `The --resolve command could not be run: ${messageOf(error)}`;
-  }
 }

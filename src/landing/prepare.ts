@@ -10,10 +10,13 @@ import { isRestoring, type Journal } from "../journal/journal.ts";
 import { leftOut, withoutLane } from "../journal/transitions.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
+import { Rules } from "../rules/rules.ts";
 import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
+import { resolverOf } from "./conflict.ts";
 import { nothingToLand, type Plan } from "./make_plan.ts";
+import { withResolved } from "./resolved.ts";
 import {
   type Conflicted,
   type Landing,
@@ -26,7 +29,7 @@ import {
 export async function prepare(landing: Landing, planned: Planned): Promise<Verified | Conflicted | Refused> {
   const { context, source, purpose } = landing;
   const { plan, inspection } = planned;
-  const { skipFailing, resolve, message } = planned.journal.request;
+  const { id, request: { skipFailing, message } } = planned.journal;
   const verify = async (claim: Claim, candidate: string): Promise<Proof> => {
     const proof = await reconcile(context.repo, claim, candidate);
     await refuseHarmful(context.repo, plan.target, await inspection, proof);
@@ -39,15 +42,28 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   const onUnconfirmed = (candidate: string): void =>
     void earlyProofs.set(candidate, inBackground(verify(wholeClaim, candidate)));
   // `--resolve` gets its turn before a lane is given up. A dry run goes on, to find every lane that conflicts.
-  const skipConflicts = purpose === "dry-run" || (skipFailing === true && resolve === undefined);
+  const isDryRun = purpose === "dry-run";
+  const skipConflicts = isDryRun ||
+    (skipFailing === true && resolverOf(planned.journal, plan.target) === undefined);
+  const rules = new Rules(context, {
+    id,
+    target: plan.target,
+    targetSide: "ours",
+    isDryRun,
+  });
   const merged = await build(context, plan.history, wholeClaim, {
     who: await landing.signatures,
     message,
     skipConflicts,
+    applyRules: (lane, merge) => rules.apply(lane, merge),
     isTrial: purpose !== "land",
     onUnconfirmed: source ? undefined : onUnconfirmed,
   });
   const [conflict] = merged.conflicts;
+  // A conflict that is opened gives these reasons in its own message.
+  if (skipConflicts || purpose === "check") {
+    for (const { ruling } of merged.conflicts) ruling?.reasons.forEach(context.warn);
+  }
   if (conflict && !skipConflicts) {
     // A checkout that would refuse the landing anyway does so before anyone resolves the conflict.
     await inspection;
@@ -62,7 +78,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     const { journal, claim, built } = await addClosingCommit(
       landing,
       remaining,
-      claimOf(plan, remaining),
+      await withResolved(landing, claimOf(plan, remaining), merged),
       merged,
     );
     context.step("Verifying");

@@ -261,6 +261,15 @@ export async function compareAndSwap(repo: Repository, proof: Proof, reason: str
   throw now === from ? failure : targetMoved(ref, from);
 }
 
+/** Moves a branch to the commit of a merge that is open in its checkout. The index and files there hold it already. */
+export function publishStaged(
+  context: Context,
+  proof: Proof,
+  { id, reason }: Pick<PublishOptions, "id" | "reason">,
+): Promise<void> {
+  return withMoveLock(context, proof.ref, id, () => compareAndSwap(context.repo, proof, reason));
+}
+
 /** Makes branches that must not exist yet, in one git call. */
 export async function createBranches(repo: Repository, proofs: Proof[], reason: string): Promise<void> {
   proofs.forEach(demandProof);

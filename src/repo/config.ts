@@ -16,6 +16,9 @@ export const STRATEGIES: readonly Strategy[] = ["merge", "squash", "rebase"];
 /** One merge commit a lane, one plain commit a lane, or a copy of each of its commits. */
 export type Strategy = "merge" | "squash" | "rebase";
 
+/** What settles a conflict on a path: the lines of both sides, a merge by key, or a command that writes the file. */
+export type ConflictRule = "union" | "json" | { regenerate: string };
+
 export interface Config {
   target?: string;
   strategy: Strategy;
@@ -33,6 +36,10 @@ export interface Config {
   checkRetries: number;
   /** The most callers that share one run of the check. */
   batch?: number;
+  /** By patterns as in an ignore file. */
+  conflicts?: Record<string, ConflictRule>;
+  /** As `--resolve`. */
+  resolve?: string;
   setup?: string;
   /** The files that `setup` reads. Where this is unset, it runs before every check. */
   setupInputs?: string[];
@@ -77,6 +84,8 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   checkTimeout: SECONDS,
   checkRetries: ["a whole number, 0 or more", (value) => Number.isInteger(value) && Number(value) >= 0],
   batch: ["a whole number, 1 or more", (value) => Number.isInteger(value) && Number(value) >= 1],
+  conflicts: ["an object that gives each pattern its rule", isRecord],
+  resolve: TEXT,
   setup: TEXT,
   setupInputs: PATHS,
   copy: PATHS,
@@ -86,6 +95,17 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   keepTrashDays: ["a number of days, 0 or more", (value) => typeof value === "number" && value >= 0],
   disposable: PATHS,
 };
+
+/** What is wrong with one entry of "conflicts", if anything. */
+function ruleProblem(pattern: string, rule: unknown): string | null {
+  const where = `"conflicts": ${JSON.stringify(pattern)}`;
+  if (!staysInside(pattern) || /^#|[\r\n]/.test(pattern)) {
+    return `${where} must be a pattern for paths inside the repository, as one line of an ignore file.`;
+  }
+  const isCommand = isRecord(rule) && Object.keys(rule).length === 1 && isText(rule.regenerate);
+  if (rule === "union" || rule === "json" || isCommand) return null;
+  return `${where} must have "union", "json" or { "regenerate": "COMMAND" }, not ${JSON.stringify(rule)}.`;
+}
 
 export function parseConfig(bytes: Uint8Array, source: string): Config {
   refuseOversized(source, bytes.length);
@@ -115,6 +135,10 @@ export function parseConfig(bytes: Uint8Array, source: string): Config {
     }
     const [expected, accepts] = RULES[key as keyof typeof RULES];
     if (!accepts(setting)) throw broken(`"${key}" must be ${expected}, not ${JSON.stringify(setting)}.`);
+  }
+  for (const [pattern, rule] of Object.entries(settings.conflicts ?? {})) {
+    const problem = ruleProblem(pattern, rule);
+    if (problem) throw broken(problem);
   }
   return { ...DEFAULT_CONFIG, ...settings, ..."remote" in settings && { isRemoteSet: true } };
 }

@@ -112,6 +112,20 @@ export async function prepareCheckCheckout(
   return { checkout, state, setup };
 }
 
+/** Another kept checkout, `name`, with `commit` and the files of `copy`, but no setup. The caller holds its lock. */
+export async function cleanCheckout(
+  context: Context,
+  name: string,
+  target: Target,
+  commit: string,
+): Promise<Pick<ReadyCheckout, "checkout" | "state">> {
+  const { checkout, state } = await checkOut(context, { ...target, name }, commit);
+  await removeUntracked(context.repo, checkout, []);
+  const copies = await findCopies(context, target, checkout.path);
+  copyInto(context, checkout.path, copies, "replace");
+  return { checkout, state: copies.length > 0 ? await resetScratch(context.repo, checkout, commit) : state };
+}
+
 /** The tracked files that a command has changed since `before`. Some files look edited in any checkout. */
 export async function changedTrackedFiles(
   repo: Repository,

@@ -1,90 +1,101 @@
-// Reading a resolution out of a conflict's checkout, and refusing one that is not finished.
-import type { Resolution } from "../claim/claim.ts";
+// Reading a resolution out of the checkout in which a merge is open, and refusing one that is not finished.
+import type { Conflict, Resolution, ResolvedFile } from "../claim/claim.ts";
 import { join } from "../deps.ts";
-import { checkedOutBytes, readCheckout, readHead } from "../git/checkout.ts";
+import { type CheckoutState, filesUnlike, readCheckout, readHead } from "../git/checkout.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
-import { byPath, type Change, diffTrees } from "../git/diff.ts";
-import { mergeCommits } from "../git/merge.ts";
-import { isRegularFile, nullOid, oidOf, readObjects } from "../git/objects.ts";
-import type { Repository } from "../git/repository.ts";
+import { byPath, diffTrees } from "../git/diff.ts";
+import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { writeIndexTree } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
-import type { Journal, OpenConflict } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
 import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { exists, lstat, native } from "../system/files.ts";
-import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
+import { exists } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { setupLeftovers } from "./conflict_setup.ts";
-import { conflictCheckout } from "./conflict_worktree.ts";
-import { Buffer } from "node:buffer";
-import fs from "node:fs";
+import { pathsWithMarkers } from "./markers.ts";
+import { regenerate } from "./regenerate.ts";
 
-/** What has been staged in the conflict's worktree. Throws unless that is a whole and sound resolution. */
-export async function readResolution(
-  context: Context,
-  journal: Journal,
-  conflict: OpenConflict,
-): Promise<Resolution> {
-  const { repo } = context;
-  const { lane, kind, ours, theirs, worktree } = conflict;
-  const scratch = conflictCheckout(repo, worktree);
-  const unfinished = (problem: string, advice: string): HoldfastError =>
-    refusal("conflict", `The conflict of ${lane} in ${worktree} ${problem}.`, remedy(advice));
+/** A conflict that waits in a checkout, and the job that it belongs to. */
+export interface OpenMerge {
+  id: string;
+  target: Target;
+  /** `ours` in a landing, `theirs` in an update. */
+  targetSide: "ours" | "theirs";
+  checkout: Checkout;
+  conflict: Conflict;
+  /** The tip that the job builds on. */
+  before: string;
+  by: "resolve" | "person";
+  /** How to say that a change outside the conflict is meant to be taken back. Null where that has been said. */
+  wayToAcceptLoss: string | null;
+}
 
-  const state = await readCheckout(repo, scratch, { others: true });
-  if (state.unmerged.length > 0) {
-    throw unfinished(
-      `still has unmerged paths: ${listed(state.unmerged)}`,
-      "Edit them there, and git add them.",
-    );
-  }
-  if (state.edited.size > 0) {
-    throw unfinished(`has edits that are not staged: ${listed(state.edited)}`, "Run git add on them there.");
-  }
-  if (
-    !exists(join(scratch.gitDir, "MERGE_HEAD")) &&
-    !await isAncestor(repo, theirs, await readHead(repo, scratch))
-  ) {
-    throw unfinished("was called off, not resolved", `Run git merge ${theirs} there, and resolve it.`);
-  }
-  const leftovers = await setupLeftovers(repo, scratch, state.untracked);
-  const after = await writeIndexTree(repo, scratch, leftovers.staged);
-
-  const sides = await lookUpCommits(repo, [ours, theirs, journal.before]);
-  const treeOf = (oid: string): string => must(sides.get(oid)).tree;
-  // The tree in the journal is unreachable, and may have been pruned.
-  const merged = must((await mergeCommits(repo, [{ ours, theirs, attributes: treeOf(ours) }]))[0]).tree;
-  const [edits = [], ...against] = await diffTrees(
-    repo,
-    [merged, treeOf(ours), treeOf(theirs), treeOf(journal.before)].map((tree) => [tree, after]),
+function unfinished({ conflict, checkout }: OpenMerge, problem: string, advice: string): HoldfastError {
+  return refusal(
+    "conflict",
+    `The conflict of ${conflict.lane} in ${checkout.path} ${problem}`,
+    remedy(advice),
   );
-  const paths = [...new Set([...conflict.paths, ...edits.map(({ path }) => path)])];
+}
+
+/**
+ * What has been staged, with the files regenerated that had to wait for it. Throws unless that is a whole and sound
+ * resolution. It changes nothing in the checkout.
+ */
+export async function readResolution(context: Context, open: OpenMerge): Promise<Resolution> {
+  const { repo } = context;
+  const { checkout, conflict: { lane, kind, ours, theirs, ruling, paths: left } } = open;
+  const sides = await lookUpCommits(repo, [ours, theirs, open.before]);
+  const treeOf = (oid: string): string => must(sides.get(oid)).tree;
+  // The tree that was saved with the conflict is unreachable, and may have been pruned.
+  const merge = must((await mergeCommits(repo, [{ ours, theirs, attributes: treeOf(ours) }]))[0]);
+  const state = await readCheckout(repo, checkout, { others: true });
+  const waiting = await leftToRegenerate(context, open, merge, state);
+  await refuseUnstaged(context, open, state, waiting);
+  const leftovers = await setupLeftovers(repo, checkout, state.untracked);
+  const staged = await writeIndexTree(repo, checkout, [...leftovers.staged, ...waiting]);
+
+  const starts = [
+    ruling?.keeper ? ruling.tree : merge.tree,
+    treeOf(ours),
+    treeOf(theirs),
+    treeOf(open.before),
+  ];
+  const [sinceRules = [], ...against] = (await diffTrees(
+    repo,
+    starts.map((tree) => [tree, staged]),
+  )).map((changes) => changes.filter(({ path }) => !waiting.includes(path)));
+  const conflicting = new Set([...left, ...ruling?.toRegenerate ?? [], ...merge.conflicts]);
+  const edited = new Set(
+    [...conflicting].filter((path) => !ruling?.files.some((file) => file.path === path)),
+  );
+  for (const { path } of sinceRules) edited.add(path);
   const fromOurs = byPath(against[0] ?? []);
 
   const marked = await pathsWithMarkers(
     repo,
-    scratch,
-    paths.flatMap((path) => fromOurs.get(path) ?? []),
+    checkout,
+    [...edited].flatMap((path) => fromOurs.get(path) ?? []),
     theirs,
   );
   if (marked.length > 0) {
-    throw unfinished(
-      `still has conflict markers in ${listed(marked)}`,
-      "Remove them there, and git add the files.",
-    );
+    const advice = "Remove them there, and git add the files.";
+    throw unfinished(open, `still has conflict markers in ${listed(marked)}.`, advice);
   }
-  const unconflicted = edits.map(({ path }) => path).filter((path) => !conflict.paths.includes(path));
+  const unconflicted = [...edited].filter((path) => !conflicting.has(path));
   const takenBack = unconflicted.filter((path) =>
-    against.some((changes) => !changes.some((c) => c.path === path))
+    against.some((changes) => !changes.some((change) => change.path === path))
   );
-  if (takenBack.length > 0 && journal.request.loss !== "accept") {
+  if (takenBack.length > 0 && open.wayToAcceptLoss !== null) {
     throw unfinished(
-      `takes back changes that were not in conflict: ${listed(takenBack)}`,
-      "Bring them back there and git add them, or, if that is meant, resume with --accept-loss.",
+      open,
+      `takes back changes that were not in conflict: ${listed(takenBack)}.`,
+      `Bring them back there and git add them, or, if that is meant, ${open.wayToAcceptLoss}.`,
     );
   }
+  const { tree: after, paths: regenerated } = await withRegenerated(context, open, merge, staged, waiting);
   if (unconflicted.length > 0) context.note(`The resolution also changes ${listed(unconflicted)}.`);
   if (leftovers.staged.length > 0) {
     context.warn(`Made by copy or setup, so not part of the resolution: ${listed(leftovers.staged)}.`);
@@ -99,40 +110,81 @@ export async function readResolution(
     tree: after,
     message: `Resolution of ${lane}\n`,
   }]);
-  const dropped = conflict.paths.filter((path) => !fromOurs.has(path));
-  return { lane, kind, before: treeOf(ours), after, commit: must(commit).oid, paths, dropped };
+  const named: ResolvedFile[] = [
+    ...ruling?.files ?? [],
+    ...[...edited].map((path) => ({ path, by: open.by })),
+    ...regenerated.map((path): ResolvedFile => ({ path, by: "regenerate" })),
+  ];
+  const files = [...new Map(named.map((file) => [file.path, file])).values()];
+  // Where union or json give the target's side, that has the lane's change already.
+  const dropped = files.filter(({ path, by }) =>
+    conflicting.has(path) && !fromOurs.has(path) && (by === open.by || by === "remembered")
+  ).map(({ path }) => path);
+  const paths = files.map(({ path }) => path);
+  return { lane, kind, before: treeOf(ours), after, commit: must(commit).oid, paths, dropped, files };
 }
 
-function markerLines(content: Uint8Array | null | undefined): string[] {
-  const text = Buffer.from(content ?? []).toString("latin1");
-  return text.match(/^(<{7,}|>{7,}|\|{7,})( .*)?(?=\r?$)|^={7}(?=\r?$)/gm) ?? [];
-}
-
-/** Files with marker lines that neither side had. A document may quote some. */
-async function pathsWithMarkers(
-  repo: Repository,
-  checkout: Checkout,
-  changes: Change[],
-  theirs: string,
+/** The paths with a `regenerate` rule that nobody has resolved by hand. `git add -A` may have staged their markers. */
+async function leftToRegenerate(
+  { repo }: Context,
+  { checkout, conflict: { ruling, theirs } }: OpenMerge,
+  merge: MergeAnswer,
+  state: CheckoutState,
 ): Promise<string[]> {
-  const files = changes.filter(({ to }) => isRegularFile(to));
-  const sidesOf = ({ path, from }: Change): string[] => [oidOf(from ?? nullOid(repo)), `${theirs}:${path}`];
-  const blobs = await readObjects(repo, files.flatMap((file) => [oidOf(must(file.to)), ...sidesOf(file)]));
-  const marked: string[] = [];
-  for (const [at, file] of files.entries()) {
-    const [staged, ...sides] = blobs.slice(3 * at, 3 * at + 3).map((blob) => markerLines(blob?.content));
-    // A filter such as git-lfs stores something else than the file's text, so the file is read too.
-    const path = join(checkout.path, file.path);
-    const stats = lstat(path);
-    const onDisk = stats?.isFile() && stats.size <= FILE_SIZE_LIMIT
-      ? markerLines(fs.readFileSync(native(path)))
-      : [];
-    const known = new Set(sides.flat());
-    const hasNew = (): boolean => [...must(staged), ...onDisk].some((line) => !known.has(line));
-    for (const side of hasNew() ? sidesOf(file) : []) {
-      for (const line of markerLines(await checkedOutBytes(repo, checkout, file.path, side))) known.add(line);
-    }
-    if (hasNew()) marked.push(file.path);
+  const files = (ruling?.toRegenerate ?? []).flatMap((path) => {
+    const entry = merge.stages.get(path)?.entries[1];
+    return entry ? [{ path, entry, from: entry, to: entry }] : [];
+  });
+  const marked = await pathsWithMarkers(repo, checkout, files, theirs);
+  // git writes no markers into a binary file. It leaves our side there.
+  const written = await filesUnlike(repo, checkout, files);
+  return files.map(({ path }) => path)
+    .filter((path) => marked.includes(path) || (state.unmerged.includes(path) && !written.includes(path)));
+}
+
+async function refuseUnstaged(
+  { repo }: Context,
+  open: OpenMerge,
+  state: CheckoutState,
+  waiting: string[],
+): Promise<void> {
+  const { checkout, conflict: { theirs } } = open;
+  const [unmerged, edited] = [state.unmerged, [...state.edited]].map((paths) =>
+    paths.filter((path) => !waiting.includes(path))
+  );
+  if (unmerged?.length) {
+    throw unfinished(
+      open,
+      `still has unmerged paths: ${listed(unmerged)}.`,
+      "Edit them there, and git add them.",
+    );
   }
-  return marked;
+  if (edited?.length) {
+    throw unfinished(open, `has edits that are not staged: ${listed(edited)}.`, "Run git add on them there.");
+  }
+  if (
+    !exists(join(checkout.gitDir, "MERGE_HEAD")) &&
+    !await isAncestor(repo, theirs, await readHead(repo, checkout))
+  ) {
+    throw unfinished(open, "was called off, not resolved.", `Run git merge ${theirs} there, and resolve it.`);
+  }
+}
+
+async function withRegenerated(
+  context: Context,
+  open: OpenMerge,
+  merge: MergeAnswer,
+  staged: string,
+  paths: string[],
+): Promise<{ tree: string; paths: string[] }> {
+  if (paths.length === 0) return { tree: staged, paths };
+  const { id, target, targetSide, conflict: { lane } } = open;
+  const edits = paths.map((path) => (
+    { path, to: must(merge.stages.get(path)).entries[targetSide === "ours" ? 1 : 2] }
+  ));
+  const { tree } = must((await writeCommits(context.repo, [{ parents: [], tree: staged, edits }]))[0]);
+  const result = await regenerate(context, { id, target, lane, tree, paths });
+  if (!("reason" in result)) return result;
+  const advice = "Mend the cause there, or resolve those files yourself, and git add what you changed.";
+  throw unfinished(open, `is not resolved yet. ${result.reason}`, advice);
 }

@@ -10,6 +10,7 @@ import type { Repository } from "../git/repository.ts";
 import { SCRATCH_RECORD_FILE } from "../git/scratch_mark.ts";
 import { SETUP_LINKS, SETUP_LINKS_FILE } from "../git/setup_links.ts";
 import { adminFolders } from "../git/worktrees.ts";
+import { LANE_MERGE, LANE_MERGE_FILE } from "../jobs/lane_merge.ts";
 import { JOURNAL } from "../journal/journal.ts";
 import { PASS } from "../landing/passes.ts";
 import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
@@ -18,6 +19,7 @@ import { QUEUE_ENTRY, queueFolder, RUNNING_CHECK } from "../queue/entries.ts";
 import { OUTCOME } from "../queue/outcome.ts";
 import { CALLER } from "../repo/lock.ts";
 import { PORTS, PORTS_FILE } from "../repo/ports.ts";
+import { MEMORY, MEMORY_FOLDER } from "../rules/memory.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
 import { FAILURE_RECORD } from "../scratch/failed_checks.ts";
@@ -89,12 +91,14 @@ export function stateFiles(repo: Repository): StateFile[] {
       format: PORTS,
     })),
     ...under("accepted", "lane", ACCEPTED_LOSS),
+    ...under(MEMORY_FOLDER, "lane", MEMORY),
     ...under("moves", "move", MOVE),
     ...under("derive", "derive", DERIVE_STATE),
     ...under("locks", "lock", CALLER).map((file) =>
       file.path.endsWith(".json") ? { ...file, format: INTENT } : file
     ),
     ...inAdmins(SCRATCH_RECORD_FILE, SCRATCH_RECORD),
+    ...inAdmins(LANE_MERGE_FILE, LANE_MERGE),
     ...inAdmins(SETUP_LINKS_FILE, SETUP_LINKS),
     ...trashNotes.map((path): StateFile => ({
       path,

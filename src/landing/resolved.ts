@@ -1,0 +1,43 @@
+// What a landing keeps of the conflicts that were resolved in it: for the verifier, for the summary, and for next time.
+import type { Built } from "../build/build.ts";
+import type { Link } from "../build/chain.ts";
+import type { Claim, Lesson, ResolvedFile } from "../claim/claim.ts";
+import { mergeCommits } from "../git/merge.ts";
+import type { Repository } from "../git/repository.ts";
+import { lessonsOf } from "../rules/memory.ts";
+import { must } from "../system/errors.ts";
+import type { Landing } from "./states.ts";
+
+/** Where a rule has settled a path after someone had resolved it, the rule is named. */
+function filesOf({ step: { resolution, settlement } }: Link): ResolvedFile[] {
+  const earlier = resolution?.files ??
+    resolution?.paths.map((path): ResolvedFile => ({ path, by: "person" }));
+  return [
+    ...new Map([...earlier ?? [], ...settlement?.files ?? []].map((file) => [file.path, file])).values(),
+  ];
+}
+
+/** The claim, with what the rules settled in this build, and what is to be remembered once it has landed. */
+export async function withResolved(
+  { context, purpose }: Landing,
+  claim: Claim,
+  built: Built,
+): Promise<Claim> {
+  if (built.resolved.length === 0) return claim;
+  const lessons: Lesson[] = [];
+  for (const link of purpose === "land" ? built.resolved : []) {
+    if (link.step.resolution && link.step.kind === "merge") {
+      lessons.push(...await lessonsOfLink(context.repo, link));
+    }
+  }
+  return { ...claim, settlements: built.resolved.flatMap(({ step }) => step.settlement ?? []), lessons };
+}
+
+/** The lane is merged once more, as the target may have moved since its conflict was resolved. */
+async function lessonsOfLink(repo: Repository, link: Link): Promise<Lesson[]> {
+  const { previous, step, attributes, tree } = link;
+  const [merge] = await mergeCommits(repo, [{ ours: previous.oid, theirs: step.lane.tip, attributes }]);
+  const byRule = filesOf(link).filter(({ by }) => by === "union" || by === "json" || by === "regenerate");
+  const paths = new Set(byRule.map(({ path }) => path));
+  return (await lessonsOf(repo, must(merge), tree)).filter(({ path }) => !paths.has(path));
+}

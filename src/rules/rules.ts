@@ -1,0 +1,107 @@
+// This folder settles conflicts without a person: by a remembered resolution, or by the config's rule for the path.
+// This file tries them in order on one merge. Whatever they cannot settle stays an ordinary conflict.
+import type { ResolvedFile, Ruling } from "../claim/claim.ts";
+import type { MergeAnswer, Stages } from "../git/merge.ts";
+import { type Entry, isRegularFile } from "../git/objects.ts";
+import { type Edit, writeCommits } from "../git/write_commits.ts";
+import type { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
+import { regenerate, type Regenerated, rulesFor } from "../scratch/regenerate.ts";
+import { must } from "../system/errors.ts";
+import { printable } from "../system/text.ts";
+import { forget, recall } from "./memory.ts";
+import { mergeByRule } from "./text_rules.ts";
+import { type Three, Unmergeable } from "./three_way.ts";
+
+export interface RulesOptions {
+  /** Names the logs of commands. */
+  id: string;
+  /** Its config has the rules. */
+  target: Target;
+  /** The side of each merge that is the target's: `ours` in a landing, `theirs` in an update. */
+  targetSide: "ours" | "theirs";
+  /** `--forget-resolutions`. */
+  forgets?: boolean;
+  /** Runs no command and forgets nothing. The target's side stands in for a regenerated file. */
+  isDryRun?: boolean;
+}
+
+/** The rules, for the merges of one job. */
+export class Rules {
+  /** By the tree that a run started from. A build may meet the same conflict twice, and a command may be slow. */
+  private readonly runs = new Map<string, Regenerated>();
+
+  constructor(private readonly context: Context, private readonly options: RulesOptions) {}
+
+  async apply(lane: string, merge: MergeAnswer): Promise<Ruling> {
+    const { repo } = this.context;
+    const { edits, files, toRegenerate, reasons } = await this.settleWithoutCommands(merge);
+    const taken = new Set([...files.map(({ path }) => path), ...toRegenerate]);
+    const left = merge.conflicts.filter((path) => !taken.has(path));
+    const write = async (more: Edit[]) =>
+      must((await writeCommits(repo, [{ parents: [], tree: merge.tree, edits: [...edits, ...more] }]))[0]);
+    const { oid: keeper, tree } = edits.length > 0 ? await write([]) : { oid: null, tree: merge.tree };
+    const ruling: Ruling = { tree, keeper, files, left, toRegenerate, reasons };
+    if (left.length > 0 || toRegenerate.length === 0) return ruling;
+
+    const starts = toRegenerate.map((path) => ({ path, to: this.sidesOf(must(merge.stages.get(path)))[1] }));
+    const run = await this.regenerate(lane, (await write(starts)).tree, toRegenerate);
+    if ("reason" in run) {
+      return { ...ruling, left: toRegenerate, toRegenerate: [], reasons: [...reasons, run.reason] };
+    }
+    const regenerated = run.paths.map((path): ResolvedFile => ({ path, by: "regenerate" }));
+    const others = files.filter(({ path }) => !run.paths.includes(path));
+    return { ...ruling, tree: run.tree, files: [...others, ...regenerated], toRegenerate: [] };
+  }
+
+  private async regenerate(lane: string, tree: string, paths: string[]): Promise<Regenerated> {
+    const { id, target, isDryRun } = this.options;
+    if (isDryRun) return { tree, paths };
+    const run = this.runs.get(tree) ?? await regenerate(this.context, { id, target, lane, tree, paths });
+    this.runs.set(tree, run);
+    return run;
+  }
+
+  private async settleWithoutCommands(
+    merge: MergeAnswer,
+  ): Promise<Pick<Ruling, "files" | "toRegenerate" | "reasons"> & { edits: Edit[] }> {
+    const { repo } = this.context;
+    const { target, forgets, isDryRun } = this.options;
+    const recalled = await recall(repo, merge);
+    if (forgets && !isDryRun) forget(repo, Array.from(recalled.values(), ({ name }) => name));
+    if (forgets) recalled.clear();
+    const settled = new Map<string, ResolvedFile & Edit>();
+    for (const { name, edits } of recalled.values()) {
+      for (const { path, to } of edits) settled.set(path, { path, to, by: "remembered", memory: name });
+    }
+
+    const toRegenerate: string[] = [];
+    const reasons: string[] = [];
+    const open = merge.conflicts.filter((path) => !settled.has(path));
+    for (const [path, rule] of await rulesFor(repo, target.config, open)) {
+      const by = typeof rule === "string" ? rule : "regenerate";
+      try {
+        const sides = this.sidesOf(ofContent(merge.stages.get(path)));
+        if (by === "regenerate") toRegenerate.push(path);
+        else settled.set(path, { path, by, to: await mergeByRule(repo, by, sides) });
+      } catch (error) {
+        if (!(error instanceof Unmergeable)) throw error;
+        reasons.push(printable(`The ${by} rule does not settle ${path}: ${error.message}.`));
+      }
+    }
+    const edits = [...settled.values()];
+    return { edits, files: edits.map(({ to: _, ...file }) => file), toRegenerate, reasons };
+  }
+
+  private sidesOf({ entries: [base, ours, theirs] }: Stages): Three<Entry | null> {
+    return this.options.targetSide === "ours" ? [base, ours, theirs] : [base, theirs, ours];
+  }
+}
+
+/** Rules are for two edits of one file. */
+function ofContent(stages: Stages | undefined): Stages {
+  if (stages?.isOfContent && stages.entries.slice(1).every(isRegularFile)) return stages;
+  throw new Unmergeable(
+    "the conflict is about a deletion, a rename or a link, and not about the file's content",
+  );
+}
