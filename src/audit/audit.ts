@@ -1,19 +1,23 @@
 // This folder says what history knows about a lane. This file gives the one answer to "has it landed?", whichever tool
-// landed it: deliveries.ts finds which tips of the lane arrived, and missing.ts which of their hunks are not there.
-import { subjectOf } from "../git/commits.ts";
-import { branchRef, refsContaining } from "../git/refs.ts";
+// landed it. It asks three questions in turn:
+//
+//   Has the lane any work of its own?          empty.ts
+//   Which of its tips reached the target?      recorded.ts where history says so, copies.ts where only content does
+//   Which of their hunks are not there now?    missing.ts, which has parts.ts follow each hunk by the rule in fate.ts
 import type { Repository } from "../git/repository.ts";
-import { mapLimited } from "../system/async.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { count, listed, short } from "../system/text.ts";
+import { count, listed } from "../system/text.ts";
 import { acceptedUpTo } from "./accepted.ts";
 import type { Audit } from "./audit_result.ts";
-import { findDeliveries, remainderAt, type TracedLane } from "./deliveries.ts";
+import { addCopies } from "./copies.ts";
+import { remainderAt, type TracedLane } from "./deliveries.ts";
+import { lanesWithWork } from "./empty.ts";
 import { History } from "./history.ts";
 import type { LaneTip } from "./lanes.ts";
 import { type Findings, findMissing, type Missing } from "./missing.ts";
 import { readOwnership } from "./ownership.ts";
+import { addRecorded } from "./recorded.ts";
 import { Timeline } from "./timeline.ts";
 
 export interface Audited {
@@ -29,12 +33,15 @@ export interface AuditOptions {
   readAhead?: (history: History) => void;
 }
 
-/** An audit in the making. */
-interface Case extends TracedLane {
-  audit: Audit;
-}
-
-const NO_COMMITS = { state: "empty", ahead: 0, evidence: "it has no commit of its own" } as const;
+const EMPTY = {
+  state: "empty",
+  evidence: "it has no commit of its own",
+  ahead: 0,
+  isUnrelated: false,
+  landedRange: null,
+  copied: null,
+  mergesFromCopy: false,
+} as const;
 
 /** Writes throw-away objects. */
 export async function auditLanes(
@@ -43,94 +50,69 @@ export async function auditLanes(
   lanes: readonly LaneTip[],
   { upstream, readAhead }: AuditOptions = {},
 ): Promise<Audited> {
-  const ownershipOf = await readOwnership(
-    repo,
-    lanes.filter(({ hasBranch }) => hasBranch).map(({ name }) => name),
-  );
-  const tips = lanes.flatMap((
-    { name, tip, earlierTips = [] },
-  ) => [tip, ...earlierTips, ...ownershipOf(name).commitsToRead(tip)]);
+  const branches = lanes.filter(({ hasBranch }) => hasBranch).map(({ name }) => name);
+  const ownershipOf = await readOwnership(repo, branches);
+  const traced = lanes.map((lane): TracedLane => ({
+    ...lane,
+    ownership: ownershipOf(lane.name),
+    deliveries: [],
+  }));
+  const tips = traced.flatMap((
+    { tip, earlierTips = [], ownership },
+  ) => [tip, ...earlierTips, ...ownership.commitsToRead(tip)]);
   const history = await History.read(repo, target, tips, upstream);
   readAhead?.(history);
-  const cases = lanes.map((lane): Case => (
-    { ...lane, ownership: ownershipOf(lane.name), deliveries: [], audit: firstAudit(history, lane) }
-  ));
-  await markEmpty(history, cases);
-  const withWork = cases.filter(({ audit }) => audit.state !== "empty" && !audit.isUnrelated);
+
+  const withWork = await lanesWithWork(history, traced);
+  const related = [...withWork].filter(({ tip }) => history.baseOf(tip) !== undefined);
   const timeline = new Timeline(history);
-  await findDeliveries(timeline, withWork);
-  for (const one of withWork) Object.assign(one.audit, byDeliveries(history, one));
-  const delivered = withWork.filter(({ deliveries }) => deliveries.length > 0);
-  for (const [at, findings] of (await findMissing(timeline, delivered)).entries()) {
-    const { audit } = must(delivered[at]);
-    Object.assign(audit, { lost: findings.missing }, byLosses(history, audit, findings));
-  }
-  return { history, audits: cases.map(({ audit }) => audit) };
-}
+  await addRecorded(history, related);
+  await addCopies(timeline, related);
+  const findings = await findMissing(timeline, related);
 
-function firstAudit(history: History, lane: LaneTip): Audit {
-  const isUnrelated = history.baseOf(lane.tip) === undefined;
-  return {
-    ...lane,
-    state: "ready",
-    evidence: isUnrelated ? "it shares no history with the target" : "",
-    ahead: history.beyondTarget(lane.tip).commits.length,
-    isUnrelated,
-    landedRange: null,
-    lost: [],
-    copied: null,
-    mergesFromCopy: false,
-  };
-}
-
-/** A lane that made no commit is empty, but only if the target or another ref holds its tip. */
-async function markEmpty(history: History, cases: Case[]): Promise<void> {
-  const idle = new Set(cases.filter(({ tip, ownership }) => ownership.hasNoCommits(tip)));
-  const others = cases.filter((one) => !idle.has(one)).map(({ tip }) => tip);
-  const ofOthers = new Set(history.beyondTarget(idle.size > 0 ? others : []).commits.map(({ oid }) => oid));
-  const idleRefs = new Set([...idle].map(({ audit }) => branchRef(audit.name)));
-  await mapLimited([...idle], async (one) => {
-    const { tip, ownership, audit } = one;
-    const isHeldElsewhere = async (): Promise<boolean> =>
-      (await refsContaining(history.repo, tip, "refs/")).some((ref) =>
-        /^refs\/(heads|remotes|tags)\//.test(ref) && !idleRefs.has(ref) && !ref.endsWith(`/${audit.name}`)
-      );
-    const merge = history.isBeyondTarget(tip) ? undefined : history.firstParents[history.arrival(tip)];
-    const isMergedByName = merge !== undefined && history.commit(merge).parents[1] === tip &&
-      subjectOf(history.commit(merge)).includes(`'${audit.name}'`);
-    one.hasAdoptedTip = isMergedByName || ownership.wasMovedTo(tip);
-    const isEmpty = history.isBeyondTarget(tip)
-      ? ofOthers.has(tip) || (ownership.record?.isFresh && await isHeldElsewhere())
-      : !one.hasAdoptedTip;
-    if (isEmpty) Object.assign(audit, NO_COMMITS);
+  const audits = traced.map((lane, at): Audit => {
+    const audit = {
+      ...must(lanes[at]),
+      ...EMPTY,
+      ...withWork.has(lane) && byDeliveries(history, lane),
+      isAdopted: lane.ownership.hasNoCommits(lane.tip),
+      lost: findings.get(lane)?.missing ?? [],
+    };
+    return audit.lost.length > 0
+      ? { ...audit, ...byLosses(history, audit, must(findings.get(lane))) }
+      : audit;
   });
+  return { history, audits };
 }
 
 /** Where the lane stands if nothing was lost. */
-function byDeliveries(history: History, { tip, deliveries, nearest }: Case): Partial<Audit> {
+function byDeliveries(history: History, { tip, deliveries, nearest }: TracedLane): Partial<Audit> {
+  const rest = history.isBeyondTarget(tip) ? remainderAt(history, tip, deliveries) : undefined;
+  if (rest === null) {
+    const ahead = history.beyondTarget(tip).commits.length;
+    return { state: "ready", evidence: "it shares no history with the target", ahead, isUnrelated: true };
+  }
   const ofTip = deliveries.findLast((delivery) => delivery.tip === tip);
-  const rest = history.isBeyondTarget(tip) ? must(remainderAt(history, tip, deliveries)) : null;
   const last = ofTip ?? rest?.copy ?? deliveries.at(-1);
   const landedRange = last ? { fork: last.fork, tip: last.tip } : null;
   if (ofTip || !rest) {
-    if (!last) return NO_COMMITS;
-    const copy = rest ? { copied: tip, mergesFromCopy: true } : {};
-    return { state: "landed", ahead: 0, evidence: last.evidence, landedRange, ...copy };
+    const copy = rest && { copied: tip, mergesFromCopy: true };
+    return last ? { state: "landed", evidence: last.evidence, landedRange, ...copy } : EMPTY;
   }
   const { copy, commits, fork, base } = rest;
-  const commitAt = (depth: number): string => short(must(history.firstParents[depth]));
   const evidence = [
     `${count(commits.length, "commit")} to land`,
-    copy?.isFoundByContent ? `, after those that arrived by ${commitAt(copy.depth)}` : "",
-    nearest
-      ? `; ${commitAt(nearest.depth)} made most of its changes, but differs in ${listed(nearest.paths)}`
-      : "",
-  ].join("");
+    copy?.isFoundByContent && `, after those that arrived by ${history.nameAt(copy.depth)}`,
+    nearest &&
+    `; ${history.nameAt(nearest.depth)} made most of its changes, but differs in ${listed(nearest.paths)}`,
+  ].filter(Boolean).join("");
+  const copied = copy?.tip ?? null;
   return {
+    state: "ready",
     ahead: commits.length,
     evidence,
     landedRange,
-    copied: copy?.tip ?? null,
+    copied,
     mergesFromCopy: fork !== base,
   };
 }
@@ -138,15 +120,14 @@ function byDeliveries(history: History, { tip, deliveries, nearest }: Case): Par
 function byLosses(
   history: History,
   { name, evidence }: Audit,
-  { missing: lost, isAllLost }: Findings,
+  { missing, isAllLost }: Findings,
 ): Partial<Audit> {
-  if (lost.length === 0) return {};
   const upTo = acceptedUpTo(history.repo, name);
-  const open = lost.filter(({ depth }) => upTo === undefined || depth < history.arrival(upTo));
+  const open = missing.filter(({ depth }) => upTo === undefined || depth < history.arrival(upTo));
   const pathsOf = (some: Missing[]): string => listed([...new Set(some.map(({ path }) => path))]);
-  if (open.length === 0) return { evidence: `${evidence}; the loss in ${pathsOf(lost)} was accepted` };
+  if (open.length === 0) return { evidence: `${evidence}; the loss in ${pathsOf(missing)} was accepted` };
 
-  const commitOf = ([part]: Missing[]): string => short(must(history.firstParents[must(part).depth]));
+  const commitOf = ([part]: Missing[]): string => history.nameAt(must(part).depth);
   const kinds = groupBy(open, ({ isTakenBack = false }) => isTakenBack);
   const [gone, takenBack] = [kinds.get(false), kinds.get(true)];
   const findings = [

@@ -10,6 +10,8 @@ export interface Audit extends LaneTip {
   ahead: number;
   /** It shares no history with the target. */
   isUnrelated: boolean;
+  /** It made none of its commits. Only a trailer can then tell it from a new lane at the same commit. */
+  isAdopted: boolean;
   /** The latest range of it that has reached the target. */
   landedRange: Range | null;
   /** What the target lacks of the work that has reached it. Losses that were accepted are here, but not in `state`. */

@@ -3,7 +3,10 @@ import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { type Commit, commonAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
 import { type Change, diffTrees, isFolderChange, type Pair } from "../git/diff.ts";
+import { mergeCommits } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
+import { writeCommits } from "../git/write_commits.ts";
+import { short } from "../system/text.ts";
 
 /** Some commits, and those of their parents that are not among them. */
 export interface Span {
@@ -123,6 +126,11 @@ export class History {
     return this.arrivals.get(oid) ?? this.firstParents.length;
   }
 
+  /** The short id of the first parent at that depth. */
+  nameAt(depth: number): string {
+    return short(must(this.firstParents[depth]));
+  }
+
   isFirstParent(oid: string): boolean {
     return this.firstParents[this.arrival(oid)] === oid;
   }
@@ -149,10 +157,21 @@ export class History {
     return this.newestOf(this.beyondTarget(tip).boundary)[0];
   }
 
-  /** The side branch that ends in the merged commit `tip`, down to what the target had before it. */
-  mergedSide(tip: string): Span {
+  /** The commits that `tip` has beyond the target or, if it is merged, had beyond it then. */
+  sideOf(tip: string): Span {
+    if (this.isBeyondTarget(tip)) return this.beyondTarget(tip);
     const depth = this.arrival(tip);
     return this.span([tip], (oid) => this.arrivals.get(oid) === depth && !this.commit(oid).isBoundary);
+  }
+
+  /** `tip` and its first parents, as far as they are `isInside`, and then the first that is not. */
+  lineFrom(tip: string, isInside = (oid: string): boolean => this.isBeyondTarget(oid)): string[] {
+    const line = [tip];
+    for (let oid: string | undefined = tip; oid && isInside(oid);) {
+      oid = this.commit(oid).parents[0];
+      if (oid) line.push(oid);
+    }
+    return line;
   }
 
   private span(tips: string[], isInside: (oid: string) => boolean): Span {
@@ -180,6 +199,21 @@ export class History {
     const seen = new Set(oids);
     for (const oid of seen) for (const parent of this.commits.get(oid)?.parents ?? []) seen.add(parent);
     return seen;
+  }
+
+  /** A throw-away commit of git's merge of each pair, conflict markers included. It counts as beyond the target. */
+  async mergesOf(pairs: readonly Pair[]): Promise<string[]> {
+    if (pairs.length === 0) return [];
+    const questions = new Map(pairs.map(([ours, theirs]) => [`${ours} ${theirs}`, { ours, theirs }]));
+    const answers = await mergeCommits(this.repo, [...questions.values()]);
+    const written = await writeCommits(
+      this.repo,
+      answers.map(({ ours, theirs, tree }) => ({ parents: [ours, theirs], tree })),
+    );
+    const merges = new Map([...questions.keys()].map((key, at) => [key, must(written[at]).oid]));
+    await this.include([...merges.values()]);
+    for (const oid of merges.values()) if (!this.beyond.has(oid)) this.beyond.set(oid, this.beyond.size);
+    return pairs.map((pair) => must(merges.get(pair.join(" "))));
   }
 
   /** The files that differ between pairs of commits. */

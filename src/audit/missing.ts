@@ -1,9 +1,16 @@
-// The second question of an audit: what does the target lack of the work that a lane has delivered?
+// Finds what the target lacks of the work that a lane has delivered.
+import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { type Delivery, hasCommitsToLand, remainderAt, type TracedLane } from "./deliveries.ts";
+import {
+  type Delivery,
+  hasCommitsToLand,
+  isRewrittenSince,
+  remainderAt,
+  type TracedLane,
+} from "./deliveries.ts";
 import type { Fate } from "./fate.ts";
 import type { History } from "./history.ts";
-import { fatesIn, fatesOnTarget, type Part } from "./parts.ts";
+import { type Part, partsIn, partsOnTarget } from "./parts.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** A change that the target lacks. */
@@ -18,8 +25,6 @@ export interface Findings {
   isAllLost: boolean;
 }
 
-type PartsOf = Map<Delivery, Part[]>;
-
 /** The parts of a delivery on the target, in the lane's tip, and where the lane's commits to land begin. */
 interface Views {
   onTarget: Part[];
@@ -27,45 +32,47 @@ interface Views {
   atFork: Part[];
 }
 
-export async function findMissing(timeline: Timeline, lanes: readonly TracedLane[]): Promise<Findings[]> {
+export async function findMissing(
+  timeline: Timeline,
+  allLanes: readonly TracedLane[],
+): Promise<Map<TracedLane, Findings>> {
   const { history } = timeline;
-  const byDelivery = (deliveries: Delivery[], parts: Part[][]): PartsOf =>
-    new Map(deliveries.map((delivery, at) => [delivery, must(parts[at])]));
-  const all = lanes.flatMap(({ deliveries }) => deliveries);
-  const onTarget = byDelivery(all, await fatesOnTarget(timeline, all));
-  const partsOf = ({ deliveries }: TracedLane): Part[] =>
-    deliveries.flatMap((one) => must(onTarget.get(one)));
-  for (const lane of lanes) loseLinesOfLostFiles(partsOf(lane));
+  const lanes = allLanes.filter(({ deliveries }) => deliveries.length > 0);
+  const onTarget = byDelivery(await partsOnTarget(timeline, lanes.flatMap(({ deliveries }) => deliveries)));
+  for (const { deliveries } of lanes) loseLinesOfLostFiles(deliveries.flatMap(onTarget));
 
   // A lane that has moved since a delivery may have taken a part of it back, or have made a lost part again.
-  const earlier = lanes.flatMap((lane) => {
+  const [tips, forks] = [new Map<Delivery, string>(), new Map<Delivery, string>()];
+  for (const lane of lanes) {
     const { tip, deliveries } = lane;
-    const others = deliveries.filter((delivery) => delivery.tip !== tip);
-    const inLane = history.ancestors(others.length > 0 ? [tip] : []);
+    const earlier = deliveries.filter((delivery) => delivery.tip !== tip);
+    const inLane = history.ancestors(earlier.length > 0 ? [tip] : []);
     const fork = hasCommitsToLand(history, lane) ? must(remainderAt(history, tip, deliveries)).fork : tip;
-    return others.filter((delivery) => !inLane.has(delivery.tip) || onTarget.get(delivery)?.some(isLost))
-      .map((delivery) => ({ delivery, tip, fork }));
-  });
-  const partsAt = async (end: "tip" | "fork"): Promise<PartsOf> =>
-    byDelivery(
-      earlier.map(({ delivery }) => delivery),
-      await fatesIn(timeline, earlier.map((one) => ({ delivery: one.delivery, commit: one[end] }))),
-    );
-  const [atTip, atFork] = [await partsAt("tip"), await partsAt("fork")];
+    for (const delivery of earlier.filter((one) => !inLane.has(one.tip) || onTarget(one).some(isLost))) {
+      tips.set(delivery, tip);
+      forks.set(delivery, fork);
+    }
+  }
+  const [atTip, atFork] = [
+    byDelivery(await partsIn(timeline, tips)),
+    byDelivery(await partsIn(timeline, forks)),
+  ];
 
-  return lanes.map((lane) => {
-    const missing = lane.deliveries.flatMap((delivery) => {
-      const [there = [], tip, fork] = [onTarget, atTip, atFork].map((parts) => parts.get(delivery));
-      return tip && fork
-        ? missingOf(history, lane, delivery, { onTarget: there, atTip: tip, atFork: fork })
-        : there.filter(isLost);
+  return new Map(lanes.map((lane) => {
+    const lacking = lane.deliveries.flatMap((delivery) => {
+      const views = { onTarget: onTarget(delivery), atTip: atTip(delivery), atFork: atFork(delivery) };
+      return tips.has(delivery) ? missingOf(history, lane, delivery, views) : views.onTarget.filter(isLost);
     });
     const settledAt = depthOfSettlingMerge(history, lane);
-    return {
-      missing: missing.filter(({ delivery, depth }) => !delivery.isOnlyByAncestry || depth < settledAt),
-      isAllLost: partsOf(lane).every((part) => part.isInner || isLost(part)),
-    };
-  });
+    const missing = lacking.filter(({ delivery, depth }) => !delivery.isOnlyByAncestry || depth < settledAt);
+    const isAllLost = lane.deliveries.flatMap(onTarget).every((part) => part.isInner || isLost(part));
+    return [lane, { missing, isAllLost }];
+  }));
+}
+
+function byDelivery(parts: Part[]): (delivery: Delivery) => Part[] {
+  const groups = groupBy(parts, ({ delivery }) => delivery);
+  return (delivery) => groups.get(delivery) ?? [];
 }
 
 function isLost({ fate }: Part): boolean {
@@ -96,10 +103,16 @@ function depthOfSettlingMerge(history: History, lane: TracedLane): number {
 
 /** What the target lacks of an earlier delivery, given what the lane has done with its parts since. */
 function missingOf(history: History, lane: TracedLane, delivery: Delivery, views: Views): Missing[] {
-  const [onTarget, atTip, atFork] = [fateIn(views.onTarget), fateIn(views.atTip), fateIn(views.atFork)];
+  const [sameOnTarget, sameAtTip, sameAtFork] = [
+    sameIn(views.onTarget),
+    sameIn(views.atTip),
+    sameIn(views.atFork),
+  ];
+  const atTip = (part: Part): Fate => sameAtTip(part)?.fate ?? "kept";
+  const atFork = (part: Part): Fate => sameAtFork(part)?.fate ?? "kept";
   const inLane = history.ancestors([lane.tip]);
   const hasMerged = (depth: number): boolean => inLane.has(must(history.firstParents[depth]));
-  const isRewritten = !inLane.has(delivery.tip) && !hasMerged(delivery.depth);
+  const isRewritten = isRewrittenSince(history, lane.tip, delivery);
 
   const isTakenBackByLane = (part: Part): boolean => {
     const isByLaterDelivery = lane.deliveries.some(({ depth, firstDepth }) =>
@@ -119,16 +132,25 @@ function missingOf(history: History, lane: TracedLane, delivery: Delivery, views
   // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.
   if (!isRewritten || (views.atTip.every(isLost) && lane.ownership.wasReset(delivery.tip))) return lost;
   // No commit of the lane takes these back, so no merge of it would.
-  const takenBack = views.atTip.filter((part) =>
-    isLost(part) && atFork(part) === "lost" && onTarget(part) === "kept"
-  );
+  const isDropped = (part: Part | undefined): boolean =>
+    part?.fate === "lost" || (part !== undefined && isNewFileMoved(part));
+  const takenBack = views.atTip.filter((part) => {
+    const there = sameOnTarget(part);
+    const isStillThere = !there || (there.fate === "kept" && (isLost(part) || there.lastPath === part.path));
+    return isDropped(part) && isDropped(sameAtFork(part)) && isStillThere;
+  });
   return [...lost, ...takenBack.map((part) => ({ ...part, depth: delivery.depth, isTakenBack: true }))];
 }
 
-/** Looks up the fate that the same part has in another view. A view does not split a file that it left alone. */
-function fateIn(parts: Part[]): (part: Part) => Fate {
+/** git's merge cannot see the rename of a file that its base lacks, and would keep the file under both names. */
+function isNewFileMoved({ kind, change, path, lastPath }: Part): boolean {
+  return kind === "added" && change.from === null && lastPath !== path;
+}
+
+/** Looks up the same part in another view. A view does not split a file that it left alone, whose hunks are all kept. */
+function sameIn(parts: Part[]): (part: Part) => Part | undefined {
   const keyOf = ({ kind, path, hunk, isInner }: Part): string =>
     [kind, hunk?.newStart, hunk?.added.length, isInner, path].join();
-  const fates = new Map(parts.map((part) => [keyOf(part), part.fate]));
-  return (part) => fates.get(keyOf(part)) ?? "kept";
+  const byKey = new Map(parts.map((part) => [keyOf(part), part]));
+  return (part) => byKey.get(keyOf(part));
 }

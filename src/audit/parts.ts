@@ -7,7 +7,7 @@ import { groupBy } from "../system/collections.ts";
 import type { Delivery } from "./deliveries.ts";
 import { advance, type Fate, isMoveWithin, isNear, singleLinesOf, spotOf } from "./fate.ts";
 import type { History } from "./history.ts";
-import type { Timeline } from "./timeline.ts";
+import { Timeline } from "./timeline.ts";
 import { readLandingTrailers } from "./trailers.ts";
 
 /** Of a delivery with more commits than this, only the total change is followed, and not also each commit's. */
@@ -47,25 +47,25 @@ interface File {
   change: Change;
   /** What each commit of the delivery did to it, where several did something. */
   steps: Change[];
+  /** The paths of all the delivery's files. */
+  deliveredPaths: Set<string>;
 }
 
 /** The versions, oldest first, that `path` goes through after the delivery's tip. */
 type Route = (file: File, path: string) => Version[];
 
 /** The parts of each delivery, and their fate on the target. */
-export async function fatesOnTarget(timeline: Timeline, deliveries: readonly Delivery[]): Promise<Part[][]> {
+export async function partsOnTarget(timeline: Timeline, deliveries: readonly Delivery[]): Promise<Part[]> {
   const { history } = timeline;
   const files = await filesOf(history, deliveries);
-  const pathsOf = files.map((some) => new Set(some.flatMap(({ change }) => pathsOfChange(change))));
-  const ownPaths = new Map(deliveries.map((delivery, at) => [delivery, must(pathsOf[at])]));
-  await timeline.readRenames(pathsOf.flatMap((paths) => [...paths]));
+  await timeline.readRenames(files.flatMap(({ change }) => pathsOfChange(change)));
 
-  return await follow(timeline, files, ({ delivery, change }, ownPath) => {
+  return await follow(timeline, files, ({ delivery, change, deliveredPaths }, ownPath) => {
     const { depth, fork } = delivery;
     // The target may have renamed the file between the fork and the delivery. A rename by the lane is not that.
     const since = history.arrival(history.baseOf(fork) ?? fork);
     const renamed = timeline.follow(ownPath, since).findLast((touch) => touch.depth >= depth)?.path;
-    const path = renamed === undefined || ownPaths.get(delivery)?.has(renamed) ? ownPath : renamed;
+    const path = renamed === undefined || deliveredPaths.has(renamed) ? ownPath : renamed;
     const atFork = ownPath === (change.renamedFrom ?? change.path) ? change.from : null;
     const entryAt = (at: number): Entry | null => {
       const entry = timeline.entryAt(path, at);
@@ -79,17 +79,27 @@ export async function fatesOnTarget(timeline: Timeline, deliveries: readonly Del
   });
 }
 
-/** The parts of each delivery, and their fate in the commit that it is paired with, such as the lane's present tip. */
-export async function fatesIn(
-  timeline: Timeline,
-  cases: readonly { delivery: Delivery; commit: string }[],
-): Promise<Part[][]> {
+/** The parts of a landing's own moves of the target, and their fate on it. */
+export function partsOfMoves(
+  history: History,
+  moves: readonly { before: string; after: string }[],
+): Promise<Part[]> {
+  const deliveries = moves.map(({ before, after }): Delivery => {
+    // A move that was amended or rebased is not in the history, so it is compared with the target's tip.
+    const depth = history.isBeyondTarget(after) ? 0 : history.arrival(after);
+    return { fork: before, tip: after, commits: [], depth, firstDepth: depth, evidence: "" };
+  });
+  return partsOnTarget(new Timeline(history), deliveries);
+}
+
+/** The parts of each delivery, and their fate in the commit that it maps to, such as the lane's present tip. */
+export async function partsIn(timeline: Timeline, commits: ReadonlyMap<Delivery, string>): Promise<Part[]> {
   const { history } = timeline;
   const [files, diffs] = await Promise.all([
-    filesOf(history, cases.map(({ delivery }) => delivery)),
-    diffWithRenames(history, cases.map(({ delivery, commit }) => [delivery.tip, commit])),
+    filesOf(history, [...commits.keys()]),
+    diffWithRenames(history, [...commits].map(([{ tip }, commit]) => [tip, commit])),
   ]);
-  const changesSince = new Map(cases.map(({ delivery }, at) => [
+  const changesSince = new Map([...commits.keys()].map((delivery, at) => [
     delivery,
     new Map(must(diffs[at]).flatMap((change) => pathsOfChange(change).map((path) => [path, change]))),
   ]));
@@ -109,7 +119,7 @@ function diffWithRenames(history: History, pairs: Pair[]): Promise<Change[][]> {
   return diffTrees(history.repo, trees, { renames: true });
 }
 
-async function filesOf(history: History, deliveries: readonly Delivery[]): Promise<File[][]> {
+async function filesOf(history: History, deliveries: readonly Delivery[]): Promise<File[]> {
   const pairs = deliveries.map(({ fork, tip, commits }): Pair[] => [
     [fork, tip],
     ...(commits.length > 1 && commits.length <= MOST_COMMITS ? commits : []).flatMap((oid): Pair[] => {
@@ -119,22 +129,23 @@ async function filesOf(history: History, deliveries: readonly Delivery[]): Promi
   ]);
   await history.include(pairs.flat(2));
   const diffs = (await diffWithRenames(history, pairs.flat())).values();
-  return deliveries.map((delivery, at) => {
+  return deliveries.flatMap((delivery, at) => {
     const [total = [], ...ofCommits] = must(pairs[at]).map(() => must(diffs.next().value));
     const steps = groupBy(ofCommits.flat(), ({ path }) => path);
+    const deliveredPaths = new Set(total.flatMap(pathsOfChange));
     return total.map((change) => {
       const ofFile = steps.get(change.path) ?? [];
-      return { delivery, change, steps: ofFile.length > 1 ? ofFile : [] };
+      return { delivery, change, steps: ofFile.length > 1 ? ofFile : [], deliveredPaths };
     });
   });
 }
 
 /** Splits each file into parts, and follows them along the route. git diffs only the files that changed again. */
-async function follow(timeline: Timeline, files: File[][], route: Route): Promise<Part[][]> {
+async function follow(timeline: Timeline, files: File[], route: Route): Promise<Part[]> {
   const wanted = new Map<string, { from: Entry | null; to: Entry | null }>();
   const want = (from: Entry | null, to: Entry | null): unknown => wanted.set(`${from} ${to}`, { from, to });
   const changedAgain = new Set<File>();
-  for (const file of files.flat()) {
+  for (const file of files) {
     const { change: { path, from, to }, steps } = file;
     const versions = route(file, path);
     if (to === null || versions.every(({ entry }) => entry === to)) continue;
@@ -150,7 +161,7 @@ async function follow(timeline: Timeline, files: File[][], route: Route): Promis
     }
   }
   await timeline.readHunks([...wanted.values()]);
-  return files.map((some) => some.flatMap((file) => partsOf(timeline, file, route, changedAgain.has(file))));
+  return files.flatMap((file) => partsOf(timeline, file, route, changedAgain.has(file)));
 }
 
 function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: boolean): Part[] {
@@ -160,9 +171,9 @@ function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: b
     const versions = route(file, at);
     const last = must(versions.at(-1));
     const undoing = versions[versions.findLastIndex((version) => !isUndone(version)) + 1];
-    const isLost = undoing && !isMeantToChange(timeline.history, undoing.depth, delivery);
-    const outcome = { fate: isLost ? "lost" : "kept", depth: (undoing ?? last).depth } as const;
-    return { delivery, change, kind, path: at, ...outcome, lastPath: last.entry && last.path };
+    const { depth } = undoing ?? last;
+    const fate = !undoing ? "kept" : isMeantToChange(timeline.history, depth, delivery) ? "replaced" : "lost";
+    return { delivery, change, kind, path: at, fate, depth, lastPath: last.entry && last.path };
   };
   const parts: Part[] = [];
   if (to === null || renamedFrom !== undefined) {
@@ -171,7 +182,9 @@ function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: b
   }
   if (to === null) return parts;
   if (from === null || renamedFrom !== undefined) {
-    parts.push(partOf("added", path, (version) => version.entry === null || version.path === renamedFrom));
+    // Deleting a file that the lane only renamed is later work, unless the file is back under its old name.
+    const mustExist = from === null || parts[0]?.fate === "lost";
+    parts.push(partOf("added", path, (version) => version.entry ? version.path === renamedFrom : mustExist));
   }
   const vanished = parts.find(({ kind, fate, lastPath }) => kind === "added" && fate === "lost" && !lastPath);
   if (from !== null && modeOf(from) !== modeOf(to)) {

@@ -4,10 +4,13 @@ import { isOid } from "../git/objects.ts";
 
 const TRAILER_LINE = /^[\w-]+: /;
 const LANDING = "Holdfast-Landing";
+const LANE = "Holdfast-Lane";
 const KEYS = { original: "Original", covers: "Holdfast-Covers", restores: "Holdfast-Restores" } as const;
 
 export interface LandingTrailers {
   landing: string;
+  /** The lane's name, where it made none of the commits that it landed. */
+  lane?: string;
   /** The lane's commit that this one merges, squashes or copies. */
   original: string[];
   /** Commits of a rebased lane that needed no copy: merges, and those that came out empty. */
@@ -25,6 +28,7 @@ export function addTrailers(
   const endsInTrailers = lastParagraph.split("\n").every((line) => TRAILER_LINE.test(line));
   const added = (["original", "covers", "restores"] as const)
     .flatMap((name) => (given[name] ?? []).map((oid) => `${KEYS[name]}: ${oid}\n`));
+  if (given.lane !== undefined) added.push(`${LANE}: ${given.lane}\n`);
   return `${text}${endsInTrailers ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
 }
 
@@ -38,6 +42,7 @@ export function readLandingTrailers(message: string): LandingTrailers | null {
   const values = (key: string): string[] => trailers(tail, key).filter(isOid);
   return {
     landing: trailers(tail, LANDING)[0] ?? "",
+    lane: trailers(tail, LANE)[0],
     original: values(KEYS.original),
     covers: values(KEYS.covers),
     restores: values(KEYS.restores),

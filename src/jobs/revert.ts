@@ -1,9 +1,7 @@
 // The commit that takes a landing's own changes back out, where the target cannot simply move back.
-import { deliveryOfMove } from "../audit/deliveries.ts";
 import { History } from "../audit/history.ts";
 import { publicName } from "../audit/lanes.ts";
-import { fatesOnTarget, type Part } from "../audit/parts.ts";
-import { Timeline } from "../audit/timeline.ts";
+import { type Part, partsOfMoves } from "../audit/parts.ts";
 import { proveRevert } from "../claim/branch_proof.ts";
 import type { Proof, Published } from "../claim/proof.ts";
 import { lookUpCommits } from "../git/commits.ts";
@@ -87,12 +85,7 @@ export async function buildRevert(
 /** The present paths at which `commit` still has changes that the moves made. */
 export async function remainsOf(repo: Repository, moves: Published[], commit: string): Promise<string[]> {
   const history = await History.read(repo, commit, moves.flatMap(({ before, after }) => [before, after]));
-  // A move that was amended or rebased is not in the history, so it is compared with the commit itself.
-  const deliveries = moves.map((move) =>
-    deliveryOfMove(move, history.isBeyondTarget(move.after) ? 0 : history.arrival(move.after))
-  );
-  const parts = await fatesOnTarget(new Timeline(history), deliveries);
-  const files = [...groupBy(parts.flat(), ({ change }) => change).values()];
+  const files = [...groupBy(await partsOfMoves(history, moves), ({ change }) => change).values()];
   // An added file counts until it is deleted, or every line that it was added with is.
   const isEmptied = (file: Part[]): boolean =>
     file.some(({ change, hunk, fate }) => change.from === null && hunk && fate === "lost");

@@ -1,13 +1,11 @@
 // Asks the audit, after a landing has moved the target, whether the landing's content is still there.
 import { acceptLoss } from "../audit/accepted.ts";
 import { auditLanes } from "../audit/audit.ts";
-import { deliveryOfMove } from "../audit/deliveries.ts";
 import type { History } from "../audit/history.ts";
 import { rowOf } from "../audit/lanes.ts";
 import type { Missing } from "../audit/missing.ts";
-import { fatesOnTarget } from "../audit/parts.ts";
+import { partsOfMoves } from "../audit/parts.ts";
 import { restorationsOf } from "../audit/restoration.ts";
-import { Timeline } from "../audit/timeline.ts";
 import type { ClaimedLane } from "../claim/claim.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
@@ -31,10 +29,7 @@ async function laterLosses(
   const lanes = claimedLanes(journal).filter(({ proven }) => proven || isReapplied);
   const { history, audits } = await auditLanes(repo, tip, lanes);
   await history.readDownTo([before]);
-  const [ofMove = []] = await fatesOnTarget(
-    new Timeline(history),
-    move ? [deliveryOfMove(move, history.arrival(after))] : [],
-  );
+  const ofMove = await partsOfMoves(history, move ? [move] : []);
   const counts = ({ depth, delivery }: Missing): boolean =>
     delivery.depth >= history.arrival(before) &&
     (depth < history.arrival(after) || (isReapplied && depth >= history.arrival(before)));

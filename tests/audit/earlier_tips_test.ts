@@ -269,3 +269,70 @@ test("the same land again removes a lane that it had to keep, once that is free 
   exits(0, repo.json("land", "a"));
   assertEquals(repo.branches(), ["main"]);
 });
+
+test("a lane that was updated and then squashed in has landed, and answers for its own work only", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  for (const name of ["x", "y"]) {
+    repo.commit({ [name]: "main\n" });
+    exits(0, lane.json("update"));
+  }
+  repo.sh(SQUASH);
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ x: null });
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ one: null });
+  assertEquals(stateOf(repo), "reverted");
+});
+
+test("what a merge of the target takes back of a squashed lane has to land", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n", two: "2\n" });
+  repo.commit({ x: "x\n" });
+  repo.sh(SQUASH);
+  lane.sh("git merge -q --no-commit main^; git rm -q two; git commit -q --no-edit");
+  assertEquals(stateOf(repo), "ready");
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.files("main"), ["README.md", "one", "x"]);
+});
+
+test("a lane that caught up with a merge that was then amended does not answer for the merge's other side", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  repo.commit({ x: "x\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  exits(0, lane.json("update"));
+  repo.sh("echo y >y; git add y; git commit -q --amend --no-edit");
+  assertEquals(stateOf(repo), "landed");
+  lane.commit({ two: "2\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  repo.commit({ x: null });
+  assertEquals(stateOf(repo), "landed");
+});
+
+test("a landed file that is amended away, or to another name, is taken out by --reapply", (box) => {
+  for (const moved of [[], ["moved"]]) {
+    const repo = box.repo(`repo${moved.length}`);
+    repo.branch("a", { one: "1\n", two: numbered() });
+    repo.sh(
+      `git merge -q --no-ff --no-edit a; git switch -q a; git ${moved.length ? "mv" : "rm -q"} two ${moved}
+      git commit -q --amend --no-edit`,
+    );
+    repo.commit({ more: "m\n" });
+    repo.git("switch", "-q", "main");
+    assertEquals(exits(1, repo.json("land", "a")).json.error.code, "content-lost");
+    exits(0, repo.json("land", "a", "--reapply", "--keep"));
+    assertEquals([repo.files("main"), stateOf(repo)], [["README.md", "more", ...moved, "one"], "landed"]);
+  }
+});
+
+test("a merged lane has still landed after it rewords a commit that cancels an earlier one", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n", two: "2\n" });
+  lane.commit({ two: null });
+  repo.git("merge", "-q", "--no-ff", "--no-edit", "a");
+  lane.git("commit", "-q", "--amend", "-m", "Other words");
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ one: null });
+  assertEquals(stateOf(repo), "reverted");
+});

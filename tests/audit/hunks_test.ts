@@ -120,6 +120,7 @@ const HISTORIES = {
     [f({ 2: "other" }), "git cherry-pick a"],
     "landed",
   ],
+  "a renamed file is deleted": [["git mv f g; git commit -qm move"], merged({ g: null }), "landed"],
   "an inserted line is rewritten": [[appended("a")], merged(appended("better")), "landed"],
   "an inserted line is moved": [[appended("a")], merged({ f: `a\n${numbered()}` }), "landed"],
   "a binary file is changed again": [[{ bin: "\0lane" }], merged({ bin: "\0later" }), "landed"],

@@ -49,6 +49,10 @@ export class Lane {
   committed(tip) {
     if (!tip.parents.includes(this.tip) && this.arrivals.length > 0) this.isTangled = true;
     for (const { cell, from, to } of this.#moveTo(tip)) {
+      // To delete a file changes all of it, which a rebase meets even if a later commit restores the file.
+      if (isPath(cell) && to === undefined) {
+        for (const slot of [...LINES, "mode"]) this.touched.add(`${fileOf(cell)} ${slot}`);
+      }
       if (this.pending.has(cell)) this.withdrawn.add(`${cell} ${from}`);
       this.#addPending(cell, this.pending.has(cell) ? this.pending.get(cell).from : from, to);
       this.deliveredAt = null;

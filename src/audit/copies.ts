@@ -1,0 +1,128 @@
+// Finds the deliveries that only content shows: tips that another tool squashed, rebased or cherry-picked in.
+import type { Pair } from "../git/diff.ts";
+import { must } from "../system/errors.ts";
+import { findArrivals, type Found, type Sought } from "./arrival.ts";
+import {
+  type ForkedRange,
+  hasCommitsToLand,
+  isRewrittenSince,
+  MOST_EARLIER_TIPS,
+  type Remainder,
+  remainderAt,
+  type TracedLane,
+} from "./deliveries.ts";
+import type { History } from "./history.ts";
+import type { Timeline } from "./timeline.ts";
+
+/** Adds them to each lane's recorded deliveries. */
+export async function addCopies(timeline: Timeline, lanes: readonly TracedLane[]): Promise<void> {
+  await addByContent(timeline, lanes);
+  await joinForks(timeline.history, lanes.flatMap(({ deliveries }) => deliveries));
+  await dropNeedlessCopies(timeline.history, lanes);
+}
+
+/** Measures each range that has two forks from their merge. What an update brought is then not the lane's change. */
+async function joinForks(history: History, ranges: readonly ForkedRange[]): Promise<void> {
+  const forked = ranges.filter(({ otherFork }) => otherFork !== undefined);
+  const merges = await history.mergesOf(forked.map(({ fork, otherFork }) => [must(otherFork), fork]));
+  forked.forEach((range, at) => Object.assign(range, { fork: must(merges[at]), otherFork: undefined }));
+}
+
+/**
+ * Adds the tips whose changes some commit of the target holds. Each round takes a lane's oldest such tip and measures
+ * the later ones from it, so a later commit that takes something back has to arrive too.
+ */
+async function addByContent(timeline: Timeline, lanes: readonly TracedLane[]): Promise<void> {
+  const { history } = timeline;
+  for (let open = lanes; open.length > 0;) {
+    const ranges = open.map((lane) => rangesToSeek(history, lane));
+    await joinForks(history, ranges.flat());
+    const sought = ranges.flat().filter(({ since, until }) => since - until > 1);
+    const answers = await findArrivals(timeline, sought);
+    const found = new Map(sought.map((range, at) => [range, answers[at]]));
+    open = open.filter((lane, at) => addOldestFound(history, lane, must(ranges[at]), found));
+  }
+}
+
+/** Makes a delivery of the first range that has arrived. False where none has. */
+function addOldestFound(
+  history: History,
+  lane: TracedLane,
+  ranges: (Remainder & Sought)[],
+  found: Map<Sought, Found | undefined>,
+): boolean {
+  const { deliveries } = lane;
+  for (const range of ranges) {
+    const { depth: heldAt, nearest } = found.get(range) ?? {};
+    if (range.tip === lane.tip) lane.nearest = nearest;
+    const arrival = heldAt === undefined ? arrivalOfNothingNew(history, range, lane) : { depth: heldAt };
+    if (!arrival) continue;
+    const evidence = `its changes arrived by ${history.nameAt(arrival.depth)}`;
+    const holder = deliveries.find(({ commits }) => commits.includes(range.tip));
+    deliveries.push({ ...range, ...arrival, firstDepth: arrival.depth, evidence, isFoundByContent: true });
+    deliveries.sort((a, b) => b.depth - a.depth);
+    if (holder) Object.assign(holder, remainderAt(history, holder.tip, deliveries));
+    return true;
+  }
+  return false;
+}
+
+/** The remainder at each tip within a recorded delivery, which may have been copied earlier, and at each other tip. */
+function rangesToSeek(history: History, { tip, ownership, deliveries }: TracedLane): (Remainder & Sought)[] {
+  const rangeAt = (oid: string, until: number): (Remainder & Sought)[] => {
+    const rest = remainderAt(history, oid, deliveries);
+    if (!rest) return [];
+    const since = history.arrival(rest.base) + (history.isFirstParent(rest.base) ? 0 : 1);
+    return [{ ...rest, since, until, notBefore: rest.copy?.depth ?? since }];
+  };
+  const logged = ownership.tipsUpTo(tip).slice(0, MOST_EARLIER_TIPS);
+  const recorded = deliveries.filter((one) => !one.isFoundByContent && !history.isFirstParent(one.tip));
+  const held = recorded.flatMap((one) =>
+    logged.filter((oid) => oid !== one.tip && one.commits.includes(oid)).reverse()
+      .flatMap((oid) => rangeAt(oid, one.firstDepth))
+  );
+  const delivered = history.beyondTarget(deliveries.map((one) => one.tip)).commits.map(({ oid }) => oid);
+  const line = history.lineFrom(tip).slice(0, MOST_EARLIER_TIPS);
+  const others = new Set([...line, ...logged].filter((oid) => history.isBeyondTarget(oid)));
+  for (const oid of delivered) others.delete(oid);
+  return [...held, ...history.parentsFirst(others).flatMap((oid) => rangeAt(oid, -1))];
+}
+
+/** A tip arrives with the last delivery if the lane has only merged the target since, or reworded its commits. */
+function arrivalOfNothingNew(
+  history: History,
+  { fork, tip, base, until }: Remainder & Sought,
+  { deliveries }: TracedLane,
+): { fork: string; depth: number } | undefined {
+  const last = deliveries.at(-1);
+  if (!last || until >= 0) return undefined;
+  const isSame = (oid: string): boolean => history.tree(oid) === history.tree(tip);
+  if (history.commit(tip).parents.length > 1 && isSame(fork)) {
+    return { fork, depth: Math.min(last.depth, history.arrival(base)) };
+  }
+  return isSame(last.tip) && isRewrittenSince(history, tip, last)
+    ? { fork: last.tip, depth: last.depth }
+    : undefined;
+}
+
+/**
+ * Another tool's copy of a lane's first commits matters only if the lane goes on in the same files. Otherwise git's
+ * plain merge is right, and it also brings back a copy that was reverted.
+ */
+async function dropNeedlessCopies(history: History, lanes: readonly TracedLane[]): Promise<void> {
+  const cases = lanes.flatMap((lane) => {
+    const { tip, deliveries } = lane;
+    const rest = hasCommitsToLand(history, lane) ? remainderAt(history, tip, deliveries) : null;
+    if (!rest?.copy?.isFoundByContent || rest.fork === rest.base) return [];
+    const inLane = history.ancestors([tip]);
+    const copies = deliveries.filter((one) => one.isFoundByContent && inLane.has(one.tip));
+    return [{ lane, copies, pairs: [rest, ...copies].map(({ fork, tip }): Pair => [fork, tip]) }];
+  });
+  const diffs = await history.changes(cases.flatMap(({ pairs }) => pairs));
+  for (const { lane, copies, pairs } of cases) {
+    const [ofRest = [], ...ofCopies] = diffs.splice(0, pairs.length);
+    const paths = new Set(ofRest.map(({ path }) => path));
+    if (ofCopies.flat().some(({ path }) => paths.has(path))) continue;
+    lane.deliveries = lane.deliveries.filter((delivery) => !copies.includes(delivery));
+  }
+}
