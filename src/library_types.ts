@@ -20,7 +20,7 @@ export type { GcOptions, GcResult, KeptWork } from "./jobs/gc.ts";
 export type { InitOptions, InitResult, InitTrial } from "./jobs/init.ts";
 export type { LandOptions } from "./jobs/land_request.ts";
 export type { LanePath, LanePathOptions } from "./jobs/lane_path.ts";
-export type { LandResult } from "./landing/landing_result.ts";
+export type { LandResult, PullRequest } from "./landing/landing_result.ts";
 export type { LaneRow, LaneState } from "./audit/lanes.ts";
 export type { LandingRow } from "./jobs/log.ts";
 export type { LandingDetail, ShowOptions } from "./jobs/show.ts";

@@ -29,6 +29,7 @@ const LAYERS = {
   rules: ["claim", "scratch"],
   landing: EVERY_EARLIER_LAYER,
   project: [],
+  forge: EVERY_EARLIER_LAYER,
   queue: EVERY_EARLIER_LAYER,
   jobs: EVERY_EARLIER_LAYER,
   derive: EVERY_EARLIER_LAYER,

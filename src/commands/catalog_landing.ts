@@ -85,6 +85,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     ACCEPT_LOSS,
     { name: "keep", help: "Keep the lanes' branches and worktrees." },
     { name: "push", help: "Fetch first, and push the target before any lane is removed." },
+    { name: "pr", help: "Open or update a pull request, and exit 3. The lanes stay until it is merged." },
     { name: "no-push", help: "Land only here, whatever holdfast.jsonc says." },
     DELETE_REMOTE,
     WAIT_FLAG,
@@ -107,6 +108,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   description: [
     "It prints what that landing's own land does, and exits with the same code, also long after it ended. Where " +
     "the landing is open and its process is dead, it exits 3. It runs no check and takes no lock.",
+    "For a pull request it polls the remote, and after the merge it finishes the landing as resume does.",
     "Without an id it takes the latest landing of the lane where you stand, else the only one under way, else the latest.",
   ],
   operands: LANDING_ID,

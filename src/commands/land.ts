@@ -35,6 +35,7 @@ export async function run(call: Call): Promise<Outcome> {
       acceptLoss: call.isOn("accept-loss"),
       keep: call.isOn("keep"),
       push: call.isOn("no-push") ? false : call.isOn("push") || undefined,
+      pr: call.isOn("pr") || undefined,
       deleteRemote: call.isOn("delete-remote"),
       dryRun: call.isOn("dry-run"),
       detach: call.isOn("detach"),

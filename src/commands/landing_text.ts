@@ -29,7 +29,9 @@ export function landedOutcome(result: LandResult): Outcome {
     lines: [headline, ...laneLines(lanes.map((lane) => withFate(lane))).map((line) => `  ${line}`)],
     summary: [
       ...leftOut.length > 0 ? [`Left out, with work that has not landed: ${listed(leftOut)}.`] : [],
-      `To take it back: holdfast undo ${id}`,
+      result.pullRequest
+        ? `It was merged by the pull request ${result.pullRequest.url ?? result.pullRequest.branch}`
+        : `To take it back: holdfast undo ${id}`,
     ],
   };
 }

@@ -53,10 +53,13 @@ function ownerText(owner: OpenLanding["owner"]): string {
   return owner === null ? "stopped" : texts[owner];
 }
 
-function landingLine({ id, target, phase, owner, lanes, conflict }: OpenLanding): string {
+function landingLine({ id, target, phase, owner, lanes, conflict, pullRequest }: OpenLanding): string {
   const what = conflict
     ? `${conflict.lane} conflicts on ${listed(conflict.paths, 3)}`
     : listed(lanes.map(({ name }) => name), 5);
+  if (phase === "review" && pullRequest) {
+    return `Landing ${id} on ${target} is in review (${what}): ${pullRequest.url ?? pullRequest.branch}`;
+  }
   return `Open landing ${id} on ${target} (phase: ${phase}; ${ownerText(owner)}): ${what}`;
 }
 

@@ -21,7 +21,14 @@ import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_
 import { auditForPlan } from "../landing/make_plan.ts";
 import { planSummary } from "../landing/plan_summary.ts";
 import { isOvertaken } from "../landing/recover.ts";
-import { type Asked, isSameLanding, refuseHeldLanes, touches } from "../landing/same_landing.ts";
+import {
+  type Asked,
+  isSameLanding,
+  isSameRequest,
+  refuseHeldLanes,
+  takesOtherWay,
+  touches,
+} from "../landing/same_landing.ts";
 import {
   type Begun,
   errorOf,
@@ -51,6 +58,7 @@ import {
   withoutExcluded,
 } from "./land_request.ts";
 import { resumeLanding } from "./resume.ts";
+import { lanesNotFound, updateRequest, withoutThoseInReview } from "./update_request.ts";
 
 export async function land(
   options: LandOptions,
@@ -85,13 +93,17 @@ async function landIn(
   const named = selectLanes(refs, target, asked.selection);
   const present = withoutExcluded([
     ...named.lanes,
-    ...options.all ? lanesInWorktrees(refs, target, worktrees) : [],
+    ...options.all ? withoutThoseInReview(context, open, lanesInWorktrees(refs, target, worktrees)) : [],
   ], exclude);
   refuseTooManyLanes(present.length);
   const request = await requestOf(input, options, exclude);
   const isSame = (journal: Journal): boolean => isSameLanding(journal, asked, target.name, present, refs);
 
-  const same = open.find(isSame);
+  const sameWay = open.filter((journal) => !takesOtherWay(journal, request));
+  const inReview = sameWay.find((journal) =>
+    isSameRequest(journal, asked, target.name, [...present, ...exclude])
+  );
+  const same = inReview ? undefined : sameWay.find(isSame);
   if (same && same.phase !== "undoing" && !options.dryRun) {
     if (options.strategy && options.strategy !== same.strategy) {
       context.warn(`Landing ${same.id} was begun with --strategy ${same.strategy}, and keeps it.`);
@@ -99,19 +111,20 @@ async function landIn(
     const changes: Partial<Request> = { ...request, laterLoss: options.reapply ? "reapply" : undefined };
     return await resumeLanding(context, same.id, extensions, { changes, detach: options.detach });
   }
-  refuseHeldLanes(open, present);
+  refuseHeldLanes(open.filter((journal) => journal !== inReview), present);
 
   let past: Promise<Journal[]> | undefined;
   const pastLandings = (): Promise<Journal[]> => past ??= listLandings(context, refs, "all");
   const findFinished = async (): Promise<Journal | undefined> =>
     (await pastLandings()).find((journal) => journal.ending === "landed" && isSame(journal));
-  const isLookingBack = named.unmatched.length > 0 || (options.all === true && present.length === 0);
-  const gone = isLookingBack
-    ? goneLanes(input, named.unmatched, await pastLandings(), await findFinished())
-    : [];
+  const staying = inReview ? lanesNotFound(inReview, [...present, ...exclude], refs) : [];
+  const unmatched = named.unmatched.filter((word) => !staying.some(({ name }) => name === word));
+  const isLookingBack = unmatched.length > 0 || (options.all === true && present.length === 0 && !inReview);
+  const gone = isLookingBack ? goneLanes(input, unmatched, await pastLandings(), await findFinished()) : [];
 
   const fresh = newJournal(target, options.strategy ?? target.config.strategy, request, [
     ...gone,
+    ...staying,
     ...present,
   ]);
   const excluded = exclude.map((lane): JournalLane => ({
@@ -129,6 +142,10 @@ async function landIn(
     context.warn("-m is not used: a rebase keeps each commit's message.");
   }
   if (options.dryRun) return await forecast(landing, { journal, target, worktrees });
+  const startOver = (): ReturnType<typeof landIn> => landIn(context, options, extensions);
+  if (inReview) {
+    return await updateRequest(context, inReview, journal, { extensions, detach: options.detach, startOver });
+  }
 
   const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
   const begun: Begun = { kind: "begun", journal, beforeLock: { asked, target, open, audit, findFinished } };
@@ -137,7 +154,6 @@ async function landIn(
   const first = plansFirst ? await ask(landing, begun, worktrees) : begun;
   if (first.kind === "landed") return resultOf(context, first.journal);
   // The landing that overtook this one may be the very same, which is then resumed.
-  const startOver = (): ReturnType<typeof landIn> => landIn(context, options, extensions);
   if (options.detach) return await detach(context, first) ?? await startOver();
   return await savingOutcome(context, first.journal, async () => {
     const end = await runLanding(landing, first);

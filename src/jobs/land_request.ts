@@ -58,6 +58,8 @@ export interface LandOptions extends CommonOptions {
   keep?: boolean;
   /** Pushes the target before any lane is removed. Default: the config's. */
   push?: boolean;
+  /** Opens or updates a pull request, and throws `in-review`. Default: the config's, unless `push` is given. */
+  pr?: boolean;
   /** Deletes each landed lane's branch on the remote, if it is at the landed tip and the remote's target has its work. */
   deleteRemote?: boolean;
   /** Only says what would happen. It throws if the landing would not go through. */
@@ -80,6 +82,9 @@ export function refuseContradictions(options: LandOptions): void {
   const { reapply, acceptLoss, detach, dryRun, mission, all, lanes = [] } = options;
   const help = remedy("holdfast land --help");
   if (reapply && acceptLoss) throw usageError("--reapply and --accept-loss contradict each other.", help);
+  if (options.pr && options.push !== undefined) {
+    throw usageError(`--pr and --${options.push ? "push" : "no-push"} contradict each other.`, help);
+  }
   if (detach && dryRun) throw usageError("--detach and --dry-run contradict each other.", help);
   if (options.approved && mission === undefined) throw usageError("--approved needs --mission SLUG.", help);
   if (options.approved && options.unreviewed) {
@@ -169,20 +174,16 @@ export async function requestOf(
     keep,
     deleteRemote,
     unreviewed: options.unreviewed,
-    push: pushOf(options, target),
+    ...wayOut(options, target),
     loss,
   };
 }
 
-/** Whether to push. Undefined where neither a flag nor the config asks, so that a resumed landing keeps its own. */
-function pushOf(options: LandOptions, { config }: Target): boolean | undefined {
-  const push = options.push ?? (config.push || undefined);
-  if (push !== "pr") return push;
-  throw refusal(
-    "bad-config",
-    '"push": "pr" asks for a pull request, which this version cannot open.',
-    remedy("Add --push to push the target, or --no-push to land only here."),
-  );
+/** Whether to push, or to open a pull request. Neither is set where nothing asks, so that a resumed landing keeps its own. */
+function wayOut({ push, pr }: LandOptions, { config }: Target): Pick<Request, "push" | "pr"> {
+  if (push !== undefined) return { push };
+  if (pr ?? config.push === "pr") return { pr: true };
+  return { push: config.push === true || undefined };
 }
 
 /** Leaves out the branches of open missions, which `--all` must not land without their reviews. */

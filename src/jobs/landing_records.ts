@@ -22,11 +22,22 @@ export interface LandingRecord {
 function recordOf(context: Context, journal?: Journal, outcome?: SavedOutcome): LandingRecord {
   const { id, startedAt } = must(journal ?? outcome);
   const stopped: Partial<LandResult> = outcome?.error?.details ?? {};
-  const { target, strategy, before, after, lanes, leftOut, pushed } = journal
+  const { target, strategy, before, after, lanes, leftOut, pushed, pullRequest } = journal
     ? resultOf(context, journal)
     : { ...must(outcome).result, ...stopped };
   const warnings = stopped.warnings ?? outcome?.result.warnings ?? [];
-  const facts = { id, target, strategy, before, after, lanes, leftOut, pushed, warnings };
+  const facts = {
+    id,
+    target,
+    strategy,
+    before,
+    after,
+    lanes,
+    leftOut,
+    pushed,
+    ...pullRequest && { pullRequest },
+    warnings,
+  };
   return { id, startedAt, journal, outcome, facts };
 }
 

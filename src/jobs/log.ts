@@ -4,7 +4,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { readRefs } from "../git/refs.ts";
 import type { Journal, UnreviewedWork } from "../journal/journal.ts";
 import { listLandings } from "../journal/journal_store.ts";
-import { resultOf, unreviewedOf } from "../landing/landing_result.ts";
+import { type PullRequest, resultOf, unreviewedOf } from "../landing/landing_result.ts";
 import type { LaneRow } from "../audit/lanes.ts";
 
 /** One landing on record. */
@@ -33,11 +33,13 @@ export interface LandingRow {
   notTaken: string[];
   /** Only where there is some: what it landed with `--unreviewed`. */
   unreviewed?: UnreviewedWork[];
+  /** Only for a landing that has pushed for review. */
+  pullRequest?: PullRequest;
 }
 
 export function landingRow(context: Context, journal: Journal): LandingRow {
   const { id, kind, startedAt, phase, ending } = journal;
-  const { target, strategy, before, after, lanes } = resultOf(context, journal);
+  const { target, strategy, before, after, lanes, pullRequest } = resultOf(context, journal);
   const notTaken = journal.lanes.filter(({ isLeftOut }) => isLeftOut).map(({ name }) => name);
   const outcome = ending ?? "open";
   return {
@@ -53,6 +55,7 @@ export function landingRow(context: Context, journal: Journal): LandingRow {
     lanes,
     notTaken,
     ...unreviewedOf(journal),
+    ...pullRequest && { pullRequest },
   };
 }
 

@@ -178,9 +178,12 @@ async function summary({ repo }: Context, { journal, source }: FoundJournal, ref
     ...hasMoved ? [`${target} moved to ${short(candidate)}`] : [],
     ...hasMoved && phase !== "publishing" ? ["its checkouts followed"] : [],
   ];
+  const untilMoved = request.pr
+    ? ["see to its pull request", `once that is merged, move ${target}`]
+    : ["build", "verify", `move ${target}`];
   const remaining = [
     ...conflict && phase === "conflict" ? [`take the resolution of ${conflict.lane}`] : [],
-    ...hasMoved ? ["verify again"] : ["build", "verify", `move ${target}`],
+    ...hasMoved ? ["verify again"] : untilMoved,
     ...!hasMoved || phase === "publishing" ? ["bring its checkouts along"] : [],
     ...request.push ? ["push"] : [],
     ...request.keep ? [] : ["remove the landed lanes"],

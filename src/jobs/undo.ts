@@ -4,6 +4,8 @@ import { pendingMove } from "../checkout/move_record.ts";
 import { proveMoveBack } from "../claim/branch_proof.ts";
 import type { Proof, Published } from "../claim/proof.ts";
 import { confirmPlan } from "../confirm.ts";
+import { withdraw } from "../forge/forge.ts";
+import { cannotUndo } from "../forge/stops.ts";
 import { isAncestor, readCommits } from "../git/commits.ts";
 import { branchRef, readRef, readRefs, refsContaining } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
@@ -136,6 +138,7 @@ export async function takeBack(
       return await hasBegunToChange(context, journal) ? null : await abandon(context, journal);
     });
     if (aborted) return aborted;
+    if (journal.review) throw cannotUndo(journal);
 
     const source = await openSource(
       context,
@@ -187,6 +190,8 @@ async function movesOnTarget({ repo }: Context, journal: Journal, tip: string | 
 
 async function hasBegunToChange(context: Context, journal: Journal): Promise<boolean> {
   if (journal.phase === "teardown" || journal.phase === "undoing") return true;
+  // Only the forge puts the candidate of a pull request on the target.
+  if (journal.request.pr) return false;
   if (await hasPushArrived(context, journal)) return true;
   return (await movesOnTarget(context, journal, await readRef(context.repo, branchRef(journal.target))))
     .length > 0;
@@ -200,6 +205,7 @@ async function abandon(context: Context, journal: Journal): Promise<UndoResult> 
   if (pendingMove(repo, ref, checkoutsOf(await listWorktrees(repo), ref))?.id === id) {
     await finishInterruptedMove(context, ref, id);
   }
+  if (journal.review) await withdraw(context, journal);
   const trash = trashConflictWorktrees(repo, id);
   await closeLanding(repo, journal, "aborted");
   const tip = await readRef(repo, ref);

@@ -77,7 +77,11 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
   const { lanes } = selectLanes(refs, target, [word]);
   const lane = lanes[0];
   if (!lane?.hasBranch || lanes.length > 1) throw unknownLane(refs, word);
-  refuseHeldLanes(await listLandings(context, refs, "open"), lanes);
+  // A lane in review may go on, and the next `land` updates its request.
+  refuseHeldLanes(
+    (await listLandings(context, refs, "open")).filter(({ phase }) => phase !== "review"),
+    lanes,
+  );
 
   const audit = must((await auditLanes(repo, target.tip, lanes)).audits[0]);
   const hasLoss = audit.state === "reverted" || audit.state === "partial";

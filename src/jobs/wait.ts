@@ -1,4 +1,4 @@
-// `wait`: waits for a landing that another process runs, and gives its result. It only reads.
+// Waits for a landing that another process runs, and gives its result. It only reads.
 import process from "node:process";
 import { currentLane } from "../audit/lanes.ts";
 import { isAncestor } from "../git/commits.ts";
@@ -33,11 +33,6 @@ export interface WaitOptions extends CommonOptions {
   id?: string;
   /** Seconds after which to stop waiting, with the error `running`. The landing goes on. Default: no limit. */
   timeout?: number;
-}
-
-export async function wait(options: WaitOptions): Promise<LandResult> {
-  const context = await Context.open(options);
-  return await waitFor(context, options.id ?? await defaultLanding(context), options.timeout);
 }
 
 /** Returns or throws what the landing's own command did. */
@@ -172,7 +167,7 @@ function savedError(outcome: SavedOutcome | undefined, isOpen: boolean): Holdfas
   return new HoldfastError(error.code, error.message, error);
 }
 
-async function defaultLanding(context: Context): Promise<string> {
+export async function defaultLanding(context: Context): Promise<string> {
   const { repo } = context;
   const [all, { refs, worktrees }] = await Promise.all([listRecords(context), readSurvey(repo)]);
   const records = all.filter(({ journal }) => (journal?.kind ?? "land") === "land");

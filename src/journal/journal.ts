@@ -6,7 +6,7 @@ import type { Claim, Conflict, Resolution } from "../claim/claim.ts";
 import type { Published } from "../claim/proof.ts";
 import { isOid } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
-import { STRATEGIES, type Strategy } from "../repo/config.ts";
+import { type Forge, STRATEGIES, type Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { isRecord, type StateFormat } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
@@ -17,6 +17,8 @@ export type Checkpoint =
   | "planned"
   | "conflict"
   | "publishing"
+  | "offering"
+  | "review"
   | "pushing"
   | "teardown"
   | "undoing";
@@ -72,10 +74,35 @@ export interface Request {
   readonly keep?: boolean;
   readonly push?: boolean;
   readonly deleteRemote?: boolean;
+  /** It lands through a pull request. `push` is then not set. */
+  readonly pr?: boolean;
+  /** For an open pull request: the lanes as a later `land` found them, which the request is to be built from again. */
+  readonly update?: readonly JournalLane[];
   readonly mission?: string;
   /** Only the mission's packages that are ready. */
   readonly approved?: boolean;
   readonly unreviewed?: boolean;
+}
+
+/** A candidate that has reached the remote for review, and what it was built from. */
+export interface Offer extends Pick<Journal, "before" | "lanes" | "resolutions"> {
+  readonly candidate: string;
+}
+
+/** A landing's pull request. It is saved before the first push. */
+export interface Review {
+  readonly forge?: Forge;
+  readonly branch: string;
+  /** The request's page, or else the page that opens it. */
+  readonly url: string | null;
+  /** The ref at which the forge keeps the request's last commit. It is known once the request is known to exist. */
+  readonly ref?: string;
+  /** Every candidate that the landing has pushed, or begun to. Any other commit on the branch is someone else's. */
+  readonly sent: readonly string[];
+  /** The last of them that is known to have arrived. */
+  readonly offer?: Offer;
+  /** How far the `propose` command has come. */
+  readonly proposal?: "begun" | "ended";
 }
 
 export interface OpenConflict extends Conflict {
@@ -122,6 +149,7 @@ export interface Journal {
   readonly push?: "begun" | "done";
   /** A push has begun, and is not known to have failed. */
   readonly mayBePushed?: boolean;
+  readonly review?: Review;
   readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };
   /** The lanes that the open undo takes back, where it leaves the others. */
   readonly undoLanes?: string[];
@@ -131,8 +159,9 @@ export interface Journal {
   readonly notes?: Record<string, unknown>;
 }
 
+/** Only a landing by pull request has format 2. A reader of format 1 would resume it by moving the target. */
 export const JOURNAL: StateFormat<Journal> = {
-  version: 1,
+  version: 2,
   isWhole: (value): value is Record<string, unknown> & Journal =>
     [value.id, value.target, value.phase, value.startedAt].every((text) => typeof text === "string") &&
     STRATEGIES.some((strategy) => strategy === value.strategy) && isOid(value.before) &&
@@ -150,7 +179,7 @@ export function newJournal(
   lanes: LaneTip[],
 ): Journal {
   return {
-    format: JOURNAL.version,
+    format: request.pr ? 2 : 1,
     id: randomId(),
     kind: "land",
     startedAt: new Date().toISOString(),
@@ -190,6 +219,16 @@ export function isFinished({ ending }: Journal): boolean {
 /** A detached landing that has not met a conflict or begun to publish. An ordinary one has no journal at that stage. */
 export function isOnlyQueued({ isDetached, phase, ending }: Journal): boolean {
   return isDetached === true && phase === "queued" && ending === null;
+}
+
+/** The landing has pushed for review, and has not seen the merge yet. */
+export function hasOpenRequest({ review, phase, ending }: Journal): boolean {
+  return review !== undefined && phase !== "teardown" && ending === null;
+}
+
+/** The landing is built on the remote's tip, and ends with its work there. */
+export function goesToRemote({ push, pr }: Request): boolean {
+  return push === true || pr === true;
 }
 
 /** The landing has moved the target before, and now brings back content that a later commit took out. */

@@ -40,19 +40,22 @@ export function saveJournalFile(repo: Repository, journal: Journal): void {
 }
 
 function pinnedCommits(journal: Journal): string[] {
-  const { before, candidate, lanes, request, resolutions, conflict, undo } = journal;
+  const { before, candidate, lanes, request, resolutions, conflict, undo, review } = journal;
+  const offer = review?.offer;
   return [
     ...new Set([
       before,
       ...candidate ? [candidate] : [],
       ...journal.earlier.map(({ after }) => after),
-      ...[...lanes, ...request.exclude].map(({ tip }) => tip),
+      ...[...lanes, ...request.exclude, ...request.update ?? []].map(({ tip }) => tip),
       ...resolutions.map(({ commit }) => commit),
       ...journal.claim?.lanes.flatMap(({ restoration }) => restoration?.keeper ?? []) ?? [],
       ...conflict ? [conflict.ours, conflict.theirs] : [],
       ...conflict?.ruling?.keeper ? [conflict.ruling.keeper] : [],
       ...undo ? [undo.from, undo.to] : [],
       ...journal.keepers ?? [],
+      ...offer ? [offer.candidate, ...offer.lanes.map(({ tip }) => tip)] : [],
+      ...offer?.resolutions.map(({ commit }) => commit) ?? [],
     ]),
   ];
 }

@@ -14,7 +14,7 @@ import {
 /** `lanes` are as the plan found them on the target's tip `before`. */
 export function toPlanned(journal: Journal, lanes: readonly JournalLane[], before: string): Journal {
   return {
-    ...journal,
+    ...journal.review ? withLanes(journal, lanes) : journal,
     phase: "planned",
     lanes,
     before,
@@ -84,6 +84,13 @@ export function withResolution(journal: Journal, resolution: Resolution): Journa
   return { ...journal, resolutions: [...others, resolution] };
 }
 
+/** For a pull request whose lanes may have gone on. A resolution would leave its lane's newer commits out, so it goes. */
+export function withLanes(journal: Journal, lanes: readonly JournalLane[]): Journal {
+  const tips = new Map(journal.lanes.map(({ name, tip }) => [name, tip]));
+  const moved = new Set(lanes.filter(({ name, tip }) => tips.get(name) !== tip).map(({ name }) => name));
+  return { ...journal, lanes, resolutions: journal.resolutions.filter(({ lane }) => !moved.has(lane)) };
+}
+
 /** Applies `change` to each lane that is not left out. */
 export function withClaimedLanes(
   journal: Journal,
@@ -121,6 +128,7 @@ export function withoutLane(
 /** Takes in the options of a `resume`, or of the same `land` again. The target, strategy and lanes cannot change. */
 export function withNewOptions(journal: Journal, changes: Partial<Request>): Journal {
   const { request: old, conflict } = journal;
+  const { update, selection = [], all, approved } = changes;
   const request: Request = {
     ...old,
     check: changes.check ?? old.check,
@@ -132,6 +140,8 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
     allowDirty: old.allowDirty || changes.allowDirty,
     unreviewed: old.unreviewed || changes.unreviewed,
     keep: old.keep || changes.keep,
+    // The command that updates a pull request may select its lanes in another way.
+    ...update && { update, selection, all, approved },
     deleteRemote: old.deleteRemote || changes.deleteRemote,
     push: changes.push ?? old.push,
     allowPatches: [...new Set([...old.allowPatches, ...changes.allowPatches ?? []])],

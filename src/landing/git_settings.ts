@@ -1,6 +1,6 @@
 // What the user's git settings mean for a landing's plan.
 import type { Worktree } from "../git/worktrees.ts";
-import type { Journal } from "../journal/journal.ts";
+import { goesToRemote, type Journal } from "../journal/journal.ts";
 import { pushAddresses } from "../git/push.ts";
 import { pushDestination, shownDestination, shownRemote } from "../publish/destination.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
@@ -17,7 +17,7 @@ export async function withGitSettings(
 ): Promise<Plan> {
   const { target, claim } = plan;
   const repo = await seenFromBranch(context.repo, target.ref, worktrees);
-  const to = request.push ? pushDestination(repo.settings, target) : undefined;
+  const to = goesToRemote(request) ? pushDestination(repo.settings, target) : undefined;
   const job: MergeJob = {
     repo,
     branch: target.name,
@@ -34,7 +34,10 @@ export async function withGitSettings(
         `${target.name} is behind here, so this builds on the remote's tip. holdfast update --fetch brings that into a lane.`,
       );
     }
-    gitNotes.push(`Then push ${target.name} to ${shownDestination(to, target)}${at}.`);
+    const what = request.pr
+      ? `open a pull request into ${to.branch} on ${shownRemote(to.remote)}`
+      : `push ${target.name} to ${shownDestination(to, target)}`;
+    gitNotes.push(`Then ${what}${at}.`);
   }
   const incoming = claim.lanes.filter(({ isLanded }) => !isLanded);
   return { ...plan, gitNotes, problem: plan.problem ?? await signatureProblem(job, target.tip, incoming) };

@@ -98,7 +98,7 @@ export async function recordStop(context: Context, { journal, error }: Refused):
     error.remedies = [resumeRemedy(journal.id, "go on from here")];
     return withLandingFacts(context, saved ?? journal, error, true);
   }
-  if (error.code === "nothing-to-land" && isOpen) {
+  if (error.code === "nothing-to-land" && isOpen && !saved.review) {
     trashConflictWorktrees(repo, journal.id);
     return withLandingFacts(context, await closeLanding(repo, journal, "aborted"), error, false);
   }

@@ -2,8 +2,16 @@
 import type { Strategy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { EXIT, explained, type HoldfastError, type Remedy, remedy } from "../system/errors.ts";
-import { claimedLanes, type Journal, type UnreviewedWork } from "../journal/journal.ts";
+import { claimedLanes, goesToRemote, type Journal, type UnreviewedWork } from "../journal/journal.ts";
 import { type LaneRow, rowOf } from "../audit/lanes.ts";
+
+/** A landing's pull request. */
+export interface PullRequest {
+  /** The branch that was pushed. For Gitea it is the request's topic. */
+  branch: string;
+  /** The request's page, or else the page that opens it. Null where neither is known. */
+  url: string | null;
+}
 
 /** A landing that has ended, or the forecast of one. */
 export interface LandResult {
@@ -27,6 +35,8 @@ export interface LandResult {
   deletedRemote?: string[];
   /** Only where there is some: what lands with `--unreviewed`. */
   unreviewed?: UnreviewedWork[];
+  /** Only for a landing that has pushed for review. */
+  pullRequest?: PullRequest;
   /** Whatever was warned of on the way. */
   warnings: string[];
 }
@@ -46,7 +56,8 @@ export function resultOf(context: Context, journal: Journal): LandResult {
     after: hasMovedTarget(journal) ? candidate : null,
     lanes: lanes.map(rowOf),
     leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
-    pushed: journal.push === "done" || (ending === "landed" && journal.request.push === true),
+    pushed: journal.push === "done" || (ending === "landed" && goesToRemote(journal.request)),
+    ...journal.review && { pullRequest: { branch: journal.review.branch, url: journal.review.url } },
     ...journal.deletedRemote && { deletedRemote: journal.deletedRemote },
     ...unreviewedOf(journal),
     warnings: context.warnings,
@@ -87,7 +98,8 @@ export function withLandingFacts(
     error.remedies.some(({ action }) => action.startsWith(`holdfast ${command} ${id}`));
   const hasBlockedResume = error.code === "lagging-checkout" || error.code === "unknown-base";
   if (!mentions("resume") && !hasBlockedResume) error.remedies.push(resumeRemedy(id, "go on"));
-  if (!mentions("undo") && !mentions("abort") && journal.phase !== "undoing") {
+  const mayAbort = journal.phase !== "undoing" && !(journal.review && journal.phase === "teardown");
+  if (!mentions("undo") && !mentions("abort") && mayAbort) {
     error.remedies.push(abortRemedy(id));
   }
   return error;

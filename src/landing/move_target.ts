@@ -1,5 +1,5 @@
 // The publish phase: save the journal, then move the target with one compare-and-swap. This is the commit point.
-// For a landing that pushes, push_first.ts takes over.
+// For a landing that pushes, push_first.ts takes over, and for a pull request forge/.
 import { joinProofs, type Proof } from "../claim/proof.ts";
 import { changesBetween } from "../git/diff.ts";
 import { branchRef, readRef } from "../git/refs.ts";
@@ -13,7 +13,7 @@ import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts
 import type { Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
-import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { EXIT, explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { checkCommandOf } from "./plan_summary.ts";
 import { pushThenMove } from "./push_first.ts";
@@ -45,7 +45,7 @@ export async function moveTarget(
   const { id } = journal;
   // A check takes time, in which anything may have happened in the checkouts.
   const inspected = hasRunCheck ? await inspectSettledTarget(context, id, target) : await inspection;
-  if (hasRunCheck) await refuseHarmful(repo, target, inspected, proof);
+  if (hasRunCheck && !journal.request.pr) await refuseHarmful(repo, target, inspected, proof);
 
   if (passedCandidate === undefined) {
     const ledger = await source?.beforePublish(journal);
@@ -66,6 +66,7 @@ export async function moveTarget(
     for (const other of others) if (await withdrawnApproval(context, other, inspected)) return verified;
   }
 
+  if (journal.request.pr) return await must(landing.forge).publish(landing, checked);
   if (target.pushTo) return await pushThenMove(landing, checked, proof);
   context.safePoint();
   const publishing = toPublishing(journal, claim, verified.proof.to);

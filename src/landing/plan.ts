@@ -4,7 +4,7 @@ import { confirmPlan, willAsk } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
 import { readRefs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { claimedLanes, goesToRemote, type Journal } from "../journal/journal.ts";
 import { leftOut, toPlanned, withoutLane } from "../journal/transitions.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
 import { onRemoteTip } from "../publish/push.ts";
@@ -83,7 +83,7 @@ async function targetToBuildOn(
   { context, purpose }: Landing,
   { journal, target }: Unplanned,
 ): Promise<{ target: Target; remoteProblem?: HoldfastError }> {
-  if (!journal.request.push || target.pushTo || purpose === "check") return { target };
+  if (!goesToRemote(journal.request) || target.pushTo || purpose === "check") return { target };
   try {
     return { target: await onRemoteTip(context, target) };
   } catch (error) {
@@ -104,7 +104,7 @@ async function sameFinishedLanding(
     !lanes.some(({ hasWork }) => hasWork) && !claim.lanes.some(({ restoration }) => restoration);
   const finished = isDone ? await beforeLock.findFinished() : undefined;
   if (!finished?.candidate || finished.lanes.some(({ hasWork }) => hasWork)) return null;
-  if (request.push && !finished.request.push) return null;
+  if (goesToRemote(request) && !goesToRemote(finished.request)) return null;
   if (request.deleteRemote && await mayBeOnRemote(context, finished)) return null;
   // A lane that it landed must be proven landed, and not just be called empty.
   const claimed = new Set(claimedLanes(finished).map(({ name }) => name));

@@ -33,7 +33,11 @@ export function planSummary(journal: Journal, { target, lanes, gitNotes = [] }: 
       : [],
     ...check ? [`Check first: ${check}`] : [],
     ...gitNotes,
-    request.keep ? "The lanes are kept." : "Landed lanes are then removed; holdfast undo brings them back.",
+    request.keep
+      ? "The lanes are kept."
+      : request.pr
+      ? "The lanes are removed once the request is merged."
+      : "Landed lanes are then removed; holdfast undo brings them back.",
     ...request.deleteRemote ? [DELETES_REMOTE] : [],
   ];
 }

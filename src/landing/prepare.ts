@@ -32,7 +32,8 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   const { id, request: { skipFailing, message } } = planned.journal;
   const verify = async (claim: Claim, candidate: string): Promise<Proof> => {
     const proof = await reconcile(context.repo, claim, candidate);
-    await refuseHarmful(context.repo, plan.target, await inspection, proof);
+    // A pull request moves nothing here, so no edit in a checkout is in its way.
+    await refuseHarmful(context.repo, plan.target, planned.journal.request.pr ? [] : await inspection, proof);
     return proof;
   };
 

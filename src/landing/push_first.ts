@@ -83,7 +83,7 @@ export async function pushThenMove(
 }
 
 /** The check phase leaves two trees unchecked: that of a target which would not move, and one with newer ledger files. */
-async function checkWhatGoesOut(
+export async function checkWhatGoesOut(
   { context }: Landing,
   journal: Journal,
   target: Target,
@@ -141,6 +141,7 @@ function rejection(target: Target, { cause, remedies }: PushFailure): HoldfastEr
     "push-failed",
     `The push to ${where} failed, and ${target.name} has not moved. ${cause}`,
     ...remedies,
+    remedy("If that branch takes only pull requests, land with --pr instead."),
     remedy("Or add --no-push, to land only here."),
   );
 }

@@ -3,7 +3,7 @@ import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSurvey, type Survey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, targetTipOf } from "../journal/journal.ts";
+import { claimedLanes, hasOpenRequest, type Journal, targetTipOf } from "../journal/journal.ts";
 import { findLanding, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
 import { toRestoring, withNewOptions } from "../journal/transitions.ts";
 import { checkoutsOf } from "../preflight.ts";
@@ -69,6 +69,11 @@ export async function recover(
   await refuseVanishedCommits(repo, saved);
 
   let journal = await settlePush(context, withNewOptions(saved, state.changes ?? {}), landing.keepEdits);
+  if (hasOpenRequest(journal)) {
+    const outcome = await must(landing.forge).recover(landing, journal);
+    if ("journal" in outcome) return outcome;
+    journal = outcome;
+  }
   const survey = saved.push ? await readSurvey(repo) : first;
   const tip = targetTipOf(journal, survey.refs);
   const isOnTarget = async (commit?: string | null): Promise<boolean> =>

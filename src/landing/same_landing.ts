@@ -1,11 +1,11 @@
 // Whether a `land` is one that was begun, or finished, before.
 import { isLaneGlob, type LaneTip } from "../audit/lanes.ts";
 import { branchName, type Refs } from "../git/refs.ts";
-import { claimedLanes, type Journal, type Request } from "../journal/journal.ts";
+import { claimedLanes, hasOpenRequest, type Journal, type Request } from "../journal/journal.ts";
 import { groupBy } from "../system/collections.ts";
-import { type HoldfastError, must, refusal } from "../system/errors.ts";
+import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { globPattern } from "../system/glob.ts";
-import { listed } from "../system/text.ts";
+import { listed, quote } from "../system/text.ts";
 import { abortRemedy, resumeRemedy } from "./landing_result.ts";
 
 export type Asked = Pick<Request, "selection" | "all" | "mission" | "approved">;
@@ -54,6 +54,37 @@ export function isSameLanding(
     claimedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.lane(name) ?? tip) === tip);
 }
 
+/** Whether the command is for this landing's pull request: it names each of its lanes, at any tip, and maybe more. */
+export function isSameRequest(
+  journal: Journal,
+  asked: Asked,
+  target: string,
+  lanes: readonly LaneTip[],
+): boolean {
+  const { request } = journal;
+  if (!hasOpenRequest(journal) || journal.target !== target || request.mission !== asked.mission) {
+    return false;
+  }
+  if (asked.mission !== undefined || (asked.all && request.all)) return true;
+  const selected = new Set(lanes.map(({ name }) => name));
+  const names = namesBy(asked);
+  return claimedLanes(journal).every(({ name }) => selected.has(name) || names(name));
+}
+
+/** The command that updates the landing's pull request, or opens another for the same work. */
+export function landForReview(journal: Journal, ...flags: string[]): string {
+  const { mission, approved } = journal.request;
+  const what = mission === undefined
+    ? claimedLanes(journal).map(({ name }) => name)
+    : ["--mission", mission, ...approved ? ["--approved"] : []];
+  return ["holdfast land --pr", ...flags, ...[...what, "--target", journal.target].map(quote)].join(" ");
+}
+
+/** Whether the command asks for a pull request where the open landing has none, or the other way round. */
+export function takesOtherWay({ request }: Journal, { pr, push }: Request): boolean {
+  return request.pr ? push !== undefined : pr === true;
+}
+
 /** Refuses lanes that another open landing holds. */
 export function refuseHeldLanes(open: readonly Journal[], lanes: readonly { name: string }[]): void {
   const wanted = new Set(lanes.map(({ name }) => name));
@@ -63,10 +94,12 @@ export function refuseHeldLanes(open: readonly Journal[], lanes: readonly { name
   }
 }
 
-function heldBy({ id, target, phase }: Journal, held: string[]): HoldfastError {
+function heldBy(journal: Journal, held: string[]): HoldfastError {
+  const { id, target, phase } = journal;
   return refusal(
     "landing-open",
     `The open landing ${id} on ${target} (phase: ${phase}) holds ${listed(held)}.`,
+    ...hasOpenRequest(journal) ? [remedy(landForReview(journal), "update its pull request")] : [],
     resumeRemedy(id, "finish that landing first"),
     abortRemedy(id),
   ).withDetails({ id });

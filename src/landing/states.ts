@@ -37,6 +37,11 @@ export interface Landing {
     check(landing: Landing, verified: Verified): Promise<State>;
     publish(landing: Landing, checked: Checked): Promise<State>;
   };
+  /** For a pull request: the steps that take the place of finding the target's move, and of making it. */
+  readonly forge?: {
+    recover(landing: Landing, saved: Journal): Promise<Journal | Moved | Refused>;
+    publish(landing: Landing, checked: Checked): Promise<Moved | Refused>;
+  };
   /** `--keep-edits`. */
   readonly keepEdits?: boolean;
   /** When each push so far lost a race, by `performance.now()`. */

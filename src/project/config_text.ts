@@ -13,6 +13,8 @@ const KEYS: [key: keyof Settings, comment: string, example?: string | string[]][
   ["copy", "Ignored files to copy into those checkouts first.", [".env"]],
   ["disposable", "Ignored folders to delete with a landed lane. The rest is kept in the trash.", ["build"]],
   ["worktrees", "Where `holdfast start` puts lanes: outside this checkout, so its tools do not see them."],
+  ["forge", 'Where `land --pr` opens pull requests. Add "push": "pr" if every landing needs one.'],
+  ["propose", "Opens the pull request for the branch that holdfast has pushed, and prints its URL."],
 ];
 
 export function configText(settings: Settings): string {

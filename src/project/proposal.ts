@@ -8,6 +8,7 @@ import type { Config } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { listFolder } from "../system/files.ts";
 import { listed } from "../system/text.ts";
+import { forgeSettings } from "./forge_settings.ts";
 import { type Commands, hasLockfile, type Kind, KINDS, kindsOf } from "./kinds.ts";
 import { Project } from "./project.ts";
 import type { Tests } from "./test_commands.ts";
@@ -27,7 +28,16 @@ const IGNORES_ITSELF = ["/.venv/"];
 export type Settings = Partial<
   Pick<
     Config,
-    "target" | "check" | "checkTimeout" | "setup" | "setupInputs" | "copy" | "disposable" | "worktrees"
+    | "target"
+    | "check"
+    | "checkTimeout"
+    | "setup"
+    | "setupInputs"
+    | "copy"
+    | "disposable"
+    | "worktrees"
+    | "forge"
+    | "propose"
   >
 >;
 
@@ -77,6 +87,7 @@ export async function propose(
         outputs.filter((line) => line.endsWith("/") && isIgnored(line)).map((line) => line.slice(0, -1)),
       ),
       worktrees: WORKTREES,
+      ...forgeSettings(repo, target),
     },
     warnings: [
       ...uncommittedManifests(project, checkout, target),

@@ -30,7 +30,12 @@ import { abortedError, awaitTurn } from "./turn.ts";
 /** Waits for the landing's turn, and runs it to its end. Throws where it stops or is refused. */
 export async function runLanding(landing: Landing, first: Begun | Reopened): Promise<Landed | Overtaken> {
   const { context } = landing;
-  const end = await withLandingLock(context, first.journal.id, () => passThroughQueue(landing, first))
+  const forge = first.journal.request.pr ? await import("../forge/forge.ts") : undefined;
+  const end = await withLandingLock(
+    context,
+    first.journal.id,
+    () => passThroughQueue({ ...landing, forge }, first),
+  )
     .catch((error: unknown) => refused(first.journal, error));
   if (end.kind === "landed" || end.kind === "overtaken") return end;
   // Resolving a conflict may take long, so other landings get the target's lock meanwhile.
@@ -106,11 +111,11 @@ async function forgetIfOnlyQueued(context: Context, id: string): Promise<void> {
   if (saved && isOnlyQueued(saved)) await forgetLandings(context.repo, [id]);
 }
 
-/** A landing that may have moved the target stays open, and `abort` then takes it back. */
+/** A landing that may have moved the target, or has pushed for review, stays open, and `abort` then takes it back. */
 async function closeAborted(context: Context, end: Refused): Promise<Refused> {
   const { id } = end.journal;
   const saved = (await findLanding(context, id))?.journal;
-  if (saved?.candidate || saved?.earlier.length) return end;
+  if (saved?.candidate || saved?.earlier.length || saved?.review) return end;
   if (saved?.ending === null) {
     trashConflictWorktrees(context.repo, id);
     await closeLanding(context.repo, saved, "aborted");

@@ -35,7 +35,7 @@ export function settingsKey({ settings }: Repository): string {
 
 /** Whether a landing may share a check with others. Missions and landings that have begun to move run alone. */
 export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
-  return kind === "land" && request.mission === undefined && request.check !== false &&
+  return kind === "land" && request.mission === undefined && !request.pr && request.check !== false &&
     earlier.length === 0;
 }
 

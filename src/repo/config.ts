@@ -18,6 +18,9 @@ export type Strategy = "merge" | "squash" | "rebase";
 
 /** What settles a conflict on a path: the lines of both sides, a merge by key, or a command that writes the file. */
 export type ConflictRule = "union" | "json" | { regenerate: string };
+const FORGES = ["gitea", "github", "gitlab"] as const;
+
+export type Forge = typeof FORGES[number];
 
 export interface Config {
   target?: string;
@@ -29,6 +32,10 @@ export interface Config {
   push?: boolean | "pr";
   /** The seconds for which a fetch or a push may stand still. */
   remoteTimeout?: number;
+  /** How a pull request is asked for. */
+  forge?: Forge;
+  /** A shell command that opens the pull request for a pushed branch. */
+  propose?: string;
   protect: string[];
   check?: string;
   checkTimeout?: number;
@@ -79,6 +86,11 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   remote: ["the name of a remote", (value) => isText(value) && !value.startsWith("-")],
   push: ['true, false or "pr"', (value) => typeof value === "boolean" || value === "pr"],
   remoteTimeout: SECONDS,
+  forge: [
+    '"gitea" (also for Forgejo), "github" or "gitlab"',
+    (value) => FORGES.some((forge) => forge === value),
+  ],
+  propose: TEXT,
   protect: ["a list of branch names or patterns", (value) => Array.isArray(value) && value.every(isText)],
   check: TEXT,
   checkTimeout: SECONDS,

@@ -14,7 +14,7 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   const running = runningLandings(found);
   const own = running.find(({ id }) => id === ownLane?.landing);
   if (own) return own.step;
-  const stopped = landings.find(({ owner }) => owner !== "alive");
+  const stopped = landings.find(({ owner, phase }) => owner !== "alive" && phase !== "review");
   if (stopped) return ofLanding(stopped, checkouts);
   // What follows may be the passing state of a running landing. The caller's own lane can join the queue meanwhile.
   if (running[0]) {
@@ -43,7 +43,31 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   if (mission?.next) {
     return { action: mission.next, reason: `${mission.slug} is at ${Math.floor(mission.progress)}%` };
   }
-  return ofLanes(found, here, targetFlag);
+  const reviews = landings.filter(({ phase }) => phase === "review");
+  const reviewOf = (lane?: LaneStatus): OpenLanding | undefined =>
+    reviews.find((review) => offeredLanes(review).some(({ name }) => name === lane?.name));
+  const ownReview = reviewOf(ownLane);
+  if (ownReview) return ofReview(ownReview, found.lanes, targetFlag);
+  const free = found.lanes.filter((lane) => !reviewOf(lane));
+  return ofLanes({ ...found, lanes: free }, here, targetFlag) ??
+    (reviews[0] ? ofReview(reviews[0], found.lanes, targetFlag) : null);
+}
+
+function offeredLanes({ lanes, notTaken }: OpenLanding): OpenLanding["lanes"] {
+  return lanes.filter(({ name }) => !notTaken.includes(name));
+}
+
+/** Waits for the merge of a pull request, unless one of its lanes has gone on. A mission's land with the mission. */
+function ofReview(review: OpenLanding, now: LaneStatus[], targetFlag: string): NextStep {
+  const offered = offeredLanes(review);
+  const goneOn = now.find(({ name, tip }) =>
+    !name.startsWith(BRANCH_PREFIX) && offered.some((lane) => lane.name === name && lane.tip !== tip)
+  );
+  if (!goneOn) return { action: `holdfast wait ${review.id}`, reason: "its pull request waits for review" };
+  return {
+    action: `holdfast land --pr ${offered.map(({ name }) => quote(name)).join(" ")}${targetFlag}`,
+    reason: `if its work is finished: ${goneOn.name} has commits that its pull request lacks`,
+  };
 }
 
 /** The landings that a process is at work on, in the queue's order, each with the step that waits for it. */

@@ -1,0 +1,107 @@
+// What a landing says while its pull request is open, and when the request needs someone to act.
+import type { PushResult } from "../git/push.ts";
+import { claimedLanes, type Journal, type Review } from "../journal/journal.ts";
+import { resumeRemedy } from "../landing/landing_result.ts";
+import { landForReview } from "../landing/same_landing.ts";
+import { describeFailure } from "../repo/remote.ts";
+import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { tailOf } from "../system/shell.ts";
+import { listed, quote, short, withoutCredentials } from "../system/text.ts";
+import { hasBranch } from "./dialects.ts";
+import type { Remote } from "./remote.ts";
+
+const laneNames = (journal: Journal): string[] => claimedLanes(journal).map(({ name }) => name);
+
+const indented = (lines: string[]): string => lines.slice(0, 20).map((line) => `\n  ${line}`).join("");
+
+export function inReview(remote: Remote, journal: Journal): HoldfastError {
+  const { id, target, lanes } = journal;
+  const review = must(journal.review);
+  const { branch, url, ref, proposal } = review;
+  const isKnownOpen = ref !== undefined || (proposal === "ended" && !url?.includes(branch));
+  const where = url === null
+    ? `If no pull request from ${branch} into ${remote.base} is open on ${remote.shown}, open one.`
+    : `${isKnownOpen ? "Its pull request is" : "If its pull request is not open yet, open it at"} ${url}`;
+  const leftOut = lanes.filter(({ hasWork }) => hasWork).map(({ name, reason }) =>
+    `Left out ${name}: ${reason}`
+  );
+  const effect = hasBranch(review) ? "delete its branch" : "give it up";
+  return refusal(
+    "in-review",
+    `Landing ${id} (${
+      listed(laneNames(journal), 3)
+    }) waits for review. ${target} has not moved, and the lanes stay.` +
+      `${indented(leftOut)}\n${where}`,
+    remedy(`holdfast wait ${id}`, "wait until it is merged, then finish"),
+    resumeRemedy(id, "look once, and finish if it is merged"),
+    remedy(`holdfast abort ${id}`, `${effect}; the lanes stay as they are`),
+  );
+}
+
+export function pushFailed(remote: Remote, { branch }: Review, result: PushResult): HoldfastError {
+  if (result.fault) return refusal("push-failed", ...describeFailure(remote.name, result));
+  return refusal(
+    "push-failed",
+    `The push of ${branch} to ${remote.shown} failed:\n${result.output}`,
+    remedy("Mend what it reports, then run the same command again."),
+  );
+}
+
+export function proposeFailed(remote: Remote, journal: Journal, outcome: string, log: string): HoldfastError {
+  const { branch, url } = must(journal.review);
+  const tail = withoutCredentials(tailOf(log));
+  return refusal(
+    "propose-failed",
+    `${branch} is on ${remote.shown}, but the propose command ${outcome}. Its log is ${log}\n${tail}`
+      .trimEnd(),
+    resumeRemedy(journal.id, "run it again, once that is mended"),
+    remedy(`Or open the request yourself${url ? `, at ${url}` : ""}, and resume.`),
+  );
+}
+
+export function lostInReview(remote: Remote, journal: Journal, findings: string[]): HoldfastError {
+  return refusal(
+    "content-lost",
+    `The pull request was merged, but ${remote.base} on ${remote.shown} lacks some of its content:` +
+      `${indented(findings)}\nEvery lane is kept.`,
+    remedy(
+      `holdfast abort ${journal.id} && ${landForReview(journal, "--reapply")}`,
+      "open a new request for what is missing",
+    ),
+    resumeRemedy(journal.id, "finish, if that content was meant to go", "--accept-loss"),
+  );
+}
+
+export function branchGone(remote: Remote, journal: Journal, findings: string[]): HoldfastError {
+  const { branch } = must(journal.review);
+  return refusal(
+    "request-closed",
+    `The branch ${branch} is gone from ${remote.shown}, and ${remote.base} there does not hold the lanes. ` +
+      `The request was closed, or changed before it was merged. Every lane is kept.${indented(findings)}`,
+    remedy(landForReview(journal), "open a new request"),
+    remedy(`holdfast abort ${journal.id}`, "give it up; the lanes stay as they are"),
+  );
+}
+
+export function othersCommits(journal: Journal, head: string): HoldfastError {
+  return refusal(
+    "request-changed",
+    `Someone else has pushed to the pull request, which is at ${short(head)}. ` +
+      "An update would drop that work, so the request was left as it is.",
+    remedy(
+      `In a checkout of ${laneNames(journal).at(-1)}, run git merge ${head}, then the same command again.`,
+    ),
+  );
+}
+
+export function cannotUndo({ id, target, ending, lanes }: Journal): HoldfastError {
+  const removed = claimedLanes({ lanes }).filter(({ hasBranch, kept }) => hasBranch && !kept).slice(0, 10);
+  return refusal(
+    "merged-by-forge",
+    `Landing ${id} was merged into ${target} by a pull request, so it cannot be taken back from here.`,
+    ending === null
+      ? resumeRemedy(id, "finish it")
+      : remedy("Revert it on the forge, with another pull request."),
+    ...removed.map(({ name, tip }) => remedy(`git branch -- ${quote(name)} ${tip}`, "brings that lane back")),
+  );
+}

@@ -1,0 +1,124 @@
+// What becomes of a landing once its pull request is merged.
+import { assert, assertEquals, assertMatch } from "@std/assert";
+import { forgeScene, MERGE_STYLES, openRequest, stopsWith } from "../support/forge.ts";
+import { numbered, states } from "../support/landing.ts";
+import { BINARY, exits, test, until } from "../support/sandbox.ts";
+import { install } from "../support/tools.ts";
+
+for (const style of Object.keys(MERGE_STYLES)) {
+  test(`lanes stay until their request is merged by ${style}, and main then follows`, (box) => {
+    const { repo, a, origin, work, merge } = forgeScene(box, { push: "pr" });
+    // b changes a line of a, so no single commit of a squash shows a's version.
+    repo.lane("b", { shared: numbered({ 2: "b", 18: "b" }) }, "a");
+    const before = repo.tip("main");
+    const { id, pullRequest: { branch }, after } = stopsWith("in-review", repo, "land", "a", "b");
+    assertEquals([branch, after, repo.tip("main"), origin.tip("main")], [
+      `holdfast/${id}`,
+      null,
+      before,
+      before,
+    ]);
+    if (style !== "fast-forward") work("main", "echo x > other; git add other; git commit -qm other");
+    stopsWith("in-review", repo, "resume");
+    assertEquals([repo.branches(), repo.tip("main")], [["a", "b", "main"], before]);
+
+    merge(branch, style);
+    const { json } = exits(0, repo.json("resume"));
+    const tip = origin.tip("main");
+    assertEquals([states(json), json.after, json.pushed], [{ a: "landed", b: "landed" }, tip, true]);
+    assertEquals([repo.tip("main"), repo.tip("origin/main"), repo.status()], [tip, tip, ""]);
+    assertEquals([repo.branches(), origin.branches(), a.has(), repo.read("of-a")], [
+      ["main"],
+      ["main"],
+      false,
+      "a\n",
+    ]);
+    if (style !== "squash") assertEquals(exits(0, repo.json("land", "a", "b")).json.id, id);
+    assertEquals(box.unchangedBy(() => exits(1, repo.json("undo"))).json.error.code, "merged-by-forge");
+  });
+}
+
+for (const style of ["merge", "squash"]) {
+  test(`content that a review took out is named, and the lane is kept (${style})`, (box) => {
+    const { repo, a, origin, work, merge } = forgeScene(box);
+    const { pullRequest: { branch } } = openRequest(repo, "a");
+    work(branch, "git rm -q of-a; git commit -qm 'Drop a file'");
+    merge(branch, style);
+    const { error } = stopsWith("content-lost", repo, "resume");
+    assertMatch(error.message, /of-a/);
+    assert(a.has("of-a"));
+    if (style === "merge") {
+      exits(0, repo.json("resume", "--accept-loss"));
+      return assertEquals([repo.branches(), repo.tip("main")], [["main"], origin.tip("main")]);
+    }
+    install(box);
+    const again = exits(
+      3,
+      repo.run("/bin/sh", ["-c", `${error.remedies[0]} --yes --json | tail -n 1; exit 3`]),
+    );
+    merge(JSON.parse(again.stdout.trim().split("\n").at(-1)).pullRequest.branch, style);
+    exits(0, repo.json("resume"));
+    assertEquals([repo.branches(), repo.read("of-a")], [["main"], "a\n"]);
+  });
+}
+
+test("a reviewer's edit of the lane's line is no loss, also under a squash", (box) => {
+  const { repo, work, merge } = forgeScene(box);
+  const { pullRequest: { branch } } = openRequest(repo, "a");
+  work(branch, "sed 's/^a$/better/' shared > new; mv new shared; git commit -qam 'Apply a suggestion'");
+  merge(branch, "squash");
+  assertMatch(exits(0, repo.json("resume")).json.warnings.join(), /someone else has pushed/);
+  assertEquals([repo.branches(), repo.read("shared")], [["main"], numbered({ 2: "better" })]);
+});
+
+test("work that came too late for a merged request gets a request of its own", (box) => {
+  const { repo, a, origin, merge } = forgeScene(box);
+  const first = openRequest(repo, "a");
+  merge(first.pullRequest.branch, "squash");
+  a.commit({ "of-a": "later\n" });
+  const second = openRequest(repo, "a");
+  assertEquals(repo.json("log").json.landings.map(({ id, outcome }) => [id, outcome]), [
+    [second.id, "open"],
+    [first.id, "landed"],
+  ]);
+  assertEquals(origin.show(second.pullRequest.branch, "of-a"), "later\n");
+});
+
+test("wait polls until the merge and finishes, and status shows the link meanwhile", async (box) => {
+  const url = "https://forge.example/o/r/pull/7";
+  const { repo, origin, merge } = forgeScene(box, { propose: `echo ${url}` });
+  const { id, pullRequest } = openRequest(repo, "a");
+  const { landings, next } = repo.json("status").json;
+  assertEquals([landings[0].pullRequest.url, next.action], [url, `holdfast wait ${id}`]);
+  assert(repo.holdfast("status").stdout.includes(url));
+  stopsWith("in-review", repo, "wait", id, "--timeout", "0.1");
+
+  const hasLooked = box.onGitCall(
+    '*ls-remote*"refs/heads/main"',
+    "touch '" + box.file("looked") + "'",
+    "after",
+  );
+  const { done } = repo.spawn(BINARY, ["wait", id, "--json"]);
+  await until(() => hasLooked() && box.has("looked"));
+  merge(pullRequest.branch);
+  assertEquals(exits(0, await done).json.pullRequest, pullRequest);
+  assertEquals([repo.branches(), repo.tip("main")], [["main"], origin.tip("main")]);
+});
+
+test("an edit in main's checkout holds up only the last step, and is kept", (box) => {
+  const { repo, merge } = forgeScene(box);
+  repo.write({ "of-a": "mine\n" });
+  merge(openRequest(repo, "a").pullRequest.branch);
+  stopsWith("in-the-way", repo, "resume");
+  assertEquals([repo.read("of-a"), repo.branches()], ["mine\n", ["a", "main"]]);
+  repo.write({ "of-a": null });
+  exits(0, repo.json("resume"));
+});
+
+test("a lane that the remote's main has already needs no request", (box) => {
+  const { repo, origin, merge } = forgeScene(box);
+  repo.git("push", "-q", "origin", "a");
+  merge("a", "squash");
+  assertEquals(exits(0, repo.json("land", "--pr", "a")).json.pullRequest, undefined);
+  assertEquals([repo.branches(), repo.tip("main")], [["main"], origin.tip("main")]);
+});
