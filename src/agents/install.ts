@@ -53,7 +53,7 @@ export async function installAgents(options: InstallAgentsOptions = {}): Promise
   return { root, agents, files: applyPlan(root, planFiles(root, agents), dryRun), dryRun };
 }
 
-function agentNamed(word: string): AgentName {
+export function agentNamed(word: string): AgentName {
   const agent = AGENT_NAMES.find((name) => name === word.toLowerCase());
   if (agent) return agent;
   const meant = closest(word, AGENT_NAMES);

@@ -1,6 +1,6 @@
-// The flags and help of `status`, `agents install` and `upgrade`.
+// The flags and help of `status`, `agents install`, `hook` and `upgrade`.
 import { AGENT_NAMES } from "../agents/names.ts";
-import { type CommandSpec, FETCH_FLAG, TARGET_FLAG } from "./spec.ts";
+import { type CommandSpec, FETCH_FLAG, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
 export const STATUS_COMMANDS: CommandSpec[] = [{
   name: "status",
@@ -28,12 +28,32 @@ export const STATUS_COMMANDS: CommandSpec[] = [{
     "Each gets status, start, move, review, accept, land and resume. A file that you changed is kept.",
   ],
   operands: { usage: "[AGENT...]", least: 0, most: Infinity, completes: AGENT_NAMES },
-  flags: [{ name: "dry-run", help: "Show what would be written." }],
+  flags: [
+    { name: "dry-run", help: "Show what would be written." },
+  ],
   examples: [
     ["holdfast agents install", "for the agents that this project uses"],
     ["holdfast agents install claude codex", "for these two"],
   ],
   load: () => import("./agents_install.ts"),
+}, {
+  name: "hook",
+  summary: "Answer an event of a coding agent.",
+  description: [
+    `AGENT is one of ${
+      AGENT_NAMES.join(", ")
+    }. The agent calls this itself, with the event as JSON on stdin, ` +
+    "once agents install --hooks has set it up.",
+    "SessionStart gets a short status. Claude Code's WorktreeCreate starts a lane, or goes on with the one of that " +
+    "name. Its WorktreeRemove cleans the lane, and exits 1 if it stays, as one with work that has not landed does.",
+  ],
+  operands: { usage: "AGENT", least: 1, most: 1, completes: AGENT_NAMES },
+  flags: [WAIT_FLAG],
+  examples: [[
+    `echo '{"hook_event_name":"SessionStart"}' | holdfast hook claude`,
+    "see what a session is told",
+  ]],
+  load: () => import("./hook.ts"),
 }, {
   name: "upgrade",
   summary: "Refresh the agent files that holdfast wrote, and check its state.",

@@ -26,7 +26,7 @@ import { withBothLocks } from "../landing/locks.ts";
 import { DELETES_REMOTE, laneTable } from "../landing/plan_summary.ts";
 import { landedLanes, refuseHeldLanes } from "../landing/same_landing.ts";
 import { makeLanding } from "../landing/states.ts";
-import { reasonsToKeep } from "../lane/teardown.ts";
+import { reasonsToKeep, type Waivers } from "../lane/teardown.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import {
   announcedTarget,
@@ -73,7 +73,11 @@ export interface CleanResult {
   warnings: string[];
 }
 
-export async function clean(options: CleanOptions, extensions: Extensions): Promise<CleanResult> {
+export async function clean(
+  options: CleanOptions,
+  extensions: Extensions,
+  waivers?: Pick<Waivers, "callers">,
+): Promise<CleanResult> {
   const context = await Context.open(options);
   const { repo } = context;
   const { acceptLoss = false, dryRun = false, deleteRemote } = options;
@@ -101,7 +105,7 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
       journal: cutShort,
       changes: { deleteRemote },
     });
-    const rest = await clean({ ...options, lanes: words, fetch: false }, extensions);
+    const rest = await clean({ ...options, lanes: words, fetch: false }, extensions, waivers);
     const others = rest.lanes.filter(({ name }) => !finished.lanes.some((lane) => lane.name === name));
     return result(rest.id ?? finished.id, [...finished.lanes.map(rowOf), ...others], [
       ...finished.deletedRemote ?? [],
@@ -140,6 +144,7 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
     config: target.config,
     lanes: proven,
     survey: await readSurvey(repo),
+    waivers,
   });
   const swept = proven.map(({ name }) => name).filter((name) => !words.includes(name));
   for (const [name, reason] of await extensions.reserved?.(context, swept) ?? []) {
@@ -167,7 +172,7 @@ export async function clean(options: CleanOptions, extensions: Extensions): Prom
     exclude: [],
     allowPatches: [],
     deleteRemote,
-  });
+  }, waivers);
   const outcomes = new Map(journal.lanes.map((lane) => [lane.name, lane]));
   return result(
     journal.id,
@@ -214,6 +219,7 @@ async function removeLanes(
   { target, upstream }: NewestTarget,
   lanes: Audit[],
   request: Request,
+  waivers: Waivers | undefined,
 ): Promise<Journal> {
   const proven = new Map(
     lanes.flatMap(({ name, state, landedRange }) =>
@@ -235,7 +241,7 @@ async function removeLanes(
     return await withBothLocks(context, journal, async () => {
       await saveAndPinJournal(context.repo, journal);
       isOpen = true;
-      return (await finish({ context }, {
+      return (await finish({ context, waivers }, {
         kind: "moved",
         journal,
         config: target.config,

@@ -4,12 +4,13 @@ import { branchName } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
-import { refusal, remedy } from "../system/errors.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { quote } from "../system/text.ts";
+import { laneWords } from "./lane_words.ts";
 
 /** Which lane to look for. */
 export interface LanePathOptions extends CommonOptions {
-  /** Its branch. The target's works too. */
+  /** Its branch, or `.` for the lane in which the caller stands. The target's branch works too. */
   lane: string;
 }
 
@@ -24,9 +25,11 @@ export interface LanePath {
 }
 
 export async function lanePath(options: LanePathOptions): Promise<LanePath> {
-  const { repo } = await Context.open(options);
-  const { refs, worktrees } = await readSurvey(repo);
-  const name = branchName(options.lane);
+  const context = await Context.open(options);
+  const { repo } = context;
+  const survey = await readSurvey(repo);
+  const { refs, worktrees } = survey;
+  const name = branchName(must((await laneWords(context, survey, [options.lane]))[0]));
   const worktree = worktreesByBranch(worktrees)(name).find(({ isMissing }) => !isMissing);
   if (worktree) return { name, path: worktree.path, port: portsOfLanes(repo)(name) };
   if (refs.branch(name) === undefined) throw unknownLane(refs, name);

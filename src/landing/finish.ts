@@ -7,7 +7,7 @@ import { claimedLanes, type Journal, targetTipOf } from "../journal/journal.ts";
 import { closeLanding, saveJournalFile } from "../journal/journal_store.ts";
 import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.ts";
 import { deleteRemoteBranches } from "../lane/remote_branches.ts";
-import { tearDown } from "../lane/teardown.ts";
+import { tearDown, type Waivers } from "../lane/teardown.ts";
 import { pushTarget } from "../publish/push.ts";
 import type { Config } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
@@ -37,7 +37,9 @@ async function verifiedTip(context: Context, journal: Journal, refs: Refs): Prom
   return tip;
 }
 
-export function finish(landing: Pick<Landing, "context" | "source">, moved: Moved): Promise<Landed> {
+type Finisher = Pick<Landing, "context" | "source"> & { waivers?: Waivers };
+
+export function finish(landing: Finisher, moved: Moved): Promise<Landed> {
   const { repo, options } = landing.context;
   const { id, target, batch } = moved.journal;
   if (!batch) return finishAlone(landing, moved);
@@ -51,7 +53,7 @@ export function finish(landing: Pick<Landing, "context" | "source">, moved: Move
 }
 
 async function finishAlone(
-  { context, source }: Pick<Landing, "context" | "source">,
+  { context, source, waivers }: Finisher,
   { config, worktreeStates, ...state }: Moved,
 ): Promise<Landed> {
   const { repo } = context;
@@ -77,7 +79,7 @@ async function finishAlone(
   const lanes = claimedLanes(journal).filter(({ name, hasBranch }) => hasBranch && !spared.has(name));
   const kept = new Map([
     ...spared,
-    ...await tearDown(context, { id: journal.id, config, lanes, survey, earlier: worktreeStates }),
+    ...await tearDown(context, { id: journal.id, config, lanes, survey, earlier: worktreeStates, waivers }),
   ]);
   const ended = withClaimedLanes(journal, ({ name, hasBranch }) => ({
     kept: hasBranch && kept.has(name),

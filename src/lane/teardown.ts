@@ -55,7 +55,7 @@ export interface Teardown {
   survey: Survey;
   /** What the plan saw in the worktrees. It only saves git calls: each worktree is inspected again. */
   earlier?: readonly WorktreeState[];
-  /** Only for lanes that their user gives up. */
+  /** Only for lanes that their user gives up, or that the agent in them asks to remove. */
   waivers?: Waivers;
 }
 
@@ -65,7 +65,7 @@ export interface Waivers {
   allowDirty?: boolean;
   /** A lock on a worktree does not keep it. */
   unlock?: boolean;
-  /** The caller's own processes, where it drops the lane in which it stands. */
+  /** The caller's own processes, where it removes the lane in which it stands. */
   callers?: ReadonlySet<number>;
 }
 

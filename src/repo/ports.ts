@@ -1,5 +1,5 @@
 // Gives each lane and each scratch checkout a block of ten ports, so that their servers can run side by side.
-import { join, relative } from "../deps.ts";
+import { isAbsolute, join, relative, resolve } from "../deps.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { hasCode } from "../system/errors.ts";
@@ -38,8 +38,11 @@ export const PORTS_FILE = "ports.json";
 const readBlocks = (repo: Repository): Ports["blocks"] =>
   readState(join(repo.stateDir, PORTS_FILE), PORTS).state?.blocks ?? {};
 
+/** The ref or the folder that exists for as long as the holder does. */
 function keyOf(repo: Repository, holder: PortHolder): string {
-  return "lane" in holder ? HEADS + holder.lane : relative(repo.commonDir, holder.gitDir);
+  if ("gitDir" in holder) return relative(repo.commonDir, holder.gitDir);
+  // A lane on no branch is named by its folder.
+  return isAbsolute(holder.lane) ? holder.lane : HEADS + holder.lane;
 }
 
 /** Looks up the first port of lanes, and gives out none. */
@@ -100,6 +103,6 @@ async function isInUse(port: number): Promise<boolean> {
 async function stillHeld(repo: Repository, blocks: Ports["blocks"]): Promise<Ports["blocks"]> {
   const { tips } = await readRefs(repo, [HEADS]);
   const isThere = (key: string): boolean =>
-    key.startsWith(HEADS) ? tips.has(key) : exists(join(repo.commonDir, key));
+    key.startsWith(HEADS) ? tips.has(key) : exists(resolve(repo.commonDir, key));
   return Object.fromEntries(Object.entries(blocks).filter(([key]) => isThere(key)));
 }

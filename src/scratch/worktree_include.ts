@@ -21,8 +21,9 @@ export function findIncludeFile(context: Context, checkouts: Checkout[]): Includ
     if (!stats?.isFile()) continue;
     refuseOversized(path, stats.size);
     const text = readText(path) ?? "";
-    if (!text.includes("\0")) return { path, text };
-    context.warn(`${path} is not UTF-8 text, so nothing that it names was copied. Save it as UTF-8.`);
+    // git would take either for one long line that matches nothing.
+    if (!/\0|^[^\n]*\r[^\n]+$/.test(text)) return { path, text };
+    context.warn(`${path} is not UTF-8 text with LF or CRLF line ends, so nothing that it names was copied.`);
     break;
   }
   return null;

@@ -64,13 +64,28 @@ function processTable(): { pid: number; parent: number; group: number }[] {
   }));
 }
 
+/** This process and its ancestors. */
+function lineage(table: ReturnType<typeof processTable>): Set<number> {
+  const parents = new Map(table.map(({ pid, parent }) => [pid, parent]));
+  const found = new Set([process.pid]);
+  for (const pid of found) found.add(parents.get(pid) ?? pid);
+  return found;
+}
+
 /** This process, the shell and others that started it, and the rest of its pipeline. */
 export function callingProcesses(): Set<number> {
-  const table = new Map(processTable().map((row) => [row.pid, row]));
-  const callers = new Set([process.pid]);
-  for (const pid of callers) callers.add(table.get(pid)?.parent ?? pid);
-  for (const { pid, group } of table.values()) if (group === table.get(process.pid)?.group) callers.add(pid);
-  return callers;
+  const table = processTable();
+  const own = table.find(({ pid }) => pid === process.pid)?.group;
+  return new Set([...lineage(table), ...table.filter(({ group }) => group === own).map(({ pid }) => pid)]);
+}
+
+/** This process, its ancestors, and the children of those that stand in `folder`, such as an agent's tool servers. */
+export function callersWithHelpers(folder: string): Set<number> {
+  const table = processTable();
+  const callers = lineage(table);
+  const inside = standingProcesses().filter((one) => callers.has(one.pid) && isWithin(one.folder, folder));
+  const helpers = table.filter(({ parent }) => inside.some(({ pid }) => pid === parent));
+  return new Set([...callers, ...helpers.map(({ pid }) => pid)]);
 }
 
 /** An id that is new each time the kernel starts. Empty where there is none. */
