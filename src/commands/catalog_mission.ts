@@ -10,6 +10,11 @@ const MISSION_FLAG: FlagSpec = {
 
 const ACTOR_FLAG: FlagSpec = { name: "actor", value: "NAME", help: "Who does this (default: git's user)." };
 
+const TAKE_OVER_FLAG: FlagSpec = {
+  name: "take-over",
+  help: "Take the package from a holder that has stopped for good, with the work in its lane.",
+};
+
 export const MISSION_COMMANDS: CommandSpec[] = [
   {
     name: "mission new",
@@ -35,15 +40,46 @@ export const MISSION_COMMANDS: CommandSpec[] = [
     load: () => import("./mission_plan.ts"),
   },
   {
+    name: "mission next",
+    summary: "Take a work package to build or review, and print its worktree.",
+    description: [
+      "Gives the actor its own unfinished or rejected package, else the ready one that unblocks most, and " +
+      "starts it. No two actors get the same package. With nothing ready it exits 1, and says what is awaited.",
+    ],
+    operands: { usage: "[WP]", least: 0, most: 1 },
+    flags: [
+      ACTOR_FLAG,
+      { name: "review", help: "Take a package to review. It is never one that the actor has worked on." },
+      TAKE_OVER_FLAG,
+      MISSION_FLAG,
+      WAIT_FLAG,
+    ],
+    examples: [
+      ['lane=$(holdfast mission next --actor ann) && cd "$lane"', "take a package, and go to its lane"],
+      ["holdfast mission next --review --actor rita", "take a review"],
+      ["holdfast mission next WP03 --take-over --actor bob", "go on with the package of a dead agent"],
+    ],
+    load: () => import("./mission_next.ts"),
+  },
+  {
+    name: "mission show",
+    summary: "Show a work package: its prompt, its changes and its rejections.",
+    operands: { usage: "WP", least: 1, most: 1 },
+    flags: [MISSION_FLAG],
+    examples: [["holdfast mission show WP01", "read what WP01 asks for, and what it has changed"]],
+    load: () => import("./mission_show.ts"),
+  },
+  {
     name: "mission start",
     summary: "Ready a work package's lane, and move it to in_progress.",
     description: [
-      "Its dependencies must be approved or done. The lane's worktree is made or reused, with their approved " +
-      "commits merged in. Prints the worktree's path.",
+      "Its dependencies must be approved or done, and no other actor may hold it. The lane's worktree is made " +
+      "or reused, with their approved commits merged in. Prints the worktree's path.",
     ],
     operands: { usage: "WP", least: 1, most: 1 },
     flags: [
       { name: "recover", help: "Give the lane its worktree back, or finish a start that was killed." },
+      TAKE_OVER_FLAG,
       ACTOR_FLAG,
       MISSION_FLAG,
       WAIT_FLAG,
@@ -77,7 +113,9 @@ export const MISSION_COMMANDS: CommandSpec[] = [
   {
     name: "mission verdict",
     summary: "Record what became of an issue.",
-    description: [`VERDICT is one of ${VERDICTS.join(", ")}. The last holds up acceptance.`],
+    description: [
+      `VERDICT is one of ${VERDICTS.join(", ")}. The last holds up acceptance, as does one without evidence.`,
+    ],
     operands: { usage: "ISSUE VERDICT", least: 2, most: 2, completes: VERDICTS },
     flags: [{ name: "evidence", value: "TEXT", help: "What shows it." }, MISSION_FLAG, WAIT_FLAG],
     examples: [["holdfast mission verdict 123 fixed --evidence WP02", "close #123 in the issue matrix"]],
@@ -85,7 +123,7 @@ export const MISSION_COMMANDS: CommandSpec[] = [
   },
   {
     name: "mission board",
-    summary: "Show a mission's states, lanes and progress.",
+    summary: "Show a mission's states, holders, lanes and progress.",
     flags: [
       { name: "all", help: "List every mission." },
       {

@@ -3,7 +3,7 @@ import { resolve } from "../deps.ts";
 import { usageError } from "../system/errors.ts";
 import { writeFile } from "../system/files.ts";
 import { existingFolder } from "../git/repository.ts";
-import { allBoards, type Board, hasUnknownStates, missionBoard } from "../mission/board.ts";
+import { allBoards, type Board, hasUnknownStates, missionBoard, standingOf } from "../mission/board.ts";
 import { boardPage } from "../mission/board_page.ts";
 import { listed, printable, table } from "../system/text.ts";
 import { tally } from "../mission/states.ts";
@@ -37,21 +37,23 @@ function overview(boards: Board[]): string[] {
 }
 
 function boardLines(board: Board): string[] {
-  const { mission, target, progress, packages, lanes, openIssues, next } = board;
+  const { mission, target, progress, packages, ready, lanes, openIssues, next } = board;
   const after = (names: string[]): string => names.length > 0 ? `after ${names.join(", ")}` : "";
   const sections = [
     [printable(`${mission} -> ${target ?? "?"}: ${progress}% (${tally(board.counts)})`)],
     table(
       Object.entries(packages).map((
-        [id, { state, lane, title, dependencies }],
-      ) => [id, state, lane ?? "-", title, after(dependencies)]),
+        [id, found],
+      ) => [id, found.state, found.lane ?? "-", found.title, after(found.dependencies), standingOf(found)]),
       "  ",
     ),
+    Object.entries(packages).flatMap(([id, { reason }]) => reason ? printable(`  ${id}: ${reason}`) : []),
     table(
       lanes.map((lane) => [lane.id, `${lane.progress}%`, lane.packages.join(" "), after(lane.dependsOn)]),
       "  ",
     ),
     [
+      ...(ready.length > 0 ? [`Ready: ${listed(ready, 20)}`] : []),
       ...(openIssues.length > 0 ? [`Open verdicts: ${listed(openIssues)}`] : []),
       ...(next ? [`Next: ${next}`] : []),
     ],

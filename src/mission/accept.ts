@@ -10,6 +10,7 @@ import { openIssues } from "./board.ts";
 import { sortByOccurrenceMap, type SortedFile } from "./bulk_edit.ts";
 import { LOG, META, OCCURRENCE_MAP } from "./file_names.ts";
 import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
+import { isOpenVerdict } from "./matrix.ts";
 import type { Mission } from "./mission.ts";
 import { coveredBy } from "./owned_files.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
@@ -100,7 +101,9 @@ export function refuseUnfinished(mission: Mission): void {
 function refuseOpenVerdicts(mission: Mission): void {
   const open = openIssues(mission);
   if (open.length === 0) return;
-  const rows = open.map((name) => `${name} (${mission.issues.find(({ issue }) => issue === name)?.verdict})`);
+  const rows = mission.issues.filter(isOpenVerdict).map(({ issue, verdict, evidence }) =>
+    `${issue} (${verdict}${evidence.trim() === "" ? ", with no evidence" : ""})`
+  );
   throw refusal(
     "open-verdict",
     `These issues of ${mission.slug} have no final verdict: ${listed(rows)}.`,

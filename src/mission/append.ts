@@ -1,18 +1,11 @@
 // Appends events to a mission's log, and computes status.json from the result.
-import { isRecord } from "../system/state_file.ts";
 import { decode } from "../system/text.ts";
-import { byTime, type EventLog, parseLog, type Row, timeOf } from "./events.ts";
+import { type EventLog, parseLog, type Row, timeOf } from "./events.ts";
 import { type FileTexts, LOG, SNAPSHOT } from "./file_names.ts";
 import type { Mission } from "./mission.ts";
-import {
-  collectFault,
-  jsonOf,
-  jsonText,
-  mergedFile,
-  parsedOrRefused,
-  withSortedKeys,
-} from "./source_file.ts";
-import { countStates, type PackageState } from "./states.ts";
+import { mergedFile, parsedOrRefused, withSortedKeys } from "./source_file.ts";
+import type { PackageState } from "./states.ts";
+import { statusText } from "./status_file.ts";
 
 export interface NewEvent {
   wp: string;
@@ -27,7 +20,7 @@ export interface NewEvent {
 }
 
 /** The parts of a mission that appending to its log reads or changes. */
-type MissionLog = Pick<Mission, "slug" | "id" | "folder" | "files" | "log">;
+type MissionLog = Pick<Mission, "slug" | "id" | "folder" | "meta" | "files" | "log">;
 
 const CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
@@ -49,6 +42,21 @@ function nextEventTime(log: EventLog): number {
   if (timestamp(moment) <= greatest) moment = Date.parse(`${greatest.slice(0, 16)}Z`);
   while (timestamp(moment) <= greatest) moment += 1000;
   return moment;
+}
+
+/** A package's first event. spec-kitty works only on a package that has one, and wants it to lead to planned. */
+export function seedEvent({ wp, isOnTarget }: Pick<NewEvent, "wp" | "isOnTarget">): NewEvent {
+  return { wp, to: "planned", actor: "holdfast", isOnTarget };
+}
+
+/** Puts a seed before the first event of each package that the log does not know yet. */
+function withSeeds(log: EventLog, events: readonly NewEvent[]): NewEvent[] {
+  const known = new Set(log.histories.keys());
+  return events.flatMap((event) => {
+    const needsSeed = !known.has(event.wp) && event.to !== "planned";
+    known.add(event.wp);
+    return needsSeed ? [seedEvent(event), event] : [event];
+  });
 }
 
 function eventRows(mission: MissionLog, events: readonly NewEvent[]): Row[] {
@@ -92,37 +100,9 @@ function logText({ files }: MissionLog): string {
 
 /** The new text of the log, with `events` appended, and of status.json. */
 export function withEvents(mission: MissionLog, events: readonly NewEvent[]): FileTexts {
-  const lines = eventRows(mission, events).map((row) => JSON.stringify(withSortedKeys(row)));
+  const lines = eventRows(mission, withSeeds(mission.log, events)).map((row) =>
+    JSON.stringify(withSortedKeys(row))
+  );
   const after = withLines(mission, lines);
-  return { [LOG]: logText(after), [SNAPSHOT]: snapshotText(after) };
-}
-
-/** The text of status.json. Keys that only spec-kitty computes keep their earlier values. */
-function snapshotText(mission: MissionLog): string {
-  const { log } = mission;
-  const file = mission.files.get(SNAPSHOT);
-  const earlier = (file && collectFault([], () => jsonOf(file))) ?? {};
-  const packages = isRecord(earlier.work_packages) ? earlier.work_packages : {};
-  const events = [...log.histories.values()].flat().sort(byTime);
-  const entries = [...log.histories].map(([wp, history]) => {
-    const [last, kept] = [history.at(-1), packages[wp]];
-    return [wp, {
-      ...(isRecord(kept) ? kept : {}),
-      lane: last?.to,
-      actor: last?.row.actor,
-      last_transition_at: last?.at,
-      last_event_id: last?.id,
-      force_count: history.filter(({ row }) => row.force === true).length,
-      ...(last?.row.review_result ? { review_result: last.row.review_result } : {}),
-    }];
-  });
-  return jsonText(withSortedKeys({
-    ...earlier,
-    mission_slug: earlier.mission_slug || mission.slug,
-    materialized_at: events.at(-1)?.at ?? "",
-    event_count: events.length,
-    last_event_id: events.at(-1)?.id ?? null,
-    summary: countStates([...log.histories.keys()].map((wp) => log.stateOf(wp))),
-    work_packages: Object.fromEntries(entries),
-  }));
+  return { [LOG]: logText(after), [SNAPSHOT]: statusText(after) };
 }

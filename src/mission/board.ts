@@ -1,11 +1,15 @@
 // `mission board`, and the list of open missions that `status` shows. Nothing here writes.
 import { type CommonOptions, Context } from "../repo/context.ts";
+import { isSeed } from "./events.ts";
 import { MATRIX, OLD_MATRIX } from "./file_names.ts";
 import { depths } from "./graph.ts";
+import { holderOf } from "./holder.ts";
 import { PLANNING_LANE } from "./lanes_file.ts";
 import { isOpenVerdict } from "./matrix.ts";
 import { type Mission, missionCommand } from "./mission.ts";
 import { chooseMission, type MissionOptions, MissionReader } from "./reader.ts";
+import { readyPackages, waitsFor } from "./readiness.ts";
+import { reasonFor } from "./rejections.ts";
 import { brokenMission, describeProblem, type MissionProblem, textOrNull } from "./source_file.ts";
 import { countStates, type PackageState, progressOf } from "./states.ts";
 
@@ -23,6 +27,12 @@ export interface BoardPackage {
   actor: string | null;
   /** The time of its last move. */
   at: string | null;
+  /** Who is building it, or during a review, reviewing it. */
+  holder: string | null;
+  /** Why it is blocked or canceled, or its last rejection until it is approved. */
+  reason: string | null;
+  /** What keeps it from starting: dependencies, or else packages that are using its lane. */
+  waitsFor: string[];
 }
 
 /** A lane on the board. */
@@ -57,6 +67,8 @@ export interface Board {
   counts: Record<PackageState, number>;
   /** By id. */
   packages: Record<string, BoardPackage>;
+  /** The packages that can start now, in the order in which `mission next` hands them out. */
+  ready: string[];
   /** As lanes.json lists them. */
   lanes: BoardLane[];
   /** The issues whose verdict holds up acceptance. */
@@ -91,11 +103,16 @@ export interface OpenMission {
 
 /** Reads one mission's board, including uncommitted edits. Throws if its states cannot be read. */
 export async function missionBoard(options: MissionOptions = {}): Promise<Board> {
+  return boardOf(await readableMission(options));
+}
+
+/** The chosen mission, with uncommitted edits. Warns of its faults, and throws if they hide its states. */
+export async function readableMission(options: MissionOptions): Promise<Mission> {
   const { reader, slug } = await chooseMission(options);
-  const board = boardOf(await reader.readOne(slug, "working"));
-  if (hasUnknownStates(board)) throw brokenMission(slug, board.problems);
-  [...board.warnings, ...board.problems.map(describeProblem)].forEach(reader.context.warn);
-  return board;
+  const mission = await reader.readOne(slug, "working");
+  if (hasUnknownStates(mission)) throw brokenMission(slug, mission.problems);
+  [...staleWarnings(mission), ...mission.problems.map(describeProblem)].forEach(reader.context.warn);
+  return mission;
 }
 
 /** Every mission's board. A broken mission has `problems`, and does not hide the others. */
@@ -116,7 +133,7 @@ export async function openMissions(context: Context): Promise<OpenMission[]> {
 }
 
 /** Whether a fault makes the states unreliable. A fault in the issue matrix does not. */
-export function hasUnknownStates({ problems }: Board): boolean {
+export function hasUnknownStates({ problems }: Pick<Board, "problems">): boolean {
   return problems.some(({ file }) => !file.endsWith(MATRIX) && !file.endsWith(OLD_MATRIX));
 }
 
@@ -132,7 +149,6 @@ function boardOf(mission: Mission): Board {
     lanes.map(({ id }) => id),
     (id) => lanes.find((lane) => lane.id === id)?.dependsOn ?? [],
   );
-  const isLedgerLost = coordination !== null && mission.ledger === null;
   return {
     mission: slug,
     title: textOrNull(mission.meta.friendly_name) ?? slug,
@@ -140,14 +156,8 @@ function boardOf(mission: Mission): Board {
     ledger: coordination ?? target,
     progress: progressOf(statesOf(ids)),
     counts: countStates(statesOf(ids)),
-    packages: Object.fromEntries(ids.map((wp) => [wp, {
-      state: log.stateOf(wp),
-      title: mission.packages.get(wp)?.title ?? "",
-      lane: mission.laneOf(wp)?.id ?? null,
-      dependencies: mission.dependenciesOf(wp),
-      actor: log.lastEvent(wp)?.actor ?? null,
-      at: log.lastEvent(wp)?.at ?? null,
-    }])),
+    packages: Object.fromEntries(ids.map((wp) => [wp, boardPackage(mission, wp)])),
+    ready: readyPackages(mission),
     lanes: lanes.map(({ id, packages, dependsOn }) => ({
       id,
       branch: id === PLANNING_LANE ? null : mission.laneBranch(id),
@@ -158,12 +168,38 @@ function boardOf(mission: Mission): Board {
     })),
     openIssues: openIssues(mission),
     acceptedAt: textOrNull(mission.meta.accepted_at),
-    next: mission.problems.length > 0 || isLedgerLost ? null : nextCommand(mission),
+    next: mission.problems.length > 0 || mission.ledger === null ? null : nextCommand(mission),
     problems: mission.problems,
-    warnings: isLedgerLost
-      ? [`${lostLedger(mission)} Its states are from the target, and may be stale.`]
-      : [],
+    warnings: staleWarnings(mission),
   };
+}
+
+export function boardPackage(mission: Mission, wp: string): BoardPackage {
+  const { log } = mission;
+  const move = log.historyOf(wp).findLast((event) => !isSeed(event));
+  return {
+    state: log.stateOf(wp),
+    title: mission.packages.get(wp)?.title ?? "",
+    lane: mission.laneOf(wp)?.id ?? null,
+    dependencies: mission.dependenciesOf(wp),
+    actor: move?.actor ?? null,
+    at: move?.at ?? null,
+    holder: holderOf(log, wp),
+    reason: reasonFor(log, wp),
+    waitsFor: waitsFor(mission, wp),
+  };
+}
+
+/** "held by ann", "ready" or "waits for WP01". Empty if none of them applies. */
+export function standingOf({ holder, waitsFor, state, lane }: BoardPackage): string {
+  if (holder !== null) return `held by ${holder}`;
+  if (waitsFor.length > 0) return `waits for ${waitsFor.join(", ")}`;
+  return state === "planned" && lane !== null ? "ready" : "";
+}
+
+function staleWarnings(mission: Mission): string[] {
+  const isLedgerLost = mission.coordination !== null && mission.ledger === null;
+  return isLedgerLost ? [`${lostLedger(mission)} Its states are from the target, and may be stale.`] : [];
 }
 
 export function lostLedger({ slug, coordination }: Mission): string {
@@ -171,7 +207,7 @@ export function lostLedger({ slug, coordination }: Mission): string {
 }
 
 export function openIssues({ issues }: Mission): string[] {
-  return [...new Set(issues.filter(({ verdict }) => isOpenVerdict(verdict)).map(({ issue }) => issue))];
+  return [...new Set(issues.filter(isOpenVerdict).map(({ issue }) => issue))];
 }
 
 /** The command to suggest next. It never approves or rejects, because agents follow suggestions literally. */
@@ -182,9 +218,12 @@ function nextCommand(mission: Mission): string | null {
     left.find((wp) => states.includes(mission.log.stateOf(wp)) && mission.unmetDependencies(wp).length === 0);
   const lacksLane = left.some((wp) => !mission.laneOf(wp) && mission.log.stateOf(wp) === "planned");
   if (lacksLane || mission.packages.size === 0) return mission.command("plan");
-  const [toReview, toStart] = [first("for_review"), first("planned", "claimed") ?? first("in_progress")];
+  const [toReview, [toStart]] = [first("for_review"), readyPackages(mission)];
   if (toReview) return mission.command("move", toReview, "--to", "in_review");
   if (toStart) return mission.command("start", toStart);
+  // A package that is under way has a holder, and `start` would refuse anyone else.
+  const underWay = first("claimed", "in_progress", "in_review");
+  if (underWay) return mission.command("show", underWay);
   if (left.length > 0) return mission.command("board");
   return mission.meta.accepted_at ? missionCommand(mission, "land") : mission.command("accept");
 }

@@ -1,6 +1,6 @@
 // Renders boards as one HTML page, with no script and no outside resource.
 import { count, printable } from "../system/text.ts";
-import { type Board, type BoardLane, hasUnknownStates } from "./board.ts";
+import { type Board, type BoardLane, hasUnknownStates, standingOf } from "./board.ts";
 import { describeProblem } from "./source_file.ts";
 import { STATES } from "./states.ts";
 
@@ -40,6 +40,9 @@ progress { width: min(360px, 70%); margin-right: 8px; accent-color: #2b9a4b }
 ul { margin: 0; padding: 0; list-style: none }
 li { margin-top: 8px; padding: 8px 10px; border: 1px solid var(--line); border-radius: 6px; background: var(--card);
   font-size: 14px }
+.standing { font-size: 13px; font-weight: 600; color: var(--state) }
+.ready { --state: #2b9a4b; border-color: var(--state) }
+.reason { padding-left: 8px; border-left: 3px solid #d9463e; font-size: 13px }
 .graph { overflow-x: auto } svg { display: block; font-size: 13px; fill: var(--ink) }
 .lane { fill: var(--card); stroke: var(--line) } circle { fill: var(--state) } svg .soft { fill: var(--soft) }
 .edge { fill: none; stroke: var(--soft); stroke-width: 1.5 } .back { stroke-dasharray: 5 4 }
@@ -74,20 +77,26 @@ ${notes.map((note) => markup`<p class="problem">${note}</p>`)}`;
   const lanes = board.lanes.length > 0 && laneGraph(board, `arrow${position}`);
   return markup`<article>${head}
 <p><progress max="100" value="${board.progress}" aria-label="Progress"></progress><b>${board.progress}%</b></p>
+${board.ready.length > 0 ? markup`<p>Ready to start: <b>${board.ready.join(", ")}</b></p>` : ""}
 <h2>Packages</h2><div class="columns">${columns(board)}</div>
 ${lanes ? markup`<h2>Lanes</h2><div class="graph">${lanes}</div>` : ""}
 </article>\n`;
 }
 
-function columns({ packages, counts }: Board): Markup[] {
+function columns({ packages, counts, ready }: Board): Markup[] {
   const shown = STATES.filter((state) =>
     counts[state] > 0 || !["claimed", "blocked", "canceled"].includes(state)
   );
   return shown.map((state) => {
     const cards = Object.entries(packages).filter(([, found]) => found.state === state).map(([id, found]) => {
       const after = found.dependencies.length > 0 ? `after ${found.dependencies.join(", ")}` : null;
-      const details = [found.lane, after, found.actor].filter((detail) => detail);
-      return markup`<li><b>${id}</b> ${found.title}<small>${details.join(" · ")}</small></li>`;
+      const details = [found.lane, after, found.holder ? null : found.actor].filter((detail) => detail);
+      const standing = standingOf(found);
+      return markup`<li${ready.includes(id) ? markup` class="ready"` : ""}><b>${id}</b> ${found.title}
+${standing && markup`<p class="standing">${standing}</p>`}
+${found.reason === null ? "" : markup`<p class="reason">${found.reason}</p>`}<small>${
+        details.join(" · ")
+      }</small></li>`;
     });
     return markup`<section class="${state}"><h3>${state} <span class="soft">${cards.length}</span></h3>
 <ul>${cards}</ul></section>`;

@@ -96,7 +96,7 @@ export function parseLog(file: SourceFile | undefined, problems: MissionProblem[
     });
   }
   const histories = groupBy(transitions, ({ wp }) => wp);
-  for (const [wp, events] of histories) histories.set(wp, inCausalOrder(events));
+  for (const [wp, events] of histories) histories.set(wp, inHistoryOrder(events));
   return new EventLog([...rows.values()], histories);
 }
 
@@ -143,6 +143,16 @@ export function byTime(a: Transition, b: Transition): number {
   return a.time - b.time || (a.id < b.id ? -1 : a.id > b.id ? 1 : 0);
 }
 
+/** Whether this is the event by which holdfast enters a package in the log. */
+export function isSeed({ row, to, lamport }: Transition): boolean {
+  return row.from_lane === "genesis" && to === "planned" && lamport !== null;
+}
+
+/** A seed always comes first. Another clone may have moved the package before the seed was written here. */
+function inHistoryOrder(events: Transition[]): Transition[] {
+  return [...events.filter(isSeed), ...inCausalOrder(events.filter((event) => !isSeed(event)))];
+}
+
 /** Sorts events by time, except that those with a `lamport` counter keep the counter's order among themselves. */
 function inCausalOrder(events: Transition[]): Transition[] {
   const dated = events.toSorted(byTime);
@@ -157,13 +167,13 @@ function inCausalOrder(events: Transition[]): Transition[] {
   const unseen = events.filter(({ position, lamport }) =>
     position > last.position && !(lamport !== null && last.lamport !== null && lamport < last.lamport)
   );
-  return unseen.some(isRejection)
+  return unseen.some((event) => event.to === "blocked" || event.to === "canceled" || isSentBack(event))
     ? [...ordered.filter((event) => !unseen.includes(event)), ...unseen]
     : ordered;
 }
 
-function isRejection({ from, to, row }: Transition): boolean {
-  if (to === "blocked" || to === "canceled") return true;
+/** Whether a review sent the package back to be worked on. */
+export function isSentBack({ from, to, row }: Transition): boolean {
   if (isRecord(row.review_result) && row.review_result.verdict === "changes_requested") return true;
   const wasUnderReview = from === "for_review" || from === "in_review" || from === "approved";
   return wasUnderReview && (to === "in_progress" || to === "planned");

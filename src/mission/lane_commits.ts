@@ -49,10 +49,14 @@ export function commitsBeyond(repo: Repository, head: string, bases: readonly st
   return readCommits(repo, revisions, ["--no-merges", "--ignore-missing"]);
 }
 
+/** The event at which work on the package began. A claim comes before its lane has taken in its dependencies. */
+export function startOf({ log }: Mission, wp: string): Transition | undefined {
+  return log.historyOf(wp).find(({ to }) => to === "in_progress") ?? log.historyOf(wp).find(isStart);
+}
+
 /** Whether the package has a commit of its own at `head`. */
 export async function hasOwnCommits(mission: Mission, wp: string, head: string): Promise<boolean> {
-  const { log } = mission;
-  const start = log.historyOf(wp).find(isStart);
+  const start = startOf(mission, wp);
   const target = mission.homeBranch().tip;
   if (await isAncestor(mission.repo, head, target)) {
     if (start?.laneHead) return start.laneHead !== head;
@@ -60,6 +64,13 @@ export async function hasOwnCommits(mission: Mission, wp: string, head: string):
     const since = await readCommits(mission.repo, [target, `^${head}`], ["--first-parent"]);
     return since.length > 0 && since.at(-1)?.parents[0] !== head;
   }
+  return (await commitsBeyond(mission.repo, head, await foreignHeads(mission, wp, head))).length > 0;
+}
+
+/** The commits whose history is not the package's work: the target, the ledger, and the packages before it. */
+export async function foreignHeads(mission: Mission, wp: string, head: string): Promise<string[]> {
+  const { log } = mission;
+  const start = startOf(mission, wp);
   const ledger = mission.ledger?.place.tip;
   const ledgerBase = ledger && !await isAncestor(mission.repo, head, ledger) ? [ledger] : [];
   const finishedBefore = (mission.laneOf(wp)?.packages ?? []).flatMap((other) => {
@@ -68,8 +79,7 @@ export async function hasOwnCommits(mission: Mission, wp: string, head: string):
     );
     return other !== wp && approval?.laneHead ? approval.laneHead : [];
   });
-  const bases = [target, ...ledgerBase, ...upstreamHeads(mission, [wp]), ...finishedBefore];
-  return (await commitsBeyond(mission.repo, head, bases)).length > 0;
+  return [mission.home.place.tip ?? [], ledgerBase, upstreamHeads(mission, [wp]), finishedBefore].flat();
 }
 
 /** The commit at which a package was approved or done. If no event records one, its lane's tip. */

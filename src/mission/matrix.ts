@@ -35,8 +35,9 @@ function withoutEmphasis(cell: string): string {
   return cell.trim().replace(/^[`*]+|[`*]+$/g, "");
 }
 
-export function isOpenVerdict(verdict: string): boolean {
-  return verdict === "in-mission" || !VERDICTS.some((known) => known === verdict);
+/** Whether a row holds up acceptance: its verdict is not final, or has no evidence. */
+export function isOpenVerdict({ verdict, evidence }: IssueRow): boolean {
+  return evidence.trim() === "" || verdict === "in-mission" || !VERDICTS.some((known) => known === verdict);
 }
 
 export function parseMatrix(files: Files): IssueRow[] {

@@ -10,7 +10,7 @@ import type { Config } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
 import { refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
 import { closest, quote } from "../system/text.ts";
-import { type EventLog, parseLog } from "./events.ts";
+import { type EventLog, isSeed, parseLog } from "./events.ts";
 import { LANES, LEDGER_FILES, LOG, META } from "./file_names.ts";
 import type { Folder, Place } from "./folders.ts";
 import { type Lane, type LanesFile, missionBranch, parseLanes, PLANNING_LANE } from "./lanes_file.ts";
@@ -117,10 +117,11 @@ export class Mission {
     if (this.problems.length > 0) throw brokenMission(this.slug, this.problems);
   }
 
-  /** Every package that a file, a lane or an event names. */
+  /** Every package that a file, a lane or a move names. One that left the plan before it moved is forgotten. */
   packageIds(): string[] {
     const inLanes = this.lanes.flatMap((lane) => lane.packages);
-    return [...new Set([...this.packages.keys(), ...inLanes, ...this.log.histories.keys()])].sort(byId);
+    const moved = [...this.log.histories].flatMap(([wp, history]) => history.every(isSeed) ? [] : wp);
+    return [...new Set([...this.packages.keys(), ...inLanes, ...moved])].sort(byId);
   }
 
   packageNamed(name: string): string {

@@ -1,9 +1,11 @@
 // `mission move`: checks a move against the state table, and records it on the ledger.
 import { type HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
-import { listed } from "../system/text.ts";
+import { listed, short } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
+import { heldByAnother, holderOf } from "./holder.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
+import { worktreeOf } from "./package_work.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 import { actorOf, withWriter } from "./writer.ts";
@@ -56,13 +58,15 @@ export async function movePackage(options: MoveOptions): Promise<MoveResult> {
     const laneHead = laneTip(mission, mission.laneOf(wp));
     const ledger = mission.ledgerBranch().branch;
     const result = { mission: mission.slug, package: wp, from, to, laneHead, ledger };
+    if (!options.force) await refuseOthersMove(mission, wp, to, actor);
     const isNewApproval = from === "approved" && laneHead !== null &&
       laneHead !== mission.log.lastEvent(wp)?.laneHead;
     if (from === to && !isNewApproval) return { ...result, commit: null };
 
-    const move = { wp, from, to, reason, reviewRef };
+    const move = { wp, from, to, actor, reason, reviewRef };
     if (!options.force) await refuseUnlessAllowed(mission, move);
     else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
+    await warnOfUnseenWork(mission, move, laneHead);
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
     const verdict = hasPassed(to) ? "approved" : "changes_requested";
     const event: NewEvent = {
@@ -86,19 +90,89 @@ export function laneFields(
   laneHead: string | null,
 ): Pick<NewEvent, "wp" | "isOnTarget" | "policy"> {
   const lane = mission.laneOf(wp);
-  const policy = { ...(lane ? { lane_id: lane.id } : {}), ...(laneHead ? { lane_head: laneHead } : {}) };
-  return { wp, isOnTarget: mission.worksOnTarget(wp), policy };
+  const isOnTarget = mission.worksOnTarget(wp);
+  const policy = {
+    ...lane ? { lane_id: lane.id } : {},
+    ...laneHead ? { lane_head: laneHead } : {},
+    ...isOnTarget ? { target_head: mission.home.place.tip } : {},
+  };
+  return { wp, isOnTarget, policy };
+}
+
+/** Refuses a package that another actor holds. With `takeOver`, returns the event that hands it to `actor`. */
+export function eventsToHold(
+  mission: Mission,
+  wp: string,
+  { actor, takeOver }: { actor: string; takeOver?: boolean },
+): NewEvent[] {
+  const holder = holderOf(mission.log, wp);
+  if (holder === null || holder === actor) return [];
+  if (!takeOver) throw heldByAnother(mission, wp, actor);
+  const fields = laneFields(mission, wp, laneTip(mission, mission.laneOf(wp)));
+  const policy = { ...fields.policy, taken_from: holder };
+  // The state stays, and spec-kitty's table has no such step unless it is forced.
+  return [{
+    ...fields,
+    policy,
+    to: mission.log.stateOf(wp),
+    actor,
+    force: true,
+    reason: `Taken over from ${holder}`,
+  }];
+}
+
+/** Refuses to take a package from its holder, or to hand it in or judge it in the holder's place. */
+async function refuseOthersMove(
+  mission: Mission,
+  wp: string,
+  to: PackageState,
+  actor: string,
+): Promise<void> {
+  const [from, holder] = [mission.log.stateOf(wp), holderOf(mission.log, wp)];
+  if (holder === null || holder === actor) return;
+  const takes = from === "claimed"
+    ? to === from || to === "in_progress"
+    : from === "in_review" && to === from;
+  const concludes = from === "in_review" ? MOVES[from][to] === "review" : to === "for_review";
+  // git's user is whoever gave no --actor: a person who oversees the agents, or an agent that gave no name.
+  if (takes || (concludes && ![holder, actor].includes(await actorOf(mission.repo)))) {
+    throw heldByAnother(mission, wp, actor);
+  }
+}
+
+/** Warns of work that a hand-in leaves out, and of commits that an approval takes in after the review began. */
+async function warnOfUnseenWork(
+  mission: Mission,
+  { wp, from, to }: Move,
+  head: string | null,
+): Promise<void> {
+  const { warn } = mission.context;
+  const seen = mission.log.lastEvent(wp)?.laneHead;
+  if (from === "in_review" && hasPassed(to) && head && seen && seen !== head) {
+    warn(
+      `The review of ${wp} began at ${short(seen)}, but its lane is now at ${
+        short(head)
+      }, which is approved.`,
+    );
+  }
+  const left = to === "for_review" ? (await worktreeOf(mission, wp))?.uncommitted ?? [] : [];
+  if (left.length > 0) warn(`The review of ${wp} will not cover what is uncommitted: ${listed(left)}.`);
 }
 
 function missingFlag(message: string, flag: string): HoldfastError {
   return refusal("move-incomplete", message, remedy(`Run the same command again with ${flag}.`));
 }
 
-type Move = Pick<MoveOptions, "reason" | "reviewRef"> & { wp: string; from: PackageState; to: PackageState };
+type Move = Pick<MoveOptions, "reason" | "reviewRef"> & {
+  wp: string;
+  actor: string;
+  from: PackageState;
+  to: PackageState;
+};
 
 async function refuseUnlessAllowed(
   mission: Mission,
-  { wp, from, to, reason, reviewRef }: Move,
+  { wp, from, to, actor, reason, reviewRef }: Move,
 ): Promise<void> {
   const need = from === to ? "review" : MOVES[from][to];
   if (!need) {
@@ -106,6 +180,9 @@ async function refuseUnlessAllowed(
     throw refusal(
       "illegal-move",
       `${wp} is ${from}, and cannot move to ${to}.${ways && ` It can move to ${ways}.`}`,
+      ...from === "for_review" && MOVES.in_review[to]
+        ? [remedy(mission.command("next", wp, "--review", "--actor", actor), "takes it for review first")]
+        : [],
       remedy("To overrule the state table, run the same command again with --force and --reason."),
     );
   }
@@ -126,7 +203,7 @@ async function refuseUnlessAllowed(
       "no-commits",
       `${wp} has no commit of its own in its lane, so there is nothing to review.`,
       remedy(
-        mission.command("start", wp),
+        mission.command("start", wp, "--actor", holderOf(mission.log, wp) ?? actor),
         "show the lane's worktree, in which to commit the work",
       ),
     );
@@ -139,6 +216,7 @@ export function refuseUnmetDependencies(mission: Mission, wp: string): void {
   throw refusal(
     "dependencies",
     `${wp} cannot start until its dependencies are approved or done: ${mission.log.withStates(unmet)}.`,
+    ...mission.waysPast(unmet),
     remedy(mission.command("board"), "see which packages can start"),
   );
 }

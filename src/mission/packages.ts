@@ -43,7 +43,7 @@ export function parsePackages(
 }
 
 function parsePackage(name: string, file: SourceFile, readYaml: YamlReader): WorkPackage {
-  const fields = readYaml(file, frontMatter(file));
+  const fields = readYaml(file, splitFile(file).frontMatter);
   const list = (key: string): string[] => {
     const value = fields[key] ?? "";
     const items = typeof value === "string" ? splitList(key, value) : value;
@@ -70,8 +70,13 @@ function splitList(key: string, text: string): string[] {
   return key === "dependencies" ? text.split(/[\s,[\]"']+/) : [text];
 }
 
-/** The front matter. The opening `---` becomes an empty line, so that line numbers match the file's. */
-function frontMatter(file: SourceFile): string {
+/** What the package's file says below its front matter. */
+export function promptOf({ file }: WorkPackage): string {
+  return splitFile(file).body.replace(/^\n+/, "").trimEnd();
+}
+
+/** In the front matter, the opening `---` becomes an empty line, so that line numbers match the file's. */
+function splitFile(file: SourceFile): { frontMatter: string; body: string } {
   const text = textOf(file);
   const opening = /^\s*---[ \t]*\n/.exec(text)?.[0];
   if (opening === undefined) {
@@ -79,5 +84,9 @@ function frontMatter(file: SourceFile): string {
   }
   const length = text.slice(opening.length).search(/^---[ \t]*$/m);
   if (length < 0) throw new Fault(file, 1, "its front matter has no closing --- line");
-  return opening.replace(/[^\n]/g, "") + text.slice(opening.length, opening.length + length);
+  const end = opening.length + length;
+  return {
+    frontMatter: opening.replace(/[^\n]/g, "") + text.slice(opening.length, end),
+    body: text.slice(end).replace(/^.*/, ""),
+  };
 }

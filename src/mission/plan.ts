@@ -1,21 +1,22 @@
 // `mission plan`: validates the packages, uncommitted edits included, and commits them with lanes.json.
+// It also enters each new package in the log.
 import { readCheckout, storeAsCheckedIn } from "../git/checkout.ts";
 import { branchName, HEADS } from "../git/refs.ts";
 import type { Adopted } from "../publish/sync.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
-import { timestamp } from "./append.ts";
-import { LANES, LEDGER_FILES } from "./file_names.ts";
+import { seedEvent, timestamp, withEvents } from "./append.ts";
+import { type FileTexts, LANES, LEDGER_FILES, LOG } from "./file_names.ts";
 import { committedFolders, withUncommitted } from "./folders.ts";
 import { LANES_VERSION, missionBranch, PLANNING_LANE } from "./lanes_file.ts";
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
 import type { Mission } from "./mission.ts";
-import { PACKAGE_FILE } from "./packages.ts";
+import { isPlanning, PACKAGE_FILE } from "./packages.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
 import { describeProblem, jsonText } from "./source_file.ts";
 import { isClosed } from "./states.ts";
 import { validatePackages } from "./validate.ts";
-import { withWriter } from "./writer.ts";
+import { refuseUncommitted, withWriter } from "./writer.ts";
 
 /** What {@linkcode planMission} did. */
 export interface PlanResult {
@@ -36,26 +37,46 @@ export interface PlanResult {
 /** Validates a mission's packages, gives them lanes, and commits both on the target. */
 export async function planMission(options: MissionOptions = {}): Promise<PlanResult> {
   const chosen = await chooseMission(options);
-  return await withWriter(chosen, "adopting", async ({ mission, commit }) => {
+  const { result, needsSeeds } = await withWriter(chosen, "adopting", async ({ mission, commit }) => {
     await refusePackagesElsewhere(mission);
     refuseInvalid(mission);
     const layout = layOut(mission, startedLanes(mission));
     refuseMovingStartedWork(mission, layout);
     const adopted = await uncommittedDefinition(mission);
     const text = lanesText(mission, layout);
-    return {
+    const seeds = seedFiles(mission);
+    const isOwnLedger = mission.coordination === null;
+    refuseUncommitted(mission, mission.ledgerBranch().branch, Object.keys(seeds));
+    const result = {
       mission: mission.slug,
       target: mission.homeBranch().branch,
       lanes: layout.lanes,
       adopted: adopted.map(({ path }) => path),
       commit: await commit({
         message: `Plan the lanes of ${mission.slug}`,
-        files: text ? { [LANES]: text } : {},
+        files: { ...text ? { [LANES]: text } : {}, ...isOwnLedger ? seeds : {} },
         adopted,
       }),
       warnings: mission.context.warnings,
     };
+    return { result, needsSeeds: !isOwnLedger && LOG in seeds };
   });
+  if (needsSeeds) {
+    const message = `Enter the packages of ${chosen.slug} as planned`;
+    await withWriter(
+      chosen,
+      "ledger",
+      ({ mission, commit }) => commit({ message, files: seedFiles(mission) }),
+    );
+  }
+  return result;
+}
+
+/** The log and its summary, with a first event for each package that has none. Empty if all have one. */
+function seedFiles(mission: Mission): FileTexts {
+  const seeds = [...mission.packages.values()].filter(({ id }) => !mission.log.histories.has(id))
+    .map((found) => seedEvent({ wp: found.id, isOnTarget: isPlanning(found) }));
+  return seeds.length > 0 ? withEvents(mission, seeds) : {};
 }
 
 function refuseInvalid(mission: Mission): void {

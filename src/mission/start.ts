@@ -1,23 +1,22 @@
-// `mission start`: makes or reuses a package's lane, and merges in the work that the package depends on.
-import { laneRecords } from "../audit/lane_record.ts";
-import { missingObjects } from "../git/objects.ts";
-import { branchRef, readRef } from "../git/refs.ts";
-import { mergeIntoLane } from "../jobs/update.ts";
-import { checkoutsOf } from "../preflight.ts";
+// `mission start`: makes an actor the holder of a package, readies its lane, and moves it to in_progress.
 import { Context } from "../repo/context.ts";
-import { resolveTarget } from "../repo/target.ts";
-import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
-import { short } from "../system/text.ts";
-import { withEvents } from "./append.ts";
+import { withLock } from "../repo/lock.ts";
+import { EXIT, explained, refusal, remedy } from "../system/errors.ts";
+import { randomId } from "../system/text.ts";
+import { type NewEvent, withEvents } from "./append.ts";
 import { LOG, SNAPSHOT } from "./file_names.ts";
-import { laneTip, reviewedCommit, upstreamPackages } from "./lane_commits.ts";
+import { holderOf } from "./holder.ts";
+import { laneTip } from "./lane_commits.ts";
 import type { Lane } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
-import { laneFields, refuseUnmetDependencies } from "./move.ts";
-import { type MissionOptions, MissionReader } from "./reader.ts";
-import { hasPassed, type PackageState } from "./states.ts";
-import { clearHalfMadeLanes, contextPath, openWorktree, writeContext } from "./workspace.ts";
+import { eventsToHold, laneFields, refuseUnmetDependencies } from "./move.ts";
+import { occupantsOf } from "./readiness.ts";
+import { type ChosenMission, type MissionOptions, MissionReader } from "./reader.ts";
+import { openRejection, type Rejection } from "./rejections.ts";
+import { prepareLane } from "./start_lane.ts";
+import type { PackageState } from "./states.ts";
+import { modeWarnings } from "./validate.ts";
+import { clearHalfMadeLanes } from "./workspace.ts";
 import { actorOf, refuseUncommitted, withWriter } from "./writer.ts";
 
 /** What {@linkcode startPackage} takes. */
@@ -28,6 +27,8 @@ export interface StartPackageOptions extends MissionOptions {
   actor?: string;
   /** Gives a lane its worktree back, or finishes a start that was killed. */
   recover?: boolean;
+  /** Takes the package from the actor that holds it, with all the work in its lane. */
+  takeOver?: boolean;
 }
 
 /** A package that is ready to work on. */
@@ -38,6 +39,8 @@ export interface StartedPackage {
   package: string;
   /** Its state now: `in_progress`, unless `recover` only gave its lane a worktree. */
   state: PackageState;
+  /** Who started it. */
+  actor: string;
   /** Its lane's id. */
   lane: string;
   /** The branch to commit on. For a planning package, the target. */
@@ -46,6 +49,8 @@ export interface StartedPackage {
   path: string | null;
   /** The branches that were merged into the lane. */
   merged: string[];
+  /** The review that sent it back, unless it has been approved since. */
+  rejection: Rejection | null;
   /** The commit that holds the events. Null if the package was already in progress. */
   commit: string | null;
 }
@@ -58,49 +63,95 @@ const STEPS_TO_START: Partial<Record<PackageState, PackageState[]>> = {
   in_progress: [],
 };
 
-/** Checks a package's dependencies, readies its lane's worktree, and moves it to in_progress. */
+/** Checks a package's dependencies and holder, readies its lane's worktree, and moves it to in_progress. */
 export async function startPackage(options: StartPackageOptions): Promise<StartedPackage> {
-  const { recover = false } = options;
-  const context = await Context.open(options);
-  if (recover) await clearHalfMadeLanes(context);
-  const reader = await MissionReader.open(context);
-  const [slug, actor] = await Promise.all([
-    reader.choose(options.mission),
-    actorOf(reader.repo, options.actor),
-  ]);
+  return await startAs(await chooseForStart(options), options);
+}
 
+/** Chooses the mission. With `recover`, it first clears what a killed start left, which git may choke on. */
+export async function chooseForStart(
+  options: MissionOptions & { recover?: boolean },
+): Promise<ChosenMission> {
+  const context = await Context.open(options);
+  if (options.recover) await clearHalfMadeLanes(context);
+  const reader = await MissionReader.open(context);
+  return { reader, slug: await reader.choose(options.mission) };
+}
+
+interface StartRequest extends Pick<StartPackageOptions, "package" | "actor" | "recover" | "takeOver"> {
+  /** False only gives the lane a worktree. Default: true, unless `recover` meets a package that cannot be started. */
+  isBuilding?: boolean;
+}
+
+/** Starts of one package take turns, so the second finds the first one's claim before it touches the lane. */
+export function startAs(chosen: ChosenMission, request: StartRequest): Promise<StartedPackage> {
+  const lock = `the start of ${request.package.toUpperCase()} of ${chosen.slug}`;
+  return withLock(chosen.reader.context, lock, randomId(), () => start(chosen, request));
+}
+
+async function start(chosen: ChosenMission, request: StartRequest): Promise<StartedPackage> {
+  const { recover = false, takeOver } = request;
+  const actor = await actorOf(chosen.reader.repo, request.actor);
   // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.
-  const { mission, working } = await withWriter({ reader, slug }, "ledger", (read) => read);
-  const wp = mission.packageNamed(options.package);
-  if (stepsToStart(mission, wp, recover).length > 0) {
+  const { mission, working } = await withWriter(chosen, "ledger", (read) => read);
+  const wp = mission.packageNamed(request.package);
+  const [state, holder] = [mission.log.stateOf(wp), holderOf(mission.log, wp)];
+  // Anyone may give a lane its worktree back. That leaves the package as it is.
+  const isOthers = state === "in_progress" && holder !== actor && !takeOver;
+  const isBuilding = request.isBuilding ?? (!recover || (state in STEPS_TO_START && !isOthers));
+  const eventsUpTo = (now: Mission, last: PackageState) =>
+    isBuilding ? startEvents(now, wp, { actor, takeOver, last }) : [];
+  if (eventsUpTo(mission, "in_progress").length > 0) {
     refuseUncommitted(working, mission.ledgerBranch().branch, [LOG, SNAPSHOT]);
   }
   const lane = plannedLane(mission, wp);
+  if (isBuilding) warnBeforeStart(mission, wp, actor);
+
+  const record = (last: PackageState): Promise<string | null> =>
+    withWriter(chosen, "ledger", async ({ mission, commit }) => {
+      const events = eventsUpTo(mission, last);
+      const message = `${last === "claimed" ? "Claim" : "Start"} ${wp} of ${mission.slug}`;
+      return events.length > 0 ? await commit({ message, files: withEvents(mission, events) }) : null;
+    });
+  const again = (...flags: string[]): string =>
+    mission.command("start", wp, ...flags, ...request.actor ? ["--actor", actor] : []);
   const home = mission.homeBranch();
   const place = mission.worksOnTarget(wp)
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
-    : await prepareLane(mission, wp, lane, recover);
-
-  return await withWriter({ reader, slug }, "ledger", async ({ mission, commit }) => {
-    const steps = stepsToStart(mission, wp, recover);
-    const fields = laneFields(mission, wp, laneTip(mission, lane));
-    const events = steps.map((to) => ({ ...fields, to, actor }));
-    const message = `Start ${wp} of ${slug}`;
-    return {
-      mission: slug,
-      package: wp,
-      state: steps.at(-1) ?? mission.log.stateOf(wp),
-      lane: lane.id,
-      ...place,
-      commit: steps.length > 0 ? await commit({ message, files: withEvents(mission, events) }) : null,
-    };
-  });
+    : await prepareLane(mission, { wp, lane, recover, isBuilding, again }).catch(async (thrown: unknown) => {
+      // A conflict or a failed setup is left in the lane for this actor, so nobody else may be given it.
+      const error = explained(thrown);
+      if (error.exitCode === EXIT.stopped) await record("claimed");
+      throw error;
+    });
+  return {
+    mission: mission.slug,
+    package: wp,
+    state: isBuilding ? "in_progress" : state,
+    actor,
+    lane: lane.id,
+    ...place,
+    rejection: openRejection(mission.log, wp),
+    commit: isBuilding ? await record("in_progress") : null,
+  };
 }
 
-function stepsToStart(mission: Mission, wp: string, recover: boolean): PackageState[] {
+/** The events that make the actor the package's holder, and take the package as far as `last`. */
+function startEvents(
+  mission: Mission,
+  wp: string,
+  { last, ...who }: { actor: string; takeOver?: boolean; last: PackageState },
+): NewEvent[] {
+  refuseUnlessStartable(mission, wp);
+  const steps = STEPS_TO_START[mission.log.stateOf(wp)] ?? [];
+  const fields = laneFields(mission, wp, laneTip(mission, mission.laneOf(wp)));
+  const moves = steps.slice(0, steps.indexOf(last) + 1).map((to) => ({ ...fields, to, actor: who.actor }));
+  return [...eventsToHold(mission, wp, who), ...moves];
+}
+
+export function refuseUnlessStartable(mission: Mission, wp: string): void {
   const state = mission.log.stateOf(wp);
-  const steps = STEPS_TO_START[state] ?? (recover ? [] : undefined);
-  if (!steps) {
+  if (!(state in STEPS_TO_START)) {
     throw refusal(
       "illegal-move",
       `${wp} is ${state}, so it cannot be started.`,
@@ -108,8 +159,15 @@ function stepsToStart(mission: Mission, wp: string, recover: boolean): PackageSt
       remedy("To work on it again, have it moved back to in_progress first."),
     );
   }
-  if (steps.length > 0) refuseUnmetDependencies(mission, wp);
-  return steps;
+  if (state !== "in_progress") refuseUnmetDependencies(mission, wp);
+  plannedLane(mission, wp);
+}
+
+function warnBeforeStart(mission: Mission, wp: string, actor: string): void {
+  const { context, log } = mission;
+  modeWarnings(mission.packages.get(wp)).forEach(context.warn);
+  const others = occupantsOf(mission, wp).filter((other) => holderOf(log, other) !== actor);
+  if (others.length > 0) context.warn(`${wp} shares its worktree and branch with ${log.withStates(others)}.`);
 }
 
 function plannedLane(mission: Mission, wp: string): Lane {
@@ -120,84 +178,4 @@ function plannedLane(mission: Mission, wp: string): Lane {
     `${wp} has no lane yet.`,
     remedy(mission.command("plan"), "give every package its lane"),
   );
-}
-
-async function prepareLane(
-  mission: Mission,
-  wp: string,
-  lane: Lane,
-  recover: boolean,
-): Promise<Pick<StartedPackage, "branch" | "path" | "merged">> {
-  const { context, repo, snapshot } = mission;
-  const branch = mission.laneBranch(lane.id);
-  const recovery = mission.command("start", wp, "--recover");
-  const incoming = await upstreamTips(mission, wp);
-  const record = laneRecords(repo).get(branch);
-  const [attached] = record?.isReady === false ? [] : checkoutsOf(snapshot.worktrees, branchRef(branch));
-  const isKnown = record !== undefined || snapshot.tipOf(branch) !== null;
-  if (!isKnown && !recover && exists(contextPath(mission, lane))) {
-    throw refusal(
-      "needs-recovery",
-      `${lane.id} has a context file, but neither a worktree nor a branch. Nothing changed.`,
-      remedy(recovery, "make the lane anew"),
-    );
-  }
-
-  const target = await resolveTarget(repo, snapshot.refs, mission.homeBranch().branch);
-  const path = attached?.path ??
-    await openWorktree(snapshot, target, branch, `${mission.slug}-${lane.id}`, recover && isKnown)
-      .catch((error: unknown) => {
-        throw withRecovery(error, recovery);
-      });
-  const merged: string[] = [];
-  for (const other of incoming) {
-    const { mode } = await mergeIntoLane(context, branch, other).catch((thrown: unknown) => {
-      const error = explained(thrown);
-      const again = remedy(mission.command("start", wp), "goes on, once the merge is concluded");
-      if (error.code === "conflict") error.remedies.splice(1, 0, again);
-      throw error;
-    });
-    if (mode !== "up-to-date") merged.push(other.name);
-  }
-  const base = laneRecords(repo).get(branch)?.base ?? must(await readRef(repo, branchRef(branch)));
-  writeContext(mission, lane, { wp, path, base });
-  return { branch, path, merged };
-}
-
-/** Makes the error's remedy `mission start --recover`. A plain `start --recover` would not move the package. */
-function withRecovery(thrown: unknown, command: string): HoldfastError {
-  const error = explained(thrown);
-  for (const way of error.remedies) if (way.action.endsWith(" --recover")) way.action = command;
-  if (error.code === "path-in-use") {
-    error.remedies = [remedy("Move that folder elsewhere, then run the same command again.")];
-  }
-  return error;
-}
-
-/** What to merge into the lane: the approved commits of upstream lanes, and the target for landed ones. */
-async function upstreamTips(mission: Mission, wp: string): Promise<{ name: string; tip: string }[]> {
-  const state = mission.log.stateOf(wp);
-  if (!STEPS_TO_START[state] || mission.unmetDependencies(wp).length > 0) return [];
-  const home = mission.homeBranch();
-  const found: { name: string; tip: string }[] = [];
-  for (const other of upstreamPackages(mission, wp).filter((id) => hasPassed(mission.log.stateOf(id)))) {
-    const lane = mission.laneOf(other);
-    const isDone = mission.log.stateOf(other) === "done";
-    // Merge the target only when the package starts. It moves with every ledger write, so it is always ahead.
-    if ((isDone || mission.worksOnTarget(other)) && state !== "in_progress") {
-      found.push({ name: home.branch, tip: home.tip });
-    }
-    const tip = reviewedCommit(mission, other);
-    if (!lane || tip === null || (isDone && laneTip(mission, lane) === null)) continue;
-    const name = mission.laneBranch(lane.id);
-    if ((await missingObjects(mission.repo, [tip])).length > 0) {
-      throw refusal(
-        "unknown-lane",
-        `${wp} builds on ${other}, whose approved commit ${short(tip)} is not in this repository.`,
-        remedy(`Fetch ${name}, then run the same command again.`),
-      );
-    }
-    found.push({ name, tip });
-  }
-  return found;
 }

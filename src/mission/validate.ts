@@ -14,6 +14,13 @@ export function sharedOwnership(a: WorkPackage, b: WorkPackage): [string, string
   return undefined;
 }
 
+/** A warning if the package's `execution_mode` is missing or unknown. */
+export function modeWarnings(found: WorkPackage | undefined): string[] {
+  if (!found || found.mode === "code_change" || isPlanning(found)) return [];
+  const said = found.mode === null ? "no execution_mode" : `the execution_mode ${JSON.stringify(found.mode)}`;
+  return [`${found.id} has ${said}, and is treated as code_change.`];
+}
+
 export function validatePackages(mission: Mission): { problems: MissionProblem[]; warnings: string[] } {
   const problems: MissionProblem[] = [];
   const warnings: string[] = [];
@@ -23,7 +30,7 @@ export function validatePackages(mission: Mission): { problems: MissionProblem[]
   const inCycles = new Set<string>();
 
   for (const [at, current] of packages.entries()) {
-    const { id, file, dependencies, owned, surface, mode } = current;
+    const { id, file, dependencies, owned, surface } = current;
     const fault = (key: string, message: string): unknown =>
       problems.push(faultAt(file, key, message).problem);
     if (!/^WP\d{2,}$/.test(id)) fault("work_package_id", `${JSON.stringify(id)} is not an id such as WP01`);
@@ -33,9 +40,9 @@ export function validatePackages(mission: Mission): { problems: MissionProblem[]
     const cycle = inCycles.has(id) ? null : cycleThrough(id, edges);
     if (cycle) fault("dependencies:", `the dependencies form a cycle: ${cycle.join(" -> ")}`);
     cycle?.forEach((member) => inCycles.add(member));
-    if (mode !== "code_change" && !isPlanning(current)) {
-      const said = mode === null ? "no execution_mode" : `the execution_mode ${JSON.stringify(mode)}`;
-      warnings.push(`${id} has ${said}, and is treated as code_change.`);
+    warnings.push(...modeWarnings(current));
+    if (!/\/WP[^/]*\.md$/.test(file.path)) {
+      warnings.push(`spec-kitty would not see ${file.path}: it reads only files named WP*.md, in that case.`);
     }
     if (current.isCodebaseWide) continue;
 

@@ -49,7 +49,10 @@ export async function recordVerdict(options: VerdictOptions): Promise<VerdictRes
     // A new JSON matrix would hide a table that is not committed yet.
     refuseUncommitted(working, ledger, mission.files.has(MATRIX) ? [MATRIX] : [MATRIX, OLD_MATRIX]);
     const rows = mission.issues.filter((row) => row.issue === issue);
-    const evidence = options.evidence?.trim() || (rows[0]?.evidence ?? "");
+    const evidence = withFollowUpMark(verdict, options.evidence?.trim() || (rows[0]?.evidence ?? ""));
+    if (evidence === "") {
+      mission.context.warn(`${issue} has no evidence, so it holds up acceptance. Give some with --evidence.`);
+    }
     if (rows.length > 0 && rows.every((row) => row.verdict === verdict && row.evidence === evidence)) {
       return { ...result, commit: null };
     }
@@ -60,4 +63,11 @@ export async function recordVerdict(options: VerdictOptions): Promise<VerdictRes
     const message = `Record ${issue} of ${mission.slug} as ${verdict}`;
     return { ...result, commit: await commit({ message, files, issues: [issue] }) };
   });
+}
+
+/** spec-kitty wants the evidence of a deferred issue to name its follow-up: by number, or after this mark. */
+function withFollowUpMark(verdict: string, evidence: string): string {
+  const needsMark = verdict === "deferred-with-followup" && evidence !== "" &&
+    !/#\d|Follow-up:/.test(evidence);
+  return needsMark ? `Follow-up: ${evidence}` : evidence;
 }

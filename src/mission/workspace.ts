@@ -2,9 +2,10 @@
 import { dirname, join, relative } from "../deps.ts";
 import { branchRef } from "../git/refs.ts";
 import { startLane } from "../jobs/start.ts";
-import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
+import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
 import { defaultLanePath } from "../lane/lane_worktree.ts";
 import type { Context } from "../repo/context.ts";
+import { withLock } from "../repo/lock.ts";
 import type { Target } from "../repo/target.ts";
 import { exists, readText, removeFile, writeFile } from "../system/files.ts";
 import { linkLeadingOut } from "../system/links.ts";
@@ -32,9 +33,17 @@ export async function openWorktree(
 }
 
 /** Removes missions' half-made worktrees. One can make `git worktree list` fail, and so every command. */
-export async function clearHalfMadeLanes({ repo }: Context): Promise<void> {
-  for (const one of halfMadeWorktrees(repo).filter(({ lane }) => lane?.startsWith(BRANCH_PREFIX))) {
-    await clearHalfMade(repo, randomId(), one);
+export async function clearHalfMadeLanes(context: Context): Promise<void> {
+  const { repo } = context;
+  for (const { lane } of halfMadeWorktrees(repo)) {
+    if (!lane?.startsWith(BRANCH_PREFIX)) continue;
+    // Look again under the lane's lock: another agent may have been making this worktree just now.
+    const id = randomId();
+    await withLock(context, laneLockName(lane), id, async () => {
+      for (const one of halfMadeWorktrees(repo, id)) {
+        if (one.lane === lane) await clearHalfMade(repo, id, one);
+      }
+    });
   }
 }
 

@@ -14,8 +14,8 @@ test("acceptance waits for every package and verdict, warns of strays, and is re
   mission.force("WP02", "approved");
   mission.ok("move", "WP03", "--to", "canceled");
   mission.ok("verdict", "5", "in-mission");
-  refuses(sandbox, () => mission.run("accept"), /#5 \(in-mission\)/);
-  mission.ok("verdict", "5", "deferred-with-followup");
+  refuses(sandbox, () => mission.run("accept"), /#5 \(in-mission, with no evidence\)/);
+  mission.ok("verdict", "5", "deferred-with-followup", "--evidence", "#6");
 
   const tip = repo.tip("main");
   const result = mission.ok("accept");

@@ -76,7 +76,7 @@ test("CRLF, a BOM, blank lines and no final newline read the same, and are kept 
   assertEquals(mission.ok("board"), plain);
   const before = repo.read(mission.path(LOG));
   mission.ok("move", "WP02", "--to", "claimed");
-  assert(repo.read(mission.path(LOG)).startsWith(`${before}\n{`));
+  assert(repo.read(mission.path(LOG)).startsWith(`${before}\r\n{`));
   assertEquals(mission.states(), { WP01: "approved", WP02: "claimed" });
 });
 
@@ -192,7 +192,7 @@ test(
       );
       const after = repo.show(ledger, log);
       assert(after.startsWith(before));
-      const row = JSON.parse(after.slice(before.length));
+      const row = JSON.parse(after.slice(before.length).trim().split("\n").at(-1));
       assertEquals(Object.keys(row), Object.keys(row).sort());
       assertMatch(row.event_id, /^[0-9A-HJKMNP-TV-Z]{26}$/);
       assertMatch(

@@ -129,7 +129,7 @@ test("a missing ledger, a torn log and a merge of spec-kitty's each block the la
   refuses(sandbox, () => mission.land(), /spec-kitty has a merge of demo open/);
   repo.write({ ".kittify/runtime": null }).git("worktree", "add", "--quiet", "../coord", mission.ledger);
   mission.append('{"event_id', sandbox.at("coord"));
-  refuses(sandbox, () => mission.land(), /jsonl:5: this line is torn/);
+  refuses(sandbox, () => mission.land(), /jsonl:7: this line is torn/);
   repo.git("worktree", "remove", "../coord");
   repo.git("branch", "-D", mission.ledger);
   refuses(sandbox, () => mission.land(), /exists neither here nor on the remote/);
@@ -190,11 +190,11 @@ for (const strategy of ["merge", "squash"]) {
 
 test("rows that were written to the target's stale copy are joined with the ledger's, not conflicted", (sandbox) => {
   const { mission, repo } = twoLanes(sandbox, { coord: true });
-  mission.ok("verdict", "1", "fixed");
+  mission.ok("verdict", "1", "fixed", "--evidence", "WP01");
   const rows = mission.events().length;
   mission.commit({
     [LOG]: foreignRow("WP01", "genesis", "planned", "2020-01-01T00:00:00Z"),
-    "issue-matrix.json": '{"rows": {"#1": {"verdict": "unknown"}, "#2": {"verdict": "fixed"}}}',
+    "issue-matrix.json": '{"rows": {"#1": {"verdict": "unknown"}, "#2": {"verdict": "fixed", "evidence_ref": "x"}}}',
   });
   exits(0, mission.land());
   assertEquals([mission.events("main").length, repo.branches(), mission.ok("board").openIssues], [rows + 3, [

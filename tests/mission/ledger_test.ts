@@ -27,11 +27,11 @@ test("moves follow the state table, and record the lane's commit and the reviewe
 
   const events = mission.events();
   assertEquals(events.map((row) => [row.from_lane, row.actor, row.policy_metadata.lamport]), [
-    ["genesis", "Test", 1],
-    ["claimed", "Test", 2],
-    ["in_progress", "Test", 3],
-    ["for_review", "Test", 4],
-    ["in_review", "Rita", 5],
+    ["planned", "Test", 3],
+    ["claimed", "Test", 4],
+    ["in_progress", "Test", 5],
+    ["for_review", "Test", 6],
+    ["in_review", "Rita", 7],
   ]);
   assertEquals(events[4].policy_metadata.lane_head, head);
   assertEquals(events[4].evidence.review, { reference: "pr-1", reviewer: "Rita", verdict: "approved" });

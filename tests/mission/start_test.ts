@@ -70,7 +70,7 @@ test("a conflict with a dependency is left in the lane, and the same command goe
   mission.build("WP02", { both: "2\n" });
   const { conflict, error } = exits(3, mission.run("start", "WP03")).json;
   assertMatch(error.remedies.join("\n"), /mission start WP03/);
-  assertEquals(mission.states().WP03, "planned");
+  assertEquals(mission.states().WP03, "claimed");
   sandbox.at(conflict.worktree.slice(sandbox.path.length)).commit({ both: "12\n" });
   assertEquals(mission.start("WP03").read("both"), "12\n");
 });

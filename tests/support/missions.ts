@@ -143,7 +143,12 @@ export class TestMission {
     return Object.fromEntries(lanes.map((lane) => [lane.lane_id, lane.wp_ids]));
   }
 
+  /** The rows of the log, without those by which holdfast enters a package as planned. */
   events(revision = this.ledger) {
+    return this.rows(revision).filter((row) => row.from_lane !== "genesis" || row.actor !== "holdfast");
+  }
+
+  rows(revision = this.ledger) {
     return this.repo.show(revision, this.path(LOG)).split("\n").filter((line) => line.trim()).map((line) =>
       JSON.parse(line.replace(/^\ufeff/, ""))
     );

@@ -1,0 +1,52 @@
+// `holdfast mission show`: prints one work package, with its prompt last.
+import { standingOf } from "../mission/board.ts";
+import { describeRejection } from "../mission/rejections.ts";
+import { type ShownPackage, showPackage } from "../mission/show.ts";
+import { printable, short, table } from "../system/text.ts";
+import type { Run } from "./spec.ts";
+
+export const run: Run = async ({ operands: [name = ""], text, common }) => {
+  const shown = await showPackage({ ...common, mission: text("mission"), package: name });
+  const { commits, changes, mergedFiles, uncommitted, rejections, prompt } = shown;
+  const section = (title: string, rows: string[][]): string[] =>
+    rows.length > 0 ? ["", title, ...table(rows, "  ")] : [];
+  return {
+    json: shown,
+    lines: [
+      printable(`${shown.package}  ${shown.title}`).trimEnd(),
+      ...table(facts(shown).filter(([, value]) => value !== ""), "  "),
+      ...section("Commits:", commits.map(({ oid, subject }) => [short(oid), subject])),
+      ...section(
+        "Changed since the base:",
+        changes.map((
+          { change, path, isOwned },
+        ) => [change, path, isOwned ? "" : "not among its owned files"]),
+      ),
+      ...section("Merged from two sides:", mergedFiles.map((path) => [path])),
+      ...section("Uncommitted:", uncommitted.map((path) => [path])),
+      ...section(
+        "Rejections:",
+        rejections.map((one) => [one.at.slice(0, 10), short(one.commit ?? ""), describeRejection(one)]),
+      ),
+      ...prompt === "" ? [] : ["", prompt],
+    ],
+  };
+};
+
+function facts(shown: ShownPackage): string[][] {
+  const { state, reason, base, head } = shown;
+  const isStopped = state === "blocked" || state === "canceled";
+  return [
+    ["State", [state, standingOf(shown)].filter((part) => part).join(", ")],
+    ["Reason", isStopped ? reason ?? "" : ""],
+    ["Built by", shown.builders.join(", ")],
+    ["Depends on", Object.entries(shown.dependencyStates).map(([wp, its]) => `${wp} (${its})`).join(", ")],
+    ["Needed by", shown.dependents.join(", ")],
+    ["Owns", shown.ownedFiles.join(", ")],
+    ["File", shown.file ?? ""],
+    ["Branch", shown.branch ?? ""],
+    ["Worktree", shown.path ?? ""],
+    ["Base", short(base ?? "")],
+    ["Head", short(head ?? "")],
+  ];
+}

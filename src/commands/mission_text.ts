@@ -1,0 +1,35 @@
+// What `mission start` and `mission next` print: the worktree's path, and the commands that come next.
+import { missionCommand } from "../mission/mission.ts";
+import type { NextPackage } from "../mission/next.ts";
+import { describeRejection } from "../mission/rejections.ts";
+import { listed, printable } from "../system/text.ts";
+import type { Outcome } from "./spec.ts";
+
+/** `actor` is the name that the user gave, if any. The printed commands repeat it. */
+export function takenOutcome(taken: NextPackage, actor: string | undefined): Outcome {
+  const { mission: slug, package: wp, state, branch, path, merged, rejection } = taken;
+  const command = (...words: string[]): string => `  ${missionCommand({ slug }, "mission", ...words)}`;
+  const move = (...words: string[]): string =>
+    command("move", wp, "--to", ...words, ...actor ? ["--actor", actor] : []);
+  const steps = state === "in_progress"
+    ? ["To read what it asks for:", command("show", wp), "Commit its work there. Then:", move("for_review")]
+    : state === "in_review"
+    ? [
+      "To read what it asks for, and what was changed:",
+      command("show", wp),
+      "Then approve it or send it back, with REF and TEXT filled in:",
+      move("approved", "--review-ref", "REF"),
+      move("in_progress", "--review-ref", "REF", "--reason", "TEXT"),
+    ]
+    : [];
+  return {
+    json: taken,
+    lines: path === null ? [] : [path],
+    summary: [
+      ...merged.length > 0 ? [`Merged in ${listed(merged)}.`] : [],
+      `${wp} is ${state}${branch === null ? "" : `, on ${branch}`}.`,
+      ...rejection ? [printable(`It was ${describeRejection(rejection)}`)] : [],
+      ...steps,
+    ],
+  };
+}
