@@ -92,7 +92,9 @@ function lastCommitOf(mission: Mission, wp: string): string | null {
   const state = log.stateOf(wp);
   if (!hasPassed(state) && state !== "canceled") return laneTip(mission, mission.laneOf(wp));
   // The `done` of a landing names the lane's tip, and a drop leaves a canceled package no lane.
-  const verdict = log.historyOf(wp).findLast(({ laneHead, policy }) => laneHead && !policy.landing && !policy.dropped);
+  const verdict = log.historyOf(wp).findLast(({ laneHead, policy }) =>
+    laneHead && !policy.landing && !policy.dropped
+  );
   return verdict?.laneHead ?? laneTip(mission, mission.laneOf(wp));
 }
 

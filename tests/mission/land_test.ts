@@ -194,7 +194,8 @@ test("rows that were written to the target's stale copy are joined with the ledg
   const rows = mission.events().length;
   mission.commit({
     [LOG]: foreignRow("WP01", "genesis", "planned", "2020-01-01T00:00:00Z"),
-    "issue-matrix.json": '{"rows": {"#1": {"verdict": "unknown"}, "#2": {"verdict": "fixed", "evidence_ref": "x"}}}',
+    "issue-matrix.json":
+      '{"rows": {"#1": {"verdict": "unknown"}, "#2": {"verdict": "fixed", "evidence_ref": "x"}}}',
   });
   exits(0, mission.land());
   assertEquals([mission.events("main").length, repo.branches(), mission.ok("board").openIssues], [rows + 3, [
