@@ -102,8 +102,26 @@ export function update(options: Types.UpdateOptions = {}): Promise<Types.UpdateR
   return call(import("./jobs/update.ts"), async ({ update }) => update(options, await extensions()));
 }
 
+/** Merges the target into every clean lane that has a worktree. One that would conflict stays as it was. */
+export function updateAll(options: Types.UpdateAllOptions = {}): Promise<Types.UpdateAllResult> {
+  return call(
+    import("./jobs/update_all.ts"),
+    async ({ updateAll }) => updateAll(options, await extensions()),
+  );
+}
+
+/** Gives what landing a lane would change on the target. */
+export function diff(options: Types.DiffOptions = {}): Promise<Types.DiffResult> {
+  return call(import("./jobs/diff.ts"), ({ diff }) => diff(options));
+}
+
+/** Lists the idle lanes that have not landed, as `clean --stale` does. */
+export function staleLanes(options: Types.StaleOptions): Promise<Types.StaleResult> {
+  return call(import("./jobs/stale.ts"), async ({ staleLanes }) => staleLanes(options, await extensions()));
+}
+
 /** Says whether lanes have landed, by any tool, and are still there. A lane that has not is no error. */
-export function verify(options: Types.VerifyOptions): Promise<Types.VerifyResult> {
+export function verify(options: Types.VerifyOptions = {}): Promise<Types.VerifyResult> {
   return call(import("./jobs/verify.ts"), ({ verify }) => verify(options));
 }
 

@@ -19,13 +19,21 @@ export interface LandingTrailers {
   restores: string[];
 }
 
+/** A message's last paragraph holds its trailers, if each line of it is one and it is not the subject. */
+export function splitTrailers(message: string): { text: string; trailers: string[] } {
+  const text = message.trimEnd();
+  const at = text.lastIndexOf("\n\n");
+  const lines = text.slice(at + 2).split("\n");
+  const hasTrailers = at >= 0 && lines.every((line) => TRAILER_LINE.test(line));
+  return hasTrailers ? { text: text.slice(0, at), trailers: lines } : { text, trailers: [] };
+}
+
 export function addTrailers(
   message: string,
   given: Partial<LandingTrailers> & Pick<LandingTrailers, "landing">,
 ): string {
   const text = message.trimEnd();
-  const lastParagraph = text.includes("\n\n") ? text.slice(text.lastIndexOf("\n\n") + 2) : "";
-  const endsInTrailers = lastParagraph.split("\n").every((line) => TRAILER_LINE.test(line));
+  const endsInTrailers = splitTrailers(text).trailers.length > 0;
   const added = (["original", "covers", "restores"] as const)
     .flatMap((name) => (given[name] ?? []).map((oid) => `${KEYS[name]}: ${oid}\n`));
   if (given.lane !== undefined) added.push(`${LANE}: ${given.lane}\n`);

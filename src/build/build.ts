@@ -3,7 +3,6 @@
 import type { History } from "../audit/history.ts";
 import { addTrailers } from "../audit/trailers.ts";
 import { type Claim, type Conflict, copiedTips } from "../claim/claim.ts";
-import { subjectOf } from "../git/commits.ts";
 import type { Signatures } from "../git/repository.ts";
 import {
   type NewCommit,
@@ -17,12 +16,13 @@ import { must } from "../system/errors.ts";
 import { Chain, type ChainOptions, type Link } from "./chain.ts";
 import { Guesses } from "./guesses.ts";
 import { MergeGuesser } from "./merge_guesser.ts";
+import { mergeMessage, squashMessage, workOf } from "./messages.ts";
 import { readPicksAhead, type Replay, replayLanes } from "./replay.ts";
 import { type Step, type Steps, stepsOf } from "./steps.ts";
 
 export interface BuildOptions extends Pick<ChainOptions, "applyRules"> {
   who: Signatures;
-  /** The message of each merge or squash commit. */
+  /** The template for the message of each merge or squash commit. */
   message?: string;
   /** Leaves out a lane that conflicts. Otherwise the build stops at the first conflict. */
   skipConflicts: boolean;
@@ -129,26 +129,9 @@ async function commitChain(
   return written.map((commit, at) => ({ ...commit, lane: must(planned[at]).lane }));
 }
 
-function mergeMessage({ id }: Claim, { lane, kind }: Step, given?: string): string {
-  if (kind === "merge") {
-    return addTrailers(given ?? `Merge branch '${lane.name}'`, { landing: id, original: [lane.tip] });
-  }
-  return addTrailers(`Reapply '${lane.name}'`, { landing: id, restores: [must(lane.restoration).of] });
-}
-
-function squash({ id }: Claim, { step: { lane, commits }, tree }: Link, given?: string): PlannedCommit {
-  const nonMerges = commits.filter(({ parents }) => parents.length < 2);
-  const work = nonMerges.length > 0 ? nonMerges : commits;
-  const first = must(work[0]);
-  const person = (author: string): string => author.slice(0, author.lastIndexOf(">") + 1);
-  const others = [...new Set(work.map(({ author }) => person(author)))].slice(1);
-  const summary = work.length === 1
-    ? first.message
-    : `Squash branch '${lane.name}'\n\n${work.map((commit) => `* ${subjectOf(commit)}`).join("\n")}`;
-  const text = [(given ?? summary).trimEnd(), others.map((other) => `Co-authored-by: ${other}`).join("\n")]
-    .join("\n\n");
-  const message = addTrailers(text, { landing: id, original: [lane.tip] });
-  return { lane: lane.name, tree, author: first.author, message };
+function squash(claim: Claim, { step, tree }: Link, template?: string): PlannedCommit {
+  const { author } = must(workOf(step)[0]);
+  return { lane: step.lane.name, tree, author, message: squashMessage(claim, step, template) };
 }
 
 /** Like `git rebase`, this drops a commit that became empty, and keeps one that was empty before. */

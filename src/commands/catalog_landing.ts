@@ -18,7 +18,7 @@ const MESSAGE: FlagSpec = {
   name: "message",
   short: "m",
   value: "TEXT",
-  help: "The message of each merge or squash commit.",
+  help: "The message of each merge or squash, with {lane}, {subject} and {target}.",
 };
 const REAPPLY: FlagSpec = { name: "reapply", help: "Bring back content that was merged and then lost." };
 const ACCEPT_LOSS: FlagSpec = {
@@ -46,7 +46,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   name: "land",
   summary: "Land lanes on the target, all or nothing, and remove them.",
   description: [
-    "A lane is a branch, with or without a worktree. Names may be globs; with none, the current branch lands. " +
+    "A lane is a branch or a worktree. Give names, globs or folders; with none, the current lane lands. " +
     "The result is built without a checkout, verified, checked, and published in one step.",
     "The same command again resumes a landing that was cut short, and verifies a finished one.",
   ],
@@ -249,18 +249,50 @@ export const LANE_COMMANDS: CommandSpec[] = [{
 }, {
   name: "update",
   summary: "Merge the target into a clean lane.",
-  description: ["A conflict is left in the lane's own worktree, as an ordinary merge (exit 3)."],
+  description: [
+    "A conflict is left in the lane's own worktree, as an ordinary merge (exit 3).",
+    "--all leaves each lane that is dirty or would conflict as it is, and names it (exit 4).",
+  ],
   operands: { usage: "[LANE]", least: 0, most: 1, completes: "branch" },
-  flags: [TARGET_FLAG, FETCH_FLAG, ACCEPT_LOSS],
-  examples: [["holdfast update", "bring the current lane up to date"]],
+  flags: [
+    { name: "all", help: "Take every branch with a linked worktree." },
+    TARGET_FLAG,
+    FETCH_FLAG,
+    ACCEPT_LOSS,
+  ],
+  examples: [["holdfast update", "bring the current lane up to date"], [
+    "holdfast update --all",
+    "bring every clean lane along",
+  ]],
   load: () => import("./update.ts"),
+}, {
+  name: "diff",
+  summary: "Show what a lane would change on the target.",
+  description: [
+    "It builds what land would build, and shows that through git's own diff and pager. With no name it takes the current lane.",
+  ],
+  operands: { usage: "[LANE]", least: 0, most: 1, completes: "lane" },
+  trailing: "[PATH...]",
+  flags: [
+    { name: "stat", help: "Show how much each file changes." },
+    { name: "name-only", help: "List the files." },
+    TARGET_FLAG,
+    FETCH_FLAG,
+    { name: "reapply", help: "Include what land --reapply would bring back." },
+  ],
+  examples: [["holdfast diff", "review the current lane"], [
+    "holdfast diff api --stat",
+    "see which files it changes",
+  ]],
+  load: () => import("./diff.ts"),
 }, {
   name: "verify",
   summary: "Say whether lanes have landed, by any tool, and are still there.",
   description: [
     "Each lane is landed, partial, reverted, ready or empty, with the evidence. It exits 0 only if all are landed.",
+    "With no names it takes the current lane.",
   ],
-  operands: { ...LANES, usage: "LANE...", least: 1 },
+  operands: LANES,
   flags: [ANY_TARGET, FETCH_FLAG],
   examples: [["holdfast verify 'agent/*'", "audit every agent's branch"]],
   load: () => import("./verify.ts"),
@@ -270,10 +302,17 @@ export const LANE_COMMANDS: CommandSpec[] = [{
   description: ["With no names it looks at every branch that is not protected. undo brings the lanes back."],
   operands: LANES,
   flags: [ANY_TARGET, FETCH_FLAG, ACCEPT_LOSS, DELETE_REMOTE, WAIT_FLAG, {
+    name: "stale",
+    value: "DAYS",
+    help: "Remove nothing: list the unlanded lanes that have been idle for this long.",
+  }, {
     name: "dry-run",
     help: "Show what would be removed.",
   }],
   examples: [["holdfast clean --dry-run", "see which lanes have landed"], [
+    "holdfast clean --stale 14",
+    "find lanes to drop",
+  ], [
     "holdfast clean --fetch --delete-remote",
     "tidy up after lanes that were merged on the remote",
   ]],

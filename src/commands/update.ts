@@ -1,10 +1,13 @@
 // `holdfast update`: merges the target into a lane.
-import { short } from "../system/text.ts";
 import { EXTENSIONS } from "../extensions.ts";
+import { updateAll } from "../jobs/update_all.ts";
+import { EXIT, remedy, usageError } from "../system/errors.ts";
+import { listed, quote, short, table } from "../system/text.ts";
 import { update } from "../jobs/update.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
+  if (call.isOn("all")) return await runForAll(call);
   const result = await update({
     ...call.common,
     lane: call.operands[0],
@@ -15,4 +18,31 @@ export async function run(call: Call): Promise<Outcome> {
   const { lane, target, before, after, mode } = result;
   const moved = `Updated ${lane} from ${target} by ${mode}: ${short(before)} -> ${short(after)}.`;
   return { json: result, lines: [mode === "up-to-date" ? `${lane} is up to date with ${target}.` : moved] };
+}
+
+async function runForAll(call: Call): Promise<Outcome> {
+  if (call.operands.length > 0 || call.isOn("accept-loss")) {
+    throw usageError("--all takes no lane, and no --accept-loss.", remedy("holdfast update --help"));
+  }
+  const given = call.text("target");
+  const result = await updateAll({ ...call.common, target: given, fetch: call.isOn("fetch") }, EXTENSIONS);
+  const { lanes, leftOut } = result;
+  const conflicting = lanes.filter(({ mode }) => mode === "conflict");
+  const flag = given === undefined ? "" : ` --target ${quote(given)}`;
+  return {
+    exitCode: leftOut.length > 0 ? EXIT.leftOut : EXIT.done,
+    json: result,
+    lines: table(
+      lanes.map((
+        { name, mode, before, after, reason },
+      ) => [name, mode, before === after ? reason : `${short(before)} -> ${short(after)}`]),
+    ),
+    summary: [
+      ...lanes.length === 0 ? ["No branch has a linked worktree."] : [],
+      ...leftOut.length > 0 ? [`Left as they were: ${listed(leftOut)}.`] : [],
+      ...conflicting.slice(0, 8).map(({ name }) =>
+        `  holdfast update ${quote(name)}${flag}   opens its conflict in its worktree`
+      ),
+    ],
+  };
 }

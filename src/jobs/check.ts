@@ -1,6 +1,6 @@
 // `check`: runs the gate on what a landing would give, or on the target alone. It moves and saves nothing.
 import {
-  currentBranch,
+  currentLane,
   type LaneRow,
   lanesInWorktrees,
   rowOf,
@@ -42,13 +42,14 @@ import {
   requestOf,
   withoutExcluded,
 } from "./land_request.ts";
+import { laneWords } from "./lane_words.ts";
 
 /** What to check. The options mean what they mean for `land`. */
 export interface CheckOptions
   extends
     CommonOptions,
     Pick<LandOptions, "all" | "target" | "strategy" | "message" | "allowDirty" | "reapply" | "acceptLoss"> {
-  /** Branch names or globs. Default: the current lane. Outside any lane, the target alone is checked. */
+  /** Branch names, globs or worktrees' folders. Default: the current lane. Outside any lane, the target alone is checked. */
   lanes?: string[];
   /** A shell command. Default: the config's check. */
   check?: string;
@@ -78,7 +79,14 @@ export async function check(options: CheckOptions, extensions: Extensions): Prom
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
   const target = await resolveTarget(repo, refs, options.target);
-  const asked = { selection: selectionOf(context, options, target, worktrees), all: options.all };
+  const asked = {
+    selection: await laneWords(
+      context,
+      { refs, worktrees },
+      selectionOf(context, options, target, worktrees),
+    ),
+    all: options.all,
+  };
   const journal = await journalOf(
     { context, refs, worktrees, target, asked, source: undefined },
     options,
@@ -137,7 +145,7 @@ function selectionOf(
   target: Target,
   worktrees: Worktree[],
 ): string[] {
-  const current = currentBranch(repo, worktrees);
+  const current = currentLane(repo, worktrees);
   return lanes.length > 0 || all || current === null || current === target.name ? lanes : [current];
 }
 

@@ -57,6 +57,7 @@ import {
   selectionOf,
   withoutExcluded,
 } from "./land_request.ts";
+import { laneWords } from "./lane_words.ts";
 import { resumeLanding } from "./resume.ts";
 import { lanesNotFound, updateRequest, withoutThoseInReview } from "./update_request.ts";
 
@@ -78,7 +79,7 @@ async function landIn(
   const open = await listLandings(context, refs, "open");
   const source = await openSource(context, extensions, refs, options.mission);
   const asked: Asked = {
-    selection: selectionOf(context, options, worktrees),
+    selection: await selectionOf(context, options, { refs, worktrees }),
     all: options.all,
     mission: source?.name,
     approved: options.approved,
@@ -89,7 +90,7 @@ async function landIn(
   const landing = makeLanding(context, { source, isLedgerMove, reviewGate });
   const input: LandInput = { context, refs, worktrees, target, asked, source };
 
-  const exclude = selectExcluded(input, options.exclude ?? []);
+  const exclude = selectExcluded(input, await laneWords(context, { refs, worktrees }, options.exclude ?? []));
   const named = selectLanes(refs, target, asked.selection);
   const present = withoutExcluded([
     ...named.lanes,
@@ -135,7 +136,7 @@ async function landIn(
   }));
   const withExcluded = {
     ...fresh,
-    lanes: [...fresh.lanes, ...excluded, ...await detachedRows(input, present)],
+    lanes: [...fresh.lanes, ...excluded, ...await detachedRows(input, present, exclude)],
   };
   const journal = options.all ? await leaveOutReserved(input, withExcluded, extensions) : withExcluded;
   if (journal.strategy === "rebase" && request.message) {

@@ -1,7 +1,8 @@
 // What a `land` asks for: its options, and the lanes that its words select.
-import { currentBranch, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { isLaneGlob, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchName, type Refs, resolveCommit } from "../git/refs.ts";
+import type { Survey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import {
   claimedLanes,
@@ -13,16 +14,17 @@ import {
 import { leftOut, withLane } from "../journal/transitions.ts";
 import type { ClaimSource, Extensions } from "../landing/claim_source.ts";
 import { type Asked, landedLanes } from "../landing/same_landing.ts";
-import { findDetachedWork } from "../lane/detached_work.ts";
+import { type DetachedWork, findDetachedWork } from "../lane/detached_work.ts";
 import type { Strategy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
-import { isGlob } from "../system/glob.ts";
+import { quote } from "../system/text.ts";
+import { namedOrCurrent } from "./lane_words.ts";
 
 /** What to land, and how. */
 export interface LandOptions extends CommonOptions {
-  /** Branch names or globs. Default: the current branch. */
+  /** Branch names, globs or worktrees' folders. Default: the current lane. */
   lanes?: string[];
   /** Also takes every branch that has a linked worktree. */
   all?: boolean;
@@ -95,26 +97,20 @@ export function refuseContradictions(options: LandOptions): void {
   }
 }
 
-export function selectionOf(
-  { repo }: Context,
+export async function selectionOf(
+  context: Context,
   { lanes = [], all, mission }: LandOptions,
-  worktrees: Worktree[],
-): string[] {
-  if (lanes.length > 0 || all || mission !== undefined) return lanes;
-  const current = currentBranch(repo, worktrees);
-  if (current !== null) return [current];
-  throw refusal(
-    "no-lane",
-    "No lane was named, and you are not on a branch.",
-    remedy("Name the lanes, or add --all."),
-  );
+  survey: Survey,
+): Promise<string[]> {
+  if (lanes.length === 0 && (all || mission !== undefined)) return [];
+  return await namedOrCurrent(context, survey, lanes, "Name the lanes, or add --all.");
 }
 
 export function selectExcluded({ refs, target, asked }: LandInput, words: string[]): LaneTip[] {
   const { lanes, unmatched } = selectLanes(refs, target, words);
-  const unknown = unmatched.find((word) => !isGlob(word));
+  const unknown = unmatched.find((word) => !isLaneGlob(word));
   if (unknown !== undefined) throw unknownLane(refs, unknown);
-  const both = words.find((word) => !isGlob(word) && asked.selection.includes(word));
+  const both = words.find((word) => !isLaneGlob(word) && asked.selection.includes(word));
   if (both === undefined) return lanes;
   throw usageError(`${both} is named both as a lane and with --exclude.`, remedy("holdfast land --help"));
 }
@@ -132,7 +128,7 @@ export function goneLanes(
   past: Journal[],
   same: Journal | undefined,
 ): LaneTip[] {
-  const isGone = ({ name }: LaneTip): boolean => refs.branch(name) === undefined;
+  const isGone = ({ name }: LaneTip): boolean => refs.lane(name) === undefined;
   const landed = landedLanes(past, target.name);
   if (same) {
     return claimedLanes(same).filter(isGone).filter(({ hasBranch }) => hasBranch || unmatched.length > 0).map(
@@ -205,15 +201,22 @@ export async function leaveOutReserved(
 
 /**
  * A row for each worktree with commits on a detached HEAD that the caller may expect to land: any under `--all`,
- * else those that were detached from a selected lane. The row is named after the worktree's folder.
+ * else those that were detached from a selected lane. It lands only if it is named itself.
  */
 export async function detachedRows(
   { context, worktrees, target, asked }: LandInput,
   selected: readonly LaneTip[],
+  excluded: readonly LaneTip[],
 ): Promise<JournalLane[]> {
   const found = await findDetachedWork(context.repo, worktrees, target.tip);
-  return found.filter(({ lane }) => asked.all || selected.some(({ name }) => name === lane)).map((work) => ({
-    ...journalLane({ name: work.path, tip: work.tip, hasBranch: false }),
-    ...leftOut("skipped", `${work.reason}. To land them, first run: ${work.remedy}`),
+  const names = new Set(selected.map(({ name }) => name));
+  const isExpected = ({ path, lane }: DetachedWork): boolean =>
+    !names.has(path) && !excluded.some(({ name }) => name === path) && (asked.all || names.has(lane ?? ""));
+  return found.filter(isExpected).map(({ path, tip, reason }) => ({
+    ...journalLane({ name: path, tip, hasBranch: false }),
+    ...leftOut(
+      "skipped",
+      `${reason}. To land them, run: holdfast land ${quote(path)} --target ${quote(target.name)}`,
+    ),
   }));
 }

@@ -108,7 +108,7 @@ export async function staleLanes(options: StaleOptions, extensions: Extensions):
     return { ...rowOfAudit(audit), idleDays: Math.max(0, Date.now() - last) / DAY_MS, uncommitted };
   });
   const idle = lanes.filter(({ idleDays }) => idleDays >= options.days).sort((a, b) =>
-    b.idleDays - a.idleDays
+    Math.floor(b.idleDays) - Math.floor(a.idleDays)
   );
   const kept = await reasonsToKeep(context, {
     config: target.config,

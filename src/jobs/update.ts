@@ -2,7 +2,7 @@
 import { acceptLoss } from "../audit/accepted.ts";
 import { auditLanes } from "../audit/audit.ts";
 import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
-import { currentBranch, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { isDetachedLane, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveUpdate } from "../claim/branch_proof.ts";
 import { confirmPlan } from "../confirm.ts";
@@ -35,10 +35,11 @@ import { seenFromBranch } from "../repo/target.ts";
 import { EXIT, hasCode, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { writeAtomically } from "../system/state_file.ts";
 import { listed, quote, randomId, short } from "../system/text.ts";
+import { namedOrCurrent } from "./lane_words.ts";
 
 /** Which lane to bring up to date. */
 export interface UpdateOptions extends CommonOptions, FetchOption {
-  /** Default: the current branch. */
+  /** A branch, or its worktree's folder. Default: the current branch. */
   lane?: string;
   /** Default: as for `land`. */
   target?: string;
@@ -70,13 +71,22 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
     given: options.target,
     fetch: options.fetch,
   });
-  const word = options.lane ?? currentBranch(repo, worktrees);
-  if (word === null) {
-    throw refusal("no-lane", "No lane was named, and you are not on a branch.", remedy("Name the lane."));
-  }
+  const word = must(
+    (await namedOrCurrent(context, { refs, worktrees }, options.lane === undefined ? [] : [options.lane]))[0],
+  );
   const { lanes } = selectLanes(refs, target, [word]);
   const lane = lanes[0];
   if (!lane?.hasBranch || lanes.length > 1) throw unknownLane(refs, word);
+  if (isDetachedLane(lane.name)) {
+    throw refusal(
+      "no-branch",
+      `${lane.name} is on no branch, and update moves only branches.`,
+      remedy(
+        `git -C ${quote(lane.name)} switch -c detached-${short(lane.tip)}`,
+        "gives it one; then update again",
+      ),
+    );
+  }
   // A lane in review may go on, and the next `land` updates its request.
   refuseHeldLanes(
     (await listLandings(context, refs, "open")).filter(({ phase }) => phase !== "review"),
@@ -116,6 +126,8 @@ export interface MergeInOptions {
   /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
   copied?: string | null;
   asks?: boolean;
+  /** Leaves the lane as it is if a conflict remains. Otherwise the merge is left open in its worktree. */
+  refusesConflict?: boolean;
   /** Runs just before the lane or its worktree changes. */
   beforeChange?: () => void;
 }
@@ -125,7 +137,7 @@ export async function mergeIntoLane(
   context: Context,
   lane: string,
   incoming: { name: string; tip: string },
-  { copied, asks, beforeChange }: MergeInOptions = {},
+  { copied, asks, refusesConflict, beforeChange }: MergeInOptions = {},
 ): Promise<UpdateResult> {
   const { repo } = context;
   const id = randomId();
@@ -192,6 +204,7 @@ export async function mergeIntoLane(
       must((await (isClean ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])
         .oid;
     if (!isClean) {
+      if (refusesConflict) throw laneConflict(lane, incoming.name, conflicts, undefined);
       await refuseObstacles(repo, inspected, to);
       if (checkouts[0]) {
         beforeChange?.();

@@ -5,7 +5,7 @@ import type { History } from "../audit/history.ts";
 import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
 import { restorationsOf } from "../audit/restoration.ts";
 import { readStepsAhead } from "../build/steps.ts";
-import { inspectWorktree, type WorktreeState } from "../checkout/lane_work.ts";
+import { inspectWorktree, lockOf, type WorktreeState } from "../checkout/lane_work.ts";
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
 import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
 import type { Worktree } from "../git/worktrees.ts";
@@ -154,8 +154,8 @@ function judge({ request }: Journal, audit: Audit, worktreeStates: WorktreeState
       : { ...lane, state: "dirty", reason: uncommitted };
   }
   if (audit.state === "empty") return leaveOut("empty", audit.evidence, false);
-  if (isOnlyFromAll && worktreeStates.some(({ worktree }) => worktree.locked !== null)) {
-    return leaveOut("skipped", "its worktree is locked", audit.state !== "landed");
+  if (isOnlyFromAll && worktreeStates.some(({ worktree }) => lockOf(worktree) !== null)) {
+    return leaveOut("skipped", "its worktree is locked, so it lands only by name", audit.state !== "landed");
   }
   if (audit.lost.length > 0 && request.loss) {
     const verb = request.loss === "reapply" ? "to be reapplied" : "a loss that is accepted";

@@ -9,7 +9,7 @@ import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import { gitIn, type Worktree } from "../git/worktrees.ts";
 import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
-import { count, quote, short } from "../system/text.ts";
+import { count, short } from "../system/text.ts";
 
 export interface DetachedWork {
   path: string;
@@ -18,8 +18,6 @@ export interface DetachedWork {
   lane: string | null;
   /** What is there, in words. */
   reason: string;
-  /** The command that lands them. */
-  remedy: string;
 }
 
 /** It makes no git call unless a worktree is detached. */
@@ -45,7 +43,6 @@ export async function findDetachedWork(
       path,
       tip,
       lane,
-      remedy: `holdfast land ${quote(path)}`,
       reason: `it has ${commits} on no branch, up to ${short(tip)}${origin}`,
     };
   });

@@ -1,5 +1,5 @@
 // `abort` for a landing or a check that is waiting or running in a queue.
-import { currentBranch } from "../audit/lanes.ts";
+import { currentLane } from "../audit/lanes.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { findLanding } from "../journal/journal_store.ts";
 import { withLandingLock, withTargetLock } from "../landing/locks.ts";
@@ -12,7 +12,7 @@ export async function findQueued(context: Context, id: string | undefined): Prom
   const { repo } = context;
   if (id !== undefined) return allEntries(repo).find((entry) => entry.id === id) ?? null;
   const entries = liveEntries(repo);
-  const lane = entries.length > 0 ? currentBranch(repo, await listWorktrees(repo)) : null;
+  const lane = entries.length > 0 ? currentLane(repo, await listWorktrees(repo)) : null;
   return entries.find(({ lanes }) => lane !== null && lanes.includes(lane)) ?? null;
 }
 
