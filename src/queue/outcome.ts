@@ -7,7 +7,7 @@ import { type LandResult, resultOf } from "../landing/landing_result.ts";
 import type { Context } from "../repo/context.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { EXIT, explained, HoldfastError } from "../system/errors.ts";
-import { listFolder } from "../system/files.ts";
+import { exists, listFolder, removeFile } from "../system/files.ts";
 import { isRecord, readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { asRunner } from "./owner.ts";
 
@@ -64,7 +64,12 @@ export function saveStart(context: Context, journal: Journal): SavedOutcome {
   return outcome;
 }
 
-/** Runs `work` as the landing's process, and saves what it returns or throws. */
+/** For a landing that is refused at once. Its caller has the answer, and nobody else has had time to wait for it. */
+export function dropOutcome(repo: Repository, id: string): void {
+  removeFile(outcomePath(repo, id));
+}
+
+/** Runs `work` as the landing's process, and saves what it returns or throws, unless it drops the outcome. */
 export function savingOutcome(
   context: Context,
   journal: Journal,
@@ -73,8 +78,10 @@ export function savingOutcome(
   const { repo } = context;
   return asRunner(repo, journal.id, async () => {
     const start = saveStart(context, journal);
-    const end = (fields: Partial<SavedOutcome>): void =>
+    const end = (fields: Partial<SavedOutcome>): void => {
+      if (!exists(outcomePath(repo, journal.id))) return;
       save(repo, { ...start, ...fields, endedAt: new Date().toISOString() });
+    };
     try {
       const result = await work();
       end({ result });

@@ -24,6 +24,7 @@ import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must } from "../system/errors.ts";
 import { addQueueEntry, entryState, type Offer, removeQueueEntry } from "./entries.ts";
 import { Leader } from "./leader.ts";
+import { dropOutcome } from "./outcome.ts";
 import { mayShareBatch, settingsKey } from "./stack.ts";
 import { abortedError, awaitTurn } from "./turn.ts";
 
@@ -60,11 +61,19 @@ async function passThroughQueue(landing: Landing, first: Begun | Reopened): Prom
   });
   const leader = new Leader(entry);
   try {
-    const end = await awaitTurn(context, entry, (watched) => {
+    const end = await awaitTurn(context, entry, async (watched, hasWaited) => {
       // The entry is still taken if the leader was killed after it had moved the target.
       const wasLed = entryState(repo, id) === "taken";
       const inTurn = { ...landing, context: watched, leader, isResumed: landing.isResumed || wasLed };
-      return runPhases(inTurn, wasLed ? { kind: "reopened", journal: first.journal } : first);
+      const next = await runPhases(
+        inTurn,
+        wasLed ? { kind: "reopened", journal: first.journal } : first,
+        "planned",
+      );
+      const isRefusedAtOnce = next.kind === "refused" && next.error.code !== "interrupted" &&
+        first.kind === "begun" && !hasWaited;
+      if (isRefusedAtOnce) dropOutcome(repo, id);
+      return await runPhases(inTurn, next);
     }).catch((error: unknown) => refused(first.journal, error));
     if (end === "published") return await finishAsMember(landing, id);
     const isAborted = end.kind === "refused" && end.error.code === "interrupted" &&

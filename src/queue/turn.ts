@@ -27,7 +27,7 @@ export type Turn<T> = T | "published";
 export async function awaitTurn<T>(
   context: Context,
   entry: QueueEntry,
-  work: (context: Context) => Promise<T>,
+  work: (context: Context, hasWaited: boolean) => Promise<T>,
 ): Promise<Turn<T>> {
   const { repo } = context;
   const { id, target } = entry;
@@ -41,27 +41,32 @@ export async function awaitTurn<T>(
     if (event?.kind === "check" && !isListed) setRunningCheck(repo, target, { ids: [id], log: event.log });
   });
 
-  let hasLock = false;
+  let [hasWaited, hasLock] = [false, false];
+  const isProgressing = progressProbe(context, entry);
+  const whileWaiting = (): boolean => {
+    hasWaited = true;
+    return isProgressing();
+  };
   const inTurn = async (): Promise<Turn<T>> => {
     hasLock = true;
     try {
       await clearUpAfterDeadLeader(context, entry);
       const state = entryState(repo, id);
       if (state === "aborted") throw interruption();
-      return state === "published" ? state : await work(watched);
+      return state === "published" ? state : await work(watched, hasWaited);
     } finally {
       setRunningCheck(repo, target, null);
     }
   };
   try {
-    return await withTargetLock(watched, target, id, inTurn, progressProbe(context, entry));
+    return await withTargetLock(watched, target, id, inTurn, whileWaiting);
   } catch (error) {
     if (hasLock) throw error;
     // Withdrawing fails if a leader has taken the entry. Then the landing goes on, whatever ended the wait.
     if (changeState(repo, id, "waiting", "withdrawn") || entryState(repo, id) === "aborted") throw error;
     if (entryState(repo, id) === "published") return "published";
     const patient = new Context(repo, { ...context.options, signal: undefined, wait: Infinity });
-    return await awaitTurn(patient, entry, () => work(context));
+    return await awaitTurn(patient, entry, () => work(context, true));
   } finally {
     clearInterval(watch);
   }

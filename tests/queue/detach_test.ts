@@ -65,6 +65,13 @@ test("detached landings keep their order, share a check, and wait gives each one
   assertEquals(exits(1, repo.json("wait", json.id)).json.error.code, "unknown-landing");
 });
 
+test("a land that is refused at once leaves no record", (box) => {
+  const repo = box.repo();
+  repo.lane("dirty", { d: "d\n" }).write({ d: "edited\n" });
+  assertEquals(exits(1, repo.json("land", "dirty")).json.error.code, "dirty-lane");
+  assertEquals(repo.sh("find .git -path '*/holdfast/logs/*'"), "");
+});
+
 test("a detached landing that is refused ends closed, as the same land does", (box) => {
   const scene = new QueueScene(box);
   const { repo } = scene;
