@@ -3,13 +3,16 @@ import { parseArgs } from "node:util";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
 import { branchBatches, type Case, commitBatches, singleMerges } from "./replay_cases.ts";
 import { Clone, type Landing, type Outcome } from "./replay_clone.ts";
+import { replayRules } from "./replay_rules.ts";
 
-const USAGE = `Usage: deno task replay REPO [--merges N] [--batches N]
+const USAGE = `Usage: deno task replay REPO [--merges N] [--batches N] [--rules]
 
 REPO is a folder or a URL. It is only read: the work is done in scratch clones, on the history of its HEAD.
 
   --merges N    Replay N of its merges, spread evenly over the history. Default: all.
   --batches N   Land N batches of its branches and N of its commits, under each strategy. Default: 20.
+  --rules       Instead, land each merge that conflicts under the rules that init proposes, less regenerate,
+                and compare what they settle with what was committed.
 
 It exits 1 if holdfast and git differ. HOLDFAST_BINARY names a binary to use instead of compiling one.`;
 
@@ -38,7 +41,7 @@ const agree = (one: Outcome, other: Outcome): boolean => shown(one) === shown(ot
 
 /** The tips that `verify` finds in a commit of the target, where merging the tip into that commit changes nothing. */
 function arrivedTips({ binary, reference, subject }: Comparison, landing: Landing): string[] {
-  return (subject.holdfast(binary, landing, "verify").lanes ?? []).filter(({ tip, state, reason }) => {
+  return (subject.holdfast(binary, landing, ["verify"]).lanes ?? []).filter(({ tip, state, reason }) => {
     const commit = state === "landed" && /arrived by (\w+)/.exec(reason)?.[1];
     return commit && agree(reference.merge({ target: commit, tips: [tip] }), reference.tree(commit));
   }).map(({ tip }) => tip);
@@ -108,7 +111,7 @@ const { values, positionals: [repo, surplus] } = readArguments(USAGE, () =>
   parseArgs({
     args: Deno.args,
     allowPositionals: true,
-    options: { merges: { type: "string" }, batches: { type: "string" } },
+    options: { merges: { type: "string" }, batches: { type: "string" }, rules: { type: "boolean" } },
   }));
 if (repo === undefined || surplus !== undefined) wrongUsage("Name one repository.", USAGE);
 const merges = limitOf("merges", values.merges, Infinity);
@@ -122,12 +125,15 @@ try {
   const head = reference.git("rev-parse", "--verify", "HEAD");
   const versions = ["git", binary].map((program) => reference.run(program, "--version").stdout.trim());
   console.log(`${repo} at ${head}; ${versions.join("; ")}`);
-  const all = ["merge", "squash", "rebase"];
-  const differences = replay(comparison, "Merges", singleMerges(reference, head, merges), ["merge"]) +
-    replay(comparison, "Batches of branches", branchBatches(reference, head, batches), all) +
-    replay(comparison, "Batches of commits", commitBatches(reference, head, batches), all);
-  console.log(`\nDifferences: ${differences}`);
-  Deno.exitCode = differences > 0 ? 1 : 0;
+  if (values.rules) replayRules(comparison.subject, binary, singleMerges(reference, head, merges));
+  else {
+    const all = ["merge", "squash", "rebase"];
+    const differences = replay(comparison, "Merges", singleMerges(reference, head, merges), ["merge"]) +
+      replay(comparison, "Batches of branches", branchBatches(reference, head, batches), all) +
+      replay(comparison, "Batches of commits", commitBatches(reference, head, batches), all);
+    console.log(`\nDifferences: ${differences}`);
+    Deno.exitCode = differences > 0 ? 1 : 0;
+  }
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
   Deno.exitCode = 1;

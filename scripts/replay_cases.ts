@@ -6,6 +6,8 @@ const LANES_A_BATCH = 6;
 export interface Case extends Landing {
   /** Enough to find it again in the history. */
   name: string;
+  /** For a single merge: the commit that the maintainers made. */
+  merge?: string;
 }
 
 type Row = [oid: string, first: string, second: string];
@@ -34,7 +36,7 @@ const TWO_PARENTS = ["--min-parents=2", "--max-parents=2"];
 /** The second parent of a merge, on its first. */
 export function singleMerges(clone: Clone, head: string, most: number): Case[] {
   return spread(commitsOf(clone, ...TWO_PARENTS, head), most).map(([oid, target, tip]) => (
-    { name: `merge ${oid.slice(0, 10)}`, target, tips: [tip] }
+    { name: `merge ${oid.slice(0, 10)}`, merge: oid, target, tips: [tip] }
   ));
 }
 

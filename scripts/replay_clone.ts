@@ -16,7 +16,8 @@ export interface Outcome {
 interface Answer {
   id?: string | null;
   lanes?: { name: string; tip: string; state: string; reason: string }[];
-  conflict?: { lane: string; paths: string[] };
+  conflict?: { lane: string; paths: string[]; worktree: string };
+  resolutions?: { path: string; by: string }[];
   error?: { code: string; message: string };
 }
 
@@ -84,8 +85,13 @@ export class Clone {
     return this.tree("HEAD");
   }
 
-  /** Runs holdfast on a branch for each tip, then removes the branches and what holdfast stored. */
-  holdfast(binary: string, { target, tips }: Landing, ...args: string[]): Answer {
+  /** Runs holdfast on a branch for each tip, then removes the branches and what holdfast stored. `look` comes between. */
+  holdfast(
+    binary: string,
+    { target, tips }: Landing,
+    args: string[],
+    look?: (answer: Answer) => void,
+  ): Answer {
     this.checkOut(target);
     const lanes = tips.map((_, at) => `replay-lane-${at}`);
     for (const [at, tip] of tips.entries()) this.git("branch", "--force", `replay-lane-${at}`, tip);
@@ -93,6 +99,7 @@ export class Clone {
     const { code, stdout, stderr } = this.run(binary, ...args, ...lanes, "--target=replay-target", ...common);
     if (!stdout) return { error: { code: `exit ${code}`, message: stderr } };
     const answer: Answer = JSON.parse(stdout);
+    look?.(answer);
     if (code === 3) this.run(binary, "abort", ...common);
     this.run("git", "branch", "--delete", "--force", ...lanes);
     this.run(binary, "gc", "--all", ...common);
@@ -100,7 +107,7 @@ export class Clone {
   }
 
   land(binary: string, landing: Landing, ...flags: string[]): Outcome {
-    const { error, conflict, lanes } = this.holdfast(binary, landing, "land", "--no-check", ...flags);
+    const { error, conflict, lanes } = this.holdfast(binary, landing, ["land", "--no-check", ...flags]);
     if (conflict) return conflictAt(lanes?.find(({ name }) => name === conflict.lane)?.tip, conflict.paths);
     if (!error) return this.tree("replay-target");
     const isExpected = ["unrelated-histories", "rebase-differs", "content-lost"].includes(error.code);

@@ -6,7 +6,7 @@ import type { Forecast } from "../landing/forecast.ts";
 import { STRATEGIES } from "../repo/config.ts";
 import { EXIT, HoldfastError, remedy, usageError } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
-import { landedOutcome, laneLines } from "./landing_text.ts";
+import { landedOutcome, laneLines, resolutionLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
@@ -54,11 +54,12 @@ export async function run(call: Call): Promise<Outcome> {
   }
 }
 
-function forecastLines({ target, before, strategy, lanes, conflicts }: Forecast): string[] {
+function forecastLines({ target, before, strategy, lanes, conflicts, resolutions }: Forecast): string[] {
   return [
     `On ${target} (at ${short(before)}), by ${strategy}:`,
     ...laneLines(lanes).map((line) => `  ${line}`),
     ...conflicts.length > 0 ? ["Conflicts:"] : [],
     ...conflicts.map(({ between, paths }) => `  ${between[0]} and ${between[1]}: ${listed(paths)}`),
+    ...resolutionLines(resolutions, "Would be resolved:"),
   ];
 }

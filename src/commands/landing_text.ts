@@ -1,4 +1,5 @@
 // Formats the results of land, drop, resume, undo and abort as text.
+import type { ResolvedPath } from "../claim/claim.ts";
 import { EXIT } from "../system/errors.ts";
 import type { LandResult } from "../landing/landing_result.ts";
 import type { LaneRow } from "../audit/lanes.ts";
@@ -9,6 +10,16 @@ import type { Outcome } from "./spec.ts";
 
 export function laneLines(lanes: readonly LaneRow[]): string[] {
   return table(lanes.map(({ name, state, reason }) => [name, state, reason]));
+}
+
+const MOST_RESOLUTIONS = 60;
+
+/** Names each path whose conflict was resolved, and what resolved it. */
+export function resolutionLines(resolutions: readonly ResolvedPath[] = [], heading = "Resolved:"): string[] {
+  if (resolutions.length === 0) return [];
+  const rows = resolutions.slice(0, MOST_RESOLUTIONS).map(({ lane, path, by }) => [lane, path, by]);
+  const more = resolutions.length - rows.length;
+  return [heading, ...table(rows, "  "), ...more > 0 ? [`  and ${count(more, "more path")}`] : []];
 }
 
 /** The lane with a `reason` that says whether it was removed or kept. */
@@ -26,7 +37,11 @@ export function landedOutcome(result: LandResult): Outcome {
   return {
     exitCode: leftOut.length > 0 ? EXIT.leftOut : EXIT.done,
     json: result,
-    lines: [headline, ...laneLines(lanes.map((lane) => withFate(lane))).map((line) => `  ${line}`)],
+    lines: [
+      headline,
+      ...laneLines(lanes.map((lane) => withFate(lane))).map((line) => `  ${line}`),
+      ...resolutionLines(result.resolutions),
+    ],
     summary: [
       ...leftOut.length > 0 ? [`Left out, with work that has not landed: ${listed(leftOut)}.`] : [],
       result.pullRequest

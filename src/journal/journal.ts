@@ -2,7 +2,7 @@
 // This file has its shape. A journal is read-only: transitions.ts makes the next one, and journal_store.ts saves it.
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import type { Range } from "../audit/ownership.ts";
-import type { Claim, Conflict, Resolution } from "../claim/claim.ts";
+import type { Claim, Conflict, Resolution, ResolvedFile } from "../claim/claim.ts";
 import type { Published } from "../claim/proof.ts";
 import { isOid } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
@@ -47,6 +47,8 @@ export interface JournalLane extends Readonly<LaneRow & LaneTip> {
   readonly conflictPaths?: string[];
   /** It is left out because `undo --lane` took it back. */
   readonly isTakenBack?: boolean;
+  /** The paths at which its conflicts were resolved, in the last build. */
+  readonly resolved?: ResolvedFile[];
   /** For a lane that had landed before this landing: the part that was proven. */
   readonly proven?: Range;
   /** What it lands with `--unreviewed`. */
@@ -63,6 +65,9 @@ export interface Request {
   /** False: none. Absent: the config's. */
   readonly check?: string | false;
   readonly resolve?: string;
+  readonly forgetResolutions?: boolean;
+  /** For a landing that is detached, and so runs elsewhere: the lane in which its caller stood. */
+  readonly callersLane?: string;
   readonly skipFailing?: boolean;
   readonly allowDirty?: boolean;
   readonly unlock?: boolean;
@@ -214,6 +219,11 @@ export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {
 /** It did what it was asked to, and `undo` can take that back. */
 export function isFinished({ ending }: Journal): boolean {
   return ending === "landed" || ending === "dropped";
+}
+
+/** For each conflict that someone or a rule has resolved: its lane, and the paths at which nothing of that was taken. */
+export function resolvedConflicts({ resolutions, claim }: Journal): Pick<Resolution, "lane" | "dropped">[] {
+  return [...resolutions, ...claim?.settlements ?? []];
 }
 
 /** A detached landing that has not met a conflict or begun to publish. An ordinary one has no journal at that stage. */

@@ -136,6 +136,7 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
     message: changes.message ?? old.message,
     loss: changes.loss ?? old.loss,
     laterLoss: changes.laterLoss ?? old.laterLoss,
+    forgetResolutions: old.forgetResolutions || changes.forgetResolutions,
     skipFailing: old.skipFailing || changes.skipFailing,
     allowDirty: old.allowDirty || changes.allowDirty,
     unreviewed: old.unreviewed || changes.unreviewed,

@@ -14,6 +14,7 @@ import { short } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { nothingToLand } from "./make_plan.ts";
 import { checkCommandOf } from "./plan_summary.ts";
+import { forgetResolutionsOf } from "./resolved.ts";
 import { type Checked, type Landing, type Planned, type Refused, refused, type Verified } from "./states.ts";
 
 /** False where the target would not move, or where this tree has passed already. */
@@ -41,7 +42,10 @@ export async function check(landing: Landing, verified: Verified): Promise<Check
 
   const { lane, run } = blame;
   const culprit = journal.lanes.find(({ name }) => name === lane);
-  if (culprit) recordFailedCheck(landing.context.repo, journal.target, culprit, run);
+  if (culprit) {
+    recordFailedCheck(landing.context.repo, journal.target, culprit, run);
+    forgetResolutionsOf(landing.context, culprit);
+  }
   const reason = `the check ${run.outcome}; its log is ${run.log}`;
   if (lane !== null && journal.request.skipFailing && !isRestoring(journal)) {
     const tail = tailOf(run.log);

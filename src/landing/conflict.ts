@@ -96,7 +96,7 @@ async function waysInLane(
 ): Promise<Remedy[]> {
   // A mission lands the commits that were reviewed, and a merge brings no lost content back.
   if (request.mission !== undefined || kind !== "merge") return [];
-  const standsIn = isDetached ? null : currentBranch(repo, await listWorktrees(repo));
+  const standsIn = isDetached ? request.callersLane : currentBranch(repo, await listWorktrees(repo));
   if (standsIn !== lane) return [];
   const others = sides.slice(0, -1).map(({ name }) => name);
   const merges = (others.length > 0 ? others : [target]).flatMap((other) => {
@@ -183,7 +183,7 @@ export async function answerConflict(
       worktree: conflict.worktree,
     });
     await markHandedOver(context, journal);
-    if (problem === null) return reopened;
+    if (problem === null) return { ...reopened, isByResolver: true };
     context.warn(problem);
   }
   return maySkip ? { ...reopened, skipsConflict: true } : refused(journal, error);

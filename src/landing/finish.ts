@@ -3,7 +3,7 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal, targetTipOf } from "../journal/journal.ts";
+import { claimedLanes, type Journal, resolvedConflicts, targetTipOf } from "../journal/journal.ts";
 import { closeLanding, saveJournalFile } from "../journal/journal_store.ts";
 import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.ts";
 import { deleteRemoteBranches } from "../lane/remote_branches.ts";
@@ -13,6 +13,7 @@ import type { Config } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { remember } from "../rules/memory.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
@@ -88,6 +89,7 @@ async function finishAlone(
 
   const mayHaveConflicted = ended.conflict || ended.resolutions.length > 0 ||
     ended.lanes.some(({ isLeftOut }) => isLeftOut);
+  remember(repo, ended.claim?.lessons ?? []);
   if (mayHaveConflicted) trashConflictWorktrees(repo, ended.id);
   await source?.afterTeardown(ended);
   return { kind: "landed", journal: await closeLanding(repo, ended, "landed", survey.refs) };
@@ -104,7 +106,7 @@ function lanesToKeep(journal: Journal): [lane: string, reason: string][] {
 }
 
 function droppedByResolution(journal: Journal): [lane: string, reason: string][] {
-  return journal.resolutions.filter(({ dropped }) => dropped.length > 0)
+  return resolvedConflicts(journal).filter(({ dropped }) => dropped.length > 0)
     .map(({ lane, dropped }) => [lane, `the resolution took none of its changes to ${listed(dropped)}`]);
 }
 

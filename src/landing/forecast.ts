@@ -12,6 +12,7 @@ import type { Target } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
+import { resolverOf } from "./conflict.ts";
 import { runPhases } from "./landing.ts";
 import { type LandResult, resultOf } from "./landing_result.ts";
 import { checkCommandOf } from "./plan_summary.ts";
@@ -23,7 +24,7 @@ export interface Forecast extends LandResult {
   dryRun: true;
   /** Who conflicts with whom. */
   conflicts: Clash[];
-  /** The tree that the target would have; null where the landing would not go through. */
+  /** The tree that the target would have; null where the landing would not go through, or would regenerate a file. */
   tree: string | null;
   /** The check that would have to pass. A dry run never runs it. */
   check: string | null;
@@ -55,10 +56,14 @@ export function forecast(
     const end = problem?.code === "unrelated-histories"
       ? refused(planned.journal, problem)
       : await runPhases(landing, planned, "verified");
+    const hasResolver = resolverOf(journal, planned.plan.target) !== undefined;
+    const regenerates = end.journal.lanes.some(({ resolved }) =>
+      resolved?.some(({ by }) => by === "regenerate")
+    );
     const conflicting = journal.request.skipFailing
       ? undefined
       : end.journal.lanes.find(({ conflictPaths }) => conflictPaths);
-    const error = problem ?? (conflicting && wouldConflict(conflicting)) ??
+    const error = problem ?? (conflicting && wouldConflict(conflicting, hasResolver)) ??
       (end.kind === "verified" ? undefined : errorOf(end));
 
     const result: Forecast = {
@@ -69,7 +74,7 @@ export function forecast(
       id: null,
       dryRun: true,
       conflicts,
-      tree: !error && end.kind === "verified" ? end.built.candidate.tree : null,
+      tree: !error && !regenerates && end.kind === "verified" ? end.built.candidate.tree : null,
       check: checkCommandOf(journal, planned.plan.target) ?? null,
       warnings: [...outer.context.warnings, ...context.warnings],
     };
@@ -98,10 +103,14 @@ function withOpponents(lane: JournalLane, clashes: Clash[]): JournalLane {
   return { ...lane, reason: `it conflicts with ${listed(others)} on ${listed(lane.conflictPaths)}` };
 }
 
-function wouldConflict({ name: lane, conflictPaths: paths = [] }: JournalLane): HoldfastError {
+function wouldConflict(
+  { name: lane, conflictPaths: paths = [] }: JournalLane,
+  hasResolver: boolean,
+): HoldfastError {
   const error = refusal(
     "conflict",
-    `The landing would stop: ${lane} conflicts on ${listed(paths)}. Nothing was written.`,
+    `The landing would stop${hasResolver ? ", unless the resolve command settles this" : ""}: ` +
+      `${lane} conflicts on ${listed(paths)}. Nothing was written.`,
     remedy("Land without --dry-run, to resolve it in a scratch worktree."),
     remedy("Or add --skip-failing, to land the other lanes."),
   );

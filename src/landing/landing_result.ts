@@ -1,4 +1,5 @@
 // What a landing reports, when it ends and when it stops.
+import { type ResolvedPath, resolvedPaths } from "../claim/claim.ts";
 import type { Strategy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { EXIT, explained, type HoldfastError, type Remedy, remedy } from "../system/errors.ts";
@@ -29,6 +30,8 @@ export interface LandResult {
   lanes: LaneRow[];
   /** The lanes that have work and were left out. The command line exits 4 if there are any. */
   leftOut: string[];
+  /** Each path whose conflict was resolved, and by what. */
+  resolutions?: ResolvedPath[];
   /** Whether the remote has the result. */
   pushed: boolean;
   /** With `deleteRemote`: the remote's branches that were deleted, such as `origin/fix`. */
@@ -56,6 +59,7 @@ export function resultOf(context: Context, journal: Journal): LandResult {
     after: hasMovedTarget(journal) ? candidate : null,
     lanes: lanes.map(rowOf),
     leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
+    resolutions: lanes.flatMap(({ name, resolved }) => resolvedPaths(name, resolved)),
     pushed: journal.push === "done" || (ending === "landed" && goesToRemote(journal.request)),
     ...journal.review && { pullRequest: { branch: journal.review.branch, url: journal.review.url } },
     ...journal.deletedRemote && { deletedRemote: journal.deletedRemote },

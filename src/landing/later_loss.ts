@@ -8,8 +8,9 @@ import { partsOfMoves } from "../audit/parts.ts";
 import { restorationsOf } from "../audit/restoration.ts";
 import type { ClaimedLane } from "../claim/claim.ts";
 import type { Repository } from "../git/repository.ts";
-import { claimedLanes, type Journal, movesOf } from "../journal/journal.ts";
+import { claimedLanes, type Journal, movesOf, resolvedConflicts } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
+import { groupBy } from "../system/collections.ts";
 import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
@@ -72,9 +73,10 @@ export async function restoringLanes(
  * resolution that drops all of the lane's changes to a file accepts nothing, and the lane is kept.
  */
 export function rememberAcceptedLosses(repo: Repository, journal: Journal, tip: string): void {
-  const { request, resolutions } = journal;
+  const { request } = journal;
+  const conflictsOf = groupBy(resolvedConflicts(journal), ({ lane }) => lane);
   for (const { name } of claimedLanes(journal)) {
-    const isResolved = resolutions.some(({ lane, dropped }) => lane === name && dropped.length === 0);
+    const isResolved = conflictsOf.get(name)?.every(({ dropped }) => dropped.length === 0);
     if (request.laterLoss === "accept") acceptLoss(repo, name, tip);
     else if (request.loss === "accept" || isResolved) acceptLoss(repo, name, must(journal.candidate));
   }

@@ -16,7 +16,7 @@ import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
 import { nothingToLand, type Plan } from "./make_plan.ts";
-import { withResolved } from "./resolved.ts";
+import { withResolved, withResolvedPaths } from "./resolved.ts";
 import {
   type Conflicted,
   type Landing,
@@ -29,7 +29,7 @@ import {
 export async function prepare(landing: Landing, planned: Planned): Promise<Verified | Conflicted | Refused> {
   const { context, source, purpose } = landing;
   const { plan, inspection } = planned;
-  const { id, request: { skipFailing, message } } = planned.journal;
+  const { id, request: { skipFailing, message, forgetResolutions } } = planned.journal;
   const verify = async (claim: Claim, candidate: string): Promise<Proof> => {
     const proof = await reconcile(context.repo, claim, candidate);
     // A pull request moves nothing here, so no edit in a checkout is in its way.
@@ -50,6 +50,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     id,
     target: plan.target,
     targetSide: "ours",
+    forgets: forgetResolutions,
     isDryRun,
   });
   const merged = await build(context, plan.history, wholeClaim, {
@@ -71,7 +72,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     return { kind: "conflicted", journal: planned.journal, conflict, target: plan.target };
   }
 
-  const remaining = withoutConflictingLanes(planned.journal, merged);
+  const remaining = withoutConflictingLanes(withResolvedPaths(planned.journal, merged, isDryRun), merged);
   if (claimOf(plan, remaining).lanes.length === 0) return refused(remaining, nothingToLand(remaining.lanes));
   // The publish flushes the lanes and the candidate. Doing that beside the verifier leaves it little to wait for.
   const flushing = purpose === "land" ? flushRepository(context.repo).catch(() => {}) : undefined;

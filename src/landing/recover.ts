@@ -89,7 +89,7 @@ export async function recover(
 
   if (journal.conflict && !state.skipsConflict) {
     const target = await resolveTarget(repo, survey.refs, journal.target);
-    const outcome = await takeResolution(context, journal, target);
+    const outcome = await takeResolution(context, journal, target, state.isByResolver);
     if ("journal" in outcome) return outcome;
     journal = outcome;
   }

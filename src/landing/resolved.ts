@@ -4,8 +4,13 @@ import type { Link } from "../build/chain.ts";
 import type { Claim, Lesson, ResolvedFile } from "../claim/claim.ts";
 import { mergeCommits } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
-import { lessonsOf } from "../rules/memory.ts";
+import type { Journal, JournalLane } from "../journal/journal.ts";
+import { withClaimedLanes } from "../journal/transitions.ts";
+import type { Context } from "../repo/context.ts";
+import { forget, forgetMergesOf, lessonsOf } from "../rules/memory.ts";
+import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
 import type { Landing } from "./states.ts";
 
 /** Where a rule has settled a path after someone had resolved it, the rule is named. */
@@ -15,6 +20,24 @@ function filesOf({ step: { resolution, settlement } }: Link): ResolvedFile[] {
   return [
     ...new Map([...earlier ?? [], ...settlement?.files ?? []].map((file) => [file.path, file])).values(),
   ];
+}
+
+/** Notes in each lane what was resolved. A dry run also notes what rules would take of a lane that still conflicts. */
+export function withResolvedPaths(
+  journal: Journal,
+  { resolved, conflicts }: Built,
+  isDryRun: boolean,
+): Journal {
+  const partly = (isDryRun ? conflicts : []).map(({ lane, ruling }) => {
+    const later = ruling?.toRegenerate.map((path): ResolvedFile => ({ path, by: "regenerate" }));
+    return { lane, files: [...ruling?.files ?? [], ...later ?? []] };
+  });
+  const wholly = resolved.map((link) => ({ lane: link.step.lane.name, files: filesOf(link) }));
+  const byLane = groupBy([...wholly, ...partly], ({ lane }) => lane);
+  return withClaimedLanes(
+    journal,
+    ({ name }) => ({ resolved: byLane.get(name)?.flatMap(({ files }) => files) }),
+  );
 }
 
 /** The claim, with what the rules settled in this build, and what is to be remembered once it has landed. */
@@ -40,4 +63,14 @@ async function lessonsOfLink(repo: Repository, link: Link): Promise<Lesson[]> {
   const byRule = filesOf(link).filter(({ by }) => by === "union" || by === "json" || by === "regenerate");
   const paths = new Set(byRule.map(({ path }) => path));
   return (await lessonsOf(repo, must(merge), tree)).filter(({ path }) => !paths.has(path));
+}
+
+/** The lane has failed the check, so no remembered resolution that went into it is used again. */
+export function forgetResolutionsOf(context: Context, { name, resolved = [] }: JournalLane): void {
+  const used = resolved.filter(({ memory }) => memory !== undefined);
+  forget(context.repo, used.map(({ memory }) => must(memory)));
+  forgetMergesOf(context.repo, name);
+  if (used.length === 0) return;
+  const paths = listed(used.map(({ path }) => path));
+  context.warn(`${name} failed the check with a remembered resolution of ${paths}, which is now forgotten.`);
 }

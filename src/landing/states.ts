@@ -77,7 +77,12 @@ type StateOf<Kind, Fields = unknown> = Readonly<{ kind: Kind; journal: Journal }
 export type Begun = StateOf<"begun", { beforeLock: BeforeLock }>;
 
 /** A landing that is on disk, with the options that the resuming command adds. */
-export type Reopened = StateOf<"reopened", { changes?: Partial<Request>; skipsConflict?: boolean }>;
+export type Reopened = StateOf<"reopened", {
+  changes?: Partial<Request>;
+  skipsConflict?: boolean;
+  /** The `resolve` command has just run on its conflict, and passed. */
+  isByResolver?: boolean;
+}>;
 
 export type Unplanned = StateOf<"unplanned", {
   target: Target;

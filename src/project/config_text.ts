@@ -12,6 +12,7 @@ const KEYS: [key: keyof Settings, comment: string, example?: string | string[]][
   ]],
   ["copy", "Ignored files to copy into those checkouts first.", [".env"]],
   ["disposable", "Ignored folders to delete with a landed lane. The rest is kept in the trash.", ["build"]],
+  ["conflicts", "What settles a conflict on these files, so that it does not stop a landing."],
   ["worktrees", "Where `holdfast start` puts lanes: outside this checkout, so its tools do not see them."],
   ["forge", 'Where `land --pr` opens pull requests. Add "push": "pr" if every landing needs one.'],
   ["propose", "Opens the pull request for the branch that holdfast has pushed, and prints its URL."],
@@ -29,6 +30,13 @@ export function configText(settings: Settings): string {
   return `${head}\n{\n${entries.join("")}}\n`;
 }
 
-function asJson(value: string | number | string[]): string {
-  return Array.isArray(value) ? `[${value.map(asJson).join(", ")}]` : JSON.stringify(value);
+function asJson(value: NonNullable<Settings[keyof Settings]>): string {
+  if (Array.isArray(value)) return `[${value.map(asJson).join(", ")}]`;
+  if (typeof value !== "object") return JSON.stringify(value);
+  const rules = Object.entries(value).map(([pattern, rule]) =>
+    `    ${asJson(pattern)}: ${
+      typeof rule === "string" ? asJson(rule) : `{ "regenerate": ${asJson(rule.regenerate)} }`
+    }`
+  );
+  return `{\n${rules.join(",\n")}\n  }`;
 }

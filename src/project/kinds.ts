@@ -23,6 +23,8 @@ export interface Kind {
   /** Matches the `packageManager` field of package.json. */
   packageManager?: RegExp;
   lockfiles: string[];
+  /** Brings a lockfile in line with the manifests, and keeps the versions that still fit. */
+  regenerate?: string;
   /** The commands for a project with a committed lockfile. */
   locked?: Commands;
   /** The commands for any other. Where the tool allows it, they write no lockfile. */
@@ -49,6 +51,7 @@ export const KINDS: Kind[] = [{
   signs: ["pnpm-lock.yaml", "pnpm-workspace.yaml"],
   packageManager: /^pnpm@/,
   lockfiles: ["pnpm-lock.yaml"],
+  regenerate: "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts",
   locked: { setup: "pnpm install --frozen-lockfile", check: packageScript("pnpm") },
   unlocked: { setup: "pnpm install --no-lockfile", check: packageScript("pnpm") },
   settings: ["pnpm-workspace.yaml", ".npmrc", ".pnpmfile.cjs", "*.patch"],
@@ -58,6 +61,7 @@ export const KINDS: Kind[] = [{
   signs: [".yarnrc.yml", ["yarn.lock", /^__metadata:/m]],
   packageManager: /^yarn@(?!1\.)/,
   lockfiles: ["yarn.lock"],
+  regenerate: "yarn install --mode=update-lockfile",
   locked: { setup: "yarn install --immutable", check: packageScript("yarn") },
   unlocked: { setup: "yarn install --no-immutable", check: packageScript("yarn"), writesLockfile: true },
   settings: [".yarnrc.yml", "*.patch"],
@@ -71,6 +75,7 @@ export const KINDS: Kind[] = [{
   signs: ["yarn.lock", ".yarnrc"],
   packageManager: /^yarn@1\./,
   lockfiles: ["yarn.lock"],
+  regenerate: "yarn install --ignore-scripts",
   locked: { setup: afresh("yarn install --frozen-lockfile"), check: packageScript("yarn") },
   unlocked: { setup: afresh("yarn install --no-lockfile"), check: packageScript("yarn") },
   settings: [".yarnrc", ".npmrc"],
@@ -80,6 +85,7 @@ export const KINDS: Kind[] = [{
   signs: ["bun.lock", "bun.lockb", "bunfig.toml"],
   packageManager: /^bun@/,
   lockfiles: ["bun.lock", "bun.lockb"],
+  regenerate: "bun install --lockfile-only --ignore-scripts",
   locked: { setup: afresh("bun install --frozen-lockfile"), check: packageScript("bun") },
   unlocked: { setup: afresh("bun install --no-save"), check: packageScript("bun") },
   settings: ["bunfig.toml", ".npmrc", "*.patch"],
@@ -89,6 +95,7 @@ export const KINDS: Kind[] = [{
   manifests: ["deno.json", "deno.jsonc", "package.json"],
   signs: ["deno.json", "deno.jsonc", "deno.lock"],
   lockfiles: ["deno.lock"],
+  regenerate: "deno install",
   locked: { setup: "deno install --frozen", check: denoTests("deno test -A --frozen") },
   unlocked: { setup: "deno install --no-lock", check: denoTests("deno test -A --no-lock") },
   outputs: (project) => project.has("package.json") ? ["node_modules/"] : [],
@@ -97,6 +104,7 @@ export const KINDS: Kind[] = [{
   name: "npm",
   packageManager: /^npm@/,
   lockfiles: ["package-lock.json", "npm-shrinkwrap.json"],
+  regenerate: "npm install --package-lock-only --ignore-scripts",
   locked: { setup: "npm ci", check: packageScript("npm") },
   unlocked: { setup: afresh("npm install --no-package-lock"), check: packageScript("npm") },
   settings: [".npmrc"],
@@ -106,6 +114,7 @@ export const KINDS: Kind[] = [{
   manifests: ["pyproject.toml"],
   signs: ["uv.lock", "uv.toml", ["pyproject.toml", /^\[tool\.uv[\].]|"uv_build"/m]],
   lockfiles: ["uv.lock"],
+  regenerate: "uv lock",
   locked: { setup: "uv sync --locked", check: pytest("uv run --locked") },
   // uv cannot sync without writing a lockfile. `git clean` removes it only while it is untracked.
   unlocked: { setup: "uv sync && git clean -fq uv.lock", check: pytest("uv run"), writesLockfile: true },
@@ -128,6 +137,7 @@ export const KINDS: Kind[] = [{
   language: "Rust",
   manifests: ["Cargo.toml"],
   lockfiles: ["Cargo.lock"],
+  regenerate: "cargo update --workspace",
   locked: { check: "cargo test --workspace --locked" },
   unlocked: { check: "cargo test --workspace", writesLockfile: true },
   outputs: ["/target/"],

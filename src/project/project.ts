@@ -47,6 +47,11 @@ export class Project {
     return this.names.has(name);
   }
 
+  /** The top-level files and folders whose names match. */
+  named(pattern: RegExp): string[] {
+    return [...this.names].filter((name) => pattern.test(name));
+  }
+
   matches(file: Manifest, pattern: RegExp): boolean {
     return pattern.test(this.texts.get(file) ?? "");
   }

@@ -4,7 +4,7 @@ import { listIgnored } from "../git/checkout.ts";
 import { ignoredAt } from "../git/ignore.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
-import type { Config } from "../repo/config.ts";
+import type { Config, ConflictRule } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { listFolder } from "../system/files.ts";
 import { listed } from "../system/text.ts";
@@ -22,6 +22,11 @@ const LOCAL_SETTINGS = /^(\.env(\.(test|development))?(\.local)?|\.dev\.vars|\.n
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
 /** Scripts that only install git hooks or name the package manager. */
 const BUILDS_NOTHING = /^(husky|lefthook|simple-git-hooks|(npx )?only-allow)( \w+)?$/;
+/** A folder may have such a name too, so one without an ending counts only in capitals. */
+const CHANGELOGS = [
+  /^(change[-_]?log|changes|history|news|release[-_]?notes)\.(md|markdown|rst|txt|adoc)$/i,
+  /^(CHANGELOG|ChangeLog|CHANGES|HISTORY|NEWS)$/,
+];
 /** uv puts a .gitignore into the folder that it makes. */
 const IGNORES_ITSELF = ["/.venv/"];
 
@@ -35,6 +40,7 @@ export type Settings = Partial<
     | "setupInputs"
     | "copy"
     | "disposable"
+    | "conflicts"
     | "worktrees"
     | "forge"
     | "propose"
@@ -86,6 +92,7 @@ export async function propose(
       disposable: distinct(
         outputs.filter((line) => line.endsWith("/") && isIgnored(line)).map((line) => line.slice(0, -1)),
       ),
+      conflicts: conflictRules(project, parts.map(({ kind }) => kind)),
       worktrees: WORKTREES,
       ...forgeSettings(repo, target),
     },
@@ -127,6 +134,17 @@ function findCheck(parts: Part[]): { check?: string; warnings: string[] } {
   if (make) return { check: make, warnings: [] };
   const reasons = parts.length > 0 ? reasonsOf(parts) : ["The project is of no kind that holdfast knows."];
   return { warnings: [`${reasons.join(" ")} No check is set, so lanes land untested until you set one.`] };
+}
+
+function conflictRules(project: Project, kinds: Kind[]): Config["conflicts"] {
+  const rules: [string, ConflictRule][] = CHANGELOGS.flatMap((name) => project.named(name)).map((
+    file,
+  ) => [file, "union"]);
+  for (const { manifests, lockfiles, regenerate } of kinds) {
+    for (const file of manifests) if (/\.jsonc?$/.test(file) && project.has(file)) rules.push([file, "json"]);
+    for (const file of lockfiles) if (regenerate && project.has(file)) rules.push([file, { regenerate }]);
+  }
+  return rules.length > 0 ? Object.fromEntries(rules) : undefined;
 }
 
 function buildsOnInstall(project: Project): boolean {

@@ -49,6 +49,25 @@ test("replay lands batches under each strategy, and fails where a tree is not gi
   assertStringIncludes(exits(1, replay(repo, [".", "--batches=0"], forgetful)).stdout, "Differences: 2");
 });
 
+test("replay --rules counts what the rules settle, and what of that the maintainers did alike", (sandbox) => {
+  const repo = sandbox.repo("repo", { "History.md": "0\n", code: "0\n" });
+  merge(repo, "first", { "History.md": "0\na\n", code: "a\n" });
+  merge(repo, "one-side", { "History.md": "0\nb\n", code: "b\n" }, "main~1");
+  repo.branch("both", { "History.md": "0\nc\n" }, "main~2");
+  repo.tryGit("merge", "both");
+  repo.commit({ "History.md": "0\nb\nc\n" });
+  const { stdout } = exits(0, replay(repo, [".", "--rules"]));
+  assertEquals(stdout.match(/(?<=^ +)[1-9]\d* {2}.*/gm).map((row) => row.replace(/ +/, " ")), [
+    "2 merges conflict",
+    "1 land unattended",
+    "1 as committed",
+    "3 files conflict",
+    "2 are settled by union",
+    "1 the same bytes",
+    "1 other content",
+  ]);
+});
+
 test("replay names what is wrong with its arguments", (sandbox) => {
   assertStringIncludes(exits(2, replay(sandbox, [])).stderr, "Name one repository.");
   assertStringIncludes(exits(2, replay(sandbox, [".", "--merges=x"])).stderr, "--merges takes a number.");
