@@ -110,6 +110,8 @@ export const SKILLS: readonly Skill[] = [
       "- 0: landed and verified. A lane's worktree is removed, unless someone stands in it.",
       "- 1: refused, and nothing changed.",
       "- 3: stopped, with the landing open. Its `id` is in the answer, and `conflict` if there is one.",
+      "  With the error code `in-review`, a pull request is open. Report `pullRequest.url`. To update the request, " +
+      "commit in the lane and run the same command again.",
       "- 4: landed, but the lanes in `leftOut` were not. Say so.",
     ].join("\n"),
     ON_FAILURE,

@@ -1,5 +1,6 @@
 // After the merge: brings the local target to the remote's tip, and hands the landing to the finish phase.
 import { auditLanes } from "../audit/audit.ts";
+import { rememberSquashed } from "../audit/squashed.ts";
 import { proveCopied } from "../claim/copy_proof.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
@@ -40,6 +41,7 @@ export async function arrive(
   await finishInterruptedMove(context, branchRef(target), id, { keepEdits });
   await followRemote(context, merged, tip);
   if (review) await remote.deleteBranch(review, head);
+  await rememberUnseenLanes(context, merged, tip);
   const journal = toMerged({ ...merged, lanes }, tip);
   await saveAndPinJournal(repo, journal);
   return { kind: "moved", journal, config, worktreeStates: [] };
@@ -67,6 +69,15 @@ async function followRemote(
     return from;
   });
   if (movedFrom) await runPostMergeHook(context, checkoutsOf(await listWorktrees(repo), ref), movedFrom);
+}
+
+/** Tells later audits of the lanes that were proven only through the candidate. */
+async function rememberUnseenLanes({ repo }: Context, merged: Journal, tip: string): Promise<void> {
+  for (const audit of (await auditLanes(repo, tip, claimedLanes(merged))).audits) {
+    if (audit.ahead > 0) {
+      rememberSquashed(repo, { lane: audit.name, tip: audit.tip, by: tip, landing: merged.id });
+    }
+  }
 }
 
 /** Marks the work that was asked for too late for the request, so that the landing does not end with exit 0. */

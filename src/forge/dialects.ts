@@ -2,6 +2,7 @@
 import { Buffer } from "node:buffer";
 import { branchRef } from "../git/refs.ts";
 import type { Review } from "../journal/journal.ts";
+import type { Forge } from "../repo/config.ts";
 import type { Description } from "./description.ts";
 
 /** Gitea decodes a push option that starts with this. An option cannot hold a line break otherwise. */
@@ -71,18 +72,25 @@ export function numberOf(requestRef: string): number {
   return Number(requestRef.split("/")[2]);
 }
 
-export function pageOfRef({ forge }: Review, web: URL, ref: string): string {
-  return `${web.href}/${REQUESTS[forge ?? "github"].page}/${numberOf(ref)}`;
+function forgeOf({ forge }: Review, web: URL | null): Forge | undefined {
+  return forge ?? (web?.hostname === "github.com" ? "github" : undefined);
+}
+
+/** Null where the forge or its address is not known. */
+export function pageOfRef(review: Review, web: URL | null, ref: string): string | null {
+  const forge = forgeOf(review, web);
+  return web && forge ? `${web.href}/${REQUESTS[forge].page}/${numberOf(ref)}` : null;
 }
 
 /** A page on which a person opens the request: GitHub's, or else the one that the server named in its answer. */
 export function pageThatOpens(
-  { forge, branch }: Review,
+  review: Review,
   { web, base }: { web: URL | null; base: string },
   { title }: Description,
   answer: string,
 ): string | null {
-  if (web && (forge === "github" || web.hostname === "github.com")) {
+  const { branch } = review;
+  if (web && forgeOf(review, web) === "github") {
     const range = `${base.split("/").map(encodeURIComponent).join("/")}...${branch}`;
     return `${web.href}/compare/${range}?${new URLSearchParams({ quick_pull: "1", title })}`;
   }

@@ -6,6 +6,7 @@
 // only through git and the user's `propose` command.
 import { isAncestor } from "../git/commits.ts";
 import type { Journal } from "../journal/journal.ts";
+import { saveJournalFile } from "../journal/journal_store.ts";
 import { type Checked, type Landing, type Moved, type Refused, refused } from "../landing/states.ts";
 import type { Context } from "../repo/context.ts";
 import { hasCode, messageOf, must } from "../system/errors.ts";
@@ -21,19 +22,22 @@ import { judge } from "./verdict.ts";
 export async function recover(landing: Landing, saved: Journal): Promise<Journal | Moved | Refused> {
   const { context } = landing;
   const remote = await Remote.of(context, saved.target);
-  const isPushing = saved.phase === "offering";
-  const review = isPushing ? await remote.findRequest(must(saved.review)) : must(saved.review);
-  const journal = { ...saved, review };
+  const review = await remote.findRequest(must(saved.review));
   const seen = await remote.look(review);
-  const ended = await endIfMerged(landing, remote, journal, seen);
+  const ended = await endIfMerged(landing, remote, { ...saved, review }, seen);
   if (ended) return ended;
 
-  const { update } = journal.request;
-  if (isPushing && seen.head !== null && await isAncestor(context.repo, must(journal.candidate), seen.head)) {
+  // --accept-loss is for a loss that the caller has seen, so it is not kept for a merge that is still to come.
+  const journal = { ...saved, review, request: { ...saved.request, laterLoss: undefined } };
+  const { phase, candidate, request: { update } } = journal;
+  if (
+    phase === "offering" && seen.head !== null && await isAncestor(context.repo, must(candidate), seen.head)
+  ) {
     const stop = await confirmOffer(remote, journal);
     return update ? toUpdating(stop.journal, update) : stop;
   }
-  if (update || journal.phase !== "review") return toUpdating(journal, update);
+  if (update || phase !== "review") return toUpdating(journal, update);
+  if (review !== saved.review) saveJournalFile(context.repo, journal);
   if (seen.head !== null || !hasBranch(review)) return await awaitReview(remote, journal);
   const { findings } = await judge(remote, journal, must(review.offer), seen);
   return refused(journal, branchGone(remote, journal, findings));
@@ -92,6 +96,8 @@ export async function lookIfWaiting(
   const remote = await Remote.of(context, journal.target);
   const seen = await remote.look(review);
   if (seen.head === null && hasBranch(review)) return null;
+  // Someone may have opened the request by hand, and its page is then to be saved.
+  if (await remote.findRequest(review) !== review) return null;
   const isOpen = seen.tip === last?.tip ||
     (await judge(remote, journal, must(review.offer), seen)).kind === "open";
   return isOpen ? seen : null;

@@ -104,7 +104,8 @@ export async function confirmOffer(remote: Remote, offering: Journal, answer = "
 export async function awaitReview(remote: Remote, journal: Journal): Promise<Refused> {
   const review = must(journal.review);
   const { propose } = await configAt(remote.context.repo, journal.before, journal.target);
-  const isDue = propose !== undefined && !opensByPush(review) && review.proposal !== "ended";
+  const isDue = propose !== undefined && !opensByPush(review) && review.ref === undefined &&
+    review.proposal !== "ended";
   const proposed = isDue ? await proposeOnce(remote, journal, propose) : journal;
   return refused(proposed, inReview(remote, proposed));
 }

@@ -88,8 +88,8 @@ export class Remote {
       this.reach,
     );
     const [ref] = refs.sort((a, b) => numberOf(b) - numberOf(a));
-    const { web } = this;
-    return ref === undefined ? review : { ...review, ref, url: web && pageOfRef(review, web, ref) };
+    if (ref === undefined) return review;
+    return { ...review, ref, url: pageOfRef(review, this.web, ref) ?? review.url };
   }
 
   /** Updates the target's remote-tracking branch, so that git does not show the local target as ahead. */

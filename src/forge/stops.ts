@@ -17,8 +17,9 @@ const indented = (lines: string[]): string => lines.slice(0, 20).map((line) => `
 export function inReview(remote: Remote, journal: Journal): HoldfastError {
   const { id, target, lanes } = journal;
   const review = must(journal.review);
-  const { branch, url, ref, proposal } = review;
-  const isKnownOpen = ref !== undefined || (proposal === "ended" && !url?.includes(branch));
+  const { branch, url } = review;
+  // A page that opens a request names the branch, which is named after the landing.
+  const isKnownOpen = !url?.includes(id);
   const where = url === null
     ? `If no pull request from ${branch} into ${remote.base} is open on ${remote.shown}, open one.`
     : `${isKnownOpen ? "Its pull request is" : "If its pull request is not open yet, open it at"} ${url}`;

@@ -1,4 +1,5 @@
 // `gc`: deletes the trash, pins and journals of finished landings, unless they hold the last copy of some work.
+import { forgetSquashed } from "../audit/squashed.ts";
 import { emptyTrash, isBeingEmptied } from "../checkout/empty_trash.ts";
 import { trashFolder, trashRoot, trashSize } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
@@ -124,6 +125,10 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   }
   await trashStrayConflicts(context);
   forgetOld(repo, isOld);
+  forgetSquashed(
+    repo,
+    ({ lane, landing }) => refs.lane(lane) === undefined && (removed.has(landing) || !isBusy.has(landing)),
+  );
   for (const file of listFolder(logsFolder(repo))) {
     const id = file.split("-", 1)[0] ?? "";
     const path = join(logsFolder(repo), file);

@@ -1,6 +1,7 @@
 // Every state file that holdfast keeps, and whether this build can read it.
 import { ACCEPTED_LOSS } from "../audit/accepted.ts";
 import { LANE_RECORD } from "../audit/lane_record.ts";
+import { SQUASHED_LANE } from "../audit/squashed.ts";
 import { MOVE } from "../checkout/move_record.ts";
 import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../checkout/trash.ts";
 import { join } from "../deps.ts";
@@ -92,6 +93,7 @@ export function stateFiles(repo: Repository): StateFile[] {
     })),
     ...under("accepted", "lane", ACCEPTED_LOSS),
     ...under(MEMORY_FOLDER, "lane", MEMORY),
+    ...under("squashed", "lane", SQUASHED_LANE),
     ...under("moves", "move", MOVE),
     ...under("derive", "derive", DERIVE_STATE),
     ...under("locks", "lock", CALLER).map((file) =>

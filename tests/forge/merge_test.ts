@@ -1,11 +1,12 @@
 // What becomes of a landing once its pull request is merged.
 import { assert, assertEquals, assertMatch } from "@std/assert";
-import { forgeScene, MERGE_STYLES, openRequest, stopsWith } from "../support/forge.ts";
+import { forgeScene, openRequest, stopsWith } from "../support/forge.ts";
 import { numbered, states } from "../support/landing.ts";
+import { TestMission } from "../support/missions.ts";
 import { BINARY, exits, test, until } from "../support/sandbox.ts";
 import { install } from "../support/tools.ts";
 
-for (const style of Object.keys(MERGE_STYLES)) {
+for (const style of ["merge", "squash", "rebase"]) {
   test(`lanes stay until their request is merged by ${style}, and main then follows`, (box) => {
     const { repo, a, origin, work, merge } = forgeScene(box, { push: "pr" });
     // b changes a line of a, so no single commit of a squash shows a's version.
@@ -18,7 +19,7 @@ for (const style of Object.keys(MERGE_STYLES)) {
       before,
       before,
     ]);
-    if (style !== "fast-forward") work("main", "echo x > other; git add other; git commit -qm other");
+    work("main", "echo x > other; git add other; git commit -qm other");
     stopsWith("in-review", repo, "resume");
     assertEquals([repo.branches(), repo.tip("main")], [["a", "b", "main"], before]);
 
@@ -33,7 +34,7 @@ for (const style of Object.keys(MERGE_STYLES)) {
       false,
       "a\n",
     ]);
-    if (style !== "squash") assertEquals(exits(0, repo.json("land", "a", "b")).json.id, id);
+    assertEquals(exits(0, repo.json("land", "a", "b")).json.id, id);
     assertEquals(box.unchangedBy(() => exits(1, repo.json("undo"))).json.error.code, "merged-by-forge");
   });
 }
@@ -121,4 +122,76 @@ test("a lane that the remote's main has already needs no request", (box) => {
   merge("a", "squash");
   assertEquals(exits(0, repo.json("land", "--pr", "a")).json.pullRequest, undefined);
   assertEquals([repo.branches(), repo.tip("main")], [["main"], origin.tip("main")]);
+});
+
+test("lanes that were squashed over a resolution count as landed afterwards, until their content goes", (box) => {
+  const { repo, work, merge } = forgeScene(box);
+  repo.lane("b", { shared: numbered({ 2: "b" }), "of-b": "b\n" });
+  const resolve = ["--resolve", `printf '${numbered({ 2: "both" })}' > shared; git add shared`];
+  merge(openRequest(repo, "a", "b", "--keep", ...resolve).pullRequest.branch, "squash");
+  work("main", "echo x > other; git add other; git commit -qm other");
+  exits(0, repo.json("resume"));
+  exits(0, repo.json("gc", "--all"));
+  repo.commit({ "of-b": null });
+  assertEquals(states(exits(1, repo.json("verify", "a", "b")).json), { a: "landed", b: "partial" });
+  exits(0, repo.json("clean", "a"));
+  exits(0, repo.json("gc", "--all"));
+  assertEquals(repo.sh("cat .git/holdfast/squashed/*").match(/"lane":"\w+"/g), ['"lane":"b"']);
+});
+
+test("commits that only main had go into the request, and their squashed copy replaces them", (box) => {
+  const { repo, origin, merge } = forgeScene(box);
+  const own = repo.commit({ unpushed: "x\n" });
+  const { warnings, pullRequest } = openRequest(repo, "a");
+  assertMatch(warnings.join(), /main has commits that origin lacks/);
+  merge(pullRequest.branch, "squash");
+  // A commit that was not in the request has no copy.
+  const newer = repo.commit({ newer: "x\n" });
+  stopsWith("remote-ahead", repo, "resume");
+  assertEquals([repo.tip("main"), repo.branches()], [newer, ["a", "main"]]);
+  repo.git("reset", "-q", "--hard", own);
+  exits(0, repo.json("resume"));
+  assertEquals([repo.tip("main"), repo.status(), repo.read("unpushed")], [origin.tip("main"), "", "x\n"]);
+});
+
+test("the forge's own ref shows what was merged, where the branch is gone or was updated too late", (box) => {
+  const { repo, a, origin, work, merge } = forgeScene(box, { forge: "github" });
+  const keepAs = (number, branch) => origin.git("update-ref", `refs/pull/${number}/head`, branch);
+  repo.lane("b", { b: "x\n" });
+  const [ofA, ofB] = ["a", "b"].map((lane) => openRequest(repo, lane));
+  for (const [number, { id, pullRequest }] of [ofA, ofB].entries()) {
+    keepAs(number + 1, pullRequest.branch);
+    stopsWith("in-review", repo, "resume", id, "--accept-loss");
+  }
+  work(ofB.pullRequest.branch, "echo better > b; git commit -qam 'Apply a suggestion'");
+  keepAs(2, ofB.pullRequest.branch);
+  merge(ofB.pullRequest.branch, "squash");
+  origin.git("branch", "-D", ofB.pullRequest.branch);
+  exits(0, repo.json("resume", ofB.id));
+
+  a.commit({ more: "x\n" });
+  openRequest(repo, "a");
+  work(
+    "main",
+    "git fetch -q origin refs/pull/1/head; git merge -q --squash FETCH_HEAD; git commit -qm 'The old one'",
+  );
+  assertMatch(stopsWith("content-lost", repo, "resume").error.message, /a: 2 commits to land/);
+  assertEquals(repo.branches(), ["a", "main"]);
+});
+
+test("a mission's request needs its approvals, and wait finishes it", (box) => {
+  const { repo, origin, merge } = forgeScene(box);
+  const mission = new TestMission(repo, { WP01: {} });
+  mission.buildByHand("WP01")[0].commit({ "src/WP01/late.txt": "x\n" });
+  for (const what of [["--mission", "demo"], [mission.branch("a")]]) {
+    assertEquals(exits(1, repo.json("land", "--pr", ...what)).json.error.code, "unreviewed");
+  }
+  assertEquals(origin.branches(), ["main"]);
+  repo.at(".worktrees/demo-lane-a").git("reset", "-q", "--hard", "HEAD^");
+  const { id, pullRequest } = openRequest(repo, "--mission", "demo");
+  assertEquals(openRequest(repo, "--mission", "demo").id, id);
+  merge(pullRequest.branch, "squash");
+  exits(0, repo.json("wait"));
+  assertEquals([repo.branches(), repo.tip("main")], [["a", "main"], origin.tip("main")]);
+  assertMatch(repo.read(mission.path("status.events.jsonl")), /"to_lane": ?"done"/);
 });

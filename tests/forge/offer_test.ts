@@ -176,3 +176,28 @@ test("a rejected push, a failed check, a dry run and wrong flags leave nothing",
   exits(2, repo.json("land", "--pr", "--push", "a"));
   assertEquals([repo.json("log").json.landings, origin.branches()], [[], ["main"]]);
 });
+
+test("lanes can join and leave a request, --all passes them over, and status names the update", (box) => {
+  const { repo, a, origin } = forgeScene(box, { push: "pr" });
+  for (const name of ["b", "c"]) repo.lane(name, { [name]: "x\n" });
+  const { id, pullRequest: { branch } } = openRequest(repo, "a");
+  assertEquals(openRequest(repo, "a", "b").id, id);
+  const other = openRequest(repo, "--all");
+  assertEquals(other.lanes.map(({ name }) => name), ["c"]);
+
+  a.commit({ more: "x\n" });
+  assertEquals(a.json("status").json.next.action, "holdfast land --pr a b");
+  assertEquals(exits(1, a.json("land")).json.error.remedies[0], "holdfast land --pr a b --target main");
+  assertEquals(openRequest(repo, "a", "--exclude", "b").id, id);
+  assertEquals(origin.files(branch), ["holdfast.jsonc", "more", "of-a", "shared"]);
+});
+
+test("a detached landing opens its request, and one that cannot reach the remote stays open", (box) => {
+  const { repo, origin } = forgeScene(box);
+  const { id } = stopsWith("running", repo, "land", "--pr", "a", "--detach");
+  const { pullRequest } = stopsWith("in-review", repo, "resume");
+  assertEquals(origin.branches(), [pullRequest.branch, "main"]);
+  box.sh("mv origin.git away.git");
+  stopsWith("fetch-failed", repo, "wait", id);
+  assertMatch(exits(0, repo.json("abort")).json.warnings.join(), /was not withdrawn/);
+});

@@ -32,7 +32,7 @@ export function addForge(repo, answer = "") {
   };
 }
 
-export const MERGE_STYLES = {
+const MERGE_STYLES = {
   merge: (head) => `git merge -q --no-ff -m 'Merge the request' ${head}`,
   squash: (head) => `git merge -q --squash ${head}; git commit -q -m 'The request, squashed'`,
   rebase: (head) => `git checkout -q --detach ${head}; git rebase -q --force-rebase origin/main`,
