@@ -22,7 +22,7 @@ export async function withGitSettings(
     repo,
     branch: target.name,
     how: strategy,
-    hasOwnMessage: !!request.message,
+    hasOwnMessage: !!(request.message ?? target.config.message),
     remote: to?.remote,
   };
   const gitNotes = await settingsNotObeyed(context, job);

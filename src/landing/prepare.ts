@@ -55,7 +55,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   });
   const merged = await build(context, plan.history, wholeClaim, {
     who: await landing.signatures,
-    message,
+    message: message ?? plan.target.config.message,
     skipConflicts,
     applyRules: (lane, merge) => rules.apply(lane, merge),
     isTrial: purpose !== "land",

@@ -25,6 +25,8 @@ export type Forge = typeof FORGES[number];
 export interface Config {
   target?: string;
   strategy: Strategy;
+  /** The template for the message of each merge or squash. */
+  message?: string;
   remote: string;
   /** Whether the file names the remote. If it does not, a push goes where `git push` would. */
   isRemoteSet?: true;
@@ -83,6 +85,10 @@ const PATHS: Rule = [
 const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   target: TEXT,
   strategy: ['"merge", "squash" or "rebase"', (value) => STRATEGIES.some((strategy) => strategy === value)],
+  message: [
+    "a string with no placeholder but {lane}, {subject} and {target}",
+    (value) => isText(value) && !/\{(?!(lane|subject|target)\})\w+\}/.test(value),
+  ],
   remote: ["the name of a remote", (value) => isText(value) && !value.startsWith("-")],
   push: ['true, false or "pr"', (value) => typeof value === "boolean" || value === "pr"],
   remoteTimeout: SECONDS,
