@@ -1,4 +1,5 @@
 // `holdfast verify`: lists each lane's state, and fails unless all have landed.
+import { catchUpRemedies } from "../repo/newest_target.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { verify } from "../jobs/verify.ts";
@@ -17,6 +18,7 @@ export async function run(call: Call): Promise<Outcome> {
   const error = result.allLanded ? undefined : refusal(
     "not-landed",
     `Not landed on ${result.target}: ${listed(others.map(({ name }) => name))}.`,
+    ...isLoss ? catchUpRemedies(result.target, result.upstream) : [],
     remedy(`Land those that have work${isLoss ? ", with --reapply to bring lost content back" : ""}.`),
   );
   return { json: result, lines: laneLines(result.lanes), error };

@@ -117,12 +117,12 @@ export async function clean(
   const removed = selection.unmatched.length > 0
     ? landedLanes(await listLandings(context, refs, "all"), target.name)
     : undefined;
-  const [unknown] = selectLanes(refs, target, selection.unmatched, removed).unmatched;
+  const { lanes: gone, unmatched: [unknown] } = selectLanes(refs, target, selection.unmatched, removed);
   if (unknown !== undefined) throw unknownLane(refs, unknown);
   refuseHeldLanes(open, selection.lanes);
   const held = new Set(open.flatMap(claimedLanes).map(({ name }) => name));
   const lanes = words.length > 0
-    ? selection.lanes
+    ? [...selection.lanes, ...deleteRemote ? gone : []]
     : [...unprotectedBranches(refs, target), ...detachedLanes(survey.worktrees)].filter(({ name }) =>
       !held.has(name)
     );
@@ -164,8 +164,8 @@ export async function clean(
   await confirmPlan(context, [
     `Remove ${count(going.length, "lane")}, landed on ${label}:`,
     ...laneTable(going.map(rowOfAudit)),
-    ...deleteRemote ? [DELETES_REMOTE] : [],
     "holdfast undo brings them back.",
+    ...deleteRemote ? [DELETES_REMOTE] : [],
   ]);
   const journal = await removeLanes(context, newest, going, {
     selection: words,
@@ -195,7 +195,7 @@ async function unclaimedWorktrees(context: Context, refs: Refs, names: string[])
 }
 
 /** Refuses the named lanes that have work which the target lacks. */
-function refuseUnlanded(all: Audit[], withWork: Audit[], { target, label }: NewestTarget): void {
+function refuseUnlanded(all: Audit[], withWork: Audit[], { upstream, label }: NewestTarget): void {
   if (withWork.length === 0) return;
   const isLoss = withWork.every(({ ahead }) => ahead === 0);
   const error = refusal(
@@ -204,7 +204,7 @@ function refuseUnlanded(all: Audit[], withWork: Audit[], { target, label }: Newe
       `Nothing was removed, as ${label} lacks work of these lanes:`,
       ...laneTable(withWork.map(rowOfAudit)),
     ].join("\n"),
-    ...isLoss ? catchUpRemedies(target) : [],
+    ...isLoss ? catchUpRemedies(label, upstream) : [],
     remedy(`Land them${isLoss ? " again, with --reapply" : " first"}.`),
     ...isLoss
       ? [remedy("Or add --accept-loss, if the content was meant to go.")]

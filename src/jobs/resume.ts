@@ -175,17 +175,19 @@ async function summary({ repo }: Context, { journal, source }: FoundJournal, ref
   const done = [
     phase === "queued" ? "the lanes' tips are fixed" : "the plan",
     ...resolutions.map(({ lane }) => `the resolution of ${lane}`),
+    ...journal.push === "done" ? ["the push"] : [],
     ...hasMoved ? [`${target} moved to ${short(candidate)}`] : [],
     ...hasMoved && phase !== "publishing" ? ["its checkouts followed"] : [],
   ];
-  const untilMoved = request.pr
-    ? ["see to its pull request", `once that is merged, move ${target}`]
-    : ["build", "verify", `move ${target}`];
+  const untilMoved = request.pr ? ["see to its pull request", `once that is merged, move ${target}`] : [
+    ...journal.push === "done" ? [] : ["build", "verify", ...request.push ? ["push"] : []],
+    `move ${target}`,
+  ];
   const remaining = [
     ...conflict && phase === "conflict" ? [`take the resolution of ${conflict.lane}`] : [],
     ...hasMoved ? ["verify again"] : untilMoved,
     ...!hasMoved || phase === "publishing" ? ["bring its checkouts along"] : [],
-    ...request.push ? ["push"] : [],
+    ...request.push && hasMoved && journal.push !== "done" ? ["push"] : [],
     ...request.keep ? [] : ["remove the landed lanes"],
   ];
   return [

@@ -332,6 +332,9 @@ async function restoreAndClose(context: Context, journal: Journal): Promise<Undo
     await saveAndPinJournal(repo, restored);
     await closeLanding(repo, toPartlyUndone(restored), journal.kind === "drop" ? "dropped" : "landed");
   } else await closeLanding(repo, restored, "undone");
+  if (mode === "reverted" && journal.push === "done") {
+    context.note(`The remote has the landing until you push ${target}, which now has the revert.`);
+  }
   const rows = restored.lanes.filter(({ name }) => undoLanes?.includes(name) ?? true).map(rowOf);
   return {
     id,

@@ -99,7 +99,7 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
     throw refusal(
       "content-lost",
       `${lane.name}: ${audit.evidence}. An update would make the lane follow ${target.name} there.`,
-      ...catchUpRemedies(target),
+      ...catchUpRemedies(target.name, upstream),
       remedy(
         `holdfast land ${quote(lane.name)} --reapply --keep`,
         `makes ${target.name} follow the lane first`,

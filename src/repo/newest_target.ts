@@ -181,7 +181,7 @@ export async function fetchBranch(
 }
 
 /** The step that must come before a landing can see what the remote's target has. None where the local one has it all. */
-export function catchUpRemedies({ name, localTip, upstream }: Target): Remedy[] {
-  if (localTip === undefined || !upstream) return [];
-  return [remedy(`First, in a checkout of ${name}, run git merge --ff-only ${quote(upstream.name)}.`)];
+export function catchUpRemedies(target: string, upstream: Upstream | null): Remedy[] {
+  if (!upstream?.isUsed || target === upstream.name) return [];
+  return [remedy(`First, in a checkout of ${target}, run git merge --ff-only ${quote(upstream.name)}.`)];
 }

@@ -36,7 +36,9 @@ test("--push builds on the remote's tip, and pushes before the local target move
   assertEquals([two.tip("main"), two.read("one"), two.status(), two.branches()], [json.after, "x\n", "", [
     "main",
   ]]);
-  assertEquals(exits(0, two.json("undo")).json.mode, "reverted");
+  const undone = exits(0, two.json("undo"));
+  assertEquals(undone.json.mode, "reverted");
+  assertMatch(undone.stderr, /The remote has the landing until you push main/);
   assertEquals([two.files("main"), origin.tip("main")], [["README.md", "one"], json.after]);
 });
 

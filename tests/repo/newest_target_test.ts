@@ -62,6 +62,31 @@ test("a branch that only tracks the remote's main does not count as behind it", 
   assertEquals(exits(1, repo.json("verify", "merged", "--target", "release", "--fetch")).json.upstream, null);
 });
 
+test("a loss that only the remote's target has is mended by following the remedies", (box) => {
+  const { repo } = team(box);
+  repo.git("pull", "-q");
+  box.at("seed").sh("git revert --no-edit HEAD; git push -q ../origin.git main");
+  for (const command of ["verify", "update", "clean"]) {
+    const { remedies } = exits(1, repo.json(command, "merged", "--fetch")).json.error;
+    assertStringIncludes(remedies[0], "git merge --ff-only origin/main");
+  }
+  repo.git("merge", "--ff-only", "origin/main");
+  exits(0, repo.json("land", "merged", "--reapply"));
+  assertEquals(repo.read("merged"), "x\n");
+});
+
+test("a deletion that the server refuses is a warning, and clean makes it later", (box) => {
+  const { origin, repo } = team(box, ["a"]);
+  origin.script("hooks/update", 'test "$1" != refs/heads/a || { echo not now; exit 1; }');
+  const { json } = exits(0, repo.json("land", "a", "merged", "--push", "--delete-remote"));
+  assertEquals(json.deletedRemote, ["origin/merged"]);
+  assertMatch(json.warnings[0], /^a could not be deleted[^]*not now/);
+  origin.write({ "hooks/update": null });
+  repo.git("branch", "--remotes", "--delete", "origin/a");
+  assertEquals(exits(0, repo.json("clean", "a", "--delete-remote")).json.deletedRemote, ["origin/a"]);
+  assertEquals(origin.branches(), ["main"]);
+});
+
 test("--delete-remote deletes a branch only at the verified tip, and only once the remote has its work", (box) => {
   const { origin, repo } = team(box, ["a", "moved", "raced", "unpushed"]);
   const moveOn = (name) => `git -C '${origin.path}' update-ref refs/heads/${name} main`;
