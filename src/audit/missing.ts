@@ -121,12 +121,11 @@ function missingOf(history: History, lane: TracedLane, delivery: Delivery, views
     // A loss that an update carried into the lane is not the lane's doing.
     return isByLaterDelivery ? atTip(part) !== "kept" : atTip(part) === "lost" && !hasMerged(part.depth);
   };
-  const willLandAgain = (part: Part): boolean =>
-    isRewritten
-      ? atFork(part) === "lost" && atTip(part) !== "lost"
-      : atFork(part) !== "kept" && atTip(part) === "kept";
+  // The lane's other commits make it again or, after a rewrite, make another version of it. They answer for that.
+  const isMadeAgain = (part: Part): boolean =>
+    atFork(part) !== "kept" && (isRewritten ? atTip(part) !== "lost" : atTip(part) === "kept");
   const lost = views.onTarget.filter((part) =>
-    isLost(part) && !isTakenBackByLane(part) && !willLandAgain(part)
+    isLost(part) && !isTakenBackByLane(part) && !isMadeAgain(part)
   );
 
   // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.

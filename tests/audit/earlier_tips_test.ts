@@ -336,3 +336,14 @@ test("a merged lane has still landed after it rewords a commit that cancels an e
   repo.commit({ one: null });
   assertEquals(stateOf(repo), "reverted");
 });
+
+test("a reverted lane that is amended and landed again answers for its new version", (box) => {
+  const repo = box.repo("repo", { f: numbered() });
+  const lane = repo.lane("a", { f: numbered({ 3: "first try" }) });
+  repo.sh(`${SQUASH}; git revert --no-edit HEAD`);
+  lane.write({ f: numbered({ 3: "second try" }) }).git("commit", "-qa", "--amend", "--no-edit");
+  exits(0, repo.json("land", "a", "--keep"));
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ f: numbered() });
+  assertEquals(stateOf(repo), "reverted");
+});

@@ -99,9 +99,10 @@ export class Lane {
   noteArrivals(onto, main, how) {
     for (const [cell, { from, to }] of this.#pendingInLiveFiles()) {
       const isThere = main.tree.get(cell) === to && (isPath(cell) || hasFile(main.tree, cell));
-      if (!isThere && how !== "merged") continue;
+      const isMoot = () => this.#wasMadeOnTarget(main, cell, from, to) || this.#isDroppedAndReplaced(main, cell, to);
+      if (!isThere && how !== "merged" && !isMoot()) continue;
       const older = new Set([...ancestry(main)].map((commit) => commit.tree.get(cell)));
-      const isUnsure = !how || (!isThere && main.tree.get(cell) !== from);
+      const isUnsure = !how || (!isThere && (how !== "merged" || main.tree.get(cell) !== from));
       this.arrivals.push({ cell, from, to, onto, at: main, older, isUnsure });
       this.pending.delete(cell);
     }
@@ -109,6 +110,24 @@ export class Lane {
     for (const arrival of this.arrivals) {
       if (main.tree.get(arrival.cell) === arrival.from) arrival.wasLost = true;
     }
+  }
+
+  /** Whether the target made this very change after the lane's last one arrived. History cannot say who was first. */
+  #wasMadeOnTarget(main, cell, from, to) {
+    const earlier = ancestry(...this.bases, ...this.arrivals.filter((one) => one.cell === cell).map(({ at }) => at));
+    for (let commit = main; commit.parents[0] && !earlier.has(commit); commit = commit.parents[0]) {
+      const changes = changesBetween(commit.parents[0].tree, commit.tree);
+      if (changes.some((one) => one.cell === cell && one.from === from && one.to === to)) return true;
+    }
+    return false;
+  }
+
+  /** Whether a rewrite took back a change that later work on the target has replaced anyway. */
+  #isDroppedAndReplaced(main, cell, to) {
+    const last = this.arrivals.findLast((one) => one.cell === cell);
+    if (!this.isTangled || !last || last.from !== to) return false;
+    const isSameHunk = (other) => other === cell || (isLine(cell) && isLine(other) && isBinary(cell) && fileOf(other) === fileOf(cell));
+    return changesBetween(last.at.tree, main.tree).some((change) => isSameHunk(change.cell));
   }
 
   /** The target dropped commits. With `copied`, they were amended or rebased, and their content stays. */
