@@ -109,7 +109,10 @@ async function landIn(
     if (options.strategy && options.strategy !== same.strategy) {
       context.warn(`Landing ${same.id} was begun with --strategy ${same.strategy}, and keeps it.`);
     }
-    const changes: Partial<Request> = { ...request, laterLoss: options.reapply ? "reapply" : undefined };
+    // An --accept-loss from before the target moved was not about what it has lost since, even when it is repeated.
+    const isAcceptedNow = same.candidate !== null && same.request.loss !== "accept";
+    const laterLoss = request.loss === "reapply" || isAcceptedNow ? request.loss : undefined;
+    const changes: Partial<Request> = { ...request, laterLoss };
     return await resumeLanding(context, same.id, extensions, { changes, detach: options.detach });
   }
   refuseHeldLanes(open.filter((journal) => journal !== inReview), present);

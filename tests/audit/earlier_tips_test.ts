@@ -1,6 +1,6 @@
 // Lanes that go on after they have landed: what arrived earlier still counts, across updates and rewrites.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
-import { numbered, states } from "../support/landing.ts";
+import { killedAfterPublish, numbered, states } from "../support/landing.ts";
 import { exits, Folder, STRATEGIES, test } from "../support/sandbox.ts";
 
 const SQUASH = "git merge -q --squash a; git commit -qm squashed";
@@ -346,4 +346,18 @@ test("a reverted lane that is amended and landed again answers for its new versi
   assertEquals(stateOf(repo), "landed");
   repo.commit({ f: numbered() });
   assertEquals(stateOf(repo), "reverted");
+});
+
+test("land --accept-loss accepts what an open landing has lost, unless it began with that flag", (box) => {
+  for (const flags of [[], ["--accept-loss"]]) {
+    const repo = box.repo(`repo${flags.length}`);
+    repo.branch("a", { one: "1\n" });
+    repo.git("switch", "-q", "--detach");
+    killedAfterPublish(repo, "a", "--target", "main", ...flags);
+    repo.git("switch", "-q", "main");
+    repo.commit({ one: null });
+    assertEquals(exits(3, repo.json("land", "a", ...flags)).json.error.code, "content-lost");
+    exits(flags.length > 0 ? 3 : 0, repo.json("land", "a", "--accept-loss"));
+    assertEquals(repo.branches(), flags.length > 0 ? ["a", "main"] : ["main"]);
+  }
 });
