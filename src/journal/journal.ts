@@ -132,6 +132,8 @@ export interface Journal {
   readonly before: string;
   /** The commit that the target is moved to. It is saved first, so only the target's history says if the move happened. */
   readonly candidate: string | null;
+  /** The candidate for which the post-merge hook has run. */
+  readonly hookRanFor?: string;
   /** What the candidate was verified against. */
   readonly claim?: Claim;
   /** Earlier moves of the same landing, where its content had to be brought back. */

@@ -8,7 +8,7 @@ import type { Journal } from "../journal/journal.ts";
 import { forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { toPublishing } from "../journal/transitions.ts";
 import type { Classification } from "../preflight.ts";
-import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
+import { publish, withMoveLock } from "../publish/publish.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
 import type { Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
@@ -16,6 +16,7 @@ import { inBackground } from "../system/async.ts";
 import { EXIT, explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { checkCommandOf } from "./plan_summary.ts";
+import { runPostMergeOnce } from "./post_merge.ts";
 import { pushThenMove } from "./push_first.ts";
 import { askGate, unreviewedProblem } from "./review_gate.ts";
 import {
@@ -69,7 +70,7 @@ export async function moveTarget(
   if (journal.request.pr) return await must(landing.forge).publish(landing, checked);
   if (target.pushTo) return await pushThenMove(landing, checked, proof);
   context.safePoint();
-  const publishing = toPublishing(journal, claim, verified.proof.to);
+  let publishing = toPublishing(journal, claim, verified.proof.to);
   try {
     await saveAndPinJournal(repo, publishing);
     for (const other of others) {
@@ -82,7 +83,7 @@ export async function moveTarget(
         reason: `land ${id}`,
         inspected,
       });
-      await runPostMergeHook(context, checkouts, target.tip, { isSquash: journal.strategy === "squash" });
+      publishing = await runPostMergeOnce(context, publishing, checkouts, target.tip);
     }
     return { kind: "moved", journal: publishing, config: target.config, worktreeStates };
   } catch (error) {

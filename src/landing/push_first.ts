@@ -9,7 +9,7 @@ import { findLanding, forgetLandings, saveAndPinJournal, saveJournalFile } from 
 import { toPublishing, toPushBegun, toPushDone } from "../journal/transitions.ts";
 import type { Classification } from "../preflight.ts";
 import { shownDestination } from "../publish/destination.ts";
-import { publish, runPostMergeHook, withMoveLock } from "../publish/publish.ts";
+import { publish, withMoveLock } from "../publish/publish.ts";
 import { type PushFailure, pushProven } from "../publish/push.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
 import { DEFAULT_WAIT_SECONDS } from "../repo/lock.ts";
@@ -19,6 +19,7 @@ import { explained, type HoldfastError, must, refusal, remedy } from "../system/
 import { short } from "../system/text.ts";
 import { checkError, checkUnlessPassed } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
+import { runPostMergeOnce } from "./post_merge.ts";
 import {
   type Checked,
   type Landing,
@@ -107,7 +108,7 @@ async function followPush(
   proof: Proof,
   inspected: Classification[],
 ): Promise<Moved | Refused> {
-  const { id, strategy } = journal;
+  const { id } = journal;
   const from = localTipOf(target);
   try {
     if (proof.to !== from) {
@@ -120,7 +121,7 @@ async function followPush(
         reason: `land ${id}`,
         inspected,
       });
-      await runPostMergeHook(context, checkouts, from, { isSquash: strategy === "squash" });
+      journal = await runPostMergeOnce(context, journal, checkouts, from);
     }
     return { kind: "moved", journal, config: target.config, worktreeStates };
   } catch (thrown) {

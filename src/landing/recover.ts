@@ -2,12 +2,11 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSurvey, type Survey } from "../git/survey.ts";
-import type { Worktree } from "../git/worktrees.ts";
 import { claimedLanes, hasOpenRequest, type Journal, targetTipOf } from "../journal/journal.ts";
 import { findLanding, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
 import { toRestoring, withNewOptions } from "../journal/transitions.ts";
 import { checkoutsOf } from "../preflight.ts";
-import { finishInterruptedMove, hasInterruptedMove, runPostMergeHook } from "../publish/publish.ts";
+import { finishInterruptedMove, hasInterruptedMove } from "../publish/publish.ts";
 import { inspectSettledTarget } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
 import { configAt } from "../repo/config.ts";
@@ -16,6 +15,7 @@ import { inBackground } from "../system/async.ts";
 import { explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { takeResolution } from "./conflict.ts";
 import { contentGone, lostSince } from "./later_loss.ts";
+import { runPostMergeOnce } from "./post_merge.ts";
 import { refuseHeldLanes, touches } from "./same_landing.ts";
 import { settlePush } from "./settle_push.ts";
 import {
@@ -79,7 +79,12 @@ export async function recover(
   const isOnTarget = async (commit?: string | null): Promise<boolean> =>
     !!commit && tip !== undefined && await isAncestor(repo, commit, tip);
   if (await isOnTarget(journal.candidate)) {
-    if (await verifyEarlierMove(landing, journal, must(tip), survey.worktrees) === "whole") {
+    if (await verifyEarlierMove(landing, journal, must(tip)) === "whole") {
+      // A batch moves the target once, so only its leader runs the hook.
+      if (isPublishingMove(journal) && (journal.batch?.leader ?? journal.id) === journal.id) {
+        const checkouts = checkoutsOf(survey.worktrees, branchRef(journal.target));
+        journal = await runPostMergeOnce(context, journal, checkouts, journal.before);
+      }
       const config = await configAt(repo, journal.earlier[0]?.before ?? journal.before, journal.target);
       return { kind: "moved", journal, config, worktreeStates: [] };
     }
@@ -120,7 +125,6 @@ async function verifyEarlierMove(
   { context, keepEdits }: Landing,
   journal: Journal,
   tip: string,
-  worktrees: Worktree[],
 ): Promise<"whole" | "to-restore"> {
   const { id, before, request, batch } = journal;
   const candidate = must(journal.candidate);
@@ -129,19 +133,18 @@ async function verifyEarlierMove(
   const lost = request.laterLoss === "accept" ? [] : await lostSince(context, journal, tip);
   if (lost.length > 0 && request.laterLoss !== "reapply") throw contentGone(journal, lost);
 
-  if (journal.phase === "publishing" && candidate !== before) {
+  if (isPublishingMove(journal)) {
     const fallback = { id, isLanding: true, from: batch?.before ?? before, to: batch?.tip ?? candidate };
     await finishInterruptedMove(context, ref, id, { keepEdits, fallback }).catch((error: unknown) => {
       throw Object.assign(explained(error), { details: { after: candidate } });
     });
-    // A batch moves the target once, so only its leader runs the hook.
-    if (lost.length === 0 && (batch?.leader ?? id) === id) {
-      await runPostMergeHook(context, checkoutsOf(worktrees, ref), before, {
-        isSquash: journal.strategy === "squash",
-      });
-    }
   }
   return lost.length === 0 ? "whole" : "to-restore";
+}
+
+/** Whether the landing was cut short in a move of the target, so that its checkouts may not have followed. */
+function isPublishingMove({ phase, candidate, before }: Journal): boolean {
+  return phase === "publishing" && candidate !== before;
 }
 
 function closedMeanwhile(id: string, saved: Journal | undefined): HoldfastError {

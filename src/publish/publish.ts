@@ -276,13 +276,14 @@ export async function createBranches(repo: Repository, proofs: Proof[], reason: 
   await updateRefs(repo, proofs.map(({ ref, to }) => ({ verb: "create", ref, oid: to })), reason);
 }
 
-/** Runs the post-merge hook as `git merge` would. The branch has moved by then, so a failure only warns. */
+/** Runs the post-merge hook as `git merge` would, and says if there was one. The branch has moved, so a failure only warns. */
 export async function runPostMergeHook(
   context: Context,
   checkouts: Worktree[],
   oldTip: string,
   { isSquash = false } = {},
-): Promise<void> {
+): Promise<boolean> {
+  let hasRun = false;
   for (const checkout of checkouts) {
     const repo = await seenFrom(context.repo, checkout);
     if ((await installedHooks(repo, ["post-merge"])).length === 0) continue;
@@ -290,5 +291,7 @@ export async function runPostMergeHook(
     const { isOk, output } = await runHook(repo, "post-merge", [isSquash ? "1" : "0"]);
     if (!isOk) context.warn(`The post-merge hook failed in ${checkout.path}. ${output}`.trim());
     else if (output) context.note(output);
+    hasRun = true;
   }
+  return hasRun;
 }

@@ -2,6 +2,7 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
 import os from "node:os";
 import { relative } from "node:path";
+import { killedAfterPublish } from "../support/landing.ts";
 import { BINARY, exits, findTool, test, until } from "../support/sandbox.ts";
 import { BUNDLE, needs } from "../support/tools.ts";
 
@@ -30,6 +31,15 @@ test("post-merge is told of a squash, and gets none of holdfast's own variables 
   repo.script(".git/hooks/post-merge", 'echo "squash=$1 [$GIT_NO_REPLACE_OBJECTS$GIT_GRAFT_FILE]"');
   assertStringIncludes(exits(0, repo.json("land", "a")).stderr, "squash=0 []");
   assertStringIncludes(exits(0, repo.json("land", "b", "--strategy", "squash")).stderr, "squash=1 []");
+});
+
+test("post-merge runs once for a killed landing, however often that is resumed", (box) => {
+  const repo = withOrigin(box);
+  repo.script(".git/hooks/post-merge", "echo ran >>../hook");
+  killedAfterPublish(repo, "a");
+  for (const check of ["false", "exit 2"]) exits(3, repo.json("land", "a", "--push", "--check", check));
+  exits(0, repo.json("land", "a", "--push", "--check", "true"));
+  assertEquals(box.read("hook"), "ran\n");
 });
 
 test("start shows what post-checkout prints, and keeps stdout for the path", (box) => {

@@ -99,7 +99,8 @@ export class Lane {
   noteArrivals(onto, main, how) {
     for (const [cell, { from, to }] of this.#pendingInLiveFiles()) {
       const isThere = main.tree.get(cell) === to && (isPath(cell) || hasFile(main.tree, cell));
-      const isMoot = () => this.#wasMadeOnTarget(main, cell, from, to) || this.#isDroppedAndReplaced(main, cell, to);
+      const isMoot = () =>
+        this.#wasMadeOnTarget(main, cell, from, to) || this.#isDroppedAndReplaced(main, cell, to);
       if (!isThere && how !== "merged" && !isMoot()) continue;
       const older = new Set([...ancestry(main)].map((commit) => commit.tree.get(cell)));
       const isUnsure = !how || (!isThere && (how !== "merged" || main.tree.get(cell) !== from));
@@ -114,7 +115,10 @@ export class Lane {
 
   /** Whether the target made this very change after the lane's last one arrived. History cannot say who was first. */
   #wasMadeOnTarget(main, cell, from, to) {
-    const earlier = ancestry(...this.bases, ...this.arrivals.filter((one) => one.cell === cell).map(({ at }) => at));
+    const earlier = ancestry(
+      ...this.bases,
+      ...this.arrivals.filter((one) => one.cell === cell).map(({ at }) => at),
+    );
     for (let commit = main; commit.parents[0] && !earlier.has(commit); commit = commit.parents[0]) {
       const changes = changesBetween(commit.parents[0].tree, commit.tree);
       if (changes.some((one) => one.cell === cell && one.from === from && one.to === to)) return true;
@@ -126,7 +130,8 @@ export class Lane {
   #isDroppedAndReplaced(main, cell, to) {
     const last = this.arrivals.findLast((one) => one.cell === cell);
     if (!this.isTangled || !last || last.from !== to) return false;
-    const isSameHunk = (other) => other === cell || (isLine(cell) && isLine(other) && isBinary(cell) && fileOf(other) === fileOf(cell));
+    const isSameHunk = (other) =>
+      other === cell || (isLine(cell) && isLine(other) && isBinary(cell) && fileOf(other) === fileOf(cell));
     return changesBetween(last.at.tree, main.tree).some((change) => isSameHunk(change.cell));
   }
 
