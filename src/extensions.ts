@@ -1,9 +1,6 @@
 // Connects missions to the core, which may not import them. Only commands/ and library.ts import this file.
-import { join } from "./deps.ts";
 import type { Extensions } from "./landing/claim_source.ts";
-import { exists } from "./system/files.ts";
-
-const isMissionBranch = (name: string): boolean => name.includes("kitty/mission-");
+import { isMissionBranch, REVIEW_GATE } from "./mission/gate_trigger.ts";
 
 export const EXTENSIONS: Extensions = {
   openSource: async (context, _refs, name) =>
@@ -14,13 +11,7 @@ export const EXTENSIONS: Extensions = {
     branches.some(isMissionBranch)
       ? (await import("./mission/landing_hooks.ts")).missionBranches(context, request?.unreviewed)
       : new Map(),
-  reviewGate: {
-    isNeeded: ({ ref, refs, config }, worktrees) =>
-      !refs || [...refs.tips.keys()].some(isMissionBranch) ||
-      worktrees.some((one) => (one.isMain || one.ref === ref) && exists(join(one.path, config.missions))),
-    findUnreviewed: async (...question) =>
-      (await import("./mission/review_gate.ts")).findUnreviewed(...question),
-  },
+  reviewGate: REVIEW_GATE,
   reportApprovals: async (context, branch, hasConflict) => {
     if (!isMissionBranch(branch)) return;
     await (await import("./mission/landing_hooks.ts")).reportApprovals(context, branch, hasConflict);

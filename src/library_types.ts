@@ -10,6 +10,7 @@ export type { Strategy } from "./repo/config.ts";
 export type { CommonOptions, LandingEvent, LandingPhase, Progress } from "./repo/context.ts";
 export type { FetchOption, Upstream } from "./repo/newest_target.ts";
 export type { DeriveMode, DeriveOptions, DeriveResult } from "./derive/derive.ts";
+export type { Drift } from "./derive/drift.ts";
 export type { DeriveRun } from "./derive/runs.ts";
 export type { DoctorOptions, DoctorResult, DoctorRow } from "./jobs/doctor.ts";
 export type { DiffOptions, DiffResult } from "./jobs/diff.ts";

@@ -5,6 +5,7 @@ import { isOid } from "../git/objects.ts";
 const TRAILER_LINE = /^[\w-]+: /;
 const LANDING = "Holdfast-Landing";
 const LANE = "Holdfast-Lane";
+const UNREVIEWED = "Holdfast-Unreviewed";
 const KEYS = { original: "Original", covers: "Holdfast-Covers", restores: "Holdfast-Restores" } as const;
 
 export interface LandingTrailers {
@@ -30,13 +31,14 @@ export function splitTrailers(message: string): { text: string; trailers: string
 
 export function addTrailers(
   message: string,
-  given: Partial<LandingTrailers> & Pick<LandingTrailers, "landing">,
+  given: Partial<LandingTrailers> & Pick<LandingTrailers, "landing"> & { unreviewed?: readonly string[] },
 ): string {
   const text = message.trimEnd();
   const endsInTrailers = splitTrailers(text).trailers.length > 0;
   const added = (["original", "covers", "restores"] as const)
     .flatMap((name) => (given[name] ?? []).map((oid) => `${KEYS[name]}: ${oid}\n`));
   if (given.lane !== undefined) added.push(`${LANE}: ${given.lane}\n`);
+  for (const work of given.unreviewed ?? []) added.push(`${UNREVIEWED}: ${work}\n`);
   return `${text}${endsInTrailers ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
 }
 

@@ -153,6 +153,7 @@ function rebased(history: History, { id }: Claim, { link, picks, trees }: Replay
       landing: id,
       original: [pick.oid],
       covers: at === kept.length - 1 ? covers : [],
+      unreviewed: lane.unreviewed,
     }),
   }));
 }

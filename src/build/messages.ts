@@ -25,16 +25,17 @@ function filled(template: string, { ref }: Claim, step: Step): string {
 }
 
 export function mergeMessage(claim: Claim, step: Step, template?: string): string {
-  const { name, tip, restoration } = step.lane;
+  const { name, tip, restoration, unreviewed } = step.lane;
   if (step.kind === "restore") {
     return addTrailers(`Reapply '${publicName(name)}'`, {
       landing: claim.id,
       restores: [must(restoration).of],
+      unreviewed,
     });
   }
   const asGitDoes = isDetachedLane(name) ? `Merge commit '${short(tip)}'` : `Merge branch '${name}'`;
   const text = template === undefined ? asGitDoes : filled(template, claim, step);
-  return addTrailers(text, { landing: claim.id, original: [tip] });
+  return addTrailers(text, { landing: claim.id, original: [tip], unreviewed });
 }
 
 /**
@@ -60,6 +61,7 @@ export function squashMessage(claim: Claim, step: Step, template = "{subject}"):
   return addTrailers(paragraphs.filter(Boolean).join("\n\n"), {
     landing: claim.id,
     original: [step.lane.tip],
+    unreviewed: step.lane.unreviewed,
   });
 }
 

@@ -17,6 +17,8 @@ export interface ClaimedLane {
   mergesFromCopy?: boolean;
   /** Its content that the target has lost, and that this landing brings back. */
   restoration?: Restoration;
+  /** What it lands with `--unreviewed`, for its commits' trailers: a mission's slug and packages. */
+  unreviewed?: string[];
 }
 
 export interface Exclusion {

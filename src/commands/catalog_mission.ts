@@ -151,4 +151,36 @@ export const MISSION_COMMANDS: CommandSpec[] = [
     examples: [["holdfast mission accept", "accept the open mission"]],
     load: () => import("./mission_accept.ts"),
   },
+  {
+    name: "mission drop",
+    summary: "Take a canceled package's work out of the mission, so that the rest can go on.",
+    description: [
+      "Each lane that was built on its commits is written anew without them, and what was approved there goes " +
+      "back to for_review. Its own lane goes into the trash. The packages that depend on it can then start.",
+    ],
+    operands: { usage: "WP", least: 1, most: 1 },
+    flags: [ACTOR_FLAG, MISSION_FLAG, WAIT_FLAG],
+    examples: [["holdfast mission drop WP02", "go on without the canceled WP02"]],
+    load: () => import("./mission_drop.ts"),
+  },
+  {
+    name: "mission close",
+    summary: "Record a mission that was merged by other means.",
+    description: [
+      "Each open package's commit is audited against the target. If all of that work is there, the packages are " +
+      "marked done. No lane is moved or removed.",
+    ],
+    flags: [
+      { name: "cancel-rest", help: "Cancel the packages that are neither approved nor on the target." },
+      { name: "reason", value: "TEXT", help: "Where or how it was merged, for the record." },
+      ACTOR_FLAG,
+      MISSION_FLAG,
+      WAIT_FLAG,
+    ],
+    examples: [[
+      "holdfast mission close --reason 'pull request 41'",
+      "after a merge on the forge, and a pull",
+    ]],
+    load: () => import("./mission_close.ts"),
+  },
 ];

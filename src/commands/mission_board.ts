@@ -55,6 +55,7 @@ function boardLines(board: Board): string[] {
     [
       ...(ready.length > 0 ? [`Ready: ${listed(ready, 20)}`] : []),
       ...(openIssues.length > 0 ? [`Open verdicts: ${listed(openIssues)}`] : []),
+      ...(board.heldUpBy ? [printable(`Held up: ${board.heldUpBy.replace(/\s*\n\s*/g, " ")}`)] : []),
       ...(next ? [`Next: ${next}`] : []),
     ],
   ];

@@ -56,6 +56,7 @@ function remarks(lane: LaneStatus): string[] {
   return [
     ...isDetachedLane(lane.name) ? [`detached at ${short(lane.tip)}`] : [],
     ...hasLoss(lane) || behind === null ? [reason] : [],
+    ...lane.unreviewed ? [`held back: ${lane.unreviewed.replace(/: .*/s, "")}`] : [],
     ...lane.failedCheck ? [`failed the check; its log is ${lane.failedCheck.log}`] : [],
     ...isDirty(lane) ? [`${count(inFlight.length, "path")} in flight: ${listed(inFlight, 3)}`] : [],
     ...hasConflict(lane) ? [`conflicts with ${others} on ${paths}`] : [],
@@ -65,7 +66,9 @@ function remarks(lane: LaneStatus): string[] {
 }
 
 function inBrief(lane: LaneStatus): string {
-  const marks = `${isDirty(lane) ? "*" : ""}${hasConflict(lane) ? "!" : ""}`;
+  const marks = `${isDirty(lane) ? "*" : ""}${hasConflict(lane) ? "!" : ""}${
+    lane.unreviewed ? " (unreviewed)" : ""
+  }`;
   return [lane.name + marks, lane.ahead && `+${lane.ahead}`, lane.behind && `-${lane.behind}`].filter(Boolean)
     .join(" ");
 }

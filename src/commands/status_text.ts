@@ -63,7 +63,11 @@ function landingLine({ id, target, phase, owner, lanes, conflict, pullRequest }:
   return `Open landing ${id} on ${target} (phase: ${phase}; ${ownerText(owner)}): ${what}`;
 }
 
-function deriveLine({ branch, done, total, cost, owner }: DeriveRun): string {
+function deriveLine({ branch, done, total, cost, owner, unfinished, drift, command }: DeriveRun): string {
+  if (drift && (!unfinished || drift.kind !== "moved")) {
+    const way = drift.remedy ?? (drift.kind === "behind" || drift.kind === "moved" ? command : null);
+    return `Derived branch ${branch} is out of step: ${drift.reason}${way ? `. To go on: ${way}` : ""}`;
+  }
   const spent = cost > 0 ? `, $${cost.toFixed(2)} so far` : "";
   return `Derive of ${branch} (${ownerText(owner)}): ${done} of ${count(total, "step")}${spent}`;
 }
@@ -98,8 +102,10 @@ function worktreeLines(worktrees: OddWorktree[]): string[] {
   });
 }
 
-function missionLine({ slug, progress, counts }: StatusResult["missions"][number]): string {
-  return `Mission ${slug}: ${Math.floor(progress)}% (${tally(counts)})`;
+function missionLine({ slug, progress, counts, heldUpBy }: StatusResult["missions"][number]): string {
+  return `Mission ${slug}: ${Math.floor(progress)}% (${tally(counts)})${
+    heldUpBy ? `, held up: ${heldUpBy.replace(/\s*\n\s*/g, " ")}` : ""
+  }`;
 }
 
 function trashLines({ bytes, isExact }: StatusResult["trash"]): string[] {

@@ -1,12 +1,12 @@
 // Reads from a derived branch's commits which steps are done, without any state file.
-import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
 import { quote, short } from "../system/text.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
 
-const ANCHOR_SEARCH_LIMIT = 100;
+export const ANCHOR_SEARCH_LIMIT = 100;
 
 export interface DerivedBranch {
   tip: string;
@@ -42,9 +42,34 @@ export async function readDerivedBranch(
   }
   const top = nearestSteps.get(tip);
   if (!top || top.fixes >= ANCHOR_SEARCH_LIMIT) throw noAnchor(branch, top !== undefined);
-  if (!graph.has(top.original)) throw lostAnchor(branch, tip, top.original);
+  if (!graph.has(top.original)) {
+    throw lostAnchor(branch, tip, top.original, await goOnRemedy(repo, graph, branch, tip));
+  }
   const commits = new Set(nearestSteps.keys());
   return { tip, anchor: top.original, commitsBeyondAnchor: top.fixes, bases, commits, cost };
+}
+
+/**
+ * After the source was rewritten: how to move the branch back to its newest step whose original is still there, with
+ * the fixes by hand on top of that step. Null if there is no such step, or it is the last one.
+ */
+export async function goOnRemedy(
+  repo: Repository,
+  graph: Graph,
+  branch: string,
+  tip: string,
+): Promise<Remedy | null> {
+  const line = await readCommits(repo, [tip], ["--first-parent"]);
+  const originals = line.map(({ message }) => originalOf(message));
+  const at = originals.findIndex((original) => original !== null && graph.has(original));
+  const stale = originals.findLastIndex((original, position) => original !== null && position < at);
+  const [original, from] = [originals[at], line[stale + 1]];
+  if (!original || !from || stale < 0) return null;
+  const kept = `${branch}-before-${short(tip)}`;
+  return remedy(
+    `git branch --force ${quote(kept)} ${tip} && git branch --force ${quote(branch)} ${from.oid}`,
+    `goes on from ${short(from.oid)}, the step for ${short(original)}, and keeps the later steps on ${kept}`,
+  );
 }
 
 function noAnchor(branch: string, isTooDeep: boolean): HoldfastError {
@@ -57,16 +82,16 @@ function noAnchor(branch: string, isTooDeep: boolean): HoldfastError {
   );
 }
 
-function lostAnchor(branch: string, tip: string, anchor: string): HoldfastError {
+function lostAnchor(branch: string, tip: string, anchor: string, goOn: Remedy | null): HoldfastError {
   return refusal(
     "anchor-outside-history",
     `The last step on ${branch} was for ${short(anchor)}, which is not in the history being derived. ` +
       "That history was rewritten, or is another one.",
-    remedy("Restore the missing commits, or name a history that has them with --ref."),
+    ...goOn ? [goOn] : [],
+    remedy("If that was not meant, restore the missing commits, or name a history that has them with --ref."),
     remedy(
       `Or delete the branch, to start again and pay for every step again: git branch -D ${quote(branch)} ` +
         `(its tip is ${short(tip)}).`,
     ),
-    remedy("Or rebase the branch, dropping the steps of the commits that are gone."),
   );
 }

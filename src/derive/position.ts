@@ -4,10 +4,10 @@ import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
 import type { Context } from "../repo/context.ts";
 import { type Resolved, resolveState } from "../resolver.ts";
-import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import type { StateFormat } from "../system/state_file.ts";
 import { count, listed, quote, short } from "../system/text.ts";
-import { type DerivedBranch, readDerivedBranch } from "./derived_branch.ts";
+import { type DerivedBranch, goOnRemedy, readDerivedBranch } from "./derived_branch.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
 import { sidePrefix, sideSteps, type Steps } from "./side_refs.ts";
@@ -43,8 +43,14 @@ export async function findPosition(
 ): Promise<Position> {
   const refs = await readRefs(context.repo, [branchRef(branch), sidePrefix(branch)]);
   const tip = refs.branch(branch) ?? null;
-  const { state: saved } = await readSavedProgress(context, graph, branch, files);
+  const { state: saved } = await readSavedProgress(context, branch, files);
   const isCurrent = saved?.tips.includes(tip) ?? false;
+  const outside = new Set(saved?.originals.filter((oid) => !graph.has(oid)));
+  // Once the branch has been moved back, our own state file is only stale. allium-evolve's is never replaced.
+  if (outside.size > 0 && (isCurrent || files.allium)) {
+    const goOn = tip === null ? null : await goOnRemedy(context.repo, graph, branch, tip);
+    throw outsideHistory(files.allium ?? files.own, outside, saved?.source, goOn);
+  }
   if (saved && !isCurrent) {
     const fact = tip === null ? "no longer exists" : `is at ${short(tip)}`;
     const recorded = saved.tips.at(-1);
@@ -78,7 +84,6 @@ export async function findPosition(
 /** Reads the state file. `fromRefs` gives nothing, because `findPosition` reads the branch itself. */
 function readSavedProgress(
   context: Context,
-  graph: Graph,
   branch: string,
   { own, allium }: StateFiles,
 ): Promise<Resolved<SavedProgress>> {
@@ -86,12 +91,7 @@ function readSavedProgress(
     resolveState(context, {
       file,
       format,
-      fromFile(stored): SavedProgress {
-        const saved = read(stored);
-        const outside = new Set(saved.originals.filter((oid) => !graph.has(oid)));
-        if (outside.size > 0) throw outsideHistory(file, outside, saved.source);
-        return saved;
-      },
+      fromFile: read,
       fromRefs: () => Promise.resolve(null),
     });
   if (allium) return from(allium, ALLIUM_STATE, alliumProgressOf);
@@ -105,13 +105,19 @@ function readSavedProgress(
   });
 }
 
-function outsideHistory(file: string, outside: Set<string>, source: string | undefined): HoldfastError {
+function outsideHistory(
+  file: string,
+  outside: Set<string>,
+  source: string | undefined,
+  goOn: Remedy | null,
+): HoldfastError {
   return refusal(
     "state-outside-history",
     `The state file ${file} names commits that are not in the history being derived: ` +
       `${listed([...outside].map(short), 4)}. That history was rewritten, or is another one.`,
+    ...goOn ? [goOn] : [],
     remedy(
-      "Restore the history, or name one that has those commits with --ref" +
+      "If that was not meant, restore the history, or name one that has those commits with --ref" +
         (source ? ` (the last run had --ref ${quote(source)}).` : "."),
     ),
     remedy(`Or delete the state file, to go by the branch alone: rm ${quote(file)}`),

@@ -1,11 +1,14 @@
-// Lists the derive runs that have a state file, for `status`. It writes nothing, and starts no git process.
+// Lists the derive runs that have a state file, for `status`. It writes nothing.
 import { join } from "../deps.ts";
+import type { Refs } from "../git/refs.ts";
 import type { Context } from "../repo/context.ts";
 import { livenessOfLock, lockEntries } from "../repo/lock.ts";
+import { mapLimited } from "../system/async.ts";
 import { messageOf } from "../system/errors.ts";
 import { walk } from "../system/files.ts";
 import { readState } from "../system/state_file.ts";
-import { DERIVE_STATE, lockName, statesFolder, tally } from "./state.ts";
+import { type Drift, driftOf } from "./drift.ts";
+import { DERIVE_STATE, lockName, savedProgressOf, statesFolder, tally } from "./state.ts";
 
 /** The last run on one derived branch. */
 export interface DeriveRun {
@@ -23,27 +26,35 @@ export interface DeriveRun {
   command: string;
   /** Whether a process is at work on it: `unknown` for one on another host, null where none is on record. */
   owner: "alive" | "dead" | "unknown" | null;
+  /** How its branch is out of step. Null where it is not, and while it runs. */
+  drift: Drift | null;
 }
 
 /** In branch order. A state file that cannot be read becomes a warning. */
-export function listDeriveRuns(context: Context): DeriveRun[] {
+export async function listDeriveRuns(context: Context, refs: Refs): Promise<DeriveRun[]> {
   const folder = statesFolder(context.repo);
   const files = [...walk(folder)].filter(({ path, isFolder }) => !isFolder && path.endsWith(".json"));
-  return files.map(({ path }) => join(folder, path)).sort().flatMap((file) => {
-    try {
-      return readRun(context, file) ?? [];
-    } catch (error) {
-      context.warn(`${file} is unreadable (${messageOf(error)}).`);
-      return [];
-    }
-  });
+  const runs = await mapLimited(
+    files.map(({ path }) => join(folder, path)).sort(),
+    (file) =>
+      readRun(context, refs, file).catch((error: unknown) => {
+        context.safePoint();
+        context.warn(`${file} is unreadable (${messageOf(error)}).`);
+        return null;
+      }),
+  );
+  return runs.flatMap((run) => run ?? []);
 }
 
-function readRun({ repo }: Context, file: string): DeriveRun | null {
+async function readRun({ repo }: Context, refs: Refs, file: string): Promise<DeriveRun | null> {
   const read = readState(file, DERIVE_STATE);
   if (read.kind === "absent") return null;
   if (read.kind === "unreadable") throw new Error(read.reason);
-  const { branch, total, isFinished, command } = read.state;
+  const { branch, source, total, isFinished, command } = read.state;
   const owner = livenessOfLock(lockEntries(repo), lockName(branch));
-  return { branch, ...tally(file, read.state), total, unfinished: !isFinished, command, owner };
+  const { tips } = savedProgressOf(file, read.state);
+  const drift = owner === "alive"
+    ? null
+    : await driftOf(repo, refs, { branch, source, tips, unfinished: !isFinished });
+  return { branch, ...tally(file, read.state), total, unfinished: !isFinished, command, owner, drift };
 }

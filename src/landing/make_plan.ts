@@ -88,7 +88,7 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const auditOf = new Map(audits.map((audit) => [audit.name, audit]));
   const claimed = claimedLanes({ lanes }).map(({ name }) => must(auditOf.get(name)));
   const excluded = await exclusionsOf(repo, target.tip, journal.request.exclude, claimed);
-  const claim = newClaim(journal, target, await claimLanes(history, journal, claimed));
+  const claim = newClaim(journal, target, await claimLanes(history, { ...journal, lanes }, claimed));
   claim.excluded = [...excluded, ...derived?.excluded ?? []];
   const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
   const problem = firstProblem(context, journal, target, all, claimed) ??
@@ -179,13 +179,28 @@ function leaveOutStacked(history: History, lanes: JournalLane[]): JournalLane[] 
   });
 }
 
-async function claimLanes(history: History, { request }: Journal, audits: Audit[]): Promise<ClaimedLane[]> {
+async function claimLanes(
+  history: History,
+  { request, lanes }: Journal,
+  audits: Audit[],
+): Promise<ClaimedLane[]> {
   const toRestore = request.loss === "reapply" ? audits.filter(({ lost }) => lost.length > 0) : [];
   const restorations = await restorationsOf(history, toRestore.map(({ lost }) => lost));
+  const unreviewedIn = new Map(lanes.map(({ name, unreviewed }) => [name, unreviewed]));
   return audits.map((audit) => {
     const { name, tip, copied, mergesFromCopy, ahead } = audit;
     const restoration = restorations[toRestore.indexOf(audit)];
-    return { name, tip, isLanded: ahead === 0, restoration, ...copied ? { copied, mergesFromCopy } : {} };
+    const unreviewed = unreviewedIn.get(name)?.map(({ mission, packages }) =>
+      [mission, ...packages].join(" ")
+    );
+    return {
+      name,
+      tip,
+      isLanded: ahead === 0,
+      restoration,
+      unreviewed,
+      ...copied ? { copied, mergesFromCopy } : {},
+    };
   });
 }
 

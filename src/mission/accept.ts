@@ -6,12 +6,12 @@ import { refusal, remedy } from "../system/errors.ts";
 import { isWithin } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { timestamp } from "./append.ts";
-import { openIssues } from "./board.ts";
 import { sortByOccurrenceMap, type SortedFile } from "./bulk_edit.ts";
 import { LOG, META, OCCURRENCE_MAP } from "./file_names.ts";
 import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
 import { isOpenVerdict } from "./matrix.ts";
-import type { Mission } from "./mission.ts";
+import { openIssues } from "./matrix.ts";
+import { type Mission, missionCommand } from "./mission.ts";
 import { coveredBy } from "./owned_files.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
 import { refuseRemoteRejections } from "./remote_ledger.ts";
@@ -58,13 +58,10 @@ export async function acceptMission(options: AcceptOptions = {}): Promise<Accept
   return await withWriter(chosen, "target", async ({ mission, working, commit }) => {
     const { meta, slug, log } = mission;
     refuseUncommitted(working, mission.ledgerBranch().branch, [LOG]);
-    refuseUnfinished(mission);
-    refuseOpenVerdicts(mission);
-    const { changed, outsideOwnership } = await changedFiles(mission);
+    const { outsideOwnership, sorted } = await refuseUnacceptable(mission);
     for (const [lane, paths] of Object.entries(outsideOwnership)) {
       mission.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
     }
-    const sorted = meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
 
     const isCurrent = typeof meta.accepted_at === "string" && meta.accepted_event_count === log.rows.length;
     const record = isCurrent ? meta : {
@@ -88,13 +85,32 @@ export async function acceptMission(options: AcceptOptions = {}): Promise<Accept
   });
 }
 
+/** Returns what the checks found on the way. */
+export async function refuseUnacceptable(
+  mission: Mission,
+): Promise<Pick<AcceptResult, "outsideOwnership"> & { sorted: SortedFile[] }> {
+  refuseUnfinished(mission);
+  refuseOpenVerdicts(mission);
+  const { changed, outsideOwnership } = await changedFiles(mission);
+  const sorted = mission.meta.change_mode === "bulk_edit" ? await sortedBulkEdit(mission, changed) : [];
+  return { outsideOwnership, sorted };
+}
+
 export function refuseUnfinished(mission: Mission): void {
   const left = mission.unfinished();
   if (left.length === 0 && mission.packageIds().length > 0) return;
   const message = left.length > 0
     ? `Not every package of ${mission.slug} is approved, done or canceled: ${mission.log.withStates(left)}.`
     : `The mission ${mission.slug} has no work package.`;
-  throw refusal("not-approved", message, remedy(mission.command("board"), "see what is left"))
+  throw refusal(
+    "not-approved",
+    message,
+    ...mission.waysPast(left.flatMap((wp) => mission.unmetDependencies(wp))),
+    remedy(mission.command("board"), "see what is left"),
+    ...mission.packageIds().some((wp) => mission.log.stateOf(wp) === "approved")
+      ? [remedy(`To land what is approved, and go on: ${missionCommand(mission, "land", "--approved")}`)]
+      : [],
+  )
     .withDetails({ mission: mission.slug, unfinished: left });
 }
 

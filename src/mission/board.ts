@@ -1,12 +1,15 @@
 // `mission board`, and the list of open missions that `status` shows. Nothing here writes.
+import { withoutKeepingObjects } from "../git/repository.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { isSeed } from "./events.ts";
+import { mapLimited } from "../system/async.ts";
+import { byTime, isSeed, timeOf } from "./events.ts";
 import { MATRIX, OLD_MATRIX } from "./file_names.ts";
 import { depths } from "./graph.ts";
 import { holderOf } from "./holder.ts";
 import { PLANNING_LANE } from "./lanes_file.ts";
-import { isOpenVerdict } from "./matrix.ts";
-import { type Mission, missionCommand } from "./mission.ts";
+import { openIssues } from "./matrix.ts";
+import { lostLedger, type Mission } from "./mission.ts";
+import { nextCommand } from "./next_command.ts";
 import { chooseMission, type MissionOptions, MissionReader } from "./reader.ts";
 import { readyPackages, waitsFor } from "./readiness.ts";
 import { reasonFor } from "./rejections.ts";
@@ -75,8 +78,10 @@ export interface Board {
   openIssues: string[];
   /** When it was accepted. */
   acceptedAt: string | null;
-  /** The next sensible command, if there is one. */
+  /** The next sensible command, if there is one that would not be refused. */
   next: string | null;
+  /** Where there is none: why the command that is due would be refused. */
+  heldUpBy: string | null;
   /** Faults in its files. Where there are any, the rest shows only what could be read. */
   problems: MissionProblem[];
   /** Reasons why the states may be out of date. */
@@ -97,18 +102,42 @@ export interface OpenMission {
   progress: number;
   /** How many packages are in each state. */
   counts: Record<PackageState, number>;
-  /** The next sensible command. */
+  /** The next sensible command, if there is one that would not be refused. */
   next: string | null;
+  /** Where there is none: why the command that is due would be refused. */
+  heldUpBy: string | null;
+  /** The time of its last event, or else of its creation. */
+  activeAt: string | null;
+  /** The branches of its lanes. */
+  branches: string[];
 }
 
 /** Reads one mission's board, including uncommitted edits. Throws if its states cannot be read. */
 export async function missionBoard(options: MissionOptions = {}): Promise<Board> {
-  return boardOf(await readableMission(options));
+  return await withReader(
+    await Context.open(options),
+    async (reader) => boardOf(await readWithWarnings(reader, await reader.choose(options.mission))),
+  );
+}
+
+/** The next command is found by audits and merges, whose objects must not stay. */
+function withReader<T>(
+  { repo, options, warnings }: Context,
+  work: (reader: MissionReader) => Promise<T>,
+): Promise<T> {
+  return withoutKeepingObjects(
+    repo,
+    async (view) => work(await MissionReader.open(new Context(view, options, warnings))),
+  );
 }
 
 /** The chosen mission, with uncommitted edits. Warns of its faults, and throws if they hide its states. */
 export async function readableMission(options: MissionOptions): Promise<Mission> {
   const { reader, slug } = await chooseMission(options);
+  return await readWithWarnings(reader, slug);
+}
+
+async function readWithWarnings(reader: MissionReader, slug: string): Promise<Mission> {
   const mission = await reader.readOne(slug, "working");
   if (hasUnknownStates(mission)) throw brokenMission(slug, mission.problems);
   [...staleWarnings(mission), ...mission.problems.map(describeProblem)].forEach(reader.context.warn);
@@ -117,19 +146,43 @@ export async function readableMission(options: MissionOptions): Promise<Mission>
 
 /** Every mission's board. A broken mission has `problems`, and does not hide the others. */
 export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
-  const reader = await MissionReader.open(await Context.open(options));
-  const boards = (await reader.readAll("working")).map(boardOf);
-  for (const board of boards) warnOf(reader.context, board);
+  const context = await Context.open(options);
+  const boards = await withReader(
+    context,
+    async (reader) => mapLimited(await reader.readAll("working"), boardOf),
+  );
+  for (const board of boards) warnOf(context, board);
   return { missions: Object.fromEntries(boards.map((board) => [board.mission, board])) };
 }
 
-/** The missions that have work left. A broken mission is left out, with a warning. */
-export async function openMissions(context: Context): Promise<OpenMission[]> {
-  const reader = await MissionReader.open(context);
-  const boards = (await reader.readAll("working")).filter((mission) => mission.isOpen()).map(boardOf);
-  for (const board of boards) warnOf(context, board);
-  return boards.filter(({ problems }) => problems.length === 0)
-    .map(({ mission, progress, counts, next }) => ({ slug: mission, progress, counts, next }));
+/** The missions that have work left, the most recently active first. A broken one is left out, with a warning. */
+export function openMissions(context: Context): Promise<OpenMission[]> {
+  return withReader(context, async (reader) => {
+    const open = (await reader.readAll("working")).filter((mission) => mission.isOpen());
+    const found = await mapLimited(
+      open,
+      async (mission) => ({ board: await boardOf(mission), ...activityOf(mission) }),
+    );
+    for (const { board } of found) warnOf(context, board);
+    return found.filter(({ board }) => board.problems.length === 0).sort((a, b) => b.time - a.time)
+      .map(({ board: { mission: slug, progress, counts, next, heldUpBy, lanes }, activeAt }) => (
+        {
+          slug,
+          progress,
+          counts,
+          next,
+          heldUpBy,
+          activeAt,
+          branches: lanes.flatMap(({ branch }) => branch ?? []),
+        }
+      ));
+  });
+}
+
+function activityOf({ log, meta }: Mission): { activeAt: string | null; time: number } {
+  const last = [...log.histories.values()].flat().sort(byTime).at(-1);
+  const activeAt = last?.at ?? textOrNull(meta.created_at);
+  return { activeAt, time: timeOf(activeAt) || 0 };
 }
 
 /** Whether a fault makes the states unreliable. A fault in the issue matrix does not. */
@@ -141,7 +194,7 @@ function warnOf(context: Context, { problems: [first], warnings }: Board): void 
   [...warnings, ...(first ? [describeProblem(first)] : [])].forEach(context.warn);
 }
 
-function boardOf(mission: Mission): Board {
+async function boardOf(mission: Mission): Promise<Board> {
   const { log, slug, target, coordination, lanes } = mission;
   const ids = mission.packageIds();
   const statesOf = (packages: string[]): PackageState[] => packages.map((wp) => log.stateOf(wp));
@@ -168,7 +221,7 @@ function boardOf(mission: Mission): Board {
     })),
     openIssues: openIssues(mission),
     acceptedAt: textOrNull(mission.meta.accepted_at),
-    next: mission.problems.length > 0 || mission.ledger === null ? null : nextCommand(mission),
+    ...await nextCommand(mission),
     problems: mission.problems,
     warnings: staleWarnings(mission),
   };
@@ -200,30 +253,4 @@ export function standingOf({ holder, waitsFor, state, lane }: BoardPackage): str
 function staleWarnings(mission: Mission): string[] {
   const isLedgerLost = mission.coordination !== null && mission.ledger === null;
   return isLedgerLost ? [`${lostLedger(mission)} Its states are from the target, and may be stale.`] : [];
-}
-
-export function lostLedger({ slug, coordination }: Mission): string {
-  return `The ledger of ${slug}, ${coordination}, exists nowhere.`;
-}
-
-export function openIssues({ issues }: Mission): string[] {
-  return [...new Set(issues.filter(isOpenVerdict).map(({ issue }) => issue))];
-}
-
-/** The command to suggest next. It never approves or rejects, because agents follow suggestions literally. */
-function nextCommand(mission: Mission): string | null {
-  if (!mission.isOpen()) return null;
-  const left = mission.unfinished();
-  const first = (...states: PackageState[]): string | undefined =>
-    left.find((wp) => states.includes(mission.log.stateOf(wp)) && mission.unmetDependencies(wp).length === 0);
-  const lacksLane = left.some((wp) => !mission.laneOf(wp) && mission.log.stateOf(wp) === "planned");
-  if (lacksLane || mission.packages.size === 0) return mission.command("plan");
-  const [toReview, [toStart]] = [first("for_review"), readyPackages(mission)];
-  if (toReview) return mission.command("move", toReview, "--to", "in_review");
-  if (toStart) return mission.command("start", toStart);
-  // A package that is under way has a holder, and `start` would refuse anyone else.
-  const underWay = first("claimed", "in_progress", "in_review");
-  if (underWay) return mission.command("show", underWay);
-  if (left.length > 0) return mission.command("board");
-  return mission.meta.accepted_at ? missionCommand(mission, "land") : mission.command("accept");
 }

@@ -15,7 +15,7 @@ import { approvalOf } from "./done.ts";
 import { LOG, META } from "./file_names.ts";
 import { copiesOf } from "./folders.ts";
 import { laneTip } from "./lane_commits.ts";
-import { type Mission, missionCommand } from "./mission.ts";
+import { type BranchPlace, type Mission, missionCommand } from "./mission.ts";
 import { laneFields } from "./move.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
 import { mergeLedgerFiles } from "./union.ts";
@@ -66,7 +66,7 @@ export async function closeMission(options: CloseOptions = {}): Promise<CloseRes
   const { context } = reader;
   const actor = await actorOf(reader.repo, options.actor);
   const first = await reader.readOne(slug, "committed");
-  const { branch: target } = first.homeBranch();
+  const { branch: target } = placeToClose(first);
   const shown = await auditForClose(first, options.cancelRest);
   if (shown.length > 0) {
     const rows = shown.map((one) => [one.package, isDone(one) ? "done" : "canceled", one.evidence]);
@@ -100,7 +100,7 @@ export async function closeMission(options: CloseOptions = {}): Promise<CloseRes
 export async function auditForClose(mission: Mission, cancelRest = false): Promise<ClosedPackage[]> {
   const { context, log, slug, snapshot } = mission;
   mission.refuseBroken();
-  const home = mission.homeBranch();
+  const home = placeToClose(mission);
   const landing = (await listLandings(context, snapshot.refs, "open")).find(({ request }) =>
     request.mission === slug
   );
@@ -149,6 +149,16 @@ export async function auditForClose(mission: Mission, cancelRest = false): Promi
   return found;
 }
 
+/** The mission's target. If that branch is gone, as after its own merge, the default target that has the mission. */
+function placeToClose(mission: Mission): BranchPlace {
+  const { home: { place }, snapshot, target } = mission;
+  const { branch, tip } = place;
+  const isGone = target !== null && snapshot.tipOf(target) === null;
+  return isGone && branch !== null && branch === snapshot.defaultTarget && tip !== null
+    ? { ...place, branch, tip }
+    : mission.homeBranch();
+}
+
 function isDone({ finding }: ClosedPackage): boolean {
   return finding === "landed" || finding === "untraced";
 }
@@ -172,8 +182,12 @@ function notMerged(mission: Mission, blocking: ClosedPackage[]): HoldfastError {
   const rest = blocking.filter((one) => !approved.includes(one)).map((one) => one.package);
   return refusal(
     "not-merged",
-    `${mission.target} does not hold all of ${mission.slug}:${rows.join("")}`,
-    remedy(`If it was merged on the remote, pull ${mission.target}, then run the same command again.`),
+    `${placeToClose(mission).branch} does not hold all of ${mission.slug}:${rows.join("")}`,
+    remedy(
+      `If it was merged on the remote, pull ${
+        placeToClose(mission).branch
+      }, then run the same command again.`,
+    ),
     ...approved.length > 0
       ? [
         remedy(`To land what is approved: ${missionCommand(mission, "land", "--approved")}`),
@@ -193,7 +207,7 @@ function eventOf(mission: Mission, one: ClosedPackage, actor: string, given?: st
   const fields = laneFields(mission, wp, one.commit);
   const isApproved = mission.log.stateOf(wp) === "approved";
   const what = isDone(one)
-    ? `Merged into ${mission.target} by other means`
+    ? `Merged into ${placeToClose(mission).branch} by other means`
     : "Canceled when the mission was closed";
   const policy = {
     ...fields.policy,
@@ -214,7 +228,7 @@ function eventOf(mission: Mission, one: ClosedPackage, actor: string, given?: st
 /** One commit on the target, with the coordination branch's rows if that still exists. The target is then the ledger. */
 async function record(mission: Mission, events: NewEvent[]): Promise<string> {
   const { repo, folder, home: target } = mission;
-  const [place, ledger] = [mission.homeBranch(), mission.ledger ?? target];
+  const [place, ledger] = [placeToClose(mission), mission.ledger ?? target];
   const fork = await commonAncestor(repo, [place.tip, ledger.place.tip ?? place.tip]);
   const { base } = await copiesOf(repo, folder, { base: { branch: place.branch, tip: fork } });
   const files = mergeLedgerFiles(mission, { base, target, ledger }, () => events);

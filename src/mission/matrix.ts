@@ -40,6 +40,10 @@ export function isOpenVerdict({ verdict, evidence }: IssueRow): boolean {
   return evidence.trim() === "" || verdict === "in-mission" || !VERDICTS.some((known) => known === verdict);
 }
 
+export function openIssues({ issues }: { issues: IssueRow[] }): string[] {
+  return [...new Set(issues.filter(isOpenVerdict).map(({ issue }) => issue))];
+}
+
 export function parseMatrix(files: Files): IssueRow[] {
   const [json, markdown] = [files.get(MATRIX), files.get(OLD_MATRIX)];
   if (json) {

@@ -55,6 +55,7 @@ export interface BranchPlace extends Place {
 export interface Snapshot extends Survey {
   context: Context;
   config: Config;
+  defaultTarget: string | null;
   /** The worktree in which the caller stands. */
   caller: Worktree | undefined;
   /** A branch's local tip, else its remote-tracking tip. */
@@ -64,6 +65,10 @@ export interface Snapshot extends Survey {
 /** Spells a holdfast command for a remedy, with `--mission` added. */
 export function missionCommand({ slug }: Pick<Mission, "slug">, ...words: string[]): string {
   return ["holdfast", ...[...words, "--mission", slug].map(quote)].join(" ");
+}
+
+export function lostLedger({ slug, coordination }: Mission): string {
+  return `The ledger of ${slug}, ${coordination}, exists nowhere.`;
 }
 
 export class Mission {

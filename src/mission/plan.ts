@@ -39,9 +39,7 @@ export async function planMission(options: MissionOptions = {}): Promise<PlanRes
   const chosen = await chooseMission(options);
   const { result, needsSeeds } = await withWriter(chosen, "adopting", async ({ mission, commit }) => {
     await refusePackagesElsewhere(mission);
-    refuseInvalid(mission);
-    const layout = layOut(mission, startedLanes(mission));
-    refuseMovingStartedWork(mission, layout);
+    const layout = checkedLayout(mission, mission.context.warn);
     const adopted = await uncommittedDefinition(mission);
     const text = lanesText(mission, layout);
     const seeds = seedFiles(mission);
@@ -79,7 +77,15 @@ function seedFiles(mission: Mission): FileTexts {
   return seeds.length > 0 ? withEvents(mission, seeds) : {};
 }
 
-function refuseInvalid(mission: Mission): void {
+/** The lanes that a plan would commit. Throws where the packages cannot be planned. */
+export function checkedLayout(mission: Mission, warn?: (message: string) => void): Layout {
+  refuseInvalid(mission, warn);
+  const layout = layOut(mission, startedLanes(mission));
+  refuseMovingStartedWork(mission, layout);
+  return layout;
+}
+
+function refuseInvalid(mission: Mission, warn?: (message: string) => void): void {
   if (mission.packages.size === 0) {
     throw refusal(
       "invalid-plan",
@@ -88,7 +94,7 @@ function refuseInvalid(mission: Mission): void {
     );
   }
   const { problems, warnings } = validatePackages(mission);
-  warnings.forEach(mission.context.warn);
+  for (const warning of warnings) warn?.(warning);
   if (problems.length === 0) return;
   const lines = problems.map((problem) => `  ${describeProblem(problem)}`);
   throw refusal(

@@ -90,6 +90,9 @@ export async function summariseChange(project: Project, state: ChangeState): Pro
     : [null, []];
   const slices = reconcileSlices(planned, commits);
   const left = slices.filter(({ done }) => !done);
+  // A later slice that is done shows that a person has let the work go on.
+  const last = slices.findLast(({ done }) => done);
+  const checkpoint = stage === "execute" ? planned.find(({ id }) => id === last?.id)?.checkpoint : null;
   const next = nextOfChange(state, texts, left[0]);
   return {
     name,
@@ -106,6 +109,7 @@ export async function summariseChange(project: Project, state: ChangeState): Pro
       ...state.verdict === "needs_correction"
         ? ["the engineering review asks for a correction of the plan"]
         : [],
+      ...checkpoint ? [`slice ${last?.id} ends in a checkpoint for a person, ${checkpoint}`] : [],
       ...left.filter(isHeldUp).map(({ id, status, evidence }) =>
         `slice ${id} is marked ${status}${evidence ? `: ${evidence}` : ""}`
       ),

@@ -64,6 +64,8 @@ export interface PlanSlice {
   evidence: string | null;
   /** The file that holds its evidence, as the plan names it. */
   detail: string | null;
+  /** What a person must do after it, such as `human-verify`, with the reason. */
+  checkpoint: string | null;
 }
 
 export function slicesOf(plan: string): PlanSlice[] {
@@ -76,8 +78,15 @@ export function slicesOf(plan: string): PlanSlice[] {
       status: firstWord(field(lines, "status")),
       evidence: field(lines, "evidence"),
       detail: link?.[1] ?? null,
+      checkpoint: checkpointOf(lines),
     };
   });
+}
+
+function checkpointOf(lines: string[]): string | null {
+  const [kind, reason] = [firstWord(field(lines, "checkpoint after")), field(lines, "checkpoint reason")];
+  if (kind === null || !["human-verify", "human-action", "decision"].includes(kind)) return null;
+  return reason ? `${kind}: ${reason}` : kind;
 }
 
 /** The evidence in a slice's own file: after a label, or under a heading. */

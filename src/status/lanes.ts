@@ -6,8 +6,9 @@ import type { History } from "../audit/history.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { rowOfAudit } from "../jobs/verify.ts";
+import { askGate, type ReviewGate } from "../landing/review_gate.ts";
 import type { QueueRow } from "../queue/rows.ts";
-import type { Context } from "../repo/context.ts";
+import { Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { type FailedCheck, failedCheckOf } from "../scratch/failed_checks.ts";
@@ -42,6 +43,8 @@ export interface LaneStatus extends LaneRow {
   landing: string | null;
   /** The check that it failed at this tip, if that was its last one and it still has commits to land. */
   failedCheck: FailedCheck | null;
+  /** Why `land` would refuse it: it has a mission's unapproved or canceled commits. */
+  unreviewed: string | null;
 }
 
 export type AuditedLane = Omit<LaneStatus, "worktree" | "inFlight" | "landing">;
@@ -53,7 +56,12 @@ export interface AuditedLanes extends CommittedWork {
 
 export const NO_LANES: AuditedLanes = { rows: [], paths: new Map(), clashes: [] };
 
-export async function auditAll(context: Context, target: Target, lanes: LaneTip[]): Promise<AuditedLanes> {
+export async function auditAll(
+  context: Context,
+  target: Target,
+  lanes: LaneTip[],
+  gate?: ReviewGate,
+): Promise<AuditedLanes> {
   if (lanes.length === 0) return NO_LANES;
   return await withoutKeepingObjects(context.repo, async (repo) => {
     const { history, audits } = await auditLanes(repo, target.tip, lanes);
@@ -63,6 +71,12 @@ export async function auditAll(context: Context, target: Target, lanes: LaneTip[
     const conflicts = byLane(clashes);
     const portOf = await orWarn(context.warn, () => null, () => portsOfLanes(repo));
     const behind = behindCounter(history);
+    const view = new Context(repo, context.options, context.warnings);
+    const held = await orWarn(
+      context.warn,
+      [],
+      () => gate ? askGate(view, gate, { target, history, audits }) : [],
+    );
     const rows = audits.map((audit) => ({
       ...rowOfAudit(audit),
       ahead: audit.ahead,
@@ -70,6 +84,7 @@ export async function auditAll(context: Context, target: Target, lanes: LaneTip[
       port: portOf(audit.name),
       conflicts: conflicts.get(audit.name) ?? [],
       failedCheck: audit.ahead > 0 ? failedCheckOf(repo, target.name, audit) : null,
+      unreviewed: held.find(({ lane }) => lane === audit.name)?.reason ?? null,
     }));
     return { rows, clashes, paths: await orWarn(warn, new Map(), () => committedPaths(history, audits)) };
   });

@@ -1,4 +1,6 @@
 // Chooses the one next step that `status` suggests. It must be safe to follow literally.
+import type { DeriveRun } from "../derive/runs.ts";
+import type { OpenMission } from "../mission/board.ts";
 import { BRANCH_PREFIX } from "../mission/lanes_file.ts";
 import { count, listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
@@ -30,8 +32,8 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   if (halfMade?.remedy) return { action: halfMade.remedy, reason: `${halfMade.path} is half-made` };
   if (change?.next) return change.next;
 
-  const run = derives.find(({ owner }) => owner !== "alive");
-  if (run) return { action: run.command, reason: `${run.branch} has ${run.done} of ${run.total} steps` };
+  const derive = derives.map((run) => ofDerive(run, checkouts)).find((step) => step);
+  if (derive) return derive;
   const hasLanded = (branch: string | null): boolean =>
     found.lanes.some(({ name, state }) => name === branch && state === "landed");
   const lost = worktrees.find(({ remedy, branch }) => remedy && !hasLanded(branch));
@@ -39,35 +41,61 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
     const { kind, path, branch, remedy } = lost;
     return { action: remedy, reason: `the worktree of ${branch ?? path} is ${kind}` };
   }
-  const mission = missions.find(({ next }) => next);
-  if (mission?.next) {
-    return { action: mission.next, reason: `${mission.slug} is at ${Math.floor(mission.progress)}%` };
+  // The caller's own work comes before a mission that may have rested for months.
+  const ownMission = missions.filter(({ branches }) => ownLane && branches.includes(ownLane.name));
+  const mission = [...ownMission, ...missions].find(({ next }) => next);
+  return (ownLane && ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag)) ??
+    (mission && ofMission(mission, found, targetFlag)) ?? ofLanes(found, here, targetFlag);
+}
+
+/** A run that has finished is not continued unasked, because steps may cost money. */
+function ofDerive(run: DeriveRun, checkouts: CheckoutStatus[]): NextStep | null {
+  const { branch, owner, unfinished, drift, done, total, command } = run;
+  if (!unfinished || owner === "alive" || checkouts.some((checkout) => checkout.branch === branch)) {
+    return null;
   }
-  const reviews = landings.filter(({ phase }) => phase === "review");
-  const reviewOf = (lane?: LaneStatus): OpenLanding | undefined =>
-    reviews.find((review) => offeredLanes(review).some(({ name }) => name === lane?.name));
-  const ownReview = reviewOf(ownLane);
-  if (ownReview) return ofReview(ownReview, found.lanes, targetFlag);
-  const free = found.lanes.filter((lane) => !reviewOf(lane));
-  return ofLanes({ ...found, lanes: free }, here, targetFlag) ??
-    (reviews[0] ? ofReview(reviews[0], found.lanes, targetFlag) : null);
+  if (drift && drift.kind !== "moved") {
+    return drift.remedy
+      ? { action: drift.remedy, reason: `${branch} is out of step: ${drift.reason}` }
+      : null;
+  }
+  return { action: command, reason: `${branch} has ${done} of ${total} steps` };
 }
 
-function offeredLanes({ lanes, notTaken }: OpenLanding): OpenLanding["lanes"] {
-  return lanes.filter(({ name }) => !notTaken.includes(name));
+/** The mission's own step. Where that is its landing, first whatever in its lanes would refuse that. */
+function ofMission(
+  { slug, progress, next, branches }: OpenMission,
+  found: Findings,
+  flag: string,
+): NextStep | null {
+  const lanes = next?.startsWith("holdfast land ")
+    ? found.lanes.filter(({ name }) => branches.includes(name))
+    : [];
+  const toLand = lanes.filter(({ unreviewed }) => unreviewed === null);
+  return ofLoss(toLand, found.target, flag) ??
+    toLand.map((lane) => ofUncommitted(lane, found.checkouts)).find((step) => step) ??
+    (next === null ? null : { action: next, reason: `${slug} is at ${Math.floor(progress)}%` });
 }
 
-/** Waits for the merge of a pull request, unless one of its lanes has gone on. A mission's land with the mission. */
-function ofReview(review: OpenLanding, now: LaneStatus[], targetFlag: string): NextStep {
-  const offered = offeredLanes(review);
-  const goneOn = now.find(({ name, tip }) =>
-    !name.startsWith(BRANCH_PREFIX) && offered.some((lane) => lane.name === name && lane.tip !== tip)
-  );
-  if (!goneOn) return { action: `holdfast wait ${review.id}`, reason: "its pull request waits for review" };
-  return {
-    action: `holdfast land --pr ${offered.map(({ name }) => quote(name)).join(" ")}${targetFlag}`,
-    reason: `if its work is finished: ${goneOn.name} has commits that its pull request lacks`,
-  };
+function ofLoss(lanes: LaneStatus[], target: string | null, flag: string): NextStep | null {
+  const lost = lanes.find(({ state }) => state === "reverted" || state === "partial");
+  const ways = "land --reapply brings it back, clean --accept-loss lets it go";
+  return lost
+    ? {
+      action: `holdfast verify ${quote(lost.name)}${flag}`,
+      reason: `work of ${lost.name} is gone from ${target}: ${ways}`,
+    }
+    : null;
+}
+
+function ofUncommitted(
+  { name, worktree, inFlight }: LaneStatus,
+  checkouts: CheckoutStatus[],
+): NextStep | null {
+  const checkout = checkouts.find(({ path }) => path === worktree);
+  if (!checkout || (!checkout.operation && inFlight.length === 0)) return null;
+  const what = checkout.operation ? `a ${checkout.operation} under way` : "uncommitted work";
+  return { action: `git -C ${quote(checkout.path)} status`, reason: `${name} has ${what}` };
 }
 
 /** The landings that a process is at work on, in the queue's order, each with the step that waits for it. */
@@ -123,24 +151,16 @@ function ofLanes({ lanes, checkouts, target }: Findings, here: string | null, fl
   // A mission's lanes land with it, once their packages are approved.
   const free = lanes.filter(({ name }) => !name.startsWith(BRANCH_PREFIX));
   const command = (verb: string, { name }: LaneStatus): string => `holdfast ${verb} ${quote(name)}${flag}`;
-  const lost = free.find(({ state }) => state === "reverted" || state === "partial");
-  if (lost) {
-    const ways = "land --reapply brings it back, clean --accept-loss lets it go";
-    return {
-      action: command("verify", lost),
-      reason: `work of ${lost.name} is gone from ${target}: ${ways}`,
-    };
-  }
+  const lost = ofLoss(free, target, flag);
+  if (lost) return lost;
 
   const ofLane = (lane: LaneStatus): NextStep | null => {
-    const { name, worktree, inFlight, ahead, behind, conflicts } = lane;
+    const { name, worktree, ahead, behind, conflicts } = lane;
     const checkout = checkouts.find(({ path }) => path === worktree);
     if (!checkout) return null;
-    if (checkout.operation || inFlight.length > 0) {
-      const what = checkout.operation ? `a ${checkout.operation} under way` : "uncommitted work";
-      return { action: `git -C ${quote(checkout.path)} status`, reason: `${name} has ${what}` };
-    }
-    if (ahead === 0 || behind === null) return null;
+    const uncommitted = ofUncommitted(lane, checkouts);
+    if (uncommitted) return uncommitted;
+    if (ahead === 0 || behind === null || lane.unreviewed) return null;
     if (lane.failedCheck) {
       return {
         action: `cat ${quote(lane.failedCheck.log)}`,

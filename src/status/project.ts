@@ -7,13 +7,17 @@ import { refuseOversized } from "../system/state_file.ts";
 
 export const CURRENT_FILE = ".agent/.automaton/state/current.json";
 
-/** The nearest folder, from `cwd` up to `top`, that has a current.json. Else `top`, if it has an .agent/ folder. */
+/** The folders that automaton makes in .agent/. Other tools keep their files in .agent/ too. */
+const OWN_FOLDERS = [".automaton", "steering", "work"];
+
+/** The nearest folder, from `cwd` up to `top`, that has a current.json. Else `top`, if automaton has been there. */
 export function findProject(cwd: string, top: string | null): string | null {
   for (let folder = cwd;; folder = dirname(folder)) {
     if (fs.existsSync(join(folder, CURRENT_FILE))) return folder;
     if (folder === top || folder === dirname(folder)) break;
   }
-  return lstat(realPath(join(top ?? cwd, ".agent")))?.isDirectory() ? top ?? cwd : null;
+  const root = top ?? cwd;
+  return OWN_FOLDERS.some((name) => lstat(realPath(join(root, ".agent", name)))?.isDirectory()) ? root : null;
 }
 
 /** A file's text, or why there is none, worded to follow the file's name: "does not exist". */

@@ -7,6 +7,7 @@ import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { halfMadeWorktrees } from "../lane/half_made.ts";
 import { openMissions } from "../mission/board.ts";
+import { REVIEW_GATE } from "../mission/gate_trigger.ts";
 import { queueRows } from "../queue/rows.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
@@ -57,7 +58,7 @@ export async function repositoryStatus(
   const [locks, halfMade, runs] = await Promise.all([
     attempt([], () => lockEntries(repo)),
     attempt([], () => halfMadeWorktrees(repo)),
-    attempt([], () => listDeriveRuns(context)),
+    attempt([], async () => listDeriveRuns(context, await reading)),
   ]);
   const whole = inBackground(
     listing.then((all) => all && all.filter(({ gitDir }) => !halfMade.some((one) => one.gitDir === gitDir))),
@@ -83,7 +84,9 @@ export async function repositoryStatus(
     const lanes = unprotectedBranches(refs, target).filter(({ name }) =>
       !runs.some((run) => run.branch === name)
     );
-    return await auditAll(context, target, [...lanes, ...detachedLanes(await whole ?? [])]);
+    const worktrees = await whole ?? [];
+    const gate = REVIEW_GATE.isNeeded(target, worktrees) ? REVIEW_GATE : undefined;
+    return await auditAll(context, target, [...lanes, ...detachedLanes(worktrees)], gate);
   });
   const gathering = attempt([], () => isEmpty ? [] : openMissions(context));
 
@@ -111,7 +114,7 @@ export async function repositoryStatus(
     upstream: (await finding)?.upstream ?? null,
     landings,
     queue,
-    derives: runs.filter(({ unfinished, owner }) => unfinished || owner === "alive"),
+    derives: runs.filter(({ unfinished, owner, drift }) => unfinished || drift || owner === "alive"),
     checkouts,
     unfinishedMoves: [...new Set(cutShort.map(({ ref }) => branchName(ref)))],
     lanes: audited.rows.map((lane) => laneStatus(lane, checkouts, landings, queue)),

@@ -26,7 +26,7 @@ export interface StatusResult {
   landings: OpenLanding[];
   /** The callers that are being checked or wait for their turn, in order. */
   queue: QueueRow[];
-  /** The derive runs that have not reached the end. */
+  /** The derive runs that have not reached the end, or whose branch is out of step. */
   derives: DeriveRun[];
   /** Every worktree that could be inspected. */
   checkouts: CheckoutStatus[];
@@ -38,7 +38,7 @@ export interface StatusResult {
   overlaps: Overlap[];
   /** The stray, missing, orphaned and half-made worktrees. */
   worktrees: OddWorktree[];
-  /** The missions that have work left. */
+  /** The missions that have work left, the most recently active first. */
   missions: OpenMission[];
   /** The staged change that is active. */
   change: ChangeStatus | null;

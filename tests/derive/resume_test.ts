@@ -148,14 +148,35 @@ test("a rewritten history is a hard error, by the state file and then by the bra
   exits(0, derive(repo, step));
   repo.git("commit", "--quiet", "--amend", "--message", "rewritten");
   const refusal = () => sandbox.unchangedBy(() => exits(1, derive(repo, step))).json.error;
-  assertMatch(refusal().remedies.join("\n"), /^Restore the history.*\nOr delete the state file/);
+  const goOn = new RegExp(`^git branch .* && git branch --force out ${repo.tip("out~1")}`);
+  assertMatch(refusal().remedies[0], goOn);
+  const state = repo.read(STATE);
   repo.write({ [STATE]: null });
   assertEquals(refusal().code, "anchor-outside-history");
   repo.sh("rm -f .git/ORIG_HEAD; git reflog expire --expire=now --all; git gc --quiet --prune=now");
   exits(1, repo.tryGit("cat-file", "-e", repo.oids.c3));
-  assertMatch(refusal().remedies.join("\n"), /^Restore .*\nOr delete the branch.*\nOr rebase the branch.*$/);
-  repo.git("branch", "--force", "out", "out~1");
+  assertMatch(refusal().remedies[0], goOn);
+
+  const [{ drift }] = exits(0, repo.write({ [STATE]: state }).json("status")).json.derives;
+  assertEquals(drift.kind, "rewritten");
+  repo.sh(drift.remedy);
   assertHas(exits(0, derive(repo, step)).json, { ran: 1 });
+});
+
+test("status shows a derived branch that its source has left behind, or that was moved", (sandbox) => {
+  const repo = history(sandbox, line(2));
+  exits(0, derive(repo, notesStep(sandbox)));
+  assertEquals(repo.json("status").json.derives, []);
+  repo.commit({ more: "x\n" });
+  assertMatch(
+    repo.holdfast("status").stdout,
+    /out is out of step: main has 1 commit with no step. To go on: holdfast derive/,
+  );
+  repo.git("branch", "--force", "out", "out~1");
+  assertMatch(
+    repo.holdfast("status").stdout,
+    /it was moved to \w+ after the last run, and main has 2 commits/,
+  );
 });
 
 test("the anchor is looked for in 100 commits, and a landed commit is none", (sandbox) => {

@@ -173,6 +173,24 @@ test("a broken state file is a warning that names it, and an absent one suggests
   assertEquals(report(repo.write({ [CURRENT]: null })).next.action, "automaton install");
 });
 
+test("another tool's .agent/ folder is not taken for automaton's", (sandbox) => {
+  const { next, warnings } = report(sandbox.repo("repo", { ".agent/rules/style.md": "Use tabs.\n" }));
+  assertEquals([next, warnings], [null, []]);
+});
+
+test("a checkpoint for a person blocks from its slice's commit until the next one", (sandbox) => {
+  const checkpoint = "**Checkpoint after:** human-verify\n**Checkpoint reason:** Look at it.\n";
+  const repo = sandbox.repo(
+    "repo",
+    files("execute", {}, slice(1, "", checkpoint) + slice(2, "", "**Checkpoint after:** none\n")),
+  );
+  const blocked = ["plan", "slice 1: draw", "slice 2: print"].map((subject) => {
+    repo.commit({}, subject);
+    return report(repo).change.blocked;
+  });
+  assertEquals(blocked, [[], ["slice 1 ends in a checkpoint for a person, human-verify: Look at it."], []]);
+});
+
 const SAMPLES = join(ROOT, "../shared/samples/changes");
 const hasSamples = fs.existsSync(SAMPLES);
 if (!hasSamples) console.warn(`${SAMPLES} is absent, so the test of real projects is skipped.`);

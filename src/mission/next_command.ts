@@ -1,0 +1,72 @@
+// The command that the board and `status` suggest for a mission. It first passes the checks that the command itself
+// makes. It never approves or rejects, because agents follow suggestions literally.
+import { HoldfastError } from "../system/errors.ts";
+import { refuseUnacceptable } from "./accept.ts";
+import { deriveClaim } from "./claim.ts";
+import { auditForClose } from "./close.ts";
+import { LEDGER_FILES } from "./file_names.ts";
+import { type Mission, missionCommand } from "./mission.ts";
+import { checkedLayout } from "./plan.ts";
+import { readyPackages } from "./readiness.ts";
+import { refuseUncommitted } from "./writer.ts";
+
+export interface NextCommand {
+  next: string | null;
+  /** Where there is no command: why the one that is due would be refused. */
+  heldUpBy: string | null;
+}
+
+/** `mission` is read with its uncommitted edits. */
+export async function nextCommand(mission: Mission): Promise<NextCommand> {
+  if (!mission.isOpen() || mission.problems.length > 0) return { next: null, heldUpBy: null };
+  const due = await orRefusal(() => dueCommand(mission));
+  if (typeof due === "string") return { next: due, heldUpBy: null };
+  const drop = due.remedies.find(({ action }) => action.startsWith("holdfast mission drop "));
+  if (drop) return { next: drop.action, heldUpBy: null };
+  // A mission that cannot go on may have been merged long ago, and its branches deleted.
+  const merged = await orRefusal(() => auditForClose(mission));
+  return Array.isArray(merged) && merged.length > 0
+    ? { next: mission.command("close"), heldUpBy: null }
+    : { next: null, heldUpBy: due.message };
+}
+
+async function dueCommand(mission: Mission): Promise<string> {
+  const { log } = mission;
+  const left = mission.unfinished();
+  refuseUncommitted(mission, mission.ledgerBranch().branch, LEDGER_FILES);
+  const lacksLane = left.some((wp) => !mission.laneOf(wp) && log.stateOf(wp) === "planned");
+  if (
+    lacksLane || mission.packages.size === 0 ||
+    mission.home.uncommitted.some((name) => name.startsWith("tasks/"))
+  ) {
+    checkedLayout(mission);
+    return mission.command("plan");
+  }
+  if (left.length === 0) {
+    await deriveClaim(mission, { target: mission.homeBranch().tip });
+    if (mission.meta.accepted_at) return missionCommand(mission, "land");
+    await refuseUnacceptable(mission);
+    return mission.command("accept");
+  }
+
+  const toReview = left.find((wp) =>
+    log.stateOf(wp) === "for_review" && mission.unmetDependencies(wp).length === 0
+  );
+  if (toReview) return mission.command("move", toReview, "--to", "in_review");
+  const [toStart] = readyPackages(mission);
+  if (toStart) return mission.command("start", toStart);
+  const [drop] = mission.waysPast(left.flatMap((wp) => mission.unmetDependencies(wp)));
+  if (drop) return drop.action;
+  // What is left has a holder or is blocked, and `start` would refuse anyone else.
+  const underWay = left.find((wp) => log.stateOf(wp) !== "planned") ?? left[0];
+  return mission.command("show", underWay ?? "");
+}
+
+async function orRefusal<T>(work: () => Promise<T>): Promise<T | HoldfastError> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof HoldfastError && error.code !== "interrupted") return error;
+    throw error;
+  }
+}
