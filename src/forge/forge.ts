@@ -12,7 +12,7 @@ import type { Context } from "../repo/context.ts";
 import { hasCode, messageOf, must } from "../system/errors.ts";
 import { arrive } from "./arrive.ts";
 import { hasBranch } from "./dialects.ts";
-import { awaitReview, confirmOffer, offer } from "./offer.ts";
+import { awaitReview, confirmOffer, hasArrived, offer } from "./offer.ts";
 import { Remote, type Sighting } from "./remote.ts";
 import { branchGone, lostInReview } from "./stops.ts";
 import { offerOf, toInReview, toUpdating } from "./transitions.ts";
@@ -29,10 +29,8 @@ export async function recover(landing: Landing, saved: Journal): Promise<Journal
 
   // --accept-loss is for a loss that the caller has seen, so it is not kept for a merge that is still to come.
   const journal = { ...saved, review, request: { ...saved.request, laterLoss: undefined } };
-  const { phase, candidate, request: { update } } = journal;
-  if (
-    phase === "offering" && seen.head !== null && await isAncestor(context.repo, must(candidate), seen.head)
-  ) {
+  const { phase, request: { update } } = journal;
+  if (phase === "offering" && await hasArrived(remote, journal, seen)) {
     const stop = await confirmOffer(remote, journal);
     return update ? toUpdating(stop.journal, update) : stop;
   }

@@ -1,13 +1,14 @@
 // Pushes a checked candidate for review, and opens or updates the pull request. The journal is saved before each step.
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import { pushForReview } from "../git/pull_requests.ts";
+import type { PushResult } from "../git/push.ts";
 import { claimedLanes, type Journal, type Review } from "../journal/journal.ts";
 import { findLanding, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { checkWhatGoesOut } from "../landing/push_first.ts";
 import { type Checked, type Landing, type Refused, refused } from "../landing/states.ts";
 import { configAt } from "../repo/config.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
-import { must } from "../system/errors.ts";
+import { hasCode, must } from "../system/errors.ts";
 import { describe } from "./description.ts";
 import { hasBranch, linksIn, opensByPush, pageThatOpens, pushFor, refOfPage } from "./dialects.ts";
 import { proposeOnce } from "./propose.ts";
@@ -59,9 +60,37 @@ export async function offer(
     const answered = url === undefined ? review : { ...review, url, ref: refOfPage(url) };
     return await confirmOffer(remote, { ...offering, review: answered }, result.output);
   }
-  // A push that may have arrived stays on record, and the next command looks at the remote.
-  if (result.isRejected) await (saved ? saveAndPinJournal(repo, saved) : forgetLandings(repo, [id]));
-  return refused(result.isRejected ? saved ?? journal : offering, pushFailed(remote, review, result));
+  const fate = result.isRejected ? "rejected" : await fateOfPush(remote, offering, result);
+  if (fate === "arrived") return await confirmOffer(remote, offering);
+  // A push that may yet arrive stays on record, and the next command looks at the remote.
+  if (fate === "unknown") return refused(offering, pushFailed(remote, review, result));
+  await (saved ? saveAndPinJournal(repo, saved) : forgetLandings(repo, [id]));
+  return refused(saved ?? journal, pushFailed(remote, review, result));
+}
+
+/** For a push that failed without the server's no. Only its answer may have been lost. */
+async function fateOfPush(
+  remote: Remote,
+  offering: Journal,
+  { fault }: PushResult,
+): Promise<"arrived" | "rejected" | "unknown"> {
+  if (fault === "stalled") return "unknown";
+  try {
+    const seen = await remote.look(await remote.findRequest(must(offering.review)));
+    return await hasArrived(remote, offering, seen) ? "arrived" : "rejected";
+  } catch (error) {
+    if (hasCode(error, "fetch-failed")) return "unknown";
+    throw error;
+  }
+}
+
+/** Whether the request holds the candidate of a journal in the phase `offering`. */
+export async function hasArrived(
+  { repo }: Remote,
+  { candidate }: Journal,
+  { head }: Sighting,
+): Promise<boolean> {
+  return head !== null && await isAncestor(repo, must(candidate), head);
 }
 
 /** For a request at `head`. It is replaced only if no commit of someone else's is lost by that. */

@@ -34,13 +34,16 @@ for (const isUpdate of [false, true]) {
   }, SAMPLE);
 }
 
+// The squash copies main's own commit too, so main's move is no fast-forward.
 crashTest("finish a pull request that was merged", (box) => {
   const { repo, origin, merge, assertNothingLost, assertLanded } = requestScene(box);
+  repo.sh("echo x > own; git add own; git commit -qm 'Only here'");
   merge(openRequest(repo, "a", "b").pullRequest.branch, "squash");
+  const trees = [repo, origin].map((one) => one.tip("main^{tree}"));
   const verify = (turn) => {
-    assertNothingLost();
+    assertNothingLost(trees);
     recover(repo, turn, ARGS);
-    assertLanded();
+    assertLanded(trees[1]);
     assertEquals([origin.branches(), repo.tip("main")], [["main"], origin.tip("main")]);
   };
   return { folder: repo, args: ["resume"], verify };

@@ -171,6 +171,8 @@ test("a rejected push, a failed check, a dry run and wrong flags leave nothing",
   const { repo, origin } = forgeScene(box);
   origin.script("hooks/pre-receive", "echo 'no branches today'; exit 1");
   assertMatch(exits(1, repo.json("land", "--pr", "a")).json.error.message, /no branches today/);
+  repo.script(".git/hooks/pre-push", "echo 'not from here'; exit 1");
+  assertMatch(exits(1, repo.json("land", "--pr", "a")).json.error.message, /not from here/);
   exits(1, repo.json("land", "--pr", "a", "--check", "false"));
   box.unchangedBy(() => exits(0, repo.json("land", "--pr", "a", "--dry-run")));
   exits(2, repo.json("land", "--pr", "--push", "a"));
@@ -200,4 +202,12 @@ test("a detached landing opens its request, and one that cannot reach the remote
   box.sh("mv origin.git away.git");
   stopsWith("fetch-failed", repo, "wait", id);
   assertMatch(exits(0, repo.json("abort")).json.warnings.join(), /was not withdrawn/);
+});
+
+test("a push whose answer was lost is settled by looking at the remote", (box) => {
+  const { repo, origin } = forgeScene(box);
+  const hasFailed = box.onGitCall('*" push "*', ":", "after");
+  box.write({ "tools/bin/git": box.read("tools/bin/git").replace("exit $code", "exit 128") });
+  const { pullRequest } = openRequest(repo, "a");
+  assertEquals([hasFailed(), origin.branches()], [true, [pullRequest.branch, "main"]]);
 });

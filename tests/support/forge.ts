@@ -6,7 +6,7 @@ import { exits } from "./sandbox.ts";
 /** Gives `repo` the remote `origin`. `answer` is shell code whose output the server sends back after each push. */
 export function addForge(repo, answer = "") {
   const box = repo.sandbox;
-  box.git("clone", "-q", "--bare", "--template=", repo.path, "origin.git");
+  box.git("clone", "-q", "--bare", "--single-branch", "--template=", repo.path, "origin.git");
   const origin = box.at("origin.git");
   box.git("clone", "-q", "--template=", "origin.git", "maintainer");
   const maintainer = box.at("maintainer");
