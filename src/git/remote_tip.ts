@@ -53,16 +53,9 @@ export async function fetchTip(
 
 /** Whether a commit is here with all its history and files. A fetch that is cut off may leave the commit alone. */
 async function isFetched({ git }: Repository, tip: string): Promise<boolean> {
-  const args = [
-    "rev-list",
-    "--objects",
-    "--quiet",
-    "--missing=allow-promisor",
-    tip,
-    "--not",
-    "--branches",
-    "--remotes",
-  ];
+  // With --missing, newer versions of git pass over a missing tip that is named by its id alone.
+  const range = [`${tip}^{commit}`, "--not", "--branches", "--remotes"];
+  const args = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", ...range, "--"];
   return (await git.attempt(args, WITHOUT_INDEX)).code === 0;
 }
 
