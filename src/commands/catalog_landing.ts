@@ -1,5 +1,12 @@
 // The flags and help of the commands that land, undo, and manage lanes.
-import { type CommandSpec, FETCH_FLAG, type FlagSpec, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
+import {
+  type CommandSpec,
+  FETCH_FLAG,
+  type FlagSpec,
+  FORGET_RESOLUTIONS_FLAG,
+  TARGET_FLAG,
+  WAIT_FLAG,
+} from "./spec.ts";
 
 const LANES = { usage: "[LANE...]", least: 0, most: Infinity, completes: "lane" } as const;
 const LANDING_ID = { usage: "[ID]", least: 0, most: 1, completes: "landing" } as const;
@@ -73,6 +80,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
       value: "CMD",
       help: "A shell command that resolves a conflict and stages the result.",
     },
+    FORGET_RESOLUTIONS_FLAG,
     SKIP_FAILING,
     { name: "allow-dirty", help: "Land the commits of a lane with uncommitted work, and keep that lane." },
     {
@@ -250,7 +258,8 @@ export const LANE_COMMANDS: CommandSpec[] = [{
   name: "update",
   summary: "Merge the target into a clean lane.",
   description: [
-    "A conflict is left in the lane's own worktree, as an ordinary merge (exit 3).",
+    "A conflict that no rule settles is left in the lane's own worktree, as an ordinary merge (exit 3). Once it " +
+    "is resolved and staged, the same command concludes it.",
     "--all leaves each lane that is dirty or would conflict as it is, and names it (exit 4).",
   ],
   operands: { usage: "[LANE]", least: 0, most: 1, completes: "branch" },
@@ -259,6 +268,7 @@ export const LANE_COMMANDS: CommandSpec[] = [{
     TARGET_FLAG,
     FETCH_FLAG,
     ACCEPT_LOSS,
+    FORGET_RESOLUTIONS_FLAG,
   ],
   examples: [["holdfast update", "bring the current lane up to date"], [
     "holdfast update --all",

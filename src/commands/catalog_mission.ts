@@ -1,6 +1,6 @@
 // The flags and help of the `mission` commands.
 import { STATES, VERDICTS } from "../mission/states.ts";
-import { type CommandSpec, type FlagSpec, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
+import { type CommandSpec, type FlagSpec, FORGET_RESOLUTIONS_FLAG, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
 const MISSION_FLAG: FlagSpec = {
   name: "mission",
@@ -79,6 +79,7 @@ export const MISSION_COMMANDS: CommandSpec[] = [
     operands: { usage: "WP", least: 1, most: 1 },
     flags: [
       { name: "recover", help: "Give the lane its worktree back, or finish a start that was killed." },
+      FORGET_RESOLUTIONS_FLAG,
       TAKE_OVER_FLAG,
       ACTOR_FLAG,
       MISSION_FLAG,

@@ -28,6 +28,7 @@ export async function run(call: Call): Promise<Outcome> {
       exclude: call.list("exclude"),
       check: call.isOn("no-check") ? false : call.text("check"),
       resolve: call.text("resolve"),
+      forgetResolutions: call.isOn("forget-resolutions"),
       skipFailing: call.isOn("skip-failing"),
       allowDirty: call.isOn("allow-dirty"),
       allowPatches: call.list("allow-patch"),

@@ -9,6 +9,7 @@ export const run: Run = async ({ operands: [name = ""], text, isOn, common }) =>
     ...common,
     ...options,
     recover: isOn("recover"),
+    forgetResolutions: isOn("forget-resolutions"),
     takeOver: isOn("take-over"),
   });
   return takenOutcome(result, options.actor);

@@ -3,6 +3,7 @@ import { missionCommand } from "../mission/mission.ts";
 import type { NextPackage } from "../mission/next.ts";
 import { describeRejection } from "../mission/rejections.ts";
 import { listed, printable } from "../system/text.ts";
+import { resolutionLines } from "./landing_text.ts";
 import type { Outcome } from "./spec.ts";
 
 /** `actor` is the name that the user gave, if any. The printed commands repeat it. */
@@ -27,6 +28,7 @@ export function takenOutcome(taken: NextPackage, actor: string | undefined): Out
     lines: path === null ? [] : [path],
     summary: [
       ...merged.length > 0 ? [`Merged in ${listed(merged)}.`] : [],
+      ...resolutionLines(taken.resolutions),
       `${wp} is ${state}${branch === null ? "" : `, on ${branch}`}.`,
       ...rejection ? [printable(`It was ${describeRejection(rejection)}`)] : [],
       ...steps,

@@ -85,6 +85,11 @@ export const TARGET_FLAG: FlagSpec = {
   help: "The branch that lanes land on.",
 };
 
+export const FORGET_RESOLUTIONS_FLAG: FlagSpec = {
+  name: "forget-resolutions",
+  help: "Ask anew for each conflict that has a remembered resolution.",
+};
+
 export const FETCH_FLAG: FlagSpec = { name: "fetch", help: "Fetch the remote's target first." };
 
 export const WAIT_FLAG: FlagSpec = {

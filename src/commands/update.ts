@@ -4,6 +4,7 @@ import { updateAll } from "../jobs/update_all.ts";
 import { EXIT, remedy, usageError } from "../system/errors.ts";
 import { listed, quote, short, table } from "../system/text.ts";
 import { update } from "../jobs/update.ts";
+import { resolutionLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
@@ -14,10 +15,17 @@ export async function run(call: Call): Promise<Outcome> {
     target: call.text("target"),
     fetch: call.isOn("fetch"),
     acceptLoss: call.isOn("accept-loss"),
+    forgetResolutions: call.isOn("forget-resolutions"),
   }, EXTENSIONS);
   const { lane, target, before, after, mode } = result;
   const moved = `Updated ${lane} from ${target} by ${mode}: ${short(before)} -> ${short(after)}.`;
-  return { json: result, lines: [mode === "up-to-date" ? `${lane} is up to date with ${target}.` : moved] };
+  return {
+    json: result,
+    lines: [
+      mode === "up-to-date" ? `${lane} is up to date with ${target}.` : moved,
+      ...resolutionLines(result.resolutions),
+    ],
+  };
 }
 
 async function runForAll(call: Call): Promise<Outcome> {
@@ -25,18 +33,26 @@ async function runForAll(call: Call): Promise<Outcome> {
     throw usageError("--all takes no lane, and no --accept-loss.", remedy("holdfast update --help"));
   }
   const given = call.text("target");
-  const result = await updateAll({ ...call.common, target: given, fetch: call.isOn("fetch") }, EXTENSIONS);
+  const result = await updateAll({
+    ...call.common,
+    target: given,
+    fetch: call.isOn("fetch"),
+    forgetResolutions: call.isOn("forget-resolutions"),
+  }, EXTENSIONS);
   const { lanes, leftOut } = result;
   const conflicting = lanes.filter(({ mode }) => mode === "conflict");
   const flag = given === undefined ? "" : ` --target ${quote(given)}`;
   return {
     exitCode: leftOut.length > 0 ? EXIT.leftOut : EXIT.done,
     json: result,
-    lines: table(
-      lanes.map((
-        { name, mode, before, after, reason },
-      ) => [name, mode, before === after ? reason : `${short(before)} -> ${short(after)}`]),
-    ),
+    lines: [
+      ...table(
+        lanes.map((
+          { name, mode, before, after, reason },
+        ) => [name, mode, before === after ? reason : `${short(before)} -> ${short(after)}`]),
+      ),
+      ...resolutionLines(lanes.flatMap(({ resolutions }) => resolutions)),
+    ],
     summary: [
       ...lanes.length === 0 ? ["No branch has a linked worktree."] : [],
       ...leftOut.length > 0 ? [`Left as they were: ${listed(leftOut)}.`] : [],

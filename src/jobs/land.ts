@@ -58,6 +58,7 @@ import {
   withoutExcluded,
 } from "./land_request.ts";
 import { laneWords } from "./lane_words.ts";
+import { findOutgrown, giveWay, inPlaceOf } from "./outgrown.ts";
 import { resumeLanding } from "./resume.ts";
 import { lanesNotFound, updateRequest, withoutThoseInReview } from "./update_request.ts";
 
@@ -115,7 +116,9 @@ async function landIn(
     const changes: Partial<Request> = { ...request, laterLoss };
     return await resumeLanding(context, same.id, extensions, { changes, detach: options.detach });
   }
-  refuseHeldLanes(open.filter((journal) => journal !== inReview), present);
+  const outgrown = await findOutgrown(repo, sameWay, { asked, target: target.name, lanes: present, refs });
+  const others = open.filter((journal) => journal !== outgrown);
+  refuseHeldLanes(others.filter((journal) => journal !== inReview), present);
 
   let past: Promise<Journal[]> | undefined;
   const pastLandings = (): Promise<Journal[]> => past ??= listLandings(context, refs, "all");
@@ -141,18 +144,24 @@ async function landIn(
     ...fresh,
     lanes: [...fresh.lanes, ...excluded, ...await detachedRows(input, present, exclude)],
   };
-  const journal = options.all ? await leaveOutReserved(input, withExcluded, extensions) : withExcluded;
+  const selected = options.all ? await leaveOutReserved(input, withExcluded, extensions) : withExcluded;
+  const journal = outgrown ? inPlaceOf(outgrown, selected, options.strategy !== undefined) : selected;
   if (journal.strategy === "rebase" && request.message) {
     context.warn("-m is not used: a rebase keeps each commit's message.");
   }
   if (options.dryRun) return await forecast(landing, { journal, target, worktrees });
   const startOver = (): ReturnType<typeof landIn> => landIn(context, options, extensions);
+  if (outgrown && !await giveWay(context, outgrown)) return await startOver();
   if (inReview) {
     return await updateRequest(context, inReview, journal, { extensions, detach: options.detach, startOver });
   }
 
   const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
-  const begun: Begun = { kind: "begun", journal, beforeLock: { asked, target, open, audit, findFinished } };
+  const begun: Begun = {
+    kind: "begun",
+    journal,
+    beforeLock: { asked, target, open: others, audit, findFinished },
+  };
   // The plan verifies a landing that has finished before, and then there is nothing to detach.
   const plansFirst = willAsk(context) || (options.detach && await findFinished());
   const first = plansFirst ? await ask(landing, begun, worktrees) : begun;

@@ -1,5 +1,5 @@
 // What a `land` asks for: its options, and the lanes that its words select.
-import { isLaneGlob, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { currentBranch, isLaneGlob, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchName, type Refs, resolveCommit } from "../git/refs.ts";
 import type { Survey } from "../git/survey.ts";
@@ -44,8 +44,10 @@ export interface LandOptions extends CommonOptions {
   exclude?: string[];
   /** A shell command that the result must pass; false for none. Default: the config's. */
   check?: string | false;
-  /** A shell command that resolves conflicts in the scratch worktree. */
+  /** A shell command that resolves conflicts in the scratch worktree. Default: the config's. */
   resolve?: string;
+  /** Uses no remembered resolution, and forgets those that would have been used. */
+  forgetResolutions?: boolean;
   /** Leaves out lanes that fail the check or conflict, and lands the rest. */
   skipFailing?: boolean;
   /** Lands the commits of a lane that has uncommitted work, and keeps that lane. */
@@ -143,7 +145,7 @@ export function goneLanes(
 }
 
 export async function requestOf(
-  { context, asked, target }: LandInput,
+  { context, asked, target, worktrees }: LandInput,
   options: LandOptions,
   exclude: LaneTip[],
 ): Promise<Request> {
@@ -165,6 +167,8 @@ export async function requestOf(
     message,
     check,
     resolve,
+    forgetResolutions: options.forgetResolutions,
+    callersLane: (options.detach && currentBranch(context.repo, worktrees)) || undefined,
     skipFailing,
     allowDirty,
     keep,

@@ -70,8 +70,17 @@ export function mergeMessage(incoming: Incoming, lane: string): string {
   return `Merge branch '${incoming.name}' into ${lane}\n`;
 }
 
-export function conflictOf(lane: string, { ours, theirs, tree }: MergeAnswer, ruling: Ruling): Conflict {
-  return { lane, kind: "merge", paths: ruling.left, ruling, ours, theirs, tree };
+/** The side that lands first. A lane that takes in other lanes has the earlier ones already. */
+export function targetSideOf(target: Target, incoming: Incoming): "ours" | "theirs" {
+  return incoming.name === target.name ? "theirs" : "ours";
+}
+
+export function conflictOf(
+  lane: string,
+  { ours, theirs, tree, conflicts }: MergeAnswer,
+  ruling?: Ruling,
+): Conflict {
+  return { lane, kind: "merge", paths: ruling?.left ?? conflicts, ruling, ours, theirs, tree };
 }
 
 function alone<T>({ context, lane, id }: LaneMergeJob, work: () => Promise<T>): Promise<T> {
@@ -138,7 +147,7 @@ async function isMergeOf(
 async function finishOpening(job: LaneMergeJob, merge: LaneMerge): Promise<LaneMerge> {
   const { context: { repo }, checkout } = job;
   const { tree, files } = must(merge.conflict.ruling);
-  // `theirs` only gave git the right merge base. The commit must have the real parent.
+  // `theirs` may only have given git the right merge base. The commit must have the real parent.
   writeAtomically(mergeHead(checkout), `${merge.incoming.tip}\n`);
   // git writes its message after the files. A newer file was staged before a kill, or has been edited since.
   const mergedAt = lstat(join(checkout.gitDir, "MERGE_MSG"))?.mtimeMs ?? 0;
@@ -181,7 +190,7 @@ async function conclude(job: LaneMergeJob, merge: LaneMerge, by: "resolve" | "pe
   const { after: tree, files = [] } = await readResolution(context, {
     id,
     target,
-    targetSide: "theirs",
+    targetSide: targetSideOf(target, incoming),
     checkout,
     conflict,
     before: from,
@@ -259,7 +268,9 @@ export async function laneConflict(
   return new HoldfastError(
     "conflict",
     `${cause}.\n${describeConflict(conflict, sides)}\n` +
-      `The merge is open in ${worktree}: edit those files, and git add them. The same command then concludes it.`,
+      `The merge is open in ${worktree}: edit those files, and git add them.${
+        ruling ? " The same command then concludes it." : ""
+      }`,
     {
       exitCode: EXIT.stopped,
       remedies: [

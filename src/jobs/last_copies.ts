@@ -16,7 +16,7 @@ import { commitsOfOwnRefs, commitsOnlyIn, commitsWithoutHolder, detachedHead } f
 import type { Refs } from "../git/refs.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import { THROWAWAY } from "../git/write_commits.ts";
-import type { Journal } from "../journal/journal.ts";
+import { type Journal, resolvedConflicts } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
@@ -93,8 +93,10 @@ function inFiles(id: string, entry: TrashEntry, processes: StandingProcess[]): L
 
 function heldByPin(job: FinishedJob): HeldCommit[] {
   if (!job.journal) return [];
-  const { lanes, request, resolutions, ending, candidate } = job.journal;
-  const cutDown = new Set(resolutions.filter(({ dropped }) => dropped.length > 0).map(({ lane }) => lane));
+  const { lanes, request, ending, candidate } = job.journal;
+  const cutDown = new Set(
+    resolvedConflicts(job.journal).filter(({ dropped }) => dropped.length > 0).map(({ lane }) => lane),
+  );
   const landed = new Set(
     lanes.filter(({ name, isLeftOut }) => ending === "landed" && !isLeftOut && !cutDown.has(name)),
   );

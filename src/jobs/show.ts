@@ -4,6 +4,7 @@ import type { LaneRow } from "../audit/lanes.ts";
 import { join } from "../deps.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { resolvedConflicts } from "../journal/journal.ts";
 import { readRunningCheck } from "../queue/entries.ts";
 import { OUTCOME_SUFFIX } from "../queue/outcome.ts";
 import { type QueueRow, queueRows } from "../queue/rows.ts";
@@ -93,7 +94,7 @@ function detailOf(context: Context, record: LandingRecord, isRunning: boolean): 
       { code: error.code, message: error.message, remedies: error.remedies.map(({ action }) => action) },
     queue: queueRows(context.repo).find((row) => row.id === id) ?? null,
     batch: journal?.batch ? { leader: journal.batch.leader, size: journal.batch.size } : null,
-    resolved: [...new Set(journal?.resolutions.map(({ lane }) => lane))],
+    resolved: [...new Set((journal ? resolvedConflicts(journal) : []).map(({ lane }) => lane))],
     logs: logsOf(context.repo, `${id}-`),
   };
 }

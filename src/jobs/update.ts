@@ -5,8 +5,8 @@ import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { isDetachedLane, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveUpdate } from "../claim/branch_proof.ts";
+import { type ResolvedFile, type ResolvedPath, resolvedPaths, type Ruling } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
-import { join } from "../deps.ts";
 import { commonAncestor, lookUpCommits } from "../git/commits.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
@@ -32,10 +32,20 @@ import {
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import { seenFromBranch } from "../repo/target.ts";
-import { EXIT, hasCode, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { writeAtomically } from "../system/state_file.ts";
-import { listed, quote, randomId, short } from "../system/text.ts";
+import { Rules, type RulesOptions } from "../rules/rules.ts";
+import { hasCode, must, refusal, remedy } from "../system/errors.ts";
+import { quote, randomId, short } from "../system/text.ts";
+import {
+  conflictOf,
+  type Incoming,
+  laneConflict,
+  mergeMessage,
+  openLaneMerge,
+  resumeLaneMerge,
+  targetSideOf,
+} from "./lane_merge.ts";
 import { namedOrCurrent } from "./lane_words.ts";
+import { laneInConflict } from "./outgrown.ts";
 
 /** Which lane to bring up to date. */
 export interface UpdateOptions extends CommonOptions, FetchOption {
@@ -45,6 +55,8 @@ export interface UpdateOptions extends CommonOptions, FetchOption {
   target?: string;
   /** Goes on although the target has reverted work of the lane, which then goes from the lane too. */
   acceptLoss?: boolean;
+  /** As for `land`. */
+  forgetResolutions?: boolean;
 }
 
 /** How a lane moved. */
@@ -59,6 +71,8 @@ export interface UpdateResult {
   after: string;
   /** How the target was brought in. */
   mode: "up-to-date" | "fast-forward" | "merge";
+  /** Each path whose conflict was resolved, and by what. */
+  resolutions?: ResolvedPath[];
   /** The remote's copy of the target, as it was last fetched. Null where there is none. */
   upstream?: Upstream | null;
 }
@@ -87,9 +101,11 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
       ),
     );
   }
-  // A lane in review may go on, and the next `land` updates its request.
+  // A lane in review may go on, and so may one whose conflict a landing waits at. The next `land` takes it from there.
   refuseHeldLanes(
-    (await listLandings(context, refs, "open")).filter(({ phase }) => phase !== "review"),
+    (await listLandings(context, refs, "open")).filter((one) =>
+      one.phase !== "review" && laneInConflict(one) !== lane.name
+    ),
     lanes,
   );
 
@@ -111,6 +127,7 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
   const copied = audit.mergesFromCopy ? audit.copied : null;
   const result = await mergeIntoLane(context, lane.name, target, {
     copied,
+    rules: { target, forgets: options.forgetResolutions },
     asks: true,
     beforeChange: accept,
   }).catch(async (error: unknown) => {
@@ -125,6 +142,8 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
 export interface MergeInOptions {
   /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
   copied?: string | null;
+  /** Without it, no rule, remembered resolution or `resolve` command is tried. */
+  rules?: Pick<RulesOptions, "target" | "forgets">;
   asks?: boolean;
   /** Leaves the lane as it is if a conflict remains. Otherwise the merge is left open in its worktree. */
   refusesConflict?: boolean;
@@ -132,12 +151,35 @@ export interface MergeInOptions {
   beforeChange?: () => void;
 }
 
-/** Merges any commit into a clean lane, through the publish seam. */
+/** Merges any commit into a clean lane, through the publish seam. It first concludes a merge that it left open there. */
 export async function mergeIntoLane(
   context: Context,
   lane: string,
-  incoming: { name: string; tip: string },
-  { copied, asks, refusesConflict, beforeChange }: MergeInOptions = {},
+  { name, tip }: Incoming,
+  options: MergeInOptions = {},
+): Promise<UpdateResult> {
+  const { rules, refusesConflict, asks } = options;
+  const [checkout] = rules && !refusesConflict
+    ? checkoutsOf(await listWorktrees(context.repo), branchRef(lane))
+    : [];
+  const concluded = rules && checkout &&
+    await resumeLaneMerge({ context, id: randomId(), lane, target: rules.target, checkout }, { asks });
+  const next = await mergeAnew(context, lane, { name, tip }, options);
+  if (!concluded) return next;
+  const resolutions = [...resolvedPaths(lane, concluded.files), ...next.resolutions ?? []];
+  return {
+    ...next,
+    before: concluded.before,
+    mode: concluded.incoming.name === name ? "merge" : next.mode,
+    resolutions,
+  };
+}
+
+async function mergeAnew(
+  context: Context,
+  lane: string,
+  incoming: Incoming,
+  { copied, rules, asks, refusesConflict, beforeChange }: MergeInOptions,
 ): Promise<UpdateResult> {
   const { repo } = context;
   const id = randomId();
@@ -145,12 +187,13 @@ export async function mergeIntoLane(
   const worktrees = await listWorktrees(repo);
   if (hasInterruptedMove(repo, ref, worktrees)) await finishInterruptedMove(context, ref, id);
   const from = must(await readRef(repo, ref), `the branch ${lane}`);
-  const result = (after: string, mode: UpdateResult["mode"]): UpdateResult => ({
+  const result = (after: string, mode: UpdateResult["mode"], files: ResolvedFile[] = []): UpdateResult => ({
     lane,
     target: incoming.name,
     before: from,
     after,
     mode,
+    resolutions: resolvedPaths(lane, files),
   });
   const base = await commonAncestor(repo, [from, incoming.tip]);
   if (base === incoming.tip) return result(from, "up-to-date");
@@ -193,26 +236,34 @@ export async function mergeIntoLane(
     ? must((await writeCommits(repo, [{ parents: [incoming.tip, copied] }]))[0]).oid
     : incoming.tip;
   let to = incoming.tip;
+  let ruling: Ruling | undefined;
   if (base !== from) {
     const attributes = must((await lookUpCommits(repo, [from])).get(from)).tree;
-    const { isClean, tree, conflicts } = must(
-      (await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0],
-    );
-    const parents = [from, incoming.tip];
-    const commit = { parents, tree, message: `Merge branch '${incoming.name}' into ${lane}\n` };
+    const merge = must((await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0]);
+    if (rules && !merge.isClean) {
+      const targetSide = targetSideOf(rules.target, incoming);
+      ruling = await new Rules(context, { ...rules, id, targetSide }).apply(lane, merge);
+    }
+    const isWhole = merge.isClean ||
+      (ruling !== undefined && ruling.left.length === 0 && ruling.files.length > 0);
+    const { tree } = ruling ?? merge;
+    const commit = { parents: [from, incoming.tip], tree, message: mergeMessage(incoming, lane) };
     to =
-      must((await (isClean ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])
+      must((await (isWhole ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])
         .oid;
-    if (!isClean) {
-      if (refusesConflict) throw laneConflict(lane, incoming.name, conflicts, undefined);
+    if (!isWhole) {
+      const [checkout] = refusesConflict ? [] : checkouts;
+      const conflict = conflictOf(lane, merge, ruling);
+      if (!checkout) throw await laneConflict(repo, incoming, conflict, null);
       await refuseObstacles(repo, inspected, to);
-      if (checkouts[0]) {
-        beforeChange?.();
-        await startMerge(repo, checkouts[0], theirs, incoming.name);
-        // `theirs` only gave git the right merge base. The commit must have the real parent.
-        writeAtomically(join(checkouts[0].gitDir, "MERGE_HEAD"), `${incoming.tip}\n`);
+      beforeChange?.();
+      if (!rules || !ruling) {
+        await startMerge(repo, checkout, theirs, incoming.name);
+        throw await laneConflict(repo, incoming, conflict, checkout.path);
       }
-      throw laneConflict(lane, incoming.name, conflicts, checkouts[0]?.path);
+      const job = { context, id, lane, target: rules.target, checkout };
+      const { after, files } = await openLaneMerge(job, incoming, merge, ruling);
+      return result(after, "merge", files);
     }
   }
 
@@ -223,6 +274,7 @@ export async function mergeIntoLane(
     to,
     incoming: incoming.tip,
     incomingWithCopies: theirs,
+    resolved: ruling?.files,
   });
   beforeChange?.();
   const followed = await publish(context, proof, {
@@ -233,37 +285,5 @@ export async function mergeIntoLane(
   const record = laneRecords(repo).get(lane);
   if (record?.isFresh && record.base === from) saveLaneRecord(repo, { ...record, base: to });
   await runPostMergeHook(context, followed, from);
-  return result(to, mode);
-}
-
-function laneConflict(
-  lane: string,
-  incoming: string,
-  paths: string[],
-  worktree: string | undefined,
-): HoldfastError {
-  const cause = `${lane} conflicts with ${incoming} on ${listed(paths)}`;
-  const details = { conflict: { lane, paths, worktree: worktree ?? null } };
-  if (worktree === undefined) {
-    return new HoldfastError(
-      "conflict",
-      `${cause}, and has no worktree to resolve that in. Nothing changed.`,
-      {
-        remedies: [remedy(`holdfast start ${quote(lane)} --recover`, "gives it one; then update again")],
-        details,
-      },
-    );
-  }
-  return new HoldfastError(
-    "conflict",
-    `${cause}. The merge is open in ${worktree}: edit those files, and git add them.`,
-    {
-      exitCode: EXIT.stopped,
-      remedies: [
-        remedy(`git -C ${quote(worktree)} commit --no-edit`, "concludes the merge, once it is resolved"),
-        remedy(`git -C ${quote(worktree)} merge --abort`, "calls it off"),
-      ],
-      details,
-    },
-  );
+  return result(to, mode, ruling?.files);
 }

@@ -2,6 +2,7 @@
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { lanesInWorktrees, type LaneTip, refuseTooManyLanes } from "../audit/lanes.ts";
+import type { ResolvedPath } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
 import { readSurvey } from "../git/survey.ts";
 import { claimedLanes } from "../journal/journal.ts";
@@ -20,6 +21,8 @@ import { mergeIntoLane, type UpdateResult } from "./update.ts";
 export interface UpdateAllOptions extends CommonOptions, FetchOption {
   /** Default: as for `land`. */
   target?: string;
+  /** As for `land`. */
+  forgetResolutions?: boolean;
 }
 
 /** What became of one lane. */
@@ -36,6 +39,8 @@ export interface UpdatedLane {
   reason: string;
   /** The paths on which it would conflict. */
   conflicts: string[];
+  /** Each path whose conflict was resolved, and by what. */
+  resolutions: ResolvedPath[];
 }
 
 /** What became of the lanes. */
@@ -90,7 +95,7 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
   for (const [at, audit] of audits.entries()) {
     context.safePoint();
     context.step(`Updating: ${at} of ${audits.length} done`);
-    results.push(rows[at] ?? await updateOne(context, audit, target));
+    results.push(rows[at] ?? await updateOne(context, audit, target, options.forgetResolutions));
   }
   for (const { path, tip } of await findDetachedWork(repo, worktrees, target.tip)) {
     context.note(`${path} is on no branch, and stays at ${short(tip)}.`);
@@ -109,7 +114,7 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
 }
 
 function unmoved({ name, tip }: LaneTip, mode: UpdatedLane["mode"], reason: string): UpdatedLane {
-  return { name, before: tip, after: tip, mode, reason, conflicts: [] };
+  return { name, before: tip, after: tip, mode, reason, conflicts: [], resolutions: [] };
 }
 
 function leftAlone(audit: Audit, whyBusy: string | undefined): UpdatedLane | null {
@@ -120,14 +125,20 @@ function leftAlone(audit: Audit, whyBusy: string | undefined): UpdatedLane | nul
   return unmoved(audit, "skipped", `${evidence}; holdfast update ${quote(name)} shows the ways on`);
 }
 
-async function updateOne(context: Context, audit: Audit, target: Target): Promise<UpdatedLane> {
+async function updateOne(
+  context: Context,
+  audit: Audit,
+  target: Target,
+  forgets?: boolean,
+): Promise<UpdatedLane> {
   try {
     const copied = audit.mergesFromCopy ? audit.copied : null;
-    const { before, after, mode } = await mergeIntoLane(context, audit.name, target, {
+    const { before, after, mode, resolutions = [] } = await mergeIntoLane(context, audit.name, target, {
       copied,
+      rules: { target, forgets },
       refusesConflict: true,
     });
-    return { ...unmoved(audit, mode, ""), before, after };
+    return { ...unmoved(audit, mode, ""), before, after, resolutions };
   } catch (error) {
     if (
       !(error instanceof HoldfastError) || error.code === "interrupted" || error.exitCode !== EXIT.refused

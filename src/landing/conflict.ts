@@ -52,6 +52,11 @@ export async function openConflict(
   return { kind: "unresolved", journal, target, error: await conflictStop(context, journal) };
 }
 
+/** Nothing of it has gone out, and a later `land` would take its lanes as they are then. A mission takes reviewed commits. */
+export function mayBeReplaced({ earlier, review, request, mayBePushed }: Journal): boolean {
+  return earlier.length === 0 && !review && !mayBePushed && request.mission === undefined;
+}
+
 export function resolverOf({ request }: Journal, { config }: Target): string | undefined {
   return request.resolve ?? config.resolve;
 }
@@ -90,12 +95,13 @@ async function conflictStop(context: Context, journal: Journal): Promise<Holdfas
 /** For a caller in the lane that conflicts: the steps that resolve the conflict there. */
 async function waysInLane(
   { repo }: Context,
-  { target, request, isDetached }: Journal,
+  journal: Journal,
   { lane, kind }: Conflict,
   sides: Side[],
 ): Promise<Remedy[]> {
-  // A mission lands the commits that were reviewed, and a merge brings no lost content back.
-  if (request.mission !== undefined || kind !== "merge") return [];
+  const { target, request, isDetached } = journal;
+  // A merge brings no lost content back.
+  if (!mayBeReplaced(journal) || kind !== "merge") return [];
   const standsIn = isDetached ? request.callersLane : currentBranch(repo, await listWorktrees(repo));
   if (standsIn !== lane) return [];
   const others = sides.slice(0, -1).map(({ name }) => name);
@@ -106,7 +112,11 @@ async function waysInLane(
       remedy(`Edit those files in your lane, git add them, and run that update again to conclude the merge.`),
     ];
   });
-  const words = [...request.selection.map(quote), ...request.all ? ["--all"] : []];
+  const words = [
+    ...request.selection.map(quote),
+    ...request.all ? ["--all"] : [],
+    ...request.exclude.flatMap(({ name }) => ["--exclude", quote(name)]),
+  ];
   return [...merges, remedy(`holdfast land ${words.join(" ")}`, "lands it then, in place of this landing")];
 }
 

@@ -138,6 +138,7 @@ async function enterLane(
     branch: null,
     path: null,
     merged: [],
+    resolutions: [],
     rejection: openRejection(mission.log, wp),
     commit: null,
   };

@@ -1,4 +1,5 @@
 // `mission start`: makes an actor the holder of a package, readies its lane, and moves it to in_progress.
+import type { ResolvedPath } from "../claim/claim.ts";
 import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { EXIT, explained, refusal, remedy } from "../system/errors.ts";
@@ -29,6 +30,8 @@ export interface StartPackageOptions extends MissionOptions {
   recover?: boolean;
   /** Takes the package from the actor that holds it, with all the work in its lane. */
   takeOver?: boolean;
+  /** As for `land`. */
+  forgetResolutions?: boolean;
 }
 
 /** A package that is ready to work on. */
@@ -49,6 +52,8 @@ export interface StartedPackage {
   path: string | null;
   /** The branches that were merged into the lane. */
   merged: string[];
+  /** Each path whose conflict was resolved in those merges, and by what. */
+  resolutions: ResolvedPath[];
   /** The review that sent it back, unless it has been approved since. */
   rejection: Rejection | null;
   /** The commit that holds the events. Null if the package was already in progress. */
@@ -78,7 +83,8 @@ export async function chooseForStart(
   return { reader, slug: await reader.choose(options.mission) };
 }
 
-interface StartRequest extends Pick<StartPackageOptions, "package" | "actor" | "recover" | "takeOver"> {
+interface StartRequest
+  extends Pick<StartPackageOptions, "package" | "actor" | "recover" | "takeOver" | "forgetResolutions"> {
   /** False only gives the lane a worktree. Default: true, unless `recover` meets a package that cannot be started. */
   isBuilding?: boolean;
 }
@@ -90,7 +96,7 @@ export function startAs(chosen: ChosenMission, request: StartRequest): Promise<S
 }
 
 async function start(chosen: ChosenMission, request: StartRequest): Promise<StartedPackage> {
-  const { recover = false, takeOver } = request;
+  const { recover = false, takeOver, forgetResolutions } = request;
   const actor = await actorOf(chosen.reader.repo, request.actor);
   // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.
   const { mission, working } = await withWriter(chosen, "ledger", (read) => read);
@@ -117,13 +123,15 @@ async function start(chosen: ChosenMission, request: StartRequest): Promise<Star
     mission.command("start", wp, ...flags, ...request.actor ? ["--actor", actor] : []);
   const home = mission.homeBranch();
   const place = mission.worksOnTarget(wp)
-    ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [] }
-    : await prepareLane(mission, { wp, lane, recover, isBuilding, again }).catch(async (thrown: unknown) => {
-      // A conflict or a failed setup is left in the lane for this actor, so nobody else may be given it.
-      const error = explained(thrown);
-      if (error.exitCode === EXIT.stopped) await record("claimed");
-      throw error;
-    });
+    ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [], resolutions: [] }
+    : await prepareLane(mission, { wp, lane, recover, isBuilding, again, forgetResolutions }).catch(
+      async (thrown: unknown) => {
+        // A conflict or a failed setup is left in the lane for this actor, so nobody else may be given it.
+        const error = explained(thrown);
+        if (error.exitCode === EXIT.stopped) await record("claimed");
+        throw error;
+      },
+    );
   return {
     mission: mission.slug,
     package: wp,

@@ -1,5 +1,6 @@
 // Readies a package's lane: makes or reuses its worktree, and merges in the work that the package builds on.
 import { laneRecords } from "../audit/lane_record.ts";
+import type { ResolvedPath } from "../claim/claim.ts";
 import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { mergeIntoLane } from "../jobs/update.ts";
@@ -20,14 +21,15 @@ export interface LaneStart {
   recover: boolean;
   /** False where the lane only needs its worktree, as for a review. Nothing is merged then. */
   isBuilding: boolean;
+  forgetResolutions?: boolean;
   /** Spells the command that starts the package again, with more flags. */
   again(...flags: string[]): string;
 }
 
 export async function prepareLane(
   mission: Mission,
-  { wp, lane, recover, isBuilding, again }: LaneStart,
-): Promise<{ branch: string; path: string; merged: string[] }> {
+  { wp, lane, recover, isBuilding, again, forgetResolutions }: LaneStart,
+): Promise<{ branch: string; path: string; merged: string[]; resolutions: ResolvedPath[] }> {
   const { context, repo, snapshot } = mission;
   const branch = mission.laneBranch(lane.id);
   const recovery = again("--recover");
@@ -50,18 +52,23 @@ export async function prepareLane(
         throw withRecovery(error, recovery);
       });
   const merged: string[] = [];
+  const resolved: ResolvedPath[] = [];
   for (const other of incoming) {
-    const { mode } = await mergeIntoLane(context, branch, other).catch((thrown: unknown) => {
-      const error = explained(thrown);
-      const goOn = remedy(again(), "goes on, once the merge is concluded");
-      if (error.code === "conflict") error.remedies.splice(1, 0, goOn);
-      throw error;
-    });
+    const rules = { target, forgets: forgetResolutions };
+    const { mode, resolutions = [] } = await mergeIntoLane(context, branch, other, { rules }).catch(
+      (thrown: unknown) => {
+        const error = explained(thrown);
+        const goOn = remedy(again(), "goes on, once it is resolved and staged");
+        if (error.code === "conflict") error.remedies.splice(1, 0, goOn);
+        throw error;
+      },
+    );
     if (mode !== "up-to-date") merged.push(other.name);
+    resolved.push(...resolutions);
   }
   const base = laneRecords(repo).get(branch)?.base ?? must(await readRef(repo, branchRef(branch)));
   writeContext(mission, lane, { wp, path, base });
-  return { branch, path, merged };
+  return { branch, path, merged, resolutions: resolved };
 }
 
 /** Makes the error's remedy `mission start --recover`. A plain `start --recover` would not move the package. */

@@ -18,7 +18,7 @@ export interface RulesOptions {
   id: string;
   /** Its config has the rules. */
   target: Target;
-  /** The side of each merge that is the target's: `ours` in a landing, `theirs` in an update. */
+  /** The side of each merge that is the target's, or lands first. */
   targetSide: "ours" | "theirs";
   /** `--forget-resolutions`. */
   forgets?: boolean;

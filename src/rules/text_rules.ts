@@ -11,6 +11,16 @@ import { changed, mapThree, type Three, Unmergeable } from "./three_way.ts";
 const BYTE_ORDER_MARK = "\ufeff";
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
 
+/**
+ * Where a merge has several bases, git merges those first, and leaves their conflicts in the base that it gives. This
+ * matches such a conflict with no other inside it, and captures its two sides.
+ */
+const BASE_CONFLICT =
+  /^<{9,} Temporary merge branch 1.*\r?\n((?:(?!<{9})[^\n]*\n)*?)(?:\|{9}[^\n]*\n(?:(?!<{9})[^\n]*\n)*?)?={9,}\r?\n((?:(?!<{9})[^\n]*\n)*?)>{9}[^\n]*\n/gm;
+
+/** Each level of conflicts in a base doubles the work for `json`. */
+const MOST_LEVELS = 8;
+
 /** Throws `Unmergeable`. */
 export async function mergeByRule(
   repo: Repository,
@@ -21,8 +31,22 @@ export async function mergeByRule(
   // The mark would count as a part of the first line.
   const marks = mapThree(whole, (text) => text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "");
   const texts = mapThree(whole, (text) => text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text);
-  const merged = rule === "json" ? mergeJson(texts) : await mergeUnion(repo, texts);
+  const [base, target, lane] = texts;
+  const merged = rule === "json"
+    ? mergeJson([jsonBase(base), target, lane])
+    : await mergeUnion(repo, [unionBase(base), target, lane]);
   return { mode: mergedMode(entries), text: changed(marks) + merged };
+}
+
+function unionBase(base: string): string {
+  const both = base.replace(BASE_CONFLICT, "$1$2");
+  return both === base ? base : unionBase(both);
+}
+
+function jsonBase(base: string, level = 0): string {
+  const [first = base, second = base] = ["$1", "$2"].map((side) => base.replace(BASE_CONFLICT, side));
+  if (first === base || level === MOST_LEVELS) return base;
+  return mergeJson(["", jsonBase(first, level + 1), jsonBase(second, level + 1)]);
 }
 
 export function mergedMode(entries: Three<Entry | null>): string {

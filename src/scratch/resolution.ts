@@ -21,7 +21,7 @@ import { regenerate } from "./regenerate.ts";
 export interface OpenMerge {
   id: string;
   target: Target;
-  /** `ours` in a landing, `theirs` in an update. */
+  /** The side that is the target's, or lands first. */
   targetSide: "ours" | "theirs";
   checkout: Checkout;
   conflict: Conflict;

@@ -1,0 +1,102 @@
+// Conflicts in a lane's own worktree: in `update`, and for a caller who lands from there.
+import { assert, assertEquals, assertMatch } from "@std/assert";
+import { byRules, projectIn, projectWith, resolutionsOf, ruled } from "../support/rules.ts";
+import { exits, test } from "../support/sandbox.ts";
+import { resolveIn } from "../support/scratch.ts";
+import { install } from "../support/tools.ts";
+
+/** The lane y conflicts with main on the files that have rules, and on `others`. */
+function scene(box, config, others = []) {
+  const repo = ruled(box, config);
+  const files = (name) => ({
+    ...projectWith(name),
+    ...Object.fromEntries(others.map((path) => [path, name])),
+  });
+  const lane = repo.lane("y", files("y"));
+  repo.commit(files("x"));
+  return { repo, lane };
+}
+
+test("update applies the rules, with the target's lines first, and the lane can then be rebased in", (box) => {
+  const { repo, lane } = scene(box);
+  assertEquals(resolutionsOf(exits(0, lane.json("update")).json), byRules("y"));
+  assertEquals([projectIn(lane), lane.status(), lane.tip("HEAD^2")], [
+    projectWith("x", "y"),
+    "",
+    repo.tip("main"),
+  ]);
+  exits(0, repo.json("land", "y", "--strategy", "rebase"));
+  assertEquals(projectIn(repo), projectWith("x", "y"));
+});
+
+test("update leaves only the rest open, tells it again, and concludes it with the regenerated file", (box) => {
+  const { repo, lane } = scene(box, {}, ["f"]);
+  assertEquals(exits(3, lane.json("update")).json.conflict.paths, ["f"]);
+  assertEquals(lane.git("diff", "--name-only", "--diff-filter=U"), "f\nlock");
+  assertMatch(box.unchangedBy(() => exits(3, lane.json("update"))).json.error.message, /unmerged paths: f\./);
+  lane.git("add", "--all");
+  assertMatch(box.unchangedBy(() => exits(3, lane.json("update"))).json.error.message, /markers in f\./);
+  resolveIn(lane);
+  repo.commit({ later: "" });
+  repo.git("gc", "-q", "--prune=now");
+  assert(resolutionsOf(exits(0, lane.json("update")).json).includes("y lock regenerate"));
+  assertEquals([projectIn(lane), lane.read("f"), lane.status()], [projectWith("x", "y"), "both\n", ""]);
+  assertEquals([lane.tip("HEAD^2"), lane.tryGit("rev-parse", "--verify", "MERGE_HEAD").code], [
+    repo.tip("main"),
+    128,
+  ]);
+});
+
+test("update does not conclude a merge that the user began", (box) => {
+  const { lane } = scene(box, {}, ["f"]);
+  lane.sh("git merge main || git checkout --ours . && git add --all");
+  box.unchangedBy(() => exits(1, lane.json("update")));
+});
+
+test("update hands the rest to the config's resolve, and verifies what that stages or commits", (box) => {
+  const { lane } = scene(box, { resolve: `sh '${box.file("tools/resolve")}'` }, ["f"]);
+  const tip = lane.tip("HEAD");
+  for (const bad of ["git add f", "exit 1", "git commit -qam markers"]) {
+    box.write({ "tools/resolve": bad });
+    exits(3, lane.json("update"));
+    lane.git("reset", "-q", "--hard", tip);
+  }
+  box.write({ "tools/resolve": `grep -c 'main: .* change' "$HOLDFAST_CONTEXT" > f; git add f` });
+  assertEquals(resolutionsOf(exits(0, lane.json("update")).json), [...byRules("y"), "y f resolve"].sort());
+  assertEquals([projectIn(lane), lane.read("f"), lane.status()], [projectWith("x", "y"), "1\n", ""]);
+});
+
+/** Follows the first remedies of a stopped landing, in the lane. */
+function resolveWhereItStands(lane, { error: { remedies: [update, , land] } }, exitCode) {
+  exits(3, lane.run("/bin/sh", ["-c", `${update} --yes`]));
+  resolveIn(lane);
+  lane.sh(`${update} --yes`);
+  return exits(exitCode, lane.run("/bin/sh", ["-c", `${land} --yes --json`])).json;
+}
+
+test("a caller in the lane resolves there, and the same land takes the open landing's place", (box) => {
+  install(box);
+  const { repo, lane } = scene(box, {}, ["f"]);
+  const { json } = exits(
+    3,
+    lane.json("land", "--strategy", "squash", "--check", `touch '${box.file("ran")}'`),
+  );
+  assertMatch(json.error.message, /\n {2}f\n {4}main: \w{7} change .*\n {4}y: \w{7} work of y\n/);
+  assertEquals(exits(3, repo.json("resume")).json.error.remedies.filter((one) => one.includes("update")), []);
+  // A commit that takes nothing of the other side in does not end the landing.
+  lane.commit({ more: "" });
+  assertEquals(exits(1, lane.json("land")).json.error.code, "landing-open");
+
+  assertEquals(resolveWhereItStands(lane, json, 0).strategy, "squash");
+  assertEquals([projectIn(repo), repo.read("f"), box.has("ran")], [projectWith("x", "y"), "both\n", true]);
+  assertEquals([repo.json("status").json.landings, repo.git("worktree", "list").split("\n").length], [[], 2]);
+});
+
+test("that works for a conflict with an earlier lane too", (box) => {
+  install(box);
+  const repo = ruled(box);
+  repo.branch("x", { f: "x\n" });
+  const lane = repo.lane("y", { f: "y\n" });
+  resolveWhereItStands(lane, exits(3, lane.json("land", "x", "y")).json, 0);
+  assertEquals(repo.read("f"), "both\n");
+});
