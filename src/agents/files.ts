@@ -18,7 +18,7 @@ export interface AgentFile {
   path: string;
   /** What became of it, or in a dry run, what would. */
   action: "created" | "updated" | "unchanged" | "kept";
-  /** Why it was kept. */
+  /** Why it was kept, or what was left out of it. */
   reason: string | null;
 }
 
@@ -57,8 +57,13 @@ function actionFor(top: string, path: string, wanted: string): Pick<AgentFile, "
 export function applyPlan(top: string, files: PlannedFile[], dryRun: boolean): AgentFile[] {
   const due = files.filter(({ action }) => action === "created" || action === "updated");
   for (const { path } of due) refuseUnwritable(top, path);
-  for (const { path, content } of dryRun ? [] : due) writeAtomically(join(top, path), content);
+  for (const { path, content } of dryRun ? [] : due) replaceFile(realPath(join(top, path)), content);
   return files.map(({ content: _content, ...file }) => file);
+}
+
+/** A settings file may hold secrets, so it keeps its permissions. */
+function replaceFile(file: string, content: string): void {
+  writeAtomically(file, content, { mode: lstat(file)?.mode });
 }
 
 function refuseUnwritable(top: string, path: string): void {

@@ -6,12 +6,15 @@ import { exists } from "../system/files.ts";
 import { closest } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
 import { FORMATS } from "./formats.ts";
+import { planHooks } from "./hook_settings.ts";
 import { AGENT_NAMES, type AgentName } from "./names.ts";
 
 /** What {@linkcode installAgents} takes. */
 export interface InstallAgentsOptions extends CommonOptions {
   /** Of `claude`, `codex`, `cursor`, `gemini` and `copilot`. Default: those that the project has files of. */
   agents?: string[];
+  /** Also adds holdfast's hooks to each agent's settings. */
+  hooks?: boolean;
   /** Writes nothing. */
   dryRun?: boolean;
 }
@@ -50,7 +53,8 @@ export async function installAgents(options: InstallAgentsOptions = {}): Promise
     );
   }
   const dryRun = options.dryRun ?? false;
-  return { root, agents, files: applyPlan(root, planFiles(root, agents), dryRun), dryRun };
+  const settings = options.hooks ? agents.map((agent) => planHooks(root, agent)) : [];
+  return { root, agents, files: applyPlan(root, [...planFiles(root, agents), ...settings], dryRun), dryRun };
 }
 
 export function agentNamed(word: string): AgentName {

@@ -15,7 +15,12 @@ export function fileLines(files: AgentFile[], dryRun: boolean): string[] {
 }
 
 export async function run(call: Call): Promise<Outcome> {
-  const result = await installAgents({ ...call.common, agents: call.operands, dryRun: call.isOn("dry-run") });
+  const result = await installAgents({
+    ...call.common,
+    agents: call.operands,
+    hooks: call.isOn("hooks"),
+    dryRun: call.isOn("dry-run"),
+  });
   const lines = fileLines(result.files, result.dryRun);
   const hasWritten = !result.dryRun &&
     result.files.some(({ action }) => action === "created" || action === "updated");

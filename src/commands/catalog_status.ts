@@ -29,11 +29,13 @@ export const STATUS_COMMANDS: CommandSpec[] = [{
   ],
   operands: { usage: "[AGENT...]", least: 0, most: Infinity, completes: AGENT_NAMES },
   flags: [
+    { name: "hooks", help: "Also add holdfast hook to each agent's settings, and keep all else there." },
     { name: "dry-run", help: "Show what would be written." },
   ],
   examples: [
     ["holdfast agents install", "for the agents that this project uses"],
     ["holdfast agents install claude codex", "for these two"],
+    ["holdfast agents install claude --hooks", "and make each of Claude Code's worktrees a lane"],
   ],
   load: () => import("./agents_install.ts"),
 }, {

@@ -20,7 +20,11 @@ export function refuseOversized(name: string, size: number, limit = FILE_SIZE_LI
 }
 
 /** Replaces a file in one step. Unless it is `durable`, a power cut may still lose or empty it. */
-export function writeAtomically(path: string, content: string, { durable = true } = {}): void {
+export function writeAtomically(
+  path: string,
+  content: string,
+  { durable = true, mode }: { durable?: boolean; mode?: number } = {},
+): void {
   // The folders that get a new entry: the file's own, and the parent of each that has to be made.
   const folders = [dirname(path)];
   for (let folder = dirname(path); durable && !lstat(folder); folder = dirname(folder)) {
@@ -31,6 +35,7 @@ export function writeAtomically(path: string, content: string, { durable = true 
   try {
     const descriptor = fs.openSync(temporary, "wx");
     try {
+      if (mode !== undefined) fs.fchmodSync(descriptor, mode & 0o777);
       fs.writeFileSync(descriptor, content);
       if (durable) fs.fsyncSync(descriptor);
     } finally {

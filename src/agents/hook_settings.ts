@@ -1,0 +1,83 @@
+// `agents install --hooks`: adds holdfast's hooks to an agent's settings file, and keeps all else in it.
+import fs from "node:fs";
+import { join, parseJsonc } from "../deps.ts";
+import { messageOf, refusal, remedy } from "../system/errors.ts";
+import { exists, isWithin, lstat, realPath } from "../system/files.ts";
+import { isRecord, refuseOversized } from "../system/state_file.ts";
+import { decode, isUtf8 } from "../system/text.ts";
+import type { PlannedFile } from "./files.ts";
+import { HOOK_FORMATS } from "./hook_formats.ts";
+import { withAdded } from "./json_edit.ts";
+import type { AgentName } from "./names.ts";
+
+type Settings = Record<string, unknown>;
+
+const OTHER_WORKTREE_HOOK = "it has another WorktreeCreate hook, so holdfast's worktree hooks were left out";
+
+export function planHooks(top: string, agent: AgentName): PlannedFile {
+  const { file: path, header } = HOOK_FORMATS[agent];
+  const file = join(top, path);
+  const [, mark = "", found = ""] = /^(\ufeff?)(.*)$/s.exec(readSettings(top, file)) ?? [];
+  const text = found.trim() === "" ? "{}\n" : found;
+  try {
+    const settings = parseJsonc(text);
+    if (!isRecord(settings)) throw new Error("it must hold one object, in braces");
+    const { hooks = {} } = settings;
+    if (!isRecord(hooks)) throw new Error('"hooks" must be an object');
+    const { added, reason } = missingHooks(agent, hooks);
+    const planned = { agent, path, reason };
+    if (added.length === 0) return { ...planned, action: reason ? "kept" : "unchanged", content: text };
+    let content = text;
+    for (const [key, value] of Object.entries(header ?? {})) {
+      if (!(key in settings)) content = withAdded(content, [key], value);
+    }
+    for (const [event, entry] of added) content = withAdded(content, ["hooks", event], [entry]);
+    return { ...planned, action: exists(file) ? "updated" : "created", content: mark + content };
+  } catch (error) {
+    const problem = messageOf(error);
+    throw unusable(file, error instanceof SyntaxError ? `it is not valid JSON (${problem})` : problem);
+  }
+}
+
+/** The events that lack holdfast's hook, each with the entry to add. */
+function missingHooks(
+  agent: AgentName,
+  hooks: Settings,
+): { added: [string, object][]; reason: string | null } {
+  const listOf = (event: string): unknown[] => {
+    const { [event]: list = [] } = hooks;
+    if (Array.isArray(list)) return list;
+    throw new Error(`"hooks"."${event}" must be a list`);
+  };
+  // The user may have given the program a path, a version or flags.
+  const ours = new RegExp(`holdfast[^,]* hook ${agent}\\b`);
+  const hasOurs = (event: string): boolean => ours.test(JSON.stringify(listOf(event)));
+  // Two such hooks would each make a worktree.
+  const isTaken = listOf("WorktreeCreate").length > 0 && !hasOurs("WorktreeCreate");
+  const added = Object.entries(HOOK_FORMATS[agent].entries(`holdfast hook ${agent}`))
+    .filter(([event]) => !hasOurs(event) && !(isTaken && event.startsWith("Worktree")));
+  return { added, reason: isTaken ? OTHER_WORKTREE_HOOK : null };
+}
+
+/** Empty for an absent file. */
+function readSettings(top: string, file: string): string {
+  if (!exists(file)) return "";
+  const real = realPath(file);
+  const stats = lstat(real);
+  if (!stats?.isFile() || !isWithin(real, realPath(top))) {
+    throw unusable(file, "it is not a file of this project");
+  }
+  refuseOversized(file, stats.size);
+  const text = decode(fs.readFileSync(real));
+  if (!isUtf8(text) || text.includes("\0")) throw unusable(file, "it is not UTF-8 text");
+  return text;
+}
+
+function unusable(file: string, problem: string): Error {
+  return refusal(
+    "bad-settings",
+    `The hooks cannot be added to ${file}: ${problem}. Nothing changed.`,
+    remedy("Correct that file, and run the same command again."),
+    remedy("Or leave out --hooks, to write the skills alone."),
+  );
+}
