@@ -171,6 +171,20 @@ export function startPackage(
   return call(import("./mission/start.ts"), ({ startPackage }) => startPackage(options));
 }
 
+/** Gives an actor a work package to build or review, and readies its lane. */
+export function nextPackage(
+  options: Types.NextOptions & Types.CommonOptions = {},
+): Promise<Types.NextPackage> {
+  return call(import("./mission/next.ts"), ({ nextPackage }) => nextPackage(options));
+}
+
+/** Reads one work package: its prompt, its changes and its rejections. */
+export function showPackage(
+  options: Types.ShowPackageOptions & Types.CommonOptions,
+): Promise<Types.ShownPackage> {
+  return call(import("./mission/show.ts"), ({ showPackage }) => showPackage(options));
+}
+
 /** Moves a work package to another state. */
 export function movePackage(options: Types.MoveOptions & Types.CommonOptions): Promise<Types.MoveResult> {
   return call(import("./mission/move.ts"), ({ movePackage }) => movePackage(options));

@@ -1,7 +1,7 @@
 // For each coding agent: where its files go, their format, and how to tell that a project uses it.
 import type { AgentName } from "./names.ts";
 import { sealed } from "./seal.ts";
-import type { Skill } from "./skills.ts";
+import type { Skill } from "./skill.ts";
 
 export interface AgentFormat {
   /** Any of these paths says that the project uses the agent. */

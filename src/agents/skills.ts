@@ -1,26 +1,9 @@
-// The instructions for agents. Each command stands alone in a code block, and runs without a terminal.
+// The instructions for agents: those for lanes and landings, with those for missions among them.
+import { MISSION_SKILLS } from "./mission_skills.ts";
+import { FILL_IN, ON_FAILURE, run, type Skill, skill, WHICH_MISSION } from "./skill.ts";
 
-export interface Skill {
-  name: string;
-  /** What it does and when to use it: agents choose a skill by this. */
-  description: string;
-  body: string;
-}
-
-const run = (...commands: string[]): string => ["```sh", ...commands, "```"].join("\n");
-
-const FILL_IN = "Words in angle brackets are yours to fill in, from the request. Quote them for the shell.";
-const ON_FAILURE =
-  "If a command fails, its JSON has `error.message` and `error.remedies`. Follow the first remedy that fits, " +
-  "adding `--yes --json` to a holdfast command. Never work around a refusal with git.";
-const WHICH_MISSION =
-  "Where several missions are open and you are not in a lane of one, add `--mission <slug>`.";
 const LAGGING_CHECKOUT =
   "A checkout that lags shows staged changes that nobody made. Never commit, stash, reset or discard them.";
-
-function skill(name: string, description: string, ...paragraphs: string[]): Skill {
-  return { name, description, body: paragraphs.join("\n\n") };
-}
 
 export const SKILLS: readonly Skill[] = [
   skill(
@@ -39,7 +22,7 @@ export const SKILLS: readonly Skill[] = [
       "beginning a piece of work that will be landed with holdfast.",
     FILL_IN,
     "For a work package, such as WP01:",
-    run("holdfast mission start <package> --yes --json"),
+    run("holdfast mission start <package> --actor <your-name> --yes --json"),
     WHICH_MISSION,
     "For any other work:",
     run("holdfast start <lane> --yes --json"),
@@ -48,53 +31,7 @@ export const SKILLS: readonly Skill[] = [
     "The answer has the worktree's `path`. Do all the work there, and commit it there.",
     ON_FAILURE,
   ),
-  skill(
-    "move",
-    "Move a work package of a mission to another state. Use to hand finished work in for review, or to mark " +
-      "a package blocked, canceled or in progress.",
-    FILL_IN,
-    "To hand a package in, commit everything in its lane, then:",
-    run("holdfast mission move <package> --to for_review --actor <your-name> --yes --json"),
-    "For any other move, such as to `blocked`, `in_progress` or `canceled`:",
-    run("holdfast mission move <package> --to <state> --reason <reason> --actor <your-name> --yes --json"),
-    `${WHICH_MISSION} Never edit the status files by hand. Use \`--force\` only when the user asks for it.`,
-    ON_FAILURE,
-  ),
-  skill(
-    "review",
-    "Review a work package of a mission, and approve it or send it back. Use when a package is in for_review.",
-    FILL_IN,
-    "Find the package and its lane's branch, and take the review:",
-    run(
-      "holdfast mission board --json",
-      "holdfast mission move <package> --to in_review --actor <your-name> --yes --json",
-    ),
-    "Read the package's file in the mission's `tasks` folder, and the lane's changes against the target. Run " +
-      "the tests. Then give one verdict. The reference says where your review can be found: a link or a file.",
-    "To send it back:",
-    run(
-      "holdfast mission move <package> --to in_progress --review-ref <reference> --reason <reason> " +
-        "--actor <your-name> --yes --json",
-    ),
-    "To approve it:",
-    run(
-      "holdfast mission move <package> --to approved --review-ref <reference> --actor <your-name> --yes --json",
-    ),
-    `An approval holds for the lane's commit at that moment, and no later one. ${WHICH_MISSION}`,
-    ON_FAILURE,
-  ),
-  skill(
-    "accept",
-    "Check that a whole mission is complete, and record its acceptance. Use when every work package has been " +
-      "reviewed, before the mission is landed.",
-    FILL_IN,
-    run("holdfast mission accept --actor <your-name> --yes --json"),
-    "It refuses while a package is unfinished or an issue has no final verdict. Once you know what became of " +
-      "an issue (`fixed`, `verified-already-fixed` or `deferred-with-followup`), record it and accept again:",
-    run("holdfast mission verdict <issue> <verdict> --evidence <evidence> --yes --json"),
-    `Report the warnings, and any files that are listed for manual review. ${WHICH_MISSION}`,
-    ON_FAILURE,
-  ),
+  ...MISSION_SKILLS,
   skill(
     "land",
     "Land lanes or a mission on the target branch as one verified transaction. Use when asked to land or merge " +
@@ -104,6 +41,7 @@ export const SKILLS: readonly Skill[] = [
     run("holdfast land <lane> --dry-run --json", "holdfast land <lane> --yes --json"),
     "For a mission:",
     run("holdfast land --mission <slug> --yes --json"),
+    "Add `--approved` to land the packages that are approved so far, while the mission goes on.",
     [
       "The exit code tells what happened:",
       "",

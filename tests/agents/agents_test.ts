@@ -2,17 +2,17 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
 import { parse } from "npm:yaml@2.9.1";
-import { TestMission } from "../support/missions.ts";
+import { packageText } from "../support/missions.ts";
 import { BINARY, exits, test } from "../support/sandbox.ts";
 
 const AGENTS = ["claude", "codex", "cursor", "gemini", "copilot"];
-const SKILLS = ["status", "start", "move", "review", "accept", "land", "resume"];
+const SKILLS = ["status", "start", "plan", "next", "move", "review", "accept", "land", "resume"];
 
 const install = (repo, ...args) => exits(0, repo.holdfast("agents", "install", "--json", ...args)).json;
 const commandsIn = (text) =>
   [...text.matchAll(/^```sh\n([^`]*)\n```$/gm)].flatMap(([, block]) => block.split("\n"));
 
-test("each agent gets its seven files, in its own place and format", (sandbox) => {
+test("each agent gets a file for each skill, in its own place and format", (sandbox) => {
   const repo = sandbox.repo();
   const { files } = install(repo, ...AGENTS);
   const skillsIn = (folder) => SKILLS.map((name) => `${folder}/skills/holdfast-${name}/SKILL.md`);
@@ -46,13 +46,11 @@ test("every command line in the files works without a terminal", (sandbox) => {
   const lines = Object.fromEntries(linesOf("claude").map((commands, at) => [SKILLS[at], commands]));
 
   const repo = sandbox.repo();
-  new TestMission(repo, { WP01: {} });
   fs.mkdirSync(sandbox.file("tools/bin"), { recursive: true });
   fs.symlinkSync(BINARY, sandbox.file("tools/bin/holdfast"));
   const words = {
     package: "WP01",
     lane: "solo",
-    slug: "demo",
     "your-name": "agent",
     issue: "7",
     verdict: "fixed",
@@ -71,14 +69,26 @@ test("every command line in the files works without a terminal", (sandbox) => {
   };
   const folderAt = (path) => sandbox.at(path.slice(sandbox.path.length));
 
+  const { mission, folder, example } = run("plan", 0);
+  words.slug = mission;
+  const [, sample] = /^```markdown\n([^]*?)^```$/m.exec(source.read(".claude/skills/holdfast-plan/SKILL.md"));
+  const tasks = `${folder}/tasks`;
+  repo.write({
+    [example]: null,
+    [`${tasks}/WP01-a.md`]: packageText("WP01"),
+    [`${tasks}/WP02-b.md`]: sample,
+  });
+  assertEquals([run("plan", 1).warnings, run("plan", 2).ready], [[], ["WP01"]]);
+  run("move", 1, { package: "WP02", state: "canceled" });
+
   folderAt(run("start", 0).path).commit({ "src/WP01/a": "a\n" });
-  run("move", 1, { state: "blocked" });
-  run("move", 1, { state: "in_progress" });
+  run("move", 1, { state: "planned" });
   for (const verdict of [2, 3]) {
-    run("move", 0);
-    assertEquals(run("review", 0).packages.WP01.state, "for_review");
-    run("review", 1);
-    assertEquals(run("review", verdict).to, verdict === 2 ? "in_progress" : "approved");
+    assertEquals([run("next", 0).package, run("next", 1).rejections.length], ["WP01", verdict - 2]);
+    run(...verdict === 2 ? ["next", 2] : ["move", 0]);
+    const reviewer = { "your-name": "reviewer" };
+    assertEquals([run("review", 0, reviewer).package, run("review", 1).changes.length], ["WP01", 1]);
+    assertEquals(run("review", verdict, reviewer).to, verdict === 2 ? "in_progress" : "approved");
   }
   run("accept", 1);
   run("accept", 0);
@@ -105,7 +115,7 @@ test("with no name it takes the agents that the project uses, from any subfolder
     "no-agent",
   );
   repo.write({ "CLAUDE.md": "", ".gemini/settings.json": "{}" });
-  assertEquals(sandbox.unchangedBy(() => install(repo, "--dry-run")).files.length, 14);
+  assertEquals(sandbox.unchangedBy(() => install(repo, "--dry-run")).files.length, 2 * SKILLS.length);
   assertEquals(install(repo.at("sub")).agents, ["claude", "gemini"]);
   assert(repo.has(".claude/skills/holdfast-land/SKILL.md"));
   assertStringIncludes(exits(2, repo.holdfast("agents", "install", "cursr")).stderr, "Did you mean cursor?");
