@@ -16,7 +16,7 @@ import { must } from "../system/errors.ts";
 import { Chain, type ChainOptions, type Link } from "./chain.ts";
 import { Guesses } from "./guesses.ts";
 import { MergeGuesser } from "./merge_guesser.ts";
-import { mergeMessage, squashMessage, workOf } from "./messages.ts";
+import { laneTrailers, mergeMessage, squashMessage, workOf } from "./messages.ts";
 import { readPicksAhead, type Replay, replayLanes } from "./replay.ts";
 import { type Step, type Steps, stepsOf } from "./steps.ts";
 
@@ -153,7 +153,7 @@ function rebased(history: History, { id }: Claim, { link, picks, trees }: Replay
       landing: id,
       original: [pick.oid],
       covers: at === kept.length - 1 ? covers : [],
-      unreviewed: lane.unreviewed,
+      ...laneTrailers(lane),
     }),
   }));
 }

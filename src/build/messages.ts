@@ -35,7 +35,14 @@ export function mergeMessage(claim: Claim, step: Step, template?: string): strin
   }
   const asGitDoes = isDetachedLane(name) ? `Merge commit '${short(tip)}'` : `Merge branch '${name}'`;
   const text = template === undefined ? asGitDoes : filled(template, claim, step);
-  return addTrailers(text, { landing: claim.id, original: [tip], unreviewed });
+  return addTrailers(text, { landing: claim.id, original: [tip], ...laneTrailers(step.lane) });
+}
+
+/** What each commit that merges or copies a lane says of that lane. */
+export function laneTrailers(
+  { name, isAdopted, unreviewed }: Step["lane"],
+): { lane?: string; unreviewed?: readonly string[] } {
+  return { lane: isAdopted ? name : undefined, unreviewed };
 }
 
 /**
@@ -61,7 +68,7 @@ export function squashMessage(claim: Claim, step: Step, template = "{subject}"):
   return addTrailers(paragraphs.filter(Boolean).join("\n\n"), {
     landing: claim.id,
     original: [step.lane.tip],
-    unreviewed: step.lane.unreviewed,
+    ...laneTrailers(step.lane),
   });
 }
 

@@ -11,6 +11,8 @@ export interface ClaimedLane {
   tip: string;
   /** The audit found its commits on the target already, so it is not merged. */
   isLanded?: boolean;
+  /** It made none of its commits, so the landing's commits name it. */
+  isAdopted?: boolean;
   /** Its newest commit that an earlier landing squashed or rebased in. */
   copied?: string | null;
   /** Its merge base is `copied`, not the commit that it forked from. */

@@ -188,7 +188,7 @@ async function claimLanes(
   const restorations = await restorationsOf(history, toRestore.map(({ lost }) => lost));
   const unreviewedIn = new Map(lanes.map(({ name, unreviewed }) => [name, unreviewed]));
   return audits.map((audit) => {
-    const { name, tip, copied, mergesFromCopy, ahead } = audit;
+    const { name, tip, copied, mergesFromCopy, ahead, isAdopted } = audit;
     const restoration = restorations[toRestore.indexOf(audit)];
     const unreviewed = unreviewedIn.get(name)?.map(({ mission, packages }) =>
       [mission, ...packages].join(" ")
@@ -196,6 +196,7 @@ async function claimLanes(
     return {
       name,
       tip,
+      ...isAdopted && { isAdopted },
       isLanded: ahead === 0,
       restoration,
       unreviewed,

@@ -361,3 +361,15 @@ test("land --accept-loss accepts what an open landing has lost, unless it began 
     assertEquals(repo.branches(), flags.length > 0 ? ["a", "main"] : ["main"]);
   }
 });
+
+test("a branch made at another's commit is landed under any strategy and message, and a new one there is empty", (box) => {
+  for (const strategy of STRATEGIES) {
+    const repo = box.repo(strategy);
+    repo.branch("first", [{ one: "1\n" }, { two: "2\n" }]);
+    repo.git("branch", "a", "first");
+    exits(0, repo.json("land", "a", "--keep", "--strategy", strategy, "-m", "Other words"));
+    repo.git("branch", "new", "first");
+    const { json } = repo.json("verify", "a", "first", "new");
+    assertEquals(states(json), { a: "landed", first: "landed", new: "empty" });
+  }
+});

@@ -47,6 +47,10 @@ export function treeOf(files) {
   return tree;
 }
 
+/** The files that a tree holds under two names. */
+export const doubledFiles = (tree) =>
+  filesOf(tree).filter((file) => tree.get(`${file} path`).includes(" and "));
+
 /** The `{ cell, from, to }` that lead from one tree to another. A deleted file is one change, of its path. */
 export function changesBetween(before, after) {
   return [...new Set([...before.keys(), ...after.keys()])]

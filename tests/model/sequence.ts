@@ -25,6 +25,8 @@ const KILLED_EXIT = 137;
 const jsonOf = (output) => output.startsWith("{") ? JSON.parse(output) : null;
 const outcomeOf = ({ code, json }) => json?.error?.code ?? `exit ${code}`;
 
+class BeyondTheModel extends Error {}
+
 /** The first repository, made once and copied for each sequence. */
 export class Template {
   constructor(binary) {
@@ -70,6 +72,7 @@ class Sequence {
     this.record.script.push(commands);
     world.repository = folderAfter;
     const after = takeSnapshot(box.file(folderAfter), FOLDERS, Buffer.from(stdout), this.commits);
+    if (world.hasDoubledByMerge(after)) throw new BeyondTheModel();
     return { code, output, after };
   }
 
@@ -149,7 +152,8 @@ class Sequence {
         else await this.#playHoldfast(step, script);
       }
     } catch (error) {
-      this.record.fault = error instanceof Fault ? error : new Fault("the model failed", error.stack);
+      if (error instanceof BeyondTheModel) this.record.outcomes.push("ended early: git doubled a file");
+      else this.record.fault = error instanceof Fault ? error : new Fault("the model failed", error.stack);
     } finally {
       this.box.dispose();
     }

@@ -1,5 +1,5 @@
 // The model's state between steps: the last snapshot, the lanes, and the landings that can be undone.
-import { changesBetween } from "./cells.ts";
+import { changesBetween, doubledFiles } from "./cells.ts";
 import { ancestry } from "./snapshot.ts";
 
 export class World {
@@ -44,6 +44,18 @@ export class World {
 
   hasBrokenLinks() {
     return [...this.lanes.keys()].some((name) => !this.isUsable(name));
+  }
+
+  /**
+   * Whether git's merge has doubled a file, as it does where a tangled lane adds it anew after the target renamed it.
+   * The cells cannot describe that.
+   */
+  hasDoubledByMerge(after) {
+    const isRenamedOnTarget = (file) => ({ cell, from, to }) =>
+      cell === `${file} path` && from === undefined && this.target.get(cell) !== to;
+    return [...after.branches.values()].flatMap(({ tree }) => doubledFiles(tree)).some((file) =>
+      this.allLanes.some((lane) => lane.isTangled && lane.arrivals.some(isRenamedOnTarget(file)))
+    );
   }
 
   /** Tells every ledger where the target is now. `taken` are the lanes that this step took in, and `how`. */
