@@ -61,6 +61,11 @@ jobs:
         run: |
           python3 -m pip install pytest==8.4.1
           deno task test:projects
+      - uses: mamba-org/setup-micromamba@v2
+        if: runner.os == 'Linux'
+      - name: Land through pull requests on a real Gitea
+        if: runner.os == 'Linux'
+        run: deno task test:forge
       - name: Try each way in
         run: deno task ways-in
 

@@ -28,7 +28,7 @@ export interface UpgradeResult {
 
 /**
  * Refreshes the agent files that are as holdfast wrote them, and checks the version of every state file.
- * Each stored format has had one version so far, so there is none to convert. A newer one is refused.
+ * Every earlier version of a stored format is read as it is, so there is none to convert. A newer one is refused.
  */
 export async function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResult> {
   const context = await Context.open(options);

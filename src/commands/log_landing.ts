@@ -53,6 +53,7 @@ function detailLines(landing: LandingDetail): string[] {
       "Target:",
       `${target} ${moved}${kind === "land" ? `, by ${strategy}` : ""}${landing.pushed ? ", pushed" : ""}`,
     ],
+    ["Request:", landing.pullRequest ? landing.pullRequest.url ?? landing.pullRequest.branch : null],
     ["Batch:", batch && `${batch.size} landings, led by ${batch.leader}`],
     [
       "Unreviewed:",
