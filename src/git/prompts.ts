@@ -3,10 +3,13 @@ import process from "node:process";
 import type { Environment } from "../system/environment.ts";
 import type { GitSettings } from "./settings.ts";
 
-/** An empty GIT_ASKPASS also turns off core.askPass and SSH_ASKPASS for git. The last is Git Credential Manager's. */
+/**
+ * Turns off git's own prompt, the desktop's dialog, and Git Credential Manager's. GIT_ASKPASS stays, because that is
+ * how CI systems give git a login.
+ */
 export const NO_PROMPTS: Environment = {
   GIT_TERMINAL_PROMPT: "0",
-  GIT_ASKPASS: "",
+  SSH_ASKPASS: "",
   GCM_INTERACTIVE: "never",
 };
 

@@ -42,11 +42,10 @@ const wantsPassword = (socket) =>
 test("a refused login is named, nothing prompts, and a URL's credentials are shown nowhere", async (box) => {
   const repo = withOrigin(box);
   const askpass = box.script("tools/askpass", `touch '${box.file("asked")}'`);
-  repo.git("config", "core.askPass", askpass);
   await withServer(wantsPassword, async (port) => {
     for (const login of ["", "s3cret@", "me:s3cret@"]) {
       repo.git("config", "branch.main.pushRemote", `http://${login}127.0.0.1:${port}/r.git`);
-      const result = exits(1, await land(repo, { GIT_ASKPASS: askpass, SSH_ASKPASS: askpass }));
+      const result = exits(1, await land(repo, { SSH_ASKPASS: askpass }));
       assertEquals(result.json.error.code, "fetch-failed");
       assertStringIncludes(
         result.json.error.message,
@@ -58,15 +57,26 @@ test("a refused login is named, nothing prompts, and a URL's credentials are sho
   assert(!box.has("asked"));
 });
 
+test("a login that a script gives by GIT_ASKPASS reaches the server", async (box) => {
+  const repo = withOrigin(box);
+  let requests = "";
+  const record = (socket) => wantsPassword(socket.on("data", (chunk) => requests += chunk));
+  await withServer(record, async (port) => {
+    repo.git("config", "branch.main.pushRemote", `http://127.0.0.1:${port}/r.git`);
+    exits(1, await land(repo, { GIT_ASKPASS: box.script("tools/askpass", "echo robot") }));
+  });
+  assertStringIncludes(requests, `Authorization: Basic ${btoa("robot:robot")}`);
+});
+
 test("nothing prompts either where git fetches a partial clone's missing files on its own", async (box) => {
   withOrigin(box).git("push", "--quiet", "origin", "a");
   box.at("origin.git").git("config", "uploadpack.allowFilter", "true");
   box.git("clone", "--quiet", "--filter=blob:none", `file://${box.file("origin.git")}`, "partial");
   const repo = box.at("partial");
-  repo.git("config", "core.askPass", box.script("tools/askpass", `touch '${box.file("asked")}'`));
+  const env = { SSH_ASKPASS: box.script("tools/askpass", `touch '${box.file("asked")}'`) };
   await withServer(wantsPassword, async (port) => {
     repo.git("remote", "set-url", "origin", `http://127.0.0.1:${port}/r.git`);
-    const { stderr } = await repo.spawn(BINARY, ["land", "a", "--yes"]).done;
+    const { stderr } = await repo.spawn(BINARY, ["land", "a", "--yes"], { env }).done;
     assertEquals([box.has("asked"), /could not read Username/.test(stderr)], [false, true], stderr);
   });
 });
