@@ -4,12 +4,16 @@
 //
 // This file has the two steps that differ from an ordinary landing's, and `withdraw`. holdfast speaks to the forge
 // only through git and the user's `propose` command.
+import { auditLanes } from "../audit/audit.ts";
 import { isAncestor } from "../git/commits.ts";
-import type { Journal } from "../journal/journal.ts";
+import { readSurvey } from "../git/survey.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { saveJournalFile } from "../journal/journal_store.ts";
+import { askGate, unreviewedProblem } from "../landing/review_gate.ts";
 import { type Checked, type Landing, type Moved, type Refused, refused } from "../landing/states.ts";
 import type { Context } from "../repo/context.ts";
-import { hasCode, messageOf, must } from "../system/errors.ts";
+import { resolveTarget } from "../repo/target.ts";
+import { hasCode, type HoldfastError, messageOf, must, remedy } from "../system/errors.ts";
 import { arrive } from "./arrive.ts";
 import { hasBranch } from "./dialects.ts";
 import { awaitReview, confirmOffer, hasArrived, offer } from "./offer.ts";
@@ -36,9 +40,36 @@ export async function recover(landing: Landing, saved: Journal): Promise<Journal
   }
   if (update || phase !== "review") return toUpdating(journal, update);
   if (review !== saved.review) saveJournalFile(context.repo, journal);
-  if (seen.head !== null || !hasBranch(review)) return await awaitReview(remote, journal);
+  if (seen.head !== null || !hasBranch(review)) {
+    const withdrawn = await withdrawnApproval(landing, journal, seen);
+    return withdrawn ? refused(journal, withdrawn) : await awaitReview(remote, journal);
+  }
   const { findings } = await judge(remote, journal, must(review.offer), seen);
   return refused(journal, branchGone(remote, journal, findings));
+}
+
+/** Asks the review gate again about a request that is still open. Only `abort` can keep the forge from merging it. */
+async function withdrawnApproval(
+  { context, reviewGate }: Landing,
+  journal: Journal,
+  { tip }: Sighting,
+): Promise<HoldfastError | null> {
+  const { repo } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const target = { ...await resolveTarget(repo, refs, journal.target), tip };
+  if (!reviewGate?.isNeeded(target, worktrees)) return null;
+  const lanes = claimedLanes(journal);
+  const found = await askGate(
+    context,
+    reviewGate,
+    { target, ...await auditLanes(repo, tip, lanes) },
+    journal.request,
+  );
+  const problem = unreviewedProblem(journal.request, lanes, found);
+  problem?.remedies.unshift(
+    remedy(`holdfast abort ${journal.id}`, "withdraws the pull request, which has that work"),
+  );
+  return problem;
 }
 
 /** Takes the place of the target's move. */

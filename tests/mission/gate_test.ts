@@ -131,6 +131,18 @@ test("a rejection that only the remote has stops a lane that is landed by name",
   refuses(sandbox, () => repo.json("land", mission.branch("a")), /WP01 \(rejected on the remote\)/);
 });
 
+test("no pull request is opened for unapproved work, and resume tells of a rejection since", (sandbox) => {
+  const { repo, mission } = inProgress(sandbox, { coord: true });
+  sandbox.git("clone", "--quiet", "--bare", "--single-branch", "repo", "origin");
+  repo.sh(`git remote add origin '${sandbox.file("origin")}'; git fetch -q origin`);
+  const land = () => repo.json("land", mission.branch("a"), "--pr");
+  assertEquals([exits(1, land()).json.error.code, sandbox.at("origin").branches()], ["unreviewed", ["main"]]);
+  mission.approve("WP01");
+  const { id } = exits(3, land()).json;
+  mission.ok(...REJECT);
+  assertMatch(exits(3, repo.json("resume")).json.error.remedies[0], new RegExp(`^holdfast abort ${id}`));
+});
+
 test("an update that brings only the target keeps an approval, and a merge that adds more does not", (sandbox) => {
   const { repo, mission, lane } = inProgress(sandbox);
   mission.approve("WP01");
