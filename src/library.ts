@@ -238,6 +238,11 @@ export function installAgents(options: Types.InstallAgentsOptions = {}): Promise
   return call(import("./agents/install.ts"), ({ installAgents }) => installAgents(options));
 }
 
+/** Answers an event of a coding agent, and returns what `holdfast hook` prints. */
+export function hook(options: Types.HookOptions): Promise<Types.HookResult> {
+  return call(import("./agents/hook.ts"), async ({ hook }) => hook(options, await extensions()));
+}
+
 /** Refreshes the agent files that holdfast wrote, and checks its state. */
 export function upgrade(options: Types.UpgradeOptions = {}): Promise<Types.UpgradeResult> {
   return call(import("./agents/upgrade.ts"), ({ upgrade }) => upgrade(options));

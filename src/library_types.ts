@@ -1,5 +1,7 @@
 // Every type that the library's functions take or return.
 export type { AgentFile } from "./agents/files.ts";
+export type { HookOptions, HookResult } from "./agents/hook.ts";
+export type { HookEvent } from "./agents/hook_formats.ts";
 export type { InstallAgentsOptions, InstallAgentsResult } from "./agents/install.ts";
 export type { AgentName } from "./agents/names.ts";
 export type { UpgradeOptions, UpgradeResult } from "./agents/upgrade.ts";

@@ -5,6 +5,15 @@ import { FILL_IN, ON_FAILURE, run, type Skill, skill, WHICH_MISSION } from "./sk
 const LAGGING_CHECKOUT =
   "A checkout that lags shows staged changes that nobody made. Never commit, stash, reset or discard them.";
 
+const IN_OWN_LANE = [
+  "Resolve a conflict of your own lane in your own worktree. This merges the target " +
+  "into the lane, and exits 3 with the markers in `conflict.paths`:",
+  run("holdfast update <lane> --yes --json"),
+  "Edit those files so that they keep what both sides meant, and stage them with `git add`. Run that update again to " +
+  "conclude the merge, and then the same `land` as before, which takes the place of the stopped one. Where the conflict " +
+  "is with another lane of the landing, the first remedy has the `update` to run instead.",
+];
+
 export const SKILLS: readonly Skill[] = [
   skill(
     "status",
@@ -12,7 +21,7 @@ export const SKILLS: readonly Skill[] = [
       "after an interruption, or when asked about lanes, landings or missions.",
     run("holdfast status --json"),
     "It changes nothing. Report the open `landings`, the `lanes` with `conflicts` or files `inFlight`, the " +
-      "`missions`, the staged `change` and any `warnings`, leaving out what is empty. End with `next.action` " +
+      "`overlaps` (lanes that touch the same files), the `missions`, the staged `change` and any `warnings`, leaving out what is empty. End with `next.action` " +
       "and `next.reason`, unless `next` is null. Then stop: take that step only if you were asked to carry on.",
     LAGGING_CHECKOUT,
   ),
@@ -28,7 +37,14 @@ export const SKILLS: readonly Skill[] = [
     run("holdfast start <lane> --yes --json"),
     "If the branch exists but has lost its worktree:",
     run("holdfast start <lane> --recover --yes --json"),
-    "The answer has the worktree's `path`. Do all the work there, and commit it there.",
+    "The answer has the worktree's `path`. Do all the work there, and commit it there. If you are in a worktree of " +
+      "your own already, start nothing: it is a lane, also on a detached HEAD.",
+    "For a lane that exists, this gives its `path`, and its `port`. That port and the next nine are the lane's own, so " +
+      "run your servers on them:",
+    run("holdfast path <lane> --json"),
+    "The `overlaps` of `holdfast status --json` name the lanes that touch the same files as yours. Only if the user " +
+      "wants the work given up:",
+    run("holdfast drop <lane> --yes --json"),
     ON_FAILURE,
   ),
   ...MISSION_SKILLS,
@@ -37,13 +53,19 @@ export const SKILLS: readonly Skill[] = [
     "Land lanes or a mission on the target branch as one verified transaction. Use when asked to land or merge " +
       "finished work, in place of git merge.",
     `${FILL_IN} Land only what you were asked to land. Several lanes may be named at once.`,
-    "See what would happen, then land:",
-    run("holdfast land <lane> --dry-run --json", "holdfast land <lane> --yes --json"),
-    "For a mission:",
-    run("holdfast land --mission <slug> --yes --json"),
+    "Commit your work. Then see what would land, and run the project's check on it together with the target:",
+    run("holdfast diff <lane> --stat --json", "holdfast check <lane> --json"),
+    "If the check fails, read the file `check.log`, mend your lane, commit, and check again. Go on if the error code is " +
+      "`no-check`, or if the check takes longer than your shell allows: the landing runs it too, unless it has just passed.",
+    "Queue the landing. It runs in a process of its own, so the command exits 3 at once, with the landing's `id`:",
+    run("holdfast land <lane> --detach --yes --json"),
+    "Then wait for it. While the error code is `running`, wait again. Do not change the lane meanwhile.",
+    run("holdfast wait <id> --timeout 100 --json"),
+    "For a mission, queue this, and wait in the same way:",
+    run("holdfast land --mission <slug> --detach --yes --json"),
     "Add `--approved` to land the packages that are approved so far, while the mission goes on.",
     [
-      "The exit code tells what happened:",
+      "The exit code of `wait` tells what happened:",
       "",
       "- 0: landed and verified. A lane's worktree is removed, unless someone stands in it.",
       "- 1: refused, and nothing changed.",
@@ -52,6 +74,7 @@ export const SKILLS: readonly Skill[] = [
       "commit in the lane and run the same command again.",
       "- 4: landed, but the lanes in `leftOut` were not. Say so.",
     ].join("\n"),
+    ...IN_OWN_LANE,
     ON_FAILURE,
   ),
   skill(
@@ -61,9 +84,10 @@ export const SKILLS: readonly Skill[] = [
     FILL_IN,
     "Find the landing's `id` under `landings`. If its `owner` is `alive`, it is still running: `holdfast wait` gives its result.",
     run("holdfast status --json"),
-    "If it has a `conflict`, resolve `conflict.paths` in the folder `conflict.worktree`, keeping what both " +
-      "sides meant, and stage them there with `git add`. Then:",
+    "If it has a `conflict` in a lane that is not yours, or in a mission, resolve `conflict.paths` in the folder " +
+      "`conflict.worktree`, keeping what both sides meant, and stage them there with `git add`. Then, or if it has no conflict:",
     run("holdfast resume <id> --yes --json"),
+    ...IN_OWN_LANE,
     "Only if the user wants the landing given up:",
     run("holdfast abort <id> --yes --json"),
     LAGGING_CHECKOUT,

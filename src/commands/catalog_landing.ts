@@ -247,7 +247,7 @@ export const LANE_COMMANDS: CommandSpec[] = [{
 }, {
   name: "path",
   summary: "Print the folder of a lane.",
-  operands: { usage: "LANE", least: 1, most: 1, completes: "branch" },
+  operands: { usage: "LANE", least: 1, most: 1, completes: "lane" },
   flags: [],
   examples: [['cd "$(holdfast path fix-login)"', "go to a lane"], [
     'cd "$(holdfast path main)"',

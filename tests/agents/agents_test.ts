@@ -58,6 +58,7 @@ test("every command line in the files works without a terminal", (sandbox) => {
   const unused = new Set(
     Object.entries(lines).flatMap(([skill, own]) => own.map((_, at) => `${skill} ${at}`)),
   );
+  let here = repo;
   const run = (skill, at, more = {}, code = 0) => {
     unused.delete(`${skill} ${at}`);
     assertMatch(lines[skill][at], /^holdfast /);
@@ -65,7 +66,7 @@ test("every command line in the files works without a terminal", (sandbox) => {
       /<([\w-]+)>/g,
       (_, key) => `'${more[key] ?? words[key] ?? "some text"}'`,
     );
-    return exits(code, repo.run("/bin/sh", ["-c", line])).json;
+    return exits(code, here.run("/bin/sh", ["-c", line])).json;
   };
   const folderAt = (path) => sandbox.at(path.slice(sandbox.path.length));
 
@@ -92,20 +93,46 @@ test("every command line in the files works without a terminal", (sandbox) => {
   }
   run("accept", 1);
   run("accept", 0);
-  run("land", 2);
+  run("land", 3, { id: run("land", 4, {}, 3).id });
   assertEquals(repo.read("src/WP01/a"), "a\n");
 
   fs.rmSync(run("start", 1).path, { recursive: true });
-  folderAt(run("start", 2).path).commit({ f: "solo\n" });
+  const { port } = run("start", 2);
+  const lane = here = folderAt(run("start", 3).path);
+  assertEquals(run("start", 3).port, port);
+  repo.commit({ "holdfast.jsonc": '{"check": "test ! -e bad"}' });
+  lane.commit({ f: "solo\n", bad: "" });
   assertEquals(run("status", 0).next.action, "holdfast land solo");
-  assertEquals(run("land", 0).dryRun, true);
+  run("land", 0);
+  assert(fs.existsSync(run("land", 1, {}, 1).check.log));
+  lane.commit({ bad: null });
+  run("land", 1);
+
+  const land = (code) => run("land", 3, { id: run("land", 2, {}, 3).id }, code);
+  for (const [skill, update] of [["land", 5], ["resume", 2]]) {
+    lane.commit({ f: `lane for ${skill}\n` });
+    repo.commit({ f: `main for ${skill}\n` });
+    assertEquals(land(3).error.code, "conflict");
+    const { paths } = run(skill, update, {}, 3).conflict;
+    lane.write({ f: `${skill}\n` }).git("add", ...paths);
+    run(skill, update);
+    land(0);
+    assertEquals([repo.read("f"), run("resume", 0).landings], [`${skill}\n`, []]);
+  }
+
+  here = repo;
+  exits(0, repo.json("start", "other"));
+  words.lane = "other";
+  folderAt(run("start", 3).path).commit({ f: "other\n" });
   repo.commit({ f: "main\n" });
-  run("resume", 2, { id: run("land", 1, {}, 3).id });
-  run("land", 1, {}, 3);
+  run("resume", 3, { id: land(3).id });
+  land(3);
   const [{ id, conflict }] = run("resume", 0).landings;
   folderAt(conflict.worktree).write({ f: "both\n" }).git("add", ...conflict.paths);
   run("resume", 1, { id });
-  assertEquals([repo.read("f"), [...unused]], ["both\n", []]);
+  repo.branch("unwanted", { u: "u\n" });
+  run("start", 4, { lane: "unwanted" });
+  assertEquals([repo.read("f"), repo.branches().includes("unwanted"), [...unused]], ["both\n", false, []]);
 });
 
 test("with no name it takes the agents that the project uses, from any subfolder", (sandbox) => {
