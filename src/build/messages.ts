@@ -14,14 +14,17 @@ export function workOf({ commits }: Step): Commit[] {
   return nonMerges.length > 0 ? nonMerges : commits;
 }
 
-/** Fills the template in one pass, so that braces in a subject stay text. Other words in braces stay too. */
-function filled(template: string, { ref }: Claim, step: Step): string {
-  const values = {
-    lane: publicName(step.lane.name),
-    subject: subjectOf(must(workOf(step)[0])),
-    target: branchName(ref),
-  };
+/** Fills a template in one pass, so that braces in a subject stay text. Other words in braces stay too. */
+export function fillTemplate(
+  template: string,
+  values: Record<"lane" | "subject" | "target", string>,
+): string {
   return template.replace(/\{(lane|subject|target)\}/g, (_, name: keyof typeof values) => values[name]);
+}
+
+function filled(template: string, { ref }: Claim, step: Step): string {
+  const subject = subjectOf(must(workOf(step)[0]));
+  return fillTemplate(template, { lane: publicName(step.lane.name), subject, target: branchName(ref) });
 }
 
 export function mergeMessage(claim: Claim, step: Step, template?: string): string {

@@ -1,4 +1,6 @@
 // The title and the body of a pull request, made from the lanes' commits.
+import { publicName } from "../audit/lanes.ts";
+import { fillTemplate } from "../build/messages.ts";
 import { type Commit, subjectOf } from "../git/commits.ts";
 import { ownCommits } from "../git/pull_requests.ts";
 import type { Repository } from "../git/repository.ts";
@@ -28,13 +30,16 @@ export async function describe(repo: Repository, journal: Journal): Promise<Desc
   const lanes = await commitsByLane(repo, journal);
   const commits = lanes.flatMap((lane) => lane.commits);
   const [first] = commits;
+  const names = listed(lanes.map(({ name }) => name), 5);
+  const values = { lane: names, subject: first ? subjectOf(first) : "", target: journal.target };
   // `-m` speaks for the whole request, and so does the message of its only commit.
-  const message = journal.request.message?.trim() || (commits.length === 1 ? first?.message.trim() : "") ||
+  const message = fillTemplate(journal.request.message ?? "", values).trim() ||
+    (commits.length === 1 ? first?.message.trim() : "") ||
     "";
   const title = subjectOf({ message }) ||
     (lanes.length === 1 && first && commits.length > 1
       ? `${subjectOf(first)} (and ${count(commits.length - 1, "more commit")})`
-      : `Land ${listed(claimedLanes(journal).map(({ name }) => name), 5)}`);
+      : `Land ${names}`);
   const paragraphs = [
     message.split("\n").slice(1).join("\n").trim(),
     ...lanes.map(({ name, commits }) =>
@@ -57,7 +62,7 @@ async function commitsByLane(repo: Repository, journal: Journal): Promise<LaneCo
   let amount = 0;
   for (const { name, tip } of claimedLanes(journal)) {
     const commits = amount < MOST_COMMITS_LISTED ? await ownCommits(repo, tip, listedAlready) : [];
-    lanes.push({ name, commits });
+    lanes.push({ name: publicName(name), commits });
     listedAlready.push(tip);
     amount += commits.length;
   }

@@ -10,8 +10,7 @@ import { deleteRemoteBranches } from "../lane/remote_branches.ts";
 import { tearDown, type Waivers } from "../lane/teardown.ts";
 import { pushTarget } from "../publish/push.ts";
 import type { Config } from "../repo/config.ts";
-import { Context } from "../repo/context.ts";
-import { withLock } from "../repo/lock.ts";
+import type { Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { remember } from "../rules/memory.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
@@ -21,6 +20,7 @@ import { listed } from "../system/text.ts";
 import { checkBeforePush } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { contentGone, lostSince, rememberAcceptedLosses } from "./later_loss.ts";
+import { withTeardownLock } from "./locks.ts";
 import type { Landed, Landing, Moved } from "./states.ts";
 
 /** The target's tip, once it is proven to hold the landing's commits and content. */
@@ -41,16 +41,9 @@ async function verifiedTip(context: Context, journal: Journal, refs: Refs): Prom
 type Finisher = Pick<Landing, "context" | "source"> & { waivers?: Waivers };
 
 export function finish(landing: Finisher, moved: Moved): Promise<Landed> {
-  const { repo, options } = landing.context;
-  const { id, target, batch } = moved.journal;
-  if (!batch) return finishAlone(landing, moved);
-  // A batch's members finish without the target's lock. They take turns, as each deletes refs and settings.
-  return withLock(
-    new Context(repo, { ...options, wait: undefined }),
-    `teardown on ${target}`,
-    id,
-    () => finishAlone(landing, moved),
-  );
+  const work = (): Promise<Landed> => finishAlone(landing, moved);
+  // A batch's members finish without the target's lock.
+  return moved.journal.batch ? withTeardownLock(landing.context, moved.journal, work) : work();
 }
 
 async function finishAlone(
