@@ -7,6 +7,7 @@ import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
+import { stepsInReview } from "./pull_requests.ts";
 import type { Findings } from "./result.ts";
 
 /** The most urgent step. `here` is the caller's worktree, whose lane comes before the others. */
@@ -18,10 +19,11 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   if (own) return own.step;
   const stopped = landings.find(({ owner, phase }) => owner !== "alive" && phase !== "review");
   if (stopped) return ofLanding(stopped, checkouts);
+  const inReview = stepsInReview(landings, found.lanes, targetFlag);
+  const ownStep = ownLane &&
+    (inReview.get(ownLane.name) ?? ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag));
   // What follows may be the passing state of a running landing. The caller's own lane can join the queue meanwhile.
-  if (running[0]) {
-    return (ownLane && ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag)) ?? running[0].step;
-  }
+  if (running[0]) return ownStep ?? running[0].step;
 
   const behind = checkouts.find(({ lag }) => lag);
   if (behind?.lag) return ofLag(behind, behind.lag);
@@ -43,9 +45,12 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   }
   // The caller's own work comes before a mission that may have rested for months.
   const ownMission = missions.filter(({ branches }) => ownLane && branches.includes(ownLane.name));
-  const mission = [...ownMission, ...missions].find(({ next }) => next);
-  return (ownLane && ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag)) ??
-    (mission && ofMission(mission, found, targetFlag)) ?? ofLanes(found, here, targetFlag);
+  const mission = [...ownMission, ...missions].find(({ next, branches }) =>
+    next && !branches.some((branch) => inReview.has(branch))
+  );
+  const others = found.lanes.filter(({ name }) => !inReview.has(name));
+  return ownStep ?? (mission && ofMission(mission, found, targetFlag)) ??
+    ofLanes({ ...found, lanes: others }, here, targetFlag) ?? [...inReview.values()][0] ?? null;
 }
 
 /** A run that has finished is not continued unasked, because steps may cost money. */

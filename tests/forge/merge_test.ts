@@ -190,6 +190,7 @@ test("a mission's request needs its approvals, and wait finishes it", (box) => {
   repo.at(".worktrees/demo-lane-a").git("reset", "-q", "--hard", "HEAD^");
   const { id, pullRequest } = openRequest(repo, "--mission", "demo");
   assertEquals(openRequest(repo, "--mission", "demo").id, id);
+  assertEquals(repo.json("status").json.next.action, `holdfast wait ${id}`);
   merge(pullRequest.branch, "squash");
   exits(0, repo.json("wait"));
   assertEquals([repo.branches(), repo.tip("main")], [["a", "main"], origin.tip("main")]);
