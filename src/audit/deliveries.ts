@@ -26,6 +26,8 @@ export interface Delivery extends ForkedRange {
   isFoundByContent?: boolean;
   /** Another tool merged it, and only the lane's ancestry says that it is the lane's own work. */
   isOnlyByAncestry?: boolean;
+  /** The depths at which a later delivery may have brought these commits a second time, as git knows of no copy. */
+  repeatedAt?: number[];
 }
 
 /** A lane, and the deliveries of it that have been found so far. */

@@ -38,6 +38,7 @@ export async function findMissing(
 ): Promise<Map<TracedLane, Findings>> {
   const { history } = timeline;
   const lanes = allLanes.filter(({ deliveries }) => deliveries.length > 0);
+  for (const { deliveries } of lanes) noteRepeats(history, deliveries);
   const onTarget = byDelivery(await partsOnTarget(timeline, lanes.flatMap(({ deliveries }) => deliveries)));
   for (const { deliveries } of lanes) loseLinesOfLostFiles(deliveries.flatMap(onTarget));
 
@@ -68,6 +69,14 @@ export async function findMissing(
     const isAllLost = lane.deliveries.flatMap(onTarget).every((part) => part.isInner || isLost(part));
     return [lane, { missing, isAllLost }];
   }));
+}
+
+function noteRepeats(history: History, deliveries: readonly Delivery[]): void {
+  for (const delivery of deliveries) {
+    const isRepeat = ({ depth, isFoundByContent }: Delivery): boolean =>
+      depth < delivery.depth && (isFoundByContent === true || history.arrival(delivery.tip) === depth);
+    delivery.repeatedAt = deliveries.filter(isRepeat).map(({ depth }) => depth);
+  }
 }
 
 function byDelivery(parts: Part[]): (delivery: Delivery) => Part[] {

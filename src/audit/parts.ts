@@ -249,7 +249,11 @@ function fateOfHunk(
       if (!isTaken) next.fate = "lost";
     }
     const isEdited = edits.some((edit) => isNear(edit, spot));
-    if (next.fate === "lost" && isEdited && isMeantToChange(timeline.history, depth, delivery)) {
+    // What was lost can come back in the form that the lane has given it since.
+    const isRepeated = spot.fate === "lost" && delivery.repeatedAt?.includes(depth);
+    if (
+      next.fate === "lost" && isEdited && (isRepeated || isMeantToChange(timeline.history, depth, delivery))
+    ) {
       next.fate = "replaced";
     }
     if (next.fate !== spot.fate) sealedAt = depth;

@@ -7,11 +7,11 @@ import { confirmPlan } from "../confirm.ts";
 import { withdraw } from "../forge/forge.ts";
 import { cannotUndo } from "../forge/stops.ts";
 import { isAncestor, readCommits } from "../git/commits.ts";
-import { branchRef, readRef, readRefs, refsContaining } from "../git/refs.ts";
+import { branchRef, readRef, readRefs, type Refs, refsContaining } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, isFinished, type Journal, movesOf } from "../journal/journal.ts";
-import { closeLanding, findLanding, saveAndPinJournal } from "../journal/journal_store.ts";
+import { closeLanding, findLanding, listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { toPartlyUndone, toUndoing, withClaimedLanes } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
@@ -297,17 +297,38 @@ async function restoreTarget(
   }
 }
 
+/** The kept lanes that went on and were then removed. At their old tip, they would block the undo of that removal. */
+async function removedByLaterLandings(
+  context: Context,
+  journal: Journal,
+  refs: Refs,
+): Promise<Map<string, string>> {
+  const gone = lanesToUndo(journal).filter(({ name, kept }) => kept && refs.lane(name) === undefined);
+  const oldTips = new Map(gone.map(({ name, tip }) => [name, tip]));
+  const later = (gone.length > 0 ? await listLandings(context, refs, "all") : [])
+    .filter(({ startedAt, ending }) => startedAt > journal.startedAt && ending !== "undone");
+  return new Map(
+    later.flatMap((other) =>
+      claimedLanes(other).filter(({ name, tip, kept }) => !kept && (oldTips.get(name) ?? tip) !== tip)
+        .map((
+          { name },
+        ) => [name, `landing ${other.id} removed it later; holdfast undo ${other.id} brings it back`])
+    ),
+  );
+}
+
 async function restoreAndClose(context: Context, journal: Journal): Promise<UndoResult> {
   const { repo } = context;
   const { id, target, undoLanes } = journal;
   const { from, to, mode } = must(journal.undo);
   const lanes = lanesToUndo(journal);
   const { refs } = await readSurvey(repo);
-  // A lane that was kept may have moved on since. If it is gone, only the pin holds its commits now.
+  const removedLater = await removedByLaterLandings(context, journal, refs);
+  // A lane that was kept may have moved on since. If the user deleted it, only the pin holds its commits now.
   const removed = lanes.filter(({ name, hasBranch, kept, tip }) =>
-    hasBranch && (!kept || (refs.lane(name) ?? tip) === tip)
+    hasBranch && !removedLater.has(name) && (!kept || (refs.lane(name) ?? tip) === tip)
   );
-  const problems = await restoreLanes(context, id, removed);
+  const problems = new Map([...removedLater, ...await restoreLanes(context, id, removed)]);
   const restored = withClaimedLanes(journal, (lane) => {
     if (!lanes.includes(lane)) return null;
     const problem = problems.get(lane.name);

@@ -373,3 +373,17 @@ test("a branch made at another's commit is landed under any strategy and message
     assertEquals(states(json), { a: "landed", first: "landed", new: "empty" });
   }
 });
+
+test("a reverted copy is not missed once plain git has brought the lane's later version of it", (box) => {
+  for (const [at, again] of [SQUASH, "git merge -q --no-ff --no-edit a"].entries()) {
+    const repo = box.repo(`repo${at}`, { f: numbered() });
+    repo.branch("a", { f: numbered({ 3: "first try" }) });
+    exits(0, repo.json("land", "a", "--strategy", "squash", "--keep"));
+    repo.sh("git revert --no-edit HEAD; git switch -q a");
+    repo.commit({ f: numbered({ 3: "second try" }) });
+    repo.sh(`git switch -q main; ${again}`);
+    assertEquals(stateOf(repo), "landed");
+    repo.commit({ f: numbered() });
+    assertEquals(stateOf(repo), "partial");
+  }
+});

@@ -146,3 +146,14 @@ test("undo refuses content that lives on under another name, until it is taken o
   exits(0, repo.json("undo", id));
   assertEquals(repo.branches(), ["a", "main"]);
 });
+
+test("undo leaves a kept lane that a later landing removed to the undo of that landing", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  const first = exits(0, repo.json("land", "a", "--keep")).json.id;
+  const tip = lane.commit({ two: "2\n" });
+  const second = exits(0, repo.json("land", "a")).json.id;
+  assertStringIncludes(exits(0, repo.json("undo", first)).stderr, `holdfast undo ${second} brings it back`);
+  exits(0, repo.json("undo", second));
+  assertEquals([lane.tip("HEAD"), repo.files("main")], [tip, ["README.md"]]);
+});

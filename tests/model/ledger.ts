@@ -11,6 +11,8 @@ export class Lane {
    * commit after (`at`), and all values that the cell had had on it (`older`).
    */
   arrivals = [];
+  /** The arrivals whose commits the target has dropped. Another lane's merge can bring those commits back. */
+  dropped = [];
   /** Every cell that a commit of the lane changed, even if a later one changed it back. */
   touched = new Set();
   /** Each value that the lane changed again before it landed, as "f 1a t7". A revert of one commit can expose it. */
@@ -100,6 +102,7 @@ export class Lane {
     for (const [cell, { from, to }] of this.#pendingInLiveFiles()) {
       const isThere = main.tree.get(cell) === to && (isPath(cell) || hasFile(main.tree, cell));
       const isMoot = () =>
+        this.dropped.some((one) => one.cell === cell && ancestry(main).has(one.at)) ||
         this.#wasMadeOnTarget(main, cell, from, to) || this.#isDroppedAndReplaced(main, cell, to);
       if (!isThere && how !== "merged" && !isMoot()) continue;
       const older = new Set([...ancestry(main)].map((commit) => commit.tree.get(cell)));
@@ -147,6 +150,7 @@ export class Lane {
         this.isTangled = true;
       } else {
         this.arrivals.splice(this.arrivals.indexOf(arrival), 1);
+        this.dropped.push(arrival);
         const { cell, from } = arrival;
         if (arrival.isGivenUp) this.inherited.add(cell);
         else this.#addPending(cell, from, this.values.get(cell));
