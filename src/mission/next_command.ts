@@ -1,6 +1,6 @@
 // The command that the board and `status` suggest for a mission. It first passes the checks that the command itself
 // makes. It never approves or rejects, because agents follow suggestions literally.
-import { HoldfastError } from "../system/errors.ts";
+import { hasCode, HoldfastError } from "../system/errors.ts";
 import { refuseUnacceptable } from "./accept.ts";
 import { deriveClaim } from "./claim.ts";
 import { auditForClose } from "./close.ts";
@@ -25,9 +25,10 @@ export async function nextCommand(mission: Mission): Promise<NextCommand> {
   if (drop) return { next: drop.action, heldUpBy: null };
   // A mission that cannot go on may have been merged long ago, and its branches deleted.
   const merged = await orRefusal(() => auditForClose(mission));
-  return Array.isArray(merged) && merged.length > 0
-    ? { next: mission.command("close"), heldUpBy: null }
-    : { next: null, heldUpBy: due.message };
+  if (Array.isArray(merged) && merged.length > 0) return { next: mission.command("close"), heldUpBy: null };
+  const isAbandoned = hasCode(due, "no-target", "no-ledger") && hasCode(merged, "not-merged");
+  const giveUp = isAbandoned ? ` If the mission is over: ${mission.command("close", "--cancel-rest")}` : "";
+  return { next: null, heldUpBy: due.message + giveUp };
 }
 
 async function dueCommand(mission: Mission): Promise<string> {

@@ -3,10 +3,13 @@ import type { Commit } from "../git/commits.ts";
 import { patchIds } from "../git/diff.ts";
 import { branchRef, readReflogs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { foldersWithText } from "../git/search.ts";
 import type { ReviewQuestion, Unreviewed } from "../landing/review_gate.ts";
 import type { Context } from "../repo/context.ts";
 import { must, type Remedy, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
+import { LOG } from "./file_names.ts";
+import { BRANCH_PREFIX } from "./lanes_file.ts";
 import type { Mission } from "./mission.ts";
 import { MissionReader } from "./reader.ts";
 import { remoteRejections } from "./remote_ledger.ts";
@@ -17,7 +20,8 @@ export async function findUnreviewed(context: Context, question: ReviewQuestion)
   const { target, since, lanes, asksRemote } = question;
   const reader = await MissionReader.open(context, target.name);
   const found: Unreviewed[] = [];
-  for (const mission of (await reader.readAll("committed")).filter(mayHaveUnreviewedWork)) {
+  const missions = await reader.read(await slugsWithCommits(reader, target.tip), "committed");
+  for (const mission of missions.filter(mayHaveUnreviewedWork)) {
     let review = await readReview(mission, { target: target.tip, since });
     const bringsApproved = lanes.some(({ commits }) =>
       commits.some(({ oid }) => review.belowApprovals.has(oid))
@@ -49,6 +53,20 @@ export async function findUnreviewed(context: Context, question: ReviewQuestion)
     }
   }
   return found;
+}
+
+/** The missions that a branch, a worktree or an event ties to any commit. A project may have hundreds of others. */
+async function slugsWithCommits(reader: MissionReader, target: string): Promise<string[]> {
+  const { repo, parent, refs, worktrees } = reader;
+  const recorded = await foldersWithText(repo, target, { parent, file: LOG, text: '"lane_head"' });
+  const names = [
+    ...[...refs.tips.keys()].filter((ref) => ref.includes(BRANCH_PREFIX)),
+    ...worktrees.map(({ path }) => path),
+  ];
+  // A branch's name may lack the number in front of the slug.
+  return reader.slugs.filter((slug) =>
+    recorded.includes(slug) || names.some((name) => name.includes(slug.replace(/^\d{3}-/, "")))
+  );
 }
 
 /** A mission that has landed whole, and whose branches are gone, costs no git call. */
