@@ -81,6 +81,25 @@ for (const strategy of ["merge", "squash"]) {
   });
 }
 
+test("a conflict that rules settled may differ from git's merge only at the paths that they name", async (box) => {
+  const { repo, a, add, check, refuses } = await scene(box);
+  const c = repo.branch("c", { shared: numbered({ 2: "c" }) });
+  add(a);
+  add(c, { bystander: "changed\n" }, "--strategy-option=ours");
+  const settled = (...paths) => ({
+    lanes: [{ name: "a", tip: a }, { name: "c", tip: c }],
+    settlements: [{
+      lane: "c",
+      kind: "merge",
+      files: paths.map((path) => ({ path, by: "union" })),
+      dropped: [],
+    }],
+  });
+  await refuses("c conflicts on shared, with no resolution", settled("bystander"));
+  await refuses("at bystander,", settled("shared"));
+  assertEquals((await check(settled("shared", "bystander"))).to, repo.tip("HEAD"));
+});
+
 test("a merge that is reachable but has none of the content fails", async (box) => {
   const { a, b, add, refuses } = await scene(box);
   add(a);

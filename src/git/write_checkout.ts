@@ -5,8 +5,9 @@ import { join } from "../deps.ts";
 import { exists, removeFile, writeFile } from "../system/files.ts";
 import { encode } from "../system/text.ts";
 import { checkoutFailure } from "./filters.ts";
+import { type LockingCall, runLocking } from "./locks.ts";
 import { type Entry, listTreeFiles, nullOid } from "./objects.ts";
-import { type GitCall, gitFailure, lines, nulTerminated } from "./process.ts";
+import { type GitCall, gitFailure, type GitResult, lines, nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
 
@@ -96,6 +97,31 @@ export async function stageAll(repo: Repository, checkout: Checkout): Promise<vo
   await gitIn(repo, checkout).bytes(["add", "--all"], { config, ownProcessGroup: true });
 }
 
+/** A call that writes the state of a merge. It may be in a user's lane, where a lock that a kill leaves must be cleared. */
+function runMerging(
+  repo: Repository,
+  checkout: Checkout,
+  args: string[],
+  call: Omit<LockingCall, "writes">,
+): Promise<GitResult> {
+  const { gitDir } = checkout;
+  return runLocking({ ...repo, git: gitIn(repo, checkout), gitDir }, args, {
+    ...call,
+    config: { ...WITHOUT_HOOKS.config, ...call.config },
+    writes: ["index", "ORIG_HEAD", "AUTO_MERGE"].map((name) => join(gitDir, name)),
+  });
+}
+
+async function mustRunMerging(
+  repo: Repository,
+  checkout: Checkout,
+  args: string[],
+  input?: string,
+): Promise<void> {
+  const result = await runMerging(repo, checkout, args, { input });
+  if (result.code !== 0) throw gitFailure(args, result);
+}
+
 /** In an open merge, stages `paths` as `tree` has them, and overwrites their files. */
 export async function stageResolved(
   repo: Repository,
@@ -105,18 +131,16 @@ export async function stageResolved(
 ): Promise<void> {
   if (paths.length === 0) return;
   const files = new Map(await listTreeFiles(repo, tree));
-  const git = gitIn(repo, checkout);
-  const call = { ...WITHOUT_HOOKS, ownProcessGroup: true };
   const entries = nulTerminated(paths.map((path) => `${files.get(path) ?? `0 ${nullOid(repo)}`}\t${path}`));
-  await git.bytes(["update-index", "-z", "--index-info"], { ...call, input: entries });
+  await mustRunMerging(repo, checkout, ["update-index", "-z", "--index-info"], entries);
   for (const path of paths) if (!files.has(path)) removeFile(join(checkout.path, path));
   const input = nulTerminated(paths.filter((path) => files.has(path)));
-  await git.bytes(["checkout-index", "-f", "-u", "-z", "--stdin"], { ...call, input });
+  await mustRunMerging(repo, checkout, ["checkout-index", "-f", "-u", "-z", "--stdin"], input);
 }
 
-/** Ends an open merge whose commit the branch has already. The index and the files stay as they are. */
+/** Ends an open merge. The index and the files stay as they are. */
 export async function quitMerge(repo: Repository, checkout: Checkout): Promise<void> {
-  await gitIn(repo, checkout).bytes(["merge", "--quit"], { ...WITHOUT_HOOKS, ownProcessGroup: true });
+  await mustRunMerging(repo, checkout, ["merge", "--quit"]);
 }
 
 /** Writes the tree that a checkout's index holds, less the files in `without`, and returns its id. */
@@ -138,11 +162,11 @@ export function writeIndexTree(
   });
 }
 
-/** Runs a plain `git merge`, whatever the settings say, and stops before the commit. */
+/** Runs a plain `git merge` in a checkout of `ours`, whatever the settings say, and stops before the commit. */
 export async function startMerge(
   repo: Repository,
   checkout: Checkout,
-  commit: string,
+  { ours, theirs: commit }: { ours: string; theirs: string },
   label: string,
 ): Promise<void> {
   const args = [
@@ -161,16 +185,15 @@ export async function startMerge(
   ];
   const withOptions = [...repo.settings.subsections("branch", "mergeoptions").keys()];
   const config = {
-    ...WITHOUT_HOOKS.config,
     "rerere.enabled": "false",
     "submodule.recurse": "false",
     "gc.auto": "0",
     ...Object.fromEntries(withOptions.map((name) => [`branch.${name}.mergeOptions`, ""])),
   };
   // git labels the markers with what this variable says.
-  const result = await gitIn(repo, checkout).attempt(args, {
+  const result = await runMerging(repo, checkout, args, {
     config,
-    ownProcessGroup: true,
+    values: [ours],
     env: { [`GITHEAD_${commit}`]: label },
   });
   if (!exists(join(checkout.gitDir, "MERGE_HEAD"))) throw checkoutFailure(repo, args, result);

@@ -4,9 +4,10 @@ import { proveUpdate } from "../claim/branch_proof.ts";
 import type { Conflict, ResolvedFile, Ruling } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
-import { readHead } from "../git/checkout.ts";
+import { listUntrackedFiles, readCheckout, readHead, uncommittedPaths } from "../git/checkout.ts";
 import { lookUpCommits } from "../git/commits.ts";
-import type { MergeAnswer } from "../git/merge.ts";
+import { diffTrees } from "../git/diff.ts";
+import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
 import { missingObjects } from "../git/objects.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
@@ -19,6 +20,7 @@ import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import type { Target } from "../repo/target.ts";
 import { rememberOpenMerge } from "../rules/memory.ts";
+import { setAside } from "../scratch/conflict_setup.ts";
 import { readResolution } from "../scratch/resolution.ts";
 import { EXIT, hasCode, HoldfastError, must, remedy } from "../system/errors.ts";
 import { exists, lstat, readText, removeFile } from "../system/files.ts";
@@ -70,11 +72,6 @@ export function mergeMessage(incoming: Incoming, lane: string): string {
   return `Merge branch '${incoming.name}' into ${lane}\n`;
 }
 
-/** The side that lands first. A lane that takes in other lanes has the earlier ones already. */
-export function targetSideOf(target: Target, incoming: Incoming): "ours" | "theirs" {
-  return incoming.name === target.name ? "theirs" : "ours";
-}
-
 export function conflictOf(
   lane: string,
   { ours, theirs, tree, conflicts }: MergeAnswer,
@@ -104,7 +101,7 @@ export function openLaneMerge(
     await rememberOpenMerge(repo, { lane, incoming: incoming.tip, paths: ruling.left }, answer);
     const conflict = conflictOf(lane, answer, ruling);
     const opening = save(job, { format: LANE_MERGE.version, incoming, conflict, state: "opening" });
-    await startMerge(repo, checkout, answer.theirs, incoming.name);
+    await startMerge(repo, checkout, answer, incoming.name);
     const merge = await finishOpening(job, opening);
     if (!await handOver(job, merge)) throw await laneConflict(repo, incoming, conflict, checkout.path);
     return await conclude(job, merge, "resolve");
@@ -117,19 +114,19 @@ export async function resumeLaneMerge(job: LaneMergeJob, { asks = false }): Prom
   if (!exists(recordPath(checkout))) return null;
   return await alone(job, async () => {
     const saved = readState(recordPath(checkout), LANE_MERGE).state;
+    const head = await readHead(context.repo, checkout);
     const merging = readText(mergeHead(checkout))?.trim();
-    if (saved && (merging === saved.incoming.tip || merging === saved.conflict.theirs)) {
-      const { incoming, conflict } = saved;
-      const head = await readHead(context.repo, checkout);
-      if (head === conflict.ours) {
-        if (asks) await confirmPlan(context, [`Conclude the open merge of ${incoming.name} into ${lane}.`]);
-        const merge = saved.state === "opening" ? await finishOpening(job, saved) : saved;
-        const isByResolver = await handOver(job, merge);
-        return await conclude(job, merge, isByResolver ? "resolve" : "person");
-      }
+    const isOpen = saved && (merging === saved.incoming.tip || merging === saved.conflict.theirs);
+    if (head !== saved?.conflict.ours) {
       // A kill came between the move of the branch and the end of the merge.
-      if (await isMergeOf(context.repo, head, saved)) await quitMerge(context.repo, checkout);
-    }
+      if (isOpen && await isMergeOf(context.repo, head, saved)) await quitMerge(context.repo, checkout);
+    } else if (isOpen && (saved.state !== "opening" || mergedAt(checkout) !== undefined)) {
+      if (asks) {
+        await confirmPlan(context, [`Conclude the open merge of ${saved.incoming.name} into ${lane}.`]);
+      }
+      const merge = saved.state === "opening" ? await finishOpening(job, saved) : saved;
+      return await conclude(job, merge, await handOver(job, merge) ? "resolve" : "person");
+    } else if (saved.state === "opening" && (isOpen || !merging)) await clearKilledMerge(job, saved);
     removeFile(recordPath(checkout));
     return null;
   });
@@ -144,14 +141,45 @@ async function isMergeOf(
   return parents.join() === [conflict.ours, incoming.tip].join();
 }
 
+/** When git finished the merge. It writes the message last. */
+function mergedAt({ gitDir }: Worktree): number | undefined {
+  return lstat(join(gitDir, "MERGE_MSG"))?.mtimeMs;
+}
+
+/** Takes away what a git that was killed in the merge has written. It is set aside, as someone may have edited it. */
+async function clearKilledMerge(
+  { context, checkout }: LaneMergeJob,
+  { conflict: { ours }, incoming }: LaneMerge,
+): Promise<void> {
+  const { repo } = context;
+  const { tree } = must((await lookUpCommits(repo, [ours])).get(ours));
+  const merge = must((await mergeCommits(repo, [{ ours, theirs: incoming.tip, attributes: tree }]))[0]);
+  const [changes = []] = await diffTrees(repo, [[tree, merge.tree]]);
+  const state = await readCheckout(repo, checkout);
+  const dirty = new Set([...uncommittedPaths(state), ...await listUntrackedFiles(repo, checkout)]);
+  const paths = [...new Set([...merge.conflicts, ...changes.map(({ path }) => path)])].filter((path) =>
+    dirty.has(path)
+  );
+  if (paths.length > 0) {
+    const place = setAside(checkout, paths);
+    context.warn(
+      `A merge was killed, and starts again. What it had written is in ${place}: ${listed(paths)}.`,
+    );
+    await stageResolved(repo, checkout, tree, paths);
+  }
+  await quitMerge(repo, checkout);
+}
+
 async function finishOpening(job: LaneMergeJob, merge: LaneMerge): Promise<LaneMerge> {
   const { context: { repo }, checkout } = job;
   const { tree, files } = must(merge.conflict.ruling);
   // `theirs` may only have given git the right merge base. The commit must have the real parent.
   writeAtomically(mergeHead(checkout), `${merge.incoming.tip}\n`);
-  // git writes its message after the files. A newer file was staged before a kill, or has been edited since.
-  const mergedAt = lstat(join(checkout.gitDir, "MERGE_MSG"))?.mtimeMs ?? 0;
-  const isAsMerged = (path: string): boolean => (lstat(join(checkout.path, path))?.mtimeMs ?? 0) <= mergedAt;
+  // A file that was written after the merge was staged before a kill, or has been edited since.
+  const isAsMerged = (path: string): boolean => {
+    const stats = lstat(join(checkout.path, path));
+    return !stats?.size || stats.mtimeMs <= (mergedAt(checkout) ?? 0);
+  };
   await stageResolved(repo, checkout, tree, files.map(({ path }) => path).filter(isAsMerged));
   return save(job, { ...merge, state: "open" });
 }
@@ -190,7 +218,7 @@ async function conclude(job: LaneMergeJob, merge: LaneMerge, by: "resolve" | "pe
   const { after: tree, files = [] } = await readResolution(context, {
     id,
     target,
-    targetSide: targetSideOf(target, incoming),
+    targetSide: "theirs",
     checkout,
     conflict,
     before: from,

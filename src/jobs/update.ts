@@ -42,7 +42,6 @@ import {
   mergeMessage,
   openLaneMerge,
   resumeLaneMerge,
-  targetSideOf,
 } from "./lane_merge.ts";
 import { namedOrCurrent } from "./lane_words.ts";
 import { laneInConflict } from "./outgrown.ts";
@@ -241,8 +240,7 @@ async function mergeAnew(
     const attributes = must((await lookUpCommits(repo, [from])).get(from)).tree;
     const merge = must((await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0]);
     if (rules && !merge.isClean) {
-      const targetSide = targetSideOf(rules.target, incoming);
-      ruling = await new Rules(context, { ...rules, id, targetSide }).apply(lane, merge);
+      ruling = await new Rules(context, { ...rules, id, targetSide: "theirs" }).apply(lane, merge);
     }
     const isWhole = merge.isClean ||
       (ruling !== undefined && ruling.left.length === 0 && ruling.files.length > 0);
@@ -258,7 +256,7 @@ async function mergeAnew(
       await refuseObstacles(repo, inspected, to);
       beforeChange?.();
       if (!rules || !ruling) {
-        await startMerge(repo, checkout, theirs, incoming.name);
+        await startMerge(repo, checkout, merge, incoming.name);
         throw await laneConflict(repo, incoming, conflict, checkout.path);
       }
       const job = { context, id, lane, target: rules.target, checkout };

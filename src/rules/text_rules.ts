@@ -34,13 +34,27 @@ export async function mergeByRule(
   const [base, target, lane] = texts;
   const merged = rule === "json"
     ? mergeJson([jsonBase(base), target, lane])
-    : await mergeUnion(repo, [unionBase(base), target, lane]);
+    : await mergeUnion(repo, withoutBaseConflicts(texts));
   return { mode: mergedMode(entries), text: changed(marks) + merged };
 }
 
-function unionBase(base: string): string {
-  const both = base.replace(BASE_CONFLICT, "$1$2");
-  return both === base ? base : unionBase(both);
+/**
+ * Both sides have the lines that conflict in the base, perhaps in another order, and a union would have them twice.
+ * So they are taken out of the base and of the lane's version, and come from the target's.
+ */
+function withoutBaseConflicts([base, target, lane]: Three<string>): Three<string> {
+  let rest = `\n${lane}`;
+  const unlessShared = (lines: string): string => {
+    const parts = rest.split(`\n${lines}`);
+    if (lines === "" || parts.length !== 2 || !`\n${target}`.includes(`\n${lines}`)) return lines;
+    rest = parts.join("\n");
+    return "";
+  };
+  const plain = base.replace(
+    BASE_CONFLICT,
+    (_, one: string, other: string) => unlessShared(one) + unlessShared(other),
+  );
+  return plain === base ? [base, target, lane] : withoutBaseConflicts([plain, target, rest.slice(1)]);
 }
 
 function jsonBase(base: string, level = 0): string {

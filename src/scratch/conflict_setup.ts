@@ -163,7 +163,7 @@ async function putBackTrackedFiles(
  * Moves paths out of the checkout, and returns where to. Nothing is deleted, as someone may have begun to work there.
  * If a file or a link has taken the place of a folder above a path, that is what moves.
  */
-function setAside({ path: root, gitDir }: Checkout, paths: string[]): string {
+export function setAside({ path: root, gitDir }: Checkout, paths: string[]): string {
   const place = join(gitDir, "holdfast-set-aside", randomId(4));
   makeFolder(place);
   for (const wanted of paths) {

@@ -62,7 +62,7 @@ export async function layOutConflict(repo: Repository, id: string, conflict: Ope
     record: { conflictSetup: { state: "due" } },
   });
   await resetScratch(repo, scratch, conflict.ours);
-  await startMerge(repo, scratch, conflict.theirs, conflict.lane);
+  await startMerge(repo, scratch, conflict, conflict.lane);
   const { ruling } = conflict;
   if (ruling) await stageResolved(repo, scratch, ruling.tree, ruling.files.map(({ path }) => path));
   writeFile(join(scratch.gitDir, READY_FILE), "");

@@ -11,7 +11,7 @@ import { writeCommits } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
+import { exists, lstat } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { setupLeftovers } from "./conflict_setup.ts";
 import { pathsWithMarkers } from "./markers.ts";
@@ -21,7 +21,7 @@ import { regenerate } from "./regenerate.ts";
 export interface OpenMerge {
   id: string;
   target: Target;
-  /** The side that is the target's, or lands first. */
+  /** `ours` in a landing, `theirs` in a merge into a lane. */
   targetSide: "ours" | "theirs";
   checkout: Checkout;
   conflict: Conflict;
@@ -138,8 +138,13 @@ async function leftToRegenerate(
   const marked = await pathsWithMarkers(repo, checkout, files, theirs);
   // git writes no markers into a binary file. It leaves our side there.
   const written = await filesUnlike(repo, checkout, files);
+  // A kill can leave the file absent or empty, after its regenerated version was staged.
+  const isCutShort = (path: string): boolean =>
+    state.edited.has(path) && !lstat(join(checkout.path, path))?.size;
   return files.map(({ path }) => path)
-    .filter((path) => marked.includes(path) || (state.unmerged.includes(path) && !written.includes(path)));
+    .filter((path) =>
+      marked.includes(path) || isCutShort(path) || (state.unmerged.includes(path) && !written.includes(path))
+    );
 }
 
 async function refuseUnstaged(

@@ -30,7 +30,11 @@ crashTest("update with rules and a resolve command", (box) => {
   const { repo, lane } = scene(box);
   const parents = [lane.tip("HEAD"), repo.tip("main")];
   const verify = () => {
-    exits(0, lane.json("update"));
+    // A lock that a killed git has written an index into cannot be told from another program's.
+    const first = lane.json("update");
+    const isLocked = /index\.lock/.test(first.json.error?.message);
+    if (isLocked) repo.write({ ".git/worktrees/y/index.lock": null });
+    exits(0, isLocked ? lane.json("update") : first);
     assertEquals([contentOf(lane), lane.git("log", "-1", "--format=%P")], [SETTLED, parents.join(" ")]);
     assertEquals(lane.tryGit("rev-parse", "--verify", "MERGE_HEAD").code, 128);
   };

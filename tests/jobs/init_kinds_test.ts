@@ -136,6 +136,16 @@ test("only ignored outputs are disposable, and the others are warned of", (sandb
   );
 });
 
+test("conflicts has a rule for the changelog, and for each JSON manifest and lockfile that is committed", (sandbox) => {
+  const files = { ...NODE, "pnpm-lock.yaml": "", "Cargo.toml": "", "History.md": "", "news/a.md": "" };
+  assertEquals(proposed(sandbox, files).conflicts, {
+    "History.md": "union",
+    "package.json": "json",
+    "pnpm-lock.yaml": { regenerate: "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts" },
+  });
+  assertEquals(proposed(sandbox, { "go.mod": "" }).conflicts, undefined);
+});
+
 test("copy names the ignored local settings that exist, and no others", (sandbox) => {
   const { copy } = proposed(sandbox, { ".gitignore": ".env*\n*.db\n", ".npmrc": "", "api/a": "" }, {
     ".env.local": "",
