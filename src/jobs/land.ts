@@ -40,10 +40,10 @@ import {
 import { type Detached, startDetached } from "../queue/detach.ts";
 import { savingOutcome } from "../queue/outcome.ts";
 import { asStarter } from "../queue/owner.ts";
-import { runLanding } from "../queue/queue.ts";
+import { readIfFirstInLine, runLanding } from "../queue/queue.ts";
 import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
-import { resolveTarget } from "../repo/target.ts";
+import { resolveTarget, targetName } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
 import {
   detachedRows,
@@ -86,7 +86,10 @@ async function landIn(
     approved: options.approved,
   };
   const saved = open.find((journal) => touches(journal, asked))?.target;
-  const target = await resolveTarget(repo, refs, options.target ?? saved ?? source?.target);
+  const name = await targetName(repo, refs, options.target ?? saved ?? source?.target);
+  const startsAtOnce = saved === undefined && !options.dryRun && !options.detach && !willAsk(context);
+  const reading = startsAtOnce ? readIfFirstInLine(repo, { refs, worktrees }, name) : undefined;
+  const target = await resolveTarget(repo, refs, name);
   const { isLedgerMove, reviewGate } = extensions;
   const landing = makeLanding(context, { source, isLedgerMove, reviewGate });
   const input: LandInput = { context, refs, worktrees, target, asked, source };
@@ -160,7 +163,7 @@ async function landIn(
   const begun: Begun = {
     kind: "begun",
     journal,
-    beforeLock: { asked, target, open: others, audit, findFinished },
+    beforeLock: { asked, target, open: others, audit, reading, findFinished },
   };
   // The plan verifies a landing that has finished before, and then there is nothing to detach.
   const plansFirst = willAsk(context) || (options.detach && await findFinished());

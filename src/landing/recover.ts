@@ -10,7 +10,7 @@ import { finishInterruptedMove, hasInterruptedMove } from "../publish/publish.ts
 import { inspectSettledTarget } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
 import { configAt } from "../repo/config.ts";
-import { resolveTarget, type Target } from "../repo/target.ts";
+import { resolveTarget } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
 import { explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { takeResolution } from "./conflict.ts";
@@ -43,7 +43,7 @@ export async function begin(
   const open = await listLandings(context, survey.refs, "open");
   if (isOvertaken(beforeLock, open)) return { kind: "overtaken", journal };
   refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
-  return { ...await readTarget(landing, journal, survey, beforeLock.target), beforeLock };
+  return { ...await readTarget(landing, journal, survey, beforeLock), beforeLock };
 }
 
 /** Whether one of the landings that are `open` now was opened after this one arrived, for some of the same lanes. */
@@ -106,17 +106,18 @@ async function readTarget(
   { context, keepEdits }: Landing,
   journal: Journal,
   survey: Survey,
-  seen?: Target,
+  seen?: BeforeLock,
 ): Promise<Unplanned> {
   const { repo } = context;
   const ref = branchRef(journal.target);
   const isInterrupted = hasInterruptedMove(repo, ref, survey.worktrees);
   if (isInterrupted) await finishInterruptedMove(context, ref, journal.id, { keepEdits });
   const { refs, worktrees } = isInterrupted ? await readSurvey(repo) : survey;
-  const target = seen && seen.tip === refs.tips.get(ref)
-    ? seen
-    : await resolveTarget(repo, refs, journal.target);
-  const inspection = inBackground(inspectSettledTarget(context, journal.id, target, worktrees));
+  const unmoved = seen?.target.tip === refs.tips.get(ref) ? seen : undefined;
+  const target = unmoved?.target ?? await resolveTarget(repo, refs, journal.target);
+  const inspection = inBackground(
+    inspectSettledTarget(context, journal.id, target, worktrees, unmoved?.reading),
+  );
   return { kind: "unplanned", journal, target, worktrees, inspection };
 }
 

@@ -67,6 +67,8 @@ export interface BeforeLock {
   readonly open: readonly Journal[];
   /** The audit of the lanes against that target, which ran during the wait. */
   readonly audit?: Promise<Audited>;
+  /** A reading of that target's checkouts. It counts only if there was no wait, in which files may be edited. */
+  readonly reading?: Promise<Classification[]>;
   /** Finds a finished landing of the same lanes at the same tips. */
   findFinished(): Promise<Journal | undefined>;
 }

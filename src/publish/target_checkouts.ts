@@ -5,8 +5,9 @@ import { changesBetween } from "../git/diff.ts";
 import { readObjects } from "../git/objects.ts";
 import { readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import type { Survey } from "../git/survey.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { type Classification, editedPaths } from "../preflight.ts";
+import { checkoutsOf, type Classification, classify, editedPaths } from "../preflight.ts";
 import { CONFIG_FILE, configAt, DEFAULT_CONFIG } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { localTipOf, type Target } from "../repo/target.ts";
@@ -14,12 +15,25 @@ import { hasCode, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { inspectCheckouts, refuseObstacles, withMoveLock } from "./publish.ts";
 
+/** Reads a branch's checkouts for an inspection that follows at once. That inspection reports any fault. */
+export function readCheckoutsOf(
+  repo: Repository,
+  { refs, worktrees }: Survey,
+  ref: string,
+): Promise<Classification[]> {
+  const tip = refs.tips.get(ref);
+  const readings = tip ? checkoutsOf(worktrees, ref).map((each) => classify(repo, each, tip, null)) : [];
+  return Promise.all(readings).catch(() => []);
+}
+
+/** A checkout in `earlier` is not read again if its index is unchanged. */
 export async function inspectTarget(
   repo: Repository,
   target: Target,
   worktrees: Worktree[],
+  earlier?: Promise<Classification[]>,
 ): Promise<Classification[]> {
-  const verdicts = await inspectCheckouts(repo, target.ref, localTipOf(target), worktrees);
+  const verdicts = await inspectCheckouts(repo, target.ref, localTipOf(target), worktrees, await earlier);
   for (const verdict of verdicts) {
     if (!await hasUncommittedConfig(repo, target, verdict)) continue;
     throw refusal(
@@ -54,6 +68,7 @@ export function inspectSettledTarget(
   id: string,
   target: Target,
   worktrees?: Worktree[],
+  earlier?: Promise<Classification[]>,
 ): Promise<Classification[]> {
   const { repo } = context;
   const underMoveLock = (): Promise<Classification[]> =>
@@ -62,7 +77,7 @@ export function inspectSettledTarget(
       return await inspectTarget(repo, { ...target, localTip: tip ?? localTipOf(target) }, listed);
     });
   if (!worktrees) return underMoveLock();
-  return inspectTarget(repo, target, worktrees).catch((error: unknown) => {
+  return inspectTarget(repo, target, worktrees, earlier).catch((error: unknown) => {
     if (!hasCode(error, "lagging-checkout", "unknown-base")) throw error;
     return underMoveLock();
   });

@@ -1,12 +1,15 @@
 // This folder is the queue, in which callers that land on one target at the same time share runs of the check.
 // Each caller keeps its own id, journal and result. The one that holds the target's lock leads: it stacks the waiters'
 // candidates on its own, checks once, and moves the target once. This file takes one caller through all of that.
+import { branchRef } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Survey } from "../git/survey.ts";
 import { claimedLanes, isOnlyQueued } from "../journal/journal.ts";
 import { closeLanding, findLanding, forgetLandings } from "../journal/journal_store.ts";
 import { withNewOptions } from "../journal/transitions.ts";
 import { answerConflict } from "../landing/conflict.ts";
 import { recordStop, runPhases } from "../landing/landing.ts";
-import { withLandingLock } from "../landing/locks.ts";
+import { targetLockName, withLandingLock } from "../landing/locks.ts";
 import { checkCommandOf } from "../landing/plan_summary.ts";
 import {
   type Begun,
@@ -18,8 +21,11 @@ import {
   refused,
   type Reopened,
 } from "../landing/states.ts";
+import type { Classification } from "../preflight.ts";
+import { readCheckoutsOf } from "../publish/target_checkouts.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { lockEntries } from "../repo/lock.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must } from "../system/errors.ts";
 import { addQueueEntry, entryState, type Offer, removeQueueEntry } from "./entries.ts";
@@ -47,6 +53,16 @@ export async function runLanding(landing: Landing, first: Begun | Reopened): Pro
   throw await recordStop(context, next);
 }
 
+/** Reading the target's checkouts takes longer than the build, so it starts before the lock, if that is free. */
+export function readIfFirstInLine(
+  repo: Repository,
+  survey: Survey,
+  target: string,
+): Promise<Classification[]> | undefined {
+  const isFree = lockEntries(repo, targetLockName(target)).length === 0;
+  return isFree ? readCheckoutsOf(repo, survey, branchRef(target)) : undefined;
+}
+
 async function passThroughQueue(landing: Landing, first: Begun | Reopened): Promise<End> {
   const { context } = landing;
   const { repo } = context;
@@ -65,9 +81,10 @@ async function passThroughQueue(landing: Landing, first: Begun | Reopened): Prom
       // The entry is still taken if the leader was killed after it had moved the target.
       const wasLed = entryState(repo, id) === "taken";
       const inTurn = { ...landing, context: watched, leader, isResumed: landing.isResumed || wasLed };
+      const start = hasWaited ? withoutReading(first) : first;
       const next = await runPhases(
         inTurn,
-        wasLed ? { kind: "reopened", journal: first.journal } : first,
+        wasLed ? { kind: "reopened", journal: first.journal } : start,
         "planned",
       );
       const isRefusedAtOnce = next.kind === "refused" && next.error.code !== "interrupted" &&
@@ -85,6 +102,12 @@ async function passThroughQueue(landing: Landing, first: Begun | Reopened): Prom
   } finally {
     removeQueueEntry(repo, id);
   }
+}
+
+function withoutReading(state: Begun | Reopened): Begun | Reopened {
+  return state.kind === "begun"
+    ? { ...state, beforeLock: { ...state.beforeLock, reading: undefined } }
+    : state;
 }
 
 /** What a leader needs to land this caller's work. Only a landing that has not been built yet can be offered. */
