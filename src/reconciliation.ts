@@ -12,7 +12,7 @@ import {
 import { refuseExcluded } from "./claim/exclusion.ts";
 import { issueProof, type Proof } from "./claim/proof.ts";
 import { unexplainedPaths } from "./claim/resolved.ts";
-import { type Commit, lookUpCommits, readCommits, subjectOf } from "./git/commits.ts";
+import { type Commit, lookUpCommit, readCommits, subjectOf } from "./git/commits.ts";
 import { byPath, type Change, combinedChanges, diffTrees, type Pair } from "./git/diff.ts";
 import {
   changesMergeRules,
@@ -52,7 +52,7 @@ export async function reconcile(repo: Repository, claim: Claim, candidate: strin
   const commits = await readCommits(repo, [candidate, ...tips, `^${claim.before}`], ["--boundary"]);
   const graph: Graph = new Map(commits.map((commit) => [commit.oid, commit]));
   const oldTip = graph.get(claim.before) ??
-    must((await lookUpCommits(repo, [claim.before])).get(claim.before));
+    await lookUpCommit(repo, claim.before);
   graph.set(claim.before, { ...oldTip, isBoundary: true });
 
   const added = addedCommits(graph, claim.before, candidate);

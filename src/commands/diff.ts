@@ -1,13 +1,11 @@
 // `holdfast diff`: lets git print what a lane would change on the target.
 import { diff } from "../jobs/diff.ts";
-import { remedy, usageError } from "../system/errors.ts";
+import { contradiction } from "../system/errors.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
   const [format, other] = (["stat", "name-only"] as const).filter(call.isOn);
-  if (other) {
-    throw usageError("--stat and --name-only contradict each other.", remedy("holdfast diff --help"));
-  }
+  if (other) throw contradiction("diff", "stat", "name-only");
   const result = await diff({
     ...call.common,
     lane: call.operands[0],

@@ -4,16 +4,16 @@ import { land } from "../jobs/land.ts";
 import { stillRunning } from "../jobs/wait.ts";
 import type { Forecast } from "../landing/forecast.ts";
 import { STRATEGIES } from "../repo/config.ts";
-import { EXIT, HoldfastError, remedy, usageError } from "../system/errors.ts";
+import { contradiction, EXIT, HoldfastError } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import { landedOutcome, laneLines, resolutionLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {
-  const contradiction = (flag: string): HoldfastError =>
-    usageError(`--${flag} and --no-${flag} contradict each other.`, remedy("holdfast land --help"));
-  if (call.isOn("no-check") && call.text("check") !== undefined) throw contradiction("check");
-  if (call.isOn("no-push") && call.isOn("push")) throw contradiction("push");
+  if (call.isOn("no-check") && call.text("check") !== undefined) {
+    throw contradiction("land", "check", "no-check");
+  }
+  if (call.isOn("no-push") && call.isOn("push")) throw contradiction("land", "push", "no-push");
   try {
     const result = await land({
       ...call.common,

@@ -3,7 +3,7 @@ import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import { pushForReview } from "../git/pull_requests.ts";
 import type { PushResult } from "../git/push.ts";
 import { claimedLanes, type Journal, type Review } from "../journal/journal.ts";
-import { findLanding, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
+import { findJournal, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { checkWhatGoesOut } from "../landing/push_first.ts";
 import { type Checked, type Landing, type Refused, refused } from "../landing/states.ts";
 import { configAt } from "../repo/config.ts";
@@ -46,7 +46,7 @@ export async function offer(
     : { forge: target.config.forge, branch: `holdfast/${id}`, url: null, sent, offer: old?.offer };
   const offering = toOffering(journal, claim, proof.to, review);
   const how = pushFor(review, remote.base, await describe(repo, offering));
-  const saved = (await findLanding(context, id))?.journal;
+  const saved = await findJournal(context, id);
   context.safePoint();
   await saveAndPinJournal(repo, offering);
 

@@ -1,4 +1,5 @@
 // Reads commits and their ancestry.
+import { must } from "../system/errors.ts";
 import { IN_BULK, lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
@@ -46,6 +47,10 @@ export async function readCommits(
 export async function lookUpCommits(repo: Repository, oids: Iterable<string>): Promise<Map<string, Commit>> {
   const commits = await readCommits(repo, [...new Set(oids)], ["--no-walk=unsorted"]);
   return new Map(commits.map((commit) => [commit.oid, commit]));
+}
+
+export async function lookUpCommit(repo: Repository, oid: string): Promise<Commit> {
+  return must((await lookUpCommits(repo, [oid])).get(oid), `the commit ${oid}`);
 }
 
 export function subjectOf(commit: Pick<Commit, "message">): string {

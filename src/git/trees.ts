@@ -5,7 +5,7 @@ import type { GitCall } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
 /** Turns off what would write beside an index, or hide files from it, and the user's hooks. */
-export const ON_TEMPORARY_INDEX: Record<string, string> = {
+const ON_TEMPORARY_INDEX: Record<string, string> = {
   "core.hooksPath": "/dev/null",
   "core.fsmonitor": "false",
   "core.splitIndex": "false",

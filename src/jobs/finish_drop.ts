@@ -3,7 +3,7 @@ import { type LaneRow, type LaneTip, rowOf, worktreesByBranch } from "../audit/l
 import { confirmPlan } from "../confirm.ts";
 import { readSurvey } from "../git/survey.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { closeLanding, findLanding, listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
+import { closeLanding, findJournal, listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { withClaimedLanes } from "../journal/transitions.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { withLandingLock, withTeardownLock } from "../landing/locks.ts";
@@ -70,7 +70,7 @@ export async function removeLanes(
   let isOpen = !isNew;
   const work = async (): Promise<Journal> => {
     const survey = await readSurvey(repo);
-    const saved = isNew ? seen : (await findLanding(context, id, survey.refs))?.journal;
+    const saved = isNew ? seen : await findJournal(context, id, survey.refs);
     if (saved?.ending === "dropped") return saved;
     if (saved?.ending !== null || saved.phase === "undoing") {
       isOpen = false;

@@ -7,7 +7,7 @@ import { join } from "../deps.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Journal } from "../journal/journal.ts";
-import { findLanding, forgetLandings, listLandings } from "../journal/journal_store.ts";
+import { findJournal, forgetLandings, listLandings } from "../journal/journal_store.ts";
 import { withLandingLock, withTargetLock } from "../landing/locks.ts";
 import { DEFAULT_CONFIG } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
@@ -188,7 +188,7 @@ function withLandingLocks<T>(context: Context, ids: string[], work: () => Promis
 async function withSameEnding(context: Context, refs: Refs, jobs: FinishedJob[]): Promise<FinishedJob[]> {
   const same = await mapLimited(
     jobs,
-    async ({ id, journal }) => (await findLanding(context, id, refs))?.journal.ending === journal?.ending,
+    async ({ id, journal }) => (await findJournal(context, id, refs))?.ending === journal?.ending,
   );
   return jobs.filter((_, at) => same[at]);
 }
@@ -204,8 +204,7 @@ async function keepTrashDays(repo: Repository, refs: Refs): Promise<number> {
 
 /** A conflict's checkout whose landing is not open may hold edits, so it waits in the trash for a later `gc`. */
 async function trashStrayConflicts(context: Context): Promise<void> {
-  const isOpen = async (id: string): Promise<boolean> =>
-    (await findLanding(context, id))?.journal.ending === null;
+  const isOpen = async (id: string): Promise<boolean> => (await findJournal(context, id))?.ending === null;
   for (const { id } of conflictAdmins(context.repo)) {
     if (await isOpen(id)) continue;
     await withLandingLock(context, id, async () => {

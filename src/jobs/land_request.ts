@@ -18,7 +18,7 @@ import { type DetachedWork, findDetachedWork } from "../lane/detached_work.ts";
 import type { Strategy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { refusal, remedy, usageError } from "../system/errors.ts";
+import { contradiction, refusal, remedy, usageError } from "../system/errors.ts";
 import { quote } from "../system/text.ts";
 import { namedOrCurrent } from "./lane_words.ts";
 
@@ -83,17 +83,13 @@ export interface LandInput {
 }
 
 export function refuseContradictions(options: LandOptions): void {
-  const { reapply, acceptLoss, detach, dryRun, mission, all, lanes = [] } = options;
+  const { reapply, acceptLoss, detach, dryRun, pr, push, mission, all, lanes = [] } = options;
   const help = remedy("holdfast land --help");
-  if (reapply && acceptLoss) throw usageError("--reapply and --accept-loss contradict each other.", help);
-  if (options.pr && options.push !== undefined) {
-    throw usageError(`--pr and --${options.push ? "push" : "no-push"} contradict each other.`, help);
-  }
-  if (detach && dryRun) throw usageError("--detach and --dry-run contradict each other.", help);
+  if (reapply && acceptLoss) throw contradiction("land", "reapply", "accept-loss");
+  if (pr && push !== undefined) throw contradiction("land", "pr", push ? "push" : "no-push");
+  if (detach && dryRun) throw contradiction("land", "detach", "dry-run");
   if (options.approved && mission === undefined) throw usageError("--approved needs --mission SLUG.", help);
-  if (options.approved && options.unreviewed) {
-    throw usageError("--approved and --unreviewed contradict each other.", help);
-  }
+  if (options.approved && options.unreviewed) throw contradiction("land", "approved", "unreviewed");
   if (mission !== undefined && (all || lanes.length > 0)) {
     throw usageError("--mission takes its lanes from the mission, so no others can be named.", help);
   }

@@ -2,7 +2,7 @@
 import type { LaneRow } from "../audit/lanes.ts";
 import { readRefs } from "../git/refs.ts";
 import type { Journal } from "../journal/journal.ts";
-import { findLanding, listLandings } from "../journal/journal_store.ts";
+import { findJournal, listLandings } from "../journal/journal_store.ts";
 import { type LandResult, resultOf } from "../landing/landing_result.ts";
 import { readQueueEntry } from "../queue/entries.ts";
 import { listOutcomes, readOutcome, type SavedOutcome } from "../queue/outcome.ts";
@@ -48,7 +48,7 @@ function continuedAs({ id, result, error }: SavedOutcome): string | null {
 }
 
 export async function findRecord(context: Context, id: string): Promise<LandingRecord | null> {
-  const journal = (await findLanding(context, id))?.journal;
+  const journal = await findJournal(context, id);
   const outcome = readOutcome(context.repo, id);
   const other = !journal && outcome && continuedAs(outcome);
   if (other) return await findRecord(context, other);

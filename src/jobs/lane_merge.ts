@@ -5,7 +5,7 @@ import type { Conflict, ResolvedFile, Ruling } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
 import { listUntrackedFiles, readCheckout, readHead, uncommittedPaths } from "../git/checkout.ts";
-import { lookUpCommits } from "../git/commits.ts";
+import { lookUpCommit } from "../git/commits.ts";
 import { diffTrees } from "../git/diff.ts";
 import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
 import { missingObjects } from "../git/objects.ts";
@@ -137,7 +137,7 @@ async function isMergeOf(
   commit: string,
   { conflict, incoming }: LaneMerge,
 ): Promise<boolean> {
-  const { parents } = must((await lookUpCommits(repo, [commit])).get(commit));
+  const { parents } = await lookUpCommit(repo, commit);
   return parents.join() === [conflict.ours, incoming.tip].join();
 }
 
@@ -152,7 +152,7 @@ async function clearKilledMerge(
   { conflict: { ours }, incoming }: LaneMerge,
 ): Promise<void> {
   const { repo } = context;
-  const { tree } = must((await lookUpCommits(repo, [ours])).get(ours));
+  const { tree } = await lookUpCommit(repo, ours);
   const merge = must((await mergeCommits(repo, [{ ours, theirs: incoming.tip, attributes: tree }]))[0]);
   const [changes = []] = await diffTrees(repo, [[tree, merge.tree]]);
   const state = await readCheckout(repo, checkout);

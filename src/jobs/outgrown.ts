@@ -4,7 +4,7 @@ import { commonAncestor } from "../git/commits.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { closeLanding, findLanding } from "../journal/journal_store.ts";
+import { closeLanding, findJournal } from "../journal/journal_store.ts";
 import { withLanes, withNewOptions } from "../journal/transitions.ts";
 import { mayBeReplaced } from "../landing/conflict.ts";
 import { withLandingLock } from "../landing/locks.ts";
@@ -59,7 +59,7 @@ export function inPlaceOf(old: Journal, fresh: Journal, hasOwnStrategy: boolean)
 /** Aborts the landing, unless someone has gone on with it. Its conflict's checkout goes to the trash. */
 export function giveWay(context: Context, { id, conflict }: Journal): Promise<boolean> {
   return withLandingLock(context, id, async () => {
-    const saved = (await findLanding(context, id))?.journal;
+    const saved = await findJournal(context, id);
     if (saved?.ending !== null || laneInConflict(saved) !== conflict?.lane) return false;
     const trash = trashConflictWorktrees(context.repo, id);
     await closeLanding(context.repo, saved, "aborted");

@@ -3,7 +3,7 @@ import { confirmPlan } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import { claimedLanes, isOnlyQueued, type Journal, type Request } from "../journal/journal.ts";
-import { findLanding, type FoundJournal, saveAndPinJournal } from "../journal/journal_store.ts";
+import { findJournal, findLanding, type FoundJournal, saveAndPinJournal } from "../journal/journal_store.ts";
 import { withNewOptions } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
@@ -14,7 +14,7 @@ import { readOutcome, savingOutcome } from "../queue/outcome.ts";
 import { asStarter, hasRunner, isRunning } from "../queue/owner.ts";
 import { runLanding } from "../queue/queue.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { EXIT, explained, hasCode, remedy, usageError } from "../system/errors.ts";
+import { contradiction, EXIT, explained, hasCode } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { type DropResult, resultOfDrop, resumeDrop } from "./finish_drop.ts";
 import { takeBack, type UndoResult } from "./undo.ts";
@@ -44,9 +44,7 @@ export async function resume(
   extensions: Extensions,
 ): Promise<LandResult | UndoResult | (LandResult & DropResult)> {
   const { skip, skipFailing, keepEdits, reapply, acceptLoss } = options;
-  if (reapply && acceptLoss) {
-    throw usageError("--reapply and --accept-loss contradict each other.", remedy("holdfast resume --help"));
-  }
+  if (reapply && acceptLoss) throw contradiction("resume", "reapply", "accept-loss");
   const context = await Context.open(options);
   const journal = await whichLanding(context, await readRefs(context.repo), "resume", options.id);
   if (journal.phase === "undoing") return await takeBack(context, journal, extensions, keepEdits);
@@ -157,7 +155,7 @@ function detachAgain(context: Context, seen: Journal, changes: Partial<Request>)
   const { repo } = context;
   return asStarter(repo, seen.id, async () => {
     const journal = await withLandingLock(context, seen.id, async () => {
-      const saved = (await findLanding(context, seen.id))?.journal;
+      const saved = await findJournal(context, seen.id);
       if (saved?.ending !== null) return null;
       const next = { ...withNewOptions(saved, changes), isDetached: true };
       await saveAndPinJournal(repo, next);

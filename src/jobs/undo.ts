@@ -11,7 +11,7 @@ import { branchRef, readRef, readRefs, type Refs, refsContaining } from "../git/
 import { readSurvey } from "../git/survey.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, isFinished, type Journal, movesOf } from "../journal/journal.ts";
-import { closeLanding, findLanding, listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
+import { closeLanding, findJournal, listLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { toPartlyUndone, toUndoing, withClaimedLanes } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
@@ -90,7 +90,6 @@ async function cancelled(
   { id, target, lanes: names }: QueueEntry,
 ): Promise<UndoResult> {
   const refs = await readRefs(repo);
-  const tip = refs.branch(target) ?? null;
   const lanes = names.map((name): LaneRow => ({
     name,
     tip: refs.branch(name) ?? "",
@@ -98,18 +97,14 @@ async function cancelled(
     kept: true,
     reason: "",
   }));
-  return {
-    id,
-    target,
-    outcome: "aborted",
-    mode: "nothing",
-    before: tip,
-    after: tip,
-    lanes,
-    remaining: [],
-    trash: null,
-    warnings,
-  };
+  return abortedResult({ id, target, lanes, trash: null, warnings }, refs.branch(target) ?? null);
+}
+
+function abortedResult(
+  facts: Pick<UndoResult, "id" | "target" | "lanes" | "trash" | "warnings">,
+  tip: string | null,
+): UndoResult {
+  return { ...facts, outcome: "aborted", mode: "nothing", before: tip, after: tip, remaining: [] };
 }
 
 export async function takeBack(
@@ -121,7 +116,7 @@ export async function takeBack(
   const { id, target } = seen;
   let journal = seen;
   const reload = async (): Promise<void> => {
-    journal = (await findLanding(context, id))?.journal ?? { ...journal, ending: "aborted" };
+    journal = await findJournal(context, id) ?? { ...journal, ending: "aborted" };
     if (isFinished(journal) && isFinished(seen)) journal = { ...journal, undoLanes: seen.undoLanes };
     else if (journal.ending === null) refuseOtherUndo(journal, seen.undoLanes);
     else {
@@ -163,7 +158,7 @@ export async function takeBack(
       return await restoreAndClose(context, journal);
     });
   } catch (error) {
-    const saved = (await findLanding(context, id).catch(() => null))?.journal ?? journal;
+    const saved = await findJournal(context, id).catch(() => undefined) ?? journal;
     throw withLandingFacts(context, saved, error, saved.ending === null);
   }
 }
@@ -208,20 +203,8 @@ async function abandon(context: Context, journal: Journal): Promise<UndoResult> 
   if (journal.review) await withdraw(context, journal);
   const trash = trashConflictWorktrees(repo, id);
   await closeLanding(repo, journal, "aborted");
-  const tip = await readRef(repo, ref);
   const lanes = journal.lanes.map(rowOf);
-  return {
-    id,
-    target,
-    outcome: "aborted",
-    mode: "nothing",
-    before: tip,
-    after: tip,
-    lanes,
-    remaining: [],
-    trash,
-    warnings: context.warnings,
-  };
+  return abortedResult({ id, target, lanes, trash, warnings: context.warnings }, await readRef(repo, ref));
 }
 
 async function canMoveBack(

@@ -7,7 +7,7 @@ import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveUpdate } from "../claim/branch_proof.ts";
 import { type ResolvedFile, type ResolvedPath, resolvedPaths, type Ruling } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
-import { commonAncestor, lookUpCommits } from "../git/commits.ts";
+import { commonAncestor, lookUpCommit } from "../git/commits.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { readSignatures } from "../git/repository.ts";
@@ -237,7 +237,7 @@ async function mergeAnew(
   let to = incoming.tip;
   let ruling: Ruling | undefined;
   if (base !== from) {
-    const attributes = must((await lookUpCommits(repo, [from])).get(from)).tree;
+    const attributes = (await lookUpCommit(repo, from)).tree;
     const merge = must((await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0]);
     if (rules && !merge.isClean) {
       ruling = await new Rules(context, { ...rules, id, targetSide: "theirs" }).apply(lane, merge);

@@ -1,7 +1,7 @@
 // `wait`, which also waits for a pull request to be merged, and then finishes its landing.
 import { lookIfWaiting } from "../forge/forge.ts";
 import type { Sighting } from "../forge/remote.ts";
-import { findLanding } from "../journal/journal_store.ts";
+import { findJournal } from "../journal/journal_store.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { type LandResult, withLandingFacts } from "../landing/landing_result.ts";
 import { Context } from "../repo/context.ts";
@@ -29,7 +29,7 @@ export async function wait(options: WaitOptions, extensions: Extensions): Promis
   for (let pause = FIRST_PAUSE_MS;; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
     const end = await waitFor(context, id, Math.max(deadline - Date.now(), 0) / 1000).catch(explained);
     if (!(end instanceof Error)) return end;
-    const journal = (await findLanding(context, id))?.journal;
+    const journal = await findJournal(context, id);
     if (journal?.ending !== null || journal.phase !== "review" || !NEEDS_NOBODY.includes(end.code)) throw end;
 
     let stop = end;

@@ -5,7 +5,7 @@ import { type HoldfastError, refusal, remedy, usageError } from "../system/error
 import type { Refs } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, isFinished, type Journal } from "../journal/journal.ts";
-import { findLanding, listLandings } from "../journal/journal_store.ts";
+import { findJournal, listLandings } from "../journal/journal_store.ts";
 import { currentLane } from "../audit/lanes.ts";
 import { targetName } from "../repo/target.ts";
 import { listed } from "../system/text.ts";
@@ -27,7 +27,7 @@ export async function whichLanding(
 ): Promise<Journal> {
   const id = given ?? landingOfScratch(context.repo);
   if (id !== null) {
-    const journal = (await findLanding(context, id, refs))?.journal;
+    const journal = await findJournal(context, id, refs);
     if (!journal) {
       throw refusal("unknown-landing", `There is no landing ${id}.`, remedy("holdfast log", "lists them"));
     }

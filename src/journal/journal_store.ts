@@ -136,18 +136,22 @@ export async function findLanding(context: Context, id: string, refs?: Refs): Pr
   return found.source === "fresh" ? null : { journal: found.state, source: found.source };
 }
 
+export async function findJournal(context: Context, id: string, refs?: Refs): Promise<Journal | undefined> {
+  return (await findLanding(context, id, refs))?.journal;
+}
+
 async function readPin(repo: Repository, id: string, refs: Refs): Promise<Journal | null> {
   const state = PIN_STATES.find((candidate) => refs.tips.has(pinRef(candidate, id)));
   const pin = state && refs.tips.get(pinRef(state, id));
   if (!state || !pin) return null;
   const message = (await lookUpCommits(repo, [pin])).get(pin)?.message ?? "";
-  const read = parseState(message.slice(message.indexOf("\n\n")), pinRef(state, id), JOURNAL);
-  if (read.kind !== "read") return null;
+  const journal = parseState(message.slice(message.indexOf("\n\n")), pinRef(state, id), JOURNAL).state;
+  if (!journal) return null;
   if (state !== "landed" && state !== "dropped") {
-    return { ...read.state, ending: state === "open" ? null : state };
+    return { ...journal, ending: state === "open" ? null : state };
   }
   const landed = state === "landed" ? { state, reason: "" } : {};
-  const finished = withClaimedLanes(read.state, ({ name }) => ({ ...landed, kept: !!refs.lane(name) }));
+  const finished = withClaimedLanes(journal, ({ name }) => ({ ...landed, kept: !!refs.lane(name) }));
   return { ...finished.undo ? toPartlyUndone(finished) : finished, ending: state };
 }
 
@@ -162,7 +166,7 @@ export async function listLandings(context: Context, refs: Refs, which: "open" |
   ]);
   const journals: Journal[] = [];
   for (const id of ids) {
-    const journal = (await findLanding(context, id, refs))?.journal;
+    const journal = await findJournal(context, id, refs);
     if (journal && (which === "all" || journal.ending === null)) journals.push(journal);
   }
   return journals.sort((a, b) => b.startedAt.localeCompare(a.startedAt));

@@ -1,6 +1,6 @@
 // The check phase: run the user's check on the candidate, and leave out or name the lane that fails it.
 import { withThoseStackedOn } from "../build/steps.ts";
-import { lookUpCommits } from "../git/commits.ts";
+import { lookUpCommit } from "../git/commits.ts";
 import { claimedLanes, isRestoring, type Journal } from "../journal/journal.ts";
 import { saveAndPinJournal } from "../journal/journal_store.ts";
 import { leftOut, withLane, withoutLane } from "../journal/transitions.ts";
@@ -8,7 +8,7 @@ import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { type Blame, Checker, type CheckRun } from "../scratch/check.ts";
 import { forgetFailedChecks, recordFailedCheck } from "../scratch/failed_checks.ts";
-import { HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
 import { short } from "../system/text.ts";
 import { resumeRemedy } from "./landing_result.ts";
@@ -114,7 +114,7 @@ export async function checkTip(
   target: Target,
   command: string,
 ): Promise<{ tree: string; run: CheckRun }> {
-  const tip = must((await lookUpCommits(context.repo, [target.tip])).get(target.tip));
+  const tip = await lookUpCommit(context.repo, target.tip);
   return { tree: tip.tree, run: await new Checker(context, id, target, command).runWithRetries(tip, []) };
 }
 
@@ -126,7 +126,7 @@ export async function checkUnlessPassed(
 ): Promise<Journal | CheckRun> {
   const command = checkCommandOf(journal, target);
   if (command === undefined) return journal;
-  if ((await lookUpCommits(context.repo, [target.tip])).get(target.tip)?.tree === journal.checkedTree) {
+  if ((await lookUpCommit(context.repo, target.tip)).tree === journal.checkedTree) {
     return journal;
   }
   const { tree, run } = await checkTip(context, journal.id, target, command);

@@ -3,7 +3,7 @@ import { currentBranch } from "../audit/lanes.ts";
 import type { Conflict } from "../claim/claim.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { findLanding, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
+import { findJournal, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
 import { toConflict, withResolution } from "../journal/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -201,7 +201,7 @@ export async function answerConflict(
 
 function markHandedOver(context: Context, { id, request, conflict }: Journal): Promise<void> {
   return withLandingLock(context, id, async () => {
-    const saved = (await findLanding(context, id))?.journal;
+    const saved = await findJournal(context, id);
     if (saved?.ending !== null || !saved.conflict || saved.conflict.worktree !== conflict?.worktree) return;
     saveJournalFile(context.repo, {
       ...saved,

@@ -6,7 +6,7 @@
 // `land` and `resume` run all of them, from `runLanding` in queue/queue.ts, which first waits for the locks.
 // `holdfast check` ends the loop before the publish phase, and a dry run ends it before the check phase.
 // Nothing of the user's changes before the publish, and every step after it can be taken again.
-import { closeLanding, findLanding, saveAndPinJournal } from "../journal/journal_store.ts";
+import { closeLanding, findJournal, saveAndPinJournal } from "../journal/journal_store.ts";
 import type { Context, LandingPhase } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { HoldfastError } from "../system/errors.ts";
@@ -90,7 +90,7 @@ export async function runPhases<Stop extends State["kind"] = never>(
 /** Leaves an interrupted landing open, and closes one that has no lane left. Returns the error to show. */
 export async function recordStop(context: Context, { journal, error }: Refused): Promise<HoldfastError> {
   const { repo } = context;
-  const saved = (await findLanding(context, journal.id).catch(() => null))?.journal;
+  const saved = await findJournal(context, journal.id).catch(() => undefined);
   const isOpen = saved?.ending === null;
   if (error.code === "interrupted" && (isOpen || !saved)) {
     if (!saved) await saveAndPinJournal(repo, journal);

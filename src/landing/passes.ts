@@ -64,11 +64,8 @@ export async function checkAndRemember(
   const copies = await stampOfCopies(landing.context, verified.planned.plan.target);
   const next = await check(landing, verified);
   if (next.kind === "checked" && next.hasRunCheck) {
-    writeAtomically(
-      path,
-      JSON.stringify({ format: PASS.version, at: new Date().toISOString(), copies } satisfies Pass),
-      { durable: false },
-    );
+    const pass: Pass = { format: PASS.version, at: new Date().toISOString(), copies };
+    writeAtomically(path, JSON.stringify(pass), { durable: false });
   }
   return next;
 }

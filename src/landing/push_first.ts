@@ -5,7 +5,7 @@ import { joinProofs, type Proof } from "../claim/proof.ts";
 import { readRef } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Journal } from "../journal/journal.ts";
-import { findLanding, forgetLandings, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
+import { findJournal, forgetLandings, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
 import { toPublishing, toPushBegun, toPushDone } from "../journal/transitions.ts";
 import type { Classification } from "../preflight.ts";
 import { shownDestination } from "../publish/destination.ts";
@@ -59,7 +59,7 @@ export async function pushThenMove(
     await refuseHarmful(repo, target, inspected, proof);
     context.safePoint();
 
-    const saved = landing.isResumed ? (await findLanding(context, journal.id))?.journal : undefined;
+    const saved = landing.isResumed ? await findJournal(context, journal.id) : undefined;
     const begun = [{ ...checked.verified, journal }, ...checked.others].map((one) =>
       toPushBegun(toPublishing(one.journal, one.claim, one.proof.to))
     );

@@ -3,7 +3,7 @@ import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSurvey, type Survey } from "../git/survey.ts";
 import { claimedLanes, hasOpenRequest, type Journal, targetTipOf } from "../journal/journal.ts";
-import { findLanding, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
+import { findJournal, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
 import { toRestoring, withNewOptions } from "../journal/transitions.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { finishInterruptedMove, hasInterruptedMove } from "../publish/publish.ts";
@@ -61,7 +61,7 @@ export async function recover(
   const { repo } = context;
   const first = await readSurvey(repo);
   // Another process may have worked on the landing while this one waited.
-  const saved = (await findLanding(context, state.journal.id, first.refs))?.journal;
+  const saved = await findJournal(context, state.journal.id, first.refs);
   if (saved?.ending === "landed") return { kind: "landed", journal: saved };
   if (saved?.ending !== null || saved.phase === "undoing") {
     return refused(saved ?? state.journal, closedMeanwhile(state.journal.id, saved));

@@ -68,7 +68,7 @@ export function inTheWay(checkout: Worktree, paths: string[]): HoldfastError {
   );
 }
 
-export function finishRemedy(mover: Mover | null, flag = ""): Remedy {
+function finishRemedy(mover: Mover | null, flag = ""): Remedy {
   const command = mover?.isLanding ? `holdfast resume ${mover.id}` : "holdfast doctor --fix";
   return remedy(command + flag, flag ? "finish, and keep those edits" : "bring the checkout along");
 }

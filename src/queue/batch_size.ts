@@ -37,8 +37,8 @@ export function readCheckHistory(
   { target, since }: QueueEntry,
   gate: string,
 ): CheckHistory {
-  const read = readState(historyPath(repo, target), CHECK_HISTORY);
-  if (read.kind === "read" && read.state.at >= since && read.state.gate === gate) return read.state;
+  const saved = readState(historyPath(repo, target), CHECK_HISTORY).state;
+  if (saved?.gate === gate && saved.at >= since) return saved;
   return { format: CHECK_HISTORY.version, at: since, gate, decided: 0, failed: 0 };
 }
 

@@ -5,7 +5,7 @@ import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import type { Journal } from "../journal/journal.ts";
-import { findLanding } from "../journal/journal_store.ts";
+import { findJournal } from "../journal/journal_store.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
 import { targetLockName } from "../landing/locks.ts";
 import type { Context } from "../repo/context.ts";
@@ -55,7 +55,7 @@ export async function startDetached(context: Context, journal: Journal): Promise
   while (!hasExited && !isInQueue() && Date.now() < deadline) await sleep(LOOK_EVERY_MS);
 
   const hasFailedToRun = hasExited && !hasRunner(repo, id) && !readOutcome(repo, id)?.endedAt &&
-    (await findLanding(context, id))?.journal.ending === null;
+    (await findJournal(context, id))?.ending === null;
   if (!hasFailedToRun) return detachedResult(context, journal);
   const message = `The process for landing ${id} ended before it had run the landing.\n${tailOf(log)}`;
   throw withLandingFacts(context, journal, refusal("no-process", message.trimEnd()), true);

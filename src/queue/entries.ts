@@ -85,8 +85,7 @@ export function readQueueEntry(
   id: string,
   state = entryState(repo, id),
 ): QueueEntry | null {
-  const read = state && readState(entryPath(repo, id, state), QUEUE_ENTRY);
-  return read && read.kind === "read" ? read.state : null;
+  return (state && readState(entryPath(repo, id, state), QUEUE_ENTRY).state) ?? null;
 }
 
 /** Every entry on disk, also those of dead callers. */
@@ -150,6 +149,5 @@ export function setRunningCheck(
 
 /** It may be a dead leader's, until the next caller takes the lock. */
 export function readRunningCheck(repo: Repository, target: string): RunningCheck | null {
-  const read = readState(checkPath(repo, target), RUNNING_CHECK);
-  return read.kind === "read" ? read.state : null;
+  return readState(checkPath(repo, target), RUNNING_CHECK).state ?? null;
 }

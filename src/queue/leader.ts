@@ -5,7 +5,7 @@ import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes } from "../journal/journal.ts";
-import { findLanding, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
+import { findJournal, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
 import { check, needsCheck } from "../landing/check.ts";
 import { moveTarget } from "../landing/move_target.ts";
 import { hasRecentPass } from "../landing/passes.ts";
@@ -220,7 +220,7 @@ export async function returnUnpublished(context: Context, entries: readonly Queu
   const { repo } = context;
   for (const { id, target, offer } of entries) {
     if (!offer) continue;
-    const saved = (await findLanding(context, id))?.journal;
+    const saved = await findJournal(context, id);
     const tip = await readRef(repo, branchRef(target));
     if (
       saved?.ending || saved?.push ||

@@ -36,8 +36,7 @@ export const OUTCOME_SUFFIX = "-outcome.json";
 const outcomePath = (repo: Repository, id: string): string => join(logsFolder(repo), id + OUTCOME_SUFFIX);
 
 export function readOutcome(repo: Repository, id: string): SavedOutcome | undefined {
-  const read = /^[a-z0-9]+$/.test(id) ? readState(outcomePath(repo, id), OUTCOME) : null;
-  return read?.kind === "read" ? read.state : undefined;
+  return /^[a-z0-9]+$/.test(id) ? readState(outcomePath(repo, id), OUTCOME).state : undefined;
 }
 
 export function listOutcomes(repo: Repository): SavedOutcome[] {

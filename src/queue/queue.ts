@@ -5,7 +5,7 @@ import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Survey } from "../git/survey.ts";
 import { claimedLanes, isOnlyQueued } from "../journal/journal.ts";
-import { closeLanding, findLanding, forgetLandings } from "../journal/journal_store.ts";
+import { closeLanding, findJournal, findLanding, forgetLandings } from "../journal/journal_store.ts";
 import { withNewOptions } from "../journal/transitions.ts";
 import { answerConflict } from "../landing/conflict.ts";
 import { recordStop, runPhases } from "../landing/landing.ts";
@@ -139,14 +139,14 @@ async function finishAsMember(landing: Landing, id: string): Promise<End> {
 
 /** A refusal leaves no journal, also where one was saved in order to detach the landing. */
 async function forgetIfOnlyQueued(context: Context, id: string): Promise<void> {
-  const saved = (await findLanding(context, id))?.journal;
+  const saved = await findJournal(context, id);
   if (saved && isOnlyQueued(saved)) await forgetLandings(context.repo, [id]);
 }
 
 /** A landing that may have moved the target, or has pushed for review, stays open, and `abort` then takes it back. */
 async function closeAborted(context: Context, end: Refused): Promise<Refused> {
   const { id } = end.journal;
-  const saved = (await findLanding(context, id))?.journal;
+  const saved = await findJournal(context, id);
   if (saved?.candidate || saved?.earlier.length || saved?.review) return end;
   if (saved?.ending === null) {
     trashConflictWorktrees(context.repo, id);

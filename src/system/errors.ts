@@ -64,6 +64,10 @@ export function usageError(message: string, ...remedies: Remedy[]): HoldfastErro
   return new HoldfastError("usage", message, { remedies, exitCode: EXIT.usage });
 }
 
+export function contradiction(command: string, flag: string, other: string): HoldfastError {
+  return usageError(`--${flag} and --${other} contradict each other.`, remedy(`holdfast ${command} --help`));
+}
+
 export function interruption(): HoldfastError {
   return refusal("interrupted", "Interrupted.", remedy("Run the same command again."));
 }

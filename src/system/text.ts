@@ -1,36 +1,21 @@
 // Text helpers: decoding git's bytes, and quoting, escaping and laying out text for shells and terminals.
-import { Buffer } from "node:buffer";
+import { Buffer, isUtf8 as areBytesUtf8 } from "node:buffer";
 import { unicodeWidth } from "../deps.ts";
 
-const strictUtf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
+const NON_ASCII_CHARACTER =
+  /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
 
-/** Decodes UTF-8. Any other byte becomes a lone surrogate, so that `encode` gives it back. */
+/** Decodes UTF-8. git's paths and names may hold any other byte, which becomes a lone surrogate for `encode`. */
 export function decode(bytes: Uint8Array): string {
-  const whole = tryDecode(bytes);
-  if (whole !== null) return whole;
-  const latin1 = Buffer.from(bytes).toString("latin1");
-  return latin1.replace(/[\x80-\xff]+/g, (run) => decodeMixed(Buffer.from(run, "latin1")));
-}
-
-function tryDecode(bytes: Uint8Array): string | null {
-  try {
-    return strictUtf8.decode(bytes);
-  } catch {
-    return null;
-  }
-}
-
-function decodeMixed(bytes: Buffer): string {
-  let text = "";
-  for (let at = 0; at < bytes.length;) {
-    const lead = bytes.readUInt8(at);
-    const length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    const character = tryDecode(bytes.subarray(at, at + length));
-    text += character ?? String.fromCharCode(0xdc00 + lead);
-    at += character === null ? 1 : length;
-  }
-  return text;
+  if (areBytesUtf8(bytes)) return utf8.decode(bytes);
+  return Buffer.from(bytes).toString("latin1").replace(NON_ASCII_CHARACTER, (found) => {
+    const part = Buffer.from(found, "latin1");
+    return areBytesUtf8(part)
+      ? utf8.decode(part)
+      : String.fromCharCode(...[...part].map((byte) => 0xdc00 + byte));
+  });
 }
 
 /** Whether the bytes that `text` was decoded from were valid UTF-8. */
