@@ -1,5 +1,5 @@
 // Applies the `union` or `json` rule to one file that conflicts.
-import { mergeTexts } from "../git/merge_file.ts";
+import { mergeInPieces } from "../git/merge_file.ts";
 import { type Entry, isRegularFile, modeOf, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { NewFile } from "../git/write_commits.ts";
@@ -7,6 +7,7 @@ import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
 import { mergeJson } from "./json_merge.ts";
 import { changed, mapThree, type Three, Unmergeable } from "./three_way.ts";
+import { unite } from "./union.ts";
 
 const BYTE_ORDER_MARK = "\ufeff";
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
@@ -27,15 +28,23 @@ export async function mergeByRule(
   rule: "union" | "json",
   entries: Three<Entry | null>,
 ): Promise<NewFile> {
-  const whole = await readTexts(repo, entries);
-  // The mark would count as a part of the first line.
-  const marks = mapThree(whole, (text) => text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "");
-  const texts = mapThree(whole, (text) => text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text);
-  const [base, target, lane] = texts;
+  const texts = await readTexts(repo, entries);
+  const mark = changed(mapThree(texts, (text) => text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : ""));
   const merged = rule === "json"
-    ? mergeJson([jsonBase(base), target, lane])
-    : await mergeUnion(repo, withoutBaseConflicts(texts));
-  return { mode: mergedMode(entries), text: changed(marks) + merged };
+    ? mergeAsJson(texts)
+    : await mergeUnion(repo, withoutBaseConflicts(mapThree(texts, withoutMark)));
+  return { mode: mergedMode(entries), text: mark + merged };
+}
+
+/** A byte order mark would count as a part of the first line. */
+function withoutMark(text: string): string {
+  return text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text;
+}
+
+/** Throws `Unmergeable`. */
+export function mergeAsJson(texts: Three<string>): string {
+  const [base, target, lane] = mapThree(texts, withoutMark);
+  return mergeJson([jsonBase(base), target, lane]);
 }
 
 /**
@@ -89,5 +98,9 @@ async function mergeUnion(repo: Repository, texts: Three<string>): Promise<strin
   if (texts.some((text) => text.includes("\r") && !text.includes("\n"))) {
     throw new Unmergeable("its lines end in a carriage return alone");
   }
-  return must(await mergeTexts(repo, texts, { union: true }));
+  const pieces = await mergeInPieces(repo, texts);
+  const merged = pieces.map((piece) => typeof piece === "string" ? piece : unite(piece)).join("");
+  // git ends the last line of a conflict, also where the file does not.
+  const isUnended = changed(mapThree(texts, (text) => /[^\n]/.test(text.slice(-1))));
+  return isUnended && pieces.at(-1) === "" ? merged.replace(/\r?\n$/, "") : merged;
 }
