@@ -26,7 +26,7 @@ const LAYERS = {
   journal: ["resolver.ts", "checkout", "audit", "claim"],
   lane: ["checkout", "audit", "claim", "publish"],
   scratch: ["checkout", "preflight.ts", "claim", "build", "journal", "lane"],
-  rules: ["claim", "scratch"],
+  rules: ["audit", "claim", "scratch"],
   landing: EVERY_EARLIER_LAYER,
   project: [],
   forge: EVERY_EARLIER_LAYER,

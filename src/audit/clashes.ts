@@ -1,7 +1,7 @@
 // Predicts conflicts: of each lane with the target, and of lanes with each other.
 import { type Change, diffTrees, isFolderChange } from "../git/diff.ts";
 import { diffVersions, type Hunk } from "../git/hunks.ts";
-import { mergeCommits } from "../git/merge.ts";
+import { mergeCommits, type Stages } from "../git/merge.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
@@ -19,12 +19,17 @@ export interface Clash {
   paths: string[];
 }
 
+/** A conflict as git sees it, with the versions of its paths. */
+export interface GitClash extends Clash {
+  stages: Map<string, Stages>;
+}
+
 /** Writes throw-away objects: run it on a repository from `withoutKeepingObjects`. */
 export async function predictClashes(
   history: History,
   targetName: string,
   audits: readonly Audit[],
-): Promise<Clash[]> {
+): Promise<GitClash[]> {
   const { repo, target } = history;
   const lanes = audits.filter(({ ahead, isUnrelated }) => ahead > 0 && !isUnrelated);
   const attributes = history.tree(target);
@@ -43,11 +48,12 @@ export async function predictClashes(
   ]);
   const mergeOf = new Map(behind.map((lane, at) => [lane, merged[at]]));
   const alone = lanes.map((lane) =>
-    mergeOf.get(lane) ?? { isClean: true, conflicts: [], tree: history.tree(lane.tip) }
+    mergeOf.get(lane) ?? { isClean: true, conflicts: [], stages: new Map(), tree: history.tree(lane.tip) }
   );
-  const withTarget = lanes.flatMap(({ name }, at): Clash[] =>
-    alone[at]?.isClean ? [] : [{ between: [targetName, name], paths: must(alone[at]).conflicts }]
-  );
+  const withTarget = lanes.flatMap(({ name }, at): GitClash[] => {
+    const { isClean, conflicts, stages } = must(alone[at]);
+    return isClean ? [] : [{ between: [targetName, name], paths: conflicts, stages }];
+  });
 
   const pairs = await pairsThatMeet(history, diffs, alone.map(({ tree }) => tree));
   const firsts = [...new Set(pairs.map(([first]) => first))];
@@ -65,13 +71,12 @@ export async function predictClashes(
       return { ours, theirs: must(lanes[b]).tip, attributes };
     }),
   );
-  const withEachOther = pairs.flatMap(([a, b], at): Clash[] => {
+  const withEachOther = pairs.flatMap(([a, b], at): GitClash[] => {
     const changedByBoth = (path: string): boolean =>
       [a, b].every((lane) => diffs[lane]?.files.some((c) => c.path === path));
-    const paths = must(answers[at]).conflicts.filter((path) =>
-      (isFree(a) && isFree(b)) || changedByBoth(path)
-    );
-    return paths.length > 0 ? [{ between: [must(lanes[a]).name, must(lanes[b]).name], paths }] : [];
+    const { conflicts, stages } = must(answers[at]);
+    const paths = conflicts.filter((path) => (isFree(a) && isFree(b)) || changedByBoth(path));
+    return paths.length > 0 ? [{ between: [must(lanes[a]).name, must(lanes[b]).name], paths, stages }] : [];
   });
   return [...withTarget, ...withEachOther];
 }
@@ -102,7 +107,8 @@ async function pairsThatMeet(history: History, diffs: Diff[], trees: string[]): 
       if (other.lane !== lane && !rivals[other.lane]?.has(lane)) own.add(other.lane);
     }
   };
-  for (const [path, here] of byPath) {
+  // Files that few lanes share come first. Otherwise a changelog would use up every lane's rivals.
+  for (const [path, here] of [...byPath].sort(([, a], [, b]) => a.length - b.length)) {
     const isInside = (change: Change): boolean => isFolderChange(change) && change.to !== null;
     const stakes = here.filter(({ change }) => !isInside(change)).flatMap(({ lane }): Stake[] => {
       const lines = hunks.get(`${lane} ${path}`) ?? [];

@@ -1,5 +1,5 @@
 // `land --dry-run`: the plan and prepare phases, with new objects sent to a temporary folder.
-import { type Clash, predictClashes } from "../audit/clashes.ts";
+import type { Clash } from "../audit/clashes.ts";
 import { pendingMove } from "../checkout/move_record.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
@@ -9,6 +9,7 @@ import { lagging } from "../publish/checkout_refusals.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { predictStops } from "../rules/prediction.ts";
 import { inBackground } from "../system/async.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
@@ -22,7 +23,7 @@ import { errorOf, type Landing, refused, type Unplanned } from "./states.ts";
 export interface Forecast extends LandResult {
   /** Tells it from a landing. */
   dryRun: true;
-  /** Who conflicts with whom. */
+  /** Who conflicts with whom, on paths that no rule settles. */
   conflicts: Clash[];
   /** The tree that the target would have; null where the landing would not go through, or would regenerate a file. */
   tree: string | null;
@@ -48,9 +49,9 @@ export function forecast(
     const { history, audits, problem, gitNotes = [] } = planned.plan;
     for (const note of gitNotes) context.note(note);
     const names = new Set(claimedLanes(planned.journal).map(({ name }) => name));
-    const conflicts = await predictClashes(
+    const conflicts = await predictStops(
       history,
-      target.name,
+      planned.plan.target,
       audits.filter(({ name }) => names.has(name)),
     );
     const end = problem?.code === "unrelated-histories"
@@ -98,9 +99,12 @@ async function inspectWithoutSettling(
 
 /** Says in a conflicting lane's reason which branches it conflicts with. */
 function withOpponents(lane: JournalLane, clashes: Clash[]): JournalLane {
-  const others = clashes.filter(({ between }) => between[1] === lane.name).map(({ between }) => between[0]);
-  if (!lane.conflictPaths || others.length === 0) return lane;
-  return { ...lane, reason: `it conflicts with ${listed(others)} on ${listed(lane.conflictPaths)}` };
+  const { name, conflictPaths = [] } = lane;
+  const others = clashes
+    .filter(({ between, paths }) => between[1] === name && paths.some((path) => conflictPaths.includes(path)))
+    .map(({ between }) => between[0]);
+  if (others.length === 0) return lane;
+  return { ...lane, reason: `it conflicts with ${listed(others)} on ${listed(conflictPaths)}` };
 }
 
 function wouldConflict(

@@ -64,7 +64,9 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   const [conflict] = merged.conflicts;
   // A conflict that is opened gives these reasons in its own message.
   if (skipConflicts || purpose === "check") {
-    for (const { ruling } of merged.conflicts) ruling?.reasons.forEach(context.warn);
+    for (const { lane, ruling } of merged.conflicts) {
+      for (const reason of ruling?.reasons ?? []) context.warn(`${lane}: ${reason}`);
+    }
   }
   if (conflict && !skipConflicts) {
     // A checkout that would refuse the landing anyway does so before anyone resolves the conflict.

@@ -99,8 +99,12 @@ export class Rules {
 }
 
 /** Rules are for two edits of one file. */
+export function isForRules(stages: Stages | undefined): stages is Stages {
+  return stages?.isOfContent === true && stages.entries.slice(1).every(isRegularFile);
+}
+
 function ofContent(stages: Stages | undefined): Stages {
-  if (stages?.isOfContent && stages.entries.slice(1).every(isRegularFile)) return stages;
+  if (isForRules(stages)) return stages;
   throw new Unmergeable(
     "the conflict is about a deletion, a rename or a link, and not about the file's content",
   );

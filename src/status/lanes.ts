@@ -1,7 +1,7 @@
 // Compares each lane with the target: its state, commits ahead and behind, and predicted conflicts.
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
-import { type Clash, predictClashes } from "../audit/clashes.ts";
+import type { Clash } from "../audit/clashes.ts";
 import type { History } from "../audit/history.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
@@ -11,6 +11,7 @@ import type { QueueRow } from "../queue/rows.ts";
 import { Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
+import { predictStops } from "../rules/prediction.ts";
 import { type FailedCheck, failedCheckOf } from "../scratch/failed_checks.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
@@ -67,7 +68,7 @@ export async function auditAll(
     const { history, audits } = await auditLanes(repo, target.tip, lanes);
     context.safePoint();
     const warn = (message: string): void => context.warn(`Conflicts could not be predicted: ${message}`);
-    const clashes = await orWarn(warn, [], () => predictClashes(history, target.name, audits));
+    const clashes = await orWarn(warn, [], () => predictStops(history, target, audits));
     const conflicts = byLane(clashes);
     const portOf = await orWarn(context.warn, () => null, () => portsOfLanes(repo));
     const behind = behindCounter(history);

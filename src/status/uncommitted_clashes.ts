@@ -1,5 +1,5 @@
 // Predicts conflicts as if each lane had committed its work. The commits are throw-away ones.
-import { type Clash, predictClashes } from "../audit/clashes.ts";
+import type { Clash } from "../audit/clashes.ts";
 import { History } from "../audit/history.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { join } from "../deps.ts";
@@ -8,6 +8,7 @@ import { editsOnDisk } from "../git/working_files.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import type { Target } from "../repo/target.ts";
+import { predictStops } from "../rules/prediction.ts";
 import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { lstat } from "../system/files.ts";
@@ -54,7 +55,7 @@ export async function clashesIfCommitted(
       return tip ? { ...lane.audit, tip, ahead: lane.audit.ahead + 1 } : lane.audit;
     });
     const history = await History.read(repo, target.tip, audits.map(({ tip }) => tip));
-    return await predictClashes(history, target.name, audits);
+    return await predictStops(history, target, audits);
   });
   const isOfDraft = ({ between }: Clash): boolean => between.some((name) => drafted.has(name));
   return [...clashes.filter((clash) => !isOfDraft(clash)), ...fresh.filter(isOfDraft)];

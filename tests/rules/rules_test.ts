@@ -39,6 +39,11 @@ test("a dry run says what the rules would take, and runs no command", (box) => {
   assertEquals([resolutionsOf(json), json.tree], [byRules("y"), null]);
   const partly = box.unchangedBy(() => exits(1, repo.holdfast("land", "x", "z", "--dry-run")));
   assertMatch(partly.stdout, /z +lock +regenerate/);
+  const { conflicts: pairs, lanes } = exits(1, repo.json("land", "x", "y", "z", "--dry-run")).json;
+  assertEquals([pairs, lanes[2].reason], [
+    [{ between: ["x", "z"], paths: ["f"] }],
+    "it conflicts with x on f",
+  ]);
   assertMatch(partly.stderr, /z conflicts on f\. .*resolve/s);
 });
 
@@ -131,6 +136,31 @@ test("union keeps each section once, a byte order mark and CRLF, and refuses wha
     files("main", "a"),
   );
   assertMatch(json.error.message, /binary: .* is binary.*\n.*ends: one side has changed the line ends/);
+});
+
+test("union keeps entries whole, has a shared line once, and brings back no line that one side removed", (box) => {
+  const fenced = (name) => `* ${name}\n\n    \`\`\`js\n    ${name}()\n    \`\`\`\n\n`;
+  /** The base, the target's version, the lane's, and their union. */
+  const cases = {
+    fences: ["", fenced("t"), fenced("l"), fenced("t") + fenced("l")].map((text) =>
+      `Log\n=======\n\n${text}* old\n`
+    ),
+    section: ["# 1\n", ...["- t\n", "- l\n", "- t\n- l\n"].map((text) => `# Next\n\n${text}\n# 1\n`)],
+    list: ["a = []\n", ...["  t,\n", "  l,\n", "  t,\n  l,\n"].map((text) => `a = [\n${text}]\n`)],
+    picked: ["0\n", "0\nt\nboth\nu\n", "0\nboth\n", "0\nt\nboth\nu\n"],
+    removed: ["0\nold\n", "0\nold\nt\n", "0\n", "0\nt\n"],
+    edited: ["0\nold\n", "0\nnew\n", "0\nl\nold\n", "0\nl\nnew\n"],
+    unended: ["0", "0\nt", "0\nl", "0\nt\nl"],
+    tangled: ["a\nb\n", "A\nb\n", "a\nB\n", undefined],
+  };
+  const version = (at) => Object.fromEntries(Object.entries(cases).map(([path, texts]) => [path, texts[at]]));
+  const repo = configured(box, { conflicts: { "*": "union" } }, version(0));
+  repo.branch("a", version(2));
+  repo.commit(version(1));
+  const { json, checkout } = stopAtConflict(repo, "land", "a");
+  const { tangled: _, ...united } = version(3);
+  assertEquals(Object.fromEntries(Object.keys(united).map((path) => [path, checkout.read(path)])), united);
+  assertMatch(json.error.message, /union rule does not settle tangled: .* would bring back "a"/);
 });
 
 test("rules settle what the target does to a resolution while it waits", (box) => {

@@ -1,6 +1,7 @@
 // Which lanes touch the same files, and which of those conflict.
 import { assert, assertEquals, assertMatch } from "@std/assert";
 import fs from "node:fs";
+import { projectWith, ruled } from "../support/rules.ts";
 import { exits, test } from "../support/sandbox.ts";
 
 const report = (repo) => exits(0, repo.holdfast("status", "--json")).json;
@@ -71,4 +72,24 @@ test("a file that many lanes touch is one overlap, and more lanes take no more g
   const [{ between, ...rest }, ...others] = report(repo).overlaps;
   assertEquals([between.length, others], [15, []]);
   assertEquals(rest, { paths: ["list"], conflicts: ["list"], conflicting: ["lane-12", "rival"] });
+});
+
+test("what a rule would settle is no conflict, and does not hide one among many lanes", (sandbox) => {
+  const repo = ruled(sandbox);
+  const named = (name) => {
+    const files = projectWith(name);
+    return { ...files, "package.json": files["package.json"].replace('"app"', `"${name}"`) };
+  };
+  for (let at = 10; at < 24; at++) {
+    repo.branch(`l${at}`, { ...projectWith(`l${at}`), ...at >= 22 && { source: `${at}\n` } });
+  }
+  repo.branch("a", named("a"));
+  repo.lane("b").write(named("b"));
+  repo.commit(projectWith("main"));
+  const { overlaps, lanes } = sandbox.unchangedBy(() => report(repo));
+  assertEquals(
+    overlaps.map(({ conflicts, conflicting }) => `${conflicting} on ${conflicts}`).sort(),
+    ["a,b on package.json", "l22,l23 on source"],
+  );
+  assertEquals(lanes.filter(({ conflicts }) => conflicts.length > 0).map(({ name }) => name), ["l22", "l23"]);
 });
