@@ -28,6 +28,8 @@ export interface Findings {
 /** The parts of a delivery on the target, in the lane's tip, and where the lane's commits to land begin. */
 interface Views {
   onTarget: Part[];
+  /** For each file that the lane added, and that the target has or is known to have lost: the depth that last brought it. */
+  addedAt: Map<string, number>;
   atTip: Part[];
   atFork: Part[];
 }
@@ -60,13 +62,16 @@ export async function findMissing(
   ];
 
   return new Map(lanes.map((lane) => {
+    const allOnTarget = lane.deliveries.flatMap(onTarget);
+    const added = allOnTarget.filter((part) => part.kind === "added" && (part.lastPath !== null || isLost(part)));
+    const addedAt = new Map(added.map(({ path, delivery }) => [path, delivery.depth]));
     const lacking = lane.deliveries.flatMap((delivery) => {
-      const views = { onTarget: onTarget(delivery), atTip: atTip(delivery), atFork: atFork(delivery) };
+      const views = { onTarget: onTarget(delivery), addedAt, atTip: atTip(delivery), atFork: atFork(delivery) };
       return tips.has(delivery) ? missingOf(history, lane, delivery, views) : views.onTarget.filter(isLost);
     });
     const settledAt = depthOfSettlingMerge(history, lane);
     const missing = lacking.filter(({ delivery, depth }) => !delivery.isOnlyByAncestry || depth < settledAt);
-    const isAllLost = lane.deliveries.flatMap(onTarget).every((part) => part.isInner || isLost(part));
+    const isAllLost = allOnTarget.every((part) => part.isInner || isLost(part));
     return [lane, { missing, isAllLost }];
   }));
 }
@@ -133,8 +138,10 @@ function missingOf(history: History, lane: TracedLane, delivery: Delivery, views
   // The lane's other commits make it again or, after a rewrite, make another version of it. They answer for that.
   const isMadeAgain = (part: Part): boolean =>
     atFork(part) !== "kept" && (isRewritten ? atTip(part) !== "lost" : atTip(part) === "kept");
+  const isBackUnderNewName = (part: Part): boolean =>
+    part.kind === "added" && (views.addedAt.get(sameAtTip(part)?.lastPath ?? "") ?? Infinity) < part.depth;
   const lost = views.onTarget.filter((part) =>
-    isLost(part) && !isTakenBackByLane(part) && !isMadeAgain(part)
+    isLost(part) && !isTakenBackByLane(part) && !isMadeAgain(part) && !isBackUnderNewName(part)
   );
 
   // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.

@@ -387,3 +387,15 @@ test("a reverted copy is not missed once plain git has brought the lane's later 
     assertEquals(stateOf(repo), "partial");
   }
 });
+
+test("a reverted file is not missed once the lane has landed it under another name", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { old: numbered() });
+  repo.sh(`${SQUASH}; git revert --no-edit HEAD`);
+  lane.sh("git mv old new; git commit -q --amend --no-edit");
+  exits(0, repo.json("land", "a", "--keep"));
+  assertEquals(stateOf(repo), "landed");
+  repo.commit({ new: null });
+  exits(0, repo.json("land", "a", "--reapply"));
+  assertEquals(repo.files("main"), ["README.md", "new"]);
+});
