@@ -103,6 +103,7 @@ function aStep(dice, world, number) {
   const undoable = [...world.landings].filter(([, one]) => !one.isUndone && !one.isCollected).map(([at]) =>
     at
   );
+  const shared = undoable.filter((at) => world.landings.get(at).shares.size > 1);
   const free = Object.keys(LANE_FOLDERS).filter((name) => !world.lanes.has(name));
   const used = free.filter((name) => world.allLanes.some((one) => one.name === name));
   const anywhere = exists && dice.chance(0.7) ? lane : "main";
@@ -132,6 +133,14 @@ function aStep(dice, world, number) {
     [hasWork && (hasArrived ? 1.5 : 4), () => ({ kind: "other-tool", lane, how: dice.pick(tools) })],
     [isBehind && 3, () => holdfast("update", { lane })],
     [undoable.length > 0 && 3, () => holdfast("undo", { landing: dice.pick(undoable) })],
+    [shared.length > 0 && 12, () => {
+      const landing = dice.pick(shared);
+      return holdfast("undo", { landing, lane: dice.pick([...world.landings.get(landing).shares.keys()]) });
+    }],
+    [
+      exists && !isFresh && (world.isDirty(lane) ? 4 : 0.7),
+      () => holdfast("drop", { lane, flags: dice.chance(0.6) ? ["--allow-dirty"] : [] }),
+    ],
     [
       anyArrived && (hasLoss ? 1 : 5),
       () => ({ kind: "revert", on: "main", back: dice.pick([0, 0, 0, 1, 1, 2]) }),
@@ -158,25 +167,40 @@ function aStep(dice, world, number) {
   ]);
 }
 
-/** Steps that give two or three lanes work, and then land them at the same time. */
-function* aBatch(dice, world, nextNumber) {
-  const names = dice.pick([["a", "b"], ["c", "b"], ["b", "a", "c"], ["a", "c", "b"]]);
-  const pendingOf = (name) => world.lanes.get(name)?.pending ?? new Map();
+const pendingOf = (world, name) => world.lanes.get(name)?.pending ?? new Map();
+
+/** Steps that give each of these lanes work. */
+function* someWork(dice, world, names, nextNumber) {
   for (const lane of names) {
     if (!world.lanes.has(lane)) yield { number: nextNumber(), kind: "branch", lane };
-    if (!world.lanes.has(lane) || pendingOf(lane).size > 0) continue;
+    if (!world.lanes.has(lane) || pendingOf(world, lane).size > 0) continue;
     const number = nextNumber();
     yield { number, kind: "commit", on: lane, edits: someEdits(dice, world, lane, number, 2) };
   }
+}
+
+/** Steps that give two lanes work, and then land them by one command. */
+function* aPair(dice, world, nextNumber) {
+  const lanes = dice.pick([["a", "b"], ["b", "a"], ["c", "a"]]);
+  yield* someWork(dice, world, lanes, nextNumber);
+  yield { number: nextNumber(), ...aLanding(dice, lanes) };
+}
+
+function aLanding(dice, lanes) {
+  const strategy = dice.pick(["merge", "squash", "rebase"]);
+  return { kind: "land", lanes, strategy, flags: dice.chance(0.6) ? ["--keep"] : [] };
+}
+
+/** Steps that give two or three lanes work, and then land them at the same time. */
+function* aBatch(dice, world, nextNumber) {
+  const names = dice.pick([["a", "b"], ["c", "b"], ["b", "a", "c"], ["a", "c", "b"]]);
+  yield* someWork(dice, world, names, nextNumber);
   const killed = dice.chance(0.4) && dice.pick(names);
   const callers = names.map((name) => ({
-    kind: "land",
-    lanes: [name],
-    strategy: dice.pick(["merge", "squash", "rebase"]),
-    flags: dice.chance(0.6) ? ["--keep"] : [],
+    ...aLanding(dice, [name]),
     ...name === killed && { kill: aKill(dice) },
   }));
-  const tokens = [...pendingOf(dice.pick(names))].filter(([cell, { to }]) => isLine(cell) && to).map((
+  const tokens = [...pendingOf(world, dice.pick(names))].filter(([cell, { to }]) => isLine(cell) && to).map((
     [cell, { to }],
   ) => `${cell} ${to}`);
   yield {
@@ -189,17 +213,19 @@ function* aBatch(dice, world, nextNumber) {
 
 /**
  * Yields the steps of a seed. `accepts(step)` says whether a step makes sense in the world as it is then.
- * Every tenth seed has a batch. Each sequence ends by asking about the lanes that are left, and by emptying the trash if a lane is in it.
+ * Of ten seeds, one has a batch and one lands a pair of lanes. Each sequence ends by asking about the lanes that
+ * are left, and by emptying the trash if a lane is in it.
  */
 export function* generate(seed, world, accepts) {
   const dice = new Dice(seed);
   const length = dice.between(8, 12);
   let number = 1;
-  let batchAt = seed % 10 === 0 && dice.between(1, 7);
+  const episode = { 0: aBatch, 5: aPair }[seed % 10];
+  let episodeAt = episode && dice.between(1, episode === aPair ? 4 : 7);
   while (number <= length) {
-    if (number === batchAt) {
-      yield* aBatch(dice, world, () => number++);
-      batchAt = false;
+    if (number === episodeAt) {
+      yield* episode(dice, world, () => number++);
+      episodeAt = false;
     }
     const step = { number, ...aStep(dice, world, number) };
     if (!accepts(step)) continue;

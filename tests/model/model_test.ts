@@ -21,12 +21,15 @@ test("a sample of sequences keeps the promise, and reaches the states that matte
   );
   assertEquals(faults, []);
   const wanted = [
-    ...["start", "land", "update", "undo", "clean", "gc", "verify"].map((name) => `holdfast ${name}: exit 0`),
+    ...["start", "land", "update", "undo", "drop", "clean", "gc", "verify"].map((name) =>
+      `holdfast ${name}: exit 0`
+    ),
     ...["merge", "squash", "rebase", "--keep", "--reapply"].map((word) => `landed with ${word}`),
     ...["landed", "not landed", "lost"].map((verdict) => `lane judged: ${verdict}`),
     ...["amend", "revert", "squash", "pull-rebase", "move"].map((kind) => `user ${kind}`),
     "killed land",
     "landed in a batch",
+    "undid one lane",
   ];
   assertEquals(wanted.filter((outcome) => !counts.has(outcome)), []);
 });

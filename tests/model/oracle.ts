@@ -84,16 +84,22 @@ function expectReason(world, { kind }, { json }, reasons) {
   expect(reasons.includes(code) || world.hasBrokenLinks(), `${kind} refused honest work (${code})`, message);
 }
 
-/** Takes the lanes whose branches are gone out of the world, and returns them with their ignored files. */
+/** Takes a lane out of the world, and returns it with what `undo` must bring back. */
+function takeOut(world, lane) {
+  world.lanes.delete(lane.name);
+  const ignored = world.now.checkouts.get(lane.name)?.ignored ?? [];
+  return { lane, ignored, uncommitted: world.uncommitted(lane.name) };
+}
+
+/** Takes out the lanes whose branches are gone, all of which must have landed. */
 function noteRemoved(world, { kind }, after, allowed) {
   const removed = [...world.lanes.values()].filter((lane) => !after.branches.has(lane.name));
   for (const lane of removed) {
     expect(allowed.includes(lane), `${kind} removed a lane that it should keep`, lane.name);
     expectNone(missing(lane, after.main.tree), `${kind} removed a lane that has not landed`, `${lane.name}:`);
     expect(!world.isDirty(lane.name), `${kind} removed a lane with uncommitted work`, lane.name);
-    world.lanes.delete(lane.name);
   }
-  return removed.map((lane) => ({ lane, ignored: world.now.checkouts.get(lane.name)?.ignored ?? [] }));
+  return removed.map((lane) => takeOut(world, lane));
 }
 
 function expectLandedLanesGone(world, { kind }, after, lanes) {
@@ -103,11 +109,37 @@ function expectLandedLanesGone(world, { kind }, after, lanes) {
   expectNone(kept.map((lane) => lane.name), `${kind} kept a lane that has landed`);
 }
 
-function noteLanding(world, step, { json }, after, removed) {
+function noteLanding(world, step, { json }, after, removed, shares = new Map()) {
   const changes = changesBetween(world.target, after.main.tree);
   const isKnown = [...world.landings.values()].some(({ id }) => id === json.id);
-  if (json.id && !isKnown) world.landings.set(step.number, { id: json.id, changes, removed, at: after.main });
+  if (!json.id || isKnown) return;
+  world.landings.set(step.number, { id: json.id, changes, shares, removed, at: after.main });
 }
+
+/** By name, each lane's changes in a landing of two lanes. Empty unless both made some, and they share none. */
+function sharesOf(lanes, claims, changes) {
+  const shares = claims.map((cells) => changes.filter(({ cell }) => cells.includes(cell)));
+  const isSplit = lanes.length === 2 && lanes.every((lane) => lane.inherited.size === 0) &&
+    shares.every((share) => share.length > 0) &&
+    changes.every((change) => shares.filter((share) => share.includes(change)).length === 1);
+  return new Map(isSplit ? lanes.map((lane, at) => [lane.name, shares[at]]) : []);
+}
+
+/** Takes one lane's share out of a landing. If the target moved back, the other lane arrived at its new tip. */
+function splitOff(world, landing, name, main) {
+  const cells = landing.shares.get(name).map(({ cell }) => cell);
+  landing.changes = landing.changes.filter((change) => !cells.includes(change.cell));
+  landing.removed = landing.removed.filter(({ lane }) => lane.name !== name);
+  landing.shares.delete(name);
+  if (ancestry(main).has(landing.at)) return;
+  for (const lane of world.allLanes.filter((lane) => landing.shares.has(lane.name))) {
+    for (const arrival of lane.arrivals) if (arrival.at === landing.at) arrival.at = main;
+    if (lane.deliveredAt === landing.at) lane.deliveredAt = main;
+  }
+  landing.at = main;
+}
+
+const listing = (changes) => changes.map(show).sort().join();
 
 /** Each judge gets the world before the step, and brings its ledgers up to the snapshot `after`. */
 export const JUDGES = {
@@ -132,10 +164,12 @@ export const JUDGES = {
       "land exited 0 with uncommitted work left out",
     );
     if (step.flags.includes("--accept-loss")) { for (const lane of lanes) lane.acceptLoss(world.target); }
-    const claimed = lanes.flatMap((
+    const claims = lanes.map((
       lane,
     ) => [...Object.values(lane.standing(world.target)).flat(), ...lane.inherited]);
-    const stray = changesBetween(world.target, after.main.tree).filter(({ cell }) =>
+    const claimed = claims.flat();
+    const changes = changesBetween(world.target, after.main.tree);
+    const stray = changes.filter(({ cell }) =>
       !claimed.includes(cell) && hasFile(world.target, cell) ||
       !claimed.includes(pathCell(cell)) && !hasFile(world.target, cell)
     );
@@ -151,7 +185,8 @@ export const JUDGES = {
     }
     const due = step.flags.includes("--keep") ? [] : lanes;
     expectLandedLanesGone(world, step, after, due);
-    noteLanding(world, step, result, after, noteRemoved(world, step, after, due));
+    const removed = noteRemoved(world, step, after, due);
+    noteLanding(world, step, result, after, removed, sharesOf(lanes, claims, changes));
   },
 
   update(world, step, result, after) {
@@ -212,15 +247,30 @@ export const JUDGES = {
     if (!result.atKill) noteLanding(world, step, result, after, removed);
   },
 
+  drop(world, step, result, after) {
+    const lane = world.lanes.get(step.lane);
+    const mustStay = world.isDirty(lane.name) && !step.flags.includes("--allow-dirty");
+    if (result.code !== 0) return expectReason(world, step, result, [mustStay && "dirty-lane"]);
+    expect(!mustStay, "drop took uncommitted work unasked", lane.name);
+    const isGone = !after.branches.has(lane.name) && !after.checkouts.has(lane.name);
+    expect(isGone, "drop exited 0 with the lane still there", lane.name);
+    const [{ state }] = result.json.lanes;
+    if (state === "landed" || state === "empty") {
+      expectNone(missing(lane, world.target), `drop called a lane ${state} that has work missing`);
+    }
+    noteLanding(world, step, result, after, [takeOut(world, lane)]);
+  },
+
   undo(world, step, result, after) {
     const landing = world.landings.get(step.landing);
-    const cells = landing.changes.map(({ cell }) => cell);
+    const changes = step.lane ? landing.shares.get(step.lane) : landing.changes;
+    const cells = changes.map(({ cell }) => cell);
     const since = changesBetween(landing.at.tree, world.target);
     if (result.code !== 0) {
       const trees = [
         world.target,
         landing.at.tree,
-        ...landing.changes.some(({ cell, from }) => isPath(cell) && !from) ? [new Map()] : [],
+        ...changes.some(({ cell, from }) => isPath(cell) && !from) ? [new Map()] : [],
       ];
       const conflicts = since.some((change) => cells.some((cell) => areNear(cell, change.cell, trees)));
       const isRewritten = !ancestry(world.now.main).has(landing.at);
@@ -233,7 +283,7 @@ export const JUDGES = {
       ]);
     }
     const { tree } = after.main;
-    const remaining = landing.changes.filter(({ cell, to }) =>
+    const remaining = changes.filter(({ cell, to }) =>
       tree.get(cell) === to && (isPath(cell) || hasFile(tree, cell))
     );
     expectNone(remaining.map(show), "undo exited 0 with the content still there");
@@ -241,16 +291,22 @@ export const JUDGES = {
       !cells.includes(hasFile(world.target, cell) ? cell : pathCell(cell))
     );
     expectNone(stray.map(show), "undo changed what the landing did not");
+    const removed = landing.removed.filter(({ lane }) =>
+      !landing.isUndone && (step.lane ?? lane.name) === lane.name
+    );
+    if (step.lane && landing.shares.size > 1) splitOff(world, landing, step.lane, after.main);
+    else landing.isUndone = true;
     world.followTarget(after.main);
-    for (const { lane, ignored } of landing.isUndone ? [] : landing.removed) {
+    for (const { lane, ignored, uncommitted } of removed) {
       if (world.lanes.has(lane.name)) continue;
       expect(after.branches.get(lane.name) === lane.tip, "undo did not restore a lane", lane.name);
       const there = after.checkouts.get(lane.name)?.ignored ?? [];
       const gone = ignored.filter((token) => !there.includes(token) && !world.discarded.has(token));
       expectNone(gone, "undo did not restore a lane's ignored files");
+      const [was, is] = [uncommitted, world.uncommitted(lane.name, after)].map(listing);
+      expect(was === is, "undo did not restore what was uncommitted", `[${was}] is now [${is}]`);
       world.lanes.set(lane.name, lane);
     }
-    landing.isUndone = true;
   },
 
   gc(world, step, result) {
@@ -277,10 +333,12 @@ export function expectNothingDestroyed(world, { kind }, after) {
 /** No branch may move but those that the command is about, and a refusal may move none. */
 function expectOtherBranchesStay(world, step, result, after) {
   const movable = { land: ["main"], undo: ["main"], update: [step.lane] }[step.kind] ?? [];
-  const removes = step.kind === "land" || step.kind === "clean";
+  const mayGo = (name) => step.kind === "drop" ? name === step.lane : ["land", "clean"].includes(step.kind);
   const changed = [...world.now.branches].filter(([name, tip]) => after.branches.get(name) !== tip)
     .map(([name]) => name)
-    .filter((name) => result.code !== 0 || !(after.branches.has(name) ? movable.includes(name) : removes));
+    .filter((name) =>
+      result.code !== 0 || !(after.branches.has(name) ? movable.includes(name) : mayGo(name))
+    );
   expectNone(
     changed,
     result.code === 0 ? `${step.kind} moved another branch` : `${step.kind} refused, and moved a branch`,
@@ -292,9 +350,7 @@ function expectCheckoutsIntact(world, { kind }, after) {
   for (const [name, before] of world.now.checkouts) {
     if (!after.branches.has(name) || !world.now.branches.has(name)) continue;
     expect(after.checkouts.has(name), `${kind} took the checkout of a branch that stays`, name);
-    const [was, is] = [world.now, after].map((snapshot) =>
-      world.uncommitted(name, snapshot).map(show).sort().join()
-    );
+    const [was, is] = [world.now, after].map((snapshot) => listing(world.uncommitted(name, snapshot)));
     expect(was === is, `${kind} changed what is uncommitted`, `in ${name}, from [${was}] to [${is}]`);
     const gone = before.ignored.filter((token) => !after.checkouts.get(name).ignored.includes(token));
     expectNone(gone, `${kind} took ignored files from a checkout`);

@@ -109,6 +109,7 @@ class Sequence {
     if (step.kind === "land" && run.code === 0) {
       record.outcomes.push(...[step.strategy, ...step.flags].map((word) => `landed with ${word}`));
     }
+    if (step.kind === "undo" && step.lane && run.code === 0) record.outcomes.push("undid one lane");
     if (step.kind === "verify" || step.kind === "clean") {
       record.outcomes.push(
         ...[...world.lanes.values()].map((lane) => `lane judged: ${describe(lane, world.target)}`),

@@ -168,7 +168,10 @@ export const HOLDFAST_STEPS = {
   land: (world, { lanes, strategy, flags }) =>
     allExist(world, lanes) && ["land", ...lanes, "--strategy", strategy, ...flags].join(" "),
   update: (world, { lane }) => world.lanes.has(lane) && `update ${lane}`,
-  undo: (world, { landing }) => world.landings.has(landing) && `undo $landing${landing}`,
+  undo: (world, { landing, lane }) =>
+    world.landings.has(landing) && (!lane || world.landings.get(landing).shares.has(lane)) &&
+    `undo $landing${landing}${lane ? ` --lane ${lane}` : ""}`,
+  drop: (world, { lane, flags }) => world.lanes.has(lane) && ["drop", lane, ...flags].join(" "),
   verify: (world, { lanes }) => {
     const existing = lanes.filter((name) => world.lanes.has(name));
     return existing.length > 0 && `verify ${existing.join(" ")}`;
