@@ -7,12 +7,15 @@ const MOST_LINES_TO_SPLIT = 10;
 /** `replaced`: later work changed it. `lost`: the file has there again what it had before. */
 export type Fate = "kept" | "replaced" | "lost";
 
-/** A hunk in some later version of its file. */
-export interface Spot {
-  fate: Fate;
-  /** The lines from `start` up to `end` are where it is, or was. */
+/** The lines from `start` up to `end`. */
+interface Lines {
   start: number;
   end: number;
+}
+
+/** Where a hunk is, or was, in some later version of its file. */
+export interface Spot extends Lines {
+  fate: Fate;
 }
 
 export function spotOf({ newStart, added }: Hunk): Spot {
@@ -25,43 +28,56 @@ export function spotOf({ newStart, added }: Hunk): Spot {
  */
 export function advance(hunk: Hunk, spot: Spot, edits: readonly Hunk[], isMove: boolean): Spot {
   const { start, end } = spot;
-  const growth = (some: Hunk[]): number =>
-    some.reduce((sum, { added, removed }) => sum + added.length - removed.length, 0);
   const near = edits.filter((edit) => isNear(edit, spot));
   const inside = near.filter((edit) => start === end || (edit.oldStart < end && oldEnd(edit) > start));
   // A hunk that has no lines in the file can come back on either side of a neighbour's edit, so its spot takes those in.
-  const taken = spot.fate === "lost" || hunk.added.length === 0 ? near : inside;
-  const shift = growth(edits.filter((edit) => oldEnd(edit) <= start && !taken.includes(edit)));
-  const from = Math.min(start, taken[0]?.oldStart ?? start);
-  const to = taken.reduce((last, edit) => Math.max(last, oldEnd(edit)), end);
-  const moved = { start: from + shift, end: to + shift + growth(taken) };
-  if (near.length === 0) return { ...spot, ...moved };
+  const moved = linesAfter(spot, edits, spot.fate === "lost" || hunk.added.length === 0 ? near : inside);
+  const as = (fate: Fate): Spot => ({ fate, ...moved });
+  if (near.length === 0) return as(spot.fate);
 
   const [newLines, oldLines] = tellingLines(hunk);
   const removed = near.flatMap((edit) => edit.removed);
   const added = near.flatMap((edit) => edit.added);
-  if (newLines.length > 0 ? holds(added, newLines) : holds(removed, oldLines) && !holds(added, oldLines)) {
-    return { fate: "kept", ...moved };
-  }
-  if (spot.fate === "lost") return { fate: "lost", ...moved };
-  if (newLines.length === 0 && holds(added, oldLines) && !holds(removed, oldLines)) {
-    return { fate: "lost", ...moved };
-  }
-  if (newLines.length === 0 || inside.length === 0) return { ...spot, ...moved };
+  const [addsOld, removesOld] = [holds(added, oldLines), holds(removed, oldLines)];
+  // A deletion holds for as long as its lines are away.
+  if (newLines.length === 0) return as(addsOld === removesOld ? spot.fate : addsOld ? "lost" : "kept");
+  if (holds(added, newLines)) return as("kept");
+  if (spot.fate === "lost" || inside.length === 0) return as(spot.fate);
 
-  const newHome = isMove ? undefined : edits.find((edit) => holds(edit.added, newLines));
-  if (newHome && holds(removed, newLines)) return spotOf(newHome);
-  const isWhollyRemoved = holds(removed, newLines) ||
-    near.some((e) => e.oldStart <= start && oldEnd(e) >= end);
+  const removesNew = holds(removed, newLines);
+  const newHome = removesNew && !isMove && edits.find((edit) => holds(edit.added, newLines));
+  if (newHome) return spotOf(newHome);
+  if (oldLines.length > 0) return as(addsOld ? "lost" : "replaced");
   // An insertion is gone if nothing took its place, also where the same edit rewrote the lines around it one for one.
-  const isUndone = oldLines.length > 0 ? holds(added, oldLines) : isWhollyRemoved &&
-    (!added.some(isWordy) || (holds(removed, newLines) && growth(near) === -growth([hunk])));
-  return { fate: isUndone ? "lost" : "replaced", ...moved };
+  const isRemoved = removesNew || near.some((edit) => edit.oldStart <= start && oldEnd(edit) >= end);
+  const hasNoSuccessor = !added.some(isWordy) || (removesNew && growth(near) === -growth([hunk]));
+  return as(isRemoved && hasNoSuccessor ? "lost" : "replaced");
+}
+
+/** Where the lines are after `edits`, widened to take in the edits `taken`. */
+function linesAfter({ start, end }: Lines, edits: readonly Hunk[], taken: readonly Hunk[]): Lines {
+  const shift = growth(edits.filter((edit) => oldEnd(edit) <= start && !taken.includes(edit)));
+  const from = Math.min(start, taken[0]?.oldStart ?? start);
+  const to = taken.reduce((last, edit) => Math.max(last, oldEnd(edit)), end);
+  return { start: from + shift, end: to + shift + growth(taken) };
+}
+
+function growth(hunks: readonly Hunk[]): number {
+  return hunks.reduce((sum, { added, removed }) => sum + added.length - removed.length, 0);
 }
 
 /** Whether an edit changes the spot's lines, or those right next to it. */
-export function isNear(edit: Hunk, { start, end }: Spot): boolean {
-  return edit.oldStart <= end && oldEnd(edit) >= start;
+export function isNear(edit: Hunk, spot: Spot): boolean {
+  return touch({ start: edit.oldStart, end: oldEnd(edit) }, spot);
+}
+
+/** Whether any of the hunks wrote these lines, or those right next to them. */
+export function anyWrote(hunks: readonly Hunk[], lines: Lines): boolean {
+  return hunks.some((hunk) => touch(spotOf(hunk), lines));
+}
+
+function touch(one: Lines, other: Lines): boolean {
+  return one.start <= other.end && other.start <= one.end;
 }
 
 /** Whether the same change removes the lines that `hunk` adds. */

@@ -8,7 +8,6 @@ import {
   remainderAt,
   type TracedLane,
 } from "./deliveries.ts";
-import type { Fate } from "./fate.ts";
 import type { History } from "./history.ts";
 import { type Part, partsIn, partsOnTarget } from "./parts.ts";
 import type { Timeline } from "./timeline.ts";
@@ -25,13 +24,15 @@ export interface Findings {
   isAllLost: boolean;
 }
 
-/** The parts of a delivery on the target, in the lane's tip, and where the lane's commits to land begin. */
+/** The parts of a delivery, with their fate at some commit. */
+type View = (delivery: Delivery) => Part[];
+
 interface Views {
-  onTarget: Part[];
-  /** For each file that the lane added, and that the target has or is known to have lost: the depth that last brought it. */
-  addedAt: Map<string, number>;
-  atTip: Part[];
-  atFork: Part[];
+  onTarget: View;
+  /** At the lane's tip. */
+  atTip: View;
+  /** Where the lane's commits to land begin. */
+  atFork: View;
 }
 
 export async function findMissing(
@@ -41,7 +42,7 @@ export async function findMissing(
   const { history } = timeline;
   const lanes = allLanes.filter(({ deliveries }) => deliveries.length > 0);
   for (const { deliveries } of lanes) noteRepeats(history, deliveries);
-  const onTarget = byDelivery(await partsOnTarget(timeline, lanes.flatMap(({ deliveries }) => deliveries)));
+  const onTarget = viewOf(await partsOnTarget(timeline, lanes.flatMap(({ deliveries }) => deliveries)));
   for (const { deliveries } of lanes) loseLinesOfLostFiles(deliveries.flatMap(onTarget));
 
   // A lane that has moved since a delivery may have taken a part of it back, or have made a lost part again.
@@ -56,22 +57,18 @@ export async function findMissing(
       forks.set(delivery, fork);
     }
   }
-  const [atTip, atFork] = [
-    byDelivery(await partsIn(timeline, tips)),
-    byDelivery(await partsIn(timeline, forks)),
-  ];
+  const atTip = viewOf(await partsIn(timeline, tips));
+  const views = { onTarget, atTip, atFork: viewOf(await partsIn(timeline, forks)) };
 
   return new Map(lanes.map((lane) => {
-    const allOnTarget = lane.deliveries.flatMap(onTarget);
-    const added = allOnTarget.filter((part) => part.kind === "added" && (part.lastPath !== null || isLost(part)));
-    const addedAt = new Map(added.map(({ path, delivery }) => [path, delivery.depth]));
-    const lacking = lane.deliveries.flatMap((delivery) => {
-      const views = { onTarget: onTarget(delivery), addedAt, atTip: atTip(delivery), atFork: atFork(delivery) };
-      return tips.has(delivery) ? missingOf(history, lane, delivery, views) : views.onTarget.filter(isLost);
-    });
+    const lacking = lane.deliveries.flatMap((delivery) =>
+      tips.has(delivery)
+        ? [...stillLost(history, lane, delivery, views), ...takenBack(history, lane, delivery, views)]
+        : onTarget(delivery).filter(isLost)
+    );
     const settledAt = depthOfSettlingMerge(history, lane);
     const missing = lacking.filter(({ delivery, depth }) => !delivery.isOnlyByAncestry || depth < settledAt);
-    const isAllLost = allOnTarget.every((part) => part.isInner || isLost(part));
+    const isAllLost = lane.deliveries.flatMap(onTarget).every((part) => part.isInner || isLost(part));
     return [lane, { missing, isAllLost }];
   }));
 }
@@ -84,7 +81,7 @@ function noteRepeats(history: History, deliveries: readonly Delivery[]): void {
   }
 }
 
-function byDelivery(parts: Part[]): (delivery: Delivery) => Part[] {
+function viewOf(parts: Part[]): View {
   const groups = groupBy(parts, ({ delivery }) => delivery);
   return (delivery) => groups.get(delivery) ?? [];
 }
@@ -115,46 +112,47 @@ function depthOfSettlingMerge(history: History, lane: TracedLane): number {
   return passed.findLast(({ depth }) => treeAt(depth) !== treeAt(depth + 1))?.depth ?? Infinity;
 }
 
-/** What the target lacks of an earlier delivery, given what the lane has done with its parts since. */
-function missingOf(history: History, lane: TracedLane, delivery: Delivery, views: Views): Missing[] {
-  const [sameOnTarget, sameAtTip, sameAtFork] = [
-    sameIn(views.onTarget),
-    sameIn(views.atTip),
-    sameIn(views.atFork),
-  ];
-  const atTip = (part: Part): Fate => sameAtTip(part)?.fate ?? "kept";
-  const atFork = (part: Part): Fate => sameAtFork(part)?.fate ?? "kept";
+/** The lost parts of an earlier delivery, but for those that the lane has since taken back or made again. */
+function stillLost(history: History, lane: TracedLane, delivery: Delivery, views: Views): Part[] {
+  const [atTip, atFork] = [sameIn(views.atTip(delivery)), sameIn(views.atFork(delivery))];
   const inLane = history.ancestors([lane.tip]);
-  const hasMerged = (depth: number): boolean => inLane.has(must(history.firstParents[depth]));
   const isRewritten = isRewrittenSince(history, lane.tip, delivery);
-
-  const isTakenBackByLane = (part: Part): boolean => {
+  const addedAt = depthsOfAddedFiles(lane.deliveries.flatMap(views.onTarget));
+  return views.onTarget(delivery).filter(isLost).filter((part) => {
+    const [inTip, inFork] = [atTip(part)?.fate ?? "kept", atFork(part)?.fate ?? "kept"];
     const isByLaterDelivery = lane.deliveries.some(({ depth, firstDepth }) =>
       depth < delivery.depth && depth <= part.depth && part.depth <= firstDepth
     );
     // A loss that an update carried into the lane is not the lane's doing.
-    return isByLaterDelivery ? atTip(part) !== "kept" : atTip(part) === "lost" && !hasMerged(part.depth);
-  };
-  // The lane's other commits make it again or, after a rewrite, make another version of it. They answer for that.
-  const isMadeAgain = (part: Part): boolean =>
-    atFork(part) !== "kept" && (isRewritten ? atTip(part) !== "lost" : atTip(part) === "kept");
-  const isBackUnderNewName = (part: Part): boolean =>
-    part.kind === "added" && (views.addedAt.get(sameAtTip(part)?.lastPath ?? "") ?? Infinity) < part.depth;
-  const lost = views.onTarget.filter((part) =>
-    isLost(part) && !isTakenBackByLane(part) && !isMadeAgain(part) && !isBackUnderNewName(part)
-  );
-
-  // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.
-  if (!isRewritten || (views.atTip.every(isLost) && lane.ownership.wasReset(delivery.tip))) return lost;
-  // No commit of the lane takes these back, so no merge of it would.
-  const isDropped = (part: Part | undefined): boolean =>
-    part?.fate === "lost" || (part !== undefined && isNewFileMoved(part));
-  const takenBack = views.atTip.filter((part) => {
-    const there = sameOnTarget(part);
-    const isStillThere = !there || (there.fate === "kept" && (isLost(part) || there.lastPath === part.path));
-    return isDropped(part) && isDropped(sameAtFork(part)) && isStillThere;
+    const isCarriedIn = inLane.has(must(history.firstParents[part.depth]));
+    const isTakenBack = isByLaterDelivery ? inTip !== "kept" : inTip === "lost" && !isCarriedIn;
+    // The lane's other commits make it again or, after a rewrite, make another version of it. They answer for that.
+    const isMadeAgain = inFork !== "kept" && (isRewritten ? inTip !== "lost" : inTip === "kept");
+    const isBackUnderNewName = part.kind === "added" &&
+      (addedAt.get(atTip(part)?.lastPath ?? "") ?? Infinity) < part.depth;
+    return !isTakenBack && !isMadeAgain && !isBackUnderNewName;
   });
-  return [...lost, ...takenBack.map((part) => ({ ...part, depth: delivery.depth, isTakenBack: true }))];
+}
+
+/** The depth that last brought each added file, which the target has or is known to have lost. */
+function depthsOfAddedFiles(parts: Part[]): Map<string, number> {
+  const added = parts.filter((part) => part.kind === "added" && (part.lastPath !== null || isLost(part)));
+  return new Map(added.map(({ path, delivery }) => [path, delivery.depth]));
+}
+
+/** The parts that the target still has, and a rewrite dropped from the lane. No merge of the lane would remove them. */
+function takenBack(history: History, lane: TracedLane, delivery: Delivery, views: Views): Missing[] {
+  const atTip = views.atTip(delivery);
+  if (!isRewrittenSince(history, lane.tip, delivery)) return [];
+  // A lane that was reset, and kept nothing of the delivery, has begun other work. It takes nothing back.
+  if (atTip.every(isLost) && lane.ownership.wasReset(delivery.tip)) return [];
+  const [onTarget, atFork] = [sameIn(views.onTarget(delivery)), sameIn(views.atFork(delivery))];
+  const isDropped = (part: Part | undefined): boolean => !!part && (isLost(part) || isNewFileMoved(part));
+  return atTip.filter((part) => {
+    const there = onTarget(part);
+    const isStillThere = !there || (there.fate === "kept" && (isLost(part) || there.lastPath === part.path));
+    return isDropped(part) && isDropped(atFork(part)) && isStillThere;
+  }).map((part) => ({ ...part, depth: delivery.depth, isTakenBack: true }));
 }
 
 /** git's merge cannot see the rename of a file that its base lacks, and would keep the file under both names. */

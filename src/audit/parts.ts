@@ -1,11 +1,11 @@
 // Splits a delivery into parts, and follows each through later commits to find its fate.
 import { type Change, diffTrees, type Pair } from "../git/diff.ts";
-import type { Hunk } from "../git/hunks.ts";
+import type { Hunk, Versions } from "../git/hunks.ts";
 import { type Entry, modeOf } from "../git/objects.ts";
 import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import type { Delivery } from "./deliveries.ts";
-import { advance, type Fate, isMoveWithin, isNear, singleLinesOf, spotOf } from "./fate.ts";
+import { advance, anyWrote, type Fate, isMoveWithin, isNear, singleLinesOf, spotOf } from "./fate.ts";
 import type { History } from "./history.ts";
 import { Timeline } from "./timeline.ts";
 import { readLandingTrailers } from "./trailers.ts";
@@ -142,7 +142,8 @@ async function filesOf(history: History, deliveries: readonly Delivery[]): Promi
 
 /** Splits each file into parts, and follows them along the route. git diffs only the files that changed again. */
 async function follow(timeline: Timeline, files: File[], route: Route): Promise<Part[]> {
-  const wanted = new Map<string, { from: Entry | null; to: Entry | null }>();
+  // Many lanes of one file ask for the same pairs, so each is kept once.
+  const wanted = new Map<string, Versions>();
   const want = (from: Entry | null, to: Entry | null): unknown => wanted.set(`${from} ${to}`, { from, to });
   const changedAgain = new Set<File>();
   for (const file of files) {
@@ -151,7 +152,10 @@ async function follow(timeline: Timeline, files: File[], route: Route): Promise<
     if (to === null || versions.every(({ entry }) => entry === to)) continue;
     changedAgain.add(file);
     want(from, to);
-    for (const step of steps) [want(step.from, step.to), want(step.to, to)];
+    for (const step of steps) {
+      want(step.from, step.to);
+      want(step.to, to);
+    }
     let last = to;
     for (const { entry, beforeMerge } of versions) {
       if (entry === null) continue;
@@ -186,13 +190,15 @@ function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: b
     const mustExist = from === null || parts[0]?.fate === "lost";
     parts.push(partOf("added", path, (version) => version.entry ? version.path === renamedFrom : mustExist));
   }
-  const vanished = parts.find(({ kind, fate, lastPath }) => kind === "added" && fate === "lost" && !lastPath);
+  const hasVanished = parts.some(({ kind, fate, lastPath }) =>
+    kind === "added" && fate === "lost" && !lastPath
+  );
   if (from !== null && modeOf(from) !== modeOf(to)) {
     parts.push(partOf("mode", path, ({ entry }) => entry !== null && modeOf(entry) === modeOf(from)));
   }
   const content = partOf("content", path, () => false);
   if (!isChangedAgain) return from === null || from === to ? parts : [...parts, content];
-  if (vanished && from === null) return parts;
+  if (hasVanished && from === null) return parts;
 
   const versions = route(file, path);
   for (const { hunk, isMove, isInner } of hunksOf(timeline, file)) {
@@ -209,7 +215,7 @@ function hunksOf(
   timeline: Timeline,
   { change, steps }: File,
 ): { hunk: Hunk; isMove: boolean; isInner: boolean }[] {
-  const total = timeline.hunksOf(change).map(spotOf);
+  const total = timeline.hunksOf(change);
   return [change, ...steps.filter(({ to }) => to !== null)].flatMap((step) => {
     const hunks = timeline.hunksOf(step);
     const untilTip = timeline.hunksOf({ from: step.to, to: change.to });
@@ -220,7 +226,7 @@ function hunksOf(
         const isInner = step !== change || hunk !== whole;
         const isIntact = fate === "kept" && end - start === hunk.added.length;
         // A commit may only have cancelled an earlier one of the same delivery.
-        const isOfTotal = !isInner || total.some((spot) => spot.start <= end && spot.end >= start);
+        const isOfTotal = !isInner || anyWrote(total, { start, end });
         return isIntact && isOfTotal ? [{ hunk: { ...hunk, newStart: start }, isMove, isInner }] : [];
       })
     );
@@ -244,9 +250,7 @@ function fateOfHunk(
     const next = advance(hunk, spot, edits, isMove);
     if (next.fate === "replaced" && beforeMerge !== undefined) {
       // A merge that left the target's own lines here as they were took nothing of the hunk.
-      const isTaken = timeline.hunksOf({ from: beforeMerge, to: entry }).map(spotOf)
-        .some(({ start, end }) => start <= next.end && end >= next.start);
-      if (!isTaken) next.fate = "lost";
+      if (!anyWrote(timeline.hunksOf({ from: beforeMerge, to: entry }), next)) next.fate = "lost";
     }
     const isEdited = edits.some((edit) => isNear(edit, spot));
     // What was lost can come back in the form that the lane has given it since.

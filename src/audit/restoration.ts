@@ -5,6 +5,7 @@ import { type Edit, writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import { decode } from "../system/text.ts";
+import { anyWrote, spotOf } from "./fate.ts";
 import type { History } from "./history.ts";
 import type { Missing } from "./missing.ts";
 import type { Part } from "./parts.ts";
@@ -89,12 +90,7 @@ function contentWithout(parts: Part[], mode: string, texts: Map<string, string>)
   const pieces: string[][] = [];
   // An inner hunk that touches a lost hunk of the total change is a part of that.
   const total = parts.flatMap(({ hunk, isInner }) => isInner ? [] : hunk ?? []);
-  const apart = hunks.filter((hunk) =>
-    total.includes(hunk) ||
-    !total.some(({ newStart, added }) =>
-      newStart <= hunk.newStart + hunk.added.length && hunk.newStart <= newStart + added.length
-    )
-  );
+  const apart = hunks.filter((hunk) => total.includes(hunk) || !anyWrote(total, spotOf(hunk)));
   let at = 0;
   for (const { newStart, added, removed } of apart.sort((a, b) => a.newStart - b.newStart)) {
     if (newStart < at) continue;
