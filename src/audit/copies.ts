@@ -30,7 +30,8 @@ async function joinForks(history: History, ranges: readonly ForkedRange[]): Prom
 
 /**
  * Adds the tips whose changes some commit of the target holds. Each round takes a lane's oldest such tip and measures
- * the later ones from it, so a later commit that takes something back has to arrive too.
+ * the later ones from it, so a later commit that takes something back has to arrive too. No tip is found twice, so
+ * the rounds end.
  */
 async function addByContent(timeline: Timeline, lanes: readonly TracedLane[]): Promise<void> {
   const { history } = timeline;
@@ -58,10 +59,10 @@ function addOldestFound(
     const arrival = heldAt === undefined ? arrivalOfNothingNew(history, range, lane) : { depth: heldAt };
     if (!arrival) continue;
     const evidence = `its changes arrived by ${history.nameAt(arrival.depth)}`;
-    const holder = deliveries.find(({ commits }) => commits.includes(range.tip));
+    const holders = deliveries.filter(({ commits }) => commits.includes(range.tip));
     deliveries.push({ ...range, ...arrival, firstDepth: arrival.depth, evidence, isFoundByContent: true });
     deliveries.sort((a, b) => b.depth - a.depth);
-    if (holder) Object.assign(holder, remainderAt(history, holder.tip, deliveries));
+    for (const holder of holders) Object.assign(holder, remainderAt(history, holder.tip, deliveries));
     return true;
   }
   return false;
@@ -85,7 +86,8 @@ function rangesToSeek(history: History, { tip, ownership, deliveries }: TracedLa
   const line = history.lineFrom(tip).slice(0, MOST_EARLIER_TIPS);
   const others = new Set([...line, ...logged].filter((oid) => history.isBeyondTarget(oid)));
   for (const oid of delivered) others.delete(oid);
-  return [...held, ...history.parentsFirst(others).flatMap((oid) => rangeAt(oid, -1))];
+  return [...held, ...history.parentsFirst(others).flatMap((oid) => rangeAt(oid, -1))]
+    .filter((range) => !deliveries.some((one) => one.isFoundByContent && one.tip === range.tip));
 }
 
 /** A tip arrives with the last delivery if the lane has only merged the target since, or reworded its commits. */

@@ -399,3 +399,17 @@ test("a reverted file is not missed once the lane has landed it under another na
   exits(0, repo.json("land", "a", "--reapply"));
   assertEquals(repo.files("main"), ["README.md", "new"]);
 });
+
+test("the search ends where two later landings both hold a commit that another tool squashed in", (box) => {
+  const repo = box.repo("repo", { f: numbered(), g: "g\n" });
+  const lane = repo.lane("a", { f: numbered({ 3: "first" }), one: "1\n" });
+  repo.sh(SQUASH);
+  lane.commit({ f: numbered({ 3: "first", 15: "second" }) });
+  exits(0, repo.json("land", "a", "--keep", "--strategy", "squash"));
+  repo.git("revert", "--no-edit", "HEAD~1");
+  lane.sh("echo 2 >two; git add two; git commit -q --amend --no-edit");
+  // Without the limit, an endless search would hang the test.
+  repo.sh(`ulimit -t 20; '${box.binary}' land a --strategy squash --keep --reapply --yes`);
+  assertEquals(repo.tip("main^{tree}"), repo.tip("a^{tree}"));
+  assertEquals(stateOf(repo), "landed");
+});

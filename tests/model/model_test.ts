@@ -50,7 +50,8 @@ test("the oracle sees a false exit 0, destroyed work and a needless refusal", as
 releaseTest("the seeds find faults in the last release", async (_box, { binary }) => {
   using template = new Template(binary);
   const { failures } = await playSeeds(template, { seed: 1, sequences: 10 });
-  assert(failures.some(({ fault }) => /^(land|verify|clean|undo|update) /.test(fault.kind)));
+  // That release has no `drop` and no `undo --lane`, so a crash proves nothing.
+  assert(failures.some(({ fault }) => /^(land|verify|clean|undo|update) (?!crashed)/.test(fault.kind)));
 });
 
 releaseTest("a failure shrinks to a script that shows it", async (box, { binary }) => {

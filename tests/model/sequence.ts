@@ -21,6 +21,8 @@ import { World } from "./world.ts";
 
 const FOLDERS = new Map([["main", "."], ...Object.entries(LANE_FOLDERS)]);
 const KILLED_EXIT = 137;
+/** A command that loops for ever ends at this limit, and counts as a crash. */
+const MOST_CPU_SECONDS = 20;
 
 const jsonOf = (output) => output.startsWith("{") ? JSON.parse(output) : null;
 const outcomeOf = ({ code, json }) => json?.error?.code ?? `exit ${code}`;
@@ -64,7 +66,8 @@ class Sequence {
     const { box, world } = this;
     const ids = [...world.landings].map(([number, { id }]) => [`landing${number}`, id]);
     const env = { ...Object.fromEntries(ids), ...variables, ROOT: box.path, HOLDFAST: this.binary };
-    const script = `${FUNCTIONS}\n${KILLED}\n${QUEUE}\nholdfast() { "$HOLDFAST" --yes --json "$@"; }
+    const script =
+      `ulimit -St ${MOST_CPU_SECONDS}\n${FUNCTIONS}\n${KILLED}\n${QUEUE}\nholdfast() { "$HOLDFAST" --yes --json "$@"; }
       { ${commands}\n} >"$ROOT/out" 2>"$ROOT/err"; code=$?; ${EXPORT}; exit $code`;
     const { code, stdout } = await box.at(world.repository).command("/bin/sh", ["-c", script], { env })
       .output();
