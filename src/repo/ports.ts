@@ -6,7 +6,7 @@ import { hasCode } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { isRecord, readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
-import type { Context } from "./context.ts";
+import { Context } from "./context.ts";
 import { withLock } from "./lock.ts";
 
 export const PORTS_IN_BLOCK = 10;
@@ -55,7 +55,9 @@ export function portsOfLanes(repo: Repository): (lane: string) => number | null 
 export async function reservePorts(context: Context, holder: PortHolder): Promise<number | null> {
   const { repo } = context;
   const key = keyOf(repo, holder);
-  return readBlocks(repo)[key] ?? await withLock(context, "ports", key, async () => {
+  // The lock is held for an instant, so the caller's `--wait`, which may be 0, does not apply.
+  const patient = new Context(repo, { ...context.options, wait: undefined });
+  return readBlocks(repo)[key] ?? await withLock(patient, "ports", key, async () => {
     let blocks = readBlocks(repo);
     let port = blocks[key] ?? await freeBlock(repo, key, blocks);
     if (port === null) {
