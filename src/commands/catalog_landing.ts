@@ -46,6 +46,7 @@ const DELETE_REMOTE: FlagSpec = {
 };
 const ANY_TARGET: FlagSpec = {
   ...TARGET_FLAG,
+  completes: "any-branch",
   help: "The branch to look on: a local one, or a remote's such as origin/main.",
 };
 
@@ -60,7 +61,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   operands: LANES,
   flags: [
     { name: "all", help: "Take every branch with a linked worktree; leave out the dirty and the locked." },
-    { name: "mission", value: "SLUG", help: "Land a mission's approved packages." },
+    { name: "mission", value: "SLUG", completes: "mission", help: "Land a mission's approved packages." },
     { name: "approved", help: "With --mission: land the approved packages whose dependencies are in." },
     UNREVIEWED,
     TARGET_FLAG,
@@ -206,7 +207,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     "The list is newest first. With an id, or a lane for its latest landing, it shows that one, also if it waits " +
     "in the queue or was refused.",
   ],
-  operands: { usage: "[ID|LANE]", least: 0, most: 1, completes: "landing-or-branch" },
+  operands: { usage: "[ID|LANE]", least: 0, most: 1, completes: "landing-or-lane" },
   flags: [{
     name: "follow",
     short: "f",
@@ -229,7 +230,7 @@ export const LANE_COMMANDS: CommandSpec[] = [{
   ],
   operands: { usage: "[NAME]", least: 0, most: 1, completes: "branch" },
   flags: [
-    { name: "base", value: "REF", completes: "branch", help: "Start from REF instead of the target." },
+    { name: "base", value: "REF", completes: "any-branch", help: "Start from REF instead of the target." },
     { name: "path", value: "DIR", completes: "folder", help: "Put the worktree in DIR." },
     {
       name: "recover",

@@ -5,8 +5,11 @@ import { type CommandSpec, type FlagSpec, FORGET_RESOLUTIONS_FLAG, TARGET_FLAG, 
 const MISSION_FLAG: FlagSpec = {
   name: "mission",
   value: "SLUG",
+  completes: "mission",
   help: "The mission, or a unique prefix (default: that of this lane, or the only open one).",
 };
+
+const PACKAGE = { usage: "WP", least: 1, most: 1, completes: "package" } as const;
 
 const ACTOR_FLAG: FlagSpec = { name: "actor", value: "NAME", help: "Who does this (default: git's user)." };
 
@@ -46,7 +49,7 @@ export const MISSION_COMMANDS: CommandSpec[] = [
       "Gives the actor its own unfinished or rejected package, else the ready one that unblocks most, and " +
       "starts it. No two actors get the same package. With nothing ready it exits 1, and says what is awaited.",
     ],
-    operands: { usage: "[WP]", least: 0, most: 1 },
+    operands: { ...PACKAGE, usage: "[WP]", least: 0 },
     flags: [
       ACTOR_FLAG,
       { name: "review", help: "Take a package to review. It is never one that the actor has worked on." },
@@ -64,7 +67,7 @@ export const MISSION_COMMANDS: CommandSpec[] = [
   {
     name: "mission show",
     summary: "Show a work package: its prompt, its changes and its rejections.",
-    operands: { usage: "WP", least: 1, most: 1 },
+    operands: PACKAGE,
     flags: [MISSION_FLAG],
     examples: [["holdfast mission show WP01", "read what WP01 asks for, and what it has changed"]],
     load: () => import("./mission_show.ts"),
@@ -76,7 +79,7 @@ export const MISSION_COMMANDS: CommandSpec[] = [
       "Its dependencies must be approved or done, and no other actor may hold it. The lane's worktree is made " +
       "or reused, with their approved commits merged in. Prints the worktree's path.",
     ],
-    operands: { usage: "WP", least: 1, most: 1 },
+    operands: PACKAGE,
     flags: [
       { name: "recover", help: "Give the lane its worktree back, or finish a start that was killed." },
       FORGET_RESOLUTIONS_FLAG,
@@ -95,7 +98,7 @@ export const MISSION_COMMANDS: CommandSpec[] = [
       "The usual way is planned, claimed, in_progress, for_review, in_review, approved. Landing the mission " +
       "makes it done. An approval holds for the lane's commit at that moment: approve again after a new one.",
     ],
-    operands: { usage: "WP", least: 1, most: 1 },
+    operands: PACKAGE,
     flags: [
       { name: "to", value: "STATE", completes: [...STATES, "doing"], help: "The new state." },
       ACTOR_FLAG,
@@ -159,7 +162,7 @@ export const MISSION_COMMANDS: CommandSpec[] = [
       "Each lane that was built on its commits is written anew without them, and what was approved there goes " +
       "back to for_review. Its own lane goes into the trash. The packages that depend on it can then start.",
     ],
-    operands: { usage: "WP", least: 1, most: 1 },
+    operands: PACKAGE,
     flags: [ACTOR_FLAG, MISSION_FLAG, WAIT_FLAG],
     examples: [["holdfast mission drop WP02", "go on without the canceled WP02"]],
     load: () => import("./mission_drop.ts"),

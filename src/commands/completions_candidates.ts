@@ -3,6 +3,8 @@ import process from "node:process";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
+import { REMOTES } from "../repo/newest_target.ts";
+import { printable } from "../system/text.ts";
 import { VERSION_FLAG } from "./arguments.ts";
 import { type CommandSpec, type Completion, type FlagSpec, GLOBAL_FLAGS } from "./spec.ts";
 
@@ -25,6 +27,8 @@ interface Position {
   awaited?: FlagSpec;
   isAfterDashes?: boolean;
   cwd?: string;
+  /** The value of `--mission`. */
+  mission?: string;
 }
 
 function flagsAt({ command }: Position): FlagSpec[] {
@@ -41,6 +45,7 @@ function positionAfter(commands: CommandSpec[], words: string[]): Position {
   for (const word of words.flatMap((word) => /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? word)) {
     if (at.awaited) {
       if (at.awaited.name === "directory") at.cwd = word.replace(/^~(?=\/|$)/, () => process.env.HOME ?? "~");
+      if (at.awaited.name === "mission") at.mission = word;
       at.awaited = undefined;
     } else if (word === "--") at.isAfterDashes = true;
     else if (word.startsWith("-") && !at.isAfterDashes) {
@@ -64,9 +69,9 @@ function commandsAfter({ commands, stem }: Position): Candidate[] {
   return Array.from(found, ([word, about]) => ({ word, about }));
 }
 
-async function branches(options: CommonOptions): Promise<Candidate[]> {
-  const refs = await readRefs((await Context.open(options)).repo, [HEADS]);
-  return Array.from(refs.under(HEADS).keys(), (word) => ({ word }));
+async function branches(options: CommonOptions, under = HEADS): Promise<Candidate[]> {
+  const refs = await readRefs((await Context.open(options)).repo, [under]);
+  return Array.from(refs.under(under).keys(), (word) => ({ word }));
 }
 
 /** The branches, and the folders of the linked worktrees that are on none. */
@@ -99,18 +104,35 @@ async function landings(options: CommonOptions): Promise<Candidate[]> {
   ];
 }
 
-async function valuesOf(kind: Completion | undefined, { cwd, operands }: Position): Promise<Offer> {
+async function missions(options: CommonOptions): Promise<Candidate[]> {
+  const { MissionReader } = await import("../mission/reader.ts");
+  return (await MissionReader.open(await Context.open(options))).slugs.map((word) => ({ word }));
+}
+
+async function packages(options: CommonOptions, mission?: string): Promise<Candidate[]> {
+  const board = await (await import("../mission/board.ts")).missionBoard({ ...options, mission });
+  return Object.entries(board.packages).map(([word, { state, title }]) => (
+    { word, about: printable(`${state}: ${title}`) }
+  ));
+}
+
+async function valuesOf(kind: Completion | undefined, { cwd, operands, mission }: Position): Promise<Offer> {
   if (kind === "file" || kind === "folder") return kind;
   if (typeof kind !== "string") return (kind ?? []).map((word) => ({ word }));
-  // On any error, such as being outside a repository, offer nothing: a Tab must not print errors.
+  const options = { cwd };
   const sources = {
-    branch: [branches],
-    landing: [landings],
-    "landing-or-branch": [landings, branches],
-    lane: [lanes],
-    "landed-lane": [(options: CommonOptions) => landedLanes(options, operands[0])],
-  }[kind];
-  return (await Promise.all(sources.map((source) => source({ cwd }).catch(() => [])))).flat();
+    branch: () => [branches(options)],
+    "any-branch": () => [branches(options), branches(options, REMOTES)],
+    landing: () => [landings(options)],
+    "landing-or-lane": () => [landings(options), lanes(options), landedLanes(options)],
+    lane: () => [lanes(options)],
+    "landed-lane": () => [landedLanes(options, operands[0])],
+    mission: () => [missions(options)],
+    package: () => [packages(options, mission)],
+  }[kind]();
+  // On any error, such as being outside a repository, offer nothing: a Tab must not print errors.
+  const found = (await Promise.all(sources.map((source) => source.catch(() => [])))).flat();
+  return [...new Map(found.map((one) => [one.word, one])).values()];
 }
 
 async function offerAt(at: Position, typed: string): Promise<Offer> {

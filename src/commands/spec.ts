@@ -5,12 +5,15 @@ import type { HoldfastError } from "../system/errors.ts";
 /** What a shell can offer for a value or an operand. */
 export type Completion =
   | "branch"
+  | "any-branch"
   | "folder"
   | "file"
   | "landing"
-  | "landing-or-branch"
+  | "landing-or-lane"
   | "lane"
   | "landed-lane"
+  | "mission"
+  | "package"
   | readonly string[];
 
 export interface FlagSpec {

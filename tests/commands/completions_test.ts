@@ -95,3 +95,31 @@ test("every command and every flag is offered", (sandbox) => {
     assertEquals(words.slice(0, flags.length + 1), [...flags.map((flag) => `--${flag.name}`), "--directory"]);
   }
 });
+
+test("landed and detached lanes, the remote's branches, missions and their packages are offered", (sandbox) => {
+  const repo = sandbox.repo();
+  repo.lane("gone", { "gone.txt": "gone\n" });
+  const { id } = exits(0, repo.json("land", "gone")).json;
+  repo.git("worktree", "add", "--quiet", "--detach", "../codex");
+  repo.git("update-ref", "refs/remotes/upstream/next", "main");
+  const [one, two] = ["one", "two"].map((name) => exits(0, repo.json("mission", "new", name)).json);
+  repo.write({ [`${two.folder}/tasks/WP02-more.md`]: "---\nwork_package_id: WP02\ntitle: More\n---\n" });
+  const offers = {
+    [`wait ${id[0]}`]: [id],
+    [`undo ${id} --lane `]: ["gone"],
+    "log gon": ["gone"],
+    "drop /": [sandbox.file("codex")],
+    "path /": [sandbox.file("codex")],
+    "verify --target up": ["upstream/next"],
+    "land --mission ": [one.mission, two.mission],
+    "mission close --mission t": [two.mission],
+    "mission show --mission one ": ["WP01"],
+    "mission drop --mission=two ": ["WP01", "WP02"],
+    // Several missions are open, and none is named.
+    "mission next ": [],
+  };
+  for (const [line, words] of Object.entries(offers)) {
+    const { json, stderr } = exits(0, repo.json("completions", "fish", "--", ...line.split(" ")));
+    assertEquals([json.candidates.map(({ word }) => word), stderr], [words, ""], line);
+  }
+});
