@@ -16,7 +16,7 @@ import { commitsOfOwnRefs, commitsOnlyIn, commitsWithoutHolder, detachedHead } f
 import type { Refs } from "../git/refs.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import { THROWAWAY } from "../git/write_commits.ts";
-import { type Journal, resolvedConflicts } from "../journal/journal.ts";
+import { claimedLanes, type Journal, resolvedConflicts } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
@@ -126,10 +126,12 @@ async function unlandedCommits(repo: Repository, refs: Refs, held: HeldCommit[])
   const commits = await lookUpCommits(repo, doubtful.map(({ oid }) => oid));
   const ofUsers = doubtful.filter(({ job, oid }) => !isScaffolding(job, commits.get(oid)));
   const landed = await landedSince(repo, refs, ofUsers);
-  return ofUsers.filter((one) => !landed.has(one)).map(({ job: { id }, oid, owner }) => ({
+  return ofUsers.filter((one) => !landed.has(one)).map(({ job: { id, journal }, oid, owner }) => ({
     id,
     reason: `it is the last holder of the commit ${short(oid)} of ${owner}, which has not landed`,
-    rescue: `git branch rescued-${short(oid)} ${oid}`,
+    rescue: journal?.ending === "dropped" && claimedLanes(journal).some(({ tip }) => tip === oid)
+      ? `holdfast undo ${id}`
+      : `git branch rescued-${short(oid)} ${oid}`,
   }));
 }
 

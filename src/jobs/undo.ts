@@ -15,7 +15,7 @@ import { closeLanding, findJournal, listLandings, saveAndPinJournal } from "../j
 import { toPartlyUndone, toUndoing, withClaimedLanes } from "../journal/transitions.ts";
 import { type ClaimSource, type Extensions, openSource } from "../landing/claim_source.ts";
 import { withLandingFacts } from "../landing/landing_result.ts";
-import { withBothLocks, withLandingLock } from "../landing/locks.ts";
+import { withLandingLock, withTargetLock, withTeardownLock } from "../landing/locks.ts";
 import { hasPushArrived, settlePush } from "../landing/settle_push.ts";
 import { restoreLanes } from "../lane/restore.ts";
 import { checkoutsOf } from "../preflight.ts";
@@ -142,7 +142,7 @@ export async function takeBack(
       journal.request.mission,
     );
     await confirmPlan(context, await summary(context, journal));
-    return await withBothLocks(context, journal, async () => {
+    return await withLocks(context, journal, async () => {
       await reload();
       // What the remote has can only be reverted, and for that the local target must have it too.
       if (journal.ending === null) journal = await settlePush(context, journal, keepEdits);
@@ -161,6 +161,17 @@ export async function takeBack(
     const saved = await findJournal(context, id).catch(() => undefined) ?? journal;
     throw withLandingFacts(context, saved, error, saved.ending === null);
   }
+}
+
+/** Like a drop itself, its undo moves no target, and so does not wait for the checks in the target's queue. */
+function withLocks<T>(context: Context, journal: Journal, work: () => Promise<T>): Promise<T> {
+  const { id, kind, target } = journal;
+  return withLandingLock(
+    context,
+    id,
+    () =>
+      kind === "drop" ? withTeardownLock(context, journal, work) : withTargetLock(context, target, id, work),
+  );
 }
 
 /**

@@ -2,7 +2,7 @@ import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { crashTest } from "../support/crash.ts";
 import { crashScene, finishWith, recover } from "../support/crash_scene.ts";
 import { killedAt, states } from "../support/landing.ts";
-import { BINARY, exits, test } from "../support/sandbox.ts";
+import { BINARY, exits, test, until, untilExists } from "../support/sandbox.ts";
 
 test("drop says what never landed, nothing takes it for landed, and undo restores it", (box) => {
   const repo = box.repo("repo", { ".gitignore": ".env\n" });
@@ -22,7 +22,8 @@ test("drop says what never landed, nothing takes it for landed, and undo restore
   assertEquals(box.unchangedBy(() => exits(0, repo.json("drop", "a", "b"))).json.id, json.id);
   assertEquals(exits(1, repo.json("land", "a")).json.error.code, "unknown-lane");
   assertEquals(repo.json("log").json.landings[0].outcome, "dropped");
-  assertEquals(exits(0, repo.json("gc", "--all")).json.kept.map(({ id }) => id), [json.id]);
+  const { kept } = exits(0, repo.json("gc", "--all")).json;
+  assertEquals(kept.map(({ remedies }) => remedies[0]), [`holdfast undo ${json.id}`]);
 
   exits(0, repo.json("undo"));
   assertEquals([lane.tip("HEAD"), lane.read(".env"), repo.branches()], [tip, "secret\n", ["a", "b", "main"]]);
@@ -87,6 +88,22 @@ test("a drop that was cut short keeps a lane that has gone on, and abort takes i
   killedAt(repo, '*"update-ref"*', "after", "drop", "a");
   exits(0, repo.json("abort"));
   assertEquals([a.tip("HEAD"), repo.files("main")], [tip, ["README.md"]]);
+});
+
+test("neither a drop nor its undo waits for a check that is running", async (box) => {
+  const repo = box.repo();
+  const [, spike] = ["a", "spike"].map((name) => repo.lane(name, { [name]: "x\n" }));
+  const check = `touch '${box.file("checking")}'; ${untilExists(box.file("go"))}`;
+  const landing = repo.spawn(BINARY, ["land", "a", "--yes", "--check", check]);
+  try {
+    await until(() => box.has("checking"));
+    const { id } = exits(0, repo.json("drop", "spike")).json;
+    exits(0, repo.json("undo", id, "--wait", "0"));
+  } finally {
+    box.write({ go: "" });
+    exits(0, await landing.done);
+  }
+  assertEquals([spike.read("spike"), repo.files("main")], ["x\n", ["README.md", "a"]]);
 });
 
 crashTest("drop", (box) => {
