@@ -12,6 +12,8 @@ const IN_OWN_LANE = [
   "Edit those files so that they keep what both sides meant, and stage them with `git add`. Run that update again to " +
   "conclude the merge, and then the same `land` as before, which takes the place of the stopped one. Where the conflict " +
   "is with another lane of the landing, the first remedy has the `update` to run instead.",
+  "A lane on a detached HEAD has no branch to update. Resolve and stage its conflict in the folder " +
+  "`conflict.worktree`, and run the `resume` that the answer gives.",
 ];
 
 export const SKILLS: readonly Skill[] = [

@@ -28,7 +28,7 @@ export function lanesLines(lanes: LaneStatus[], width = WIDTH): string[] {
   const rest = [...new Set([...troubled, ...lanes])].slice(shown.length);
   const packed = rest.slice(0, MOST_PACKED);
   return [
-    `Lanes (${lanes.length}; +ahead -behind, * in flight, ! conflicts):`,
+    `Lanes (${lanes.length}; +ahead -behind :port, * in flight, ! conflicts):`,
     ...rows(shown),
     ...[...new Set(packed.map(({ state }) => state))].flatMap((state) =>
       packedLines(state, packed.filter((lane) => lane.state === state), width)
@@ -40,6 +40,7 @@ export function lanesLines(lanes: LaneStatus[], width = WIDTH): string[] {
 const hasLoss = ({ state }: LaneStatus): boolean => state === "reverted" || state === "partial";
 const hasConflict = ({ conflicts }: LaneStatus): boolean => conflicts.length > 0;
 const isDirty = ({ inFlight }: LaneStatus): boolean => inFlight.length > 0;
+const hasPorts = ({ port, worktree }: LaneStatus): boolean => port !== null && worktree !== null;
 
 function rows(lanes: LaneStatus[]): string[] {
   return table(lanes.map((lane) => [lane.name, lane.state, distance(lane), remarks(lane).join("; ")]), "  ");
@@ -61,7 +62,7 @@ function remarks(lane: LaneStatus): string[] {
     ...isDirty(lane) ? [`${count(inFlight.length, "path")} in flight: ${listed(inFlight, 3)}`] : [],
     ...hasConflict(lane) ? [`conflicts with ${others} on ${paths}`] : [],
     ...landing ? [`in landing ${landing}`] : [],
-    ...lane.port !== null && lane.worktree ? [`port ${lane.port}`] : [],
+    ...hasPorts(lane) ? [`port ${lane.port}`] : [],
   ];
 }
 
@@ -69,7 +70,12 @@ function inBrief(lane: LaneStatus): string {
   const marks = `${isDirty(lane) ? "*" : ""}${hasConflict(lane) ? "!" : ""}${
     lane.unreviewed ? " (unreviewed)" : ""
   }`;
-  return [lane.name + marks, lane.ahead && `+${lane.ahead}`, lane.behind && `-${lane.behind}`].filter(Boolean)
+  return [
+    lane.name + marks,
+    lane.ahead && `+${lane.ahead}`,
+    lane.behind && `-${lane.behind}`,
+    hasPorts(lane) && `:${lane.port}`,
+  ].filter(Boolean)
     .join(" ");
 }
 

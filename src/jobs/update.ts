@@ -90,7 +90,15 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
   const { lanes } = selectLanes(refs, target, [word]);
   const lane = lanes[0];
   if (!lane?.hasBranch || lanes.length > 1) throw unknownLane(refs, word);
-  if (isDetachedLane(lane.name)) {
+  const isDetached = isDetachedLane(lane.name);
+  // A branch in review may go on, and so may one whose conflict a landing waits at. The next `land` takes it from there.
+  refuseHeldLanes(
+    (await listLandings(context, refs, "open")).filter((one) =>
+      isDetached || (one.phase !== "review" && laneInConflict(one) !== lane.name)
+    ),
+    lanes,
+  );
+  if (isDetached) {
     throw refusal(
       "no-branch",
       `${lane.name} is on no branch, and update moves only branches.`,
@@ -100,13 +108,6 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
       ),
     );
   }
-  // A lane in review may go on, and so may one whose conflict a landing waits at. The next `land` takes it from there.
-  refuseHeldLanes(
-    (await listLandings(context, refs, "open")).filter((one) =>
-      one.phase !== "review" && laneInConflict(one) !== lane.name
-    ),
-    lanes,
-  );
 
   const audit = must((await auditLanes(repo, target.tip, lanes)).audits[0]);
   const hasLoss = audit.state === "reverted" || audit.state === "partial";

@@ -57,7 +57,7 @@ export async function findCopies(context: Context, { ref, config }: Target, fold
 }
 
 /** `path`, or if it holds checkouts, as `.claude` may, all else in it. */
-function withoutCheckouts(root: string, path: string, checkouts: string[]): string[] {
+export function withoutCheckouts(root: string, path: string, checkouts: string[]): string[] {
   const whole = join(root, path);
   const inside = checkouts.filter((checkout) => isWithin(checkout, whole));
   if (inside.length === 0) return [path];

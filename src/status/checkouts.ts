@@ -2,7 +2,6 @@
 import { mapLimited } from "../system/async.ts";
 import { lagging } from "../publish/checkout_refusals.ts";
 import type { Context } from "../repo/context.ts";
-import { relative } from "../deps.ts";
 import { uncommittedPaths } from "../git/checkout.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -12,6 +11,7 @@ import type { LockEntry } from "../repo/lock.ts";
 import { pendingMove } from "../checkout/move_record.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { moveLockName } from "../publish/publish.ts";
+import { withoutCheckouts } from "../scratch/copy.ts";
 import { printable } from "../system/text.ts";
 import { orWarn } from "./parts.ts";
 
@@ -90,9 +90,11 @@ async function checkoutStatus(
   const indexLocked = verdict?.class === "locked";
   // In these two cases, the changes that a lag causes cannot be told from real work, so none is listed.
   const isAmbiguous = verdict?.class === "unknown-base" || (indexLocked && move !== null);
+  const holdsOnlyWorktrees = (one: string): boolean =>
+    one.endsWith("/") && withoutCheckouts(path, one.slice(0, -1), all.map(({ path }) => path)).length === 0;
   const notWork = new Set([
     ...verdict?.leftovers.map((leftover) => leftover.path) ?? [],
-    ...state.untracked.length > 0 ? all.map((other) => `${relative(path, other.path)}/`) : [],
+    ...state.untracked.filter(holdsOnlyWorktrees),
   ]);
   const paths = isAmbiguous ? [] : [...uncommittedPaths(verdict?.state ?? state), ...state.submodules];
   const found = { ...plain, indexLocked, inFlight: [...new Set(paths)].filter((one) => !notWork.has(one)) };

@@ -46,6 +46,13 @@ test("a lane keeps its ports through a recovery and an undo, and another tool's 
   assertEquals(portsShown(repo), [port, given]);
 });
 
+test("status shows ports also where it packs many lanes", (sandbox) => {
+  const repo = project(sandbox, {});
+  const { port } = start(repo, "a");
+  for (let at = 0; at < 10; at++) repo.lane(`other-${at}`);
+  assertStringIncludes(exits(0, repo.holdfast("status")).stdout, `empty: a :${port}, other-0,`);
+});
+
 test("a block in which something listens is passed over, and those of removed lanes are used last", (sandbox) => {
   const repo = project(sandbox, {});
   const { port } = start(repo, "a");

@@ -1,5 +1,6 @@
 // A worktree on a detached HEAD is a lane.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
+import { relative } from "node:path";
 import { crashTest } from "../support/crash.ts";
 import { finishWith, recover } from "../support/crash_scene.ts";
 import { killedAt, numbered, states } from "../support/landing.ts";
@@ -50,6 +51,26 @@ test("the current detached worktree is the lane, and what it takes back after a 
   lane.git("reset", "--quiet", "--hard", landed);
   exits(0, repo.json("clean"));
   assert(!lane.has());
+});
+
+test("at a conflict, update sends a detached lane to its landing, which a new branch would strand", (box) => {
+  const repo = box.repo();
+  const lane = detached(repo, "codex", { f: "lane\n" });
+  repo.commit({ f: "main\n" });
+  const { id, conflict } = exits(3, lane.json("land")).json;
+  assertEquals(exits(1, lane.json("update")).json.error.remedies[0], `holdfast resume ${id}`);
+  box.at(relative(box.path, conflict.worktree)).write({ f: "both\n" }).git("add", "f");
+  exits(0, lane.json("resume", id));
+  assertEquals(repo.read("f"), "both\n");
+});
+
+test("a folder that holds nothing but worktrees is no work in flight", (box) => {
+  const repo = box.repo();
+  repo.git("worktree", "add", "--quiet", "--detach", ".claude/worktrees/one");
+  const inFlight = () => exits(0, repo.json("status")).json.checkouts[0].inFlight;
+  assertEquals(inFlight(), []);
+  repo.write({ ".claude/notes": "mine\n" });
+  assertEquals(inFlight(), [".claude/"]);
 });
 
 test("clean takes a detached worktree that holdfast did not land only by name, and never one with work", (box) => {
