@@ -6,6 +6,7 @@ export type { InstallAgentsOptions, InstallAgentsResult } from "./agents/install
 export type { AgentName } from "./agents/names.ts";
 export type { UpgradeOptions, UpgradeResult } from "./agents/upgrade.ts";
 export type { Clash } from "./audit/clashes.ts";
+export type { ResolvedBy, ResolvedPath } from "./claim/claim.ts";
 export type { CheckOptions, CheckResult } from "./jobs/check.ts";
 export type { CleanOptions, CleanResult } from "./jobs/clean.ts";
 export type { Strategy } from "./repo/config.ts";

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { dependencyFlags } from "../scripts/toolchain.ts";
+import { COMMANDS } from "../src/commands/catalog.ts";
 import { exits, ROOT, test } from "./support/sandbox.ts";
 import { BUNDLE, codeBlocks, readPage, testWith, withDownloads } from "./support/tools.ts";
 
@@ -92,6 +93,12 @@ test("the library page names every function that mod.ts exports", async () => {
   const names = Object.keys(await import(SOURCE)).filter((name) => /^[a-z]/.test(name));
   assert(names.includes("land"));
   assertEquals(names.filter((name) => !page.includes(`\`${name}\``)), []);
+});
+
+test("the library page gives a function for every command that works on a repository", () => {
+  const firstColumn = readPage("docs/library.md").match(/^\| `[^|]*/gm).join();
+  const lacking = COMMANDS.map(({ name }) => name).filter((name) => !firstColumn.includes(`\`${name}\``));
+  assertEquals(lacking, ["completions", "demo"]);
 });
 
 testWith(["node"], "a check and a landing report their phases as data", (sandbox) => {

@@ -25,7 +25,7 @@ export const STATUS_COMMANDS: CommandSpec[] = [{
   summary: "Write holdfast's commands as skills for coding agents.",
   description: [
     `AGENT is one of ${AGENT_NAMES.join(", ")}. With none, it takes those that the project has files of.`,
-    "Each gets status, start, move, review, accept, land and resume. A file that you changed is kept.",
+    "Each gets status, start, land and resume, and for missions plan, next, move, review and accept. A file that you changed is kept.",
   ],
   operands: { usage: "[AGENT...]", least: 0, most: Infinity, completes: AGENT_NAMES },
   flags: [
