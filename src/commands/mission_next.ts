@@ -10,6 +10,7 @@ export const run: Run = async ({ operands: [name], text, isOn, common }) => {
     ...options,
     review: isOn("review"),
     takeOver: isOn("take-over"),
+    from: text("from"),
   });
   return takenOutcome(result, options.actor);
 };

@@ -38,8 +38,10 @@ export function buildersOf(log: EventLog, wp: string): string[] {
 /** Only a person can know that an agent is dead, so this is advice with a condition, and not a command to run. */
 export function takeOverAdvice(mission: Mission, wp: string, actor: string): Remedy {
   const review = mission.log.stateOf(wp) === "in_review" ? ["--review"] : [];
-  const command = mission.command("next", wp, ...review, "--take-over", "--actor", actor);
-  return remedy(`If ${holderOf(mission.log, wp)} has stopped for good, and only then: ${command}`);
+  const holder = holderOf(mission.log, wp) ?? "";
+  // Every idle agent gets this advice. Without `--from`, the second to follow it would rob the first.
+  const command = mission.command("next", wp, ...review, "--take-over", "--from", holder, "--actor", actor);
+  return remedy(`If ${holder} has stopped for good, and only then: ${command}`);
 }
 
 export function heldByAnother(mission: Mission, wp: string, actor: string): HoldfastError {

@@ -5,7 +5,7 @@ import { type NewEvent, withEvents } from "./append.ts";
 import { heldByAnother, holderOf } from "./holder.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
-import { worktreeOf } from "./package_work.ts";
+import { uncommittedIn } from "./package_work.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
 import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 import { actorOf, withWriter } from "./writer.ts";
@@ -103,11 +103,11 @@ export function laneFields(
 export function eventsToHold(
   mission: Mission,
   wp: string,
-  { actor, takeOver }: { actor: string; takeOver?: boolean },
+  { actor, takeOver, from }: { actor: string; takeOver?: boolean; from?: string },
 ): NewEvent[] {
   const holder = holderOf(mission.log, wp);
   if (holder === null || holder === actor) return [];
-  if (!takeOver) throw heldByAnother(mission, wp, actor);
+  if (!takeOver || (from ?? holder) !== holder) throw heldByAnother(mission, wp, actor);
   const fields = laneFields(mission, wp, laneTip(mission, mission.laneOf(wp)));
   const policy = { ...fields.policy, taken_from: holder };
   // The state stays, and spec-kitty's table has no such step unless it is forced.
@@ -155,7 +155,7 @@ async function warnOfUnseenWork(
       }, which is approved.`,
     );
   }
-  const left = to === "for_review" ? (await worktreeOf(mission, wp))?.uncommitted ?? [] : [];
+  const left = to === "for_review" ? await uncommittedIn(mission, wp) : [];
   if (left.length > 0) warn(`The review of ${wp} will not cover what is uncommitted: ${listed(left)}.`);
 }
 

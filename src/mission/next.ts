@@ -8,6 +8,7 @@ import { laneTip } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
 import { eventsToHold, laneFields } from "./move.ts";
 import { type Asker, nothingReady } from "./nothing_ready.ts";
+import { workplaceOf } from "./package_work.ts";
 import { mostUnblockingFirst, readyPackages, waitsFor } from "./readiness.ts";
 import type { ChosenMission, MissionOptions } from "./reader.ts";
 import { openRejection } from "./rejections.ts";
@@ -24,6 +25,8 @@ export interface NextOptions extends MissionOptions {
   package?: string;
   /** Takes the package from its holder. `package` may be left out where others hold only one. */
   takeOver?: boolean;
+  /** With `takeOver`: takes it from this holder only. `package` may then be left out. */
+  from?: string;
 }
 
 /** The package that an actor now holds. Only one under review can lack a lane and a branch. */
@@ -34,10 +37,11 @@ export type NextPackage = Omit<StartedPackage, "lane" | "branch"> & {
   branch: string | null;
 };
 
-type Request = Asker & Pick<NextOptions, "package" | "takeOver">;
+type Request = Asker & Pick<NextOptions, "package" | "takeOver" | "from">;
 
 /** Claims a package for the actor, and readies its lane. Throws `nothing-ready` if there is none. */
 export async function nextPackage(options: NextOptions = {}): Promise<NextPackage> {
+  if (options.from !== undefined && !options.takeOver) throw usageError("--from goes with --take-over.");
   const chosen = await chooseForStart({ ...options, recover: true });
   const actor = await actorOf(chosen.reader.repo, options.actor);
   const request = { ...options, actor, review: options.review ?? false };
@@ -64,12 +68,13 @@ export async function nextPackage(options: NextOptions = {}): Promise<NextPackag
 
 function choose(mission: Mission, request: Request): string {
   if (request.package !== undefined) return mission.packageNamed(request.package);
-  const { own, free, others } = candidates(mission, request);
-  if (request.takeOver && others.length > 1) {
+  const { own, free, others: held } = candidates(mission, request);
+  const others = held.filter((wp) => request.from === undefined || holderOf(mission.log, wp) === request.from);
+  if (request.takeOver && request.from === undefined && others.length > 1) {
     const holders = others.map((wp) => `${wp} (${holderOf(mission.log, wp)})`);
     throw usageError(
       `Others hold several packages: ${listed(holders)}.`,
-      remedy("Name the one whose holder has stopped, as in: holdfast mission next WP --take-over"),
+      remedy("Name the holder that has stopped, with --from NAME."),
     );
   }
   const [wp] = [...own, ...request.takeOver ? others : [], ...free];
@@ -118,15 +123,15 @@ function refuseUnlessReviewable(mission: Mission, wp: string, actor: string): vo
   }
 }
 
-/** Starts the package. For a review, it only gives the lane a worktree, if the lane has a branch. */
+/** Starts the package. A review leaves the lane as it is, but gives its branch a worktree if it has none. */
 async function enterLane(
   chosen: ChosenMission,
   { mission, wp }: { mission: Mission; wp: string },
   { actor, review }: Request,
 ): Promise<NextPackage> {
   const lane = mission.laneOf(wp);
-  const hasPlace = lane !== undefined && (mission.worksOnTarget(wp) || laneTip(mission, lane) !== null);
-  if (!review || hasPlace) {
+  const { branch, worktree } = workplaceOf(mission, wp);
+  if (!review || (!worktree && laneTip(mission, lane) !== null)) {
     return await startAs(chosen, { package: wp, actor, recover: true, isBuilding: !review });
   }
   return {
@@ -135,8 +140,8 @@ async function enterLane(
     state: "in_review",
     actor,
     lane: lane?.id ?? null,
-    branch: null,
-    path: null,
+    branch,
+    path: worktree?.path ?? null,
     merged: [],
     resolutions: [],
     rejection: openRejection(mission.log, wp),

@@ -110,15 +110,19 @@ async function madeFromBothSides({ repo }: Mission, merges: readonly Commit[]): 
   return [...new Set(paths)].sort();
 }
 
-/** The worktree of a package's lane, and what is uncommitted there. Null if the lane has none. */
-export async function worktreeOf(
-  mission: Mission,
-  wp: string,
-): Promise<{ worktree: Worktree; uncommitted: string[] } | null> {
+/** The branch that a package is built on, and that branch's worktree. For a planning package, the target's. */
+export function workplaceOf(mission: Mission, wp: string): { branch: string | null; worktree?: Worktree } {
+  if (mission.worksOnTarget(wp)) return { branch: mission.target, worktree: mission.home.place.checkout };
   const lane = mission.laneOf(wp);
-  if (!lane || mission.worksOnTarget(wp)) return null;
-  const [worktree] = checkoutsOf(mission.snapshot.worktrees, branchRef(mission.laneBranch(lane.id)));
-  if (!worktree) return null;
+  if (!lane) return { branch: null };
+  const branch = mission.laneBranch(lane.id);
+  return { branch, worktree: checkoutsOf(mission.snapshot.worktrees, branchRef(branch))[0] };
+}
+
+/** The paths with uncommitted work in the package's lane. */
+export async function uncommittedIn(mission: Mission, wp: string): Promise<string[]> {
+  const { worktree } = workplaceOf(mission, wp);
+  if (!worktree || mission.worksOnTarget(wp)) return [];
   const { state } = await inspectWorktree(mission.repo, worktree);
-  return { worktree, uncommitted: state ? uncommittedPaths(state) : [] };
+  return state ? uncommittedPaths(state) : [];
 }

@@ -1,7 +1,7 @@
 // `mission show`: all that the builder or the reviewer of one package needs. Nothing here writes.
 import { type BoardPackage, boardPackage, readableMission } from "./board.ts";
 import { buildersOf } from "./holder.ts";
-import { type PackageWork, workOf, worktreeOf } from "./package_work.ts";
+import { type PackageWork, uncommittedIn, workOf, workplaceOf } from "./package_work.ts";
 import { promptOf } from "./packages.ts";
 import type { MissionOptions } from "./reader.ts";
 import { type Rejection, rejectionsOf } from "./rejections.ts";
@@ -45,11 +45,12 @@ export interface ShownPackage extends BoardPackage, PackageWork {
 /** Reads one package: its prompt, its place among the others, its work so far, and its reviews. */
 export async function showPackage(options: ShowPackageOptions): Promise<ShownPackage> {
   const mission = await readableMission(options);
-  const { log, home } = mission;
+  const { log } = mission;
   const wp = mission.packageNamed(options.package);
-  const [found, lane, isOnTarget] = [mission.packages.get(wp), mission.laneOf(wp), mission.worksOnTarget(wp)];
+  const found = mission.packages.get(wp);
+  const { branch, worktree } = workplaceOf(mission, wp);
   modeWarnings(found).forEach(mission.context.warn);
-  const [work, place] = await Promise.all([workOf(mission, wp), worktreeOf(mission, wp)]);
+  const [work, uncommitted] = await Promise.all([workOf(mission, wp), uncommittedIn(mission, wp)]);
   return {
     mission: mission.slug,
     package: wp,
@@ -60,10 +61,10 @@ export async function showPackage(options: ShowPackageOptions): Promise<ShownPac
     dependencyStates: Object.fromEntries(mission.dependenciesOf(wp).map((id) => [id, log.stateOf(id)])),
     dependents: mission.packageIds().filter((id) => mission.dependenciesOf(id).includes(wp)),
     builders: buildersOf(log, wp),
-    branch: isOnTarget ? mission.target : lane ? mission.laneBranch(lane.id) : null,
-    path: (isOnTarget ? home.place.checkout : place?.worktree)?.path ?? null,
+    branch,
+    path: worktree?.path ?? null,
     ...work,
-    uncommitted: place?.uncommitted ?? [],
+    uncommitted,
     rejections: rejectionsOf(log, wp),
   };
 }

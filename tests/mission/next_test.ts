@@ -86,7 +86,10 @@ test("a package has one holder, until it is taken over with its work", (sandbox)
   refuses(sandbox, () => mission.run("start", "WP01", "--actor", "bob"), /held by ann, not by bob/);
   assertEquals(sandbox.unchangedBy(() => mission.ok("start", "WP01", "--recover")).commit, null);
 
+  const advice = exits(1, tryNext(mission, "eve")).json.error.remedies.at(-1);
   assertEquals(next(mission, "bob", "--take-over").path, lane.path);
+  refuses(sandbox, () => mission.repo.json(...advice.split(": holdfast ")[1].split(" ")), /held by bob/);
+  refuses(sandbox, () => tryNext(mission, "eve", "--take-over", "--from", "ann"), /held by bob/);
   assertEquals([lane.read("src/WP01/a"), lane.read("src/WP01/draft")], ["a", "half"]);
   refuses(sandbox, () => move(mission, "ann", "WP01", "for_review"), /held by bob, not by ann/);
   assertMatch(exits(0, move(mission, "bob", "WP01", "for_review")).stderr, /uncommitted: src\/WP01\/draft/);
