@@ -1,8 +1,9 @@
 // Which commits of a mission no approval covers, and the package that each belongs to. Every landing, `status` and
 // `mission drop` get their answer here.
 import { type Commit, lookUpCommits, subjectOf } from "../git/commits.ts";
-import { mergeCommits } from "../git/merge.ts";
+import { mergeCommits, type MergeQuestion } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
+import { writeCommits } from "../git/write_commits.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { isWithin } from "../system/files.ts";
@@ -77,13 +78,29 @@ export async function readReview(
       });
     }
   }
-  const updates = await gitsOwnMerges(
-    mission.repo,
-    found.filter(({ parents: [, merged, third] }) =>
-      merged && !third && (!graph.has(merged) || belowApprovals.has(merged))
-    ),
-  );
+  const updates = await plainUpdates(mission, found, { graph, belowApprovals });
   return { graph, belowApprovals, unreviewed: found.filter(({ oid }) => !updates.has(oid)) };
+}
+
+/** The merges among `found` that only bring the target, or approved work, into approved work. They need no review. */
+async function plainUpdates(
+  mission: Mission,
+  found: Commit[],
+  { graph, belowApprovals }: Omit<Review, "unreviewed">,
+): Promise<Set<string>> {
+  const done = mission.packageIds().filter((wp) => mission.log.stateOf(wp) === "done");
+  const landed = done.flatMap((wp) => reviewedCommit(mission, wp) ?? []);
+  const updates = new Set<string>();
+  const held = new Set(found.map(({ oid }) => oid));
+  for (const merge of found.filter(({ parents }) => parents.length === 2).reverse()) {
+    const [ours = "", theirs = ""] = merge.parents;
+    // A merge on top of unreviewed work is held back with that work, so git need not be asked about it.
+    const isOnHeld = held.has(ours) && !updates.has(ours);
+    if (isOnHeld || (graph.has(theirs) && !belowApprovals.has(theirs))) continue;
+    const copied = landed.filter((oid) => graph.reach([ours]).has(oid));
+    if (await isGitsOwnMerge(mission.repo, merge, copied)) updates.add(merge.oid);
+  }
+  return updates;
 }
 
 /** The unreviewed commits that `tip` has in its history. */
@@ -121,23 +138,22 @@ async function withoutLedgerWrites(
   return commits.filter((commit) => !writes.has(commit));
 }
 
-/** Those of the merges whose tree is what git makes of their parents. Such a merge adds nothing to review. */
-async function gitsOwnMerges(repo: Repository, merges: Commit[]): Promise<Set<string>> {
-  const firstParents = await lookUpCommits(repo, merges.map(({ parents }) => must(parents[0])));
-  const questions = merges.map(({ parents: [ours = "", theirs = ""] }) => ({ ours, theirs }));
-  const plain = await mergeCommits(repo, questions, { runsDrivers: false });
-  const same = new Set<string>();
-  for (const [at, { oid, tree }] of merges.entries()) {
-    const first = must(plain[at]);
-    // Attributes cost a process for each merge, so they are read only where the plain merge differs.
-    const [answer] = first.isClean && first.tree === tree ? [first] : await mergeCommits(
-      repo,
-      [{ ...must(questions[at]), attributes: firstParents.get(first.ours)?.tree }],
-      { runsDrivers: false },
-    );
-    if (answer?.isClean && answer.tree === tree) same.add(oid);
-  }
-  return same;
+/**
+ * Whether a merge's tree is what git makes of its parents, so that it adds nothing to review. `copied` are commits of
+ * the lane that the target has only squashed or rebased. `update` takes those as the merge base.
+ */
+async function isGitsOwnMerge(repo: Repository, { tree, parents }: Commit, copied: string[]): Promise<boolean> {
+  const [ours = "", theirs = ""] = parents;
+  const gives = async (question: MergeQuestion): Promise<boolean> => {
+    const [answer] = await mergeCommits(repo, [question], { runsDrivers: false });
+    return answer?.isClean === true && answer.tree === tree;
+  };
+  // Attributes take several processes to read, and seldom matter.
+  if (await gives({ ours, theirs })) return true;
+  const attributes = (await lookUpCommits(repo, [ours])).get(ours)?.tree;
+  if (await gives({ ours, theirs, attributes })) return true;
+  const [withCopies] = copied.length > 0 ? await writeCommits(repo, [{ parents: [theirs, ...new Set(copied)] }]) : [];
+  return withCopies !== undefined && await gives({ ours, theirs: withCopies.oid, attributes });
 }
 
 /** The commits made while `wp` was in progress, by the lane tips that its events record. */

@@ -131,16 +131,31 @@ test("a rejection that only the remote has stops a lane that is landed by name",
   refuses(sandbox, () => repo.json("land", mission.branch("a")), /WP01 \(rejected on the remote\)/);
 });
 
-test("no pull request is opened for unapproved work, and resume tells of a rejection since", (sandbox) => {
+test("unapproved work is neither pushed nor offered in a pull request, and resume tells of a rejection since", (sandbox) => {
   const { repo, mission } = inProgress(sandbox, { coord: true });
   sandbox.git("clone", "--quiet", "--bare", "--single-branch", "repo", "origin");
   repo.sh(`git remote add origin '${sandbox.file("origin")}'; git fetch -q origin`);
+  const pushed = exits(1, repo.json("land", mission.branch("a"), "--push")).json;
+  assertEquals([pushed.error.code, sandbox.at("origin").files("main").includes(CODE)], ["unreviewed", false]);
   const land = () => repo.json("land", mission.branch("a"), "--pr");
   assertEquals([exits(1, land()).json.error.code, sandbox.at("origin").branches()], ["unreviewed", ["main"]]);
   mission.approve("WP01");
   const { id } = exits(3, land()).json;
   mission.ok(...REJECT);
   assertMatch(exits(3, repo.json("resume")).json.error.remedies[0], new RegExp(`^holdfast abort ${id}`));
+});
+
+test("an update keeps an approval in a lane whose first package was squashed onto the target", (sandbox) => {
+  const repo = sandbox.repo();
+  const owns = ["src/**"];
+  const mission = new TestMission(repo, { WP01: { owns }, WP02: { owns, deps: ["WP01"] } });
+  mission.build("WP01", { "src/both": "one\n" });
+  mission.start("WP02").commit({ "src/both": "two\n" });
+  exits(0, mission.land("--approved", "--strategy", "squash"));
+  mission.approve("WP02");
+  assertMatch(exits(0, repo.holdfast("update", mission.branch("a"), "--yes")).stderr, /WP02 still holds/);
+  exits(0, mission.land());
+  assertEquals(repo.read("src/both"), "two\n");
 });
 
 test("an update that brings only the target keeps an approval, and a merge that adds more does not", (sandbox) => {
