@@ -197,7 +197,7 @@ function warnOf(context: Context, { problems: [first], warnings }: Board): void 
 async function boardOf(mission: Mission): Promise<Board> {
   const { log, slug, target, coordination, lanes } = mission;
   const ids = mission.packageIds();
-  const statesOf = (packages: string[]): PackageState[] => packages.map((wp) => log.stateOf(wp));
+  const statesOf = (packages: readonly string[]): PackageState[] => packages.map((wp) => log.stateOf(wp));
   const groups = depths(
     lanes.map(({ id }) => id),
     (id) => lanes.find((lane) => lane.id === id)?.dependsOn ?? [],

@@ -111,9 +111,8 @@ export async function auditForClose(mission: Mission, cancelRest = false): Promi
       resumeRemedy(landing.id, "finish it"),
     );
   }
-  const open = mission.packageIds().filter((wp) =>
-    log.stateOf(wp) === "approved" || mission.unfinished().includes(wp)
-  );
+  const unfinished = mission.unfinished();
+  const open = mission.packageIds().filter((wp) => log.stateOf(wp) === "approved" || unfinished.includes(wp));
   const commits = new Map(open.map((wp) => [wp, commitOf(mission, wp)]));
   const known = [...commits.values()].flatMap((oid) => oid ?? []);
   const absent = known.length > 0 ? await missingObjects(mission.repo, known) : [];

@@ -66,6 +66,7 @@ export class LaneGraph {
    * the commit, else the first in dependency order that has it.
    */
   laneCommits(): LaneCommit[] {
+    if (this.commits.size === 0) return [];
     const spans = this.lanes.map((lane) => {
       const { record } = lane.ownership;
       const tips = [...lane.tips, ...lane.formerTips];

@@ -89,6 +89,7 @@ export class Mission {
   readonly log: EventLog;
   readonly issues: IssueRow[];
   readonly problems: MissionProblem[];
+  private ids?: readonly string[];
 
   constructor(
     readonly snapshot: Snapshot,
@@ -123,10 +124,11 @@ export class Mission {
   }
 
   /** Every package that a file, a lane or a move names. One that left the plan before it moved is forgotten. */
-  packageIds(): string[] {
+  packageIds(): readonly string[] {
+    if (this.ids) return this.ids;
     const inLanes = this.lanes.flatMap((lane) => lane.packages);
     const moved = [...this.log.histories].flatMap(([wp, history]) => history.every(isSeed) ? [] : wp);
-    return [...new Set([...this.packages.keys(), ...inLanes, ...moved])].sort(byId);
+    return this.ids = [...new Set([...this.packages.keys(), ...inLanes, ...moved])].sort(byId);
   }
 
   packageNamed(name: string): string {

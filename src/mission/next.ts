@@ -69,7 +69,9 @@ export async function nextPackage(options: NextOptions = {}): Promise<NextPackag
 function choose(mission: Mission, request: Request): string {
   if (request.package !== undefined) return mission.packageNamed(request.package);
   const { own, free, others: held } = candidates(mission, request);
-  const others = held.filter((wp) => request.from === undefined || holderOf(mission.log, wp) === request.from);
+  const others = held.filter((wp) =>
+    request.from === undefined || holderOf(mission.log, wp) === request.from
+  );
   if (request.takeOver && request.from === undefined && others.length > 1) {
     const holders = others.map((wp) => `${wp} (${holderOf(mission.log, wp)})`);
     throw usageError(

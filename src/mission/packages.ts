@@ -72,11 +72,11 @@ function splitList(key: string, text: string): string[] {
 
 /** What the package's file says below its front matter. */
 export function promptOf({ file }: WorkPackage): string {
-  return splitFile(file).body.replace(/^\n+/, "").trimEnd();
+  return splitFile(file).rest.replace(/^.*\n*/, "").trimEnd();
 }
 
-/** In the front matter, the opening `---` becomes an empty line, so that line numbers match the file's. */
-function splitFile(file: SourceFile): { frontMatter: string; body: string } {
+/** The opening `---` becomes an empty line, so that line numbers match the file's. `rest` starts at the closing one. */
+function splitFile(file: SourceFile): { frontMatter: string; rest: string } {
   const text = textOf(file);
   const opening = /^\s*---[ \t]*\n/.exec(text)?.[0];
   if (opening === undefined) {
@@ -87,6 +87,6 @@ function splitFile(file: SourceFile): { frontMatter: string; body: string } {
   const end = opening.length + length;
   return {
     frontMatter: opening.replace(/[^\n]/g, "") + text.slice(opening.length, end),
-    body: text.slice(end).replace(/^.*/, ""),
+    rest: text.slice(end),
   };
 }

@@ -9,8 +9,10 @@ import { checkoutsOf } from "../preflight.ts";
 import { callersConfig, type Config } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { mapLimited } from "../system/async.ts";
 import { must, nullIfCode, refusal, remedy, usageError } from "../system/errors.ts";
 import { exists, listFolder } from "../system/files.ts";
+import { expectLongComputation } from "../system/spawn.ts";
 import { closest, listed } from "../system/text.ts";
 import { META } from "./file_names.ts";
 import { committedFolders, type Folder, type Place, withUncommitted } from "./folders.ts";
@@ -26,6 +28,8 @@ export interface MissionOptions extends CommonOptions {
 
 /** `working` also reads what the checkouts have not committed yet. */
 export type View = "committed" | "working";
+
+const MANY_MISSIONS = 50;
 
 type Home = Pick<Mission, "home" | "target" | "coordination">;
 
@@ -113,6 +117,15 @@ export class MissionReader implements Snapshot {
 
   /** Skips a folder that is not a mission, or that exists only on some branch other than its target. */
   async read(slugs: readonly string[], view: View): Promise<Mission[]> {
+    if (slugs.length < MANY_MISSIONS) return await this.readTogether(slugs, view);
+    expectLongComputation();
+    // In quarters, two at a time, so that git reads one while another is parsed.
+    const size = Math.ceil(slugs.length / 4);
+    const quarters = [0, 1, 2, 3].map((at) => slugs.slice(at * size, (at + 1) * size));
+    return (await mapLimited(quarters, (quarter) => this.readTogether(quarter, view), 2)).flat();
+  }
+
+  private async readTogether(slugs: readonly string[], view: View): Promise<Mission[]> {
     if (slugs.length === 0) return [];
     const [readYaml, homes] = await Promise.all([loadYaml(), this.readHomes(slugs, view)]);
     const coordinated = homes.flatMap(({ home, coordination }) => {

@@ -72,7 +72,8 @@ export function textOf(file: SourceFile): string {
   if (file.bytes.subarray(0, 4).includes(0)) {
     throw new Fault(file, 1, "it is not UTF-8 text; save it as UTF-8");
   }
-  return decode(file.bytes).replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  const text = decode(file.bytes).replace(/^\ufeff/, "");
+  return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
 }
 
 export function lineAt(text: string, offset: number): number {

@@ -142,7 +142,11 @@ async function withoutLedgerWrites(
  * Whether a merge's tree is what git makes of its parents, so that it adds nothing to review. `copied` are commits of
  * the lane that the target has only squashed or rebased. `update` takes those as the merge base.
  */
-async function isGitsOwnMerge(repo: Repository, { tree, parents }: Commit, copied: string[]): Promise<boolean> {
+async function isGitsOwnMerge(
+  repo: Repository,
+  { tree, parents }: Commit,
+  copied: string[],
+): Promise<boolean> {
   const [ours = "", theirs = ""] = parents;
   const gives = async (question: MergeQuestion): Promise<boolean> => {
     const [answer] = await mergeCommits(repo, [question], { runsDrivers: false });
@@ -152,7 +156,9 @@ async function isGitsOwnMerge(repo: Repository, { tree, parents }: Commit, copie
   if (await gives({ ours, theirs })) return true;
   const attributes = (await lookUpCommits(repo, [ours])).get(ours)?.tree;
   if (await gives({ ours, theirs, attributes })) return true;
-  const [withCopies] = copied.length > 0 ? await writeCommits(repo, [{ parents: [theirs, ...new Set(copied)] }]) : [];
+  const [withCopies] = copied.length > 0
+    ? await writeCommits(repo, [{ parents: [theirs, ...new Set(copied)] }])
+    : [];
   return withCopies !== undefined && await gives({ ours, theirs: withCopies.oid, attributes });
 }
 

@@ -1,25 +1,28 @@
 // Parses YAML. The parser is loaded on first use, because most commands read none.
-import { messageOf } from "../system/errors.ts";
 import { isRecord } from "../system/state_file.ts";
 import { Fault, lineAt, refuseConflictMarkers, type SourceFile } from "./source_file.ts";
+
+const MOST_ALIASES = 100;
 
 /** Parses `text`, which is all of `file` or the start of it, as one mapping. Every scalar is a string. */
 export type YamlReader = (file: SourceFile, text: string) => Record<string, unknown>;
 
 export async function loadYaml(): Promise<YamlReader> {
-  const { parseDocument } = await import("npm:yaml@2.9.1");
+  const yaml = await import("npm:js-yaml@5.6.1");
+  const { strTag, seqTag, legacyMapTag } = yaml;
+  // A tag such as `!!int` is ignored. The legacy mapping takes any key, as in a template's unfilled `{{name}}`.
+  const kinds = [strTag, seqTag, legacyMapTag];
+  const anyTag = kinds.map((kind) => ({ ...kind, tagName: "", matchByTagPrefix: true }));
+  const options = { schema: new yaml.Schema([...kinds, ...anyTag]), maxAliases: MOST_ALIASES };
   return (file, text) => {
     refuseConflictMarkers(file, text);
-    const document = parseDocument(text, { schema: "failsafe", prettyErrors: false, logLevel: "silent" });
-    const [error] = document.errors;
-    const bad = (offset: number, cause: string): Fault =>
-      new Fault(file, lineAt(text.trimEnd(), offset), `it is not valid YAML (${cause})`);
-    if (error) throw bad(error.pos[0], error.message);
     let value: unknown;
     try {
-      value = document.toJS() || {};
-    } catch (thrown) {
-      throw bad(text.indexOf("*"), messageOf(thrown));
+      value = yaml.loadAll(text, options)[0] || {};
+    } catch (error) {
+      if (!(error instanceof yaml.YAMLException)) throw error;
+      const line = lineAt(text.trimEnd(), error.mark?.position ?? 0);
+      throw new Fault(file, line, `it is not valid YAML (${error.reason})`);
     }
     if (!isRecord(value)) throw new Fault(file, 1, "its YAML must be a mapping of keys to values");
     return value;

@@ -39,6 +39,7 @@ export interface Ended {
 type Outputs = ("pipe" | number)[];
 
 interface BunRuntime {
+  unsafe?: { setJITPolicy?(scale: number): void };
   spawn(command: string[], options: Launch & { stdio: [Uint8Array | "ignore", ...Outputs] }): {
     pid: number;
     stdout: ReadableStream<Uint8Array>;
@@ -58,6 +59,11 @@ const bun = (globalThis as { Bun?: BunRuntime }).Bun;
 
 // A bundler hoists a static import of a built-in to the top, where the binary would always pay for it.
 const imported = bun ? null : await import("node:child_process");
+
+/** The binary delays its JIT compiler, because most commands are short. One with much to compute calls this. */
+export function expectLongComputation(): void {
+  bun?.unsafe?.setJITPolicy?.(1);
+}
 
 export function childProcesses(): typeof ChildProcesses {
   return imported ?? process.getBuiltinModule("node:child_process");

@@ -80,6 +80,12 @@ test("CRLF, a BOM, blank lines and no final newline read the same, and are kept 
   assertEquals(mission.states(), { WP01: "approved", WP02: "claimed" });
 });
 
+test("a package is read from a file named .MD, with tags and an unfilled placeholder", (sandbox) => {
+  const text = packageText("WP01", { more: "agent: {{name}}\nphase: !!int 3\nhistory: !old [a]\n" });
+  const mission = new TestMission(sandbox.repo(), {}, { files: { "tasks/WP01-Part.MD": text } });
+  assertEquals([mission.lanes(), mission.ok("show", "WP01").prompt], [{ "lane-a": ["WP01"] }, "Build it."]);
+});
+
 test("a broken file is reported with its line, blocks writes, and hides no other mission", async (sandbox) => {
   const repo = sandbox.repo();
   new TestMission(repo, { WP01: {} }, { slug: "sound" });
@@ -91,6 +97,7 @@ test("a broken file is reported with its line, blocks writes, and hides no other
     [LOG, row + row.replace("kitty", "other"), /jsonl:2: .*two bodies/],
     [LOG, row.replace('"planned"', '"nearly"'), /jsonl:1: "nearly" is not a state/],
     ["tasks/WP01.md", "---\ntitle: a\ndependencies: b: c\n---\n", /WP01\.md:3: it is not valid YAML/],
+    ["tasks/WP01.md", "---\ntitle: a\nowned_files:\n- *.ts\n---\n", /WP01\.md:4: it is not valid YAML/],
     ["tasks/WP02.md", packageText("WP01"), /WP02\.md:2: WP01 is also the id/],
     ["lanes.json", '{\n"version": 1,\n"lanes": [],\n}\n', /lanes\.json:4: it is not valid JSON/],
     ["lanes.json", '{"lanes": [{"lane_id": "../x", "wp_ids": []}]}', /not a lane id/],
