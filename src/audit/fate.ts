@@ -35,9 +35,9 @@ export function advance(hunk: Hunk, spot: Spot, edits: readonly Hunk[], isMove: 
   const as = (fate: Fate): Spot => ({ fate, ...moved });
   if (near.length === 0) return as(spot.fate);
 
-  const [newLines, oldLines] = tellingLines(hunk);
-  const removed = near.flatMap((edit) => edit.removed);
-  const added = near.flatMap((edit) => edit.added);
+  const { newLines, oldLines, plain } = tellingLines(hunk);
+  const removed = plain(near.flatMap((edit) => edit.removed));
+  const added = plain(near.flatMap((edit) => edit.added));
   const [addsOld, removesOld] = [holds(added, oldLines), holds(removed, oldLines)];
   // A deletion holds for as long as its lines are away.
   if (newLines.length === 0) return as(addsOld === removesOld ? spot.fate : addsOld ? "lost" : "kept");
@@ -45,7 +45,7 @@ export function advance(hunk: Hunk, spot: Spot, edits: readonly Hunk[], isMove: 
   if (spot.fate === "lost" || inside.length === 0) return as(spot.fate);
 
   const removesNew = holds(removed, newLines);
-  const newHome = removesNew && !isMove && edits.find((edit) => holds(edit.added, newLines));
+  const newHome = removesNew && !isMove && edits.find((edit) => holds(plain(edit.added), newLines));
   if (newHome) return spotOf(newHome);
   if (oldLines.length > 0) return as(addsOld ? "lost" : "replaced");
   // An insertion is gone if nothing took its place, also where the same edit rewrote the lines around it one for one.
@@ -76,14 +76,19 @@ export function anyWrote(hunks: readonly Hunk[], lines: Lines): boolean {
   return hunks.some((hunk) => touch(spotOf(hunk), lines));
 }
 
+export function addsLinesOf(edit: Hunk, hunk: Hunk): boolean {
+  const { newLines, plain } = tellingLines(hunk);
+  return holds(plain(edit.added), newLines);
+}
+
 function touch(one: Lines, other: Lines): boolean {
   return one.start <= other.end && other.start <= one.end;
 }
 
 /** Whether the same change removes the lines that `hunk` adds. */
 export function isMoveWithin(hunk: Hunk, all: readonly Hunk[]): boolean {
-  const [newLines] = tellingLines(hunk);
-  return newLines.length > 0 && all.some((other) => other !== hunk && holds(other.removed, newLines));
+  const { newLines, plain } = tellingLines(hunk);
+  return newLines.length > 0 && all.some((other) => other !== hunk && holds(plain(other.removed), newLines));
 }
 
 export function singleLinesOf({ oldStart, newStart, removed, added }: Hunk): Hunk[] {
@@ -102,10 +107,36 @@ function isWordy(line: string): boolean {
   return /[\p{L}\p{N}]/u.test(line);
 }
 
-/** A hunk's new and old lines. Blank lines and lone brackets are left out, as a diff pairs them up by chance. */
-function tellingLines({ added, removed }: Hunk): [string[], string[]] {
+interface TellingLines {
+  newLines: string[];
+  oldLines: string[];
+  /** Makes other lines comparable with those. */
+  plain: (lines: string[]) => string[];
+}
+
+/**
+ * A hunk's new and old lines. Blank lines and lone brackets are left out, as a diff pairs them up by chance. A comma at
+ * the end of a line comes and goes with the next item of a list, so it counts only where nothing else has changed.
+ */
+function tellingLines({ added, removed }: Hunk): TellingLines {
   const isTelling = added.some(isWordy) || removed.some(isWordy) ? isWordy : (): boolean => true;
-  return [added.filter(isTelling), removed.filter(isTelling)];
+  const [newLines, oldLines] = [added.filter(isTelling), removed.filter(isTelling)];
+  const only = (lines: string[], others: string[]): string[] => {
+    const [same, alike] = [new Set(others), new Set(withoutCommas(others))];
+    return withoutCommas(lines).filter((line, at) => same.has(lines[at] ?? "") || !alike.has(line));
+  };
+  const bare = {
+    newLines: only(newLines, oldLines),
+    oldLines: only(oldLines, newLines),
+    plain: withoutCommas,
+  };
+  return bare.newLines.length + bare.oldLines.length > 0
+    ? bare
+    : { newLines, oldLines, plain: (lines) => lines };
+}
+
+function withoutCommas(lines: string[]): string[] {
+  return lines.map((line) => line.replace(/,(?=\r?\n?$)/, ""));
 }
 
 function holds(lines: string[], wanted: string[]): boolean {

@@ -5,7 +5,16 @@ import { type Entry, modeOf } from "../git/objects.ts";
 import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import type { Delivery } from "./deliveries.ts";
-import { advance, anyWrote, type Fate, isMoveWithin, isNear, singleLinesOf, spotOf } from "./fate.ts";
+import {
+  addsLinesOf,
+  advance,
+  anyWrote,
+  type Fate,
+  isMoveWithin,
+  isNear,
+  singleLinesOf,
+  spotOf,
+} from "./fate.ts";
 import type { History } from "./history.ts";
 import { Timeline } from "./timeline.ts";
 import { readLandingTrailers } from "./trailers.ts";
@@ -37,8 +46,9 @@ interface Version {
   depth: number;
   path: string;
   entry: Entry | null;
-  /** For the version in a merge that delivers: the file in that merge's first parent. */
-  beforeMerge?: Entry | null;
+  /** For the version that delivers: the file just before, and whether a merge brought the delivery's tip. */
+  before?: Entry | null;
+  isMerge?: boolean;
 }
 
 /** One changed file of a delivery. */
@@ -71,9 +81,9 @@ export async function partsOnTarget(timeline: Timeline, deliveries: readonly Del
       const entry = timeline.entryAt(path, at);
       return entry === undefined ? atFork : entry;
     };
-    const isMerged = history.arrival(delivery.tip) === depth && !history.isFirstParent(delivery.tip);
+    const isMerge = history.arrival(delivery.tip) === depth && !history.isFirstParent(delivery.tip);
     return [
-      { depth, path, entry: entryAt(depth), beforeMerge: isMerged ? entryAt(depth + 1) : undefined },
+      { depth, path, entry: entryAt(depth), before: entryAt(delivery.firstDepth + 1), isMerge },
       ...timeline.follow(path, depth).map(({ depth, path, to }) => ({ depth, path, entry: to })),
     ];
   });
@@ -157,10 +167,10 @@ async function follow(timeline: Timeline, files: File[], route: Route): Promise<
       want(step.to, to);
     }
     let last = to;
-    for (const { entry, beforeMerge } of versions) {
+    for (const { entry, before } of versions) {
       if (entry === null) continue;
       want(last, entry);
-      if (beforeMerge !== undefined) want(beforeMerge, entry);
+      if (before !== undefined) want(before, entry);
       last = entry;
     }
   }
@@ -237,21 +247,28 @@ function fateOfHunk(
   timeline: Timeline,
   { delivery, change }: File,
   versions: Version[],
-  hunk: Hunk,
+  own: Hunk,
   isMove: boolean,
 ): Pick<Part, "fate" | "depth"> {
+  let hunk = own;
   let spot = spotOf(hunk);
   let sealedAt = delivery.depth;
   let last = change.to;
-  for (const { depth, entry, beforeMerge } of versions) {
+  for (const { depth, entry, before, isMerge } of versions) {
     // Deleting a file is later work on its lines. If it comes back, it is compared with how it was.
     if (entry === null) continue;
     const edits = timeline.hunksOf({ from: last, to: entry });
-    const next = advance(hunk, spot, edits, isMove);
-    if (next.fate === "replaced" && beforeMerge !== undefined) {
+    let next = advance(hunk, spot, edits, isMove);
+    if (next.fate === "replaced" && before !== undefined) {
+      // It was blended with the target's lines as it landed, so from here on the blend is followed.
+      const blend = timeline.hunksOf({ from: before, to: entry }).find((one) => anyWrote([one], next));
+      if (blend) [hunk, next] = [blend, { ...spotOf(blend), fate: "replaced" }];
       // A merge that left the target's own lines here as they were took nothing of the hunk.
-      if (!anyWrote(timeline.hunksOf({ from: beforeMerge, to: entry }), next)) next.fate = "lost";
+      else if (isMerge) next.fate = "lost";
     }
+    // A rule may put reapplied lines in another place, such as after the newer entries of a changelog.
+    const back = next.fate === "lost" ? edits.find((edit) => addsLinesOf(edit, own)) : undefined;
+    if (back && isMeantToChange(timeline.history, depth, delivery)) [hunk, next] = [own, spotOf(back)];
     const isEdited = edits.some((edit) => isNear(edit, spot));
     // What was lost can come back in the form that the lane has given it since.
     const isRepeated = spot.fate === "lost" && delivery.repeatedAt?.includes(depth);
