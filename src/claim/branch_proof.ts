@@ -4,7 +4,7 @@ import { mergeCommits, mergeTrees } from "../git/merge.ts";
 import { branchName, branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
-import type { ResolvedFile } from "./claim.ts";
+import type { ResolvedFile, Ruling } from "./claim.ts";
 import { issueProof, type Proof, type Published } from "./proof.ts";
 import { unexplainedPaths } from "./resolved.ts";
 
@@ -61,19 +61,28 @@ export function proveMoveBack(ref: string, from: string, to: string, published: 
   return issueProof(ref, from, to);
 }
 
-/** Proves that `to` is one commit on `from`, made by cleanly merging each of `reverted` in turn. */
+/** One merge that takes changes back out. */
+export interface Reversal {
+  base: string;
+  theirs: string;
+  /** Where it conflicts: what the rules made of it. */
+  ruling?: Pick<Ruling, "tree" | "files">;
+}
+
+/** Proves that `to` is one commit on `from`, made by merging each of `reverted` in turn. */
 export async function proveRevert(
   repo: Repository,
   { ref, from, to }: { ref: string; from: string; to: string },
-  reverted: readonly { base: string; theirs: string }[],
+  reverted: readonly Reversal[],
 ): Promise<Proof> {
   const commits = await lookUpCommits(repo, [from, to]);
   if (commits.get(to)?.parents.join() !== from) throw unproven(ref, "it does not build on the tip");
   let tree = commits.get(from)?.tree ?? "";
-  for (const trees of reverted) {
-    const [answer] = await mergeTrees(repo, [{ ...trees, ours: tree, attributes: tree }]);
-    if (!answer?.isClean) throw unproven(ref, "the revert conflicts");
-    tree = answer.tree;
+  for (const { base, theirs, ruling } of reverted) {
+    const answer = must((await mergeTrees(repo, [{ base, theirs, ours: tree, attributes: tree }]))[0]);
+    tree = (ruling ?? answer).tree;
+    const { unresolved, differing } = await unexplainedPaths(repo, answer, tree, ruling?.files);
+    if (unresolved || differing.length > 0) throw unproven(ref, "the revert conflicts");
   }
   if (tree !== commits.get(to)?.tree) throw unproven(ref, "it changes more than the landing did");
   return issueProof(ref, from, to);

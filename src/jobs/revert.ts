@@ -2,17 +2,20 @@
 import { History } from "../audit/history.ts";
 import { publicName } from "../audit/lanes.ts";
 import { type Part, partsOfMoves } from "../audit/parts.ts";
-import { proveRevert } from "../claim/branch_proof.ts";
+import { proveRevert, type Reversal } from "../claim/branch_proof.ts";
+import type { Ruling } from "../claim/claim.ts";
 import type { Proof, Published } from "../claim/proof.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { changesBetween } from "../git/diff.ts";
-import { mergeTrees } from "../git/merge.ts";
+import { type MergeAnswer, mergeTrees } from "../git/merge.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { ClaimSource } from "../landing/claim_source.ts";
+import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { Rules } from "../rules/rules.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import { listed } from "../system/text.ts";
@@ -20,16 +23,17 @@ import { lanesToUndo } from "./undo_lanes.ts";
 
 /** Null where the target has none of the landing's content left. */
 export async function buildRevert(
-  { repo }: Context,
+  context: Context,
   journal: Journal,
   moves: Published[],
   tip: string,
   source: ClaimSource | undefined,
 ): Promise<Proof | null> {
+  const { repo } = context;
   const own = await source?.undoEdits(journal, tip) ?? { paths: [], edits: [] };
   const commits = await lookUpCommits(repo, [tip, ...moves.map(({ after }) => after)]);
   const tipTree = must(commits.get(tip)).tree;
-  const reversals: { base: string; theirs: string }[] = [];
+  const reversals: Reversal[] = [];
   for (const { before, after } of [...moves].reverse()) {
     const changes = (await changesBetween(repo, before, after)).filter(({ path }) =>
       !own.paths.includes(path)
@@ -48,19 +52,10 @@ export async function buildRevert(
   }
 
   let tree = tipTree;
-  for (const trees of reversals) {
-    const answer = must((await mergeTrees(repo, [{ ...trees, ours: tree, attributes: tree }]))[0]);
-    if (!answer.isClean) {
-      throw refusal(
-        "undo-conflict",
-        `Later commits on ${journal.target} changed the same lines as landing ${journal.id}, in ` +
-          `${listed(answer.conflicts)}, so it cannot be reverted without picking a side.`,
-        remedy(
-          "Undo the later landings or lanes first (holdfast log lists them), or take the changes out in a new lane.",
-        ),
-      );
-    }
-    tree = answer.tree;
+  for (const reversal of reversals) {
+    const answer = must((await mergeTrees(repo, [{ ...reversal, ours: tree, attributes: tree }]))[0]);
+    if (!answer.isClean) reversal.ruling = await settleByRules(context, journal, moves, tip, answer);
+    tree = (reversal.ruling ?? answer).tree;
   }
   await refuseRemains(repo, journal, moves, tip, tree, own.paths);
   if (tree === tipTree) return null;
@@ -82,10 +77,50 @@ export async function buildRevert(
   );
 }
 
+/** A later lane's line in a changelog, or its dependency, lies next to the one that is taken out. */
+async function settleByRules(
+  context: Context,
+  journal: Journal,
+  moves: Published[],
+  tip: string,
+  merge: MergeAnswer,
+): Promise<Ruling> {
+  const { repo } = context;
+  const { id, target: name } = journal;
+  const target = { name, ref: branchRef(name), tip, config: await configAt(repo, tip, name) };
+  const rules = new Rules(context, { id, target, targetSide: "ours", isRevert: true });
+  const ruling = await rules.apply(`the undo of ${id}`, merge);
+  if (ruling.left.length > 0) throw sameLines(journal, ruling.left, ruling.reasons);
+  // In a line that later work shares, the audit could not see that the change is gone, and would call it landed.
+  const reverted = must((await writeCommits(repo, [{ parents: [tip], tree: ruling.tree }]))[0]).oid;
+  const byLine = new Set(ruling.files.flatMap(({ path, by }) => by === "regenerate" ? [] : path));
+  const unseen = (await partsAt(repo, moves, reverted))
+    .filter(({ path, fate, isInner }) => byLine.has(path) && fate === "replaced" && !isInner);
+  if (unseen.length > 0) throw sameLines(journal, [...new Set(unseen.map(({ path }) => path))]);
+  context.note(`Resolved in the revert: ${listed(ruling.files.map(({ path, by }) => `${path} (${by})`))}.`);
+  return ruling;
+}
+
+function sameLines({ id, target }: Journal, paths: string[], reasons: string[] = []): Error {
+  const cause = `Later commits on ${target} changed the same lines as landing ${id}, in ${listed(paths)}, ` +
+    "so it cannot be reverted without picking a side.";
+  return refusal(
+    "undo-conflict",
+    [cause, ...reasons].join("\n"),
+    remedy(
+      "Undo the later landings or lanes first (holdfast log lists them), or take the changes out in a new lane.",
+    ),
+  );
+}
+
+async function partsAt(repo: Repository, moves: Published[], commit: string): Promise<Part[]> {
+  const history = await History.read(repo, commit, moves.flatMap(({ before, after }) => [before, after]));
+  return await partsOfMoves(history, moves);
+}
+
 /** The present paths at which `commit` still has changes that the moves made. */
 export async function remainsOf(repo: Repository, moves: Published[], commit: string): Promise<string[]> {
-  const history = await History.read(repo, commit, moves.flatMap(({ before, after }) => [before, after]));
-  const files = [...groupBy(await partsOfMoves(history, moves), ({ change }) => change).values()];
+  const files = [...groupBy(await partsAt(repo, moves, commit), ({ change }) => change).values()];
   // An added file counts until it is deleted, or every line that it was added with is.
   const isEmptied = (file: Part[]): boolean =>
     file.some(({ change, hunk, fate }) => change.from === null && hunk && fate === "lost");

@@ -9,7 +9,7 @@ import type { Target } from "../repo/target.ts";
 import { regenerate, type Regenerated, rulesFor } from "../scratch/regenerate.ts";
 import { must } from "../system/errors.ts";
 import { printable } from "../system/text.ts";
-import { forget, recall } from "./memory.ts";
+import { forget, recall, type Recalled } from "./memory.ts";
 import { mergeByRule } from "./text_rules.ts";
 import { type Three, Unmergeable } from "./three_way.ts";
 
@@ -22,6 +22,8 @@ export interface RulesOptions {
   targetSide: "ours" | "theirs";
   /** `--forget-resolutions`. */
   forgets?: boolean;
+  /** The merge takes a landing back out, so no remembered resolution applies. */
+  isRevert?: boolean;
   /** Runs no command and forgets nothing. The target's side stands in for a regenerated file. */
   isDryRun?: boolean;
 }
@@ -66,8 +68,8 @@ export class Rules {
     merge: MergeAnswer,
   ): Promise<Pick<Ruling, "files" | "toRegenerate" | "reasons"> & { edits: Edit[] }> {
     const { repo } = this.context;
-    const { target, forgets, isDryRun } = this.options;
-    const recalled = await recall(repo, merge);
+    const { target, forgets, isDryRun, isRevert } = this.options;
+    const recalled = isRevert ? new Map<string, Recalled>() : await recall(repo, merge);
     if (forgets && !isDryRun) forget(repo, Array.from(recalled.values(), ({ name }) => name));
     if (forgets) recalled.clear();
     const settled = new Map<string, ResolvedFile & Edit>();

@@ -2,15 +2,22 @@
 import { mapThree, type Three, Unmergeable } from "./three_way.ts";
 
 const isBlank = (line: string): boolean => line.trim() === "";
+const quoted = (line: string): string => JSON.stringify(line.trim());
 const indentOf = (line: string): number => line.search(/\S/);
 
 /** Throws `Unmergeable`. */
 export function unite(conflict: Three<string>): string {
   const [base, target, lane] = mapThree(conflict, (text) => text.match(/[^\n]*\n/g) ?? []);
+  if (target.every(isBlank) !== lane.every(isBlank)) {
+    const rest = new Set([...target, ...lane]);
+    const gone = base.find((line) => !isBlank(line) && !rest.has(line));
+    if (gone) throw new Unmergeable(`one side removed ${quoted(gone)}, and the other replaced it`);
+  }
   const start = sharedStart(target, lane);
   const end = sharedEnd(target.slice(start.length), lane.slice(start.length), start.length > 0);
   const own = (side: string[]): string[] => side.slice(start.length, side.length - end.length);
-  const old = base.filter((line) => isBlank(line) || ![...start, ...end].includes(line));
+  const shared = new Set([...start, ...end]);
+  const old = base.filter((line) => isBlank(line) || !shared.has(line));
   return [...start, ...joined([old, own(target), own(lane)]), ...end].join("");
 }
 
@@ -62,6 +69,5 @@ function joined([base, target, lane]: Three<string[]>): string[] {
     const at = indexOfRun(adding, base);
     if (at >= 0) return [...adding.slice(0, at), ...editing, ...adding.slice(at + base.length)];
   }
-  const line = JSON.stringify(stale.trim());
-  throw new Unmergeable(`both sides edited the same lines, and a union would bring back ${line}`);
+  throw new Unmergeable(`both sides edited the same lines, and a union would bring back ${quoted(stale)}`);
 }
