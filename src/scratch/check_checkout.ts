@@ -13,7 +13,7 @@ import { deleteOwnFolder, exists, listFolder, removeIfEmpty } from "../system/fi
 import type { ProgramResult } from "../system/shell.ts";
 import { fileKey, listed, randomId } from "../system/text.ts";
 import { type Copy, copyInto, findCopies } from "./copy.ts";
-import { removeEmptyScratchFolder, scratchFolder, userId } from "./place.ts";
+import { canFill, removeEmptyScratchFolder, scratchFolder, userId } from "./place.ts";
 import { type CheckSetup, readRecord, updateRecord } from "./record.ts";
 import { layOutScratch, ownFolder, resetScratch } from "./scratch.ts";
 import { PASSED, runSetup } from "./setup.ts";
@@ -27,6 +27,11 @@ export function checksFolder(repo: Repository): string {
 /** Each user of a shared repository has their own, as one cannot write to the packages of another. */
 export function checkAdmin(targetFolder: string): string {
   return join(targetFolder, `user-${userId()}`);
+}
+
+/** The admin folder of a second checkout, for a caller in a sandbox that cannot write to the usual one. */
+export function sandboxedAdmin(usual: string): string {
+  return `${usual}-sandboxed`;
 }
 
 /** The admin folder of the checkout in which this user's checks of `target` run. */
@@ -143,9 +148,11 @@ async function checkOut(
   commit: string,
 ): Promise<Pick<ReadyCheckout, "checkout" | "state">> {
   const { repo } = context;
-  const gitDir = checkAdminOf(repo, name);
-  formerCheckFolders(dirname(gitDir)).forEach(deleteOwnFolder);
+  const usual = checkAdminOf(repo, name);
+  formerCheckFolders(dirname(usual)).forEach(deleteOwnFolder);
   const parent = await scratchFolder(repo, config);
+  const kept = ownFolder(repo, usual);
+  const gitDir = kept !== null && dirname(kept) !== parent && !canFill(kept) ? sandboxedAdmin(usual) : usual;
   const path = ownFolder(repo, gitDir);
   if (path !== null && dirname(path) === parent && readRecord(gitDir)?.target === name) {
     try {

@@ -90,7 +90,7 @@ function isOursOrAbsent(folder: string): boolean {
 }
 
 /** Makes `folder`, and tries a write in it: a sandbox can forbid what the permissions allow. */
-function canFill(folder: string): boolean {
+export function canFill(folder: string): boolean {
   try {
     makeFolder(folder);
     fs.rmdirSync(fs.mkdtempSync(join(folder, "probe-")));

@@ -4,7 +4,13 @@ import { HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { deleteOwnFolder, exists, listFolder, removeIfEmpty } from "../system/files.ts";
 import { fileKey } from "../system/text.ts";
-import { checkAdmin, checksFolder, deleteCheckCheckout, formerCheckFolders } from "./check_checkout.ts";
+import {
+  checkAdmin,
+  checksFolder,
+  deleteCheckCheckout,
+  formerCheckFolders,
+  sandboxedAdmin,
+} from "./check_checkout.ts";
 import { readRecord } from "./record.ts";
 
 export interface UnusedCheckout {
@@ -21,11 +27,11 @@ export function unusedCheckCheckouts(repo: Repository, refs: Refs, all: boolean)
   return keys.flatMap((key) => {
     const targetFolder = join(checksFolder(repo), key);
     const gitDir = checkAdmin(targetFolder);
-    const isDue = exists(gitDir) && (all || !branches.has(key));
-    if (!isDue && formerCheckFolders(targetFolder).length === 0) return [];
+    const due = all || !branches.has(key) ? [gitDir, sandboxedAdmin(gitDir)].filter(exists) : [];
+    if (due.length === 0 && formerCheckFolders(targetFolder).length === 0) return [];
     const remove = (): void => {
       formerCheckFolders(targetFolder).forEach(deleteOwnFolder);
-      if (isDue) deleteCheckCheckout(repo, gitDir);
+      for (const admin of due) deleteCheckCheckout(repo, admin);
       removeIfEmpty(targetFolder);
     };
     return [{ target: branches.get(key) ?? readRecord(gitDir)?.target ?? null, remove }];

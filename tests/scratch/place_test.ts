@@ -267,3 +267,29 @@ test("start --recover links a lane again after the repository was renamed, and k
   }
   assertEquals([box.has("repo"), exits(0, repo.json("doctor")).json.findings], [false, []]);
 });
+
+testWith(["bwrap"], "a sandbox that cannot write to the check's checkout gets a second one", (box) => {
+  const repo = configured(box, { check: "true" });
+  const usual = checkFolder(repo, "first");
+  const lane = repo.lane("a", { a: "" });
+  box.write({ "own/file": "" });
+  const writable = [lane.path, repo.file(".git"), box.file("own")].flatMap((path) => ["--bind", path, path]);
+  const entrance = [
+    "--ro-bind",
+    "/",
+    "/",
+    "--dev",
+    "/dev",
+    ...writable,
+    "--setenv",
+    "TMPDIR",
+    box.file("own"),
+  ];
+  const checkouts = () => box.sh("find own repo.holdfast -name 'check-*' -prune || true").split("\n");
+  for (let run = 0; run < 2; run++) {
+    exits(0, lane.run("bwrap", [...entrance, BINARY, "check", "--check", `echo ${run}`]));
+  }
+  assertEquals([checkouts().length, checkFolder(repo, "second").path], [2, usual.path]);
+  exits(0, repo.json("gc", "--all"));
+  assertEquals(checkouts(), [""]);
+});
