@@ -1,6 +1,7 @@
 // Remembered resolutions.
 import { assertEquals, assertMatch } from "@std/assert";
 import { numbered } from "../support/landing.ts";
+import { QueueScene, resultsOf } from "../support/queue.ts";
 import { resolutionsOf } from "../support/rules.ts";
 import { exits, test } from "../support/sandbox.ts";
 import { stopAtConflict, warned } from "../support/scratch.ts";
@@ -101,4 +102,14 @@ test("what was resolved in a landing serves an update", (box) => {
   assertEquals([b.read("f"), b.status()], [BOTH, ""]);
   b.git("reset", "-q", "--hard", tip);
   exits(3, b.json("update", "--forget-resolutions"));
+});
+
+test("a resolution serves between the callers of a batch, and is forgotten if it fails there", async (box) => {
+  const scene = new QueueScene(box, { checkRetries: 0 }, { f: numbered() });
+  const { repo } = scene;
+  for (const name of ["a", "b"]) repo.branch(name, { f: numbered({ 2: name }) });
+  resolveOnce(repo, { f: BOTH, bad: "" }, "--no-check");
+  const [a, b] = await resultsOf(await scene.queueUp(["a", "b"]));
+  assertEquals([a.code, b.json.error.code, scene.runs()[1]], [0, "check-failed", "a b"]);
+  assertEquals(exits(3, repo.json("land", "b")).json.conflict.paths, ["f"]);
 });
