@@ -2,7 +2,12 @@
 import type { Case } from "./replay_cases.ts";
 import type { Clone } from "./replay_clone.ts";
 
-const LIKENESSES = ["the same bytes", "the same lines in another order", "other content"] as const;
+const LIKENESSES = [
+  "the same bytes",
+  "the same lines in another order",
+  "the maintainers added more lines",
+  "other content",
+] as const;
 type Likeness = typeof LIKENESSES[number];
 
 interface Settled {
@@ -32,9 +37,13 @@ function withRules(clone: Clone, binary: string, target: string): string {
 }
 
 function likenessOf(made: string, committed: string): Likeness {
-  const lines = (text: string): string => text.split("\n").sort().join("\n");
   if (made === committed) return "the same bytes";
-  return lines(made) === lines(committed) ? "the same lines in another order" : "other content";
+  const rest = committed.split("\n");
+  for (const line of made.split("\n")) {
+    if (!rest.includes(line)) return "other content";
+    rest.splice(rest.indexOf(line), 1);
+  }
+  return rest.length > 0 ? "the maintainers added more lines" : "the same lines in another order";
 }
 
 /** Lands one merge. Where it stops, the files that rules did settle are read from the conflict's checkout. */
