@@ -48,6 +48,22 @@ export async function commitsOfOwnRefs(repo: Repository, gitDir: string): Promis
   return revisions.length > 0 ? await commitsIn(repo, gitDir, revisions) : [];
 }
 
+const REFS_OF_OPERATIONS = ["MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+const FILES_OF_OPERATIONS = [
+  ...["rebase-merge", "rebase-apply"].flatMap((folder) =>
+    ["orig-head", "onto", "autostash"].map((file) => `${folder}/${file}`)
+  ),
+  "MERGE_HEAD",
+  "BISECT_START",
+  "sequencer/head",
+];
+
+/** The commits that a merge, a rebase or the like needs to go on, or to be called off. */
+export async function commitsOfOperation(repo: Repository, gitDir: string): Promise<string[]> {
+  const inFiles = FILES_OF_OPERATIONS.flatMap((file) => readText(join(gitDir, file))?.split("\n") ?? []);
+  return await commitsIn(repo, gitDir, [...REFS_OF_OPERATIONS, ...inFiles.filter(isOid)]);
+}
+
 /** The commit of a worktree's HEAD, unless that is known to be on a branch. */
 export async function detachedHead(repo: Repository, gitDir: string): Promise<string[]> {
   if (exists(join(gitDir, "reftable"))) return await commitsIn(repo, gitDir, ["HEAD"]);

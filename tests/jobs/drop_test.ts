@@ -47,6 +47,23 @@ test("uncommitted work goes only with --allow-dirty, and outlives both kinds of 
   assertEquals([lane.status(), lane.show("", "staged")], [before, "only in the index\n"]);
 });
 
+for (const operation of ["rebase", "merge"]) {
+  test(`a ${operation} that is under way can still be called off after a drop, git gc and undo`, (box) => {
+    const repo = box.repo();
+    repo.git("worktree", "add", "--quiet", "--detach", "../codex");
+    const lane = box.at("codex");
+    lane.commit({ f: "lane\n" });
+    const tip = lane.commit({ later: "x\n" });
+    repo.commit({ f: "main\n" });
+    exits(1, lane.write({ later: "edited\n" }).tryGit(operation, "--autostash", "main"));
+    exits(0, repo.json("drop", lane.path, "--allow-dirty"));
+    repo.git("gc", "--quiet", "--prune=now");
+    exits(0, repo.json("undo"));
+    lane.git(operation, "--abort");
+    assertEquals([lane.tip("HEAD"), lane.read("later")], [tip, "edited\n"]);
+  });
+}
+
 test("a lock keeps a lane, unless it is waived or its Claude Code session has ended", (box) => {
   const repo = box.repo();
   const ended = box.sh("echo $$");
@@ -121,4 +138,16 @@ crashTest("drop", (box) => {
     scene.assertAsBefore();
   };
   return { folder: repo, args, verify };
+}, { sample: 1 });
+
+crashTest("undo of a drop", (box) => {
+  const scene = crashScene(box);
+  const args = ["undo", exits(0, scene.repo.json("drop", "a", "b")).json.id];
+  const verify = (turn) => {
+    scene.assertNothingLost();
+    if (turn % 2 === 1) finishWith(scene.repo, "resume");
+    finishWith(scene.repo, ...args);
+    scene.assertAsBefore();
+  };
+  return { folder: scene.repo, args, verify };
 }, { sample: 1 });
