@@ -142,11 +142,15 @@ export function selectLanes(
 }
 
 export function unknownLane(refs: Refs, word: string): HoldfastError {
+  const remedies = [
+    remedy("holdfast status", "shows the lanes"),
+    remedy("holdfast log", "shows those that have landed, or were dropped"),
+  ];
   if (isDetachedLane(word)) {
     return refusal(
       "unknown-lane",
       `${word} is not the folder of a worktree of this repository.`,
-      remedy("git worktree list", "shows the worktrees"),
+      ...remedies,
     );
   }
   const meant = isGlob(word) ? undefined : closest(word, refs.under(HEADS).keys());
@@ -155,7 +159,7 @@ export function unknownLane(refs: Refs, word: string): HoldfastError {
     isGlob(word)
       ? `No branch matches ${word}. (A glob never takes the target or a protected branch.)`
       : `There is no branch ${word}.${meant ? ` Did you mean ${meant}?` : ""}`,
-    remedy("git branch --list", "shows the branches"),
+    ...remedies,
   );
 }
 
