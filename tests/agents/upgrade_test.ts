@@ -34,7 +34,9 @@ test("it refreshes the files that are as holdfast wrote them, and no other", (sa
 
   const forecast = exits(0, sandbox.unchangedBy(() => repo.holdfast("upgrade", "--dry-run"))).stdout;
   assertEquals([forecast.match(/^would update/gm).length, forecast.match(/^kept/gm).length], [2, 4]);
-  exits(0, repo.holdfast("upgrade"));
+  assertEquals(exits(0, repo.holdfast("upgrade")).stdout.match(/^holdfast agents install.*/gm), [
+    "holdfast agents install claude adds the skills that are not here: resume.",
+  ]);
   assertEquals([repo.read(skill("land")), repo.read(TOML)], [fresh, toml]);
   for (const [path, content] of Object.entries(theirs)) assertEquals(repo.read(path), content);
   assert(!repo.has(skill("resume")) && !repo.has(".cursor"));
