@@ -4,6 +4,7 @@ import type { LaneRow } from "../audit/lanes.ts";
 import { join } from "../deps.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
 import { resolvedConflicts } from "../journal/journal.ts";
 import { readRunningCheck } from "../queue/entries.ts";
 import { OUTCOME_SUFFIX } from "../queue/outcome.ts";
@@ -20,6 +21,7 @@ import {
   listRecords,
   unknownLanding,
 } from "./landing_records.ts";
+import { laneWords } from "./lane_words.ts";
 import type { LandingRow } from "./log.ts";
 import { errorOf, isUnderWay } from "./wait.ts";
 
@@ -28,7 +30,7 @@ const CHUNK_BYTES = 64 * 1024;
 
 /** Which landing to show. */
 export interface ShowOptions extends CommonOptions {
-  /** A landing's id, or a lane's name for its latest landing. */
+  /** A landing's id, or a lane's name or folder for its latest landing. */
   id: string;
   /** Gets the raw output of each run of the landing's check. The call then returns when the landing has ended. */
   follow?: (text: string, log: string) => void;
@@ -61,13 +63,18 @@ export interface LandingDetail extends Omit<LandingRow, "outcome"> {
 export async function show(options: ShowOptions): Promise<{ landings: [LandingDetail]; warnings: string[] }> {
   const context = await Context.open(options);
   const { id: word, follow } = options;
-  let record = await findRecord(context, word) ?? latestOfLane(await listRecords(context), branchName(word));
+  let record = await findRecord(context, word) ?? await latestOfWord(context, word);
   if (!record) throw unknownLanding(context, word, `No landing has the id or the lane ${word}.`);
   if (follow) await followChecks(context, record, follow);
   const isRunning = isUnderWay(context.repo, record);
   // It may have ended since it was read.
   if (!isRunning) record = await findRecord(context, record.id) ?? record;
   return { landings: [detailOf(context, record, isRunning)], warnings: context.warnings };
+}
+
+async function latestOfWord(context: Context, word: string): Promise<LandingRecord | undefined> {
+  const [lane = word] = await laneWords(context, await readSurvey(context.repo), [word]);
+  return latestOfLane(await listRecords(context), branchName(lane));
 }
 
 export function outcomeOf({ journal, outcome }: LandingRecord, isRunning: boolean): LandingDetail["outcome"] {

@@ -28,6 +28,7 @@ test("a detached worktree lands by its path, goes to the trash, and comes back",
   ]);
   assertEquals(exits(0, repo.json("land", "../codex [1]", "--all")).json.id, id);
   exits(0, repo.json("verify", "../codex [1]"));
+  assertEquals(exits(0, repo.json("log", "../codex [1]")).json.landings[0].id, id);
   exits(0, repo.json("undo"));
   assertEquals([lane.tip("HEAD"), lane.read(".env"), repo.branches(), repo.has("a")], [tip, "secret\n", [
     "main",
