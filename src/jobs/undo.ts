@@ -17,7 +17,7 @@ import { type ClaimSource, type Extensions, openSource } from "../landing/claim_
 import { withLandingFacts } from "../landing/landing_result.ts";
 import { withLandingLock, withTargetLock, withTeardownLock } from "../landing/locks.ts";
 import { hasPushArrived, settlePush } from "../landing/settle_push.ts";
-import { restoreLanes } from "../lane/restore.ts";
+import { refuseTakenPlaces, restoreLanes } from "../lane/restore.ts";
 import { checkoutsOf } from "../preflight.ts";
 import {
   finishInterruptedMove,
@@ -134,6 +134,10 @@ export async function takeBack(
     });
     if (aborted) return aborted;
     if (journal.review) throw cannotUndo(journal);
+    // The lanes are all that a drop can give back, and it can be undone only once.
+    if (journal.ending === "dropped") {
+      await refuseTakenPlaces(context, id, lanesToUndo(journal).filter(({ kept }) => !kept));
+    }
 
     const source = await openSource(
       context,

@@ -9,11 +9,38 @@ import { HEADS, readRefs } from "../git/refs.ts";
 import { gitDirNamedBy, writeLinks } from "../git/worktree_links.ts";
 import { createBranches } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
-import { messageOf } from "../system/errors.ts";
+import { messageOf, refusal, remedy } from "../system/errors.ts";
 import { deleteOwnFolder, exists, listFolder, makeFolder, removeIfEmpty } from "../system/files.ts";
 import { flush } from "../system/flush.ts";
-import { randomId, short } from "../system/text.ts";
+import { quote, randomId, short } from "../system/text.ts";
 import { restoreBranchBackups } from "./branch_trash.ts";
+
+function withNameTaken(branches: ReadonlyMap<string, string>, lanes: LaneTip[]): LaneTip[] {
+  const isTaken = collidesWith(branches.keys());
+  return lanes.filter(({ name, tip }) => isTaken(name) && branches.get(name) !== tip);
+}
+
+/** Refuses if a lane could not come back, because its name or its folder is in use again. */
+export async function refuseTakenPlaces({ repo }: Context, id: string, lanes: LaneTip[]): Promise<void> {
+  const branches = (await readRefs(repo, [HEADS])).under(HEADS);
+  const [named] = withNameTaken(branches, lanes);
+  const placed = trashEntries(repo, id).find((entry) =>
+    lanes.some(({ name }) => name === entry.lane) && !entry.isPathShared && exists(trashedFiles(entry)) &&
+    listFolder(entry.path).length > 0
+  );
+  const name = named?.name ?? placed?.lane;
+  if (!name) return;
+  const problem = named ? "another branch has its name now" : `${placed?.path} is in use again`;
+  const isLane = branches.has(name) || (isDetachedLane(name) && gitDirNamedBy(name) !== null);
+  throw refusal(
+    named ? "name-clash" : "path-in-use",
+    `${name} cannot come back: ${problem}. Nothing changed.`,
+    ...isLane
+      ? [remedy(`holdfast drop ${quote(name)}`, `gives the new one up; then run holdfast undo ${id}`)]
+      : [],
+    remedy(`${named ? "Rename that branch" : "Move that folder away"}, then run holdfast undo ${id}.`),
+  );
+}
 
 /** Makes the lanes' branches and worktrees again. Returns what stood in the way, by lane. */
 export async function restoreLanes(
@@ -25,7 +52,7 @@ export async function restoreLanes(
   const branches = (await readRefs(repo, [HEADS])).under(HEADS);
   const isTaken = collidesWith(branches.keys());
   const problems = new Map<string, string>();
-  for (const { name, tip } of lanes.filter(({ name, tip }) => isTaken(name) && branches.get(name) !== tip)) {
+  for (const { name, tip } of withNameTaken(branches, lanes)) {
     problems.set(name, `another branch has its name now; its old tip is ${short(tip)}`);
   }
   const absent = lanes.filter(({ name }) => !isDetachedLane(name) && !isTaken(name));

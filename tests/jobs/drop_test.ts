@@ -64,6 +64,20 @@ for (const operation of ["rebase", "merge"]) {
   });
 }
 
+test("the undo of a drop waits until the lane's name and folder are free again", (box) => {
+  const repo = box.repo();
+  const old = repo.lane("a", { a: "old\n" }).write({ draft: "x\n" });
+  const { id } = exits(0, repo.json("drop", "a", "--allow-dirty")).json;
+  const refusal = () => box.unchangedBy(() => exits(1, repo.json("undo", id))).json.error;
+  repo.lane("a", { a: "new\n" });
+  exits(0, repo.json(...refusal().remedies[0].split(" ").slice(1)));
+  old.write({ other: "mine\n" });
+  assertEquals(refusal().code, "path-in-use");
+  old.write({ other: null });
+  exits(0, repo.json("undo", id));
+  assertEquals([old.read("a"), old.read("draft")], ["old\n", "x\n"]);
+});
+
 test("a lock keeps a lane, unless it is waived or its Claude Code session has ended", (box) => {
   const repo = box.repo();
   const ended = box.sh("echo $$");
