@@ -35,8 +35,9 @@ export async function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResu
   const { repo } = context;
   const checked = stateFiles(repo).map((file) => ({ ...file, fault: faultOf(file) }));
   // Listing "all" also finds a landing whose journal file is gone, from its copy under refs/holdfast/.
-  const open = (await listLandings(context, await readRefs(repo), "all")).filter(({ ending }) =>
-    ending === null
+  const open = (await listLandings(context, await readRefs(repo), "all")).filter(({ ending, phase }) =>
+    // A review may take days, and nothing of its landing is half done.
+    ending === null && phase !== "review"
   );
   if (open.length > 0) {
     throw refusal(
