@@ -11,11 +11,12 @@ import { tearDown, type Waivers } from "../lane/teardown.ts";
 import { pushTarget } from "../publish/push.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { REMOTES } from "../repo/newest_target.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { remember } from "../rules/memory.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
-import { must, refusal, remedy } from "../system/errors.ts";
+import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { checkBeforePush } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
@@ -27,15 +28,27 @@ import type { Landed, Landing, Moved } from "./states.ts";
 async function verifiedTip(context: Context, journal: Journal, refs: Refs): Promise<string> {
   const tip = targetTipOf(journal, refs);
   if (tip === undefined || !await isAncestor(context.repo, must(journal.candidate), tip)) {
-    throw refusal(
-      "target-moved",
-      `${journal.target} has been moved to where it no longer holds this landing. No lane was removed.`,
-      resumeRemedy(journal.id, "land again on the new tip"),
-    );
+    throw noLongerHeld(journal);
   }
   const lost = journal.request.laterLoss === "accept" ? [] : await lostSince(context, journal, tip);
   if (lost.length > 0) throw contentGone(journal, lost);
   return tip;
+}
+
+export function noLongerHeld({ id, kind, target, provenOn }: Journal): HoldfastError {
+  return kind === "clean"
+    ? refusal(
+      "target-moved",
+      `${
+        provenOn?.slice(REMOTES.length) ?? target
+      } no longer holds the commit on which this clean proved its lanes.`,
+      remedy(`holdfast abort ${id}`, "give the clean up, and get back any lane that it has removed"),
+    )
+    : refusal(
+      "target-moved",
+      `${target} has been moved to where it no longer holds this landing. No lane was removed.`,
+      resumeRemedy(id, "land again on the new tip"),
+    );
 }
 
 type Finisher = Pick<Landing, "context" | "source"> & { waivers?: Waivers };

@@ -14,6 +14,7 @@ import { resolveTarget } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
 import { explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { takeResolution } from "./conflict.ts";
+import { noLongerHeld } from "./finish.ts";
 import { contentGone, lostSince } from "./later_loss.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
 import { refuseHeldLanes, touches } from "./same_landing.ts";
@@ -89,6 +90,9 @@ export async function recover(
       return { kind: "moved", journal, config, worktreeStates: [] };
     }
     journal = toRestoring(journal);
+  } else if (journal.kind === "clean" && journal.phase === "teardown") {
+    // Nobody has asked for its lanes to be landed.
+    return refused(journal, noLongerHeld(journal));
   }
   if (!await isOnTarget(journal.earlier[0]?.after)) journal = { ...journal, earlier: [] };
 

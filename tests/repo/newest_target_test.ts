@@ -1,6 +1,6 @@
 // Commands go by the remote's target where the local one is merely behind, and --delete-remote tidies the remote.
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { states } from "../support/landing.ts";
+import { killedAt, states } from "../support/landing.ts";
 import { exits, test } from "../support/sandbox.ts";
 import { team } from "../support/team.ts";
 
@@ -47,6 +47,26 @@ test("a target with commits of its own is used as it is, unless --target names t
   assertEquals(repo.json("clean", "--target", "origin/main").signal, "SIGKILL");
   exits(0, repo.json("resume"));
   assertEquals([repo.branches(), repo.files("main")], [["main"], ["README.md", "mine"]]);
+});
+
+test("a clean that was cut short lands nothing after the remote's target is rewound", (box) => {
+  const { origin, repo } = team(box);
+  const before = repo.tip("main");
+  repo.git("fetch", "-q");
+  killedAt(repo, '*"update-ref --stdin"*', "after", "clean");
+  origin.git("update-ref", "refs/heads/main", before);
+  repo.git("fetch", "-q");
+  for (const command of ["resume", "clean"]) {
+    const { error } = exits(3, repo.json(command)).json;
+    assertEquals(error.code, "target-moved");
+    assertMatch(error.remedies[0], /^holdfast abort/);
+  }
+  exits(0, repo.json("abort"));
+  assertEquals([repo.tip("main"), repo.branches(), box.has("lanes/merged")], [
+    before,
+    ["main", "merged"],
+    true,
+  ]);
 });
 
 test("a fetch that was killed with the ref locked holds up no later one", (box) => {
