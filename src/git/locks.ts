@@ -2,9 +2,10 @@
 // may take, so that it can clear those, and never one that another program holds.
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
-import { join, resolve } from "../deps.ts";
+import { dirname, join, resolve } from "../deps.ts";
 import { sleep } from "../system/async.ts";
 import {
+  deleteOwnFolder,
   exists,
   fileStamp,
   isWithin,
@@ -15,11 +16,11 @@ import {
   writeFile,
 } from "../system/files.ts";
 import { type Identity, isIdentity, liveness, outlastChildrenOf, withIdentity } from "../system/liveness.ts";
-import { readQuietly } from "../system/processes.ts";
+import { quietly, readQuietly } from "../system/processes.ts";
 import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 import type { GitCall, GitResult } from "./process.ts";
-import type { Repository } from "./repository.ts";
+import { isOwnTemporaryFolder, type Repository } from "./repository.ts";
 
 /** Written before a git call that takes locks, and removed once that call has exited. */
 interface Intent {
@@ -53,7 +54,10 @@ export interface LockingCall extends GitCall {
   /** What it writes, relative to the common folder: ref names, or `config`. */
   writes: string[];
   values?: string[];
-  /** A private file for git's trace, where that may hold a URL with credentials. The intent only links to it. */
+  /**
+   * A file in a temporary folder, for a trace that may hold a URL with credentials. The intent only links to it.
+   * After a kill, the folder is deleted with the intent.
+   */
   privateTrace?: string;
 }
 
@@ -199,6 +203,12 @@ export async function clearStaleGitLocks(repo: Repository, note: (message: strin
   for (const intent of deadIntents(repo)) {
     await outlastChildrenOf(intent.owner, repo.lifelines);
     for (const lock of await clearLocksOf(intent)) note(`Cleared ${lock}, left by a killed run.`);
+    deletePrivateTrace(intent.path);
     removeIntent(intent.path);
   }
+}
+
+function deletePrivateTrace(intentPath: string): void {
+  const folder = dirname(quietly(() => fs.readlinkSync(`${intentPath}.trace`)));
+  if (isOwnTemporaryFolder(folder)) deleteOwnFolder(folder);
 }

@@ -7,6 +7,7 @@ import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system
 import type { Lifelines } from "../system/lifeline.ts";
 import { childProcesses, endOf, type Launch, runToEnd } from "../system/spawn.ts";
 import { decode, encode, quote, withoutCredentials } from "../system/text.ts";
+import type { OnDemandFetches } from "./on_demand.ts";
 
 /** A path at which nothing can exist. */
 const NOWHERE = "/dev/null/none";
@@ -59,6 +60,8 @@ export class Git {
     private readonly env: Environment,
     private readonly onCall?: (commandLine: string) => void,
     private readonly lifelines?: Lifelines,
+    /** Only in a partial clone. */
+    readonly onDemand?: OnDemandFetches,
   ) {}
 
   static at(cwd: string, onCall?: (commandLine: string) => void): Git {
@@ -67,12 +70,12 @@ export class Git {
 
   /** The same git, in another folder or with more variables. */
   with({ cwd = this.cwd, env }: Pick<GitCall, "cwd" | "env">): Git {
-    return new Git(cwd, { ...this.env, ...env }, this.onCall, this.lifelines);
+    return new Git(cwd, { ...this.env, ...env }, this.onCall, this.lifelines, this.onDemand);
   }
 
   /** The same git, but its calls in their own process group hold our lifeline open until they end. */
-  holding(lifelines: Lifelines): Git {
-    return new Git(this.cwd, this.env, this.onCall, lifelines);
+  holding(lifelines: Lifelines, onDemand?: OnDemandFetches): Git {
+    return new Git(this.cwd, this.env, this.onCall, lifelines, onDemand);
   }
 
   /** Starts git with its pipes open, for callers that talk to it. */
@@ -80,6 +83,8 @@ export class Git {
     const child = childProcesses().spawn("git", ...this.prepare(args, call));
     // git may exit before it has read everything; its exit code tells what happened.
     child.stdin?.on("error", () => {});
+    const unwatch = child.pid && this.onDemand?.watch(child.pid, (error) => child.stdout.destroy(error));
+    if (unwatch) child.on("exit", unwatch);
     return child;
   }
 
@@ -93,13 +98,22 @@ export class Git {
   async attempt(args: string[], call: GitCall = {}): Promise<GitResult> {
     const input = typeof call.input === "string" ? encode(call.input) : call.input;
     const inherited = call.ownProcessGroup ? this.lifelines?.forChild : undefined;
-    const streams = { input, inherited, outputFolder: call.outputFolder, onStart: call.onStart };
+    let unwatch: (() => void) | undefined;
+    let stall: HoldfastError | undefined;
+    const onStart = (pid: number): void => {
+      unwatch = this.onDemand?.watch(pid, (error) => stall = error);
+      call.onStart?.(pid);
+    };
+    const streams = { input, inherited, outputFolder: call.outputFolder, onStart };
     try {
       const { code, signal, stdout, stderr } = await runToEnd("git", ...this.prepare(args, call), streams);
+      if (stall) throw stall;
       if (!call.ownProcessGroup && (signal === "SIGINT" || signal === "SIGTERM")) throw interruption();
       return { code, stdout, stderr: stderr.toString() };
     } catch (error) {
       throw hasCode(error, "ENOENT") ? notStarted(call.cwd ?? this.cwd) : error;
+    } finally {
+      unwatch?.();
     }
   }
 

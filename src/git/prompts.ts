@@ -1,6 +1,7 @@
 // Keeps git from asking for a login where nobody is there to answer.
 import process from "node:process";
 import type { Environment } from "../system/environment.ts";
+import { isPartialClone } from "./on_demand.ts";
 import type { GitSettings } from "./settings.ts";
 
 /**
@@ -18,9 +19,8 @@ export function hasTerminal(): boolean {
 }
 
 /** The variables for every git call. In a partial clone, or with Git LFS, any call may fetch the files that it lacks. */
-export function promptVariables({ entries }: GitSettings): Environment {
-  const fetchesOnDemand = entries.some(([key]) =>
-    key.endsWith(".promisor") || key === "extensions.partialclone" || key.startsWith("filter.lfs.")
-  );
+export function promptVariables(settings: GitSettings): Environment {
+  const fetchesOnDemand = isPartialClone(settings) ||
+    settings.entries.some(([key]) => key.startsWith("filter.lfs."));
   return fetchesOnDemand && !hasTerminal() ? NO_PROMPTS : {};
 }

@@ -60,7 +60,7 @@ export function callRemote(repo: Repository, args: string[], call: RemoteCall): 
   if (reach.signal?.aborted) throw interruption();
   const mayPrompt = !reach.isUnattended && hasTerminal();
   return withTemporaryFolder(repo, async (outputFolder) => {
-    const activity = new RemoteActivity(outputFolder);
+    const activity = new RemoteActivity(outputFolder, args[0] === "push");
     const result = await untilStalled(reach, activity, (onStart) => {
       const options: GitCall = {
         outputFolder,

@@ -11,14 +11,15 @@ export class RemoteActivity {
   private printed = 0;
 
   /** `folder` holds git's `stdout` and `stderr`, and takes the traces. */
-  constructor(private readonly folder: string) {}
+  constructor(private readonly folder: string, private readonly isPush: boolean) {}
 
   /** What git's environment needs. */
   get variables(): Environment {
     return {
       GIT_TRACE_PACKET: this.file("packets"),
       GIT_TRACE_PACKFILE: this.file("pack"),
-      GIT_TRACE2_PERF: this.file("children"),
+      // This trace names the URL, with its credentials. After a kill only a push's folder is found again.
+      GIT_TRACE2_PERF: this.isPush ? this.file("children") : undefined,
       // Without a parent, git traces itself at depth 0.
       GIT_TRACE2_PARENT_SID: undefined,
     };

@@ -11,6 +11,7 @@ import { Lifelines } from "../system/lifeline.ts";
 import { setSharing } from "../system/sharing.ts";
 import { isScratchAdmin } from "./scratch_mark.ts";
 import { GitSettings } from "./settings.ts";
+import { isPartialClone, OnDemandFetches } from "./on_demand.ts";
 import { Git } from "./process.ts";
 import { promptVariables } from "./prompts.ts";
 
@@ -64,7 +65,8 @@ export async function openRepository(folder?: string, onCall?: (line: string) =>
   const lifelines = new Lifelines(join(stateDir, "locks"));
   const scratch = isWithin(gitDir, stateDir) || isScratchAdmin(gitDir) ? gitDir : null;
   const common = { ...found, cwd, scratch, stateDir, settings, lifelines, mergeRules: new Map(), version };
-  const own = git.holding(lifelines).with({ env: promptVariables(settings) });
+  const onDemand = isPartialClone(settings) ? new OnDemandFetches() : undefined;
+  const own = git.holding(lifelines, onDemand).with({ env: promptVariables(settings) });
   // A scratch worktree may be gone before the command ends, so git runs elsewhere.
   if (top !== null && scratch === null) return { ...common, git: own.with({ cwd: top }) };
   const isBeside = basename(commonDir) === ".git" && !settings.isOn("core.bare");
@@ -183,6 +185,12 @@ export async function withTemporaryFolder<T>(
   } finally {
     deleteOwnFolder(folder);
   }
+}
+
+/** Whether `withTemporaryFolder` has made this folder, for this user. */
+export function isOwnTemporaryFolder(path: string): boolean {
+  const stats = /\/holdfast-\w{6}$/.test(path) ? lstat(path) : null;
+  return stats?.isDirectory() === true && stats.uid === process.getuid?.();
 }
 
 /** Runs `work` on a view of the repository in which new objects go to a temporary folder. */

@@ -40,6 +40,7 @@ export async function resolveTarget(repo: Repository, refs: Refs, given?: string
   const tip = refs.branch(name);
   if (tip === undefined) throw unknownTarget(refs, name);
   const config = await configAt(repo, tip, name);
+  if (repo.git.onDemand && config.remoteTimeout) repo.git.onDemand.stallSeconds = config.remoteTimeout;
   return { name, ref: branchRef(name), tip, config, refs, upstream: upstreamOf(repo, refs, name, config) };
 }
 

@@ -102,7 +102,7 @@ function visiblePids(): number[] {
 /** The git processes that a holdfast has marked with `token`. */
 export function gitChildrenOf(token: string): number[] {
   const commands: [number, string[]][] = HAS_PROC
-    ? visiblePids().map((pid) => [pid, readQuietly(`/proc/${pid}/cmdline`).split("\0")])
+    ? visiblePids().map((pid) => [pid, argumentsOf(pid)])
     : toolOutput("ps", ["-axww", "-o", "pid=,args="]).split("\n").map((line) => {
       const [pid, ...args] = line.trim().split(/\s+/);
       return [Number(pid), args];
@@ -118,15 +118,27 @@ export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL"): void
   signalIfThere(-leader, signal);
 }
 
-/** Signals a process and all below it. This is for one that may share our own process group. */
-export function signalWithDescendants(root: number, signal: "SIGTERM" | "SIGKILL"): void {
+/** A process and all below it, parents first. */
+export function withDescendants(root: number): number[] {
   const table = processTable();
   const family = new Set([root]);
   for (const member of family) {
     for (const { pid, parent } of table) if (pid && parent === member) family.add(pid);
   }
-  for (const pid of family) signalIfThere(pid, signal);
+  return [...family];
 }
+
+/** Signals a process and all below it. This is for one that may share our own process group. */
+export function signalWithDescendants(root: number, signal: "SIGTERM" | "SIGKILL"): void {
+  for (const pid of withDescendants(root)) signalIfThere(pid, signal);
+}
+
+/** Its command line. Only Linux tells. */
+export const argumentsOf = (pid: number): string[] => readQuietly(`/proc/${pid}/cmdline`).split("\0");
+
+/** How many bytes it has read from files and pipes. Only Linux tells; elsewhere this is empty. */
+export const bytesReadBy = (pid: number): string =>
+  /rchar: (\d+)/.exec(readQuietly(`/proc/${pid}/io`))?.[1] ?? "";
 
 function signalIfThere(pid: number, signal: "SIGTERM" | "SIGKILL"): void {
   try {

@@ -3,6 +3,7 @@ import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/as
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import net from "node:net";
+import { killedAt } from "../support/landing.ts";
 import { BINARY, exits, findTool, REAL_GIT, test } from "../support/sandbox.ts";
 import { needs } from "../support/tools.ts";
 
@@ -79,6 +80,35 @@ test("nothing prompts either where git fetches a partial clone's missing files o
     const { stderr } = await repo.spawn(BINARY, ["land", "a", "--yes"], { env }).done;
     assertEquals([box.has("asked"), /could not read Username/.test(stderr)], [false, true], stderr);
   });
+});
+
+test("git's own fetch of a partial clone's missing files is given up when it stalls", async (box) => {
+  withOrigin(box, 1).git("push", "--quiet", "origin", "a");
+  box.at("origin.git").git("config", "uploadpack.allowFilter", "true");
+  box.git("clone", "--quiet", "--filter=blob:none", `file://${box.file("origin.git")}`, "partial");
+  const repo = box.at("partial");
+  await withServer((socket) => socket.resume(), async (port) => {
+    for (const scheme of ["http", "git"]) {
+      repo.git("remote", "set-url", "origin", `${scheme}://127.0.0.1:${port}/r.git`);
+      const { json } = await repo.spawn(BINARY, ["land", "a", "--yes", "--json"]).done;
+      assertMatch(json.error.message, /has stalled.*partial clone.* 1 s/);
+    }
+  });
+  repo.git("remote", "set-url", "origin", `file://${box.file("origin.git")}`);
+  exits(0, repo.json("land", "a"));
+  assertEquals([repo.read("a"), repo.status()], ["x\n", ""]);
+}, { ignore: Deno.build.os !== "linux" });
+
+test("the next landing deletes the trace of a push that was killed, with its credentials", (box) => {
+  const repo = withOrigin(box);
+  const url = "http://me:s3cret@127.0.0.1/r.git";
+  repo.git("config", "branch.main.pushRemote", url);
+  repo.git("config", `url.${box.file("origin.git")}.insteadOf`, url);
+  killedAt(repo, '*"ls-remote"*', "after", "land", "a", "--push");
+  assertEquals(box.sh("grep -rl s3cret tmp || true"), "");
+  killedAt(repo, '*"push --porcelain"*', "after", "land", "a", "--push");
+  exits(0, repo.json("resume"));
+  assertEquals(box.sh("grep -rl s3cret tmp || true"), "");
 });
 
 test("a password with a slash, which makes the URL invalid, is not shown either", async (box) => {
