@@ -8,6 +8,9 @@ import type { Description } from "./description.ts";
 /** Gitea decodes a push option that starts with this. An option cannot hold a line break otherwise. */
 const ENCODED = "{base64}";
 
+/** GitHub refuses a link that is too long, and does not say from what length. */
+const LONGEST_LINK = 2000;
+
 /** Each forge keeps a request's last commit under refs/FOLDER/NUMBER/head, also once its branch is deleted. */
 const REQUESTS = {
   gitea: { folder: "pull", page: "pulls" },
@@ -76,23 +79,28 @@ function forgeOf({ forge }: Review, web: URL | null): Forge | undefined {
   return forge ?? (web?.hostname === "github.com" ? "github" : undefined);
 }
 
-/** Null where the forge or its address is not known. */
+/** Where the forge or its address is not known, the page that opened the request may tell. */
 export function pageOfRef(review: Review, web: URL | null, ref: string): string | null {
   const forge = forgeOf(review, web);
-  return web && forge ? `${web.href}/${REQUESTS[forge].page}/${numberOf(ref)}` : null;
+  const pages = web && forge
+    ? `${web.href}/${REQUESTS[forge].page}`
+    : /^.*\/pulls?(?=\/new\/)/.exec(review.url ?? "")?.[0];
+  return pages ? `${pages}/${numberOf(ref)}` : null;
 }
 
 /** A page on which a person opens the request: GitHub's, or else the one that the server named in its answer. */
 export function pageThatOpens(
   review: Review,
   { web, base }: { web: URL | null; base: string },
-  { title }: Description,
+  { title, body }: Description,
   answer: string,
 ): string | null {
   const { branch } = review;
   if (web && forgeOf(review, web) === "github") {
     const range = `${base.split("/").map(encodeURIComponent).join("/")}...${branch}`;
-    return `${web.href}/compare/${range}?${new URLSearchParams({ quick_pull: "1", title })}`;
+    const link = `${web.href}/compare/${range}?${new URLSearchParams({ quick_pull: "1", title })}`;
+    const withBody = `${link}&${new URLSearchParams({ body })}`;
+    return withBody.length < LONGEST_LINK ? withBody : link;
   }
   return linksIn(answer).find((link) => link.includes(branch) || link.includes(encodeURIComponent(branch))) ??
     null;

@@ -4,18 +4,16 @@
 //
 // This file has the two steps that differ from an ordinary landing's, and `withdraw`. holdfast speaks to the forge
 // only through git and the user's `propose` command.
-import { auditLanes } from "../audit/audit.ts";
 import { isAncestor } from "../git/commits.ts";
-import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import type { Journal } from "../journal/journal.ts";
 import { saveJournalFile } from "../journal/journal_store.ts";
-import { askGate, unreviewedProblem } from "../landing/review_gate.ts";
+import type { ReviewGate } from "../landing/review_gate.ts";
 import { type Checked, type Landing, type Moved, type Refused, refused } from "../landing/states.ts";
 import type { Context } from "../repo/context.ts";
-import { resolveTarget } from "../repo/target.ts";
-import { hasCode, type HoldfastError, messageOf, must, remedy } from "../system/errors.ts";
+import { hasCode, messageOf, must } from "../system/errors.ts";
 import { arrive } from "./arrive.ts";
 import { hasBranch } from "./dialects.ts";
+import { hindranceOf, unreviewedInRequest } from "./hindrance.ts";
 import { awaitReview, confirmOffer, hasArrived, offer } from "./offer.ts";
 import { Remote, type Sighting } from "./remote.ts";
 import { branchGone, lostInReview } from "./stops.ts";
@@ -41,35 +39,11 @@ export async function recover(landing: Landing, saved: Journal): Promise<Journal
   if (update || phase !== "review") return toUpdating(journal, update);
   if (review !== saved.review) saveJournalFile(context.repo, journal);
   if (seen.head !== null || !hasBranch(review)) {
-    const withdrawn = await withdrawnApproval(landing, journal, seen);
-    return withdrawn ? refused(journal, withdrawn) : await awaitReview(remote, journal);
+    const hindrance = await hindranceOf(remote, landing.reviewGate, journal, seen);
+    return hindrance ? refused(journal, hindrance) : await awaitReview(remote, journal);
   }
   const { findings } = await judge(remote, journal, must(review.offer), seen);
   return refused(journal, branchGone(remote, journal, findings));
-}
-
-/** Asks the review gate again about a request that is still open. Only `abort` can keep the forge from merging it. */
-async function withdrawnApproval(
-  { context, reviewGate }: Landing,
-  journal: Journal,
-  { tip }: Sighting,
-): Promise<HoldfastError | null> {
-  const { repo } = context;
-  const { refs, worktrees } = await readSurvey(repo);
-  const target = { ...await resolveTarget(repo, refs, journal.target), tip };
-  if (!reviewGate?.isNeeded(target, worktrees)) return null;
-  const lanes = claimedLanes(journal);
-  const found = await askGate(
-    context,
-    reviewGate,
-    { target, ...await auditLanes(repo, tip, lanes) },
-    journal.request,
-  );
-  const problem = unreviewedProblem(journal.request, lanes, found);
-  problem?.remedies.unshift(
-    remedy(`holdfast abort ${journal.id}`, "withdraws the pull request, which has that work"),
-  );
-  return problem;
 }
 
 /** Takes the place of the target's move. */
@@ -86,6 +60,9 @@ export async function publish(landing: Landing, checked: Checked): Promise<Moved
     return await arrive(landing, remote, journal, [], { ...seen, tip: proof.to });
   }
   if (!await isAncestor(context.repo, journal.before, seen.tip)) {
+    // The plan has asked the gate only about the lanes.
+    const unreviewed = await unreviewedInRequest(context, landing.reviewGate, journal, seen.tip);
+    if (unreviewed) return refused(journal, unreviewed);
     context.warn(`${journal.target} has commits that ${remote.shown} lacks. They are part of the request.`);
   }
   return await offer(landing, remote, checked, seen);
@@ -118,6 +95,7 @@ async function endIfMerged(
  */
 export async function lookIfWaiting(
   context: Context,
+  gate: ReviewGate | undefined,
   journal: Journal,
   last?: Sighting | null,
 ): Promise<Sighting | null> {
@@ -129,7 +107,7 @@ export async function lookIfWaiting(
   if (await remote.findRequest(review) !== review) return null;
   const isOpen = seen.tip === last?.tip ||
     (await judge(remote, journal, must(review.offer), seen)).kind === "open";
-  return isOpen ? seen : null;
+  return isOpen && !await hindranceOf(remote, gate, journal, seen) ? seen : null;
 }
 
 /** For `abort`: deletes the branch that the landing pushed. A remote that does not answer cannot hold the abort up. */

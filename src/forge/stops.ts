@@ -26,13 +26,16 @@ export function inReview(remote: Remote, journal: Journal): HoldfastError {
   const leftOut = lanes.filter(({ hasWork }) => hasWork).map(({ name, reason }) =>
     `Left out ${name}: ${reason}`
   );
+  const resolved = lanes.flatMap(({ name, resolved = [] }) =>
+    resolved.map(({ path, by }) => `Resolved in ${name}: ${path}, by ${by}`)
+  );
   const effect = hasBranch(review) ? "delete its branch" : "give it up";
   return refusal(
     "in-review",
     `Landing ${id} (${
       listed(laneNames(journal), 3)
     }) waits for review. ${target} has not moved, and the lanes stay.` +
-      `${indented(leftOut)}\n${where}`,
+      `${indented([...leftOut, ...resolved])}\n${where}`,
     remedy(`holdfast wait ${id}`, "wait until it is merged, then finish"),
     resumeRemedy(id, "look once, and finish if it is merged"),
     remedy(`holdfast abort ${id}`, `${effect}; the lanes stay as they are`),
@@ -92,6 +95,28 @@ export function othersCommits(journal: Journal, head: string): HoldfastError {
     remedy(
       `In a checkout of ${laneNames(journal).at(-1)}, run git merge ${head}, then the same command again.`,
     ),
+  );
+}
+
+export function requestConflicts(
+  remote: Remote,
+  journal: Journal,
+  head: string,
+  paths: string[],
+): HoldfastError {
+  const update = landForReview(journal);
+  return refusal(
+    "request-conflicts",
+    `The pull request conflicts with ${remote.base} on ${remote.shown}, which has moved, in ${
+      listed(paths, 10)
+    }.`,
+    must(journal.review).sent.includes(head)
+      ? remedy(update, "build the request again on the new tip")
+      : remedy(
+        `Someone else has pushed to it. In a checkout of ${
+          laneNames(journal).at(-1)
+        }, run git merge ${head}, then ${update}`,
+      ),
   );
 }
 

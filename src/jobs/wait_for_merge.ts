@@ -15,8 +15,8 @@ const LONGEST_PAUSE_MS = 30_000;
 const NOTICE_INTERRUPT_MS = 100;
 /** A review takes hours, so a remote that has answered before may fail this many times in a row. */
 const FAILURES_BORNE = 5;
-/** The ends of the last command after which it makes sense to go on waiting. */
-const NEEDS_NOBODY = ["in-review", "no-process", "fetch-failed", "interrupted"];
+/** The ends of the last command after which a new look may find the request waiting, or merged. */
+const NEEDS_NOBODY = ["in-review", "request-conflicts", "no-process", "fetch-failed", "interrupted"];
 
 export async function wait(options: WaitOptions, extensions: Extensions): Promise<LandResult> {
   // The plan was confirmed when the request was opened.
@@ -24,6 +24,8 @@ export async function wait(options: WaitOptions, extensions: Extensions): Promis
   const id = options.id ?? await defaultLanding(context);
   const deadline = Date.now() + (options.timeout ?? Infinity) * 1000;
   const isOver = (): boolean => Date.now() >= deadline || options.signal?.aborted === true;
+  // In a log, a line for each look would fill pages.
+  const silent = new Context(context.repo, { ...context.options, onProgress: undefined }, context.warnings);
   let failuresLeft = 0;
   let seen: Sighting | null = null;
   for (let pause = FIRST_PAUSE_MS;; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
@@ -35,7 +37,9 @@ export async function wait(options: WaitOptions, extensions: Extensions): Promis
     let stop = end;
     try {
       // A command that was cut short may have left a step undone, such as `propose`.
-      seen = end.code === "in-review" ? await lookIfWaiting(context, journal, seen) : null;
+      seen = end.code === "in-review"
+        ? await lookIfWaiting(silent, extensions.reviewGate, journal, seen)
+        : null;
       if (!seen) return await resumeLanding(context, journal.id, extensions, { changes: {} });
       failuresLeft = FAILURES_BORNE;
     } catch (error) {
@@ -44,7 +48,9 @@ export async function wait(options: WaitOptions, extensions: Extensions): Promis
         throw withLandingFacts(context, journal, error, true);
       }
     }
-    context.step(`Waiting for the merge of ${journal.review?.url ?? journal.review?.branch}`);
+    if (pause === FIRST_PAUSE_MS || !seen) {
+      context.step(`Waiting for the merge of ${journal.review?.url ?? journal.review?.branch}`);
+    }
     for (const until = Date.now() + pause; Date.now() < until && !isOver();) await sleep(NOTICE_INTERRUPT_MS);
     if (isOver()) throw stop;
   }

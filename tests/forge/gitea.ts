@@ -84,12 +84,15 @@ async function scenes(t, box, { address, api }) {
     "a request whose answer was lost is found again, and updated when its lane goes on",
     async () => {
       const lane = repo.lane("slow", { slow: "1\n" });
+      const subject = '{base64} a=b "é" $(x)';
+      lane.git("commit", "--amend", "-qm", `${subject}\n\n${"語".repeat(20_000)}`);
       killedAt(repo, '*" push "*', "after", "land", "slow");
       const { pullRequest } = stopsWith("in-review", repo, "resume");
       lane.commit({ slow: "2\n" });
       assertEquals(openRequest(repo, "slow").pullRequest, pullRequest);
       const open = await call("GET", `${path}/pulls?state=open`);
-      assertEquals(open.map(({ html_url }) => html_url), [pullRequest.url]);
+      assertEquals(open.map(({ html_url, title }) => [html_url, title]), [[pullRequest.url, subject]]);
+      assertMatch(open[0].body, /^語{10000}…/);
       await merge(open[0].number, "squash");
       exits(0, repo.json("wait"));
       assertEquals([repo.read("slow"), lane.has()], ["2\n", false]);

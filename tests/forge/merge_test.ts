@@ -92,6 +92,7 @@ test("wait polls until the merge and finishes, and status shows the link meanwhi
   const { landings, next } = repo.json("status").json;
   assertEquals([landings[0].pullRequest.url, next.action], [url, `holdfast wait ${id}`]);
   assert(repo.holdfast("status").stdout.includes(url));
+  exits(0, repo.json("upgrade"));
   stopsWith("in-review", repo, "wait", id, "--timeout", "0.1");
 
   const hasLooked = box.onGitCall(
@@ -190,9 +191,56 @@ test("a mission's request needs its approvals, and wait finishes it", (box) => {
   repo.at(".worktrees/demo-lane-a").git("reset", "-q", "--hard", "HEAD^");
   const { id, pullRequest } = openRequest(repo, "--mission", "demo");
   assertEquals(openRequest(repo, "--mission", "demo").id, id);
-  assertEquals(repo.json("status").json.next.action, `holdfast wait ${id}`);
+  assertEquals(repo.json("status").json.next.action, "holdfast land a");
   merge(pullRequest.branch, "squash");
   exits(0, repo.json("wait"));
   assertEquals([repo.branches(), repo.tip("main")], [["a", "main"], origin.tip("main")]);
   assertMatch(repo.read(mission.path("status.events.jsonl")), /"to_lane": ?"done"/);
+});
+
+test("wait does not wait for a request that conflicts, and names the update", (box) => {
+  const { repo, work, merge } = forgeScene(box, { conflicts: { shared: "union" } });
+  const { pullRequest: { branch } } = openRequest(repo, "a");
+  work("main", "sed 's/^line 2$/theirs/' shared > new; mv new shared; git commit -qam theirs");
+  const { error } = stopsWith("request-conflicts", repo, "wait", "--timeout", "0");
+  assertMatch(error.message, /conflicts with main on origin.* shared/);
+  assertEquals(error.remedies[0], "holdfast land --pr a --target main");
+  assertMatch(openRequest(repo, "a").error.message, /Resolved in a: shared, by union/);
+
+  work(branch, "echo x > fix; git add fix; git commit -qm fix");
+  work("main", "echo other > of-a; git add of-a; git commit -qm clash");
+  assertMatch(stopsWith("request-conflicts", repo, "resume").error.remedies[0], /run git merge \w{40}/);
+  // The conflict may go away without a command of ours.
+  work("main", "git revert --no-edit HEAD");
+  merge(branch);
+  exits(0, repo.json("wait"));
+});
+
+test("wait stops once an approval of its request is taken back", (box) => {
+  const { repo, origin } = forgeScene(box);
+  const mission = new TestMission(repo, { WP01: {} });
+  mission.buildByHand("WP01");
+  const { id } = openRequest(repo, "--mission", "demo");
+  mission.force("WP01", "in_progress");
+  const { error } = stopsWith("unreviewed", repo, "wait", "--timeout", "0");
+  assertEquals(error.remedies[0], `holdfast abort ${id}`);
+  exits(0, repo.json("abort", id));
+  assertEquals(origin.branches(), ["main"]);
+});
+
+test("unreviewed work does not get into a request by way of main or of another lane", (box) => {
+  const { repo, origin } = forgeScene(box);
+  const mission = new TestMission(repo, { WP01: {} });
+  mission.start("WP01").commit({ "src/WP01/code.txt": "x\n" });
+  const refused = (lane) => {
+    const { error } = exits(1, repo.json("land", "--pr", lane)).json;
+    assertEquals([error.code, origin.branches()], ["unreviewed", ["main"]]);
+    return error;
+  };
+  repo.branch("stacked", { stacked: "x\n" }, mission.branch("a"));
+  refused("stacked");
+  repo.git("merge", "-q", "--no-edit", mission.branch("a"));
+  assertMatch(refused("a").message, /main: it has work of WP01/);
+  mission.approve("WP01");
+  openRequest(repo, "a");
 });

@@ -155,6 +155,11 @@ test("without propose, GitHub's link opens the request, and init proposes gh", (
     /\n {2}"forge": "github",\n.*\n {2}"propose": "gh pr create /,
   );
 
+  repo.git("remote", "set-url", "origin", "ssh://git@gitlab.example:2222/o/r");
+  assertEquals(repo.json("init", "--dry-run").json.text.match(/"(forge|propose)": .*"/g), [
+    '"forge": "gitlab"',
+  ]);
+
   const scene = forgeScene(box);
   const url = "https://me:secret@github.com/o/r.git";
   scene.repo.git("remote", "set-url", "origin", url);
@@ -162,8 +167,12 @@ test("without propose, GitHub's link opens the request, and init proposes gh", (
   const { id, pullRequest } = openRequest(scene.repo, "a");
   assertEquals(
     pullRequest.url,
-    `https://github.com/o/r/compare/main...holdfast/${id}?quick_pull=1&title=work+of+a`,
+    `https://github.com/o/r/compare/main...holdfast/${id}?quick_pull=1&title=work+of+a` +
+      `&body=Lane+a%3A%0A-+work+of+a%0A%0AOpened+by+holdfast%2C+as+landing+${id}.`,
   );
+  scene.repo.lane("long", { long: "x\n" }).git("commit", "--amend", "-qm", `long\n\n${"😀".repeat(9000)}`);
+  const { url: long } = openRequest(scene.repo, "long").pullRequest;
+  assert(long.length < 2000 && long.includes("title=long"), long);
   assertEquals(JSON.parse(scene.repo.read(`.git/holdfast/landings/open/${id}.json`)).format, 2);
 });
 
@@ -210,4 +219,13 @@ test("a push whose answer was lost is settled by looking at the remote", (box) =
   box.write({ "tools/bin/git": box.read("tools/bin/git").replace("exit $code", "exit 128") });
   const { pullRequest } = openRequest(repo, "a");
   assertEquals([hasFailed(), origin.branches()], [true, [pullRequest.branch, "main"]]);
+});
+
+test("on an unnamed forge, the link that opens a request gives way to the request's own", (box) => {
+  const page = "https://code.example/o/r/pulls";
+  const { repo, origin } = forgeScene(box, {}, `echo "${page}/new/$(sed 's|.*refs/heads/||' pushes)"`);
+  const { pullRequest: { branch, url } } = openRequest(repo, "a");
+  assertEquals(url, `${page}/new/${branch}`);
+  origin.git("update-ref", "refs/pull/4/head", branch);
+  assertEquals(stopsWith("in-review", repo, "resume").pullRequest.url, `${page}/4`);
 });
