@@ -118,7 +118,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     "It prints what that landing's own land does, and exits with the same code, also long after it ended. Where " +
     "the landing is open and its process is dead, it exits 3. It runs no check and takes no lock.",
     "For a pull request it polls the remote, and after the merge it finishes the landing as resume does.",
-    "Without an id it takes the latest landing of the lane where you stand, else the only one under way, else the latest.",
+    "A lane's name does for the id. With neither it takes the latest landing of the lane where you stand, else the only one under way, else the latest.",
   ],
   operands: LANDING_ID,
   flags: [{ name: "timeout", value: "SECONDS", help: "Exit 3 after this long. The landing goes on." }],

@@ -29,9 +29,12 @@ export function withFate(lane: LaneRow, removed = "removed"): LaneRow {
 }
 
 export function landedOutcome(result: LandResult): Outcome {
-  const { id, target, before, after, lanes, leftOut, pushed } = result;
+  const { id, target, before, after, lanes, leftOut, pushed, pullRequest } = result;
   const landed = count(lanes.filter(({ state }) => state === "landed").length, "lane");
-  const headline = after === before || after === null
+  const hasMoved = after !== before && after !== null;
+  // A lane that was gone before has a reason which says so.
+  const hasRemovedLane = lanes.some(({ kept, reason }) => !kept && reason === "");
+  const headline = !hasMoved
     ? `${target} already holds ${landed}, at ${short(before)}.`
     : `Landed ${landed} on ${target}: ${short(before)} -> ${short(after)}${pushed ? ", pushed" : ""}.`;
   return {
@@ -44,9 +47,8 @@ export function landedOutcome(result: LandResult): Outcome {
     ],
     summary: [
       ...leftOut.length > 0 ? [`Left out, with work that has not landed: ${listed(leftOut)}.`] : [],
-      result.pullRequest
-        ? `It was merged by the pull request ${result.pullRequest.url ?? result.pullRequest.branch}`
-        : `To take it back: holdfast undo ${id}`,
+      ...pullRequest ? [`It was merged by the pull request ${pullRequest.url ?? pullRequest.branch}`] : [],
+      ...!pullRequest && (hasMoved || hasRemovedLane) ? [`To take it back: holdfast undo ${id}`] : [],
     ],
   };
 }

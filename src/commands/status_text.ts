@@ -92,9 +92,10 @@ function worktreeLines(worktrees: OddWorktree[]): string[] {
   return [...new Set(worktrees.map(labelOf))].flatMap((label) => {
     const alike = worktrees.filter((one) => labelOf(one) === label);
     if (alike.length > 2) {
+      const reasons = new Set(alike.map(({ reason }) => reason));
       return `${label} worktrees (${alike.length}): ${
         listed(alike.map(({ branch, path }) => branch ?? path), 5)
-      }`;
+      }${reasons.size === 1 ? `. For each, ${[...reasons].join()}` : ""}`;
     }
     return alike.map(({ path, branch, reason }) =>
       `${label} worktree ${path}${branch ? ` (${branch})` : ""}: ${reason}`

@@ -6,7 +6,7 @@ import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
 import { locksFromBeforeBoot } from "../git/durability.ts";
 import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
-import { branchName, readRefs } from "../git/refs.ts";
+import { branchName, readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
@@ -17,8 +17,10 @@ import { trashWorktree } from "../lane/teardown.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
 import { finishInterruptedMove, moveLockName } from "../publish/publish.ts";
+import { callersConfig } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, type LockEntry, removeDeadEntry } from "../repo/lock.ts";
+import { resolveTarget } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
 import { explained, hasCode } from "../system/errors.ts";
 import { listFolder, removeFile } from "../system/files.ts";
@@ -116,6 +118,7 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
   const halfRemoved = new Set(open.flatMap(({ id }) => [...begunEntries(repo, id).keys()]));
   return [
     ...early,
+    ...await configFindings(repo, refs),
     ...await mapLimited(
       worktrees.filter(({ isMissing, isMain, gitDir }) => isMissing && !isMain && !halfRemoved.has(gitDir)),
       (one) => linkFinding(context, id, one),
@@ -129,6 +132,18 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
       isNote: true,
     })),
   ];
+}
+
+/** A config that a landing would refuse. Without any target in the config, the caller may name one each time. */
+async function configFindings(repo: Repository, refs: Refs): Promise<Finding[]> {
+  try {
+    await resolveTarget(repo, refs);
+    return [];
+  } catch (thrown) {
+    const { code, message, remedies } = explained(thrown);
+    if (code === "no-target" && (await callersConfig(repo)).target === undefined) return [];
+    return [{ code, message, remedy: remedies[0]?.action }];
+  }
 }
 
 function lockFindings({ repo, note }: Context): Finding[] {

@@ -26,7 +26,7 @@ import {
   refuseObstacles,
   withMoveLock,
 } from "../publish/publish.ts";
-import { cancel, findQueued } from "../queue/cancel.ts";
+import { cancel } from "../queue/cancel.ts";
 import type { QueueEntry } from "../queue/entries.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
@@ -34,7 +34,7 @@ import { must, refusal, remedy } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { buildRevert, remainsOf } from "./revert.ts";
 import { lanesToUndo, movesToUndo, narrowed, refuseOtherUndo } from "./undo_lanes.ts";
-import { whichLanding } from "./which_landing.ts";
+import { whichLanding, whichQueued } from "./which_landing.ts";
 
 /** Which landing to take back. */
 export interface UndoOptions extends CommonOptions {
@@ -74,7 +74,9 @@ export async function undo(
   verb: "undo" | "abort" = "undo",
 ): Promise<UndoResult> {
   const context = await Context.open(options);
-  const queued = verb === "abort" ? await findQueued(context, options.id) : null;
+  const queued = verb === "abort"
+    ? await whichQueued(context, await readRefs(context.repo), options.id)
+    : null;
   if (queued && await cancel(context, queued)) return await cancelled(context, queued);
   const journal = await whichLanding(context, await readRefs(context.repo), verb, queued?.id ?? options.id);
   const isAimed = verb === "undo" && (options.id !== undefined || options.lanes?.length);

@@ -29,7 +29,7 @@ const LOOK_EVERY_MS = 100;
 
 /** Which landing to wait for, and how long. */
 export interface WaitOptions extends CommonOptions {
-  /** Default: the latest landing of the lane where the caller stands, else the only one under way, else the latest. */
+  /** An id, or a lane's name. Default: the latest landing of the lane where the caller stands, else the only one under way, else the latest. */
   id?: string;
   /** Seconds after which to stop waiting, with the error `running`. The landing goes on. Default: no limit. */
   timeout?: number;
@@ -167,11 +167,13 @@ function savedError(outcome: SavedOutcome | undefined, isOpen: boolean): Holdfas
   return new HoldfastError(error.code, error.message, error);
 }
 
-export async function defaultLanding(context: Context): Promise<string> {
+/** The landing with the id `word`, else that of the lane which it names. Without a word, see `WaitOptions`. */
+export async function landingToWaitFor(context: Context, word?: string): Promise<string> {
   const { repo } = context;
+  if (word !== undefined && await findRecord(context, word)) return word;
   const [all, { refs, worktrees }] = await Promise.all([listRecords(context), readSurvey(repo)]);
   const records = all.filter(({ journal }) => (journal?.kind ?? "land") === "land");
-  const branch = currentLane(repo, worktrees);
+  const branch = word ?? currentLane(repo, worktrees);
   const unfinished = records.filter((record) =>
     record.journal?.ending === null ||
     (!record.journal && !record.outcome?.endedAt && isUnderWay(repo, record))
@@ -187,10 +189,13 @@ export async function defaultLanding(context: Context): Promise<string> {
   const own = branch === null ? undefined : latestOfLane(unfinished, branch) ?? latestOfLane(records, branch);
   const isTarget = records.some(({ facts }) => facts.target === branch);
   if (own && !isTarget) {
-    const hasMoved = own.facts.lanes.some(({ name, tip }) => name === branch && tip !== refs.lane(name));
+    const hasMoved = own.facts.lanes.some(({ name, tip }) =>
+      name === branch && tip !== (refs.lane(name) ?? tip)
+    );
     if (unfinished.includes(own) || !hasMoved) return own.id;
     throw nothing(`${branch} has changed since its last landing, ${own.id}, and no landing holds it.`);
   }
+  if (word !== undefined) throw unknownLanding(context, word, `No landing has the id or the lane ${word}.`);
   if (repo.gitDir !== repo.commonDir && !isTarget) {
     throw nothing(`No landing holds ${branch ?? "this worktree"}.`);
   }

@@ -8,7 +8,7 @@ import { Context } from "../repo/context.ts";
 import { sleep } from "../system/async.ts";
 import { explained, hasCode } from "../system/errors.ts";
 import { resumeLanding } from "./resume.ts";
-import { defaultLanding, waitFor, type WaitOptions } from "./wait.ts";
+import { landingToWaitFor, waitFor, type WaitOptions } from "./wait.ts";
 
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
@@ -21,7 +21,7 @@ const NEEDS_NOBODY = ["in-review", "request-conflicts", "no-process", "fetch-fai
 export async function wait(options: WaitOptions, extensions: Extensions): Promise<LandResult> {
   // The plan was confirmed when the request was opened.
   const context = await Context.open({ ...options, confirm: undefined });
-  const id = options.id ?? await defaultLanding(context);
+  const id = await landingToWaitFor(context, options.id);
   const deadline = Date.now() + (options.timeout ?? Infinity) * 1000;
   const isOver = (): boolean => Date.now() >= deadline || options.signal?.aborted === true;
   // In a log, a line for each look would fill pages.

@@ -75,9 +75,10 @@ export async function check(landing: Landing, verified: Verified): Promise<Check
 
 function checkFailed(
   { isResumed, purpose }: Landing,
-  { id, target, conflict }: Journal,
+  journal: Journal,
   { lane, run }: Blame,
 ): HoldfastError {
+  const { id, target, conflict } = journal;
   const cause = lane === null
     ? `${target} was already failing, without any lane: the check ${run.outcome}.`
     : `The check ${run.outcome} once ${lane} is in.`;
@@ -87,7 +88,8 @@ function checkFailed(
   const skip = isResumed
     ? resumeRemedy(id, `go on without ${lane}`, "--skip-failing")
     : remedy("Or add --skip-failing, to land the other lanes without it.");
-  const remedies = lane === null || purpose === "check" ? [mend] : [mend, skip];
+  const hasOthers = lane !== null && purpose !== "check" && claimedLanes(journal).length > 1;
+  const remedies = hasOthers ? [mend, skip] : [mend];
   return checkError(`${cause} ${target} has not moved.`, { lane, run }, ...remedies);
 }
 

@@ -1,20 +1,9 @@
 // `abort` for a landing or a check that is waiting or running in a queue.
-import { currentLane } from "../audit/lanes.ts";
-import { listWorktrees } from "../git/worktrees.ts";
 import { findLanding } from "../journal/journal_store.ts";
 import { withLandingLock, withTargetLock } from "../landing/locks.ts";
 import type { Context } from "../repo/context.ts";
 import { randomId } from "../system/text.ts";
-import { allEntries, changeState, entryState, liveEntries, type QueueEntry } from "./entries.ts";
-
-/** The entry with that id; with none given, the one that holds the caller's lane. */
-export async function findQueued(context: Context, id: string | undefined): Promise<QueueEntry | null> {
-  const { repo } = context;
-  if (id !== undefined) return allEntries(repo).find((entry) => entry.id === id) ?? null;
-  const entries = liveEntries(repo);
-  const lane = entries.length > 0 ? currentLane(repo, await listWorktrees(repo)) : null;
-  return entries.find(({ lanes }) => lane !== null && lanes.includes(lane)) ?? null;
-}
+import { changeState, entryState, type QueueEntry } from "./entries.ts";
 
 /**
  * Stops the entry's caller, which ends its check, and waits until it has left the queue. False where the landing is

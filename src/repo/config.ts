@@ -141,7 +141,11 @@ export function parseConfig(bytes: Uint8Array, source: string): Config {
   try {
     value = parseJsonc(text);
   } catch (error) {
-    throw broken(`it is not valid JSON with comments (${messageOf(error)}).`);
+    const lineAt = (_: string, offset: string): string =>
+      `on line ${text.slice(0, Number(offset)).split("\n").length}`;
+    throw broken(
+      `it is not valid JSON with comments (${messageOf(error).replace(/at position (\d+)$/, lineAt)}).`,
+    );
   }
   if (!isRecord(value)) throw broken("it must hold one object, in braces.");
   const { $schema: _forEditors, ...settings } = value;

@@ -14,7 +14,7 @@ const WATCHED = `exec 3<&0 </dev/null; (trap '' TERM; read -r _ <&3; kill -s KIL
 const GRACE_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const REPORT_EVERY_MS = 1000;
-const TAIL_BYTES = 4096;
+const TAIL_BYTES = 16_384;
 const LONGEST_LAST_LINE = 200;
 
 /** How a command that is still running is doing. */
@@ -119,9 +119,10 @@ function watchLog(log: string): () => Running {
   };
 }
 
-/** The last lines of a log, to show beside a failure. */
+/** The last lines of a log, to show beside a failure. Stack frames are left out: they would hide which test failed. */
 export function tailOf(log: string, lineCount = 12): string {
-  return readTail(log, 0).split(/\r?\n/).slice(-lineCount).map((line) => `  ${line}`.trimEnd()).join("\n");
+  const lines = readTail(log, 0).split(/\r?\n/).filter((line) => !/^\s+at .*[\d>\]]\)?$/.test(line));
+  return lines.slice(-lineCount).map((line) => `  ${line}`.trimEnd()).join("\n");
 }
 
 /** The end of a log, from `offset` at the earliest, without colours and cursor movements. */

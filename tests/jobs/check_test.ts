@@ -95,3 +95,12 @@ test("a tree that passed is not checked again for its push", (box) => {
   exits(0, repo.json("land", "a", "--push", "--check", `echo run >>'${box.file("runs")}'`));
   assertEquals(box.read("runs"), "run\n");
 });
+
+test("a failed check shows its words without the stack, and offers no skip of the only lane", (box) => {
+  const check =
+    `test ! -e bad || { echo 'adds two numbers'; for n in $(seq 20); do echo "    at f (a.js:$n:1)"; done; exit 1; }`;
+  const repo = box.repo("repo", { "holdfast.jsonc": JSON.stringify({ check }) });
+  repo.branch("a", { bad: "bad\n" });
+  const { message, remedies } = exits(1, repo.json("land", "a")).json.error;
+  assertEquals([message.includes("adds two numbers"), remedies.length], [true, 1]);
+});

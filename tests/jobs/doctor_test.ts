@@ -68,3 +68,24 @@ test("doctor deregisters a missing worktree, unless it is locked or still holds 
   exits(0, repo.json("start", "staged", "--recover"));
   assertEquals(lanes[1].status(), "A  wip");
 });
+
+test("doctor reports a config that land would refuse", (box) => {
+  const repo = box.repo();
+  for (
+    const [text, words] of [['{ "chek": "true" }', "check"], ['{\n"batch": 1\n"check": "true" }', "line 3"], [
+      '{ "target": "mian" }',
+      "mian",
+    ]]
+  ) {
+    repo.commit({ "holdfast.jsonc": text });
+    const { findings } = exits(1, repo.json("doctor")).json;
+    assertEquals(findings.map(({ state }) => state), ["manual"]);
+    assertStringIncludes(findings[0].message, words);
+  }
+});
+
+test("doctor finds no fault in a repository whose target has to be named", (box) => {
+  const repo = box.repo();
+  repo.git("branch", "-m", "develop");
+  assertEquals(codes(exits(0, repo.json("doctor"))), []);
+});

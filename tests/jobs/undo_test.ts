@@ -157,3 +157,13 @@ test("undo leaves a kept lane that a later landing removed to the undo of that l
   exits(0, repo.json("undo", second));
   assertEquals([lane.tip("HEAD"), repo.files("main")], [tip, ["README.md"]]);
 });
+
+test("undo passes over a landing that changed nothing, and such a landing does not offer it", (box) => {
+  const repo = box.repo();
+  for (const name of ["a", "b"]) repo.branch(name, { [name]: `${name}\n` });
+  exits(0, repo.json("land", "a"));
+  const real = exits(0, repo.json("land", "b")).json.id;
+  const again = exits(0, repo.holdfast("land", "a", "b", "--yes"));
+  assertEquals(`${again.stdout}${again.stderr}`.includes("To take it back"), false);
+  assertEquals([exits(0, repo.json("undo")).json.id, repo.has("b")], [real, false]);
+});

@@ -289,3 +289,43 @@ test("a member that is killed during the check lands with the batch, and its sam
   assertEquals(exits(0, scene.repo.json("land", "b")).json.id, callers[1].id);
   assertEquals([scene.runs(), scene.repo.branches()], [["first", "a b c"], ["main"]]);
 });
+
+test("abort outside a lane stops the only running landing, asks where there are several, and takes a lane's name", async (box) => {
+  const scene = new QueueScene(box);
+  const { repo } = scene;
+  scene.branches("a", "b");
+  scene.hold(1);
+  const first = await scene.join("a");
+  await scene.reached(1);
+  const second = await scene.join("b");
+  assertEquals(exits(2, repo.json("abort")).json.ids.toSorted(), [first.id, second.id].toSorted());
+  assertEquals(exits(0, repo.json("abort", "b")).json.id, second.id);
+  assertEquals(exits(0, repo.json("abort")).json.id, first.id);
+  assertEquals([await codesOf([first, second]), scene.landed()], [[1, 1], []]);
+});
+
+test("abort does not take a stopped landing for the one that runs", async (box) => {
+  const scene = new QueueScene(box, {}, { shared: "old\n" });
+  const { repo } = scene;
+  repo.branch("clash", { shared: "lane\n" });
+  repo.commit({ shared: "main\n" });
+  const stopped = exits(3, repo.json("land", "clash")).json.id;
+  scene.branches("a");
+  scene.hold(1);
+  const running = await scene.join("a");
+  await scene.reached(1);
+  assertEquals(exits(2, repo.json("abort")).json.ids.toSorted(), [stopped, running.id].toSorted());
+  assertEquals(exits(0, repo.json("abort", "clash")).json.id, stopped);
+  scene.release(1);
+  assertEquals(await codesOf([running]), [0]);
+});
+
+test("wait takes a lane's name, but gives no old result for a lane that has gone on", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { a: "a\n" });
+  const { id } = exits(0, repo.json("land", "a", "--keep")).json;
+  assertEquals(exits(0, repo.json("wait", "a")).json.id, id);
+  lane.commit({ more: "more\n" });
+  assertEquals(exits(1, repo.json("wait", "a")).json.error.code, "nothing-open");
+  assertEquals(exits(1, repo.json("wait", "b")).json.error.code, "unknown-landing");
+});
