@@ -3,6 +3,7 @@ import type { Pair } from "../git/diff.ts";
 import { must } from "../system/errors.ts";
 import { findArrivals, type Found, type Sought } from "./arrival.ts";
 import {
+  type Delivery,
   type ForkedRange,
   hasCommitsToLand,
   isRewrittenSince,
@@ -18,7 +19,7 @@ import type { Timeline } from "./timeline.ts";
 export async function addCopies(timeline: Timeline, lanes: readonly TracedLane[]): Promise<void> {
   await addByContent(timeline, lanes);
   await joinForks(timeline.history, lanes.flatMap(({ deliveries }) => deliveries));
-  await dropNeedlessCopies(timeline.history, lanes);
+  await dropNeedlessCopies(timeline, lanes);
 }
 
 /** Measures each range that has two forks from their merge. What an update brought is then not the lane's change. */
@@ -108,23 +109,32 @@ function arrivalOfNothingNew(
 }
 
 /**
- * Another tool's copy of a lane's first commits matters only if the lane goes on in the same files. Otherwise git's
- * plain merge is right, and it also brings back a copy that was reverted.
+ * Forgets another tool's copies of a lane's first commits where git's plain merge is right, which also brings back a
+ * copy that was reverted. It is right if the lane has not merged the copy, and neither side went on in its files.
  */
-async function dropNeedlessCopies(history: History, lanes: readonly TracedLane[]): Promise<void> {
+async function dropNeedlessCopies(timeline: Timeline, lanes: readonly TracedLane[]): Promise<void> {
+  const { history } = timeline;
   const cases = lanes.flatMap((lane) => {
     const { tip, deliveries } = lane;
     const rest = hasCommitsToLand(history, lane) ? remainderAt(history, tip, deliveries) : null;
     if (!rest?.copy?.isFoundByContent || rest.fork === rest.base) return [];
     const inLane = history.ancestors([tip]);
-    const copies = deliveries.filter((one) => one.isFoundByContent && inLane.has(one.tip));
+    const copies = deliveries.filter(({ isFoundByContent, tip, depth }) =>
+      isFoundByContent && inLane.has(tip) && !inLane.has(must(history.firstParents[depth]))
+    );
     return [{ lane, copies, pairs: [rest, ...copies].map(({ fork, tip }): Pair => [fork, tip]) }];
   });
+  const isIntactOrReverted = (path: string, { depth }: Delivery): boolean => {
+    const last = timeline.follow(path, depth).at(-1);
+    return !last || (last.path === path && last.to === timeline.entryAt(path, depth + 1));
+  };
   const diffs = await history.changes(cases.flatMap(({ pairs }) => pairs));
   for (const { lane, copies, pairs } of cases) {
     const [ofRest = [], ...ofCopies] = diffs.splice(0, pairs.length);
     const paths = new Set(ofRest.map(({ path }) => path));
-    if (ofCopies.flat().some(({ path }) => paths.has(path))) continue;
-    lane.deliveries = lane.deliveries.filter((delivery) => !copies.includes(delivery));
+    const isNeedless = copies.every((copy, at) =>
+      must(ofCopies[at]).every(({ path }) => !paths.has(path) && isIntactOrReverted(path, copy))
+    );
+    if (isNeedless) lane.deliveries = lane.deliveries.filter((delivery) => !copies.includes(delivery));
   }
 }

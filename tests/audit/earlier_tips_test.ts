@@ -413,3 +413,28 @@ test("the search ends where two later landings both hold a commit that another t
   assertEquals(repo.tip("main^{tree}"), repo.tip("a^{tree}"));
   assertEquals(stateOf(repo), "landed");
 });
+
+test("a reverted squash that the lane has merged is missed, also after a second squash", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { one: "1\n" });
+  repo.sh(SQUASH);
+  lane.commit({ two: "2\n" });
+  exits(0, lane.json("update"));
+  repo.sh(`${SQUASH}; git revert --no-edit HEAD~1`);
+  lane.commit({ three: "3\n" });
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "content-lost");
+  exits(0, repo.json("land", "a", "--reapply"));
+  assertEquals(repo.files("main"), ["README.md", "one", "three", "two"]);
+});
+
+test("a lane goes on in other files while the target edits or renames what another tool squashed in", (box) => {
+  const laterWork = { edited: "echo more >>one", renamed: "git mv one moved" };
+  for (const [name, script] of Object.entries(laterWork)) {
+    const repo = box.repo(name);
+    repo.branch("a", { one: numbered() });
+    repo.sh(`${SQUASH}; ${script}; git commit -qam later`);
+    repo.sh("git switch -q a; echo 2 >two; git add two; git commit -qm two; git switch -q main");
+    exits(0, repo.json("land", "a"));
+    assertEquals(repo.git("diff", "--name-only", "main~1", "main"), "two");
+  }
+});
