@@ -113,7 +113,7 @@ function noteLanding(world, step, { json }, after, removed, shares = new Map()) 
   const changes = changesBetween(world.target, after.main.tree);
   const isKnown = [...world.landings.values()].some(({ id }) => id === json.id);
   if (!json.id || isKnown) return;
-  world.landings.set(step.number, { id: json.id, changes, shares, removed, at: after.main });
+  world.landings.set(step.number, { id: json.id, kind: step.kind, changes, shares, removed, at: after.main });
 }
 
 /** By name, each lane's changes in a landing of two lanes. Empty unless both made some, and they share none. */
@@ -279,6 +279,8 @@ export const JUDGES = {
         landing.isCollected && "unknown-landing",
         (conflicts || isRewritten) && "undo-conflict",
         isRewritten && "unknown-commits",
+        landing.kind === "drop" && landing.removed.some(({ lane }) => world.lanes.has(lane.name)) &&
+        "name-clash",
         isInTheWay(world, cells) && "in-the-way",
       ]);
     }

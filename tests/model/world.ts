@@ -9,7 +9,7 @@ export class World {
   lanes = new Map();
   /** Every lane that there has been. `undo` can bring one back, so its ledger is kept up. */
   allLanes = [];
-  /** By the number of the step: `{ id, changes, shares, removed, at, isUndone, isCollected }`. */
+  /** By the number of the step: `{ id, kind, changes, shares, removed, at, isUndone, isCollected }`. */
   landings = new Map();
   /** The tokens that the user overwrote or threw away. */
   discarded = new Set();
