@@ -1,14 +1,9 @@
 // In a partial clone, any git call may start a fetch of the files that it lacks. This ends the call if that fetch stalls.
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { argumentsOf, bytesReadBy, signalWithDescendants, withDescendants } from "../system/processes.ts";
-import type { GitSettings } from "./settings.ts";
 
 export const DEFAULT_STALL_SECONDS = 60;
 const LOOK_EVERY_MS = 500;
-
-export function isPartialClone({ entries }: GitSettings): boolean {
-  return entries.some(([key]) => key.endsWith(".promisor") || key === "extensions.partialclone");
-}
 
 export class OnDemandFetches {
   /** The default holds until the target's config has been read, which may itself take a fetch. */

@@ -1,7 +1,6 @@
 // Keeps git from asking for a login where nobody is there to answer.
 import process from "node:process";
 import type { Environment } from "../system/environment.ts";
-import { isPartialClone } from "./on_demand.ts";
 import type { GitSettings } from "./settings.ts";
 
 /**
@@ -16,6 +15,10 @@ export const NO_PROMPTS: Environment = {
 
 export function hasTerminal(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true;
+}
+
+export function isPartialClone({ entries }: GitSettings): boolean {
+  return entries.some(([key]) => key.endsWith(".promisor") || key === "extensions.partialclone");
 }
 
 /** The variables for every git call. In a partial clone, or with Git LFS, any call may fetch the files that it lacks. */

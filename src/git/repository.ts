@@ -11,9 +11,9 @@ import { Lifelines } from "../system/lifeline.ts";
 import { setSharing } from "../system/sharing.ts";
 import { isScratchAdmin } from "./scratch_mark.ts";
 import { GitSettings } from "./settings.ts";
-import { isPartialClone, OnDemandFetches } from "./on_demand.ts";
+import { OnDemandFetches } from "./on_demand.ts";
 import { Git } from "./process.ts";
-import { promptVariables } from "./prompts.ts";
+import { isPartialClone, promptVariables } from "./prompts.ts";
 
 const OLDEST_GIT = [2, 39] as const;
 
