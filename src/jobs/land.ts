@@ -29,6 +29,7 @@ import {
   takesOtherWay,
   touches,
 } from "../landing/same_landing.ts";
+import { refuseUnpulledPush } from "../landing/stale_target.ts";
 import {
   type Begun,
   errorOf,
@@ -102,6 +103,7 @@ async function landIn(
   ], exclude);
   refuseTooManyLanes(present.length);
   const request = await requestOf(input, options, exclude);
+  if (saved === undefined) await refuseUnpulledPush(repo, target, request);
   const isSame = (journal: Journal): boolean => isSameLanding(journal, asked, target.name, present, refs);
 
   const sameWay = open.filter((journal) => !takesOtherWay(journal, request));

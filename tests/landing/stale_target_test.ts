@@ -2,6 +2,7 @@
 import { assertEquals } from "@std/assert";
 import { states } from "../support/landing.ts";
 import { exits, STRATEGIES, test } from "../support/sandbox.ts";
+import { team } from "../support/team.ts";
 
 /** A repository whose origin/main has one commit more than main. */
 function behindBy(box, files) {
@@ -35,3 +36,15 @@ for (const strategy of STRATEGIES) {
     assertEquals(repo.git("log", "--format=%H", "main", "--", "x"), repo.tip("origin/main"));
   });
 }
+
+test("a push setting that is fetched and not pulled keeps a landing from staying local unasked", (box) => {
+  const { origin, repo } = team(box, ["a"]);
+  box.at("seed").commit({ "holdfast.jsonc": '{ "push": true }' });
+  box.at("seed").git("push", "-q", "../origin.git", "main");
+  repo.git("fetch", "-q");
+  const { error } = box.unchangedBy(() => exits(1, repo.json("land", "a"))).json;
+  assertEquals([error.code, error.remedies[0]], ["remote-ahead", "Add --push, to land as it says."]);
+  exits(0, repo.json("land", "a", "--no-push", "--dry-run"));
+  exits(0, repo.json("land", "a", "--push"));
+  assertEquals(origin.tip("main"), repo.tip("main"));
+});
