@@ -59,7 +59,7 @@ jobs:
         env:
           HOLDFAST_NEEDS_TOOLS: 1
         run: |
-          python3 -m pip install pytest==8.4.1
+          python3 -m pip install pytest==8.4.1 uv==0.12.21
           deno task test:projects
       - uses: mamba-org/setup-micromamba@v2
         if: runner.os == 'Linux'

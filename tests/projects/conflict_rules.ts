@@ -2,14 +2,15 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { exits } from "../support/sandbox.ts";
 import { testWith } from "../support/tools.ts";
-import { initialise, packageJson, useToolchains } from "./support.ts";
+import { initialise, installManager, packageJson, useToolchains } from "./support.ts";
 
 const FROM_NPM = ["is-number@7.0.0", "isarray@2.0.5", "left-pad@1.3.0", "ms@2.1.3", "picocolors@1.1.1"];
 const LOCAL = ["one", "two", "three", "four", "five"];
 
+const TEST = { test: "node check.cjs" };
 const NODE_FILES = {
   ".gitignore": "node_modules/\n",
-  "package.json": packageJson({ scripts: { test: "node check.cjs" } }),
+  "package.json": packageJson({ scripts: TEST }),
   "check.cjs": 'for (const name in require("./package.json").dependencies) require(name);\n',
 };
 const crate = (name) => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n`;
@@ -27,6 +28,50 @@ const TOOLS = {
     add: "pnpm add",
     names: FROM_NPM,
     frozen: "pnpm install --frozen-lockfile",
+  },
+  "yarn classic": {
+    needs: ["npm"],
+    from: "yarn@1.22.22",
+    files: NODE_FILES,
+    lock: "yarn install",
+    add: "yarn add",
+    names: FROM_NPM,
+    frozen: "yarn install --frozen-lockfile",
+  },
+  yarn: {
+    needs: ["npm"],
+    from: "@yarnpkg/cli-dist@4.9.2",
+    files: { ...NODE_FILES, ".gitignore": ".pnp.*\n.yarn/\n" },
+    lock: "yarn install",
+    add: "yarn add",
+    names: FROM_NPM,
+    frozen: "yarn install --immutable",
+  },
+  bun: {
+    needs: ["npm"],
+    from: "bun@1.5.0",
+    files: { ...NODE_FILES, "package.json": packageJson({ scripts: TEST, dependencies: { once: "1.4.0" } }) },
+    lock: "bun install",
+    add: "bun add",
+    names: FROM_NPM,
+    frozen: "bun install --frozen-lockfile",
+  },
+  deno: {
+    needs: ["npm"],
+    files: {
+      "deno.json": `${
+        JSON.stringify(
+          { tasks: { test: "deno check main.ts" }, imports: { once: "npm:once@1.4.0" } },
+          null,
+          2,
+        )
+      }\n`,
+      "main.ts": "",
+    },
+    lock: "deno install",
+    add: "deno add --npm",
+    names: FROM_NPM,
+    frozen: "deno install --frozen",
   },
   cargo: {
     files: {
@@ -62,8 +107,7 @@ for (
 ) {
   testWith(needs, `${tool}: five lanes that each add a dependency and a changelog line land`, (sandbox) => {
     useToolchains(sandbox);
-    if (from) sandbox.sh(`npm install --prefix tools ${from}`);
-    sandbox.env.PATH = `${sandbox.file("tools/node_modules/.bin")}:${sandbox.env.PATH}`;
+    if (from) installManager(sandbox, from);
     const repo = sandbox.repo("repo", { ...files, "CHANGELOG.md": "# Changes\n\n- First\n" });
     repo.sh(`${lock}; git add --all; git commit --quiet --message lock`);
     if (manifest) {
@@ -85,9 +129,8 @@ for (
       repo.read("CHANGELOG.md"),
       `# Changes\n\n${names.map((name) => `- Use ${name}\n`).join("")}- First\n`,
     );
-    for (const name of names) {
-      assertStringIncludes(repo.read(manifest ?? "package.json"), name.replace(/^\.\/|@.*/, ""));
-    }
+    const { path: lockfile } = resolutions.find(({ by }) => by === "regenerate");
+    for (const name of names) assertStringIncludes(repo.read(lockfile), name.replace(/^\.\/|@.*/, ""));
     repo.sh(frozen);
     assertEquals([repo.status(), repo.branches()], ["", ["main"]]);
   });

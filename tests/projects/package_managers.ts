@@ -6,6 +6,7 @@ import {
   assertDroppedDependencyFails,
   DEPENDENCY,
   initialise,
+  installManager,
   packageJson,
   startLane,
   useToolchains,
@@ -29,14 +30,7 @@ const MANAGERS = {
 for (const [name, manager] of Object.entries(MANAGERS)) {
   testWith(["npm"], `${name} leaves a new lane clean, and stops one that drops a dependency`, (sandbox) => {
     useToolchains(sandbox);
-    // yarn has a registry setting of its own.
-    const registry = sandbox.sh("npm config get registry").replace(/\/$/, "");
-    sandbox.write({
-      "home/.yarnrc": `registry "${registry}"\n`,
-      "home/.yarnrc.yml": `npmRegistryServer: "${registry}"\nenableTelemetry: false\n`,
-    });
-    if (manager.from) sandbox.sh(`npm install --prefix tools ${manager.from}`);
-    sandbox.env.PATH = `${sandbox.file("tools/node_modules/.bin")}:${sandbox.env.PATH}`;
+    installManager(sandbox, manager.from);
 
     for (const lock of [manager.lock, undefined]) {
       const { packageManager, test = "node check.cjs" } = manager;

@@ -26,6 +26,18 @@ export function useToolchains(sandbox) {
   });
 }
 
+/** Puts a package manager on the PATH, from its own npm package. Without one, it only names the registry. */
+export function installManager(sandbox, from) {
+  // yarn has a registry setting of its own.
+  const registry = sandbox.sh("npm config get registry").replace(/\/$/, "");
+  sandbox.write({
+    "home/.yarnrc": `registry "${registry}"\n`,
+    "home/.yarnrc.yml": `npmRegistryServer: "${registry}"\nenableTelemetry: false\n`,
+  });
+  if (from) sandbox.sh(`npm install --prefix tools ${from}`);
+  sandbox.env.PATH = `${sandbox.file("tools/node_modules/.bin")}:${sandbox.env.PATH}`;
+}
+
 /** Runs `init`, which must pass with no warning, and commits the config as it advises. */
 export function initialise(repo) {
   const { trial, warnings, next } = exits(0, repo.json("init")).json;
