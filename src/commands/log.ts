@@ -17,22 +17,23 @@ export async function run(call: Call): Promise<Outcome> {
   }
   const result = await log(call.common);
   const rows = result.landings.map((
-    { id, kind, startedAt, outcome, phase, target, before, after, lanes, notTaken, unreviewed },
+    { id, kind, startedAt, outcome, phase, target, before, after, lanes, notTaken, takenBack, unreviewed },
   ) => [
     id,
     `${startedAt.slice(0, 16).replace("T", " ")}Z`,
     outcome === "open" ? `open (${phase})` : kind === "clean" && outcome === "landed" ? "cleaned" : outcome,
     target,
     after && after !== before ? `${short(before)}..${short(after)}` : "",
-    laneNames(lanes, new Set(notTaken)) + (unreviewed ? "; with --unreviewed" : ""),
+    laneNames(lanes, new Set(notTaken), takenBack) + (unreviewed ? "; with --unreviewed" : ""),
   ]);
   return { json: result, lines: table(rows), summary: rows.length > 0 ? [] : ["No landing is on record."] };
 }
 
-function laneNames(lanes: LaneRow[], notTaken: Set<string>): string {
+function laneNames(lanes: LaneRow[], notTaken: Set<string>, takenBack: string[] = []): string {
   const taken = lanes.filter(({ name }) => !notTaken.has(name)).map(({ name }) => name);
-  const others = lanes.filter(({ name }) => notTaken.has(name)).map(({ name, state }) =>
-    `${name} (${state})`
-  );
-  return listed(taken, 5) + (others.length > 0 ? `; left out: ${listed(others, 3)}` : "");
+  const others = lanes.filter(({ name }) => notTaken.has(name) && !takenBack.includes(name)).map((
+    { name, state },
+  ) => `${name} (${state})`);
+  return listed(taken, 5) + (takenBack.length > 0 ? `; taken back: ${listed(takenBack, 3)}` : "") +
+    (others.length > 0 ? `; left out: ${listed(others, 3)}` : "");
 }

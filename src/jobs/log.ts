@@ -31,10 +31,17 @@ export interface LandingRow {
   lanes: LaneRow[];
   /** The names of those lanes that it did not take, for whatever reason. */
   notTaken: string[];
+  /** Only where there are some: those of `notTaken` that it took, and that `undo --lane` has taken back. */
+  takenBack?: string[];
   /** Only where there is some: what it landed with `--unreviewed`. */
   unreviewed?: UnreviewedWork[];
   /** Only for a landing that has pushed for review. */
   pullRequest?: PullRequest;
+}
+
+export function takenBackOf({ lanes }: Journal): Pick<LandingRow, "takenBack"> {
+  const takenBack = lanes.filter(({ isTakenBack }) => isTakenBack).map(({ name }) => name);
+  return takenBack.length > 0 ? { takenBack } : {};
 }
 
 export function landingRow(context: Context, journal: Journal): LandingRow {
@@ -54,6 +61,7 @@ export function landingRow(context: Context, journal: Journal): LandingRow {
     after,
     lanes,
     notTaken,
+    ...takenBackOf(journal),
     ...unreviewedOf(journal),
     ...pullRequest && { pullRequest },
   };

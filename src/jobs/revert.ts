@@ -19,6 +19,7 @@ import { Rules } from "../rules/rules.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import { listed } from "../system/text.ts";
+import { type Blocker, findBlocker } from "./undo_blocker.ts";
 import { lanesToUndo } from "./undo_lanes.ts";
 
 /** Null where the target has none of the landing's content left. */
@@ -54,7 +55,9 @@ export async function buildRevert(
   let tree = tipTree;
   for (const reversal of reversals) {
     const answer = must((await mergeTrees(repo, [{ ...reversal, ours: tree, attributes: tree }]))[0]);
-    if (!answer.isClean) reversal.ruling = await settleByRules(context, journal, moves, tip, answer);
+    if (!answer.isClean) {
+      reversal.ruling = await settleByRules(context, journal, moves, tip, reversal, answer);
+    }
     tree = (reversal.ruling ?? answer).tree;
   }
   await refuseRemains(repo, journal, moves, tip, tree, own.paths);
@@ -83,33 +86,46 @@ async function settleByRules(
   journal: Journal,
   moves: Published[],
   tip: string,
+  reversal: Reversal,
   merge: MergeAnswer,
 ): Promise<Ruling> {
   const { repo } = context;
   const { id, target: name } = journal;
   const target = { name, ref: branchRef(name), tip, config: await configAt(repo, tip, name) };
   const rules = new Rules(context, { id, target, targetSide: "ours", isRevert: true });
+  const refuse = async (paths: string[], reasons?: string[]): Promise<never> => {
+    const blocker = await findBlocker(context, reversal, { after: must(moves[0]).after, tip }, paths);
+    throw sameLines(journal, blocker, paths, reasons);
+  };
   const ruling = await rules.apply(`the undo of ${id}`, merge);
-  if (ruling.left.length > 0) throw sameLines(journal, ruling.left, ruling.reasons);
+  if (ruling.left.length > 0) await refuse(ruling.left, ruling.reasons);
   // In a line that later work shares, the audit could not see that the change is gone, and would call it landed.
   const reverted = must((await writeCommits(repo, [{ parents: [tip], tree: ruling.tree }]))[0]).oid;
   const byLine = new Set(ruling.files.flatMap(({ path, by }) => by === "regenerate" ? [] : path));
   const unseen = (await partsAt(repo, moves, reverted))
     .filter(({ path, fate, isInner }) => byLine.has(path) && fate === "replaced" && !isInner);
-  if (unseen.length > 0) throw sameLines(journal, [...new Set(unseen.map(({ path }) => path))]);
+  if (unseen.length > 0) await refuse([...new Set(unseen.map(({ path }) => path))]);
   context.note(`Resolved in the revert: ${listed(ruling.files.map(({ path, by }) => `${path} (${by})`))}.`);
   return ruling;
 }
 
-function sameLines({ id, target }: Journal, paths: string[], reasons: string[] = []): Error {
-  const cause = `Later commits on ${target} changed the same lines as landing ${id}, in ${listed(paths)}, ` +
+function sameLines(
+  journal: Journal,
+  blocker: Blocker | null,
+  paths: string[],
+  reasons: string[] = [],
+): Error {
+  const { id, target, undoLanes } = journal;
+  const what = `${undoLanes ? `${listed(undoLanes)} of ` : ""}landing ${id}`;
+  const cause = `Later commits on ${target} changed the same lines as ${what}, in ${listed(paths)}, ` +
     "so it cannot be reverted without picking a side.";
   return refusal(
     "undo-conflict",
-    [cause, ...reasons].join("\n"),
-    remedy(
-      "Undo the later landings or lanes first (holdfast log lists them), or take the changes out in a new lane.",
-    ),
+    [cause, ...blocker ? [`In the way: ${blocker.name}.`] : [], ...reasons].join("\n"),
+    ...blocker?.undo
+      ? [remedy(blocker.undo, "takes that back too, if it may go; then run this undo again")]
+      : [],
+    remedy("Take the changes out in a new lane, and land that."),
   );
 }
 

@@ -22,7 +22,7 @@ import {
   unknownLanding,
 } from "./landing_records.ts";
 import { laneWords } from "./lane_words.ts";
-import type { LandingRow } from "./log.ts";
+import { type LandingRow, takenBackOf } from "./log.ts";
 import { errorOf, isUnderWay } from "./wait.ts";
 
 const LOOK_EVERY_MS = 100;
@@ -96,6 +96,7 @@ function detailOf(context: Context, record: LandingRecord, isRunning: boolean): 
     outcome: outcomeOf(record, isRunning),
     phase: journal?.phase ?? "queued",
     notTaken: journal ? names(journal.lanes.filter(({ isLeftOut }) => isLeftOut)) : leftOut,
+    ...journal && takenBackOf(journal),
     exitCode: isRunning ? null : error?.exitCode ?? (leftOut.length > 0 ? EXIT.leftOut : EXIT.done),
     error: error &&
       { code: error.code, message: error.message, remedies: error.remedies.map(({ action }) => action) },

@@ -1,4 +1,4 @@
-import { assertEquals } from "@std/assert";
+import { assertEquals, assertStringIncludes } from "@std/assert";
 import { crashTest } from "../support/crash.ts";
 import { crashScene, finishWith } from "../support/crash_scene.ts";
 import { numbered, states } from "../support/landing.ts";
@@ -26,6 +26,28 @@ for (const strategy of STRATEGIES) {
     repo.write({ ".git/holdfast/landings": null });
     exits(0, repo.json("undo", id));
     assertEquals([repo.read("f"), repo.files("main"), b.has()], [numbered({ 2: "a" }), ["a", "f"], true]);
+  });
+}
+
+for (const strategy of STRATEGIES) {
+  test(`${strategy}: an undo that conflicts names the lane in its way, and log says what was taken back`, (box) => {
+    const repo = box.repo("repo", { f: numbered() });
+    repo.branch("a", { f: numbered({ 2: "a" }) });
+    const first = exits(0, repo.json("land", "a", "--strategy", strategy)).json.id;
+    repo.branch("far", { f: numbered({ 2: "a", 18: "far" }) });
+    repo.branch("near", [{ f: numbered({ 2: "near" }) }, { near: "x\n" }]);
+    repo.branch("other", { f: numbered({ 2: "a", 10: "other" }) });
+    const { id } = exits(0, repo.json("land", "far", "near", "other", "--strategy", strategy)).json;
+    const refusal = () => box.unchangedBy(() => exits(1, repo.json("undo", first))).json.error;
+    assertEquals(refusal().remedies[0], `holdfast undo ${id} --lane near`);
+    exits(0, repo.json("undo", id, "--lane", "near"));
+    assertStringIncludes(repo.holdfast("log").stdout, "far, other; taken back: near\n");
+
+    const tip = repo.commit({ f: numbered({ 2: "mine", 10: "other", 18: "far" }) }, "By hand");
+    assertStringIncludes(refusal().message, `In the way: ${tip.slice(0, 7)} "By hand".`);
+    repo.git("reset", "--quiet", "--hard", "HEAD^");
+    exits(0, repo.json("undo", first));
+    assertEquals(repo.read("f"), numbered({ 10: "other", 18: "far" }));
   });
 }
 
