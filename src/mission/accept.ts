@@ -105,7 +105,7 @@ export function refuseUnfinished(mission: Mission): void {
   throw refusal(
     "not-approved",
     message,
-    ...mission.waysPast(left.flatMap((wp) => mission.unmetDependencies(wp))),
+    ...mission.waysPast(mission.awaitingDrop()),
     remedy(mission.command("board"), "see what is left"),
     ...mission.packageIds().some((wp) => mission.log.stateOf(wp) === "approved")
       ? [remedy(`To land what is approved, and go on: ${missionCommand(mission, "land", "--approved")}`)]

@@ -27,15 +27,15 @@ export function refuseCanceledWork(mission: Mission, review: Review, { name, tip
     isCanceled && !isMergedIn
   );
   if (canceled.length === 0) return;
-  const owners = packagesOf(canceled);
+  const [owners, isLedger] = [packagesOf(canceled), name === mission.coordination];
   throw refusal(
     "excluded-commit",
     `${name} would bring in work of the canceled ${listed(owners)}: ${described(canceled)}.`,
-    ...name === mission.coordination
+    ...isLedger
       ? [remedy("Rebuild that branch without those commits.")]
       : owners.map((wp) => remedy(mission.command("drop", wp), "takes that work out of the mission's lanes")),
     remedy(`If that work is wanted after all, have a reviewer approve ${listed(owners)} with --force.`),
-  ).withDetails({ commits: canceled.map(({ oid }) => oid) });
+  ).withDetails({ commits: canceled.map(({ oid }) => oid), ...isLedger ? {} : { packages: owners } });
 }
 
 /** Refuses unless the lane at `tip` has each approved commit of its packages, and nothing else that needs a review. */

@@ -1,17 +1,23 @@
 // `mission drop`: takes a canceled package's work out of the mission's lanes, so that the others can go on.
 // Each step finds out from the repository whether it is still needed, so the same command finishes a killed one.
 import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
 import { confirmPlan } from "../confirm.ts";
+import { join } from "../deps.ts";
 import { branchRef, HEADS, readRefs } from "../git/refs.ts";
 import { readSignatures } from "../git/repository.ts";
 import { drop } from "../jobs/drop.ts";
+import { LANE_MERGE_FILE } from "../jobs/lane_merge.ts";
 import { mergeIntoLane } from "../jobs/update.ts";
 import { listLandings } from "../journal/journal_store.ts";
 import { refuseHeldLanes } from "../landing/same_landing.ts";
+import { checkoutsOf } from "../preflight.ts";
 import { createBranches, publish } from "../publish/publish.ts";
 import { withLock } from "../repo/lock.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
 import { explained, must, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { count, listed, quote, randomId, short } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
 import { reviewedCommit } from "./lane_commits.ts";
@@ -85,7 +91,9 @@ export async function dropPackage(options: DropPackageOptions): Promise<DroppedP
   const read = (): Promise<Mission> => withWriter(chosen, "ledger", ({ mission }) => mission);
   const first = await read();
   const wp = first.packageNamed(options.package);
-  await confirmPlan(context, summary(first, wp, await droppable(first, wp)));
+  const shown = await droppable(first, wp);
+  await refuseUncommittedWork(first, shown);
+  await confirmPlan(context, summary(first, wp, shown));
 
   return await withLock(context, `mission drop ${chosen.slug}`, randomId(), async () => {
     for (;;) {
@@ -107,7 +115,8 @@ export async function dropPackage(options: DropPackageOptions): Promise<DroppedP
   });
 }
 
-async function droppable(mission: Mission, wp: string): Promise<CanceledWork> {
+/** Throws unless the package is canceled, and the lanes that have its work are here and in no open landing. */
+export async function droppable(mission: Mission, wp: string): Promise<CanceledWork> {
   const { context, snapshot: { refs } } = mission;
   const state = mission.log.stateOf(wp);
   if (state !== "canceled") {
@@ -132,6 +141,22 @@ async function droppable(mission: Mission, wp: string): Promise<CanceledWork> {
     work.holders.map(({ branch }) => ({ name: branch })),
   );
   return work;
+}
+
+/** Refuses before the first lane changes. A merge that holdfast has left open is no obstacle: the drop concludes it. */
+export async function refuseUncommittedWork(mission: Mission, { holders }: CanceledWork): Promise<void> {
+  for (const { branch } of holders) {
+    for (const checkout of checkoutsOf(mission.snapshot.worktrees, branchRef(branch))) {
+      if (checkout.operation === "merge" && exists(join(checkout.gitDir, LANE_MERGE_FILE))) continue;
+      const { uncommitted } = await inspectWorktree(mission.repo, checkout);
+      if (!uncommitted) continue;
+      throw refusal(
+        "dirty-lane",
+        `The canceled work cannot be taken out of ${branch} yet: ${uncommitted}.`,
+        remedy(`Have its builder commit that work in ${checkout.path}, then run the same command again.`),
+      );
+    }
+  }
 }
 
 /** The package's lane, if it is here and only canceled packages are left in it. */
@@ -161,21 +186,31 @@ async function revertInLanes(
   { graph, commits, holders }: CanceledWork,
 ): Promise<Map<string, string>> {
   const tips = new Map<string, string>();
+  const rules = { target: await targetWithoutUnion(mission) };
   for (const { branch } of holders) {
     const tip = must(mission.snapshot.tipOf(branch));
     tips.set(branch, tip);
     for (const revert of await revertsOf(mission.repo, graph.history(tip), commits)) {
       const incoming = { name: `the revert of ${wp}`, tip: revert };
-      const { after } = await mergeIntoLane(mission.context, branch, incoming).catch((thrown: unknown) => {
-        const error = explained(thrown);
-        const again = remedy(mission.command("drop", wp), "goes on, once the merge is concluded");
-        if (error.code === "conflict") error.remedies.splice(1, 0, again);
-        throw error;
-      });
+      const { after } = await mergeIntoLane(mission.context, branch, incoming, { rules }).catch(
+        (thrown: unknown) => {
+          const error = explained(thrown);
+          const again = remedy(mission.command("drop", wp), "goes on, once it is resolved and staged");
+          if (error.code === "conflict") error.remedies.unshift(again);
+          throw error;
+        },
+      );
       tips.set(branch, after);
     }
   }
   return tips;
+}
+
+/** The `union` rule keeps the lines of both sides, which in a revert include the canceled ones. */
+async function targetWithoutUnion(mission: Mission): Promise<Target> {
+  const target = await resolveTarget(mission.repo, mission.snapshot.refs, mission.homeBranch().branch);
+  const rules = Object.entries(target.config.conflicts ?? {}).filter(([, rule]) => rule !== "union");
+  return { ...target, config: { ...target.config, conflicts: Object.fromEntries(rules) } };
 }
 
 /** Where each rewritten lane's old tip is kept until it is in the trash. */
@@ -257,11 +292,12 @@ async function trashBranches(
   const trash = async (lanes: string[], dryRun = false): Promise<Pick<DroppedPackage, "trashed" | "id">> => {
     if (lanes.length === 0) return { trashed: [], id: null };
     const target = mission.homeBranch().branch;
+    // The user has seen and confirmed this as part of the whole plan.
     const { dropped, id, warnings } = await drop(
-      { ...options, confirm: undefined, lanes, target, dryRun },
+      { ...options, confirm: undefined, onProgress: undefined, lanes, target, dryRun },
       {},
     );
-    context.warnings.push(...warnings);
+    warnings.forEach(context.warn);
     return { trashed: dropped, id };
   };
   const lane = laneToTrash(mission, wp);

@@ -34,11 +34,11 @@ export function upstreamPackages(mission: Mission, wp: string): string[] {
   return inDependencyOrder(upstream, edges).reverse();
 }
 
-/** Every approved commit of the packages that `packages` build on. Where none is recorded, the lane's tip. */
+/** Every commit at which a package that `packages` build on was handed in or approved. Failing that, its lane's tip. */
 export function upstreamHeads(mission: Mission, packages: readonly string[]): string[] {
   return [...new Set(packages.flatMap((wp) => upstreamPackages(mission, wp)))].flatMap((wp) => {
-    const approvals = mission.log.historyOf(wp).filter(({ to }) => to === "approved");
-    const heads = approvals.flatMap(({ laneHead }) => laneHead ?? []);
+    const moves = mission.log.historyOf(wp).filter(({ to }) => to === "approved" || to === "for_review");
+    const heads = moves.flatMap(({ laneHead }) => laneHead ?? []);
     return heads.length > 0 ? heads : laneTip(mission, mission.laneOf(wp)) ?? [];
   });
 }

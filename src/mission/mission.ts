@@ -24,7 +24,7 @@ import {
   type SourceFile,
   textOrNull,
 } from "./source_file.ts";
-import { hasPassed } from "./states.ts";
+import { hasPassed, isClosed } from "./states.ts";
 import type { YamlReader } from "./yaml.ts";
 
 /** What meta.json and lanes.json say. They are read first, because they name the target and the ledger. */
@@ -214,6 +214,13 @@ export class Mission {
       .map((wp) =>
         remedy(this.command("drop", wp), `lets the packages that depend on ${wp} go on without it`)
       );
+  }
+
+  /** The canceled packages that are not dropped, and hold up a package that has yet to land. */
+  awaitingDrop(): string[] {
+    const open = this.packageIds().filter((wp) => !isClosed(this.log.stateOf(wp)));
+    const needed = new Set(open.flatMap((wp) => this.prerequisitesOf(wp)));
+    return [...needed].filter((wp) => this.log.stateOf(wp) === "canceled");
   }
 
   /** Spells `holdfast mission WORDS` for this mission. */

@@ -7,7 +7,7 @@ import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
 import { uncommittedIn } from "./package_work.ts";
 import { chooseMission, type MissionOptions } from "./reader.ts";
-import { hasPassed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
+import { hasPassed, isClosed, MOVES, type PackageState, stateNamed, STATES } from "./states.ts";
 import { actorOf, withWriter } from "./writer.ts";
 
 /** What {@linkcode movePackage} takes. */
@@ -67,6 +67,7 @@ export async function movePackage(options: MoveOptions): Promise<MoveResult> {
     if (!options.force) await refuseUnlessAllowed(mission, move);
     else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
     await warnOfUnseenWork(mission, move, laneHead);
+    if (to === "canceled") warnOfDependents(mission, wp);
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
     const verdict = hasPassed(to) ? "approved" : "changes_requested";
     const event: NewEvent = {
@@ -157,6 +158,16 @@ async function warnOfUnseenWork(
   }
   const left = to === "for_review" ? await uncommittedIn(mission, wp) : [];
   if (left.length > 0) warn(`The review of ${wp} will not cover what is uncommitted: ${listed(left)}.`);
+}
+
+function warnOfDependents(mission: Mission, wp: string): void {
+  const { context, log } = mission;
+  const dependents = mission.packageIds().filter((other) =>
+    !isClosed(log.stateOf(other)) && mission.prerequisitesOf(other).includes(wp)
+  );
+  if (dependents.length === 0) return;
+  const drop = mission.command("drop", wp);
+  context.warn(`${wp} is needed by ${log.withStates(dependents)}. To go on without it: ${drop}`);
 }
 
 function missingFlag(message: string, flag: string): HoldfastError {

@@ -4,7 +4,9 @@ import { hasCode, HoldfastError } from "../system/errors.ts";
 import { refuseUnacceptable } from "./accept.ts";
 import { deriveClaim } from "./claim.ts";
 import { auditForClose } from "./close.ts";
+import { droppable, refuseUncommittedWork } from "./drop.ts";
 import { LEDGER_FILES } from "./file_names.ts";
+import { namesIn } from "./lanes_file.ts";
 import { type Mission, missionCommand } from "./mission.ts";
 import { checkedLayout } from "./plan.ts";
 import { readyPackages } from "./readiness.ts";
@@ -21,8 +23,11 @@ export async function nextCommand(mission: Mission): Promise<NextCommand> {
   if (!mission.isOpen() || mission.problems.length > 0) return { next: null, heldUpBy: null };
   const due = await orRefusal(() => dueCommand(mission));
   if (typeof due === "string") return { next: due, heldUpBy: null };
-  const drop = due.remedies.find(({ action }) => action.startsWith("holdfast mission drop "));
-  if (drop) return { next: drop.action, heldUpBy: null };
+  const [canceled] = due.code === "excluded-commit" ? namesIn(due.details.packages) : [];
+  if (canceled) {
+    const drop = await orRefusal(() => dropCommand(mission, canceled));
+    return typeof drop === "string" ? { next: drop, heldUpBy: null } : { next: null, heldUpBy: drop.message };
+  }
   // A mission that cannot go on may have been merged long ago, and its branches deleted.
   const merged = await orRefusal(() => auditForClose(mission));
   if (Array.isArray(merged) && merged.length > 0) return { next: mission.command("close"), heldUpBy: null };
@@ -56,11 +61,16 @@ async function dueCommand(mission: Mission): Promise<string> {
   if (toReview) return mission.command("move", toReview, "--to", "in_review");
   const [toStart] = readyPackages(mission);
   if (toStart) return mission.command("start", toStart);
-  const [drop] = mission.waysPast(left.flatMap((wp) => mission.unmetDependencies(wp)));
-  if (drop) return drop.action;
+  const [canceled] = mission.awaitingDrop();
+  if (canceled) return await dropCommand(mission, canceled);
   // What is left has a holder or is blocked, and `start` would refuse anyone else.
   const underWay = left.find((wp) => log.stateOf(wp) !== "planned") ?? left[0];
   return mission.command("show", underWay ?? "");
+}
+
+async function dropCommand(mission: Mission, wp: string): Promise<string> {
+  await refuseUncommittedWork(mission, await droppable(mission, wp));
+  return mission.command("drop", wp);
 }
 
 async function orRefusal<T>(work: () => Promise<T>): Promise<T | HoldfastError> {

@@ -24,7 +24,9 @@ export function nothingReady(mission: Mission, asker: Asker, hasOtherWork: boole
     since: log.lastEvent(wp)?.at ?? null,
     waitsFor: waitsFor(mission, wp),
   })).sort((a, b) => Number(a.waitsFor.length > 0) - Number(b.waitsFor.length > 0));
-  const finished = awaited.length === 0 && mission.packageIds().length > 0;
+  // A drop sends packages back to review, so the agents must not leave before it.
+  const finished = awaited.length === 0 && mission.packageIds().length > 0 &&
+    mission.awaitingDrop().length === 0;
   const lines = [
     finished
       ? `Every package of ${slug} is approved, done or canceled.`
@@ -57,7 +59,7 @@ function closingRemedies(mission: Mission): Remedy[] {
 function remediesMeanwhile(mission: Mission, { actor, review }: Asker, hasOtherWork: boolean): Remedy[] {
   const { log } = mission;
   const left = mission.unfinished();
-  const needsPlan = left.length === 0 ||
+  const needsPlan = mission.packageIds().length === 0 ||
     left.some((wp) => log.stateOf(wp) === "planned" && !(mission.laneOf(wp) && mission.packages.has(wp)));
   const blocked = left.filter((wp) => log.stateOf(wp) === "blocked");
   const held = left.filter((wp) => !blocked.includes(wp) && (holderOf(log, wp) ?? actor) !== actor);
@@ -68,7 +70,7 @@ function remediesMeanwhile(mission: Mission, { actor, review }: Asker, hasOtherW
   const unblock = (wp: string): Remedy =>
     remedy(`Once ${wp} can go on: ${mission.command("start", wp, "--take-over", "--actor", actor)}`);
   return [
-    ...mission.waysPast(left.flatMap((wp) => waitsFor(mission, wp))),
+    ...mission.waysPast(mission.awaitingDrop()),
     ...hasOtherWork ? [otherWork] : [],
     ...needsPlan ? [remedy(mission.command("plan"), "gives every package its lane")] : [],
     remedy("Wait until one of these packages has moved, then run the same command again."),

@@ -59,7 +59,7 @@ export async function prepareLane(
       (thrown: unknown) => {
         const error = explained(thrown);
         const goOn = remedy(again(), "goes on, once it is resolved and staged");
-        if (error.code === "conflict") error.remedies.splice(1, 0, goOn);
+        if (error.code === "conflict") error.remedies.unshift(goOn);
         throw error;
       },
     );

@@ -17,14 +17,15 @@ test("dropping canceled work rewrites the lanes built on it, and their packages 
   for (const wp of ["WP01", "WP02", "WP03"]) mission.build(wp);
   const canceled = repo.tip(mission.branch("a"));
   refuses(sandbox, () => mission.run("drop", "WP01"), /only a canceled package/);
-  mission.ok("move", "WP01", "--to", "canceled");
   const drop = "holdfast mission drop WP01 --mission demo";
+  assert(exits(0, mission.run("move", "WP01", "--to", "canceled")).stderr.includes(drop));
   assertEquals(nextOf(repo), drop);
   assertMatch(exits(1, mission.run("start", "WP04")).json.error.remedies[0], /^holdfast mission drop WP01/);
 
   const { toReview, id } = mission.ok("drop", "WP01");
   assertEquals([toReview, repo.branches().includes(mission.branch("a"))], [["WP02", "WP03"], false]);
   assertEquals(sandbox.unchangedBy(() => mission.ok("drop", "WP01")).rewritten, []);
+  assertEquals(mission.ok("show", "WP03").changes.map(({ path }) => path), ["src/WP03/code.txt"]);
   for (const wp of toReview) mission.force(wp, "approved");
   mission.build("WP04");
   exits(0, mission.land());
@@ -38,8 +39,8 @@ test("dropping canceled work rewrites the lanes built on it, and their packages 
   assertEquals(repo.tip(mission.branch("a")), canceled);
 });
 
-test("in a shared lane, a conflict of the drop is resolved with add and commit, and a kill loses nothing", (sandbox) => {
-  const repo = sandbox.repo();
+test("in a shared lane, a conflict of the drop is resolved with git add, and a kill loses nothing", (sandbox) => {
+  const repo = sandbox.repo("repo", { "holdfast.jsonc": '{"conflicts": {"both": "union"}}' });
   const mission = new TestMission(repo, {
     WP01: { owns: ["src/**"] },
     WP02: { owns: ["src/**"], deps: ["WP01"] },
@@ -48,8 +49,14 @@ test("in a shared lane, a conflict of the drop is resolved with add and commit, 
   const lane = mission.start("WP02");
   lane.commit({ "src/both": "one\ntwo\n", "src/two": "2\n" }, "build WP02");
   mission.ok("move", "WP01", "--to", "canceled");
-  assertEquals(exits(3, mission.run("drop", "WP01")).json.conflict.paths, ["src/both"]);
-  lane.sh("echo two >src/both; git add src/both; git commit -q --no-edit");
+  lane.write({ "src/two": "draft\n" });
+  refuses(sandbox, () => mission.run("drop", "WP01"), /cannot be taken out of \S+ yet/);
+  assertEquals(mission.ok("board").next, null);
+  lane.git("restore", ".");
+  for (const _ of ["told", "told again"]) {
+    assertEquals(exits(3, mission.run("drop", "WP01")).json.conflict.paths, ["src/both"]);
+  }
+  lane.sh("echo two >src/both; git add src/both");
 
   const fired = sandbox.killAtGitCall(`*update-ref*refs/heads/${mission.branch("a")}*`, "before");
   mission.run("drop", "WP01");
@@ -59,6 +66,16 @@ test("in a shared lane, a conflict of the drop is resolved with add and commit, 
   mission.approve("WP02");
   exits(0, mission.land());
   assertEquals([repo.read("src/both"), repo.has("src/one"), repo.has("src/two")], ["two\n", false, true]);
+});
+
+test("agents are not sent home while an approved package has canceled work in its lane", (sandbox) => {
+  const mission = new TestMission(sandbox.repo(), { WP01: {}, WP02: { deps: ["WP01"] } });
+  for (const wp of ["WP01", "WP02"]) mission.build(wp);
+  mission.ok("move", "WP01", "--to", "canceled");
+  const { finished, error: { remedies: [drop] } } = exits(1, mission.run("next", "--actor", "ann")).json;
+  assertEquals([finished, mission.ok("board").next], [false, drop]);
+  exits(0, follow(mission.repo, drop));
+  assertEquals(mission.ok("next", "--review", "--actor", "ann").package, "WP02");
 });
 
 test("close refuses until the target holds the work, and takes in a coordination branch", (sandbox) => {
