@@ -3,7 +3,7 @@
 import { compile } from "./compile.ts";
 import { deno, dependencyFlags } from "./toolchain.ts";
 
-const LONG_FILES = ["crash", "property", "model"].map((word) => `tests/**/*${word}*_test.ts`);
+const LONG_FILES = ["crash", "property", "model", "swarm"].map((word) => `tests/**/*${word}*_test.ts`);
 
 await compile();
 const ignored = Deno.env.has("HOLDFAST_QUICK") ? [`--ignore=${LONG_FILES.join()}`] : [];
