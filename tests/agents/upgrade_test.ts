@@ -68,9 +68,10 @@ test("it reads every state file, refuses a newer one untouched, and names a brok
 
   for (const path of [...real, ".git/holdfast/moves/m.json", ".git/holdfast/locks/writes/w.json"]) {
     const content = repo.has(path) ? repo.read(path) : null;
-    repo.write({ [path]: '{"format":2}' });
+    const format = path.includes("/landings/") ? 3 : 2;
+    repo.write({ [path]: JSON.stringify({ format }) });
     const { error } = exits(1, sandbox.unchangedBy(() => repo.json("upgrade"))).json;
-    assertStringIncludes(error.message, `${path} has format 2`);
+    assertStringIncludes(error.message, `${path} has format ${format}`);
     repo.write({ [path]: content });
   }
   const broken = exits(0, repo.write({ [real[0]]: "{" }).json("upgrade")).json;

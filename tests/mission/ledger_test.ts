@@ -63,7 +63,11 @@ test("twenty writers at once lose nothing", async (sandbox) => {
     exits(0, result);
   }
   assertEquals(mission.events().map((row) => row.wp_id).sort(), ids);
-  assertEquals(mission.events().map((row) => row.policy_metadata.lamport), ids.map((_, at) => at + 1));
+  // The plan wrote one row a package, and each move another.
+  assertEquals(
+    mission.rows().map((row) => row.policy_metadata.lamport),
+    [...ids, ...ids].map((_, at) => at + 1),
+  );
   assertEquals(Object.keys(JSON.parse(repo.read(mission.path("issue-matrix.json"))).rows).length, 10);
   assertEquals(repo.status(), "");
 });
