@@ -36,7 +36,7 @@ jobs:
         run: |
           if [ "$RUNNER_OS" = Linux ]; then
             sudo apt-get update
-            sudo apt-get install -y zsh fish strace bubblewrap
+            sudo apt-get install -y zsh fish strace git-lfs bubblewrap
             # Ubuntu keeps user namespaces from bubblewrap unless it is told otherwise.
             sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           else
@@ -88,7 +88,7 @@ jobs:
       - name: Install the tools that some tests need
         run: |
           apt-get update
-          apt-get install -y zsh fish strace
+          apt-get install -y zsh fish strace git-lfs
           # The checkout belongs to the runner's user, and the container runs as root.
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: git --version | grep -F 'git version 2.39.'
@@ -119,7 +119,7 @@ jobs:
           ln -s "$CONDA_GIT" "$RUNNER_TEMP/git/"
           echo "$RUNNER_TEMP/git" >> "$GITHUB_PATH"
           sudo apt-get update
-          sudo apt-get install -y zsh fish strace
+          sudo apt-get install -y zsh fish strace git-lfs
       - run: git --version
       - run: deno task test
 

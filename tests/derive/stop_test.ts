@@ -1,6 +1,5 @@
 // The ways a run stops, and what `status` can learn of it.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { deno, dependencyFlags } from "../../scripts/toolchain.ts";
 import { progressLine } from "../../src/derive/summary.ts";
 import {
   assertHas,
@@ -14,7 +13,7 @@ import {
   stopAt,
   takeRuns,
 } from "../support/derive.ts";
-import { BINARY, exits, ROOT, test, until } from "../support/sandbox.ts";
+import { BINARY, exits, test, until } from "../support/sandbox.ts";
 
 const FAN = { a: "", w: "a", x: "a", y: "a", z: "a", merge: "w x y z" };
 
@@ -158,43 +157,34 @@ test("progress tells the time and the cost that are left", () => {
   );
 });
 
-/** The library is bundled as it ships: the offline adapters load no other way. */
-async function bundledLibrary(sandbox) {
-  const [entry, bundle] = [sandbox.file("tools/entry.ts"), sandbox.file("tools/bundle.mjs")];
-  sandbox.write({
-    "tools/entry.ts": ["src/repo/context.ts", "src/derive/runs.ts"]
-      .map((module) => `export * from ${JSON.stringify(ROOT + module)};\n`).join(""),
-  });
-  await deno(["bundle", "--quiet", ...dependencyFlags(), "--output", bundle, entry]);
-  return await import(bundle);
-}
-
 test("runs are listed with their progress and owner, and nothing is written", async (sandbox) => {
   const repo = history(sandbox, line(3));
-  const { Context, listDeriveRuns } = await bundledLibrary(sandbox);
-  const context = await Context.open({ cwd: repo.path });
-  const list = () => sandbox.unchangedBy(() => listDeriveRuns(context));
+  const status = () => exits(0, sandbox.unchangedBy(() => repo.json("status"))).json;
+  const list = () => status().derives;
   assertEquals(list(), []);
   const { step, child, done, release } = await startHeld(sandbox, repo);
   const command = `holdfast derive --branch out --ref main -- ${step}`;
-  const held = { branch: "out", done: 1, total: 3, cost: 0.25, unfinished: true, command };
+  const held = { branch: "out", done: 1, total: 3, cost: 0.25, unfinished: true, command, drift: null };
   assertEquals(list(), [{ ...held, owner: "alive" }]);
   child.kill("SIGKILL");
   await done;
   assertEquals(list(), [{ ...held, owner: "dead" }]);
   release();
   exits(0, derive(repo, step));
-  assertEquals(list(), [{ ...held, done: 3, cost: 0.75, unfinished: false, owner: null }]);
+  assertEquals(list(), []);
+  repo.commit({ later: "later\n" });
+  const [{ drift, ...ended }] = list();
+  assertEquals(drift.kind, "behind");
+  assertEquals({ ...ended, drift: null }, { ...held, done: 3, cost: 0.75, unfinished: false, owner: null });
 
   stopAt(repo, step, "c3", "--branch", "with/slash");
   for (const content of ["{", '{"format": 9}']) {
     repo.write({ [STATE]: content });
-    context.warnings.length = 0;
     assertEquals(list().map(({ branch, done, unfinished }) => [branch, done, unfinished]), [[
       "with/slash",
       2,
       true,
     ]]);
-    assert(context.warnings[0].startsWith(`${repo.file(STATE)} is unreadable`));
+    assert(status().warnings[0].startsWith(`${repo.file(STATE)} is unreadable`));
   }
 });

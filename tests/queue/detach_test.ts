@@ -81,7 +81,7 @@ test("a detached landing that is refused ends closed, as the same land does", (b
     const plain = exits(1, repo.json("land", lane)).json;
     const waited = box.unchangedBy(() => exits(1, repo.json("wait", detach(repo, lane)))).json;
     const masked = (json) =>
-      JSON.stringify({ ...json, id: null }).replace(/\w+-check-/g, "").replace(/run \d/, "");
+      JSON.parse(JSON.stringify({ ...json, id: null }).replace(/\w+-check-/g, "").replace(/run \d/, ""));
     assertEquals(masked(waited), masked(plain));
   }
   assertEquals(repo.json("log").json.landings, []);

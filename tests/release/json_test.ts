@@ -143,7 +143,11 @@ compare("a mission", "0 01 0 100 000 1 000 0 000", (box, run) => {
   for (const words of ["mission board", "mission board --all", "status"]) run(repo, words);
   run(repo, "mission accept");
   for (
-    const words of ["move WP01 --to approved --review-ref r", "move WP02 --to canceled", "verdict 7 fixed"]
+    const words of [
+      "move WP01 --to approved --review-ref r",
+      "move WP02 --to canceled",
+      "verdict 7 fixed --evidence WP01",
+    ]
   ) {
     run(repo, `mission ${words}`);
   }

@@ -60,5 +60,5 @@ test("undo refuses to take a key out of a line that later work shares, as nothin
   repo.branch("y", { "line.json": y });
   const { id } = exits(0, repo.json("land", "x", "y")).json;
   const { error } = box.unchangedBy(() => exits(1, repo.json("undo", id, "--lane", "x"))).json;
-  assertMatch(error.message, /changed the same lines as landing \w+, in line.json/);
+  assertMatch(error.message, /changed the same lines as x of landing \w+, in line.json/);
 });
