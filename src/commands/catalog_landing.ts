@@ -181,8 +181,8 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   name: "undo",
   summary: "Take a landing back, and restore its branches and worktrees.",
   description: [
-    "The target moves back if nothing came after the landing and nothing was pushed. Otherwise one new commit " +
-    "reverts the landing's own changes. No remote is touched.",
+    "The target moves back if nothing came after the landing, and no remote or other branch has it. Otherwise one " +
+    "new commit reverts the landing's own changes. No remote is touched.",
   ],
   operands: LANDING_ID,
   flags: [
@@ -196,7 +196,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     WAIT_FLAG,
   ],
   examples: [
-    ["holdfast undo", "take back the target's latest landing"],
+    ["holdfast undo", "take back the latest landing, clean or drop"],
     ["holdfast undo k3x9v2md --lane api", "take back one of its lanes"],
   ],
   load: () => import("./undo.ts"),

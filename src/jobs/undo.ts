@@ -6,8 +6,8 @@ import type { Proof, Published } from "../claim/proof.ts";
 import { confirmPlan } from "../confirm.ts";
 import { withdraw } from "../forge/forge.ts";
 import { cannotUndo } from "../forge/stops.ts";
-import { isAncestor, readCommits } from "../git/commits.ts";
-import { branchRef, readRef, readRefs, type Refs, refsContaining } from "../git/refs.ts";
+import { isAncestor } from "../git/commits.ts";
+import { branchRef, readRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, isFinished, type Journal, movesOf } from "../journal/journal.ts";
@@ -32,6 +32,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
+import { canMoveBack } from "./move_back.ts";
 import { buildRevert, remainsOf } from "./revert.ts";
 import { lanesToUndo, movesToUndo, narrowed, refuseOtherUndo } from "./undo_lanes.ts";
 import { whichLanding, whichQueued } from "./which_landing.ts";
@@ -224,19 +225,6 @@ async function abandon(context: Context, journal: Journal): Promise<UndoResult> 
   return abortedResult({ id, target, lanes, trash, warnings: context.warnings }, await readRef(repo, ref));
 }
 
-async function canMoveBack(
-  { repo }: Context,
-  journal: Journal,
-  moves: Published[],
-  tip: string | null,
-): Promise<boolean> {
-  const [first] = moves;
-  const isUnbroken = moves.every(({ before }, at) => at === 0 || before === moves[at - 1]?.after);
-  if (!first || !isUnbroken || moves.at(-1)?.after !== tip || journal.mayBePushed) return false;
-  const oldest = (await readCommits(repo, [first.after, `^${first.before}`], ["--first-parent"])).at(-1);
-  return (await refsContaining(repo, must(oldest).oid, "refs/remotes/")).length === 0;
-}
-
 async function summary(context: Context, journal: Journal): Promise<string[]> {
   const { id, target } = journal;
   const tip = await readRef(context.repo, branchRef(target));
@@ -245,9 +233,9 @@ async function summary(context: Context, journal: Journal): Promise<string[]> {
     ? `Bring ${target} up to the remote's, which has this landing, and revert its changes with a new commit.`
     : !moves[0]
     ? `${target} stays where it is.`
-    : await canMoveBack(context, journal, moves, tip)
+    : await canMoveBack(context.repo, journal, moves, tip)
     ? `Move ${target} back from ${short(must(tip))} to ${short(moves[0].before)}.`
-    : `Revert its changes with a new commit, as ${target} has moved on or was pushed.`;
+    : `Revert its changes with a new commit, as ${target} has moved on, or the landing was pushed or is in another branch.`;
   const lanes = lanesToUndo(journal).filter(({ hasBranch }) => hasBranch);
   return [
     `Undo ${journal.undoLanes ? `${listed(journal.undoLanes)} of ` : ""}landing ${id} on ${target}:`,
@@ -275,7 +263,7 @@ async function restoreTarget(
     return await finishInterruptedMove(context, ref, id, { keepEdits, fallback });
   }
 
-  const isBack = await canMoveBack(context, journal, moves, tip);
+  const isBack = await canMoveBack(repo, journal, moves, tip);
   const proof: Proof | null = tip === null || !moves[0]
     ? null
     : isBack

@@ -167,3 +167,21 @@ test("undo passes over a landing that changed nothing, and such a landing does n
   assertEquals(`${again.stdout}${again.stderr}`.includes("To take it back"), false);
   assertEquals([exits(0, repo.json("undo")).json.id, repo.has("b")], [real, false]);
 });
+
+for (const holder of ["updated", "started", "detached"]) {
+  test(`undone work does not come back with a lane that was ${holder} after its landing`, (box) => {
+    const repo = box.repo();
+    repo.lane("bad", { bad: "bad\n" });
+    let good = holder === "updated" ? repo.lane("good", { early: "early\n" }) : null;
+    exits(0, repo.json("land", "bad"));
+    if (good) exits(0, repo.json("update", "good"));
+    else {
+      repo.git("worktree", "add", "-q", ...holder === "detached" ? ["--detach"] : [], box.file("good"));
+      good = box.at("good");
+    }
+    const { mode } = exits(0, repo.json("undo")).json;
+    good.commit({ good: "good\n" });
+    exits(0, repo.json("land", holder === "detached" ? good.path : "good"));
+    assertEquals([repo.has("good"), repo.has("bad"), mode], [true, false, "reverted"]);
+  });
+}
