@@ -53,10 +53,15 @@ function ownerText(owner: OpenLanding["owner"]): string {
   return owner === null ? "stopped" : texts[owner];
 }
 
-function landingLine({ id, target, phase, owner, lanes, conflict, pullRequest }: OpenLanding): string {
+function landingLine(
+  { id, target, phase, owner, lanes, conflict, pullRequest, stoppedBy }: OpenLanding,
+): string {
   const what = conflict
     ? `${conflict.lane} conflicts on ${listed(conflict.paths, 3)}`
     : listed(lanes.map(({ name }) => name), 5);
+  if (stoppedBy) {
+    return `Landing ${id} on ${target} has stopped (${what}): ${stoppedBy.message.split("\n")[0]}`;
+  }
   if (phase === "review" && pullRequest) {
     return `Landing ${id} on ${target} is in review (${what}): ${pullRequest.url ?? pullRequest.branch}`;
   }

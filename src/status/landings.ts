@@ -2,6 +2,7 @@
 import type { Refs } from "../git/refs.ts";
 import { type LandingRow, landingRow } from "../jobs/log.ts";
 import { listLandings } from "../journal/journal_store.ts";
+import { readOutcome } from "../queue/outcome.ts";
 import { livenessOf } from "../queue/owner.ts";
 import type { Context } from "../repo/context.ts";
 
@@ -11,6 +12,8 @@ export interface OpenLanding extends LandingRow {
   owner: "alive" | "dead" | "unknown" | null;
   /** The conflict that it waits on, and the worktree in which to resolve it. */
   conflict: { lane: string; paths: string[]; worktree: string } | null;
+  /** Only for a pull request that needs more than its review: the error that its last command ended with. */
+  stoppedBy?: { code: string; message: string; remedies: string[] };
 }
 
 /** The open landings, oldest first. */
@@ -21,6 +24,17 @@ export async function openLandings(context: Context, refs: Refs): Promise<OpenLa
       ...landingRow(context, journal),
       owner: livenessOf(context.repo, journal.id),
       conflict: conflict ? { lane: conflict.lane, paths: conflict.paths, worktree: conflict.worktree } : null,
+      ...journal.phase === "review" && stopOf(context, journal.id),
     };
   });
+}
+
+/** After these, the request may simply be waiting for its reviewers. */
+const PASSING_STOPS = ["in-review", "fetch-failed", "interrupted"];
+
+function stopOf({ repo }: Context, id: string): Pick<OpenLanding, "stoppedBy"> {
+  const error = readOutcome(repo, id)?.error;
+  if (!error || PASSING_STOPS.includes(error.code)) return {};
+  const { code, message, remedies } = error;
+  return { stoppedBy: { code, message, remedies: remedies.map(({ action }) => action) } };
 }

@@ -7,7 +7,7 @@ import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
-import { stepsInReview } from "./pull_requests.ts";
+import { stepAfterMerge, stepsInReview } from "./pull_requests.ts";
 import type { Findings } from "./result.ts";
 
 /** The most urgent step. `here` is the caller's worktree, whose lane comes before the others. */
@@ -49,7 +49,8 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
     next && !branches.some((branch) => inReview.has(branch))
   );
   const others = found.lanes.filter(({ name }) => !inReview.has(name));
-  return ownStep ?? (mission && ofMission(mission, found, targetFlag)) ??
+  return ownStep ?? stepAfterMerge(landings, found.lanes) ??
+    (mission && ofMission(mission, found, targetFlag)) ??
     ofLanes({ ...found, lanes: others }, here, targetFlag) ?? [...inReview.values()][0] ?? null;
 }
 

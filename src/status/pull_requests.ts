@@ -5,7 +5,7 @@ import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
 
-/** By lane name. The step waits for the merge, unless a lane of that request has gone on. */
+/** By lane name. The step waits for the merge, unless a lane has gone on or the request has stopped. */
 export function stepsInReview(
   landings: OpenLanding[],
   now: LaneStatus[],
@@ -16,16 +16,28 @@ export function stepsInReview(
     now.filter(({ name }) => !name.startsWith(BRANCH_PREFIX)).map(({ name, tip }) => [name, tip]),
   );
   return new Map(
-    landings.filter(({ phase }) => phase === "review").flatMap(({ id, lanes, notTaken }) => {
+    landings.filter(({ phase }) => phase === "review").flatMap(({ id, lanes, notTaken, stoppedBy }) => {
       const offered = lanes.filter(({ name }) => !notTaken.includes(name));
       const goneOn = offered.find(({ name, tip }) => (tips.get(name) ?? tip) !== tip);
+      const wayOn = stoppedBy?.remedies.find((action) => action.startsWith("holdfast "));
       const step = goneOn
         ? {
           action: `holdfast land --pr ${offered.map(({ name }) => quote(name)).join(" ")}${targetFlag}`,
           reason: `if its work is finished: ${goneOn.name} has commits that its pull request lacks`,
         }
+        : stoppedBy && wayOn
+        ? { action: wayOn, reason: `its pull request has stopped with ${stoppedBy.code}` }
         : { action: `holdfast wait ${id}`, reason: "its pull request waits for review" };
       return offered.map(({ name }) => [name, step]);
     }),
   );
+}
+
+/** For a request whose lanes are all on the target already, and which only has to be finished. */
+export function stepAfterMerge(landings: OpenLanding[], now: LaneStatus[]): NextStep | null {
+  const landed = new Set(now.filter(({ state }) => state === "landed").map(({ name }) => name));
+  const merged = landings.find(({ phase, lanes, notTaken, stoppedBy }) =>
+    phase === "review" && !stoppedBy && lanes.every(({ name }) => notTaken.includes(name) || landed.has(name))
+  );
+  return merged ? { action: `holdfast wait ${merged.id}`, reason: "its pull request was merged" } : null;
 }

@@ -244,3 +244,25 @@ test("unreviewed work does not get into a request by way of main or of another l
   mission.approve("WP01");
   openRequest(repo, "a");
 });
+
+test("status tells why a request has stopped, and puts one that is merged before other lanes", (box) => {
+  const { repo, merge, work } = forgeScene(box, { propose: `test -e '${box.file("mended")}'` });
+  const { id } = stopsWith("propose-failed", repo, "land", "--pr", "a");
+  const next = () => repo.json("status").json.next.action;
+  assertMatch(repo.holdfast("status").stdout, /has stopped \(a\): .* the propose command exited with 1/);
+  assertEquals(next(), `holdfast resume ${id}`);
+  box.write({ mended: "" });
+  stopsWith("in-review", repo, "resume");
+  assertEquals(next(), `holdfast wait ${id}`);
+
+  work("main", "echo theirs > of-a; git add of-a; git commit -qm theirs");
+  stopsWith("request-conflicts", repo, "wait", id);
+  assertEquals(next(), "holdfast land --pr a --target main");
+  work("main", "git rm -q of-a; git commit -qm back");
+  stopsWith("in-review", repo, "resume");
+
+  repo.lane("other", { other: "other\n" });
+  assertEquals(next(), "holdfast land other");
+  merge(`holdfast/${id}`, "squash");
+  assertEquals(repo.json("status", "--fetch").json.next.action, `holdfast wait ${id}`);
+});
