@@ -1,5 +1,6 @@
 // `holdfast mission show`: prints one work package, with its prompt last.
 import { standingOf } from "../mission/board.ts";
+import { missionCommand } from "../mission/mission.ts";
 import { describeRejection } from "../mission/rejections.ts";
 import { type ShownPackage, showPackage } from "../mission/show.ts";
 import { printable, short, table } from "../system/text.ts";
@@ -48,5 +49,23 @@ function facts(shown: ShownPackage): string[][] {
     ["Worktree", shown.path ?? ""],
     ["Base", short(base ?? "")],
     ["Head", short(head ?? "")],
+    ...state === "in_review" ? verdictCommands(shown) : [],
   ];
+}
+
+function verdictCommands({ mission: slug, package: wp, holder }: ShownPackage): string[][] {
+  const move = (...words: string[]): string =>
+    missionCommand(
+      { slug },
+      "mission",
+      "move",
+      wp,
+      "--to",
+      ...words,
+      "--review-ref",
+      "REF",
+      "--actor",
+      holder ?? "",
+    );
+  return [["Approve", move("approved")], ["Send back", move("in_progress", "--reason", "WHY")]];
 }

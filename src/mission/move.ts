@@ -2,7 +2,7 @@
 import { type HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import { type NewEvent, withEvents } from "./append.ts";
-import { heldByAnother, holderOf } from "./holder.ts";
+import { buildersOf, heldByAnother, holderOf } from "./holder.ts";
 import { hasOwnCommits, laneTip } from "./lane_commits.ts";
 import type { Mission } from "./mission.ts";
 import { uncommittedIn } from "./package_work.ts";
@@ -67,6 +67,14 @@ export async function movePackage(options: MoveOptions): Promise<MoveResult> {
     if (!options.force) await refuseUnlessAllowed(mission, move);
     else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
     await warnOfUnseenWork(mission, move, laneHead);
+    // One person may run a mission alone, as git's user. An agent with a name of its own has a colleague to ask.
+    if (
+      hasPassed(to) && buildersOf(mission.log, wp).includes(actor) && actor !== await actorOf(mission.repo)
+    ) {
+      mission.context.warn(
+        `${listed([actor])} has worked on ${wp}, and now approves it. Nobody else has reviewed it.`,
+      );
+    }
     if (to === "canceled") warnOfDependents(mission, wp);
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
     const verdict = hasPassed(to) ? "approved" : "changes_requested";
@@ -191,7 +199,7 @@ async function refuseUnlessAllowed(
     throw refusal(
       "illegal-move",
       `${wp} is ${from}, and cannot move to ${to}.${ways && ` It can move to ${ways}.`}`,
-      ...from === "for_review" && MOVES.in_review[to]
+      ...from === "for_review" && MOVES.in_review[to] && !buildersOf(mission.log, wp).includes(actor)
         ? [remedy(mission.command("next", wp, "--review", "--actor", actor), "takes it for review first")]
         : [],
       remedy("To overrule the state table, run the same command again with --force and --reason."),

@@ -161,7 +161,7 @@ async function refuseUnstaged(
     throw unfinished(
       open,
       `still has unmerged paths: ${listed(unmerged)}.`,
-      "Edit them there, and git add them.",
+      `Edit them in ${checkout.path}, and git add them.`,
     );
   }
   if (edited?.length) {

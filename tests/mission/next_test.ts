@@ -127,3 +127,19 @@ test("a start that stops keeps its claim, and next finishes one that was killed"
   assertEquals([next(mission, "bob").package, next(mission, "ann").package], ["WP02", "WP01"]);
   assertEquals(mission.states(), { WP01: "in_progress", WP02: "in_progress" });
 });
+
+test("a builder is not sent to review its own package, and is warned if it approves that", (sandbox) => {
+  const mission = new TestMission(sandbox.repo(), { WP01: {} });
+  const { path } = mission.ok("next", "--actor", "bob");
+  sandbox.at(path.slice(sandbox.path.length)).commit({ "src/WP01/code.txt": "code\n" });
+  const move = (...words) => mission.run("move", "WP01", "--actor", "bob", "--to", ...words);
+  exits(0, move("for_review"));
+  const { remedies } = exits(1, move("approved", "--review-ref", "self")).json.error;
+  assertEquals(remedies.filter((way) => way.includes("--actor bob")), []);
+  exits(0, move("in_review"));
+  assertMatch(
+    mission.repo.holdfast("mission", "show", "WP01").stdout,
+    /Approve +holdfast mission move WP01 /,
+  );
+  assertMatch(exits(0, move("approved", "--review-ref", "self")).stderr, /bob has worked on WP01/);
+});
