@@ -293,6 +293,11 @@ export const JUDGES = {
       !cells.includes(hasFile(world.target, cell) ? cell : pathCell(cell))
     );
     expectNone(stray.map(show), "undo changed what the landing did not");
+    const isMovedBack = !ancestry(after.main).has(world.now.main);
+    const carriers = [...world.lanes.values()].filter(({ name, tip }) =>
+      isMovedBack && !landing.shares.has(name) && ancestry(tip).has(world.now.main)
+    );
+    expectNone(carriers.map(({ name }) => name), "undo left the landing in a lane that would bring it back");
     const removed = landing.removed.filter(({ lane }) =>
       !landing.isUndone && (step.lane ?? lane.name) === lane.name
     );
