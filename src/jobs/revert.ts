@@ -1,4 +1,5 @@
 // The commit that takes a landing's own changes back out, where the target cannot simply move back.
+import { auditLanes } from "../audit/audit.ts";
 import { History } from "../audit/history.ts";
 import { publicName } from "../audit/lanes.ts";
 import { type Part, partsOfMoves } from "../audit/parts.ts";
@@ -134,9 +135,24 @@ async function partsAt(repo: Repository, moves: Published[], commit: string): Pr
   return await partsOfMoves(history, moves);
 }
 
-/** The present paths at which `commit` still has changes that the moves made. */
-export async function remainsOf(repo: Repository, moves: Published[], commit: string): Promise<string[]> {
-  const files = [...groupBy(await partsAt(repo, moves, commit), ({ change }) => change).values()];
+/** Whether the target at `tip` has the content of a move whose commits it no longer has, or has built on that. */
+export async function hasCopyOf(
+  repo: Repository,
+  journal: Journal,
+  move: Published,
+  tip: string,
+): Promise<boolean> {
+  const parts = await partsAt(repo, [move], tip);
+  if (remainsOf(parts).length > 0) return true;
+  if (!parts.some(({ fate }) => fate === "replaced")) return false;
+  // After a reset, other work in the same place looks alike. Only the history tells whether the lanes came first.
+  const { audits } = await auditLanes(repo, tip, lanesToUndo(journal).filter(({ proven }) => !proven));
+  return audits.some(({ state }) => state === "landed" || state === "partial");
+}
+
+/** The present paths at which these parts are still as they were made. */
+function remainsOf(parts: Part[]): string[] {
+  const files = [...groupBy(parts, ({ change }) => change).values()];
   // An added file counts until it is deleted, or every line that it was added with is.
   const isEmptied = (file: Part[]): boolean =>
     file.some(({ change, hunk, fate }) => change.from === null && hunk && fate === "lost");
@@ -155,7 +171,7 @@ async function refuseRemains(
 ): Promise<void> {
   const reverted = must((await writeCommits(repo, [{ parents: [tip], tree }]))[0]).oid;
   const [remains, changes] = await Promise.all([
-    remainsOf(repo, moves, reverted),
+    partsAt(repo, moves, reverted).then(remainsOf),
     changesBetween(repo, tip, reverted),
   ]);
   const handled = new Set([...ownPaths, ...changes.map(({ path }) => path)]);

@@ -33,7 +33,7 @@ import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { canMoveBack } from "./move_back.ts";
-import { buildRevert, remainsOf } from "./revert.ts";
+import { buildRevert, hasCopyOf } from "./revert.ts";
 import { lanesToUndo, movesToUndo, narrowed, refuseOtherUndo } from "./undo_lanes.ts";
 import { whichLanding, whichQueued } from "./which_landing.ts";
 
@@ -195,7 +195,7 @@ async function movesOnTarget({ repo }: Context, journal: Journal, tip: string | 
   const present = await Promise.all(
     moves.map(async (move) =>
       await isAncestor(repo, move.after, tip).catch(() => false) ||
-      (hasMoved && (await remainsOf(repo, [move], tip)).length > 0)
+      (hasMoved && await hasCopyOf(repo, journal, move, tip))
     ),
   );
   return moves.filter((_, at) => present[at]);

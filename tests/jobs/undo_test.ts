@@ -185,3 +185,17 @@ for (const holder of ["updated", "started", "detached"]) {
     assertEquals([repo.has("good"), repo.has("bad"), mode], [true, false, "reverted"]);
   });
 }
+
+test("undo refuses a rebased landing whose line was changed since, but not one that was reset away", (box) => {
+  const repo = box.repo("repo", { f: numbered() });
+  const base = repo.tip("main");
+  repo.branch("up", { up: "up\n" });
+  repo.lane("a", { f: numbered({ 2: "a" }) });
+  const { id } = exits(0, repo.json("land", "a")).json;
+  repo.commit({ f: numbered({ 2: "a, and more" }) });
+  repo.git("rebase", "-q", "up");
+  assertEquals(box.unchangedBy(() => exits(1, repo.json("undo", id))).json.error.code, "undo-conflict");
+  repo.git("reset", "-q", "--hard", base);
+  repo.commit({ f: numbered({ 2: "other" }) });
+  assertEquals(exits(0, repo.json("undo", id)).json.mode, "nothing");
+});
