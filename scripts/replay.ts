@@ -21,6 +21,7 @@ const VERDICTS = {
   conflict: "the same conflict",
   unrelated: "unrelated histories, refused by both",
   arrived: "by design: the target had a lane's changes already",
+  copied: "by design: merged from the commit that the target had cherry-picked",
   lost: "by design: refused, as the target lost merged content",
   rebase: "by design: a rebase refused, where a merge agrees",
   unusable: "not compared: git could not run the merge",
@@ -47,6 +48,26 @@ function arrivedTips({ binary, reference, subject }: Comparison, landing: Landin
   }).map(({ tip }) => tip);
 }
 
+/** The same landing, on a target that counts as merged each lane's first commits where git finds copies of them. */
+function withCopiesMerged(reference: Clone, { target, tips }: Landing): Landing {
+  const copied = tips.flatMap((tip) => {
+    const marks = reference.git(
+      "rev-list",
+      "--cherry-mark",
+      "--right-only",
+      "--reverse",
+      `${target}...${tip}`,
+    )
+      .split("\n");
+    const last = marks[marks.findIndex((mark) => !mark.startsWith("=")) - 1];
+    return last ? ["-p", last.slice(1)] : [];
+  });
+  return {
+    target: reference.git("commit-tree", `${target}^{tree}`, "-m", "Copies", "-p", target, ...copied),
+    tips,
+  };
+}
+
 /** Classifies an outcome. A difference from git is by design only if a retry without its cause agrees with git. */
 function explain(
   comparison: Comparison,
@@ -69,7 +90,8 @@ function explain(
   }
   const arrived = arrivedTips(comparison, landing);
   const rest = { ...landing, tips: landing.tips.filter((tip) => !arrived.includes(tip)) };
-  return arrived.length > 0 && agree(reference.merge(rest), found) ? "arrived" : "different";
+  if (arrived.length > 0 && agree(reference.merge(rest), found)) return "arrived";
+  return agree(reference.merge(withCopiesMerged(reference, landing)), found) ? "copied" : "different";
 }
 
 /** Prints every case that is not plain agreement, then the counts. Returns how many differ. */
