@@ -14,6 +14,8 @@ const VERSIONS_AT_EACH_END = 500;
 export interface Sought extends Range {
   /** The depth at which the lane forked. Only later commits can have brought the range. */
   since: number;
+  /** The depth from which the target's renames are followed. It is older than `since` where the lane landed before. */
+  renamesSince: number;
   /** The depth by which it is known to have arrived, or -1. Only earlier commits are searched. */
   until: number;
   /** The oldest depth that counts as an arrival. */
@@ -41,7 +43,11 @@ export async function findArrivals(timeline: Timeline, ranges: readonly Sought[]
   // This ends the search for the usual lane, which changes a file that the target has not touched since.
   const possible = searches.filter(({ range, changes }) =>
     changes.length > 0 &&
-    changes.every(({ path }) => timeline.touchesOf(path).some(({ depth }) => isWithin(range, depth)))
+    changes.every(({ path }) =>
+      timeline.touchesOf(path).some(({ depth, to }) =>
+        isWithin(to === null ? { ...range, since: range.renamesSince } : range, depth)
+      )
+    )
   );
   await timeline.readRenames(pathsOf(possible.map(({ changes }) => changes)));
   for (const search of possible) search.found.depth = depthOfSameFiles(timeline, search);
@@ -62,7 +68,7 @@ function depthOfSameFiles(timeline: Timeline, { range, changes }: Search): numbe
   const paths = new Set(pathsOf([changes]));
   // A file that the target renamed to a path of its own choice is not deleted.
   const isDeletedAt = (path: string, depth: number): boolean => {
-    const last = timeline.follow(path, range.since).findLast((touch) => touch.depth >= depth);
+    const last = timeline.follow(path, range.renamesSince).findLast((touch) => touch.depth >= depth);
     return !last?.to || paths.has(last.path);
   };
   const matching = changes.flatMap(({ path, to }) => timeline.touchesOf(path).filter((one) => one.to === to));
@@ -85,7 +91,7 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
     // A range's rename is a deletion and an addition, and a file that the target renamed is edited under its new path.
     const lists = changes.flatMap((
       { path },
-    ) => [timeline.touchesOf(path), timeline.follow(path, range.since)]);
+    ) => [timeline.touchesOf(path), timeline.follow(path, range.renamesSince)]);
     for (const all of lists.map((list) => list.filter(({ depth }) => isWithin(range, depth)))) {
       for (const touch of all.slice(0, VERSIONS_AT_EACH_END)) touches.add(touch);
       for (const touch of all.slice(-VERSIONS_AT_EACH_END)) touches.add(touch);

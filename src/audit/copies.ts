@@ -75,7 +75,8 @@ function rangesToSeek(history: History, { tip, ownership, deliveries }: TracedLa
     const rest = remainderAt(history, oid, deliveries);
     if (!rest) return [];
     const since = history.arrival(rest.base) + (history.isFirstParent(rest.base) ? 0 : 1);
-    return [{ ...rest, since, until, notBefore: rest.copy?.depth ?? since }];
+    const renamesSince = Math.max(since, history.forkDepth(rest.base));
+    return [{ ...rest, since, renamesSince, until, notBefore: rest.copy?.depth ?? since }];
   };
   const logged = ownership.tipsUpTo(tip).slice(0, MOST_EARLIER_TIPS);
   const recorded = deliveries.filter((one) => !one.isFoundByContent && !history.isFirstParent(one.tip));

@@ -157,6 +157,15 @@ export class History {
     return this.newestOf(this.beyondTarget(tip).boundary)[0];
   }
 
+  /** The depth of the newest first parent that a commit of the target descends from. It has seen no later change. */
+  forkDepth(oid: string): number {
+    for (let last = oid;;) {
+      const [base] = this.isFirstParent(last) ? [] : this.newestOf(this.sideOf(last).boundary);
+      if (base === undefined || base === last) return this.arrival(last);
+      last = base;
+    }
+  }
+
   /** The commits that `tip` has beyond the target or, if it is merged, had beyond it then. */
   sideOf(tip: string): Span {
     if (this.isBeyondTarget(tip)) return this.beyondTarget(tip);

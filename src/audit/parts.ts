@@ -73,7 +73,7 @@ export async function partsOnTarget(timeline: Timeline, deliveries: readonly Del
   return await follow(timeline, files, ({ delivery, change, deliveredPaths }, ownPath) => {
     const { depth, fork } = delivery;
     // The target may have renamed the file between the fork and the delivery. A rename by the lane is not that.
-    const since = history.arrival(history.baseOf(fork) ?? fork);
+    const since = history.forkDepth(history.baseOf(fork) ?? fork);
     const renamed = timeline.follow(ownPath, since).findLast((touch) => touch.depth >= depth)?.path;
     const path = renamed === undefined || deliveredPaths.has(renamed) ? ownPath : renamed;
     const atFork = ownPath === (change.renamedFrom ?? change.path) ? change.from : null;
@@ -90,16 +90,21 @@ export async function partsOnTarget(timeline: Timeline, deliveries: readonly Del
 }
 
 /** The parts of a landing's own moves of the target, and their fate on it. */
-export function partsOfMoves(
+export async function partsOfMoves(
   history: History,
   moves: readonly { before: string; after: string }[],
 ): Promise<Part[]> {
   const deliveries = moves.map(({ before, after }): Delivery => {
-    // A move that was amended or rebased is not in the history, so it is compared with the target's tip.
     const depth = history.isBeyondTarget(after) ? 0 : history.arrival(after);
     return { fork: before, tip: after, commits: [], depth, firstDepth: depth, evidence: "" };
   });
-  return partsOnTarget(new Timeline(history), deliveries);
+  // A move that was amended or rebased is not in the history, so it is compared with the target's tip.
+  const rewritten = deliveries.filter(({ tip }) => history.isBeyondTarget(tip));
+  const timeline = new Timeline(history);
+  return [
+    ...await partsOnTarget(timeline, deliveries.filter((one) => !rewritten.includes(one))),
+    ...await partsIn(timeline, new Map(rewritten.map((one) => [one, history.target]))),
+  ];
 }
 
 /** The parts of each delivery, and their fate in the commit that it maps to, such as the lane's present tip. */

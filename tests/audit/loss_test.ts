@@ -176,3 +176,17 @@ test("a squashed lane has landed with its renames, and with the deletion of a fi
   repo.commit(work, "squashed by another tool");
   assertEquals(states(exits(0, repo.json("verify", "lane")).json), { lane: "landed" });
 });
+
+for (const way of ["cherry-pick", "merge --no-edit"]) {
+  test(`a kept lane's later edit is followed into a file that main renamed before it first landed (${way})`, (box) => {
+    const repo = box.repo("repo", { f: numbered() });
+    const lane = repo.lane("a", { a: "a\n" });
+    repo.sh("git mv f moved; git commit -qm Rename");
+    exits(0, repo.json("land", "a", "--keep"));
+    lane.commit({ f: numbered({ 2: "a" }) });
+    repo.sh(`git ${way} a`);
+    assertEquals(repo.json("verify", "a").json.lanes[0].state, "landed");
+    repo.commit({ moved: numbered() });
+    assertEquals(repo.json("verify", "a").json.lanes[0].state, "partial");
+  });
+}

@@ -199,3 +199,11 @@ test("undo refuses a rebased landing whose line was changed since, but not one t
   repo.commit({ f: numbered({ 2: "other" }) });
   assertEquals(exits(0, repo.json("undo", id)).json.mode, "nothing");
 });
+
+test("undo refuses a landing whose new file was renamed by an amend", (box) => {
+  const repo = box.repo();
+  repo.lane("a", { a: numbered() });
+  exits(0, repo.json("land", "a"));
+  repo.sh("git mv a moved; git commit -q --amend --no-edit");
+  assertEquals(box.unchangedBy(() => exits(1, repo.json("undo"))).json.error.code, "undo-conflict");
+});
