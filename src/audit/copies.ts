@@ -1,5 +1,6 @@
 // Finds the deliveries that only content shows: tips that another tool squashed, rebased or cherry-picked in.
 import type { Pair } from "../git/diff.ts";
+import { mergeTrees } from "../git/merge.ts";
 import { must } from "../system/errors.ts";
 import { findArrivals, type Found, type Sought } from "./arrival.ts";
 import {
@@ -42,8 +43,45 @@ async function addByContent(timeline: Timeline, lanes: readonly TracedLane[]): P
     const sought = ranges.flat().filter(({ since, until }) => since - until > 1);
     const answers = await findArrivals(timeline, sought);
     const found = new Map(sought.map((range, at) => [range, answers[at]]));
+    await acceptNearCopies(history, open, ranges, found);
     open = open.filter((lane, at) => addOldestFound(history, lane, must(ranges[at]), found));
   }
+}
+
+/**
+ * Counts a commit that made most of an earlier tip's changes as its copy, where the lane has taken some of them back
+ * since. git's plain merge would be clean, and would leave those on the target.
+ */
+async function acceptNearCopies(
+  history: History,
+  lanes: readonly TracedLane[],
+  ranges: Sought[][],
+  found: Map<Sought, Found | undefined>,
+): Promise<void> {
+  const near = lanes.flatMap(({ tip }, at) =>
+    must(ranges[at]).flatMap((range) => {
+      const answer = found.get(range);
+      const isEarlier = answer?.nearest && range.until < 0 && history.lineFrom(tip).indexOf(range.tip) > 0;
+      return isEarlier && answer.depth === undefined ? [{ range, answer, theirs: history.tree(tip) }] : [];
+    })
+  );
+  const plain = await mergeTrees(
+    history.repo,
+    near.map(({ range, theirs }) => ({
+      base: history.tree(range.fork),
+      ours: history.tree(history.target),
+      theirs,
+    })),
+  );
+  const clean = near.flatMap((one, at) => plain[at]?.isClean ? [{ ...one, ours: plain[at].tree }] : []);
+  const laterChanges = await mergeTrees(
+    history.repo,
+    clean.map(({ range, ours, theirs }) => ({ base: history.tree(range.tip), ours, theirs })),
+  );
+  clean.forEach(({ answer, ours }, at) => {
+    const { isClean, tree } = must(laterChanges[at]);
+    if (!isClean || tree !== ours) answer.depth = answer.nearest?.depth;
+  });
 }
 
 /** Makes a delivery of the first range that has arrived. False where none has. */

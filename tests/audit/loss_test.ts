@@ -190,3 +190,19 @@ for (const way of ["cherry-pick", "merge --no-edit"]) {
     assertEquals(repo.json("verify", "a").json.lanes[0].state, "partial");
   });
 }
+
+test("what a lane takes back is not lost after another tool squashed it in with an edit", (box) => {
+  const repo = box.repo("repo", { f: numbered() });
+  const edits = { 2: "a", 6: "a", 10: "a" };
+  const lane = repo.lane("a", { f: numbered(edits) });
+  repo.commit({ f: numbered({ ...edits, 10: "reviewed" }) }, "Squashed");
+  lane.commit({ f: numbered({ 2: "a" }), later: "later\n" });
+  assertEquals(exits(3, repo.json("land", "a")).json.conflict.paths, ["f"]);
+  exits(0, repo.json("abort"));
+
+  const added = repo.lane("b", { g: numbered(), h: "h\n" });
+  repo.commit({ g: numbered({ 2: "reviewed" }), h: "h\n" }, "Squashed");
+  added.commit({ g: numbered({ 2: "reviewed" }), h: null });
+  exits(0, repo.json("land", "b"));
+  assertEquals([repo.has("h"), repo.read("g")], [false, numbered({ 2: "reviewed" })]);
+});
