@@ -130,7 +130,10 @@ function rangesToSeek(history: History, { tip, ownership, deliveries }: TracedLa
     .filter((range) => !deliveries.some((one) => one.isFoundByContent && one.tip === range.tip));
 }
 
-/** A tip arrives with the last delivery if the lane has only merged the target since, or reworded its commits. */
+/**
+ * A tip arrives with the last delivery if the lane has only merged the target since, or reworded its commits. So does
+ * a tip with the same files as one that another tool copied, since that copy may have been made of either.
+ */
 function arrivalOfNothingNew(
   history: History,
   { fork, tip, base, until }: Remainder & Sought,
@@ -142,7 +145,7 @@ function arrivalOfNothingNew(
   if (history.commit(tip).parents.length > 1 && isSame(fork)) {
     return { fork, depth: Math.min(last.depth, history.arrival(base)) };
   }
-  return isSame(last.tip) && isRewrittenSince(history, tip, last)
+  return isSame(last.tip) && (last.isFoundByContent || isRewrittenSince(history, tip, last))
     ? { fork: last.tip, depth: last.depth }
     : undefined;
 }

@@ -128,8 +128,13 @@ function stillLost(history: History, lane: TracedLane, delivery: Delivery, views
     const isTakenBack = isByLaterDelivery ? inTip !== "kept" : inTip === "lost" && !isCarriedIn;
     // The lane's other commits make it again or, after a rewrite, make another version of it. They answer for that.
     const isMadeAgain = inFork !== "kept" && (isRewritten ? inTip !== "lost" : inTip === "kept");
-    const isBackUnderNewName = part.kind === "added" &&
-      (addedAt.get(atTip(part)?.lastPath ?? "") ?? Infinity) < part.depth;
+    // A later delivery has brought the file, or has renamed the one that came back, under another name.
+    const newName = part.kind === "added"
+      ? atTip(part)?.lastPath
+      : part.kind === "deleted" && part.lastPath !== part.path
+      ? part.lastPath
+      : null;
+    const isBackUnderNewName = (addedAt.get(newName ?? "") ?? Infinity) < part.depth;
     return !isTakenBack && !isMadeAgain && !isBackUnderNewName;
   });
 }
@@ -148,7 +153,12 @@ function takenBack(history: History, lane: TracedLane, delivery: Delivery, views
   if (atTip.every(isLost) && lane.ownership.wasReset(delivery.tip)) return [];
   const [onTarget, atFork] = [sameIn(views.onTarget(delivery)), sameIn(views.atFork(delivery))];
   const isDropped = (part: Part | undefined): boolean => !!part && (isLost(part) || isNewFileMoved(part));
+  // A file that arrived under the lane's new name, and that the target renamed back, is the only copy of that work.
+  const renamedByTarget = new Set(
+    lane.deliveries.flatMap(views.onTarget).filter(isNewFileMoved).map(({ lastPath }) => lastPath),
+  );
   return atTip.filter((part) => {
+    if (isNewFileMoved(part) && renamedByTarget.has(part.path)) return false;
     const there = onTarget(part);
     const isStillThere = !there || (there.fate === "kept" && (isLost(part) || there.lastPath === part.path));
     return isDropped(part) && isDropped(atFork(part)) && isStillThere;

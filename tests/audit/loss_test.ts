@@ -206,3 +206,32 @@ test("what a lane takes back is not lost after another tool squashed it in with 
   exits(0, repo.json("land", "b"));
   assertEquals([repo.has("h"), repo.read("g")], [false, numbered({ 2: "reviewed" })]);
 });
+
+test("--reapply does not delete a new file that main has renamed back to its first name", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { first: numbered() });
+  lane.sh("git commit -q --amend -m Reworded; git mv first second; git commit -qm Rename");
+  exits(0, repo.json("land", "a", "--strategy", "rebase", "--keep"));
+  repo.git("revert", "--no-edit", "HEAD");
+  exits(0, repo.json("land", "a", "--reapply"));
+  assert(repo.has("first"));
+});
+
+test("a squashed lane has landed although its last commits cancel each other", (box) => {
+  const repo = box.repo();
+  const lane = repo.lane("a", { a: "a\n" });
+  lane.commit({ a: "a\nb\n" });
+  lane.git("revert", "--no-edit", "HEAD");
+  repo.sh("git merge -q --squash a; git commit -qm Squashed");
+  exits(0, repo.json("verify", "a"));
+});
+
+test("a reverted rename is settled by the lane's landing of another name", (box) => {
+  const repo = box.repo("repo", { f: numbered() });
+  const lane = repo.lane("a", { f: null, one: numbered() });
+  exits(0, repo.json("land", "a", "--keep"));
+  repo.git("revert", "--no-edit", "-m1", "HEAD");
+  lane.sh("git mv one two; git commit -q --amend --no-edit");
+  exits(0, repo.json("land", "a", "--keep"));
+  exits(0, repo.json("verify", "a"));
+});
