@@ -114,7 +114,12 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
       .filter((depths) => depths.length > 0);
     if (matches.length * 2 <= edits.size) return [];
     const { best, score, others } = likelyDepths(matches);
-    if (score * 2 > edits.size) {
+    // To delete a file removes the same lines as an edit of it may, and is another change all the same.
+    const isDeletion = changes.some(({ path, to }) =>
+      to !== null &&
+      timeline.follow(path, range.renamesSince).some((one) => one.depth === best && one.to === null)
+    );
+    if (score * 2 > edits.size && !isDeletion) {
       const isMade = (edit: string): boolean => depthsOfEdit.get(edit)?.has(best) ?? false;
       const differing = changes.filter((change) => !editsOf(timeline, change).every(isMade));
       found.nearest = { depth: best, paths: pathsOf([differing.length > 0 ? differing : changes]) };

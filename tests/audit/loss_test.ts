@@ -235,3 +235,11 @@ test("a reverted rename is settled by the lane's landing of another name", (box)
   exits(0, repo.json("land", "a", "--keep"));
   exits(0, repo.json("verify", "a"));
 });
+
+test("main's deletion of a file is no copy of a lane's deletion of one line", (box) => {
+  const repo = box.repo("repo", { f: "one\ntwo\nthree\n" });
+  const lane = repo.lane("a", { f: "one\nthree\n" });
+  lane.commit({ f: "one\ntwo\nthree\n", a: "a\n" });
+  repo.commit({ f: null });
+  exits(0, repo.json("land", "a"));
+});
