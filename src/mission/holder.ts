@@ -35,13 +35,18 @@ export function buildersOf(log: EventLog, wp: string): string[] {
   return [...new Set(names.reverse())].reverse();
 }
 
-/** Only a person can know that an agent is dead, so this is advice with a condition, and not a command to run. */
-export function takeOverAdvice(mission: Mission, wp: string, actor: string): Remedy {
-  const review = mission.log.stateOf(wp) === "in_review" ? ["--review"] : [];
+/**
+ * Only a person can know that an agent is dead, so this is advice with a condition, and not a command to run.
+ * There is none for a review of the actor's own work, which it may not take.
+ */
+export function takeOverAdvice(mission: Mission, wp: string, actor: string): Remedy[] {
+  const isReview = mission.log.stateOf(wp) === "in_review";
+  if (isReview && buildersOf(mission.log, wp).includes(actor)) return [];
+  const review = isReview ? ["--review"] : [];
   const holder = holderOf(mission.log, wp) ?? "";
   // Every idle agent gets this advice. Without `--from`, the second to follow it would rob the first.
   const command = mission.command("next", wp, ...review, "--take-over", "--from", holder, "--actor", actor);
-  return remedy(`If ${holder} has stopped for good, and only then: ${command}`);
+  return [remedy(`If ${holder} has stopped for good, and only then: ${command}`)];
 }
 
 export function heldByAnother(mission: Mission, wp: string, actor: string): HoldfastError {
@@ -52,6 +57,6 @@ export function heldByAnother(mission: Mission, wp: string, actor: string): Hold
     "held",
     printable(`${wp} is ${state} and held by ${holder}, not by ${actor}.`),
     remedy(mission.command("next", ...review, "--actor", actor), "takes another package"),
-    takeOverAdvice(mission, wp, actor),
+    ...takeOverAdvice(mission, wp, actor),
   ).withDetails({ mission: mission.slug, package: wp, holder });
 }

@@ -75,6 +75,6 @@ function remediesMeanwhile(mission: Mission, { actor, review }: Asker, hasOtherW
     ...needsPlan ? [remedy(mission.command("plan"), "gives every package its lane")] : [],
     remedy("Wait until one of these packages has moved, then run the same command again."),
     ...blocked.slice(0, MOST_LINES).map(unblock),
-    ...held.slice(0, MOST_LINES).map((wp) => takeOverAdvice(mission, wp, actor)),
+    ...held.slice(0, MOST_LINES).flatMap((wp) => takeOverAdvice(mission, wp, actor)),
   ];
 }

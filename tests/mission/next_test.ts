@@ -102,6 +102,17 @@ test("a package has one holder, until it is taken over with its work", (sandbox)
   assertEquals(exits(1, tryNext(mission, "sam")).json.finished, true);
 });
 
+test("a builder is not advised to take over the review of its own package", (sandbox) => {
+  const mission = new TestMission(sandbox.repo(), { WP01: {} });
+  handIn(mission, "ann", next(mission, "ann"));
+  next(mission, "rita", "--review");
+  const isAdvised = (result) =>
+    exits(1, result).json.error.remedies.some((way) => way.includes("--take-over"));
+  const advised = (actor) =>
+    [tryNext(mission, actor), move(mission, actor, "WP01", "approved")].map(isAdvised);
+  assertEquals([advised("ann"), advised("sam")], [[false, false], [true, true]]);
+});
+
 test("two packages of one lane are never handed out together", (sandbox) => {
   const mission = new TestMission(sandbox.repo(), {
     WP01: { owns: ["src/"] },
