@@ -58,7 +58,14 @@ export function removeShim(box) {
 /** Runs holdfast, and kills it after a delay unless it has ended. What is asserted must hold for any delay. */
 export async function runKilledAfter(folder, args, milliseconds) {
   const { child, done } = folder.spawn(BINARY, args);
-  const timer = setTimeout(() => child.kill("SIGKILL"), milliseconds);
+  const timer = setTimeout(() => {
+    try {
+      child.kill("SIGKILL");
+    } catch (error) {
+      // The child can end just before its status arrives.
+      if (!/already terminated/.test(error.message)) throw error;
+    }
+  }, milliseconds);
   await child.status;
   clearTimeout(timer);
   return await done;
