@@ -118,15 +118,26 @@ function cutPower(box, { repo, lanes, files }, before, args) {
     { length: RECOVERIES },
     (_, at) => all[Math.floor((at + random()) * all.length / RECOVERIES)],
   );
-  for (const state of TORTURE ? all : sample) {
-    inState(state, () => assertRecovers(box, repo, args, landedTree));
+  // git deletes a branch from packed-refs, and then its file. If only the second reaches the disk, `b` is back
+  // at its packed tip, which is older if `before` has committed on it.
+  const isBackAtOldTip = ({ tree }) =>
+    before.includes("refs/heads/b ") && !tree.has("repo/.git/refs/heads/b") &&
+    tree.get("repo/.git/packed-refs")?.includes("heads/b\n");
+  for (const state of TORTURE ? all : [...sample, ...all.filter(isBackAtOldTip).slice(0, 1)]) {
+    inState(state, () => assertRecovers(box, repo, args, landedTree, isBackAtOldTip(state)));
   }
   if (TORTURE) console.log(`power cuts: ${all.length}`);
 }
 
-function assertRecovers(box, repo, args, landedTree) {
+function assertRecovers(box, repo, args, landedTree, hasLaneMoved) {
   exits(0, repo.json("doctor", "--fix"));
-  exits(0, repo.json(...args));
+  if (hasLaneMoved) {
+    const { id, error } = exits(1, repo.json(...args)).json;
+    assertEquals(error.remedies[0], `holdfast resume ${id}`);
+    exits(0, repo.json("resume", id));
+    assertEquals(repo.branches(), ["b", "main"]);
+    exits(0, repo.json("drop", "b"));
+  } else exits(0, repo.json(...args));
   assertEquals([repo.tip("main^{tree}"), repo.branches(), box.has("lanes/a")], [landedTree, ["main"], false]);
   assertEquals([repo.status(), repo.git("config", "core.bare")], [" M notes", "false"]);
   const { landings } = exits(0, repo.json("log")).json;
