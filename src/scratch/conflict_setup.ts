@@ -2,6 +2,7 @@
 // What they write must not become part of the resolution, nor stand in its way.
 import fs from "node:fs";
 import { basename, dirname, join } from "../deps.ts";
+import { indexLockPath } from "../checkout/move_record.ts";
 import { listIndexedFiles, readCheckout } from "../git/checkout.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
@@ -111,8 +112,11 @@ async function clearKilledSetup(
 ): Promise<void> {
   if (progress?.state !== "begun") return;
   const { edited, untracked, unmerged } = await readCheckout(context.repo, checkout, { others: true });
+  if (unmerged.length !== progress.unmergedPaths) return;
+  // The killed run may have been inside a git that held the index's lock.
+  removeFile(indexLockPath(checkout));
   const paths = [...edited, ...untracked.map(withoutSlash)];
-  if (paths.length === 0 || unmerged.length !== progress.unmergedPaths) return;
+  if (paths.length === 0) return;
   const place = setAside(checkout, paths);
   await restoreFromIndex(context.repo, checkout, [...edited]);
   context.warn(

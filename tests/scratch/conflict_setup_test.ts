@@ -78,6 +78,13 @@ test("killed during setup, the same command finishes it, and loses no edit made 
   assertEquals([repo.git("diff", "--name-only", "main^", "main"), repo.read("f")], ["f", "both\n"]);
 });
 
+test("an index.lock that a kill during setup left does not stop the next setup", (box) => {
+  const { repo, checkout } = killedInSetup(box);
+  checkout.sh('touch "$(git rev-parse --git-path index.lock)"');
+  assertEquals(exits(3, repo.json("land", "a")).json.error.code, "conflict");
+  assertEquals([checkout.has("ready"), checkout.read("lock")], [true, "1\n"]);
+});
+
 test("after a kill during setup, the edits of someone who has staged a resolution stay where they are", (box) => {
   const { repo, checkout } = killedInSetup(box);
   resolveIn(checkout.write({ g: "mine\n" }));
