@@ -32,8 +32,10 @@ crashTest("update with rules and a resolve command", (box) => {
   const verify = () => {
     // A lock that a killed git has written an index into cannot be told from another program's.
     const first = lane.json("update");
-    const isLocked = /index\.lock/.test(first.json.error?.message);
+    const isLocked = first.code !== 0 && /index\.lock/.test(first.stderr);
     if (isLocked) repo.write({ ".git/worktrees/y/index.lock": null });
+    // If it was the resolve command that met the lock, the conflict is left to the user.
+    if (isLocked && first.json.error.code === "conflict") lane.write({ f: "both\n" }).git("add", "f");
     exits(0, isLocked ? lane.json("update") : first);
     assertEquals([contentOf(lane), lane.git("log", "-1", "--format=%P")], [SETTLED, parents.join(" ")]);
     assertEquals(lane.tryGit("rev-parse", "--verify", "MERGE_HEAD").code, 128);
