@@ -114,12 +114,7 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
       .filter((depths) => depths.length > 0);
     if (matches.length * 2 <= edits.size) return [];
     const { best, score, others } = likelyDepths(matches);
-    // To delete a file removes the same lines as an edit of it may, and is another change all the same.
-    const isDeletion = changes.some(({ path, to }) =>
-      to !== null &&
-      timeline.follow(path, range.renamesSince).some((one) => one.depth === best && one.to === null)
-    );
-    if (score * 2 > edits.size && !isDeletion) {
+    if (score * 2 > edits.size && deletesAlike(timeline, search, best)) {
       const isMade = (edit: string): boolean => depthsOfEdit.get(edit)?.has(best) ?? false;
       const differing = changes.filter((change) => !editsOf(timeline, change).every(isMade));
       found.nearest = { depth: best, paths: pathsOf([differing.length > 0 ? differing : changes]) };
@@ -136,6 +131,18 @@ async function searchByLines(timeline: Timeline, searches: Search[]): Promise<vo
     const { search, depth } = must(tries[at]);
     if (isClean && tree === questions[at]?.ours) search.found.depth ??= depth;
   }
+}
+
+/**
+ * False if the commit at `depth` deletes a file that the range keeps, or renames one that the range deletes. It
+ * may remove the same lines as the range does, and is another change all the same.
+ */
+function deletesAlike(timeline: Timeline, { range, changes }: Search, depth: number): boolean {
+  const paths = new Set(pathsOf([changes]));
+  return changes.every(({ path, to }) =>
+    timeline.follow(path, range.renamesSince).filter((touch) => touch.depth === depth)
+      .every((touch) => touch.to === null ? to === null : to !== null || paths.has(touch.path))
+  );
 }
 
 /** A change as a list of small edits that can be compared wherever in a file they were made. */

@@ -243,3 +243,14 @@ test("main's deletion of a file is no copy of a lane's deletion of one line", (b
   repo.commit({ f: null });
   exits(0, repo.json("land", "a"));
 });
+
+test("main's rename of a file is no copy of a lane's deletion of it", (box) => {
+  const [f, g] = ["one\ntwo\nthree\nfour\nfive\n", "old\n"];
+  const repo = box.repo("repo", { f, g });
+  const lane = repo.lane("a", { f: null, g: "new\n" });
+  lane.commit({ f, g, a: "a\n" });
+  repo.commit({ f: null, renamed: f });
+  repo.commit({ g: null });
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.files("main"), ["a", "renamed"]);
+});
