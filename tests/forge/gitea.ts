@@ -40,6 +40,8 @@ async function scenes(t, box, { address, api }) {
   });
   repo.git("remote", "add", "origin", login(PASSWORD));
   repo.git("push", "-q", "-u", "origin", "main");
+  // Gitea records a push in the background, and takes no request until it has.
+  await eventually("the first push to be recorded", async () => !(await call("GET", path)).empty);
   await call("PATCH", path, { has_pull_requests: true, allow_fast_forward_only_merge: true });
   await call("POST", `${path}/branch_protections`, { rule_name: "main", enable_push: false });
 
