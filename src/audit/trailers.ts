@@ -6,6 +6,7 @@ const TRAILER_LINE = /^[\w-]+: /;
 const LANDING = "Holdfast-Landing";
 const LANE = "Holdfast-Lane";
 const UNREVIEWED = "Holdfast-Unreviewed";
+const NEW_GATE = "Holdfast-New-Gate";
 const KEYS = { original: "Original", covers: "Holdfast-Covers", restores: "Holdfast-Restores" } as const;
 
 export interface LandingTrailers {
@@ -29,9 +30,17 @@ export function splitTrailers(message: string): { text: string; trailers: string
   return hasTrailers ? { text: text.slice(0, at), trailers: lines } : { text, trailers: [] };
 }
 
+/** The trailers that record a waiver. holdfast writes them for people, and does not read them. */
+export interface WaiverTrailers {
+  /** What lands with `--unreviewed`: a mission's slug and packages. */
+  unreviewed?: readonly string[];
+  /** The landing was given `--new-gate`. */
+  hasNewGate?: boolean;
+}
+
 export function addTrailers(
   message: string,
-  given: Partial<LandingTrailers> & Pick<LandingTrailers, "landing"> & { unreviewed?: readonly string[] },
+  given: Partial<LandingTrailers> & Pick<LandingTrailers, "landing"> & WaiverTrailers,
 ): string {
   const text = message.trimEnd();
   const endsInTrailers = splitTrailers(text).trailers.length > 0;
@@ -39,6 +48,7 @@ export function addTrailers(
     .flatMap((name) => (given[name] ?? []).map((oid) => `${KEYS[name]}: ${oid}\n`));
   if (given.lane !== undefined) added.push(`${LANE}: ${given.lane}\n`);
   for (const work of given.unreviewed ?? []) added.push(`${UNREVIEWED}: ${work}\n`);
+  if (given.hasNewGate) added.push(`${NEW_GATE}: true\n`);
   return `${text}${endsInTrailers ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
 }
 

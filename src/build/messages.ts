@@ -1,6 +1,6 @@
 // The messages of the commits that a landing makes for a lane.
 import { isDetachedLane, publicName } from "../audit/lanes.ts";
-import { addTrailers, splitTrailers } from "../audit/trailers.ts";
+import { addTrailers, splitTrailers, type WaiverTrailers } from "../audit/trailers.ts";
 import type { Claim } from "../claim/claim.ts";
 import { type Commit, subjectOf } from "../git/commits.ts";
 import { branchName } from "../git/refs.ts";
@@ -36,16 +36,19 @@ export function mergeMessage(claim: Claim, step: Step, template?: string): strin
       unreviewed,
     });
   }
-  const asGitDoes = isDetachedLane(name) ? `Merge commit '${short(tip)}'` : `Merge branch '${name}'`;
+  // commitlint passes a merge of a commit only if the subject says what it was merged into.
+  const asGitDoes = isDetachedLane(name)
+    ? `Merge commit '${short(tip)}' into ${branchName(claim.ref)}`
+    : `Merge branch '${name}'`;
   const text = template === undefined ? asGitDoes : filled(template, claim, step);
   return addTrailers(text, { landing: claim.id, original: [tip], ...laneTrailers(step.lane) });
 }
 
 /** What each commit that merges or copies a lane says of that lane. */
 export function laneTrailers(
-  { name, isAdopted, unreviewed }: Step["lane"],
-): { lane?: string; unreviewed?: readonly string[] } {
-  return { lane: isAdopted ? name : undefined, unreviewed };
+  { name, isAdopted, unreviewed, hasNewGate }: Step["lane"],
+): { lane?: string } & WaiverTrailers {
+  return { lane: isAdopted ? name : undefined, unreviewed, hasNewGate };
 }
 
 /**

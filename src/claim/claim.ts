@@ -21,6 +21,8 @@ export interface ClaimedLane {
   restoration?: Restoration;
   /** What it lands with `--unreviewed`, for its commits' trailers: a mission's slug and packages. */
   unreviewed?: string[];
+  /** It changes the config, and lands with `--new-gate`. Its commits' trailers say so. */
+  hasNewGate?: boolean;
 }
 
 export interface Exclusion {

@@ -8,18 +8,17 @@ import { branchName, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
-import { checkTip } from "../landing/check.ts";
-import { withTargetLock } from "../landing/locks.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { configText } from "../project/config_text.ts";
 import { propose } from "../project/proposal.ts";
-import { type Config, CONFIG_FILE, DEFAULT_CONFIG, parseConfig, protectedBy } from "../repo/config.ts";
+import { CONFIG_FILE, DEFAULT_CONFIG, parseConfig, protectedBy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target, targetName } from "../repo/target.ts";
 import { must, nullIfCode, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
 import { exists, lstat } from "../system/files.ts";
 import { refuseOversized } from "../system/state_file.ts";
-import { listed, quote, randomId } from "../system/text.ts";
+import { listed, quote } from "../system/text.ts";
+import { type InitTrial, tryCheck } from "./trial.ts";
 
 /** What to put in the config, beyond what is found in the project. */
 export interface InitOptions extends CommonOptions {
@@ -29,18 +28,6 @@ export interface InitOptions extends CommonOptions {
   target?: string;
   /** Returns the config, and neither writes nor tries it. */
   dryRun?: boolean;
-}
-
-/** How the check went on the target's tip. */
-export interface InitTrial {
-  /** Whether `setup` and the check both exited with 0. */
-  passed: boolean;
-  /** In words, such as "exited with 1". */
-  outcome: string;
-  /** The file with their output. Null after a pass. */
-  log: string | null;
-  /** How long they took. */
-  seconds: number;
 }
 
 /** The config, and what became of it. */
@@ -179,16 +166,4 @@ async function nextSteps(repo: Repository, target: Target, checkout: Worktree): 
     remedy(commit, "commits it"),
     remedy(`Then land that commit on ${target.name}, where it counts.`),
   ];
-}
-
-async function tryCheck(context: Context, target: Target, config: Config): Promise<InitTrial | null> {
-  const { check } = config;
-  if (check === undefined) return null;
-  const id = randomId();
-  return await withTargetLock(context, target.name, id, async () => {
-    const began = performance.now();
-    const { run: { passed, outcome, log } } = await checkTip(context, id, { ...target, config }, check);
-    const seconds = Math.round((performance.now() - began) / 100) / 10;
-    return passed ? { passed, outcome: "passed", log: null, seconds } : { passed, outcome, log, seconds };
-  });
 }

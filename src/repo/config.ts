@@ -1,10 +1,10 @@
 // Reads and validates holdfast.jsonc.
 import fs from "node:fs";
 import { join, parseJsonc } from "../deps.ts";
-import { messageOf, refusal, remedy } from "../system/errors.ts";
-import { lstat, realPath } from "../system/files.ts";
 import { readObjects } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
+import { messageOf, refusal, remedy } from "../system/errors.ts";
+import { lstat, realPath } from "../system/files.ts";
 import { globPattern } from "../system/glob.ts";
 import { isRecord, refuseOversized } from "../system/state_file.ts";
 import { closest } from "../system/text.ts";
@@ -52,6 +52,12 @@ export interface Config {
   setup?: string;
   /** The files that `setup` reads. Where this is unset, it runs before every check. */
   setupInputs?: string[];
+  /** What `setup` makes from `setupInputs` alone. */
+  setupOutputs?: string[];
+  /** The paths that stay in the check's checkout from one run to the next. */
+  caches?: string[];
+  /** Patterns for the variables in which callers may differ and still share a run of the check. */
+  ignoreEnv?: string[];
   copy: string[];
   worktrees?: string;
   scratch?: string;
@@ -106,6 +112,12 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   resolve: TEXT,
   setup: TEXT,
   setupInputs: PATHS,
+  setupOutputs: PATHS,
+  caches: PATHS,
+  ignoreEnv: [
+    "a list of variables' names or patterns",
+    (value) => Array.isArray(value) && value.every(isText),
+  ],
   copy: PATHS,
   worktrees: TEXT,
   scratch: TEXT,

@@ -23,7 +23,7 @@ test("a detached worktree lands by its path, goes to the trash, and comes back",
   const { id, lanes } = exits(0, repo.json("land", "../codex [1]/", "--all")).json;
   assertEquals(lanes, [{ name: lane.path, tip, state: "landed", kept: false, reason: "" }]);
   assertEquals([repo.git("log", "-1", "--format=%s"), lane.has()], [
-    `Merge commit '${tip.slice(0, 7)}'`,
+    `Merge commit '${tip.slice(0, 7)}' into main`,
     false,
   ]);
   assertEquals(exits(0, repo.json("land", "../codex [1]", "--all")).json.id, id);
