@@ -6,6 +6,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import type { Config, ConflictRule } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { listFolder } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { forgeSettings } from "./forge_settings.ts";
@@ -68,7 +69,16 @@ export async function propose(
   checkout: Checkout,
   givenCheck?: string,
 ): Promise<Proposal> {
-  const project = await Project.read(repo, target);
+  const project = await Project.read(repo, target.tip);
+  for (const file of ["package.json", "deno.json", "deno.jsonc"] as const) {
+    const problem = project.jsonProblem(file);
+    if (problem === null) continue;
+    throw refusal(
+      "bad-manifest",
+      `${file} on ${target.name} cannot be read: ${problem}.`,
+      remedy(`Correct ${file}, commit it on ${target.name}, and run the same command again.`),
+    );
+  }
   const parts = kindsOf(project).map((kind) => partOf(project, kind));
   const found = givenCheck === undefined ? findCheck(parts) : { check: givenCheck, warnings: [] };
   const installing = parts.filter(({ commands }) => commands.setup !== undefined);
