@@ -11,7 +11,7 @@ import { RELEASE_ROWS } from "./bench_release.ts";
 import { type Bench, BenchRepo, type Row, SHAPES } from "./bench_repos.ts";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
 import { benchStatus } from "./bench_status.ts";
-import { hasLastRelease, NO_HISTORY } from "./last_release.ts";
+import { hasReleases, NO_HISTORY } from "./last_release.ts";
 
 const ROWS: Record<string, Row> = {
   ...LANDING_ROWS,
@@ -73,7 +73,7 @@ const { values, positionals } = readArguments(USAGE, () =>
   }));
 const rows = values["against-release"] ? RELEASE_ROWS : ROWS;
 const unknown = positionals.find((name) => !Object.hasOwn(rows, name));
-if (values["against-release"] && !hasLastRelease()) wrongUsage(NO_HISTORY, USAGE);
+if (values["against-release"] && !hasReleases()) wrongUsage(NO_HISTORY, USAGE);
 if (unknown) wrongUsage(`There is no row "${unknown}".`, USAGE);
 if (!/^[1-9]\d*$/.test(values.runs)) wrongUsage("--runs takes a number above 0.", USAGE);
 

@@ -5,7 +5,7 @@ import { boardContender } from "./bench_missions.ts";
 import { type Contender, printGoal, race, ratio } from "./bench_race.ts";
 import type { Bench, Row } from "./bench_repos.ts";
 import { statusContender } from "./bench_status.ts";
-import { lastRelease } from "./last_release.ts";
+import { builtRelease, LAST_RELEASE } from "./last_release.ts";
 
 const MOST_RATIO = 1.1;
 
@@ -14,7 +14,7 @@ function against(title: string, contenderOf: (bench: Bench) => Contender): Row {
     title,
     run(bench): void {
       const today = contenderOf(bench);
-      const command = today.command.with(0, lastRelease().binary);
+      const command = today.command.with(0, builtRelease(LAST_RELEASE).binary);
       const released = { ...today, name: "the last release", command };
       // Work that needs no reset is quick to repeat, so it gets more runs and a steadier median.
       const medians = race(bench.runs * (today.noReset ? 3 : 1), [released, today]);

@@ -1,48 +1,26 @@
 import { assert, assertEquals } from "@std/assert";
 import fs from "node:fs";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { dependencyFlags } from "../scripts/toolchain.ts";
 import { COMMANDS } from "../src/commands/catalog.ts";
-import { exits, ROOT, test } from "./support/sandbox.ts";
-import { BUNDLE, codeBlocks, readPage, testWith, withDownloads } from "./support/tools.ts";
+import {
+  assertExamples,
+  assertExamplesOnDeno,
+  examplesIn,
+  importing,
+  repoWithLanes,
+  SOURCE,
+} from "./support/library.ts";
+import { exits, test } from "./support/sandbox.ts";
+import { BUNDLE, readPage, testWith } from "./support/tools.ts";
 
-const SOURCE = pathToFileURL(join(ROOT, "mod.ts")).href;
 const jsdoc = readPage("mod.ts").replace(/^ \* ?/gm, "");
-const EXAMPLES = [readPage("docs/library.md"), jsdoc].flatMap(codeBlocks)
-  .filter(({ language }) => language === "ts").map(({ code }) => code);
-
-const importing = (code, url) => code.replace(/from "(holdfast|\.\/mod\.ts)"/, `from "${url}"`);
-
-function repoWithLanes(sandbox, name = "repo") {
-  const repo = sandbox.repo(name);
-  for (const lane of ["api", "docs"]) repo.branch(lane, { [`${lane}.txt`]: `${lane}\n` });
-  for (const lane of ["api", "docs"]) repo.git("worktree", "add", "--quiet", `../${name}-${lane}`, lane);
-  return repo;
-}
-
-/** An example prints what the comments after its `console.log` calls say, and the library prints nothing. */
-function assertExamples(sandbox, run) {
-  assert(EXAMPLES.length > 1);
-  for (const [at, code] of EXAMPLES.entries()) {
-    const { stdout, stderr } = exits(0, run(repoWithLanes(sandbox, `repo${at}`), code));
-    const expected = Array.from(code.matchAll(/console\.log.*; \/\/ (.*)/g), ([, line]) => `${line}\n`);
-    assertEquals([stdout, stderr], [expected.join(""), ""], code);
-  }
-}
+const EXAMPLES = [readPage("docs/library.md"), jsdoc].flatMap(examplesIn);
 
 testWith(["node"], "the library's examples run on Node, from the bundle", (sandbox) => {
-  assertExamples(sandbox, (repo, code) => onNode(sandbox, repo, code));
+  assertExamples(sandbox, EXAMPLES, (repo, code) => onNode(sandbox, repo, code));
 });
 
 test("the library's examples pass the type check, and run on Deno", (sandbox) => {
-  const env = { ...withDownloads(sandbox), NO_COLOR: "1" };
-  const deno = (folder, command, ...args) =>
-    folder.run(Deno.execPath(), [command, "--quiet", ...dependencyFlags(), ...args], { env });
-  const files = new Map(EXAMPLES.map((code, at) => [code, sandbox.file(`example${at}.ts`)]));
-  for (const [code, file] of files) fs.writeFileSync(file, importing(code, SOURCE));
-  exits(0, deno(sandbox, "check", "--config", join(ROOT, "deno.json"), ...files.values()));
-  assertExamples(sandbox, (repo, code) => deno(repo, "run", "-A", files.get(code)));
+  assertExamplesOnDeno(sandbox, EXAMPLES);
 });
 
 function onNode(sandbox, folder, code) {

@@ -47,12 +47,12 @@ test("the oracle sees a false exit 0, destroyed work and a needless refusal", as
   }
 });
 
-releaseTest("the seeds find faults in the last release", async (_box, { binary }) => {
+releaseTest("the seeds find its faults", async (_box, { binary }) => {
   using template = new Template(binary);
   const { failures } = await playSeeds(template, { seed: 1, sequences: 10 });
   // That release has no `drop` and no `undo --lane`, so a crash proves nothing.
   assert(failures.some(({ fault }) => /^(land|verify|clean|undo|update) (?!crashed)/.test(fault.kind)));
-});
+}, { only: "c344379" });
 
 releaseTest("a failure shrinks to a script that shows it", async (box, { binary }) => {
   using template = new Template(binary);
@@ -76,4 +76,4 @@ releaseTest("a failure shrinks to a script that shows it", async (box, { binary 
   box.write({ "fault.sh": scriptFor(shrunk) });
   const { stderr } = box.run("/bin/sh", ["fault.sh"], { env: { HOLDFAST_BINARY: binary } });
   assert(stderr.includes("holdfast verify a: exit 0"), stderr);
-});
+}, { only: "c344379" });

@@ -6,18 +6,9 @@ import { pathToFileURL } from "node:url";
 import { dependencyFlags } from "../../scripts/toolchain.ts";
 import { states } from "../support/landing.ts";
 import { TestMission } from "../support/missions.ts";
-import { QueueScene } from "../support/queue.ts";
+import { detach, pidOf, QueueScene } from "../support/queue.ts";
 import { BINARY, exits, ROOT, test, until, untilExists } from "../support/sandbox.ts";
 import { BUNDLE, serving, testWith, withDownloads } from "../support/tools.ts";
-
-const detach = (folder, ...args) => exits(3, folder.json("land", ...args, "--detach")).json.id;
-
-/** The process that runs the landing, as its lock names it. */
-function pidOf(repo, id) {
-  const folder = repo.at(".git/holdfast/locks");
-  return fs.readdirSync(folder.path).filter((file) => file.endsWith(".lock"))
-    .map((file) => JSON.parse(folder.read(file))).find(({ name }) => name === `landing ${id}`).owner.pid;
-}
 
 /** A scene in which run 1 of the check is held, with a detached landing of the first lane in it. */
 async function held(box, ...lanes) {

@@ -1,135 +1,156 @@
-// Today's holdfast keeps the names that the last release published. Each list is read from the release.
-import { assert, assertEquals } from "@std/assert";
+// Today's holdfast keeps the names that the last release's manual shows. Each list is read from that manual.
+import { assert, assertEquals, assertNotEquals } from "@std/assert";
 import fs from "node:fs";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { dependencyFlags } from "../../scripts/toolchain.ts";
+import { LAST_RELEASE } from "../../scripts/last_release.ts";
 import { parseConfig } from "../../src/repo/config.ts";
-import { asRelease, releaseTest } from "../support/release.ts";
+import { assertExamplesOnDeno, examplesIn, SOURCE } from "../support/library.ts";
+import { asRelease, manualOf, releaseTest } from "../support/release.ts";
 import { exits, ROOT } from "../support/sandbox.ts";
-import { BUNDLE, codeBlocks, readPage } from "../support/tools.ts";
+import { team } from "../support/team.ts";
+import { BUNDLE, codeBlocks } from "../support/tools.ts";
 
-const urlOf = (folder, path) => pathToFileURL(join(folder, path)).href;
-const textOf = (folder, path) => fs.readFileSync(join(folder, path), "utf8");
+function manualTest(title, body) {
+  releaseTest(title, (box, { folder }) => body(box, manualOf(folder)), { only: LAST_RELEASE });
+}
 
-releaseTest(
-  "every error code of the release is still documented, and still in the program",
-  (_, { folder }) => {
-    const codesOf = (page) =>
-      Array.from(page.split("## Error codes")[1].matchAll(/`([a-z-]+)`/g), ([, code]) => code);
-    const released = codesOf(textOf(folder, "docs/json.md"));
-    assert(released.length > 80);
-    const documented = codesOf(readPage("docs/json.md"));
-    assertEquals(released.filter((code) => !documented.includes(code)), []);
-    const bundle = fs.readFileSync(BUNDLE, "utf8");
-    assertEquals(released.filter((code) => !bundle.includes(`"${code}"`)), []);
-  },
-);
+const spansIn = (text) => Array.from(text.matchAll(/`([^`]+)`/g), ([, span]) => span);
+const section = (page, heading) => page.split(`\n## ${heading}\n`)[1].split("\n## ")[0];
 
-releaseTest("every config key of the release keeps its meaning and its default", async (box, { folder }) => {
-  const released = await import(urlOf(folder, "src/config.ts"));
-  const parse = (parser, text) => parser(new TextEncoder().encode(text), "holdfast.jsonc");
-  const example = parse(released.parseConfig, codeBlocks(textOf(folder, "docs/config.md"))[0].code);
-  const full = { ...example, worktrees: "../lanes" };
-  const repo = box.repo("repo", { "holdfast.jsonc": '{"?": 1}' });
-  const { message } = asRelease(box, () => exits(1, repo.json("clean")).json.error);
-  assertEquals(Object.keys(full).sort(), /The keys are (.*)\./.exec(message)[1].split(", ").sort());
+/** The cells of each table row that starts with code. */
+const rowsIn = (text) =>
+  (text.match(/^\| `.*/gm) ?? []).map((row) => row.split("|").slice(1, -1).map((cell) => cell.trim()));
 
-  for (const text of ["{}", JSON.stringify(full), '{"strategy": "squash"}', '{"strategy": "rebase"}']) {
-    const [before, today] = [released.parseConfig, parseConfig].map((parser) => parse(parser, text));
-    for (const key of Object.keys(full)) assertEquals(today[key], before[key], `${key} of ${text}`);
-  }
-  // The default of `worktrees` depends on the repository, so it is not in the parsed config.
-  repo.commit({ "holdfast.jsonc": null });
-  assertEquals(exits(0, repo.json("start", "a")).json.path, repo.file(".worktrees/a"));
+manualTest("every error code is still documented, and still in the program", (_, manual) => {
+  const codesOf = ({ json }) => spansIn(section(json, "Error codes"));
+  const released = codesOf(manual);
+  assert(released.length > 80);
+  const documented = codesOf(manualOf(ROOT));
+  assertEquals(released.filter((code) => !documented.includes(code)), []);
+  const bundle = fs.readFileSync(BUNDLE, "utf8");
+  assertEquals(released.filter((code) => !bundle.includes(`"${code}"`)), []);
 });
 
-/** Each way to write a flag: long and short, with each value that it lists, and twice if it repeats. */
-function spellings({ name, short, value, completes, repeats }) {
-  const names = short ? [`--${name}`, `-${short}`] : [`--${name}`];
-  if (!value) return names.map((word) => [word]);
-  const values = Array.isArray(completes) ? completes : ["1"];
+/** For each key of the config, values other than its default. */
+const OTHER_VALUES = {
+  target: ["develop"],
+  strategy: ["squash", "rebase"],
+  message: ["{subject} ({lane} on {target})"],
+  remote: ["upstream"],
+  push: [true, "pr"],
+  forge: ["gitea", "github", "gitlab"],
+  propose: ["true"],
+  remoteTimeout: [5],
+  protect: [["stable/*"]],
+  check: ["npm test"],
+  checkTimeout: [900],
+  checkRetries: [0],
+  batch: [1],
+  conflicts: [{ a: "union" }, { a: "json" }, { a: { regenerate: "true" } }],
+  resolve: ["true"],
+  setup: ["npm ci"],
+  setupInputs: [["package.json"]],
+  copy: [[".env"]],
+  worktrees: ["../{repo}-lanes"],
+  scratch: ["../{repo}-scratch"],
+  missions: ["specs"],
+  keepTrashDays: [1],
+  disposable: [["dist"]],
+};
+
+manualTest("every config key is still read, and keeps its default", (box, { config }) => {
+  const parse = (text) => parseConfig(new TextEncoder().encode(text), "holdfast.jsonc");
+  const defaultsIn = (page) =>
+    new Map(rowsIn(page).map(([key, value]) => [spansIn(key)[0], spansIn(value)[0]]));
+  const [defaults, documented] = [config, manualOf(ROOT).config].map(defaultsIn);
+  assertEquals([...defaults.keys()], Object.keys(OTHER_VALUES));
+  assertNotEquals(parse(codeBlocks(config)[0].code), parse("{}"));
+  for (const [key, value] of defaults) {
+    const parsed = ["{}", ...OTHER_VALUES[key].map((other) => JSON.stringify({ [key]: other }))].map(parse);
+    for (const [at, one] of parsed.entries()) {
+      for (const other of parsed.slice(0, at)) {
+        assertNotEquals(one, other, `two values of ${key} mean the same`);
+      }
+    }
+    assertEquals([documented.has(key), documented.get(key)], [true, value], `the manual's default of ${key}`);
+    // The parser leaves some defaults to the code that reads the key.
+    if (parsed[0][key] !== undefined) assertEquals(parse(`{"${key}": ${value}}`)[key], parsed[0][key], key);
+  }
+
+  const { origin, repo } = team(box);
+  repo.sh("git push -q origin merged:a");
+  const { path, tip } = exits(0, repo.json("start", "a")).json;
+  assertEquals([path, tip], [repo.file(".worktrees/a"), origin.tip("a")]);
+  const pushed = origin.tip("main");
+  assertEquals([exits(0, repo.json("land", "a")).json.pushed, origin.tip("main")], [false, pushed]);
+  exits(0, repo.json("check", "--check", `pwd -P | grep -q '^${box.file("repo.holdfast")}/'`));
+});
+
+/** Each way to write a flag, from its row: long and short, with each value that it lists, and twice if it repeats. */
+function spellings([flag, meaning]) {
+  const [, short, long, value, repeats] = /^`(?:(-\w), )?(--[\w-]+)(?: ([A-Z]+)(\.\.\.)?)?`$/.exec(flag);
+  const names = short ? [long, short] : [long];
+  if (!value) return names.map((name) => [name]);
+  const listed = long === "--strategy" ? "merge, squash, rebase" : /One of: (.*)\./.exec(meaning)?.[1];
+  const values = listed?.split(", ") ?? ["1"];
   return [
-    ...names.flatMap((word) => values.map((one) => [word, one])),
-    [`--${name}=${values[0]}`],
-    ...repeats ? [[names[0], "1", names[0], "2"]] : [],
+    ...names.flatMap((name) => values.map((one) => [name, one])),
+    [`${long}=${values[0]}`],
+    ...repeats ? [[long, "1", long, "2"]] : [],
   ];
 }
 
-releaseTest("every command takes the release's flags and operands", async (box, { folder }) => {
-  const { COMMANDS } = await import(urlOf(folder, "src/commands/catalog.ts"));
-  const { GLOBAL_FLAGS } = await import(urlOf(folder, "src/commands/spec.ts"));
-  const needed = { derive: ["--branch", "out"], "mission move": ["--to", "planned"] };
+/** The command lines that one command's section of the reference allows. */
+function linesOf(text, globalFlags) {
+  const name = text.split("\n")[0];
+  const [usage, trailing] = codeBlocks(text)[0].code.trim().slice(`holdfast ${name}`.length).split(" -- ");
+  const operands = usage.replace("[flags]", "").match(/\S+/g) ?? [];
+  const sample = (operand) =>
+    ({ AGENT: "claude", SHELL: "bash", VERDICT: "fixed" })[/\w+/.exec(operand)] ?? "1";
+  const least = operands.filter((operand) => !operand.startsWith("[")).map(sample);
+  const most = operands.flatMap((operand) => Array(operand.includes("...") ? 3 : 1).fill(sample(operand)));
+  const needed = { derive: ["--branch", "out"], "mission move": ["--to", "planned"] }[name] ?? [];
+  const line = (flag, words) => [
+    ...name.split(" "),
+    ...flag[0].startsWith(needed[0]) ? [] : needed,
+    ...flag,
+    ...words,
+    ...trailing ? ["--", "true"] : [],
+  ];
+  const flags = [...rowsIn(text), ...name === "log" ? globalFlags : []];
+  return [
+    ...flags.flatMap(spellings).map((flag) => line(flag, least)),
+    ...name === "demo" ? [] : [line(["--json"], most)],
+  ];
+}
+
+manualTest("every command takes its flags and operands", (box, { commands }) => {
+  const globalFlags = rowsIn(section(commands, "Flags for every command"));
+  const lines = commands.split("\n### ").slice(1).flatMap((text) => linesOf(text, globalFlags));
   // Outside a repository, a command stops right after it has accepted its arguments. Exit code 2 rejects them.
-  let accepted = 0;
-  for (const { name, flags, operands = { least: 0, most: 0 }, trailing } of COMMANDS) {
-    const operand = Array.isArray(operands.completes) ? operands.completes[0] : "1";
-    const line = (flag, amount = operands.least) => [
-      ...name.split(" "),
-      ...flag[0]?.startsWith(needed[name]?.[0]) ? [] : needed[name] ?? [],
-      ...flag,
-      ...Array(amount).fill(operand),
-      ...trailing ? ["--", "true"] : [],
-    ];
-    const lines = [
-      ...[...flags, ...name === "log" ? GLOBAL_FLAGS : []].flatMap(spellings).map((flag) => line(flag)),
-      ...name === "demo" ? [] : [line(["--json"], Math.min(operands.most, 3))],
-    ];
-    for (const args of lines) {
-      const today = box.holdfast(...args);
-      if (today.code !== 2) accepted++;
-      else {assert(
-          asRelease(box, () => box.holdfast(...args)).code === 2,
-          `${args.join(" ")}: ${today.stderr}`,
-        );}
-    }
-  }
-  assert(accepted > 150, `only ${accepted} command lines were accepted`);
+  const rejected = lines.filter((args) => box.holdfast(...args).code === 2);
+  assertEquals(rejected.filter((args) => asRelease(box, () => box.holdfast(...args)).code !== 2), []);
+  assert(lines.length - rejected.length > 250, `${rejected.length} of ${lines.length} lines were rejected`);
 });
 
-releaseTest(
-  "mod.ts exports the release's values and types, and code written for them compiles",
-  async (box, { folder }) => {
-    const [before, today] = [urlOf(folder, "mod.ts"), urlOf(ROOT, "mod.ts")];
-    const [released, current] = await Promise.all([import(before), import(today)]);
-    const values = Object.keys(released);
-    assertEquals(values.map((name) => typeof current[name]), values.map((name) => typeof released[name]));
+manualTest(
+  "mod.ts exports every function, and the library's examples compile and run",
+  async (box, { library }) => {
+    const named = rowsIn(section(library, "Functions").split("\nEach takes")[0]).flatMap(([, names]) =>
+      spansIn(names)
+    );
+    const functions = [...named.filter((name) => !name.startsWith("--")), "HoldfastError"];
+    assert(functions.length > 30);
+    const today = await import(SOURCE);
+    assertEquals(functions.filter((name) => typeof today[name] !== "function"), []);
 
-    const types = Array.from(textOf(folder, "src/library_types.ts").matchAll(/\{(.*?)\}/gs))
-      .flatMap(([, names]) => names.match(/\w+/g));
-    assert(types.includes("LandOptions") && types.length > 60);
-    const functions = values.filter((name) => /^[a-z]/.test(name));
-    box.write({
-      "user.ts": [
-        `import type * as Before from "${before}";`,
-        `import type * as Today from "${today}";`,
-        // A result may gain keys, and a list of names such as the lane states may gain names.
-        "type Open<T> = T extends string ? string : T extends (...args: never[]) => unknown ? T",
-        "  : T extends object ? { [K in keyof T]: Open<T[K]> } : T;",
-        "type Fits<Given extends Wanted, Wanted> = [Given, Wanted];",
-        "export type Error = Fits<Today.HoldfastError, Before.HoldfastError>;",
-        ...types.flatMap((name) => [
-          `export type Keys${name} = Fits<keyof Before.${name}, keyof Today.${name}>;`,
-          name.endsWith("Options")
-            ? `export type ${name} = Fits<Before.${name}, Today.${name}>;`
-            : `export type ${name} = Fits<Today.${name}, Open<Before.${name}>>;`,
-        ]),
-        ...functions.flatMap((name) => [
-          `export type ${name}Takes = Fits<Parameters<typeof Before.${name}>, Parameters<typeof Today.${name}>>;`,
-          `export type ${name}Gives = Fits<Awaited<ReturnType<typeof Today.${name}>>, ` +
-          `Open<Awaited<ReturnType<typeof Before.${name}>>>>;`,
-        ]),
-      ].join("\n"),
-    });
-    const args = [
-      "check",
-      "--quiet",
-      "--config",
-      join(ROOT, "deno.json"),
-      ...dependencyFlags(),
-      box.file("user.ts"),
-    ];
-    const { success, stderr } = new Deno.Command(Deno.execPath(), { args }).outputSync();
-    assert(success, new TextDecoder().decode(stderr));
+    const common = rowsIn(section(library, "Functions").split("\nEach takes")[1]).map(([key]) =>
+      spansIn(key)[0]
+    );
+    const properties = rowsIn(section(library, "Errors")).map(([key]) => spansIn(key)[0]);
+    const tables = `import type { HoldfastError, land } from "holdfast";
+    export type Options = Pick<NonNullable<Parameters<typeof land>[0]>, "${common.join('" | "')}">;
+    export type Error = Pick<HoldfastError, "${properties.join('" | "')}">;
+    export type Remedy = Pick<HoldfastError["remedies"][number], "action" | "effect">;`;
+    assertExamplesOnDeno(box, [...examplesIn(library), tables]);
   },
 );

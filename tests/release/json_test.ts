@@ -1,12 +1,15 @@
 // Both binaries go through the same scenes. Today's must give the release's exit codes and error codes, and
-// every key of the release's JSON with the same type.
+// each key of the release's JSON that its manual names, with the same type.
 import { assertEquals } from "@std/assert";
 import { relative } from "node:path";
+import { LAST_RELEASE } from "../../scripts/last_release.ts";
 import { history, line, notesStep } from "../support/derive.ts";
+import { addForge } from "../support/forge.ts";
 import { killedAfterPublish } from "../support/landing.ts";
 import { packageText } from "../support/missions.ts";
-import { releaseTest } from "../support/release.ts";
+import { manualOf, releaseTest } from "../support/release.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { codeBlocks } from "../support/tools.ts";
 
 /** Every key at every depth, alone and with its type: `.lanes[].name` and `.lanes[].name: string`. */
 function keysOf(value, path = "") {
@@ -26,6 +29,18 @@ function keysOf(value, path = "") {
   ];
 }
 
+/** The mission and the packages of the scenes, whose names are keys too. */
+const SCENE_NAMES = new Set(["m", "WP01", "WP02"]);
+
+/** The words that the manual sets as code, in a span or in a block of JSON. */
+function namesIn(manual) {
+  const code = Object.values(manual).flatMap((page) => [
+    ...codeBlocks(page).filter(({ language }) => language === "json").map(({ code }) => code),
+    ...page.replace(/^```.*?^```$/gms, "").match(/`[^`]+`/g) ?? [],
+  ]);
+  return new Set(code.join(" ").match(/\w+/g));
+}
+
 /** The answer to each call of the scene. The scene's `run(folder, words)` returns the JSON. */
 function play(box, scene) {
   const answers = [];
@@ -40,24 +55,27 @@ function play(box, scene) {
 
 /** `exitCodes` are those that the release must give, which shows that the scene does what it is meant to. */
 function compare(name, exitCodes, scene) {
-  releaseTest(`exit codes, error codes and JSON keys: ${name}`, (box, { binary }) => {
+  releaseTest(`exit codes, error codes and JSON keys: ${name}`, (box, { binary, folder }) => {
+    const names = namesIn(manualOf(folder)).union(SCENE_NAMES);
+    const isInManual = (key) => key.split(":")[0].match(/\w+/g)?.every((name) => names.has(name));
     const other = Object.assign(new Sandbox(), { binary });
     try {
       const [released, today] = [play(other, scene), play(box, scene)];
       assertEquals(released.map(({ outcome }) => outcome.code).join(""), exitCodes.replaceAll(" ", ""));
       for (const [at, { outcome, keys }] of released.entries()) {
         assertEquals(today[at].outcome, outcome);
-        assertEquals([...keys.difference(today[at].keys)], [], `missing from: holdfast ${outcome.words}`);
+        const missing = [...keys.difference(today[at].keys)].filter(isInManual);
+        assertEquals(missing, [], `missing from: holdfast ${outcome.words}`);
       }
     } finally {
       other.dispose();
     }
-  });
+  }, { only: LAST_RELEASE });
 }
 
 compare("a lane's life", "00 001010 00000 0001 000", (box, run) => {
   const repo = box.repo();
-  run(repo, "start a");
+  run(repo, "start a --path .worktrees/a");
   repo.at(".worktrees/a").commit({ a: "a\n" });
   repo.lane("b", { b: "b\n" });
   repo.commit({ later: "x\n" });
@@ -124,6 +142,38 @@ compare("a crash, and a push", "010300 01", (box, run) => {
   for (const words of ["status", "doctor", "log", "resume", "doctor --fix -y", "resume -y"]) run(repo, words);
   run(repo, "land b --push -y");
   run(repo.write({ b: "mine\n" }), "undo -y");
+});
+
+compare("the queue, and a check alone", "30 000 3110 001", (box, run) => {
+  const repo = box.repo("repo", { "holdfast.jsonc": '{"check": "test ! -f bad"}' });
+  for (const name of ["a", "bad", "c"]) repo.branch(name, { [name]: "x\n" });
+  for (const words of ["land a -y --detach", "wait a"]) run(repo, words);
+  for (const words of ["log a", "wait", "log"]) run(repo, words);
+  for (const words of ["land bad -y --detach", "wait bad", "check bad", "log bad"]) run(repo, words);
+  for (const words of ["status", "check c", "wait nothing"]) run(repo, words);
+});
+
+compare("lanes through the day", "0004 00 000 00 00", (box, run) => {
+  const repo = box.repo("repo", { f: "0\n", Makefile: "test:\n" });
+  for (const name of ["a", "b", "c"]) repo.lane(name, { [name]: "x\n" });
+  repo.lane("clash", { f: "lane\n" });
+  repo.commit({ f: "main\n" });
+  for (const words of ["path a", "diff a", "diff clash", "update --all -y"]) run(repo, words);
+  for (const words of ["clean --stale 0", "drop c --dry-run"]) run(repo, words);
+  for (const words of ["drop c -y", "gc --all -y", "undo -y"]) run(repo, words);
+  for (const words of ["land a b -y", "undo --lane a -y"]) run(repo, words);
+  for (const words of ["log", "init --check true -y"]) run(repo, words);
+});
+
+compare("a pull request", "3003 01 30", (box, run) => {
+  const repo = box.repo();
+  const { merge } = addForge(repo);
+  for (const name of ["a", "b"]) repo.lane(name, { [name]: "x\n" });
+  const { pullRequest } = run(repo, "land a --pr -y");
+  for (const words of ["status", "log", "wait --timeout 0"]) run(repo, words);
+  merge(pullRequest.branch, "squash");
+  for (const words of ["wait", "undo -y"]) run(repo, words);
+  for (const words of ["land b --pr -y", "abort -y"]) run(repo, words);
 });
 
 compare("a mission", "0 01 0 100 000 1 000 0 000", (box, run) => {

@@ -1,4 +1,5 @@
-// The last release moved the local target first, and pushed after. Today's binary finishes what it left open there.
+// A release is killed at its push, and today's binary finishes the landing.
+// c344379 moved the local target first, and pushed after. Later releases push first.
 import { assertEquals, assertMatch } from "@std/assert";
 import { killedAt } from "../support/landing.ts";
 import { asRelease, releaseTest } from "../support/release.ts";
@@ -34,7 +35,31 @@ releaseTest(
     exits(0, repo.json("resume"));
     assertEquals([origin.files("main"), box.has("lanes/a")], [["README.md", "a", "later", "merged"], false]);
   },
+  { only: "c344379" },
 );
+
+releaseTest("killed before its push, with the remote moved since, it builds on the new tip", (box) => {
+  const { origin, repo, colleaguePushes } = killedAtPush(box, "before");
+  colleaguePushes();
+  exits(0, repo.json(...LAND));
+  assertEquals([origin.files("main"), box.has("lanes/a")], [["README.md", "a", "later", "merged"], false]);
+  assertEquals([repo.tip("main"), repo.status()], [origin.tip("main"), ""]);
+}, { since: "f710df0" });
+
+for (const [when, files] of [["before", []], ["after", ["a"]]]) {
+  releaseTest(`killed ${when} its push, abort gives the lane back`, (box) => {
+    const { origin, repo } = killedAtPush(box, when);
+    const pushed = origin.tip("main");
+    assertEquals(origin.files("main"), ["README.md", ...files, "merged"]);
+    exits(0, repo.json("abort"));
+    assertEquals([repo.files("main"), repo.status(), box.read("lanes/a/a")], [
+      ["README.md", "merged"],
+      "",
+      "x\n",
+    ]);
+    exits(0, origin.tryGit("merge-base", "--is-ancestor", pushed, "main"));
+  }, { since: "f710df0" });
+}
 
 releaseTest("killed after its push, it finishes although the remote has moved on", (box) => {
   const { origin, repo, colleaguePushes } = killedAtPush(box, "after");

@@ -1,4 +1,4 @@
-// The last release stores each kind of state, and today's binary finishes the job from it.
+// Each release stores each kind of state, and today's binary finishes the job from it.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { relative } from "node:path";
 import { crashScene } from "../support/crash_scene.ts";
@@ -24,17 +24,11 @@ import {
   SYNC,
 } from "../support/landing.ts";
 import { TestMission } from "../support/missions.ts";
-import { asRelease, releaseTest } from "../support/release.ts";
+import { asRelease, assertHealthy, releaseTest } from "../support/release.ts";
 import { exits, STRATEGIES } from "../support/sandbox.ts";
 
 const holdfastRefs = (repo) => repo.git("for-each-ref", "--format=%(refname)", "refs/holdfast");
 const worktreeCount = (repo) => repo.git("worktree", "list").split("\n").length;
-
-/** Asserts that today's binary can read every state file, and finds no fault. */
-function assertHealthy(repo) {
-  assertEquals(exits(0, repo.json("upgrade", "--dry-run")).json.state.unreadable, []);
-  assertEquals(exits(0, repo.json("doctor")).json.findings.filter(({ state }) => state !== "note"), []);
-}
 
 /** The release stops at a conflict of lane b, between two lanes that merge. */
 function openConflict(box, ...flags) {
@@ -145,6 +139,7 @@ releaseTest("the locks of a release that was killed are found dead, and hold nob
 });
 
 for (const command of ["resume", "abort"]) {
+  // Later releases push before they move the target, so a rejected push leaves nothing open.
   releaseTest(`${command} finishes a landing whose push failed`, (box) => {
     box.repo("seed");
     box.sh("git clone -q --bare seed origin.git; git clone -q origin.git repo");
@@ -159,7 +154,7 @@ for (const command of ["resume", "abort"]) {
       command === "resume" ? [["README.md", "a"], ["main"]] : [["README.md"], ["a", "main"]],
     );
     assertEquals([repo.tip("main"), repo.status()], [origin.tip("main"), ""]);
-  });
+  }, { only: "c344379" });
 }
 
 releaseTest("the checkout of the release's check is no obstacle, and gc --all frees it", (box) => {

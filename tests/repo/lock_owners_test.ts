@@ -64,7 +64,7 @@ test("an owner of which nothing can be proven keeps its lock", (box) => {
   const { ticket, rewrite, owner } = deadOwner(repo);
   const unprovable = [
     { boot: "another kernel", host: "elsewhere", isOnLocalDisk: false },
-    // As the last release wrote it, in another container.
+    // As release c344379 wrote it, in another container.
     { namespace: "pid:[1]", lifeline: undefined, isOnLocalDisk: undefined },
     { namespace: "pid:[1]", lifeline: { file: owner.lifeline?.file ?? "", inode: "another mount's" } },
   ];

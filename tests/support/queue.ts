@@ -1,7 +1,7 @@
 // A repository whose check waits until the test lets it go, so that a test decides who is in the queue.
 import { assertEquals } from "@std/assert";
 import fs from "node:fs";
-import { BINARY, until } from "./sandbox.ts";
+import { BINARY, exits, until } from "./sandbox.ts";
 
 export class QueueScene {
   /** The check fails on a file whose name starts with `bad`, and once for each file in the folder `flakes`. */
@@ -93,6 +93,16 @@ export class QueueScene {
   landed() {
     return this.repo.files("main").filter((path) => path !== "holdfast.jsonc" && path !== "first");
   }
+}
+
+/** Queues a landing in a process of its own. Returns its id. */
+export const detach = (folder, ...args) => exits(3, folder.json("land", ...args, "--detach")).json.id;
+
+/** The process that runs the landing, as its lock names it. */
+export function pidOf(repo, id) {
+  const folder = repo.at(".git/holdfast/locks");
+  return fs.readdirSync(folder.path).filter((file) => file.endsWith(".lock"))
+    .map((file) => JSON.parse(folder.read(file))).find(({ name }) => name === `landing ${id}`).owner.pid;
 }
 
 export const resultsOf = (callers) => Promise.all(callers.map(({ done }) => done));
