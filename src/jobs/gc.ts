@@ -13,7 +13,7 @@ import { DEFAULT_CONFIG } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { forgetOld } from "../rules/memory.ts";
+import { forgetOld } from "../conflicts/memory.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { conflictAdmins, trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { REGENERATE_CHECKOUT } from "../scratch/regenerate.ts";

@@ -19,7 +19,7 @@ import { publishStaged, runPostMergeHook } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import type { Target } from "../repo/target.ts";
-import { rememberOpenMerge } from "../rules/memory.ts";
+import { rememberOpenMerge } from "../conflicts/memory.ts";
 import { setAside } from "../scratch/conflict_setup.ts";
 import { readResolution } from "../scratch/resolution.ts";
 import { EXIT, hasCode, HoldfastError, must, remedy } from "../system/errors.ts";

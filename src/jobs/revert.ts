@@ -16,7 +16,7 @@ import type { Journal } from "../journal/journal.ts";
 import type { ClaimSource } from "../landing/claim_source.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { Rules } from "../rules/rules.ts";
+import { Rules } from "../conflicts/rules.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import { listed } from "../system/text.ts";

@@ -32,7 +32,7 @@ import {
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import { seenFromBranch } from "../repo/target.ts";
-import { Rules, type RulesOptions } from "../rules/rules.ts";
+import { Rules, type RulesOptions } from "../conflicts/rules.ts";
 import { hasCode, must, refusal, remedy } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
 import {

@@ -13,7 +13,7 @@ import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { REMOTES } from "../repo/newest_target.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { remember } from "../rules/memory.ts";
+import { remember } from "../conflicts/memory.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
 import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";

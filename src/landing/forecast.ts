@@ -9,7 +9,7 @@ import { lagging } from "../publish/checkout_refusals.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { predictStops } from "../rules/prediction.ts";
+import { predictStops } from "../conflicts/prediction.ts";
 import { inBackground } from "../system/async.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";

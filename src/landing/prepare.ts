@@ -10,7 +10,7 @@ import { isRestoring, type Journal } from "../journal/journal.ts";
 import { leftOut, withoutLane } from "../journal/transitions.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
-import { Rules } from "../rules/rules.ts";
+import { Rules } from "../conflicts/rules.ts";
 import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";

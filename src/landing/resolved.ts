@@ -7,7 +7,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Journal, JournalLane } from "../journal/journal.ts";
 import { withClaimedLanes } from "../journal/transitions.ts";
 import type { Context } from "../repo/context.ts";
-import { forget, forgetMergesOf, lessonsOf } from "../rules/memory.ts";
+import { forget, forgetMergesOf, lessonsOf } from "../conflicts/memory.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";

@@ -1,14 +1,13 @@
 // The `regenerate` rule: the user's command writes files anew, in a checkout that is kept for this.
 import { join } from "../deps.ts";
 import { diffTrees } from "../git/diff.ts";
-import { matchPatterns } from "../git/ignore.ts";
-import type { Repository } from "../git/repository.ts";
 import { stageAll, writeIndexTree } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
-import type { Config, ConflictRule } from "../repo/config.ts";
+import type { ConflictRule } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import type { Target } from "../repo/target.ts";
+import { rulesFor } from "../rules/rules_for.ts";
 import { groupBy } from "../system/collections.ts";
 import { hasCode, messageOf, must } from "../system/errors.ts";
 import { removeFile } from "../system/files.ts";
@@ -22,17 +21,6 @@ import { watchingSharedGit } from "./shared_git.ts";
 
 /** The name of the checkout and of its lock. It is kept like that of a target's checks, and no branch has this name. */
 export const REGENERATE_CHECKOUT = "regenerated files";
-
-/** The config's rule for each of `paths` that has one, in the order of the config. */
-export async function rulesFor(
-  repo: Repository,
-  { conflicts = {} }: Config,
-  paths: readonly string[],
-): Promise<Map<string, ConflictRule>> {
-  const rules = Object.values(conflicts);
-  const matches = [...await matchPatterns(repo, Object.keys(conflicts), paths)];
-  return new Map(matches.sort((a, b) => a[1] - b[1]).map(([path, at]) => [path, must(rules[at])]));
-}
 
 export interface Regeneration {
   id: string;

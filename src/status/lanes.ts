@@ -11,7 +11,7 @@ import type { QueueRow } from "../queue/rows.ts";
 import { Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
-import { predictStops } from "../rules/prediction.ts";
+import { predictStops } from "../conflicts/prediction.ts";
 import { type FailedCheck, failedCheckOf } from "../scratch/failed_checks.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";

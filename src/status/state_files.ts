@@ -20,7 +20,7 @@ import { QUEUE_ENTRY, queueFolder, RUNNING_CHECK } from "../queue/entries.ts";
 import { OUTCOME } from "../queue/outcome.ts";
 import { CALLER } from "../repo/lock.ts";
 import { PORTS, PORTS_FILE } from "../repo/ports.ts";
-import { MEMORY, MEMORY_FOLDER } from "../rules/memory.ts";
+import { MEMORY, MEMORY_FOLDER } from "../conflicts/memory.ts";
 import { logsFolder } from "../scratch/check.ts";
 import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
 import { FAILURE_RECORD } from "../scratch/failed_checks.ts";

@@ -8,7 +8,7 @@ import { editsOnDisk } from "../git/working_files.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import type { Target } from "../repo/target.ts";
-import { predictStops } from "../rules/prediction.ts";
+import { predictStops } from "../conflicts/prediction.ts";
 import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { lstat } from "../system/files.ts";

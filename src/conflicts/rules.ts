@@ -6,12 +6,13 @@ import { type Entry, isRegularFile } from "../git/objects.ts";
 import { type Edit, writeCommits } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { regenerate, type Regenerated, rulesFor } from "../scratch/regenerate.ts";
+import { rulesFor } from "../rules/rules_for.ts";
+import { regenerate, type Regenerated } from "../scratch/regenerate.ts";
 import { must } from "../system/errors.ts";
 import { printable } from "../system/text.ts";
 import { forget, recall, type Recalled } from "./memory.ts";
-import { mergeByRule } from "./text_rules.ts";
-import { type Three, Unmergeable } from "./three_way.ts";
+import { mergeByRule } from "../rules/text_rules.ts";
+import { type Three, Unmergeable } from "../rules/three_way.ts";
 
 export interface RulesOptions {
   /** Names the logs of commands. */

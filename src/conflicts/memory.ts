@@ -21,8 +21,8 @@ import { must } from "../system/errors.ts";
 import { listFolder, lstat, removeFile } from "../system/files.ts";
 import { readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
-import { mergedMode, readTexts } from "./text_rules.ts";
-import { type Three, Unmergeable } from "./three_way.ts";
+import { mergedMode, readTexts } from "../rules/text_rules.ts";
+import { type Three, Unmergeable } from "../rules/three_way.ts";
 
 /** A merge that was left open in a lane. Its resolution is in the commit that concludes it, if there ever is one. */
 interface OpenMerge {

@@ -6,10 +6,10 @@ import type { Stages } from "../git/merge.ts";
 import { isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Target } from "../repo/target.ts";
-import { rulesFor } from "../scratch/regenerate.ts";
+import { rulesFor } from "../rules/rules_for.ts";
 import { isForRules } from "./rules.ts";
-import { mergeAsJson } from "./text_rules.ts";
-import { mapThree, Unmergeable } from "./three_way.ts";
+import { mergeAsJson } from "../rules/text_rules.ts";
+import { mapThree, Unmergeable } from "../rules/three_way.ts";
 
 /** How much JSON is merged for one prediction. Any further conflict counts as not settled. */
 const MOST_JSON_BYTES = 4 * 1024 * 1024;
