@@ -5,15 +5,15 @@ export const SETUP_COMMANDS: CommandSpec[] = [{
   name: "init",
   summary: "Write a holdfast.jsonc that fits the project, and try its check.",
   description: [
-    "It knows npm, pnpm, yarn, bun, Deno, uv, pytest, cargo, go and make. It shows the file and asks, " +
-    "writes it into the target's checkout, and runs its setup and check on the target's tip. It exits 1 " +
-    "if they fail. It commits nothing.",
+    "It knows npm, pnpm, yarn, bun, Deno, uv, Poetry, pytest, cargo, go, CMake and make, also in subfolders. " +
+    "It shows the file and asks, writes it into the target's checkout, and runs its setup and check on the " +
+    "target's tip. It exits 1 if they fail. It commits nothing.",
     "It never overwrites a config. One that is not on the target yet is kept and tried, so you can edit " +
     "the file and run init again.",
   ],
   flags: [
     { name: "check", value: "CMD", help: "Use this shell command as the check." },
-    { name: "dry-run", help: "Print the file, and neither write nor try it." },
+    { name: "dry-run", help: "Only print what it would write today, also where a config exists." },
     TARGET_FLAG,
     WAIT_FLAG,
   ],

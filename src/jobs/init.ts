@@ -10,14 +10,21 @@ import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { configText } from "../project/config_text.ts";
-import { propose } from "../project/proposal.ts";
-import { CONFIG_FILE, DEFAULT_CONFIG, parseConfig, protectedBy } from "../repo/config.ts";
+import { type Proposal, propose } from "../project/proposal.ts";
+import {
+  callersConfig,
+  type Config,
+  CONFIG_FILE,
+  DEFAULT_CONFIG,
+  parseConfig,
+  protectedBy,
+} from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target, targetName } from "../repo/target.ts";
 import { must, nullIfCode, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
-import { exists, lstat } from "../system/files.ts";
+import { exists, lstat, readText } from "../system/files.ts";
 import { refuseOversized } from "../system/state_file.ts";
-import { listed, quote } from "../system/text.ts";
+import { encode, listed, printable, quote } from "../system/text.ts";
 import { type InitTrial, tryCheck } from "./trial.ts";
 
 /** What to put in the config, beyond what is found in the project. */
@@ -26,7 +33,7 @@ export interface InitOptions extends CommonOptions {
   check?: string;
   /** Default: as for `land`. It is written to the config if it would not be found otherwise. */
   target?: string;
-  /** Returns the config, and neither writes nor tries it. */
+  /** Returns the config that would be written today, also where one exists. Nothing is written or tried. */
   dryRun?: boolean;
 }
 
@@ -38,7 +45,7 @@ export interface InitResult {
   path: string;
   /** False for a dry run, and where an uncommitted config was there already. */
   written: boolean;
-  /** The kinds of project that were found, such as `npm` and `cargo`. Empty for a config that was there. */
+  /** The kinds of project that were found, such as `npm` and `cargo`. Empty for a config that was kept. */
   kinds: string[];
   /** The text of the file. */
   text: string;
@@ -58,41 +65,69 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
   const { target, isDefault } = await chooseTarget(repo, refs, worktrees, options.target);
   const checkout = chooseCheckout(repo, target, worktrees);
   const path = join(checkout.path, CONFIG_FILE);
-  await refuseOtherConfig(repo, target, path);
+  const [committed] = await readObjects(repo, [`${target.tip}:${CONFIG_FILE}`]);
+  if (!options.dryRun) refuseOtherConfig(repo, target, path, committed !== null);
 
   // A config that is not on the target yet is kept and tried. So `init` can follow an edit, or a kill.
-  const isNew = !exists(path);
-  let kinds: string[] = [];
-  let bytes: Uint8Array;
-  if (isNew) {
-    const proposal = await propose(repo, target, checkout, options.check);
-    proposal.warnings.forEach(context.warn);
-    kinds = proposal.kinds;
-    const settings = { ...proposal.settings, target: isDefault ? undefined : target.name };
-    bytes = new TextEncoder().encode(configText(settings));
-  } else {
-    refuseOversized(path, must(lstat(path)).size);
-    bytes = fs.readFileSync(path);
+  const kept = !committed && lstat(path)?.isFile() ? readKept(path, options) : null;
+  const proposeNow = (): Promise<Proposal> => propose(repo, target, checkout, options.check);
+  const textOf = ({ settings }: Proposal, check = settings.check): string =>
+    configText({ ...settings, check, target: isDefault ? undefined : target.name });
+  const proposal = kept === null || options.dryRun ? await proposeNow() : null;
+  proposal?.warnings.forEach(context.warn);
+  if (proposal?.unlistedInput) {
+    context.note(`Setup will run before every check, as ${printable(proposal.unlistedInput)}.`);
   }
-  const config = parseConfig(bytes, path);
-  if (options.check !== undefined && options.check !== config.check) {
-    throw configExists(`${path} exists, with another check.`, remedy(`Set "check" in that file.`));
-  }
-  const text = new TextDecoder().decode(bytes);
-  const next = await nextSteps(repo, target, checkout);
+  const text = proposal ? textOf(proposal) : must(kept);
+  const kinds = proposal?.kinds ?? [];
+  const next = committed ? [] : await nextSteps(repo, target, checkout);
   const result = { target: target.name, path, written: false, kinds, text, trial: null, next, warnings };
-  if (options.dryRun) return result;
+  if (options.dryRun) {
+    if (committed || kept !== null) {
+      context.note(`${CONFIG_FILE} exists. This is what init would write today.`);
+    }
+    return result;
+  }
 
+  const configIn = (text: string): Config => parseConfig(encode(text), path);
+  const config = configIn(text);
   await confirmPlan(context, [
     ...kinds.length > 0 ? [`Found: ${listed(kinds)}.`] : [],
-    isNew ? `This will be written to ${path}:` : `${path} exists, and stays as it is:`,
+    proposal ? `This will be written to ${path}:` : `${path} exists, and stays as it is:`,
     "",
     text,
     ...config.check === undefined ? [] : [`Then its check is tried on ${target.name}, in another checkout.`],
+    ...proposal?.testsAlone
+      ? ["If the build fails there and the tests pass without it, it is left out."]
+      : [],
   ]);
   // "wx" fails if anything, even a dangling link, has appeared there since.
-  if (isNew) fs.writeFileSync(path, bytes, { flag: "wx" });
-  return { ...result, written: isNew, trial: await tryCheck(context, target, config) };
+  if (proposal) fs.writeFileSync(path, text, { flag: "wx" });
+  const tried = { ...result, written: proposal !== null, trial: await tryCheck(context, target, config) };
+  if (!proposal?.testsAlone || tried.trial?.passed) return tried;
+
+  // A build may need what only a release has, such as a key. With it in the check, nothing would land.
+  const shorter = textOf(proposal, proposal.testsAlone);
+  context.note(`The check ${tried.trial?.outcome}. Trying the tests without the build.`);
+  const trial = await tryCheck(context, target, configIn(shorter));
+  if (!trial?.passed || readText(path) !== text) return tried;
+  fs.writeFileSync(path, shorter);
+  context.warn(
+    `"${config.check}" fails on ${target.name}, and the tests pass without the build. The check leaves the build ` +
+      `out, so a lane that breaks only the build will land. The log is ${tried.trial?.log}`,
+  );
+  return { ...tried, text: shorter, trial };
+}
+
+/** The text of a config that is not committed yet. It must be valid, and agree with `--check`. */
+function readKept(path: string, { check, dryRun }: InitOptions): string {
+  refuseOversized(path, must(lstat(path)).size);
+  const bytes = fs.readFileSync(path);
+  const config = parseConfig(bytes, path);
+  if (!dryRun && check !== undefined && check !== config.check) {
+    throw configExists(`${path} exists, with another check.`, remedy(`Set "check" in that file.`));
+  }
+  return new TextDecoder().decode(bytes);
 }
 
 /**
@@ -117,7 +152,8 @@ async function chooseTarget(
   const current = branchName(worktrees.find(({ isMain }) => isMain)?.ref ?? "");
   const isLikely = branches.has(current) && (branches.size === 1 || protectedBy(DEFAULT_CONFIG)(current));
   const target = await resolveTarget(repo, refs, given ?? usual ?? (isLikely ? current : undefined));
-  return { target, isDefault: target.name === usual };
+  const isNamedInConfig = (target.config.target ?? (await callersConfig(repo)).target) !== undefined;
+  return { target, isDefault: target.name === usual && !isNamedInConfig };
 }
 
 /** The target's checkout, where a commit makes the config count. If it has none, the caller's. */
@@ -132,14 +168,14 @@ function chooseCheckout(repo: Repository, target: Target, worktrees: Worktree[])
 }
 
 /** Refuses if the target or the caller's lane has a config, or if something other than a file is at `path`. */
-async function refuseOtherConfig(repo: Repository, target: Target, path: string): Promise<void> {
-  const [committed] = await readObjects(repo, [`${target.tip}:${CONFIG_FILE}`]);
-  if (committed) {
+function refuseOtherConfig(repo: Repository, target: Target, path: string, isCommitted: boolean): void {
+  if (isCommitted) {
     throw configExists(
       `${target.name} has a ${CONFIG_FILE} already.`,
       target.config.check === undefined
         ? remedy(`Set "check" in that file, and commit it on ${target.name}.`)
         : remedy("holdfast check", "runs its check"),
+      remedy("holdfast init --dry-run", "shows what init would write today"),
     );
   }
   if (lstat(path)?.isFile() === false) {
@@ -154,8 +190,8 @@ async function refuseOtherConfig(repo: Repository, target: Target, path: string)
   }
 }
 
-function configExists(finding: string, wayOn: Remedy): Error {
-  return refusal("config-exists", `${finding} Nothing changed.`, wayOn);
+function configExists(finding: string, ...waysOn: Remedy[]): Error {
+  return refusal("config-exists", `${finding} Nothing changed.`, ...waysOn);
 }
 
 async function nextSteps(repo: Repository, target: Target, checkout: Worktree): Promise<Remedy[]> {

@@ -7,6 +7,7 @@ import { groupBy } from "../system/collections.ts";
 import { messageOf } from "../system/errors.ts";
 import { foldersAbove } from "../system/files.ts";
 import { isRecord } from "../system/state_file.ts";
+import { quote } from "../system/text.ts";
 
 /** The files whose content is read, in any folder. Of any other, only the name is known. */
 const READ = [
@@ -32,6 +33,14 @@ const READ = [
 ] as const;
 
 export type Manifest = typeof READ[number];
+
+/** How to test a project, or a sentence that says why there is no way. */
+export type Tests = {
+  /** Runs before `command`, so that the tests find its output, and a lane that breaks it is refused. */
+  build?: string;
+  command: string;
+  warning?: string;
+} | { missing: string };
 
 /** Folders whose manifests belong to samples or to other people's code. */
 const SAMPLES = new RegExp(
@@ -83,6 +92,11 @@ export class Project {
   /** The path in the repository of `name`, which is relative to this folder. It may lead outside. */
   path(name: string): string {
     return isAbsolute(name) ? name : join(this.folder, name, ".").replace(/^\.$|\/$/, "");
+  }
+
+  /** The inverse of `path`, for a path under this folder. */
+  relative(path: string): string {
+    return this.folder === "" ? path : path.slice(this.folder.length + 1);
   }
 
   at(name: string): Project {
@@ -164,6 +178,11 @@ export class Project {
     );
     return tables.filter((table) => name.test(/^\[+\s*(.*?)\s*\]/.exec(table)?.[1] ?? "")).join("\n");
   }
+}
+
+/** A shell command that runs `command` in `folder`. */
+export function inFolder(folder: string, command: string): string {
+  return folder === "" ? command : `(cd ${quote(folder.replace(/^-/, "./-"))} && ${command})`;
 }
 
 function parentOf(path: string): string {

@@ -1,72 +1,91 @@
-// Finding the command that runs a project's tests, for the kinds where that depends on a manifest.
-import type { Project } from "./project.ts";
-
-/** The command, or a sentence that says why there is none. */
-export type Tests = { command: string } | { missing: string };
-
-type FindTests = (project: Project) => Tests;
-
-/** What `npm init` writes. It always fails. */
-const PLACEHOLDER = /no test specified/;
-/** Runners that wait for changes, whatever the environment says. */
-const ALWAYS_WATCHES = /--watch(All)?(=true)?(\s|$)|\bvitest (watch|dev)\b|\bng test\b(?!.*watch)/;
-/** Runners that wait for changes unless CI is set. */
-const WATCHES_OUTSIDE_CI = /\bvitest\b(?! run\b)|\b(react-scripts|react-app-rewired|craco) test\b/;
-const TEST_SCRIPTS = ["test", "test:ci", "test:run", "test:once"];
-/** pytest in the table of extras, which uv installs only on request. */
-const PYTEST_AS_EXTRA = /^\[project\.optional-dependencies\](?:(?!^\[)[^])*?["']pytest\b/m;
-
-/** The first test script of package.json that runs once and ends. */
-export function packageScript(tool: "npm" | "pnpm" | "yarn" | "bun"): FindTests {
-  return (project) => {
-    const scripts = project.entries("package.json", "scripts");
-    const found = TEST_SCRIPTS.map((name) => ({ name, text: String(scripts[name] ?? "").trim() }))
-      .filter(({ text }) => text !== "" && !PLACEHOLDER.test(text));
-    const script = found.find(({ text }) => !ALWAYS_WATCHES.test(text));
-    if (script) {
-      // `bun test` is bun's own runner, and does not run the script.
-      const run = script.name === "test" && tool !== "bun" ? `${tool} test` : `${tool} run ${script.name}`;
-      return { command: WATCHES_OUTSIDE_CI.test(script.text) ? `CI=true ${run}` : run };
-    }
-    if (found[0]) return { missing: `The "${found[0].name}" script of package.json waits for changes.` };
-    return tool === "bun" ? { command: "bun test" } : { missing: 'package.json has no "test" script.' };
-  };
-}
+// The commands that build and test a project, for the kinds where they depend on its files.
+import { scriptText, watches } from "./package_scripts.ts";
+import type { Project, Tests } from "./project.ts";
 
 /** The project's `test` task if it has one, else `builtIn`. */
-export function denoTests(builtIn: string): FindTests {
+export function denoTests(builtIn: string): (project: Project) => Tests {
   return (project) => {
-    const task = project.entries(project.has("deno.json") ? "deno.json" : "deno.jsonc", "tasks").test ??
-      project.entries("package.json", "scripts").test;
-    const isUsable = task !== undefined && !/--watch|no test specified/.test(JSON.stringify(task));
-    return { command: isUsable ? "deno task test" : builtIn };
-  };
-}
-
-/**
- * pytest, under `uvRun` or else under the Python on the PATH. `-B` writes no bytecode: Python would reuse it
- * for a file of the same size that changed within the same second.
- */
-export function pytest(uvRun?: string): FindTests {
-  return (project) => {
-    if (uvRun === undefined) {
-      // Otherwise the tests would import an installed copy, such as an editable install of the main checkout.
-      return { command: `${project.has("src") ? "PYTHONPATH=src " : ""}python3 -B -m pytest` };
-    }
-    const flag = project.matches("pyproject.toml", PYTEST_AS_EXTRA)
-      ? "--all-extras "
-      : project.matches("pyproject.toml", /["']pytest\b/)
-      ? ""
-      : "--with pytest ";
-    return { command: `${uvRun} ${flag}python -B -m pytest` };
+    const tasks = project.entries(project.has("deno.json") ? "deno.json" : "deno.jsonc", "tasks");
+    const isUsable = (name: string): boolean => {
+      const text = name in tasks ? JSON.stringify(tasks[name]) : scriptText(project, name);
+      return text !== "" && !/--watch|no test specified/.test(text) && !watches(text);
+    };
+    return {
+      build: isUsable("build") ? "deno task build" : undefined,
+      command: isUsable("test") ? "deno task test" : builtIn,
+    };
   };
 }
 
 /** `make test` or `make check`, if the file that make reads has that target. */
 export function makeTests(project: Project): Tests {
   const file = (["GNUmakefile", "makefile"] as const).find((name) => project.has(name)) ?? "Makefile";
-  const target = ["test", "check"].find((name) =>
-    project.matches(file, new RegExp(`^([\\w./-]+ +)*${name}( +[\\w./-]+)* *::?(?![:=])`, "m"))
-  );
-  return target ? { command: `make ${target}` } : { missing: `${file} has no target "test" or "check".` };
+  const first = (...targets: string[]): string | undefined =>
+    targets.filter((name) =>
+      project.matches(file, new RegExp(`^([\\w./-]+ +)*${name}( +[\\w./-]+)* *::?(?![:=])`, "m"))
+    ).map((name) => `make ${name}`)[0];
+  const command = first("test", "check");
+  if (!command) return { missing: `${project.path(file)} has no target "test" or "check".` };
+  return { build: first("build", "all"), command };
+}
+
+/** Options that a project's tests are behind, such as `FOO_BUILD_TESTS`. */
+const TESTS_OPTION = /^((\w+_)?(BUILD|ENABLE|WITH)_|(?!NO_|SKIP_|DISABLE_)[A-Z\d]+_)(UNIT_?)?TEST(S|ING)?$/;
+
+export function cmakeFolder(project: Project): string {
+  return project.has("build") ? "cmake-build" : "build";
+}
+
+export function cmakeTests(project: Project): Tests {
+  const text = project.text("CMakeLists.txt").replace(/^\s*#.*/gm, "");
+  const hasTests = /\benable_testing\s*\(|\binclude\s*\(\s*CTest\s*\)/i.test(text) ||
+    ["test", "tests"].some((name) =>
+      project.at(name).matches("CMakeLists.txt", /\b(add_test|\w+_discover_tests)\b/i)
+    );
+  if (!hasTests) return { missing: `${project.path("CMakeLists.txt")} has no tests for ctest.` };
+  const options = [...text.matchAll(/\boption\s*\(\s*(\w+)\s+"[^"]*"\s*(OFF\s*)?\)/gi)]
+    .flatMap(([, name = ""]) => TESTS_OPTION.test(name) ? [` -D${name}=ON`] : []);
+  const folder = cmakeFolder(project);
+  return {
+    // With no number, --parallel lets make start every job at once.
+    command: `cmake -S . -B ${folder}${options.join("")} && ` +
+      `cmake --build ${folder} --parallel $(getconf _NPROCESSORS_ONLN) && ` +
+      `(cd ${folder} && ctest --output-on-failure --no-tests=error)`,
+  };
+}
+
+const GO_MODULES =
+  "git -c core.quotePath=false ls-files go.mod '*/go.mod' ':!*testdata/*' ':!*fixtures/*' ':!:_*' ':!*/_*'";
+
+/** `./...` stops at a nested go.mod. The modules are looked for at each run, as a lane may add one. */
+export function goTests(top: Project): Tests {
+  const inModule = [
+    'cd "$(dirname "./$module")"',
+    // go refuses to work in a module that go.work does not list.
+    ...top.foldersWith("go.work").length > 0
+      ? ['used=$(go list -m -f {{.Dir}}) && { echo "$used" | grep -qxF "$PWD" || export GOWORK=off; }']
+      : [],
+    // A module that only pins tools has no package, and `go test` would fail.
+    "packages=$(go list ./...)",
+    // Go's cache of results does not see a file that a test reads outside its module, or through another program.
+    '{ test -z "$packages" || go test -count=1 ./...; }',
+  ];
+  return {
+    command: `${top.has("go.mod") ? "test -f go.mod && " : ""}modules=$(${GO_MODULES}) && ` +
+      `echo "$modules" | while read -r module; do (${inModule.join(" && ")}) || exit; done`,
+  };
+}
+
+/** Where cargo keeps what it has compiled. The programs that it puts beside these folders are not kept. */
+export function cargoCaches(project: Project): string[] {
+  // cargo does not notice an edit to a vendored crate that it has compiled before.
+  if (project.foldersWith(".cargo-checksum.json").length > 0) return [];
+  return ["CACHEDIR.TAG", "debug/.fingerprint", "debug/build", "debug/deps"].map((name) => `/target/${name}`);
+}
+
+/** Cleans each package that comes from a path, since cargo passes on an old output of its build.rs. */
+export function cargoTests(flags: string): (project: Project) => Tests {
+  const ownPackages =
+    `cargo tree --workspace${flags} --prefix none | sed -n 's|^\\([^ ]*\\) .*(/.*|-p \\1|p'`;
+  return () => ({ command: `cargo clean -q $(${ownPackages} | sort -u) && cargo test --workspace${flags}` });
 }

@@ -66,7 +66,6 @@ export async function unlistedSteps(
   steps: InstallStep[],
   patterns: string[],
 ): Promise<InstallStep[]> {
-  const isOutside = (path: string): boolean => /^(\/|\.\.(\/|$))/.test(path);
   const sources = [...new Set(steps.flatMap((step) => step.sources))].filter((path) => !isOutside(path));
   // A source that is not committed may come by `copy`, and so counts as a file.
   const filesOf = new Map(sources.map((path) => {
@@ -76,4 +75,9 @@ export async function unlistedSteps(
   const listed = await matchPatterns(repo, patterns, [...new Set([...filesOf.values()].flat())]);
   const isListed = (path: string): boolean => filesOf.get(path)?.every((file) => listed.has(file)) ?? false;
   return steps.filter((step) => !step.sources.every(isListed));
+}
+
+/** Whether a path leads out of the repository. */
+export function isOutside(path: string): boolean {
+  return /^(\/|\.\.(\/|$))/.test(path);
 }

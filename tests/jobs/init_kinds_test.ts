@@ -11,6 +11,12 @@ const NODE = manifest();
 const UV = { "pyproject.toml": '[dependency-groups]\ndev = ["pytest>=8"]\n\n[tool.uv]\n' };
 const AFRESH = "rm -rf node_modules &&";
 const NPM_INSTALL = `${AFRESH} npm install --no-package-lock`;
+const PNPM_INSTALL = "pnpm install --config.confirmModulesPurge=false";
+const UV_SYNC = "git ls-files -z '*pyproject.toml' '*/setup.py' | xargs -0 touch -c && uv sync";
+const POETRY =
+  "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry";
+const CTEST =
+  "--parallel $(getconf _NPROCESSORS_ONLN) && (cd build && ctest --output-on-failure --no-tests=error)";
 
 let made = 0;
 
@@ -27,8 +33,8 @@ const ROWS = [
   ["npm", { ...NODE, "npm-shrinkwrap.json": "{}", "deno.json": "{}" }, "npm ci", "npm test"],
   ["npm", NODE, NPM_INSTALL, "npm test"],
   ["npm", { ...manifest({ packageManager: "npm@10.0.0" }), "yarn.lock": "" }, NPM_INSTALL, "npm test"],
-  ["pnpm", { ...NODE, "pnpm-lock.yaml": "" }, "pnpm install --frozen-lockfile", "pnpm test"],
-  ["pnpm", manifest({ packageManager: "pnpm@9.1.0" }), "pnpm install --no-lockfile", "pnpm test"],
+  ["pnpm", { ...NODE, "pnpm-lock.yaml": "" }, `${PNPM_INSTALL} --frozen-lockfile`, "pnpm test"],
+  ["pnpm", manifest({ packageManager: "pnpm@9.1.0" }), `${PNPM_INSTALL} --no-lockfile`, "pnpm test"],
   ["yarn", { ...NODE, "yarn.lock": "__metadata:\r\n" }, "yarn install --immutable", "yarn test"],
   ["yarn", manifest({ packageManager: "yarn@4.1.0" }), "yarn install --no-immutable", "yarn test"],
   [
@@ -53,26 +59,60 @@ const ROWS = [
   ["deno", { "deno.json": "{}", "deno.lock": "{}" }, "deno install --frozen", "deno test -A --frozen"],
   ["deno", { "deno.json": "{}" }, "deno install --no-lock", "deno test -A --no-lock"],
   ["deno", { "deno.jsonc": '// x\n{"tasks": {"test": "x"},}' }, "deno install --no-lock", "deno task test"],
-  ["uv", { ...UV, "uv.lock": "" }, "uv sync --locked", "uv run --locked python -B -m pytest"],
-  ["uv", UV, "uv sync && git clean -fq uv.lock", "uv run python -B -m pytest"],
+  ["uv", { ...UV, "uv.lock": "" }, `${UV_SYNC} --locked`, "uv run --locked python -B -m pytest"],
+  ["uv", UV, `${UV_SYNC} && git clean -fq uv.lock`, "uv run python -B -m pytest"],
   [
     "uv",
     { "pyproject.toml": "[project]\n", "uv.lock": "" },
-    "uv sync --locked",
+    `${UV_SYNC} --locked`,
     "uv run --locked --with pytest python -B -m pytest",
   ],
   [
     "uv",
     { "pyproject.toml": '[project.optional-dependencies]\r\ntest = [\r\n"pytest"]\r\n', "uv.lock": "" },
-    "uv sync --locked",
+    `${UV_SYNC} --locked --all-extras`,
     "uv run --locked --all-extras python -B -m pytest",
+  ],
+  [
+    "uv",
+    {
+      "pyproject.toml":
+        '[dependency-groups]\nlint = ["ruff"]\ntest = [\n"a[b]",\n"pytest"]\n[tool.uv.workspace]\n',
+      "uv.lock": "",
+    },
+    `${UV_SYNC} --locked --all-packages --group test`,
+    "uv run --locked --all-packages --group test python -B -m pytest",
+  ],
+  [
+    "poetry",
+    {
+      "poetry.lock": "",
+      "pyproject.toml":
+        '[tool.poetry.group.qa]\noptional = true\n[tool.poetry.group.qa.dependencies]\npytest = "*"\n',
+    },
+    `rm -rf .venv && ${POETRY} install --no-interaction --with qa`,
+    `${POETRY} run python -B -m pytest`,
+  ],
+  [
+    "cmake",
+    {
+      "CMakeLists.txt":
+        'option(A_BUILD_TESTS "Tests" OFF)\r\noption(SKIP_TESTS "" OFF)\r\ninclude(CTest)\r\n',
+    },
+    undefined,
+    `cmake -S . -B build -DA_BUILD_TESTS=ON && cmake --build build ${CTEST}`,
   ],
   ["pytest", { "pytest.ini": "" }, undefined, "python3 -B -m pytest"],
   ["pytest", { "tox.ini": "[pytest]\n", "src/a.py": "" }, undefined, "PYTHONPATH=src python3 -B -m pytest"],
-  ["cargo", { "Cargo.toml": "", "Cargo.lock": "" }, undefined, "cargo test --workspace --locked"],
-  ["cargo", { "Cargo.toml": "" }, undefined, "cargo test --workspace"],
-  ["go", { "go.mod": "module a\n" }, undefined, "go test ./..."],
-  ["make", { Makefile: "\ufeffall test: a.c\r\n\tcc a.c\r\ncheck:\r\n" }, undefined, "make test"],
+  [
+    "cargo",
+    { "Cargo.toml": "", "Cargo.lock": "" },
+    undefined,
+    /^cargo clean .* && cargo test --workspace --locked$/,
+  ],
+  ["cargo", { "Cargo.toml": "" }, undefined, /^cargo clean .* && cargo test --workspace$/],
+  ["go", { "go.mod": "module a\n" }, undefined, /^test -f go.mod .* go test -count=1 \.\/\.\.\.;/],
+  ["make", { Makefile: "\ufeffall test: a.c\r\n\tcc a.c\r\ncheck:\r\n" }, undefined, "make all && make test"],
   ["make", { GNUmakefile: "test := 1\ncheck::\n", Makefile: "test:\n" }, undefined, "make check"],
 ];
 
@@ -82,7 +122,8 @@ for (const { name } of KINDS) {
     assert(rows.length > 0);
     for (const [kind, files, setup, check] of rows) {
       const config = proposed(sandbox, files);
-      assertEquals([config.kinds, config.setup, config.check], [[kind], setup, check]);
+      assertEquals([config.kinds, config.setup], [[kind], setup]);
+      (check instanceof RegExp ? assertMatch : assertEquals)(config.check, check);
     }
   });
 }
@@ -94,11 +135,26 @@ test("a test script that cannot pass or never ends is not made the check", (sand
   assertEquals(checkOf({ test: "vitest run" }), "npm test");
   assertEquals(checkOf({ test: "jest --watchAll=false" }), "npm test");
   assertEquals(checkOf({ test: "jest --watch", "test:ci": "jest" }), "npm run test:ci");
+  const others = { "test:watch": "jest --watchAll", "test:ci": "jest" };
+  const watching = [
+    "mocha -w",
+    "npm run test:watch",
+    "run-s lint test:w*",
+    "nodemon --exec mocha",
+    "node --test --watch-path=src",
+  ];
+  for (const test of watching) assertEquals(checkOf({ test, ...others }), "npm run test:ci", test);
+  for (const test of ["jest -w 2", "npm test -w a", "mocha && grep -w a b", "ng test --watch false"]) {
+    assertEquals(checkOf({ test, ...others }), "npm test", test);
+  }
+  assertEquals(checkOf({ test: "pnpm unit", unit: "vitest" }), "CI=true npm test");
   for (
     const [files, reason] of [
       [scripts({ test: 'echo "Error: no test specified" && exit 1' }), 'has no "test" script'],
       [scripts({ test: "jest --watchAll" }), "waits for changes"],
       [{ Makefile: ".PHONY: test\nunittest:\n" }, 'has no target "test" or "check"'],
+      [{ "CMakeLists.txt": "# enable_testing()\n" }, "no tests for ctest"],
+      [{ "pyproject.toml": "[tool.poetry]\n" }, "does not list pytest"],
       [{ "pyproject.toml": "[tool.black]\n" }, "no kind that holdfast knows"],
     ]
   ) {
@@ -111,17 +167,144 @@ test("a test script that cannot pass or never ends is not made the check", (sand
 test("a project of several kinds runs the tests of each, and make only if there are no others", (sandbox) => {
   const several = proposed(sandbox, { ...NODE, ...UV, "uv.lock": "", "go.mod": "", Makefile: "test:\n" });
   assertEquals(several.kinds, ["npm", "uv", "go", "make"]);
-  assertEquals(several.setup, `${NPM_INSTALL} && uv sync --locked`);
-  assertEquals(several.check, "npm test && uv run --locked python -B -m pytest && go test ./...");
+  assertEquals(several.setup, `${NPM_INSTALL} && ${UV_SYNC} --locked`);
+  assertMatch(
+    several.check,
+    /^npm test && uv run --locked python -B -m pytest && test -f go.mod .* go test /,
+  );
   assertStringIncludes(several.warnings.join(), 'does not run "make test"');
   const wrapped = proposed(sandbox, { ...scripts({}), Makefile: "test:\n" });
   assertEquals([wrapped.setup, wrapped.check, wrapped.warnings], [NPM_INSTALL, "make test", []]);
+  const demo = proposed(sandbox, { "CMakeLists.txt": "enable_testing()\n", Makefile: "test:\n" });
+  assertEquals(demo.check, `cmake -S . -B build && cmake --build build ${CTEST}`);
 });
 
-test("setupInputs is left unset where an install builds from other files", (sandbox) => {
-  const inputsWith = (prepare) => proposed(sandbox, scripts({ test: "mocha", prepare })).setupInputs;
-  assertEquals(inputsWith("husky"), ["package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc"]);
-  assertEquals(inputsWith("tsc"), undefined);
+test("the build script runs before the tests, unless they run it themselves or it watches", (sandbox) => {
+  const checkOf = (table) => proposed(sandbox, scripts({ test: "mocha", ...table })).check;
+  assertEquals(checkOf({ build: "tsc" }), "npm run build && npm test");
+  assertEquals(checkOf({ build: "tsc", pretest: "npm run build" }), "npm test");
+  assertEquals(checkOf({ build: "tsc -w" }), "npm test");
+});
+
+test("a workspace with no scripts of its own builds and tests its members", (sandbox) => {
+  const member = (name, scripts, dependencies) => ({
+    [`p/${name}/package.json`]: JSON.stringify({ name, scripts, dependencies }),
+  });
+  const files = {
+    ...manifest({ workspaces: ["p/*"], scripts: {} }),
+    ...member("app", { build: "tsc", test: "mocha" }, { lib: "*" }),
+    ...member("lib", { build: "tsc" }),
+  };
+  assertEquals(
+    proposed(sandbox, files).check,
+    "(cd p/lib && npm run build) && npm run build --workspaces --if-present && npm run test --workspaces --if-present",
+  );
+  const pnpm = { ...files, "pnpm-lock.yaml": "" };
+  assertEquals(proposed(sandbox, pnpm).check, "pnpm --recursive run build && pnpm --recursive run test");
+  const { check, warnings } = proposed(sandbox, {
+    ...pnpm,
+    ...member("new", { test: "echo no test specified" }),
+  });
+  assertEquals(check, "pnpm --recursive run build && (cd p/app && pnpm test)");
+  assertStringIncludes(warnings.join(), "Add new packages to the check");
+});
+
+test("projects in subfolders are installed and tested there, but not samples or a project's own folders", (sandbox) => {
+  const under = (folder, files) =>
+    Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
+  const locked = { ...NODE, "package-lock.json": "{}" };
+  const config = proposed(sandbox, {
+    ".gitignore": "",
+    ...under("my [web]", { ...locked, ".gitignore": "node_modules\n" }),
+    ...under("my [web]/lib", NODE),
+    ...under("api", { ...UV, "uv.lock": "", "test_a.py": "", ".gitignore": ".venv\n__pycache__\n" }),
+    ...under("tools", UV),
+    ...under("docs", scripts({ build: "site" })),
+    ...under("examples/one", locked),
+    "broken/package.json": "{",
+  });
+  assertEquals(
+    config.check,
+    "(cd api && uv run --locked python -B -m pytest) && (cd 'my [web]' && npm test)",
+  );
+  assertEquals(config.setup, `(cd api && ${UV_SYNC} --locked) && (cd 'my [web]' && npm ci)`);
+  assertEquals(config.setupOutputs, ["/api/.venv", "*.egg-info", "node_modules"]);
+  assertEquals(config.conflicts["/my \\[web]/package-lock.json"], {
+    regenerate: "(cd 'my [web]' && npm install --package-lock-only --ignore-scripts)",
+  });
+  assertEquals(config.warnings.map((warning) => warning.split(":")[0]), [
+    "broken/package.json on main cannot be read",
+  ]);
+
+  const beside = proposed(sandbox, {
+    Makefile: "test:\n",
+    "a/Makefile": "test:\n",
+    "b/go.mod": "",
+    "c/go.mod": "",
+  });
+  assertMatch(beside.check, /^make test && modules=(?!.*(modules=|make))/);
+});
+
+test("setupInputs has the folders that an install copies, and setupOutputs what husky makes", (sandbox) => {
+  const withPrepare = (prepare) => proposed(sandbox, scripts({ test: "mocha", prepare }));
+  const { setupInputs, setupOutputs } = withPrepare("husky");
+  assertEquals(setupInputs, ["package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc"]);
+  assertEquals(setupOutputs, ["node_modules", "/.husky/_"]);
+  assertEquals(withPrepare("husky install .config/hooks || true").setupOutputs[1], "/.config/hooks/_");
+  const copying = {
+    ...manifest({ dependencies: { lib: "file:lib" } }),
+    "lib/a.js": "",
+    "pnpm-lock.yaml": "",
+  };
+  assertEquals(proposed(sandbox, copying).setupInputs.at(-1), "/lib");
+
+  const built = sandbox.repo("built", { ...scripts({ prepare: "tsc" }), "a.ts": "" });
+  assertStringIncludes(
+    built.holdfast("init", "--dry-run").stderr,
+    "before every check, as package.json has a prepare",
+  );
+});
+
+test("caches keeps only what cargo compiled from other people's crates", (sandbox) => {
+  const cargo = { "Cargo.toml": "" };
+  assert(proposed(sandbox, cargo).caches.includes("/target/debug/deps"));
+  for (
+    const files of [NODE, UV, { "CMakeLists.txt": "enable_testing()" }, {
+      ...cargo,
+      "vendor/a/.cargo-checksum.json": "",
+    }]
+  ) {
+    assertEquals(proposed(sandbox, files).caches, undefined);
+  }
+  assert(
+    !sandbox.repo("given", cargo).holdfast("init", "--dry-run", "--check", "cargo test").stdout.includes(
+      "caches",
+    ),
+  );
+});
+
+test("init names what the CI runs on a pull request and the check does not", (sandbox) => {
+  const workflow = (on, ...runs) =>
+    `on: ${on}\r\njobs:\r\n  a:\r\n    steps:\r\n    - uses: x\r\n${
+      runs.map((run) => `    - run: ${run}\r\n`).join("")
+    }`;
+  const warningsOf = (files) =>
+    proposed(sandbox, { ...NODE, ...files }).warnings.map((one) => one.split(". Add")[0]);
+  const release = {
+    ".github/workflows/release.yml": workflow("push", "npm publish"),
+    ".github/workflows/b.yml": "[",
+  };
+  const ci = (...runs) => ({
+    ...release,
+    ".github/workflows/ci.yml": workflow("{ pull_request: }", ...runs),
+  });
+  assertEquals(warningsOf(ci("npm ci", "npm run test", "echo done")), []);
+  assertEquals(warningsOf(ci("npm test && npm run lint", "./e2e.sh")), [
+    '.github/workflows/ci.yml also runs "npm run lint", "./e2e.sh"',
+  ]);
+  assertEquals(warningsOf({ ".gitlab-ci.yml": "lint:\n  script: [make lint]\n" }), [
+    '.gitlab-ci.yml also runs "make lint"',
+  ]);
 });
 
 test("only ignored outputs are disposable, and the others are warned of", (sandbox) => {
@@ -156,6 +339,11 @@ test("copy names the ignored local settings that exist, and no others", (sandbox
     ".dev.vars": "",
   });
   assertEquals(copy, [".env.local", ".env.test"]);
+  const virtualenv = { ".env/bin/python": "", ".venv/bin/python": "", "api/.env": "" };
+  assertEquals(proposed(sandbox, { ".gitignore": ".env\n.venv\n", "api/a": "" }, virtualenv).copy, [
+    ".env",
+    "!.env/",
+  ]);
 });
 
 test("a manifest is read as committed, with a BOM and CRLF too, and a broken one is named", (sandbox) => {

@@ -2,6 +2,7 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
 import { BINARY, exits, test } from "../support/sandbox.ts";
+import { needs } from "../support/tools.ts";
 
 const CONFIG = "holdfast.jsonc";
 
@@ -68,6 +69,34 @@ test("a check that fails is reported with its output, and init tries the correct
   const again = exits(0, repo.json("init")).json;
   assertEquals([again.written, again.trial.passed, repo.read(CONFIG)], [false, true, edited]);
   refusedWith("config-exists", repo, "--check", "true");
+});
+
+test("a build that fails is left out of the check only if the tests pass without it", (sandbox) => {
+  const initWith = (name, Makefile) => {
+    const repo = sandbox.repo(name, { Makefile });
+    const { json } = repo.json("init");
+    assertEquals(json.text, repo.read(CONFIG));
+    return [/"check": "(.*)"/.exec(json.text)[1], json.trial.passed, json.warnings.length];
+  };
+  assertEquals(initWith("needed", "all:\n\ttouch made\ntest:\n\ttest -e made\n"), [
+    "make all && make test",
+    true,
+    0,
+  ]);
+  assertEquals(initWith("failing", "all:\n\tfalse\ntest:\n\ttrue\n"), ["make test", true, 1]);
+  assertEquals(initWith("both", "all:\n\tfalse\ntest:\n\tfalse\n"), ["make all && make test", false, 0]);
+}, needs("make"));
+
+test("where a config exists, a dry run shows what init would write today", (sandbox) => {
+  const repo = sandbox.repo("repo", { Makefile: "test:\n" }, "--initial-branch=dev");
+  const dryRun = () => exits(0, sandbox.unchangedBy(() => repo.holdfast("init", "--dry-run")));
+  const today = dryRun().stdout;
+  repo.write({ [CONFIG]: '{ "target": "dev", "check": "true" }' });
+  assertEquals(dryRun().stdout, today);
+  repo.commit({});
+  assertEquals(dryRun().stdout, today);
+  assertStringIncludes(dryRun().stderr, "would write today");
+  assertStringIncludes(JSON.stringify(refusedWith("config-exists", repo)), "holdfast init --dry-run");
 });
 
 test("after a kill during the trial, the same command finishes it", (sandbox) => {
