@@ -1,5 +1,6 @@
 // The commands that `init` proposes, under the real package managers, with a lockfile and without.
-import { assertEquals } from "@std/assert";
+import { assertEquals, assertStringIncludes } from "@std/assert";
+import fs from "node:fs";
 import { exits } from "../support/sandbox.ts";
 import { testWith } from "../support/tools.ts";
 import {
@@ -47,4 +48,35 @@ for (const [name, manager] of Object.entries(MANAGERS)) {
       assertDroppedDependencyFails(repo, startLane(repo, "drop"), lock);
     }
   });
+  if (name === "deno") continue;
+
+  testWith(
+    ["npm"],
+    `${name} builds and tests each member of a workspace, also one that a lane adds`,
+    (sandbox) => {
+      useToolchains(sandbox);
+      installManager(sandbox, manager.from);
+      const { packageManager, lock } = manager;
+      const member = (name, scripts, dependencies) => ({
+        [`p/${name}/package.json`]: packageJson({ name, version: "1.0.0", scripts, dependencies }),
+      });
+      const onLib = { lib: name === "yarn classic" ? "1.0.0" : "workspace:*" };
+      const repo = sandbox.repo("repo", {
+        ".gitignore": "node_modules/\n.pnp.*\n.yarn/\nbuilt\n",
+        "package.json": packageJson({ packageManager, workspaces: ["p/*"] }),
+        ...name === "pnpm" ? { "pnpm-workspace.yaml": "packages: [p/*]\n" } : manager.files,
+        ...member("app", { build: "cp ../lib/built built", test: "test -e built" }, onLib),
+        ...member("lib", { build: "touch built" }),
+      });
+      repo.sh(`${lock}; git add --all; git commit --quiet --message lock`);
+      initialise(repo);
+      const lane = repo.lane("new", member("new", { test: "echo the new test ran && exit 1" }));
+      lane.sh(lock);
+      lane.commit({});
+      assertStringIncludes(
+        fs.readFileSync(exits(1, repo.json("land", "new")).json.check.log, "utf8"),
+        "the new test ran",
+      );
+    },
+  );
 }

@@ -1,0 +1,97 @@
+// The gate that `init` proposes, under real tools: lanes that it must refuse, and lanes that it must let land.
+// The projects are the oracle's, so a fresh clone confirms each verdict.
+import { assert, assertEquals, assertMatch } from "@std/assert";
+import fs from "node:fs";
+import { exits } from "../support/sandbox.ts";
+import { testWith } from "../support/tools.ts";
+import { Game, KINDS } from "./oracle/game.ts";
+
+const [LANDS, REFUSED] = [true, false];
+
+/** Each row has a test's name, the kind, its variant, and its lanes in order. */
+const ROWS = [
+  ["make builds the program too, and keeps no old object", "make", 0, {
+    "break the program that no test needs": REFUSED,
+    "delete a source": REFUSED,
+    "add a unit": LANDS,
+  }],
+  ["ctest runs in place of a Makefile's demo, and finding no test is no pass", "cmake", 1, {
+    "change a source": REFUSED,
+    "turn the tests off": REFUSED,
+    "add a unit": LANDS,
+  }],
+  ["the build script runs before tests that need it", "tsc", 1, {
+    "add a type error": REFUSED,
+    "rename a test and change its source": LANDS,
+  }],
+  ["a workspace that is built on install is built again", "npm", 0, { "change a source": REFUSED }],
+  ["pnpm copies a file: dependency again, and empties node_modules without a terminal", "pnpm", 2, {
+    "change the file: dependency": REFUSED,
+    "change the layout of node_modules": LANDS,
+    "add a package whose test fails": REFUSED,
+  }],
+  ["cargo keeps no old output of a build script, and no old program", "cargo", 0, {
+    "rename what build.rs writes": REFUSED,
+    "change what a path dependency's build.rs reads": REFUSED,
+    "delete the program that a test runs": REFUSED,
+    "add a unit": LANDS,
+  }],
+  ["nested Go modules are tested, also one that a lane adds", "go", 0, {
+    "add a module whose test fails": REFUSED,
+    "change a file that a test reads outside its module": REFUSED,
+  }],
+  ["each module of a go.work is tested", "go", 1, {
+    "break a source's syntax": REFUSED,
+    "add a module": LANDS,
+  }],
+  ["uv finds pytest in a group, and builds local packages again", "uv", 1, {
+    "change the path dependency": REFUSED,
+    "delete the readme that the manifest names": REFUSED,
+    "change the path dependency and its test": LANDS,
+  }],
+];
+
+function started(sandbox, kind, variant, under) {
+  const game = new Game(sandbox, kind, variant, under);
+  game.init();
+  return game;
+}
+
+for (const [name, kind, variant, lanes] of ROWS) {
+  testWith(KINDS[kind](variant).tools, name, (sandbox) => {
+    const game = started(sandbox, kind, variant);
+    for (const [edit, lands] of Object.entries(lanes)) {
+      assertEquals(game.land(game.lane(edit)).length === 1, lands, edit);
+    }
+  });
+}
+
+testWith(["cargo"], "cargo compiles another's crate only once, in a subfolder too", (sandbox) => {
+  const game = started(sandbox, "cargo", 0, "sub folder");
+  game.land(game.lane("add a unit"));
+  game.repo.branch("next", { "a.txt": "" });
+  const built = () =>
+    sandbox.sh("find repo.holdfast -name 'liboutside-*.rlib'").split("\n")
+      .map((path) => fs.statSync(sandbox.file(path)).mtimeMs);
+  const before = built();
+  exits(0, game.repo.json("land", "next"));
+  assertEquals(built(), before);
+});
+
+testWith(
+  ["poetry", "python3"],
+  "Poetry installs into the checkout, and leaves an active environment alone",
+  (sandbox) => {
+    const game = new Game(sandbox, "poetry", 0);
+    sandbox.sh("python3 -m venv --without-pip active");
+    const inActive = () => sandbox.sh("find active | sort");
+    const before = inActive();
+    sandbox.env.VIRTUAL_ENV = sandbox.file("active");
+    game.init();
+    assertEquals(inActive(), before);
+    delete sandbox.env.VIRTUAL_ENV;
+    assertMatch(game.repo.read("holdfast.jsonc"), /"check": ".*poetry run/);
+    assertEquals(game.land(game.lane("drop a dependency")), []);
+    assert(game.land(game.lane("add a unit")).length === 1);
+  },
+);
