@@ -80,11 +80,15 @@ function stopsAsTheLoopDoes(repo, names, { lane, paths }, where) {
   assertEquals([conflict.lane, named], [lane, paths], where);
 }
 
+function tellsLetterCaseApart() {
+  const folder = Deno.makeTempDirSync({ suffix: "-a" });
+  const hasTwin = fs.existsSync(folder.replace(/a$/, "A"));
+  fs.rmdirSync(folder);
+  return !hasTwin;
+}
+
 for (const [at, [name, theme]] of Object.entries(THEMES).entries()) {
   test(`a landing gives what a git merge loop gives: ${name}`, (sandbox) => {
-    if (name.startsWith("letter case") && sandbox.has("HOME")) {
-      return console.log("Skipped: this file system does not tell letter case apart.");
-    }
     for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       const { repo, lanes } = randomLanes(sandbox, `seed-${seed}`, theme, seed * 100 + at);
       const names = lanes.map(({ name }) => name);
@@ -94,5 +98,5 @@ for (const [at, [name, theme]] of Object.entries(THEMES).entries()) {
       }
       if (expected.conflicts[0]) stopsAsTheLoopDoes(repo, names, expected.conflicts[0], `seed ${seed}`);
     }
-  });
+  }, { ignore: name.startsWith("letter case") && !tellsLetterCaseApart() });
 }

@@ -1,11 +1,7 @@
 // A branch is left alone while git is in the middle of something with it.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { exits, REAL_GIT, test } from "../support/sandbox.ts";
-
-const help = new Deno.Command(REAL_GIT, { args: ["init", "-h"] }).outputSync();
-const hasReftable = [help.stdout, help.stderr].some((text) =>
-  new TextDecoder().decode(text).includes("--ref-format")
-);
+import { exits, test } from "../support/sandbox.ts";
+import { HAS_REFTABLE } from "../support/tools.ts";
 
 const SETTLE = "echo settled >list; git add list";
 
@@ -20,10 +16,10 @@ const OPERATIONS = [
   ["bisect", "a bisection", "git bisect start HEAD HEAD~2"],
 ];
 
-for (const format of hasReftable ? ["files", "reftable"] : ["files"]) {
+for (const format of ["files", "reftable"]) {
   for (const [operation, what, begin] of OPERATIONS) {
     test(`with ${format} refs, neither a target nor a lane in the middle of ${what} is touched`, (box) => {
-      const repo = box.repo("repo", { list: "0\n" }, ...hasReftable ? [`--ref-format=${format}`] : []);
+      const repo = box.repo("repo", { list: "0\n" }, ...HAS_REFTABLE ? [`--ref-format=${format}`] : []);
       repo.branch("side", [{ list: "side\n" }, { more: "x\n" }]);
       repo.branch("a", { a: "x\n" });
       const lane = repo.lane("busy");
@@ -36,7 +32,7 @@ for (const format of hasReftable ? ["files", "reftable"] : ["files"]) {
         ).json;
         assertMatch(error.message, new RegExp(`a ${operation} (is under way )?in `));
       }
-    });
+    }, { ignore: format === "reftable" && !HAS_REFTABLE });
   }
 }
 

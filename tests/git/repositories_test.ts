@@ -2,6 +2,7 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { numbered } from "../support/landing.ts";
 import { BINARY, exits, STRATEGIES, test } from "../support/sandbox.ts";
+import { HAS_REFTABLE } from "../support/tools.ts";
 
 /** Two lanes that share a file, landed and undone under each strategy, and once through a conflict and a check. */
 function exercise(box, repo, run = (...args) => repo.json(...args)) {
@@ -33,12 +34,9 @@ test("a bare repository with worktrees", (box) => {
 
 test("a SHA-256 repository", (box) => exercise(box, box.repo("repo", FILES, "--object-format=sha256")));
 
-test("a reftable repository, where git has them", (box) => {
-  if (box.tryGit("init", "-q", "--ref-format=reftable", "probe").code !== 0) {
-    return console.warn("This git has no reftable.");
-  }
+test("a reftable repository", (box) => {
   exercise(box, box.repo("repo", FILES, "--ref-format=reftable"));
-});
+}, { ignore: !HAS_REFTABLE });
 
 test("a repository whose git folder lies apart, in a folder with an odd name", (box) => {
   const repo = box.repo('my "repo" é', FILES, `--separate-git-dir=${box.file("admin dir")}`);

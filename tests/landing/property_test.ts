@@ -92,7 +92,7 @@ function check(box, drawn, seen) {
     "commit to a lane": `cd '${victim.path}'; git commit -q --allow-empty -m racer`,
     "edit a lane": `echo racer > '${victim.file("late")}'`,
   }[drawn.race];
-  const hasRaced = race ? box.onGitCall(drawn.raceAt, race) : () => false;
+  const hasRaced = race ? box.onGitCall(drawn.raceAt, race, "before", { mayMiss: true }) : () => false;
 
   const before = box.snapshot();
   const args = [

@@ -1,10 +1,10 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
-import { join } from "node:path";
 import { Context } from "../../src/repo/context.ts";
 import { openMissions } from "../../src/mission/board.ts";
 import { foreignRow, LOG, packageText, refuses, TestMission } from "../support/missions.ts";
-import { exits, ROOT, test } from "../support/sandbox.ts";
+import { missionsTest } from "../support/samples.ts";
+import { exits, test } from "../support/sandbox.ts";
 
 const day = (number) => `2026-01-0${number}T00:00:00+00:00`;
 
@@ -160,18 +160,11 @@ test("the page is self-contained, and users' text stays text", (sandbox) => {
   assertStringIncludes(page, "<b>2.5%</b>");
 });
 
-const SAMPLES = join(ROOT, "../shared/samples/missions/kitty-specs");
-if (!fs.existsSync(SAMPLES)) console.warn(`Skipping the real missions: there is no ${SAMPLES}.`);
-
-test(
-  "real missions show the states of their status.json, and take a move that spec-kitty can read",
-  (sandbox) => {
-    const repo = sandbox.repo();
-    fs.cpSync(SAMPLES, repo.file("kitty-specs"), { recursive: true });
-    repo.sh("chmod -R u+w kitty-specs");
-    repo.commit({}, "real missions");
+missionsTest(
+  "missions show the states of their status.json, and take a move that spec-kitty can read",
+  (_, repo) => {
     const { missions } = exits(0, repo.json("mission", "board", "--all")).json;
-    assertEquals(Object.keys(missions), fs.readdirSync(SAMPLES).sort());
+    assertEquals(Object.keys(missions), fs.readdirSync(repo.file("kitty-specs")).sort());
     for (const [slug, { packages, problems, target, ledger }] of Object.entries(missions)) {
       const [log, status] = [LOG, "status.json"].map((name) => `kitty-specs/${slug}/${name}`);
       const theirs = repo.has(status) ? JSON.parse(repo.read(status)) : { work_packages: {} };
@@ -211,5 +204,4 @@ test(
       assertEquals([ours.last_event_id, ours.work_packages.WP01.lane], [row.event_id, "blocked"], slug);
     }
   },
-  { ignore: !fs.existsSync(SAMPLES) },
 );

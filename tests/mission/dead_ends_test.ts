@@ -1,9 +1,9 @@
 // The ways on from a canceled package and from a mission that was merged by other means, and the next step.
 import { assert, assertEquals, assertMatch } from "@std/assert";
 import fs from "node:fs";
-import { join } from "node:path";
 import { refuses, TestMission } from "../support/missions.ts";
-import { BINARY, exits, ROOT, test } from "../support/sandbox.ts";
+import { missionsTest } from "../support/samples.ts";
+import { BINARY, exits, test } from "../support/sandbox.ts";
 
 const nextOf = (repo) => exits(0, repo.json("status")).json.next?.action;
 const follow = (repo, command) =>
@@ -118,13 +118,7 @@ test("status puts the most recent mission first, and says why one has no next st
   assertMatch(missions[0].heldUpBy, /came after its approval/);
 });
 
-const SAMPLES = join(ROOT, "../shared/samples/missions/kitty-specs");
-if (!fs.existsSync(SAMPLES)) console.warn(`Skipping the real missions: there is no ${SAMPLES}.`);
-
-test("no next step of a real mission is refused, with or without its target branch", (sandbox) => {
-  const repo = sandbox.repo();
-  repo.sh(`cp -r '${SAMPLES}' .; chmod -R u+w kitty-specs`);
-  repo.commit({});
+missionsTest("no next step of a mission is refused, with or without its target branch", (_, repo) => {
   const followed = new Set();
   const followAll = () => {
     const steps = exits(0, repo.json("status")).json.missions.flatMap(({ next }) => next ?? []);
@@ -141,4 +135,4 @@ test("no next step of a real mission is refused, with or without its target bran
   followAll();
   const verbs = new Set([...followed].map((step) => step.split(" ")[2]));
   assert(verbs.has("close") && verbs.has("start"), [...followed].join("\n"));
-}, { ignore: !fs.existsSync(SAMPLES) });
+});

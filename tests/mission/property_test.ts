@@ -93,7 +93,7 @@ Deno.test("a mission lands exactly its approved work, killed or not, or is refus
       if (!isSound) return void exits(1, sandbox.unchangedBy(() => repo.json(...args)));
 
       const rows = mission.events();
-      sandbox.killAtGitCall(plot.killAfter);
+      sandbox.killAtGitCall(plot.killAfter, "after", { mayMiss: true });
       if (repo.json(...args).signal === "SIGKILL") outcomes.killed++;
       exits(0, repo.json(...args));
       assertEquals(repo.files("main").filter((path) => path.startsWith("src/")), files);

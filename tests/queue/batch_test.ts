@@ -258,7 +258,7 @@ for (const [moment, call, when, runs] of KILLS) {
     const scene = new QueueScene(box);
     const { repo } = scene;
     // The shim has to be on the PATH before the callers start.
-    box.onGitCall("never", ":");
+    box.onGitCall("never", ":", "before", { mayMiss: true });
     scene.hold(2);
     const callers = await scene.queueUp(scene.branches("a", "b", "c"));
     await scene.reached(2);

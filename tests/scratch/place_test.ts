@@ -90,15 +90,15 @@ test("a private folder that others could reach into is not used", (box) => {
   fs.chmodSync(folder, 0o770);
   assertEquals(privateFolder(box.path), null);
   fs.chmodSync(folder, 0o700);
-  if (Deno.uid() === 0) {
-    fs.chownSync(folder, 1, 1);
-    assertEquals(privateFolder(box.path), null);
-    fs.chownSync(folder, 0, 0);
-  }
   fs.renameSync(folder, box.file("elsewhere"));
   fs.symlinkSync(box.file("elsewhere"), folder);
   assertEquals(privateFolder(box.path), null);
 });
+
+test("a private folder that another user owns is not used", (box) => {
+  fs.chownSync(privateFolder(box.path), 1, 1);
+  assertEquals(privateFolder(box.path), null);
+}, { ignore: Deno.uid() !== 0 });
 
 test("scratch names another place, which two clones can share", (box) => {
   const one = configured(box, { scratch: box.file("far/{repo}") }, {}, "one/app");

@@ -1,8 +1,8 @@
 // The recovery summary of a staged change.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
-import { join } from "node:path";
-import { exits, ROOT, test } from "../support/sandbox.ts";
+import { changesTest } from "../support/samples.ts";
+import { exits, test } from "../support/sandbox.ts";
 
 const CURRENT = ".agent/.automaton/state/current.json";
 const [SPEC, DESIGN, PLAN] = ["SPEC", "DESIGN", "PLAN"].map((name) => `.agent/work/c/${name}.md`);
@@ -191,27 +191,11 @@ test("a checkpoint for a person blocks from its slice's commit until the next on
   assertEquals(blocked, [[], ["slice 1 ends in a checkpoint for a person, human-verify: Look at it."], []]);
 });
 
-const SAMPLES = join(ROOT, "../shared/samples/changes");
-const hasSamples = fs.existsSync(SAMPLES);
-if (!hasSamples) console.warn(`${SAMPLES} is absent, so the test of real projects is skipped.`);
-
-test("real projects give their known answers", (sandbox) => {
-  const replayed = (name) => {
-    sandbox.git("init", "--quiet", name);
-    const repo = sandbox.at(name);
-    for (
-      const row of fs.readFileSync(join(SAMPLES, name, "GITLOG.txt"), "utf8").trim().split("\n").reverse()
-    ) {
-      repo.git("commit", "-q", "--allow-empty", "-m", row.slice(8));
-    }
-    fs.cpSync(join(SAMPLES, name, ".agent"), repo.file(".agent"), { recursive: true });
-    repo.sh("chmod -R u+w .agent");
-    return repo;
-  };
-  assertMatch(textOf(replayed("mlx-cv")), /\nChange status: complete\n$/);
-  const { change, next } = report(replayed("mlx-spatial"));
+changesTest("whole projects give their known answers", (_, { verified, verifying, corrected }) => {
+  assertMatch(textOf(verified), /\nChange status: complete\n$/);
+  const { change, next } = report(verifying);
   assertEquals([next.action, change.nextSlice], ["auto-verify", "4"]);
   assertEquals(change.slicesDone, ["1", "2", "2a", "3", "5", "6", "7"]);
-  const speech = report(replayed("mlx-speech"));
-  assertEquals([speech.next.action, speech.change.review.verdict], ["auto-plan", "needs_correction"]);
-}, { ignore: !hasSamples });
+  const again = report(corrected);
+  assertEquals([again.next.action, again.change.review.verdict], ["auto-plan", "needs_correction"]);
+});

@@ -136,6 +136,9 @@ function killSeries(box, folder, args, calls, milliseconds, random) {
  * It may add `among(start)`, which starts other processes around the one that `start()` runs, and returns its result.
  */
 export function crashTest(name, arrange, { sample = 2, tortureSample = undefined } = {}) {
+  if (!HAS_STRACE) {
+    test(`killed inside a system call, which needs strace: ${name}`, () => {}, { ignore: true });
+  }
   const isThorough = TORTURE && (tortureSample === undefined || Deno.env.get("HOLDFAST_TORTURE") === "all");
   test(`killed at any instant: ${name}`, async (box) => {
     const { folder, args: words, exitCode = 0, verify, among = (start) => start() } = await arrange(box);

@@ -1,9 +1,10 @@
 // A temp folder with a sealed environment, real git, and the compiled binary.
-import { assertEquals } from "@std/assert";
+import { assert, assertEquals } from "@std/assert";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { alsoUnconfirmed } from "./unconfirmed.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = Deno.env.get("HOLDFAST_BINARY") ?? join(ROOT, "dist/holdfast");
@@ -68,17 +69,20 @@ export class Folder {
   command(program, args, { env, ...options } = {}) {
     const piped = { stdin: "null", stdout: "piped", stderr: "piped" };
     const sealed = { clearEnv: true, env: { ...this.sandbox.env, ...env } };
+    if (args.includes("--detach")) this.sandbox.hasDetached ||= program !== REAL_GIT;
     return new Deno.Command(program, { args, cwd: this.path, ...piped, ...sealed, ...options });
   }
 
   run(program, args, options) {
-    return resultOf(this.command(program, args, options).outputSync());
+    const run = (words) => resultOf(this.command(program, words, options).outputSync());
+    return program === BINARY ? alsoUnconfirmed(this.sandbox, args, run) : run(args);
   }
 
   /** Starts a program without waiting: `{ child, done }`. */
   spawn(program, args, options) {
     const child = this.command(program, args, options).spawn();
-    return { child, done: child.output().then(resultOf) };
+    this.sandbox.spawned++;
+    return { child, done: child.output().then(resultOf).finally(() => this.sandbox.spawned--) };
   }
 
   holdfast(...args) {
@@ -178,6 +182,12 @@ const EXCEPTED =
   /(^|\/)objects(\/|$)|\/holdfast\/(locks|logs|checks|ports\.json)(\/|$)|\.holdfast\/check-|^(tools|tmp)(\/|$)/;
 
 export class Sandbox extends Folder {
+  /** How many programs that `spawn` started are still running. */
+  spawned = 0;
+  hasDetached = false;
+  /** The git shim that the test has set last: `{ pattern, mayMiss, hasFired }`. */
+  #shim = null;
+
   constructor() {
     super(null, fs.realpathSync(Deno.makeTempDirSync({ prefix: "holdfast-test-" })));
     this.sandbox = this;
@@ -208,37 +218,56 @@ export class Sandbox extends Folder {
   /**
    * Runs a shell snippet once, before or after the first of holdfast's git calls whose arguments match the
    * shell pattern. Real git still does all the work. In the snippet, `$PPID` is holdfast.
+   * The test fails if no call has matched by its end, or by the next shim, unless the shim `mayMiss`.
+   * Returns a function that says whether a call has matched.
    */
-  onGitCall(pattern, snippet, when = "before") {
+  onGitCall(pattern, snippet, when = "before", { mayMiss = false } = {}) {
+    this.assertShimFired();
     const fired = this.file("tools/fired");
     fs.rmSync(fired, { force: true, recursive: true });
+    this.#shim = { pattern, mayMiss, hasFired: () => fs.existsSync(fired) };
     const act = `(export PATH='${PATH}'; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_TRACE2_EVENT\n` +
       `${snippet}\n) </dev/null >&2`;
     const run = when === "before" ? act : `'${REAL_GIT}' "$@"; code=$?\n${act}\nexit $code`;
     const hit = `if mkdir '${fired}' 2>/dev/null; then\n${run}\nfi`;
     this.script("tools/bin/git", `case "$*" in ${pattern})\n${hit}\n;; esac\nexec '${REAL_GIT}' "$@"`);
-    return () => fs.existsSync(fired);
+    return this.#shim.hasFired;
+  }
+
+  assertShimFired() {
+    const shim = this.#shim;
+    assert(
+      !shim || shim.mayMiss || shim.hasFired(),
+      `No git call matched the shim's pattern ${shim?.pattern}.`,
+    );
+  }
+
+  /** Whether a command can be run once more: no other process may be at work, and no git shim lies in wait. */
+  isAtRest() {
+    const isShimSet = this.has("tools/bin/git") && !this.#shim?.hasFired();
+    return this.spawned === 0 && !this.hasDetached && !isShimSet;
   }
 
   /** Kills holdfast at a git call: `before` it, so that it never runs, or `after` it. */
-  killAtGitCall(pattern, when = "after") {
-    return this.onGitCall(pattern, `kill -9 $PPID${when === "before" ? " $$" : ""}`, when);
+  killAtGitCall(pattern, when = "after", options = {}) {
+    return this.onGitCall(pattern, `kill -9 $PPID${when === "before" ? " $$" : ""}`, when, options);
   }
 
-  /** Every ref, index, file and journal in the sandbox, by content. */
-  snapshot() {
+  /** Every ref, index, file and journal in the sandbox, or in one of its folders, by content. */
+  snapshot(root = "") {
     const found = {};
     const visit = (folder) => {
       for (const entry of fs.readdirSync(this.file(folder), { withFileTypes: true })) {
         const name = join(folder, entry.name);
         const path = this.file(name);
         if (EXCEPTED.test(name)) continue;
-        if (entry.isDirectory()) visit(name);
+        if (name.includes("\ufffd")) found[name] = "a name that is not UTF-8, which Deno cannot open";
+        else if (entry.isDirectory()) visit(name);
         else if (entry.isSymbolicLink()) found[name] = `-> ${fs.readlinkSync(path)}`;
         else if (entry.isFile()) found[name] = createHash("sha1").update(fs.readFileSync(path)).digest("hex");
       }
     };
-    visit("");
+    visit(root);
     return found;
   }
 
@@ -265,6 +294,7 @@ export function test(name, body, options = {}) {
     const sandbox = new Sandbox();
     try {
       await body(sandbox);
+      sandbox.assertShimFired();
     } finally {
       sandbox.dispose();
     }

@@ -1,7 +1,7 @@
 // Tests that need more than git.
 import fs from "node:fs";
 import { dirname, join } from "node:path";
-import { BINARY, findTool, ROOT, test } from "./sandbox.ts";
+import { BINARY, findTool, REAL_GIT, ROOT, test } from "./sandbox.ts";
 
 export const BUNDLE = join(ROOT, "dist/holdfast.js");
 
@@ -14,6 +14,11 @@ export function needs(...programs) {
   if (missing.length > 0) console.warn(`A test is skipped, as it needs ${missing.join(" and ")}.`);
   return { ignore: missing.length > 0 };
 }
+
+const initHelp = new Deno.Command(REAL_GIT, { args: ["init", "-h"] }).outputSync();
+export const HAS_REFTABLE = [initHelp.stdout, initHelp.stderr].some((text) =>
+  new TextDecoder().decode(text).includes("--ref-format")
+);
 
 /** A test that {@link needs} these programs. */
 export function testWith(programs, name, body) {
