@@ -10,7 +10,7 @@ import { needs } from "./support/tools.ts";
 const QUESTION = "Continue? [y/N]";
 const onTerminal = needs("script");
 
-test("with no terminal and no --yes it shows the plan and exits 1", (box) => {
+test.quick("with no terminal and no --yes it shows the plan and exits 1", (box) => {
   const repo = box.repo();
   repo.lane("a", { a: "a\n" });
   const { stdout, stderr } = box.unchangedBy(() => exits(1, repo.holdfast("land", "a")));

@@ -66,14 +66,14 @@ testWith(["node"], "on Node the bundle is the command line, also through a link"
   exits(2, sandbox.run(sandbox.file("link"), ["lnad"]));
 });
 
-test("the library page names every function that mod.ts exports", async () => {
+test.quick("the library page names every function that mod.ts exports", async () => {
   const page = readPage("docs/library.md");
   const names = Object.keys(await import(SOURCE)).filter((name) => /^[a-z]/.test(name));
   assert(names.includes("land"));
   assertEquals(names.filter((name) => !page.includes(`\`${name}\``)), []);
 });
 
-test("the library page gives a function for every command that works on a repository", () => {
+test.quick("the library page gives a function for every command that works on a repository", () => {
   const firstColumn = readPage("docs/library.md").match(/^\| `[^|]*/gm).join();
   const lacking = COMMANDS.map(({ name }) => name).filter((name) => !firstColumn.includes(`\`${name}\``));
   assertEquals(lacking, ["completions", "demo"]);

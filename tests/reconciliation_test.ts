@@ -100,7 +100,7 @@ test("a conflict that rules settled may differ from git's merge only at the path
   assertEquals((await check(settled("shared", "bystander"))).to, repo.tip("HEAD"));
 });
 
-test("a merge that is reachable but has none of the content fails", async (box) => {
+test.quick("a merge that is reachable but has none of the content fails", async (box) => {
   const { a, b, add, refuses } = await scene(box);
   add(a);
   add(b, {}, "--strategy=ours");
@@ -122,7 +122,7 @@ test("an empty claim fails, and so does a candidate that is not built on the old
   await refuses("does not build on the old tip", { before: repo.branch("moved", { m: "x\n" }) });
 });
 
-test("the publish seam takes no proof that a verifier did not issue", async (box) => {
+test.quick("the publish seam takes no proof that a verifier did not issue", async (box) => {
   const { repo, context, a } = await scene(box);
   const forged = { ref: "refs/heads/main", from: repo.tip("main"), to: a };
   await assertRejects(

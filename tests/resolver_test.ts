@@ -5,7 +5,7 @@ import { readRef } from "../src/git/refs.ts";
 import { resolveState } from "../src/resolver.ts";
 import { test } from "./support/sandbox.ts";
 
-test("the resolver asks the state file, then the refs, then starts fresh", async (box) => {
+test.quick("the resolver asks the state file, then the refs, then starts fresh", async (box) => {
   const folder = box.repo();
   const context = await Context.open({ cwd: folder.path });
   const resolve = () =>

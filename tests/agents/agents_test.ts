@@ -12,7 +12,7 @@ const install = (repo, ...args) => exits(0, repo.holdfast("agents", "install", "
 const commandsIn = (text) =>
   [...text.matchAll(/^```sh\n([^`]*)\n```$/gm)].flatMap(([, block]) => block.split("\n"));
 
-test("each agent gets a file for each skill, in its own place and format", (sandbox) => {
+test.quick("each agent gets a file for each skill, in its own place and format", (sandbox) => {
   const repo = sandbox.repo();
   const { files } = install(repo, ...AGENTS);
   const skillsIn = (folder) => SKILLS.map((name) => `${folder}/skills/holdfast-${name}/SKILL.md`);

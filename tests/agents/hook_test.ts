@@ -18,7 +18,7 @@ function project(sandbox, setup = "echo noise; echo ran >>.env") {
   return sandbox.repo("repo", { "holdfast.jsonc": config, ".gitignore": ".env\n", f: "f\n" });
 }
 
-test("WorktreeCreate starts a lane and prints only its path, and the same name gives the same lane", (sandbox) => {
+test.quick("WorktreeCreate starts a lane and prints only its path, and the same name gives the same lane", (sandbox) => {
   const repo = project(sandbox);
   const lane = sandbox.at("lanes/fix");
   const fromOutside = send(sandbox, { hook_event_name: "WorktreeCreate", name: "fix", cwd: repo.path });

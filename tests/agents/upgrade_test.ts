@@ -55,7 +55,7 @@ test("it refuses while a landing is open", (sandbox) => {
   assertEquals(repo.read(skill("land")), fresh);
 });
 
-test("it reads every state file, refuses a newer one untouched, and names a broken one", (sandbox) => {
+test.quick("it reads every state file, refuses a newer one untouched, and names a broken one", (sandbox) => {
   const { repo } = outdated(sandbox);
   exits(0, repo.json("start", "kept"));
   exits(0, repo.json("derive", "--branch", "notes/out", "--", "true"));

@@ -6,7 +6,7 @@ import { exits, Folder, STRATEGIES, test } from "../support/sandbox.ts";
 const SQUASH = "git merge -q --squash a; git commit -qm squashed";
 const stateOf = (repo) => states(repo.json("verify", "a").json).a;
 
-test("a removal after an update and another tool's squash has to land", (box) => {
+test.quick("a removal after an update and another tool's squash has to land", (box) => {
   const repo = box.repo();
   const lane = repo.lane("a", { one: "1\n", two: "2\n" });
   repo.commit({ x: "x\n" });

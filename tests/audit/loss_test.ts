@@ -81,7 +81,7 @@ for (const strategy of STRATEGIES) {
   }
 }
 
-test("--reapply brings back only what was lost, and --accept-loss lets it go", (box) => {
+test.quick("--reapply brings back only what was lost, and --accept-loss lets it go", (box) => {
   const { repo, lane } = laneOfTwoFiles(box);
   repo.sh(`${MERGE}; git rm -q added; git commit -qm gone; ${EDIT_SAME}`);
   lane.commit({ more: "x\n" });
@@ -113,7 +113,7 @@ test("a lane with no commits is empty wherever it was started, and clean leaves 
   exits(1, repo.json("verify", "on-main"));
 });
 
-test("clean keeps what the gate keeps, asks first, and can be undone", (box) => {
+test.quick("clean keeps what the gate keeps, asks first, and can be undone", (box) => {
   const repo = box.repo("repo", { ".gitignore": ".env\n" });
   const lanes = ["a", "dirty", "lost"].map((name) => repo.lane(name, { [name]: "x\n" }));
   repo.sh("git merge -q --no-edit a dirty lost; git rm -q lost; git commit -qm lost");

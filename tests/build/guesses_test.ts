@@ -44,7 +44,7 @@ for (const ruler of ["main", "rules"]) {
   });
 }
 
-test("a merge driver has its say on lines far apart, and runs only for the build and the verifier", (sandbox) => {
+test.quick("a merge driver has its say on lines far apart, and runs only for the build and the verifier", (sandbox) => {
   const repo = sandbox.repo("repo", { ".gitattributes": "file merge=both\n", file: numbered() });
   repo.git("config", "merge.both.driver", `cat %B >>%A; echo ran >>'${sandbox.file("runs")}'`);
   repo.branch("one", { file: numbered({ 2: "one" }) });

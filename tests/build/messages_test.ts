@@ -11,7 +11,7 @@ function laneOfThree(repo, name) {
   lane.commit({ [`${name}3`]: "x\n" }, "fix: a typo");
 }
 
-test("a squash has its first commit's message, lists the others, and keeps their credits as trailers", (box) => {
+test.quick("a squash has its first commit's message, lists the others, and keeps their credits as trailers", (box) => {
   const repo = box.repo();
   laneOfThree(repo, "a");
   exits(0, repo.json("land", "a", "--strategy", "squash"));

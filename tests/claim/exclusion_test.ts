@@ -31,7 +31,7 @@ for (const [how, ride] of Object.entries(RIDES)) {
   }
 }
 
-test("an excluded branch that was squashed into a lane, and edited there, is refused", (box) => {
+test.quick("an excluded branch that was squashed into a lane, and edited there, is refused", (box) => {
   const repo = box.repo("repo", { f: numbered() });
   repo.branch("bad", [{ f: numbered({ 2: "one" }) }, { f: numbered({ 2: "two" }) }]);
   const lane = repo.lane("a", { f: numbered({ 18: "a" }) });
@@ -39,7 +39,7 @@ test("an excluded branch that was squashed into a lane, and edited there, is ref
   assertEquals(exits(1, repo.json("land", "a", "--exclude", "bad")).json.error.code, "excluded-patch");
 });
 
-test("a lane that is built on the excluded branch is refused, from its tip or its middle", (box) => {
+test.quick("a lane that is built on the excluded branch is refused, from its tip or its middle", (box) => {
   const repo = box.repo();
   repo.branch("bad", [{ one: "x\n" }, { two: "x\n" }]);
   repo.branch("on-tip", { a: "a\n" }, "bad");

@@ -13,7 +13,7 @@ function assertClearError(box, code, pattern, run) {
   );
 }
 
-test("no repository, no folder, no commits", (box) => {
+test.quick("no repository, no folder, no commits", (box) => {
   assertClearError(box, 1, /not in a git repository/, () => box.json("land", "a"));
   assertClearError(box, 1, /no folder/, () => box.json("-C", "nowhere", "land", "a"));
   box.git("init", "-q", "empty");
@@ -32,7 +32,7 @@ test("no git, or one that is too old", (box) => {
   assertClearError(box, 1, /needs git 2.39.*2\.38\.1/, () => repo.json("land", "a"));
 });
 
-test("an unknown lane, target, flag or value", (box) => {
+test.quick("an unknown lane, target, flag or value", (box) => {
   const repo = box.repo();
   repo.branch("feature", { a: "a\n" });
   const cases = [

@@ -4,7 +4,7 @@ import { COMMANDS } from "../../src/commands/catalog.ts";
 import { BINARY, exits, ROOT, test } from "../support/sandbox.ts";
 import { BUNDLE, install } from "../support/tools.ts";
 
-test("each command has help with its flags and examples, outside a repository too", (sandbox) => {
+test.quick("each command has help with its flags and examples, outside a repository too", (sandbox) => {
   const overview = exits(0, sandbox.holdfast("--help")).stdout;
   for (const { name, summary, flags, examples } of COMMANDS) {
     assertStringIncludes(overview, summary);
@@ -25,7 +25,7 @@ test("the overview leads with five commands, before the list of all", (sandbox) 
   assertEquals(names.filter((name) => COMMANDS.some((command) => command.name === name)).length, 5);
 });
 
-test("the parser takes every example as the command that it is an example of", (sandbox) => {
+test.quick("the parser takes every example as the command that it is an example of", (sandbox) => {
   sandbox.script("tools/bin/holdfast", `printf '%s\\0' "$@" >"$HOME/words"`);
   for (const { name, examples } of COMMANDS) {
     for (const [line] of examples) {

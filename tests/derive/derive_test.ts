@@ -16,7 +16,7 @@ import {
 } from "../support/derive.ts";
 import { BINARY, exits, GIVE_UP_SECONDS, REAL_GIT, test } from "../support/sandbox.ts";
 
-test("each commit of a tangled history runs once, and the derived parents mirror its parents", (sandbox) => {
+test.quick("each commit of a tangled history runs once, and the derived parents mirror its parents", (sandbox) => {
   const repo = history(sandbox, TANGLE);
   const { json, stderr } = exits(0, derive(repo, notesStep(sandbox)));
   assertStringIncludes(stderr, "10 commits in 9 segments");

@@ -16,7 +16,7 @@ import {
 } from "../support/derive.ts";
 import { exits, test } from "../support/sandbox.ts";
 
-test("after a finished run only a new commit runs, and being up to date needs no --yes", (sandbox) => {
+test.quick("after a finished run only a new commit runs, and being up to date needs no --yes", (sandbox) => {
   const repo = history(sandbox, line(3));
   const step = notesStep(sandbox);
   exits(0, derive(repo, step));

@@ -28,7 +28,7 @@ async function startHeld(sandbox, repo) {
   return { step, ...running, release: () => sandbox.write({ "tools/go": "" }) };
 }
 
-test("a failed step stops with exit 3 and its output, and the printed command goes on", (sandbox) => {
+test.quick("a failed step stops with exit 3 and its output, and the printed command goes on", (sandbox) => {
   const repo = history(sandbox, line(3));
   sandbox.write({ "tools/hook": "[ $name = c2 ] && { echo out of cheese >&2; echo half >notes; exit 7; }" });
   notesStep(sandbox);

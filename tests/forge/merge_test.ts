@@ -63,7 +63,7 @@ for (const style of ["merge", "squash"]) {
   });
 }
 
-test("a reviewer's edit of the lane's line is no loss, also under a squash", (box) => {
+test.quick("a reviewer's edit of the lane's line is no loss, also under a squash", (box) => {
   const { repo, work, merge } = forgeScene(box);
   const { pullRequest: { branch } } = openRequest(repo, "a");
   work(branch, "sed 's/^a$/better/' shared > new; mv new shared; git commit -qam 'Apply a suggestion'");
@@ -72,7 +72,7 @@ test("a reviewer's edit of the lane's line is no loss, also under a squash", (bo
   assertEquals([repo.branches(), repo.read("shared")], [["main"], numbered({ 2: "better" })]);
 });
 
-test("work that came too late for a merged request gets a request of its own", (box) => {
+test.quick("work that came too late for a merged request gets a request of its own", (box) => {
   const { repo, a, origin, merge } = forgeScene(box);
   const first = openRequest(repo, "a");
   merge(first.pullRequest.branch, "squash");

@@ -36,7 +36,7 @@ test("the same command updates the same request, when a lane or the target has m
   assertEquals([repo.branches(), repo.has("more")], [["main"], true]);
 });
 
-test("a reviewer's commits are never pushed over, nor deleted by abort", (box) => {
+test.quick("a reviewer's commits are never pushed over, nor deleted by abort", (box) => {
   const { repo, a, origin, work } = forgeScene(box);
   const { pullRequest: { branch } } = openRequest(repo, "a");
   work(branch, "echo x > fix; git add fix; git commit -qm fix");
@@ -57,7 +57,7 @@ test("a reviewer's commits are never pushed over, nor deleted by abort", (box) =
   assertEquals(origin.tip(branch), late);
 });
 
-test("abort deletes the branch that it pushed, and a deleted branch can be offered again", (box) => {
+test.quick("abort deletes the branch that it pushed, and a deleted branch can be offered again", (box) => {
   const { repo, origin } = forgeScene(box);
   const { pullRequest: { branch } } = openRequest(repo, "a");
   origin.git("branch", "-D", branch);

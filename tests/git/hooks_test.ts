@@ -14,7 +14,7 @@ function withOrigin(box, files) {
   return repo;
 }
 
-test("what pre-push prints on either stream is shown, whether it refuses or passes", (box) => {
+test.quick("what pre-push prints on either stream is shown, whether it refuses or passes", (box) => {
   const repo = withOrigin(box);
   repo.script(".git/hooks/pre-push", "echo on stdout; echo on stderr >&2; test -e .git/allowed");
   const refused = exits(1, repo.json("land", "a", "--push")).json.error.message;

@@ -40,7 +40,7 @@ const wantsPassword = (socket) =>
         "Content-Length: 0\r\nConnection: close\r\n\r\n",
     ));
 
-test("a refused login is named, nothing prompts, and a URL's credentials are shown nowhere", async (box) => {
+test.quick("a refused login is named, nothing prompts, and a URL's credentials are shown nowhere", async (box) => {
   const repo = withOrigin(box);
   const askpass = box.script("tools/askpass", `touch '${box.file("asked")}'`);
   await withServer(wantsPassword, async (port) => {

@@ -26,7 +26,7 @@ function exercise(box, repo, run = (...args) => repo.json(...args)) {
 
 const FILES = { "in/shared": numbered(), "out/old": "old\n" };
 
-test("a bare repository with worktrees", (box) => {
+test.quick("a bare repository with worktrees", (box) => {
   box.repo("source", FILES);
   box.git("clone", "-q", "--bare", "source", "bare.git");
   exercise(box, box.at("bare.git"));

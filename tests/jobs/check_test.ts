@@ -5,7 +5,7 @@ import { exits, test } from "../support/sandbox.ts";
 
 const GATE = { "holdfast.jsonc": '{"check": "! grep -rq --include=*.txt broken ."}' };
 
-test("check runs the gate on what would land, names the lane that fails, and changes nothing", (box) => {
+test.quick("check runs the gate on what would land, names the lane that fails, and changes nothing", (box) => {
   const repo = box.repo("repo", GATE);
   repo.lane("good", { "good.txt": "fine\n" });
   repo.lane("bad", { "bad.txt": "broken\n" });

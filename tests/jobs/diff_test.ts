@@ -4,7 +4,7 @@ import { BINARY, exits, test } from "../support/sandbox.ts";
 import { terminal } from "../support/terminal.ts";
 import { testWith } from "../support/tools.ts";
 
-test("diff prints what the landing then changes, without what was squashed in before", (box) => {
+test.quick("diff prints what the landing then changes, without what was squashed in before", (box) => {
   const repo = box.repo("repo", { f: numbered(), old: numbered({ 1: "old" }) });
   const lane = repo.lane("a", { f: numbered({ 2: "a" }), first: "1\n" });
   exits(0, repo.json("land", "a", "--strategy", "squash", "--keep"));

@@ -10,7 +10,7 @@ import { exits, test } from "../support/sandbox.ts";
 
 const codes = ({ json }) => [...new Set(json.findings.map(({ code }) => code))];
 
-test("doctor finds and mends a lag that another tool left, and land will not build on it", (box) => {
+test.quick("doctor finds and mends a lag that another tool left, and land will not build on it", (box) => {
   const repo = box.repo();
   assertEquals(codes(exits(0, repo.json("doctor"))), []);
   repo.branch("b", { b: "b\n" });

@@ -30,7 +30,7 @@ test("drop says what never landed, nothing takes it for landed, and undo restore
   assertEquals(repo.tip("main"), main);
 });
 
-test("uncommitted work goes only with --allow-dirty, and outlives both kinds of gc", (box) => {
+test.quick("uncommitted work goes only with --allow-dirty, and outlives both kinds of gc", (box) => {
   const repo = box.repo();
   const lane = repo.lane("a").write({ staged: "only in the index\n", untracked: "new\n" });
   lane.git("add", "staged");

@@ -43,7 +43,7 @@ for (const strategy of STRATEGIES) {
   });
 }
 
-test("gc keeps a landed lane once the target was reset past it, and frees it after a mere rebase", (box) => {
+test.quick("gc keeps a landed lane once the target was reset past it, and frees it after a mere rebase", (box) => {
   const repo = box.repo();
   const tip = repo.lane("a", { a: "a\n" }).tip("HEAD");
   const { id } = exits(0, repo.json("land", "a", "--strategy", "squash")).json;

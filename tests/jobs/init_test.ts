@@ -12,7 +12,7 @@ function refusedWith(code, folder, ...flags) {
   return error;
 }
 
-test("init writes a config, tries it on the target's tip, and commits nothing", (sandbox) => {
+test.quick("init writes a config, tries it on the target's tip, and commits nothing", (sandbox) => {
   const repo = sandbox.repo("repo", { ".gitignore": ".env\nholdfast.*\n", "sub/state": "good\n" });
   const tip = repo.tip("main");
   repo.write({ ".env": "KEY=1\n", "sub/state": "bad\n", staged: "" }).git("add", "staged");

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { killedAt, states } from "../support/landing.ts";
 import { BINARY, exits, test } from "../support/sandbox.ts";
 
-test("start makes the branch and the worktree, applies copy and setup, and prints only the path", (box) => {
+test.quick("start makes the branch and the worktree, applies copy and setup, and prints only the path", (box) => {
   const config = { copy: [".env", "certs/dev.pem"], setup: 'echo noise; echo "$HOLDFAST_LANE" > made' };
   const repo = box.repo("repo", {
     ".gitignore": ".env\nmade\ncerts/\n",

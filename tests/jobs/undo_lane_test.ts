@@ -51,7 +51,7 @@ for (const strategy of STRATEGIES) {
   });
 }
 
-test("a lane goes only together with those stacked on it, and one lane of a drop comes back alone", (box) => {
+test.quick("a lane goes only together with those stacked on it, and one lane of a drop comes back alone", (box) => {
   const repo = box.repo();
   repo.branch("a", { a: "a\n" });
   repo.branch("b", { b: "b\n" }, "a");

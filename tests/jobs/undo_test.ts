@@ -2,7 +2,7 @@ import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { numbered, states } from "../support/landing.ts";
 import { exits, STRATEGIES, test } from "../support/sandbox.ts";
 
-test("undo moves the target back, and restores lanes with their ignored files and reflogs", (box) => {
+test.quick("undo moves the target back, and restores lanes with their ignored files and reflogs", (box) => {
   const repo = box.repo("repo", { ".gitignore": ".env\n" });
   const lane = repo.lane("a", { a: "a\n" }).write({ ".env": "secret\n" });
   repo.branch("b", { b: "b\n" });
@@ -40,7 +40,7 @@ for (const strategy of STRATEGIES) {
   });
 }
 
-test("undo refuses a revert that conflicts, and an edit in its way", (box) => {
+test.quick("undo refuses a revert that conflicts, and an edit in its way", (box) => {
   const repo = box.repo();
   repo.lane("a", { a: "a\n" });
   exits(0, repo.json("land", "a"));

@@ -2,7 +2,7 @@ import { assertEquals } from "@std/assert";
 import { crashTest } from "../support/crash.ts";
 import { exits, test } from "../support/sandbox.ts";
 
-test("update --all brings clean lanes along, and leaves each other as it was", (box) => {
+test.quick("update --all brings clean lanes along, and leaves each other as it was", (box) => {
   const repo = box.repo("repo", { f: "0\n" });
   const files = {
     clash: { f: "lane\n" },

@@ -111,7 +111,7 @@ for (const strategy of STRATEGIES) {
   }, needs("ssh-keygen"));
 }
 
-test("rebase and squash keep the authors", (box) => {
+test.quick("rebase and squash keep the authors", (box) => {
   for (const strategy of ["rebase", "squash"]) {
     const repo = box.repo(strategy);
     const lane = repo.lane(strategy);
@@ -147,7 +147,7 @@ test("a rebase that would not give the merge's tree is refused, with merge as th
   exits(0, repo.json("land", "a", "--strategy", "merge"));
 });
 
-test("with no name the current branch lands, and its worktree is kept for the caller", (box) => {
+test.quick("with no name the current branch lands, and its worktree is kept for the caller", (box) => {
   const repo = box.repo();
   const lane = repo.lane("a", { "deep/a": "a\n" });
   const { json } = exits(0, lane.at("deep").json("land", "-m", "-- my own words"));
@@ -168,7 +168,7 @@ test("globs and --all never take a protected branch, and nothing deletes one", (
   assertEquals(repo.branches(), ["develop", "main", "no-worktree", "release/1"]);
 });
 
-test("--all leaves out the dirty, the locked and those stacked on them, and exits 4", (box) => {
+test.quick("--all leaves out the dirty, the locked and those stacked on them, and exits 4", (box) => {
   const repo = box.repo();
   repo.lane("good", { good: "x\n" });
   repo.lane("dirty", { dirty: "x\n" }).write({ wip: "wip\n" });

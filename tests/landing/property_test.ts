@@ -3,7 +3,7 @@ import { assert, assertEquals } from "@std/assert";
 import * as fc from "npm:fast-check@5.0.1";
 import { TORTURE } from "../support/crash.ts";
 import { numbered, PUBLISH } from "../support/landing.ts";
-import { Sandbox, STRATEGIES } from "../support/sandbox.ts";
+import { IS_QUICK, Sandbox, STRATEGIES } from "../support/sandbox.ts";
 
 const rarely = (...values) =>
   fc.oneof({ weight: 4, arbitrary: fc.constant(null) }, { weight: 1, arbitrary: fc.constantFrom(...values) });
@@ -146,22 +146,26 @@ function check(box, drawn, seen) {
   }
 }
 
-Deno.test("exit 0 means claimed in and excluded out, and a refusal changes nothing", () => {
-  const seen = new Set();
-  fc.assert(
-    fc.property(CASE, (drawn) => {
-      const box = new Sandbox();
-      try {
-        check(box, drawn, seen);
-      } finally {
-        box.dispose();
-      }
-    }),
-    {
-      seed: Number(Deno.env.get("HOLDFAST_SEED") ?? 1),
-      numRuns: TORTURE ? 300 : 40,
-      includeErrorInReport: true,
-    },
-  );
-  assert(seen.has(0) && seen.has(1), `only these exit codes came up: ${[...seen]}`);
-});
+Deno.test(
+  "exit 0 means claimed in and excluded out, and a refusal changes nothing",
+  { ignore: IS_QUICK },
+  () => {
+    const seen = new Set();
+    fc.assert(
+      fc.property(CASE, (drawn) => {
+        const box = new Sandbox();
+        try {
+          check(box, drawn, seen);
+        } finally {
+          box.dispose();
+        }
+      }),
+      {
+        seed: Number(Deno.env.get("HOLDFAST_SEED") ?? 1),
+        numRuns: TORTURE ? 300 : 40,
+        includeErrorInReport: true,
+      },
+    );
+    assert(seen.has(0) && seen.has(1), `only these exit codes came up: ${[...seen]}`);
+  },
+);

@@ -30,7 +30,7 @@ function assertLanded(repo, status = "") {
 
 const journalOf = (id) => `.git/holdfast/landings/open/${id}.json`;
 
-test("killed after the ref moved, one resume finishes, and until then nobody can commit", (box) => {
+test.quick("killed after the ref moved, one resume finishes, and until then nobody can commit", (box) => {
   const { repo } = scene(box);
   const id = killedAfterPublish(repo, "a");
   assertEquals(repo.tryGit("commit", "-qm", "oops").code, 128);
@@ -111,7 +111,7 @@ for (const strategy of STRATEGIES) {
   });
 }
 
-test("a commit to the target between plan and publish survives, and resume lands on top", (box) => {
+test.quick("a commit to the target between plan and publish survives, and resume lands on top", (box) => {
   const { repo } = scene(box);
   box.onGitCall("*fast-import*", `cd '${repo.path}'; echo x > racer; git add racer; git commit -qm racer`);
   const { json } = exits(3, repo.json("land", "a", "--check", `echo run >> '${box.file("runs")}'`));
@@ -131,7 +131,7 @@ test("the compare-and-swap loses to a ref move at the last instant, with no retr
   assertEquals(repo.tip("main^"), racer);
 });
 
-test("a bare resume keeps the saved target and strategy", (box) => {
+test.quick("a bare resume keeps the saved target and strategy", (box) => {
   const { repo, before } = scene(box);
   repo.git("branch", "develop");
   killedAt(repo, PUBLISH, "before", "land", "a", "--target", "develop", "--strategy", "rebase");

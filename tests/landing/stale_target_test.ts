@@ -12,7 +12,7 @@ function behindBy(box, files) {
   return repo;
 }
 
-test("a lane that upstream has squashed does not land a second time", (box) => {
+test.quick("a lane that upstream has squashed does not land a second time", (box) => {
   const repo = behindBy(box, { a: "a\n" });
   repo.lane("a").commit({ a: "a\n" }, "The lane's own words");
   assertEquals(box.unchangedBy(() => exits(1, repo.json("land", "a"))).json.error.code, "remote-ahead");
@@ -37,7 +37,7 @@ for (const strategy of STRATEGIES) {
   });
 }
 
-test("a push setting that is fetched and not pulled keeps a landing from staying local unasked", (box) => {
+test.quick("a push setting that is fetched and not pulled keeps a landing from staying local unasked", (box) => {
   const { origin, repo } = team(box, ["a"]);
   box.at("seed").commit({ "holdfast.jsonc": '{ "push": true }' });
   box.at("seed").git("push", "-q", "../origin.git", "main");

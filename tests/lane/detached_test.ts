@@ -13,7 +13,7 @@ function detached(repo, name, files) {
   return lane;
 }
 
-test("a detached worktree lands by its path, goes to the trash, and comes back", (box) => {
+test.quick("a detached worktree lands by its path, goes to the trash, and comes back", (box) => {
   const repo = box.repo("repo", { ".gitignore": ".env\n" });
   const lane = detached(repo, "codex [1]", { a: "a\n" }).write({ ".env": "secret\n", draft: "x\n" });
   const tip = lane.tip("HEAD");

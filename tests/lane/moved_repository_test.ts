@@ -24,7 +24,7 @@ function onlyInCopy(box, action) {
 
 const commonDirOf = (folder) => folder.git("rev-parse", "--path-format=absolute", "--git-common-dir");
 
-test("land, clean, doctor, undo and gc in a copy leave the original's worktrees alone", (box) => {
+test.quick("land, clean, doctor, undo and gc in a copy leave the original's worktrees alone", (box) => {
   const repo = repoWithLanes(box);
   box.sh("cp -a repo copy");
   const copy = box.at("copy");

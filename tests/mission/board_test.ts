@@ -8,7 +8,7 @@ import { exits, test } from "../support/sandbox.ts";
 
 const day = (number) => `2026-01-0${number}T00:00:00+00:00`;
 
-test("the board weighs states, and reads files that are not committed yet", (sandbox) => {
+test.quick("the board weighs states, and reads files that are not committed yet", (sandbox) => {
   const repo = sandbox.repo();
   const mission = new TestMission(repo, { WP01: {}, WP02: { deps: ["WP01"] }, WP03: {} });
   const lane = repo.lane(mission.branch("a"));

@@ -102,7 +102,7 @@ test("a package that is not approved, has no events or no commits, or an empty c
   refuses(sandbox, () => mission.land(), /nothing to land/);
 });
 
-test("a commit after the approval is refused until it is approved", (sandbox) => {
+test.quick("a commit after the approval is refused until it is approved", (sandbox) => {
   const { mission, repo, lanes } = twoLanes(sandbox);
   const late = lanes[0].commit({ "src/WP01/late": "x" }, "one more");
   refuses(sandbox, () => mission.land(), new RegExp(`after its approval: ${late.slice(0, 7)} "one more"`));

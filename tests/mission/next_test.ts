@@ -14,7 +14,7 @@ function handIn(mission, actor, taken) {
   exits(0, move(mission, actor, taken.package, "for_review"));
 }
 
-test("next hands out what unblocks most, own work first, and then says what is awaited", (sandbox) => {
+test.quick("next hands out what unblocks most, own work first, and then says what is awaited", (sandbox) => {
   const mission = new TestMission(sandbox.repo(), {
     WP01: {},
     WP02: {},

@@ -3,7 +3,7 @@ import { coveredBy, overlap } from "../../src/mission/owned_files.ts";
 import { packageText, refuses, TestMission } from "../support/missions.ts";
 import { exits, test } from "../support/sandbox.ts";
 
-test("a new mission is committed, can be planned as it is, and is not made twice", (sandbox) => {
+test.quick("a new mission is committed, can be planned as it is, and is not made twice", (sandbox) => {
   const repo = sandbox.repo();
   const made = exits(0, repo.json("mission", "new", "Café Orders!")).json;
   assertMatch(made.mission, /^cafe-orders-[0-9A-Z]{8}$/);

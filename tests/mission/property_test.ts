@@ -4,7 +4,7 @@ import * as fc from "npm:fast-check@5.0.1";
 import { coveredBy, overlap } from "../../src/mission/owned_files.ts";
 import { TORTURE } from "../support/crash.ts";
 import { TestMission } from "../support/missions.ts";
-import { exits, Sandbox, STRATEGIES } from "../support/sandbox.ts";
+import { exits, IS_QUICK, Sandbox, STRATEGIES } from "../support/sandbox.ts";
 
 const SEED = Number(Deno.env.get("HOLDFAST_SEED") ?? 6);
 const IDS = ["WP01", "WP02", "WP03"];
@@ -76,7 +76,9 @@ function play(mission, { packages, twists }) {
   return { isSound, approved, files: [...files].sort() };
 }
 
-Deno.test("a mission lands exactly its approved work, killed or not, or is refused with nothing changed", () => {
+Deno.test("a mission lands exactly its approved work, killed or not, or is refused with nothing changed", {
+  ignore: IS_QUICK,
+}, () => {
   const outcomes = { landed: 0, refused: 0, killed: 0 };
   const property = fc.property(story, (plot) => {
     const sandbox = new Sandbox();

@@ -5,7 +5,7 @@ import os from "node:os";
 import { PUBLISH } from "../support/landing.ts";
 import { exits, REAL_GIT, test } from "../support/sandbox.ts";
 
-test("unrelated edits in the target's checkout survive as they were", (box) => {
+test.quick("unrelated edits in the target's checkout survive as they were", (box) => {
   const repo = box.repo("repo", {
     staged: "0\n",
     edited: "0\n",
@@ -86,7 +86,7 @@ for (const [what, [path, arrange]] of Object.entries(IN_THE_WAY)) {
   });
 }
 
-test("an ignored file that appears as the ref moves is not overwritten", (box) => {
+test.quick("an ignored file that appears as the ref moves is not overwritten", (box) => {
   const repo = box.repo();
   repo.branch("a", { "x.env": "lane\n" });
   repo.write({ ".git/info/exclude": "*.env\n" });

@@ -19,7 +19,7 @@ function twoClones(box) {
 const errorOf = (code, result) => exits(code, result).json.error;
 const openLandings = (repo) => repo.git("for-each-ref", "refs/holdfast/open/");
 
-test("--push builds on the remote's tip, and pushes before the local target moves", (box) => {
+test.quick("--push builds on the remote's tip, and pushes before the local target moves", (box) => {
   const [origin, one, two] = twoClones(box);
   origin.script("hooks/pre-receive", `cat '${one.file(".git/refs/heads/main")}' >>'${box.file("seen")}'`);
   const before = one.tip("main");
@@ -42,7 +42,7 @@ test("--push builds on the remote's tip, and pushes before the local target move
   assertEquals([two.files("main"), origin.tip("main")], [["README.md", "one"], json.after]);
 });
 
-test("a rejected push shows the server's words, and changes nothing", (box) => {
+test.quick("a rejected push shows the server's words, and changes nothing", (box) => {
   const [origin, one] = twoClones(box);
   origin.script("hooks/pre-receive", "echo main is frozen; exit 1");
   const { message } = errorOf(1, one.json("land", "from-one", "--push"));

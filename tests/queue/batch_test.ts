@@ -7,7 +7,7 @@ import { exits, test, until } from "../support/sandbox.ts";
 const numbered = (amount, ...bad) =>
   Array.from({ length: amount }, (_, at) => `${bad.includes(at) ? "bad" : "ok"}${at}`);
 
-test("waiters share one check and one move, and each keeps its id, identity, strategy and undo", async (box) => {
+test.quick("waiters share one check and one move, and each keeps its id, identity, strategy and undo", async (box) => {
   const scene = new QueueScene(box);
   const { repo } = scene;
   scene.branches("a", "b", "c");
@@ -41,7 +41,7 @@ test("waiters share one check and one move, and each keeps its id, identity, str
   assertEquals([scene.landed(), repo.branches()], [["a", "c"], ["b", "c", "main"]]);
 });
 
-test("a flaky check blames nobody, and the landing names the failed log", (box) => {
+test.quick("a flaky check blames nobody, and the landing names the failed log", (box) => {
   const scene = new QueueScene(box);
   scene.branches("a");
   scene.flake(1);

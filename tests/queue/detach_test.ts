@@ -117,7 +117,7 @@ for (const [runtime, command] of Object.entries(COMMANDS)) {
   });
 }
 
-test("wait says resume where the process is dead, and the same land finishes the job", async (box) => {
+test.quick("wait says resume where the process is dead, and the same land finishes the job", async (box) => {
   const { scene, repo, id } = await held(box, "a");
   const waiting = repo.spawn(BINARY, ["wait", id, "--json"]);
   process.kill(pidOf(repo, id), "SIGKILL");
@@ -169,7 +169,7 @@ test("a detached landing is running while its resolver is, and stays open at a c
   assertEquals([exits(0, repo.json("wait", id)).json.id, repo.read("README.md")], [id, "both\n"]);
 });
 
-test("--detach asks as land does, and bad input is refused", (box) => {
+test.quick("--detach asks as land does, and bad input is refused", (box) => {
   const repo = box.repo();
   repo.branch("a", { a: "a\n" });
   const codeOf = (code, ...args) =>

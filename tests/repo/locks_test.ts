@@ -26,7 +26,7 @@ function withLanes(box, names) {
   return repo;
 }
 
-test("the same landing twice at once lands once", async (box) => {
+test.quick("the same landing twice at once lands once", async (box) => {
   const repo = withLanes(box, ["a"]);
   const results = await Promise.all([1, 2, 3].map(() => start(repo, "land", "a").done));
   assertEquals(new Set(results.map((result) => exits(0, result).json.after)), new Set([repo.tip("main")]));

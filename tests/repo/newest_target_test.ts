@@ -38,7 +38,7 @@ test("the age is that of the last fetch, also of one that found nothing", (box) 
   assertEquals(exits(1, repo.json("clean", "--fetch")).json.error.code, "fetch-failed");
 });
 
-test("a target with commits of its own is used as it is, unless --target names the remote's", (box) => {
+test.quick("a target with commits of its own is used as it is, unless --target names the remote's", (box) => {
   const { repo } = team(box);
   repo.commit({ mine: "x\n" });
   exits(1, repo.json("verify", "merged", "--fetch"));

@@ -17,7 +17,7 @@ function scene(box, config, others = []) {
   return { repo, lane };
 }
 
-test("update applies the rules, with the target's lines first, and the lane can then be rebased in", (box) => {
+test.quick("update applies the rules, with the target's lines first, and the lane can then be rebased in", (box) => {
   const { repo, lane } = scene(box);
   assertEquals(resolutionsOf(exits(0, lane.json("update")).json), byRules("y"));
   assertEquals([projectIn(lane), lane.status(), lane.tip("HEAD^2")], [

@@ -120,7 +120,7 @@ test("the last pattern that matches decides, the user's excludes have no say, an
   assertEquals(paths.slice(0, 2).map((path) => checkout.read(path)), ["0\nmain\na\n", "0\nmain\na\n"]);
 });
 
-test("union keeps each section once, a byte order mark and CRLF, and refuses what it would garble", (box) => {
+test.quick("union keeps each section once, a byte order mark and CRLF, and refuses what it would garble", (box) => {
   const sections = (...lines) =>
     ["Added", "Fixed"].map((title) => [title, ...lines, ""].join("\n")).join("\n");
   const files = (...lines) => ({

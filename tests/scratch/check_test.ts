@@ -7,7 +7,7 @@ import { needs } from "../support/tools.ts";
 /** The default of checkRetries. */
 const RETRIES = 1;
 
-test("the check sees the combined lanes, prepared by copy and setup, and keeps its caches", (box) => {
+test.quick("the check sees the combined lanes, prepared by copy and setup, and keeps its caches", (box) => {
   const check =
     "test -f a && test -f b && test -f .env && test -f cache/ready && test ! -f litter && touch litter && echo x >> cache/runs";
   const config = {

@@ -67,7 +67,7 @@ test("where the moved target conflicts with the resolution, that is shown, not p
   assertEquals(repo.read("f"), "final\n");
 });
 
-test("a resolution may be committed, but not called off, left unstaged, or drop clean work", (box) => {
+test.quick("a resolution may be committed, but not called off, left unstaged, or drop clean work", (box) => {
   const { repo, scratch, resolve } = scene(box);
   const refusal = () => box.unchangedBy(() => exits(3, repo.json("resume"))).json.error;
   scratch.git("merge", "--abort");
@@ -109,7 +109,7 @@ test("resume --skip leaves the lane out and exits 4; skipping the only lane land
   ]);
 });
 
-test("abort sends the resolution to the trash, and changes nothing else", (box) => {
+test.quick("abort sends the resolution to the trash, and changes nothing else", (box) => {
   const { repo, scratch, resolve } = scene(box);
   resolve();
   const { trash } = exits(0, repo.holdfast("abort", "--json")).json;

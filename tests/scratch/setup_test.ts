@@ -40,7 +40,7 @@ test("with setupInputs, setup runs again only for a reason, and what it made sta
   assertEquals(runs(), 2, "once with the lane, and once for main alone");
 });
 
-test("without setupInputs, setup runs before each check", (box) => {
+test.quick("without setupInputs, setup runs before each check", (box) => {
   const { repo, runs } = counting(box, { setup: "mkdir made", check: "true" });
   for (const name of ["a", "b"]) landNew(repo, name);
   assertEquals(runs(), 2);

@@ -56,7 +56,7 @@ test("each stage loads its artifacts in order and has its next step, outside a r
   }
 });
 
-test("a healthy change is five lines and its next step; a stale pointer is said plainly", (sandbox) => {
+test.quick("a healthy change is five lines and its next step; a stale pointer is said plainly", (sandbox) => {
   const project = sandbox.at("p").write(files("plan"));
   assertEquals(textOf(project).trimEnd().split("\n").map((line) => line.split(":")[0]), [
     "Active change",

@@ -12,7 +12,7 @@ const inBrief = ({ overlaps }) =>
     `${between} on ${paths}${conflicts.map((one) => ` !${one}`)}`
   );
 
-test("overlaps count uncommitted work, say which conflict, and write nothing", (sandbox) => {
+test.quick("overlaps count uncommitted work, say which conflict, and write nothing", (sandbox) => {
   const repo = sandbox.repo("repo", { one: textWith(), two: textWith(), three: textWith() });
   repo.lane("a", { one: textWith(1, "a"), two: textWith(1, "a") });
   repo.lane("b", { one: textWith(30, "b") });

@@ -23,7 +23,7 @@ test("a quiet repository gets two lines and no next step", (sandbox) => {
   assertEquals([next, landings, lanes, missions, change, warnings], [null, [], [], [], null, []]);
 });
 
-test("each lane has its state, distance, files in flight and conflicts, and nothing is written", (sandbox) => {
+test.quick("each lane has its state, distance, files in flight and conflicts, and nothing is written", (sandbox) => {
   const repo = sandbox.repo("repo", { a: "a\n", b: "b\n" });
   repo.lane("against-main", { a: "lane\n" });
   repo.lane("left", { b: "left\n" });

@@ -2,7 +2,7 @@
 // in front of real git, from strace, and from timers.
 import { assert } from "@std/assert";
 import fs from "node:fs";
-import { BINARY, exits, IS_QUICK, REAL_GIT, test } from "./sandbox.ts";
+import { BINARY, exits, REAL_GIT, test } from "./sandbox.ts";
 import { needs } from "./tools.ts";
 
 /** Without it, a seeded sample of each kind of kill is tried. With it, every point, or a larger sample; with `all`, every point. */
@@ -174,7 +174,7 @@ export function crashTest(name, arrange, { sample = 2, tortureSample = undefined
       for (const { kind, points, ends } of isThorough ? series : []) {
         for (const point of points) if (!await tryPoint(kind, point) && ends) break;
       }
-      const kinds = IS_QUICK ? ["after a git call"] : new Set(series.map(({ kind }) => kind));
+      const kinds = new Set(series.map(({ kind }) => kind));
       for (const kind of isThorough ? [] : kinds) {
         // The later git calls are the ones that write, and a git makes few calls of each kind.
         const likely = series.filter((one) => one.kind === kind)
@@ -183,7 +183,7 @@ export function crashTest(name, arrange, { sample = 2, tortureSample = undefined
           );
         for (
           let tries = 0;
-          tries < (TORTURE ? tortureSample : IS_QUICK ? 1 : sample) && likely.length > 0;
+          tries < (TORTURE ? tortureSample : sample) && likely.length > 0;
           tries++
         ) {
           await tryPoint(kind, likely[Math.floor(random() * likely.length)]);

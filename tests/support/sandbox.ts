@@ -12,7 +12,7 @@ const PATH = Deno.env.get("PATH");
 export const REAL_GIT = findTool("git");
 export const STRATEGIES = ["merge", "squash", "rebase"];
 
-/** Set by `deno task test:quick`, which runs only the first of the tests in each file that need a sandbox. */
+/** Set by `deno task test:quick`, which ignores each test with a sandbox that is not a `test.quick`. */
 export const IS_QUICK = Deno.env.has("HOLDFAST_QUICK");
 /** A wait ends at an event. This limit only keeps a test that has already failed from hanging. */
 export const GIVE_UP_SECONDS = 300;
@@ -284,13 +284,9 @@ export class Sandbox extends Folder {
   }
 }
 
-/** Deno loads this module anew for each test file, so this counts the tests of one file. */
-let testsInFile = 0;
-
 /** A test with a sandbox of its own. */
-export function test(name, body, options = {}) {
-  if (IS_QUICK && ++testsInFile > 1) return;
-  Deno.test({ name, ...options }, async () => {
+export function test(name, body, { quick = false, ...options } = {}) {
+  Deno.test({ name, ...options, ignore: options.ignore || IS_QUICK && !quick }, async () => {
     const sandbox = new Sandbox();
     try {
       await body(sandbox);
@@ -300,3 +296,6 @@ export function test(name, body, options = {}) {
     }
   });
 }
+
+/** A test that `deno task test:quick` runs too. It is short, and covers a main path of its file's subject. */
+test.quick = (name, body, options) => test(name, body, { ...options, quick: true });

@@ -22,7 +22,7 @@ for (const [from, to] of [["link", "folder"], ["folder", "link"]]) {
   });
 }
 
-test("a mission's context file is not written through a link", (box) => {
+test.quick("a mission's context file is not written through a link", (box) => {
   const repo = box.repo();
   repo.sh(`ln -s '${box.file("home")}' .kittify; git add -A; git commit -qm link`);
   const { stderr } = exits(0, new TestMission(repo, { WP01: {} }).run("start", "WP01"));
