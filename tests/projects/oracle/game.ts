@@ -131,7 +131,7 @@ export class Game {
         );
       }
     }
-    if (code !== 0 && code !== 4 && json.error?.code !== "check-failed") {
+    if (code !== 0 && code !== 4 && !["check-failed", "nothing-to-land"].includes(json.error?.code)) {
       throw new Fault("an unexpected refusal", JSON.stringify(json.error));
     }
     return landed;
