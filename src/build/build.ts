@@ -1,8 +1,9 @@
 // This folder builds the candidate: the commit that a landing puts on the target. It writes only objects.
 // steps.ts lists the merges, chain.ts makes them, and this file turns their trees into commits.
 import type { History } from "../audit/history.ts";
-import { addTrailers } from "../audit/trailers.ts";
+import { addTrailers, readLandingTrailers, splitTrailers } from "../audit/trailers.ts";
 import { type Claim, type Conflict, copiedTips } from "../claim/claim.ts";
+import { lines } from "../git/process.ts";
 import type { Signatures } from "../git/repository.ts";
 import {
   type NewCommit,
@@ -28,6 +29,8 @@ export interface BuildOptions extends Pick<ChainOptions, "applyRules"> {
   skipConflicts: boolean;
   /** The candidate will not be published, so its commits are not signed. */
   isTrial?: boolean;
+  /** Judges, and may edit, the message of each merge and squash. */
+  messageHook?: (message: string, lane: string) => Promise<string>;
   /** Called with the candidate before git has confirmed the guessed merges. The result may differ. */
   onUnconfirmed?: (candidate: string) => void;
 }
@@ -51,7 +54,11 @@ export interface Built {
 
 type Attempt = BuildOptions & { guesses: Guesses };
 
-type PlannedCommit = Omit<NewCommit, "parents"> & { lane: string; mergedTips?: string[] };
+type PlannedCommit = Omit<NewCommit, "parents"> & {
+  lane: string;
+  mergedTips?: string[];
+  isForHook?: boolean;
+};
 
 /** Builds on guessed merges without waiting for git. If git rejects one, builds again and waits for each. */
 export async function build(
@@ -107,7 +114,7 @@ async function commitChain(
   options: Attempt,
 ): Promise<Stage[]> {
   const isSigned = signsCommits(repo) && !options.isTrial;
-  if (claim.strategy === "merge" && !isSigned && copiedTips(claim).length === 0) {
+  if (claim.strategy === "merge" && !isSigned && !options.messageHook && copiedTips(claim).length === 0) {
     return links.map(({ oid, tree, step }) => ({ oid, tree, lane: step.lane.name }));
   }
   const merges = links.filter(({ step }) => step.kind === "merge");
@@ -120,8 +127,13 @@ async function commitChain(
     if (step.kind === "merge" && claim.strategy === "squash") return [squash(claim, link, options.message)];
     const message = mergeMessage(claim, step, options.message);
     const mergedTips = step.kind === "merge" ? [step.lane.tip] : [];
-    return [{ lane: step.lane.name, tree, message, mergedTips }];
+    return [{ lane: step.lane.name, tree, message, mergedTips, isForHook: step.kind === "merge" }];
   });
+  for (const commit of planned) {
+    if (!commit.isForHook || !options.messageHook) continue;
+    const message = must(commit.message);
+    commit.message = keepingTrailers(message, await options.messageHook(message, commit.lane));
+  }
   const commits = planned.map(({ mergedTips = [], ...commit }, at): NewCommit => (
     { ...commit, parents: [at === 0 ? claim.before : at - 1, ...mergedTips] }
   ));
@@ -131,7 +143,23 @@ async function commitChain(
 
 function squash(claim: Claim, { step, tree }: Link, template?: string): PlannedCommit {
   const { author } = must(workOf(step)[0]);
-  return { lane: step.lane.name, tree, author, message: squashMessage(claim, step, template) };
+  return {
+    lane: step.lane.name,
+    tree,
+    author,
+    message: squashMessage(claim, step, template),
+    isForHook: true,
+  };
+}
+
+/** A hook's `edited` message. The landing's trailers move to its end, if the hook has put other text after them. */
+function keepingTrailers(original: string, edited: string): string {
+  if (JSON.stringify(readLandingTrailers(edited)) === JSON.stringify(readLandingTrailers(original))) {
+    return edited;
+  }
+  const { trailers } = splitTrailers(original);
+  const text = edited.split("\n").filter((line) => !trailers.includes(line)).join("\n").trimEnd();
+  return `${text}\n\n${lines(trailers)}`;
 }
 
 /** Like `git rebase`, this drops a commit that became empty, and keeps one that was empty before. */

@@ -36,6 +36,13 @@ const UNREVIEWED: FlagSpec = {
   name: "unreviewed",
   help: "Land a mission's commits that no approval covers, and record that.",
 };
+const FRESH: FlagSpec = { name: "fresh", help: "Use no cache, no earlier setup and no recorded result." };
+const NEW_GATE: FlagSpec = {
+  name: "new-gate",
+  help: "Where the lanes change check or setup, pass only the new ones, and record that.",
+};
+const NO_VERIFY: FlagSpec = { name: "no-verify", help: "Skip the commit-msg and pre-push hooks." };
+const NO_CHECK: FlagSpec = { name: "no-check", help: "Do not run the check of holdfast.jsonc." };
 const KEEP_EDITS: FlagSpec = {
   name: "keep-edits",
   help: "Carry edits made in a lagging checkout, where they do not overlap.",
@@ -75,7 +82,10 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
       help: "Refuse if a commit of BRANCH would land.",
     },
     { name: "check", value: "CMD", help: "A shell command that the combined result must pass." },
-    { name: "no-check", help: "Do not run the check of holdfast.jsonc." },
+    NO_CHECK,
+    FRESH,
+    NEW_GATE,
+    NO_VERIFY,
     {
       name: "resolve",
       value: "CMD",
@@ -130,6 +140,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   description: [
     "It builds what land would build, and runs the target's check on that. With no names it takes the current " +
     "lane; outside any lane, the target alone. It exits 0 if the check passes, and otherwise 1.",
+    "If you have edited holdfast.jsonc and not committed it, the edited file is tried.",
   ],
   operands: LANES,
   flags: [
@@ -138,6 +149,8 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     STRATEGY,
     MESSAGE,
     { name: "check", value: "CMD", help: "Run this shell command instead of the check of holdfast.jsonc." },
+    FRESH,
+    NEW_GATE,
     { name: "allow-dirty", help: "Check the commits of a lane that also has uncommitted work." },
     REAPPLY,
     ACCEPT_LOSS,
@@ -160,6 +173,9 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     REAPPLY,
     ACCEPT_LOSS,
     UNREVIEWED,
+    FRESH,
+    NEW_GATE,
+    NO_VERIFY,
     WAIT_FLAG,
   ],
   examples: [["holdfast resume", "go on after a conflict is resolved"], [
@@ -174,7 +190,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
     "Before the target has moved, this only drops the landing, and ends its check. After, it is the same as undo.",
   ],
   operands: LANDING_ID,
-  flags: [WAIT_FLAG],
+  flags: [NO_CHECK, NO_VERIFY, WAIT_FLAG],
   examples: [["holdfast abort", "drop the open landing"]],
   load: () => import("./abort.ts"),
 }, {
@@ -183,6 +199,7 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
   description: [
     "The target moves back if nothing came after the landing, and no remote or other branch has it. Otherwise one " +
     "new commit reverts the landing's own changes. No remote is touched.",
+    "A result that the target has never had must pass the check.",
   ],
   operands: LANDING_ID,
   flags: [
@@ -193,6 +210,8 @@ export const LANDING_COMMANDS: CommandSpec[] = [{
       completes: "landed-lane",
       help: "Take only this lane back.",
     },
+    NO_CHECK,
+    NO_VERIFY,
     WAIT_FLAG,
   ],
   examples: [
@@ -270,6 +289,8 @@ export const LANE_COMMANDS: CommandSpec[] = [{
     FETCH_FLAG,
     ACCEPT_LOSS,
     FORGET_RESOLUTIONS_FLAG,
+    { name: "no-setup", help: "Do not run setup, although its inputs have changed." },
+    { ...NO_VERIFY, help: "Skip the commit-msg hook." },
   ],
   examples: [["holdfast update", "bring the current lane up to date"], [
     "holdfast update --all",

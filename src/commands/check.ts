@@ -15,6 +15,8 @@ export async function run(call: Call): Promise<Outcome> {
     strategy: STRATEGIES.find((strategy) => strategy === call.text("strategy")),
     message: call.text("message"),
     check: call.text("check"),
+    fresh: call.isOn("fresh"),
+    newGate: call.isOn("new-gate"),
     allowDirty: call.isOn("allow-dirty"),
     reapply: call.isOn("reapply"),
     acceptLoss: call.isOn("accept-loss"),

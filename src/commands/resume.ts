@@ -13,6 +13,9 @@ export async function run(call: Call): Promise<Outcome> {
     keepEdits: call.isOn("keep-edits"),
     reapply: call.isOn("reapply"),
     acceptLoss: call.isOn("accept-loss"),
+    fresh: call.isOn("fresh") || undefined,
+    newGate: call.isOn("new-gate") || undefined,
+    noVerify: call.isOn("no-verify") || undefined,
     unreviewed: call.isOn("unreviewed"),
   }, EXTENSIONS);
   if ("dropped" in result) return droppedOutcome(result);

@@ -24,6 +24,9 @@ export function statusLines(result: StatusResult, width?: number): string[] {
   ];
   const lines = [
     ...heading,
+    ...result.failedCheck
+      ? [`${target} fails the check: it ${result.failedCheck.outcome}. The log is ${result.failedCheck.log}`]
+      : [],
     ...queueLines(queue, MOST_QUEUE_ROWS),
     ...landings.filter(({ id }) => !queue.some((row) => row.id === id)).map(landingLine),
     ...derives.map(deriveLine),

@@ -1,9 +1,9 @@
 // `holdfast update`: merges the target into a lane.
 import { EXTENSIONS } from "../extensions.ts";
+import { update } from "../jobs/update.ts";
 import { updateAll } from "../jobs/update_all.ts";
 import { EXIT, remedy, usageError } from "../system/errors.ts";
 import { listed, quote, short, table } from "../system/text.ts";
-import { update } from "../jobs/update.ts";
 import { resolutionLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
@@ -14,6 +14,8 @@ export async function run(call: Call): Promise<Outcome> {
     lane: call.operands[0],
     target: call.text("target"),
     fetch: call.isOn("fetch"),
+    noVerify: call.isOn("no-verify"),
+    noSetup: call.isOn("no-setup"),
     acceptLoss: call.isOn("accept-loss"),
     forgetResolutions: call.isOn("forget-resolutions"),
   }, EXTENSIONS);
@@ -36,6 +38,8 @@ async function runForAll(call: Call): Promise<Outcome> {
   const result = await updateAll({
     ...call.common,
     target: given,
+    noVerify: call.isOn("no-verify"),
+    noSetup: call.isOn("no-setup"),
     fetch: call.isOn("fetch"),
     forgetResolutions: call.isOn("forget-resolutions"),
   }, EXTENSIONS);

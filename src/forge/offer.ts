@@ -4,8 +4,9 @@ import { pushForReview } from "../git/pull_requests.ts";
 import type { PushResult } from "../git/push.ts";
 import { claimedLanes, type Journal, type Review } from "../journal/journal.ts";
 import { findJournal, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
-import { checkWhatGoesOut } from "../landing/push_first.ts";
+import { readyToPush } from "../landing/push_first.ts";
 import { type Checked, type Landing, type Refused, refused } from "../landing/states.ts";
+import { hookRemedies } from "../publish/hooks.ts";
 import { configAt } from "../repo/config.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { hasCode, must } from "../system/errors.ts";
@@ -26,7 +27,8 @@ export async function offer(
   const { context } = landing;
   const { repo } = context;
   const { claim, proof, planned: { plan: { target } } } = checked.verified;
-  const journal = await checkWhatGoesOut(landing, checked.journal, target, proof);
+  const { journal } = checked;
+  const prePush = await readyToPush(landing, checked, proof);
   const { id, review: old } = journal;
   if (old && head !== null) {
     const action = await whatToDo(remote, journal, proof.to, head);
@@ -51,7 +53,7 @@ export async function offer(
   await saveAndPinJournal(repo, offering);
 
   context.step(`Pushing ${review.branch} to ${remote.shown}`);
-  const push = { oid: proof.to, replaces: hasBranch(review) ? head : undefined, ...how };
+  const push = { oid: proof.to, replaces: hasBranch(review) ? head : undefined, prePush, ...how };
   const result = await pushForReview(remote.repo, remote.name, push, remote.reach);
   if (result.isOk) {
     const url = linksIn(result.output).findLast(refOfPage);
@@ -65,7 +67,7 @@ export async function offer(
   // A push that may yet arrive stays on record, and the next command looks at the remote.
   if (fate === "unknown") return refused(offering, pushFailed(remote, review, result));
   await (saved ? saveAndPinJournal(repo, saved) : forgetLandings(repo, [id]));
-  return refused(saved ?? journal, pushFailed(remote, review, result));
+  return refused(saved ?? journal, pushFailed(remote, review, result, ...hookRemedies(prePush, result)));
 }
 
 /** For a push that failed without the server's no. Only its answer may have been lost. */

@@ -3,7 +3,7 @@ import { join } from "../deps.ts";
 import { withTemporaryFolder } from "../git/repository.ts";
 import type { Journal, Review } from "../journal/journal.ts";
 import { saveJournalFile } from "../journal/journal_store.ts";
-import { logsFolder } from "../scratch/check.ts";
+import { logsFolder } from "../repo/logs.ts";
 import { runCommand } from "../scratch/command.ts";
 import { must } from "../system/errors.ts";
 import { exists, removeFile, writeFile } from "../system/files.ts";

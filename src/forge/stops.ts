@@ -4,7 +4,7 @@ import { claimedLanes, type Journal, type Review } from "../journal/journal.ts";
 import { resumeRemedy } from "../landing/landing_result.ts";
 import { landForReview } from "../landing/same_landing.ts";
 import { describeFailure } from "../repo/remote.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
 import { listed, quote, short, withoutCredentials } from "../system/text.ts";
 import { hasBranch } from "./dialects.ts";
@@ -42,12 +42,18 @@ export function inReview(remote: Remote, journal: Journal): HoldfastError {
   );
 }
 
-export function pushFailed(remote: Remote, { branch }: Review, result: PushResult): HoldfastError {
+export function pushFailed(
+  remote: Remote,
+  { branch }: Review,
+  result: PushResult,
+  ...more: Remedy[]
+): HoldfastError {
   if (result.fault) return refusal("push-failed", ...describeFailure(remote.name, result));
   return refusal(
     "push-failed",
     `The push of ${branch} to ${remote.shown} failed:\n${result.output}`,
     remedy("Mend what it reports, then run the same command again."),
+    ...more,
   );
 }
 

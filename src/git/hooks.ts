@@ -6,18 +6,25 @@ import { decode } from "../system/text.ts";
 import { type GitCall, type GitResult, HOLDFASTS_VARIABLES } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 
+/** The folder of hooks for the checkout in which `repo.git` runs. */
+export async function hooksFolderOf(repo: Repository): Promise<string> {
+  return repo.settings.get("core.hookspath") === undefined
+    ? join(repo.commonDir, "hooks")
+    : await repo.git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
+}
+
+export function isProgram(path: string): boolean {
+  return ((lstat(realPath(path))?.mode ?? 0) & 0o111) !== 0;
+}
+
 /** Those of `names` that are installed for the checkout in which `repo.git` runs. */
 export async function installedHooks(repo: Repository, names: readonly string[]): Promise<string[]> {
   const { settings } = repo;
-  const folder = settings.get("core.hookspath") === undefined
-    ? join(repo.commonDir, "hooks")
-    : await repo.git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
-  const isProgram = (name: string): boolean =>
-    ((lstat(realPath(join(folder, name)))?.mode ?? 0) & 0o111) !== 0;
+  const folder = await hooksFolderOf(repo);
   const configured = settings.entries.filter(([key]) => /^hook\..+\.event$/.test(key)).map(([, name]) =>
     name
   );
-  return names.filter((name) => isProgram(name) || configured.includes(name));
+  return names.filter((name) => isProgram(join(folder, name)) || configured.includes(name));
 }
 
 export interface HookedResult {

@@ -34,7 +34,10 @@ export async function matchPatterns(
     // An empty repository, so that the user's own exclude files have no say.
     for (const name of ["objects", "refs"]) makeFolder(join(folder, ".git", name));
     writeFile(join(folder, ".git/HEAD"), "ref: refs/heads/main\n");
-    writeFile(join(folder, ".gitignore"), encode(lines(patterns.map((one) => one.replace(/^\.\//, "/")))));
+    writeFile(
+      join(folder, ".gitignore"),
+      encode(lines(patterns.map((one) => one.replace(/^(!?)\.\//, "$1/")))),
+    );
     const output = await repo.git.answer(["check-ignore", "--no-index", "--stdin", "-z", "--verbose"], {
       cwd: folder,
       env: { GIT_DIR: join(folder, ".git"), GIT_WORK_TREE: folder },

@@ -1,5 +1,6 @@
 // The git calls of a pull request.
 import { type Commit, readCommits } from "./commits.ts";
+import type { PrePush } from "./pre_push.ts";
 import { type PushResult, pushToRef } from "./push.ts";
 import { callRemote, type Reach } from "./remote.ts";
 import type { Repository } from "./repository.ts";
@@ -11,12 +12,13 @@ export interface ReviewPush {
   options: string[];
   /** The branch is replaced only if it is at this commit. Null: it must not exist. Absent for a ref that is no branch. */
   replaces?: string | null;
+  prePush: PrePush | undefined;
 }
 
 export function pushForReview(
   repo: Repository,
   remote: string,
-  { oid, ref, options, replaces }: ReviewPush,
+  { oid, ref, options, replaces, prePush }: ReviewPush,
   reach: Reach,
 ): Promise<PushResult> {
   const flags = [
@@ -24,7 +26,7 @@ export function pushForReview(
     ...replaces === undefined ? [] : [`--force-with-lease=${ref}:${replaces ?? ""}`],
     ...options.map((option) => `--push-option=${option}`),
   ];
-  return pushToRef(repo, remote, oid, ref, flags, reach);
+  return pushToRef(repo, remote, oid, ref, flags, reach, prePush);
 }
 
 /** The remote's refs that match `pattern` and stand at one of `oids`. None without an answer. */

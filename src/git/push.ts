@@ -1,6 +1,7 @@
 // Pushes to a remote. No branch is ever moved by force.
-import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
+import { type PrePush, withPrePush } from "./pre_push.ts";
 import { branchName, branchRef } from "./refs.ts";
+import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
 import type { Repository } from "./repository.ts";
 import { type GitSettings, isTrue } from "./settings.ts";
 
@@ -18,8 +19,9 @@ export function pushCommit(
   oid: string,
   branch: string,
   reach: Reach,
+  prePush?: PrePush,
 ): Promise<PushResult> {
-  return pushToRef(repo, remote, oid, branchRef(branch), [], reach);
+  return pushToRef(repo, remote, oid, branchRef(branch), [], reach, prePush);
 }
 
 /** The same for any ref, by its full name, with further flags of `git push`. */
@@ -30,10 +32,15 @@ export function pushToRef(
   ref: string,
   flags: string[],
   reach: Reach,
+  prePush?: PrePush,
 ): Promise<PushResult> {
   // git pushes submodules only for a commit that is named by a ref, and under "only" it would push nothing else.
   const submodules = pushesSubmodules(repo.settings) ? ["--recurse-submodules=check"] : [];
-  return push(repo, remote, [ref], oid, [...submodules, ...flags], reach);
+  return withPrePush(
+    repo,
+    prePush,
+    (ofHook, config) => push(repo, remote, [ref], oid, [...submodules, ...ofHook, ...flags], reach, config),
+  );
 }
 
 /** Deletes a remote's branches in one push, each only if it is at the given tip there. `deleted` names those that went. */
@@ -67,6 +74,7 @@ async function push(
   oid: string,
   flags: string[],
   reach: Reach,
+  config: Record<string, string> = {},
 ): Promise<PushResult> {
   const args = [
     "push",
@@ -84,7 +92,11 @@ async function push(
     // A URL has no remote-tracking branch, and must not be written down.
     writes: isNamedRemote(repo, remote) ? refs.map((ref) => `refs/remotes/${remote}/${branchName(ref)}`) : [],
     values: [oid],
-    config: { "advice.pushUpdateRejected": "false", ...isMirror && { [`remote.${remote}.mirror`]: "false" } },
+    config: {
+      ...config,
+      "advice.pushUpdateRejected": "false",
+      ...isMirror && { [`remote.${remote}.mirror`]: "false" },
+    },
   });
   const isRejected = result.fault === "credentials" || result.fault === "unreachable" ||
     /^fatal: the receiving end does not support/m.test(result.output) ||

@@ -2,12 +2,11 @@
 import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
-import { exists, removeFile, writeFile } from "../system/files.ts";
-import { encode } from "../system/text.ts";
+import { exists, removeFile } from "../system/files.ts";
 import { checkoutFailure } from "./filters.ts";
 import { type LockingCall, runLocking } from "./locks.ts";
 import { type Entry, listTreeFiles, nullOid } from "./objects.ts";
-import { type GitCall, gitFailure, type GitResult, lines, nulTerminated } from "./process.ts";
+import { type GitCall, gitFailure, type GitResult, nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
 
@@ -71,24 +70,6 @@ export async function resetHard(repo: Repository, checkout: Checkout, commit: st
   const args = ["reset", "--quiet", "--hard", "--no-recurse-submodules", commit];
   const result = await git.attempt(args, call);
   if (result.code !== 0) throw checkoutFailure(repo, args, result);
-}
-
-/** Deletes the untracked files of one of holdfast's own checkouts, except ignored ones and those under `keep`. */
-export function removeUntracked(
-  repo: Repository,
-  checkout: Checkout,
-  keep: readonly string[],
-): Promise<void> {
-  return withTemporaryFolder(repo, async (folder) => {
-    // In a file, as there may be more of them than a command line holds.
-    const rules = keep.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}`);
-    writeFile(join(folder, "keep"), encode(lines(rules)));
-    const config = {
-      ...WITHOUT_HOOKS.config,
-      ...keep.length > 0 && { "core.excludesFile": join(folder, "keep") },
-    };
-    await gitIn(repo, checkout).bytes(["clean", "-ffdq"], { config, ownProcessGroup: true });
-  });
 }
 
 /** Stages every change in one of holdfast's own checkouts, new files too. */

@@ -7,32 +7,36 @@ import {
   selectLanes,
   unknownLane,
 } from "../audit/lanes.ts";
+import { Checks } from "../checks/checks.ts";
+import { checkError } from "../checks/failure.ts";
+import { checkCommandOf } from "../checks/gate.ts";
+import { join } from "../deps.ts";
+import { readCheckout, uncommittedPaths } from "../git/checkout.ts";
+import { lookUpCommit } from "../git/commits.ts";
 import { readSurvey } from "../git/survey.ts";
-import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type Journal, newJournal } from "../journal/journal.ts";
+import { currentWorktree, type Worktree } from "../git/worktrees.ts";
+import { claimedLanes, goesToRemote, type Journal, newJournal } from "../journal/journal.ts";
 import { withLane } from "../journal/transitions.ts";
-import { checkError, checkTip } from "../landing/check.ts";
+import { check as checkPhase } from "../landing/check.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { runPhases } from "../landing/landing.ts";
-import { withLandingLock } from "../landing/locks.ts";
-import { checkAndRemember } from "../landing/passes.ts";
-import { checkCommandOf } from "../landing/plan_summary.ts";
 import {
   type Conflicted,
   errorOf,
+  type Landing,
   makeLanding,
   type Refused,
   refused,
   type Unplanned,
 } from "../landing/states.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
-import { addQueueEntry, entryState, removeQueueEntry } from "../queue/entries.ts";
-import { abortedError, awaitTurn } from "../queue/turn.ts";
-import { CONFIG_FILE } from "../repo/config.ts";
+import { checkInQueue } from "../queue/turn.ts";
+import { callersConfig, type Config, CONFIG_FILE, configAt } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { newestTarget } from "../repo/newest_target.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
-import { hasCode, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { hasCode, HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { listed, quote } from "../system/text.ts";
 import {
   type LandInput,
@@ -45,10 +49,20 @@ import {
 import { laneWords } from "./lane_words.ts";
 
 /** What to check. The options mean what they mean for `land`. */
-export interface CheckOptions
-  extends
-    CommonOptions,
-    Pick<LandOptions, "all" | "target" | "strategy" | "message" | "allowDirty" | "reapply" | "acceptLoss"> {
+export interface CheckOptions extends
+  CommonOptions,
+  Pick<
+    LandOptions,
+    | "all"
+    | "target"
+    | "strategy"
+    | "message"
+    | "allowDirty"
+    | "reapply"
+    | "acceptLoss"
+    | "fresh"
+    | "newGate"
+  > {
   /** Branch names, globs or worktrees' folders. Default: the current lane. Outside any lane, the target alone is checked. */
   lanes?: string[];
   /** A shell command. Default: the config's check. */
@@ -79,6 +93,7 @@ export async function check(options: CheckOptions, extensions: Extensions): Prom
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
   const target = await resolveTarget(repo, refs, options.target);
+  const edited = await editedConfig(context, worktrees);
   const asked = {
     selection: await laneWords(
       context,
@@ -89,48 +104,49 @@ export async function check(options: CheckOptions, extensions: Extensions): Prom
   };
   const journal = await journalOf(
     { context, refs, worktrees, target, asked, source: undefined },
-    options,
+    { ...options, allowDirty: options.allowDirty || edited?.isOnlyEdit },
     extensions,
   );
-  const { id } = journal;
-  // It waits in the target's queue, whose lock covers the checkout that checks run in.
-  return await withLandingLock(context, id, async () => {
-    const entry = addQueueEntry(repo, {
-      id,
-      kind: "check",
-      target: target.name,
-      lanes: claimedLanes(journal).map(({ name }) => name),
-    });
-    try {
-      const result = await awaitTurn(context, entry, (watched) => checkInTurn(watched, journal));
-      return must(result === "published" ? null : result, "the result of the check");
-    } catch (error) {
-      throw entryState(repo, id) === "aborted" ? abortedError(id) : error;
-    } finally {
-      removeQueueEntry(repo, id);
-    }
-  });
+  const caller = {
+    id: journal.id,
+    target: target.name,
+    lanes: claimedLanes(journal).map(({ name }) => name),
+  };
+  return await checkInQueue(context, caller, (watched) => checkInTurn(watched, journal, edited?.config));
 }
 
-async function checkInTurn(context: Context, journal: Journal): Promise<CheckResult> {
+/** The config in the caller's checkout, if it has an uncommitted change. */
+async function editedConfig(
+  { repo, note }: Context,
+  worktrees: Worktree[],
+): Promise<{ config: Config; isOnlyEdit: boolean } | null> {
+  const checkout = currentWorktree(repo, worktrees);
+  if (!checkout || !exists(join(checkout.path, CONFIG_FILE))) return null;
+  const paths = uncommittedPaths(await readCheckout(repo, checkout, { others: true }));
+  if (!paths.includes(CONFIG_FILE)) return null;
+  note(`${CONFIG_FILE} is tried as you have edited it. Landings go by the committed file.`);
+  return { config: await callersConfig(repo), isOnlyEdit: paths.length === 1 };
+}
+
+async function checkInTurn(context: Context, journal: Journal, edited?: Config): Promise<CheckResult> {
   const { repo, warnings } = context;
   const { refs, worktrees } = await readSurvey(repo);
   // A landing that pushes builds on the remote's target. A check goes by the last fetch, and needs no network.
-  const target = journal.request.push
+  const committed = goesToRemote(journal.request)
     ? (await newestTarget(context, refs, { given: journal.target })).target
     : await resolveTarget(repo, refs, journal.target);
   // Of all that can be wrong in the target's checkouts, only an uncommitted config bears on the check.
-  await inspectTarget(repo, target, worktrees).catch((error: unknown) => {
+  await inspectTarget(repo, committed, edited ? [] : worktrees).catch((error: unknown) => {
     if (hasCode(error, "uncommitted-config", "interrupted")) throw error;
   });
-  const command = checkCommandOf(journal, target);
-  if (command === undefined) throw noCheck(target);
+  const target = { ...committed, config: edited ?? committed.config };
+  const landing = makeLanding(context, { purpose: "check", isTrial: edited !== undefined });
 
-  const end = await checkLanes({ context, target, worktrees }, journal, command);
+  const end = await checkLanes(landing, { target, worktrees }, journal);
   const result = {
     target: target.name,
     before: target.tip,
-    command,
+    command: checkCommandOf(journal.request, target) ?? ("command" in end && end.command || ""),
     lanes: end.journal.lanes.map(rowOf),
     warnings,
   };
@@ -168,10 +184,11 @@ async function journalOf(input: LandInput, options: CheckOptions, extensions: Ex
 }
 
 async function checkLanes(
-  { context, target, worktrees }: Pick<LandInput, "context" | "target" | "worktrees">,
+  landing: Landing,
+  { target, worktrees }: Pick<LandInput, "target" | "worktrees">,
   asked: Journal,
-  command: string,
-): Promise<{ journal: Journal; tree: string } | Refused> {
+): Promise<{ journal: Journal; tree: string; command?: string } | Refused> {
+  const { context, beganAt, isTrial } = landing;
   const first: Unplanned = {
     kind: "unplanned",
     journal: asked,
@@ -179,26 +196,32 @@ async function checkLanes(
     worktrees,
     inspection: Promise.resolve([]),
   };
-  const landing = makeLanding(context, { purpose: "check" });
   const prepared = await runPhases(landing, first, "verified", "conflicted");
-  const end = prepared.kind === "verified" ? await checkAndRemember(landing, prepared) : prepared;
+  const end = prepared.kind === "verified" ? await checkPhase(landing, prepared) : prepared;
   if (end.kind === "planned") throw new Error("Impossible state: a check left a lane out.");
   const { journal } = end;
   if (end.kind === "conflicted") {
     return refused(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));
   }
-  if (end.kind === "checked" && end.hasRunCheck) return { journal, tree: end.verified.built.candidate.tree };
+  if (end.kind === "checked" && end.hasRunCheck) {
+    const { oid, tree } = end.verified.built.candidate;
+    return { journal, tree, command: (await configAt(context.repo, oid, "the lanes")).check };
+  }
   const hasNoWork = end.kind === "checked" ||
     (errorOf(end).code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork));
   if (!hasNoWork) return refused(journal, errorOf(end));
 
-  const { tree, run } = await checkTip(context, journal.id, target, command);
-  if (run.passed) return { journal, tree };
+  if (checkCommandOf(journal.request, target) === undefined) throw noCheck(target);
+  const checks = new Checks(context.repo, journal.id, target, {
+    ...journal.request,
+    beganAt,
+    isTrial,
+    runsAnew: true,
+  });
+  const blame = await checks.checkCommit(context, target.tip);
+  if (!blame) return { journal, tree: (await lookUpCommit(context.repo, target.tip)).tree };
   const mend = remedy(`Mend ${target.name}, then run the same command again.`);
-  return refused(
-    journal,
-    checkError(`The check ${run.outcome} on ${target.name} alone.`, { lane: null, run }, mend),
-  );
+  return refused(journal, checkError(`The check ${blame.outcome} on ${target.name} alone.`, blame, mend));
 }
 
 function conflicts({ conflict: { lane, paths }, target }: Conflicted): HoldfastError {

@@ -44,6 +44,12 @@ export interface LandOptions extends CommonOptions {
   exclude?: string[];
   /** A shell command that the result must pass; false for none. Default: the config's. */
   check?: string | false;
+  /** Uses no cache, no earlier setup and no recorded result. */
+  fresh?: boolean;
+  /** Where the lanes change the config's `check` or `setup`, only the new ones have to pass. A trailer records that. */
+  newGate?: boolean;
+  /** Skips the `commit-msg` and `pre-push` hooks. */
+  noVerify?: boolean;
   /** A shell command that resolves conflicts in the scratch worktree. Default: the config's. */
   resolve?: string;
   /** Uses no remembered resolution, and forgets those that would have been used. */
@@ -162,6 +168,9 @@ export async function requestOf(
     allowPatches,
     message,
     check,
+    fresh: options.fresh || undefined,
+    newGate: options.newGate || undefined,
+    noVerify: options.noVerify || undefined,
     resolve,
     forgetResolutions: options.forgetResolutions,
     callersLane: (options.detach && currentBranch(context.repo, worktrees)) || undefined,

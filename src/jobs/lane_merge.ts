@@ -15,6 +15,7 @@ import type { Worktree } from "../git/worktrees.ts";
 import { quitMerge, stageResolved, startMerge } from "../git/write_checkout.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
 import { describeConflict, readSides, runResolver, type Side } from "../landing/conflict_report.ts";
+import { commitMessageHook } from "../publish/hooks.ts";
 import { publishStaged, runPostMergeHook } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
@@ -56,6 +57,7 @@ export interface LaneMergeJob {
   /** Its config has the rules, and the `resolve` command. */
   target: Target;
   checkout: Worktree;
+  noVerify?: boolean;
 }
 
 export interface Concluded {
@@ -68,8 +70,14 @@ export interface Concluded {
 const recordPath = ({ gitDir }: Worktree): string => join(gitDir, LANE_MERGE_FILE);
 const mergeHead = ({ gitDir }: Worktree): string => join(gitDir, "MERGE_HEAD");
 
-export function mergeMessage(incoming: Incoming, lane: string): string {
-  return `Merge branch '${incoming.name}' into ${lane}\n`;
+/** The message as the `commit-msg` hook leaves it. */
+export async function mergeMessage(
+  { context, lane, noVerify }: Pick<LaneMergeJob, "context" | "lane" | "noVerify">,
+  incoming: Incoming,
+): Promise<string> {
+  const message = `Merge branch '${incoming.name}' into ${lane}\n`;
+  const hook = noVerify ? undefined : await commitMessageHook(context, branchRef(lane));
+  return await hook?.(message, lane) ?? message;
 }
 
 export function conflictOf(
@@ -234,7 +242,7 @@ async function conclude(job: LaneMergeJob, merge: LaneMerge, by: "resolve" | "pe
 
   let to = head;
   if (!isCommitted) {
-    const commit = { parents: [from, incoming.tip], tree, message: mergeMessage(incoming, lane) };
+    const commit = { parents: [from, incoming.tip], tree, message: await mergeMessage(job, incoming) };
     to = must((await writeUserCommits(repo, [commit], await readSignatures(repo)))[0]).oid;
     const update = { from, to, incoming: incoming.tip, incomingWithCopies: theirs, resolved: files };
     const proof = await proveUpdate(repo, { ref: branchRef(lane), ...update });

@@ -37,6 +37,12 @@ export interface ResumeOptions extends CommonOptions {
   acceptLoss?: boolean;
   /** Lands a mission's commits that no approval covers, and records that. */
   unreviewed?: boolean;
+  /** Skips the `commit-msg` and `pre-push` hooks. */
+  noVerify?: boolean;
+  /** As for `land`. */
+  newGate?: boolean;
+  /** As for `land`. */
+  fresh?: boolean;
 }
 
 export async function resume(
@@ -47,7 +53,7 @@ export async function resume(
   if (reapply && acceptLoss) throw contradiction("resume", "reapply", "accept-loss");
   const context = await Context.open(options);
   const journal = await whichLanding(context, await readRefs(context.repo), "resume", options.id);
-  if (journal.phase === "undoing") return await takeBack(context, journal, extensions, keepEdits);
+  if (journal.phase === "undoing") return await takeBack(context, journal, extensions, options);
   if (journal.kind === "drop") {
     const ended = await resumeDrop(context, journal);
     return { ...resultOf(context, ended), ...resultOfDrop(context, ended) };
@@ -58,6 +64,9 @@ export async function resume(
     loss,
     laterLoss: loss,
     unreviewed: options.unreviewed,
+    noVerify: options.noVerify,
+    newGate: options.newGate,
+    fresh: options.fresh,
     // With no conflict to skip, the lane to leave out can only be one that fails.
     skipFailing: skipFailing || (skip && !hasConflict),
   };
@@ -145,7 +154,10 @@ function changesRequest(journal: Journal, changes: Partial<Request>): boolean {
   const text = (given: Partial<Request>): string =>
     JSON.stringify(
       withNewOptions(journal, given).request,
-      (key, value) => key === "laterLoss" || (value === false && key !== "check") ? undefined : value,
+      (key, value) =>
+        key === "laterLoss" || key === "inherited" || (value === false && key !== "check")
+          ? undefined
+          : value,
     );
   return text(changes) !== text({});
 }

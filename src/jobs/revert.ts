@@ -6,6 +6,7 @@ import { type Part, partsOfMoves } from "../audit/parts.ts";
 import { proveRevert, type Reversal } from "../claim/branch_proof.ts";
 import type { Ruling } from "../claim/claim.ts";
 import type { Proof, Published } from "../claim/proof.ts";
+import { Rules } from "../conflicts/rules.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { changesBetween } from "../git/diff.ts";
 import { type MergeAnswer, mergeTrees } from "../git/merge.ts";
@@ -14,11 +15,11 @@ import { readSignatures, type Repository } from "../git/repository.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { ClaimSource } from "../landing/claim_source.ts";
+import type { MessageHook } from "../publish/hooks.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { Rules } from "../conflicts/rules.ts";
-import { must, refusal, remedy } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
+import { must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type Blocker, findBlocker } from "./undo_blocker.ts";
 import { lanesToUndo } from "./undo_lanes.ts";
@@ -30,6 +31,7 @@ export async function buildRevert(
   moves: Published[],
   tip: string,
   source: ClaimSource | undefined,
+  hook: MessageHook | undefined,
 ): Promise<Proof | null> {
   const { repo } = context;
   const own = await source?.undoEdits(journal, tip) ?? { paths: [], edits: [] };
@@ -71,7 +73,7 @@ export async function buildRevert(
   }\nHoldfast-Undoes: ${journal.id}\n`;
   const [commit] = await writeUserCommits(
     repo,
-    [{ parents: [tip], tree, message }],
+    [{ parents: [tip], tree, message: await hook?.(message, "the revert") ?? message }],
     await readSignatures(repo),
   );
   return await proveRevert(

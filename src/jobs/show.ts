@@ -10,7 +10,7 @@ import { readRunningCheck } from "../queue/entries.ts";
 import { OUTCOME_SUFFIX } from "../queue/outcome.ts";
 import { type QueueRow, queueRows } from "../queue/rows.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { logsFolder } from "../scratch/check.ts";
+import { logsFolder } from "../repo/logs.ts";
 import { sleep } from "../system/async.ts";
 import { EXIT, hasCode } from "../system/errors.ts";
 import { listFolder, lstat } from "../system/files.ts";

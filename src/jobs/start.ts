@@ -2,7 +2,7 @@
 import { LANE_RECORD, type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { collidesWith } from "../checkout/obstacles.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
-import { basename, dirname, join, resolve } from "../deps.ts";
+import { basename, dirname, resolve } from "../deps.ts";
 import { isNamedRemote } from "../git/push.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -17,6 +17,7 @@ import {
   refuseUsedPath,
   trackRemote,
 } from "../lane/lane_worktree.ts";
+import { isSetupDue } from "../lane/setup_due.ts";
 import { tearDown } from "../lane/teardown.ts";
 import { createBranches } from "../publish/publish.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
@@ -29,14 +30,11 @@ import {
   type Upstream,
   upstreamLine,
 } from "../repo/newest_target.ts";
-import { portVariable, reservePorts } from "../repo/ports.ts";
+import { reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
-import { logsFolder } from "../scratch/check.ts";
-import { prepareLane } from "../scratch/setup.ts";
-import { EXIT, hasCode, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
-import { removeFile } from "../system/files.ts";
-import { tailOf } from "../system/shell.ts";
+import { hasCode, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
+import { setUpLane } from "./lane_setup.ts";
 
 /** Which lane to start. */
 export interface StartOptions extends CommonOptions, FetchOption {
@@ -192,7 +190,9 @@ export async function startLane(
       (tip ? { base: tip, isFresh: false } : await originOf(context, refs, target, request));
     const record: LaneRecord = { format: LANE_RECORD.version, name, base, isFresh, path, isReady: false };
     const result = { name, path, base, tip: tip ?? base };
-    if (attached && !isUnfinished && (noSetup || !earlier?.hasSkippedSetup)) {
+    if (
+      attached && !isUnfinished && (noSetup || !(earlier?.hasSkippedSetup || isSetupDue(attached.gitDir)))
+    ) {
       const port = await reservePorts(context, { lane: name });
       return { ...result, port, recovered: found[0] ?? "nothing: it has its worktree" };
     }
@@ -214,7 +214,7 @@ export async function startLane(
       });
     }
     const port = await reservePorts(context, { lane: name });
-    await setUp(
+    await setUpLane(
       context,
       id,
       noSetup ? { ...target, config: { ...target.config, setup: undefined } } : target,
@@ -291,35 +291,6 @@ async function attach(
   }
   await addWorktree(context, name, path);
   if (tip) found.push(`its branch, at ${short(tip)}, had no worktree`);
-}
-
-async function setUp(
-  context: Context,
-  id: string,
-  target: Target,
-  { name, path }: LaneRecord,
-  port: number | null,
-): Promise<void> {
-  const log = join(logsFolder(context.repo), `${id}-setup.log`);
-  const { passed, outcome } = await prepareLane(context, target, path, {
-    env: { HOLDFAST_LANE: name, HOLDFAST_TARGET: target.name, ...portVariable(port) },
-    log,
-  });
-  if (passed) return removeFile(log);
-  throw new HoldfastError(
-    "setup-failed",
-    `${name} is in ${path}, but its setup ${outcome}.\n${tailOf(log)}\nThe whole log is ${log}`,
-    {
-      exitCode: EXIT.stopped,
-      remedies: [
-        remedy(
-          `holdfast start ${quote(name)} --recover`,
-          "runs the setup again; add --no-setup to go without",
-        ),
-      ],
-      details: { name, path },
-    },
-  );
 }
 
 function refuseNameClash(refs: Refs, name: string): void {

@@ -1,6 +1,6 @@
 // Tries the check of a config that is not committed yet, on the target's tip.
-import { checkTip } from "../landing/check.ts";
-import { withTargetLock } from "../landing/locks.ts";
+import { Checks } from "../checks/checks.ts";
+import { checkInQueue } from "../queue/turn.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -19,13 +19,17 @@ export interface InitTrial {
 }
 
 export async function tryCheck(context: Context, target: Target, config: Config): Promise<InitTrial | null> {
-  const { check } = config;
-  if (check === undefined) return null;
+  if (config.check === undefined) return null;
   const id = randomId();
-  return await withTargetLock(context, target.name, id, async () => {
-    const began = performance.now();
-    const { run: { passed, outcome, log } } = await checkTip(context, id, { ...target, config }, check);
-    const seconds = Math.round((performance.now() - began) / 100) / 10;
-    return passed ? { passed, outcome: "passed", log: null, seconds } : { passed, outcome, log, seconds };
+  return await checkInQueue(context, { id, target: target.name, lanes: [] }, async (watched) => {
+    const beganAt = Date.now();
+    const checks = new Checks(context.repo, id, { ...target, config }, {
+      beganAt,
+      runsAnew: true,
+      isTrial: true,
+    });
+    const blame = await checks.checkCommit(watched, target.tip);
+    const seconds = Math.round((Date.now() - beganAt) / 100) / 10;
+    return { passed: !blame, outcome: blame?.outcome ?? "passed", log: blame?.log ?? null, seconds };
   });
 }

@@ -19,6 +19,7 @@ import { withLandingLock, withTargetLock, withTeardownLock } from "../landing/lo
 import { hasPushArrived, settlePush } from "../landing/settle_push.ts";
 import { refuseTakenPlaces, restoreLanes } from "../lane/restore.ts";
 import { checkoutsOf } from "../preflight.ts";
+import { commitMessageHook } from "../publish/hooks.ts";
 import {
   finishInterruptedMove,
   inspectCheckouts,
@@ -29,11 +30,14 @@ import {
 import { cancel } from "../queue/cancel.ts";
 import type { QueueEntry } from "../queue/entries.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
+import { resolveTarget } from "../repo/target.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
+import { runDueSetups } from "./lane_setup.ts";
 import { canMoveBack } from "./move_back.ts";
 import { buildRevert, hasCopyOf } from "./revert.ts";
+import { findUnchecked, refuseFailingUndo, type UncheckedUndo } from "./undo_check.ts";
 import { lanesToUndo, movesToUndo, narrowed, refuseOtherUndo } from "./undo_lanes.ts";
 import { whichLanding, whichQueued } from "./which_landing.ts";
 
@@ -43,7 +47,13 @@ export interface UndoOptions extends CommonOptions {
   id?: string;
   /** For `undo`: takes only these lanes back, and leaves the landing's others. */
   lanes?: string[];
+  /** False: does not check the result, also where the target has never had that tree. */
+  check?: false;
+  /** Skips the `commit-msg` hook of a revert. */
+  noVerify?: boolean;
 }
+
+type TakeBackOptions = Pick<UndoOptions, "check" | "noVerify"> & { keepEdits?: boolean };
 
 /** A landing that was dropped or taken back. */
 export interface UndoResult {
@@ -85,6 +95,7 @@ export async function undo(
     context,
     isAimed ? await narrowed(context, journal, options.lanes) : journal,
     extensions,
+    options,
   );
 }
 
@@ -114,7 +125,7 @@ export async function takeBack(
   context: Context,
   seen: Journal,
   extensions: Extensions,
-  keepEdits?: boolean,
+  options: TakeBackOptions = {},
 ): Promise<UndoResult> {
   const { id, target } = seen;
   let journal = seen;
@@ -149,21 +160,21 @@ export async function takeBack(
       journal.request.mission,
     );
     await confirmPlan(context, await summary(context, journal));
-    return await withLocks(context, journal, async () => {
+    const result = await withLocks(context, journal, async () => {
       await reload();
       // What the remote has can only be reverted, and for that the local target must have it too.
-      if (journal.ending === null) journal = await settlePush(context, journal, keepEdits);
-      await withMoveLock(
-        context,
-        branchRef(target),
-        id,
-        () => restoreTarget(context, journal, source, keepEdits),
-      );
+      if (journal.ending === null) journal = await settlePush(context, journal, options.keepEdits);
+      await restoreTarget(context, journal, source, options);
       // The saved journal now says how the target was restored.
       await reload();
       await source?.afterUndo(journal);
       return await restoreAndClose(context, journal);
     });
+    const restored = await resolveTarget(context.repo, await readRefs(context.repo), target).catch(() =>
+      null
+    );
+    if (restored) await runDueSetups(context, restored, lanesToUndo(journal).map(({ name }) => name));
+    return result;
   } catch (error) {
     const saved = await findJournal(context, id).catch(() => undefined) ?? journal;
     throw withLandingFacts(context, saved, error, saved.ending === null);
@@ -244,12 +255,35 @@ async function summary(context: Context, journal: Journal): Promise<string[]> {
   ];
 }
 
+/** The check runs outside the move lock. If the target has moved meanwhile, as by a ledger write, all is done anew. */
 async function restoreTarget(
   context: Context,
   journal: Journal,
-  source?: ClaimSource,
-  keepEdits?: boolean,
+  source: ClaimSource | undefined,
+  options: TakeBackOptions,
 ): Promise<void> {
+  const checked = new Set<string>();
+  for (;;) {
+    const unchecked = await withMoveLock(
+      context,
+      branchRef(journal.target),
+      journal.id,
+      () => moveIfChecked(context, journal, source, options, checked),
+    );
+    if (!unchecked) return;
+    await refuseFailingUndo(context, journal, unchecked);
+    checked.add(unchecked.tree);
+  }
+}
+
+/** Returns the result without moving the target, if that result has to pass the check first. */
+async function moveIfChecked(
+  context: Context,
+  journal: Journal,
+  source: ClaimSource | undefined,
+  { keepEdits, check, noVerify }: TakeBackOptions,
+  checkedTrees: ReadonlySet<string>,
+): Promise<UncheckedUndo | void> {
   const { repo } = context;
   const { id, undo: begun } = journal;
   const ref = branchRef(journal.target);
@@ -268,7 +302,14 @@ async function restoreTarget(
     ? null
     : isBack
     ? proveMoveBack(ref, tip, moves[0].before, moves)
-    : await buildRevert(context, journal, moves, tip, source);
+    : await buildRevert(
+      context,
+      journal,
+      moves,
+      tip,
+      source,
+      noVerify ? undefined : await commitMessageHook(context, ref),
+    );
   const worktrees = await listWorktrees(repo);
   const inspected = proof ? await inspectCheckouts(repo, ref, must(tip), worktrees) : [];
   if (proof) await refuseObstacles(repo, inspected, proof.to);
@@ -276,6 +317,8 @@ async function restoreTarget(
     await finishInterruptedMove(context, ref, id, { keepEdits: true });
   }
 
+  const unchecked = proof && check !== false ? await findUnchecked(repo, journal, proof) : null;
+  if (unchecked && !checkedTrees.has(unchecked.tree)) return unchecked;
   context.safePoint();
   const from = tip ?? journal.before;
   const mode = !proof ? "nothing" : isBack ? "moved-back" : "reverted";

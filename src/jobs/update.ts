@@ -43,6 +43,7 @@ import {
   openLaneMerge,
   resumeLaneMerge,
 } from "./lane_merge.ts";
+import { markIfInputsChange, runDueSetups } from "./lane_setup.ts";
 import { namedOrCurrent } from "./lane_words.ts";
 import { laneInConflict } from "./outgrown.ts";
 
@@ -56,6 +57,10 @@ export interface UpdateOptions extends CommonOptions, FetchOption {
   acceptLoss?: boolean;
   /** As for `land`. */
   forgetResolutions?: boolean;
+  /** Skips the `commit-msg` hook. */
+  noVerify?: boolean;
+  /** Does not run `setup`, although the merge has changed its inputs. A later `update` does. */
+  noSetup?: boolean;
 }
 
 /** How a lane moved. */
@@ -129,6 +134,7 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
     copied,
     rules: { target, forgets: options.forgetResolutions },
     asks: true,
+    noVerify: options.noVerify,
     beforeChange: accept,
   }).catch(async (error: unknown) => {
     if (hasCode(error, "conflict")) await extensions.reportApprovals?.(context, lane.name, true);
@@ -136,6 +142,7 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
   });
   await extensions.reportApprovals?.(context, lane.name, false);
   if (result.mode === "up-to-date") accept();
+  if (!options.noSetup) await runDueSetups(context, target, [lane.name]);
   return { ...result, upstream };
 }
 
@@ -145,6 +152,7 @@ export interface MergeInOptions {
   /** Without it, no rule, remembered resolution or `resolve` command is tried. */
   rules?: Pick<RulesOptions, "target" | "forgets">;
   asks?: boolean;
+  noVerify?: boolean;
   /** Leaves the lane as it is if a conflict remains. Otherwise the merge is left open in its worktree. */
   refusesConflict?: boolean;
   /** Runs just before the lane or its worktree changes. */
@@ -158,12 +166,14 @@ export async function mergeIntoLane(
   { name, tip }: Incoming,
   options: MergeInOptions = {},
 ): Promise<UpdateResult> {
-  const { rules, refusesConflict, asks } = options;
+  const { rules, refusesConflict, asks, noVerify } = options;
   const [checkout] = rules && !refusesConflict
     ? checkoutsOf(await listWorktrees(context.repo), branchRef(lane))
     : [];
   const concluded = rules && checkout &&
-    await resumeLaneMerge({ context, id: randomId(), lane, target: rules.target, checkout }, { asks });
+    await resumeLaneMerge({ context, id: randomId(), lane, target: rules.target, checkout, noVerify }, {
+      asks,
+    });
   const next = await mergeAnew(context, lane, { name, tip }, options);
   if (!concluded) return next;
   const resolutions = [...resolvedPaths(lane, concluded.files), ...next.resolutions ?? []];
@@ -179,7 +189,7 @@ async function mergeAnew(
   context: Context,
   lane: string,
   incoming: Incoming,
-  { copied, rules, asks, refusesConflict, beforeChange }: MergeInOptions,
+  { copied, rules, asks, refusesConflict, noVerify, beforeChange }: MergeInOptions,
 ): Promise<UpdateResult> {
   const { repo } = context;
   const id = randomId();
@@ -237,6 +247,10 @@ async function mergeAnew(
     : incoming.tip;
   let to = incoming.tip;
   let ruling: Ruling | undefined;
+  const announce = async (): Promise<void> => {
+    beforeChange?.();
+    if (rules) await markIfInputsChange(repo, rules.target.config, checkouts, { from, to });
+  };
   if (base !== from) {
     const attributes = (await lookUpCommit(repo, from)).tree;
     const merge = must((await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0]);
@@ -246,7 +260,8 @@ async function mergeAnew(
     const isWhole = merge.isClean ||
       (ruling !== undefined && ruling.left.length === 0 && ruling.files.length > 0);
     const { tree } = ruling ?? merge;
-    const commit = { parents: [from, incoming.tip], tree, message: mergeMessage(incoming, lane) };
+    const message = await mergeMessage({ context, lane, noVerify: noVerify || !isWhole }, incoming);
+    const commit = { parents: [from, incoming.tip], tree, message };
     to =
       must((await (isWhole ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])
         .oid;
@@ -255,12 +270,12 @@ async function mergeAnew(
       const conflict = conflictOf(lane, merge, ruling);
       if (!checkout) throw await laneConflict(repo, incoming, conflict, null);
       await refuseObstacles(repo, inspected, to);
-      beforeChange?.();
+      await announce();
       if (!rules || !ruling) {
         await startMerge(repo, checkout, merge, incoming.name);
         throw await laneConflict(repo, incoming, conflict, checkout.path);
       }
-      const job = { context, id, lane, target: rules.target, checkout };
+      const job = { context, id, lane, target: rules.target, checkout, noVerify };
       const { after, files } = await openLaneMerge(job, incoming, merge, ruling);
       return result(after, "merge", files);
     }
@@ -275,7 +290,7 @@ async function mergeAnew(
     incomingWithCopies: theirs,
     resolved: ruling?.files,
   });
-  beforeChange?.();
+  await announce();
   const followed = await publish(context, proof, {
     id,
     isLanding: false,

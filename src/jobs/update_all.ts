@@ -15,6 +15,7 @@ import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest
 import type { Target } from "../repo/target.ts";
 import { EXIT, HoldfastError } from "../system/errors.ts";
 import { count, listed, quote, short } from "../system/text.ts";
+import { runDueSetups } from "./lane_setup.ts";
 import { mergeIntoLane, type UpdateResult } from "./update.ts";
 
 /** What to bring the lanes up to. */
@@ -23,6 +24,10 @@ export interface UpdateAllOptions extends CommonOptions, FetchOption {
   target?: string;
   /** As for `land`. */
   forgetResolutions?: boolean;
+  /** As for `update`. */
+  noVerify?: boolean;
+  /** As for `update`. */
+  noSetup?: boolean;
 }
 
 /** What became of one lane. */
@@ -95,8 +100,10 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
   for (const [at, audit] of audits.entries()) {
     context.safePoint();
     context.step(`Updating: ${at} of ${audits.length} done`);
-    results.push(rows[at] ?? await updateOne(context, audit, target, options.forgetResolutions));
+    results.push(rows[at] ?? await updateOne(context, audit, target, options));
   }
+  const current = results.filter(({ mode }) => ["up-to-date", "fast-forward", "merge"].includes(mode));
+  if (!options.noSetup) await runDueSetups(context, target, current.map(({ name }) => name));
   for (const { path, tip } of await findDetachedWork(repo, worktrees, target.tip)) {
     context.note(`${path} is on no branch, and stays at ${short(tip)}.`);
   }
@@ -129,7 +136,7 @@ async function updateOne(
   context: Context,
   audit: Audit,
   target: Target,
-  forgets?: boolean,
+  { forgetResolutions: forgets, noVerify }: UpdateAllOptions,
 ): Promise<UpdatedLane> {
   try {
     const copied = audit.mergesFromCopy ? audit.copied : null;
@@ -137,6 +144,7 @@ async function updateOne(
       copied,
       rules: { target, forgets },
       refusesConflict: true,
+      noVerify,
     });
     return { ...unmoved(audit, mode, ""), before, after, resolutions };
   } catch (error) {

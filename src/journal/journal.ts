@@ -55,6 +55,9 @@ export interface JournalLane extends Readonly<LaneRow & LaneTip> {
   readonly unreviewed?: UnreviewedWork[];
 }
 
+/** The options of a request that lower the gate. */
+export type Waiver = "check" | "noVerify" | "newGate" | "unreviewed" | "loss";
+
 /** What the user asked for, saved so that a resumed landing does the same. */
 export interface Request {
   /** The lane names and globs as given. */
@@ -64,6 +67,13 @@ export interface Request {
   readonly message?: string;
   /** False: none. Absent: the config's. */
   readonly check?: string | false;
+  /** A `check` that was given for earlier commits. It now runs beside the config's. */
+  readonly alsoCheck?: string;
+  readonly fresh?: boolean;
+  readonly newGate?: boolean;
+  readonly noVerify?: boolean;
+  /** The waivers that earlier commands gave, and the lanes' tips that they cover. */
+  readonly inherited?: { waivers: Waiver[]; tips: string[] };
   readonly resolve?: string;
   readonly forgetResolutions?: boolean;
   /** For a landing that is detached, and so runs elsewhere: the lane in which its caller stood. */
@@ -140,8 +150,6 @@ export interface Journal {
   readonly earlier: Published[];
   readonly conflict: OpenConflict | null;
   readonly resolutions: Resolution[];
-  /** The tree that passed the check. */
-  readonly checkedTree?: string;
   /** For a landing that shares one move of the target with others: who made the move, from where and to where. */
   readonly batch?: { leader: string; before: string; tip: string; size: number };
   /** What the batch's leader found to warn this landing's caller of. */

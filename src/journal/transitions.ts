@@ -10,6 +10,7 @@ import {
   type OpenConflict,
   type Request,
 } from "./journal.ts";
+import { inheritedWaivers } from "./waivers.ts";
 
 /** `lanes` are as the plan found them on the target's tip `before`. */
 export function toPlanned(journal: Journal, lanes: readonly JournalLane[], before: string): Journal {
@@ -132,6 +133,10 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
   const request: Request = {
     ...old,
     check: changes.check ?? old.check,
+    fresh: old.fresh || changes.fresh,
+    newGate: old.newGate || changes.newGate,
+    noVerify: old.noVerify || changes.noVerify,
+    inherited: inheritedWaivers(journal, changes),
     resolve: changes.resolve ?? old.resolve,
     message: changes.message ?? old.message,
     loss: changes.loss ?? old.loss,
@@ -154,7 +159,6 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
   return {
     ...journal,
     request,
-    checkedTree: request.check === old.check ? journal.checkedTree : undefined,
     conflict: conflict && changes.resolve !== undefined ? { ...conflict, wasHandedOver: false } : conflict,
   };
 }

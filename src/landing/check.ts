@@ -1,153 +1,131 @@
 // The check phase: run the user's check on the candidate, and leave out or name the lane that fails it.
 import { withThoseStackedOn } from "../build/steps.ts";
-import { lookUpCommit } from "../git/commits.ts";
+import type { Candidate } from "../checks/candidate.ts";
+import type { Blame, Checks } from "../checks/checks.ts";
+import { checkError } from "../checks/failure.ts";
+import type { Repository } from "../git/repository.ts";
 import { claimedLanes, isRestoring, type Journal } from "../journal/journal.ts";
 import { saveAndPinJournal } from "../journal/journal_store.ts";
 import { leftOut, withLane, withoutLane } from "../journal/transitions.ts";
-import { Context } from "../repo/context.ts";
-import type { Target } from "../repo/target.ts";
-import { type Blame, Checker, type CheckRun } from "../scratch/check.ts";
-import { forgetFailedChecks, recordFailedCheck } from "../scratch/failed_checks.ts";
-import { HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
+import type { Context } from "../repo/context.ts";
+import { must, type Remedy } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
-import { short } from "../system/text.ts";
-import { resumeRemedy } from "./landing_result.ts";
+import { candidatesOn, chainOf, targetCandidate } from "./candidates.ts";
+import { checkFailed } from "./check_failed.ts";
 import { nothingToLand } from "./make_plan.ts";
-import { checkCommandOf } from "./plan_summary.ts";
+import { buildTrial } from "./prepare.ts";
 import { forgetResolutionsOf } from "./resolved.ts";
 import { type Checked, type Landing, type Planned, type Refused, refused, type Verified } from "./states.ts";
 
-/** False where the target would not move, or where this tree has passed already. */
-export function needsCheck({ journal, built: { candidate }, planned }: Verified): boolean {
-  return candidate.oid !== planned.plan.target.tip && journal.checkedTree !== candidate.tree;
+/** The chain to check. Null where the target would not move, or nothing has to pass. */
+export async function chainToCheck(repo: Repository, verified: Verified): Promise<Candidate[] | null> {
+  const { built, planned: { plan, checks, passedCandidate } } = verified;
+  if (built.candidate.oid === plan.target.tip || passedCandidate !== undefined) return null;
+  const chain = await chainOf(repo, verified);
+  return checks.checksOf(must(chain.at(-1))).length > 0 ? chain : null;
 }
 
 export async function check(landing: Landing, verified: Verified): Promise<Checked | Planned | Refused> {
-  const { journal, built, planned, planned: { plan, checker } } = verified;
-  const { tree } = built.candidate;
-  if (!checker || !needsCheck(verified)) {
-    return { kind: "checked", journal, verified, others: [], hasRunCheck: false };
+  const { context } = landing;
+  const chain = await chainToCheck(context.repo, verified);
+  const blame = chain && (await verified.planned.checks.search(context, chain)).blame;
+  if (blame) return await afterBlame(landing, verified, blame);
+  return { kind: "checked", journal: verified.journal, verified, others: [], hasRunCheck: chain !== null };
+}
+
+/** With `--skip-failing`, the landing is built again: without the lane at fault, or with the target's mender first. */
+export async function afterBlame(
+  landing: Landing,
+  verified: Verified,
+  blame: Blame,
+): Promise<Planned | Refused> {
+  const { context } = landing;
+  const { journal, built, planned } = verified;
+  const maySkip = journal.request.skipFailing && !isRestoring(journal);
+  if (blame.lane === null) {
+    const mended = maySkip ? await withMenderFirst(landing, verified) : null;
+    return mended ?? await refuse(landing, verified, planned.journal, blame);
   }
-  const blame = await checker.checkAndBisect(built, plan.history.commit(plan.target.tip));
-  if (!blame) {
-    forgetFailedChecks(landing.context.repo, journal.target, claimedLanes(journal));
-    return {
-      kind: "checked",
-      journal: { ...journal, checkedTree: tree },
+  const { name } = blame.lane;
+  const culprit = journal.lanes.find((lane) => lane.name === name);
+  if (culprit) forgetResolutionsOf(context, culprit);
+  const reason = `the check ${blame.outcome}; its log is ${blame.log}`;
+  if (!maySkip) {
+    return await refuse(
+      landing,
       verified,
-      others: [],
-      hasRunCheck: true,
+      withLane(planned.journal, name, { state: "failed", reason }),
+      blame,
+    );
+  }
+  const tail = tailOf(blame.log);
+  if (tail) context.note(`${name} fails the check, and is left out. The output ends with:\n${tail}`);
+  // This starts from the planned journal, as a lane that conflicted may have done so only with the failing one.
+  const stacked = withThoseStackedOn(name, built.stackedOn);
+  const rest = withoutLane(planned.journal, name, leftOut("failed", reason), stacked);
+  return claimedLanes(rest).length > 0
+    ? { ...planned, journal: rest }
+    : refused(rest, nothingToLand(rest.lanes));
+}
+
+async function refuse(
+  landing: Landing,
+  verified: Verified,
+  journal: Journal,
+  blame: Blame,
+): Promise<Refused> {
+  // The resolutions are saved, so that nobody has to make them again.
+  if (landing.isResumed && journal.resolutions.length > 0) {
+    await saveAndPinJournal(landing.context.repo, journal);
+  }
+  return refused(journal, await checkFailed(landing, verified, blame));
+}
+
+/**
+ * For a target that fails: checks each lane on it alone, with the lanes that it is stacked on. The first that passes
+ * moves to the front, and the others then have a sound base. Null where none does.
+ */
+async function withMenderFirst(
+  landing: Landing,
+  { built, claim, planned }: Verified,
+): Promise<Planned | null> {
+  const { context } = landing;
+  const { plan, journal, checks } = planned;
+  const base = targetCandidate(plan);
+  for (const { lane } of built.stages) {
+    const isNeeded = ({ name }: { name: string }): boolean =>
+      withThoseStackedOn(name, built.stackedOn).has(lane);
+    const lanes = claim.lanes.filter(isNeeded);
+    if (lanes.length === claim.lanes.length) continue;
+    const alone = await buildTrial(landing, planned, { ...claim, lanes });
+    if (alone.conflicts.length > 0) continue;
+    const chain = [base, ...await candidatesOn(context.repo, base, journal, alone)];
+    if ((await checks.search(context, chain)).blame) continue;
+    context.note(`${lane} mends ${plan.target.name}, so it lands first.`);
+    const inOrder = <T extends { name: string }>(all: readonly T[]): T[] => [
+      ...all.filter(isNeeded),
+      ...all.filter((one) => !isNeeded(one)),
+    ];
+    const lanesInOrder = inOrder(plan.claim.lanes);
+    if (lanesInOrder.every((one, at) => one === plan.claim.lanes[at])) return planned;
+    return {
+      ...planned,
+      journal: { ...journal, lanes: inOrder(journal.lanes) },
+      plan: { ...plan, claim: { ...plan.claim, lanes: lanesInOrder } },
     };
   }
-
-  const { lane, run } = blame;
-  const culprit = journal.lanes.find(({ name }) => name === lane);
-  if (culprit) {
-    recordFailedCheck(landing.context.repo, journal.target, culprit, run);
-    forgetResolutionsOf(landing.context, culprit);
-  }
-  const reason = `the check ${run.outcome}; its log is ${run.log}`;
-  if (lane !== null && journal.request.skipFailing && !isRestoring(journal)) {
-    const tail = tailOf(run.log);
-    if (tail) {
-      landing.context.note(`${lane} fails the check, and is left out. The output ends with:\n${tail}`);
-    }
-    // This starts from the planned journal, as a lane that conflicted may have done so only with the failing one.
-    const rest = withoutLane(
-      planned.journal,
-      lane,
-      leftOut("failed", reason),
-      withThoseStackedOn(lane, built.stackedOn),
-    );
-    return claimedLanes(rest).length > 0
-      ? { ...planned, journal: rest }
-      : refused(rest, nothingToLand(rest.lanes));
-  }
-  const failed = lane === null
-    ? planned.journal
-    : withLane(planned.journal, lane, { state: "failed", reason });
-  // The resolutions are saved, so that nobody has to make them again.
-  if (landing.isResumed && failed.resolutions.length > 0) {
-    await saveAndPinJournal(landing.context.repo, failed);
-  }
-  return refused(failed, checkFailed(landing, failed, blame));
+  return null;
 }
 
-function checkFailed(
-  { isResumed, purpose }: Landing,
-  journal: Journal,
-  { lane, run }: Blame,
-): HoldfastError {
-  const { id, target, conflict } = journal;
-  const cause = lane === null
-    ? `${target} was already failing, without any lane: the check ${run.outcome}.`
-    : `The check ${run.outcome} once ${lane} is in.`;
-  const mend = conflict && isResumed
-    ? remedy(`If the resolution is at fault, mend it in ${conflict.worktree}, git add it, and resume.`)
-    : remedy(`Mend ${lane ?? target}, then run the same command again.`);
-  const skip = isResumed
-    ? resumeRemedy(id, `go on without ${lane}`, "--skip-failing")
-    : remedy("Or add --skip-failing, to land the other lanes without it.");
-  const hasOthers = lane !== null && purpose !== "check" && claimedLanes(journal).length > 1;
-  const remedies = hasOthers ? [mend, skip] : [mend];
-  return checkError(`${cause} ${target} has not moved.`, { lane, run }, ...remedies);
-}
-
-/** The error for a failed check, with the end of its log. */
-export function checkError(
-  cause: string,
-  { lane, run: { log } }: Blame,
-  ...remedies: Remedy[]
-): HoldfastError {
-  const tail = tailOf(log);
-  const error = refusal(
-    "check-failed",
-    `${cause}\n${tail && `${tail}\n`}The whole log is ${log}`,
-    ...remedies,
-  );
-  error.details = { check: { lane, log, targetWasFailing: lane === null } };
-  return error;
-}
-
-/** Runs the check on the target's tip, with no lane. The caller holds the target's lock. */
-export async function checkTip(
+/** For a commit that goes to the remote, and that the check phase may not have seen. */
+export async function checkBeforePush(
   context: Context,
-  id: string,
-  target: Target,
-  command: string,
-): Promise<{ tree: string; run: CheckRun }> {
-  const tip = await lookUpCommit(context.repo, target.tip);
-  return { tree: tip.tree, run: await new Checker(context, id, target, command).runWithRetries(tip, []) };
-}
-
-/** Checks the target's tip, unless its tree has passed. Returns the journal with that tree, or the run that failed. */
-export async function checkUnlessPassed(
-  context: Context,
-  journal: Journal,
-  target: Target,
-): Promise<Journal | CheckRun> {
-  const command = checkCommandOf(journal, target);
-  if (command === undefined) return journal;
-  if ((await lookUpCommit(context.repo, target.tip)).tree === journal.checkedTree) {
-    return journal;
-  }
-  const { tree, run } = await checkTip(context, journal.id, target, command);
-  return run.passed ? { ...journal, checkedTree: tree } : run;
-}
-
-/** For a landing that is pushed after it moved the local target, which may have moved again since, as by a pull. */
-export async function checkBeforePush(context: Context, journal: Journal, target: Target): Promise<Journal> {
-  const run = await checkUnlessPassed(context, journal, target);
-  if (!("passed" in run)) return run;
-  const error = checkError(
-    `${target.name} holds the landing, but the check ${run.outcome} on its tip, ${
-      short(target.tip)
-    }. Nothing was pushed.`,
-    { lane: null, run },
-    remedy(`Mend ${target.name} with another commit.`),
-    resumeRemedy(journal.id, "check again, then push"),
-    remedy(`holdfast undo ${journal.id}`, "take the landing back here"),
-  );
-  error.details.after = journal.candidate;
-  throw error;
+  checks: Checks,
+  oid: string,
+  describe: (outcome: string) => [cause: string, ...Remedy[]],
+): Promise<void> {
+  const blame = await checks.checkCommit(context, oid);
+  if (!blame) return;
+  const [cause, ...remedies] = describe(blame.outcome);
+  throw checkError(cause, blame, ...remedies);
 }

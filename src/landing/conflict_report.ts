@@ -4,7 +4,7 @@ import { join } from "../deps.ts";
 import { type CommitLine, commitsByPath } from "../git/path_history.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Context } from "../repo/context.ts";
-import { logsFolder } from "../scratch/check.ts";
+import { logsFolder } from "../repo/logs.ts";
 import { runCommand } from "../scratch/command.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
 import { writeFile } from "../system/files.ts";

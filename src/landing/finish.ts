@@ -1,5 +1,6 @@
 // The finish phase, after the target has moved: verify the real ref, remove the lanes, close the journal.
 // Each step can be taken again after a kill.
+import { Checks } from "../checks/checks.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
@@ -8,6 +9,7 @@ import { closeLanding, saveJournalFile } from "../journal/journal_store.ts";
 import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.ts";
 import { deleteRemoteBranches } from "../lane/remote_branches.ts";
 import { tearDown, type Waivers } from "../lane/teardown.ts";
+import { prePushHook } from "../publish/hooks.ts";
 import { pushTarget } from "../publish/push.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
@@ -16,8 +18,8 @@ import { resolveTarget } from "../repo/target.ts";
 import { remember } from "../conflicts/memory.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { listed } from "../system/text.ts";
+import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { listed, short } from "../system/text.ts";
 import { checkBeforePush } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { contentGone, lostSince, rememberAcceptedLosses } from "./later_loss.ts";
@@ -149,9 +151,26 @@ async function push(context: Context, before: Journal, config: Config): Promise<
   const target = { name: before.target, ref: branchRef(before.target), tip, config };
   // Later commits, such as those of a pull, bring their own config.
   const gate = tip === before.candidate ? target : await resolveTarget(context.repo, refs, before.target);
-  const journal = toPushing(await checkBeforePush(context, before, gate));
+  const { id, request } = before;
+  // A waiver does not cover those commits.
+  const options = tip === before.candidate ? request : { alsoCheck: request.check || request.alsoCheck };
+  const checks = new Checks(context.repo, id, gate, { ...options, beganAt: Date.now() });
+  await checkBeforePush(context, checks, tip, (outcome) => [
+    `${target.name} holds the landing, but the check ${outcome} on its tip, ${
+      short(tip)
+    }. Nothing was pushed.`,
+    remedy(`Mend ${target.name} with another commit.`),
+    resumeRemedy(id, "check again, then push"),
+    remedy(`holdfast undo ${id}`, "take the landing back here"),
+  ]).catch((error: unknown) => {
+    throw explained(error).withDetails({ after: before.candidate });
+  });
+  const prePush = request.noVerify
+    ? "skip"
+    : await prePushHook(context, target.ref, () => checks.checkoutOf(context, tip));
+  const journal = toPushing(before);
   saveJournalFile(context.repo, journal);
-  const failure = await pushTarget(context, target, must(journal.candidate));
+  const failure = await pushTarget(context, target, must(journal.candidate), prePush);
   if (!failure) return journal;
   if (failure.kind !== "unknown" && !before.mayBePushed) {
     saveJournalFile(context.repo, { ...journal, mayBePushed: false });

@@ -1,6 +1,7 @@
 // `land --dry-run`: the plan and prepare phases, with new objects sent to a temporary folder.
 import type { Clash } from "../audit/clashes.ts";
 import { pendingMove } from "../checkout/move_record.ts";
+import { checkCommandOf } from "../checks/gate.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { claimedLanes, type JournalLane } from "../journal/journal.ts";
@@ -16,7 +17,6 @@ import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
 import { runPhases } from "./landing.ts";
 import { type LandResult, resultOf } from "./landing_result.ts";
-import { checkCommandOf } from "./plan_summary.ts";
 import { errorOf, type Landing, refused, type Unplanned } from "./states.ts";
 
 /** What a landing would do. */
@@ -76,7 +76,7 @@ export function forecast(
       dryRun: true,
       conflicts,
       tree: !error && !regenerates && end.kind === "verified" ? end.built.candidate.tree : null,
-      check: checkCommandOf(journal, planned.plan.target) ?? null,
+      check: checkCommandOf(planned.journal.request, planned.plan.target) ?? null,
       warnings: [...outer.context.warnings, ...context.warnings],
     };
     if (!error) return result;

@@ -15,8 +15,11 @@ import {
   type Journal,
   type JournalLane,
   journalLane,
+  type Request,
 } from "../journal/journal.ts";
 import { leftOut } from "../journal/transitions.ts";
+import { requestFor } from "../journal/waivers.ts";
+import { CONFIG_FILE } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
@@ -29,6 +32,8 @@ import { staleTargetProblem } from "./stale_target.ts";
 
 export interface Plan {
   target: Target;
+  /** The landing's request, without the waivers that were given for other commits. */
+  request: Request;
   history: History;
   audits: Audit[];
   worktreeStates: WorktreeState[];
@@ -57,12 +62,14 @@ export interface PlanInput {
 
 export async function makePlan(context: Context, input: PlanInput): Promise<Plan> {
   const { repo } = context;
-  const { journal, target, worktrees, source, reviewGate } = input;
-  if (isRestoring(journal)) return await planRestoration(context, input);
-  const derived = await source?.derive(target, journal);
-  const earlierLeftOut = journal.lanes.filter(({ isLeftOut }) => isLeftOut);
+  const { journal: saved, target, worktrees, source, reviewGate } = input;
+  if (isRestoring(saved)) return await planRestoration(context, input);
+  const derived = await source?.derive(target, saved);
+  const earlierLeftOut = saved.lanes.filter(({ isLeftOut }) => isLeftOut);
   const wanted = derived?.lanes.filter(({ name }) => !earlierLeftOut.some((lane) => lane.name === name)) ??
-    claimedLanes(journal);
+    claimedLanes(saved);
+  const request = requestFor(saved.request, wanted);
+  const journal = { ...saved, request };
   refuseTooManyLanes(wanted.length);
 
   // Uncommitted work refuses only a new landing. Work that appears later just keeps its lane from being removed.
@@ -96,7 +103,18 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
     await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error) ??
     unreviewedProblem(journal.request, claimed, unreviewed);
   const hasClosing = derived?.hasClosing;
-  return { target, history, audits, worktreeStates, lanes: all, claim, problem, reviewGate, hasClosing };
+  return {
+    target,
+    request,
+    history,
+    audits,
+    worktreeStates,
+    lanes: all,
+    claim,
+    problem,
+    reviewGate,
+    hasClosing,
+  };
 }
 
 export function auditForPlan(
@@ -187,6 +205,7 @@ async function claimLanes(
   const toRestore = request.loss === "reapply" ? audits.filter(({ lost }) => lost.length > 0) : [];
   const restorations = await restorationsOf(history, toRestore.map(({ lost }) => lost));
   const unreviewedIn = new Map(lanes.map(({ name, unreviewed }) => [name, unreviewed]));
+  const withNewGate = request.newGate ? await lanesThatChangeConfig(history, audits) : [];
   return audits.map((audit) => {
     const { name, tip, copied, mergesFromCopy, ahead, isAdopted } = audit;
     const restoration = restorations[toRestore.indexOf(audit)];
@@ -200,9 +219,15 @@ async function claimLanes(
       isLanded: ahead === 0,
       restoration,
       unreviewed,
+      ...withNewGate.includes(audit) && { hasNewGate: true },
       ...copied ? { copied, mergesFromCopy } : {},
     };
   });
+}
+
+async function lanesThatChangeConfig(history: History, audits: Audit[]): Promise<Audit[]> {
+  const changes = await history.changes(audits.map(({ tip }) => [history.baseOf(tip) ?? tip, tip]));
+  return audits.filter((_, at) => changes[at]?.some(({ path }) => path === CONFIG_FILE));
 }
 
 function firstProblem(
@@ -267,5 +292,15 @@ export function nothingToLand(lanes: readonly JournalLane[]): HoldfastError {
 async function planRestoration(context: Context, { journal, target }: PlanInput): Promise<Plan> {
   const { history, lanes } = await restoringLanes(context.repo, journal, target.tip);
   const claim = newClaim(journal, target, lanes);
-  return { target, history, audits: [], worktreeStates: [], lanes: journal.lanes, claim, problem: null };
+  const { request } = journal;
+  return {
+    target,
+    request,
+    history,
+    audits: [],
+    worktreeStates: [],
+    lanes: journal.lanes,
+    claim,
+    problem: null,
+  };
 }

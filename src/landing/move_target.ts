@@ -1,5 +1,6 @@
 // The publish phase: save the journal, then move the target with one compare-and-swap. This is the commit point.
 // For a landing that pushes, push_first.ts takes over, and for a pull request forge/.
+import { checkCommandOf } from "../checks/gate.ts";
 import { joinProofs, type Proof } from "../claim/proof.ts";
 import { changesBetween } from "../git/diff.ts";
 import { branchRef, readRef } from "../git/refs.ts";
@@ -15,7 +16,6 @@ import { resolveTarget, type Target } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
 import { EXIT, explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { resumeRemedy } from "./landing_result.ts";
-import { checkCommandOf } from "./plan_summary.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
 import { pushThenMove } from "./push_first.ts";
 import { askGate, unreviewedProblem } from "./review_gate.ts";
@@ -54,7 +54,7 @@ export async function moveTarget(
       return { kind: "ledger-moved", journal, target, passedCandidate: proof.to, ref: branchRef(ledger) };
     }
   } else if (
-    checkCommandOf(journal, target) && !await isLedgerMove(landing, target, passedCandidate, proof.to)
+    checkCommandOf(journal.request, target) && !await isLedgerMove(landing, target, passedCandidate, proof.to)
   ) {
     const message = "Other commits were approved while the check ran, so it does not hold.";
     return refused(journal, refusal("claim-changed", message, remedy("Run the same command again.")));

@@ -1,5 +1,6 @@
 // The plan phase: decide what happens to each lane, and end early where there is no reason to build.
 import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
+import { Checks } from "../checks/checks.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
 import { readRefs } from "../git/refs.ts";
@@ -10,12 +11,11 @@ import { reasonsToKeep } from "../lane/teardown.ts";
 import { onRemoteTip } from "../publish/push.ts";
 import type { Context } from "../repo/context.ts";
 import { localTipOf, type Target } from "../repo/target.ts";
-import { Checker } from "../scratch/check.ts";
 import { explained, HoldfastError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { withGitSettings } from "./git_settings.ts";
 import { makePlan, nothingToLand, type Plan } from "./make_plan.ts";
-import { checkCommandOf, planSummary } from "./plan_summary.ts";
+import { planSummary } from "./plan_summary.ts";
 import { claimOf } from "./prepare.ts";
 import { refuseHeldLanes } from "./same_landing.ts";
 import {
@@ -41,14 +41,14 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
     reviewGate,
     audit,
   });
-  const plan = await withGitSettings(context, state.journal, lanePlan, worktrees);
-  const planned = toPlanned(state.journal, plan.lanes, target.tip);
+  const asked = { ...state.journal, request: lanePlan.request };
+  const plan = await withGitSettings(context, asked, lanePlan, worktrees);
+  const planned = toPlanned(asked, plan.lanes, target.tip);
   const journal = state.skipsConflict ? await withoutConflictingLane(planned, plan) : planned;
-  const command = checkCommandOf(journal, target);
-  const checker = command === undefined || passedCandidate
-    ? null
-    : new Checker(context, journal.id, target, command);
-  const next: Planned = { kind: "planned", journal, plan, inspection, checker, passedCandidate };
+  const { beganAt, isTrial } = landing;
+  const options = { ...journal.request, beganAt, isTrial, runsAnew: purpose === "check" };
+  const checks = new Checks(context.repo, journal.id, target, options);
+  const next: Planned = { kind: "planned", journal, plan, inspection, checks, passedCandidate };
   for (
     const { lane, mission, packages } of claimedLanes(journal).flatMap(({ unreviewed }) => unreviewed ?? [])
   ) {

@@ -1,17 +1,13 @@
 // The plan in words, as it is shown before the question.
-import { claimedLanes, type Journal } from "../journal/journal.ts";
 import type { LaneRow } from "../audit/lanes.ts";
-import type { Plan } from "./make_plan.ts";
-import type { Target } from "../repo/target.ts";
+import { checkCommandOf } from "../checks/gate.ts";
+import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { count, short, table } from "../system/text.ts";
+import type { Plan } from "./make_plan.ts";
 
 const MOST_ROWS = 60;
 
 export const DELETES_REMOTE = "Their branches on the remote are deleted, and undo does not restore those.";
-
-export function checkCommandOf({ request }: Journal, target: Target): string | undefined {
-  return request.check === false ? undefined : request.check ?? target.config.check;
-}
 
 export function laneTable(lanes: readonly LaneRow[], most = MOST_ROWS): string[] {
   const rows = table(
@@ -23,7 +19,7 @@ export function laneTable(lanes: readonly LaneRow[], most = MOST_ROWS): string[]
 
 export function planSummary(journal: Journal, { target, lanes, gitNotes = [] }: Plan): string[] {
   const { request, strategy } = journal;
-  const check = checkCommandOf(journal, target);
+  const check = checkCommandOf(request, target);
   const claimed = claimedLanes({ lanes });
   return [
     `Land ${count(claimed.length, "lane")} on ${target.name} (at ${short(target.tip)}) by ${strategy}:`,

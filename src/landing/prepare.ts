@@ -1,13 +1,14 @@
 // The prepare phase: build the candidate, have it verified, and see that it would harm no checkout.
 // It writes only git objects.
 import { addTrailers } from "../audit/trailers.ts";
-import { build, type Built } from "../build/build.ts";
+import { build, type BuildOptions, type Built } from "../build/build.ts";
 import type { Claim } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { flushRepository } from "../git/durability.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
 import { isRestoring, type Journal } from "../journal/journal.ts";
 import { leftOut, withoutLane } from "../journal/transitions.ts";
+import { commitMessageHook } from "../publish/hooks.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
 import { Rules } from "../conflicts/rules.ts";
@@ -29,7 +30,7 @@ import {
 export async function prepare(landing: Landing, planned: Planned): Promise<Verified | Conflicted | Refused> {
   const { context, source, purpose } = landing;
   const { plan, inspection } = planned;
-  const { id, request: { skipFailing, message, forgetResolutions } } = planned.journal;
+  const { skipFailing, noVerify } = planned.journal.request;
   const verify = async (claim: Claim, candidate: string): Promise<Proof> => {
     const proof = await reconcile(context.repo, claim, candidate);
     // A pull request moves nothing here, so no edit in a checkout is in its way.
@@ -46,19 +47,13 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   const isDryRun = purpose === "dry-run";
   const skipConflicts = isDryRun ||
     (skipFailing === true && resolverOf(planned.journal, plan.target) === undefined);
-  const rules = new Rules(context, {
-    id,
-    target: plan.target,
-    targetSide: "ours",
-    forgets: forgetResolutions,
-    isDryRun,
-  });
   const merged = await build(context, plan.history, wholeClaim, {
-    who: await landing.signatures,
-    message: message ?? plan.target.config.message,
+    ...await buildOptions(landing, planned),
     skipConflicts,
-    applyRules: (lane, merge) => rules.apply(lane, merge),
     isTrial: purpose !== "land",
+    messageHook: purpose === "land" && !noVerify
+      ? await commitMessageHook(context, plan.target.ref)
+      : undefined,
     onUnconfirmed: source ? undefined : onUnconfirmed,
   });
   const [conflict] = merged.conflicts;
@@ -94,6 +89,30 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   } finally {
     await flushing;
   }
+}
+
+async function buildOptions(
+  { context, purpose, signatures }: Landing,
+  { journal: { id, request }, plan: { target } }: Planned,
+): Promise<Pick<BuildOptions, "who" | "message" | "applyRules">> {
+  const rules = new Rules(context, {
+    id,
+    target,
+    targetSide: "ours",
+    forgets: request.forgetResolutions,
+    isDryRun: purpose === "dry-run",
+  });
+  return {
+    who: await signatures,
+    message: request.message ?? target.config.message,
+    applyRules: (lane, merge) => rules.apply(lane, merge),
+  };
+}
+
+/** Builds `claim` only in order to check it. Nothing verifies the result, so it cannot be published. */
+export async function buildTrial(landing: Landing, planned: Planned, claim: Claim): Promise<Built> {
+  const options = { ...await buildOptions(landing, planned), skipConflicts: false, isTrial: true };
+  return await build(landing.context, planned.plan.history, claim, options);
 }
 
 /** The plan's claim, without the lanes that have been left out since. */

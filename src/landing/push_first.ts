@@ -2,6 +2,7 @@
 // without force, and the local target follows only once the remote has it.
 import { proveFastForward } from "../claim/branch_proof.ts";
 import { joinProofs, type Proof } from "../claim/proof.ts";
+import type { PrePush } from "../git/pre_push.ts";
 import { readRef } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -9,6 +10,7 @@ import { findJournal, forgetLandings, saveAndPinJournal, saveJournalFile } from 
 import { toPublishing, toPushBegun, toPushDone } from "../journal/transitions.ts";
 import type { Classification } from "../preflight.ts";
 import { shownDestination } from "../publish/destination.ts";
+import { prePushHook } from "../publish/hooks.ts";
 import { publish, withMoveLock } from "../publish/publish.ts";
 import { type PushFailure, pushProven } from "../publish/push.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
@@ -17,7 +19,7 @@ import { localTipOf, resolveTarget, type Target } from "../repo/target.ts";
 import { inBackground, sleep } from "../system/async.ts";
 import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { short } from "../system/text.ts";
-import { checkError, checkUnlessPassed } from "./check.ts";
+import { checkBeforePush } from "./check.ts";
 import { resumeRemedy } from "./landing_result.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
 import {
@@ -46,9 +48,8 @@ export async function pushThenMove(
   const { repo } = context;
   const { target } = checked.verified.planned.plan;
   const isOnRemote = proof.to === target.tip && must(target.pushTo).hasTip;
-  const journal = isOnRemote
-    ? checked.journal
-    : await checkWhatGoesOut(landing, checked.journal, target, proof);
+  const { journal } = checked;
+  const prePush = isOnRemote ? undefined : await readyToPush(landing, checked, proof);
 
   // The lock keeps missions' ledger writes off the local target, which would diverge from what is being pushed.
   return await withMoveLock(context, target.ref, journal.id, async () => {
@@ -64,7 +65,7 @@ export async function pushThenMove(
       toPushBegun(toPublishing(one.journal, one.claim, one.proof.to))
     );
     for (const one of begun) await saveAndPinJournal(repo, one);
-    const failure = await pushProven(context, target, proof);
+    const failure = await pushProven(context, target, proof, prePush);
     if (failure?.kind === "unknown") return refused(must(begun[0]), outcomeUnknown(journal, target, failure));
     if (failure) {
       // The push did not arrive, so the journals go back. The leader then returns the others to the queue.
@@ -83,22 +84,22 @@ export async function pushThenMove(
   });
 }
 
-/** The check phase leaves two trees unchecked: that of a target which would not move, and one with newer ledger files. */
-export async function checkWhatGoesOut(
+/**
+ * Checks the commit that is to be pushed, and prepares its hook. The check phase leaves two trees unchecked: that of a
+ * target which would not move, and one with newer ledger files.
+ */
+export async function readyToPush(
   { context }: Landing,
-  journal: Journal,
-  target: Target,
+  { journal, verified: { planned: { checks, plan: { target } } } }: Checked,
   { to }: Proof,
-): Promise<Journal> {
-  const outcome = await checkUnlessPassed(context, journal, { ...target, tip: to });
-  if (!("passed" in outcome)) return outcome;
-  throw checkError(
-    `The check ${outcome.outcome} on ${
-      short(to)
-    }, which would be pushed as ${target.name}. Nothing was pushed.`,
-    { lane: null, run: outcome },
+): Promise<PrePush | undefined> {
+  await checkBeforePush(context, checks, to, (outcome) => [
+    `The check ${outcome} on ${short(to)}, which would be pushed as ${target.name}. Nothing was pushed.`,
     remedy(`Mend ${target.name}, then run the same command again.`),
-  );
+  ]);
+  return journal.request.noVerify
+    ? "skip"
+    : await prePushHook(context, target.ref, () => checks.checkoutOf(context, to));
 }
 
 async function followPush(

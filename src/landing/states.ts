@@ -2,6 +2,7 @@
 import type { Audited } from "../audit/audit.ts";
 import type { Built } from "../build/build.ts";
 import type { WorktreeState } from "../checkout/lane_work.ts";
+import type { Checks } from "../checks/checks.ts";
 import type { Claim, Conflict } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { readSignatures, type Signatures } from "../git/repository.ts";
@@ -11,7 +12,6 @@ import type { Classification } from "../preflight.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { Checker } from "../scratch/check.ts";
 import { inBackground } from "../system/async.ts";
 import { explained, HoldfastError } from "../system/errors.ts";
 import type { ClaimSource, Extensions } from "./claim_source.ts";
@@ -25,6 +25,10 @@ export interface Landing {
   readonly purpose: "land" | "check" | "dry-run" | "show-plan";
   /** Its journal was on disk before the target's lock was taken. */
   readonly isResumed: boolean;
+  /** When the command began, in milliseconds. */
+  readonly beganAt: number;
+  /** The target's config is an edited one that is not committed. */
+  readonly isTrial?: boolean;
   /** Who commits. git is asked at the start, so that the answer is there when the build needs it. */
   readonly signatures: Promise<Signatures>;
   /** The mission that is being landed, if any. */
@@ -53,6 +57,7 @@ export function makeLanding(context: Context, settings: Partial<Landing> = {}): 
     context,
     purpose: "land",
     isResumed: false,
+    beganAt: Date.now(),
     lostRaces: [],
     signatures: inBackground(readSignatures(context.repo)),
     ...settings,
@@ -102,8 +107,7 @@ export type Unplanned = StateOf<"unplanned", {
 export type Planned = StateOf<"planned", {
   plan: Plan;
   inspection: Promise<Classification[]>;
-  /** Null where no check is to run. */
-  checker: Checker | null;
+  checks: Checks;
   passedCandidate?: string;
 }>;
 

@@ -31,15 +31,16 @@ import { type Checkout, rebaseHolding } from "../git/worktrees.ts";
 import { type RefUpdate, updateRefs } from "../git/write_refs.ts";
 import { type Config, protectedBy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { findNamed } from "../repo/patterns.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
-import { deleteOwnFolder, exists, isWithin, removeIfEmpty, walk, writeFile } from "../system/files.ts";
+import { deleteOwnFolder, exists, isWithin, removeIfEmpty, writeFile } from "../system/files.ts";
 import { flush, flushAll } from "../system/flush.ts";
-import { pathMatcher } from "../system/glob.ts";
 import { processesStayingIn } from "../system/processes.ts";
 import { removeBranchSettings } from "./branch_settings.ts";
 import { backUpBranches } from "./branch_trash.ts";
 import { putBack } from "./restore.ts";
+import { markSetupDue } from "./setup_due.ts";
 
 /** A lane whose content has been verified on the target, or that its user gives up, at this tip. */
 export interface VerifiedLane {
@@ -172,9 +173,8 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
     if (problem) context.warn(problem);
   }
   await forgetBranches(repo, going.map(({ lane }) => lane.name).filter((name) => !kept.has(name)));
-  for (const { lane, entry, inspection } of trashed) {
-    if (!kept.has(lane)) dropDisposables(entry, inspection, job.config);
-  }
+  const gone = trashed.filter(({ lane }) => !kept.has(lane));
+  await mapLimited(gone, ({ entry, inspection }) => dropDisposables(repo, entry, inspection, job.config));
   return kept;
 }
 
@@ -294,16 +294,18 @@ async function forgetBranches(repo: Repository, names: string[]): Promise<void> 
 }
 
 /** Deletes from a trashed worktree the ignored paths that the config calls `disposable`. */
-function dropDisposables(entry: TrashEntry, { state }: WorktreeState, config: Config): void {
-  if (config.disposable.length === 0 || state === null) return;
-  const isDisposable = pathMatcher(config.disposable);
+async function dropDisposables(
+  repo: Repository,
+  entry: TrashEntry,
+  { state }: WorktreeState,
+  config: Config,
+): Promise<void> {
   const root = trashedFiles(entry);
-  for (const ignored of state.ignored.map((path) => path.replace(/\/$/, ""))) {
-    const found = isDisposable(ignored)
-      ? [ignored]
-      : Array.from(walk(root, ignored), ({ path }) => path).filter(isDisposable);
-    for (const path of found) deleteOwnFolder(join(root, path));
-  }
+  const ignored = state?.ignored.map((path) => path.replace(/\/$/, "")) ?? [];
+  const found = await findNamed(repo, root, ignored, config.disposable);
+  if (found.length === 0) return;
+  if (config.setup !== undefined) markSetupDue(trashedAdmin(entry));
+  for (const path of found) deleteOwnFolder(join(root, path));
   // The note's time tells `gc` that these changes to folders were not a user's.
   if (!entry.isTranslated) saveEntry(entry, { durable: true });
 }

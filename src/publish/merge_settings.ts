@@ -118,7 +118,7 @@ export const DEPARTURES: readonly Departure[] = [
   },
 ];
 
-const COMMIT_HOOKS = ["pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg"];
+const COMMIT_HOOKS = ["pre-commit", "pre-merge-commit", "prepare-commit-msg"];
 
 /** The settings that git reads as it merges and signs. It does that where the caller stands. */
 const READ_BY_THE_CALLER =

@@ -2,6 +2,7 @@
 import { proveFastForward } from "../claim/branch_proof.ts";
 import { demandProof, type Proof } from "../claim/proof.ts";
 import { isAncestor } from "../git/commits.ts";
+import type { PrePush } from "../git/pre_push.ts";
 import { pushAddresses, pushCommit, type PushResult } from "../git/push.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
 import { fetchTip, fetchTrackingBranch, type RemoteAnswer } from "../git/remote_tip.ts";
@@ -14,6 +15,7 @@ import { mapLimited, sleep } from "../system/async.ts";
 import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
 import { type Destination, pushDestination, shownDestination, shownRemote } from "./destination.ts";
+import { hookRemedies } from "./hooks.ts";
 import { publish, withMoveLock } from "./publish.ts";
 
 const PAUSES_FOR_LOCK_MS = [300, 1000, 3000];
@@ -123,10 +125,13 @@ export async function pushProven(
   context: Context,
   target: Target,
   proof: Proof,
+  prePush: PrePush | undefined,
 ): Promise<PushFailure | null> {
   demandProof(proof);
   const route = await routeOf(context, target);
-  if (proof.to !== target.tip || !target.pushTo?.hasTip) return await push(route, proof.to, proof.to);
+  if (proof.to !== target.tip || !target.pushTo?.hasTip) {
+    return await push(route, proof.to, proof.to, prePush);
+  }
   await updateTrackingBranch(route, proof.to);
   return null;
 }
@@ -136,16 +141,22 @@ export async function pushTarget(
   context: Context,
   target: Target,
   landed: string,
+  prePush: PrePush | undefined,
 ): Promise<PushFailure | null> {
-  return await push(await routeOf(context, target), target.tip, landed);
+  return await push(await routeOf(context, target), target.tip, landed, prePush);
 }
 
-async function push(route: Route, commit: string, landed: string): Promise<PushFailure | null> {
+async function push(
+  route: Route,
+  commit: string,
+  landed: string,
+  prePush: PrePush | undefined,
+): Promise<PushFailure | null> {
   const { context, target, repo, to } = route;
   const where = shownDestination(to, target);
   context.step(`Pushing ${target.name} to ${where}`);
   const send = (): Promise<PushResult> =>
-    pushCommit(repo, to.remote, commit, to.branch, reachOf(context, target.config));
+    pushCommit(repo, to.remote, commit, to.branch, reachOf(context, target.config), prePush);
   let result = await send();
   // Whether the push that holds the lock has won shows only once it has ended.
   for (const pause of PAUSES_FOR_LOCK_MS) if (result.wasLocked) result = await sleep(pause).then(send);
@@ -179,7 +190,10 @@ async function push(route: Route, commit: string, landed: string): Promise<PushF
   return {
     kind: mayHaveArrived || result.fault === "stalled" ? "unknown" : "rejected",
     cause,
-    remedies: [advice],
+    remedies: [
+      advice,
+      ...hookRemedies(prePush, result),
+    ],
   };
 }
 

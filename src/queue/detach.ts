@@ -10,7 +10,7 @@ import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_
 import { targetLockName } from "../landing/locks.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
-import { logsFolder } from "../scratch/check.ts";
+import { logsFolder } from "../repo/logs.ts";
 import { sleep } from "../system/async.ts";
 import { scrubbedEnvironment, STARTED_BY } from "../system/environment.ts";
 import { refusal } from "../system/errors.ts";

@@ -6,6 +6,7 @@ import { join } from "../deps.ts";
 import type { Repository, Signatures } from "../git/repository.ts";
 import type { Journal } from "../journal/journal.ts";
 import { targetLockName } from "../landing/locks.ts";
+import type { Fingerprint } from "../repo/check_environment.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { hasCode, must } from "../system/errors.ts";
 import { exists, listFolder, removeFile } from "../system/files.ts";
@@ -38,6 +39,8 @@ export interface Offer {
   signatures: Signatures;
   /** Stands for the caller's user id and git settings. Only callers with the same key share a batch. */
   settingsKey: string;
+  /** Only callers whose environments agree share a batch. An earlier holdfast did not record it. */
+  environment?: Fingerprint;
 }
 
 export const QUEUE_ENTRY: StateFormat<QueueEntry> = {

@@ -1,14 +1,16 @@
 // The check and publish phases of the caller that holds the target's lock. It takes the waiters along.
 // A leader publishes one batch, and then hands the lock on. If that batch was only the first half of one that failed,
 // the next leader goes on with the search, so each caller meets its own failure as the leader.
+import type { Candidate } from "../checks/candidate.ts";
+import { notShared } from "../checks/checks.ts";
+import { resultsSince } from "../checks/results.ts";
+import { batchSize } from "../checks/search.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { claimedLanes } from "../journal/journal.ts";
 import { findJournal, forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
-import { check, needsCheck } from "../landing/check.ts";
+import { afterBlame, chainToCheck, check } from "../landing/check.ts";
 import { moveTarget } from "../landing/move_target.ts";
-import { hasRecentPass } from "../landing/passes.ts";
 import {
   type Checked,
   type Landing,
@@ -19,11 +21,8 @@ import {
   type Verified,
 } from "../landing/states.ts";
 import type { Context } from "../repo/context.ts";
-import { Checker, type CheckRun } from "../scratch/check.ts";
-import { forgetFailedChecks } from "../scratch/failed_checks.ts";
 import { interruption, must } from "../system/errors.ts";
 import { count } from "../system/text.ts";
-import { afterBlame, afterPass, batchSize, readCheckHistory, saveCheckHistory } from "./batch_size.ts";
 import {
   changeState,
   entryState,
@@ -48,55 +47,48 @@ export class Leader {
   async check(landing: Landing, verified: Verified): Promise<Checked | Planned | Refused> {
     const { context } = landing;
     const { repo } = context;
-    const { journal, built: { candidate }, planned: { checker, passedCandidate, plan: { target } } } =
-      verified;
+    const { journal, planned: { checks, passedCandidate } } = verified;
     // Its entry is still taken if it has been in a push that did not arrive. It can be aborted again from here on.
     changeState(repo, journal.id, "taken", "waiting");
     if (passedCandidate !== undefined) return await this.restack(context, verified);
-    if (!checker || !needsCheck(verified)) {
-      return await check(landing, verified);
-    }
-    if (await hasRecentPass(context, verified)) {
-      context.note(
-        "holdfast check passed on this very result within the last hour, so the check is not run again.",
+    const own = await chainToCheck(repo, verified);
+    if (own === null) return await check(landing, verified);
+
+    const known = context.warnings.length;
+    for (;;) {
+      const members = await stackWaiters(
+        context,
+        verified,
+        this.waiters(repo),
+        await this.room(landing, verified, own),
       );
-      return await check(landing, { ...verified, journal: { ...journal, checkedTree: candidate.tree } });
+      const chain = [...own, ...members.map(({ candidate }) => candidate)];
+      const verdict = await this.whileAllWait(
+        context,
+        (watched) => checks.search(watched, chain, own.length - 1),
+      );
+      if (verdict?.blame) return await afterBlame(landing, verified, verdict.blame);
+      if (!verdict) continue;
+      const passed = members.slice(0, chain.indexOf(verdict.passed) + 1 - own.length);
+      return this.passed(verified, passed, { warnings: context.warnings.slice(known), hasRunCheck: true });
     }
+  }
 
-    const limit = mayShareBatch(journal) && !this.wasRejected ? target.config.batch ?? Infinity : 1;
-    if (limit === 1) return await check(landing, verified);
-    let checks = readCheckHistory(repo, this.entry, JSON.stringify([checker.command, target.config]));
-    const room = (): number => Math.min(limit, batchSize(checks, journal.id)) - 1;
-    let members = await stackWaiters(context, verified, this.waiters(repo), room());
-    while (members.length > 0) {
-      const ids = [journal.id, ...members.map(({ entry }) => entry.id)];
-      const { tree } = must(members.at(-1)).verified.built.candidate;
-      const known = context.warnings.length;
-      const run = await this.runCheck(context, verified, members);
-      if (run === "someone-left") {
-        members = await stackWaiters(context, verified, this.waiters(repo), room());
-      } else if (run.passed) {
-        saveCheckHistory(repo, target.name, afterPass(checks, ids, tree));
-        const journals = [journal, ...members.map((member) => member.verified.journal)];
-        forgetFailedChecks(repo, target.name, journals.flatMap(claimedLanes));
-        return this.passed(verified, members, { warnings: context.warnings.slice(known), hasRunCheck: true });
-      } else {
-        checks = { ...checks, suspects: { ids, tree, run } };
-        saveCheckHistory(repo, target.name, checks);
-        members = members.slice(0, room());
-      }
+  /** How many waiters to take along. Tells this caller of each run that it could not share. */
+  private async room({ context, beganAt }: Landing, verified: Verified, own: Candidate[]): Promise<number> {
+    const { journal, planned: { checks, plan: { target } } } = verified;
+    if (!mayShareBatch(journal) || this.wasRejected || target.config.batch === 1) return 0;
+    const recent = resultsSince(context.repo, beganAt);
+    for (const { ids: [other], environment, startedAt } of recent) {
+      const differences = startedAt < beganAt
+        ? []
+        : await (await checks.environment()).differencesFrom(environment);
+      if (differences.length > 0) context.noteOnce(notShared(must(other), differences));
     }
-
-    // Runs of the earlier leaders need not be repeated: this one's tree may have failed, and the target's passed.
-    if (checks.suspects) checker.learn(checks.suspects.tree, checks.suspects.run);
-    if (checks.passedTree) checker.learn(checks.passedTree, { passed: true, outcome: "passed", log: "" });
-    const next = await check(landing, verified);
-    saveCheckHistory(
-      repo,
-      target.name,
-      next.kind === "checked" ? afterPass(checks, [journal.id], candidate.tree) : afterBlame(checks),
-    );
-    return next;
+    const [base, top] = [must(own[0]), must(own.at(-1))];
+    const isDecidedAlone = await checks.hasFailed(context, base) || await checks.hasFailed(context, top) ||
+      await checks.hasPassed(context, top);
+    return isDecidedAlone ? 0 : Math.min(target.config.batch ?? Infinity, batchSize(recent, journal.id)) - 1;
   }
 
   /** Takes the entries of the batch, so that none can be withdrawn, moves the target, and lets the members finish. */
@@ -143,21 +135,19 @@ export class Leader {
         size: members.length + 1,
       }
       : undefined;
-    const checkedTree = hasRunCheck ? top.tree : verified.journal.checkedTree;
     const others = members.map(({ verified: one }) => (
       {
         ...one,
         journal: {
           ...one.journal,
           batch,
-          checkedTree,
           warnings: [...one.journal.warnings ?? [], ...warnings],
         },
       }
     ));
     return {
       kind: "checked",
-      journal: { ...verified.journal, batch, checkedTree },
+      journal: { ...verified.journal, batch },
       verified,
       others,
       hasRunCheck,
@@ -175,32 +165,28 @@ export class Leader {
     });
   }
 
-  /** Runs the check on the whole batch. It is ended early if a member is withdrawn or aborted. */
-  private async runCheck(
+  /** Runs `search`, and ends it with null if a landing in its present run is withdrawn or aborted. */
+  private async whileAllWait<T>(
     context: Context,
-    leader: Verified,
-    members: Member[],
-  ): Promise<CheckRun | "someone-left"> {
+    search: (watched: Context) => Promise<T>,
+  ): Promise<T | null> {
     const { repo } = context;
-    const { id, target: name } = this.entry;
-    const { checker, plan: { target } } = leader.planned;
-    const ids = [id, ...members.map(({ entry }) => entry.id)];
     const stop = new AbortController();
+    let ids: string[] = [];
     const watch = setInterval(() => {
       if (ids.some((one) => entryState(repo, one) !== "waiting")) stop.abort();
     }, WATCH_EVERY_MS);
     const watched = context.with(stop.signal, ({ event }) => {
-      if (event?.kind === "check") setRunningCheck(repo, name, { ids, log: event.log });
+      if (event?.kind !== "check") return;
+      ids = event.ids;
+      if (ids.length > 1) context.note(`Checking a batch of ${count(ids.length, "landing")}.`);
     });
-    const stack = [leader, ...members.map(({ verified }) => verified)];
     try {
-      context.note(`Checking a batch of ${count(ids.length, "landing")}.`);
-      return await new Checker(watched, id, target, must(checker).command)
-        .run(must(stack.at(-1)).built.candidate, stack.flatMap(({ built }) => built.stages));
+      return await search(watched);
     } catch (error) {
       context.safePoint();
-      if (entryState(repo, id) !== "waiting" || !stop.signal.aborted) throw error;
-      return "someone-left";
+      if (entryState(repo, this.entry.id) !== "waiting" || !stop.signal.aborted) throw error;
+      return null;
     } finally {
       clearInterval(watch);
     }

@@ -5,7 +5,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type LandResult, resultOf } from "../landing/landing_result.ts";
 import type { Context } from "../repo/context.ts";
-import { logsFolder } from "../scratch/check.ts";
+import { logsFolder } from "../repo/logs.ts";
 import { EXIT, explained, HoldfastError } from "../system/errors.ts";
 import { exists, listFolder, removeFile } from "../system/files.ts";
 import { isRecord, readState, type StateFormat, writeAtomically } from "../system/state_file.ts";

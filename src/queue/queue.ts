@@ -1,16 +1,17 @@
 // This folder is the queue, in which callers that land on one target at the same time share runs of the check.
 // Each caller keeps its own id, journal and result. The one that holds the target's lock leads: it stacks the waiters'
 // candidates on its own, checks once, and moves the target once. This file takes one caller through all of that.
+import { checkCommandOf } from "../checks/gate.ts";
 import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Survey } from "../git/survey.ts";
+import { listWorktrees } from "../git/worktrees.ts";
 import { claimedLanes, isOnlyQueued } from "../journal/journal.ts";
 import { closeLanding, findJournal, findLanding, forgetLandings } from "../journal/journal_store.ts";
 import { withNewOptions } from "../journal/transitions.ts";
 import { answerConflict } from "../landing/conflict.ts";
 import { recordStop, runPhases } from "../landing/landing.ts";
 import { targetLockName, withLandingLock } from "../landing/locks.ts";
-import { checkCommandOf } from "../landing/plan_summary.ts";
 import {
   type Begun,
   type End,
@@ -23,6 +24,7 @@ import {
 } from "../landing/states.ts";
 import type { Classification } from "../preflight.ts";
 import { readCheckoutsOf } from "../publish/target_checkouts.ts";
+import { CheckEnvironment } from "../repo/check_environment.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
@@ -118,10 +120,17 @@ async function offerOf(
   const isRecorded = first.kind === "reopened";
   const journal = isRecorded ? withNewOptions(first.journal, first.changes ?? {}) : first.journal;
   if (journal.phase !== "queued" || !mayShareBatch(journal)) return undefined;
-  if (!isRecorded && checkCommandOf(journal, first.beforeLock.target) === undefined) return undefined;
+  if (!isRecorded && checkCommandOf(journal.request, first.beforeLock.target) === undefined) return undefined;
+  const environment = await new CheckEnvironment(await listWorktrees(context.repo), {}).fingerprint();
   // Without an identity the landing runs alone, and is refused with the reason.
   return await signatures.then(
-    (signatures) => ({ journal, isRecorded, signatures, settingsKey: settingsKey(context.repo) }),
+    (signatures) => ({
+      journal,
+      isRecorded,
+      signatures,
+      settingsKey: settingsKey(context.repo),
+      environment,
+    }),
     () => undefined,
   );
 }

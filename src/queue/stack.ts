@@ -1,13 +1,15 @@
 // Stacking the waiters' candidates on the leader's. Each is planned, built and verified as a landing of its own.
 import process from "node:process";
+import type { Candidate } from "../checks/candidate.ts";
+import { checkCommandOf } from "../checks/gate.ts";
 import { joinProofs } from "../claim/proof.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { claimedLanes, type Journal } from "../journal/journal.ts";
 import { listLandings } from "../journal/journal_store.ts";
+import { candidatesOn, chainOf } from "../landing/candidates.ts";
 import { runPhases } from "../landing/landing.ts";
-import { checkCommandOf } from "../landing/plan_summary.ts";
 import type { ReviewGate } from "../landing/review_gate.ts";
 import { makeLanding, type Unplanned, type Verified } from "../landing/states.ts";
 import { refuseObstacles } from "../publish/publish.ts";
@@ -22,6 +24,7 @@ import type { Offer, QueueEntry } from "./entries.ts";
 export interface Member {
   entry: QueueEntry;
   verified: Verified;
+  candidate: Candidate;
 }
 
 /** Settings that tell callers or lanes apart, and have no bearing on how a candidate is built. */
@@ -36,12 +39,13 @@ export function settingsKey({ settings }: Repository): string {
 /** Whether a landing may share a check with others. Missions and landings that have begun to move run alone. */
 export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
   return kind === "land" && request.mission === undefined && !request.pr && request.check !== false &&
+    !request.newGate &&
     earlier.length === 0;
 }
 
 /**
  * Up to `most` of the waiters, in order. One that cannot join, because it conflicts or would be refused, is passed
- * over. It finds that out for itself in its own turn.
+ * over. It finds that out for itself in its own turn. The stack ends at a candidate that is known to fail.
  */
 export async function stackWaiters(
   context: Context,
@@ -50,19 +54,24 @@ export async function stackWaiters(
   most: number,
 ): Promise<Member[]> {
   const { repo } = context;
-  const { target, reviewGate } = leader.planned.plan;
+  const { checks, plan: { target, reviewGate } } = leader.planned;
   const key = settingsKey(repo);
-  const command = checkCommandOf(leader.journal, target);
-  const sameGate = waiters.filter(({ offer }) =>
-    offer?.settingsKey === key && !offer.journal.request.push === !leader.journal.request.push &&
-    checkCommandOf(offer.journal, target) === command
-  );
+  const sameGate: QueueEntry[] = [];
+  for (const entry of most > 0 ? waiters : []) {
+    const { offer } = entry;
+    if (!offer?.environment || offer.settingsKey !== key) continue;
+    if (gateOf(offer.journal, target) !== gateOf(leader.journal, target)) continue;
+    if ((await (await checks.environment()).differencesFrom(offer.environment)).length === 0) {
+      sameGate.push(entry);
+    }
+  }
   if (sameGate.length === 0) return [];
   const { refs, worktrees } = await readSurvey(repo);
   const open = await listLandings(context, refs, "open");
   const checkouts = await leader.planned.inspection;
 
   const members: Member[] = [];
+  const own = must((await chainOf(repo, leader)).at(-1));
   const commits = new Set(ownCommits(leader));
   const names = new Set(laneNames(leader.journal));
   for (const entry of sameGate) {
@@ -89,11 +98,20 @@ export async function stackWaiters(
     if (
       !await refuseObstacles(repo, checkouts, verified.proof.to, { diff }).then(() => true, unlessInterrupted)
     ) continue;
-    members.push({ entry, verified });
+    const base = members.at(-1)?.candidate ?? own;
+    const added = await candidatesOn(repo, base, verified.journal, verified.built, verified.proof.diff);
+    const candidate = must(added.at(-1));
+    members.push({ entry, verified, candidate });
+    if (await checks.hasFailed(context, candidate)) break;
     for (const oid of ownCommits(verified)) commits.add(oid);
     for (const name of laneNames(verified.journal)) names.add(name);
   }
   return members;
+}
+
+/** Equal for callers whose work has to pass the same checks and hooks. */
+function gateOf({ request }: Journal, target: Target): string {
+  return JSON.stringify([checkCommandOf(request, target), !request.push, !request.fresh, !request.noVerify]);
 }
 
 function unlessInterrupted(error: unknown): false {

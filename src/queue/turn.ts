@@ -1,9 +1,10 @@
 // Waiting in a target's queue, where `status` can see the caller and `abort` can stop it.
-import { withTargetLock } from "../landing/locks.ts";
+import { withLandingLock, withTargetLock } from "../landing/locks.ts";
 import { Context } from "../repo/context.ts";
 import { duration } from "../scratch/command.ts";
-import { HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
+import { HoldfastError, interruption, must, refusal, remedy } from "../system/errors.ts";
 import {
+  addQueueEntry,
   allEntries,
   changeState,
   entryState,
@@ -37,8 +38,7 @@ export async function awaitTurn<T>(
     if (state === "aborted" || state === "published") stop.abort();
   }, WATCH_EVERY_MS);
   const watched = context.with(stop.signal, ({ event }) => {
-    const isListed = event?.kind === "check" && readRunningCheck(repo, target)?.log === event.log;
-    if (event?.kind === "check" && !isListed) setRunningCheck(repo, target, { ids: [id], log: event.log });
+    if (event?.kind === "check") setRunningCheck(repo, target, { ids: event.ids, log: event.log });
   });
 
   let [hasWaited, hasLock] = [false, false];
@@ -70,6 +70,27 @@ export async function awaitTurn<T>(
   } finally {
     clearInterval(watch);
   }
+}
+
+/** Runs a job that only checks. It waits in the target's queue, whose lock covers the checkout that checks run in. */
+export function checkInQueue<T>(
+  context: Context,
+  caller: Pick<QueueEntry, "id" | "target" | "lanes">,
+  work: (context: Context) => Promise<T>,
+): Promise<T> {
+  const { repo } = context;
+  const { id } = caller;
+  return withLandingLock(context, id, async () => {
+    const entry = addQueueEntry(repo, { ...caller, kind: "check" });
+    try {
+      const result = await awaitTurn(context, entry, work);
+      return must(result === "published" ? null : result, "the result of the check");
+    } catch (error) {
+      throw entryState(repo, id) === "aborted" ? abortedError(id) : error;
+    } finally {
+      removeQueueEntry(repo, id);
+    }
+  });
 }
 
 /** Each new run of the check counts as a move of the queue, and a caller whose work is being checked does not give up. */

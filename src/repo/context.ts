@@ -1,7 +1,7 @@
 // The context that every job runs in: the open repository, and the caller's options for progress and
 // stopping.
-import { interruption } from "../system/errors.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
+import { interruption } from "../system/errors.ts";
 
 /** Something that a running job has to say. */
 export interface Progress {
@@ -21,11 +21,14 @@ export interface Progress {
 /** The phases of a landing, in their usual order. */
 export type LandingPhase = "recover" | "plan" | "prepare" | "conflict" | "check" | "publish" | "finish";
 
-/** The landing `id` has entered a phase, has merged `done` of its `total` lanes, or has started a check. */
+/**
+ * The landing `id` has entered a phase, has merged `done` of its `total` lanes, or has started a check that holds the
+ * landings `ids`.
+ */
 export type LandingEvent =
   | { kind: "phase"; id: string; phase: LandingPhase }
   | { kind: "merged"; id: string; done: number; total: number }
-  | { kind: "check"; id: string; log: string };
+  | { kind: "check"; id: string; ids: string[]; log: string };
 
 /** What every library function takes. */
 export interface CommonOptions {
@@ -49,6 +52,7 @@ export class Context {
     readonly warnings: string[] = [],
     /** The refs whose move lock this job holds. A step inside that lock does not queue for it again. */
     readonly heldMoveLocks: Set<string> = new Set(),
+    private readonly noted: Set<string> = new Set(),
   ) {}
 
   /** The same job, which `signal` can stop too, and whose progress `listener` hears too. */
@@ -64,6 +68,7 @@ export class Context {
       { ...options, signal: either, onProgress },
       this.warnings,
       this.heldMoveLocks,
+      this.noted,
     );
   }
 
@@ -81,6 +86,11 @@ export class Context {
   }
 
   readonly note = (message: string): void => this.report("note", message);
+
+  noteOnce(message: string): void {
+    if (!this.noted.has(message)) this.note(message);
+    this.noted.add(message);
+  }
 
   readonly warn = (message: string): void => {
     if (this.warnings.includes(message)) return;

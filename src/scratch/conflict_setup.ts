@@ -1,14 +1,16 @@
 // `copy` and `setup` in a conflict's checkout, so that whoever resolves the conflict can run the tests there.
 // What they write must not become part of the resolution, nor stand in its way.
 import fs from "node:fs";
-import { basename, dirname, join } from "../deps.ts";
 import { indexLockPath } from "../checkout/move_record.ts";
+import { basename, dirname, join } from "../deps.ts";
 import { listIndexedFiles, readCheckout } from "../git/checkout.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import type { OpenConflict } from "../journal/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
+import { logsFolder } from "../repo/logs.ts";
+import { findNamed } from "../repo/patterns.ts";
 import { portVariable, reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
@@ -24,10 +26,8 @@ import {
   walk,
   writeFile,
 } from "../system/files.ts";
-import { pathMatcher } from "../system/glob.ts";
 import { tailOf } from "../system/shell.ts";
 import { listed, randomId } from "../system/text.ts";
-import { logsFolder } from "./check.ts";
 import { conflictCheckout } from "./conflict_worktree.ts";
 import { copyInto, findCopies } from "./copy.ts";
 import { type ConflictSetup, readRecord, updateRecord } from "./record.ts";
@@ -76,7 +76,7 @@ export async function prepareConflict(
       state: "done",
       finishedAt: Date.now(),
       made: fresh(after.untracked),
-      disposable: after.ignored.map(withoutSlash).filter(pathMatcher(disposable)),
+      disposable: await findNamed(repo, checkout.path, after.ignored.map(withoutSlash), disposable),
     });
   });
 }

@@ -1,23 +1,28 @@
 // `copy`: bringing ignored files, such as `.env`, from the user's checkout into a new lane or a scratch checkout.
 import fs from "node:fs";
-import { dirname, join, resolve } from "../deps.ts";
+import { basename, dirname, join, resolve } from "../deps.ts";
 import { listIgnored } from "../git/checkout.ts";
+import type { Checkout } from "../git/worktree_links.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { checkoutsOf } from "../preflight.ts";
 import type { Context } from "../repo/context.ts";
+import { findNamed } from "../repo/patterns.ts";
 import type { Target } from "../repo/target.ts";
 import {
   deleteOwnFolder,
-  exists,
+  fileStamp,
   isWithin,
   listFolder,
   lstat,
   makeFolder,
   realPath,
+  walk,
 } from "../system/files.ts";
-import { pathMatcher } from "../system/glob.ts";
 import { linkLeadingOut } from "../system/links.ts";
-import { findIncludeFile, includedPaths } from "./worktree_include.ts";
+import { refuseOversized } from "../system/state_file.ts";
+
+/** The file in which Claude Code and other tools list the ignored files that a new worktree needs. */
+const INCLUDE_FILE = ".worktreeinclude";
 
 /** A file or folder that `copy` names. */
 export interface Copy {
@@ -36,24 +41,48 @@ export async function findCopies(context: Context, { ref, config }: Target, fold
     !isMissing && path !== folder
   );
   const sources = new Set([...checkoutsOf(worktrees, ref), ...worktrees.filter(({ isMain }) => isMain)]);
-  const includeFile = findIncludeFile(context, [...sources]);
-  if (config.copy.length === 0 && includeFile === null) return [];
+  const lists = [config.copy, readIncludeFile(context, [...sources])].filter(({ length }) => length > 0);
   const checkouts = [folder, ...worktrees.map(({ path }) => path)];
-  const isWanted = pathMatcher(config.copy);
   const copies = new Map<string, Copy>();
-  for (const source of sources) {
+  for (const source of lists.length > 0 ? sources : []) {
     const ignored = (await listIgnored(repo, source)).map((path) => path.replace(/\/$/, ""));
-    // git names an ignored folder as a whole, and the config may name one file in it.
-    const inner = config.copy.map((path) => path.replace(/^\.?\/|\/$/g, ""))
-      .filter((path) => ignored.some((parent) => isWithin(path, parent)) && exists(join(source.path, path)));
-    const included = includeFile ? await includedPaths(context, includeFile, source, ignored) : [];
-    for (const named of [...ignored.filter(isWanted), ...inner, ...included]) {
-      for (const path of withoutCheckouts(source.path, named, checkouts)) {
-        if (!copies.has(path)) copies.set(path, { source: source.path, path });
+    for (const patterns of lists) {
+      // `*.pem` must not pick files out of .venv, so an ignored folder is entered only if a pattern names it.
+      const folderNames = new Set(patterns.flatMap((line) => line.trim().split("/").slice(0, -1)));
+      const mayEnter = (path: string): boolean => folderNames.has(basename(path));
+      for (const named of await findNamed(repo, source.path, ignored, patterns, mayEnter)) {
+        for (const path of withoutCheckouts(source.path, named, checkouts)) {
+          if (!copies.has(path)) copies.set(path, { source: source.path, path });
+        }
       }
     }
   }
   return [...copies.values()];
+}
+
+/** The lines of the first `.worktreeinclude` in `checkouts`. */
+function readIncludeFile(context: Context, checkouts: Checkout[]): string[] {
+  for (const checkout of checkouts) {
+    const path = realPath(join(checkout.path, INCLUDE_FILE));
+    const stats = lstat(path);
+    if (!stats?.isFile()) continue;
+    refuseOversized(path, stats.size);
+    const text = new TextDecoder().decode(fs.readFileSync(path));
+    // git would take either for one long line that matches nothing.
+    if (!/\0|^[^\n]*\r[^\n]+$/.test(text)) return text.split(/\r?\n/);
+    context.warn(`${path} is not UTF-8 text with LF or CRLF line ends, so nothing that it names was copied.`);
+    break;
+  }
+  return [];
+}
+
+/** Changes whenever a file at or under `path` of `root` is written, added or removed. */
+export function stampOf(root: string, path: string): string {
+  const whole = realPath(join(root, path));
+  const files = lstat(whole)?.isDirectory()
+    ? [...walk(whole)].filter(({ isFolder }) => !isFolder).map((file) => file.path).sort()
+    : [""];
+  return JSON.stringify([path, files.map((file) => [file, fileStamp(join(whole, file))])]);
 }
 
 /** `path`, or if it holds checkouts, as `.claude` may, all else in it. */

@@ -1,18 +1,18 @@
 // What holdfast writes down about a scratch checkout, in that checkout's admin folder.
 import { join } from "../deps.ts";
 import { SCRATCH_RECORD_FILE } from "../git/scratch_mark.ts";
+import type { Fingerprint } from "../repo/check_environment.ts";
 import { isRecord, readState, type StateFormat, writeState } from "../system/state_file.ts";
 
 /** A run of `setup` in the check's checkout that finished, and may save the next one. */
-export interface CheckSetup {
-  /** A hash of the command and of the files that `setupInputs` names. */
+export interface KeptSetup {
+  /** A hash of the command and of the files that it reads. */
   inputs: string;
-  /** The untracked and ignored paths that were there after it. */
-  made: string[];
-  /** The paths of `copy` that it left alone, which can be copied again. */
-  untouched: string[];
-  /** The paths of `copy` that it changed, each with a hash of its source. */
-  altered: [path: string, source: string][];
+  environment: Fingerprint;
+  /** The paths that it made. */
+  outputs: string[];
+  /** A hash of the sizes and times of all in those. */
+  files: string;
 }
 
 /** How far `copy` and `setup` have come in a conflict's checkout. */
@@ -33,14 +33,14 @@ export interface ScratchRecord {
   format: number;
   /** The branch whose checks run there. */
   target?: string;
-  checkSetup?: CheckSetup;
+  keptSetup?: KeptSetup;
   conflictSetup?: ConflictSetup;
 }
 
 export const SCRATCH_RECORD: StateFormat<ScratchRecord> = {
   version: 1,
   isWhole: (value): value is Record<string, unknown> & ScratchRecord =>
-    [value.checkSetup, value.conflictSetup].every((part) => part === undefined || isRecord(part)),
+    [value.keptSetup, value.conflictSetup].every((part) => part === undefined || isRecord(part)),
 };
 
 /** Null where it is absent or unreadable. */

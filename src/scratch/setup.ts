@@ -2,6 +2,7 @@
 import { listUntracked } from "../git/other_files.ts";
 import { recordSetupLinks } from "../git/setup_links.ts";
 import { gitDirNamedBy } from "../git/worktree_links.ts";
+import { clearSetupDue } from "../lane/setup_due.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import type { ProgramResult } from "../system/shell.ts";
@@ -36,6 +37,7 @@ export async function prepareLane(
   const result = await runSetup(context, target, { folder, isScratch: false }, options);
   const gitDir = target.config.setup === undefined ? null : gitDirNamedBy(folder);
   if (gitDir === null) return result;
+  if (result.passed) clearSetupDue(gitDir);
   const lane = { path: folder, gitDir };
   const links = recordSetupLinks(lane, await listUntracked(repo, lane));
   if (links.length > 0) {

@@ -20,6 +20,10 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   const stopped = landings.find(({ owner, phase }) => owner !== "alive" && phase !== "review");
   if (stopped) return ofLanding(stopped, checkouts);
   const inReview = stepsInReview(landings, found.lanes, targetFlag);
+  const failing = found.failedCheck && {
+    action: `cat ${quote(found.failedCheck.log)}`,
+    reason: `${found.target} fails the check, and only a lane that mends it can land`,
+  };
   const ownStep = ownLane &&
     (inReview.get(ownLane.name) ?? ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag));
   // What follows may be the passing state of a running landing. The caller's own lane can join the queue meanwhile.
@@ -49,7 +53,7 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
     next && !branches.some((branch) => inReview.has(branch))
   );
   const others = found.lanes.filter(({ name }) => !inReview.has(name));
-  return ownStep ?? stepAfterMerge(landings, found.lanes) ??
+  return failing ?? ownStep ?? stepAfterMerge(landings, found.lanes) ??
     (mission && ofMission(mission, found, targetFlag)) ??
     ofLanes({ ...found, lanes: others }, here, targetFlag) ?? [...inReview.values()][0] ?? null;
 }

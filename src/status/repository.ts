@@ -2,6 +2,7 @@
 import { detachedLanes, unprotectedBranches } from "../audit/lanes.ts";
 import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
 import { trashRoot, trashSize } from "../checkout/trash.ts";
+import { failedCheckOf } from "../checks/results.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
 import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
@@ -31,6 +32,7 @@ export type RepositoryStatus = Omit<Findings, "change" | "roadmap">;
 export const NO_REPOSITORY: RepositoryStatus = {
   target: null,
   tip: null,
+  failedCheck: null,
   upstream: null,
   landings: [],
   queue: [],
@@ -111,6 +113,7 @@ export async function repositoryStatus(
   return {
     target: target?.name ?? null,
     tip: target?.tip ?? null,
+    failedCheck: await attempt(null, () => target && failedCheckOf(repo, target.name, target)),
     upstream: (await finding)?.upstream ?? null,
     landings,
     queue,

@@ -1,4 +1,5 @@
 // What `status` reports.
+import type { FailedCheck } from "../checks/results.ts";
 import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board.ts";
 import type { QueueRow } from "../queue/rows.ts";
@@ -20,6 +21,8 @@ export interface StatusResult {
   target: string | null;
   /** Its tip. */
   tip: string | null;
+  /** The check that the target has been found to fail at that tip. */
+  failedCheck: FailedCheck | null;
   /** The remote's copy of the target, as it was last fetched. Null where there is none. */
   upstream: Upstream | null;
   /** The open landings, oldest first. */

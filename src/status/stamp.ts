@@ -1,7 +1,7 @@
 // Tells cheaply, with no git call, whether a status that was read earlier may be out of date.
 import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
-import { logsFolder } from "../scratch/check.ts";
+import { logsFolder } from "../repo/logs.ts";
 import { fileStamp, listFolder, walk } from "../system/files.ts";
 
 /**

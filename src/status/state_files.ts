@@ -4,6 +4,8 @@ import { LANE_RECORD } from "../audit/lane_record.ts";
 import { SQUASHED_LANE } from "../audit/squashed.ts";
 import { MOVE } from "../checkout/move_record.ts";
 import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../checkout/trash.ts";
+import { RESULT, RESULT_FILE } from "../checks/results.ts";
+import { MEMORY, MEMORY_FOLDER } from "../conflicts/memory.ts";
 import { join } from "../deps.ts";
 import { DERIVE_STATE } from "../derive/state.ts";
 import { INTENT } from "../git/locks.ts";
@@ -13,17 +15,13 @@ import { SETUP_LINKS, SETUP_LINKS_FILE } from "../git/setup_links.ts";
 import { adminFolders } from "../git/worktrees.ts";
 import { LANE_MERGE, LANE_MERGE_FILE } from "../jobs/lane_merge.ts";
 import { JOURNAL } from "../journal/journal.ts";
-import { PASS } from "../landing/passes.ts";
 import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
-import { CHECK_HISTORY } from "../queue/batch_size.ts";
 import { QUEUE_ENTRY, queueFolder, RUNNING_CHECK } from "../queue/entries.ts";
 import { OUTCOME } from "../queue/outcome.ts";
 import { CALLER } from "../repo/lock.ts";
+import { logsFolder } from "../repo/logs.ts";
 import { PORTS, PORTS_FILE } from "../repo/ports.ts";
-import { MEMORY, MEMORY_FOLDER } from "../conflicts/memory.ts";
-import { logsFolder } from "../scratch/check.ts";
 import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
-import { FAILURE_RECORD } from "../scratch/failed_checks.ts";
 import { SCRATCH_RECORD } from "../scratch/record.ts";
 import { exists, listFolder, lstat, walk } from "../system/files.ts";
 import { readState, type StateFormat } from "../system/state_file.ts";
@@ -40,7 +38,6 @@ export interface StateFile {
     | "lock"
     | "trash"
     | "checkout"
-    | "check"
     | "queue";
   format: StateFormat<unknown>;
 }
@@ -80,12 +77,10 @@ export function stateFiles(repo: Repository): StateFile[] {
     ...under("landings/open", "open-landing", JOURNAL),
     ...under("landings/closed", "closed-landing", JOURNAL),
     ...under("lanes", "lane", LANE_RECORD),
-    ...named(logsFolder(repo), /^failed-.*\.json$/, "check", FAILURE_RECORD),
-    ...named(logsFolder(repo), /^pass-.*\.json$/, "queue", PASS),
+    ...named(logsFolder(repo), RESULT_FILE, "queue", RESULT),
     ...named(logsFolder(repo), /-outcome\.json$/, "queue", OUTCOME),
     ...named(queueFolder(repo), /\.(waiting|taken|published|aborted|withdrawn)$/, "queue", QUEUE_ENTRY),
     ...named(queueFolder(repo), /\.check$/, "queue", RUNNING_CHECK),
-    ...named(queueFolder(repo), /\.history$/, "queue", CHECK_HISTORY),
     ...[join(repo.stateDir, PORTS_FILE)].filter(exists).map((path): StateFile => ({
       path,
       kind: "lane",

@@ -77,7 +77,7 @@ export function removeIfEmpty(path: string): boolean {
 /** Deletes a folder that holdfast made for itself. Never for anything of the user's. */
 export function deleteOwnFolder(path: string): void {
   try {
-    fs.rmSync(path, { recursive: true, force: true });
+    fs.rmSync(native(path), { recursive: true, force: true });
   } catch (error) {
     if (!hasCode(error, "EACCES", "EPERM", "ENOTEMPTY") || !lstat(path)?.isDirectory()) throw error;
     // Some build caches are read-only folders.

@@ -79,12 +79,3 @@ function setOf(token: string): string {
 const codeOf = (character: string): number => character.codePointAt(0) ?? 0;
 
 const literal = (character: string): string => `\\u{${codeOf(character).toString(16)}}`;
-
-/** Matches paths as an ignore file does: a pattern with no inner slash applies in every folder. */
-export function pathMatcher(globs: readonly string[]): (path: string) => boolean {
-  const patterns = globs.map((glob) => {
-    const bare = glob.replace(/\/+$/, "");
-    return globPattern(bare.includes("/") ? bare.replace(/^\.?\//, "") : `**/${bare}`, "path");
-  });
-  return (path) => patterns.some((pattern) => pattern.test(path));
-}

@@ -157,3 +157,9 @@ export function randomId(length = 8): string {
 export function withoutCredentials(text: string): string {
   return text.replace(/:\/\/([^\s/]*|[^\s/:[]*:(?!\d+\/)[^\s@]{0,2000})@/g, "://");
 }
+
+export async function sha256(text: string): Promise<string> {
+  // Loaded here, so that a bundle does not load it at every start.
+  const { createHash } = await import("node:crypto");
+  return createHash("sha256").update(encode(text)).digest("hex");
+}

@@ -11,7 +11,7 @@ const SPARED = { env: { PATH: Deno.env.get("PATH") } };
 
 for (const [role, victim] of [["the leader", "a"], ["a member", "b"]]) {
   crashTest(`${role} of a batch`, (box) => {
-    const scene = new QueueScene(box);
+    const scene = new QueueScene(box, { ignoreEnv: ["PATH"] });
     const { repo } = scene;
     for (const name of LANES) repo.lane(name, { [name]: `${name}\n` });
     const args = ["land", victim];

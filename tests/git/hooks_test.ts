@@ -16,7 +16,7 @@ function withOrigin(box, files) {
 
 test.quick("what pre-push prints on either stream is shown, whether it refuses or passes", (box) => {
   const repo = withOrigin(box);
-  repo.script(".git/hooks/pre-push", "echo on stdout; echo on stderr >&2; test -e .git/allowed");
+  repo.script(".git/hooks/pre-push", `echo on stdout; echo on stderr >&2; test -e ${repo.file(".git/allowed")}`);
   const refused = exits(1, repo.json("land", "a", "--push")).json.error.message;
   repo.write({ ".git/allowed": "" });
   const passed = exits(0, repo.json("land", "a", "--push")).stderr;
@@ -53,10 +53,10 @@ test("core.hooksPath is expanded by git", (box) => {
   const repo = withOrigin(box);
   const { username, homedir } = os.userInfo();
   box.script("hooks/post-merge", "echo it ran");
-  box.script("hooks/commit-msg", "exit 1");
+  box.script("hooks/pre-commit", "exit 1");
   repo.git("config", "core.hooksPath", `~${username}/${relative(homedir, box.file("hooks"))}`);
   const { stderr } = exits(0, repo.json("land", "a"));
-  for (const said of ["Commit hooks (commit-msg) do not run", "it ran"]) assertStringIncludes(stderr, said);
+  for (const said of ["Commit hooks (pre-commit) do not run", "it ran"]) assertStringIncludes(stderr, said);
 });
 
 const ONLY_IN_THE_TARGET = {

@@ -44,7 +44,7 @@ test("check exits 1 and opens nothing for a conflict, uncommitted work or a miss
   const code = (...args) => box.unchangedBy(() => exits(1, repo.json("check", ...args))).json.error.code;
   assertEquals([code("a"), code("nobody", "--check", "true")], ["no-check", "unknown-lane"]);
   repo.write(GATE);
-  assertEquals(code("a"), "uncommitted-config");
+  assertEquals(box.unchangedBy(() => exits(1, lane.json("check"))).json.error.code, "uncommitted-config");
   repo.commit({});
   lane.write({ more: "x\n" });
   assertEquals(code("a"), "dirty-lane");

@@ -183,9 +183,9 @@ test("a pass of holdfast check is not paid for again, unless something that the 
   };
   const age = () => {
     const folder = repo.at(".git/holdfast/logs");
-    for (const file of fs.readdirSync(folder.path).filter((name) => name.startsWith("pass-"))) {
+    for (const file of fs.readdirSync(folder.path).filter((name) => name.startsWith("result-"))) {
       folder.write({
-        [file]: JSON.stringify({ ...JSON.parse(folder.read(file)), at: "2020-01-01T00:00:00.000Z" }),
+        [file]: JSON.stringify({ ...JSON.parse(folder.read(file)), endedAt: Date.now() - 3_601_000 }),
       });
     }
   };
@@ -247,8 +247,8 @@ test("an interrupted member stays open and out of the batch, and resumes", async
 });
 
 const KILLS = [
-  // On top of b and c, the resumed leader builds the very tree that has passed.
-  ["before the move", PUBLISH, "before", ["a b c", "b c"]],
+  // On top of b and c, the resumed leader builds the tree that has passed, but with another history.
+  ["before the move", PUBLISH, "before", ["a b c", "b c", "a"]],
   ["after the move", PUBLISH, "after", ["a b c"]],
   ["after the sync", SYNC, "after", ["a b c"]],
 ];

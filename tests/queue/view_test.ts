@@ -109,10 +109,10 @@ test("upgrade refuses the queue's files from a newer holdfast, and passes over b
   for (
     const file of [
       "logs/x-outcome.json",
-      "logs/pass-0.json",
+      "logs/result-0.json",
       "locks/queue/x.waiting",
       "locks/queue/0.check",
-      "locks/queue/0.history",
+      "logs/blame-0.json",
     ]
   ) {
     state.write({ [file]: '{"format": 2}' });

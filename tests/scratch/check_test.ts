@@ -14,6 +14,7 @@ test.quick("the check sees the combined lanes, prepared by copy and setup, and k
     check: `${check} && cp cache/runs '${box.file("runs")}' && echo dirt > a`,
     copy: [".env"],
     setup: "mkdir -p cache; touch cache/ready",
+    caches: ["cache"],
   };
   const repo = box.repo("repo", { ".gitignore": ".env\ncache/\n", "holdfast.jsonc": JSON.stringify(config) })
     .write({ ".env": "x\n" });

@@ -19,6 +19,7 @@ test("with setupInputs, setup runs again only for a reason, and what it made sta
   const { repo, runs } = counting(box, {
     setup: "mkdir -p deps empty; cat lock > deps/version; echo x > 'gen [1]*'; test ! -f broken",
     setupInputs: ["lock", "patches"],
+    setupOutputs: ["deps", "empty", "gen *"],
     checkRetries: 0,
     check: "cmp lock deps/version && test -d empty -a -f 'gen [1]*' && mkdir litter && test ! -f red",
   }, { lock: "1\n", ".gitignore": "deps/\n" });
@@ -50,6 +51,7 @@ test("a setup that was killed runs again, also for the inputs of the last finish
   const { repo, runs } = counting(box, {
     setup: 'cp lock deps; test ! -f kill || { kill -9 "$(cat "$TMPDIR/pid")"; sleep 600; }',
     setupInputs: ["lock"],
+    setupOutputs: ["deps"],
     check: "cmp lock deps",
   }, { lock: "1\n", ".gitignore": "deps\n" });
   landNew(repo, "a");
@@ -66,6 +68,7 @@ test("when setup is skipped, copy brings changed files, and leaves alone what se
     copy: [".env", "local.conf", "deps", ".npmrc"],
     setup: "echo set-up >> local.conf; mkdir -p deps; echo ours > deps/package",
     setupInputs: [".npmrc"],
+    setupOutputs: ["local.conf", "deps"],
     check: 'cat .env local.conf deps/package > "$TMPDIR/seen"',
   }, { ".gitignore": ".env\nlocal.conf\ndeps/\n.npmrc\n" });
   const seenAfter = (name, files) => {
@@ -73,7 +76,8 @@ test("when setup is skipped, copy brings changed files, and leaves alone what se
     return [box.read("tmp/seen").trim().split("\n").join(" "), runs()];
   };
   assertEquals(seenAfter("a", { ".env": "e1\n", "local.conf": "c1\n" }), ["e1 c1 set-up ours", 1]);
-  assertEquals(seenAfter("b", { ".env": "e2\n", "deps/package": "main's\n" }), ["e2 c1 set-up ours", 0]);
+  assertEquals(seenAfter("b", { ".env": "e2\n" }), ["e2 c1 set-up ours", 0]);
+  assertEquals(seenAfter("b2", { "deps/package": "main's\n" }), ["e2 c1 set-up ours", 1]);
   assertEquals(seenAfter("c", { "local.conf": "c2\n" }), ["e2 c2 set-up ours", 1]);
   assertEquals(seenAfter("d", { ".npmrc": "x\n" })[1], 1);
 });

@@ -1,0 +1,21 @@
+// The error for a check that failed.
+import { type HoldfastError, refusal, type Remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { tailOf } from "../system/shell.ts";
+import type { Blame } from "./checks.ts";
+
+/** `cause` is followed by the end of the log. */
+export function checkError(
+  cause: string,
+  { lane, log, ownLog }: Blame,
+  ...remedies: Remedy[]
+): HoldfastError {
+  const lines = [
+    cause,
+    exists(log) && tailOf(log),
+    `The whole log is ${log}`,
+    ownLog && `With the lanes it fails too, and that log is ${ownLog}`,
+  ];
+  return refusal("check-failed", lines.filter(Boolean).join("\n"), ...remedies)
+    .withDetails({ check: { lane: lane?.name ?? null, log, targetWasFailing: lane === null } });
+}

@@ -1,0 +1,121 @@
+// One run of one check on one candidate, in the check's checkout.
+import type { CheckEnvironment } from "../repo/check_environment.ts";
+import { CONFIG_FILE } from "../repo/config.ts";
+import type { Context } from "../repo/context.ts";
+import { portVariable, reservePorts } from "../repo/ports.ts";
+import type { Target } from "../repo/target.ts";
+import { checkAdminOf } from "../scratch/check_checkout.ts";
+import {
+  changedTrackedFiles,
+  prepareCheckCheckout,
+  type ReadyCheckout,
+  type Reuse,
+} from "../scratch/clean_start.ts";
+import { type CommandOptions, runCommand } from "../scratch/command.ts";
+import { watchingSharedGit } from "../scratch/shared_git.ts";
+import type { Environment } from "../system/environment.ts";
+import { hasCode } from "../system/errors.ts";
+import { removeFile, writeFile } from "../system/files.ts";
+import type { ProgramResult } from "../system/shell.ts";
+import { count, listed, short } from "../system/text.ts";
+import { type Candidate, lanesIn } from "./candidate.ts";
+import type { Check } from "./gate.ts";
+import type { Result } from "./results.ts";
+
+/** Linux refuses to start a program with an environment variable much longer than this. */
+const LONGEST_VARIABLE = 100_000;
+
+export interface Run {
+  /** The landing, or other job, that makes the run. */
+  id: string;
+  target: Target;
+  check: Check;
+  candidate: Candidate;
+  environment: CheckEnvironment;
+  reuse: Reuse;
+  log: string;
+}
+
+/** The landings in a run, first the one that makes it. */
+export function landingsIn({ id, candidate }: Run): string[] {
+  return [...new Set([id, ...lanesIn(candidate).map(({ landing }) => landing)])];
+}
+
+/** The caller holds the target's lock, which covers the checkout. */
+export async function runCheck(
+  context: Context,
+  run: Run,
+): Promise<Pick<Result, "passed" | "outcome" | "hadCaches">> {
+  const { id, target, check, candidate, environment, reuse, log } = run;
+  const lanes = lanesIn(candidate).map(({ name }) => name);
+  const subject = lanes.length > 0
+    ? `${target.name} with ${count(lanes.length, "lane")}`
+    : `${target.name} ${candidate.oid === target.tip ? "alone" : `at ${short(candidate.oid)}`}`;
+  const what = check.isNew ? `${subject}, by its new ${CONFIG_FILE}` : subject;
+  writeFile(log, "");
+  context.step(`Checking ${what}`, { kind: "check", id, ids: landingsIn(run), log });
+
+  const env = await variablesOf(context, id, target, candidate, environment);
+  const options = { env, log, timeoutSeconds: check.config.checkTimeout };
+  const gate = { ...target, config: check.config };
+  const ready = await prepareCheckCheckout(context, gate, candidate.oid, { ...options, reuse, environment });
+  const { passed, outcome } = ready.setup.passed
+    ? await runIn(context, ready, `Checking ${what}`, check.run, options)
+    : { passed: false, outcome: `could not start, as setup ${ready.setup.outcome}` };
+
+  // A search checks several sets of lanes, and the last lane tells them apart.
+  const which = lanes.length === 0 ? "" : `${lanes.length > 1 ? ", up to" : ","} ${lanes.at(-1)}`;
+  context.note(`Check of ${what}${which}: ${passed ? "passed" : outcome}.`);
+  if (passed) removeFile(log);
+  return { passed, outcome: passed ? "passed" : outcome, hadCaches: ready.hasCaches };
+}
+
+/** What `setup` and the check get in place of the caller's variables. */
+export async function variablesOf(
+  context: Context,
+  id: string,
+  { name }: Target,
+  candidate: Candidate,
+  environment: CheckEnvironment,
+): Promise<Environment> {
+  const lanes = lanesIn(candidate).map((lane) => lane.name).join("\n");
+  return {
+    ...environment.changes,
+    HOLDFAST_ID: id,
+    HOLDFAST_TARGET: name,
+    HOLDFAST_CANDIDATE: candidate.oid,
+    HOLDFAST_LANE: undefined,
+    HOLDFAST_LANES: lanes.length <= LONGEST_VARIABLE ? lanes : undefined,
+    ...portVariable(await reservePorts(context, { gitDir: checkAdminOf(context.repo, name) })),
+  };
+}
+
+async function runIn(
+  context: Context,
+  { checkout, state }: ReadyCheckout,
+  doing: string,
+  command: string,
+  options: CommandOptions,
+): Promise<ProgramResult> {
+  const result = await watchingSharedGit(
+    context,
+    { what: "the check", folder: checkout.path, isScratch: true },
+    () => runCommand(context, doing, command, { ...options, cwd: checkout.path }),
+  );
+  const changed = await changedTrackedFiles(context.repo, checkout, state).catch((error: unknown) => {
+    // The check has wrecked its checkout. The next one makes a new one.
+    if (hasCode(error, "git-failed", "no-git")) return [];
+    throw error;
+  });
+  if (changed.length > 0) {
+    context.warn(`The check changed tracked files: ${listed(changed)}. Those changes do not land.`);
+  }
+  const { lastLine, seconds = 0, silentSeconds = 0 } = result.timedOut ?? {};
+  if (lastLine && silentSeconds * 3 >= seconds && silentSeconds > 0) {
+    context.warn(
+      `checkTimeout ended the check, which had printed nothing since: ${lastLine}\n` +
+        "If its tests had finished, something kept it from exiting, such as an open server or a watch mode.",
+    );
+  }
+  return result;
+}
