@@ -71,4 +71,4 @@ export type { OddWorktree } from "./status/worktrees.ts";
 export type { UndoOptions, UndoResult } from "./jobs/undo.ts";
 export type { UpdateOptions, UpdateResult } from "./jobs/update.ts";
 export type { VerifyOptions, VerifyResult } from "./jobs/verify.ts";
-export type { FailedCheck } from "./checks/results.ts";
+export type { FailedCheck } from "./checks/blames.ts";

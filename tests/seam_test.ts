@@ -27,10 +27,10 @@ const POWERS = {
   }],
   "discards a checkout's changes": [callOf("resetHard"), { "scratch/scratch.ts": "a scratch checkout" }],
   "deletes untracked files": [callOf("prepareCheckCheckout", "cleanCheckout"), {
- "checks/run.ts": "the check's checkout",
- "checks/checks.ts": "the same, for a hook",
- "scratch/regenerate.ts": "its own checkout",
-}],
+    "checks/run.ts": "the check's checkout",
+    "checks/checks.ts": "the same, for a hook",
+    "scratch/regenerate.ts": "its own checkout",
+  }],
   "acts as a user": [callOf("initRepository", "commitAll"), {}],
   "imports commits": [gitCommand("fast-import"), { "git/write_commits.ts": "it writes no ref" }],
   "runs porcelain that moves refs": [

@@ -17,19 +17,10 @@ import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { removeFile } from "../system/files.ts";
 import { fileKey, listed, short } from "../system/text.ts";
+import { type FailedCheck, forgetBlame, saveBlame } from "./blames.ts";
 import { type Candidate, firstCandidate, lanesIn } from "./candidate.ts";
 import { type Check, checksOf, type GateOptions } from "./gate.ts";
-import {
-  type FailedCheck,
-  forgetBlame,
-  forgetResult,
-  logOf,
-  readResult,
-  RESULT,
-  type Result,
-  saveBlame,
-  saveResult,
-} from "./results.ts";
+import { forgetResult, logOf, readResult, RESULT, type Result, saveResult } from "./results.ts";
 import { landingsIn, type Run, runCheck, variablesOf } from "./run.ts";
 import { type Known, nextStep } from "./search.ts";
 
@@ -287,6 +278,7 @@ export class Checks {
     const { repo, target } = this;
     const result = must(await this.resultOf(context, candidate, check));
     const lane = candidate.adds?.lane ?? null;
+    saveResult(repo, await this.subjectOf(context, candidate, check), { ...result, isBlamed: true });
     if (lane ?? this.isTargetsOwn(candidate)) saveBlame(repo, target.name, lane ?? target, result);
     const ofOwn = lane || own === candidate ? undefined : await this.resultOf(context, own, check);
     const ownLog = ofOwn && logOf(repo, ofOwn);

@@ -3,7 +3,7 @@ import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Fingerprint } from "../repo/check_environment.ts";
 import { logsFolder } from "../repo/logs.ts";
-import { exists, listFolder, lstat, removeFile } from "../system/files.ts";
+import { listFolder, lstat, removeFile } from "../system/files.ts";
 import { isRecord, readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 
@@ -26,8 +26,8 @@ export interface Result {
   endedAt: number;
   /** When each run in a row on this commit has failed. For a pass, those before it. */
   failedAt: number[];
-  /** In the copy that is kept for a branch that is to blame: that branch's tip. */
-  blamedTip?: string;
+  /** The search has proven that the candidate's last lane, or the target, is at fault. */
+  isBlamed?: boolean;
 }
 
 export const RESULT: StateFormat<Result> = {
@@ -38,17 +38,14 @@ export const RESULT: StateFormat<Result> = {
     Array.isArray(value.failedAt) && isRecord(value.environment) && isRecord(value.environment.hashes),
 };
 
-export const RESULT_FILE = /^(result|blame)-\w+\.json$/;
+export const RESULT_FILE = /^result-\w+\.json$/;
 
-/** No result counts for longer. A blame stays for as long as its branch does not move. */
+/** No result counts for longer. */
 const KEPT_FOR_MS = 24 * 60 * 60 * 1000;
 
 /** `subject` is all that the result depends on, but for the history and the environment. */
 const resultPath = (repo: Repository, subject: string): string =>
   join(logsFolder(repo), `result-${fileKey(subject)}.json`);
-
-const blamePath = (repo: Repository, target: string, branch: string): string =>
-  join(logsFolder(repo), `blame-${fileKey(`${target} ${branch}`)}.json`);
 
 export function readResult(repo: Repository, subject: string): Result | undefined {
   return readState(resultPath(repo, subject), RESULT).state;
@@ -62,46 +59,18 @@ export function forgetResult(repo: Repository, subject: string): void {
   removeFile(resultPath(repo, subject));
 }
 
-/** The results and blames that were saved since `time`. Deletes the results that have expired. */
+/** The results that were saved since `time`. Deletes the results that have expired. */
 export function resultsSince(repo: Repository, time: number): Result[] {
   return listFolder(logsFolder(repo)).filter((file) => RESULT_FILE.test(file)).flatMap((file) => {
     const path = join(logsFolder(repo), file);
     const savedAt = lstat(path)?.mtimeMs ?? 0;
-    if (file.startsWith("result-") && savedAt < Date.now() - KEPT_FOR_MS) removeFile(path);
+    if (savedAt < Date.now() - KEPT_FOR_MS) removeFile(path);
     // Some file systems keep whole seconds.
     const result = savedAt >= time - 2000 ? readState(path, RESULT).state : undefined;
     return result && result.endedAt >= time ? [result] : [];
   });
 }
 
-export function logOf(repo: Repository, { logName }: Result): string {
+export function logOf(repo: Repository, { logName }: Pick<Result, "logName">): string {
   return join(logsFolder(repo), logName);
-}
-
-/** A check that a lane or the target is known to fail. */
-export interface FailedCheck {
-  /** How it failed, such as "exited with 1". */
-  outcome: string;
-  /** The file with its output. */
-  log: string;
-}
-
-type Branch = { name: string; tip: string };
-
-/** `branch` is a lane of `target`, or the target itself. */
-export function saveBlame(repo: Repository, target: string, { name, tip }: Branch, result: Result): void {
-  const content = JSON.stringify({ ...result, blamedTip: tip });
-  writeAtomically(blamePath(repo, target, name), content, { durable: false });
-}
-
-export function forgetBlame(repo: Repository, target: string, branch: string): void {
-  removeFile(blamePath(repo, target, branch));
-}
-
-/** Null unless the branch failed at this very tip, and the log is still there. */
-export function failedCheckOf(repo: Repository, target: string, { name, tip }: Branch): FailedCheck | null {
-  const result = readState(blamePath(repo, target, name), RESULT).state;
-  if (result?.blamedTip !== tip) return null;
-  const log = logOf(repo, result);
-  return exists(log) ? { outcome: result.outcome, log } : null;
 }

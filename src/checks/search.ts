@@ -53,7 +53,7 @@ export function nextStep(chain: readonly (Known | undefined)[], own: number): Se
  */
 export function batchSize(recent: readonly Result[], leader: string): number {
   const passed = new Set(recent.flatMap(({ passed, ids }) => passed ? ids : []));
-  const blamed = new Set(recent.flatMap(({ blamedTip, ids }) => blamedTip ? ids : []));
+  const blamed = new Set(recent.flatMap(({ isBlamed, ids }) => isBlamed ? ids : []));
   const isSuspect = recent.some(({ passed, ids }) =>
     !passed && ids.includes(leader) && !ids.some((id) => blamed.has(id))
   );

@@ -4,7 +4,7 @@ import type { Audit } from "../audit/audit_result.ts";
 import type { Clash } from "../audit/clashes.ts";
 import type { History } from "../audit/history.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
-import { type FailedCheck, failedCheckOf } from "../checks/results.ts";
+import { type FailedCheck, failedCheckOf } from "../checks/blames.ts";
 import { predictStops } from "../conflicts/prediction.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { rowOfAudit } from "../jobs/verify.ts";

@@ -2,7 +2,7 @@
 import { detachedLanes, unprotectedBranches } from "../audit/lanes.ts";
 import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
 import { trashRoot, trashSize } from "../checkout/trash.ts";
-import { failedCheckOf } from "../checks/results.ts";
+import { failedCheckOf } from "../checks/blames.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
 import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";

@@ -1,5 +1,5 @@
 // What `status` reports.
-import type { FailedCheck } from "../checks/results.ts";
+import type { FailedCheck } from "../checks/blames.ts";
 import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board.ts";
 import type { QueueRow } from "../queue/rows.ts";

@@ -4,6 +4,7 @@ import { LANE_RECORD } from "../audit/lane_record.ts";
 import { SQUASHED_LANE } from "../audit/squashed.ts";
 import { MOVE } from "../checkout/move_record.ts";
 import { NOTE_FILE, TRASH_NOTE, trashRoot } from "../checkout/trash.ts";
+import { BLAME_NOTE } from "../checks/blames.ts";
 import { RESULT, RESULT_FILE } from "../checks/results.ts";
 import { MEMORY, MEMORY_FOLDER } from "../conflicts/memory.ts";
 import { join } from "../deps.ts";
@@ -77,6 +78,7 @@ export function stateFiles(repo: Repository): StateFile[] {
     ...under("landings/open", "open-landing", JOURNAL),
     ...under("landings/closed", "closed-landing", JOURNAL),
     ...under("lanes", "lane", LANE_RECORD),
+    ...named(logsFolder(repo), /^failed-.*\.json$/, "queue", BLAME_NOTE),
     ...named(logsFolder(repo), RESULT_FILE, "queue", RESULT),
     ...named(logsFolder(repo), /-outcome\.json$/, "queue", OUTCOME),
     ...named(queueFolder(repo), /\.(waiting|taken|published|aborted|withdrawn)$/, "queue", QUEUE_ENTRY),

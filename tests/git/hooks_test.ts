@@ -16,7 +16,10 @@ function withOrigin(box, files) {
 
 test.quick("what pre-push prints on either stream is shown, whether it refuses or passes", (box) => {
   const repo = withOrigin(box);
-  repo.script(".git/hooks/pre-push", `echo on stdout; echo on stderr >&2; test -e ${repo.file(".git/allowed")}`);
+  repo.script(
+    ".git/hooks/pre-push",
+    `echo on stdout; echo on stderr >&2; test -e ${repo.file(".git/allowed")}`,
+  );
   const refused = exits(1, repo.json("land", "a", "--push")).json.error.message;
   repo.write({ ".git/allowed": "" });
   const passed = exits(0, repo.json("land", "a", "--push")).stderr;

@@ -112,7 +112,7 @@ test("upgrade refuses the queue's files from a newer holdfast, and passes over b
       "logs/result-0.json",
       "locks/queue/x.waiting",
       "locks/queue/0.check",
-      "logs/blame-0.json",
+      "logs/failed-0.json",
     ]
   ) {
     state.write({ [file]: '{"format": 2}' });

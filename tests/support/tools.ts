@@ -67,9 +67,10 @@ export function withDownloads(sandbox) {
     new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync().stdout,
   )).denoDir;
   const kept = Object.entries(Deno.env.toObject()).filter(([name]) =>
-    /^(npm_config_registry|holdfast_import_map|deno_cert|deno_tls_ca_store|ssl_cert_file|node_extra_ca_certs|\w+_proxy)$/i.test(
-      name,
-    )
+    /^(npm_config_registry|holdfast_import_map|deno_cert|deno_tls_ca_store|ssl_cert_file|node_extra_ca_certs|\w+_proxy)$/i
+      .test(
+        name,
+      )
   );
   const npmrc = join(Deno.env.get("HOME") ?? "/", ".npmrc");
   if (fs.existsSync(npmrc)) fs.symlinkSync(npmrc, sandbox.file("home/.npmrc"));
