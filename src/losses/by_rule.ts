@@ -1,0 +1,76 @@
+// Hands the paths that have a rule in the config to that rule, which judges them in place of their hunks.
+import { byPath, type Change } from "../git/diff.ts";
+import type { Entry } from "../git/objects.ts";
+import { must } from "../system/errors.ts";
+import { keyOf } from "./lines.ts";
+import type { Loss } from "./loss.ts";
+import { type Compared, pathsOf } from "./parts.ts";
+
+/** The four versions of a merged file. Null where it is absent. */
+export interface MergedFile {
+  path: string;
+  base: Entry | null;
+  /** The side that is the target's, or else that was merged in. */
+  target: Entry | null;
+  lane: Entry | null;
+  result: Entry | null;
+}
+
+/** `problem` is null where the rule accepts the result. */
+export interface RuleVerdict {
+  problem: string | null;
+}
+
+/** A verdict for each file, in order. Null leaves a file to the rule for hunks. */
+export type RuleJudge = (files: MergedFile[]) => Promise<(RuleVerdict | null)[]>;
+
+export interface Ruled {
+  remerged: Compared;
+  file: MergedFile;
+  /** The file in git's merge. */
+  merged: Entry | null;
+  problem: string | null;
+}
+
+/** Asks about each file that both sides changed, also where git's merge stands, and each that the merge edited. */
+export async function judgeByRules(
+  merges: readonly Compared[],
+  judge: RuleJudge,
+  isOnTarget: (commit: string) => boolean,
+): Promise<Ruled[]> {
+  const asked = merges.flatMap((remerged) => {
+    const [ours, theirs, base] = remerged.arriving.map(byPath);
+    const edited = new Set(remerged.edits.flatMap(pathsOf));
+    const resultOf = entriesAfter(remerged.edits);
+    const isTargetFirst = remerged.sides[0].tips.every(isOnTarget) &&
+      !remerged.sides[1].tips.every(isOnTarget);
+    return [...new Map([...must(ours), ...must(theirs)])]
+      .filter(([path]) => edited.has(path) || (ours?.has(path) && theirs?.has(path)))
+      .map(([path, { to: merged }]) => {
+        const entryIn = (side?: Map<string, Change>): Entry | null => {
+          const change = side?.get(path);
+          return change ? change.from : merged;
+        };
+        const [target, lane] = isTargetFirst ? [ours, theirs] : [theirs, ours];
+        const versions = { base: entryIn(base), target: entryIn(target), lane: entryIn(lane) };
+        return { remerged, merged, file: { path, ...versions, result: resultOf(path, merged) } };
+      });
+  });
+  const verdicts = asked.length > 0 ? await judge(asked.map(({ file }) => file)) : [];
+  return asked.flatMap((one, at) => verdicts[at] ? [{ ...one, ...verdicts[at] }] : []);
+}
+
+/** Looks a file of git's merge up in the tree that `changes` lead to. */
+export function entriesAfter(
+  changes: readonly Change[],
+): (path: string, merged: Entry | null) => Entry | null {
+  const entries = new Map(changes.flatMap((change) => pathsOf(change).map((path) => [path, change.to])));
+  return (path, merged) => entries.has(path) ? entries.get(path) ?? null : merged;
+}
+
+export function lossByRule(
+  { remerged: { merge }, file: { path, base, target, lane }, problem }: Ruled,
+): Loss {
+  const key = keyOf(path, "rule", base, target, lane, problem);
+  return { key, kind: "rule", path, lines: null, problem: must(problem), origin: null, merge };
+}

@@ -1,0 +1,76 @@
+// Applies the rule to the histories of lanes.
+import { History } from "../audit/history.ts";
+import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
+import type { RuleJudge } from "./by_rule.ts";
+import { type LaneToJudge, resetsAsMerges, type Trace, traceOf } from "./lane_merges.ts";
+import type { Loss } from "./loss.ts";
+import { findMarkers, type LeftMarkers, mayEndConflict, plainCommits } from "./markers.ts";
+import { isRead, remerge } from "./remerge.ts";
+import { findLosses, type Sequel } from "./rule.ts";
+
+export interface Slips {
+  losses: Loss[];
+  markers: LeftMarkers[];
+}
+
+export interface SlipOptions {
+  /** The tree that is to land. Default: that of each lane's tip. */
+  candidate?: string;
+  /** Without it, every path is judged by its hunks. */
+  judge?: RuleJudge;
+}
+
+/**
+ * By name, the lanes that have taken something back or left markers. `audited` is the history that `auditLanes` gave
+ * for these lanes. Lanes of plain commits cost no git call. Writes throw-away objects.
+ */
+export async function findSlips(
+  audited: History,
+  lanes: readonly LaneToJudge[],
+  { candidate, judge }: SlipOptions = {},
+): Promise<Map<string, Slips>> {
+  const traces = lanes.map((lane) => traceOf(audited, lane));
+  const history = await withOldTips(audited, traces);
+  const ofResets = await resetsAsMerges(history, traces.flatMap(({ resets }) => resets));
+  const laneOf = new Map(
+    traces.flatMap(({ lane, merges, resets }) =>
+      [...merges, ...resets.flatMap((reset) => ofResets.get(reset) ?? [])].map((merge) => [merge, lane])
+    ),
+  );
+  const remerged = await remerge(history, [...laneOf.keys()]);
+  const sequelOf = ({ tip }: LaneToJudge): Sequel => ({ tip, candidate: candidate ?? history.tree(tip) });
+
+  const plain = plainCommits(lanes.map(({ log }) => log));
+  const merged = new Map(
+    remerged.filter(({ merge }) => merge.kind === "merge").map((one) => [one.merge.commit, one]),
+  );
+  const suspects = traces.flatMap(({ lane, commits }) =>
+    [...commits].map((oid) => history.commit(oid))
+      .filter((commit) => merged.has(commit.oid) || mayEndConflict(commit, plain))
+      .map((commit) => ({ lane: lane.name, commit, remerged: merged.get(commit.oid), ...sequelOf(lane) }))
+  );
+  const [losses, markers] = await Promise.all([
+    findLosses(history, remerged, (merge) => sequelOf(must(laneOf.get(merge))), judge),
+    findMarkers(history, suspects),
+  ]);
+
+  const lossesOf = groupBy(losses, ({ merge }) => must(laneOf.get(merge)).name);
+  const names = lanes.map(({ name }) => name).filter((name) => lossesOf.has(name) || markers.has(name));
+  return new Map(names.map((name) => {
+    // A merge that was amended or rebased is judged twice.
+    const distinct = new Map(lossesOf.get(name)?.map((loss) => [loss.key, loss]));
+    return [name, { losses: [...distinct.values()], markers: markers.get(name) ?? [] }];
+  }));
+}
+
+/** The audit reads no tip that a lane did not make itself, such as the one that it started from. */
+async function withOldTips(history: History, traces: readonly Trace[]): Promise<History> {
+  const needed = traces.flatMap(({ merges, resets }) => [
+    ...merges.flatMap(({ parents }) => parents),
+    ...resets.flatMap(({ from, to }) => [from, to]),
+  ]);
+  if (needed.every((oid) => isRead(history, oid))) return history;
+  const known = traces.flatMap(({ lane, commits }) => [lane.tip, ...commits]);
+  return await History.read(history.repo, history.target, [...needed, ...known]);
+}

@@ -1,0 +1,21 @@
+// Splits texts into lines, and makes lines comparable.
+import { createHash } from "node:crypto";
+
+/** A short name that is the same for the same facts. */
+export function keyOf(...facts: unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 16);
+}
+
+export function linesOf(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
+/** A line with a letter or a digit. */
+export function isTelling(line: string): boolean {
+  return /[\p{L}\p{N}]/u.test(line);
+}
+
+/** A line without its white space, byte order mark and line end. */
+export function squeeze(line: string): string {
+  return line.replace(/\s+/g, "");
+}

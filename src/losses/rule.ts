@@ -1,0 +1,188 @@
+// The rule itself: which changes of their sides some merges have undone, and a candidate still lacks.
+import { History } from "../audit/history.ts";
+import { type Change, diffTrees, type Pair } from "../git/diff.ts";
+import type { Repository } from "../git/repository.ts";
+import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
+import { entriesAfter, judgeByRules, lossByRule, type Ruled, type RuleJudge } from "./by_rule.ts";
+import { lacking, type Version, versionsAfter } from "./fates.ts";
+import { withoutHarmless } from "./harmless.ts";
+import { type Loss, lossOf } from "./loss.ts";
+import { makersOf, originOf } from "./makers.ts";
+import { type Compared, type File, type Part, partsOf } from "./parts.ts";
+import { isRead, type Merge, remerge, type Remerged } from "./remerge.ts";
+import { Texts } from "./texts.ts";
+
+/** What has followed a merge. */
+export interface Sequel {
+  /** The lane's tip. It need not descend from the merge, as the lane may have been rewritten. */
+  tip: string;
+  /** The tree that is to land. */
+  candidate: string;
+}
+
+/** The losses of one resolution, which is a commit with both sides as its parents. Writes throw-away objects. */
+export async function lossesOfResolution(
+  repo: Repository,
+  { commit, target }: { commit: string; target: string },
+  judge?: RuleJudge,
+): Promise<Loss[]> {
+  const history = await History.read(repo, target, [commit]);
+  const { parents, tree } = history.commit(commit);
+  const merges = await remerge(history, [{ kind: "merge", commit, parents }]);
+  return await findLosses(history, merges, () => ({ tip: commit, candidate: tree }), judge);
+}
+
+/** The number of git calls does not grow with the number of merges. Writes throw-away objects. */
+export async function findLosses(
+  history: History,
+  merges: readonly Remerged[],
+  sequelOf: (merge: Merge) => Sequel,
+  judge?: RuleJudge,
+): Promise<Loss[]> {
+  const texts = new Texts(history);
+  const isEdited = ({ merge, answer }: Remerged): boolean =>
+    history.tree(merge.commit) !== answer.tree || !answer.isClean;
+  const compared = await compare(history, judge ? merges : merges.filter(isEdited));
+  // A rule asks for the lane's changes too, which a lane that is rewritten is free to drop.
+  const standing = compared.filter(({ merge }) =>
+    judge && merge.kind === "merge" && history.ancestors([sequelOf(merge).tip]).has(merge.commit)
+  );
+  const ruled = judge ? await judgeByRules(standing, judge, (oid) => !history.isBeyondTarget(oid)) : [];
+  const byRule = new Set(ruled.map(({ remerged, file }) => `${remerged.merge.commit} ${file.path}`));
+  const hasNoRule = ({ remerged, change }: File): boolean =>
+    !byRule.has(`${remerged.merge.commit} ${change.path}`);
+
+  const inMerge = lookUpIn(({ edits }) => edits);
+  const parts = await partsOf(texts, compared, hasNoRule);
+  const undone = await withoutHarmless(texts, await lacking(texts, parts, inMerge), inMerge);
+  const broken = ruled.filter(({ problem }) => problem !== null);
+
+  const suspects = [
+    ...new Set([...undone.map(({ file }) => file), ...broken].map(({ remerged }) => remerged)),
+  ];
+  const later = await diffsOf(history.repo, suspects, ({ merge, answer: { tree } }) => [
+    [tree, sequelOf(merge).candidate],
+    [tree, history.tree(history.target)],
+  ]);
+  const toCandidate = (remerged: Compared): Change[] => must(later.get(remerged)?.[0]);
+  const inCandidate = lookUpIn(toCandidate);
+  // Deleting a file later is work of its own, which leaves nothing to restore in that file.
+  const isDeletedSince = ({ file }: Part): boolean => !inCandidate(file).entry && !!inMerge(file).entry;
+  const lost = (await lacking(texts, undone, inCandidate)).filter((part) => !isDeletedSince(part));
+  const onTarget = lookUpIn((remerged) => must(later.get(remerged)?.[1]));
+  const goneFromTarget = new Set(await lacking(texts, lost, onTarget));
+  return [
+    ...await attribute(texts, wholeHunksFirst(lost), sequelOf, goneFromTarget),
+    ...(judge ? await stillBroken(broken, judge, toCandidate) : []).map(lossByRule),
+  ];
+}
+
+async function diffsOf<T>(
+  repo: Repository,
+  items: readonly T[],
+  pairsOf: (item: T) => Pair[],
+): Promise<Map<T, Change[][]>> {
+  const pairs = items.map(pairsOf);
+  const diffs = (await diffTrees(repo, pairs.flat(), { renames: true })).values();
+  return new Map(items.map((item, at) => [item, must(pairs[at]).map(() => must(diffs.next().value))]));
+}
+
+async function compare(history: History, merges: readonly Remerged[]): Promise<Compared[]> {
+  const diffs = await diffsOf(history.repo, merges, ({ merge, sides, base, answer: { tree } }) => [
+    [tree, history.tree(merge.commit)],
+    ...[...sides, base].map((side): Pair => [side.tree, tree]),
+  ]);
+  return [...diffs].map(([remerged, [edits = [], ofTheirs = [], ofOurs = [], ofBase = []]]) => (
+    { ...remerged, edits, arriving: [ofTheirs, ofOurs, ofBase] }
+  ));
+}
+
+/** Looks files up in one tree for each merge. `changesOf` leads from git's merge to that tree. */
+function lookUpIn(changesOf: (remerged: Compared) => Change[]): (file: File) => Version {
+  const lookUps = new Map<Compared, (file: File) => Version>();
+  return (file) => {
+    const lookUp = lookUps.get(file.remerged) ?? versionsAfter(changesOf(file.remerged));
+    lookUps.set(file.remerged, lookUp);
+    return lookUp(file);
+  };
+}
+
+/** A single line is named only if the rest of its hunk is there. */
+function wholeHunksFirst(parts: Part[]): Part[] {
+  const hunks = new Set(parts.map(({ hunk }) => hunk));
+  return parts.filter(({ whole }) => !whole || !hunks.has(whole));
+}
+
+/** The commits around a merge. */
+interface Surroundings {
+  /** Those that only our side has, and those that only their side has. */
+  ofSides: Set<string>[];
+  /** The lane's commits that descend from the merge. */
+  after: Set<string>;
+  /** Empty if the lane no longer has the merge. */
+  inLane: Set<string>;
+}
+
+function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: Sequel): Surroundings {
+  const reached = sides.map(({ tips }) => history.ancestors(tips));
+  const ofSides = reached.map((own, at) =>
+    new Set([...own].filter((oid) => !reached[1 - at]?.has(oid) && isRead(history, oid)))
+  );
+  const { commits } = history.beyondTarget(tip);
+  const after = new Set<string>();
+  for (const { oid, parents } of commits) {
+    if (parents.some((parent) => parent === merge.commit || after.has(parent))) after.add(oid);
+  }
+  const hasMerge = tip === merge.commit || after.size > 0;
+  return { ofSides, after, inLane: new Set(hasMerge ? commits.map(({ oid }) => oid) : []) };
+}
+
+/** Says whose each part was, and leaves out those that history shows to be no loss. */
+async function attribute(
+  texts: Texts,
+  parts: Part[],
+  sequelOf: (merge: Merge) => Sequel,
+  goneFromTarget: Set<Part>,
+): Promise<Loss[]> {
+  const { history } = texts;
+  const around = new Map(
+    [...groupBy(parts, ({ file }) => file.remerged).keys()].map((
+      remerged,
+    ) => [remerged, surroundingsOf(history, remerged, sequelOf(remerged.merge))]),
+  );
+  const makers = await makersOf(texts, parts, (remerged) => {
+    const { ofSides, after } = must(around.get(remerged));
+    return [...ofSides, after].flatMap((oids) => [...oids]);
+  });
+  return parts.flatMap((part) => {
+    const { side, remerged } = part.file;
+    const { ofSides, after, inLane } = must(around.get(remerged));
+    const madeIn = (commits?: Set<string>): string[] =>
+      must(makers.get(part)).filter((oid) => commits?.has(oid));
+    // A later commit has mended the slip. What became of the part after that was somebody's choice.
+    if (madeIn(after).length > 0) return [];
+    // The other side had the same change, as after a squash or a cherry-pick, and has gone on from it.
+    if (side !== "both" && madeIn(ofSides[1 - side]).length > 0) return [];
+
+    const at = side === "both" ? 1 : side;
+    const [maker] = history.newestOf(madeIn(ofSides[at]));
+    const owner = maker ?? must(remerged.sides[at].tips[0]);
+    // The target may have dropped its change since, and a lane that was rewritten may drop what it likes of its own.
+    const isOwed = history.isBeyondTarget(owner) ? inLane.has(owner) : !goneFromTarget.has(part);
+    return isOwed ? [lossOf(part, maker ? originOf(history, maker) : null)] : [];
+  });
+}
+
+/** Those that the rule does not accept in the candidate either. */
+async function stillBroken(
+  broken: readonly Ruled[],
+  judge: RuleJudge,
+  toCandidate: (remerged: Compared) => Change[],
+): Promise<Ruled[]> {
+  if (broken.length === 0) return [];
+  const verdicts = await judge(broken.map(({ remerged, file, merged }) => (
+    { ...file, result: entriesAfter(toCandidate(remerged))(file.path, merged) }
+  )));
+  return broken.filter((_, at) => verdicts[at]?.problem);
+}
