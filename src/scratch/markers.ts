@@ -7,13 +7,14 @@ import type { Change } from "../git/diff.ts";
 import { isRegularFile, nullOid, oidOf, readObjects } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
+import { MARKERS } from "../losses/markers.ts";
 import { must } from "../system/errors.ts";
 import { lstat, native } from "../system/files.ts";
 import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
 
 function markerLines(content: Uint8Array | null | undefined): string[] {
   const text = Buffer.from(content ?? []).toString("latin1");
-  return text.match(/^(<{7,}|>{7,}|\|{7,})( .*)?(?=\r?$)|^={7}(?=\r?$)/gm) ?? [];
+  return text.match(MARKERS) ?? [];
 }
 
 /** A filter such as git-lfs stores something else than the file's text, so the file in a checkout is read too. */

@@ -2,17 +2,22 @@
 import type { Conflict, Resolution, ResolvedFile } from "../claim/claim.ts";
 import { join } from "../deps.ts";
 import { type CheckoutState, filesUnlike, readCheckout, readHead } from "../git/checkout.ts";
-import { isAncestor, lookUpCommits } from "../git/commits.ts";
-import { byPath, diffTrees } from "../git/diff.ts";
+import { isAncestor, lookUpCommit } from "../git/commits.ts";
+import { byPath, type Change, diffTrees } from "../git/diff.ts";
 import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
+import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { writeIndexTree } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
+import type { RuleJudge } from "../losses/by_rule.ts";
+import { describeLosses, type Loss } from "../losses/loss.ts";
+import { restoreLosses } from "../losses/restore.ts";
+import { lossesOfResolution } from "../losses/rule.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { exists, lstat } from "../system/files.ts";
-import { listed } from "../system/text.ts";
+import { isUtf8, listed, quote } from "../system/text.ts";
 import { setupLeftovers } from "./conflict_setup.ts";
 import { pathsWithMarkers } from "./markers.ts";
 import { regenerate } from "./regenerate.ts";
@@ -30,6 +35,8 @@ export interface OpenMerge {
   by: "resolve" | "person";
   /** How to say that a change outside the conflict is meant to be taken back. Null where that has been said. */
   wayToAcceptLoss: string | null;
+  /** For a path with a rule that someone has resolved by hand. Without it, such a path is judged by its hunks. */
+  judge?: RuleJudge;
 }
 
 function unfinished({ conflict, checkout }: OpenMerge, problem: string, advice: string): HoldfastError {
@@ -47,23 +54,17 @@ function unfinished({ conflict, checkout }: OpenMerge, problem: string, advice: 
 export async function readResolution(context: Context, open: OpenMerge): Promise<Resolution> {
   const { repo } = context;
   const { checkout, conflict: { lane, kind, ours, theirs, ruling, paths: left } } = open;
-  const sides = await lookUpCommits(repo, [ours, theirs, open.before]);
-  const treeOf = (oid: string): string => must(sides.get(oid)).tree;
+  const before = (await lookUpCommit(repo, ours)).tree;
   // The tree that was saved with the conflict is unreachable, and may have been pruned.
-  const merge = must((await mergeCommits(repo, [{ ours, theirs, attributes: treeOf(ours) }]))[0]);
+  const merge = must((await mergeCommits(repo, [{ ours, theirs, attributes: before }]))[0]);
   const state = await readCheckout(repo, checkout, { others: true });
   const waiting = await leftToRegenerate(context, open, merge, state);
   await refuseUnstaged(context, open, state, waiting);
   const leftovers = await setupLeftovers(repo, checkout, state.untracked);
   const staged = await writeIndexTree(repo, checkout, [...leftovers.staged, ...waiting]);
 
-  const starts = [
-    ruling?.keeper ? ruling.tree : merge.tree,
-    treeOf(ours),
-    treeOf(theirs),
-    treeOf(open.before),
-  ];
-  const [sinceRules = [], ...against] = (await diffTrees(
+  const starts = [ruling?.keeper ? ruling.tree : merge.tree, before];
+  const [sinceRules = [], sinceOurs = []] = (await diffTrees(
     repo,
     starts.map((tree) => [tree, staged]),
   )).map((changes) => changes.filter(({ path }) => !waiting.includes(path)));
@@ -72,7 +73,7 @@ export async function readResolution(context: Context, open: OpenMerge): Promise
     [...conflicting].filter((path) => !ruling?.files.some((file) => file.path === path)),
   );
   for (const { path } of sinceRules) edited.add(path);
-  const fromOurs = byPath(against[0] ?? []);
+  const fromOurs = byPath(sinceOurs);
 
   const marked = await pathsWithMarkers(
     repo,
@@ -85,16 +86,8 @@ export async function readResolution(context: Context, open: OpenMerge): Promise
     throw unfinished(open, `still has conflict markers in ${listed(marked)}.`, advice);
   }
   const unconflicted = [...edited].filter((path) => !conflicting.has(path));
-  const takenBack = unconflicted.filter((path) =>
-    against.some((changes) => !changes.some((change) => change.path === path))
-  );
-  if (takenBack.length > 0 && open.wayToAcceptLoss !== null) {
-    throw unfinished(
-      open,
-      `takes back changes that were not in conflict: ${listed(takenBack)}.`,
-      `Bring them back there and git add them, or, if that is meant, ${open.wayToAcceptLoss}.`,
-    );
-  }
+  const settled = (ruling?.files ?? []).filter(({ path, by }) => by !== "remembered" && !edited.has(path));
+  await refuseLosses(context, open, staged, new Set([...waiting, ...settled.map(({ path }) => path)]));
   const { tree: after, paths: regenerated } = await withRegenerated(context, open, merge, staged, waiting);
   if (unconflicted.length > 0) context.note(`The resolution also changes ${listed(unconflicted)}.`);
   if (leftovers.staged.length > 0) {
@@ -121,7 +114,51 @@ export async function readResolution(context: Context, open: OpenMerge): Promise
     conflicting.has(path) && !fromOurs.has(path) && (by === open.by || by === "remembered")
   ).map(({ path }) => path);
   const paths = files.map(({ path }) => path);
-  return { lane, kind, before: treeOf(ours), after, commit: must(commit).oid, paths, dropped, files };
+  return { lane, kind, before, after, commit: must(commit).oid, paths, dropped, files };
+}
+
+/** Throws if `staged` undoes a change that was not in conflict. Rules have written, or will write, the paths `byRules`. */
+async function refuseLosses(
+  { repo }: Context,
+  open: OpenMerge,
+  staged: string,
+  byRules: Set<string>,
+): Promise<void> {
+  const { checkout, conflict, targetSide, wayToAcceptLoss } = open;
+  if (wayToAcceptLoss === null) return;
+  const judge: RuleJudge = async (files) => {
+    const verdicts = await open.judge?.(files) ?? [];
+    return files.map(({ path }, at) => byRules.has(path) ? { problem: null } : verdicts[at] ?? null);
+  };
+  const parents = [conflict.ours, conflict.theirs];
+  const { oid: commit } = must((await writeCommits(repo, [{ parents, tree: staged }]))[0]);
+  const losses = await lossesOfResolution(repo, { commit, target: conflict[targetSide] }, judge);
+  if (losses.length === 0) return;
+
+  const paths = listed(new Set(losses.map(({ path }) => path)));
+  const problem = [`takes back changes that were not in conflict: ${paths}.`, ...describeLosses(losses)];
+  const advice = `Bring them back there and git add them, or, if that is meant, ${wayToAcceptLoss}.`;
+  const error = unfinished(open, problem.join("\n"), advice);
+  error.remedies.unshift(...await wayToRestore(repo, checkout, staged, losses));
+  throw error;
+}
+
+/** A command that brings the losses back into the checkout, where there is a safe one. */
+async function wayToRestore(
+  repo: Repository,
+  checkout: Checkout,
+  staged: string,
+  losses: Loss[],
+): Promise<Remedy[]> {
+  const { tree, restored, left } = await restoreLosses(repo, staged, losses);
+  const [changes = []] = await diffTrees(repo, [[staged, tree]]);
+  const isInTheWay = ({ path, from }: Change): boolean => from === null && !!lstat(join(checkout.path, path));
+  if (changes.length === 0 || changes.some((change) => isInTheWay(change) || !isUtf8(change.path))) return [];
+  const git = `git -C ${quote(checkout.path)} --literal-pathspecs`;
+  const paths = changes.map(({ path }) => quote(path)).join(" ");
+  const which = left.length === 0 ? "them" : `those in ${listed(new Set(restored.map(({ path }) => path)))}`;
+  const command = `${git} restore --source=${tree} --staged --worktree -- ${paths}`;
+  return [remedy(command, `brings ${which} back, and keeps the rest of the resolution as it is staged now`)];
 }
 
 /** The paths with a `regenerate` rule that nobody has resolved by hand. `git add -A` may have staged their markers. */
