@@ -1,11 +1,13 @@
 // Lands a repository's real history again with holdfast, and compares each result with `git merge`.
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
 import { branchBatches, type Case, commitBatches, singleMerges } from "./replay_cases.ts";
 import { Clone, type Landing, type Outcome } from "./replay_clone.ts";
 import { replayRules } from "./replay_rules.ts";
+import { dependencyFlags, ROOT } from "./toolchain.ts";
 
-const USAGE = `Usage: deno task replay REPO [--merges N] [--batches N] [--rules]
+const USAGE = `Usage: deno task replay REPO [--merges N] [--batches N] [--rules | --slips]
 
 REPO is a folder or a URL. It is only read: the work is done in scratch clones, on the history of its HEAD.
 
@@ -13,6 +15,8 @@ REPO is a folder or a URL. It is only read: the work is done in scratch clones, 
   --batches N   Land N batches of its branches and N of its commits, under each strategy. Default: 20.
   --rules       Instead, land each merge that conflicts under the rules that init proposes, less regenerate,
                 and compare what they settle with what was committed.
+  --slips       Instead, list the merges whose lane, or whose resolution, takes back a change that was not in
+                conflict or leaves conflict markers. This runs the source, not a binary.
 
 It exits 1 if holdfast and git differ. HOLDFAST_BINARY names a binary to use instead of compiling one.`;
 
@@ -124,6 +128,16 @@ function replay(comparison: Comparison, title: string, cases: Case[], strategies
   return countOf("different");
 }
 
+/** In a process of its own, as the source needs the flags that choose its dependencies. */
+function replaySlips(clone: Clone, cases: Case[], home: string): void {
+  const file = join(home, "cases.json");
+  Deno.writeTextFileSync(file, JSON.stringify(cases));
+  const args = ["run", "-A", ...dependencyFlags(), join(ROOT, "scripts/replay_slips.ts"), clone.path, file];
+  const env = { GIT_CONFIG_GLOBAL: join(home, ".gitconfig"), GIT_CONFIG_NOSYSTEM: "1" };
+  const options = { args, env, stdout: "inherit", stderr: "inherit" } as const;
+  if (!new Deno.Command(Deno.execPath(), options).outputSync().success) throw new Error("The rule failed.");
+}
+
 function limitOf(flag: string, value: string | undefined, fallback: number): number {
   if (value !== undefined && !/^\d+$/.test(value)) wrongUsage(`--${flag} takes a number.`, USAGE);
   return value === undefined ? fallback : Number(value);
@@ -133,9 +147,15 @@ const { values, positionals: [repo, surplus] } = readArguments(USAGE, () =>
   parseArgs({
     args: Deno.args,
     allowPositionals: true,
-    options: { merges: { type: "string" }, batches: { type: "string" }, rules: { type: "boolean" } },
+    options: {
+      merges: { type: "string" },
+      batches: { type: "string" },
+      rules: { type: "boolean" },
+      slips: { type: "boolean" },
+    },
   }));
 if (repo === undefined || surplus !== undefined) wrongUsage("Name one repository.", USAGE);
+if (values.rules && values.slips) wrongUsage("Give --rules or --slips, not both.", USAGE);
 const merges = limitOf("merges", values.merges, Infinity);
 const batches = limitOf("batches", values.batches, 20);
 
@@ -148,6 +168,7 @@ try {
   const versions = ["git", binary].map((program) => reference.run(program, "--version").stdout.trim());
   console.log(`${repo} at ${head}; ${versions.join("; ")}`);
   if (values.rules) replayRules(comparison.subject, binary, singleMerges(reference, head, merges));
+  else if (values.slips) replaySlips(reference, singleMerges(reference, head, merges), home);
   else {
     const all = ["merge", "squash", "rebase"];
     const differences = replay(comparison, "Merges", singleMerges(reference, head, merges), ["merge"]) +

@@ -1,11 +1,19 @@
 // `deno task replay`, on a small history whose answers are known.
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { join } from "node:path";
+import { numbered } from "../support/landing.ts";
 import { BINARY, exits, REAL_GIT, ROOT, test } from "../support/sandbox.ts";
+
+/** `--slips` runs the source, whose dependencies are in this cache already. */
+const { denoDir } = JSON.parse(
+  new TextDecoder().decode(
+    new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync().stdout,
+  ),
+);
 
 function replay(repo, args, binary = BINARY) {
   const script = ["run", "-A", "--no-config", join(ROOT, "scripts/replay.ts")];
-  const env = { HOLDFAST_BINARY: binary, DENO_DIR: repo.sandbox.file("tmp/deno") };
+  const env = { HOLDFAST_BINARY: binary, DENO_DIR: denoDir };
   return repo.run(Deno.execPath(), [...script, ...args], { env });
 }
 
@@ -66,6 +74,17 @@ test("replay --rules counts what the rules settle, and what of that the maintain
     "1 the same bytes",
     "1 other content",
   ]);
+});
+
+test("replay --slips lists the lanes and the resolutions that take a hunk back", (sandbox) => {
+  const repo = sandbox.repo("repo", { f: numbered() });
+  const lane = repo.lane("slip", { f: numbered({ 3: "lane" }) });
+  merge(repo, "clean", { f: numbered({ 3: "main", 15: "far" }) });
+  lane.sh("git merge -q main || git checkout -q --ours f; git commit -qa --no-edit");
+  repo.git("merge", "--quiet", "--no-ff", "--no-edit", "slip");
+  const { stdout } = exits(0, sandbox.unchangedBy(() => replay(repo, [".", "--slips"])));
+  assertMatch(stdout, new RegExp(`${repo.tip("main").slice(0, 10)}: the lane is refused\n.*\n +f:15: "far"`));
+  assertEquals(stdout.match(/(?<=^ +)\d+(?= {2})/gm), ["2", "1", "1", "1", "1", "1", "0"]);
 });
 
 test("replay names what is wrong with its arguments", (sandbox) => {
