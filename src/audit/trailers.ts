@@ -21,13 +21,15 @@ export interface LandingTrailers {
   restores: string[];
 }
 
-/** A message's last paragraph holds its trailers, if each line of it is one and it is not the subject. */
-export function splitTrailers(message: string): { text: string; trailers: string[] } {
-  const text = message.trimEnd();
+/** As git reads one: `Key: value`, with any further lines indented. */
+export function isTrailer(text: string): boolean {
+  return TRAILER_LINE.test(text) && !/\n(?![ \t]+\S)/.test(text);
+}
+
+/** A message's last paragraph holds its trailers, if it has nothing else and is not the subject. */
+function endsInTrailers(text: string): boolean {
   const at = text.lastIndexOf("\n\n");
-  const lines = text.slice(at + 2).split("\n");
-  const hasTrailers = at >= 0 && lines.every((line) => TRAILER_LINE.test(line));
-  return hasTrailers ? { text: text.slice(0, at), trailers: lines } : { text, trailers: [] };
+  return at >= 0 && text.slice(at + 2).split(/\n(?![ \t])/).every(isTrailer);
 }
 
 /** The trailers that record a waiver. holdfast writes them for people, and does not read them. */
@@ -43,13 +45,12 @@ export function addTrailers(
   given: Partial<LandingTrailers> & Pick<LandingTrailers, "landing"> & WaiverTrailers,
 ): string {
   const text = message.trimEnd();
-  const endsInTrailers = splitTrailers(text).trailers.length > 0;
   const added = (["original", "covers", "restores"] as const)
     .flatMap((name) => (given[name] ?? []).map((oid) => `${KEYS[name]}: ${oid}\n`));
   if (given.lane !== undefined) added.push(`${LANE}: ${given.lane}\n`);
   for (const work of given.unreviewed ?? []) added.push(`${UNREVIEWED}: ${work}\n`);
   if (given.hasNewGate) added.push(`${NEW_GATE}: true\n`);
-  return `${text}${endsInTrailers ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
+  return `${text}${endsInTrailers(text) ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
 }
 
 /** Only what follows the last landing line counts: the text before it is a user's. */

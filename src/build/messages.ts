@@ -1,11 +1,13 @@
 // The messages of the commits that a landing makes for a lane.
 import { isDetachedLane, publicName } from "../audit/lanes.ts";
-import { addTrailers, splitTrailers, type WaiverTrailers } from "../audit/trailers.ts";
+import { addTrailers, isTrailer, type WaiverTrailers } from "../audit/trailers.ts";
 import type { Claim } from "../claim/claim.ts";
 import { type Commit, subjectOf } from "../git/commits.ts";
 import { branchName } from "../git/refs.ts";
+import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { short } from "../system/text.ts";
+import { short, wrapped } from "../system/text.ts";
+import { impliedFooters, isBreaking, LINE_WIDTH, type Message, readMessage } from "./footers.ts";
 import type { Step } from "./steps.ts";
 
 /** The lane's commits without its merges, oldest first. A lane of merges alone gives those. */
@@ -22,8 +24,18 @@ export function fillTemplate(
   return template.replace(/\{(lane|subject|target)\}/g, (_, name: keyof typeof values) => values[name]);
 }
 
+/** A subject that `git commit --fixup` or `--squash` writes. */
+const AMENDING = /^(fixup|squash|amend)! /;
+const UNFINISHED = /^\W*wip\b(?![-_]\w)|^\w+(\([^()]*\))?: *wip\W*$/i;
+
+/** The commit whose subject stands for the lane: the first that is neither unfinished nor amends another. */
+export function leadingCommit<One extends Pick<Commit, "message">>(commits: readonly One[]): One | undefined {
+  const own = commits.filter((commit) => subjectOf(commit) !== "" && !AMENDING.test(subjectOf(commit)));
+  return own.find((commit) => !UNFINISHED.test(subjectOf(commit))) ?? own[0] ?? commits[0];
+}
+
 function filled(template: string, { ref }: Claim, step: Step): string {
-  const subject = subjectOf(must(workOf(step)[0]));
+  const subject = subjectOf(must(leadingCommit(workOf(step))));
   return fillTemplate(template, { lane: publicName(step.lane.name), subject, target: branchName(ref) });
 }
 
@@ -52,25 +64,48 @@ export function laneTrailers(
 }
 
 /**
- * The first commit's message, then the subjects of the others. A template with `{subject}` replaces only the subject,
- * and any other the whole text. The other authors are credited either way.
+ * The leading commit's message, then the subjects of the others, then the footers of all. A template with `{subject}`
+ * replaces only the subject, and any other also the body and the credits. The other authors are credited either way.
  */
 export function squashMessage(claim: Claim, step: Step, template = "{subject}"): string {
   const work = workOf(step);
-  const [first, ...others] = work.map(({ message }) => splitTrailers(message.trim()));
-  const { text, trailers } = must(first);
+  const leading = must(leadingCommit(work));
+  const head = readMessage(filled(template, claim, step));
   const keepsBody = template.includes("{subject}");
-  const list = work.slice(1).map((commit) => `* ${subjectOf(commit)}`).join("\n");
-  const head = splitTrailers(filled(template, claim, step));
+  const list = work.filter((commit) => commit !== leading).map(subjectOf)
+    .filter((subject) => subject !== "" && !AMENDING.test(subject))
+    .flatMap((subject) => wrapped(`* ${subject}`.split(" "), LINE_WIDTH, "  ")).join("\n");
+  const withBody = (text: string, { body }: Message): string => body === "" ? text : `${text}\n${body}`;
+  const start = withBody(head.subject, head);
+  const text = keepsBody ? [withBody(start, readMessage(leading.message)), list] : [start];
+
+  const shown = text.join("\n");
+  const ofCommits = step.commits.flatMap((commit) => {
+    const message = readMessage(commit.message);
+    // Gerrit takes only one Change-Id.
+    const isKept = (footer: string): boolean =>
+      !OURS.test(footer) && (keepsBody || !CREDIT.test(footer)) &&
+      (commit === leading || !/^change-id:/i.test(footer));
+    return [...impliedFooters(message, shown), ...message.footers.filter(isKept)];
+  });
   const authors = new Set(work.map(({ author }) => author.slice(0, author.lastIndexOf(">") + 1)));
-  const credits = [
-    ...head.trailers,
-    ...keepsBody ? [...trailers, ...others.flatMap((other) => other.trailers).filter(isCredit)] : [],
+  const all = [
+    ...head.footers,
+    ...ofCommits,
     ...[...authors].slice(1).map((author) => `Co-authored-by: ${author}`),
   ];
-  const distinct = new Map(credits.map((line) => [line.toLowerCase(), line]));
-  const body = keepsBody ? [head.text + text.replace(/^[^\n]*/, ""), list] : [head.text];
-  const paragraphs = [...body, [...distinct.values()].join("\n")];
+  const footers = [...new Map(all.map((footer) => [footer.toLowerCase(), footer])).values()];
+  // git reads only a last paragraph of `Key: value` lines as trailers.
+  const kinds = groupBy(
+    footers,
+    (footer) => isBreaking(footer) ? "breaking" : isTrailer(footer) ? "trailer" : "other",
+  );
+  const paragraphs = [
+    ...text,
+    ...kinds.get("breaking") ?? [],
+    kinds.get("other")?.join("\n"),
+    kinds.get("trailer")?.join("\n"),
+  ];
   return addTrailers(paragraphs.filter(Boolean).join("\n\n"), {
     landing: claim.id,
     original: [step.lane.tip],
@@ -78,4 +113,7 @@ export function squashMessage(claim: Claim, step: Step, template = "{subject}"):
   });
 }
 
-const isCredit = (trailer: string): boolean => /^(co-authored|signed-off)-by: /i.test(trailer);
+const CREDIT = /^(co-authored|signed-off)-by: /i;
+
+/** What holdfast has written into a commit of the lane. It is not true of the squash. */
+const OURS = /^(Holdfast-[\w-]+:|Original: [0-9a-f]{40})/;
