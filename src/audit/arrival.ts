@@ -5,6 +5,7 @@ import { mergeTrees } from "../git/merge.ts";
 import { modeOf } from "../git/objects.ts";
 import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
+import { tellingLines } from "./fate.ts";
 import type { Range } from "./ownership.ts";
 import type { Timeline, Touch } from "./timeline.ts";
 
@@ -148,9 +149,9 @@ function deletesAlike(timeline: Timeline, { range, changes }: Search, depth: num
 /** A change as a list of small edits that can be compared wherever in a file they were made. */
 function editsOf(timeline: Timeline, change: Versions): string[] {
   const { from, to } = change;
-  const lines = timeline.hunksOf(change).flatMap(({ removed, added }) => [
-    ...removed.map((line) => `-${line}`),
-    ...added.map((line) => `+${line}`),
+  const lines = timeline.hunksOf(change).map(tellingLines).flatMap(({ oldLines, newLines }) => [
+    ...oldLines.map((line) => `-${line}`),
+    ...newLines.map((line) => `+${line}`),
   ]);
   const [oldMode, newMode] = [from, to].map((entry) => entry && modeOf(entry));
   return oldMode === newMode ? lines : [...lines, `mode ${oldMode} ${newMode}`];

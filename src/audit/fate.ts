@@ -4,6 +4,9 @@ import type { Hunk } from "../git/hunks.ts";
 /** A longer hunk is a rewrite, whose lines do not pair up. */
 const MOST_LINES_TO_SPLIT = 10;
 
+/** Each line is followed on its own, which takes too long for a whole new file. */
+const MOST_ADDED_LINES_TO_SPLIT = 200;
+
 /** `replaced`: later work changed it. `lost`: the file has there again what it had before. */
 export type Fate = "kept" | "replaced" | "lost";
 
@@ -99,6 +102,15 @@ export function singleLinesOf({ oldStart, newStart, removed, added }: Hunk): Hun
   return lines.filter((line) => [...line.removed, ...line.added].every(isWordy));
 }
 
+/** Each line of a hunk that only adds lines, or also a comma, as a hunk of its own. */
+export function addedLinesOf(hunk: Hunk): Hunk[] {
+  const { oldStart, newStart, added } = hunk;
+  const { oldLines, newLines, plain } = tellingLines(hunk);
+  if (oldLines.length > 0 || newLines.length < 2 || added.length > MOST_ADDED_LINES_TO_SPLIT) return [];
+  return added.map((line, at): Hunk => ({ oldStart, newStart: newStart + at, removed: [], added: [line] }))
+    .filter((line) => holds(newLines, plain(line.added)));
+}
+
 function oldEnd({ oldStart, removed }: Hunk): number {
   return oldStart + removed.length;
 }
@@ -118,7 +130,7 @@ interface TellingLines {
  * A hunk's new and old lines. Blank lines and lone brackets are left out, as a diff pairs them up by chance. A comma at
  * the end of a line comes and goes with the next item of a list, so it counts only where nothing else has changed.
  */
-function tellingLines({ added, removed }: Hunk): TellingLines {
+export function tellingLines({ added, removed }: Hunk): TellingLines {
   const isTelling = added.some(isWordy) || removed.some(isWordy) ? isWordy : (): boolean => true;
   const [newLines, oldLines] = [added.filter(isTelling), removed.filter(isTelling)];
   const only = (lines: string[], others: string[]): string[] => {

@@ -1,4 +1,5 @@
 // Splits a delivery into parts, and follows each through later commits to find its fate.
+import { trailers } from "../git/commits.ts";
 import { type Change, diffTrees, type Pair } from "../git/diff.ts";
 import type { Hunk, Versions } from "../git/hunks.ts";
 import { type Entry, modeOf } from "../git/objects.ts";
@@ -6,6 +7,7 @@ import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
 import type { Delivery } from "./deliveries.ts";
 import {
+  addedLinesOf,
   addsLinesOf,
   advance,
   anyWrote,
@@ -219,7 +221,21 @@ function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: b
   for (const { hunk, isMove, isInner } of hunksOf(timeline, file)) {
     parts.push({ ...content, hunk, isInner, ...fateOfHunk(timeline, file, versions, hunk, isMove) });
   }
+  // Later work may remove some lines of a hunk. An undo is no later work: it has taken a line that two lanes added.
+  const undos = versions.filter(({ depth }) => isUndoAt(timeline.history, depth)).map(({ depth }) => depth);
+  const kept = parts.filter(({ isInner, fate }) => undos.length > 0 && !isInner && fate !== "lost");
+  for (const hunk of kept.flatMap(({ hunk }) => hunk ? addedLinesOf(hunk) : [])) {
+    const { fate, depth } = fateOfHunk(timeline, file, versions, hunk, false);
+    if (fate === "lost" && undos.includes(depth)) {
+      parts.push({ ...content, hunk, isInner: true, fate, depth });
+    }
+  }
   return parts;
+}
+
+function isUndoAt(history: History, depth: number): boolean {
+  const oid = history.firstParents[depth];
+  return oid !== undefined && trailers(history.commit(oid).message, "Holdfast-Undoes").length > 0;
 }
 
 /**

@@ -62,3 +62,17 @@ test("undo refuses to take a key out of a line that later work shares, as nothin
   const { error } = box.unchangedBy(() => exits(1, repo.json("undo", id, "--lane", "x"))).json;
   assertMatch(error.message, /changed the same lines as x of landing \w+, in line.json/);
 });
+
+test("a key that two lanes added is missed for the one lane once the other is undone, and can be brought back", (box) => {
+  const file = (...keys) => ({
+    "p.json": `{\n${keys.map((key) => `  "${key}": 1,\n`).join("")}  "z": 0\n}\n`,
+  });
+  const repo = configured(box, { conflicts: { "p.json": "json" } }, file());
+  for (const name of ["a", "b"]) repo.branch(name, file(name, "qs"));
+  exits(0, repo.json("land", "a", "b", "--keep"));
+  exits(0, repo.json("undo", "--lane", "a"));
+  assertEquals(states(exits(1, repo.json("verify", "a", "b")).json), { a: "reverted", b: "partial" });
+  exits(0, repo.json("land", "b", "--reapply", "--keep"));
+  assertEquals(repo.read("p.json"), file("b", "qs")["p.json"]);
+  exits(0, repo.json("verify", "b"));
+});
