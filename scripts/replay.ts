@@ -14,7 +14,8 @@ REPO is a folder or a URL. It is only read: the work is done in scratch clones, 
   --merges N    Replay N of its merges, spread evenly over the history. Default: all.
   --batches N   Land N batches of its branches and N of its commits, under each strategy. Default: 20.
   --rules       Instead, land each merge that conflicts under the rules that init proposes, less regenerate,
-                and compare what they settle with what was committed.
+                and compare what they settle with what was committed. It exits 1 if an entry of a changelog
+                lies under another heading than its author's.
   --slips       Instead, list the merges whose lane, or whose resolution, takes back a change that was not in
                 conflict or leaves conflict markers. This runs the source, not a binary.
 
@@ -167,8 +168,10 @@ try {
   const head = reference.git("rev-parse", "--verify", "HEAD");
   const versions = ["git", binary].map((program) => reference.run(program, "--version").stdout.trim());
   console.log(`${repo} at ${head}; ${versions.join("; ")}`);
-  if (values.rules) replayRules(comparison.subject, binary, singleMerges(reference, head, merges));
-  else if (values.slips) replaySlips(reference, singleMerges(reference, head, merges), home);
+  if (values.rules) {
+    const misfiled = replayRules(comparison.subject, binary, singleMerges(reference, head, merges));
+    Deno.exitCode = misfiled > 0 ? 1 : 0;
+  } else if (values.slips) replaySlips(reference, singleMerges(reference, head, merges), home);
   else {
     const all = ["merge", "squash", "rebase"];
     const differences = replay(comparison, "Merges", singleMerges(reference, head, merges), ["merge"]) +

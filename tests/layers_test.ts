@@ -21,7 +21,7 @@ const LAYERS = {
   rules: [],
   audit: ["rules"],
   claim: ["rules", "audit"],
-  losses: ["audit"],
+  losses: ["rules", "audit"],
   "reconciliation.ts": ["rules", "audit", "claim"],
   build: ["audit", "claim"],
   publish: ["checkout", "preflight.ts", "claim"],

@@ -1,6 +1,6 @@
 // Adds to a JSON text, and leaves every character that was there as it was.
 import { parseJsonc } from "../deps.ts";
-import { readDocument, type Value } from "../rules/json_text.ts";
+import { Document, type Value } from "../rules/json_text.ts";
 import { must } from "../system/errors.ts";
 
 /**
@@ -14,7 +14,7 @@ export function withAdded(text: string, keys: string[], value: unknown): string 
 
   const addTo = (there: Value, depth: number): string => {
     const key = keys[depth];
-    const member = key === undefined ? undefined : there.object?.members.get(key);
+    const member = key === undefined ? undefined : there.member(key);
     if (member) {
       const { lead, label, value: inner } = member;
       return there.text.replace(lead + label + inner.text, () => lead + label + addTo(inner, depth + 1));
@@ -29,7 +29,9 @@ export function withAdded(text: string, keys: string[], value: unknown): string 
       ["", ",", `${newLine(depth + 1)},`].map((comma) => open + comma + items + close).find(isJson),
     );
   };
-  const { lead, value: whole, tail } = readDocument(text, "it");
+  const { lead, value: whole, tail, repeats } = new Document(text, "it");
+  const [twice] = repeats.keys();
+  if (twice !== undefined) throw new Error(`it has the key ${JSON.stringify(twice)} twice`);
   return lead + addTo(whole, 0) + tail;
 }
 

@@ -1,7 +1,7 @@
 // Predicts conflicts: of each lane with the target, and of lanes with each other.
 import { type Change, diffTrees, isFolderChange } from "../git/diff.ts";
 import { diffVersions, type Hunk } from "../git/hunks.ts";
-import { mergeCommits, type Stages } from "../git/merge.ts";
+import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
@@ -19,17 +19,19 @@ export interface Clash {
   paths: string[];
 }
 
-/** A conflict as git sees it, with the versions of its paths. */
-export interface GitClash extends Clash {
-  stages: Map<string, Stages>;
+/** git's merge of two branches. */
+export interface TriedMerge extends Pick<Clash, "between"> {
+  merge: MergeAnswer;
+  /** Whether a conflict on the path would be one between these two. */
+  isOwedToThem(path: string): boolean;
 }
 
 /** Writes throw-away objects: run it on a repository from `withoutKeepingObjects`. */
-export async function predictClashes(
+export async function tryMerges(
   history: History,
   targetName: string,
   audits: readonly Audit[],
-): Promise<GitClash[]> {
+): Promise<TriedMerge[]> {
   const { repo, target } = history;
   const lanes = audits.filter(({ ahead, isUnrelated }) => ahead > 0 && !isUnrelated);
   const attributes = history.tree(target);
@@ -47,13 +49,10 @@ export async function predictClashes(
     history.diffsOf(lanes.map(({ tip }, at) => [must(bases[at]), tip])),
   ]);
   const mergeOf = new Map(behind.map((lane, at) => [lane, merged[at]]));
-  const alone = lanes.map((lane) =>
-    mergeOf.get(lane) ?? { isClean: true, conflicts: [], stages: new Map(), tree: history.tree(lane.tip) }
-  );
-  const withTarget = lanes.flatMap(({ name }, at): GitClash[] => {
-    const { isClean, conflicts, stages } = must(alone[at]);
-    return isClean ? [] : [{ between: [targetName, name], paths: conflicts, stages }];
-  });
+  const alone = lanes.map((lane) => mergeOf.get(lane) ?? { isClean: true, tree: history.tree(lane.tip) });
+  const withTarget = behind.map(({ name }, at): TriedMerge => (
+    { between: [targetName, name], merge: must(merged[at]), isOwedToThem: () => true }
+  ));
 
   const pairs = await pairsThatMeet(history, diffs, alone.map(({ tree }) => tree));
   const firsts = [...new Set(pairs.map(([first]) => first))];
@@ -71,13 +70,12 @@ export async function predictClashes(
       return { ours, theirs: must(lanes[b]).tip, attributes };
     }),
   );
-  const withEachOther = pairs.flatMap(([a, b], at): GitClash[] => {
-    const changedByBoth = (path: string): boolean =>
-      [a, b].every((lane) => diffs[lane]?.files.some((c) => c.path === path));
-    const { conflicts, stages } = must(answers[at]);
-    const paths = conflicts.filter((path) => (isFree(a) && isFree(b)) || changedByBoth(path));
-    return paths.length > 0 ? [{ between: [must(lanes[a]).name, must(lanes[b]).name], paths, stages }] : [];
-  });
+  const withEachOther = pairs.map(([a, b], at): TriedMerge => ({
+    between: [must(lanes[a]).name, must(lanes[b]).name],
+    merge: must(answers[at]),
+    isOwedToThem: (path) =>
+      (isFree(a) && isFree(b)) || [a, b].every((lane) => diffs[lane]?.files.some((c) => c.path === path)),
+  }));
   return [...withTarget, ...withEachOther];
 }
 

@@ -27,9 +27,13 @@ export function isTrailer(text: string): boolean {
 }
 
 /** A message's last paragraph holds its trailers, if it has nothing else and is not the subject. */
-function endsInTrailers(text: string): boolean {
+export function splitTrailers(message: string): { text: string; trailers: string[] } {
+  const text = message.trimEnd();
   const at = text.lastIndexOf("\n\n");
-  return at >= 0 && text.slice(at + 2).split(/\n(?![ \t])/).every(isTrailer);
+  const trailers = text.slice(at + 2).split(/\n(?![ \t])/);
+  return at >= 0 && trailers.every(isTrailer)
+    ? { text: text.slice(0, at), trailers }
+    : { text, trailers: [] };
 }
 
 /** The trailers that record a waiver. holdfast writes them for people, and does not read them. */
@@ -45,12 +49,13 @@ export function addTrailers(
   given: Partial<LandingTrailers> & Pick<LandingTrailers, "landing"> & WaiverTrailers,
 ): string {
   const text = message.trimEnd();
+  const endsInTrailers = splitTrailers(text).trailers.length > 0;
   const added = (["original", "covers", "restores"] as const)
     .flatMap((name) => (given[name] ?? []).map((oid) => `${KEYS[name]}: ${oid}\n`));
   if (given.lane !== undefined) added.push(`${LANE}: ${given.lane}\n`);
   for (const work of given.unreviewed ?? []) added.push(`${UNREVIEWED}: ${work}\n`);
   if (given.hasNewGate) added.push(`${NEW_GATE}: true\n`);
-  return `${text}${endsInTrailers(text) ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
+  return `${text}${endsInTrailers ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
 }
 
 /** Only what follows the last landing line counts: the text before it is a user's. */

@@ -21,7 +21,7 @@ import { laneTrailers, mergeMessage, squashMessage, workOf } from "./messages.ts
 import { readPicksAhead, type Replay, replayLanes } from "./replay.ts";
 import { type Step, type Steps, stepsOf } from "./steps.ts";
 
-export interface BuildOptions extends Pick<ChainOptions, "applyRules"> {
+export interface BuildOptions extends Pick<ChainOptions, "rules"> {
   who: Signatures;
   /** The template for the message of each merge or squash commit. */
   message?: string;

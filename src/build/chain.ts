@@ -9,7 +9,7 @@ import { type NewCommit, writeCommits, type Written } from "../git/write_commits
 import type { Context } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
 import type { Guess, Guesses } from "./guesses.ts";
-import type { GuessedMerge, MergeGuesser } from "./merge_guesser.ts";
+import type { GuessedMerge, LineMergeJudge, MergeGuesser } from "./merge_guesser.ts";
 import { type Step, type Steps, withThoseStackedOn } from "./steps.ts";
 
 /** The size of a batch after a wrong guess. It doubles from there, so many wrong guesses stay cheap. */
@@ -37,8 +37,12 @@ export interface ChainOptions {
   messageOf(step: Step): string;
   /** Leaves out a lane that conflicts, and those stacked on it. */
   skipConflicts: boolean;
-  /** Tries the rules on a merge that conflicts. */
-  applyRules(lane: string, merge: MergeAnswer): Promise<Ruling>;
+  rules: {
+    /** Undefined where git's merge stands as it is. */
+    apply(lane: string, merge: MergeAnswer): Promise<Ruling | undefined>;
+    /** Says of a guessed line merge at one of `paths` whether it keeps the path's rule. */
+    judgeOf(paths: string[]): Promise<LineMergeJudge>;
+  };
 }
 
 export class Chain {
@@ -69,6 +73,7 @@ export class Chain {
   async build(): Promise<void> {
     // git will need the attributes to confirm a line merge, so start reading them now.
     if (this.guesser.mayMergeLines) mergeRulesOf(this.context.repo, this.attributes);
+    const keepsRule = await this.options.rules.judgeOf(this.guesser.pathsToMerge);
     const copied = copiedTips(this.claim);
     if (copied.length > 0) {
       // Lanes that landed as copies become parents here, so that git uses their tips as merge bases.
@@ -80,13 +85,13 @@ export class Chain {
       const [done, total] = [this.links.length, this.plan.steps.length];
       const event = { kind: "merged", id: this.claim.id, done, total } as const;
       this.context.step(`Merging: ${done} of ${total} done`, event);
-      await this.round();
+      await this.round(keepsRule);
     }
   }
 
   /** Appends one batch of guessed merges, then the merge after it that git has to compute. */
-  private async round(): Promise<void> {
-    const { batch, isAtLimit } = this.guessBatch();
+  private async round(keepsRule: LineMergeJudge): Promise<void> {
+    const { batch, isAtLimit } = this.guessBatch(keepsRule);
     const written = await this.write(batch);
     const isRight = await this.options.guesses.confirm(this.guessesOf(batch, written));
     for (const [at, { step, guessed }] of batch.entries()) {
@@ -103,13 +108,13 @@ export class Chain {
   }
 
   /** Guesses the pending merges, up to the first that cannot be guessed or the limit of a batch. */
-  private guessBatch(): { batch: GuessedStep[]; isAtLimit: boolean } {
+  private guessBatch(keepsRule: LineMergeJudge): { batch: GuessedStep[]; isAtLimit: boolean } {
     const guesser = this.guesser.copy();
     if (this.unwritten) guesser.record(this.unwritten.step, null);
     const batch: GuessedStep[] = [];
     for (const step of this.pending) {
       if (batch.length >= this.batchLimit) return { batch, isAtLimit: true };
-      const guessed = guesser.guess(step);
+      const guessed = guesser.guess(step, keepsRule);
       if (!guessed) break;
       guesser.record(step, guessed);
       batch.push({ step, guessed });
@@ -164,15 +169,17 @@ export class Chain {
     const [answer] = step.trees
       ? await mergeTrees(repo, [{ ...step.trees, ours: head.tree, attributes }])
       : await mergeCommits(repo, [{ ours: head.oid, theirs: step.lane.tip, attributes }]);
-    if (answer?.isClean) this.unwritten = { step, tree: answer.tree };
-    else await this.settle(step, must(answer));
+    const ruling = await this.options.rules.apply(step.lane.name, must(answer));
+    if (ruling) await this.settle(step, must(answer), ruling);
+    else this.unwritten = { step, tree: must(answer).tree };
   }
 
-  private async settle(step: Step, answer: MergeAnswer): Promise<void> {
-    const ruling = await this.options.applyRules(step.lane.name, answer);
+  private async settle(step: Step, answer: MergeAnswer, ruling: Ruling): Promise<void> {
     const { files, left, tree } = ruling;
     if (left.length > 0 || files.length === 0) return this.recordConflict(step, answer, ruling);
-    const remembered = files.filter(({ by, path }) => by === "remembered" && answer.stages.has(path));
+    const remembered = files.filter(({ by, path }) =>
+      by === "remembered" && (answer.stages.has(path) || answer.lineMerged.includes(path))
+    );
     const [made = []] = remembered.length > 0
       ? await diffTrees(this.context.repo, [[this.head.tree, tree]])
       : [];

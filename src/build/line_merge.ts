@@ -1,9 +1,5 @@
 // Guesses how git will merge three versions of a text. git checks the guess afterwards.
-
-/** Lines that occur once split a range into smaller ones, which are matched in turn, down to this depth. */
-const DEEPEST_MATCH = 6;
-
-type Range = readonly [start: number, end: number];
+import { matchLines } from "../system/line_match.ts";
 
 /** Returns the merged text, or null where both sides change the same or neighbouring lines. */
 export function mergeLines(baseText: string, ourText: string, theirText: string): string | null {
@@ -29,42 +25,4 @@ export function mergeLines(baseText: string, ourText: string, theirText: string)
 
 function linesOf(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-}
-
-/** For each line of `base`, its index in `side`, or undefined if it is gone. The indexes only increase. */
-function matchLines(base: string[], side: string[]): (number | undefined)[] {
-  const places = new Array<number | undefined>(base.length);
-  const match = ([start, end]: Range, [sideStart, sideEnd]: Range, depth: number): void => {
-    while (start < end && sideStart < sideEnd && base[start] === side[sideStart]) {
-      places[start++] = sideStart++;
-    }
-    while (start < end && sideStart < sideEnd && base[end - 1] === side[sideEnd - 1]) {
-      places[--end] = --sideEnd;
-    }
-    if (start === end || sideStart === sideEnd || depth === DEEPEST_MATCH) return;
-    const inSide = uniqueLines(side, [sideStart, sideEnd]);
-    const first = start;
-    for (const [line, at] of uniqueLines(base, [start, end])) {
-      const place = inSide.get(line);
-      if (place === undefined || place < sideStart) continue;
-      match([start, at], [sideStart, place], depth + 1);
-      places[at] = place;
-      [start, sideStart] = [at + 1, place + 1];
-    }
-    if (start > first) match([start, end], [sideStart, sideEnd], depth + 1);
-  };
-  match([0, base.length], [0, side.length], 0);
-  return places;
-}
-
-/** The lines that occur exactly once in a range, in order, with their indexes. */
-function uniqueLines(lines: string[], [start, end]: Range): Map<string, number> {
-  const places = new Map<string, number>();
-  const repeated = new Set<string>();
-  for (const [offset, line] of lines.slice(start, end).entries()) {
-    if (places.has(line)) repeated.add(line);
-    else places.set(line, start + offset);
-  }
-  for (const line of repeated) places.delete(line);
-  return places;
 }

@@ -26,16 +26,25 @@ export interface GuessedMerge {
   lineMerges: Map<string, NewFile>;
 }
 
+export type LineMergeJudge = (
+  path: string,
+  file: Record<"base" | "ours" | "theirs" | "result", string>,
+) => boolean;
+
 export class MergeGuesser {
   private constructor(
     /** The text of each blob that a line merge needs, by id. */
     private readonly texts: ReadonlyMap<string, string>,
+    /** The paths of those line merges. */
+    readonly pathsToMerge: string[],
     /** The paths that the merges so far have changed. */
     private readonly contents = new Map<string, Content>(),
   ) {}
 
   static async of(repo: Repository, steps: readonly Step[]): Promise<MergeGuesser> {
-    return new MergeGuesser(await readSmallTexts(repo, blobsToMerge(steps), TEXT_LIMITS));
+    const merges = filesToMerge(steps);
+    const texts = await readSmallTexts(repo, merges.flatMap(({ oids }) => oids), TEXT_LIMITS);
+    return new MergeGuesser(texts, [...new Set(merges.map(({ path }) => path))]);
   }
 
   get mayMergeLines(): boolean {
@@ -43,17 +52,17 @@ export class MergeGuesser {
   }
 
   copy(): MergeGuesser {
-    return new MergeGuesser(this.texts, new Map(this.contents));
+    return new MergeGuesser(this.texts, this.pathsToMerge, new Map(this.contents));
   }
 
   /** Null where git has to compute the merge. */
-  guess(step: Step): GuessedMerge | null {
+  guess(step: Step, keepsRule: LineMergeJudge): GuessedMerge | null {
     if (step.trees !== null || step.base === null) return null;
     const lineMerges = new Map<string, NewFile>();
     for (const change of step.changes) {
       const ours = this.contentAt(step, change);
       if (ours === change.from) continue;
-      const merged = this.mergeFile(ours, change);
+      const merged = this.mergeFile(ours, change, keepsRule);
       if (!merged) return null;
       lineMerges.set(change.path, merged);
     }
@@ -83,11 +92,15 @@ export class MergeGuesser {
     return this.contents.has(change.path) ? this.contents.get(change.path) : onTarget(targetChanges, change);
   }
 
-  private mergeFile(content: Content, { from, to }: Change): NewFile | null {
+  private mergeFile(content: Content, { path, from, to }: Change, keepsRule: LineMergeJudge): NewFile | null {
     const [base, ours, theirs] = [from, content, to].map((version) => this.fileOf(version));
     if (!base || !ours || !theirs) return null;
     const text = mergeLines(base.text, ours.text, theirs.text);
-    return text === null ? null : { mode: ours.mode === base.mode ? theirs.mode : ours.mode, text };
+    if (
+      text === null ||
+      !keepsRule(path, { base: base.text, ours: ours.text, theirs: theirs.text, result: text })
+    ) return null;
+    return { mode: ours.mode === base.mode ? theirs.mode : ours.mode, text };
   }
 
   private fileOf(content: Content): NewFile | null {
@@ -111,18 +124,21 @@ export function withWholeFolders(
   });
 }
 
-/** The ids of all three versions of each file that a lane changes after the target or another lane has. */
-function blobsToMerge(steps: readonly Step[]): string[] {
+/** Each file that a lane changes after the target or another lane has, with the ids of its versions. */
+function filesToMerge(steps: readonly Step[]): { path: string; oids: string[] }[] {
   const latest = new Map<string, Entry | null | typeof LINE_MERGED>();
   return steps.flatMap(({ changes, targetChanges }) => {
     const merges = changes.flatMap((change) => {
       const { path, from, to } = change;
       const ours = latest.has(path) ? latest.get(path) ?? null : onTarget(targetChanges, change);
       latest.set(path, ours === from ? to : LINE_MERGED);
-      return ours === from ? [] : [ours === LINE_MERGED ? [from, to] : [from, ours, to]];
+      return ours === from ? [] : [{ path, versions: ours === LINE_MERGED ? [from, to] : [from, ours, to] }];
     });
-    const versions = merges.flat();
-    return merges.length <= MOST_LINE_MERGES && versions.every(isRegularFile) ? versions.map(oidOf) : [];
+    const canGuess = merges.length <= MOST_LINE_MERGES &&
+      merges.every(({ versions }) => versions.every(isRegularFile));
+    return canGuess
+      ? merges.map(({ path, versions }) => ({ path, oids: versions.filter(isRegularFile).map(oidOf) }))
+      : [];
   });
 }
 

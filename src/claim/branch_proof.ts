@@ -33,7 +33,7 @@ export interface Update {
   incoming: string;
   /** A commit with the tree of `incoming`, and as extra parents the lane's commits that landed as copies. */
   incomingWithCopies: string;
-  /** Where the merge conflicts: the files at which `to` may differ from it. */
+  /** Where the merge conflicts, or breaks a rule: the files at which `to` may differ from it. */
   resolved?: readonly ResolvedFile[];
 }
 
@@ -47,7 +47,7 @@ export async function proveUpdate(repo: Repository, update: Update): Promise<Pro
   const expected = must((await mergeCommits(repo, [question]))[0]);
   const { tree } = must(commits.get(to));
   const { unresolved, differing } = await unexplainedPaths(repo, expected, tree, update.resolved);
-  if (unresolved || differing.length > 0 || (expected.isClean && expected.tree !== tree)) {
+  if (unresolved || differing.length > 0 || (!update.resolved?.length && expected.tree !== tree)) {
     throw unproven(ref, "git merges another tree");
   }
   return issueProof(ref, from, to);

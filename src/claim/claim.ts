@@ -61,7 +61,7 @@ export function resolvedPaths(lane: string, files: readonly ResolvedFile[] = [])
 export interface Ruling {
   /** git's merge, with `files` resolved. */
   tree: string;
-  /** While paths are left: a commit that keeps the tree from being pruned. Null where `files` is empty. */
+  /** While paths are left: a commit that keeps the tree from being pruned. Null where that is git's own tree. */
   keeper: string | null;
   files: ResolvedFile[];
   /** The paths that are left for someone to resolve. */
@@ -70,6 +70,8 @@ export interface Ruling {
   toRegenerate: string[];
   /** For each rule that did not settle its path, why not. */
   reasons: string[];
+  /** Those of `left` that git has merged cleanly, and against their rule. `tree` has conflict markers in them. */
+  unmerged?: { path: string; entries: Stages["entries"] }[];
 }
 
 /** A conflict that needed nobody. It is settled anew in each build. */
@@ -88,6 +90,8 @@ export interface Lesson {
   result: Entry | null;
   /** The edits to files that did not conflict, which were made with it. */
   also: Change[];
+  /** The landing that it was made for, and the commit that the landing put on `ref`. */
+  landing?: { id: string; ref: string; commit: string };
 }
 
 /** How someone resolved a conflict: the change from the tree `before` to the tree `after`. */

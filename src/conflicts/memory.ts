@@ -1,38 +1,20 @@
-// Remembered resolutions: what a person, or the `resolve` command, made of the three versions of a file.
-import type { Lesson } from "../claim/claim.ts";
+// Remembered resolutions: what a person, or the `resolve` command, made of the three versions of one path.
+import type { Lesson, Ruling } from "../claim/claim.ts";
 import { join } from "../deps.ts";
-import { readCommits } from "../git/commits.ts";
-import { diffTrees } from "../git/diff.ts";
-import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
-import { mergeTexts } from "../git/merge_file.ts";
-import {
-  type Entry,
-  isRegularFile,
-  isSubmodule,
-  listTreeFiles,
-  missingObjects,
-  oidOf,
-} from "../git/objects.ts";
+import type { MergeAnswer } from "../git/merge.ts";
+import { type Entry, isSubmodule, listTreeFiles, missingObjects, oidOf } from "../git/objects.ts";
 import { findMerges } from "../git/path_history.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Edit } from "../git/write_commits.ts";
-import { pathsWithMarkers } from "../scratch/markers.ts";
+import type { Context } from "../repo/context.ts";
+import { mergedMode } from "../rules/text_rules.ts";
+import type { Three } from "../rules/three_way.ts";
+import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { listFolder, lstat, removeFile } from "../system/files.ts";
 import { readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
-import { mergedMode, readTexts } from "../rules/text_rules.ts";
-import { type Three, Unmergeable } from "../rules/three_way.ts";
-
-/** A merge that was left open in a lane. Its resolution is in the commit that concludes it, if there ever is one. */
-interface OpenMerge {
-  lane: string;
-  parents: [string, string];
-  /** The commit that git merged. It differs from the second parent where the lane has landed as a copy. */
-  theirs: string;
-  /** Earlier commits with these parents, which do not conclude it. */
-  earlier: string[];
-}
+import { mergeEntries, type OpenMerge, StandingLessons } from "./lessons.ts";
 
 type Memory = { format: number } & (Lesson | Pick<Lesson, "path" | "stages"> & { merge: OpenMerge });
 
@@ -53,46 +35,69 @@ function prefixOf({ path, stages: [base] }: Pick<Lesson, "path" | "stages">): st
 }
 
 /** The sides are sorted, so that it does not matter which was merged into which. */
-function nameOf(conflict: Pick<Lesson, "path" | "stages">): string {
-  return `${prefixOf(conflict)}${fileKey(conflict.stages.slice(1).sort().join())}.json`;
+function keyOf({ path, stages: [base, ...sides] }: Pick<Lesson, "path" | "stages">): string {
+  return JSON.stringify([path, base, ...sides.sort()]);
 }
 
-/** What the tree `resolved` makes of each conflict in `merge`. */
-export async function lessonsOf(repo: Repository, merge: MergeAnswer, resolved: string): Promise<Lesson[]> {
-  const [files, [edits = []]] = await Promise.all([
-    listTreeFiles(repo, resolved),
-    diffTrees(repo, [[merge.tree, resolved]]),
-  ]);
-  const entries = new Map(files);
-  const conflicts = new Set(merge.conflicts);
-  const also = edits.filter(({ path }) => !conflicts.has(path));
-  return Array.from(merge.stages, ([path, { entries: stages }]) => (
-    { path, stages, result: entries.get(path) ?? null, also }
-  ));
+/** Each lane's merge has a file of its own, so that one which is called off hides no other resolution. */
+function nameOf(memory: Memory): string {
+  return `${prefixOf(memory)}${fileKey(keyOf(memory) + ("merge" in memory ? memory.merge.lane : ""))}.json`;
 }
+
+interface Stored {
+  name: string;
+  memory: Memory;
+}
+
+/** The memories in the files whose names start with one of `prefixes`, newest first. */
+function readMemories(repo: Repository, prefixes: readonly string[]): Stored[] {
+  const wanted = new Set(prefixes);
+  const names = listFolder(folderOf(repo)).filter((name) =>
+    name.endsWith(".json") && wanted.has(prefixIn(name))
+  );
+  return names.flatMap((name) => {
+    const memory = readState(join(folderOf(repo), name), MEMORY).state;
+    return memory ? [{ name, memory, time: lstat(join(folderOf(repo), name))?.mtimeMs ?? 0 }] : [];
+  }).sort((a, b) => b.time - a.time);
+}
+
+const prefixIn = (name: string): string => name.slice(0, name.indexOf("-") + 1);
 
 export function remember(repo: Repository, lessons: readonly Lesson[]): void {
-  for (const lesson of lessons) {
-    writeState(join(folderOf(repo), nameOf(lesson)), { format: MEMORY.version, ...lesson });
-  }
+  for (const lesson of lessons) store(repo, { format: MEMORY.version, ...lesson });
 }
 
-/** Notes where the resolution of `paths` will be found, once the merge of `incoming` into the lane is committed. */
+function store(repo: Repository, memory: Memory): void {
+  writeState(join(folderOf(repo), nameOf(memory)), memory);
+}
+
+/** Notes where the resolution will be found, once the merge of `incoming` into the lane is committed. */
 export async function rememberOpenMerge(
   repo: Repository,
-  { lane, incoming, paths }: { lane: string; incoming: string; paths: string[] },
+  { lane, incoming, ruling }: { lane: string; incoming: string; ruling: Ruling },
   { ours, theirs, stages }: MergeAnswer,
 ): Promise<void> {
+  const { left, files, unmerged = [] } = ruling;
   const parents: [string, string] = [ours, incoming];
-  const merge = { lane, parents, theirs, earlier: await findMerges(repo, parents) };
-  for (const path of paths.filter((path) => stages.has(path))) {
-    const memory: Memory = { format: MEMORY.version, path, stages: must(stages.get(path)).entries, merge };
-    writeState(join(folderOf(repo), nameOf(memory)), memory);
+  const earlier = await findMerges(repo, parents);
+  const merge = { lane, parents, theirs, earlier, unmerged: unmerged.map(({ path }) => path) };
+  // The user may also overrule what was remembered.
+  const paths = [...left, ...files.filter(({ by }) => by === "remembered").map(({ path }) => path)];
+  const ofGit = paths.flatMap((path) => stages.has(path) ? [{ path, ...must(stages.get(path)) }] : []);
+  for (const { path, entries } of [...ofGit, ...unmerged]) {
+    store(repo, { format: MEMORY.version, path, stages: entries, merge });
   }
 }
 
-/** Forgets the resolutions with these names. */
+/** Forgets the resolutions with these names, and any others of the same conflicts. */
 export function forget(repo: Repository, names: readonly string[]): void {
+  if (names.length === 0) return;
+  const stored = readMemories(repo, names.map(prefixIn));
+  const keys = new Set(stored.filter(({ name }) => names.includes(name)).map(({ memory }) => keyOf(memory)));
+  remove(repo, stored.filter(({ memory }) => keys.has(keyOf(memory))).map(({ name }) => name));
+}
+
+function remove(repo: Repository, names: readonly string[]): void {
   for (const name of names) removeFile(join(folderOf(repo), name));
 }
 
@@ -102,13 +107,13 @@ export function forgetMergesOf(repo: Repository, lane: string): void {
     const memory = readState(join(folderOf(repo), name), MEMORY).state;
     return memory !== undefined && "merge" in memory && memory.merge.lane === lane;
   };
-  forget(repo, listFolder(folderOf(repo)).filter(isOfLane));
+  remove(repo, listFolder(folderOf(repo)).filter(isOfLane));
 }
 
 /** For `gc`: forgets the resolutions that were made at a time which `isOld`. */
 export function forgetOld(repo: Repository, isOld: (time: number) => boolean): void {
   const names = listFolder(folderOf(repo));
-  forget(repo, names.filter((name) => isOld(lstat(join(folderOf(repo), name))?.mtimeMs ?? 0)));
+  remove(repo, names.filter((name) => isOld(lstat(join(folderOf(repo), name))?.mtimeMs ?? 0)));
 }
 
 /** A remembered resolution of one path, with the edits to other files that were made with it. */
@@ -118,26 +123,23 @@ export interface Recalled {
 }
 
 /** The remembered resolutions that fit the conflicts of `merge`, by path. */
-export async function recall(repo: Repository, merge: MergeAnswer): Promise<Map<string, Recalled>> {
-  const names = listFolder(folderOf(repo)).filter((name) => name.endsWith(".json"));
-  const concluded = new Map<string, Promise<Lesson[]>>();
-  const lessonOf = async (memory: Memory): Promise<Lesson | undefined> => {
-    if (!("merge" in memory)) return memory;
-    const key = JSON.stringify(memory.merge);
-    if (!concluded.has(key)) concluded.set(key, lessonsOfCommit(repo, memory.merge));
-    return (await concluded.get(key))?.find(({ path }) => path === memory.path);
-  };
+export async function recall(context: Context, merge: MergeAnswer): Promise<Map<string, Recalled>> {
+  const { repo } = context;
+  const prefixes = Array.from(merge.stages, ([path, { entries }]) => prefixOf({ path, stages: entries }));
+  const byPath = groupBy(readMemories(repo, prefixes), ({ memory }) => memory.path);
+  const standing = new StandingLessons(context);
   let files: Map<string, Entry> | undefined;
 
   const found = new Map<string, Recalled>();
   for (const [path, { entries: stages }] of merge.stages) {
-    const [exact, prefix] = [nameOf({ path, stages }), prefixOf({ path, stages })];
-    for (const name of [exact, ...names.filter((other) => other !== exact && other.startsWith(prefix))]) {
-      const memory = readState(join(folderOf(repo), name), MEMORY).state;
-      const sharesSide = memory?.stages.slice(1).some((side) => stages.slice(1).includes(side));
-      const lesson = memory && sharesSide && memory.stages[0] === stages[0]
-        ? await lessonOf(memory)
-        : undefined;
+    const isExact = ({ memory }: Stored): boolean => keyOf(memory) === keyOf({ path, stages });
+    const near = (byPath.get(path) ?? []).filter(({ memory: { stages: [base, ...sides] } }) =>
+      base === stages[0] && sides.some((side) => stages.slice(1).includes(side))
+    );
+    for (const { name, memory } of [...near.filter(isExact), ...near.filter((one) => !isExact(one))]) {
+      const lesson = "merge" in memory
+        ? await standing.ofMerge(memory, memory.merge)
+        : await standing.ofLanding(memory);
       if (!lesson || await isPruned(repo, lesson)) continue;
       const to = await resultFor(repo, lesson, stages);
       if (lesson.also.length > 0) files ??= new Map(await listTreeFiles(repo, merge.tree));
@@ -148,19 +150,6 @@ export async function recall(repo: Repository, merge: MergeAnswer): Promise<Map<
     }
   }
   return found;
-}
-
-/** Nothing where the merge was called off, or was committed with conflict markers. */
-async function lessonsOfCommit(repo: Repository, { parents, theirs, earlier }: OpenMerge): Promise<Lesson[]> {
-  if ((await missingObjects(repo, [...parents, theirs])).length > 0) return [];
-  const oid = (await findMerges(repo, parents)).find((one) => !earlier.includes(one));
-  if (oid === undefined) return [];
-  const [resolved, ours] = await readCommits(repo, [oid, parents[0]], ["--no-walk=unsorted"]);
-  const [merge] = await mergeCommits(repo, [{ ours: parents[0], theirs, attributes: must(ours).tree }]);
-  const lessons = await lessonsOf(repo, must(merge), must(resolved).tree);
-  const changes = lessons.map(({ path, stages, result }) => ({ path, from: stages[1], to: result }));
-  const marked = await pathsWithMarkers(repo, null, changes, theirs);
-  return lessons.filter(({ path }) => !marked.includes(path));
 }
 
 /** Only a landing's pin holds the files of its resolution, so `git gc` may have taken them since. */
@@ -185,14 +174,9 @@ async function resultFor(
   ];
   if (before === undefined && after === undefined) return result;
   const same = then.find((side) => now.includes(side));
-  if (![before, after, same, result].every((entry) => isRegularFile(entry ?? null))) return undefined;
-  const carriedTo = async (entry: Entry | null | undefined): Promise<string | null> =>
-    await mergeTexts(repo, await readTexts(repo, [must(before), must(after), must(entry)]));
-  try {
-    const text = await carriedTo(same) === null ? null : await carriedTo(result);
-    return text === null ? undefined : { mode: mergedMode([must(before), must(after), result]), text };
-  } catch (error) {
-    if (error instanceof Unmergeable) return undefined;
-    throw error;
-  }
+  if (!before || !after || !same || !result) return undefined;
+  const text = await mergeEntries(repo, [before, after, same]) === null
+    ? null
+    : await mergeEntries(repo, [before, after, result]);
+  return text === null ? undefined : { mode: mergedMode([before, after, result]), text };
 }

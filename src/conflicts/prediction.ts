@@ -1,61 +1,94 @@
-// For `status` and the dry run: the conflicts that git would report, less those that a rule would take.
+// For `status` and the dry run: the conflicts that a landing would meet, less those that a rule would take.
 import type { Audit } from "../audit/audit_result.ts";
-import { type Clash, predictClashes } from "../audit/clashes.ts";
+import { type Clash, tryMerges } from "../audit/clashes.ts";
 import type { History } from "../audit/history.ts";
 import type { Stages } from "../git/merge.ts";
 import { isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
+import type { ConflictRule } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { rulesFor } from "../rules/rules_for.ts";
+import { mergeByRule } from "../rules/text_rules.ts";
+import { attempt, mapThree, type Three, Unmergeable } from "../rules/three_way.ts";
+import { must } from "../system/errors.ts";
+import { judgeMerges } from "./clean_merges.ts";
 import { isForRules } from "./rules.ts";
-import { mergeAsJson } from "../rules/text_rules.ts";
-import { mapThree, Unmergeable } from "../rules/three_way.ts";
 
-/** How much JSON is merged for one prediction. Any further conflict counts as not settled. */
-const MOST_JSON_BYTES = 4 * 1024 * 1024;
+/** How much text one prediction merges by the rules, and how much of git's clean merges it judges. */
+const MOST_BYTES = 4 * 1024 * 1024;
 
-/** Only `json` is tried, as it needs no process for each pair. `union` and `regenerate` are taken to succeed. */
+/** git starts a process for each clean merge that is judged. */
+const MOST_CLEAN_MERGES = 200;
+
+interface Ruled {
+  path: string;
+  rule: ConflictRule;
+  stages: Stages;
+}
+
+/** `regenerate` is taken to succeed. The merges with the target come first, and so are the last to be left untried. */
 export async function predictStops(
   history: History,
   target: Target,
   audits: readonly Audit[],
 ): Promise<Clash[]> {
   const { repo } = history;
-  const clashes = await predictClashes(history, target.name, audits);
-  const rules = await rulesFor(repo, target.config, [...new Set(clashes.flatMap(({ paths }) => paths))]);
-  const ruled = clashes.flatMap(({ stages }) =>
-    [...stages].filter(([path, one]) => rules.has(path) && isForRules(one))
+  const tried = await tryMerges(history, target.name, audits);
+  let room = MOST_CLEAN_MERGES;
+  const merges = tried.map(({ merge }) =>
+    merge.lineMerged.length > 0 && room-- <= 0 ? { ...merge, lineMerged: [] } : merge
   );
-  const settled = new Set<Stages | undefined>([
-    ...ruled.flatMap(([path, stages]) => rules.get(path) === "json" ? [] : [stages]),
-    ...await settledAsJson(
-      repo,
-      ruled.flatMap(([path, stages]) => rules.get(path) === "json" ? [stages] : []),
-    ),
+  const judged = await judgeMerges(repo, target.config, merges, MOST_BYTES);
+  const rules = await rulesFor(repo, target.config, [
+    ...new Set(judged.flatMap(({ conflicts }) => conflicts)),
   ]);
-  return clashes
-    .map(({ between, paths, stages }) => ({
-      between,
-      paths: paths.filter((path) => !settled.has(stages.get(path))),
-    }))
-    .filter(({ paths }) => paths.length > 0);
+  const settled = await settledOf(
+    repo,
+    judged.flatMap(({ stages }) =>
+      [...stages].flatMap(([path, stages]) => {
+        const rule = rules.get(path);
+        return rule && isForRules(stages) ? [{ path, rule, stages }] : [];
+      })
+    ),
+  );
+  return tried.flatMap(({ between, isOwedToThem }, at) => {
+    const { conflicts, stages, isClean } = must(judged[at]);
+    const paths = conflicts.filter((path) => isOwedToThem(path) && !settled.has(stages.get(path)));
+    return !isClean && paths.length > 0 ? [{ between, paths }] : [];
+  });
 }
 
-async function settledAsJson(repo: Repository, conflicts: Stages[]): Promise<Stages[]> {
-  const oids = conflicts.flatMap(({ entries }) => entries.filter(isRegularFile).map(oidOf));
-  const texts = await readSmallTexts(repo, oids, { each: MOST_JSON_BYTES, total: MOST_JSON_BYTES });
-  let room = MOST_JSON_BYTES;
-  return conflicts.filter(({ entries }) => {
-    try {
-      mergeAsJson(mapThree(entries, (entry) => {
-        const text = entry === null ? "" : texts.get(oidOf(entry));
-        if (text === undefined || (room -= text.length) < 0) throw new Unmergeable();
-        return text;
-      }));
-      return true;
-    } catch (error) {
-      if (error instanceof Unmergeable) return false;
-      throw error;
+/** Beyond the limit, `union` is taken to succeed, as it mostly does, and `json` to fail. */
+async function settledOf(repo: Repository, conflicts: Ruled[]): Promise<Set<Stages | undefined>> {
+  const oids = conflicts.flatMap(({ rule, stages }) =>
+    typeof rule === "string" ? stages.entries.filter(isRegularFile).map(oidOf) : []
+  );
+  const texts = await readSmallTexts(repo, [...new Set(oids)], { each: MOST_BYTES, total: 4 * MOST_BYTES });
+  let room = MOST_BYTES;
+  const isSettled = ({ path, rule, stages }: Ruled): boolean => {
+    if (typeof rule !== "string") return true;
+    const [base, ours, theirs] = mapThree(
+      stages.entries,
+      (entry) => entry === null ? "" : texts.get(oidOf(entry)),
+    );
+    if (base === undefined || ours === undefined || theirs === undefined || room < 0) return rule === "union";
+    const versions = rule === "union"
+      ? withoutOldEntries([base, ours, theirs])
+      : [base, ours, theirs] as const;
+    room -= versions.reduce((sum, { length }) => sum + length, 0);
+    return !(attempt(() => mergeByRule(rule, path, versions)) instanceof Unmergeable);
+  };
+  return new Set(conflicts.filter(isSettled).map(({ stages }) => stages));
+}
+
+/** A changelog's long end is the same in each version, and has no say in whether the rest merges. */
+function withoutOldEntries(texts: Three<string>): Three<string> {
+  const [base] = texts;
+  for (let kept = 2000; kept < base.length; kept *= 2) {
+    const end = base.slice(base.indexOf("\n", kept) + 1);
+    if (texts.every((text) => text.endsWith(end))) {
+      return mapThree(texts, (text) => text.slice(0, text.length - end.length));
     }
-  });
+  }
+  return texts;
 }

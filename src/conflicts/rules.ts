@@ -1,18 +1,21 @@
 // This folder settles conflicts without a person: by a remembered resolution, or by the config's rule for the path.
 // This file tries them in order on one merge. Whatever they cannot settle stays an ordinary conflict.
+import type { LineMergeJudge } from "../build/merge_guesser.ts";
 import type { ResolvedFile, Ruling } from "../claim/claim.ts";
 import type { MergeAnswer, Stages } from "../git/merge.ts";
-import { type Entry, isRegularFile } from "../git/objects.ts";
+import { type Entry, isRegularFile, oidOf, readObjects } from "../git/objects.ts";
 import { type Edit, writeCommits } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { judgeByRule } from "../rules/breach.ts";
 import { rulesFor } from "../rules/rules_for.ts";
+import { mergeByRule, mergedMode, readTexts } from "../rules/text_rules.ts";
+import { type Three, Unmergeable } from "../rules/three_way.ts";
 import { regenerate, type Regenerated } from "../scratch/regenerate.ts";
 import { must } from "../system/errors.ts";
-import { printable } from "../system/text.ts";
+import { decode, printable } from "../system/text.ts";
+import { type JudgedMerge, judgeMerges, withMarkers } from "./clean_merges.ts";
 import { forget, recall, type Recalled } from "./memory.ts";
-import { mergeByRule } from "../rules/text_rules.ts";
-import { type Three, Unmergeable } from "../rules/three_way.ts";
 
 export interface RulesOptions {
   /** Names the logs of commands. */
@@ -31,24 +34,30 @@ export interface RulesOptions {
 
 /** The rules, for the merges of one job. */
 export class Rules {
-  /** By the tree that a run started from. A build may meet the same conflict twice, and a command may be slow. */
+  /** By what a run started from. A build may meet the same conflict twice, and a command may be slow. */
   private readonly runs = new Map<string, Regenerated>();
 
   constructor(private readonly context: Context, private readonly options: RulesOptions) {}
 
-  async apply(lane: string, merge: MergeAnswer): Promise<Ruling> {
+  /** Undefined where git's merge is clean, and keeps every rule. */
+  async apply(lane: string, answer: MergeAnswer): Promise<Ruling | undefined> {
     const { repo } = this.context;
+    const merge = await this.judge(answer);
+    if (merge.isClean) return undefined;
     const { edits, files, toRegenerate, reasons } = await this.settleWithoutCommands(merge);
     const taken = new Set([...files.map(({ path }) => path), ...toRegenerate]);
     const left = merge.conflicts.filter((path) => !taken.has(path));
+    const unmerged = left.filter((path) => merge.breaches.has(path))
+      .map((path) => ({ path, entries: must(merge.stages.get(path)).entries }));
+    for (const { path } of unmerged) edits.push(await this.marked(lane, merge, path));
     const write = async (more: Edit[]) =>
       must((await writeCommits(repo, [{ parents: [], tree: merge.tree, edits: [...edits, ...more] }]))[0]);
     const { oid: keeper, tree } = edits.length > 0 ? await write([]) : { oid: null, tree: merge.tree };
-    const ruling: Ruling = { tree, keeper, files, left, toRegenerate, reasons };
+    const ruling: Ruling = { tree, keeper, files, left, toRegenerate, reasons, unmerged };
     if (left.length > 0 || toRegenerate.length === 0) return ruling;
 
     const starts = toRegenerate.map((path) => ({ path, to: this.sidesOf(must(merge.stages.get(path)))[1] }));
-    const run = await this.regenerate(lane, (await write(starts)).tree, toRegenerate);
+    const run = await this.regenerate(lane, (await write(starts)).tree, toRegenerate, merge);
     if ("reason" in run) {
       return { ...ruling, left: toRegenerate, toRegenerate: [], reasons: [...reasons, run.reason] };
     }
@@ -57,20 +66,50 @@ export class Rules {
     return { ...ruling, tree: run.tree, files: [...others, ...regenerated], toRegenerate: [] };
   }
 
-  private async regenerate(lane: string, tree: string, paths: string[]): Promise<Regenerated> {
+  /** `merge`, with the files as conflicts that git has merged against their rule. */
+  async judge(merge: MergeAnswer): Promise<JudgedMerge> {
+    return must((await judgeMerges(this.context.repo, this.options.target.config, [merge]))[0]);
+  }
+
+  /** The same judgement for merges that are guessed, and whose texts are at hand. */
+  async judgeOf(paths: string[]): Promise<LineMergeJudge> {
+    const rules = await rulesFor(this.context.repo, this.options.target.config, paths);
+    return (path, file) => {
+      const rule = rules.get(path);
+      return typeof rule !== "string" || judgeByRule(rule, path, file).is !== "broken";
+    };
+  }
+
+  private async marked(lane: string, merge: MergeAnswer, path: string): Promise<Edit> {
+    const { target: { name }, targetSide } = this.options;
+    const sides = this.sidesOf(must(merge.stages.get(path)));
+    const blobs = await readObjects(this.context.repo, [oidOf(must(sides[1])), `${merge.tree}:${path}`]);
+    const [target = "", merged = ""] = blobs.map((blob) => decode(must(blob).content));
+    const text = withMarkers({ target, merged }, targetSide, { target: name, lane });
+    return { path, to: { mode: mergedMode(sides), text } };
+  }
+
+  private async regenerate(
+    lane: string,
+    tree: string,
+    paths: string[],
+    { stages }: MergeAnswer,
+  ): Promise<Regenerated> {
     const { id, target, isDryRun } = this.options;
     if (isDryRun) return { tree, paths };
-    const run = this.runs.get(tree) ?? await regenerate(this.context, { id, target, lane, tree, paths });
-    this.runs.set(tree, run);
+    const key = [tree, ...paths.map((path) => stages.get(path)?.entries)].join();
+    const run = this.runs.get(key) ??
+      await regenerate(this.context, { id, target, lane, tree, paths, stages });
+    this.runs.set(key, run);
     return run;
   }
 
   private async settleWithoutCommands(
-    merge: MergeAnswer,
+    merge: JudgedMerge,
   ): Promise<Pick<Ruling, "files" | "toRegenerate" | "reasons"> & { edits: Edit[] }> {
     const { repo } = this.context;
     const { target, forgets, isDryRun, isRevert } = this.options;
-    const recalled = isRevert ? new Map<string, Recalled>() : await recall(repo, merge);
+    const recalled = isRevert ? new Map<string, Recalled>() : await recall(this.context, merge);
     if (forgets && !isDryRun) forget(repo, Array.from(recalled.values(), ({ name }) => name));
     if (forgets) recalled.clear();
     const settled = new Map<string, ResolvedFile & Edit>();
@@ -86,10 +125,15 @@ export class Rules {
       try {
         const sides = this.sidesOf(ofContent(merge.stages.get(path)));
         if (by === "regenerate") toRegenerate.push(path);
-        else settled.set(path, { path, by, to: await mergeByRule(repo, by, sides) });
+        else {
+          const text = mergeByRule(by, path, await readTexts(repo, sides));
+          settled.set(path, { path, by, to: { mode: mergedMode(sides), text } });
+        }
       } catch (error) {
         if (!(error instanceof Unmergeable)) throw error;
         reasons.push(printable(`The ${by} rule does not settle ${path}: ${error.message}.`));
+        const breach = merge.breaches.get(path);
+        if (breach) reasons.push(printable(`git merges ${path} without a conflict, but then ${breach}.`));
       }
     }
     const edits = [...settled.values()];

@@ -3,13 +3,14 @@ import { join } from "../deps.ts";
 import { mapLimited } from "../system/async.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { exists, makeFolder } from "../system/files.ts";
+import { exists, makeFolder, writeFile } from "../system/files.ts";
+import { encode } from "../system/text.ts";
 import { linkUntrackedDrivers, writeMergeRules } from "./merge_folder.ts";
 import { type Entry, isOid } from "./objects.ts";
 import { type GitCall, lines, WITHOUT_INDEX } from "./process.ts";
 import { isGitAtLeast, type Repository, withTemporaryFolder } from "./repository.ts";
 import { exportCommit } from "./trees.ts";
-import { type NewCommit, writeCommits } from "./write_commits.ts";
+import { type NewCommit, quotePath, writeCommits } from "./write_commits.ts";
 
 export { changesMergeRules, mergeRulesOf } from "./merge_folder.ts";
 
@@ -36,6 +37,8 @@ export interface MergeAnswer extends MergeQuestion {
   conflicts: string[];
   /** For those of the conflicts that choosing the file at their path would settle. */
   stages: Map<string, Stages>;
+  /** The files that both sides have changed, and that git has merged without a conflict. */
+  lineMerged: string[];
 }
 
 /** The versions of a path that conflicts. */
@@ -87,6 +90,29 @@ export async function mergeTrees(
       { ours: must(written[3 * at + 1]).oid, theirs: must(written[3 * at + 2]).oid, attributes }
     )),
   );
+}
+
+/** For each merge, the three versions of those of `paths` whose lines git merges, renames followed. */
+export async function readStages(
+  repo: Repository,
+  questions: readonly MergeQuestion[],
+  paths: readonly string[],
+): Promise<Map<string, Stages>[]> {
+  if (questions.length === 0) return [];
+  // git names the versions only of a file that conflicts, so these paths get a driver that fails.
+  return await withTemporaryFolder(repo, async (folder) => {
+    const patterns = paths.map((path) => quotePath(`/${path.replace(/[\\*?[]/g, "\\$&")}`));
+    writeFile(join(folder, ".gitattributes"), encode(lines(patterns.map((one) => `${one} merge=holdfast`))));
+    const answers = await mergeTree(repo, [...questions], {
+      cwd: folder,
+      env: { GIT_DIR: repo.commonDir, GIT_WORK_TREE: folder },
+      config: {
+        ...driversReplacedBy(repo, "exit 1", ["holdfast", "union"]),
+        "merge.holdfast.recursive": "text",
+      },
+    });
+    return answers.map(({ stages }) => stages);
+  });
 }
 
 export function hasMergeDrivers({ settings }: Repository): boolean {
@@ -182,13 +208,17 @@ async function mergeTree(
       staged.set(row.slice(tab + 1), entries);
     }
     const messages: { kind: string; paths: string[] }[] = [];
+    const lineMerged: string[] = [];
     for (let amount = next(); /^\d+$/.test(amount); amount = next()) {
       const paths = Array.from({ length: Number(amount) }, next);
       const kind = next();
       if (kind.startsWith("CONFLICT")) messages.push({ kind, paths });
+      else if (kind === "Auto-merging") lineMerged.push(...paths.filter((path) => !staged.has(path)));
       next();
     }
-    if (status.endsWith("1")) return { ...question, tree, isClean: true, conflicts: [], stages: new Map() };
+    if (status.endsWith("1")) {
+      return { ...question, tree, isClean: true, conflicts: [], stages: new Map(), lineMerged };
+    }
 
     const pathsOf = (some: typeof messages): Set<string> => new Set(some.flatMap(({ paths }) => paths));
     const movedAside = pathsOf(messages.filter(({ kind }) => MOVED_ASIDE.test(kind)));
@@ -198,6 +228,6 @@ async function mergeTree(
     const stages = [...hasPathless ? [] : staged].filter(([path]) => !movedAside.has(path))
       .map(([path, entries]): [string, Stages] => [path, { entries, isOfContent: !notOfContent.has(path) }]);
     const conflicts = [...staged.size > 0 ? staged.keys() : pathsOf(messages)];
-    return { ...question, tree, isClean: false, conflicts, stages: new Map(stages) };
+    return { ...question, tree, isClean: false, conflicts, stages: new Map(stages), lineMerged };
   });
 }

@@ -117,23 +117,28 @@ export async function folderIds(
   return commits.map((_, at) => /^tree (\w+)$/.exec(rows[at] ?? "")?.[1] ?? null);
 }
 
-/** Reads the blobs that are text and fit `limits`, in bytes. A repeated id counts again towards `total`. */
+/**
+ * Reads the blobs that are text and fit `limits`, in bytes. `oids` may also be `tree:path`. A repeated id counts again
+ * towards `total`.
+ */
 export async function readSmallTexts(
   repo: Repository,
   oids: string[],
   limits: { each: number; total: number },
 ): Promise<Map<string, string>> {
   if (oids.length === 0) return new Map();
-  const sizes = await repo.git.text(["cat-file", "--batch-check=%(objectsize)", "--buffer"], {
+  const sizes = await repo.git.text(["cat-file", "--batch-check=%(objectsize)", "--buffer", "-z"], {
     ...WITHOUT_INDEX,
-    input: lines(oids),
+    input: nulTerminated(oids),
   });
   let room = limits.total;
   const fits = sizes.split("\n").map(Number).map((size) => size <= limits.each && (room -= size) >= 0);
-  const blobs = await readObjects(repo, [...new Set(oids.filter((_, at) => fits[at]))]);
-  return new Map(
-    blobs.flatMap((blob) => blob && !blob.content.includes(0) ? [[blob.oid, decode(blob.content)]] : []),
-  );
+  const wanted = [...new Set(oids.filter((_, at) => fits[at]))];
+  const blobs = await readObjects(repo, wanted);
+  return new Map(wanted.flatMap((name, at) => {
+    const content = blobs[at]?.content;
+    return content && !content.includes(0) ? [[name, decode(content)]] : [];
+  }));
 }
 
 /** Those of `oids` that the repository does not have. */

@@ -35,9 +35,13 @@ export async function commitsByPath(
   return byPath;
 }
 
-/** The commits with exactly these parents that a ref or a reflog holds, newest first. */
-export async function findMerges(repo: Repository, parents: readonly string[]): Promise<string[]> {
-  const options = ["--ignore-missing", "--all", "--reflog", "--merges"];
+/** The commits with exactly these parents that `holders` reach, newest first. Those are options of `git rev-list`. */
+export async function findMerges(
+  repo: Repository,
+  parents: readonly string[],
+  holders = ["--all", "--reflog"],
+): Promise<string[]> {
+  const options = ["--ignore-missing", ...holders, "--merges"];
   const merges = await readCommits(repo, parents.map((oid) => `^${oid}`), options);
   return merges.filter((commit) => commit.parents.join() === parents.join()).map(({ oid }) => oid);
 }

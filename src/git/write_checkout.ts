@@ -119,6 +119,22 @@ export async function stageResolved(
   await mustRunMerging(repo, checkout, ["checkout-index", "-f", "-u", "-z", "--stdin"], input);
 }
 
+/** In an open merge, writes these files as `tree` has them, and makes each unmerged with its three versions. */
+export async function stageUnmerged(
+  repo: Repository,
+  checkout: Checkout,
+  tree: string,
+  files: readonly { path: string; entries: readonly (Entry | null)[] }[] = [],
+): Promise<void> {
+  if (files.length === 0) return;
+  await stageResolved(repo, checkout, tree, files.map(({ path }) => path));
+  const rows = files.flatMap(({ path, entries }) => [
+    `0 ${nullOid(repo)}\t${path}`,
+    ...entries.flatMap((entry, at) => entry === null ? [] : `${entry} ${at + 1}\t${path}`),
+  ]);
+  await mustRunMerging(repo, checkout, ["update-index", "-z", "--index-info"], nulTerminated(rows));
+}
+
 /** Ends an open merge. The index and the files stay as they are. */
 export async function quitMerge(repo: Repository, checkout: Checkout): Promise<void> {
   await mustRunMerging(repo, checkout, ["merge", "--quit"]);

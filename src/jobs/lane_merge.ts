@@ -12,7 +12,7 @@ import { missingObjects } from "../git/objects.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSignatures, type Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { quitMerge, stageResolved, startMerge } from "../git/write_checkout.ts";
+import { quitMerge, stageResolved, stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
 import { describeConflict, readSides, runResolver, type Side } from "../landing/conflict_report.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
@@ -106,7 +106,7 @@ export function openLaneMerge(
 ): Promise<Concluded> {
   const { context: { repo }, lane, checkout } = job;
   return alone(job, async () => {
-    await rememberOpenMerge(repo, { lane, incoming: incoming.tip, paths: ruling.left }, answer);
+    await rememberOpenMerge(repo, { lane, incoming: incoming.tip, ruling }, answer);
     const conflict = conflictOf(lane, answer, ruling);
     const opening = save(job, { format: LANE_MERGE.version, incoming, conflict, state: "opening" });
     await startMerge(repo, checkout, answer, incoming.name);
@@ -180,7 +180,7 @@ async function clearKilledMerge(
 
 async function finishOpening(job: LaneMergeJob, merge: LaneMerge): Promise<LaneMerge> {
   const { context: { repo }, checkout } = job;
-  const { tree, files } = must(merge.conflict.ruling);
+  const { tree, files, unmerged } = must(merge.conflict.ruling);
   // `theirs` may only have given git the right merge base. The commit must have the real parent.
   writeAtomically(mergeHead(checkout), `${merge.incoming.tip}\n`);
   // A file that was written after the merge was staged before a kill, or has been edited since.
@@ -189,6 +189,7 @@ async function finishOpening(job: LaneMergeJob, merge: LaneMerge): Promise<LaneM
     return !stats?.size || stats.mtimeMs <= (mergedAt(checkout) ?? 0);
   };
   await stageResolved(repo, checkout, tree, files.map(({ path }) => path).filter(isAsMerged));
+  await stageUnmerged(repo, checkout, tree, unmerged?.filter(({ path }) => isAsMerged(path)));
   return save(job, { ...merge, state: "open" });
 }
 

@@ -58,7 +58,7 @@ export async function buildRevert(
   let tree = tipTree;
   for (const reversal of reversals) {
     const answer = must((await mergeTrees(repo, [{ ...reversal, ours: tree, attributes: tree }]))[0]);
-    if (!answer.isClean) {
+    if (!answer.isClean || answer.lineMerged.length > 0) {
       reversal.ruling = await settleByRules(context, journal, moves, tip, reversal, answer);
     }
     tree = (reversal.ruling ?? answer).tree;
@@ -91,7 +91,7 @@ async function settleByRules(
   tip: string,
   reversal: Reversal,
   merge: MergeAnswer,
-): Promise<Ruling> {
+): Promise<Ruling | undefined> {
   const { repo } = context;
   const { id, target: name } = journal;
   const target = { name, ref: branchRef(name), tip, config: await configAt(repo, tip, name) };
@@ -101,6 +101,7 @@ async function settleByRules(
     throw sameLines(journal, blocker, paths, reasons);
   };
   const ruling = await rules.apply(`the undo of ${id}`, merge);
+  if (!ruling) return undefined;
   if (ruling.left.length > 0) await refuse(ruling.left, ruling.reasons);
   // In a line that later work shares, the audit could not see that the change is gone, and would call it landed.
   const reverted = must((await writeCommits(repo, [{ parents: [tip], tree: ruling.tree }]))[0]).oid;

@@ -254,11 +254,10 @@ async function mergeAnew(
   if (base !== from) {
     const attributes = (await lookUpCommit(repo, from)).tree;
     const merge = must((await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0]);
-    if (rules && !merge.isClean) {
+    if (rules) {
       ruling = await new Rules(context, { ...rules, id, targetSide: "theirs" }).apply(lane, merge);
     }
-    const isWhole = merge.isClean ||
-      (ruling !== undefined && ruling.left.length === 0 && ruling.files.length > 0);
+    const isWhole = ruling ? ruling.left.length === 0 && ruling.files.length > 0 : merge.isClean;
     const { tree } = ruling ?? merge;
     const message = await mergeMessage({ context, lane, noVerify: noVerify || !isWhole }, incoming);
     const commit = { parents: [from, incoming.tip], tree, message };

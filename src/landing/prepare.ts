@@ -47,8 +47,9 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   const isDryRun = purpose === "dry-run";
   const skipConflicts = isDryRun ||
     (skipFailing === true && resolverOf(planned.journal, plan.target) === undefined);
+  const options = await buildOptions(landing, planned);
   const merged = await build(context, plan.history, wholeClaim, {
-    ...await buildOptions(landing, planned),
+    ...options,
     skipConflicts,
     isTrial: purpose !== "land",
     messageHook: purpose === "land" && !noVerify
@@ -77,7 +78,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     const { journal, claim, built } = await addClosingCommit(
       landing,
       remaining,
-      await withResolved(landing, claimOf(plan, remaining), merged),
+      await withResolved(landing, claimOf(plan, remaining), merged, options.rules),
       merged,
     );
     context.step("Verifying");
@@ -94,7 +95,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
 async function buildOptions(
   { context, purpose, signatures }: Landing,
   { journal: { id, request }, plan: { target } }: Planned,
-): Promise<Pick<BuildOptions, "who" | "message" | "applyRules">> {
+): Promise<Pick<BuildOptions, "who" | "message"> & { rules: Rules }> {
   const rules = new Rules(context, {
     id,
     target,
@@ -105,7 +106,7 @@ async function buildOptions(
   return {
     who: await signatures,
     message: request.message ?? target.config.message,
-    applyRules: (lane, merge) => rules.apply(lane, merge),
+    rules,
   };
 }
 

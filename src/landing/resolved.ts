@@ -7,7 +7,9 @@ import type { Repository } from "../git/repository.ts";
 import type { Journal, JournalLane } from "../journal/journal.ts";
 import { withClaimedLanes } from "../journal/transitions.ts";
 import type { Context } from "../repo/context.ts";
-import { forget, forgetMergesOf, lessonsOf } from "../conflicts/memory.ts";
+import { lessonsOf } from "../conflicts/lessons.ts";
+import { forget, forgetMergesOf } from "../conflicts/memory.ts";
+import type { Rules } from "../conflicts/rules.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
@@ -45,24 +47,28 @@ export async function withResolved(
   { context, purpose }: Landing,
   claim: Claim,
   built: Built,
+  rules: Rules,
 ): Promise<Claim> {
   if (built.resolved.length === 0) return claim;
   const lessons: Lesson[] = [];
   for (const link of purpose === "land" ? built.resolved : []) {
     if (link.step.resolution && link.step.kind === "merge") {
-      lessons.push(...await lessonsOfLink(context.repo, link));
+      const landing = { id: claim.id, ref: claim.ref, commit: built.candidate.oid };
+      for (const lesson of await lessonsOfLink(context.repo, rules, link)) {
+        lessons.push({ ...lesson, landing });
+      }
     }
   }
   return { ...claim, settlements: built.resolved.flatMap(({ step }) => step.settlement ?? []), lessons };
 }
 
 /** The lane is merged once more, as the target may have moved since its conflict was resolved. */
-async function lessonsOfLink(repo: Repository, link: Link): Promise<Lesson[]> {
+async function lessonsOfLink(repo: Repository, rules: Rules, link: Link): Promise<Lesson[]> {
   const { previous, step, attributes, tree } = link;
   const [merge] = await mergeCommits(repo, [{ ours: previous.oid, theirs: step.lane.tip, attributes }]);
   const byRule = filesOf(link).filter(({ by }) => by === "union" || by === "json" || by === "regenerate");
   const paths = new Set(byRule.map(({ path }) => path));
-  return (await lessonsOf(repo, must(merge), tree)).filter(({ path }) => !paths.has(path));
+  return (await lessonsOf(repo, await rules.judge(must(merge)), tree)).filter(({ path }) => !paths.has(path));
 }
 
 /** The lane has failed the check, so no remembered resolution that went into it is used again. */

@@ -1,142 +1,231 @@
 // The `json` rule: merges three JSON texts key by key. An array counts as one value.
 import { must } from "../system/errors.ts";
-import { commentsOf, type JsonObject, type Member, readDocument, type Value } from "./json_text.ts";
-import { changed, mapThree, type Three, Unmergeable } from "./three_way.ts";
+import { documentsBreach } from "./json_breach.ts";
+import { Members, placeOf } from "./json_members.ts";
+import { commentsOf, Document, type Member, type Value } from "./json_text.ts";
+import { changed, mapThree, mergeOrder, sideToTake, type Three, Unmergeable, weave } from "./three_way.ts";
 
-const NO_MEMBERS: JsonObject = { members: new Map(), hasTrailingComma: false, tail: "" };
+const SIDES = [0, 1, 2] as const;
 
-/** The orders in which tools keep keys: by code unit, and as npm does. */
-const SORT_ORDERS: ((a: string, b: string) => number)[] = [
-  (a, b) => a < b ? -1 : a > b ? 1 : 0,
-  (a, b) => a.localeCompare(b, "en"),
-];
+/** The orders in which tools keep keys: by code unit, and as npm does. Each says whether `a` comes before `b`. */
+function sortOrders(): ((a: string, b: string) => boolean)[] {
+  let collator: Intl.Collator | undefined;
+  return [(a, b) => a < b, (a, b) => (collator ??= new Intl.Collator("en")).compare(a, b) < 0];
+}
+const SORT_ORDERS = sortOrders();
 
 /** An empty base stands for a file that both sides added. Throws `Unmergeable`. */
-export function mergeJson(texts: Three<string>): string {
-  const lineEnd = changed(mapThree(texts, (text) => /\r?\n/.exec(text)?.[0])) ?? "\n";
-  const indent = changed(mapThree(texts, indentOf));
-  const [base, target, lane] = mapThree(
-    [texts[0] || "{}", texts[1], texts[2]],
-    (text, side) => readDocument(withIndent(text.replaceAll("\r\n", "\n"), indent), side),
+export function mergeJson([base, target, lane]: Three<string>): string {
+  const documents = inOneLayout([base || "{}", target, lane]);
+  const merged = mergeFiller(mapThree(documents, ({ lead }) => lead), []) +
+    mergeValue(mapThree(documents, ({ value }) => value), []) +
+    mergeFiller(mapThree(documents, ({ tail }) => tail), []);
+  const breach = documentsBreach(documents, new Document(merged, "the merged file"));
+  if (breach !== null) throw new Unmergeable(breach);
+  return merged;
+}
+
+/** Where one side has changed the line ends or the indentation of the whole file, the other versions get those too. */
+function inOneLayout(texts: Three<string>): Three<Document> {
+  const ends = mapThree(
+    texts,
+    (text) =>
+      !text.includes("\n")
+        ? undefined
+        : !text.includes("\r\n")
+        ? "\n"
+        : /(?<!\r)\n/.test(text)
+        ? "mixed"
+        : "\r\n",
   );
-  const merged = mergeFiller([base.lead, target.lead, lane.lead], []) +
-    mergeValue([base.value, target.value, lane.value], []) +
-    mergeFiller([base.tail, target.tail, lane.tail], []);
-  return merged.replaceAll("\n", lineEnd);
-}
-
-function indentOf(text: string): string | undefined {
-  return /\n([ \t]+)"/.exec(text)?.[1];
-}
-
-function withIndent(text: string, indent: string | undefined): string {
-  const own = indentOf(text);
-  if (own === undefined || indent === undefined || own === indent) return text;
-  return text.replace(/(?<=\n)[ \t]+/g, (spaces) => spaces.replaceAll(own, indent));
+  const end = ends.includes("mixed") ? undefined : changed(ends);
+  const indents = mapThree(
+    texts,
+    (text) => [/\n([ \t]+)"/.exec(text)?.[1], /\n([ \t]+)\S.*\s*\}\s*$/.exec(text.slice(-1000))?.[1]],
+  );
+  // The first member or the last may be out of line, but not both.
+  const own = mapThree(
+    indents,
+    ([first, last]) => last !== undefined && last === indents[0][0] ? last : first,
+  );
+  const indent = changed(own);
+  return mapThree(SIDES, (side, name) => {
+    let text = texts[side];
+    const old = own[side];
+    if (end !== undefined && ends[side] !== end) text = text.replace(/\r?\n/g, end);
+    if (old !== undefined && indent !== undefined && old !== indent) {
+      text = text.replace(/(?<=\n)[ \t]+/g, (spaces) => spaces.replaceAll(old, indent));
+    }
+    return new Document(text, name);
+  });
 }
 
 function clash(what: string, keys: string[]): Unmergeable {
-  const place = keys.length > 0 ? keys.map((key) => JSON.stringify(key)).join(".") : "the top level";
-  return new Unmergeable(`both sides changed ${what}${place}, in different ways`);
-}
-
-/** The side to take where at most one has changed the meaning, or both alike. Null where they disagree. */
-function sideToTake([base, target, lane]: Three<string | undefined>): 1 | 2 | null {
-  return lane === base || lane === target ? 1 : target === base ? 2 : null;
+  return new Unmergeable(`both sides changed ${what}${placeOf(keys)}, in different ways`);
 }
 
 /** Undefined stands for a key that is absent. */
 function mergeValue(values: Three<Value | undefined>, keys: string[]): string | undefined {
   const [base, target, lane] = values;
-  const side = sideToTake(mapThree(values, (value) => value?.meaning));
+  const side = sideToTake(mapThree(values, (value) => value?.text));
   if (side !== null) return values[side]?.text;
-  if (!target?.object || !lane?.object || base?.object === null) throw clash("", keys);
-  return mergeObject([base?.object ?? NO_MEMBERS, target.object, lane.object], keys);
+  if (target?.isObject && lane?.isObject && base?.isObject !== false) {
+    return mergeObject(new Members(values), keys);
+  }
+  if (lane?.means(base) || lane?.means(target)) return target?.text;
+  if (target?.means(base)) return lane?.text;
+  throw clash("", keys);
 }
 
-/** Merges the comments in a run of white space. Where both have the same comments, the layout is the target's. */
+/** Merges a run of white space and comments. Where both sides changed only the white space, the target's is taken. */
 function mergeFiller(fillers: Three<string | undefined>, keys: string[]): string {
-  const side = sideToTake(mapThree(fillers, (filler) => commentsOf(filler ?? "")));
+  const [, target, lane] = fillers;
+  if (target === undefined || lane === undefined) return target ?? lane ?? "";
+  const side = sideToTake(fillers) ?? sideToTake(mapThree(fillers, (filler) => commentsOf(filler ?? "")));
   if (side === null) throw clash("the comments at ", keys);
-  return fillers[side] ?? must(fillers[2]);
+  return must(fillers[side]);
 }
 
-function mergeObject(objects: Three<JsonObject>, keys: string[]): string {
-  const [, target, lane] = objects;
-  const merged = new Map<string, Omit<Member, "value"> & { text: string }>();
-  for (const key of new Set([...target.members.keys(), ...lane.members.keys()])) {
-    const members = mapThree(objects, ({ members }) => members.get(key));
-    const path = [...keys, key];
-    const text = mergeValue(mapThree(members, (member) => member?.value), path);
-    if (text === undefined) continue;
-    const part = (name: "lead" | "remark"): string =>
-      mergeFiller(mapThree(members, (one) => one?.[name]), path);
-    const { label } = must(members[1] ?? members[2]);
-    merged.set(key, { lead: part("lead"), label, text, remark: part("remark") });
+function mergeObject(members: Members, keys: string[]): string {
+  const versionsOf = (id: number): Three<Member | undefined> =>
+    mapThree(SIDES, (side) => members.at(side, id));
+  const order = orderOf(members, keys);
+  // An object with no members shows nothing of how members are laid out.
+  const [model = 1, second = 2] = [1, 2].filter((side) => members.orders[side]?.length);
+  const nth = (side: number, at: number): Member | undefined => members.at(side, members.orders[side]?.[at]);
+  const samples = [nth(model, 0), nth(model, 1) ?? nth(second, 1)];
+  const { hasTrailingComma, tail: modelTail } = must(members.objects[model]);
+  const beforeComma = spaceAtEnd(samples[0]?.beforeComma ?? nth(second, 0)?.beforeComma ?? "");
+  const tail = mergeFiller(mapThree(SIDES, (side) => must(members.objects[side]).tail), keys);
+  const lineEnd = /\r?\n/.exec(tail + samples[0]?.lead)?.[0] ?? "\n";
+
+  const text = new Joiner();
+  let lastRemark = "";
+  /** What follows a `//` remark has to start a new line. */
+  const add = (piece: string): void =>
+    text.add(lastRemark.includes("//") && !/^[ \t]*\r?\n/.test(piece) ? lineEnd + piece : piece);
+  const displaced = displacedComments(members);
+  for (const [at, id] of order.entries()) {
+    const versions = versionsOf(id);
+    const path = [...keys, members.keyOf(id)];
+    const part = (name: "lead" | "remark" | "beforeComma"): string =>
+      mergeFiller(mapThree(versions, (one) => one?.[name]), path);
+    let lead = part("lead");
+    // Both sides have put a member right under one comment. The first of those members has the comment.
+    const comments = versions[0] ? "" : commentsOf(lead);
+    if (displaced.get(comments)) lead = spaceAtEnd(lead);
+    else if (displaced.has(comments)) displaced.set(comments, true);
+    const from = versions[1]?.lead === lead ? 1 : 2;
+    if ((members.positionOf(from, id) === 0) !== (at === 0)) lead = leadAt(at, lead, samples);
+    const [, target, lane] = mapThree(versions, (one) => one?.label);
+    const label = target && lane ? changed([versions[0]?.label, target, lane]) : target ?? lane;
+    const hadComma = versions.slice(1).some((one) => one?.beforeComma !== undefined);
+    const gap = hadComma ? part("beforeComma") : beforeComma;
+    const comma = at < order.length - 1 || hasTrailingComma ? `${gap},` : gap.trimEnd();
+    const remark = part("remark");
+    const value = must(mergeValue(mapThree(versions, (one) => one?.value), path));
+    // Where commas start their lines, a remark stands before its member's comma.
+    const isCommaFirst = comma.includes("\n") && !hadComma;
+    add(lead + label + value + (isCommaFirst ? remark + comma : comma + remark));
+    lastRemark = isCommaFirst ? "" : comma.endsWith(",") ? remark : comma + remark;
+  }
+  const hasBoth = members.orders.every(({ length }, side) => length > 0 || side === 0);
+  add(
+    commentsOf(tail) !== "" || (hasBoth && order.length > 0)
+      ? tail
+      : order.length > 0
+      ? spaceAtEnd(modelTail)
+      : "",
+  );
+  return `{${text.joined()}}`;
+}
+
+/** Joins pieces in batches, so that a million of them are never held at once. */
+class Joiner {
+  private readonly batches: string[] = [];
+  private pieces: string[] = [];
+
+  add(piece: string): void {
+    if (this.pieces.push(piece) < 1000) return;
+    this.batches.push(this.pieces.join(""));
+    this.pieces = [];
   }
 
-  // An object with no members shows nothing of how members are laid out.
-  const [first, second = lane] = [target, lane].filter(({ members }) => members.size > 0);
-  const model = first ?? target;
-  const order = mergeOrder(mapThree(objects, ({ members }) => [...members.keys()]), merged, keys);
-  const pieces = order.map((key, at) => {
-    const { lead, label, text, remark } = must(merged.get(key));
-    const comma = at < order.length - 1 || model.hasTrailingComma ? "," : "";
-    return leadAt(at, lead, [model, second]) + label + text + comma + remark;
-  });
-  const tail = mergeFiller(mapThree(objects, (object) => object.tail), keys);
-  const closing = commentsOf(tail) !== "" ? tail : order.length > 0 ? spaceAtEnd(model.tail) : "";
-  return `{${joinLines([...pieces, closing], order.map((key) => must(merged.get(key)).remark))}}`;
+  joined(): string {
+    return [...this.batches, ...this.pieces].join("");
+  }
+}
+
+/** The comments that lead a member in the base, and lead it on neither side. Each maps to false. */
+function displacedComments(members: Members): Map<string, boolean> {
+  const displaced = new Map<string, boolean>();
+  for (const id of must(members.orders[0])) {
+    const commentsIn = (side: number): string => commentsOf(members.at(side, id)?.lead ?? "");
+    const comments = commentsIn(0);
+    if (comments !== "" && commentsIn(1) !== comments && commentsIn(2) !== comments) {
+      displaced.set(comments, false);
+    }
+  }
+  return displaced;
 }
 
 const spaceAtEnd = (filler: string): string => filler.slice(filler.trimEnd().length);
 
 /** In an object on one line, the first member has other space before it than the rest. */
-function leadAt(position: number, lead: string, models: JsonObject[]): string {
-  if (lead.includes("\n") || lead.trim() !== "") return lead;
-  const [first, second] = models.map(({ members }) => members.values()).map(([a, b]) => [a, b]);
-  const like = position === 0 ? first?.[0] : first?.[1] ?? second?.[1];
+function leadAt(position: number, lead: string, [first, second]: (Member | undefined)[]): string {
+  const like = position === 0 ? first : second;
+  if (lead.trim() !== "" || (lead.includes("\n") && like?.lead.includes("\n") !== false)) return lead;
   if (like) return spaceAtEnd(like.lead);
-  return first?.[0]?.lead.includes("\n") ? spaceAtEnd(first[0].lead) : spaceAtEnd(first?.[0]?.label ?? "");
+  return spaceAtEnd((first?.lead.includes("\n") ? first.lead : first?.label) ?? "");
 }
 
-/** Joins the pieces. One that follows a `//` remark has to start a new line. */
-function joinLines(pieces: string[], remarks: string[]): string {
-  return pieces.map((piece, at) =>
-    remarks[at - 1]?.includes("//") && !/^[ \t]*\n/.test(piece) ? `\n${piece}` : piece
-  ).join("");
-}
-
-/** The order of the keys that are `kept`. Sorted keys stay sorted, and any other new key stays after its neighbour. */
-function mergeOrder(lists: Three<string[]>, kept: ReadonlyMap<string, unknown>, keys: string[]): string[] {
-  const [, target, lane] = lists;
-  const sorting = SORT_ORDERS.find((compare) =>
-    [target, lane].every((list) => list.every((key, at) => at === 0 || compare(must(list[at - 1]), key) <= 0))
+/** The ids of the members that stay. Sorted keys stay sorted, and any other new key stays after its neighbour. */
+function orderOf(members: Members, keys: string[]): number[] {
+  const has = (side: number, id: number): boolean => members.positionOf(side, id) >= 0;
+  for (const [first, later] of members.repeats) {
+    const counts = mapThree(SIDES, (side) => [first, ...later].filter((id) => has(side, id)).length);
+    const key = members.keyOf(first);
+    mapThree(counts, (count, side) => {
+      // A key that starts with two slashes is a comment.
+      if (count > Math.max(counts[0], 1) && !key.startsWith("//")) {
+        throw new Unmergeable(`${side} has the key ${JSON.stringify(key)} twice`);
+      }
+    });
+    if (counts[1] !== counts[0] && counts[2] !== counts[0]) throw clash("", [...keys, key]);
+  }
+  const stays = (id: number): boolean => {
+    if (!has(0, id) || (has(1, id) && has(2, id))) return true;
+    const values = mapThree(SIDES, (side) => members.at(side, id)?.value);
+    // This throws where one side has removed what the other has changed.
+    return mergeValue(values, [...keys, members.keyOf(id)]) !== undefined;
+  };
+  const orders = mapThree(
+    SIDES,
+    (side) => must(members.orders[side]).filter((id) => side === 0 || stays(id)),
   );
-  if (sorting) return [...kept.keys()].sort(sorting);
 
-  const sets = mapThree(lists, (list) => new Set(list));
-  const shared = mapThree(lists, (list) => list.filter((key) => sets.every((set) => set.has(key))));
-  const side = sideToTake(mapThree(shared, (list) => JSON.stringify(list)));
-  if (side === null) throw clash("the order of the keys in ", keys);
-  const [leading, other] = side === 1 ? [target, lane] : [lane, target];
-  const [inLeading, inOther] = side === 1 ? [sets[1], sets[2]] : [sets[2], sets[1]];
+  const isSortedBy = (isBefore: (a: string, b: string) => boolean): boolean =>
+    members.orders.slice(1).every((ids) =>
+      ids.every((id, at) => at === 0 || !isBefore(members.keyOf(id), members.keyOf(must(ids[at - 1]))))
+    );
+  const join = (target: number[], lane: number[]): number[] => {
+    const isAhead = members.isOrdered(keys) ? (a: string, b: string) => goesFirst(a, b, keys) : sorting();
+    return weave(target, lane, (id, other) => isAhead(members.keyOf(id), members.keyOf(other)));
+  };
+  let found: ((a: string, b: string) => boolean) | undefined;
+  const sorting = (): (a: string, b: string) => boolean =>
+    found ??= SORT_ORDERS.find(isSortedBy) ?? (() => false);
+  const order = mergeOrder(orders, members.size, join);
+  if (order === null) throw clash("the order of the keys in ", keys);
+  return order;
+}
 
-  // The other side's new keys go before the next key that both have, so after any new ones of the leading side.
-  const after = new Map<string | null, string[]>();
-  let anchor: string | null = null;
-  for (const key of other) {
-    if (inLeading.has(key)) anchor = key;
-    else if (!after.get(anchor)?.push(key)) after.set(anchor, [key]);
-  }
-  const runs: string[][] = [];
-  anchor = null;
-  for (const key of leading) {
-    if (inOther.has(key)) {
-      runs.push(after.get(anchor) ?? []);
-      anchor = key;
-    }
-    runs.push([key]);
-  }
-  return [...runs, after.get(anchor) ?? []].flat().filter((key) => kept.has(key));
+/** For two new keys at one place in an object where the first key that matches wins. */
+function goesFirst(key: string, other: string, keys: string[]): boolean {
+  if (key === "types" || other === "default") return true;
+  if (other === "types" || key === "default" || [key, other].sort().join() === "import,require") return false;
+  const both = `${JSON.stringify(other)} and ${JSON.stringify(key)}`;
+  throw new Unmergeable(
+    `the sides added ${both} at one place in ${placeOf(keys)}, where the order has meaning`,
+  );
 }

@@ -1,13 +1,11 @@
-// Applies the `union` or `json` rule to one file that conflicts.
-import { mergeInPieces } from "../git/merge_file.ts";
+// Applies the `union` or `json` rule to one file that both sides have changed.
 import { type Entry, isRegularFile, modeOf, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
-import type { NewFile } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
 import { mergeJson } from "./json_merge.ts";
 import { changed, mapThree, type Three, Unmergeable } from "./three_way.ts";
-import { unite } from "./union.ts";
+import { mergeUnion } from "./union.ts";
 
 const BYTE_ORDER_MARK = "\ufeff";
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
@@ -22,36 +20,33 @@ const BASE_CONFLICT =
 /** Each level of conflicts in a base doubles the work for `json`. */
 const MOST_LEVELS = 8;
 
+export type TextRule = "union" | "json";
+
 /** Throws `Unmergeable`. */
-export async function mergeByRule(
-  repo: Repository,
-  rule: "union" | "json",
-  entries: Three<Entry | null>,
-): Promise<NewFile> {
-  const texts = await readTexts(repo, entries);
-  const mark = changed(mapThree(texts, (text) => text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : ""));
-  const merged = rule === "json"
-    ? mergeAsJson(texts)
-    : await mergeUnion(repo, withoutBaseConflicts(mapThree(texts, withoutMark)));
-  return { mode: mergedMode(entries), text: mark + merged };
+export function mergeByRule(rule: TextRule, path: string, marked: Three<string>): string {
+  const mark = changed(mapThree(marked, (text) => text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : ""));
+  const texts = withoutBaseConflicts(rule, mapThree(marked, withoutMark));
+  return mark + (rule === "json" ? mergeJson(texts) : mergeUnion(path, texts));
 }
 
 /** A byte order mark would count as a part of the first line. */
-function withoutMark(text: string): string {
+export function withoutMark(text: string): string {
   return text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text;
 }
 
-/** Throws `Unmergeable`. */
-export function mergeAsJson(texts: Three<string>): string {
-  const [base, target, lane] = mapThree(texts, withoutMark);
-  return mergeJson([jsonBase(base), target, lane]);
+export const isLfsPointer = (text: string): boolean => text.startsWith(LFS_POINTER);
+
+/** The texts, with the conflicts settled that git has left in the base. Throws `Unmergeable`. */
+export function withoutBaseConflicts(rule: TextRule, [base, target, lane]: Three<string>): Three<string> {
+  if (!base.includes("<<<<<<<<< Temporary")) return [base, target, lane];
+  return rule === "json" ? [jsonBase(base), target, lane] : withoutSharedConflicts([base, target, lane]);
 }
 
 /**
  * Both sides have the lines that conflict in the base, perhaps in another order, and a union would have them twice.
  * So they are taken out of the base and of the lane's version, and come from the target's.
  */
-function withoutBaseConflicts([base, target, lane]: Three<string>): Three<string> {
+function withoutSharedConflicts([base, target, lane]: Three<string>): Three<string> {
   let rest = `\n${lane}`;
   const unlessShared = (lines: string): string => {
     const parts = rest.split(`\n${lines}`);
@@ -63,7 +58,7 @@ function withoutBaseConflicts([base, target, lane]: Three<string>): Three<string
     BASE_CONFLICT,
     (_, one: string, other: string) => unlessShared(one) + unlessShared(other),
   );
-  return plain === base ? [base, target, lane] : withoutBaseConflicts([plain, target, rest.slice(1)]);
+  return plain === base ? [base, target, lane] : withoutSharedConflicts([plain, target, rest.slice(1)]);
 }
 
 function jsonBase(base: string, level = 0): string {
@@ -88,19 +83,4 @@ export async function readTexts(repo: Repository, entries: Three<Entry | null>):
     if (text.startsWith(LFS_POINTER)) throw new Unmergeable(`${side} is kept in git-lfs`);
     return text;
   });
-}
-
-async function mergeUnion(repo: Repository, texts: Three<string>): Promise<string> {
-  // Every line would differ, and the union would hold the whole file twice.
-  if (new Set(texts.flatMap((text) => /\r\n?|\n/.exec(text)?.[0] ?? [])).size > 1) {
-    throw new Unmergeable("one side has changed the line ends");
-  }
-  if (texts.some((text) => text.includes("\r") && !text.includes("\n"))) {
-    throw new Unmergeable("its lines end in a carriage return alone");
-  }
-  const pieces = await mergeInPieces(repo, texts);
-  const merged = pieces.map((piece) => typeof piece === "string" ? piece : unite(piece)).join("");
-  // git ends the last line of a conflict, also where the file does not.
-  const isUnended = changed(mapThree(texts, (text) => /[^\n]/.test(text.slice(-1))));
-  return isUnended && pieces.at(-1) === "" ? merged.replace(/\r?\n$/, "") : merged;
 }

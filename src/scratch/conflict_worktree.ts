@@ -4,7 +4,7 @@ import type { Conflict } from "../claim/claim.ts";
 import type { Repository } from "../git/repository.ts";
 import { CONFLICT_LOCK_REASON, isScratchAdmin } from "../git/scratch_mark.ts";
 import { type Checkout, folderNamedBy } from "../git/worktree_links.ts";
-import { stageResolved, startMerge } from "../git/write_checkout.ts";
+import { stageResolved, stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import type { OpenConflict } from "../journal/journal.ts";
 import { trashWorktree } from "../lane/teardown.ts";
 import type { Config } from "../repo/config.ts";
@@ -65,6 +65,7 @@ export async function layOutConflict(repo: Repository, id: string, conflict: Ope
   await startMerge(repo, scratch, conflict, conflict.lane);
   const { ruling } = conflict;
   if (ruling) await stageResolved(repo, scratch, ruling.tree, ruling.files.map(({ path }) => path));
+  if (ruling) await stageUnmerged(repo, scratch, ruling.tree, ruling.unmerged);
   writeFile(join(scratch.gitDir, READY_FILE), "");
 }
 

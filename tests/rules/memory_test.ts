@@ -113,3 +113,55 @@ test("a resolution serves between the callers of a batch, and is forgotten if it
   assertEquals([a.code, b.json.error.code, scene.runs()[1]], [0, "check-failed", "a b"]);
   assertEquals(exits(3, repo.json("land", "b")).json.conflict.paths, ["f"]);
 });
+
+test("each path has its own resolution, though their conflicts are alike", (box) => {
+  const both = (text) => ({ "api/v": text, "web/v": text });
+  const repo = box.repo("repo", both("1.0\n"));
+  repo.branch("api", { "api/v": "1.0.1\n" });
+  repo.branch("web", { "web/v": "1.0.1\n" });
+  repo.commit(both("1.1\n"));
+  for (const name of ["api", "web"]) {
+    stopAtConflict(repo, "land", name).checkout.write({ [`${name}/v`]: `${name}\n` }).git("add", "--all");
+    exits(0, repo.json("resume"));
+    exits(0, repo.json("undo"));
+  }
+  exits(0, repo.json("land", "api", "web"));
+  assertEquals([repo.read("api/v"), repo.read("web/v")], ["api\n", "web\n"]);
+});
+
+/** What the author of a resolution in b's update does next, and what a lane with the same conflict then gets. */
+const AFTER_AN_UPDATE = {
+  "a reset": [({ b }) => b.git("reset", "-q", "--hard", "HEAD~"), null],
+  "a reset behind a backup": [({ b }) => b.sh("git branch backup; git reset -q --hard HEAD~"), null],
+  "a drop": [({ repo }) => exits(0, repo.json("drop", "b")), null],
+  "a commit that redoes the lines": [({ b }) => b.commit({ f: numbered({ 2: "anew" }) }), null],
+  "an amend": [
+    ({ b }) => b.write({ f: numbered({ 2: "anew" }) }).git("commit", "-qa", "--amend", "--no-edit"),
+    numbered({ 2: "anew" }),
+  ],
+  "a commit elsewhere in the file": [({ b }) => b.commit({ f: numbered({ 2: "both", 18: "b" }) }), BOTH],
+  "a rename of the lane": [({ b }) => b.git("branch", "-m", "c"), BOTH],
+};
+
+for (const [what, [act, wanted]] of Object.entries(AFTER_AN_UPDATE)) {
+  test(`the resolution of an update is ${wanted ? "used as it stands" : "not used"} after ${what}`, (box) => {
+    const { repo, b } = scene(box);
+    repo.git("branch", "twin", "b");
+    exits(0, repo.json("land", "a"));
+    exits(3, b.json("update"));
+    b.write({ f: BOTH }).git("add", "f");
+    exits(0, b.json("update"));
+    act({ repo, b });
+    exits(wanted ? 0 : 3, repo.json("land", "twin"));
+    assertEquals(repo.read("f"), wanted ?? numbered({ 2: "a" }));
+  });
+}
+
+test("the resolution of a landing is not used after the target was reset to before it", (box) => {
+  const { repo } = scene(box);
+  exits(0, repo.json("land", "a"));
+  stopAtConflict(repo, "land", "b", "--keep").checkout.write({ f: BOTH }).git("add", "f");
+  exits(0, repo.json("resume"));
+  repo.git("reset", "-q", "--hard", "HEAD~");
+  stopAtConflict(repo, "land", "b");
+});

@@ -151,7 +151,8 @@ test("union keeps entries whole, has a shared line once, and brings back no line
     removed: ["0\nold\n", "0\nold\nt\n", "0\n", "0\nt\n"],
     edited: ["0\nold\n", "0\nnew\n", "0\nl\nold\n", "0\nl\nnew\n"],
     unended: ["0", "0\nt", "0\nl", "0\nt\nl"],
-    tangled: ["a\nb\n", "A\nb\n", "a\nB\n", undefined],
+    neighbours: ["a\nb\n", "A\nb\n", "a\nB\n", "A\nB\n"],
+    tangled: ["a\nb\nc\n", "AB\nc\n", "a\nBC\n", undefined],
   };
   const version = (at) => Object.fromEntries(Object.entries(cases).map(([path, texts]) => [path, texts[at]]));
   const repo = configured(box, { conflicts: { "*": "union" } }, version(0));
@@ -198,4 +199,12 @@ test("a rule that is not one is refused with its pattern", (box) => {
     repo.commit({ "holdfast.jsonc": JSON.stringify({ conflicts }) });
     assertMatch(exits(1, repo.json("land", "a")).json.error.message, /"conflicts": ".*x" must/);
   }
+});
+
+test("a comma and a bracket that another commit added too are not most of a lane's changes", (box) => {
+  const file = (more) => ({ "en.json": `${JSON.stringify({ a: { k: 1 }, ...more }, null, 2)}\n` });
+  const repo = configured(box, { conflicts: { "*.json": "json" } }, file());
+  repo.branch("a", file({ l: [] }));
+  repo.commit(file({ t: [] }));
+  assertEquals(repo.json("verify", "a").json.lanes[0].reason, "1 commit to land");
 });

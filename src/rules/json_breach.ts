@@ -1,0 +1,98 @@
+// What a merge has to keep in a file with the `json` rule, whoever made that merge.
+import { must } from "../system/errors.ts";
+import { Members, placeOf } from "./json_members.ts";
+import { Document, type Value } from "./json_text.ts";
+import { attempt, countsAfter, mapThree, quoted, type Three, Unmergeable } from "./three_way.ts";
+
+const RESULT = 3;
+
+/** Why `result` is no sound merge of `texts`, or null if it is one. Throws `Unmergeable` if one of `texts` is no JSON. */
+export function jsonBreach([base, ours, theirs]: Three<string>, result: string): string | null {
+  const documents = mapThree([base || "{}", ours, theirs], (text, side) => new Document(text, side));
+  const merged = attempt(() => new Document(result, "the merged file"));
+  if (merged instanceof Unmergeable) return merged.message;
+  // Where both sides have rewritten a comment, someone has had to choose between the two wordings.
+  const [{ comments }, ...sides] = documents;
+  const contested = [...comments].filter(([text, count]) =>
+    sides.every((side) => side.comments.of(text) < count)
+  );
+  return documentsBreach(documents, merged, contested.length);
+}
+
+/** The result may lack as many new comments as there were `choices`. */
+export function documentsBreach(documents: Three<Document>, result: Document, choices = 0): string | null {
+  for (const [key, count] of result.repeats) {
+    const counts = mapThree(documents, ({ repeats }) => repeats.of(key));
+    if (count > Math.max(counts[1], counts[2], countsAfter(counts)[1]) && !key.startsWith("//")) {
+      return `the key ${quoted(key)} would be there twice`;
+    }
+  }
+  return valueBreach(mapThree(documents, ({ value }) => value), result.value, []) ??
+    commentBreach(documents, result, choices);
+}
+
+function commentBreach(documents: Three<Document>, result: Document, choices: number): string | null {
+  const countsOf = (comment: string): Three<number> =>
+    mapThree(documents, ({ comments }) => comments.of(comment));
+  const all = new Set(documents.flatMap(({ comments }) => [...comments.keys()]));
+  for (const comment of all) {
+    const [base, ...sides] = countsOf(comment);
+    const [least, most] = countsAfter([base, ...sides]);
+    const count = result.comments.of(comment);
+    if (count > most) return `the comment ${quoted(comment)} would be there once too often`;
+    if (count < least && (base > 0 || --choices < 0)) return `the comment ${quoted(comment)} would be lost`;
+  }
+  return null;
+}
+
+/** The first change of one side alone that the result takes back. Undefined stands for a key that is absent. */
+function valueBreach(
+  values: Three<Value | undefined>,
+  result: Value | undefined,
+  keys: string[],
+): string | null {
+  const [base, ours, theirs] = values;
+  const [before, one, other, after] = [...values, result].map((value) => value?.text);
+  if (
+    one === before
+      ? other === before || after === other
+      : after === one && (other === before || other === one)
+  ) {
+    return null;
+  }
+  if (ours?.isObject && theirs?.isObject && result?.isObject && base?.isObject !== false) {
+    const members = new Members([...values, result]);
+    for (let id = 0; id < members.size; id++) {
+      const inner = mapThree([0, 1, 2], (version) => members.at(version, id)?.value);
+      const breach = valueBreach(inner, members.at(RESULT, id)?.value, [...keys, members.keyOf(id)]);
+      if (breach !== null) return breach;
+    }
+    return members.isOrdered(keys) ? orderBreach(members, 1, keys) ?? orderBreach(members, 2, keys) : null;
+  }
+  const isAsBase = (value: Value | undefined): boolean => value ? value.means(base) : !base;
+  const isTakenBack = isAsBase(ours) !== isAsBase(theirs) && isAsBase(result);
+  return isTakenBack ? `one side's change to ${placeOf(keys)} would be lost` : null;
+}
+
+/** Whether a key that `side` has added or moved has changed places with another of its keys, or come after `default`. */
+function orderBreach(members: Members, side: number, keys: string[]): string | null {
+  const has = (version: number, id: number): boolean => members.positionOf(version, id) >= 0;
+  const ids = must(members.orders[side]).filter((id) => has(RESULT, id));
+  const other = 3 - side;
+  const isSwappedIn = (version: number, id: number, next: number): boolean =>
+    has(version, id) && has(version, next) &&
+    members.positionOf(version, id) > members.positionOf(version, next);
+  const fallback = members.orders[RESULT]?.find((id) => members.keyOf(id) === "default");
+  for (const [at, id] of ids.entries()) {
+    const next = ids[at + 1];
+    const isMoved = next !== undefined && isSwappedIn(RESULT, id, next) && !isSwappedIn(other, id, next);
+    const isDead = fallback !== undefined && isSwappedIn(RESULT, id, fallback) &&
+      !isSwappedIn(side, id, fallback) && !isSwappedIn(other, id, fallback);
+    const ahead = isMoved ? next : isDead ? fallback : undefined;
+    if (ahead !== undefined) {
+      const [key, winner] = [id, ahead].map((one) => quoted(members.keyOf(one)));
+      return `${key} would come after ${winner} in ${placeOf(keys)}, where the order has meaning`;
+    }
+  }
+  return null;
+}
