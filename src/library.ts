@@ -1,7 +1,7 @@
 // The library's functions. Each loads its feature on first use, so that the command line starts fast.
+import type * as Types from "./library_types.ts";
 import type { Extensions } from "./landing/claim_source.ts";
 import { explained } from "./system/errors.ts";
-import type * as Types from "./library_types.ts";
 
 export { HoldfastError } from "./system/errors.ts";
 export type * from "./library_types.ts";
@@ -37,46 +37,46 @@ export function land(options?: Types.LandOptions & { dryRun?: false }): Promise<
 /** Lands lanes, or with `dryRun` only says what that would do. */
 export function land(options: Types.LandOptions): Promise<Types.LandResult | Types.Forecast>;
 export function land(options: Types.LandOptions = {}): Promise<Types.LandResult | Types.Forecast> {
-  return call(import("./jobs/land.ts"), async ({ land }) => land(options, await extensions()));
+  return call(import("./landing/land.ts"), async ({ land }) => land(options, await extensions()));
 }
 
 /** Waits for a landing, and returns or throws what its own `land` does, also after it has ended. */
 export function wait(options: Types.WaitOptions = {}): Promise<Types.LandResult> {
-  return call(import("./jobs/wait_for_merge.ts"), async ({ wait }) => wait(options, await extensions()));
+  return call(import("./landing/wait_for_merge.ts"), async ({ wait }) => wait(options, await extensions()));
 }
 
 /** Runs the check on what would land, or on the target alone, and lands nothing. It throws if the check fails. */
 export function check(options: Types.CheckOptions = {}): Promise<Types.CheckResult> {
-  return call(import("./jobs/check.ts"), async ({ check }) => check(options, await extensions()));
+  return call(import("./landing/check_command.ts"), async ({ check }) => check(options, await extensions()));
 }
 
 /** Goes on with a landing that stopped or was killed. An undo that was cut short gives an `UndoResult`. */
 export function resume(options: Types.ResumeOptions = {}): Promise<Types.LandResult | Types.UndoResult> {
-  return call(import("./jobs/resume.ts"), async ({ resume }) => resume(options, await extensions()));
+  return call(import("./resume/resume.ts"), async ({ resume }) => resume(options, await extensions()));
 }
 
 /** Gives up an open landing. After the target has moved, this is {@linkcode undo}. */
 export function abort(options: Types.UndoOptions = {}): Promise<Types.UndoResult> {
-  return call(import("./jobs/undo.ts"), async ({ undo }) => undo(options, await extensions(), "abort"));
+  return call(import("./undo/undo.ts"), async ({ undo }) => undo(options, await extensions(), "abort"));
 }
 
 /** Takes a landing back, and restores its branches and worktrees. */
 export function undo(options: Types.UndoOptions = {}): Promise<Types.UndoResult> {
-  return call(import("./jobs/undo.ts"), async ({ undo }) => undo(options, await extensions(), "undo"));
+  return call(import("./undo/undo.ts"), async ({ undo }) => undo(options, await extensions(), "undo"));
 }
 
 /** Lists the landings on record, newest first. */
 export function log(
   options: Types.CommonOptions = {},
 ): Promise<{ landings: Types.LandingRow[]; warnings: string[] }> {
-  return call(import("./jobs/log.ts"), ({ log }) => log(options));
+  return call(import("./status/log.ts"), ({ log }) => log(options));
 }
 
 /** Shows one landing whole, by its id or one of its lanes, as `log ID` does. */
 export function show(
   options: Types.ShowOptions,
 ): Promise<{ landings: [Types.LandingDetail]; warnings: string[] }> {
-  return call(import("./jobs/show.ts"), ({ show }) => show(options));
+  return call(import("./status/show.ts"), ({ show }) => show(options));
 }
 
 /**
@@ -84,65 +84,68 @@ export function show(
  * overwrites nothing. A check that fails is no error: see `trial`.
  */
 export function init(options: Types.InitOptions = {}): Promise<Types.InitResult> {
-  return call(import("./jobs/init.ts"), ({ init }) => init(options));
+  return call(import("./init/init.ts"), ({ init }) => init(options));
 }
 
 /** Makes a lane with its worktree, or recovers lanes that have lost theirs. */
 export function start(options: Types.StartOptions): Promise<Types.StartedLane[]> {
-  return call(import("./jobs/start.ts"), ({ start }) => start(options));
+  return call(import("./work/start.ts"), ({ start }) => start(options));
 }
 
 /** Says where a lane's worktree is. */
 export function lanePath(options: Types.LanePathOptions): Promise<Types.LanePath> {
-  return call(import("./jobs/lane_path.ts"), ({ lanePath }) => lanePath(options));
+  return call(import("./work/lane_path.ts"), ({ lanePath }) => lanePath(options));
 }
 
 /** Merges the target into a clean lane. */
 export function update(options: Types.UpdateOptions = {}): Promise<Types.UpdateResult> {
-  return call(import("./jobs/update.ts"), async ({ update }) => update(options, await extensions()));
+  return call(import("./work/update.ts"), async ({ update }) => update(options, await extensions()));
 }
 
 /** Merges the target into every clean lane that has a worktree. One that would conflict stays as it was. */
 export function updateAll(options: Types.UpdateAllOptions = {}): Promise<Types.UpdateAllResult> {
   return call(
-    import("./jobs/update_all.ts"),
+    import("./work/update_all.ts"),
     async ({ updateAll }) => updateAll(options, await extensions()),
   );
 }
 
 /** Gives what landing a lane would change on the target. */
 export function diff(options: Types.DiffOptions = {}): Promise<Types.DiffResult> {
-  return call(import("./jobs/diff.ts"), ({ diff }) => diff(options));
+  return call(import("./status/diff.ts"), ({ diff }) => diff(options));
 }
 
 /** Lists the idle lanes that have not landed, as `clean --stale` does. */
 export function staleLanes(options: Types.StaleOptions): Promise<Types.StaleResult> {
-  return call(import("./jobs/stale.ts"), async ({ staleLanes }) => staleLanes(options, await extensions()));
+  return call(
+    import("./cleanup/stale.ts"),
+    async ({ staleLanes }) => staleLanes(options, await extensions()),
+  );
 }
 
 /** Says whether lanes have landed, by any tool, and are still there. A lane that has not is no error. */
 export function verify(options: Types.VerifyOptions = {}): Promise<Types.VerifyResult> {
-  return call(import("./jobs/verify.ts"), ({ verify }) => verify(options));
+  return call(import("./status/verify.ts"), ({ verify }) => verify(options));
 }
 
 /** Removes the lanes that are proven landed. */
 export function clean(options: Types.CleanOptions = {}): Promise<Types.CleanResult> {
-  return call(import("./jobs/clean.ts"), async ({ clean }) => clean(options, await extensions()));
+  return call(import("./cleanup/clean.ts"), async ({ clean }) => clean(options, await extensions()));
 }
 
 /** Gives lanes up, and says what never landed. {@linkcode undo} brings them back. */
 export function drop(options: Types.DropOptions = {}): Promise<Types.DropResult> {
-  return call(import("./jobs/drop.ts"), async ({ drop }) => drop(options, await extensions()));
+  return call(import("./cleanup/drop.ts"), async ({ drop }) => drop(options, await extensions()));
 }
 
 /** Empties old trash, pins and journals. */
 export function gc(options: Types.GcOptions = {}): Promise<Types.GcResult> {
-  return call(import("./jobs/gc.ts"), ({ gc }) => gc(options));
+  return call(import("./cleanup/gc.ts"), ({ gc }) => gc(options));
 }
 
 /** Finds lagging checkouts, dead locks and broken worktrees, and with `fix` repairs what is provably safe. */
 export function doctor(options: Types.DoctorOptions = {}): Promise<Types.DoctorResult> {
-  return call(import("./jobs/doctor.ts"), async ({ doctor }) => doctor(options, await extensions()));
+  return call(import("./cleanup/doctor.ts"), async ({ doctor }) => doctor(options, await extensions()));
 }
 
 /** Runs a command once for each commit that has no step on the derived branch yet. */
@@ -154,78 +157,78 @@ export function derive(options: Types.DeriveOptions & Types.CommonOptions): Prom
 export function newMission(
   options: Types.NewMissionOptions & Types.CommonOptions,
 ): Promise<Types.NewMissionResult> {
-  return call(import("./mission/create.ts"), ({ newMission }) => newMission(options));
+  return call(import("./mission/planning/create.ts"), ({ newMission }) => newMission(options));
 }
 
 /** Checks a mission's work packages, and gives each a lane. */
 export function planMission(
   options: Types.MissionOptions & Types.CommonOptions = {},
 ): Promise<Types.PlanResult> {
-  return call(import("./mission/plan.ts"), ({ planMission }) => planMission(options));
+  return call(import("./mission/planning/plan.ts"), ({ planMission }) => planMission(options));
 }
 
 /** Readies a work package's lane, and moves the package to `in_progress`. */
 export function startPackage(
   options: Types.StartPackageOptions & Types.CommonOptions,
 ): Promise<Types.StartedPackage> {
-  return call(import("./mission/start.ts"), ({ startPackage }) => startPackage(options));
+  return call(import("./mission/work/start.ts"), ({ startPackage }) => startPackage(options));
 }
 
 /** Gives an actor a work package to build or review, and readies its lane. */
 export function nextPackage(
   options: Types.NextOptions & Types.CommonOptions = {},
 ): Promise<Types.NextPackage> {
-  return call(import("./mission/next.ts"), ({ nextPackage }) => nextPackage(options));
+  return call(import("./mission/work/next.ts"), ({ nextPackage }) => nextPackage(options));
 }
 
 /** Reads one work package: its prompt, its changes and its rejections. */
 export function showPackage(
   options: Types.ShowPackageOptions & Types.CommonOptions,
 ): Promise<Types.ShownPackage> {
-  return call(import("./mission/show.ts"), ({ showPackage }) => showPackage(options));
+  return call(import("./mission/work/show.ts"), ({ showPackage }) => showPackage(options));
 }
 
 /** Moves a work package to another state. */
 export function movePackage(options: Types.MoveOptions & Types.CommonOptions): Promise<Types.MoveResult> {
-  return call(import("./mission/move.ts"), ({ movePackage }) => movePackage(options));
+  return call(import("./mission/work/move.ts"), ({ movePackage }) => movePackage(options));
 }
 
 /** Records what became of one of a mission's issues. */
 export function recordVerdict(
   options: Types.VerdictOptions & Types.CommonOptions,
 ): Promise<Types.VerdictResult> {
-  return call(import("./mission/verdict.ts"), ({ recordVerdict }) => recordVerdict(options));
+  return call(import("./mission/work/verdict.ts"), ({ recordVerdict }) => recordVerdict(options));
 }
 
 /** Reads a mission's states, lanes and progress. */
 export function missionBoard(options: Types.MissionOptions & Types.CommonOptions = {}): Promise<Types.Board> {
-  return call(import("./mission/board.ts"), ({ missionBoard }) => missionBoard(options));
+  return call(import("./mission/board/board.ts"), ({ missionBoard }) => missionBoard(options));
 }
 
 /** Reads the board of every mission. */
 export function allBoards(options: Types.CommonOptions = {}): Promise<Types.Boards> {
-  return call(import("./mission/board.ts"), ({ allBoards }) => allBoards(options));
+  return call(import("./mission/board/board.ts"), ({ allBoards }) => allBoards(options));
 }
 
 /** Takes a canceled package's commits out of the mission's lanes, and lets its dependents go on without it. */
 export function dropPackage(
   options: Types.DropPackageOptions & Types.CommonOptions,
 ): Promise<Types.DroppedPackage> {
-  return call(import("./mission/drop.ts"), ({ dropPackage }) => dropPackage(options));
+  return call(import("./mission/drop/drop.ts"), ({ dropPackage }) => dropPackage(options));
 }
 
 /** Records a mission that was merged by other means, once an audit finds its work on the target. */
 export function closeMission(
   options: Types.CloseOptions & Types.CommonOptions = {},
 ): Promise<Types.CloseResult> {
-  return call(import("./mission/close.ts"), ({ closeMission }) => closeMission(options));
+  return call(import("./mission/landing/close.ts"), ({ closeMission }) => closeMission(options));
 }
 
 /** Checks that a mission is complete, and records its acceptance. {@linkcode land} then lands it. */
 export function acceptMission(
   options: Types.AcceptOptions & Types.CommonOptions = {},
 ): Promise<Types.AcceptResult> {
-  return call(import("./mission/accept.ts"), ({ acceptMission }) => acceptMission(options));
+  return call(import("./mission/landing/accept.ts"), ({ acceptMission }) => acceptMission(options));
 }
 
 /** Says where things stand, and what to do next. It writes nothing, and takes no lock. */

@@ -25,16 +25,20 @@ const LAYERS = {
   "reconciliation.ts": ["rules", "audit", "claim"],
   build: ["audit", "claim"],
   publish: ["checkout", "preflight.ts", "claim"],
-  journal: ["resolver.ts", "checkout", "audit", "claim"],
+  records: ["resolver.ts", "checkout", "audit", "claim"],
   lane: ["checkout", "audit", "claim", "publish"],
   project: [],
-  scratch: ["checkout", "preflight.ts", "rules", "claim", "losses", "build", "journal", "lane", "project"],
-  checks: ["scratch"],
-  conflicts: ["rules", "audit", "claim", "build", "journal", "scratch"],
-  landing: EVERY_EARLIER_LAYER,
-  forge: EVERY_EARLIER_LAYER,
+  scratch: ["checkout", "preflight.ts", "rules", "claim", "losses", "build", "records", "lane", "project"],
+  checks: ["audit", "records", "scratch"],
+  conflicts: ["rules", "audit", "claim", "build", "records", "scratch"],
   queue: EVERY_EARLIER_LAYER,
-  jobs: EVERY_EARLIER_LAYER,
+  routes: EVERY_EARLIER_LAYER,
+  landing: EVERY_EARLIER_LAYER,
+  work: EVERY_EARLIER_LAYER,
+  cleanup: EVERY_EARLIER_LAYER,
+  undo: EVERY_EARLIER_LAYER,
+  resume: EVERY_EARLIER_LAYER,
+  init: EVERY_EARLIER_LAYER,
   derive: EVERY_EARLIER_LAYER,
   mission: EVERY_EARLIER_LAYER,
   status: EVERY_EARLIER_LAYER,
@@ -46,7 +50,7 @@ const LAYERS = {
 };
 const ORDER = Object.keys(LAYERS);
 
-const layerOf = (file) => file.split("/")[0];
+const layerOf = (file) => file.split("/")[0].replace("routes", "landing");
 
 /** Static, dynamic and type imports alike. */
 function importsOf(sources, file) {
@@ -99,9 +103,9 @@ Deno.test("no files import each other in a circle", () => {
   );
 });
 
-Deno.test("every file lies in a known layer, one folder deep, and at most 12 are flat", () => {
+Deno.test("every file lies in a known layer, at most two folders deep, and at most 12 are flat", () => {
   const files = Object.keys(SOURCES);
-  assertEquals(files.filter((file) => !(layerOf(file) in LAYERS) || file.split("/").length > 2), []);
+  assertEquals(files.filter((file) => !(layerOf(file) in LAYERS) || file.split("/").length > 3), []);
   assert(files.filter((file) => !file.includes("/")).length <= 12);
 });
 

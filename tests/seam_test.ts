@@ -2,7 +2,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { SOURCES } from "./support/sources.ts";
 
-const gitCommand = (...names) => new RegExp(`[\\[,]\\s*"(${names.join("|")})"\\s*[,\\]]`);
+const gitCommand = (...names) => new RegExp(`(?<!holdfast\\()[\\[,]\\s*"(${names.join("|")})"\\s*[,\\]]`);
 
 const callOf = (...names) => new RegExp(`(?<!function )\\b(${names.join("|")})\\(`);
 
@@ -16,7 +16,7 @@ const POWERS = {
   "updates refs": [callOf("updateRefs"), {
     "publish/publish.ts": "the seam",
     "lane/teardown.ts": "the gate",
-    "journal/journal_store.ts": "its pins, under refs/holdfast/",
+    "records/journal_store.ts": "its pins, under refs/holdfast/",
     "derive/side_refs.ts": "its pins, under refs/holdfast/",
   }],
   "syncs a checkout": [callOf("readTwoTrees", "stageEntries"), { "publish/sync.ts": "the seam" }],
@@ -37,9 +37,12 @@ const POWERS = {
     /\(\s*(\w+,\s*)?\[\s*"(branch|commit|rebase|pull|stash|cherry-pick|revert|am|tag|symbolic-ref|switch)"/,
     {},
   ],
-  "resets a checkout": [/\(\s*(\w+,\s*)?\[\s*"(reset|checkout|restore|rm|clean)"|"--hard"|"--force"/, {
-    "git/write_checkout.ts": "resetHard and removeUntracked",
-  }],
+  "resets a checkout": [
+    /(?<!holdfast)\(\s*(\w+,\s*)?\[\s*"(reset|checkout|restore|rm|clean)"|"--hard"|"--force"/,
+    {
+      "git/write_checkout.ts": "resetHard",
+    },
+  ],
   "writes a checkout": [gitCommand("read-tree", "checkout-index"), {
     "git/write_checkout.ts": "for the callers above",
     "git/trees.ts": "a temporary folder, for merge drivers or a derive step",
@@ -51,8 +54,8 @@ const POWERS = {
     "lane/restore.ts": "out of the trash",
     "lane/lane_worktree.ts": "a new folder",
     "scratch/scratch.ts": "a scratch checkout",
-    "journal/journal_store.ts": "a journal",
-    "queue/entries.ts": "an entry of the queue",
+    "records/journal_store.ts": "a journal",
+    "records/queue_entry.ts": "an entry of the queue",
     "git/locks.ts": "git's config file, under its lock",
     "derive/recorder.ts": "an unreadable state file",
     "system/state_file.ts": "a state file",
@@ -106,8 +109,8 @@ Deno.test("the seam test fails for each kind of trespass that is planted in the 
   for (const [code, power] of Object.entries(planted)) {
     assertEquals(plantedIn("git/refs.ts", code), [`git/refs.ts ${power}`]);
   }
-  assertEquals(plantedIn("jobs/clean.ts", 'await repo.git.text(["status"]);'), [
-    "jobs/clean.ts builds git's arguments",
+  assertEquals(plantedIn("cleanup/clean.ts", 'await repo.git.text(["status"]);'), [
+    "cleanup/clean.ts builds git's arguments",
   ]);
 });
 

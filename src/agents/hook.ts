@@ -1,19 +1,18 @@
 // `hook`: answers an event of a coding agent. A worktree that it asks for is a lane, and a session starts with a status.
 import { laneNameOf } from "../audit/lanes.ts";
+import { clean } from "../cleanup/clean.ts";
 import { join } from "../deps.ts";
 import { readRefs } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import { clean } from "../jobs/clean.ts";
-import { start } from "../jobs/start.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { protectedBy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { EXIT, explained, hasCode, must, nullIfCode, refusal, remedy } from "../system/errors.ts";
+import { EXIT, explained, hasCode, holdfast, must, nullIfCode, refusal, remedy } from "../system/errors.ts";
 import { exists, realPath } from "../system/files.ts";
 import { callersWithHelpers } from "../system/processes.ts";
 import { isRecord } from "../system/state_file.ts";
-import { quote } from "../system/text.ts";
+import { start } from "../work/start.ts";
 import { briefing } from "./briefing.ts";
 import { HOOK_FORMATS, type HookEvent } from "./hook_formats.ts";
 import { agentNamed } from "./install.ts";
@@ -85,7 +84,7 @@ async function openLane(options: CommonOptions, name: string): Promise<string> {
     );
   }
   const lanes = await start({ ...options, name }).catch((error: unknown) => {
-    if (hasCode(error, "usage")) throw Object.assign(explained(error), { exitCode: EXIT.refused });
+    if (hasCode(error, "usage")) throw explained(error).with({ exitCode: EXIT.refused });
     if (!hasCode(error, "lane-exists", "needs-recovery")) throw error;
     return start({ ...options, name, recover: true });
   });
@@ -103,7 +102,7 @@ async function removeLane(options: CommonOptions, folder: string, extensions: Ex
     throw refusal(
       "unknown-lane",
       `${folder} is not a lane's worktree, so it stays.`,
-      remedy("holdfast status"),
+      holdfast(["status"]),
     );
   }
   const lane = laneNameOf(worktree);
@@ -114,8 +113,8 @@ async function removeLane(options: CommonOptions, folder: string, extensions: Ex
     refusal(
       "lane-kept",
       `${lane} stays in ${folder}: ${reason}.`,
-      remedy("holdfast status", "says what is left to do in it"),
-      remedy(`holdfast drop ${quote(lane)}`, "if its work is not wanted; undo takes that back"),
+      holdfast(["status"], "says what is left to do in it"),
+      holdfast(["drop", lane], "if its work is not wanted; undo takes that back"),
     );
   const { lanes: [row] } = await clean({ ...options, cwd, lanes: [lane] }, extensions, { callers }).catch(
     (error: unknown) => {

@@ -1,7 +1,7 @@
 // This folder writes the files that teach coding agents to use holdfast. This file is `agents install`.
-import { type CommonOptions, Context } from "../repo/context.ts";
 import { join } from "../deps.ts";
-import { refusal, remedy, usageError } from "../system/errors.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { holdfast, refusal, remedy, usageError } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { closest } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
@@ -62,5 +62,5 @@ export function agentNamed(word: string): AgentName {
   if (agent) return agent;
   const meant = closest(word, AGENT_NAMES);
   const hint = meant ? `Did you mean ${meant}?` : `They are ${AGENT_NAMES.join(", ")}.`;
-  throw usageError(`There is no agent "${word}". ${hint}`, remedy("holdfast agents install --help"));
+  throw usageError(`There is no agent "${word}". ${hint}`, holdfast(["agents", "install", "--help"]));
 }

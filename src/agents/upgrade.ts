@@ -1,9 +1,9 @@
 // `upgrade`: updates the agent files that an earlier holdfast wrote, and checks its state files.
-import { type CommonOptions, Context } from "../repo/context.ts";
-import { refusal, remedy } from "../system/errors.ts";
 import { readRefs } from "../git/refs.ts";
-import { listLandings } from "../journal/journal_store.ts";
+import { listLandings } from "../records/journal_store.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { faultOf, stateFiles } from "../status/state_files.ts";
+import { holdfast, refusal } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
 import { AGENT_NAMES } from "./names.ts";
@@ -43,7 +43,7 @@ export async function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResu
     throw refusal(
       "landing-open",
       `Nothing is upgraded while a landing is open: ${listed(open.map(({ id }) => id))}.`,
-      ...open.map(({ id }) => remedy(`holdfast resume ${id}`, "finish it, then upgrade")),
+      ...open.map(({ id }) => holdfast(["resume", id], "finish it, then upgrade")),
     );
   }
   const broken = checked.filter(({ fault }) => fault !== null);

@@ -14,7 +14,7 @@ import { addCopies } from "./copies.ts";
 import { remainderAt, type TracedLane } from "./deliveries.ts";
 import { lanesWithWork } from "./empty.ts";
 import { History } from "./history.ts";
-import type { LaneTip } from "./lanes.ts";
+import type { LaneRow, LaneTip } from "./lanes.ts";
 import { type Findings, findMissing, type Missing } from "./missing.ts";
 import { readOwnership } from "./ownership.ts";
 import { addRecorded } from "./recorded.ts";
@@ -141,4 +141,8 @@ function byLosses(
     state: isAllLost && !takenBack ? "reverted" : "partial",
     evidence: findings.filter(Boolean).join("; "),
   };
+}
+
+export function rowOfAudit({ name, tip, state, evidence, hasBranch }: Audit): LaneRow {
+  return { name, tip, state, kept: hasBranch, reason: evidence };
 }

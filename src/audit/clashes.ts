@@ -3,8 +3,8 @@ import { type Change, diffTrees, isFolderChange } from "../git/diff.ts";
 import { diffVersions, type Hunk } from "../git/hunks.ts";
 import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
 import { writeCommits } from "../git/write_commits.ts";
-import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
 import type { Audit } from "./audit_result.ts";
 import type { Diff, History } from "./history.ts";
 

@@ -1,11 +1,11 @@
 // The commit graph around a target and its lanes, read in a few git calls however many lanes there are.
-import { inBackground } from "../system/async.ts";
-import { must } from "../system/errors.ts";
 import { type Commit, commonAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
 import { type Change, diffTrees, isFolderChange, type Pair } from "../git/diff.ts";
 import { mergeCommits } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
 import { writeCommits } from "../git/write_commits.ts";
+import { inBackground } from "../system/async.ts";
+import { must } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 
 /** Some commits, and those of their parents that are not among them. */

@@ -1,8 +1,8 @@
 // What `start` remembers of a lane.
 import { join } from "../deps.ts";
-import { listFolder, removeFile } from "../system/files.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
+import { listFolder, removeFile } from "../system/files.ts";
 import { readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 

@@ -1,13 +1,13 @@
 // Turns the names and globs that a user gives into lanes with fixed tips, and defines the row that reports a lane.
 import { basename, isAbsolute } from "../deps.ts";
-import { protectedBy } from "../repo/config.ts";
-import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
-import { globPattern, isGlob } from "../system/glob.ts";
+import { protectedBy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { groupBy } from "../system/collections.ts";
+import { holdfast, type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { globPattern, isGlob } from "../system/glob.ts";
 import { closest } from "../system/text.ts";
 
 const LANE_LIMIT = 10_000;
@@ -143,8 +143,8 @@ export function selectLanes(
 
 export function unknownLane(refs: Refs, word: string): HoldfastError {
   const remedies = [
-    remedy("holdfast status", "shows the lanes"),
-    remedy("holdfast log", "shows those that have landed, or were dropped"),
+    holdfast(["status"], "shows the lanes"),
+    holdfast(["log"], "shows those that have landed, or were dropped"),
   ];
   if (isDetachedLane(word)) {
     return refusal(

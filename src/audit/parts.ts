@@ -3,8 +3,8 @@ import { trailers } from "../git/commits.ts";
 import { type Change, diffTrees, type Pair } from "../git/diff.ts";
 import type { Hunk, Versions } from "../git/hunks.ts";
 import { type Entry, modeOf } from "../git/objects.ts";
-import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
 import type { Delivery } from "./deliveries.ts";
 import {
   addedLinesOf,

@@ -2,8 +2,8 @@
 import { mergeTrees } from "../git/merge.ts";
 import { type Entry, modeOf, oidOf, readObjects } from "../git/objects.ts";
 import { type Edit, writeCommits } from "../git/write_commits.ts";
-import { must } from "../system/errors.ts";
 import { groupBy } from "../system/collections.ts";
+import { must } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
 import { anyWrote, spotOf } from "./fate.ts";
 import type { History } from "./history.ts";

@@ -1,7 +1,7 @@
 // Checks guessed merges against `git merge-tree`. A guess counts only if git gives the same tree.
-import { inBackground } from "../system/async.ts";
 import { hasMergeDrivers, mergeCommits, type MergeQuestion } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
+import { inBackground } from "../system/async.ts";
 
 export interface Guess extends MergeQuestion {
   tree: string;

@@ -1,9 +1,9 @@
 // Guesses a merge's tree from the lane's changes, and from what the target and earlier lanes have changed.
-import { foldersAbove } from "../system/files.ts";
 import { type Change, isFolderChange } from "../git/diff.ts";
 import { type Entry, isRegularFile, modeOf, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Edit, NewFile } from "../git/write_commits.ts";
+import { foldersAbove } from "../system/files.ts";
 import { mergeLines } from "./line_merge.ts";
 import type { Step } from "./steps.ts";
 

@@ -1,16 +1,16 @@
 // The rebase strategy: computes the tree that each of a lane's commits has when it is picked onto the chain.
-import { inBackground } from "../system/async.ts";
-import type { Link } from "./chain.ts";
-import { HoldfastError, must, remedy } from "../system/errors.ts";
+import type { History } from "../audit/history.ts";
 import type { Commit } from "../git/commits.ts";
 import { diffTrees, type Pair } from "../git/diff.ts";
 import { type MergeAnswer, mergeTrees } from "../git/merge.ts";
 import { type NewCommit, writeCommits } from "../git/write_commits.ts";
+import { inBackground } from "../system/async.ts";
+import { HoldfastError, must, remedy } from "../system/errors.ts";
+import { listed, short } from "../system/text.ts";
+import type { Link } from "./chain.ts";
 import type { Guesses } from "./guesses.ts";
-import type { History } from "../audit/history.ts";
 import { withWholeFolders } from "./merge_guesser.ts";
 import type { Step } from "./steps.ts";
-import { listed, short } from "../system/text.ts";
 
 export interface Replay {
   link: Link;

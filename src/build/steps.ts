@@ -1,5 +1,5 @@
 // Turns a claim into steps: one merge for each lane, after one that restores its lost content, if any.
-import { inBackground } from "../system/async.ts";
+import type { History } from "../audit/history.ts";
 import {
   type Claim,
   type ClaimedLane,
@@ -9,10 +9,10 @@ import {
   type Settlement,
   type StepKind,
 } from "../claim/claim.ts";
-import { must } from "../system/errors.ts";
 import type { Commit } from "../git/commits.ts";
 import { byPath, type Change, type Pair } from "../git/diff.ts";
-import type { History } from "../audit/history.ts";
+import { inBackground } from "../system/async.ts";
+import { must } from "../system/errors.ts";
 
 export interface Step {
   lane: ClaimedLane;

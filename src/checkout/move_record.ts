@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { join } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Checkout } from "../git/worktrees.ts";
+import { Checkout } from "../git/worktrees.ts";
 import { hasCode } from "../system/errors.ts";
 import { exists, listFolder, lstat, readText, removeFile, writeFile } from "../system/files.ts";
 import { flush } from "../system/flush.ts";

@@ -1,11 +1,11 @@
 // Finds the files that a sync would overwrite. git does not warn of ignored ones, so it cannot be relied on.
 import { join } from "../deps.ts";
-import { foldersAbove, isWithin, lstat, walk } from "../system/files.ts";
 import { type CheckoutState, listOtherFiles } from "../git/checkout.ts";
 import type { Change } from "../git/diff.ts";
 import { isSubmodule } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
+import { foldersAbove, isWithin, lstat, walk } from "../system/files.ts";
 import { isUtf8 } from "../system/text.ts";
 
 /** Returns a test for whether a path is one of `paths`, lies under one, or has one under it. */

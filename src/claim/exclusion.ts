@@ -1,15 +1,15 @@
 // `--exclude`: finds the commits of an excluded branch, and refuses a landing that would bring one in.
-import type { Claim, Exclusion } from "./claim.ts";
-import { HoldfastError, must, remedy } from "../system/errors.ts";
+import { History } from "../audit/history.ts";
+import type { LaneTip } from "../audit/lanes.ts";
+import { readOwnership } from "../audit/ownership.ts";
+import { readLandingTrailers } from "../audit/trailers.ts";
 import { type Commit, readCommits, subjectOf } from "../git/commits.ts";
 import { byPath, changesBetween, diffCommits, type Pair, patchIds } from "../git/diff.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { History } from "../audit/history.ts";
-import type { LaneTip } from "../audit/lanes.ts";
-import { readOwnership } from "../audit/ownership.ts";
+import { HoldfastError, must, remedy } from "../system/errors.ts";
 import { printable, short } from "../system/text.ts";
-import { readLandingTrailers } from "../audit/trailers.ts";
+import type { Claim, Exclusion } from "./claim.ts";
 
 /** Lists each excluded branch's own commits: those that are not on the target, and not a claimed lane's. */
 export async function exclusionsOf(

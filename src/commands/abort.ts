@@ -1,6 +1,6 @@
 // `holdfast abort`: gives up an open landing.
 import { EXTENSIONS } from "../extensions.ts";
-import { undo } from "../jobs/undo.ts";
+import { undo } from "../undo/undo.ts";
 import { undoneOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

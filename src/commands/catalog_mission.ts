@@ -1,5 +1,5 @@
 // The flags and help of the `mission` commands.
-import { STATES, VERDICTS } from "../mission/states.ts";
+import { STATES, VERDICTS } from "../mission/files/states.ts";
 import { type CommandSpec, type FlagSpec, FORGET_RESOLUTIONS_FLAG, TARGET_FLAG, WAIT_FLAG } from "./spec.ts";
 
 const MISSION_FLAG: FlagSpec = {

@@ -1,6 +1,6 @@
 // `holdfast check`: runs the check without landing, and reports the result.
 import { EXTENSIONS } from "../extensions.ts";
-import { check } from "../jobs/check.ts";
+import { check } from "../landing/check_command.ts";
 import { STRATEGIES } from "../repo/config.ts";
 import { count, short } from "../system/text.ts";
 import { laneLines } from "./landing_text.ts";

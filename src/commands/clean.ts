@@ -1,8 +1,8 @@
 // `holdfast clean`: removes landed lanes, and lists what became of each. With --stale it only lists idle lanes.
-import { clean } from "../jobs/clean.ts";
+import { clean } from "../cleanup/clean.ts";
+import { staleLanes } from "../cleanup/stale.ts";
 import { EXTENSIONS } from "../extensions.ts";
-import { staleLanes } from "../jobs/stale.ts";
-import { remedy, usageError } from "../system/errors.ts";
+import { holdfast, usageError } from "../system/errors.ts";
 import { count, printable, table } from "../system/text.ts";
 import { laneLines, withFate } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
@@ -32,7 +32,7 @@ export async function run(call: Call): Promise<Outcome> {
 async function listStale(call: Call, days: number): Promise<Outcome> {
   const other = ["accept-loss", "delete-remote"].find(call.isOn);
   if (other) {
-    throw usageError(`--stale removes nothing, so it takes no --${other}.`, remedy("holdfast clean --help"));
+    throw usageError(`--stale removes nothing, so it takes no --${other}.`, holdfast(["clean", "--help"]));
   }
   const options = {
     ...call.common,

@@ -1,8 +1,8 @@
 // Lists the words that may come next on a command line.
 import process from "node:process";
-import { type CommonOptions, Context } from "../repo/context.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
 import { REMOTES } from "../repo/newest_target.ts";
 import { printable } from "../system/text.ts";
 import { VERSION_FLAG } from "./arguments.ts";
@@ -83,7 +83,7 @@ async function lanes(options: CommonOptions): Promise<Candidate[]> {
 
 /** The lanes that the landing `id` took, or that any did. They have no branch any more. */
 async function landedLanes(options: CommonOptions, id?: string): Promise<Candidate[]> {
-  const { landings } = await (await import("../jobs/log.ts")).log(options);
+  const { landings } = await (await import("../status/log.ts")).log(options);
   const names = landings.filter((row) => id === undefined || row.id === id)
     .flatMap(({ lanes, notTaken }) =>
       lanes.map(({ name }) => name).filter((name) => !notTaken.includes(name))
@@ -92,7 +92,10 @@ async function landedLanes(options: CommonOptions, id?: string): Promise<Candida
 }
 
 async function landings(options: CommonOptions): Promise<Candidate[]> {
-  const [{ log }, { queueRows }] = await Promise.all([import("../jobs/log.ts"), import("../queue/rows.ts")]);
+  const [{ log }, { queueRows }] = await Promise.all([
+    import("../status/log.ts"),
+    import("../records/queue_rows.ts"),
+  ]);
   const offer = (word: string, state: string, lanes: string[]): Candidate => (
     { word, about: `${state}: ${lanes.slice(0, 5).join(", ")}` }
   );
@@ -110,7 +113,7 @@ async function missions(options: CommonOptions): Promise<Candidate[]> {
 }
 
 async function packages(options: CommonOptions, mission?: string): Promise<Candidate[]> {
-  const board = await (await import("../mission/board.ts")).missionBoard({ ...options, mission });
+  const board = await (await import("../mission/board/board.ts")).missionBoard({ ...options, mission });
   return Object.entries(board.packages).map(([word, { state, title }]) => (
     { word, about: printable(`${state}: ${title}`) }
   ));

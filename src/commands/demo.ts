@@ -3,11 +3,11 @@ import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
 import { Git } from "../git/process.ts";
-import { queueRows } from "../queue/rows.ts";
+import { queueRows } from "../records/queue_rows.ts";
 import { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { sleep } from "../system/async.ts";
-import { EXIT, explained, interruption, must, refusal, remedy } from "../system/errors.ts";
+import { EXIT, explained, holdfast, interruption, must, refusal } from "../system/errors.ts";
 import { removeFile, writeFile } from "../system/files.ts";
 import { quote, table } from "../system/text.ts";
 import { parseCommandLine } from "./arguments.ts";
@@ -57,7 +57,7 @@ class Tour {
     throw refusal(
       "demo-failed",
       `The demo stopped: ${command} exited with ${exitCode}, not ${expected}.`,
-      remedy("holdfast demo --keep --verbose", "shows the git calls, and keeps the repository"),
+      holdfast(["demo", "--keep", "--verbose"], "shows the git calls, and keeps the repository"),
     );
   }
 

@@ -3,10 +3,10 @@ import fs from "node:fs";
 import process from "node:process";
 import { join } from "../deps.ts";
 import { commitAll, initRepository } from "../git/as_user.ts";
-import { start } from "../jobs/start.ts";
 import type { CommonOptions } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
 import { writeFile } from "../system/files.ts";
+import { start } from "../work/start.ts";
 
 type Files = Record<string, string>;
 

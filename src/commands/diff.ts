@@ -1,5 +1,5 @@
 // `holdfast diff`: lets git print what a lane would change on the target.
-import { diff } from "../jobs/diff.ts";
+import { diff } from "../status/diff.ts";
 import { contradiction } from "../system/errors.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,7 +1,7 @@
 // `holdfast doctor`: lists the findings, and fails if a fault remains.
-import { doctor } from "../jobs/doctor.ts";
-import { refusal, remedy } from "../system/errors.ts";
+import { doctor } from "../cleanup/doctor.ts";
 import { EXTENSIONS } from "../extensions.ts";
+import { refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,6 +1,6 @@
 // `holdfast drop`: gives lanes up, and says what never landed.
+import { drop } from "../cleanup/drop.ts";
 import { EXTENSIONS } from "../extensions.ts";
-import { drop } from "../jobs/drop.ts";
 import { droppedOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,5 +1,5 @@
 // `holdfast gc`: empties old trash, and lists what was kept.
-import { gc } from "../jobs/gc.ts";
+import { gc } from "../cleanup/gc.ts";
 import { count } from "../system/text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

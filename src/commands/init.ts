@@ -1,5 +1,5 @@
 // `holdfast init`: proposes a holdfast.jsonc for the project, and reports what was written.
-import { init, type InitResult } from "../jobs/init.ts";
+import { init, type InitResult } from "../init/init.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
 import type { Call, Outcome } from "./spec.ts";

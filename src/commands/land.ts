@@ -1,8 +1,8 @@
 // `holdfast land`: lands lanes, or with --dry-run prints what that would do.
 import { EXTENSIONS } from "../extensions.ts";
-import { land } from "../jobs/land.ts";
-import { stillRunning } from "../jobs/wait.ts";
 import type { Forecast } from "../landing/forecast.ts";
+import { land } from "../landing/land.ts";
+import { stillRunning } from "../landing/wait.ts";
 import { STRATEGIES } from "../repo/config.ts";
 import { contradiction, EXIT, HoldfastError } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";

@@ -1,11 +1,11 @@
 // Formats the results of land, drop, resume, undo and abort as text.
-import type { ResolvedPath } from "../claim/claim.ts";
-import { EXIT } from "../system/errors.ts";
-import type { LandResult } from "../landing/landing_result.ts";
 import type { LaneRow } from "../audit/lanes.ts";
+import type { ResolvedPath } from "../claim/claim.ts";
+import type { DropResult } from "../cleanup/finish_drop.ts";
+import type { LandResult } from "../records/result.ts";
+import { EXIT } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
-import type { DropResult } from "../jobs/finish_drop.ts";
-import type { UndoResult } from "../jobs/undo.ts";
+import type { UndoResult } from "../undo/undo.ts";
 import type { Outcome } from "./spec.ts";
 
 export function laneLines(lanes: readonly LaneRow[]): string[] {

@@ -1,7 +1,7 @@
 // `holdfast log`: prints the recorded landings as a table, or one of them whole.
 import type { LaneRow } from "../audit/lanes.ts";
-import { log } from "../jobs/log.ts";
-import { remedy, usageError } from "../system/errors.ts";
+import { log } from "../status/log.ts";
+import { holdfast, usageError } from "../system/errors.ts";
 import { listed, short, table } from "../system/text.ts";
 import { showLanding } from "./log_landing.ts";
 import type { Call, Outcome } from "./spec.ts";
@@ -12,7 +12,7 @@ export async function run(call: Call): Promise<Outcome> {
   if (call.isOn("follow")) {
     throw usageError(
       "--follow needs a landing's id, or a lane.",
-      remedy("holdfast status", "shows the queue"),
+      holdfast(["status"], "shows the queue"),
     );
   }
   const result = await log(call.common);

@@ -1,8 +1,7 @@
 // `holdfast log ID`: prints one landing whole, after the output of its checks if it is followed.
-import { type LandingDetail, show } from "../jobs/show.ts";
-import { timeInState } from "../queue/rows.ts";
-import { duration } from "../scratch/command.ts";
-import { listed, printable, short, table } from "../system/text.ts";
+import { timeInState } from "../records/queue_rows.ts";
+import { type LandingDetail, show } from "../status/show.ts";
+import { duration, listed, printable, short, table } from "../system/text.ts";
 import { withFate } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 import { STDERR, STDOUT, write } from "./terminal.ts";

@@ -1,8 +1,8 @@
 // This folder is the command line. catalog*.ts describe the commands. Each command's file turns its flags
 // into a library call, and the result into text and JSON. This file runs a command, and returns its exit code.
 import process from "node:process";
-import type { CommonOptions } from "../repo/context.ts";
 import { usesOfflineAdapters } from "../deps.ts";
+import type { CommonOptions } from "../repo/context.ts";
 import { EXIT, explained, usageError } from "../system/errors.ts";
 import { VERSION, VERSION_LINE } from "../version.ts";
 import { type CommandLine, helpRemedy, parseCommandLine } from "./arguments.ts";
@@ -23,7 +23,7 @@ export async function main(argv: string[]): Promise<number> {
     terminal = new Terminal({ quiet: line.isOn("quiet"), verbose: line.isOn("verbose") });
     const { exitCode = EXIT.done, json, lines = [], summary = [], error } = await dispatch(line, terminal);
     if (!wantsJson) terminal.answer(lines);
-    if (error) throw Object.assign(error, { details: { ...json, ...error.details } });
+    if (error) throw error.with({ details: { ...json, ...error.details } });
     if (wantsJson) terminal.json({ schema: SCHEMA, ok: exitCode === EXIT.done, ...json });
     terminal.summary(summary);
     return exitCode;

@@ -1,5 +1,5 @@
 // `holdfast mission accept`: accepts a mission, and prints the command that lands it.
-import { acceptMission } from "../mission/accept.ts";
+import { acceptMission } from "../mission/landing/accept.ts";
 import { missionCommand } from "../mission/mission.ts";
 import { count, table } from "../system/text.ts";
 import type { Run } from "./spec.ts";

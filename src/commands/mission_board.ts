@@ -1,12 +1,12 @@
 // `holdfast mission board`: prints one mission's board or all of them, and may write an HTML page.
 import { resolve } from "../deps.ts";
+import { existingFolder } from "../git/repository.ts";
+import { allBoards, type Board, hasUnknownStates, missionBoard, standingOf } from "../mission/board/board.ts";
+import { boardPage } from "../mission/board/board_page.ts";
+import { tally } from "../mission/files/states.ts";
 import { usageError } from "../system/errors.ts";
 import { writeFile } from "../system/files.ts";
-import { existingFolder } from "../git/repository.ts";
-import { allBoards, type Board, hasUnknownStates, missionBoard, standingOf } from "../mission/board.ts";
-import { boardPage } from "../mission/board_page.ts";
 import { listed, printable, table } from "../system/text.ts";
-import { tally } from "../mission/states.ts";
 import { helpRemedy } from "./arguments.ts";
 import type { Run } from "./spec.ts";
 

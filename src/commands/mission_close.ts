@@ -1,5 +1,5 @@
 // `holdfast mission close`: records a mission that was merged by other means.
-import { closeMission } from "../mission/close.ts";
+import { closeMission } from "../mission/landing/close.ts";
 import { short, table } from "../system/text.ts";
 import type { Run } from "./spec.ts";
 

@@ -1,5 +1,5 @@
 // `holdfast mission drop`: takes a canceled package's work out of the mission.
-import { dropPackage } from "../mission/drop.ts";
+import { dropPackage } from "../mission/drop/drop.ts";
 import { listed } from "../system/text.ts";
 import type { Run } from "./spec.ts";
 

@@ -1,7 +1,7 @@
 // `holdfast mission move`: moves a work package to another state.
+import { stateNamed } from "../mission/files/states.ts";
+import { movePackage } from "../mission/work/move.ts";
 import { usageError } from "../system/errors.ts";
-import { movePackage } from "../mission/move.ts";
-import { stateNamed } from "../mission/states.ts";
 import { short } from "../system/text.ts";
 import { helpRemedy } from "./arguments.ts";
 import type { Run } from "./spec.ts";

@@ -1,7 +1,7 @@
 // `holdfast mission new`: makes a mission, and says where to write its packages.
 import { join } from "../deps.ts";
-import { newMission } from "../mission/create.ts";
 import { missionCommand } from "../mission/mission.ts";
+import { newMission } from "../mission/planning/create.ts";
 import type { Run } from "./spec.ts";
 
 export const run: Run = async ({ operands: [name = ""], text, isOn, common }) => {

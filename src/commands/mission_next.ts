@@ -1,5 +1,5 @@
 // `holdfast mission next`: gives an actor a package to build or review, and prints the path of its worktree.
-import { nextPackage } from "../mission/next.ts";
+import { nextPackage } from "../mission/work/next.ts";
 import { takenOutcome } from "./mission_text.ts";
 import type { Run } from "./spec.ts";
 

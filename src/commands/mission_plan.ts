@@ -1,5 +1,5 @@
 // `holdfast mission plan`: gives the packages lanes, and lists those.
-import { planMission } from "../mission/plan.ts";
+import { planMission } from "../mission/planning/plan.ts";
 import { count, table } from "../system/text.ts";
 import type { Run } from "./spec.ts";
 

@@ -1,8 +1,8 @@
 // `holdfast mission show`: prints one work package, with its prompt last.
-import { standingOf } from "../mission/board.ts";
+import { standingOf } from "../mission/board/board.ts";
+import { describeRejection } from "../mission/files/rejections.ts";
 import { missionCommand } from "../mission/mission.ts";
-import { describeRejection } from "../mission/rejections.ts";
-import { type ShownPackage, showPackage } from "../mission/show.ts";
+import { type ShownPackage, showPackage } from "../mission/work/show.ts";
 import { printable, short, table } from "../system/text.ts";
 import type { Run } from "./spec.ts";
 

@@ -1,5 +1,5 @@
 // `holdfast mission start`: starts a work package, and prints the path of its worktree.
-import { startPackage } from "../mission/start.ts";
+import { startPackage } from "../mission/work/start.ts";
 import { takenOutcome } from "./mission_text.ts";
 import type { Run } from "./spec.ts";
 

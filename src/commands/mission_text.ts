@@ -1,7 +1,7 @@
 // What `mission start` and `mission next` print: the worktree's path, and the commands that come next.
+import { describeRejection } from "../mission/files/rejections.ts";
 import { missionCommand } from "../mission/mission.ts";
-import type { NextPackage } from "../mission/next.ts";
-import { describeRejection } from "../mission/rejections.ts";
+import type { NextPackage } from "../mission/work/next.ts";
 import { listed, printable } from "../system/text.ts";
 import { resolutionLines } from "./landing_text.ts";
 import type { Outcome } from "./spec.ts";

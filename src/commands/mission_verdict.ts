@@ -1,5 +1,5 @@
 // `holdfast mission verdict`: records an issue's verdict.
-import { recordVerdict } from "../mission/verdict.ts";
+import { recordVerdict } from "../mission/work/verdict.ts";
 import type { Run } from "./spec.ts";
 
 export const run: Run = async ({ operands: [issue = "", verdict = ""], text, common }) => {

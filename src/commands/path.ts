@@ -1,6 +1,6 @@
 // `holdfast path`: prints the folder of a lane.
-import { lanePath } from "../jobs/lane_path.ts";
 import { must } from "../system/errors.ts";
+import { lanePath } from "../work/lane_path.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {

@@ -1,6 +1,6 @@
 // `holdfast resume`: continues a landing or an undo that stopped.
 import { EXTENSIONS } from "../extensions.ts";
-import { resume } from "../jobs/resume.ts";
+import { resume } from "../resume/resume.ts";
 import { droppedOutcome, landedOutcome, undoneOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

@@ -1,6 +1,6 @@
 // `holdfast start`: makes or recovers lanes, and prints the paths of their worktrees.
-import { start } from "../jobs/start.ts";
 import { short } from "../system/text.ts";
+import { start } from "../work/start.ts";
 import type { Call, Outcome } from "./spec.ts";
 
 export async function run(call: Call): Promise<Outcome> {

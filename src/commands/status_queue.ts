@@ -1,5 +1,5 @@
 // Formats the queues as text: a heading for each target, then its callers in order.
-import { type QueueRow, timeInState } from "../queue/rows.ts";
+import { type QueueRow, timeInState } from "../records/queue_rows.ts";
 import { count, listed, table } from "../system/text.ts";
 import { atMost } from "./status_lanes.ts";
 

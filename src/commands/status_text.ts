@@ -1,6 +1,6 @@
 // Formats a status as text. Empty parts are left out.
 import type { DeriveRun } from "../derive/runs.ts";
-import { tally } from "../mission/states.ts";
+import { tally } from "../mission/files/states.ts";
 import { upstreamLine } from "../repo/newest_target.ts";
 import type { CheckoutStatus } from "../status/checkouts.ts";
 import type { OpenLanding } from "../status/landings.ts";

@@ -1,9 +1,9 @@
 // `holdfast update`: merges the target into a lane.
 import { EXTENSIONS } from "../extensions.ts";
-import { update } from "../jobs/update.ts";
-import { updateAll } from "../jobs/update_all.ts";
-import { EXIT, remedy, usageError } from "../system/errors.ts";
+import { EXIT, holdfast, usageError } from "../system/errors.ts";
 import { listed, quote, short, table } from "../system/text.ts";
+import { update } from "../work/update.ts";
+import { updateAll } from "../work/update_all.ts";
 import { resolutionLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 
@@ -32,7 +32,7 @@ export async function run(call: Call): Promise<Outcome> {
 
 async function runForAll(call: Call): Promise<Outcome> {
   if (call.operands.length > 0 || call.isOn("accept-loss")) {
-    throw usageError("--all takes no lane, and no --accept-loss.", remedy("holdfast update --help"));
+    throw usageError("--all takes no lane, and no --accept-loss.", holdfast(["update", "--help"]));
   }
   const given = call.text("target");
   const result = await updateAll({

@@ -1,8 +1,8 @@
 // `holdfast verify`: lists each lane's state, and fails unless all have landed.
 import { catchUpRemedies } from "../repo/newest_target.ts";
+import { verify } from "../status/verify.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
-import { verify } from "../jobs/verify.ts";
 import { laneLines } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

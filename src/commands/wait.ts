@@ -1,6 +1,6 @@
 // `holdfast wait`: waits for a landing, and prints what its own `land` would have.
 import { EXTENSIONS } from "../extensions.ts";
-import { wait } from "../jobs/wait_for_merge.ts";
+import { wait } from "../landing/wait_for_merge.ts";
 import { landedOutcome } from "./landing_text.ts";
 import type { Call, Outcome } from "./spec.ts";
 

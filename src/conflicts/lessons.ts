@@ -8,7 +8,7 @@ import { type Entry, isRegularFile, listTreeFiles, missingObjects } from "../git
 import { findMerges } from "../git/path_history.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { findJournal } from "../journal/journal_store.ts";
+import { findJournal } from "../records/journal_store.ts";
 import type { Context } from "../repo/context.ts";
 import { readTexts } from "../rules/text_rules.ts";
 import { type Three, Unmergeable } from "../rules/three_way.ts";

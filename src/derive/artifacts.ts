@@ -1,12 +1,12 @@
 // Moves a step's artifacts between its derived commit and the folder that it runs in.
 import fs from "node:fs";
-import { mapLimited } from "../system/async.ts";
 import { dirname } from "../deps.ts";
-import { refusal, remedy } from "../system/errors.ts";
-import { makeFolder, native } from "../system/files.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { isRegularFile, isSubmodule, oidOf } from "../git/objects.ts";
 import { type Files, filesAt } from "../git/trees.ts";
+import { mapLimited } from "../system/async.ts";
+import { refusal, remedy } from "../system/errors.ts";
+import { makeFolder, native } from "../system/files.ts";
 import { decode, printable } from "../system/text.ts";
 import { namedArtifacts, originalOf } from "./message.ts";
 

@@ -1,10 +1,10 @@
 // Verifies a step's commit by reading it back from git, before the derived branch moves to it.
-import { foldersAbove } from "../system/files.ts";
+import { issueProof, type Proof } from "../claim/proof.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Files } from "../git/trees.ts";
-import { issueProof, type Proof } from "../claim/proof.ts";
+import type { Files } from "../git/trees.ts";
+import { foldersAbove } from "../system/files.ts";
 import { readArtifacts } from "./artifacts.ts";
 import { originalOf } from "./message.ts";
 

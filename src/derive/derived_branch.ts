@@ -1,7 +1,7 @@
 // Reads from a derived branch's commits which steps are done, without any state file.
-import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
+import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";

@@ -1,7 +1,7 @@
 // The source history, as a graph of originals.
-import { must } from "../system/errors.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
+import { must } from "../system/errors.ts";
 
 export interface Original extends Commit {
   /** Its index in a topological order, parents first. */

@@ -2,9 +2,9 @@
 import { explained, HoldfastError, must, remedy } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import type { Original } from "./graph.ts";
-import type { Recorder } from "./recorder.ts";
 import { rounded } from "./message.ts";
 import type { Position } from "./position.ts";
+import type { Recorder } from "./recorder.ts";
 import { attemptStep, type RunSetup } from "./step.ts";
 import { dollars, progressLine } from "./summary.ts";
 

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import process from "node:process";
 import { resolve } from "../deps.ts";
 import type { CommonOptions } from "../repo/context.ts";
-import { refusal, remedy, usageError } from "../system/errors.ts";
+import { holdfast, refusal, remedy, usageError } from "../system/errors.ts";
 import { quote } from "../system/text.ts";
 
 /** What to derive, and how. */
@@ -36,7 +36,7 @@ export interface DeriveOptions extends CommonOptions {
 
 export type Settings = DeriveOptions & Required<Pick<DeriveOptions, "jobs" | "window" | "retries">>;
 
-const HELP = remedy("holdfast derive --help");
+const HELP = holdfast(["derive", "--help"]);
 
 export function settingsOf(options: DeriveOptions): Settings {
   const { branch, command, jobs = 4, window = 5, retries = 0, budget = 0, timeout = 1 } = options;

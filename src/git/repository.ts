@@ -2,18 +2,18 @@
 import fs from "node:fs";
 import os from "node:os";
 import process from "node:process";
-import { inBackground } from "../system/async.ts";
 import { basename, dirname, join, resolve } from "../deps.ts";
+import { inBackground } from "../system/async.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { deleteOwnFolder, isWithin, lstat, makeFolder, realPath } from "../system/files.ts";
-import { decode } from "../system/text.ts";
 import { Lifelines } from "../system/lifeline.ts";
 import { setSharing } from "../system/sharing.ts";
-import { isScratchAdmin } from "./scratch_mark.ts";
-import { GitSettings } from "./settings.ts";
+import { decode } from "../system/text.ts";
 import { OnDemandFetches } from "./on_demand.ts";
 import { Git } from "./process.ts";
 import { isPartialClone, promptVariables } from "./prompts.ts";
+import { isScratchAdmin } from "./scratch_mark.ts";
+import { GitSettings } from "./settings.ts";
 
 const OLDEST_GIT = [2, 39] as const;
 

@@ -1,11 +1,11 @@
 // Lists the worktrees, each with its branch and any merge or rebase that is under way in it.
 import { join, resolve } from "../deps.ts";
 import { sleep } from "../system/async.ts";
-import { refusal, remedy } from "../system/errors.ts";
+import { holdfast, refusal } from "../system/errors.ts";
 import { isWithin, listFolder, realPath } from "../system/files.ts";
 import { decode } from "../system/text.ts";
-import type { Git, GitResult } from "./process.ts";
 import { operationsInReftable, readOperation } from "./operations.ts";
+import type { Git, GitResult } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { isScratchAdmin } from "./scratch_mark.ts";
 import { type Checkout, folderNamedBy, followLink, type Link } from "./worktree_links.ts";
@@ -54,7 +54,7 @@ export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
     throw refusal(
       "broken-worktree",
       `git cannot list the worktrees: ${result.stderr.trim()}`,
-      remedy("holdfast doctor --fix", "clears away a half-made worktree"),
+      holdfast(["doctor", "--fix"], "clears away a half-made worktree"),
     );
   }
   const adminOf = new Map(adminFolders(repo).map(({ gitDir, path }) => [path, gitDir]));

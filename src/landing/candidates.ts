@@ -4,7 +4,7 @@ import { type Candidate, firstCandidate } from "../checks/candidate.ts";
 import { changesBetween, type CommitDiff } from "../git/diff.ts";
 import { readObjects } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Journal } from "../journal/journal.ts";
+import type { Journal } from "../records/journal.ts";
 import { type Config, CONFIG_FILE, DEFAULT_CONFIG, parseConfig } from "../repo/config.ts";
 import { hasCode } from "../system/errors.ts";
 import { fileKey } from "../system/text.ts";

@@ -5,12 +5,12 @@ import type { Blame } from "../checks/checks.ts";
 import { checkError } from "../checks/failure.ts";
 import { readCommits, subjectOf } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
-import { claimedLanes } from "../journal/journal.ts";
+import { claimedLanes } from "../records/journal.ts";
+import { resumeRemedy } from "../records/result.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
-import { type HoldfastError, must, type Remedy, remedy } from "../system/errors.ts";
-import { listed, printable, quote, short } from "../system/text.ts";
+import { holdfast, type HoldfastError, must, type Remedy, remedy } from "../system/errors.ts";
+import { listed, printable, short } from "../system/text.ts";
 import { chainOf } from "./candidates.ts";
-import { resumeRemedy } from "./landing_result.ts";
 import type { Plan } from "./make_plan.ts";
 import type { Landing, Verified } from "./states.ts";
 
@@ -57,10 +57,7 @@ export async function checkFailed(
       ? [remedy(`If the resolution is at fault, mend it in ${conflict.worktree}, git add it, and resume.`)]
       : [
         ...behind && !isResumed && !isDetachedLane(lane.name)
-          ? [remedy(
-            `holdfast update ${quote(lane.name)} --target ${quote(target)}`,
-            "may show the failure in the lane",
-          )]
+          ? [holdfast(["update", lane.name, "--target", target], "may show the failure in the lane")]
           : [],
         remedy(`Mend ${lane.name}, then run the same command again.`),
       ],

@@ -1,15 +1,14 @@
 // What missions plug into a landing. landing/ does not import mission/, and knows it only through these types.
 import type { LaneTip } from "../audit/lanes.ts";
+import type { ReviewGate } from "../checks/review_gate.ts";
 import type { Exclusion } from "../claim/claim.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Edit, Written } from "../git/write_commits.ts";
-import type { Journal, Request } from "../journal/journal.ts";
+import type { Journal, Request } from "../records/journal.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { refusal, remedy } from "../system/errors.ts";
-import type { ReviewGate } from "./review_gate.ts";
 
 export interface Derived {
   lanes: LaneTip[];
@@ -64,7 +63,7 @@ export interface Finding {
 
 /** What the features add to the core's commands. */
 export interface Extensions {
-  openSource?(context: Context, refs: Refs, name: string): Promise<ClaimSource>;
+  openSource(context: Context, refs: Refs, name: string): Promise<ClaimSource>;
   /** Whether only status files moved, so that a landing may rebuild with no second check. */
   isLedgerMove?(repo: Repository, config: Config, from: string, to: string): Promise<boolean>;
   /** Those of these branches that `--all` and `clean` must pass over, each with the reason. */
@@ -82,7 +81,5 @@ export async function openSource(
   refs: Refs,
   name: string | undefined,
 ): Promise<ClaimSource | undefined> {
-  if (name === undefined) return undefined;
-  if (extensions.openSource) return await extensions.openSource(context, refs, name);
-  throw refusal("no-missions", "This build cannot land missions.", remedy("Name the lanes instead."));
+  return name === undefined ? undefined : await extensions.openSource(context, refs, name);
 }

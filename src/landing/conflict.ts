@@ -1,10 +1,13 @@
 // A landing that meets a conflict: it stops, hands the conflict to someone, and later takes their resolution.
 import { currentBranch } from "../audit/lanes.ts";
 import type { Conflict } from "../claim/claim.ts";
+import { describeConflict, readSides, runResolver, type Side } from "../conflicts/report.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
-import { findJournal, saveAndPinJournal, saveJournalFile } from "../journal/journal_store.ts";
-import { toConflict, withResolution } from "../journal/transitions.ts";
+import { claimedLanes, type Journal } from "../records/journal.ts";
+import { findJournal, saveAndPinJournal, saveJournalFile } from "../records/journal_store.ts";
+import { withLandingLock } from "../records/locks.ts";
+import { resumeRemedy } from "../records/result.ts";
+import { toConflict, withResolution } from "../records/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { prepareConflict } from "../scratch/conflict_setup.ts";
@@ -18,9 +21,6 @@ import {
 import { readResolution } from "../scratch/resolution.ts";
 import { hasCode, HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
-import { describeConflict, readSides, runResolver, type Side } from "./conflict_report.ts";
-import { resumeRemedy } from "./landing_result.ts";
-import { withLandingLock } from "./locks.ts";
 import {
   type Conflicted,
   type Landing,
@@ -158,8 +158,8 @@ export async function takeResolution(
     if (!(error instanceof HoldfastError) || error.code !== "conflict") throw error;
     // A caller in the lane is told the way that works there first, also when it asks again.
     const { remedies } = await conflictStop(context, journal);
-    error.remedies = [...remedies.slice(0, -2), ...error.remedies, ...remedies.slice(-2)];
-    return { kind: "unresolved", journal, target, error };
+    const ways = [...remedies.slice(0, -2), ...error.remedies, ...remedies.slice(-2)];
+    return { kind: "unresolved", journal, target, error: error.with({ remedies: ways }) };
   }
 }
 

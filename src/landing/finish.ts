@@ -1,29 +1,29 @@
 // The finish phase, after the target has moved: verify the real ref, remove the lanes, close the journal.
 // Each step can be taken again after a kill.
 import { Checks } from "../checks/checks.ts";
+import { remember } from "../conflicts/memory.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
-import { claimedLanes, type Journal, resolvedConflicts, targetTipOf } from "../journal/journal.ts";
-import { closeLanding, saveJournalFile } from "../journal/journal_store.ts";
-import { toPushing, toTeardown, withClaimedLanes } from "../journal/transitions.ts";
 import { deleteRemoteBranches } from "../lane/remote_branches.ts";
 import { tearDown, type Waivers } from "../lane/teardown.ts";
 import { prePushHook } from "../publish/hooks.ts";
 import { pushTarget } from "../publish/push.ts";
+import { claimedLanes, type Journal, resolvedConflicts, targetTipOf } from "../records/journal.ts";
+import { closeLanding, saveJournalFile } from "../records/journal_store.ts";
+import { withTeardownLock } from "../records/locks.ts";
+import { resumeRemedy } from "../records/result.ts";
+import { toPushing, toTeardown, withClaimedLanes } from "../records/transitions.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { REMOTES } from "../repo/newest_target.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { remember } from "../conflicts/memory.ts";
+import { contentGone, lostSince, rememberAcceptedLosses } from "../routes/later_loss.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
-import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { explained, holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import { checkBeforePush } from "./check.ts";
-import { resumeRemedy } from "./landing_result.ts";
-import { contentGone, lostSince, rememberAcceptedLosses } from "./later_loss.ts";
-import { withTeardownLock } from "./locks.ts";
 import type { Landed, Landing, Moved } from "./states.ts";
 
 /** The target's tip, once it is proven to hold the landing's commits and content. */
@@ -44,7 +44,7 @@ export function noLongerHeld({ id, kind, target, provenOn }: Journal): HoldfastE
       `${
         provenOn?.slice(REMOTES.length) ?? target
       } no longer holds the commit on which this clean proved its lanes.`,
-      remedy(`holdfast abort ${id}`, "give the clean up, and get back any lane that it has removed"),
+      holdfast(["abort", id], "give the clean up, and get back any lane that it has removed"),
     )
     : refusal(
       "target-moved",
@@ -161,7 +161,7 @@ async function push(context: Context, before: Journal, config: Config): Promise<
     }. Nothing was pushed.`,
     remedy(`Mend ${target.name} with another commit.`),
     resumeRemedy(id, "check again, then push"),
-    remedy(`holdfast undo ${id}`, "take the landing back here"),
+    holdfast(["undo", id], "take the landing back here"),
   ]).catch((error: unknown) => {
     throw explained(error).withDetails({ after: before.candidate });
   });
@@ -180,6 +180,6 @@ async function push(context: Context, before: Journal, config: Config): Promise<
     `${target.name} has landed here, but its push failed. ${failure.cause}`,
     ...failure.remedies,
     resumeRemedy(journal.id, "push again, then remove the lanes"),
-    remedy(`holdfast undo ${journal.id}`, "take the landing back here"),
+    holdfast(["undo", journal.id], "take the landing back here"),
   );
 }

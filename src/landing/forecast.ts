@@ -2,21 +2,21 @@
 import type { Clash } from "../audit/clashes.ts";
 import { pendingMove } from "../checkout/move_record.ts";
 import { checkCommandOf } from "../checks/gate.ts";
+import { predictStops } from "../conflicts/prediction.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { claimedLanes, type JournalLane } from "../journal/journal.ts";
 import type { Classification } from "../preflight.ts";
 import { lagging } from "../publish/checkout_refusals.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
+import { claimedLanes, type JournalLane } from "../records/journal.ts";
+import { type LandResult, resultOf } from "../records/result.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { predictStops } from "../conflicts/prediction.ts";
 import { inBackground } from "../system/async.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
 import { runPhases } from "./landing.ts";
-import { type LandResult, resultOf } from "./landing_result.ts";
 import { errorOf, type Landing, refused, type Unplanned } from "./states.ts";
 
 /** What a landing would do. */
@@ -80,8 +80,7 @@ export function forecast(
       warnings: [...outer.context.warnings, ...context.warnings],
     };
     if (!error) return result;
-    error.details = { ...result, ...error.details };
-    throw error;
+    throw error.with({ details: { ...result, ...error.details } });
   });
 }
 
@@ -111,13 +110,11 @@ function wouldConflict(
   { name: lane, conflictPaths: paths = [] }: JournalLane,
   hasResolver: boolean,
 ): HoldfastError {
-  const error = refusal(
+  return refusal(
     "conflict",
     `The landing would stop${hasResolver ? ", unless the resolve command settles this" : ""}: ` +
       `${lane} conflicts on ${listed(paths)}. Nothing was written.`,
     remedy("Land without --dry-run, to resolve it in a scratch worktree."),
     remedy("Or add --skip-failing, to land the other lanes."),
-  );
-  error.details = { conflict: { lane, paths, worktree: null } };
-  return error;
+  ).withDetails({ conflict: { lane, paths, worktree: null } });
 }

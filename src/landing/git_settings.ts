@@ -1,9 +1,9 @@
 // What the user's git settings mean for a landing's plan.
-import type { Worktree } from "../git/worktrees.ts";
-import { goesToRemote, type Journal } from "../journal/journal.ts";
 import { pushAddresses } from "../git/push.ts";
+import type { Worktree } from "../git/worktrees.ts";
 import { pushDestination, shownDestination, shownRemote } from "../publish/destination.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
+import { goesToRemote, type Journal } from "../records/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { seenFromBranch } from "../repo/target.ts";
 import type { Plan } from "./make_plan.ts";

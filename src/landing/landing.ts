@@ -3,21 +3,21 @@
 //   recover -> plan -> prepare -> check -> publish -> finish
 //                         '-> conflict
 //
-// `land` and `resume` run all of them, from `runLanding` in queue/queue.ts, which first waits for the locks.
+// `land` and `resume` run all of them, from `runLanding` in landing/driver.ts, which first waits for the locks.
 // `holdfast check` ends the loop before the publish phase, and a dry run ends it before the check phase.
 // Nothing of the user's changes before the publish, and every step after it can be taken again.
-import { closeLanding, findJournal, saveAndPinJournal } from "../journal/journal_store.ts";
+import { closeLanding, findJournal, saveAndPinJournal } from "../records/journal_store.ts";
+import { hasMovedTarget, resumeRemedy, withLandingFacts } from "../records/result.ts";
 import type { Context, LandingPhase } from "../repo/context.ts";
+import { retryAfterRace } from "../routes/push.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { HoldfastError } from "../system/errors.ts";
 import { check } from "./check.ts";
 import { openConflict } from "./conflict.ts";
 import { finish } from "./finish.ts";
-import { hasMovedTarget, resumeRemedy, withLandingFacts } from "./landing_result.ts";
 import { moveTarget, rebuildOnLedger } from "./move_target.ts";
 import { plan } from "./plan.ts";
 import { prepare } from "./prepare.ts";
-import { retryAfterRace } from "./push_first.ts";
 import { begin, recover } from "./recover.ts";
 import { type End, type Landing, type Refused, refused, type State } from "./states.ts";
 
@@ -94,9 +94,9 @@ export async function recordStop(context: Context, { journal, error }: Refused):
   const isOpen = saved?.ending === null;
   if (error.code === "interrupted" && (isOpen || !saved)) {
     if (!saved) await saveAndPinJournal(repo, journal);
-    error.message = "Interrupted. Nothing is lost.";
-    error.remedies = [resumeRemedy(journal.id, "go on from here")];
-    return withLandingFacts(context, saved ?? journal, error, true);
+    const remedies = [resumeRemedy(journal.id, "go on from here")];
+    const stop = error.with({ message: "Interrupted. Nothing is lost.", remedies });
+    return withLandingFacts(context, saved ?? journal, stop, true);
   }
   if (error.code === "nothing-to-land" && isOpen && !saved.review) {
     trashConflictWorktrees(repo, journal.id);

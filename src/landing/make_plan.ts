@@ -6,6 +6,7 @@ import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } f
 import { restorationsOf } from "../audit/restoration.ts";
 import { readStepsAhead } from "../build/steps.ts";
 import { inspectWorktree, lockOf, type WorktreeState } from "../checkout/lane_work.ts";
+import { afterGate, askGate, type ReviewGate, unreviewedProblem } from "../checks/review_gate.ts";
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
 import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
 import type { Worktree } from "../git/worktrees.ts";
@@ -16,18 +17,17 @@ import {
   type JournalLane,
   journalLane,
   type Request,
-} from "../journal/journal.ts";
-import { leftOut } from "../journal/transitions.ts";
-import { requestFor } from "../journal/waivers.ts";
+} from "../records/journal.ts";
+import { leftOut } from "../records/transitions.ts";
+import { requestFor } from "../records/waivers.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { restoringLanes } from "../routes/later_loss.ts";
 import { mapLimited } from "../system/async.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 import type { ClaimSource } from "./claim_source.ts";
-import { restoringLanes } from "./later_loss.ts";
-import { afterGate, askGate, type ReviewGate, unreviewedProblem } from "./review_gate.ts";
 import { staleTargetProblem } from "./stale_target.ts";
 
 export interface Plan {
@@ -284,7 +284,7 @@ export function nothingToLand(lanes: readonly JournalLane[]): HoldfastError {
     rows.length > 0
       ? `There is nothing to land:${rows.join("")}`
       : "There is nothing to land: no lane was found.",
-    remedy("holdfast status", "shows each lane and where it stands"),
+    holdfast(["status"], "shows each lane and where it stands"),
   );
 }
 

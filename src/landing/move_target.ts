@@ -1,24 +1,24 @@
 // The publish phase: save the journal, then move the target with one compare-and-swap. This is the commit point.
 // For a landing that pushes, push_first.ts takes over, and for a pull request forge/.
 import { checkCommandOf } from "../checks/gate.ts";
+import { askGate, unreviewedProblem } from "../checks/review_gate.ts";
 import { joinProofs, type Proof } from "../claim/proof.ts";
 import { changesBetween } from "../git/diff.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
-import type { Journal } from "../journal/journal.ts";
-import { forgetLandings, saveAndPinJournal } from "../journal/journal_store.ts";
-import { toPublishing } from "../journal/transitions.ts";
 import type { Classification } from "../preflight.ts";
 import { publish, withMoveLock } from "../publish/publish.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
+import type { Journal } from "../records/journal.ts";
+import { forgetLandings, saveAndPinJournal } from "../records/journal_store.ts";
+import { resumeRemedy } from "../records/result.ts";
+import { toPublishing } from "../records/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
+import { pushThenMove } from "../routes/push.ts";
 import { inBackground } from "../system/async.ts";
 import { EXIT, explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { resumeRemedy } from "./landing_result.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
-import { pushThenMove } from "./push_first.ts";
-import { askGate, unreviewedProblem } from "./review_gate.ts";
 import {
   type Checked,
   type Landing,
@@ -111,10 +111,12 @@ async function afterFailedMove(
 ): Promise<LedgerMoved | Refused> {
   const { repo } = landing.context;
   const tip = await readRef(repo, target.ref);
-  if (error.exitCode === EXIT.stopped) error.details = { after: journal.candidate };
+  if (error.exitCode === EXIT.stopped) error = error.withDetails({ after: journal.candidate });
   if (error.code === "target-moved") {
-    error.message = `${error.message} Nothing of this landing is on it, and nothing was lost.`;
-    error.remedies = [resumeRemedy(journal.id, "build, verify and check again on the new tip")];
+    error = error.with({
+      message: `${error.message} Nothing of this landing is on it, and nothing was lost.`,
+      remedies: [resumeRemedy(journal.id, "build, verify and check again on the new tip")],
+    });
     const hasChanged = tip !== null && (await changesBetween(repo, target.tip, tip)).length > 0;
     if (hasChanged && await isLedgerMove(landing, target, target.tip, tip)) {
       return {

@@ -1,7 +1,7 @@
 // The plan in words, as it is shown before the question.
 import type { LaneRow } from "../audit/lanes.ts";
 import { checkCommandOf } from "../checks/gate.ts";
-import { claimedLanes, type Journal } from "../journal/journal.ts";
+import { claimedLanes, type Journal } from "../records/journal.ts";
 import { count, short, table } from "../system/text.ts";
 import type { Plan } from "./make_plan.ts";
 

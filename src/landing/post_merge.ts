@@ -1,8 +1,8 @@
 // A landing's post-merge hook, which runs once for each move of the target however often the landing is resumed.
 import type { Worktree } from "../git/worktrees.ts";
-import type { Journal } from "../journal/journal.ts";
-import { saveJournalFile } from "../journal/journal_store.ts";
 import { runPostMergeHook } from "../publish/publish.ts";
+import type { Journal } from "../records/journal.ts";
+import { saveJournalFile } from "../records/journal_store.ts";
 import type { Context } from "../repo/context.ts";
 import { must } from "../system/errors.ts";
 

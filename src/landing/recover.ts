@@ -2,23 +2,23 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef } from "../git/refs.ts";
 import { readSurvey, type Survey } from "../git/survey.ts";
-import { claimedLanes, hasOpenRequest, type Journal, targetTipOf } from "../journal/journal.ts";
-import { findJournal, listLandings, refuseVanishedCommits } from "../journal/journal_store.ts";
-import { toRestoring, withNewOptions } from "../journal/transitions.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { finishInterruptedMove, hasInterruptedMove } from "../publish/publish.ts";
 import { inspectSettledTarget } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
+import { claimedLanes, hasOpenRequest, type Journal, targetTipOf } from "../records/journal.ts";
+import { findJournal, listLandings, refuseVanishedCommits } from "../records/journal_store.ts";
+import { toRestoring, withNewOptions } from "../records/transitions.ts";
 import { configAt } from "../repo/config.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { contentGone, lostSince } from "../routes/later_loss.ts";
+import { settlePush } from "../routes/settle_push.ts";
 import { inBackground } from "../system/async.ts";
-import { explained, HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { explained, holdfast, HoldfastError, must, refusal } from "../system/errors.ts";
 import { takeResolution } from "./conflict.ts";
 import { noLongerHeld } from "./finish.ts";
-import { contentGone, lostSince } from "./later_loss.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
 import { refuseHeldLanes, touches } from "./same_landing.ts";
-import { settlePush } from "./settle_push.ts";
 import {
   type BeforeLock,
   type Begun,
@@ -141,7 +141,7 @@ async function verifyEarlierMove(
   if (isPublishingMove(journal)) {
     const fallback = { id, isLanding: true, from: batch?.before ?? before, to: batch?.tip ?? candidate };
     await finishInterruptedMove(context, ref, id, { keepEdits, fallback }).catch((error: unknown) => {
-      throw Object.assign(explained(error), { details: { after: candidate } });
+      throw explained(error).with({ details: { after: candidate } });
     });
   }
   return lost.length === 0 ? "whole" : "to-restore";
@@ -157,6 +157,6 @@ function closedMeanwhile(id: string, saved: Journal | undefined): HoldfastError 
   return refusal(
     "landing-closed",
     `Landing ${id} was ${fate} meanwhile.`,
-    remedy("holdfast log", "shows what happened"),
+    holdfast(["log"], "shows what happened"),
   );
 }

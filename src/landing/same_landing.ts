@@ -1,12 +1,13 @@
 // Whether a `land` is one that was begun, or finished, before.
 import { isLaneGlob, type LaneTip } from "../audit/lanes.ts";
 import { branchName, type Refs } from "../git/refs.ts";
-import { claimedLanes, hasOpenRequest, type Journal, type Request } from "../journal/journal.ts";
+import { claimedLanes, hasOpenRequest, type Journal, type Request } from "../records/journal.ts";
+import { abortRemedy, resumeRemedy } from "../records/result.ts";
+import { landForReview } from "../routes/pull_request/stops.ts";
 import { groupBy } from "../system/collections.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { holdfast, type HoldfastError, must, refusal } from "../system/errors.ts";
 import { globPattern } from "../system/glob.ts";
-import { listed, quote } from "../system/text.ts";
-import { abortRemedy, resumeRemedy } from "./landing_result.ts";
+import { listed } from "../system/text.ts";
 
 export type Asked = Pick<Request, "selection" | "all" | "mission" | "approved">;
 
@@ -71,15 +72,6 @@ export function isSameRequest(
   return claimedLanes(journal).every(({ name }) => selected.has(name) || names(name));
 }
 
-/** The command that updates the landing's pull request, or opens another for the same work. */
-export function landForReview(journal: Journal, ...flags: string[]): string {
-  const { mission, approved } = journal.request;
-  const what = mission === undefined
-    ? claimedLanes(journal).map(({ name }) => name)
-    : ["--mission", mission, ...approved ? ["--approved"] : []];
-  return ["holdfast land --pr", ...flags, ...[...what, "--target", journal.target].map(quote)].join(" ");
-}
-
 /** Whether the command asks for a pull request where the open landing has none, or the other way round. */
 export function takesOtherWay({ request }: Journal, { pr, push }: Request): boolean {
   return request.pr ? push !== undefined : pr === true;
@@ -99,7 +91,7 @@ function heldBy(journal: Journal, held: string[]): HoldfastError {
   return refusal(
     "landing-open",
     `The open landing ${id} on ${target} (phase: ${phase}) holds ${listed(held)}.`,
-    ...hasOpenRequest(journal) ? [remedy(landForReview(journal), "update its pull request")] : [],
+    ...hasOpenRequest(journal) ? [holdfast(landForReview(journal), "update its pull request")] : [],
     resumeRemedy(id, "finish that landing first"),
     abortRemedy(id),
   ).withDetails({ id });

@@ -4,7 +4,7 @@ import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
 import { isAncestor } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Request } from "../journal/journal.ts";
+import type { Request } from "../records/journal.ts";
 import { configAt, type Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";

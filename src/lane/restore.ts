@@ -9,10 +9,10 @@ import { HEADS, readRefs } from "../git/refs.ts";
 import { gitDirNamedBy, writeLinks } from "../git/worktree_links.ts";
 import { createBranches } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
-import { messageOf, refusal, remedy } from "../system/errors.ts";
+import { holdfast, messageOf, refusal, remedy } from "../system/errors.ts";
 import { deleteOwnFolder, exists, listFolder, makeFolder, removeIfEmpty } from "../system/files.ts";
 import { flush } from "../system/flush.ts";
-import { quote, randomId, short } from "../system/text.ts";
+import { randomId, short } from "../system/text.ts";
 import { restoreBranchBackups } from "./branch_trash.ts";
 
 function withNameTaken(branches: ReadonlyMap<string, string>, lanes: LaneTip[]): LaneTip[] {
@@ -35,9 +35,7 @@ export async function refuseTakenPlaces({ repo }: Context, id: string, lanes: La
   throw refusal(
     named ? "name-clash" : "path-in-use",
     `${name} cannot come back: ${problem}. Nothing changed.`,
-    ...isLane
-      ? [remedy(`holdfast drop ${quote(name)}`, `gives the new one up; then run holdfast undo ${id}`)]
-      : [],
+    ...isLane ? [holdfast(["drop", name], `gives the new one up; then run holdfast undo ${id}`)] : [],
     remedy(`${named ? "Rename that branch" : "Move that folder away"}, then run holdfast undo ${id}.`),
   );
 }

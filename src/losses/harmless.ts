@@ -1,6 +1,6 @@
 // Tells a loss from the harmless edits that look like one: lines that were moved, were there twice, or say nothing.
-import { groupBy } from "../system/collections.ts";
 import type { Entry } from "../git/objects.ts";
+import { groupBy } from "../system/collections.ts";
 import type { Version } from "./fates.ts";
 import { isTelling, linesOf, squeeze } from "./lines.ts";
 import { MARKERS } from "./markers.ts";

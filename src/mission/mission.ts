@@ -10,12 +10,12 @@ import type { Config } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
 import { refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
 import { closest, quote } from "../system/text.ts";
-import { type EventLog, isSeed, parseLog } from "./events.ts";
-import { LANES, LEDGER_FILES, LOG, META } from "./file_names.ts";
-import type { Folder, Place } from "./folders.ts";
-import { type Lane, type LanesFile, missionBranch, parseLanes, PLANNING_LANE } from "./lanes_file.ts";
-import { type IssueRow, parseMatrix } from "./matrix.ts";
-import { byId, isPlanning, parsePackages, type WorkPackage } from "./packages.ts";
+import { type EventLog, isSeed, parseLog } from "./files/events.ts";
+import { LANES, LEDGER_FILES, LOG, META } from "./files/file_names.ts";
+import type { Folder, Place } from "./files/folders.ts";
+import { type Lane, type LanesFile, missionBranch, parseLanes, PLANNING_LANE } from "./files/lanes_file.ts";
+import { type IssueRow, parseMatrix } from "./files/matrix.ts";
+import { byId, isPlanning, parsePackages, type WorkPackage } from "./files/packages.ts";
 import {
   brokenMission,
   collectFault,
@@ -23,9 +23,9 @@ import {
   type MissionProblem,
   type SourceFile,
   textOrNull,
-} from "./source_file.ts";
-import { hasPassed, isClosed } from "./states.ts";
-import type { YamlReader } from "./yaml.ts";
+} from "./files/source_file.ts";
+import { hasPassed, isClosed } from "./files/states.ts";
+import type { YamlReader } from "./files/yaml.ts";
 
 /** What meta.json and lanes.json say. They are read first, because they name the target and the ledger. */
 interface Header {

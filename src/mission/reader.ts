@@ -10,15 +10,15 @@ import { callersConfig, type Config } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
-import { must, nullIfCode, refusal, remedy, usageError } from "../system/errors.ts";
+import { holdfast, must, nullIfCode, refusal, remedy, usageError } from "../system/errors.ts";
 import { exists, listFolder } from "../system/files.ts";
 import { expectLongComputation } from "../system/spawn.ts";
 import { closest, listed } from "../system/text.ts";
-import { META } from "./file_names.ts";
-import { committedFolders, type Folder, type Place, withUncommitted } from "./folders.ts";
-import { BRANCH_PREFIX } from "./lanes_file.ts";
+import { META } from "./files/file_names.ts";
+import { committedFolders, type Folder, type Place, withUncommitted } from "./files/folders.ts";
+import { BRANCH_PREFIX } from "./files/lanes_file.ts";
+import { loadYaml } from "./files/yaml.ts";
 import { headerOf, Mission, type Snapshot } from "./mission.ts";
-import { loadYaml } from "./yaml.ts";
 
 /** How every mission function is told which mission is meant. */
 export interface MissionOptions extends CommonOptions {
@@ -209,7 +209,7 @@ export class MissionReader implements Snapshot {
     throw usageError(
       open.length > 0 ? `Several missions are open: ${listed(open)}.` : "No mission is open.",
       remedy("Name one with --mission SLUG."),
-      remedy("holdfast mission board --all", "list them"),
+      holdfast(["mission", "board", "--all"], "list them"),
     );
   }
 
@@ -250,7 +250,7 @@ function noMission(message: string): Error {
   return refusal(
     "no-mission",
     message,
-    remedy("holdfast mission board --all", "list the missions"),
+    holdfast(["mission", "board", "--all"], "list the missions"),
     remedy("holdfast mission new NAME", "make one"),
   );
 }

@@ -1,11 +1,11 @@
 // The errors for a branch that cannot move, or a checkout that cannot follow it. Each remedy is safe to follow
 // literally: none says to commit, stash or discard what a lagging checkout shows.
 import { linkProblem } from "../checkout/lane_work.ts";
-import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { indexLockPath, type Mover } from "../checkout/move_record.ts";
 import { branchName } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { indexLockPath, type Mover } from "../checkout/move_record.ts";
 import type { Classification } from "../preflight.ts";
+import { holdfast, type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 
 const NOTHING_IS_LOST = "Nothing is lost. The staged changes that git shows there are not real changes.";
@@ -46,8 +46,8 @@ export function refuseBrokenLink(
     "broken-worktree",
     `The checkout of ${branchName(ref)} could not follow its branch: ${linkProblem(unlinked)}.`,
     unlinked.link === "broken"
-      ? remedy("holdfast doctor --fix", "mends the link; then run the same command again")
-      : remedy("holdfast doctor", "says how to mend that"),
+      ? holdfast(["doctor", "--fix"], "mends the link; then run the same command again")
+      : holdfast(["doctor"], "says how to mend that"),
   );
 }
 
@@ -68,9 +68,12 @@ export function inTheWay(checkout: Worktree, paths: string[]): HoldfastError {
   );
 }
 
-function finishRemedy(mover: Mover | null, flag = ""): Remedy {
-  const command = mover?.isLanding ? `holdfast resume ${mover.id}` : "holdfast doctor --fix";
-  return remedy(command + flag, flag ? "finish, and keep those edits" : "bring the checkout along");
+function finishRemedy(mover: Mover | null, flag?: string): Remedy {
+  const command = mover?.isLanding ? ["resume", mover.id] : ["doctor", "--fix"];
+  return holdfast(
+    flag ? [...command, flag] : command,
+    flag ? "finish, and keep those edits" : "bring the checkout along",
+  );
 }
 
 /** The error for a checkout that is behind its branch, and that this command will not bring along. */
@@ -78,7 +81,7 @@ export function lagging(verdict: Classification, mover: Mover | null): HoldfastE
   const { checkout, overlapping, newEdits } = verdict;
   const lag = `${branchOf(checkout)} moved, but the checkout in ${checkout.path} has not caught up`;
   const undo = mover?.isLanding
-    ? [remedy(`holdfast undo ${mover.id}`, "take the landing back; the edits stay")]
+    ? [holdfast(["undo", mover.id], "take the landing back; the edits stay")]
     : [];
   if (verdict.class === "unknown-base") {
     return refusal(
@@ -107,7 +110,7 @@ export function lagging(verdict: Classification, mover: Mover | null): HoldfastE
   return refusal(
     "lagging-checkout",
     `${lag}, and these were edited or deleted there since: ${listed(newEdits)}.\n${NOTHING_IS_LOST}`,
-    finishRemedy(mover, " --keep-edits"),
+    finishRemedy(mover, "--keep-edits"),
     ...undo,
   );
 }
@@ -118,6 +121,6 @@ export function syncFailed(checkout: Worktree, mover: Mover, cause: string): Hol
     "sync-failed",
     `${branch} moved, but the checkout in ${checkout.path} could not follow: ${cause}\n${NOTHING_IS_LOST}`,
     { ...finishRemedy(mover), effect: "finish, once that is mended" },
-    ...(mover.isLanding ? [remedy(`holdfast undo ${mover.id}`, "take the landing back")] : []),
+    ...(mover.isLanding ? [holdfast(["undo", mover.id], "take the landing back")] : []),
   );
 }

@@ -212,7 +212,7 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
       throw error;
     }
     await syncCheckouts(context, move, checkouts, diff).catch((error: unknown) => {
-      throw Object.assign(explained(error), { exitCode: EXIT.stopped });
+      throw explained(error).with({ exitCode: EXIT.stopped });
     });
     return checkouts;
   });

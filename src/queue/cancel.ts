@@ -1,9 +1,9 @@
 // `abort` for a landing or a check that is waiting or running in a queue.
-import { findLanding } from "../journal/journal_store.ts";
-import { withLandingLock, withTargetLock } from "../landing/locks.ts";
+import { findLanding } from "../records/journal_store.ts";
+import { withLandingLock, withTargetLock } from "../records/locks.ts";
+import { changeState, entryState, type QueueEntry } from "../records/queue_entry.ts";
 import type { Context } from "../repo/context.ts";
 import { randomId } from "../system/text.ts";
-import { changeState, entryState, type QueueEntry } from "./entries.ts";
 
 /**
  * Stops the entry's caller, which ends its check, and waits until it has left the queue. False where the landing is

@@ -4,10 +4,12 @@ import process from "node:process";
 import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import type { Journal } from "../journal/journal.ts";
-import { findJournal } from "../journal/journal_store.ts";
-import { type LandResult, resultOf, withLandingFacts } from "../landing/landing_result.ts";
-import { targetLockName } from "../landing/locks.ts";
+import type { Journal } from "../records/journal.ts";
+import { findJournal } from "../records/journal_store.ts";
+import { targetLockName } from "../records/locks.ts";
+import { readOutcome, saveStart } from "../records/outcome.ts";
+import { hasRunner } from "../records/owner.ts";
+import { type LandResult, resultOf, withLandingFacts } from "../records/result.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { logsFolder } from "../repo/logs.ts";
@@ -18,8 +20,6 @@ import { openToAppend } from "../system/files.ts";
 import { ownProgram } from "../system/own_program.ts";
 import { tailOf } from "../system/shell.ts";
 import { childProcesses } from "../system/spawn.ts";
-import { readOutcome, saveStart } from "./outcome.ts";
-import { hasRunner } from "./owner.ts";
 
 const LOOK_EVERY_MS = 10;
 /** How long to look for a running landing in the queue. It may have been in and out between two looks. */

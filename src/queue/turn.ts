@@ -1,8 +1,8 @@
 // Waiting in a target's queue, where `status` can see the caller and `abort` can stop it.
-import { withLandingLock, withTargetLock } from "../landing/locks.ts";
-import { Context } from "../repo/context.ts";
-import { duration } from "../scratch/command.ts";
-import { HoldfastError, interruption, must, refusal, remedy } from "../system/errors.ts";
+import { isAncestor } from "../git/commits.ts";
+import { branchRef, readRef } from "../git/refs.ts";
+import { findJournal, forgetLandings, saveAndPinJournal } from "../records/journal_store.ts";
+import { withLandingLock, withTargetLock } from "../records/locks.ts";
 import {
   addQueueEntry,
   allEntries,
@@ -13,8 +13,10 @@ import {
   readRunningCheck,
   removeQueueEntry,
   setRunningCheck,
-} from "./entries.ts";
-import { returnUnpublished } from "./leader.ts";
+} from "../records/queue_entry.ts";
+import { Context } from "../repo/context.ts";
+import { HoldfastError, interruption, must, refusal, remedy } from "../system/errors.ts";
+import { duration } from "../system/text.ts";
 
 const WATCH_EVERY_MS = 100;
 
@@ -137,4 +139,25 @@ export function abortedError(id: string): HoldfastError {
     `${id} was stopped by holdfast abort. Nothing changed.`,
     remedy("Run the same command again, if it is still wanted."),
   );
+}
+
+/**
+ * Puts entries back in the queue that a leader took and did not publish, with their journals as they were. Those that
+ * the target has, or the remote may have, stay taken, and their callers recover in their own turn. The caller holds the target's lock.
+ */
+export async function returnUnpublished(context: Context, entries: readonly QueueEntry[]): Promise<void> {
+  const { repo } = context;
+  for (const { id, target, offer } of entries) {
+    if (!offer) continue;
+    const saved = await findJournal(context, id);
+    const tip = await readRef(repo, branchRef(target));
+    if (
+      saved?.ending || saved?.push ||
+      (saved?.candidate && tip !== null && await isAncestor(repo, saved.candidate, tip))
+    ) {
+      continue;
+    }
+    await (offer.isRecorded ? saveAndPinJournal(repo, offer.journal) : forgetLandings(repo, [id]));
+    changeState(repo, id, "taken", "waiting");
+  }
 }

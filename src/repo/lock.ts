@@ -8,7 +8,7 @@ import { clearStaleGitLocks, gitLockOwners } from "../git/locks.ts";
 import type { Repository } from "../git/repository.ts";
 import { sleep } from "../system/async.ts";
 import { STARTED_BY } from "../system/environment.ts";
-import { refusal, remedy } from "../system/errors.ts";
+import { holdfast, refusal, remedy } from "../system/errors.ts";
 import { listFolder, removeFile } from "../system/files.ts";
 import {
   type Identity,
@@ -248,7 +248,7 @@ function timedOut(name: string, { caller, liveness, path }: LockEntry): Error {
     `Timed out waiting for the lock on ${name}: ${holder} holds it, from another host or container, ` +
       "so there is no telling from here whether it still runs.",
     retry,
-    remedy("holdfast doctor --fix", "on that host or in that container: frees the lock if its owner is dead"),
+    holdfast(["doctor", "--fix"], "on that host or in that container: frees the lock if its owner is dead"),
     remedy(`If that host or container is gone for good, and only then, delete ${quote(path)}.`),
   );
 }

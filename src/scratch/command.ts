@@ -1,6 +1,7 @@
 // Running one of the user's commands, and saying how it goes while it runs.
 import type { Context } from "../repo/context.ts";
 import { type ProgramOptions, type ProgramResult, type Running, runShell } from "../system/shell.ts";
+import { duration } from "../system/text.ts";
 
 /** A command that ends sooner than this needs no word about its log. */
 const NAME_LOG_AFTER_SECONDS = 2;
@@ -29,8 +30,4 @@ export function runCommand(
     context.options.onProgress?.({ kind: "step", message, seconds });
   };
   return runShell(command, { ...options, signal: context.options.signal, onRunning });
-}
-
-export function duration(seconds: number): string {
-  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }

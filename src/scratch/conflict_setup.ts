@@ -6,7 +6,7 @@ import { basename, dirname, join } from "../deps.ts";
 import { listIndexedFiles, readCheckout } from "../git/checkout.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
-import type { OpenConflict } from "../journal/journal.ts";
+import type { OpenConflict } from "../records/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { logsFolder } from "../repo/logs.ts";

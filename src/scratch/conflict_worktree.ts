@@ -1,15 +1,15 @@
 // The checkout in which someone resolves a conflict. It is a locked worktree, so `git gc` keeps what is staged there.
-import { basename, join } from "../deps.ts";
 import type { Conflict } from "../claim/claim.ts";
+import { basename, join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
-import { CONFLICT_LOCK_REASON, isScratchAdmin } from "../git/scratch_mark.ts";
+import { CONFLICT_ADMIN_NAME, CONFLICT_LOCK_REASON, isScratchAdmin } from "../git/scratch_mark.ts";
 import { type Checkout, folderNamedBy } from "../git/worktree_links.ts";
 import { stageResolved, stageUnmerged, startMerge } from "../git/write_checkout.ts";
-import type { OpenConflict } from "../journal/journal.ts";
 import { trashWorktree } from "../lane/teardown.ts";
+import type { OpenConflict } from "../records/journal.ts";
 import type { Config } from "../repo/config.ts";
-import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
 import { hasCode } from "../system/errors.ts";
+import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
 import { linkLeadingOut } from "../system/links.ts";
 import { randomId } from "../system/text.ts";
 import { removeEmptyScratchFolder, scratchFolder } from "./place.ts";
@@ -18,9 +18,6 @@ import { layOutScratch, ownFolder, resetScratch } from "./scratch.ts";
 
 /** In its admin folder once the conflict has been laid out in full. Until then nobody has worked there. */
 const READY_FILE = "holdfast-ready";
-
-/** The name of its admin folder, with the landing's id. An earlier holdfast left out `conflict-`. */
-const ADMIN_NAME = /^holdfast-(?:conflict-)?(\w+)-\w+$/;
 
 /** Where an earlier holdfast put these checkouts. */
 const formerConflictsFolder = (repo: Repository): string => join(repo.stateDir, "conflicts");
@@ -38,11 +35,6 @@ export async function withNewWorktree(
 ): Promise<OpenConflict> {
   const worktree = join(await scratchFolder(repo, config), `conflict-${id}-${randomId(4)}`);
   return { ...conflict, worktree };
-}
-
-/** The landing in whose conflict's checkout the caller stands. */
-export function landingOfScratch({ scratch }: Repository): string | null {
-  return ADMIN_NAME.exec(basename(scratch ?? ""))?.[1] ?? null;
 }
 
 /** The conflict, with the path that its checkout has after any move. Null if it has no finished checkout. */
@@ -73,11 +65,13 @@ export async function layOutConflict(repo: Repository, id: string, conflict: Ope
 export function conflictAdmins(repo: Repository): { id: string; gitDir: string }[] {
   const folder = join(repo.commonDir, "worktrees");
   const names = new Set([
-    ...listFolder(folder).filter((name) => ADMIN_NAME.test(name) && isScratchAdmin(join(folder, name))),
+    ...listFolder(folder).filter((name) =>
+      CONFLICT_ADMIN_NAME.test(name) && isScratchAdmin(join(folder, name))
+    ),
     ...listFolder(formerConflictsFolder(repo)).map((name) => `holdfast-${name}`),
   ]);
   return [...names].flatMap((name) => {
-    const id = ADMIN_NAME.exec(name)?.[1];
+    const id = CONFLICT_ADMIN_NAME.exec(name)?.[1];
     return id === undefined ? [] : [{ id, gitDir: join(folder, name) }];
   });
 }

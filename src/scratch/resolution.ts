@@ -139,8 +139,7 @@ async function refuseLosses(
   const problem = [`takes back changes that were not in conflict: ${paths}.`, ...describeLosses(losses)];
   const advice = `Bring them back there and git add them, or, if that is meant, ${wayToAcceptLoss}.`;
   const error = unfinished(open, problem.join("\n"), advice);
-  error.remedies.unshift(...await wayToRestore(repo, checkout, staged, losses));
-  throw error;
+  throw error.with({ remedies: [...await wayToRestore(repo, checkout, staged, losses), ...error.remedies] });
 }
 
 /** A command that brings the losses back into the checkout, where there is a safe one. */

@@ -5,10 +5,10 @@ import { basename, dirname, join, relative } from "../deps.ts";
 import { type CheckoutState, readCheckout } from "../git/checkout.ts";
 import type { Repository } from "../git/repository.ts";
 import { folderNamedBy, followLink, writeLinks } from "../git/worktree_links.ts";
-import type { Checkout } from "../git/worktrees.ts";
+import { Checkout } from "../git/worktrees.ts";
 import { checkOutFromIndex, resetHard } from "../git/write_checkout.ts";
-import { deleteOwnFolder, lstat, makeFolder, removeFile, writeFile } from "../system/files.ts";
 import { hasCode } from "../system/errors.ts";
+import { deleteOwnFolder, lstat, makeFolder, removeFile, writeFile } from "../system/files.ts";
 import { writeAtomically } from "../system/state_file.ts";
 import { type ScratchRecord, updateRecord } from "./record.ts";
 

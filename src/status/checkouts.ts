@@ -1,17 +1,17 @@
 // Inspects each checkout for uncommitted work, and for lag behind its branch.
-import { mapLimited } from "../system/async.ts";
-import { lagging } from "../publish/checkout_refusals.ts";
-import type { Context } from "../repo/context.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
+import { pendingMove } from "../checkout/move_record.ts";
 import { uncommittedPaths } from "../git/checkout.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { inspectWorktree } from "../checkout/lane_work.ts";
-import type { LockEntry } from "../repo/lock.ts";
-import { pendingMove } from "../checkout/move_record.ts";
 import { classify, isLagging } from "../preflight.ts";
+import { lagging } from "../publish/checkout_refusals.ts";
 import { moveLockName } from "../publish/publish.ts";
+import type { Context } from "../repo/context.ts";
+import type { LockEntry } from "../repo/lock.ts";
 import { withoutCheckouts } from "../scratch/copy.ts";
+import { mapLimited } from "../system/async.ts";
 import { printable } from "../system/text.ts";
 import { orWarn } from "./parts.ts";
 

@@ -1,10 +1,10 @@
 // Lists the open landings, and whether a process is still running each.
 import type { Refs } from "../git/refs.ts";
-import { type LandingRow, landingRow } from "../jobs/log.ts";
-import { listLandings } from "../journal/journal_store.ts";
-import { readOutcome } from "../queue/outcome.ts";
-import { livenessOf } from "../queue/owner.ts";
+import { listLandings } from "../records/journal_store.ts";
+import { readOutcome } from "../records/outcome.ts";
+import { livenessOf } from "../records/owner.ts";
 import type { Context } from "../repo/context.ts";
+import { type LandingRow, landingRow } from "./log.ts";
 
 /** A landing that has not ended. */
 export interface OpenLanding extends LandingRow {

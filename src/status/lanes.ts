@@ -1,15 +1,14 @@
 // Compares each lane with the target: its state, commits ahead and behind, and predicted conflicts.
-import { auditLanes } from "../audit/audit.ts";
+import { auditLanes, rowOfAudit } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { Clash } from "../audit/clashes.ts";
 import type { History } from "../audit/history.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import { type FailedCheck, failedCheckOf } from "../checks/blames.ts";
+import { askGate, type ReviewGate } from "../checks/review_gate.ts";
 import { predictStops } from "../conflicts/prediction.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
-import { rowOfAudit } from "../jobs/verify.ts";
-import { askGate, type ReviewGate } from "../landing/review_gate.ts";
-import type { QueueRow } from "../queue/rows.ts";
+import type { QueueRow } from "../records/queue_rows.ts";
 import { Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";

@@ -1,7 +1,7 @@
 // Chooses the one next step that `status` suggests. It must be safe to follow literally.
 import type { DeriveRun } from "../derive/runs.ts";
-import type { OpenMission } from "../mission/board.ts";
-import { BRANCH_PREFIX } from "../mission/lanes_file.ts";
+import type { OpenMission } from "../mission/board/board.ts";
+import { BRANCH_PREFIX } from "../mission/files/lanes_file.ts";
 import { count, listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";

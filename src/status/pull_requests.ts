@@ -1,5 +1,5 @@
 // The next step for the lanes of a pull request that is in review.
-import { BRANCH_PREFIX } from "../mission/lanes_file.ts";
+import { BRANCH_PREFIX } from "../mission/files/lanes_file.ts";
 import { quote } from "../system/text.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";

@@ -1,8 +1,8 @@
 // What `status` reports.
 import type { FailedCheck } from "../checks/blames.ts";
 import type { DeriveRun } from "../derive/runs.ts";
-import type { OpenMission } from "../mission/board.ts";
-import type { QueueRow } from "../queue/rows.ts";
+import type { OpenMission } from "../mission/board/board.ts";
+import type { QueueRow } from "../records/queue_rows.ts";
 import type { Upstream } from "../repo/newest_target.ts";
 import type { ChangeStatus } from "./change.ts";
 import type { CheckoutStatus } from "./checkouts.ts";

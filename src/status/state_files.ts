@@ -14,11 +14,10 @@ import type { Repository } from "../git/repository.ts";
 import { SCRATCH_RECORD_FILE } from "../git/scratch_mark.ts";
 import { SETUP_LINKS, SETUP_LINKS_FILE } from "../git/setup_links.ts";
 import { adminFolders } from "../git/worktrees.ts";
-import { LANE_MERGE, LANE_MERGE_FILE } from "../jobs/lane_merge.ts";
-import { JOURNAL } from "../journal/journal.ts";
 import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
-import { QUEUE_ENTRY, queueFolder, RUNNING_CHECK } from "../queue/entries.ts";
-import { OUTCOME } from "../queue/outcome.ts";
+import { JOURNAL } from "../records/journal.ts";
+import { OUTCOME } from "../records/outcome.ts";
+import { QUEUE_ENTRY, queueFolder, RUNNING_CHECK } from "../records/queue_entry.ts";
 import { CALLER } from "../repo/lock.ts";
 import { logsFolder } from "../repo/logs.ts";
 import { PORTS, PORTS_FILE } from "../repo/ports.ts";
@@ -27,6 +26,7 @@ import { SCRATCH_RECORD } from "../scratch/record.ts";
 import { exists, listFolder, lstat, walk } from "../system/files.ts";
 import { readState, type StateFormat } from "../system/state_file.ts";
 import { printable } from "../system/text.ts";
+import { LANE_MERGE, LANE_MERGE_FILE } from "../work/lane_merge.ts";
 
 export interface StateFile {
   path: string;

@@ -16,8 +16,8 @@ import { phasesOf, type RoadmapPhase } from "./documents.ts";
 import { nextStep } from "./next.ts";
 import { orWarn, type Warn } from "./parts.ts";
 import { findProject, readInProject } from "./project.ts";
-import type { StatusResult } from "./result.ts";
 import { NO_REPOSITORY, repositoryStatus } from "./repository.ts";
+import type { StatusResult } from "./result.ts";
 
 const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 

@@ -1,14 +1,14 @@
 // Predicts conflicts as if each lane had committed its work. The commits are throw-away ones.
+import type { Audit } from "../audit/audit_result.ts";
 import type { Clash } from "../audit/clashes.ts";
 import { History } from "../audit/history.ts";
-import type { Audit } from "../audit/audit_result.ts";
+import { predictStops } from "../conflicts/prediction.ts";
 import { join } from "../deps.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import { editsOnDisk } from "../git/working_files.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import type { Target } from "../repo/target.ts";
-import { predictStops } from "../conflicts/prediction.ts";
 import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { lstat } from "../system/files.ts";

@@ -1,5 +1,7 @@
 // This folder wraps the runtime: errors, text, files and processes. It knows nothing of landings.
 // This file has the error type and the exit codes that every command shares.
+import type { ErrorCode } from "./error_codes.ts";
+import { quote } from "./text.ts";
 
 /** The exit codes of every command. */
 export const EXIT = { done: 0, refused: 1, usage: 2, stopped: 3, leftOut: 4 } as const;
@@ -10,6 +12,10 @@ export interface Remedy {
   action: string;
   /** What the command does. */
   effect?: string;
+  /** Where `action` is one or more holdfast commands: the arguments of each. */
+  commands?: string[][];
+  /** Where `action` is to run the same command again: the flags to add to it. */
+  addedFlags?: string[];
 }
 
 /** What a {@linkcode HoldfastError} carries besides its code and message. */
@@ -17,7 +23,7 @@ export interface ErrorOptions {
   /** 1 (the default): refused, nothing changed. 2: wrong usage. 3: stopped with the job open. */
   exitCode?: number;
   /** What the user can do, best first. */
-  remedies?: Remedy[];
+  remedies?: readonly Remedy[];
   /** Keys that join the command's JSON object, such as `id`, `lanes` and `conflict`. */
   details?: Record<string, unknown>;
   /** The error behind this one. */
@@ -27,16 +33,16 @@ export interface ErrorOptions {
 /** The error of every command that refuses, or that stops with its job open. */
 export class HoldfastError extends Error {
   /** A stable name for the kind of fault, such as `conflict`. */
-  readonly code: string;
+  readonly code: ErrorCode;
   /** The code that the command line exits with. */
-  exitCode: number;
+  readonly exitCode: number;
   /** What the user can do, best first. */
-  remedies: Remedy[];
+  readonly remedies: readonly Remedy[];
   /** Keys that join the command's JSON object. */
-  details: Record<string, unknown>;
+  readonly details: Readonly<Record<string, unknown>>;
 
   /** Makes an error of the kind `code`. */
-  constructor(code: string, message: string, options: ErrorOptions = {}) {
+  constructor(code: ErrorCode, message: string, options: ErrorOptions = {}) {
     super(message, { cause: options.cause });
     this.name = "HoldfastError";
     this.code = code;
@@ -45,18 +51,37 @@ export class HoldfastError extends Error {
     this.details = options.details ?? {};
   }
 
-  /** Adds keys to `details`, and returns this error. */
-  withDetails(details: Record<string, unknown>): this {
-    this.details = { ...this.details, ...details };
-    return this;
+  /** A new error of the same kind, with these parts replaced. */
+  with(changes: ErrorOptions & { message?: string }): HoldfastError {
+    const { message, exitCode, remedies, details, cause } = this;
+    const parts = { message, exitCode, remedies, details, cause, ...changes };
+    return new HoldfastError(this.code, parts.message, parts);
+  }
+
+  /** A new error that also has these keys in `details`. */
+  withDetails(details: Record<string, unknown>): HoldfastError {
+    return this.with({ details: { ...this.details, ...details } });
   }
 }
 
+/** A sentence of advice, or with an `effect` a shell command of another program. */
 export function remedy(action: string, effect?: string): Remedy {
   return { action, effect };
 }
 
-export function refusal(code: string, message: string, ...remedies: Remedy[]): HoldfastError {
+/** A holdfast command as a remedy. `next` are the commands that follow it. */
+export function holdfast(args: readonly string[], effect?: string, ...next: string[][]): Remedy {
+  const commands = [[...args], ...next];
+  const action = commands.map((one) => ["holdfast", ...one].map(quote).join(" ")).join(" && ");
+  return { action, effect, commands };
+}
+
+/** The same command with more flags. Whoever knows the command line spells it out. */
+export function again(addedFlags: string[], effect: string): Remedy {
+  return { action: `Run the same command again with ${addedFlags.map(quote).join(" ")}`, effect, addedFlags };
+}
+
+export function refusal(code: ErrorCode, message: string, ...remedies: Remedy[]): HoldfastError {
   return new HoldfastError(code, message, { remedies });
 }
 
@@ -65,19 +90,22 @@ export function usageError(message: string, ...remedies: Remedy[]): HoldfastErro
 }
 
 export function contradiction(command: string, flag: string, other: string): HoldfastError {
-  return usageError(`--${flag} and --${other} contradict each other.`, remedy(`holdfast ${command} --help`));
+  return usageError(`--${flag} and --${other} contradict each other.`, holdfast([command, "--help"]));
 }
 
 export function interruption(): HoldfastError {
   return refusal("interrupted", "Interrupted.", remedy("Run the same command again."));
 }
 
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+/** One of holdfast's codes, or one of the system's, such as `ENOENT`. */
+type Code = ErrorCode | `E${Uppercase<string>}`;
+
+export function hasCode(error: unknown, ...codes: Code[]): boolean {
+  return error instanceof Error && "code" in error && codes.some((code) => code === error.code);
 }
 
 /** A handler for `catch`: gives null for an error with one of these codes, and throws any other again. */
-export function nullIfCode(...codes: string[]): (error: unknown) => null {
+export function nullIfCode(...codes: Code[]): (error: unknown) => null {
   return (error) => {
     if (hasCode(error, ...codes)) return null;
     throw error;
@@ -91,7 +119,7 @@ export function messageOf(error: unknown): string {
 /** Turns any thrown value into a `HoldfastError` with a remedy. */
 export function explained(error: unknown): HoldfastError {
   if (error instanceof HoldfastError) return error;
-  const [code, advice] = hasCode(error, "ENOSPC", "EDQUOT", "EFBIG")
+  const [code, advice]: [ErrorCode, string] = hasCode(error, "ENOSPC", "EDQUOT", "EFBIG")
     ? ["disk-full", "Free some disk space, then run the same command again."]
     : error instanceof Error && "syscall" in error
     ? ["io", "Check that path and its permissions, then run the same command again."]

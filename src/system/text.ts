@@ -163,3 +163,7 @@ export async function sha256(text: string): Promise<string> {
   const { createHash } = await import("node:crypto");
   return createHash("sha256").update(encode(text)).digest("hex");
 }
+
+export function duration(seconds: number): string {
+  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}

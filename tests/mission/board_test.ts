@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
 import { Context } from "../../src/repo/context.ts";
-import { openMissions } from "../../src/mission/board.ts";
+import { openMissions } from "../../src/mission/board/board.ts";
 import { foreignRow, LOG, packageText, refuses, TestMission } from "../support/missions.ts";
 import { missionsTest } from "../support/samples.ts";
 import { exits, test } from "../support/sandbox.ts";

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertMatch, assertRejects, assertStringIncludes } from "@std/assert";
 import { HoldfastError } from "../../src/system/errors.ts";
 import { openRepository } from "../../src/git/repository.ts";
-import { proveLedgerMove } from "../../src/mission/ledger_proof.ts";
+import { proveLedgerMove } from "../../src/mission/ledger/ledger_proof.ts";
 import { foreignRow, LOG, refuses, TestMission } from "../support/missions.ts";
 import { BINARY, exits, test } from "../support/sandbox.ts";
 

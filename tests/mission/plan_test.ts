@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { coveredBy, overlap } from "../../src/mission/owned_files.ts";
+import { coveredBy, overlap } from "../../src/mission/planning/owned_files.ts";
 import { packageText, refuses, TestMission } from "../support/missions.ts";
 import { exits, test } from "../support/sandbox.ts";
 

@@ -1,7 +1,7 @@
 // Seeded random missions against a model, and the pure parts against slower oracles.
 import { assert, assertEquals } from "@std/assert";
 import * as fc from "npm:fast-check@5.0.1";
-import { coveredBy, overlap } from "../../src/mission/owned_files.ts";
+import { coveredBy, overlap } from "../../src/mission/planning/owned_files.ts";
 import { TORTURE } from "../support/crash.ts";
 import { TestMission } from "../support/missions.ts";
 import { exits, IS_QUICK, Sandbox, STRATEGIES } from "../support/sandbox.ts";

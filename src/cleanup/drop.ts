@@ -1,0 +1,226 @@
+// `drop`: gives lanes up. This file selects them, and says what never landed. finish_drop.ts removes them.
+import { auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
+import type { History } from "../audit/history.ts";
+import {
+  currentLane,
+  type LaneRow,
+  type LaneTip,
+  refuseTooManyLanes,
+  selectLanes,
+  unknownLane,
+  worktreesByBranch,
+} from "../audit/lanes.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
+import { confirmPlan } from "../confirm.ts";
+import { subjectOf } from "../git/commits.ts";
+import { withoutKeepingObjects } from "../git/repository.ts";
+import { readSurvey, type Survey } from "../git/survey.ts";
+import type { Extensions } from "../landing/claim_source.ts";
+import { laneTable } from "../landing/plan_summary.ts";
+import { touches } from "../landing/same_landing.ts";
+import { reasonsToKeep, type Teardown, type Waivers } from "../lane/teardown.ts";
+import { type Journal, newJournal } from "../records/journal.ts";
+import { listLandings } from "../records/journal_store.ts";
+import { namedOrCurrent } from "../records/lane_words.ts";
+import { withClaimedLanes } from "../records/transitions.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { homeOf } from "../repo/home.ts";
+import { newestTarget } from "../repo/newest_target.ts";
+import type { Target } from "../repo/target.ts";
+import { mapLimited } from "../system/async.ts";
+import { holdfast, must, refusal, remedy } from "../system/errors.ts";
+import { callingProcesses } from "../system/processes.ts";
+import { count, listed, quote, short } from "../system/text.ts";
+import {
+  type DropResult,
+  refuseLanesInLandings,
+  removeLanes,
+  resultOfDrop,
+  resumeDrop,
+} from "./finish_drop.ts";
+
+/** Which lanes to give up. */
+export interface DropOptions extends CommonOptions {
+  /** Branch names, globs or worktrees' folders. Default: the current lane. */
+  lanes?: string[];
+  /** The branch by which it says what never landed. Default: as for `land`. */
+  target?: string;
+  /** Takes uncommitted work along into the trash. */
+  allowDirty?: boolean;
+  /** Also drops a lane whose worktree is locked. */
+  unlock?: boolean;
+  /** Only says what would be dropped. */
+  dryRun?: boolean;
+}
+
+/** A drop in the making. */
+interface Job {
+  context: Context;
+  words: string[];
+  options: DropOptions;
+  waivers: Waivers;
+  extensions: Pick<Extensions, "reserved">;
+}
+
+export async function drop(options: DropOptions, extensions: Job["extensions"]): Promise<DropResult> {
+  const inside = await Context.open(options);
+  const survey = await readSurvey(inside.repo);
+  const words = await namedOrCurrent(inside, survey, options.lanes);
+  const { allowDirty, unlock } = options;
+  const here = currentLane(inside.repo, survey.worktrees);
+  if (here === null || !words.includes(here) || inside.repo.gitDir === inside.repo.commonDir) {
+    return await dropLanes({ context: inside, words, options, waivers: { allowDirty, unlock }, extensions });
+  }
+  // The caller gives up the worktree in which it stands, so git has to run elsewhere.
+  const context = await Context.open({ ...options, cwd: inside.repo.commonDir });
+  const waivers = { allowDirty, unlock, callers: callingProcesses() };
+  const result = await dropLanes({ context, words, options, waivers, extensions });
+  if (!result.dryRun && result.dropped.includes(here)) {
+    context.warn(
+      `The folder in which you stand is gone. Leave it: cd ${
+        quote(homeOf(context.repo, survey.worktrees).folder)
+      }`,
+    );
+  }
+  return result;
+}
+
+async function dropLanes(job: Job): Promise<DropResult> {
+  const { context, words, options: { dryRun = false }, waivers } = job;
+  const survey = await readSurvey(context.repo);
+  const { target } = await newestTarget(context, survey.refs, { given: job.options.target });
+  const open = await listLandings(context, survey.refs, "open");
+  const cutShort = open.find((journal) =>
+    journal.kind === "drop" && journal.phase !== "undoing" && touches(journal, { selection: words })
+  );
+  if (cutShort && !dryRun) {
+    await resumeDrop(context, cutShort, waivers.callers);
+    return await dropLanes(job);
+  }
+
+  const { lanes, earlier } = await selectPresent(job, survey, target);
+  if (lanes.length === 0) return { ...resultOfDrop(context, must(earlier)), dryRun };
+  refuseLanesInLandings(context, open, lanes);
+  await refuseKeptLanes(context, { config: target.config, lanes, survey, waivers });
+
+  context.step("Looking at the lanes");
+  const rows = await describe(context, survey, target, lanes);
+  const request = {
+    selection: words,
+    exclude: [],
+    allowPatches: [],
+    allowDirty: waivers.allowDirty,
+    unlock: waivers.unlock,
+  };
+  const fresh = newJournal(target, target.config.strategy, request, lanes);
+  const journal = withClaimedLanes(
+    { ...fresh, kind: "drop", phase: "teardown", candidate: target.tip },
+    ({ name }) => ({ ...rows.get(name), kept: !dryRun }),
+  );
+  if (dryRun) return { ...resultOfDrop(context, journal), id: null, dryRun };
+  await confirmPlan(context, [
+    `Drop ${count(lanes.length, "lane")}:`,
+    ...laneTable(journal.lanes),
+    "holdfast undo brings them back.",
+  ]);
+  return resultOfDrop(context, await removeLanes(context, journal, waivers.callers, true));
+}
+
+/** The selected lanes that are here. For those that are not, `earlier` is the drop that has removed them. */
+async function selectPresent(
+  { context, words, extensions }: Job,
+  { refs }: Survey,
+  target: Target,
+): Promise<{ lanes: LaneTip[]; earlier?: Journal }> {
+  const selection = selectLanes(refs, target, words);
+  const present = selection.lanes.filter(({ hasBranch }) => hasBranch);
+  const absent = [
+    ...selection.unmatched,
+    ...selection.lanes.flatMap(({ name, hasBranch }) => hasBranch ? [] : name),
+  ];
+  const past = absent.length > 0 ? await listLandings(context, refs, "all") : [];
+  const [earlier] = absent.map((word) => {
+    const last = past.find((journal) => touches(journal, { selection: [word] }));
+    if (last?.ending === "dropped") return last;
+    if (selection.unmatched.includes(word)) throw unknownLane(refs, word);
+    throw refusal(
+      "unknown-lane",
+      `${word} is only on the remote, and drop removes only what is here.`,
+      holdfast(["status"], "shows the lanes that are here"),
+    );
+  });
+  if (earlier) context.note(`${listed(absent)} went with the drop ${earlier.id}.`);
+
+  const matched = present.map(({ name }) => name).filter((name) => !words.includes(name));
+  const reserved = matched.length > 0 ? await extensions.reserved?.(context, matched) : undefined;
+  const spared = matched.filter((name) => reserved?.has(name));
+  const lanes = present.filter(({ name }) => !spared.includes(name));
+  const reasons = spared.map((name) => `${name} is passed over: ${reserved?.get(name)}.`);
+  if (lanes.length === 0 && !earlier) {
+    throw refusal("lane-kept", reasons.join("\n"), remedy("To drop a mission's lane, give its whole name."));
+  }
+  reasons.forEach(context.warn);
+  refuseTooManyLanes(lanes.length);
+  return { lanes, earlier };
+}
+
+/** Refuses if the gate would keep any lane, and names the flags with which it would let more go. */
+async function refuseKeptLanes(context: Context, teardown: Omit<Teardown, "id">): Promise<void> {
+  const kept = await reasonsToKeep(context, teardown);
+  if (kept.size === 0) return;
+  const lanes = teardown.lanes.filter(({ name }) => kept.has(name));
+  const keptWith = (more: Waivers): Promise<Map<string, string>> =>
+    reasonsToKeep(context, { ...teardown, lanes, waivers: { ...teardown.waivers, ...more } });
+  const [unlocked, stuck] = [
+    await keptWith({ unlock: true }),
+    await keptWith({ unlock: true, allowDirty: true }),
+  ];
+  const isDirty = unlocked.size > stuck.size;
+  const isLocked = lanes.some(({ name }) => unlocked.get(name) !== kept.get(name));
+  throw refusal(
+    isDirty ? "dirty-lane" : "lane-kept",
+    `Nothing was dropped, as these lanes must stay:${
+      [...kept].map(([name, why]) => `\n  ${name}: ${why}`).join("")
+    }`,
+    ...isDirty
+      ? [remedy("Add --allow-dirty to take that work along into the trash, from where undo restores it.")]
+      : [],
+    ...isLocked ? [remedy("Add --unlock, if whoever locked the worktree is done with it.")] : [],
+    ...stuck.size > 0 ? [remedy(`Clear what keeps ${listed(stuck.keys())}, or name only other lanes.`)] : [],
+  );
+}
+
+/** Says of each lane what never landed. */
+function describe(
+  { repo }: Context,
+  { worktrees }: Survey,
+  target: Target,
+  lanes: LaneTip[],
+): Promise<Map<string, Pick<LaneRow, "state" | "reason">>> {
+  const worktreesOf = worktreesByBranch(worktrees);
+  return withoutKeepingObjects(repo, async (view) => {
+    const { history, audits } = await auditLanes(view, target.tip, lanes);
+    const rows = await mapLimited(audits, async (audit) => {
+      const states = await mapLimited(
+        worktreesOf(audit.name),
+        (worktree) => inspectWorktree(repo, worktree),
+        1,
+      );
+      const reasons = [
+        whatNeverLanded(history, audit),
+        ...states.flatMap(({ uncommitted }) => uncommitted ?? []),
+      ];
+      return [audit.name, { state: audit.state, reason: reasons.join("; ") }] as const;
+    });
+    return new Map(rows);
+  });
+}
+
+function whatNeverLanded(history: History, { tip, ahead, state, evidence, copied }: Audit): string {
+  if (ahead === 0) return state === "landed" ? `all of it has landed: ${evidence}` : evidence;
+  const landed = history.ancestors(copied ? [copied] : []);
+  const commits = history.beyondTarget(tip).commits.filter(({ oid }) => !landed.has(oid));
+  const named = listed(commits.map((commit) => `${short(commit.oid)} "${subjectOf(commit)}"`), 5);
+  return `${count(ahead, "commit")} never landed: ${named}${state === "ready" ? "" : `; ${evidence}`}`;
+}

@@ -1,0 +1,164 @@
+// Stacking the waiters' candidates on the leader's. Each is planned, built and verified as a landing of its own.
+import process from "node:process";
+import type { Candidate } from "../checks/candidate.ts";
+import { checkCommandOf } from "../checks/gate.ts";
+import type { ReviewGate } from "../checks/review_gate.ts";
+import { joinProofs } from "../claim/proof.ts";
+import type { Repository } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { refuseObstacles } from "../publish/publish.ts";
+import { claimedLanes, type Journal } from "../records/journal.ts";
+import { listLandings } from "../records/journal_store.ts";
+import type { Offer, QueueEntry } from "../records/queue_entry.ts";
+import { CONFIG_FILE } from "../repo/config.ts";
+import { Context } from "../repo/context.ts";
+import type { Target } from "../repo/target.ts";
+import { hasCode, must } from "../system/errors.ts";
+import { count, fileKey } from "../system/text.ts";
+import { candidatesOn, chainOf } from "./candidates.ts";
+import { runPhases } from "./landing.ts";
+import { makeLanding, type Unplanned, type Verified } from "./states.ts";
+
+/** A waiter whose candidate is built on that of the caller before it. */
+export interface Member {
+  entry: QueueEntry;
+  verified: Verified;
+  candidate: Candidate;
+}
+
+/** Settings that tell callers or lanes apart, and have no bearing on how a candidate is built. */
+const PERSONAL_SETTINGS =
+  /^(user\.(name|email)|author\.|committer\.|branch\..+\.(remote|merge|description)$|safe\.|core\.sparsecheckout|index\.sparse)/;
+
+export function settingsKey({ settings }: Repository): string {
+  const shared = settings.entries.filter(([key]) => !PERSONAL_SETTINGS.test(key));
+  return fileKey(JSON.stringify([process.getuid?.(), shared]));
+}
+
+/** Whether a landing may share a check with others. Missions and landings that have begun to move run alone. */
+export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
+  return kind === "land" && request.mission === undefined && !request.pr && request.check !== false &&
+    !request.newGate &&
+    earlier.length === 0;
+}
+
+/**
+ * Up to `most` of the waiters, in order. One that cannot join, because it conflicts or would be refused, is passed
+ * over. It finds that out for itself in its own turn. The stack ends at a candidate that is known to fail.
+ */
+export async function stackWaiters(
+  context: Context,
+  leader: Verified,
+  waiters: QueueEntry[],
+  most: number,
+): Promise<Member[]> {
+  const { repo } = context;
+  const { checks, plan: { target, reviewGate } } = leader.planned;
+  const key = settingsKey(repo);
+  const sameGate: QueueEntry[] = [];
+  for (const entry of most > 0 ? waiters : []) {
+    const { offer } = entry;
+    if (!offer?.environment || offer.settingsKey !== key) continue;
+    if (gateOf(offer.journal, target) !== gateOf(leader.journal, target)) continue;
+    if ((await (await checks.environment()).differencesFrom(offer.environment)).length === 0) {
+      sameGate.push(entry);
+    }
+  }
+  if (sameGate.length === 0) return [];
+  const { refs, worktrees } = await readSurvey(repo);
+  const open = await listLandings(context, refs, "open");
+  const checkouts = await leader.planned.inspection;
+
+  const members: Member[] = [];
+  const own = must((await chainOf(repo, leader)).at(-1));
+  const commits = new Set(ownCommits(leader));
+  const names = new Set(laneNames(leader.journal));
+  for (const entry of sameGate) {
+    const below = members.at(-1)?.verified ?? leader;
+    // The callers after a change to the config have another gate.
+    if (members.length >= most || below.proof.diff?.changes.some(({ path }) => path === CONFIG_FILE)) break;
+    const offer = must(entry.offer);
+    if (!isFree(offer, open) || laneNames(offer.journal).some((name) => names.has(name))) continue;
+    context.step(`Stacking ${entry.id} on ${count(members.length + 1, "landing")}`);
+    const verified = await prepareOn(
+      context,
+      offer,
+      { ...target, refs, tip: below.proof.to },
+      worktrees,
+      reviewGate,
+    );
+    // A lane that builds on another in the batch could take that one's content out again before it was ever published.
+    if (!verified || verified.proof.to === below.proof.to || restsOn(verified, commits)) continue;
+    const diff = joinProofs([
+      leader,
+      ...members.map(({ verified }) => verified),
+      verified,
+    ].map(({ proof }) => proof)).diff;
+    if (
+      !await refuseObstacles(repo, checkouts, verified.proof.to, { diff }).then(() => true, unlessInterrupted)
+    ) continue;
+    const base = members.at(-1)?.candidate ?? own;
+    const added = await candidatesOn(repo, base, verified.journal, verified.built, verified.proof.diff);
+    const candidate = must(added.at(-1));
+    members.push({ entry, verified, candidate });
+    if (await checks.hasFailed(context, candidate)) break;
+    for (const oid of ownCommits(verified)) commits.add(oid);
+    for (const name of laneNames(verified.journal)) names.add(name);
+  }
+  return members;
+}
+
+/** Equal for callers whose work has to pass the same checks and hooks. */
+function gateOf({ request }: Journal, target: Target): string {
+  return JSON.stringify([checkCommandOf(request, target), !request.push, !request.fresh, !request.noVerify]);
+}
+
+function unlessInterrupted(error: unknown): false {
+  if (hasCode(error, "interrupted")) throw error;
+  return false;
+}
+
+const laneNames = (journal: Journal): string[] => claimedLanes(journal).map(({ name }) => name);
+
+/** No other open landing holds its lanes, and nobody has gone on with its own journal since it was offered. */
+function isFree({ journal, isRecorded }: Offer, open: readonly Journal[]): boolean {
+  const names = new Set(laneNames(journal));
+  const holders = open.filter((other) =>
+    other.id === journal.id || laneNames(other).some((name) => names.has(name))
+  );
+  return holders.length === (isRecorded ? 1 : 0) &&
+    holders.every(({ id, phase }) => id === journal.id && phase === "queued");
+}
+
+/** The waiter's plan and prepare phases, with the waiter's identity. Its warnings go into its journal. */
+async function prepareOn(
+  leader: Context,
+  offer: Offer,
+  target: Target,
+  worktrees: Worktree[],
+  reviewGate: ReviewGate | undefined,
+): Promise<Verified | null> {
+  const context = new Context(leader.repo, { signal: leader.options.signal });
+  const landing = makeLanding(context, { signatures: Promise.resolve(offer.signatures), reviewGate });
+  const first: Unplanned = {
+    kind: "unplanned",
+    journal: offer.journal,
+    target,
+    worktrees,
+    inspection: Promise.resolve([]),
+  };
+  const end = await runPhases(landing, first, "verified", "conflicted");
+  leader.safePoint();
+  return end.kind === "verified" ? { ...end, journal: { ...end.journal, warnings: context.warnings } } : null;
+}
+
+function ownCommits({ claim, planned: { plan: { history } } }: Verified): string[] {
+  return claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).commits.map(({ oid }) => oid));
+}
+
+function restsOn(verified: Verified, commits: ReadonlySet<string>): boolean {
+  const { claim, planned: { plan: { history } } } = verified;
+  const bases = claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).boundary);
+  return [...bases, ...ownCommits(verified)].some((oid) => commits.has(oid));
+}

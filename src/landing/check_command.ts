@@ -1,0 +1,245 @@
+// `check`: runs the gate on what a landing would give, or on the target alone. It moves and saves nothing.
+import {
+  currentLane,
+  type LaneRow,
+  lanesInWorktrees,
+  rowOf,
+  selectLanes,
+  unknownLane,
+} from "../audit/lanes.ts";
+import { Checks } from "../checks/checks.ts";
+import { checkError } from "../checks/failure.ts";
+import { checkCommandOf } from "../checks/gate.ts";
+import { join } from "../deps.ts";
+import { readCheckout, uncommittedPaths } from "../git/checkout.ts";
+import { lookUpCommit } from "../git/commits.ts";
+import { readSurvey } from "../git/survey.ts";
+import { currentWorktree, type Worktree } from "../git/worktrees.ts";
+import { inspectTarget } from "../publish/target_checkouts.ts";
+import { checkInQueue } from "../queue/turn.ts";
+import { claimedLanes, goesToRemote, type Journal, newJournal } from "../records/journal.ts";
+import { laneWords } from "../records/lane_words.ts";
+import { withLane } from "../records/transitions.ts";
+import { callersConfig, type Config, CONFIG_FILE, configAt } from "../repo/config.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { newestTarget } from "../repo/newest_target.ts";
+import { resolveTarget, type Target } from "../repo/target.ts";
+import { hasCode, holdfast, HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
+import { listed } from "../system/text.ts";
+import { check as checkPhase } from "./check.ts";
+import type { Extensions } from "./claim_source.ts";
+import {
+  type LandInput,
+  type LandOptions,
+  leaveOutReserved,
+  refuseContradictions,
+  requestOf,
+  withoutExcluded,
+} from "./land_options.ts";
+import { runPhases } from "./landing.ts";
+import {
+  type Conflicted,
+  errorOf,
+  type Landing,
+  makeLanding,
+  type Refused,
+  refused,
+  type Unplanned,
+} from "./states.ts";
+
+/** What to check. The options mean what they mean for `land`. */
+export interface CheckOptions extends
+  CommonOptions,
+  Pick<
+    LandOptions,
+    | "all"
+    | "target"
+    | "strategy"
+    | "message"
+    | "allowDirty"
+    | "reapply"
+    | "acceptLoss"
+    | "fresh"
+    | "newGate"
+  > {
+  /** Branch names, globs or worktrees' folders. Default: the current lane. Outside any lane, the target alone is checked. */
+  lanes?: string[];
+  /** A shell command. Default: the config's check. */
+  check?: string;
+}
+
+/** A check that passed. One that fails is thrown as `check-failed`, with the same keys in its `details`. */
+export interface CheckResult {
+  /** The branch that the lanes would land on. */
+  target: string;
+  /** Its tip. */
+  before: string;
+  /** The shell command that was run. */
+  command: string;
+  /** Whether it passed. */
+  passed: boolean;
+  /** The tree that passed; null where none did. */
+  tree: string | null;
+  /** The lanes that were looked at. None where the target was checked alone. */
+  lanes: LaneRow[];
+  /** Whatever was warned of on the way. */
+  warnings: string[];
+}
+
+export async function check(options: CheckOptions, extensions: Extensions): Promise<CheckResult> {
+  refuseContradictions(options);
+  const context = await Context.open(options);
+  const { repo } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const target = await resolveTarget(repo, refs, options.target);
+  const edited = await editedConfig(context, worktrees);
+  const asked = {
+    selection: await laneWords(
+      context,
+      { refs, worktrees },
+      selectionOf(context, options, target, worktrees),
+    ),
+    all: options.all,
+  };
+  const journal = await journalOf(
+    { context, refs, worktrees, target, asked, source: undefined },
+    { ...options, allowDirty: options.allowDirty || edited?.isOnlyEdit },
+    extensions,
+  );
+  const caller = {
+    id: journal.id,
+    target: target.name,
+    lanes: claimedLanes(journal).map(({ name }) => name),
+  };
+  return await checkInQueue(context, caller, (watched) => checkInTurn(watched, journal, edited?.config));
+}
+
+/** The config in the caller's checkout, if it has an uncommitted change. */
+async function editedConfig(
+  { repo, note }: Context,
+  worktrees: Worktree[],
+): Promise<{ config: Config; isOnlyEdit: boolean } | null> {
+  const checkout = currentWorktree(repo, worktrees);
+  if (!checkout || !exists(join(checkout.path, CONFIG_FILE))) return null;
+  const paths = uncommittedPaths(await readCheckout(repo, checkout, { others: true }));
+  if (!paths.includes(CONFIG_FILE)) return null;
+  note(`${CONFIG_FILE} is tried as you have edited it. Landings go by the committed file.`);
+  return { config: await callersConfig(repo), isOnlyEdit: paths.length === 1 };
+}
+
+async function checkInTurn(context: Context, journal: Journal, edited?: Config): Promise<CheckResult> {
+  const { repo, warnings } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  // A landing that pushes builds on the remote's target. A check goes by the last fetch, and needs no network.
+  const committed = goesToRemote(journal.request)
+    ? (await newestTarget(context, refs, { given: journal.target })).target
+    : await resolveTarget(repo, refs, journal.target);
+  // Of all that can be wrong in the target's checkouts, only an uncommitted config bears on the check.
+  await inspectTarget(repo, committed, edited ? [] : worktrees).catch((error: unknown) => {
+    if (hasCode(error, "uncommitted-config", "interrupted")) throw error;
+  });
+  const target = { ...committed, config: edited ?? committed.config };
+  const landing = makeLanding(context, { purpose: "check", isTrial: edited !== undefined });
+
+  const end = await checkLanes(landing, { target, worktrees }, journal);
+  const result = {
+    target: target.name,
+    before: target.tip,
+    command: checkCommandOf(journal.request, target) ?? ("command" in end && end.command || ""),
+    lanes: end.journal.lanes.map(rowOf),
+    warnings,
+  };
+  if ("tree" in end) return { ...result, passed: true, tree: end.tree };
+  throw end.error.with({ details: { ...result, passed: false, tree: null, ...end.error.details } });
+}
+
+function selectionOf(
+  { repo }: Context,
+  { lanes = [], all }: CheckOptions,
+  target: Target,
+  worktrees: Worktree[],
+): string[] {
+  const current = currentLane(repo, worktrees);
+  return lanes.length > 0 || all || current === null || current === target.name ? lanes : [current];
+}
+
+/** The journal that a landing of the same lanes would start with. It is never saved. */
+async function journalOf(input: LandInput, options: CheckOptions, extensions: Extensions): Promise<Journal> {
+  const { refs, target, worktrees, asked } = input;
+  const named = selectLanes(refs, target, asked.selection);
+  if (named.unmatched[0] !== undefined) throw unknownLane(refs, named.unmatched[0]);
+  const lanes = withoutExcluded([
+    ...named.lanes,
+    ...asked.all ? lanesInWorktrees(refs, target, worktrees) : [],
+  ], []);
+  const journal = newJournal(
+    target,
+    options.strategy ?? target.config.strategy,
+    await requestOf(input, options, []),
+    lanes,
+  );
+  return asked.all ? await leaveOutReserved(input, journal, extensions) : journal;
+}
+
+async function checkLanes(
+  landing: Landing,
+  { target, worktrees }: Pick<LandInput, "target" | "worktrees">,
+  asked: Journal,
+): Promise<{ journal: Journal; tree: string; command?: string } | Refused> {
+  const { context, beganAt, isTrial } = landing;
+  const first: Unplanned = {
+    kind: "unplanned",
+    journal: asked,
+    target,
+    worktrees,
+    inspection: Promise.resolve([]),
+  };
+  const prepared = await runPhases(landing, first, "verified", "conflicted");
+  const end = prepared.kind === "verified" ? await checkPhase(landing, prepared) : prepared;
+  if (end.kind === "planned") throw new Error("Impossible state: a check left a lane out.");
+  const { journal } = end;
+  if (end.kind === "conflicted") {
+    return refused(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));
+  }
+  if (end.kind === "checked" && end.hasRunCheck) {
+    const { oid, tree } = end.verified.built.candidate;
+    return { journal, tree, command: (await configAt(context.repo, oid, "the lanes")).check };
+  }
+  const hasNoWork = end.kind === "checked" ||
+    (errorOf(end).code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork));
+  if (!hasNoWork) return refused(journal, errorOf(end));
+
+  if (checkCommandOf(journal.request, target) === undefined) throw noCheck(target);
+  const checks = new Checks(context.repo, journal.id, target, {
+    ...journal.request,
+    beganAt,
+    isTrial,
+    runsAnew: true,
+  });
+  const blame = await checks.checkCommit(context, target.tip);
+  if (!blame) return { journal, tree: (await lookUpCommit(context.repo, target.tip)).tree };
+  const mend = remedy(`Mend ${target.name}, then run the same command again.`);
+  return refused(journal, checkError(`The check ${blame.outcome} on ${target.name} alone.`, blame, mend));
+}
+
+function conflicts({ conflict: { lane, paths }, target }: Conflicted): HoldfastError {
+  return refusal(
+    "conflict",
+    `${lane} conflicts on ${listed(paths)}, so there is no result to check.`,
+    holdfast(
+      ["update", lane, "--target", target.name],
+      `merges ${target.name} into it, to resolve a conflict with ${target.name}`,
+    ),
+    remedy("If it conflicts with another of the lanes, check them one at a time."),
+  ).withDetails({ conflict: { lane, paths, worktree: null } });
+}
+
+function noCheck({ name }: Target): HoldfastError {
+  return refusal(
+    "no-check",
+    `There is no check to run: ${name} has no ${CONFIG_FILE} that sets "check".`,
+    holdfast(["init"], `writes a ${CONFIG_FILE}, if there is none`),
+    remedy("Or give a command with --check CMD."),
+  );
+}

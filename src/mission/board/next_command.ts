@@ -1,0 +1,83 @@
+// The command that the board and `status` suggest for a mission. It first passes the checks that the command itself
+// makes. It never approves or rejects, because agents follow suggestions literally.
+import { hasCode, HoldfastError } from "../../system/errors.ts";
+import { droppable, refuseUncommittedWork } from "../drop/drop.ts";
+import { LEDGER_FILES } from "../files/file_names.ts";
+import { namesIn } from "../files/lanes_file.ts";
+import { refuseUnacceptable } from "../landing/accept.ts";
+import { deriveClaim } from "../landing/claim.ts";
+import { auditForClose } from "../landing/close.ts";
+import { refuseUncommitted } from "../ledger/writer.ts";
+import { type Mission, missionCommand } from "../mission.ts";
+import { checkedLayout } from "../planning/plan.ts";
+import { readyPackages } from "../work/readiness.ts";
+
+export interface NextCommand {
+  next: string | null;
+  /** Where there is no command: why the one that is due would be refused. */
+  heldUpBy: string | null;
+}
+
+/** `mission` is read with its uncommitted edits. */
+export async function nextCommand(mission: Mission): Promise<NextCommand> {
+  if (!mission.isOpen() || mission.problems.length > 0) return { next: null, heldUpBy: null };
+  const due = await orRefusal(() => dueCommand(mission));
+  if (typeof due === "string") return { next: due, heldUpBy: null };
+  const [canceled] = due.code === "excluded-commit" ? namesIn(due.details.packages) : [];
+  if (canceled) {
+    const drop = await orRefusal(() => dropCommand(mission, canceled));
+    return typeof drop === "string" ? { next: drop, heldUpBy: null } : { next: null, heldUpBy: drop.message };
+  }
+  // A mission that cannot go on may have been merged long ago, and its branches deleted.
+  const merged = await orRefusal(() => auditForClose(mission));
+  if (Array.isArray(merged) && merged.length > 0) return { next: mission.command("close"), heldUpBy: null };
+  const isAbandoned = hasCode(due, "no-target", "no-ledger") && hasCode(merged, "not-merged");
+  const giveUp = isAbandoned ? ` If the mission is over: ${mission.command("close", "--cancel-rest")}` : "";
+  return { next: null, heldUpBy: due.message + giveUp };
+}
+
+async function dueCommand(mission: Mission): Promise<string> {
+  const { log } = mission;
+  const left = mission.unfinished();
+  refuseUncommitted(mission, mission.ledgerBranch().branch, LEDGER_FILES);
+  const lacksLane = left.some((wp) => !mission.laneOf(wp) && log.stateOf(wp) === "planned");
+  if (
+    lacksLane || mission.packages.size === 0 ||
+    mission.home.uncommitted.some((name) => name.startsWith("tasks/"))
+  ) {
+    checkedLayout(mission);
+    return mission.command("plan");
+  }
+  if (left.length === 0) {
+    await deriveClaim(mission, { target: mission.homeBranch().tip });
+    if (mission.meta.accepted_at) return missionCommand(mission, "land");
+    await refuseUnacceptable(mission);
+    return mission.command("accept");
+  }
+
+  const toReview = left.find((wp) =>
+    log.stateOf(wp) === "for_review" && mission.unmetDependencies(wp).length === 0
+  );
+  if (toReview) return mission.command("move", toReview, "--to", "in_review");
+  const [toStart] = readyPackages(mission);
+  if (toStart) return mission.command("start", toStart);
+  const [canceled] = mission.awaitingDrop();
+  if (canceled) return await dropCommand(mission, canceled);
+  // What is left has a holder or is blocked, and `start` would refuse anyone else.
+  const underWay = left.find((wp) => log.stateOf(wp) !== "planned") ?? left[0];
+  return mission.command("show", underWay ?? "");
+}
+
+async function dropCommand(mission: Mission, wp: string): Promise<string> {
+  await refuseUncommittedWork(mission, await droppable(mission, wp));
+  return mission.command("drop", wp);
+}
+
+async function orRefusal<T>(work: () => Promise<T>): Promise<T | HoldfastError> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof HoldfastError && error.code !== "interrupted") return error;
+    throw error;
+  }
+}

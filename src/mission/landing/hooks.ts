@@ -1,0 +1,62 @@
+// What a plain `land`, `clean` or `update` asks about missions, besides the review gate.
+import { changesBetween } from "../../git/diff.ts";
+import type { Repository } from "../../git/repository.ts";
+import type { Config } from "../../repo/config.ts";
+import type { Context } from "../../repo/context.ts";
+import { must } from "../../system/errors.ts";
+import { listed } from "../../system/text.ts";
+import { LANES, LEDGER_FILES, META } from "../files/file_names.ts";
+import { MissionReader, parentOf } from "../reader.ts";
+import { approveAgain } from "./claim_refusals.ts";
+import { readReview, unreviewedBelow } from "./unreviewed.ts";
+
+/** Whether nothing but missions' status files changed between two commits. */
+export async function isLedgerMove(
+  repo: Repository,
+  config: Config,
+  from: string,
+  to: string,
+): Promise<boolean> {
+  const parent = parentOf(config);
+  const prefix = parent && `${parent}/`;
+  const names = [...LEDGER_FILES, META, LANES];
+  const changes = await changesBetween(repo, from, to);
+  return changes.every(({ path }) =>
+    path.startsWith(prefix) && names.includes(path.slice(prefix.length).replace(/^[^/]*\//, ""))
+  );
+}
+
+/**
+ * The branches that `land --all` and `clean` must skip because they belong to a mission, each with the reason.
+ * With `--unreviewed`, those are only the ledgers.
+ */
+export async function missionBranches(context: Context, unreviewed = false): Promise<Map<string, string>> {
+  const missions = await (await MissionReader.open(context)).readAll("committed");
+  return new Map(missions.flatMap((mission) => {
+    const lanes = mission.isOpen() && !unreviewed
+      ? mission.lanes.map(({ id }) => mission.laneBranch(id))
+      : [];
+    const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;
+    const branches = mission.coordination === null ? lanes : [...lanes, mission.coordination];
+    return branches.map((name) => [name, reason]);
+  }));
+}
+
+/** Says whether the approvals of the lane `branch` still hold after an update. */
+export async function reportApprovals(context: Context, branch: string, hasConflict: boolean): Promise<void> {
+  const reader = await MissionReader.open(context);
+  for (const mission of await reader.readAll("committed")) {
+    const lane = mission.lanes.find(({ id }) => mission.laneBranch(id) === branch);
+    const approved = lane?.packages.filter((wp) => mission.log.stateOf(wp) === "approved") ?? [];
+    const tip = reader.tipOf(branch);
+    if (approved.length === 0 || tip === null) continue;
+    const late = unreviewedBelow(await readReview(mission), tip).filter(({ wp }) =>
+      wp && approved.includes(wp)
+    );
+    const approval = `The approval of ${listed(approved)}`;
+    if (hasConflict || late.length > 0) {
+      const what = hasConflict ? "will not cover the resolution" : "does not cover the lane's last commits";
+      context.warn(`${approval} ${what}. ${approveAgain(mission, must(approved.at(-1))).action}`);
+    } else context.note(`${approval} still holds.`);
+  }
+}

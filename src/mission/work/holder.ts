@@ -1,0 +1,62 @@
+// Says who holds a package: its builder while it is being built, and its reviewer during a review.
+// The holder is read from the log, so every clone that has the ledger agrees on it.
+import { type HoldfastError, refusal, type Remedy, remedy } from "../../system/errors.ts";
+import { printable } from "../../system/text.ts";
+import type { EventLog, Transition } from "../files/events.ts";
+import type { Mission } from "../mission.ts";
+
+/** The package's builder after each of its events. Null while it is free. A rejection keeps the builder. */
+function builderAfterEach(history: readonly Transition[]): (string | null)[] {
+  let builder: string | null = null;
+  return history.map(({ from, to, actor, policy }) => {
+    const isTakeOver = "taken_from" in policy && to !== "in_review";
+    const isStart = to === "in_progress" && (builder === null || from === "claimed");
+    if (to === "planned") builder = null;
+    else if (to === "claimed" || isStart || isTakeOver) builder = actor;
+    return builder;
+  });
+}
+
+/** Null for a package that nobody is working on, such as one that is planned or waits for a reviewer. */
+export function holderOf(log: EventLog, wp: string): string | null {
+  const state = log.stateOf(wp);
+  if (state === "in_review") return log.lastEvent(wp)?.actor ?? null;
+  const isBeingBuilt = state === "claimed" || state === "in_progress" || state === "blocked";
+  return isBeingBuilt ? builderAfterEach(log.historyOf(wp)).at(-1) ?? null : null;
+}
+
+/** Everyone who has built the package or handed it in, the most recent last. None of them may review it. */
+export function buildersOf(log: EventLog, wp: string): string[] {
+  const history = log.historyOf(wp);
+  const builders = builderAfterEach(history);
+  const names = history.flatMap(({ from, to, actor }, at) =>
+    [builders[at], from === "in_progress" && to === "for_review" ? actor : null].flatMap((name) => name ?? [])
+  );
+  return [...new Set(names.reverse())].reverse();
+}
+
+/**
+ * Only a person can know that an agent is dead, so this is advice with a condition, and not a command to run.
+ * There is none for a review of the actor's own work, which it may not take.
+ */
+export function takeOverAdvice(mission: Mission, wp: string, actor: string): Remedy[] {
+  const isReview = mission.log.stateOf(wp) === "in_review";
+  if (isReview && buildersOf(mission.log, wp).includes(actor)) return [];
+  const review = isReview ? ["--review"] : [];
+  const holder = holderOf(mission.log, wp) ?? "";
+  // Every idle agent gets this advice. Without `--from`, the second to follow it would rob the first.
+  const command = mission.command("next", wp, ...review, "--take-over", "--from", holder, "--actor", actor);
+  return [remedy(`If ${holder} has stopped for good, and only then: ${command}`)];
+}
+
+export function heldByAnother(mission: Mission, wp: string, actor: string): HoldfastError {
+  const { log } = mission;
+  const [holder, state] = [holderOf(log, wp), log.stateOf(wp)];
+  const review = state === "in_review" ? ["--review"] : [];
+  return refusal(
+    "held",
+    printable(`${wp} is ${state} and held by ${holder}, not by ${actor}.`),
+    remedy(mission.command("next", ...review, "--actor", actor), "takes another package"),
+    ...takeOverAdvice(mission, wp, actor),
+  ).withDetails({ mission: mission.slug, package: wp, holder });
+}

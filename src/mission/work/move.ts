@@ -1,0 +1,241 @@
+// `mission move`: checks a move against the state table, and records it on the ledger.
+import { type HoldfastError, refusal, remedy, usageError } from "../../system/errors.ts";
+import { listed, short } from "../../system/text.ts";
+import { hasPassed, isClosed, MOVES, type PackageState, stateNamed, STATES } from "../files/states.ts";
+import { hasOwnCommits, laneTip } from "../landing/lane_commits.ts";
+import { type NewEvent, withEvents } from "../ledger/append.ts";
+import { actorOf, withWriter } from "../ledger/writer.ts";
+import type { Mission } from "../mission.ts";
+import { chooseMission, type MissionOptions } from "../reader.ts";
+import { buildersOf, heldByAnother, holderOf } from "./holder.ts";
+import { uncommittedIn } from "./package_work.ts";
+
+/** What {@linkcode movePackage} takes. */
+export interface MoveOptions extends MissionOptions {
+  /** The package's id, such as `WP01`. */
+  package: string;
+  /** Its new state. `doing` means `in_progress`. */
+  to: PackageState | "doing";
+  /** Who moves it, and on a review, the reviewer. Default: git's user. */
+  actor?: string;
+  /** Why. Needed to go back to planned, and with `force`. */
+  reason?: string;
+  /** Where the review can be found. Needed for every move that a review decides. */
+  reviewRef?: string;
+  /** Allows any move. */
+  force?: boolean;
+}
+
+/** What {@linkcode movePackage} did. */
+export interface MoveResult {
+  /** The mission's slug. */
+  mission: string;
+  /** The package's id. */
+  package: string;
+  /** Its state before. */
+  from: PackageState;
+  /** Its state now. */
+  to: PackageState;
+  /** The lane's commit, which the event records. */
+  laneHead: string | null;
+  /** The branch that holds the event. */
+  ledger: string;
+  /** The commit that holds the event. Null if the package was already in that state. */
+  commit: string | null;
+}
+
+/** Moves a package to another state. The same move twice writes one event. */
+export async function movePackage(options: MoveOptions): Promise<MoveResult> {
+  const to = stateNamed(options.to);
+  if (!to) throw usageError(`The state is one of ${STATES.join(", ")}, not "${options.to}".`);
+  const [reason, reviewRef] = [options.reason?.trim() || undefined, options.reviewRef?.trim() || undefined];
+  const chosen = await chooseMission(options);
+  const actor = await actorOf(chosen.reader.repo, options.actor);
+
+  return await withWriter(chosen, "ledger", async ({ mission, commit }) => {
+    const wp = mission.packageNamed(options.package);
+    const from = mission.log.stateOf(wp);
+    const laneHead = laneTip(mission, mission.laneOf(wp));
+    const ledger = mission.ledgerBranch().branch;
+    const result = { mission: mission.slug, package: wp, from, to, laneHead, ledger };
+    if (!options.force) await refuseOthersMove(mission, wp, to, actor);
+    const isNewApproval = from === "approved" && laneHead !== null &&
+      laneHead !== mission.log.lastEvent(wp)?.laneHead;
+    if (from === to && !isNewApproval) return { ...result, commit: null };
+
+    const move = { wp, from, to, actor, reason, reviewRef };
+    if (!options.force) await refuseUnlessAllowed(mission, move);
+    else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
+    await warnOfUnseenWork(mission, move, laneHead);
+    // One person may run a mission alone, as git's user. An agent with a name of its own has a colleague to ask.
+    if (
+      hasPassed(to) && buildersOf(mission.log, wp).includes(actor) && actor !== await actorOf(mission.repo)
+    ) {
+      mission.context.warn(
+        `${listed([actor])} has worked on ${wp}, and now approves it. Nobody else has reviewed it.`,
+      );
+    }
+    if (to === "canceled") warnOfDependents(mission, wp);
+    const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
+    const verdict = hasPassed(to) ? "approved" : "changes_requested";
+    const event: NewEvent = {
+      ...laneFields(mission, wp, laneHead),
+      to,
+      actor,
+      // spec-kitty's table has no step from approved to approved.
+      force: options.force || from === to,
+      reason: reason ?? (from === to ? "Approved again, at a new commit" : undefined),
+      review: isReviewed ? { reviewer: actor, verdict, reference: reviewRef ?? reason ?? "" } : undefined,
+    };
+    const message = `Move ${wp} of ${mission.slug} to ${to}`;
+    return { ...result, commit: await commit({ message, files: withEvents(mission, [event]) }) };
+  });
+}
+
+/** The fields of an event that record the package's lane and that lane's tip. */
+export function laneFields(
+  mission: Mission,
+  wp: string,
+  laneHead: string | null,
+): Pick<NewEvent, "wp" | "isOnTarget" | "policy"> {
+  const lane = mission.laneOf(wp);
+  const isOnTarget = mission.worksOnTarget(wp);
+  const policy = {
+    ...lane ? { lane_id: lane.id } : {},
+    ...laneHead ? { lane_head: laneHead } : {},
+    ...isOnTarget ? { target_head: mission.home.place.tip } : {},
+  };
+  return { wp, isOnTarget, policy };
+}
+
+/** Refuses a package that another actor holds. With `takeOver`, returns the event that hands it to `actor`. */
+export function eventsToHold(
+  mission: Mission,
+  wp: string,
+  { actor, takeOver, from }: { actor: string; takeOver?: boolean; from?: string },
+): NewEvent[] {
+  const holder = holderOf(mission.log, wp);
+  if (holder === null || holder === actor) return [];
+  if (!takeOver || (from ?? holder) !== holder) throw heldByAnother(mission, wp, actor);
+  const fields = laneFields(mission, wp, laneTip(mission, mission.laneOf(wp)));
+  const policy = { ...fields.policy, taken_from: holder };
+  // The state stays, and spec-kitty's table has no such step unless it is forced.
+  return [{
+    ...fields,
+    policy,
+    to: mission.log.stateOf(wp),
+    actor,
+    force: true,
+    reason: `Taken over from ${holder}`,
+  }];
+}
+
+/** Refuses to take a package from its holder, or to hand it in or judge it in the holder's place. */
+async function refuseOthersMove(
+  mission: Mission,
+  wp: string,
+  to: PackageState,
+  actor: string,
+): Promise<void> {
+  const [from, holder] = [mission.log.stateOf(wp), holderOf(mission.log, wp)];
+  if (holder === null || holder === actor) return;
+  const takes = from === "claimed"
+    ? to === from || to === "in_progress"
+    : from === "in_review" && to === from;
+  const concludes = from === "in_review" ? MOVES[from][to] === "review" : to === "for_review";
+  // git's user is whoever gave no --actor: a person who oversees the agents, or an agent that gave no name.
+  if (takes || (concludes && ![holder, actor].includes(await actorOf(mission.repo)))) {
+    throw heldByAnother(mission, wp, actor);
+  }
+}
+
+/** Warns of work that a hand-in leaves out, and of commits that an approval takes in after the review began. */
+async function warnOfUnseenWork(
+  mission: Mission,
+  { wp, from, to }: Move,
+  head: string | null,
+): Promise<void> {
+  const { warn } = mission.context;
+  const seen = mission.log.lastEvent(wp)?.laneHead;
+  if (from === "in_review" && hasPassed(to) && head && seen && seen !== head) {
+    warn(
+      `The review of ${wp} began at ${short(seen)}, but its lane is now at ${
+        short(head)
+      }, which is approved.`,
+    );
+  }
+  const left = to === "for_review" ? await uncommittedIn(mission, wp) : [];
+  if (left.length > 0) warn(`The review of ${wp} will not cover what is uncommitted: ${listed(left)}.`);
+}
+
+function warnOfDependents(mission: Mission, wp: string): void {
+  const { context, log } = mission;
+  const dependents = mission.packageIds().filter((other) =>
+    !isClosed(log.stateOf(other)) && mission.prerequisitesOf(other).includes(wp)
+  );
+  if (dependents.length === 0) return;
+  const drop = mission.command("drop", wp);
+  context.warn(`${wp} is needed by ${log.withStates(dependents)}. To go on without it: ${drop}`);
+}
+
+function missingFlag(message: string, flag: string): HoldfastError {
+  return refusal("move-incomplete", message, remedy(`Run the same command again with ${flag}.`));
+}
+
+type Move = Pick<MoveOptions, "reason" | "reviewRef"> & {
+  wp: string;
+  actor: string;
+  from: PackageState;
+  to: PackageState;
+};
+
+async function refuseUnlessAllowed(
+  mission: Mission,
+  { wp, from, to, actor, reason, reviewRef }: Move,
+): Promise<void> {
+  const need = from === to ? "review" : MOVES[from][to];
+  if (!need) {
+    const ways = listed(Object.keys(MOVES[from]));
+    throw refusal(
+      "illegal-move",
+      `${wp} is ${from}, and cannot move to ${to}.${ways && ` It can move to ${ways}.`}`,
+      ...from === "for_review" && MOVES.in_review[to] && !buildersOf(mission.log, wp).includes(actor)
+        ? [remedy(mission.command("next", wp, "--review", "--actor", actor), "takes it for review first")]
+        : [],
+      remedy("To overrule the state table, run the same command again with --force and --reason."),
+    );
+  }
+  if (need === "reason" && !reason) {
+    throw missingFlag(`Moving ${wp} back to ${to} needs a reason.`, "--reason");
+  }
+  if (need === "review" && !reviewRef) {
+    throw missingFlag(
+      `Moving ${wp} from ${from} to ${to} needs a review: a link, a file or a name for it.`,
+      "--review-ref",
+    );
+  }
+  if (need === "dependencies") refuseUnmetDependencies(mission, wp);
+  if (need === "commits" && mission.lanesFile && !mission.worksOnTarget(wp)) {
+    const head = laneTip(mission, mission.laneOf(wp));
+    if (head !== null && await hasOwnCommits(mission, wp, head)) return;
+    throw refusal(
+      "no-commits",
+      `${wp} has no commit of its own in its lane, so there is nothing to review.`,
+      remedy(
+        mission.command("start", wp, "--actor", holderOf(mission.log, wp) ?? actor),
+        "show the lane's worktree, in which to commit the work",
+      ),
+    );
+  }
+}
+
+export function refuseUnmetDependencies(mission: Mission, wp: string): void {
+  const unmet = mission.unmetDependencies(wp);
+  if (unmet.length === 0) return;
+  throw refusal(
+    "dependencies",
+    `${wp} cannot start until its dependencies are approved or done: ${mission.log.withStates(unmet)}.`,
+    ...mission.waysPast(unmet),
+    remedy(mission.command("board"), "see which packages can start"),
+  );
+}

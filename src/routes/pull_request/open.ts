@@ -1,0 +1,142 @@
+// Pushes a checked candidate for review, and opens or updates the pull request. The journal is saved before each step.
+import { isAncestor, lookUpCommits } from "../../git/commits.ts";
+import { pushForReview } from "../../git/pull_requests.ts";
+import type { PushResult } from "../../git/push.ts";
+import { type Checked, type Landing, type Refused, refused } from "../../landing/states.ts";
+import { hookRemedies } from "../../publish/hooks.ts";
+import { claimedLanes, type Journal, type Review } from "../../records/journal.ts";
+import { findJournal, forgetLandings, saveAndPinJournal } from "../../records/journal_store.ts";
+import { configAt } from "../../repo/config.ts";
+import { trashConflictWorktrees } from "../../scratch/conflict_worktree.ts";
+import { hasCode, must } from "../../system/errors.ts";
+import { readyToPush } from "../push.ts";
+import { describe } from "./description.ts";
+import { hasBranch, linksIn, opensByPush, pageThatOpens, pushFor, refOfPage } from "./dialects.ts";
+import { proposeOnce } from "./propose.ts";
+import type { Remote, Sighting } from "./remote.ts";
+import { inReview, othersCommits, pushFailed } from "./stops.ts";
+import { offerOf, toInReview, toOffering } from "./transitions.ts";
+
+/** Ends the run in every case: the landing waits for review, or says why nothing was pushed. */
+export async function offer(
+  landing: Landing,
+  remote: Remote,
+  checked: Checked,
+  { head }: Sighting,
+): Promise<Refused> {
+  const { context } = landing;
+  const { repo } = context;
+  const { claim, proof, planned: { plan: { target } } } = checked.verified;
+  const { journal } = checked;
+  const prePush = await readyToPush(landing, checked, proof);
+  const { id, review: old } = journal;
+  if (old && head !== null) {
+    const action = await whatToDo(remote, journal, proof.to, head);
+    if (action !== "replace") {
+      const unchanged = old.offer && toInReview(journal, old.offer);
+      if (unchanged) await saveAndPinJournal(repo, unchanged);
+      return unchanged && action === "leave"
+        ? await awaitReview(remote, unchanged)
+        : refused(unchanged ?? journal, othersCommits(journal, head));
+    }
+  }
+
+  const sent = [...old?.sent ?? [], proof.to];
+  // With no branch left to update, this is a new request.
+  const review: Review = old && (head !== null || !hasBranch(old))
+    ? { ...old, sent }
+    : { forge: target.config.forge, branch: `holdfast/${id}`, url: null, sent, offer: old?.offer };
+  const offering = toOffering(journal, claim, proof.to, review);
+  const how = pushFor(review, remote.base, await describe(repo, offering));
+  const saved = await findJournal(context, id);
+  context.safePoint();
+  await saveAndPinJournal(repo, offering);
+
+  context.step(`Pushing ${review.branch} to ${remote.shown}`);
+  const push = { oid: proof.to, replaces: hasBranch(review) ? head : undefined, prePush, ...how };
+  const result = await pushForReview(remote.repo, remote.name, push, remote.reach);
+  if (result.isOk) {
+    const url = linksIn(result.output).findLast(refOfPage);
+    // GitLab takes the push even where it cannot open the request, and only its answer says why.
+    if (url === undefined && opensByPush(review) && result.output) context.note(result.output);
+    const answered = url === undefined ? review : { ...review, url, ref: refOfPage(url) };
+    return await confirmOffer(remote, { ...offering, review: answered }, result.output);
+  }
+  const fate = result.isRejected ? "rejected" : await fateOfPush(remote, offering, result);
+  if (fate === "arrived") return await confirmOffer(remote, offering);
+  // A push that may yet arrive stays on record, and the next command looks at the remote.
+  if (fate === "unknown") return refused(offering, pushFailed(remote, review, result));
+  await (saved ? saveAndPinJournal(repo, saved) : forgetLandings(repo, [id]));
+  return refused(saved ?? journal, pushFailed(remote, review, result, ...hookRemedies(prePush, result)));
+}
+
+/** For a push that failed without the server's no. Only its answer may have been lost. */
+async function fateOfPush(
+  remote: Remote,
+  offering: Journal,
+  { fault }: PushResult,
+): Promise<"arrived" | "rejected" | "unknown"> {
+  if (fault === "stalled") return "unknown";
+  try {
+    const seen = await remote.look(await remote.findRequest(must(offering.review)));
+    return await hasArrived(remote, offering, seen) ? "arrived" : "rejected";
+  } catch (error) {
+    if (hasCode(error, "fetch-failed")) return "unknown";
+    throw error;
+  }
+}
+
+/** Whether the request holds the candidate of a journal in the phase `offering`. */
+export async function hasArrived(
+  { repo }: Remote,
+  { candidate }: Journal,
+  { head }: Sighting,
+): Promise<boolean> {
+  return head !== null && await isAncestor(repo, must(candidate), head);
+}
+
+/** For a request at `head`. It is replaced only if no commit of someone else's is lost by that. */
+async function whatToDo(
+  { context }: Remote,
+  journal: Journal,
+  candidate: string,
+  head: string,
+): Promise<"replace" | "leave" | "refuse"> {
+  const { repo } = context;
+  const { offer, sent } = must(journal.review);
+  const tipsOf = (some: Pick<Journal, "lanes">): string =>
+    claimedLanes(some).map(({ tip }) => tip).sort().join();
+  const hasSameLanes = offer !== undefined && tipsOf(offer) === tipsOf(journal);
+  const isOurs = sent.includes(head);
+  if (hasSameLanes && offer.before === journal.before && (head === offer.candidate || !isOurs)) {
+    const commits = await lookUpCommits(repo, [offer.candidate, candidate]);
+    if (commits.get(offer.candidate)?.tree === commits.get(candidate)?.tree) return "leave";
+  }
+  if (isOurs) return "replace";
+  for (const { tip } of claimedLanes(journal)) if (await isAncestor(repo, head, tip)) return "replace";
+  if (!hasSameLanes) return "refuse";
+  context.warn("The request has commits of someone else, so it was not built again on the newer target.");
+  return "leave";
+}
+
+/** For a journal whose candidate is known to be on the remote. `answer` is what the server said to the push. */
+export async function confirmOffer(remote: Remote, offering: Journal, answer = ""): Promise<Refused> {
+  const { repo } = remote.context;
+  const pushed = must(offering.review);
+  const review = opensByPush(pushed) ? await remote.findRequest(pushed) : pushed;
+  const url = review.url ?? pageThatOpens(review, remote, await describe(repo, offering), answer);
+  const journal = toInReview({ ...offering, review: { ...review, url } }, offerOf(offering));
+  await saveAndPinJournal(repo, journal);
+  if (offering.conflict) trashConflictWorktrees(repo, journal.id);
+  return await awaitReview(remote, journal);
+}
+
+/** Runs `propose` if it is still due, and stops the landing until the request is merged. */
+export async function awaitReview(remote: Remote, journal: Journal): Promise<Refused> {
+  const review = must(journal.review);
+  const { propose } = await configAt(remote.context.repo, journal.before, journal.target);
+  const isDue = propose !== undefined && !opensByPush(review) && review.ref === undefined &&
+    review.proposal !== "ended";
+  const proposed = isDue ? await proposeOnce(remote, journal, propose) : journal;
+  return refused(proposed, inReview(remote, proposed));
+}

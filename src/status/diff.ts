@@ -1,0 +1,138 @@
+// `diff`: what landing a lane would change on the target. It builds the landing's candidate, and keeps no object.
+import { selectLanes, unknownLane } from "../audit/lanes.ts";
+import { withoutKeepingObjects } from "../git/repository.ts";
+import { readSurvey, withDetachedHeads } from "../git/survey.ts";
+import { type FileStat, readDiff, readFileStats, showDiff, type UserDiff } from "../git/user_diff.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { THROWAWAY } from "../git/write_commits.ts";
+import { runPhases } from "../landing/landing.ts";
+import { errorOf, makeLanding } from "../landing/states.ts";
+import { type Journal, newJournal } from "../records/journal.ts";
+import { namedOrCurrent } from "../records/lane_words.ts";
+import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
+import { announcedTarget, type FetchOption } from "../repo/newest_target.ts";
+import type { Target } from "../repo/target.ts";
+import { must, remedy, usageError } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
+
+/** Which lane to compare, and how. */
+export interface DiffOptions extends CommonOptions, FetchOption {
+  /** A branch, or a worktree's folder. Default: the current lane. */
+  lane?: string;
+  /** Default: as for `land`. */
+  target?: string;
+  /** Only these paths, as git takes them. */
+  paths?: string[];
+  /** What `text` holds. Default: the patch. */
+  format?: "stat" | "name-only";
+  /** Includes the content that `land --reapply` would bring back. */
+  reapply?: boolean;
+}
+
+/** What a lane would change. */
+export interface DiffResult {
+  /** The lane. */
+  lane: string;
+  /** Its tip. */
+  tip: string;
+  /** The branch that it would land on. */
+  target: string;
+  /** That branch's tip. */
+  before: string;
+  /** The paths on which it conflicts. If there are any, the diff is that of the lane's own commits. */
+  conflicts: string[];
+  /** The files that would change. */
+  files: FileStat[];
+  /** git's output. */
+  text: string;
+  /** Whatever was warned of on the way. */
+  warnings: string[];
+}
+
+/** With `prints`, git writes to our output instead of `text`. */
+export async function diff(options: DiffOptions, prints = false): Promise<DiffResult> {
+  // A step's line would be drawn over the pager.
+  const onProgress = (progress: Progress): void => {
+    if (!prints || progress.kind !== "step") options.onProgress?.(progress);
+  };
+  const outer = await Context.open({ ...options, onProgress });
+  const survey = await readSurvey(outer.repo);
+  const { worktrees } = survey;
+  const { target, refs } = await announcedTarget(outer, survey.refs, {
+    given: options.target,
+    fetch: options.fetch,
+  });
+  const selection = await namedOrCurrent(outer, survey, options.lane === undefined ? [] : [options.lane]);
+  const { lanes: [lane, ...others] } = selectLanes(withDetachedHeads(refs, worktrees), target, selection);
+  if (!lane) throw unknownLane(refs, must(selection[0]));
+  if (others.length > 0) {
+    const names = listed([lane, ...others].map(({ name }) => name));
+    throw usageError(
+      `diff takes one lane, and ${options.lane} matches ${names}.`,
+      remedy("Name one of them."),
+    );
+  }
+  const loss = options.reapply ? "reapply" : undefined;
+  const journal = newJournal(target, "merge", {
+    selection,
+    exclude: [],
+    allowPatches: [],
+    allowDirty: true,
+    loss,
+  }, [lane]);
+
+  return await withoutKeepingObjects(outer.repo, async (repo) => {
+    const context = new Context(repo, outer.options, outer.warnings);
+    const { conflicts, ...range } = await whatWouldLand(context, journal, target, worktrees);
+    const asked: UserDiff = { ...range, format: options.format, paths: options.paths ?? [] };
+    const files = await readFileStats(repo, asked);
+    if (prints) await showDiff(repo, asked);
+    const text = prints ? "" : await readDiff(repo, asked);
+    const { warnings } = context;
+    return {
+      lane: lane.name,
+      tip: lane.tip,
+      target: target.name,
+      before: target.tip,
+      conflicts,
+      files,
+      text,
+      warnings,
+    };
+  });
+}
+
+/** From the target's tip to the candidate. Where there is no candidate, from the lane's base to its tip. */
+async function whatWouldLand(
+  context: Context,
+  journal: Journal,
+  target: Target,
+  worktrees: Worktree[],
+): Promise<{ from: string; to: string; conflicts: string[] }> {
+  const landing = makeLanding(context, { purpose: "dry-run", signatures: Promise.resolve(THROWAWAY) });
+  const first = { kind: "unplanned", journal, target, worktrees, inspection: Promise.resolve([]) } as const;
+  const planned = await runPhases(landing, first, "planned");
+  if (planned.kind !== "planned") throw errorOf(planned);
+  const { history, audits: [audit], worktreeStates, problem } = planned.plan;
+  const { name, tip, state, ahead, evidence, copied, mergesFromCopy, isUnrelated } = must(audit);
+  if (isUnrelated) throw must(problem);
+  for (const { uncommitted } of worktreeStates) {
+    if (uncommitted) context.warn(`This would not land, and is not shown: ${uncommitted}`);
+  }
+  if (problem?.code === "content-lost") {
+    context.warn(`${name}: ${evidence}. --reapply shows what would mend that.`);
+  } else if (state === "empty" || state === "landed") {
+    context.note(`${name} has nothing to land: ${evidence}.`);
+  } else if (problem) context.warn(`land would refuse it. ${problem.message}`);
+  if (ahead === 0 && !journal.request.loss) return { from: target.tip, to: target.tip, conflicts: [] };
+
+  const end = await runPhases(landing, planned, "verified");
+  if (end.kind === "verified") return { from: target.tip, to: end.built.candidate.oid, conflicts: [] };
+  const conflicts = end.journal.lanes[0]?.conflictPaths ?? [];
+  if (errorOf(end).code === "interrupted") throw errorOf(end);
+  const cause = conflicts.length > 0
+    ? `${name} conflicts with ${target.name} on ${listed(conflicts)}.`
+    : errorOf(end).message;
+  context.warn(`${cause} This shows the changes of its own commits.`);
+  return { from: must(mergesFromCopy ? copied : history.baseOf(tip)), to: tip, conflicts };
+}

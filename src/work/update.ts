@@ -1,0 +1,299 @@
+// `update`: merges the target into a lane. A conflict is left in the lane's own worktree.
+import { acceptLoss } from "../audit/accepted.ts";
+import { auditLanes } from "../audit/audit.ts";
+import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { isDetachedLane, selectLanes, unknownLane } from "../audit/lanes.ts";
+import { inspectWorktree } from "../checkout/lane_work.ts";
+import { proveUpdate } from "../claim/branch_proof.ts";
+import { type ResolvedFile, type ResolvedPath, resolvedPaths, type Ruling } from "../claim/claim.ts";
+import { confirmPlan } from "../confirm.ts";
+import { Rules, type RulesOptions } from "../conflicts/rules.ts";
+import { commonAncestor, lookUpCommit } from "../git/commits.ts";
+import { mergeCommits } from "../git/merge.ts";
+import { branchRef, readRef } from "../git/refs.ts";
+import { readSignatures } from "../git/repository.ts";
+import { readSurvey } from "../git/survey.ts";
+import { listWorktrees } from "../git/worktrees.ts";
+import { startMerge } from "../git/write_checkout.ts";
+import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
+import type { Extensions } from "../landing/claim_source.ts";
+import { laneInConflict } from "../landing/replace.ts";
+import { refuseHeldLanes } from "../landing/same_landing.ts";
+import { checkoutsOf } from "../preflight.ts";
+import { refuseBrokenLink } from "../publish/checkout_refusals.ts";
+import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
+import {
+  finishInterruptedMove,
+  hasInterruptedMove,
+  inspectCheckouts,
+  publish,
+  refuseObstacles,
+  runPostMergeHook,
+} from "../publish/publish.ts";
+import { listLandings } from "../records/journal_store.ts";
+import { namedOrCurrent } from "../records/lane_words.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
+import { seenFromBranch } from "../repo/target.ts";
+import { hasCode, holdfast, must, refusal, remedy } from "../system/errors.ts";
+import { quote, randomId, short } from "../system/text.ts";
+import {
+  conflictOf,
+  type Incoming,
+  laneConflict,
+  mergeMessage,
+  openLaneMerge,
+  resumeLaneMerge,
+} from "./lane_merge.ts";
+import { markIfInputsChange, runDueSetups } from "./lane_setup.ts";
+
+/** Which lane to bring up to date. */
+export interface UpdateOptions extends CommonOptions, FetchOption {
+  /** A branch, or its worktree's folder. Default: the current branch. */
+  lane?: string;
+  /** Default: as for `land`. */
+  target?: string;
+  /** Goes on although the target has reverted work of the lane, which then goes from the lane too. */
+  acceptLoss?: boolean;
+  /** As for `land`. */
+  forgetResolutions?: boolean;
+  /** Skips the `commit-msg` hook. */
+  noVerify?: boolean;
+  /** Does not run `setup`, although the merge has changed its inputs. A later `update` does. */
+  noSetup?: boolean;
+}
+
+/** How a lane moved. */
+export interface UpdateResult {
+  /** The lane. */
+  lane: string;
+  /** The branch that was merged into it. */
+  target: string;
+  /** Its tip before. */
+  before: string;
+  /** Its tip now. */
+  after: string;
+  /** How the target was brought in. */
+  mode: "up-to-date" | "fast-forward" | "merge";
+  /** Each path whose conflict was resolved, and by what. */
+  resolutions?: ResolvedPath[];
+  /** The remote's copy of the target, as it was last fetched. Null where there is none. */
+  upstream?: Upstream | null;
+}
+
+export async function update(options: UpdateOptions, extensions: Extensions): Promise<UpdateResult> {
+  const context = await Context.open(options);
+  const { repo } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const { target, upstream } = await announcedTarget(context, refs, {
+    given: options.target,
+    fetch: options.fetch,
+  });
+  const word = must(
+    (await namedOrCurrent(context, { refs, worktrees }, options.lane === undefined ? [] : [options.lane]))[0],
+  );
+  const { lanes } = selectLanes(refs, target, [word]);
+  const lane = lanes[0];
+  if (!lane?.hasBranch || lanes.length > 1) throw unknownLane(refs, word);
+  const isDetached = isDetachedLane(lane.name);
+  // A branch in review may go on, and so may one whose conflict a landing waits at. The next `land` takes it from there.
+  refuseHeldLanes(
+    (await listLandings(context, refs, "open")).filter((one) =>
+      isDetached || (one.phase !== "review" && laneInConflict(one) !== lane.name)
+    ),
+    lanes,
+  );
+  if (isDetached) {
+    throw refusal(
+      "no-branch",
+      `${lane.name} is on no branch, and update moves only branches.`,
+      remedy(
+        `git -C ${quote(lane.name)} switch -c detached-${short(lane.tip)}`,
+        "gives it one; then update again",
+      ),
+    );
+  }
+
+  const audit = must((await auditLanes(repo, target.tip, lanes)).audits[0]);
+  const hasLoss = audit.state === "reverted" || audit.state === "partial";
+  if (hasLoss && !options.acceptLoss) {
+    throw refusal(
+      "content-lost",
+      `${lane.name}: ${audit.evidence}. An update would make the lane follow ${target.name} there.`,
+      ...catchUpRemedies(target.name, upstream),
+      holdfast(["land", lane.name, "--reapply", "--keep"], `makes ${target.name} follow the lane first`),
+      remedy(`Or add --accept-loss, if ${target.name} is right as it is.`),
+    );
+  }
+  const accept = (): void => hasLoss ? acceptLoss(repo, lane.name, target.tip) : undefined;
+  const copied = audit.mergesFromCopy ? audit.copied : null;
+  const result = await mergeIntoLane(context, lane.name, target, {
+    copied,
+    rules: { target, forgets: options.forgetResolutions },
+    asks: true,
+    noVerify: options.noVerify,
+    beforeChange: accept,
+  }).catch(async (error: unknown) => {
+    if (hasCode(error, "conflict")) await extensions.reportApprovals?.(context, lane.name, true);
+    throw error;
+  });
+  await extensions.reportApprovals?.(context, lane.name, false);
+  if (result.mode === "up-to-date") accept();
+  if (!options.noSetup) await runDueSetups(context, target, [lane.name]);
+  return { ...result, upstream };
+}
+
+export interface MergeInOptions {
+  /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
+  copied?: string | null;
+  /** Without it, no rule, remembered resolution or `resolve` command is tried. */
+  rules?: Pick<RulesOptions, "target" | "forgets">;
+  asks?: boolean;
+  noVerify?: boolean;
+  /** Leaves the lane as it is if a conflict remains. Otherwise the merge is left open in its worktree. */
+  refusesConflict?: boolean;
+  /** Runs just before the lane or its worktree changes. */
+  beforeChange?: () => void;
+}
+
+/** Merges any commit into a clean lane, through the publish seam. It first concludes a merge that it left open there. */
+export async function mergeIntoLane(
+  context: Context,
+  lane: string,
+  { name, tip }: Incoming,
+  options: MergeInOptions = {},
+): Promise<UpdateResult> {
+  const { rules, refusesConflict, asks, noVerify } = options;
+  const [checkout] = rules && !refusesConflict
+    ? checkoutsOf(await listWorktrees(context.repo), branchRef(lane))
+    : [];
+  const concluded = rules && checkout &&
+    await resumeLaneMerge({ context, id: randomId(), lane, target: rules.target, checkout, noVerify }, {
+      asks,
+    });
+  const next = await mergeAnew(context, lane, { name, tip }, options);
+  if (!concluded) return next;
+  const resolutions = [...resolvedPaths(lane, concluded.files), ...next.resolutions ?? []];
+  return {
+    ...next,
+    before: concluded.before,
+    mode: concluded.incoming.name === name ? "merge" : next.mode,
+    resolutions,
+  };
+}
+
+async function mergeAnew(
+  context: Context,
+  lane: string,
+  incoming: Incoming,
+  { copied, rules, asks, refusesConflict, noVerify, beforeChange }: MergeInOptions,
+): Promise<UpdateResult> {
+  const { repo } = context;
+  const id = randomId();
+  const ref = branchRef(lane);
+  const worktrees = await listWorktrees(repo);
+  if (hasInterruptedMove(repo, ref, worktrees)) await finishInterruptedMove(context, ref, id);
+  const from = must(await readRef(repo, ref), `the branch ${lane}`);
+  const result = (after: string, mode: UpdateResult["mode"], files: ResolvedFile[] = []): UpdateResult => ({
+    lane,
+    target: incoming.name,
+    before: from,
+    after,
+    mode,
+    resolutions: resolvedPaths(lane, files),
+  });
+  const base = await commonAncestor(repo, [from, incoming.tip]);
+  if (base === incoming.tip) return result(from, "up-to-date");
+  if (base === null) {
+    throw refusal(
+      "unrelated-histories",
+      `${lane} and ${incoming.name} have unrelated histories.`,
+      remedy("Check both names."),
+    );
+  }
+
+  refuseBrokenLink(worktrees, ref, { needsFiles: true });
+  const checkouts = checkoutsOf(await listWorktrees(repo), ref);
+  const inspected = await inspectCheckouts(repo, ref, from, checkouts);
+  for (const checkout of checkouts) {
+    const { uncommitted } = await inspectWorktree(repo, checkout);
+    if (uncommitted) {
+      throw refusal(
+        "dirty-lane",
+        `${lane} has ${uncommitted}.`,
+        remedy("Commit that work in the lane, then run the same command again."),
+      );
+    }
+  }
+  const job: MergeJob = {
+    repo: await seenFromBranch(repo, ref, worktrees),
+    branch: lane,
+    how: base === from ? "fast-forward" : "merge",
+  };
+  const badSignature = await signatureProblem(job, from, [incoming]);
+  if (badSignature) throw badSignature;
+  if (asks) {
+    await confirmPlan(context, [
+      `Merge ${incoming.name} (at ${short(incoming.tip)}) into ${lane} (at ${short(from)}).`,
+      ...await settingsNotObeyed(context, job),
+    ]);
+  }
+
+  const theirs = copied
+    ? must((await writeCommits(repo, [{ parents: [incoming.tip, copied] }]))[0]).oid
+    : incoming.tip;
+  let to = incoming.tip;
+  let ruling: Ruling | undefined;
+  const announce = async (): Promise<void> => {
+    beforeChange?.();
+    if (rules) await markIfInputsChange(repo, rules.target.config, checkouts, { from, to });
+  };
+  if (base !== from) {
+    const attributes = (await lookUpCommit(repo, from)).tree;
+    const merge = must((await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0]);
+    if (rules) {
+      ruling = await new Rules(context, { ...rules, id, targetSide: "theirs" }).apply(lane, merge);
+    }
+    const isWhole = ruling ? ruling.left.length === 0 && ruling.files.length > 0 : merge.isClean;
+    const { tree } = ruling ?? merge;
+    const message = await mergeMessage({ context, lane, noVerify: noVerify || !isWhole }, incoming);
+    const commit = { parents: [from, incoming.tip], tree, message };
+    to =
+      must((await (isWhole ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])
+        .oid;
+    if (!isWhole) {
+      const [checkout] = refusesConflict ? [] : checkouts;
+      const conflict = conflictOf(lane, merge, ruling);
+      if (!checkout) throw await laneConflict(repo, incoming, conflict, null);
+      await refuseObstacles(repo, inspected, to);
+      await announce();
+      if (!rules || !ruling) {
+        await startMerge(repo, checkout, merge, incoming.name);
+        throw await laneConflict(repo, incoming, conflict, checkout.path);
+      }
+      const job = { context, id, lane, target: rules.target, checkout, noVerify };
+      const { after, files } = await openLaneMerge(job, incoming, merge, ruling);
+      return result(after, "merge", files);
+    }
+  }
+
+  const mode = to === incoming.tip ? "fast-forward" : "merge";
+  const proof = await proveUpdate(repo, {
+    ref,
+    from,
+    to,
+    incoming: incoming.tip,
+    incomingWithCopies: theirs,
+    resolved: ruling?.files,
+  });
+  await announce();
+  const followed = await publish(context, proof, {
+    id,
+    isLanding: false,
+    reason: `${mode} ${incoming.name}`,
+  });
+  const record = laneRecords(repo).get(lane);
+  if (record?.isFresh && record.base === from) saveLaneRecord(repo, { ...record, base: to });
+  await runPostMergeHook(context, followed, from);
+  return result(to, mode, ruling?.files);
+}

@@ -1,0 +1,160 @@
+// `update --all`: merges the target into every clean lane that has a worktree. A lane that cannot follow stays as it was.
+import { auditLanes } from "../audit/audit.ts";
+import type { Audit } from "../audit/audit_result.ts";
+import { lanesInWorktrees, type LaneTip, refuseTooManyLanes } from "../audit/lanes.ts";
+import type { ResolvedPath } from "../claim/claim.ts";
+import { confirmPlan } from "../confirm.ts";
+import { readSurvey } from "../git/survey.ts";
+import type { Extensions } from "../landing/claim_source.ts";
+import { findDetachedWork } from "../lane/detached_work.ts";
+import { claimedLanes } from "../records/journal.ts";
+import { listLandings } from "../records/journal_store.ts";
+import { queueRows } from "../records/queue_rows.ts";
+import { type CommonOptions, Context } from "../repo/context.ts";
+import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest_target.ts";
+import type { Target } from "../repo/target.ts";
+import { EXIT, HoldfastError } from "../system/errors.ts";
+import { count, listed, quote, short } from "../system/text.ts";
+import { runDueSetups } from "./lane_setup.ts";
+import { mergeIntoLane, type UpdateResult } from "./update.ts";
+
+/** What to bring the lanes up to. */
+export interface UpdateAllOptions extends CommonOptions, FetchOption {
+  /** Default: as for `land`. */
+  target?: string;
+  /** As for `land`. */
+  forgetResolutions?: boolean;
+  /** As for `update`. */
+  noVerify?: boolean;
+  /** As for `update`. */
+  noSetup?: boolean;
+}
+
+/** What became of one lane. */
+export interface UpdatedLane {
+  /** The lane. */
+  name: string;
+  /** Its tip before. */
+  before: string;
+  /** Its tip now. */
+  after: string;
+  /** How the target was brought in. With `landed` there was no need, and the last three left the lane behind. */
+  mode: UpdateResult["mode"] | "landed" | "conflict" | "dirty" | "skipped";
+  /** Why it was left as it was. */
+  reason: string;
+  /** The paths on which it would conflict. */
+  conflicts: string[];
+  /** Each path whose conflict was resolved, and by what. */
+  resolutions: ResolvedPath[];
+}
+
+/** What became of the lanes. */
+export interface UpdateAllResult {
+  /** The branch that was merged into them. */
+  target: string;
+  /** Its tip. */
+  tip: string;
+  /** The remote's copy of the target, as it was last fetched. Null where there is none. */
+  upstream: Upstream | null;
+  /** Every lane that has a linked worktree. */
+  lanes: UpdatedLane[];
+  /** The names of those that were left behind. The command line exits 4 if there are any. */
+  leftOut: string[];
+  /** Whatever was warned of on the way. */
+  warnings: string[];
+}
+
+export async function updateAll(options: UpdateAllOptions, extensions: Extensions): Promise<UpdateAllResult> {
+  const context = await Context.open(options);
+  const { repo } = context;
+  const { refs, worktrees } = await readSurvey(repo);
+  const { target, upstream } = await announcedTarget(context, refs, {
+    given: options.target,
+    fetch: options.fetch,
+  });
+  const lanes = lanesInWorktrees(refs, target, worktrees);
+  refuseTooManyLanes(lanes.length);
+  const busy = new Map(await extensions.reserved?.(context, lanes.map(({ name }) => name)));
+  const landings = [
+    ...(await listLandings(context, refs, "open")).map((one) => ({
+      id: one.id,
+      lanes: claimedLanes(one).map(({ name }) => name),
+    })),
+    ...queueRows(repo).filter(({ kind }) => kind === "land"),
+  ];
+  for (const { id, lanes } of landings) for (const name of lanes) busy.set(name, `landing ${id} holds it`);
+
+  context.step("Looking at the lanes");
+  const { audits } = await auditLanes(repo, target.tip, lanes);
+  const rows = audits.map((audit) => leftAlone(audit, busy.get(audit.name)));
+  const going = audits.filter((_, at) => !rows[at]).map(({ name }) => name);
+  if (going.length > 0) {
+    await confirmPlan(context, [
+      `Merge ${target.name} (at ${short(target.tip)}) into ${count(going.length, "lane")}: ${
+        listed(going, 60)
+      }.`,
+      "One that has uncommitted work, or would conflict, stays as it is.",
+    ]);
+  }
+  const results: UpdatedLane[] = [];
+  for (const [at, audit] of audits.entries()) {
+    context.safePoint();
+    context.step(`Updating: ${at} of ${audits.length} done`);
+    results.push(rows[at] ?? await updateOne(context, audit, target, options));
+  }
+  const current = results.filter(({ mode }) => ["up-to-date", "fast-forward", "merge"].includes(mode));
+  if (!options.noSetup) await runDueSetups(context, target, current.map(({ name }) => name));
+  for (const { path, tip } of await findDetachedWork(repo, worktrees, target.tip)) {
+    context.note(`${path} is on no branch, and stays at ${short(tip)}.`);
+  }
+  const leftOut = results.filter(({ mode }) => ["conflict", "dirty", "skipped"].includes(mode)).map((
+    { name },
+  ) => name);
+  return {
+    target: target.name,
+    tip: target.tip,
+    upstream,
+    lanes: results,
+    leftOut,
+    warnings: context.warnings,
+  };
+}
+
+function unmoved({ name, tip }: LaneTip, mode: UpdatedLane["mode"], reason: string): UpdatedLane {
+  return { name, before: tip, after: tip, mode, reason, conflicts: [], resolutions: [] };
+}
+
+function leftAlone(audit: Audit, whyBusy: string | undefined): UpdatedLane | null {
+  const { name, state, evidence } = audit;
+  if (state === "landed") return unmoved(audit, "landed", evidence);
+  if (whyBusy) return unmoved(audit, "skipped", whyBusy);
+  if (state !== "reverted" && state !== "partial") return null;
+  return unmoved(audit, "skipped", `${evidence}; holdfast update ${quote(name)} shows the ways on`);
+}
+
+async function updateOne(
+  context: Context,
+  audit: Audit,
+  target: Target,
+  { forgetResolutions: forgets, noVerify }: UpdateAllOptions,
+): Promise<UpdatedLane> {
+  try {
+    const copied = audit.mergesFromCopy ? audit.copied : null;
+    const { before, after, mode, resolutions = [] } = await mergeIntoLane(context, audit.name, target, {
+      copied,
+      rules: { target, forgets },
+      refusesConflict: true,
+      noVerify,
+    });
+    return { ...unmoved(audit, mode, ""), before, after, resolutions };
+  } catch (error) {
+    if (
+      !(error instanceof HoldfastError) || error.code === "interrupted" || error.exitCode !== EXIT.refused
+    ) throw error;
+    if (error.code !== "conflict") {
+      return unmoved(audit, error.code === "dirty-lane" ? "dirty" : "skipped", error.message);
+    }
+    const { paths } = error.details.conflict as { paths: string[] };
+    return { ...unmoved(audit, "conflict", `it would conflict on ${listed(paths)}`), conflicts: paths };
+  }
+}
