@@ -14,8 +14,8 @@
  *
  * @module
  */
-import { isProgram, runAsProgram } from "./src/commands/program.ts";
+import { isProgram, runAsProgram } from "./src/cli/program.ts";
 
 export * from "./src/library.ts";
 
-if (isProgram(import.meta)) await runAsProgram();
+if (isProgram(import.meta)) await runAsProgram(() => import("./src/commands/commands.ts"));

@@ -51,7 +51,9 @@ export function check(options: Types.CheckOptions = {}): Promise<Types.CheckResu
 }
 
 /** Goes on with a landing that stopped or was killed. An undo that was cut short gives an `UndoResult`. */
-export function resume(options: Types.ResumeOptions = {}): Promise<Types.LandResult | Types.UndoResult> {
+export function resume(
+  options: Types.ResumeOptions = {},
+): Promise<Types.LandResult | Types.UndoResult | (Types.LandResult & Types.DropResult)> {
   return call(import("./resume/resume.ts"), async ({ resume }) => resume(options, await extensions()));
 }
 

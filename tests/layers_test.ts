@@ -46,6 +46,7 @@ const LAYERS = {
   "extensions.ts": EVERY_EARLIER_LAYER,
   "library_types.ts": EVERY_EARLIER_LAYER,
   "library.ts": EVERY_EARLIER_LAYER,
+  cli: EVERY_EARLIER_LAYER,
   commands: EVERY_EARLIER_LAYER,
 };
 const ORDER = Object.keys(LAYERS);
@@ -101,6 +102,20 @@ Deno.test("no files import each other in a circle", () => {
   assert(
     findCircle(withLine("git/process.ts", 'import type { Refs } from "./refs.ts";')).includes("git/refs.ts"),
   );
+});
+
+Deno.test("the definitions of the commands load no job, since every start pays for what they import", () => {
+  const loadedWith = (sources) => {
+    const loaded = new Set(["cli/main.ts", "commands/commands.ts"]);
+    for (const file of loaded) {
+      for (const [, path] of sources[file].matchAll(/^import (?!type )[^;]*"(\.[^"]+)";/gm)) {
+        loaded.add(join(dirname(file), path));
+      }
+    }
+    return [...loaded].filter((file) => ["git", "repo"].includes(layerOf(file)));
+  };
+  assertEquals(loadedWith(SOURCES), []);
+  assert(loadedWith(withLine("commands/gc.ts", 'import { gc } from "../cleanup/gc.ts";')).length > 0);
 });
 
 Deno.test("every file lies in a known layer, at most two folders deep, and at most 12 are flat", () => {

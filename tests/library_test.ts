@@ -1,6 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
 import fs from "node:fs";
-import { COMMANDS } from "../src/commands/catalog.ts";
 import {
   assertExamples,
   assertExamplesOnDeno,
@@ -9,6 +8,7 @@ import {
   repoWithLanes,
   SOURCE,
 } from "./support/library.ts";
+import { COMMANDS } from "./support/commands.ts";
 import { exits, test } from "./support/sandbox.ts";
 import { BUNDLE, readPage, testWith } from "./support/tools.ts";
 

@@ -1,20 +1,17 @@
 // `holdfast abort`: gives up an open landing.
-import { EXTENSIONS } from "../extensions.ts";
-import { undo } from "../undo/undo.ts";
+import { command } from "../cli/command.ts";
+import { abort, type UndoOptions } from "../library.ts";
 import { undoneOutcome } from "./landing_text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { LANDING_ID, shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  return undoneOutcome(
-    await undo(
-      {
-        ...call.common,
-        id: call.operands[0],
-        check: call.isOn("no-check") ? false : undefined,
-        noVerify: call.isOn("no-verify"),
-      },
-      EXTENSIONS,
-      "abort",
-    ),
-  );
-}
+export const ABORT = command({
+  name: "abort",
+  summary: "Give up a landing that is open, waiting or running.",
+  description: [
+    "Before the target has moved, this only drops the landing, and ends its check. After, it is the same as undo.",
+  ],
+  operands: LANDING_ID,
+  flags: shared("no-check", "no-verify", "wait"),
+  examples: [["holdfast abort", "drop the open landing"]],
+  run: async (options: UndoOptions) => undoneOutcome(await abort(options)),
+});

@@ -1,8 +1,8 @@
 // `holdfast agents install`: writes the coding agents' files, and lists them.
-import type { AgentFile } from "../agents/files.ts";
-import { installAgents } from "../agents/install.ts";
+import { AGENT_NAMES } from "../agents/names.ts";
+import { command } from "../cli/command.ts";
+import { type AgentFile, installAgents, type InstallAgentsOptions } from "../library.ts";
 import { table } from "../system/text.ts";
-import type { Call, Outcome } from "./spec.ts";
 
 const WOULD = { created: "would create", updated: "would update" } as const;
 
@@ -14,19 +14,32 @@ export function fileLines(files: AgentFile[], dryRun: boolean): string[] {
   }));
 }
 
-export async function run(call: Call): Promise<Outcome> {
-  const result = await installAgents({
-    ...call.common,
-    agents: call.operands,
-    hooks: call.isOn("hooks"),
-    dryRun: call.isOn("dry-run"),
-  });
-  const lines = fileLines(result.files, result.dryRun);
-  const hasWritten = !result.dryRun &&
-    result.files.some(({ action }) => action === "created" || action === "updated");
-  return {
-    json: result,
-    lines: lines.length > 0 ? lines : [`The files for ${result.agents.join(", ")} are up to date.`],
-    summary: hasWritten ? ["Commit them, so that every lane has them."] : [],
-  };
-}
+export const AGENTS_INSTALL = command({
+  name: "agents install",
+  summary: "Write holdfast's commands as skills for coding agents.",
+  description: [
+    `AGENT is one of ${AGENT_NAMES.join(", ")}. With none, it takes those that the project has files of.`,
+    "Each gets status, start, land and resume, and for missions plan, next, move, review and accept. A file that you changed is kept.",
+  ],
+  operands: { agents: { usage: "[AGENT...]", completes: AGENT_NAMES } },
+  flags: {
+    hooks: "Also add holdfast hook to each agent's settings, and keep all else there.",
+    "dry-run": "Show what would be written.",
+  },
+  examples: [
+    ["holdfast agents install", "for the agents that this project uses"],
+    ["holdfast agents install claude codex", "for these two"],
+    ["holdfast agents install claude --hooks", "and make each of Claude Code's worktrees a lane"],
+  ],
+  async run(options: InstallAgentsOptions) {
+    const result = await installAgents(options);
+    const lines = fileLines(result.files, result.dryRun);
+    const hasWritten = !result.dryRun &&
+      result.files.some(({ action }) => action === "created" || action === "updated");
+    return {
+      json: result,
+      lines: lines.length > 0 ? lines : [`The files for ${result.agents.join(", ")} are up to date.`],
+      summary: hasWritten ? ["Commit them, so that every lane has them."] : [],
+    };
+  },
+});

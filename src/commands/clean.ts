@@ -1,46 +1,51 @@
 // `holdfast clean`: removes landed lanes, and lists what became of each. With --stale it only lists idle lanes.
-import { clean } from "../cleanup/clean.ts";
-import { staleLanes } from "../cleanup/stale.ts";
-import { EXTENSIONS } from "../extensions.ts";
+import { command, type Outcome } from "../cli/command.ts";
+import { clean, type CleanOptions, staleLanes } from "../library.ts";
 import { holdfast, usageError } from "../system/errors.ts";
 import { count, printable, table } from "../system/text.ts";
 import { laneLines, withFate } from "./landing_text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { ANY_TARGET, LANES, shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const days = call.number("stale");
-  if (days !== undefined) return await listStale(call, days);
-  const result = await clean({
-    ...call.common,
-    lanes: call.operands,
-    target: call.text("target"),
-    fetch: call.isOn("fetch"),
-    acceptLoss: call.isOn("accept-loss"),
-    deleteRemote: call.isOn("delete-remote"),
-    dryRun: call.isOn("dry-run"),
-  }, EXTENSIONS);
-  const { id, dryRun, lanes } = result;
-  const removed = count(lanes.filter(({ kept }) => !kept).length, "lane");
-  const summary = dryRun ? `${removed} would be removed.` : `Removed ${removed}.`;
-  return {
-    json: result,
-    lines: laneLines(lanes.map((lane) => withFate(lane, dryRun ? "to be removed" : "removed"))),
-    summary: [id ? `${summary} To take it back: holdfast undo ${id}` : summary],
-  };
-}
+export const CLEAN = command({
+  name: "clean",
+  summary: "Remove the lanes that are proven landed.",
+  description: ["With no names it looks at every branch that is not protected. undo brings the lanes back."],
+  operands: LANES,
+  flags: {
+    target: ANY_TARGET,
+    ...shared("fetch", "accept-loss", "delete-remote", "wait"),
+    stale: {
+      value: "DAYS",
+      number: true,
+      help: "Remove nothing: list the unlanded lanes that have been idle for this long.",
+    },
+    "dry-run": "Show what would be removed.",
+  },
+  examples: [
+    ["holdfast clean --dry-run", "see which lanes have landed"],
+    ["holdfast clean --stale 14", "find lanes to drop"],
+    ["holdfast clean --fetch --delete-remote", "tidy up after lanes that were merged on the remote"],
+  ],
+  async run({ stale, ...options }: CleanOptions & { stale?: number }) {
+    if (stale !== undefined) return await listStale(options, stale);
+    const result = await clean(options);
+    const { id, dryRun, lanes } = result;
+    const removed = count(lanes.filter(({ kept }) => !kept).length, "lane");
+    const summary = dryRun ? `${removed} would be removed.` : `Removed ${removed}.`;
+    return {
+      json: result,
+      lines: laneLines(lanes.map((lane) => withFate(lane, dryRun ? "to be removed" : "removed"))),
+      summary: [id ? `${summary} To take it back: holdfast undo ${id}` : summary],
+    };
+  },
+});
 
-async function listStale(call: Call, days: number): Promise<Outcome> {
-  const other = ["accept-loss", "delete-remote"].find(call.isOn);
+async function listStale(options: CleanOptions, days: number): Promise<Outcome> {
+  const other = options.acceptLoss ? "accept-loss" : options.deleteRemote && "delete-remote";
   if (other) {
     throw usageError(`--stale removes nothing, so it takes no --${other}.`, holdfast(["clean", "--help"]));
   }
-  const options = {
-    ...call.common,
-    lanes: call.operands,
-    target: call.text("target"),
-    fetch: call.isOn("fetch"),
-  };
-  const result = await staleLanes({ ...options, days }, EXTENSIONS);
+  const result = await staleLanes({ ...options, days });
   const { lanes, commands } = result;
   const rows = lanes.map(({ name, idleDays, reason, uncommitted, keptBecause }) => [
     name,

@@ -1,57 +1,34 @@
 // `holdfast completions`: prints a shell's completion script, and answers that script's requests.
+import { didYouMean, helpRemedy } from "../cli/arguments.ts";
+import { type Call, command } from "../cli/command.ts";
 import { usageError } from "../system/errors.ts";
-import { didYouMean, helpRemedy } from "./arguments.ts";
-import { type Candidate, type Offer, offerFor } from "./completions_candidates.ts";
-import { scriptFor } from "./completions_scripts.ts";
-import { type Call, type CommandSpec, type Outcome, SHELLS } from "./spec.ts";
 
-export async function run({ operands: [name = ""], trailing, commands }: Call): Promise<Outcome> {
-  const shell = SHELLS.find((shell) => shell === name);
-  if (!shell) {
-    const problem = `completions takes one of ${SHELLS.join(", ")}, not "${name}".`;
-    throw usageError(problem + didYouMean(name, SHELLS), helpRemedy("completions"));
-  }
-  if (trailing.length === 0) return { json: { shell, script: scriptFor(shell) }, lines: [scriptFor(shell)] };
-  if (shell === "bash") return await answerBash(commands, trailing);
-  const separator = shell === "zsh" ? ":" : "\t";
-  return answer(await offerFor(commands, trailing), ({ word, about }) => {
-    const spelled = shell === "zsh" ? word.replace(/[:\\]/g, "\\$&") : word;
-    return about ? spelled + separator + about : spelled;
-  });
-}
+const SHELLS = ["bash", "zsh", "fish"] as const;
 
-function answer(offer: Offer, spell: (candidate: Candidate) => string): Outcome {
-  if (typeof offer === "string") return { json: { kind: offer, candidates: [] }, lines: [offer] };
-  return { json: { kind: "words", candidates: offer }, lines: ["words", ...offer.map(spell)] };
-}
-
-/** Matches one shell word, even if its last quote is still open. */
-const TYPED_WORD = /(?:\\.?|'[^']*'?|"(?:\\.?|[^"\\])*"?|[^\s\\'"])+/gs;
-
-function unquoted(typed: string): string {
-  return typed.replace(
-    /\\(.?)|'([^']*)'?|"((?:\\.?|[^"\\])*)"?/gs,
-    (_, escaped?: string, single?: string, double?: string) =>
-      escaped ?? single ?? double?.replace(/\\([$`"\\])/g, "$1") ?? "",
-  );
-}
-
-/**
- * bash splits words at `=` and quotes nothing, so its script sends the whole line, and the end that it will
- * replace. The answer is inserted as it is, so it is quoted here: a branch name must not become shell code.
- */
-async function answerBash(commands: CommandSpec[], [line = "", end = ""]: string[]): Promise<Outcome> {
-  // The NUL makes a last word exist even after a space, and keeps an open quote in that word.
-  const typed = `${line}\0`.match(TYPED_WORD) ?? [];
-  const words = typed.map((word) => unquoted(word).replace("\0", ""));
-  const last = typed.at(-1) ?? "";
-  const openQuote = last.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, "").match(/['"]/)?.[0];
-  const kept = (words.at(-1) ?? "").length - unquoted((openQuote ?? "") + end).length;
-  const afterProgram = words.slice(words[0] === "git" ? words.indexOf("holdfast") + 1 : 1);
-  return answer(await offerFor(commands, afterProgram), ({ word }) => {
-    const rest = word.slice(kept);
-    if (openQuote === "'") return rest.replaceAll("'", `'\\''`);
-    if (openQuote === '"') return rest.replace(/[$`"\\]/g, "\\$&").replaceAll("!", `"\\!"`);
-    return rest.replace(/[^\w@%+=:,./\u0080-\uffff-]/g, "\\$&");
-  });
-}
+export const COMPLETIONS = command({
+  name: "completions",
+  summary: "Print the script that completes commands, flags and branches in a shell.",
+  description: [
+    "The script asks holdfast at each Tab, with the words so far after --, so it never goes out of date. " +
+    "Put the line for your shell in its start-up file; in zsh, after compinit.",
+  ],
+  operands: { name: { usage: "bash|zsh|fish", completes: SHELLS }, words: { usage: "-- [WORD...]" } },
+  flags: {},
+  examples: [
+    ['eval "$(holdfast completions bash)"', "in ~/.bashrc"],
+    ['eval "$(holdfast completions zsh)"', "in ~/.zshrc"],
+    ["holdfast completions fish | source", "in ~/.config/fish/config.fish"],
+  ],
+  async run({ name, words }: { name: string; words: string[] }, { commands }: Call) {
+    const shell = SHELLS.find((shell) => shell === name);
+    if (!shell) {
+      const problem = `completions takes one of ${SHELLS.join(", ")}, not "${name}".`;
+      throw usageError(problem + didYouMean(name, SHELLS), helpRemedy("completions"));
+    }
+    if (words.length > 0) {
+      return await (await import("../cli/completion_answers.ts")).answerShell(shell, commands, words);
+    }
+    const script = (await import("../cli/completion_scripts.ts")).scriptFor(shell);
+    return { json: { shell, script }, lines: [script] };
+  },
+});

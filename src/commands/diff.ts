@@ -1,19 +1,27 @@
 // `holdfast diff`: lets git print what a lane would change on the target.
-import { diff } from "../status/diff.ts";
-import { contradiction } from "../system/errors.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { type Call, command } from "../cli/command.ts";
+import type { DiffOptions } from "../status/diff.ts";
+import { shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const [format, other] = (["stat", "name-only"] as const).filter(call.isOn);
-  if (other) throw contradiction("diff", "stat", "name-only");
-  const result = await diff({
-    ...call.common,
-    lane: call.operands[0],
-    paths: call.trailing,
-    target: call.text("target"),
-    fetch: call.isOn("fetch"),
-    reapply: call.isOn("reapply"),
-    format,
-  }, !call.isOn("json"));
-  return { json: result };
-}
+export const DIFF = command({
+  name: "diff",
+  summary: "Show what a lane would change on the target.",
+  description: [
+    "It builds what land would build, and shows that through git's own diff and pager. With no name it takes the current lane.",
+  ],
+  operands: { lane: { usage: "[LANE]", completes: "lane" }, paths: { usage: "-- [PATH...]" } },
+  flags: {
+    stat: { option: "format", sets: "stat", help: "Show how much each file changes." },
+    "name-only": { option: "format", sets: "name-only", help: "List the files." },
+    ...shared("target", "fetch"),
+    reapply: "Include what land --reapply would bring back.",
+  },
+  examples: [
+    ["holdfast diff", "review the current lane"],
+    ["holdfast diff api --stat", "see which files it changes"],
+  ],
+  async run(options: DiffOptions, { json }: Call) {
+    const { diff } = await import("../status/diff.ts");
+    return { json: await diff(options, !json) };
+  },
+});

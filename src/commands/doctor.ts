@@ -1,30 +1,36 @@
 // `holdfast doctor`: lists the findings, and fails if a fault remains.
-import { doctor } from "../cleanup/doctor.ts";
-import { EXTENSIONS } from "../extensions.ts";
+import { command } from "../cli/command.ts";
+import { doctor, type DoctorOptions } from "../library.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { shared } from "./shared.ts";
 
 const LABELS = { note: "note", fixable: "fault", manual: "fault", fixed: "fixed" } as const;
 
-export async function run(call: Call): Promise<Outcome> {
-  const result = await doctor(
-    { ...call.common, fix: call.isOn("fix"), keepEdits: call.isOn("keep-edits") },
-    EXTENSIONS,
-  );
-  const faults = result.findings.filter(({ state }) => LABELS[state] === "fault");
-  const lines = result.findings.map(({ state, message, remedy }) =>
-    `${LABELS[state]}: ${message}${state === "note" && remedy ? ` To go on: ${remedy}` : ""}`
-  );
-  if (result.healthy) {
-    return { json: result, lines: [...lines, lines.length > 0 ? "No fault remains." : "No fault found."] };
-  }
-  const remedies = [...new Set(faults.flatMap((fault) => fault.remedy ?? []))].map((action) =>
-    remedy(action)
-  );
-  return {
-    json: result,
-    lines,
-    error: refusal("faults-found", `Found ${count(faults.length, "fault")}.`, ...remedies),
-  };
-}
+export const DOCTOR = command({
+  name: "doctor",
+  summary: "Find lagging checkouts, dead locks and broken worktrees.",
+  flags: {
+    fix: "Repair what can be proven safe. No work is removed.",
+    ...shared("keep-edits", "wait"),
+  },
+  examples: [["holdfast doctor --fix", "repair after a crash"]],
+  async run(options: DoctorOptions) {
+    const result = await doctor(options);
+    const faults = result.findings.filter(({ state }) => LABELS[state] === "fault");
+    const lines = result.findings.map(({ state, message, remedy }) =>
+      `${LABELS[state]}: ${message}${state === "note" && remedy ? ` To go on: ${remedy}` : ""}`
+    );
+    if (result.healthy) {
+      return { json: result, lines: [...lines, lines.length > 0 ? "No fault remains." : "No fault found."] };
+    }
+    const remedies = [...new Set(faults.flatMap((fault) => fault.remedy ?? []))].map((action) =>
+      remedy(action)
+    );
+    return {
+      json: result,
+      lines,
+      error: refusal("faults-found", `Found ${count(faults.length, "fault")}.`, ...remedies),
+    };
+  },
+});

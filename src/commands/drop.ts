@@ -1,18 +1,26 @@
 // `holdfast drop`: gives lanes up, and says what never landed.
-import { drop } from "../cleanup/drop.ts";
-import { EXTENSIONS } from "../extensions.ts";
+import { command } from "../cli/command.ts";
+import { drop, type DropOptions } from "../library.ts";
 import { droppedOutcome } from "./landing_text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { LANES, shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  return droppedOutcome(
-    await drop({
-      ...call.common,
-      lanes: call.operands,
-      target: call.text("target"),
-      allowDirty: call.isOn("allow-dirty"),
-      unlock: call.isOn("unlock"),
-      dryRun: call.isOn("dry-run"),
-    }, EXTENSIONS),
-  );
-}
+export const DROP = command({
+  name: "drop",
+  summary: "Give lanes up, whether or not they have landed.",
+  description: [
+    "It says what never landed, deletes the branches, and moves the worktrees to the trash. With no names it takes " +
+    "the current lane. undo brings the lanes back, and gc keeps their work until you tell it not to.",
+  ],
+  operands: LANES,
+  flags: {
+    "allow-dirty": "Take uncommitted work along into the trash.",
+    unlock: "Drop a lane although its worktree is locked.",
+    ...shared("target"),
+    "dry-run": "Show what would be dropped.",
+  },
+  examples: [
+    ["holdfast drop spike", "give up one lane"],
+    ["holdfast drop 'try/*' --allow-dirty", "give up many, with their edits"],
+  ],
+  run: async (options: DropOptions) => droppedOutcome(await drop(options)),
+});

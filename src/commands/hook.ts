@@ -2,23 +2,42 @@
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import process from "node:process";
-import { hook } from "../agents/hook.ts";
-import { EXTENSIONS } from "../extensions.ts";
-import { interruption, must } from "../system/errors.ts";
+import { AGENT_NAMES } from "../agents/names.ts";
+import { command } from "../cli/command.ts";
+import { isTerminal, STDIN } from "../cli/terminal.ts";
+import { hook, type HookOptions } from "../library.ts";
+import { interruption } from "../system/errors.ts";
 import { parseJson } from "../system/text.ts";
-import type { Call, Outcome } from "./spec.ts";
-import { isTerminal, STDIN } from "./terminal.ts";
+import { shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const input = isTerminal(STDIN) ? undefined : parseJson(await readInput(call.common.signal));
-  const result = await hook({ ...call.common, agent: must(call.operands[0]), input }, EXTENSIONS);
-  // Claude Code runs this file before each shell command of the session.
-  const variables = process.env.CLAUDE_ENV_FILE;
-  if (variables && result.port !== null) {
-    fs.appendFileSync(variables, `export HOLDFAST_PORT=${result.port}\n`);
-  }
-  return { json: result, lines: result.output === "" ? [] : [result.output] };
-}
+export const HOOK = command({
+  name: "hook",
+  summary: "Answer an event of a coding agent.",
+  description: [
+    `AGENT is one of ${
+      AGENT_NAMES.join(", ")
+    }. The agent calls this itself, with the event as JSON on stdin, ` +
+    "once agents install --hooks has set it up.",
+    "SessionStart gets a short status. Claude Code's WorktreeCreate starts a lane, or goes on with the one of that " +
+    "name. Its WorktreeRemove cleans the lane, and exits 1 if it stays, as one with work that has not landed does.",
+  ],
+  operands: { agent: { usage: "AGENT", completes: AGENT_NAMES } },
+  flags: shared("wait"),
+  examples: [[
+    'echo \'{"hook_event_name":"SessionStart"}\' | holdfast hook claude',
+    "see what a session is told",
+  ]],
+  async run(options: Omit<HookOptions, "input">) {
+    const input = isTerminal(STDIN) ? undefined : parseJson(await readInput(options.signal));
+    const result = await hook({ ...options, input });
+    // Claude Code runs this file before each shell command of the session.
+    const variables = process.env.CLAUDE_ENV_FILE;
+    if (variables && result.port !== null) {
+      fs.appendFileSync(variables, `export HOLDFAST_PORT=${result.port}\n`);
+    }
+    return { json: result, lines: result.output === "" ? [] : [result.output] };
+  },
+});
 
 function readInput(signal: AbortSignal | undefined): Promise<string> {
   const chunks: Buffer[] = [];

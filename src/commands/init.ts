@@ -1,36 +1,54 @@
 // `holdfast init`: proposes a holdfast.jsonc for the project, and reports what was written.
-import { init, type InitResult } from "../init/init.ts";
+import { command } from "../cli/command.ts";
+import { init, type InitOptions, type InitResult } from "../library.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
-import { tailOf } from "../system/shell.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const dryRun = call.isOn("dry-run");
-  const result = await init({
-    ...call.common,
-    check: call.text("check"),
-    target: call.text("target"),
-    dryRun,
-  });
-  const { target, path, text, written, trial, next } = result;
-  const json = { ...result, next: next.map(({ action }) => action) };
-  if (dryRun) return { json, lines: [text.trimEnd()], summary: ["Nothing was written."] };
-  if (trial?.log) return { json, error: failedTrial(result, trial.outcome, trial.log) };
-  const took = trial && trial.seconds >= 1 ? `, in ${trial.seconds} s` : "";
-  return {
-    json,
-    summary: [
-      `${written ? "Wrote" : "Kept"} ${path}.`,
-      trial ? `Its check passes on ${target}${took}.` : "It has no check to try.",
-      `The file counts once it is committed on ${target}:`,
-      "",
-      ...next.map(({ action }) => `  ${action}`),
-    ],
-  };
-}
+export const INIT = command({
+  name: "init",
+  summary: "Write a holdfast.jsonc that fits the project, and try its check.",
+  description: [
+    "It knows npm, pnpm, yarn, bun, Deno, uv, Poetry, pytest, cargo, go, CMake and make, also in subfolders. " +
+    "It shows the file and asks, writes it into the target's checkout, and runs its setup and check on the " +
+    "target's tip. It exits 1 if they fail. It commits nothing.",
+    "It never overwrites a config. One that is not on the target yet is kept and tried, so you can edit " +
+    "the file and run init again.",
+  ],
+  flags: {
+    check: { value: "CMD", help: "Use this shell command as the check." },
+    "dry-run": "Only print what it would write today, also where a config exists.",
+    ...shared("target", "wait"),
+  },
+  examples: [
+    ["holdfast init", "find the project's tests, and try them"],
+    ["holdfast init --check ./run-tests", "for a project of another kind"],
+  ],
+  async run(options: InitOptions) {
+    const result = await init(options);
+    const { target, path, text, written, trial, next } = result;
+    const json = { ...result, next: next.map(({ action }) => action) };
+    if (options.dryRun) return { json, lines: [text.trimEnd()], summary: ["Nothing was written."] };
+    if (trial?.log) return { json, error: await failedTrial(result, trial.outcome, trial.log) };
+    const took = trial && trial.seconds >= 1 ? `, in ${trial.seconds} s` : "";
+    return {
+      json,
+      summary: [
+        `${written ? "Wrote" : "Kept"} ${path}.`,
+        trial ? `Its check passes on ${target}${took}.` : "It has no check to try.",
+        `The file counts once it is committed on ${target}:`,
+        "",
+        ...next.map(({ action }) => `  ${action}`),
+      ],
+    };
+  },
+});
 
-function failedTrial({ target, path, written }: InitResult, outcome: string, log: string): HoldfastError {
-  const tail = tailOf(log);
+async function failedTrial(
+  { target, path, written }: InitResult,
+  outcome: string,
+  log: string,
+): Promise<HoldfastError> {
+  const tail = (await import("../system/shell.ts")).tailOf(log);
   return refusal(
     "check-failed",
     `${written ? "Wrote" : "Kept"} ${path}, but on ${target} its check ${outcome}. ` +

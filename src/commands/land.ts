@@ -1,62 +1,75 @@
 // `holdfast land`: lands lanes, or with --dry-run prints what that would do.
-import { EXTENSIONS } from "../extensions.ts";
-import type { Forecast } from "../landing/forecast.ts";
-import { land } from "../landing/land.ts";
-import { stillRunning } from "../landing/wait.ts";
-import { STRATEGIES } from "../repo/config.ts";
-import { contradiction, EXIT, HoldfastError } from "../system/errors.ts";
+import { command } from "../cli/command.ts";
+import { type Forecast, land, type LandOptions } from "../library.ts";
+import { HoldfastError, must } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import { landedOutcome, laneLines, resolutionLines } from "./landing_text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { LANES, shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  if (call.isOn("no-check") && call.text("check") !== undefined) {
-    throw contradiction("land", "check", "no-check");
-  }
-  if (call.isOn("no-push") && call.isOn("push")) throw contradiction("land", "push", "no-push");
-  try {
-    const result = await land({
-      ...call.common,
-      lanes: call.operands,
-      all: call.isOn("all"),
-      mission: call.text("mission"),
-      approved: call.isOn("approved"),
-      unreviewed: call.isOn("unreviewed"),
-      target: call.text("target"),
-      strategy: STRATEGIES.find((strategy) => strategy === call.text("strategy")),
-      message: call.text("message"),
-      exclude: call.list("exclude"),
-      check: call.isOn("no-check") ? false : call.text("check"),
-      fresh: call.isOn("fresh"),
-      newGate: call.isOn("new-gate"),
-      noVerify: call.isOn("no-verify"),
-      resolve: call.text("resolve"),
-      forgetResolutions: call.isOn("forget-resolutions"),
-      skipFailing: call.isOn("skip-failing"),
-      allowDirty: call.isOn("allow-dirty"),
-      allowPatches: call.list("allow-patch"),
-      reapply: call.isOn("reapply"),
-      acceptLoss: call.isOn("accept-loss"),
-      keep: call.isOn("keep"),
-      push: call.isOn("no-push") ? false : call.isOn("push") || undefined,
-      pr: call.isOn("pr") || undefined,
-      deleteRemote: call.isOn("delete-remote"),
-      dryRun: call.isOn("dry-run"),
-      detach: call.isOn("detach"),
-    }, EXTENSIONS);
-    if ("detached" in result) {
-      const message = `Landing ${result.id} is queued on ${result.target}, in a process of its own.`;
-      return { json: result, lines: [result.id], error: stillRunning(result, message) };
+export const LAND = command({
+  name: "land",
+  summary: "Land lanes on the target, all or nothing, and remove them.",
+  description: [
+    "A lane is a branch or a worktree. Give names, globs or folders; with none, the current lane lands. " +
+    "The result is built without a checkout, verified, checked, and published in one step.",
+    "The same command again resumes a landing that was cut short, and verifies a finished one.",
+  ],
+  operands: LANES,
+  flags: {
+    all: "Take every branch with a linked worktree; leave out the dirty and the locked.",
+    mission: { value: "SLUG", completes: "mission", help: "Land a mission's approved packages." },
+    approved: "With --mission: land the approved packages whose dependencies are in.",
+    ...shared("unreviewed", "target", "strategy", "message"),
+    exclude: {
+      value: "BRANCH",
+      repeats: true,
+      completes: "branch",
+      help: "Refuse if a commit of BRANCH would land.",
+    },
+    check: { value: "CMD", help: "A shell command that the combined result must pass." },
+    ...shared("no-check", "fresh", "new-gate", "no-verify"),
+    resolve: { value: "CMD", help: "A shell command that resolves a conflict and stages the result." },
+    ...shared("forget-resolutions", "skip-failing"),
+    "allow-dirty": "Land the commits of a lane with uncommitted work, and keep that lane.",
+    "allow-patch": {
+      value: "OID",
+      repeats: true,
+      option: "allowPatches",
+      help: "Waive one commit's likeness to an excluded commit.",
+    },
+    ...shared("reapply", "accept-loss"),
+    keep: "Keep the lanes' branches and worktrees.",
+    push: "Fetch first, and push the target before any lane is removed.",
+    pr: "Open or update a pull request, and exit 3. The lanes stay until it is merged.",
+    "no-push": { option: "push", sets: false, help: "Land only here, whatever holdfast.jsonc says." },
+    ...shared("delete-remote", "wait"),
+    detach: "Queue it in a process of its own, print its id and exit 3. --wait then has no default.",
+    "dry-run": "Show each lane's state and the conflicts; write nothing.",
+  },
+  examples: [
+    ["holdfast land api docs", "land two lanes"],
+    ["holdfast land --detach --yes", "queue the current lane, and leave"],
+    ["holdfast land 'agent/*' --dry-run", "see who conflicts with whom"],
+    ["holdfast land --all --check 'npm test' --skip-failing", "land what is good, and name the rest"],
+  ],
+  async run(options: LandOptions) {
+    try {
+      const result = await land(options);
+      if ("detached" in result) {
+        const { stillRunning } = await import("../landing/wait.ts");
+        const message = `Landing ${result.id} is queued on ${result.target}, in a process of its own.`;
+        return { json: result, lines: [must(result.id)], error: stillRunning(result, message) };
+      }
+      if (!("dryRun" in result)) return landedOutcome(result);
+      const check = result.check === null ? "" : ", if its check passes";
+      const summary = [`The landing would go through${check}. Nothing was written.`];
+      return { json: result, lines: forecastLines(result), summary };
+    } catch (error) {
+      if (!(error instanceof HoldfastError) || error.details.dryRun !== true) throw error;
+      return { json: {}, lines: forecastLines(error.details as unknown as Forecast), error };
     }
-    if (!("dryRun" in result)) return landedOutcome(result);
-    const check = result.check === null ? "" : ", if its check passes";
-    const summary = [`The landing would go through${check}. Nothing was written.`];
-    return { exitCode: EXIT.done, json: result, lines: forecastLines(result), summary };
-  } catch (error) {
-    if (!(error instanceof HoldfastError) || error.details.dryRun !== true) throw error;
-    return { json: {}, lines: forecastLines(error.details as unknown as Forecast), error };
-  }
-}
+  },
+});
 
 function forecastLines({ target, before, strategy, lanes, conflicts, resolutions }: Forecast): string[] {
   return [

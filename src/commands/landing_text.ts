@@ -2,11 +2,11 @@
 import type { LaneRow } from "../audit/lanes.ts";
 import type { ResolvedPath } from "../claim/claim.ts";
 import type { DropResult } from "../cleanup/finish_drop.ts";
+import type { Outcome } from "../cli/command.ts";
 import type { LandResult } from "../records/result.ts";
 import { EXIT } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
 import type { UndoResult } from "../undo/undo.ts";
-import type { Outcome } from "./spec.ts";
 
 export function laneLines(lanes: readonly LaneRow[]): string[] {
   return table(lanes.map(({ name, state, reason }) => [name, state, reason]));

@@ -1,9 +1,18 @@
 // `holdfast path`: prints the folder of a lane.
-import { must } from "../system/errors.ts";
-import { lanePath } from "../work/lane_path.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { command } from "../cli/command.ts";
+import { lanePath, type LanePathOptions } from "../library.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const result = await lanePath({ ...call.common, lane: must(call.operands[0]) });
-  return { json: result, lines: [result.path] };
-}
+export const PATH = command({
+  name: "path",
+  summary: "Print the folder of a lane.",
+  operands: { lane: { usage: "LANE", completes: "lane" } },
+  flags: {},
+  examples: [
+    ['cd "$(holdfast path fix-login)"', "go to a lane"],
+    ['cd "$(holdfast path main)"', "go to the target's checkout"],
+  ],
+  async run(options: LanePathOptions) {
+    const result = await lanePath(options);
+    return { json: result, lines: [result.path] };
+  },
+});

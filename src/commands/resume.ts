@@ -1,23 +1,35 @@
 // `holdfast resume`: continues a landing or an undo that stopped.
-import { EXTENSIONS } from "../extensions.ts";
-import { resume } from "../resume/resume.ts";
+import { command } from "../cli/command.ts";
+import { resume, type ResumeOptions } from "../library.ts";
 import { droppedOutcome, landedOutcome, undoneOutcome } from "./landing_text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { LANDING_ID, shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const result = await resume({
-    ...call.common,
-    id: call.operands[0],
-    skip: call.isOn("skip"),
-    skipFailing: call.isOn("skip-failing"),
-    keepEdits: call.isOn("keep-edits"),
-    reapply: call.isOn("reapply"),
-    acceptLoss: call.isOn("accept-loss"),
-    fresh: call.isOn("fresh") || undefined,
-    newGate: call.isOn("new-gate") || undefined,
-    noVerify: call.isOn("no-verify") || undefined,
-    unreviewed: call.isOn("unreviewed"),
-  }, EXTENSIONS);
-  if ("dropped" in result) return droppedOutcome(result);
-  return "outcome" in result ? undoneOutcome(result) : landedOutcome(result);
-}
+export const RESUME = command({
+  name: "resume",
+  summary: "Go on with a landing that stopped or was killed.",
+  description: ["Without an id it takes the landing of the lane where you stand, else the only open one."],
+  operands: LANDING_ID,
+  flags: {
+    skip: "Leave out the lane that conflicts (exit 4).",
+    ...shared(
+      "skip-failing",
+      "keep-edits",
+      "reapply",
+      "accept-loss",
+      "unreviewed",
+      "fresh",
+      "new-gate",
+      "no-verify",
+      "wait",
+    ),
+  },
+  examples: [
+    ["holdfast resume", "go on after a conflict is resolved"],
+    ["holdfast resume k3x9v2md --skip", "go on without that lane"],
+  ],
+  async run(options: ResumeOptions) {
+    const result = await resume(options);
+    if ("dropped" in result) return droppedOutcome(result);
+    return "outcome" in result ? undoneOutcome(result) : landedOutcome(result);
+  },
+});

@@ -1,16 +1,31 @@
 // `holdfast undo`: takes a landing back.
-import { EXTENSIONS } from "../extensions.ts";
-import { undo } from "../undo/undo.ts";
+import { command } from "../cli/command.ts";
+import { undo, type UndoOptions } from "../library.ts";
 import { undoneOutcome } from "./landing_text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { LANDING_ID, shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const options = {
-    ...call.common,
-    id: call.operands[0],
-    lanes: call.list("lane"),
-    check: call.isOn("no-check") ? false as const : undefined,
-    noVerify: call.isOn("no-verify"),
-  };
-  return undoneOutcome(await undo(options, EXTENSIONS, "undo"));
-}
+export const UNDO = command({
+  name: "undo",
+  summary: "Take a landing back, and restore its branches and worktrees.",
+  description: [
+    "The target moves back if nothing came after the landing, and no remote or other branch has it. Otherwise one " +
+    "new commit reverts the landing's own changes. No remote is touched.",
+    "A result that the target has never had must pass the check.",
+  ],
+  operands: LANDING_ID,
+  flags: {
+    lane: {
+      value: "NAME",
+      repeats: true,
+      completes: "landed-lane",
+      option: "lanes",
+      help: "Take only this lane back.",
+    },
+    ...shared("no-check", "no-verify", "wait"),
+  },
+  examples: [
+    ["holdfast undo", "take back the latest landing, clean or drop"],
+    ["holdfast undo k3x9v2md --lane api", "take back one of its lanes"],
+  ],
+  run: async (options: UndoOptions) => undoneOutcome(await undo(options)),
+});

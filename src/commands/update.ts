@@ -1,48 +1,51 @@
 // `holdfast update`: merges the target into a lane.
-import { EXTENSIONS } from "../extensions.ts";
+import { command, type Outcome } from "../cli/command.ts";
+import { update, updateAll, type UpdateOptions } from "../library.ts";
 import { EXIT, holdfast, usageError } from "../system/errors.ts";
 import { listed, quote, short, table } from "../system/text.ts";
-import { update } from "../work/update.ts";
-import { updateAll } from "../work/update_all.ts";
 import { resolutionLines } from "./landing_text.ts";
-import type { Call, Outcome } from "./spec.ts";
+import { shared } from "./shared.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  if (call.isOn("all")) return await runForAll(call);
-  const result = await update({
-    ...call.common,
-    lane: call.operands[0],
-    target: call.text("target"),
-    fetch: call.isOn("fetch"),
-    noVerify: call.isOn("no-verify"),
-    noSetup: call.isOn("no-setup"),
-    acceptLoss: call.isOn("accept-loss"),
-    forgetResolutions: call.isOn("forget-resolutions"),
-  }, EXTENSIONS);
-  const { lane, target, before, after, mode } = result;
-  const moved = `Updated ${lane} from ${target} by ${mode}: ${short(before)} -> ${short(after)}.`;
-  return {
-    json: result,
-    lines: [
-      mode === "up-to-date" ? `${lane} is up to date with ${target}.` : moved,
-      ...resolutionLines(result.resolutions),
-    ],
-  };
-}
+export const UPDATE = command({
+  name: "update",
+  summary: "Merge the target into a clean lane.",
+  description: [
+    "A conflict that no rule settles is left in the lane's own worktree, as an ordinary merge (exit 3). Once it " +
+    "is resolved and staged, the same command concludes it.",
+    "--all leaves each lane that is dirty or would conflict as it is, and names it (exit 4).",
+  ],
+  operands: { lane: { usage: "[LANE]", completes: "branch" } },
+  flags: {
+    all: "Take every branch with a linked worktree.",
+    ...shared("target", "fetch", "accept-loss", "forget-resolutions"),
+    "no-setup": "Do not run setup, although its inputs have changed.",
+    "no-verify": "Skip the commit-msg hook.",
+  },
+  examples: [
+    ["holdfast update", "bring the current lane up to date"],
+    ["holdfast update --all", "bring every clean lane along"],
+  ],
+  async run({ all, ...options }: UpdateOptions & { all?: boolean }) {
+    if (all) return await runForAll(options);
+    const result = await update(options);
+    const { lane, target, before, after, mode } = result;
+    const moved = `Updated ${lane} from ${target} by ${mode}: ${short(before)} -> ${short(after)}.`;
+    return {
+      json: result,
+      lines: [
+        mode === "up-to-date" ? `${lane} is up to date with ${target}.` : moved,
+        ...resolutionLines(result.resolutions),
+      ],
+    };
+  },
+});
 
-async function runForAll(call: Call): Promise<Outcome> {
-  if (call.operands.length > 0 || call.isOn("accept-loss")) {
+async function runForAll(options: UpdateOptions): Promise<Outcome> {
+  if (options.lane !== undefined || options.acceptLoss) {
     throw usageError("--all takes no lane, and no --accept-loss.", holdfast(["update", "--help"]));
   }
-  const given = call.text("target");
-  const result = await updateAll({
-    ...call.common,
-    target: given,
-    noVerify: call.isOn("no-verify"),
-    noSetup: call.isOn("no-setup"),
-    fetch: call.isOn("fetch"),
-    forgetResolutions: call.isOn("forget-resolutions"),
-  }, EXTENSIONS);
+  const given = options.target;
+  const result = await updateAll(options);
   const { lanes, leftOut } = result;
   const conflicting = lanes.filter(({ mode }) => mode === "conflict");
   const flag = given === undefined ? "" : ` --target ${quote(given)}`;

@@ -1,31 +1,40 @@
 // `holdfast upgrade`: updates the agent files, and reports on the state files.
-import type { AgentFile } from "../agents/files.ts";
-import { FORMATS } from "../agents/formats.ts";
-import { SKILLS } from "../agents/skills.ts";
-import { upgrade } from "../agents/upgrade.ts";
+import { command } from "../cli/command.ts";
+import { type AgentFile, upgrade, type UpgradeOptions } from "../library.ts";
 import { count } from "../system/text.ts";
 import { fileLines } from "./agents_install.ts";
-import type { Call, Outcome } from "./spec.ts";
 
-export async function run(call: Call): Promise<Outcome> {
-  const result = await upgrade({ ...call.common, dryRun: call.isOn("dry-run") });
-  const { files, dryRun, state: { checked, unreadable } } = result;
-  const current = files.filter(({ action }) => action === "unchanged").length;
-  const broken = unreadable.length > 0 ? `, ${unreadable.length} unreadable and left alone` : "";
-  return {
-    json: result,
-    lines: [
-      ...fileLines(files, dryRun),
-      ...files.length === 0 ? ["Agent files: none here (holdfast agents install writes them)."] : [],
-      ...current > 0 ? [`Agent files: ${current} up to date.`] : [],
-      ...absentLines(files),
-      `State: ${count(checked, "file")} checked${broken}. None needs converting.`,
-    ],
-  };
-}
+export const UPGRADE = command({
+  name: "upgrade",
+  summary: "Refresh the agent files that holdfast wrote, and check its state.",
+  description: [
+    "Run it after installing a new holdfast. It keeps every file that you changed, and refuses while a " +
+    "landing is open or where the state is from a newer holdfast.",
+  ],
+  flags: { "dry-run": "Show what would be refreshed." },
+  examples: [["holdfast upgrade --dry-run", "see what is out of date"]],
+  async run(options: UpgradeOptions) {
+    const result = await upgrade(options);
+    const { files, dryRun, state: { checked, unreadable } } = result;
+    const current = files.filter(({ action }) => action === "unchanged").length;
+    const broken = unreadable.length > 0 ? `, ${unreadable.length} unreadable and left alone` : "";
+    return {
+      json: result,
+      lines: [
+        ...fileLines(files, dryRun),
+        ...files.length === 0 ? ["Agent files: none here (holdfast agents install writes them)."] : [],
+        ...current > 0 ? [`Agent files: ${current} up to date.`] : [],
+        ...await absentLines(files),
+        `State: ${count(checked, "file")} checked${broken}. None needs converting.`,
+      ],
+    };
+  },
+});
 
 /** An absent skill may be new, or deleted on purpose, so it is only named. */
-function absentLines(files: AgentFile[]): string[] {
+async function absentLines(files: AgentFile[]): Promise<string[]> {
+  const { FORMATS } = await import("../agents/formats.ts");
+  const { SKILLS } = await import("../agents/skills.ts");
   return [...new Set(files.map(({ agent }) => agent))].flatMap((agent) => {
     const absent = SKILLS.filter((skill) => !files.some(({ path }) => path === FORMATS[agent].path(skill)));
     const names = absent.map(({ name }) => name).join(", ");

@@ -9,7 +9,8 @@ import type { Worktree } from "../git/worktrees.ts";
 import type { Config } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
 import { refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
-import { closest, quote } from "../system/text.ts";
+import { closest } from "../system/text.ts";
+import { missionCommand } from "./command.ts";
 import { type EventLog, isSeed, parseLog } from "./files/events.ts";
 import { LANES, LEDGER_FILES, LOG, META } from "./files/file_names.ts";
 import type { Folder, Place } from "./files/folders.ts";
@@ -60,11 +61,6 @@ export interface Snapshot extends Survey {
   caller: Worktree | undefined;
   /** A branch's local tip, else its remote-tracking tip. */
   tipOf(branch: string): string | null;
-}
-
-/** Spells a holdfast command for a remedy, with `--mission` added. */
-export function missionCommand({ slug }: Pick<Mission, "slug">, ...words: string[]): string {
-  return ["holdfast", ...[...words, "--mission", slug].map(quote)].join(" ");
 }
 
 export function lostLedger({ slug, coordination }: Mission): string {

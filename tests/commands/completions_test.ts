@@ -1,6 +1,6 @@
 // Each shell is given a line and a Tab, and the words that it would then run are compared.
 import { assert, assertEquals } from "@std/assert";
-import { COMMANDS } from "../../src/commands/catalog.ts";
+import { COMMANDS } from "../support/commands.ts";
 import { exits, test } from "../support/sandbox.ts";
 import { install, testWith } from "../support/tools.ts";
 

@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { parseCommandLine } from "../../src/commands/arguments.ts";
-import { COMMANDS } from "../../src/commands/catalog.ts";
+import { parseCommandLine } from "../../src/cli/arguments.ts";
+import { COMMANDS } from "../support/commands.ts";
 import { BINARY, exits, ROOT, test } from "../support/sandbox.ts";
 import { BUNDLE, install } from "../support/tools.ts";
 

@@ -1,7 +1,8 @@
 import { assert, assertEquals } from "@std/assert";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
-import { reference } from "../../src/commands/reference.ts";
+import { reference } from "../../src/cli/reference.ts";
+import { GROUPS } from "../../src/commands/commands.ts";
 import { ROOT } from "../support/sandbox.ts";
 import { readPage } from "../support/tools.ts";
 
@@ -18,7 +19,7 @@ function anchorsOf(page) {
 }
 
 Deno.test("docs/commands.md is current", () => {
-  assert(readPage("docs/commands.md") === reference(), "Write it anew with: deno task reference");
+  assert(readPage("docs/commands.md") === reference(GROUPS), "Write it anew with: deno task reference");
 });
 
 Deno.test("every link in the manual leads to a file and a heading that exist", () => {

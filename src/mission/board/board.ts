@@ -3,7 +3,6 @@ import { withoutKeepingObjects } from "../../git/repository.ts";
 import { type CommonOptions, Context } from "../../repo/context.ts";
 import { mapLimited } from "../../system/async.ts";
 import { byTime, isSeed, timeOf } from "../files/events.ts";
-import { MATRIX, OLD_MATRIX } from "../files/file_names.ts";
 import { PLANNING_LANE } from "../files/lanes_file.ts";
 import { openIssues } from "../files/matrix.ts";
 import { reasonFor } from "../files/rejections.ts";
@@ -15,6 +14,7 @@ import { chooseMission, type MissionOptions, MissionReader } from "../reader.ts"
 import { holderOf } from "../work/holder.ts";
 import { readyPackages, waitsFor } from "../work/readiness.ts";
 import { nextCommand } from "./next_command.ts";
+import { hasUnknownStates } from "./standing.ts";
 
 /** A package on the board. */
 export interface BoardPackage {
@@ -185,11 +185,6 @@ function activityOf({ log, meta }: Mission): { activeAt: string | null; time: nu
   return { activeAt, time: timeOf(activeAt) || 0 };
 }
 
-/** Whether a fault makes the states unreliable. A fault in the issue matrix does not. */
-export function hasUnknownStates({ problems }: Pick<Board, "problems">): boolean {
-  return problems.some(({ file }) => !file.endsWith(MATRIX) && !file.endsWith(OLD_MATRIX));
-}
-
 function warnOf(context: Context, { problems: [first], warnings }: Board): void {
   [...warnings, ...(first ? [describeProblem(first)] : [])].forEach(context.warn);
 }
@@ -241,13 +236,6 @@ export function boardPackage(mission: Mission, wp: string): BoardPackage {
     reason: reasonFor(log, wp),
     waitsFor: waitsFor(mission, wp),
   };
-}
-
-/** "held by ann", "ready" or "waits for WP01". Empty if none of them applies. */
-export function standingOf({ holder, waitsFor, state, lane }: BoardPackage): string {
-  if (holder !== null) return `held by ${holder}`;
-  if (waitsFor.length > 0) return `waits for ${waitsFor.join(", ")}`;
-  return state === "planned" && lane !== null ? "ready" : "";
 }
 
 function staleWarnings(mission: Mission): string[] {

@@ -2,7 +2,8 @@
 import { count, printable } from "../../system/text.ts";
 import { describeProblem } from "../files/source_file.ts";
 import { STATES } from "../files/states.ts";
-import { type Board, type BoardLane, hasUnknownStates, standingOf } from "./board.ts";
+import type { Board, BoardLane } from "./board.ts";
+import { hasUnknownStates, standingOf } from "./standing.ts";
 
 /** Trusted HTML. Any other value put into a `markup` template is escaped. */
 class Markup {

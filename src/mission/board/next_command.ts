@@ -1,6 +1,7 @@
 // The command that the board and `status` suggest for a mission. It first passes the checks that the command itself
 // makes. It never approves or rejects, because agents follow suggestions literally.
 import { hasCode, HoldfastError } from "../../system/errors.ts";
+import { missionCommand } from "../command.ts";
 import { droppable, refuseUncommittedWork } from "../drop/drop.ts";
 import { LEDGER_FILES } from "../files/file_names.ts";
 import { namesIn } from "../files/lanes_file.ts";
@@ -8,7 +9,7 @@ import { refuseUnacceptable } from "../landing/accept.ts";
 import { deriveClaim } from "../landing/claim.ts";
 import { auditForClose } from "../landing/close.ts";
 import { refuseUncommitted } from "../ledger/writer.ts";
-import { type Mission, missionCommand } from "../mission.ts";
+import type { Mission } from "../mission.ts";
 import { checkedLayout } from "../planning/plan.ts";
 import { readyPackages } from "../work/readiness.ts";
 

@@ -1,0 +1,204 @@
+// Parses a command line into a command and its options, and explains wrong usage.
+import { parseArgs } from "../deps.ts";
+import { contradiction, holdfast, type Remedy, usageError } from "../system/errors.ts";
+import { closest, listed } from "../system/text.ts";
+import {
+  type Command,
+  type Flag,
+  flagNamed,
+  flagsOf,
+  GLOBAL_FLAGS,
+  isTrailing,
+  operandAt,
+} from "./command.ts";
+
+export interface CommandLine {
+  command?: Command;
+  /** The first word of a group, such as `mission`, where no subcommand follows it. */
+  group?: string;
+  /** Whether a switch was given. */
+  isOn(flag: string): boolean;
+  /** The value of `-C`. */
+  directory?: string;
+  /** The command's operands and its own flags, as the library's options. */
+  options: Record<string, unknown>;
+}
+
+interface SortedWords extends Pick<CommandLine, "command" | "group"> {
+  flagWords: string[];
+  operands: string[];
+  /** The words after `--`, for a command that takes them apart from its operands. */
+  trailing: string[];
+}
+
+/** What other tools call our commands, for "Did you mean". */
+const OTHER_NAMES = new Map([
+  ["merge", "land"],
+  ["continue", "resume"],
+  ["cancel", "abort"],
+  ["revert", "undo"],
+  ["rollback", "undo"],
+  ["list", "status"],
+  ["prune", "clean"],
+  ["version", "--version"],
+]);
+
+/** A sentence that suggests the closest of `choices`, to add to an error. Empty if none is close. */
+export function didYouMean(word: string, choices: Iterable<string>): string {
+  const meant = closest(word, choices);
+  return meant ? ` Did you mean "${meant}"?` : "";
+}
+
+export function helpRemedy(name?: string): Remedy {
+  return holdfast([...name?.split(" ") ?? [], "--help"]);
+}
+
+export function parseCommandLine(argv: readonly string[], commands: Command[]): CommandLine {
+  const { command, group, flagWords, operands, trailing } = sortWords(argv, commands);
+  const flags = flagsOf(command);
+  const withValue = flags.filter(({ value }) => value).map(({ name }) => name);
+  const values: Record<string, unknown> = parseArgs(flagWords, {
+    string: withValue,
+    collect: withValue,
+    boolean: flags.filter(({ value }) => !value).map(({ name }) => name),
+    alias: Object.fromEntries(flags.flatMap(({ name, short }) => short ? [[short, name]] : [])),
+    unknown(word: string): never {
+      throw unknownFlag(word, command, commands);
+    },
+  });
+  const list = (flag: string): string[] => [values[flag]].flat().filter((value) => typeof value === "string");
+  const isOn = (flag: string): boolean => values[flag] === true;
+  const line = { command, group, isOn, directory: list("directory")[0], options: {} };
+  if (!command || isOn("help")) return line;
+
+  const options = operandOptions(command, operands, trailing);
+  for (const flag of flags) checkValues(command, flag, list(flag.name));
+  const setBy = new Map<string, string>();
+  for (const flag of command.flags.filter(({ name }) => isOn(name) || list(name).length > 0)) {
+    const option = optionOf(flag);
+    const other = setBy.get(option);
+    if (other) throw contradiction(command.name, other, flag.name);
+    setBy.set(option, flag.name);
+    options[option] = valueOf(flag, list(flag.name));
+  }
+  return { ...line, options };
+}
+
+function optionOf({ name, option }: Flag): string {
+  return option ?? name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+}
+
+function valueOf({ value, sets, number, repeats }: Flag, values: string[]): unknown {
+  return !value ? sets ?? true : repeats ? values : number ? Number(values[0]) : values[0];
+}
+
+/**
+ * Sorts the words into the command's name, flags and operands. Operands do not go through parseArgs,
+ * which would turn the branch `007` into 7, and take a branch `true` as the value of a switch.
+ */
+function sortWords(argv: readonly string[], commands: Command[]): SortedWords {
+  const words = [...argv];
+  const sorted: SortedWords = { flagWords: [], operands: [], trailing: [] };
+  // Only global flags may come before the command. After any other, a word might be that flag's value.
+  let mayNameCommand = true;
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    const { command, group, flagWords, operands, trailing } = sorted;
+    if (word === "--") (command?.operands.some(isTrailing) ? trailing : operands).push(...words.splice(0));
+    else if (word.startsWith("-") && word !== "-") {
+      const { flag, spelling } = takeFlag(word, words, command, commands);
+      flagWords.push(spelling);
+      mayNameCommand &&= GLOBAL_FLAGS.some((global) => global === flag);
+    } else if (command || !mayNameCommand) operands.push(word);
+    else if (word === "help" && !group) flagWords.push("--help");
+    else Object.assign(sorted, findCommand(commands, group, word));
+  }
+  return sorted;
+}
+
+/**
+ * Spells one flag so that parseArgs cannot misread it. A value is attached, as in `--message=-x`.
+ * A switch never gets one, because parseArgs reads `--no-check=true` as `--check`.
+ */
+function takeFlag(
+  word: string,
+  rest: string[],
+  command: Command | undefined,
+  commands: Command[],
+): { flag?: Flag; spelling: string } {
+  const flags = flagsOf(command);
+  const isLong = word.startsWith("--");
+  const [, typed = "", attached] = (isLong ? /^([^=]*)(?:=(.*))?$/s : /^(-.)(.+)?$/s).exec(word) ?? [];
+  const flag = flagNamed(command, typed);
+  const wrong = (problem: string): Error => usageError(problem, helpRemedy(command?.name));
+  // parseArgs would take `--y` for `-y`.
+  if (isLong && typed.length <= 3) throw unknownFlag(typed, command, commands);
+  if (!flag) return { spelling: isLong ? typed : word };
+  if (!flag.value) {
+    if (attached !== undefined && isLong) throw wrong(`${typed} takes no value.`);
+    if (attached !== undefined) rest.unshift(`-${attached}`);
+    return { flag, spelling: typed };
+  }
+  const value = attached ?? (flags.some(({ name }) => rest[0] === `--${name}`) ? undefined : rest.shift());
+  if (!value) throw wrong(`${typed} needs a value: ${flag.value}.`);
+  return { flag, spelling: `--${flag.name}=${value}` };
+}
+
+function findCommand(commands: Command[], group: string | undefined, word: string): Partial<SortedWords> {
+  const name = group ? `${group} ${word}` : word;
+  const command = commands.find((candidate) => candidate.name === name);
+  if (command) return { command, group: undefined };
+  if (commands.some((candidate) => candidate.name.startsWith(`${name} `))) return { group: name };
+  const meant = meantCommand(commands, name);
+  throw usageError(
+    `There is no command "${name}".${meant ? ` Did you mean "${meant}"?` : ""}`,
+    meant?.startsWith("-") ? holdfast([meant]) : helpRemedy(meant ?? group),
+  );
+}
+
+function meantCommand(commands: Command[], name: string): string | undefined {
+  const depth = name.split(" ").length;
+  const names = [...new Set(commands.map((command) => command.name.split(" ").slice(0, depth).join(" ")))];
+  const longer = names.filter((other) => other.startsWith(name));
+  return OTHER_NAMES.get(name) ?? commands.find((command) => command.name.endsWith(` ${name}`))?.name ??
+    (longer.length === 1 ? longer[0] : closest(name, names));
+}
+
+function unknownFlag(word: string, command: Command | undefined, commands: Command[]): Error {
+  const wrong = (problem: string): Error => usageError(problem, helpRemedy(command?.name));
+  const name = word.replace(/^--?/, "");
+  const owners = commands.filter((other) => other.flags.some((flag) => word === `--${flag.name}`));
+  if (!command && owners.length > 0) return wrong(`${word} goes after the command that it belongs to.`);
+  const names = flagsOf(command).map((flag) => flag.name);
+  const longer = names.filter((other) => name.length > 2 && other.startsWith(name));
+  const meant = longer.length === 1 ? longer[0] : closest(name, names);
+  if (meant) return wrong(`Unknown flag ${word}. Did you mean --${meant}?`);
+  const home = owners.length > 0 ? ` It belongs to ${listed(owners.map(({ name }) => name))}.` : "";
+  return wrong(`Unknown flag ${word}.${home}`);
+}
+
+function operandOptions(command: Command, words: string[], trailing: string[]): Record<string, unknown> {
+  const { name, operands } = command;
+  const needed = operands.map(({ usage }) => usage).filter((usage) => /^\w/.test(usage));
+  if (words.length < needed.length) throw usageError(`${name} needs ${needed.join(" ")}.`, helpRemedy(name));
+  const extra = words.filter((_, at) => !operandAt(command, at));
+  if (extra.length > 0) throw usageError(`${name} does not take ${listed(extra)}.`, helpRemedy(name));
+  return Object.fromEntries(operands.map((operand, at) => [
+    operand.option,
+    isTrailing(operand) ? trailing : operand.usage.includes("...") ? words.slice(at) : words[at],
+  ]));
+}
+
+function checkValues(command: Command, flag: Flag, values: string[]): void {
+  const { name, completes: choices } = flag;
+  const wrong = (problem: string): Error => usageError(problem, helpRemedy(command.name));
+  if (flag.required && values.length === 0) throw wrong(`${command.name} needs --${name} ${flag.value}.`);
+  if (new Set(values).size > 1 && !flag.repeats) throw wrong(`--${name} was given more than once.`);
+  for (const value of values) {
+    if (flag.number && !/^(\d+\.?\d*|\.\d+)$/.test(value)) {
+      throw wrong(`--${name} takes a number, 0 or more, not "${value}".`);
+    }
+    if (typeof choices === "object" && !choices.includes(value)) {
+      throw wrong(`--${name} is one of ${choices.join(", ")}, not "${value}".${didYouMean(value, choices)}`);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+// Answers the request of a completion script, in the form that its shell reads.
+import type { Command, Outcome } from "./command.ts";
+import type { Shell } from "./completion_scripts.ts";
+import { type Candidate, type Offer, offerFor } from "./completions.ts";
+
+export async function answerShell(shell: Shell, commands: Command[], words: string[]): Promise<Outcome> {
+  if (shell === "bash") return await answerBash(commands, words);
+  const separator = shell === "zsh" ? ":" : "\t";
+  return answer(await offerFor(commands, words), ({ word, about }) => {
+    const spelled = shell === "zsh" ? word.replace(/[:\\]/g, "\\$&") : word;
+    return about ? spelled + separator + about : spelled;
+  });
+}
+
+function answer(offer: Offer, spell: (candidate: Candidate) => string): Outcome {
+  if (typeof offer === "string") return { json: { kind: offer, candidates: [] }, lines: [offer] };
+  return { json: { kind: "words", candidates: offer }, lines: ["words", ...offer.map(spell)] };
+}
+
+/** Matches one shell word, even if its last quote is still open. */
+const TYPED_WORD = /(?:\\.?|'[^']*'?|"(?:\\.?|[^"\\])*"?|[^\s\\'"])+/gs;
+
+function unquoted(typed: string): string {
+  return typed.replace(
+    /\\(.?)|'([^']*)'?|"((?:\\.?|[^"\\])*)"?/gs,
+    (_, escaped?: string, single?: string, double?: string) =>
+      escaped ?? single ?? double?.replace(/\\([$`"\\])/g, "$1") ?? "",
+  );
+}
+
+/**
+ * bash splits words at `=` and quotes nothing, so its script sends the whole line, and the end that it will
+ * replace. The answer is inserted as it is, so it is quoted here: a branch name must not become shell code.
+ */
+async function answerBash(commands: Command[], [line = "", end = ""]: string[]): Promise<Outcome> {
+  // The NUL makes a last word exist even after a space, and keeps an open quote in that word.
+  const typed = `${line}\0`.match(TYPED_WORD) ?? [];
+  const words = typed.map((word) => unquoted(word).replace("\0", ""));
+  const last = typed.at(-1) ?? "";
+  const openQuote = last.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, "").match(/['"]/)?.[0];
+  const kept = (words.at(-1) ?? "").length - unquoted((openQuote ?? "") + end).length;
+  const afterProgram = words.slice(words[0] === "git" ? words.indexOf("holdfast") + 1 : 1);
+  return answer(await offerFor(commands, afterProgram), ({ word }) => {
+    const rest = word.slice(kept);
+    if (openQuote === "'") return rest.replaceAll("'", `'\\''`);
+    if (openQuote === '"') return rest.replace(/[$`"\\]/g, "\\$&").replaceAll("!", `"\\!"`);
+    return rest.replace(/[^\w@%+=:,./\u0080-\uffff-]/g, "\\$&");
+  });
+}

@@ -1,0 +1,74 @@
+// This folder is the command line: parser, help, completions and terminal. The commands themselves are in commands/.
+// This file runs a command, and returns its exit code.
+import process from "node:process";
+import { usesOfflineAdapters } from "../deps.ts";
+import type { CommonOptions } from "../repo/context.ts";
+import { EXIT, explained, usageError } from "../system/errors.ts";
+import { VERSION, VERSION_LINE } from "../version.ts";
+import { type CommandLine, helpRemedy, parseCommandLine } from "./arguments.ts";
+import type { Groups, Outcome } from "./command.ts";
+import { Terminal } from "./terminal.ts";
+
+const SCHEMA = 1;
+
+export async function main(argv: string[], groups: Groups): Promise<number> {
+  // Guess these two, so that an error in parsing the command line can be printed.
+  let wantsJson = argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json");
+  let terminal = new Terminal({ quiet: false, verbose: false });
+  try {
+    const line = parseCommandLine(argv, Object.values(groups).flat());
+    wantsJson = line.isOn("json");
+    terminal = new Terminal({ quiet: line.isOn("quiet"), verbose: line.isOn("verbose") });
+    const { exitCode = EXIT.done, json, lines = [], summary = [], error } = await dispatch(
+      line,
+      groups,
+      terminal,
+    );
+    if (!wantsJson) terminal.answer(lines);
+    if (error) throw error.with({ details: { ...json, ...error.details } });
+    if (wantsJson) terminal.json({ schema: SCHEMA, ok: exitCode === EXIT.done, ...json });
+    terminal.summary(summary);
+    return exitCode;
+  } catch (thrown) {
+    const error = explained(thrown);
+    terminal.error(error);
+    if (error.code === "internal" && argv.includes("--verbose") && error.cause instanceof Error) {
+      terminal.summary([error.cause.stack ?? ""]);
+    }
+    if (wantsJson) {
+      const { code, message, remedies, details } = error;
+      const actions = remedies.map(({ action }) => action);
+      terminal.json({ schema: SCHEMA, ok: false, ...details, error: { code, message, remedies: actions } });
+    }
+    return error.exitCode;
+  }
+}
+
+async function dispatch(line: CommandLine, groups: Groups, terminal: Terminal): Promise<Outcome> {
+  const { command, group, isOn } = line;
+  if (isOn("version")) {
+    return { json: { version: VERSION, offlineAdapters: usesOfflineAdapters }, lines: [VERSION_LINE] };
+  }
+  if (!command || isOn("help")) {
+    const help = (await import("./help.ts")).helpFor(groups, line).join("\n");
+    if (isOn("help")) return { json: { help }, lines: [help] };
+    throw usageError(`A command is needed.\n\n${help}`, helpRemedy(group));
+  }
+  return await command.run({ ...commonOptions(line, terminal), ...line.options }, {
+    json: isOn("json"),
+    quiet: isOn("quiet"),
+    verbose: isOn("verbose"),
+    commands: Object.values(groups).flat(),
+  });
+}
+
+function commonOptions(line: CommandLine, terminal: Terminal): CommonOptions {
+  const stop = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => stop.abort());
+  return {
+    cwd: line.directory,
+    signal: stop.signal,
+    onProgress: terminal.onProgress,
+    confirm: line.isOn("yes") ? undefined : () => terminal.confirm(stop.signal),
+  };
+}

@@ -1,0 +1,32 @@
+// `holdfast mission drop`: takes a canceled package's work out of the mission.
+import { command } from "../../cli/command.ts";
+import { dropPackage, type DropPackageOptions } from "../../library.ts";
+import { listed } from "../../system/text.ts";
+import { PACKAGE, shared } from "../shared.ts";
+
+export const MISSION_DROP = command({
+  name: "mission drop",
+  summary: "Take a canceled package's work out of the mission, so that the rest can go on.",
+  description: [
+    "Each lane that was built on its commits is written anew without them, and what was approved there goes " +
+    "back to for_review. Its own lane goes into the trash. The packages that depend on it can then start.",
+  ],
+  operands: PACKAGE,
+  flags: shared("actor", "mission", "wait"),
+  examples: [["holdfast mission drop WP02", "go on without the canceled WP02"]],
+  async run(options: DropPackageOptions) {
+    const result = await dropPackage(options);
+    const { rewritten, toReview, trashed, id } = result;
+    return {
+      json: result,
+      summary: [
+        `${result.package} is dropped. The packages that depend on it go on without it.`,
+        ...rewritten.length > 0 ? [`Written anew without its commits: ${listed(rewritten)}.`] : [],
+        ...toReview.length > 0 ? [`To be reviewed again: ${listed(toReview)}.`] : [],
+        ...trashed.length > 0
+          ? [`In the trash: ${listed(trashed)}. holdfast undo ${id} brings that back.`]
+          : [],
+      ],
+    };
+  },
+});

@@ -1,0 +1,21 @@
+// `holdfast mission start`: starts a work package, and prints the path of its worktree.
+import { command } from "../../cli/command.ts";
+import { startPackage, type StartPackageOptions } from "../../library.ts";
+import { PACKAGE, shared } from "../shared.ts";
+import { takenOutcome } from "./taken_text.ts";
+
+export const MISSION_START = command({
+  name: "mission start",
+  summary: "Ready a work package's lane, and move it to in_progress.",
+  description: [
+    "Its dependencies must be approved or done, and no other actor may hold it. The lane's worktree is made " +
+    "or reused, with their approved commits merged in. Prints the worktree's path.",
+  ],
+  operands: PACKAGE,
+  flags: {
+    recover: "Give the lane its worktree back, or finish a start that was killed.",
+    ...shared("forget-resolutions", "take-over", "actor", "mission", "wait"),
+  },
+  examples: [['cd "$(holdfast mission start WP01)"', "start WP01, and go to its lane"]],
+  run: async (options: StartPackageOptions) => takenOutcome(await startPackage(options), options.actor),
+});
