@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { SOURCES } from "./support/sources.ts";
 
-const BASE = ["deps.ts", "version.ts", "system", "git", "repo"];
+const BASE = ["deps.ts", "version.ts", "system", "store", "git", "repo"];
 const EVERY_EARLIER_LAYER = null;
 
 /** Each folder or flat file, from the bottom up, with what it may import. Above `repo`, BASE goes without saying. */
@@ -12,8 +12,9 @@ const LAYERS = {
   "deps.ts": [],
   "version.ts": ["deps.ts"],
   system: ["deps.ts"],
-  git: ["deps.ts", "system"],
-  repo: ["deps.ts", "system", "git"],
+  store: ["deps.ts", "system"],
+  git: ["deps.ts", "system", "store"],
+  repo: ["deps.ts", "system", "store", "git"],
   "resolver.ts": [],
   "confirm.ts": [],
   checkout: [],
@@ -35,11 +36,11 @@ const LAYERS = {
   routes: EVERY_EARLIER_LAYER,
   landing: EVERY_EARLIER_LAYER,
   work: EVERY_EARLIER_LAYER,
+  derive: EVERY_EARLIER_LAYER,
   cleanup: EVERY_EARLIER_LAYER,
   undo: EVERY_EARLIER_LAYER,
   resume: EVERY_EARLIER_LAYER,
   init: EVERY_EARLIER_LAYER,
-  derive: EVERY_EARLIER_LAYER,
   mission: EVERY_EARLIER_LAYER,
   status: EVERY_EARLIER_LAYER,
   agents: EVERY_EARLIER_LAYER,

@@ -3,6 +3,8 @@ import { Context } from "../src/repo/context.ts";
 import { HoldfastError } from "../src/system/errors.ts";
 import { readRef } from "../src/git/refs.ts";
 import { resolveState } from "../src/resolver.ts";
+import { fields, isText } from "../src/store/shape.ts";
+import { StateFile } from "../src/store/state_file.ts";
 import { test } from "./support/sandbox.ts";
 
 test.quick("the resolver asks the state file, then the refs, then starts fresh", async (box) => {
@@ -10,8 +12,7 @@ test.quick("the resolver asks the state file, then the refs, then starts fresh",
   const context = await Context.open({ cwd: folder.path });
   const resolve = () =>
     resolveState(context, {
-      file: folder.file(".git/job.json"),
-      format: { version: 1, isWhole: (value) => typeof value.tip === "string" },
+      file: new StateFile(folder.file(".git/job.json"), { version: 1, shape: fields({ tip: isText }) }),
       fromFile: ({ tip }) => tip,
       fromRefs: () => readRef(context.repo, "refs/holdfast/job"),
     });

@@ -58,7 +58,7 @@ const POWERS = {
     "records/queue_entry.ts": "an entry of the queue",
     "git/locks.ts": "git's config file, under its lock",
     "derive/recorder.ts": "an unreadable state file",
-    "system/state_file.ts": "a state file",
+    "system/atomic_write.ts": "a file that it has just written",
     "git/durability.ts": "its empty mark",
     "system/lifeline.ts": "its named pipe",
   }],

@@ -1,10 +1,10 @@
 // Decides whether each agent file is created, updated or kept, and writes the files.
 import fs from "node:fs";
 import { join } from "../deps.ts";
+import { writeAtomically } from "../system/atomic_write.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { foldersAbove, lstat, readText, realPath } from "../system/files.ts";
+import { FILE_SIZE_LIMIT, foldersAbove, lstat, readText, realPath } from "../system/files.ts";
 import { linkLeadingOut } from "../system/links.ts";
-import { FILE_SIZE_LIMIT, writeAtomically } from "../system/state_file.ts";
 import { FORMATS } from "./formats.ts";
 import type { AgentName } from "./names.ts";
 import { authorship, normalised } from "./seal.ts";

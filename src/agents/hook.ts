@@ -11,7 +11,7 @@ import { resolveTarget } from "../repo/target.ts";
 import { EXIT, explained, hasCode, holdfast, must, nullIfCode, refusal, remedy } from "../system/errors.ts";
 import { exists, realPath } from "../system/files.ts";
 import { callersWithHelpers } from "../system/processes.ts";
-import { isRecord } from "../system/state_file.ts";
+import { isRecord } from "../system/text.ts";
 import { start } from "../work/start.ts";
 import { briefing } from "./briefing.ts";
 import { HOOK_FORMATS, type HookEvent } from "./hook_formats.ts";

@@ -2,9 +2,8 @@
 import fs from "node:fs";
 import { join, parseJsonc } from "../deps.ts";
 import { messageOf, refusal, remedy } from "../system/errors.ts";
-import { exists, isWithin, lstat, realPath } from "../system/files.ts";
-import { isRecord, refuseOversized } from "../system/state_file.ts";
-import { decode, isUtf8 } from "../system/text.ts";
+import { exists, isWithin, lstat, realPath, refuseOversized } from "../system/files.ts";
+import { decode, isRecord, isUtf8 } from "../system/text.ts";
 import type { PlannedFile } from "./files.ts";
 import { HOOK_FORMATS } from "./hook_formats.ts";
 import { withAdded } from "./json_edit.ts";

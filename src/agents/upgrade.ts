@@ -1,8 +1,8 @@
 // `upgrade`: updates the agent files that an earlier holdfast wrote, and checks its state files.
+import { stateFiles, warnIfUnreadable } from "../cleanup/formats.ts";
 import { readRefs } from "../git/refs.ts";
 import { listLandings } from "../records/journal_store.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { faultOf, stateFiles } from "../status/state_files.ts";
 import { holdfast, refusal } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
@@ -33,22 +33,19 @@ export interface UpgradeResult {
 export async function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResult> {
   const context = await Context.open(options);
   const { repo } = context;
-  const checked = stateFiles(repo).map((file) => ({ ...file, fault: faultOf(file) }));
+  const files = stateFiles(repo);
   // Listing "all" also finds a landing whose journal file is gone, from its copy under refs/holdfast/.
   const open = (await listLandings(context, await readRefs(repo), "all")).filter(({ ending, phase }) =>
     // A review may take days, and nothing of its landing is half done.
     ending === null && phase !== "review"
   );
+  const broken = files.filter((file) => warnIfUnreadable(context, file));
   if (open.length > 0) {
     throw refusal(
       "landing-open",
       `Nothing is upgraded while a landing is open: ${listed(open.map(({ id }) => id))}.`,
       ...open.map(({ id }) => holdfast(["resume", id], "finish it, then upgrade")),
     );
-  }
-  const broken = checked.filter(({ fault }) => fault !== null);
-  for (const { path, fault } of broken) {
-    if (fault && !context.warnings.some((warning) => warning.startsWith(path))) context.warn(fault);
   }
 
   const dryRun = options.dryRun ?? false;
@@ -58,7 +55,7 @@ export async function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResu
     : planFiles(top, AGENT_NAMES).filter(({ action }) => action !== "created");
   return {
     files: top === null ? [] : applyPlan(top, present, dryRun),
-    state: { checked: checked.length, unreadable: broken.map(({ path }) => path) },
+    state: { checked: files.length, unreadable: broken.map(({ path }) => path) },
     dryRun,
     warnings: context.warnings,
   };

@@ -8,7 +8,7 @@ import type { Repository } from "../git/repository.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { count, listed } from "../system/text.ts";
-import { acceptedUpTo } from "./accepted.ts";
+import { ACCEPTED_LOSS } from "./accepted.ts";
 import type { Audit } from "./audit_result.ts";
 import { addCopies } from "./copies.ts";
 import { remainderAt, type TracedLane } from "./deliveries.ts";
@@ -122,7 +122,7 @@ function byLosses(
   { name, evidence }: Audit,
   { missing, isAllLost }: Findings,
 ): Partial<Audit> {
-  const upTo = acceptedUpTo(history.repo, name);
+  const upTo = ACCEPTED_LOSS.file(history.repo, name).read()?.upTo;
   const open = missing.filter(({ depth }) => upTo === undefined || depth < history.arrival(upTo));
   const pathsOf = (some: Missing[]): string => listed([...new Set(some.map(({ path }) => path))]);
   if (open.length === 0) return { evidence: `${evidence}; the loss in ${pathsOf(missing)} was accepted` };

@@ -4,7 +4,7 @@ import { must } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import { MOST_EARLIER_TIPS, remainderAt, type TracedLane } from "./deliveries.ts";
 import type { History } from "./history.ts";
-import { squashedLanes } from "./squashed.ts";
+import { SQUASHED_LANE } from "./squashed.ts";
 import { readLandingTrailers } from "./trailers.ts";
 
 /** Adds them to each lane. Reads more of the history where a lane was merged before. */
@@ -40,7 +40,7 @@ interface Copy {
 /** For each commit that a landing squashed or rebased in, its oldest copy. */
 function copiesOnTarget(history: History): Map<string, Copy> {
   const copies = new Map<string, Copy>();
-  const squashed = groupBy(squashedLanes(history.repo), ({ by }) => by);
+  const squashed = groupBy(SQUASHED_LANE.readAll(history.repo), ({ by }) => by);
   for (const { oid, message, parents } of history.targetCommits()) {
     for (const { tip, landing } of squashed.get(oid) ?? []) copies.set(tip, { oid, landing });
     const trailers = readLandingTrailers(message);

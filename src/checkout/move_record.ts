@@ -6,11 +6,12 @@ import { join } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import { Checkout } from "../git/worktrees.ts";
+import { stateFormat } from "../store/format.ts";
+import { fields, isText, listOf, someFields } from "../store/shape.ts";
+import { parseState, stringifyState } from "../store/state_file.ts";
 import { hasCode } from "../system/errors.ts";
-import { exists, listFolder, lstat, readText, removeFile, writeFile } from "../system/files.ts";
+import { exists, lstat, readText, removeFile, writeFile } from "../system/files.ts";
 import { flush } from "../system/flush.ts";
-import { isRecord, parseState, readState, type StateFormat, writeState } from "../system/state_file.ts";
-import { fileKey } from "../system/text.ts";
 
 /** The job that moves a branch. After a kill, `resume` finishes a landing, and `doctor --fix` any other. */
 export interface Mover {
@@ -29,49 +30,39 @@ export interface CheckoutToSync extends Checkout {
 
 /** Written before a branch with checkouts moves, and removed when all of them are synced. */
 export interface Move extends Mover {
-  format: number;
   ref: string;
   from: string;
   to: string;
   checkouts: CheckoutToSync[];
 }
 
-export const MOVE: StateFormat<Move> = {
+export const MOVE = stateFormat({
+  place: "moves/HASH.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & Move =>
-    typeof value.id === "string" && typeof value.ref === "string" && isOid(value.from) && isOid(value.to) &&
-    Array.isArray(value.checkouts) &&
-    value.checkouts.every((one) => isRecord(one) && isOid(one.base) && Array.isArray(one.edits)),
-};
-
-const movesFolder = (repo: Repository): string => join(repo.stateDir, "moves");
-
-export function movePath(repo: Repository, ref: string): string {
-  return join(movesFolder(repo), `${fileKey(ref)}.json`);
-}
-
-export function saveMove(repo: Repository, move: Move): void {
-  writeState(movePath(repo, move.ref), move);
-}
-
-export function dropMove(repo: Repository, ref: string): void {
-  removeFile(movePath(repo, ref));
-}
+  shape: someFields<Move>({
+    id: isText,
+    ref: isText,
+    from: isOid,
+    to: isOid,
+    checkouts: listOf(fields({ base: isOid, edits: Array.isArray })),
+  }),
+  holds: "A branch move under way.",
+  until: "The checkouts have followed",
+});
 
 /** The unfinished move of `ref`: from its record, else from a token that it left in a checkout. */
 export function pendingMove(repo: Repository, ref: string, checkouts: readonly Checkout[]): Move | null {
-  return readState(movePath(repo, ref), MOVE).state ??
+  return MOVE.file(repo, ref).read() ??
     checkouts.map(tokenIn).find((token) => token?.ref === ref) ?? null;
 }
 
 /** A missing record means that every checkout was synced, unless the records' folder is missing too. */
 export function hasFinishedItsMoves(repo: Repository, ref: string): boolean {
-  return exists(movesFolder(repo)) && !exists(movePath(repo, ref));
+  return exists(MOVE.folder(repo)) && !MOVE.file(repo, ref).exists();
 }
 
 export function recordedMoves(repo: Repository): Move[] {
-  return listFolder(movesFolder(repo)).filter((file) => file.endsWith(".json"))
-    .flatMap((file) => readState(join(movesFolder(repo), file), MOVE).state ?? []);
+  return MOVE.readAll(repo);
 }
 
 /** A checkout's entry in `move`. One that is not listed is taken to be at the old tip, without edits. */
@@ -97,13 +88,13 @@ export function tokenIn(checkout: Checkout): Move | null {
   const path = indexLockPath(checkout);
   const text = (lstat(path)?.size ?? Infinity) < 8192 ? readText(path) : undefined;
   if (!text?.startsWith(TOKEN_LINE)) return null;
-  return parseState(text.slice(TOKEN_LINE.length), path, MOVE).state ?? null;
+  return parseState(text.slice(TOKEN_LINE.length), path, MOVE.definition).state ?? null;
 }
 
 /** Creates the checkout's index.lock, with our token in it. False where another program holds the lock. */
 export function takeIndexLock(checkout: Checkout, move: Move): boolean {
   if (tokenIn(checkout)?.ref === move.ref) return true;
-  const content = TOKEN_LINE + JSON.stringify({ ...move, checkouts: [] });
+  const content = TOKEN_LINE + stringifyState({ ...move, checkouts: [] }, MOVE.definition);
   const token = join(checkout.gitDir, "holdfast-token");
   try {
     removeFile(token);

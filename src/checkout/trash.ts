@@ -2,24 +2,33 @@
 import fs from "node:fs";
 import { basename, dirname, join, relative, resolve } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
-import { exists, isWithin, listFolder, lstat, walk } from "../system/files.ts";
-import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
+import { stateFormat, type StateOf } from "../store/format.ts";
+import { fields, isNumber, isText, optional, orNull } from "../store/shape.ts";
+import { writeAtomically } from "../system/atomic_write.ts";
+import { exists, isWithin, lstat, walk } from "../system/files.ts";
 import { fileKey } from "../system/text.ts";
 
 /** Says where a trashed worktree came from. It is written first, so the worktree may not have been moved yet. */
-export interface TrashNote {
-  format: number;
-  /** The lane to restore it with, or null for what `undo` does not bring back. */
-  lane: string | null;
-  path: string;
-  gitDir: string;
-  /** When the gate inspected it, in milliseconds. A file that changed later may hold new work. */
-  lookedAt: number;
-  /** The work in it that no commit holds, in words. Only `drop --allow-dirty` takes such work along. */
-  work?: string;
-  /** Where its files go if they lie on another file system. */
-  elsewhere: string;
-}
+export const TRASH_NOTE = stateFormat({
+  place: "trash/ID/NAME/entry.json",
+  version: 1,
+  shape: fields({
+    /** The lane to restore it with, or null for what `undo` does not bring back. */
+    lane: orNull(isText),
+    path: isText,
+    gitDir: isText,
+    /** When the gate inspected it, in milliseconds. A file that changed later may hold new work. */
+    lookedAt: isNumber,
+    /** The work in it that no commit holds, in words. Only `drop --allow-dirty` takes such work along. */
+    work: optional(isText),
+    /** Where its files go if they lie on another file system. */
+    elsewhere: isText,
+  }),
+  holds: "Where a worktree in the trash came from.",
+  until: "`gc`, `undo`",
+});
+
+type TrashNote = StateOf<typeof TRASH_NOTE>;
 
 /** A note as it was read. If the repository was moved or copied since, its paths are translated. */
 export interface TrashEntry extends TrashNote {
@@ -29,17 +38,10 @@ export interface TrashEntry extends TrashNote {
   isPathShared?: boolean;
 }
 
-export const TRASH_NOTE: StateFormat<TrashNote> = {
-  version: 1,
-  isWhole: (value): value is Record<string, unknown> & TrashNote =>
-    [value.path, value.gitDir, value.elsewhere].every((text) => typeof text === "string") &&
-    typeof value.lookedAt === "number",
-};
-
-export const NOTE_FILE = "entry.json";
+const noteIn = (folder: string) => TRASH_NOTE.at(join(folder, basename(TRASH_NOTE.definition.place)));
 
 export function trashRoot(repo: Repository): string {
-  return join(repo.stateDir, "trash");
+  return TRASH_NOTE.folder(repo);
 }
 
 export function trashFolder(repo: Repository, id: string): string {
@@ -50,29 +52,28 @@ export function trashFolder(repo: Repository, id: string): string {
 export function addEntry(
   repo: Repository,
   id: string,
-  note: Omit<TrashNote, "format" | "elsewhere">,
+  note: Omit<TrashNote, "elsewhere">,
 ): TrashEntry {
   const name = `${basename(note.path).slice(0, 60)}-${fileKey(note.gitDir).slice(0, 8)}`;
   const elsewhere = join(dirname(note.path), ".holdfast-trash", `${id}-${name}`);
-  const entry = { ...note, format: TRASH_NOTE.version, elsewhere, folder: join(trashFolder(repo, id), name) };
+  const entry = { ...note, elsewhere, folder: join(trashFolder(repo, id), name) };
   saveEntry(entry);
   return entry;
 }
 
 export function saveEntry({ folder, ...note }: TrashEntry, options = { durable: false }): void {
-  writeAtomically(join(folder, NOTE_FILE), `${JSON.stringify(note)}\n`, options);
+  noteIn(folder).write(note, options);
 }
 
 /** What to flush for an entry's note to be on disk: the file, and the folders that lead to it. */
 export function pathsOfNote(repo: Repository, { folder }: TrashEntry): string[] {
-  return [join(folder, NOTE_FILE), folder, dirname(folder), trashRoot(repo), repo.stateDir];
+  return [noteIn(folder).path, folder, dirname(folder), trashRoot(repo), repo.stateDir];
 }
 
 export function trashEntries(repo: Repository, id: string): TrashEntry[] {
-  return listFolder(trashFolder(repo, id)).flatMap((name) => {
-    const folder = join(trashFolder(repo, id), name);
-    const read = readState(join(folder, NOTE_FILE), TRASH_NOTE);
-    return read.kind === "read" ? [translated(repo, { ...read.state, folder })] : [];
+  return TRASH_NOTE.files(repo, id).flatMap((file) => {
+    const note = file.read();
+    return note ? [translated(repo, { ...note, folder: dirname(file.path) })] : [];
   });
 }
 
@@ -112,7 +113,7 @@ export function trashedFiles(entry: TrashEntry): string {
 export function writtenSince(entry: TrashEntry): string | null {
   const root = trashedFiles(entry);
   // The gate changes folders as it deletes disposable paths, and then saves the note again.
-  const settledAt = lstat(join(entry.folder, NOTE_FILE))?.mtimeMs ?? entry.lookedAt;
+  const settledAt = noteIn(entry.folder).writtenAt() || entry.lookedAt;
   for (const { path, isFolder } of walk(root)) {
     const { mtimeMs = 0, ctimeMs = 0 } = lstat(join(root, path)) ?? {};
     // A write sets both times. An archive can date a file ahead, and a new hard link changes only the ctime.

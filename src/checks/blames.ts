@@ -1,10 +1,8 @@
 // Notes each lane or target that has been blamed, for `status`. A note lies beside the log that it names.
-import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
-import { logsFolder } from "../repo/logs.ts";
-import { exists, removeFile } from "../system/files.ts";
-import { readState, type StateFormat, writeState } from "../system/state_file.ts";
-import { fileKey } from "../system/text.ts";
+import { isOld, stateFormat } from "../store/format.ts";
+import { fields, isText } from "../store/shape.ts";
+import { exists } from "../system/files.ts";
 import { logOf, type Result } from "./results.ts";
 
 /** A check that a lane or the target is known to fail. */
@@ -15,19 +13,17 @@ export interface FailedCheck {
   log: string;
 }
 
-interface BlameNote extends Pick<Result, "format" | "outcome" | "logName"> {
-  /** The branch's tip that failed. */
-  tip: string;
-}
-
-export const BLAME_NOTE: StateFormat<BlameNote> = {
+export const BLAME_NOTE = stateFormat({
+  place: "logs/failed-HASH.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & BlameNote =>
-    [value.tip, value.outcome, value.logName].every((text) => typeof text === "string"),
-};
+  shape: fields({ tip: isText, outcome: isText, logName: isText }),
+  holds: "The tip at which a lane or a target failed its check, for `status`.",
+  until: "It passes, or `gc`",
+  isExpired: isOld,
+});
 
-const notePath = (repo: Repository, target: string, branch: string): string =>
-  join(logsFolder(repo), `failed-${fileKey(`${target} ${branch}`)}.json`);
+const noteOf = (repo: Repository, target: string, branch: string) =>
+  BLAME_NOTE.file(repo, `${target} ${branch}`);
 
 type Branch = { name: string; tip: string };
 
@@ -38,17 +34,16 @@ export function saveBlame(
   { name, tip }: Branch,
   { outcome, logName }: Result,
 ): void {
-  const note: BlameNote = { format: BLAME_NOTE.version, tip, outcome, logName };
-  writeState(notePath(repo, target, name), note);
+  noteOf(repo, target, name).write({ tip, outcome, logName });
 }
 
 export function forgetBlame(repo: Repository, target: string, branch: string): void {
-  removeFile(notePath(repo, target, branch));
+  noteOf(repo, target, branch).remove();
 }
 
 /** Null unless the branch failed at this very tip, and the log is still there. */
 export function failedCheckOf(repo: Repository, target: string, { name, tip }: Branch): FailedCheck | null {
-  const note = readState(notePath(repo, target, name), BLAME_NOTE).state;
+  const note = noteOf(repo, target, name).read();
   if (note?.tip !== tip) return null;
   const log = logOf(repo, note);
   return exists(log) ? { outcome: note.outcome, log } : null;

@@ -20,7 +20,7 @@ import { fileKey, listed, short } from "../system/text.ts";
 import { type FailedCheck, forgetBlame, saveBlame } from "./blames.ts";
 import { type Candidate, firstCandidate, lanesIn } from "./candidate.ts";
 import { type Check, checksOf, type GateOptions } from "./gate.ts";
-import { forgetResult, logOf, readResult, RESULT, type Result, saveResult } from "./results.ts";
+import { logOf, RESULT, type Result } from "./results.ts";
 import { landingsIn, type Run, runCheck, variablesOf } from "./run.ts";
 import { type Known, nextStep } from "./search.ts";
 
@@ -164,7 +164,7 @@ export class Checks {
     const subject = await this.subjectOf(context, candidate, check);
     const seen = this.seen.get(subject + candidate.history) ?? this.seen.get(subject + candidate.oid);
     if (seen || this.options.fresh) return seen;
-    const result = readResult(this.repo, subject);
+    const result = RESULT.file(this.repo, subject).read();
     if (!result || !this.stillCounts(result, candidate, check)) return undefined;
     const differences = await (await this.environment()).differencesFrom(result.environment);
     if (differences.length > 0) {
@@ -230,13 +230,12 @@ export class Checks {
     };
 
     // If this run is cut short, an earlier pass must not stand for it.
-    if (!failure) forgetResult(repo, subject);
+    if (!failure) RESULT.file(repo, subject).remove();
     const startedAt = Math.max(Date.now(), this.clock);
     const ended = await runCheck(context, run);
     const endedAt = Math.max(Date.now(), startedAt + 1);
     const result: Result = {
       ...ended,
-      format: RESULT.version,
       logName,
       commit: candidate.oid,
       history: candidate.history,
@@ -247,7 +246,7 @@ export class Checks {
       failedAt: [...failure?.failedAt ?? [], ...ended.passed ? [] : [endedAt]],
     };
     this.remember(subject, candidate, result);
-    saveResult(repo, subject, result);
+    RESULT.file(repo, subject).write(result);
     if (result.passed && failure) context.warn(passedOnRetry(repo, failure, result));
     if (result.passed && this.isTargetsOwn(candidate)) forgetBlame(repo, target.name, target.name);
   }
@@ -278,7 +277,7 @@ export class Checks {
     const { repo, target } = this;
     const result = must(await this.resultOf(context, candidate, check));
     const lane = candidate.adds?.lane ?? null;
-    saveResult(repo, await this.subjectOf(context, candidate, check), { ...result, isBlamed: true });
+    RESULT.file(repo, await this.subjectOf(context, candidate, check)).write({ ...result, isBlamed: true });
     if (lane ?? this.isTargetsOwn(candidate)) saveBlame(repo, target.name, lane ?? target, result);
     const ofOwn = lane || own === candidate ? undefined : await this.resultOf(context, own, check);
     const ownLog = ofOwn && logOf(repo, ofOwn);

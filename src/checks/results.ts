@@ -3,13 +3,12 @@ import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Fingerprint } from "../repo/check_environment.ts";
 import { logsFolder } from "../repo/logs.ts";
-import { listFolder, lstat, removeFile } from "../system/files.ts";
-import { isRecord, readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
-import { fileKey } from "../system/text.ts";
+import { isOld, stateFormat } from "../store/format.ts";
+import { fields, isNumber, isText, someFields } from "../store/shape.ts";
+import { isRecord } from "../system/text.ts";
 
 /** What the latest run of one check on one tree showed. Times are in milliseconds. */
 export interface Result {
-  format: number;
   passed: boolean;
   /** In words, such as "exited with 1". */
   outcome: string;
@@ -30,43 +29,37 @@ export interface Result {
   isBlamed?: boolean;
 }
 
-export const RESULT: StateFormat<Result> = {
+/** A file is named by its subject: all that the result depends on, but for the history and the environment. */
+export const RESULT = stateFormat({
+  place: "logs/result-HASH.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & Result =>
-    [value.outcome, value.logName, value.commit, value.history].every((text) => typeof text === "string") &&
-    typeof value.startedAt === "number" && typeof value.endedAt === "number" && Array.isArray(value.ids) &&
-    Array.isArray(value.failedAt) && isRecord(value.environment) && isRecord(value.environment.hashes),
-};
-
-export const RESULT_FILE = /^result-\w+\.json$/;
+  shape: someFields<Result>({
+    outcome: isText,
+    logName: isText,
+    commit: isText,
+    history: isText,
+    startedAt: isNumber,
+    endedAt: isNumber,
+    ids: Array.isArray,
+    failedAt: Array.isArray,
+    environment: fields({ hashes: isRecord }),
+  }),
+  durable: false,
+  holds: "The [result](checks.md#results-are-shared) of a run of the check.",
+  until: "A check a day later, or `gc`",
+  isExpired: isOld,
+});
 
 /** No result counts for longer. */
 const KEPT_FOR_MS = 24 * 60 * 60 * 1000;
 
-/** `subject` is all that the result depends on, but for the history and the environment. */
-const resultPath = (repo: Repository, subject: string): string =>
-  join(logsFolder(repo), `result-${fileKey(subject)}.json`);
-
-export function readResult(repo: Repository, subject: string): Result | undefined {
-  return readState(resultPath(repo, subject), RESULT).state;
-}
-
-export function saveResult(repo: Repository, subject: string, result: Result): void {
-  writeAtomically(resultPath(repo, subject), JSON.stringify(result), { durable: false });
-}
-
-export function forgetResult(repo: Repository, subject: string): void {
-  removeFile(resultPath(repo, subject));
-}
-
 /** The results that were saved since `time`. Deletes the results that have expired. */
 export function resultsSince(repo: Repository, time: number): Result[] {
-  return listFolder(logsFolder(repo)).filter((file) => RESULT_FILE.test(file)).flatMap((file) => {
-    const path = join(logsFolder(repo), file);
-    const savedAt = lstat(path)?.mtimeMs ?? 0;
-    if (savedAt < Date.now() - KEPT_FOR_MS) removeFile(path);
+  return RESULT.files(repo).flatMap((file) => {
+    const savedAt = file.writtenAt();
+    if (savedAt < Date.now() - KEPT_FOR_MS) file.remove();
     // Some file systems keep whole seconds.
-    const result = savedAt >= time - 2000 ? readState(path, RESULT).state : undefined;
+    const result = savedAt >= time - 2000 ? file.read() : undefined;
     return result && result.endedAt >= time ? [result] : [];
   });
 }

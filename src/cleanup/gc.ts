@@ -1,10 +1,7 @@
 // `gc`: deletes the trash, pins and journals of finished landings, unless they hold the last copy of some work.
-import { forgetSquashed } from "../audit/squashed.ts";
 import { emptyTrash, isBeingEmptied } from "../checkout/empty_trash.ts";
 import { trashFolder, trashRoot, trashSize } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
-import { forgetOld } from "../conflicts/memory.ts";
-import { join } from "../deps.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Journal } from "../records/journal.ts";
@@ -13,15 +10,15 @@ import { withLandingLock, withTargetLock } from "../records/locks.ts";
 import { DEFAULT_CONFIG } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, withLock } from "../repo/lock.ts";
-import { logsFolder } from "../repo/logs.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { conflictAdmins, trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { REGENERATE_CHECKOUT } from "../scratch/regenerate.ts";
 import { unusedCheckCheckouts } from "../scratch/tidy.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, refusal } from "../system/errors.ts";
-import { listFolder, lstat, removeFile } from "../system/files.ts";
+import { listFolder, lstat } from "../system/files.ts";
 import { count, quote } from "../system/text.ts";
+import { deleteExpired } from "./formats.ts";
 import { findLastCopies, type FinishedJob, type LastCopy } from "./last_copies.ts";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
@@ -124,16 +121,12 @@ export async function gc(options: GcOptions): Promise<GcResult> {
     } else await withTargetLock(context, target, "gc", () => Promise.resolve(remove()));
   }
   await trashStrayConflicts(context);
-  forgetOld(repo, isOld);
-  forgetSquashed(
-    repo,
-    ({ lane, landing }) => refs.lane(lane) === undefined && (removed.has(landing) || !isBusy.has(landing)),
-  );
-  for (const file of listFolder(logsFolder(repo))) {
-    const id = file.split("-", 1)[0] ?? "";
-    const path = join(logsFolder(repo), file);
-    if (removed.has(id) || (!isBusy.has(id) && isOld(lstat(path)?.mtimeMs ?? 0))) removeFile(path);
-  }
+  deleteExpired(repo, {
+    isOld,
+    wasRemoved: (id) => removed.has(id),
+    isKept: (id) => isBusy.has(id) && !removed.has(id),
+    hasLane: (name) => refs.lane(name) !== undefined,
+  });
   return { removed: [...removed], kept: kept.map(keptWork), bytes, warnings: context.warnings };
 }
 

@@ -7,8 +7,8 @@ import { judgeByRule } from "../rules/breach.ts";
 import { rulesFor } from "../rules/rules_for.ts";
 import { mapThree } from "../rules/three_way.ts";
 import { must } from "../system/errors.ts";
+import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { matchLines } from "../system/line_match.ts";
-import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
 
 /** A merge in which those files count as conflicts. */
 export interface JudgedMerge extends MergeAnswer {

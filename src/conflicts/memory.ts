@@ -1,6 +1,6 @@
 // Remembered resolutions: what a person, or the `resolve` command, made of the three versions of one path.
 import type { Lesson, Ruling } from "../claim/claim.ts";
-import { join } from "../deps.ts";
+import { basename, join } from "../deps.ts";
 import type { MergeAnswer } from "../git/merge.ts";
 import { type Entry, isSubmodule, listTreeFiles, missingObjects, oidOf } from "../git/objects.ts";
 import { findMerges } from "../git/path_history.ts";
@@ -9,25 +9,27 @@ import type { Edit } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
 import { mergedMode } from "../rules/text_rules.ts";
 import type { Three } from "../rules/three_way.ts";
+import { isOld, stateFormat } from "../store/format.ts";
+import { fields, isText } from "../store/shape.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { listFolder, lstat, removeFile } from "../system/files.ts";
-import { readState, type StateFormat, writeState } from "../system/state_file.ts";
+import { removeFile } from "../system/files.ts";
 import { fileKey } from "../system/text.ts";
 import { mergeEntries, type OpenMerge, StandingLessons } from "./lessons.ts";
 
-type Memory = { format: number } & (Lesson | Pick<Lesson, "path" | "stages"> & { merge: OpenMerge });
+type Memory = Lesson | Pick<Lesson, "path" | "stages"> & { merge: OpenMerge };
 
-export const MEMORY: StateFormat<Memory> = {
+const hasStages = fields({ path: isText, stages: Array.isArray });
+
+export const MEMORY = stateFormat({
+  place: "resolutions/NAME.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & Memory =>
-    typeof value.path === "string" && Array.isArray(value.stages) &&
-    ("merge" in value || Array.isArray(value.also)),
-};
-
-export const MEMORY_FOLDER = "resolutions";
-
-const folderOf = (repo: Repository): string => join(repo.stateDir, MEMORY_FOLDER);
+  shape: (value): value is Memory =>
+    hasStages(value) && ("merge" in value || "also" in value && Array.isArray(value.also)),
+  holds: "A remembered resolution of one path's [conflict](conflicts.md).",
+  until: "`gc`",
+  isExpired: isOld,
+});
 
 /** The start of a file's name. It is the same for all conflicts over one version of the merge base. */
 function prefixOf({ path, stages: [base] }: Pick<Lesson, "path" | "stages">): string {
@@ -41,7 +43,7 @@ function keyOf({ path, stages: [base, ...sides] }: Pick<Lesson, "path" | "stages
 
 /** Each lane's merge has a file of its own, so that one which is called off hides no other resolution. */
 function nameOf(memory: Memory): string {
-  return `${prefixOf(memory)}${fileKey(keyOf(memory) + ("merge" in memory ? memory.merge.lane : ""))}.json`;
+  return `${prefixOf(memory)}${fileKey(keyOf(memory) + ("merge" in memory ? memory.merge.lane : ""))}`;
 }
 
 interface Stored {
@@ -52,23 +54,21 @@ interface Stored {
 /** The memories in the files whose names start with one of `prefixes`, newest first. */
 function readMemories(repo: Repository, prefixes: readonly string[]): Stored[] {
   const wanted = new Set(prefixes);
-  const names = listFolder(folderOf(repo)).filter((name) =>
-    name.endsWith(".json") && wanted.has(prefixIn(name))
-  );
-  return names.flatMap((name) => {
-    const memory = readState(join(folderOf(repo), name), MEMORY).state;
-    return memory ? [{ name, memory, time: lstat(join(folderOf(repo), name))?.mtimeMs ?? 0 }] : [];
+  return MEMORY.files(repo).flatMap((file) => {
+    const name = basename(file.path);
+    const memory = wanted.has(prefixIn(name)) && file.read();
+    return memory ? [{ name, memory, time: file.writtenAt() }] : [];
   }).sort((a, b) => b.time - a.time);
 }
 
 const prefixIn = (name: string): string => name.slice(0, name.indexOf("-") + 1);
 
 export function remember(repo: Repository, lessons: readonly Lesson[]): void {
-  for (const lesson of lessons) store(repo, { format: MEMORY.version, ...lesson });
+  for (const lesson of lessons) store(repo, lesson);
 }
 
 function store(repo: Repository, memory: Memory): void {
-  writeState(join(folderOf(repo), nameOf(memory)), memory);
+  MEMORY.file(repo, nameOf(memory)).write(memory);
 }
 
 /** Notes where the resolution will be found, once the merge of `incoming` into the lane is committed. */
@@ -85,7 +85,7 @@ export async function rememberOpenMerge(
   const paths = [...left, ...files.filter(({ by }) => by === "remembered").map(({ path }) => path)];
   const ofGit = paths.flatMap((path) => stages.has(path) ? [{ path, ...must(stages.get(path)) }] : []);
   for (const { path, entries } of [...ofGit, ...unmerged]) {
-    store(repo, { format: MEMORY.version, path, stages: entries, merge });
+    store(repo, { path, stages: entries, merge });
   }
 }
 
@@ -94,26 +94,17 @@ export function forget(repo: Repository, names: readonly string[]): void {
   if (names.length === 0) return;
   const stored = readMemories(repo, names.map(prefixIn));
   const keys = new Set(stored.filter(({ name }) => names.includes(name)).map(({ memory }) => keyOf(memory)));
-  remove(repo, stored.filter(({ memory }) => keys.has(keyOf(memory))).map(({ name }) => name));
-}
-
-function remove(repo: Repository, names: readonly string[]): void {
-  for (const name of names) removeFile(join(folderOf(repo), name));
+  for (const { name, memory } of stored) {
+    if (keys.has(keyOf(memory))) removeFile(join(MEMORY.folder(repo), name));
+  }
 }
 
 /** Forgets the resolutions that were made in a lane's own merges. */
 export function forgetMergesOf(repo: Repository, lane: string): void {
-  const isOfLane = (name: string): boolean => {
-    const memory = readState(join(folderOf(repo), name), MEMORY).state;
-    return memory !== undefined && "merge" in memory && memory.merge.lane === lane;
-  };
-  remove(repo, listFolder(folderOf(repo)).filter(isOfLane));
-}
-
-/** For `gc`: forgets the resolutions that were made at a time which `isOld`. */
-export function forgetOld(repo: Repository, isOld: (time: number) => boolean): void {
-  const names = listFolder(folderOf(repo));
-  remove(repo, names.filter((name) => isOld(lstat(join(folderOf(repo), name))?.mtimeMs ?? 0)));
+  for (const file of MEMORY.files(repo)) {
+    const memory = file.read();
+    if (memory && "merge" in memory && memory.merge.lane === lane) file.remove();
+  }
 }
 
 /** A remembered resolution of one path, with the edits to other files that were made with it. */

@@ -4,15 +4,15 @@ import { missingObjects } from "../git/objects.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
 import type { Context } from "../repo/context.ts";
 import { type Resolved, resolveState } from "../resolver.ts";
+import type { StateFile } from "../store/state_file.ts";
 import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
-import type { StateFormat } from "../system/state_file.ts";
 import { count, listed, quote, short } from "../system/text.ts";
 import { type DerivedBranch, goOnRemedy, readDerivedBranch } from "./derived_branch.ts";
 import type { Graph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
 import { sidePrefix, sideSteps, type Steps } from "./side_refs.ts";
 import { DERIVE_STATE, type SavedProgress, savedProgressOf } from "./state.ts";
-import { ALLIUM_STATE, alliumProgressOf, type StateFiles } from "./state_source.ts";
+import { alliumFile, alliumProgressOf, type StateFiles } from "./state_source.ts";
 
 /** Where a run learns which steps are done: nowhere, from a state file, or from the derived branch alone. */
 export type DeriveMode = "fresh" | "state-file" | "branch";
@@ -87,15 +87,10 @@ function readSavedProgress(
   branch: string,
   { own, allium }: StateFiles,
 ): Promise<Resolved<SavedProgress>> {
-  const from = <T>(file: string, format: StateFormat<T>, read: (stored: T) => SavedProgress) =>
-    resolveState(context, {
-      file,
-      format,
-      fromFile: read,
-      fromRefs: () => Promise.resolve(null),
-    });
-  if (allium) return from(allium, ALLIUM_STATE, alliumProgressOf);
-  return from(own, DERIVE_STATE, (state) => {
+  const from = <T extends object>(file: StateFile<T>, fromFile: (stored: T) => SavedProgress) =>
+    resolveState(context, { file, fromFile, fromRefs: () => Promise.resolve(null) });
+  if (allium) return from(alliumFile(allium), alliumProgressOf);
+  return from(DERIVE_STATE.at(own), (state) => {
     if (state.branch === branch) return savedProgressOf(own, state);
     throw refusal(
       "bad-state-file",

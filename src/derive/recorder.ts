@@ -7,7 +7,6 @@ import { branchRef } from "../git/refs.ts";
 import { compareAndSwap } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { deleteOwnFolder, exists } from "../system/files.ts";
-import { readState } from "../system/state_file.ts";
 import { randomId, short } from "../system/text.ts";
 import { CheckoutWatch } from "./branch_guard.ts";
 import { proveEarlierStep, proveStep, type StepClaim, verifyStep } from "./derive_proof.ts";
@@ -104,7 +103,7 @@ export class Recorder {
 
   private retireOldState(): void {
     const { file } = this.record;
-    const old = readState(file, DERIVE_STATE);
+    const old = DERIVE_STATE.at(file).inspect();
     if (old.kind === "unreadable" && fs.lstatSync(file).size > 0) {
       // Keep the file: --state-file may have named something else by mistake.
       const kept = `${file}.unreadable-${randomId(4)}`;
@@ -120,7 +119,6 @@ export class Recorder {
   private state(scratch: string | null): DeriveState {
     const { graph, position: { bases, tip, anchor, cost, unrecordedCost }, record } = this;
     return {
-      format: DERIVE_STATE.version,
       run: randomId(12),
       branch: record.branch,
       source: record.source,

@@ -1,14 +1,11 @@
 // Lists the derive runs that have a state file, for `status`. It writes nothing.
-import { join } from "../deps.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Context } from "../repo/context.ts";
 import { livenessOfLock, lockEntries } from "../repo/lock.ts";
 import { mapLimited } from "../system/async.ts";
 import { messageOf } from "../system/errors.ts";
-import { walk } from "../system/files.ts";
-import { readState } from "../system/state_file.ts";
 import { type Drift, driftOf } from "./drift.ts";
-import { DERIVE_STATE, lockName, savedProgressOf, statesFolder, tally } from "./state.ts";
+import { DERIVE_STATE, lockName, savedProgressOf, tally } from "./state.ts";
 
 /** The last run on one derived branch. */
 export interface DeriveRun {
@@ -32,10 +29,8 @@ export interface DeriveRun {
 
 /** In branch order. A state file that cannot be read becomes a warning. */
 export async function listDeriveRuns(context: Context, refs: Refs): Promise<DeriveRun[]> {
-  const folder = statesFolder(context.repo);
-  const files = [...walk(folder)].filter(({ path, isFolder }) => !isFolder && path.endsWith(".json"));
   const runs = await mapLimited(
-    files.map(({ path }) => join(folder, path)).sort(),
+    DERIVE_STATE.files(context.repo).map(({ path }) => path).sort(),
     (file) =>
       readRun(context, refs, file).catch((error: unknown) => {
         context.safePoint();
@@ -47,7 +42,7 @@ export async function listDeriveRuns(context: Context, refs: Refs): Promise<Deri
 }
 
 async function readRun({ repo }: Context, refs: Refs, file: string): Promise<DeriveRun | null> {
-  const read = readState(file, DERIVE_STATE);
+  const read = DERIVE_STATE.at(file).inspect();
   if (read.kind === "absent") return null;
   if (read.kind === "unreadable") throw new Error(read.reason);
   const { branch, source, total, isFinished, command } = read.state;

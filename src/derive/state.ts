@@ -1,62 +1,55 @@
 // The state of a derived branch: a small file that is written when a run starts and ends, and beside it
 // a log that grows by one line a step. The steps themselves are in git.
 import fs from "node:fs";
-import { join } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
-import type { Repository } from "../git/repository.ts";
-import { lstat, readText, removeFile } from "../system/files.ts";
-import {
-  isRecord,
-  refuseOversized,
-  type StateFormat,
-  writeAtomically,
-  writeState,
-} from "../system/state_file.ts";
-import { parseJson } from "../system/text.ts";
+import { stateFormat, type StateOf } from "../store/format.ts";
+import { fields, isBoolean, isText, listOf, optional, orNull, type TypeOf } from "../store/shape.ts";
+import { writeAtomically } from "../system/atomic_write.ts";
+import { lstat, readText, refuseOversized, removeFile } from "../system/files.ts";
+import { isRecord, parseJson } from "../system/text.ts";
 import { isCost, rounded } from "./message.ts";
 
 const LOG_SIZE_LIMIT = 256 * 1024 * 1024;
 
-export interface DeriveState {
-  format: number;
-  /** The id of the run that wrote it. A log with another id is stale, and is ignored. */
-  run: string;
-  branch: string;
-  /** The source, as it can be named from any worktree. */
-  source: string;
-  /** The command line that continues the run. */
-  command: string;
-  tip: string | null;
-  /** The newest originals that are done. */
-  originals: string[];
-  total: number;
-  done: number;
-  cost: number;
-  /** The part of `cost` that no commit records: failed attempts, and what allium-evolve spent. */
-  unrecordedCost: number;
-  isFinished: boolean;
-  /** The temporary folder of a run that has not ended. */
-  scratch: string | null;
-}
-
-export const DERIVE_STATE: StateFormat<DeriveState> = {
+export const DERIVE_STATE = stateFormat({
+  place: "derive/BRANCH.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & DeriveState =>
-    ["run", "branch", "source", "command"].every((key) => typeof value[key] === "string") &&
-    ["total", "done", "cost", "unrecordedCost"].every((key) => isCost(value[key])) &&
-    (value.tip === null || isOid(value.tip)) &&
-    Array.isArray(value.originals) && value.originals.every(isOid) &&
-    typeof value.isFinished === "boolean" && (value.scratch === null || typeof value.scratch === "string"),
-};
+  shape: fields({
+    /** The id of the run that wrote it. A log with another id is stale, and is ignored. */
+    run: isText,
+    branch: isText,
+    /** The source, as it can be named from any worktree. */
+    source: isText,
+    /** The command line that continues the run. */
+    command: isText,
+    tip: orNull(isOid),
+    /** The newest originals that are done. */
+    originals: listOf(isOid),
+    total: isCost,
+    done: isCost,
+    cost: isCost,
+    /** The part of `cost` that no commit records: failed attempts, and what allium-evolve spent. */
+    unrecordedCost: isCost,
+    isFinished: isBoolean,
+    /** The temporary folder of a run that has not ended. */
+    scratch: orNull(isText),
+  }),
+  holds: "[Derive](derive.md)'s state. While it runs, a log of its steps lies beside it.",
+  until: "You delete it",
+});
+
+export type DeriveState = StateOf<typeof DERIVE_STATE>;
 
 /** A line of the log. It is written before the step's ref, so the last one may be ahead of the refs. */
-export interface LogEntry {
-  cost?: number;
+const isLogEntry = fields({
+  cost: optional(isCost),
   /** Absent for a failed attempt. */
-  step?: { original: string; derived: string };
+  step: optional(fields({ original: isOid, derived: isOid })),
   /** Where the branch moves. */
-  tip?: string;
-}
+  tip: optional(isOid),
+});
+
+export type LogEntry = TypeOf<typeof isLogEntry>;
 
 /** The progress that a state file records, whether holdfast or allium-evolve wrote it. */
 export interface SavedProgress {
@@ -69,26 +62,11 @@ export interface SavedProgress {
   source?: string;
 }
 
-export function statesFolder(repo: Repository): string {
-  return join(repo.stateDir, "derive");
-}
-
-export function defaultStateFile(repo: Repository, branch: string): string {
-  return join(statesFolder(repo), `${branch}.json`);
-}
-
 export function lockName(branch: string): string {
   return `derive ${branch}`;
 }
 
 const logOf = (file: string): string => `${file}.steps`;
-
-function isLogEntry(value: unknown): value is LogEntry {
-  return isRecord(value) && (value.cost === undefined || isCost(value.cost)) &&
-    (value.tip === undefined || isOid(value.tip)) &&
-    (value.step === undefined ||
-      isRecord(value.step) && isOid(value.step.original) && isOid(value.step.derived));
-}
 
 function readLog(file: string, state: DeriveState): LogEntry[] {
   refuseOversized(logOf(file), lstat(logOf(file))?.size ?? 0, LOG_SIZE_LIMIT);
@@ -123,10 +101,14 @@ export function tally(file: string, state: DeriveState): { done: number; cost: n
 }
 
 export function beginRun(file: string, state: DeriveState): void {
-  writeState(file, state);
-  writeAtomically(logOf(file), `${JSON.stringify({ format: state.format, run: state.run })}\n`, {
-    durable: false,
-  });
+  DERIVE_STATE.at(file).write(state);
+  writeAtomically(
+    logOf(file),
+    `${JSON.stringify({ format: DERIVE_STATE.definition.version, run: state.run })}\n`,
+    {
+      durable: false,
+    },
+  );
 }
 
 export function appendToLog(file: string, entry: LogEntry): void {
@@ -135,6 +117,6 @@ export function appendToLog(file: string, entry: LogEntry): void {
 
 /** `state` must have a new run id, so that the log is not counted twice if a kill leaves it behind. */
 export function endRun(file: string, state: DeriveState): void {
-  writeState(file, state);
+  DERIVE_STATE.at(file).write(state);
   removeFile(logOf(file));
 }

@@ -2,11 +2,13 @@
 import { basename, join, resolve } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
+import { someFields } from "../store/shape.ts";
+import { type Schema, StateFile } from "../store/state_file.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { exists, lstat } from "../system/files.ts";
-import { isRecord, readState, type StateFormat } from "../system/state_file.ts";
+import { isRecord } from "../system/text.ts";
 import { isCost } from "./message.ts";
-import { defaultStateFile, type SavedProgress } from "./state.ts";
+import { DERIVE_STATE, type SavedProgress } from "./state.ts";
 
 const ALLIUM_BRANCH = "allium/evolution";
 const ALLIUM_FILE = ".allium-state.json";
@@ -20,12 +22,16 @@ export interface AlliumState {
   config?: unknown;
 }
 
-export const ALLIUM_STATE: StateFormat<AlliumState> = {
+const ALLIUM_STATE: Schema<AlliumState> = {
   version: 1,
   versionKey: "version",
-  isWhole: (value): value is Record<string, unknown> & AlliumState =>
-    isOid(value.rootCommit) && isRecord(value.shaMap) && Object.entries(value.shaMap).flat().every(isOid),
+  shape: someFields<AlliumState>({
+    rootCommit: isOid,
+    shaMap: (value): value is object => isRecord(value) && Object.entries(value).flat().every(isOid),
+  }),
 };
+
+export const alliumFile = (path: string): StateFile<AlliumState> => new StateFile(path, ALLIUM_STATE);
 
 export interface StateFiles {
   /** Where our state is read and written. */
@@ -35,7 +41,7 @@ export interface StateFiles {
 }
 
 export function findStateFiles(repo: Repository, branch: string, given: string | undefined): StateFiles {
-  const usual = defaultStateFile(repo, branch);
+  const usual = DERIVE_STATE.file(repo, branch).path;
   if (given === undefined) {
     if (branch !== ALLIUM_BRANCH || exists(usual)) return { own: usual, allium: null };
     const places = [repo.cwd, repo.top ?? repo.cwd].map((folder) => join(folder, ALLIUM_FILE));
@@ -45,12 +51,12 @@ export function findStateFiles(repo: Repository, branch: string, given: string |
   if (lstat(file)?.isDirectory()) {
     throw refusal("bad-state-file", `${file} is a folder.`, remedy("Name a file with --state-file."));
   }
-  const isAllium = basename(file) === ALLIUM_FILE || readState(file, ALLIUM_STATE).kind === "read";
+  const isAllium = basename(file) === ALLIUM_FILE || alliumFile(file).read() !== undefined;
   return isAllium ? { own: usual, allium: exists(usual) ? null : file } : { own: file, allium: null };
 }
 
 function isForOtherBranch(file: string): boolean {
-  const config = readState(file, ALLIUM_STATE).state?.config;
+  const config = alliumFile(file).read()?.config;
   return isRecord(config) && (config.alliumBranch ?? ALLIUM_BRANCH) !== ALLIUM_BRANCH;
 }
 

@@ -1,8 +1,7 @@
 // Reads the message and cost that a step reports in the file HOLDFAST_RESULT.
 import fs from "node:fs";
-import { lstat } from "../system/files.ts";
-import { FILE_SIZE_LIMIT, isRecord } from "../system/state_file.ts";
-import { parseJson } from "../system/text.ts";
+import { FILE_SIZE_LIMIT, lstat } from "../system/files.ts";
+import { isRecord, parseJson } from "../system/text.ts";
 import { isCost } from "./message.ts";
 
 export interface StepResult {

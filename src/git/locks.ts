@@ -3,13 +3,14 @@
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { dirname, join, resolve } from "../deps.ts";
+import { stateFormat, type StateOf } from "../store/format.ts";
+import { fields, isText, listOf } from "../store/shape.ts";
 import { sleep } from "../system/async.ts";
 import {
   deleteOwnFolder,
   exists,
   fileStamp,
   isWithin,
-  listFolder,
   lstat,
   readText,
   removeFile,
@@ -17,29 +18,28 @@ import {
 } from "../system/files.ts";
 import { type Identity, isIdentity, liveness, outlastChildrenOf, withIdentity } from "../system/liveness.ts";
 import { quietly, readQuietly } from "../system/processes.ts";
-import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { randomId } from "../system/text.ts";
 import type { GitCall, GitResult } from "./process.ts";
 import { isOwnTemporaryFolder, type Repository } from "./repository.ts";
 
 /** Written before a git call that takes locks, and removed once that call has exited. */
-interface Intent {
-  format: number;
-  owner: Identity;
-  /** The lock files that the call may take. None of them was there before it. */
-  locks: string[];
-  /** The object ids that it may write into them. */
-  values: string[];
-}
-
-/** An intent, and the file that holds it. */
-type Declared = Intent & { path: string };
-
-export const INTENT: StateFormat<Intent> = {
+export const INTENT = stateFormat({
+  place: "locks/writes/ID.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & Intent =>
-    isIdentity(value.owner) && Array.isArray(value.locks) && Array.isArray(value.values),
-};
+  shape: fields({
+    owner: isIdentity,
+    /** The lock files that the call may take. None of them was there before it. */
+    locks: listOf(isText),
+    /** The object ids that it may write into them. */
+    values: listOf(isText),
+  }),
+  durable: false,
+  holds: "The lock files that a git call may take, so that they can be cleared after a kill.",
+  until: "That call ends",
+});
+
+/** An intent, and the path of its file. */
+type Declared = StateOf<typeof INTENT> & { path: string };
 
 /** A running git holds a lock only for an instant. A lock that is unchanged for this long has no holder. */
 const STALE_AFTER_MS = 1000;
@@ -47,8 +47,6 @@ const STALE_AFTER_MS = 1000;
 const TAKEN_WITHIN_MS = 30_000;
 
 const SHARED_LOCKS = ["packed-refs.lock", "packed-refs.new", "reftable/tables.list.lock", "HEAD.lock"];
-
-const intentsFolder = (repo: Repository): string => join(repo.stateDir, "locks", "writes");
 
 export interface LockingCall extends GitCall {
   /** What it writes, relative to the common folder: ref names, or `config`. */
@@ -129,10 +127,9 @@ function isSameFile(one: string, other: string): boolean {
 }
 
 function declareIntent(repo: Repository, owner: Identity, locks: string[], values: string[]): Declared {
-  const intent: Intent = { format: INTENT.version, owner, locks, values };
-  const path = join(intentsFolder(repo), `${randomId(12)}.json`);
-  writeAtomically(path, JSON.stringify(intent), { durable: false });
-  return { ...intent, path };
+  const file = INTENT.file(repo, randomId(12));
+  file.write({ owner, locks, values });
+  return { owner, locks, values, path: file.path };
 }
 
 function removeIntent(intentPath: string): void {
@@ -175,9 +172,8 @@ async function clearLocksOf(intent: Declared): Promise<string[]> {
 }
 
 function intents(repo: Repository): Declared[] {
-  return listFolder(intentsFolder(repo)).filter((file) => file.endsWith(".json")).flatMap((file) => {
-    const path = join(intentsFolder(repo), file);
-    const { state } = readState(path, INTENT);
+  return INTENT.files(repo).flatMap((file) => {
+    const [state, path] = [file.read(), file.path];
     // In a copy of a repository, the recorded paths still lead to the original.
     return state
       ? { ...state, path, locks: state.locks.filter((lock) => isWithin(lock, repo.commonDir)) }

@@ -2,23 +2,20 @@
 // pattern that ends in a slash matches no link, so git calls them untracked. They hold no work.
 import fs from "node:fs";
 import { join } from "../deps.ts";
+import { checkoutFormat } from "../store/format.ts";
+import { listOf, someFields } from "../store/shape.ts";
 import { lstat, native, walk } from "../system/files.ts";
-import { readState, type StateFormat, writeState } from "../system/state_file.ts";
 import type { Checkout } from "./worktree_links.ts";
 
-/** In the worktree's admin folder, so that it goes where the worktree goes. */
-export const SETUP_LINKS_FILE = "holdfast-links.json";
+type Link = [path: string, leadsTo: string];
 
-interface SetupLinks {
-  format: number;
-  links: [path: string, leadsTo: string][];
-}
-
-export const SETUP_LINKS: StateFormat<SetupLinks> = {
+export const SETUP_LINKS = checkoutFormat({
+  place: "holdfast-links.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & SetupLinks =>
-    Array.isArray(value.links) && value.links.every(Array.isArray),
-};
+  shape: someFields<{ links: Link[] }>({ links: listOf(Array.isArray) }),
+  holds: "The symbolic links that `setup` made in a lane.",
+  until: "The worktree is removed",
+});
 
 /** The files that one of git's untracked paths stands for. A folder ends in a slash. */
 function* filesAt(root: string, untracked: string): Generator<string> {
@@ -32,20 +29,19 @@ function leadsTo(path: string): string | null {
 
 /** Records the links among these untracked paths, and returns them. */
 export function recordSetupLinks({ path: root, gitDir }: Checkout, untracked: string[]): string[] {
-  const links = untracked.flatMap((path) => [...filesAt(root, path)]).flatMap((path): SetupLinks["links"] => {
+  const links = untracked.flatMap((path) => [...filesAt(root, path)]).flatMap((path): Link[] => {
     const destination = leadsTo(join(root, path));
     return destination === null ? [] : [[path, destination]];
   });
-  const record: SetupLinks = { format: SETUP_LINKS.version, links };
-  if (links.length > 0) writeState(join(gitDir, SETUP_LINKS_FILE), record);
+  if (links.length > 0) SETUP_LINKS.file(gitDir).write({ links });
   return links.map(([path]) => path);
 }
 
 /** These untracked paths, less those that hold only links as `setup` left them. */
 export function withoutSetupLinks({ path: root, gitDir }: Checkout, untracked: string[]): string[] {
-  const read = untracked.length > 0 ? readState(join(gitDir, SETUP_LINKS_FILE), SETUP_LINKS) : null;
-  if (read?.kind !== "read") return untracked;
-  const links = new Map(read.state.links);
+  const saved = untracked.length > 0 && SETUP_LINKS.file(gitDir).read();
+  if (!saved) return untracked;
+  const links = new Map(saved.links);
   return untracked.filter((entry) =>
     [...filesAt(root, entry)].some((path) => links.get(path) !== leadsTo(join(root, path)))
   );

@@ -3,8 +3,8 @@
 // A folder is this repository's only if both agree. They stop agreeing when a repository is renamed, moved or copied.
 import fs from "node:fs";
 import { dirname, join, relative, resolve } from "../deps.ts";
+import { writeAtomically } from "../system/atomic_write.ts";
 import { exists, foldersAbove, lstat, readText, realPath } from "../system/files.ts";
-import { writeAtomically } from "../system/state_file.ts";
 import type { Repository } from "./repository.ts";
 
 export interface Checkout {

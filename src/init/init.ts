@@ -22,8 +22,7 @@ import {
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target, targetName } from "../repo/target.ts";
 import { holdfast, must, nullIfCode, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
-import { exists, lstat, readText } from "../system/files.ts";
-import { refuseOversized } from "../system/state_file.ts";
+import { exists, lstat, readText, refuseOversized } from "../system/files.ts";
 import { encode, listed, printable, quote } from "../system/text.ts";
 import { type InitTrial, tryCheck } from "./trial.ts";
 

@@ -1,12 +1,12 @@
 // Saves a deleted branch's settings, reflog and lane record in the trash, so that `undo` can restore them.
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
-import { trashFolder } from "../checkout/trash.ts";
 import { join } from "../deps.ts";
 import { addSetting } from "../git/config.ts";
 import { branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { stateFormat } from "../store/format.ts";
+import { someFields } from "../store/shape.ts";
 import { exists, readText, writeFile } from "../system/files.ts";
-import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
 import { withoutCredentials } from "../system/text.ts";
 import { settingsOfBranches } from "./branch_settings.ts";
 
@@ -18,25 +18,22 @@ interface BranchBackup {
   record?: LaneRecord;
 }
 
-interface BranchesNote {
-  format: number;
-  branches: BranchBackup[];
-}
-
-export const BRANCHES_NOTE: StateFormat<BranchesNote> = {
+export const BRANCHES_NOTE = stateFormat({
+  place: "trash/ID/branches.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & BranchesNote => Array.isArray(value.branches),
-};
+  shape: someFields<{ branches: BranchBackup[] }>({ branches: Array.isArray }),
+  holds: "The settings, reflogs and records of the branches that a job deleted.",
+  until: "`gc`",
+});
 
 /** Only the end of a longer reflog is saved. That is enough to tell which commits the lane made. */
 const REFLOG_CHARACTERS = 64 * 1024;
 const NOTE_CHARACTERS = 8 * 1024 * 1024;
 
-const notePath = (repo: Repository, id: string): string => join(trashFolder(repo, id), "branches.json");
 const reflogPath = (repo: Repository, name: string): string => join(repo.commonDir, "logs", branchRef(name));
 
 function savedBackups(repo: Repository, id: string): BranchBackup[] {
-  return readState(notePath(repo, id), BRANCHES_NOTE).state?.branches ?? [];
+  return BRANCHES_NOTE.file(repo, id).read()?.branches ?? [];
 }
 
 export function backUpBranches(repo: Repository, id: string, names: string[]): void {
@@ -59,8 +56,7 @@ export function backUpBranches(repo: Repository, id: string, names: string[]): v
       record: records.get(name),
     };
   });
-  const note: BranchesNote = { format: BRANCHES_NOTE.version, branches: [...earlier, ...added] };
-  writeAtomically(notePath(repo, id), JSON.stringify(note));
+  BRANCHES_NOTE.file(repo, id).write({ branches: [...earlier, ...added] });
 }
 
 /** Gives branches that `undo` has just made again their settings, reflogs and lane records. */

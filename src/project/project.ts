@@ -6,8 +6,7 @@ import type { Repository } from "../git/repository.ts";
 import { groupBy } from "../system/collections.ts";
 import { messageOf } from "../system/errors.ts";
 import { foldersAbove } from "../system/files.ts";
-import { isRecord } from "../system/state_file.ts";
-import { quote } from "../system/text.ts";
+import { isRecord, quote } from "../system/text.ts";
 
 /** The files whose content is read, in any folder. Of any other, only the name is known. */
 const READ = [

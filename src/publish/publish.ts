@@ -1,14 +1,11 @@
 // This folder moves a branch, and brings its checkouts and the remote along. This file is the publish seam:
 // the only code that moves a user's ref. It does so only with a proof from a verifier.
 import {
-  dropMove,
   MOVE,
   type Move,
-  movePath,
   type Mover,
   pendingMove,
   releaseIndexLock,
-  saveMove,
   takeIndexLock,
 } from "../checkout/move_record.ts";
 import { obstacles } from "../checkout/obstacles.ts";
@@ -33,7 +30,6 @@ import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { sleep } from "../system/async.ts";
 import { EXIT, explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { exists } from "../system/files.ts";
 import { short } from "../system/text.ts";
 import {
   busyCheckout,
@@ -109,16 +105,16 @@ export function finishInterruptedMove(
     const [worktrees, head] = await Promise.all([listWorktrees(repo), readRef(repo, ref)]);
     refuseBrokenLink(worktrees, ref);
     const checkouts = checkoutsOf(worktrees, ref);
-    const fallback = options.fallback && { ...options.fallback, format: MOVE.version, ref, checkouts: [] };
+    const fallback = options.fallback && { ...options.fallback, ref, checkouts: [] };
     const move = pendingMove(repo, ref, checkouts) ?? fallback;
-    if (!move) return dropMove(repo, ref);
+    if (!move) return MOVE.file(repo, ref).remove();
     await waitForIndexLocks(checkouts);
     await resumeSync(context, move, head ?? move.from, head === null ? [] : checkouts, options);
   });
 }
 
 export function hasInterruptedMove(repo: Repository, ref: string, worktrees: Worktree[]): boolean {
-  return exists(movePath(repo, ref)) || pendingMove(repo, ref, checkoutsOf(worktrees, ref)) !== null;
+  return MOVE.file(repo, ref).exists() || pendingMove(repo, ref, checkoutsOf(worktrees, ref)) !== null;
 }
 
 async function waitForIndexLocks(checkouts: Worktree[]): Promise<void> {
@@ -201,13 +197,13 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
     if (earlier) { for (const verdict of verdicts) await rollBack(context, verdict, earlier); }
     const move = moveOf(proof, from, options, verdicts);
     try {
-      if (checkouts.length > 0) saveMove(repo, move);
+      if (checkouts.length > 0) MOVE.file(repo, move.ref).write(move);
       await lockIndexes(checkouts, move);
       context.safePoint();
       for (const checkout of checkouts) await stageAdopted(repo, checkout, options.adopted ?? []);
       await compareAndSwap(repo, proof, options.reason);
     } catch (error) {
-      if (earlier && verdicts.some(isLagging)) saveMove(repo, earlier);
+      if (earlier && verdicts.some(isLagging)) MOVE.file(repo, earlier.ref).write(earlier);
       else cancelMove(repo, move);
       throw error;
     }
@@ -227,12 +223,12 @@ function moveOf(
   const checkouts = verdicts.map(({ checkout: { path, gitDir }, base, state }) => (
     { path, gitDir, base, edits: editedPaths(state), progress: "waiting" as const }
   ));
-  return { format: MOVE.version, id, isLanding, ref, from, to, checkouts };
+  return { id, isLanding, ref, from, to, checkouts };
 }
 
 function cancelMove(repo: Repository, move: Move): void {
   for (const checkout of move.checkouts) releaseIndexLock(checkout, move.ref);
-  dropMove(repo, move.ref);
+  MOVE.file(repo, move.ref).remove();
 }
 
 /** Takes each index.lock before the ref moves. Otherwise a `git commit` could record the old index on the new tip. */

@@ -3,12 +3,11 @@ import fs from "node:fs";
 import {
   type CheckoutToSync,
   checkoutToSyncIn,
-  dropMove,
   lacksHardLinks,
+  MOVE,
   type Move,
   privateIndexPath,
   releaseIndexLock,
-  saveMove,
   takeIndexLock,
 } from "../checkout/move_record.ts";
 import { untrackedOrIgnoredInTheWay } from "../checkout/obstacles.ts";
@@ -106,7 +105,7 @@ export async function syncCheckouts(
     }
     releaseIndexLock(checkout, move.ref);
   }
-  dropMove(repo, move.ref);
+  MOVE.file(repo, move.ref).remove();
 }
 
 async function followOne(
@@ -128,7 +127,7 @@ async function followOne(
       throw new Error(`these have appeared in the way: ${listed(untrackedOrIgnored)}.`);
     }
     toSync.progress = "syncing";
-    saveMove(repo, move);
+    MOVE.file(repo, move.ref).write(move);
     const old = incoming.filter(({ from }) => isRegularFile(from)).map(({ path }) => path);
     const replaced = new ReplacedFiles(repo, move.id, toSync, old);
     let installing: Promise<void>;
@@ -145,7 +144,7 @@ async function followOne(
     await installing;
   }
   toSync.progress = "synced";
-  saveMove(repo, move);
+  MOVE.file(repo, move.ref).write(move);
 }
 
 /** An uncommitted change in one checkout that the new commit contains too. */

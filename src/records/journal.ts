@@ -8,7 +8,8 @@ import { isOid } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
 import { type Forge, STRATEGIES, type Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
-import { isRecord, type StateFormat } from "../system/state_file.ts";
+import { stateFormat } from "../store/format.ts";
+import { fields, isText, listOf, oneOf, orNull, someFields } from "../store/shape.ts";
 import { randomId } from "../system/text.ts";
 
 /** The step that the landing was about to take when it saved its journal. Each step can safely be taken again. */
@@ -175,17 +176,27 @@ export interface Journal {
 }
 
 /** Only a landing by pull request has format 2. A reader of format 1 would resume it by moving the target. */
-export const JOURNAL: StateFormat<Journal> = {
+export const JOURNAL = stateFormat({
+  place: "landings/{open,closed}/ID.json",
   version: 2,
-  isWhole: (value): value is Record<string, unknown> & Journal =>
-    [value.id, value.target, value.phase, value.startedAt].every((text) => typeof text === "string") &&
-    STRATEGIES.some((strategy) => strategy === value.strategy) && isOid(value.before) &&
-    (value.candidate === null || isOid(value.candidate)) && value.ending !== undefined &&
-    isRecord(value.request) && Array.isArray(value.request.selection) &&
-    Array.isArray(value.request.exclude) &&
-    Array.isArray(value.earlier) && Array.isArray(value.resolutions) && Array.isArray(value.lanes) &&
-    value.lanes.every((lane) => isRecord(lane) && typeof lane.name === "string" && isOid(lane.tip)),
-};
+  shape: someFields<Journal>({
+    id: isText,
+    target: isText,
+    phase: isText,
+    startedAt: isText,
+    strategy: oneOf(...STRATEGIES),
+    before: isOid,
+    candidate: orNull(isOid),
+    ending: orNull(isText),
+    request: fields({ selection: Array.isArray, exclude: Array.isArray }),
+    earlier: Array.isArray,
+    resolutions: Array.isArray,
+    lanes: listOf(fields({ name: isText, tip: isOid })),
+  }),
+  versionOf: ({ format }) => format,
+  holds: "A landing's journal. Only that of a pull request has format 2.",
+  until: "`gc`",
+});
 
 export function newJournal(
   target: Pick<Target, "name" | "tip">,

@@ -1,7 +1,7 @@
 // Saving and finding journals. Each is kept twice: in a file, and in the message of a commit under
 // refs/holdfast/. That commit, the pin, has the landing's commits as parents, so `git gc` keeps them.
 import fs from "node:fs";
-import { dirname, join } from "../deps.ts";
+import { dirname } from "../deps.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { emptyTree, missingObjects, writeObject } from "../git/objects.ts";
 import { lines } from "../git/process.ts";
@@ -10,9 +10,9 @@ import type { Repository } from "../git/repository.ts";
 import { type RefUpdate, updateRefs } from "../git/write_refs.ts";
 import type { Context } from "../repo/context.ts";
 import { resolveState } from "../resolver.ts";
+import { parseState, type StateFile } from "../store/state_file.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { exists, listFolder, makeFolder, removeFile } from "../system/files.ts";
-import { parseState, writeState } from "../system/state_file.ts";
+import { makeFolder } from "../system/files.ts";
 import { listed, quote, short } from "../system/text.ts";
 import { type Ending, JOURNAL, type Journal } from "./journal.ts";
 import { journalFromTrailers } from "./journal_from_trailers.ts";
@@ -30,13 +30,13 @@ const PIN_SUBJECT = "holdfast keeps these commits for a landing";
 
 const pinRef = (state: PinState, id: string): string => `${PINS}${state}/${id}`;
 
-function journalPath(repo: Repository, id: string, isOpen: boolean): string {
-  return join(repo.stateDir, "landings", isOpen ? "open" : "closed", `${id}.json`);
+function journalFile(repo: Repository, id: string, isOpen: boolean): StateFile<Journal> {
+  return JOURNAL.file(repo, isOpen ? "open" : "closed", id);
 }
 
 /** Saves the file alone. That is enough where the journal names no commit that its pin lacks. */
 export function saveJournalFile(repo: Repository, journal: Journal): void {
-  writeState(journalPath(repo, journal.id, true), journal);
+  journalFile(repo, journal.id, true).write(journal);
 }
 
 function pinnedCommits(journal: Journal): string[] {
@@ -76,7 +76,7 @@ export async function saveAndPinJournal(repo: Repository, journal: Journal): Pro
   // Only an undo opens a landing that has ended.
   await movePin(repo, journal.id, "open", pin, journal.undo ? ["landed", "dropped"] : []);
   saveJournalFile(repo, journal);
-  removeFile(journalPath(repo, journal.id, false));
+  journalFile(repo, journal.id, false).remove();
 }
 
 async function movePin(
@@ -104,9 +104,9 @@ export async function closeLanding(
   if (pin) await movePin(repo, id, ending, pin, held.filter((state) => state !== ending));
   const ended = { ...journal, ending, endedAt: new Date().toISOString() };
   saveJournalFile(repo, ended);
-  const closed = journalPath(repo, id, false);
+  const closed = journalFile(repo, id, false).path;
   makeFolder(dirname(closed));
-  fs.renameSync(journalPath(repo, id, true), closed);
+  fs.renameSync(journalFile(repo, id, true).path, closed);
   return ended;
 }
 
@@ -117,17 +117,16 @@ export async function forgetLandings(repo: Repository, ids: string[]): Promise<v
     pins.tips.has(ref)
   );
   await updateRefs(repo, refs.map((ref) => ({ verb: "delete", ref })));
-  for (const id of ids) [true, false].forEach((isOpen) => removeFile(journalPath(repo, id, isOpen)));
+  for (const id of ids) [true, false].forEach((isOpen) => journalFile(repo, id, isOpen).remove());
 }
 
 /** The landing `id`, from its journal, else from its pin, else from the trailers of its commits. */
 export async function findLanding(context: Context, id: string, refs?: Refs): Promise<FoundJournal | null> {
   const { repo } = context;
   if (!/^[a-z0-9]+$/.test(id)) return null;
-  const isOpen = exists(journalPath(repo, id, true));
+  const isOpen = journalFile(repo, id, true).exists();
   const found = await resolveState(context, {
-    file: journalPath(repo, id, isOpen),
-    format: JOURNAL,
+    file: journalFile(repo, id, isOpen),
     fromFile: (journal) => journal,
     fromRefs: async () =>
       await readPin(repo, id, refs ?? await readRefs(repo, [PINS])) ??
@@ -145,7 +144,8 @@ async function readPin(repo: Repository, id: string, refs: Refs): Promise<Journa
   const pin = state && refs.tips.get(pinRef(state, id));
   if (!state || !pin) return null;
   const message = (await lookUpCommits(repo, [pin])).get(pin)?.message ?? "";
-  const journal = parseState(message.slice(message.indexOf("\n\n")), pinRef(state, id), JOURNAL).state;
+  const journal =
+    parseState(message.slice(message.indexOf("\n\n")), pinRef(state, id), JOURNAL.definition).state;
   if (!journal) return null;
   if (state !== "landed" && state !== "dropped") {
     return { ...journal, ending: state === "open" ? null : state };
@@ -158,10 +158,10 @@ async function readPin(repo: Repository, id: string, refs: Refs): Promise<Journa
 /** The open landings, or all, newest first. */
 export async function listLandings(context: Context, refs: Refs, which: "open" | "all"): Promise<Journal[]> {
   const folders = which === "open" ? ["open"] : ["open", "closed"];
-  const files = folders.flatMap((folder) => listFolder(join(context.repo.stateDir, "landings", folder)));
+  const files = folders.flatMap((folder) => JOURNAL.files(context.repo, folder));
   const states = which === "open" ? ["open"] : PIN_STATES;
   const ids = new Set([
-    ...files.filter((file) => file.endsWith(".json")).map((file) => file.slice(0, -".json".length)),
+    ...files.flatMap(({ blanks }) => blanks),
     ...states.flatMap((state) => [...refs.under(`${PINS}${state}/`).keys()]),
   ]);
   const journals: Journal[] = [];
@@ -176,7 +176,7 @@ export async function listLandings(context: Context, refs: Refs, which: "open" |
 export async function refuseVanishedCommits(repo: Repository, journal: Journal): Promise<void> {
   const missing = await missingObjects(repo, pinnedCommits(journal));
   if (missing.length === 0) return;
-  const path = journalPath(repo, journal.id, journal.ending === null);
+  const path = journalFile(repo, journal.id, journal.ending === null).path;
   throw refusal(
     "unknown-commits",
     `The journal ${path} names commits that are not in this repository: ${listed(missing.map(short))}.`,

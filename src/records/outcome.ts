@@ -1,18 +1,16 @@
 // How the last command that ran a landing ended, saved beside the logs for `wait` and `log`.
 // A refused landing leaves no journal, so this is its only record.
-import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Context } from "../repo/context.ts";
-import { logsFolder } from "../repo/logs.ts";
+import { isOfEndedJob, stateFormat } from "../store/format.ts";
+import { fields, isText, optional, someFields } from "../store/shape.ts";
 import { EXIT, explained, HoldfastError } from "../system/errors.ts";
-import { exists, listFolder, removeFile } from "../system/files.ts";
-import { isRecord, readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
+import { isRecord } from "../system/text.ts";
 import type { Journal } from "./journal.ts";
 import { asRunner } from "./owner.ts";
 import { type LandResult, resultOf } from "./result.ts";
 
 export interface SavedOutcome {
-  format: number;
   id: string;
   /** In ISO 8601. */
   startedAt: string;
@@ -23,25 +21,27 @@ export interface SavedOutcome {
   error?: Pick<HoldfastError, "code" | "message" | "exitCode" | "remedies" | "details">;
 }
 
-export const OUTCOME: StateFormat<SavedOutcome> = {
+export const OUTCOME = stateFormat({
+  place: "logs/ID-outcome.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & SavedOutcome =>
-    typeof value.id === "string" && typeof value.startedAt === "string" && isRecord(value.result) &&
-    Array.isArray(value.result.lanes) && Array.isArray(value.result.warnings) &&
-    (value.error === undefined || isRecord(value.error) && isRecord(value.error.details)),
-};
-
-export const OUTCOME_SUFFIX = "-outcome.json";
-
-const outcomePath = (repo: Repository, id: string): string => join(logsFolder(repo), id + OUTCOME_SUFFIX);
+  shape: someFields<SavedOutcome>({
+    id: isText,
+    startedAt: isText,
+    result: fields({ lanes: Array.isArray, warnings: Array.isArray }),
+    error: optional(fields({ details: isRecord })),
+  }),
+  durable: false,
+  holds: "How a landing's last command ended, for `wait` and `log`.",
+  until: "`gc`",
+  isExpired: isOfEndedJob,
+});
 
 export function readOutcome(repo: Repository, id: string): SavedOutcome | undefined {
-  return /^[a-z0-9]+$/.test(id) ? readState(outcomePath(repo, id), OUTCOME).state : undefined;
+  return /^[a-z0-9]+$/.test(id) ? OUTCOME.file(repo, id).read() : undefined;
 }
 
 export function listOutcomes(repo: Repository): SavedOutcome[] {
-  return listFolder(logsFolder(repo)).filter((file) => file.endsWith(OUTCOME_SUFFIX))
-    .flatMap((file) => readOutcome(repo, file.slice(0, -OUTCOME_SUFFIX.length)) ?? []);
+  return OUTCOME.readAll(repo);
 }
 
 function save(repo: Repository, outcome: SavedOutcome): void {
@@ -49,7 +49,7 @@ function save(repo: Repository, outcome: SavedOutcome): void {
     const old = readOutcome(repo, outcome.id);
     // Two commands can be at one landing. The outcome of the one that ended it stays.
     if (old?.endedAt && (old.error?.exitCode ?? EXIT.done) !== EXIT.stopped) return;
-    writeAtomically(outcomePath(repo, outcome.id), JSON.stringify(outcome), { durable: false });
+    OUTCOME.file(repo, outcome.id).write(outcome);
   } catch {
     // A full disk must not turn a finished landing into a failure. `wait` then goes by the journal.
   }
@@ -58,14 +58,14 @@ function save(repo: Repository, outcome: SavedOutcome): void {
 /** Says that a command has begun to run the landing, and has not ended yet. */
 export function saveStart(context: Context, journal: Journal): SavedOutcome {
   const { id, startedAt } = journal;
-  const outcome = { format: OUTCOME.version, id, startedAt, result: resultOf(context, journal) };
+  const outcome = { id, startedAt, result: resultOf(context, journal) };
   save(context.repo, outcome);
   return outcome;
 }
 
 /** For a landing that is refused at once. Its caller has the answer, and nobody else has had time to wait for it. */
 export function dropOutcome(repo: Repository, id: string): void {
-  removeFile(outcomePath(repo, id));
+  OUTCOME.file(repo, id).remove();
 }
 
 /** Runs `work` as the landing's process, and saves what it returns or throws, unless it drops the outcome. */
@@ -78,7 +78,7 @@ export function savingOutcome(
   return asRunner(repo, journal.id, async () => {
     const start = saveStart(context, journal);
     const end = (fields: Partial<SavedOutcome>): void => {
-      if (!exists(outcomePath(repo, journal.id))) return;
+      if (!OUTCOME.file(repo, journal.id).exists()) return;
       save(repo, { ...start, ...fields, endedAt: new Date().toISOString() });
     };
     try {

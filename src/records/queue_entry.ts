@@ -2,14 +2,12 @@
 // The file's extension is its state. A caller, a leader and `abort` each change that by one rename or unlink, so
 // only one of them can win: a landing that was withdrawn is never published, and one that is taken is not withdrawn.
 import fs from "node:fs";
-import { join } from "../deps.ts";
 import type { Repository, Signatures } from "../git/repository.ts";
 import type { Fingerprint } from "../repo/check_environment.ts";
 import { lockEntries } from "../repo/lock.ts";
+import { stateFormat, type StateOf } from "../store/format.ts";
+import { fields, isText, listOf, someFields } from "../store/shape.ts";
 import { hasCode, must } from "../system/errors.ts";
-import { exists, listFolder, removeFile } from "../system/files.ts";
-import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
-import { fileKey } from "../system/text.ts";
 import type { Journal } from "./journal.ts";
 import { targetLockName } from "./locks.ts";
 
@@ -20,7 +18,6 @@ import { targetLockName } from "./locks.ts";
 export type EntryState = "waiting" | "taken" | "published" | "aborted" | "withdrawn";
 
 export interface QueueEntry {
-  format: number;
   id: string;
   kind: "land" | "check";
   target: string;
@@ -43,39 +40,37 @@ export interface Offer {
   environment?: Fingerprint;
 }
 
-export const QUEUE_ENTRY: StateFormat<QueueEntry> = {
-  version: 1,
-  isWhole: (value): value is Record<string, unknown> & QueueEntry =>
-    [value.id, value.target, value.since].every((text) => typeof text === "string") &&
-    Array.isArray(value.lanes),
-};
-
 const STATES = ["waiting", "taken", "published", "aborted", "withdrawn"] as const;
 
-export const queueFolder = (repo: Repository): string => join(repo.stateDir, "locks", "queue");
-const entryPath = (repo: Repository, id: string, state: EntryState): string =>
-  join(queueFolder(repo), `${id}.${state}`);
+export const QUEUE_ENTRY = stateFormat({
+  place: `locks/queue/ID.{${STATES.join()}}`,
+  version: 1,
+  shape: someFields<QueueEntry>({ id: isText, target: isText, since: isText, lanes: Array.isArray }),
+  durable: false,
+  holds: "A caller's entry in a [queue](queue.md), with what a leader needs to land its work.",
+  until: "That caller ends",
+});
 
 /** The caller holds the landing's own lock, so any earlier entry with this id is a dead process's. */
-export function addQueueEntry(repo: Repository, fields: Omit<QueueEntry, "format" | "since">): QueueEntry {
-  const entry = { ...fields, format: QUEUE_ENTRY.version, since: new Date().toISOString() };
+export function addQueueEntry(repo: Repository, fields: Omit<QueueEntry, "since">): QueueEntry {
+  const entry = { ...fields, since: new Date().toISOString() };
   removeQueueEntry(repo, entry.id);
-  writeAtomically(entryPath(repo, entry.id, "waiting"), JSON.stringify(entry), { durable: false });
+  QUEUE_ENTRY.file(repo, entry.id, "waiting").write(entry);
   return entry;
 }
 
 export function removeQueueEntry(repo: Repository, id: string): void {
-  for (const state of STATES) removeFile(entryPath(repo, id, state));
+  for (const state of STATES) QUEUE_ENTRY.file(repo, id, state).remove();
 }
 
 export function entryState(repo: Repository, id: string): EntryState | undefined {
-  return STATES.find((state) => exists(entryPath(repo, id, state)));
+  return STATES.find((state) => QUEUE_ENTRY.file(repo, id, state).exists());
 }
 
 /** False where the entry is not in the state `from`, as someone else was quicker. */
 export function changeState(repo: Repository, id: string, from: EntryState, to: EntryState): boolean {
   try {
-    fs.renameSync(entryPath(repo, id, from), entryPath(repo, id, to));
+    fs.renameSync(QUEUE_ENTRY.file(repo, id, from).path, QUEUE_ENTRY.file(repo, id, to).path);
     return true;
   } catch (error) {
     if (hasCode(error, "ENOENT")) return false;
@@ -88,15 +83,14 @@ export function readQueueEntry(
   id: string,
   state = entryState(repo, id),
 ): QueueEntry | null {
-  return (state && readState(entryPath(repo, id, state), QUEUE_ENTRY).state) ?? null;
+  return (state && QUEUE_ENTRY.file(repo, id, state).read()) ?? null;
 }
 
 /** Every entry on disk, also those of dead callers. */
 export function allEntries(repo: Repository): (QueueEntry & { state: EntryState })[] {
-  return listFolder(queueFolder(repo)).flatMap((file) => {
-    const [id = "", extension] = file.split(/\.(.*)/);
-    const state = STATES.find((known) => known === extension);
-    const entry = state && readQueueEntry(repo, id, state);
+  return QUEUE_ENTRY.files(repo).flatMap((file) => {
+    const state = STATES.find((known) => known === file.blanks[1]);
+    const entry = state && file.read();
     return entry ? [{ ...entry, state }] : [];
   });
 }
@@ -121,23 +115,21 @@ export function liveEntries(repo: Repository): (QueueEntry & { state: EntryState
     .map((entry) => ({ ...entry, holdsLock: places.get(entry.id) === 0 }));
 }
 
-/** The check that is running for a target. */
-export interface RunningCheck {
-  format: number;
-  /** The landings in it, the leader first. */
-  ids: string[];
-  log: string;
-  since: string;
-}
-
-export const RUNNING_CHECK: StateFormat<RunningCheck> = {
+export const RUNNING_CHECK = stateFormat({
+  place: "locks/queue/HASH.check",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & RunningCheck =>
-    Array.isArray(value.ids) && typeof value.log === "string" && typeof value.since === "string",
-};
+  shape: fields({
+    /** The landings in it, the leader first. */
+    ids: listOf(isText),
+    log: isText,
+    since: isText,
+  }),
+  durable: false,
+  holds: "For each target: the check that is running.",
+  until: "The turn ends",
+});
 
-const checkPath = (repo: Repository, target: string): string =>
-  join(queueFolder(repo), `${fileKey(target)}.check`);
+export type RunningCheck = StateOf<typeof RUNNING_CHECK>;
 
 /** Only the holder of the target's lock calls this. Null says that no check runs. */
 export function setRunningCheck(
@@ -145,12 +137,12 @@ export function setRunningCheck(
   target: string,
   check: Pick<RunningCheck, "ids" | "log"> | null,
 ): void {
-  if (check === null) return removeFile(checkPath(repo, target));
-  const running: RunningCheck = { ...check, format: RUNNING_CHECK.version, since: new Date().toISOString() };
-  writeAtomically(checkPath(repo, target), JSON.stringify(running), { durable: false });
+  const file = RUNNING_CHECK.file(repo, target);
+  if (check === null) file.remove();
+  else file.write({ ...check, since: new Date().toISOString() });
 }
 
 /** It may be a dead leader's, until the next caller takes the lock. */
 export function readRunningCheck(repo: Repository, target: string): RunningCheck | null {
-  return readState(checkPath(repo, target), RUNNING_CHECK).state ?? null;
+  return RUNNING_CHECK.file(repo, target).read() ?? null;
 }

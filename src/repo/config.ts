@@ -4,10 +4,9 @@ import { join, parseJsonc } from "../deps.ts";
 import { readObjects } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import { messageOf, refusal, remedy } from "../system/errors.ts";
-import { lstat, realPath } from "../system/files.ts";
+import { lstat, realPath, refuseOversized } from "../system/files.ts";
 import { globPattern } from "../system/glob.ts";
-import { isRecord, refuseOversized } from "../system/state_file.ts";
-import { closest } from "../system/text.ts";
+import { closest, isRecord } from "../system/text.ts";
 
 export const CONFIG_FILE = "holdfast.jsonc";
 

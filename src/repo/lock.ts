@@ -3,22 +3,15 @@
 // so removing a dead caller's ticket cannot harm a living one.
 import fs from "node:fs";
 import process from "node:process";
-import { join } from "../deps.ts";
 import { clearStaleGitLocks, gitLockOwners } from "../git/locks.ts";
 import type { Repository } from "../git/repository.ts";
+import { stateFormat, type StateOf } from "../store/format.ts";
+import { fields, isText } from "../store/shape.ts";
 import { sleep } from "../system/async.ts";
 import { STARTED_BY } from "../system/environment.ts";
 import { holdfast, refusal, remedy } from "../system/errors.ts";
-import { listFolder, removeFile } from "../system/files.ts";
-import {
-  type Identity,
-  isIdentity,
-  type Liveness,
-  liveness,
-  outlastChildrenOf,
-  withIdentity,
-} from "../system/liveness.ts";
-import { readState, type StateFormat, writeAtomically } from "../system/state_file.ts";
+import { removeFile } from "../system/files.ts";
+import { isIdentity, type Liveness, liveness, outlastChildrenOf, withIdentity } from "../system/liveness.ts";
 import { fileKey, quote, randomId } from "../system/text.ts";
 import type { Context } from "./context.ts";
 
@@ -28,20 +21,23 @@ const PATIENCE_WITH_PARENT_MS = 5000;
 /** The number of a caller that has not drawn one yet. */
 const CHOOSING = 0;
 
-interface Caller {
-  format: number;
-  /** What is locked, such as "target main". */
-  name: string;
-  /** The job that wants it: a landing's id. */
-  id: string;
-  owner: Identity;
-}
-
-export const CALLER: StateFormat<Caller> = {
+/** A file is named by the lock's name, the number drawn, and a random word. */
+export const TICKET = stateFormat({
+  place: "locks/HASH.NUMBER.WORD.lock",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & Caller =>
-    typeof value.name === "string" && typeof value.id === "string" && isIdentity(value.owner),
-};
+  shape: fields({
+    /** What is locked, such as "target main". */
+    name: isText,
+    /** The job that wants it: a landing's id. */
+    id: isText,
+    owner: isIdentity,
+  }),
+  durable: false,
+  holds: "A caller's place in the line for a lock.",
+  until: "That caller ends",
+});
+
+type Caller = StateOf<typeof TICKET>;
 
 interface Ticket {
   path: string;
@@ -56,13 +52,10 @@ export interface LockEntry {
   liveness: Liveness;
 }
 
-const locksFolder = (repo: Repository): string => join(repo.stateDir, "locks");
-
 function tickets(repo: Repository, key?: string): Ticket[] {
-  return listFolder(locksFolder(repo)).flatMap((file) => {
-    const [, fileKey, number, nonce = ""] = /^([0-9a-f]{16})\.(\d+)\.(\w+)\.lock$/.exec(file) ?? [];
-    if (!fileKey || (key && fileKey !== key)) return [];
-    return [{ path: join(locksFolder(repo), file), number: Number(number), nonce }];
+  return TICKET.files(repo).flatMap(({ path, blanks: [hash, number, nonce = ""] }) => {
+    if ((key && hash !== key) || !Number.isInteger(Number(number))) return [];
+    return [{ path, number: Number(number), nonce }];
   }).sort(byTurn);
 }
 
@@ -71,7 +64,7 @@ function byTurn(a: Ticket, b: Ticket): number {
 }
 
 function inspect(repo: Repository, path: string): LockEntry | null {
-  const read = readState(path, CALLER);
+  const read = TICKET.at(path).inspect();
   if (read.kind === "absent") return null;
   if (read.kind === "unreadable") {
     // A ticket is written in one step. So it is another user's, or the machine crashed before it was on disk.
@@ -93,13 +86,12 @@ export function withTicket<T>(
   work: () => Promise<T>,
 ): Promise<T> {
   return withIdentity(repo.lifelines, async (owner) => {
-    const path = join(locksFolder(repo), `${fileKey(name)}.1.${randomId(12)}.lock`);
-    const caller: Caller = { format: CALLER.version, name, id, owner };
-    writeAtomically(path, JSON.stringify(caller), { durable: false });
+    const ticket = TICKET.file(repo, name, "1", randomId(12));
+    ticket.write({ name, id, owner });
     try {
       return await work();
     } finally {
-      removeFile(path);
+      ticket.remove();
     }
   });
 }
@@ -133,7 +125,7 @@ export function withLock<T>(
 ): Promise<T> {
   return withIdentity(
     context.repo.lifelines,
-    (owner) => queueFor(context, { format: CALLER.version, name, id, owner }, work, isProgressing),
+    (owner) => queueFor(context, { name, id, owner }, work, isProgressing),
   );
 }
 
@@ -147,17 +139,16 @@ async function queueFor<T>(
   const { name } = caller;
   const key = fileKey(name);
   const nonce = randomId(12);
-  const pathFor = (number: number): string => join(locksFolder(repo), `${key}.${number}.${nonce}.lock`);
-  const content = JSON.stringify(caller);
+  const fileFor = (number: number) => TICKET.file(repo, name, String(number), nonce);
 
-  writeAtomically(pathFor(CHOOSING), content, { durable: false });
+  fileFor(CHOOSING).write(caller);
   const number = (tickets(repo, key).at(-1)?.number ?? 0) + 1;
-  const mine: Ticket = { path: pathFor(number), number, nonce };
+  const mine: Ticket = { path: fileFor(number).path, number, nonce };
   try {
     try {
-      writeAtomically(mine.path, content, { durable: false });
+      fileFor(number).write(caller);
     } finally {
-      fs.unlinkSync(pathFor(CHOOSING));
+      fs.unlinkSync(fileFor(CHOOSING).path);
     }
     // A caller that is drawing now may get a lower number, so wait for it. One that starts later sees ours.
     const choosing = new Set(tickets(repo, key).filter((t) => t.number === CHOOSING).map((t) => t.path));

@@ -1,10 +1,11 @@
 // Gives each lane and each scratch checkout a block of ten ports, so that their servers can run side by side.
-import { isAbsolute, join, relative, resolve } from "../deps.ts";
+import { isAbsolute, relative, resolve } from "../deps.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { stateFormat } from "../store/format.ts";
+import { fields, isNumber, mapOf } from "../store/shape.ts";
 import { hasCode } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
-import { isRecord, readState, type StateFormat, writeState } from "../system/state_file.ts";
 import { fileKey } from "../system/text.ts";
 import { Context } from "./context.ts";
 import { withLock } from "./lock.ts";
@@ -21,22 +22,18 @@ export type PortHolder = { lane: string } | { gitDir: string };
  * A block stays with its holder's name after the holder is gone, so a lane that `undo` brings back has its ports.
  * Such blocks are freed only when no other is left.
  */
-interface Ports {
-  format: number;
-  /** The first port of each block, by `keyOf` its holder. */
-  blocks: Record<string, number>;
-}
-
-export const PORTS: StateFormat<Ports> = {
+export const PORTS = stateFormat({
+  place: "ports.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & Ports =>
-    isRecord(value.blocks) && Object.values(value.blocks).every(Number.isInteger),
-};
+  shape: fields({ blocks: mapOf(isNumber) }),
+  holds: "Who has which block of [ports](checkouts.md#ports). At most 1,200 entries.",
+  until: "You delete it",
+});
 
-export const PORTS_FILE = "ports.json";
+/** The first port of each block, by `keyOf` its holder. */
+type Blocks = Record<string, number>;
 
-const readBlocks = (repo: Repository): Ports["blocks"] =>
-  readState(join(repo.stateDir, PORTS_FILE), PORTS).state?.blocks ?? {};
+const readBlocks = (repo: Repository): Blocks => PORTS.file(repo).read()?.blocks ?? {};
 
 /** The ref or the folder that exists for as long as the holder does. */
 function keyOf(repo: Repository, holder: PortHolder): string {
@@ -65,10 +62,7 @@ export async function reservePorts(context: Context, holder: PortHolder): Promis
       port = await freeBlock(repo, key, blocks);
     }
     if (port === null) context.warn(`All ${BLOCKS} blocks of ports are taken, so HOLDFAST_PORT is not set.`);
-    else {
-      const ports: Ports = { format: PORTS.version, blocks: { ...blocks, [key]: port } };
-      writeState(join(repo.stateDir, PORTS_FILE), ports);
-    }
+    else PORTS.file(repo).write({ blocks: { ...blocks, [key]: port } });
     return port;
   });
 }
@@ -79,7 +73,7 @@ export function portVariable(port: number | null): { HOLDFAST_PORT: string | und
 }
 
 /** The search starts at a place that depends on the repository, so that two repositories seldom meet. */
-async function freeBlock(repo: Repository, key: string, blocks: Ports["blocks"]): Promise<number | null> {
+async function freeBlock(repo: Repository, key: string, blocks: Blocks): Promise<number | null> {
   const taken = new Set(Object.values(blocks));
   const start = Number(BigInt(`0x${fileKey(`${key} ${repo.commonDir}`)}`) % BigInt(BLOCKS));
   for (let step = 0; step < BLOCKS; step++) {
@@ -102,7 +96,7 @@ async function isInUse(port: number): Promise<boolean> {
   });
 }
 
-async function stillHeld(repo: Repository, blocks: Ports["blocks"]): Promise<Ports["blocks"]> {
+async function stillHeld(repo: Repository, blocks: Blocks): Promise<Blocks> {
   const { tips } = await readRefs(repo, [HEADS]);
   const isThere = (key: string): boolean =>
     key.startsWith(HEADS) ? tips.has(key) : exists(resolve(repo.commonDir, key));

@@ -1,6 +1,6 @@
 // Whether a merge of one file has kept what the file's rule must keep. It asks git nothing.
 import type { ConflictRule } from "../repo/config.ts";
-import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
+import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { decode } from "../system/text.ts";
 import { jsonBreach } from "./json_breach.ts";
 import { lockfileBreach } from "./lockfile.ts";

@@ -2,7 +2,7 @@
 import { type Entry, isRegularFile, modeOf, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import { must } from "../system/errors.ts";
-import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
+import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { mergeJson } from "./json_merge.ts";
 import { changed, mapThree, type Three, Unmergeable } from "./three_way.ts";
 import { mergeUnion } from "./union.ts";

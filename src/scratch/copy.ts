@@ -16,10 +16,10 @@ import {
   lstat,
   makeFolder,
   realPath,
+  refuseOversized,
   walk,
 } from "../system/files.ts";
 import { linkLeadingOut } from "../system/links.ts";
-import { refuseOversized } from "../system/state_file.ts";
 
 /** The file in which Claude Code and other tools list the ignored files that a new worktree needs. */
 const INCLUDE_FILE = ".worktreeinclude";

@@ -9,8 +9,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { MARKERS } from "../losses/markers.ts";
 import { must } from "../system/errors.ts";
-import { lstat, native } from "../system/files.ts";
-import { FILE_SIZE_LIMIT } from "../system/state_file.ts";
+import { FILE_SIZE_LIMIT, lstat, native } from "../system/files.ts";
 
 function markerLines(content: Uint8Array | null | undefined): string[] {
   const text = Buffer.from(content ?? []).toString("latin1");

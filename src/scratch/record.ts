@@ -1,8 +1,9 @@
 // What holdfast writes down about a scratch checkout, in that checkout's admin folder.
-import { join } from "../deps.ts";
 import { SCRATCH_RECORD_FILE } from "../git/scratch_mark.ts";
 import type { Fingerprint } from "../repo/check_environment.ts";
-import { isRecord, readState, type StateFormat, writeState } from "../system/state_file.ts";
+import { checkoutFormat } from "../store/format.ts";
+import { optional, someFields } from "../store/shape.ts";
+import { isRecord } from "../system/text.ts";
 
 /** A run of `setup` in the check's checkout that finished, and may save the next one. */
 export interface KeptSetup {
@@ -30,26 +31,26 @@ export type ConflictSetup =
   };
 
 export interface ScratchRecord {
-  format: number;
   /** The branch whose checks run there. */
   target?: string;
   keptSetup?: KeptSetup;
   conflictSetup?: ConflictSetup;
 }
 
-export const SCRATCH_RECORD: StateFormat<ScratchRecord> = {
+export const SCRATCH_RECORD = checkoutFormat({
+  place: SCRATCH_RECORD_FILE,
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & ScratchRecord =>
-    [value.keptSetup, value.conflictSetup].every((part) => part === undefined || isRecord(part)),
-};
+  shape: someFields<ScratchRecord>({ keptSetup: optional(isRecord), conflictSetup: optional(isRecord) }),
+  holds: "That the checkout is a check's or a conflict's, and what `setup` made in it.",
+  until: "The checkout is removed",
+});
 
 /** Null where it is absent or unreadable. */
 export function readRecord(gitDir: string): ScratchRecord | null {
-  return readState(join(gitDir, SCRATCH_RECORD_FILE), SCRATCH_RECORD).state ?? null;
+  return SCRATCH_RECORD.file(gitDir).read() ?? null;
 }
 
 /** Changes some keys of the record. */
 export function updateRecord(gitDir: string, changes: Partial<ScratchRecord>): void {
-  const record = { ...readRecord(gitDir), ...changes, format: SCRATCH_RECORD.version };
-  writeState(join(gitDir, SCRATCH_RECORD_FILE), record);
+  SCRATCH_RECORD.file(gitDir).write({ ...readRecord(gitDir), ...changes });
 }

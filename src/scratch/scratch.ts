@@ -7,16 +7,16 @@ import type { Repository } from "../git/repository.ts";
 import { folderNamedBy, followLink, writeLinks } from "../git/worktree_links.ts";
 import { Checkout } from "../git/worktrees.ts";
 import { checkOutFromIndex, resetHard } from "../git/write_checkout.ts";
+import { writeAtomically } from "../system/atomic_write.ts";
 import { hasCode } from "../system/errors.ts";
 import { deleteOwnFolder, lstat, makeFolder, removeFile, writeFile } from "../system/files.ts";
-import { writeAtomically } from "../system/state_file.ts";
 import { type ScratchRecord, updateRecord } from "./record.ts";
 
 export interface NewScratch extends Checkout {
   commit: string;
   /** git shows it, and does not prune a locked worktree whose folder it cannot find. */
   lockReason: string;
-  record: Omit<ScratchRecord, "format">;
+  record: ScratchRecord;
 }
 
 /**

@@ -1,7 +1,6 @@
 // Reads automaton's current.json: the active change, its stage, and the paths of its spec, design and plan.
 import { join } from "../deps.ts";
-import { isRecord } from "../system/state_file.ts";
-import { parseJson, printable } from "../system/text.ts";
+import { isRecord, parseJson, printable } from "../system/text.ts";
 import type { Warn } from "./parts.ts";
 import { CURRENT_FILE, readInProject } from "./project.ts";
 

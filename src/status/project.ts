@@ -2,8 +2,7 @@
 import fs from "node:fs";
 import { dirname, join, resolve } from "../deps.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
-import { exists, isWithin, lstat, realPath } from "../system/files.ts";
-import { refuseOversized } from "../system/state_file.ts";
+import { exists, isWithin, lstat, realPath, refuseOversized } from "../system/files.ts";
 
 export const CURRENT_FILE = ".agent/.automaton/state/current.json";
 

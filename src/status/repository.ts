@@ -3,6 +3,7 @@ import { detachedLanes, unprotectedBranches } from "../audit/lanes.ts";
 import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
 import { trashRoot, trashSize } from "../checkout/trash.ts";
 import { failedCheckOf } from "../checks/blames.ts";
+import { hasWarnedOf, stateFiles, warnIfUnreadable } from "../cleanup/formats.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
 import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
@@ -21,7 +22,6 @@ import { auditAll, laneStatus, NO_LANES } from "./lanes.ts";
 import { findOverlaps } from "./overlaps.ts";
 import { orWarn } from "./parts.ts";
 import type { Findings } from "./result.ts";
-import { faultOf, stateFiles } from "./state_files.ts";
 import { halfMadeRow, oddWorktrees } from "./worktrees.ts";
 
 /** The trash is measured up to this many files. It may hold whole worktrees, and status must stay quick. */
@@ -101,8 +101,8 @@ export async function repositoryStatus(
     attempt([], () => oddWorktrees(context, { refs, worktrees, halfMade, locks, isBuilding })),
     attempt([], () => [...recordedMoves(repo), ...worktrees?.flatMap((one) => tokenIn(one) ?? []) ?? []]),
     attempt(NO_REPOSITORY.trash, () => measureTrash(context)),
-    attempt(undefined, () => warnOfBrokenState(context)),
   ]);
+  await attempt(undefined, () => warnOfBrokenState(context));
   const overlaps = await attempt(
     [],
     () => target ? findOverlaps(context, target, audited, checkouts, worktrees ?? []) : [],
@@ -133,15 +133,11 @@ function measureTrash({ repo }: Context): RepositoryStatus["trash"] {
   return { ...trashSize(repo, ids, MOST_TRASH_FILES), jobs: ids.length };
 }
 
-/**
- * Warns of unreadable state files. The readers of open landings and derive runs warn of their own. The queue's files
- * are not flushed, and one that a power cut has emptied counts as absent.
- */
+/** A file that is never flushed gets no warning: if a power cut has emptied it, it counts as absent. */
 async function warnOfBrokenState(context: Context): Promise<void> {
   const warn = (message: string): void => context.warn(message);
   for (const file of stateFiles(context.repo)) {
-    if (["open-landing", "derive", "queue"].includes(file.kind)) continue;
-    const fault = await orWarn(warn, null, () => faultOf(file));
-    if (fault) warn(fault);
+    if (file.schema.durable === false || hasWarnedOf(context, file)) continue;
+    await orWarn(warn, false, () => warnIfUnreadable(context, file));
   }
 }

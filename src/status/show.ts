@@ -15,7 +15,6 @@ import {
   unknownLanding,
 } from "../records/landings.ts";
 import { laneWords } from "../records/lane_words.ts";
-import { OUTCOME_SUFFIX } from "../records/outcome.ts";
 import { readRunningCheck } from "../records/queue_entry.ts";
 import { type QueueRow, queueRows } from "../records/queue_rows.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
@@ -109,9 +108,7 @@ function detailOf(context: Context, record: LandingRecord, isRunning: boolean): 
 
 function logsOf(repo: Repository, prefix: string): string[] {
   const written = (path: string): number => lstat(path)?.mtimeMs ?? 0;
-  return listFolder(logsFolder(repo)).filter((file) =>
-    file.startsWith(prefix) && !file.endsWith(OUTCOME_SUFFIX)
-  )
+  return listFolder(logsFolder(repo)).filter((file) => file.startsWith(prefix) && !file.endsWith(".json"))
     .map((file) => join(logsFolder(repo), file)).sort((a, b) => written(a) - written(b));
 }
 

@@ -1,6 +1,7 @@
 // Tells cheaply, with no git call, whether a status that was read earlier may be out of date.
 import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
+import { JOURNAL } from "../records/journal.ts";
 import { logsFolder } from "../repo/logs.ts";
 import { fileStamp, listFolder, walk } from "../system/files.ts";
 
@@ -9,7 +10,7 @@ import { fileStamp, listFolder, walk } from "../system/files.ts";
  * rename, which changes the time of its folder. An edit that has not been staged does not show.
  */
 export function repositoryStamp(repo: Repository): string {
-  const { commonDir, stateDir } = repo;
+  const { commonDir } = repo;
   const admins = join(commonDir, "worktrees");
   const refFolders = ["refs/heads", "refs/remotes"].map((name) => join(commonDir, name)).flatMap((root) => [
     root,
@@ -21,7 +22,7 @@ export function repositoryStamp(repo: Repository): string {
     ...refFolders,
     admins,
     ...listFolder(admins).map((name) => join(admins, name)),
-    join(stateDir, "landings/open"),
+    join(JOURNAL.folder(repo), "open"),
     logsFolder(repo),
   ].map(fileStamp).join();
 }

@@ -2,7 +2,7 @@
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { dirname, join } from "../deps.ts";
-import { hasCode } from "./errors.ts";
+import { hasCode, refusal, remedy } from "./errors.ts";
 import { applySharing } from "./sharing.ts";
 import { encode, isUtf8 } from "./text.ts";
 
@@ -30,6 +30,18 @@ export function exists(path: string): boolean {
 
 export function readText(path: string): string | undefined {
   return unlessAbsent(() => fs.readFileSync(native(path), "utf8"));
+}
+
+/** The most that a config, state or front-matter file may hold. */
+export const FILE_SIZE_LIMIT = 16 * 1024 * 1024;
+
+export function refuseOversized(name: string, size: number, limit = FILE_SIZE_LIMIT): void {
+  if (size <= limit) return;
+  throw refusal(
+    "limit",
+    `${name} is larger than the limit of ${limit / 1024 / 1024} MB.`,
+    remedy("Check that it is the right file, and make it smaller."),
+  );
 }
 
 export function listFolder(path: string): string[] {

@@ -7,7 +7,7 @@ import { OWNER_TOKEN } from "./environment.ts";
 import { hasCode } from "./errors.ts";
 import type { LifelineMark, Lifelines } from "./lifeline.ts";
 import { bootId, gitChildrenOf, quietly, readQuietly, signalGroup, startOf } from "./processes.ts";
-import { isRecord } from "./state_file.ts";
+import { isRecord } from "./text.ts";
 
 /** Enough to tell a process from a later one with the same id, and from one that cannot be seen. */
 export interface Identity {

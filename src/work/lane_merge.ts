@@ -23,10 +23,12 @@ import { withLock } from "../repo/lock.ts";
 import type { Target } from "../repo/target.ts";
 import { setAside } from "../scratch/conflict_setup.ts";
 import { readResolution } from "../scratch/resolution.ts";
+import { checkoutFormat } from "../store/format.ts";
+import { isText, someFields } from "../store/shape.ts";
+import { writeAtomically } from "../system/atomic_write.ts";
 import { EXIT, hasCode, holdfast, HoldfastError, must, remedy } from "../system/errors.ts";
-import { exists, lstat, readText, removeFile } from "../system/files.ts";
-import { isRecord, readState, type StateFormat, writeAtomically, writeState } from "../system/state_file.ts";
-import { listed, quote } from "../system/text.ts";
+import { exists, lstat, readText } from "../system/files.ts";
+import { isRecord, listed, quote } from "../system/text.ts";
 
 /** The branch that is merged into a lane. */
 export interface Incoming {
@@ -35,20 +37,19 @@ export interface Incoming {
 }
 
 interface LaneMerge {
-  format: number;
   incoming: Incoming;
   conflict: Conflict;
   /** `opening`: what the rules settled may not be staged yet. `handed-over`: the `resolve` command has run. */
   state: "opening" | "open" | "handed-over";
 }
 
-export const LANE_MERGE_FILE = "holdfast-merge.json";
-
-export const LANE_MERGE: StateFormat<LaneMerge> = {
+export const LANE_MERGE = checkoutFormat({
+  place: "holdfast-merge.json",
   version: 1,
-  isWhole: (value): value is Record<string, unknown> & LaneMerge =>
-    isRecord(value.incoming) && isRecord(value.conflict) && typeof value.state === "string",
-};
+  shape: someFields<LaneMerge>({ incoming: isRecord, conflict: isRecord, state: isText }),
+  holds: "The conflict that `update` has left open in a lane.",
+  until: "`update` finds the merge ended",
+});
 
 export interface LaneMergeJob {
   context: Context;
@@ -67,7 +68,6 @@ export interface Concluded {
   files: ResolvedFile[];
 }
 
-const recordPath = ({ gitDir }: Worktree): string => join(gitDir, LANE_MERGE_FILE);
 const mergeHead = ({ gitDir }: Worktree): string => join(gitDir, "MERGE_HEAD");
 
 /** The message as the `commit-msg` hook leaves it. */
@@ -93,7 +93,7 @@ function alone<T>({ context, lane, id }: LaneMergeJob, work: () => Promise<T>): 
 }
 
 function save({ checkout }: LaneMergeJob, merge: LaneMerge): LaneMerge {
-  writeState(recordPath(checkout), merge);
+  LANE_MERGE.file(checkout.gitDir).write(merge);
   return merge;
 }
 
@@ -108,7 +108,7 @@ export function openLaneMerge(
   return alone(job, async () => {
     await rememberOpenMerge(repo, { lane, incoming: incoming.tip, ruling }, answer);
     const conflict = conflictOf(lane, answer, ruling);
-    const opening = save(job, { format: LANE_MERGE.version, incoming, conflict, state: "opening" });
+    const opening = save(job, { incoming, conflict, state: "opening" });
     await startMerge(repo, checkout, answer, incoming.name);
     const merge = await finishOpening(job, opening);
     if (!await handOver(job, merge)) throw await laneConflict(repo, incoming, conflict, checkout.path);
@@ -119,9 +119,9 @@ export function openLaneMerge(
 /** Goes on with the merge that an earlier command opened in the lane. Null where there is none. */
 export async function resumeLaneMerge(job: LaneMergeJob, { asks = false }): Promise<Concluded | null> {
   const { context, lane, checkout } = job;
-  if (!exists(recordPath(checkout))) return null;
+  if (!LANE_MERGE.file(checkout.gitDir).exists()) return null;
   return await alone(job, async () => {
-    const saved = readState(recordPath(checkout), LANE_MERGE).state;
+    const saved = LANE_MERGE.file(checkout.gitDir).read();
     const head = await readHead(context.repo, checkout);
     const merging = readText(mergeHead(checkout))?.trim();
     const isOpen = saved && (merging === saved.incoming.tip || merging === saved.conflict.theirs);
@@ -135,7 +135,7 @@ export async function resumeLaneMerge(job: LaneMergeJob, { asks = false }): Prom
       const merge = saved.state === "opening" ? await finishOpening(job, saved) : saved;
       return await conclude(job, merge, await handOver(job, merge) ? "resolve" : "person");
     } else if (saved.state === "opening" && (isOpen || !merging)) await clearKilledMerge(job, saved);
-    removeFile(recordPath(checkout));
+    LANE_MERGE.file(checkout.gitDir).remove();
     return null;
   });
 }
@@ -258,7 +258,7 @@ async function conclude(job: LaneMergeJob, merge: LaneMerge, by: "resolve" | "pe
     await quitMerge(repo, checkout);
     await runPostMergeHook(context, [checkout], from);
   }
-  removeFile(recordPath(checkout));
+  LANE_MERGE.file(checkout.gitDir).remove();
   return { incoming, before: from, after: to, files };
 }
 

@@ -1,5 +1,5 @@
 // `start`: a new lane with its worktree, or the recovery of one that has lost it.
-import { LANE_RECORD, type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { collidesWith } from "../checkout/obstacles.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
 import { basename, dirname, resolve } from "../deps.ts";
@@ -188,7 +188,7 @@ export async function startLane(
     if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
     const { base, isFresh } = inherited ??
       (tip ? { base: tip, isFresh: false } : await originOf(context, refs, target, request));
-    const record: LaneRecord = { format: LANE_RECORD.version, name, base, isFresh, path, isReady: false };
+    const record: LaneRecord = { name, base, isFresh, path, isReady: false };
     const result = { name, path, base, tip: tip ?? base };
     if (
       attached && !isUnfinished && (noSetup || !(earlier?.hasSkippedSetup || isSetupDue(attached.gitDir)))

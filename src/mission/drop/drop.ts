@@ -5,7 +5,6 @@ import { inspectWorktree } from "../../checkout/lane_work.ts";
 import { proveNewBranches } from "../../claim/branch_proof.ts";
 import { drop } from "../../cleanup/drop.ts";
 import { confirmPlan } from "../../confirm.ts";
-import { join } from "../../deps.ts";
 import { branchRef, HEADS, readRefs } from "../../git/refs.ts";
 import { readSignatures } from "../../git/repository.ts";
 import { refuseHeldLanes } from "../../landing/same_landing.ts";
@@ -15,9 +14,8 @@ import { listLandings } from "../../records/journal_store.ts";
 import { withLock } from "../../repo/lock.ts";
 import { resolveTarget, type Target } from "../../repo/target.ts";
 import { explained, must, refusal, remedy } from "../../system/errors.ts";
-import { exists } from "../../system/files.ts";
 import { count, listed, quote, randomId, short } from "../../system/text.ts";
-import { LANE_MERGE_FILE } from "../../work/lane_merge.ts";
+import { LANE_MERGE } from "../../work/lane_merge.ts";
 import { mergeIntoLane } from "../../work/update.ts";
 import { hasPassed, isClosed } from "../files/states.ts";
 import { reviewedCommit } from "../landing/lane_commits.ts";
@@ -147,7 +145,7 @@ export async function droppable(mission: Mission, wp: string): Promise<CanceledW
 export async function refuseUncommittedWork(mission: Mission, { holders }: CanceledWork): Promise<void> {
   for (const { branch } of holders) {
     for (const checkout of checkoutsOf(mission.snapshot.worktrees, branchRef(branch))) {
-      if (checkout.operation === "merge" && exists(join(checkout.gitDir, LANE_MERGE_FILE))) continue;
+      if (checkout.operation === "merge" && LANE_MERGE.file(checkout.gitDir).exists()) continue;
       const { uncommitted } = await inspectWorktree(mission.repo, checkout);
       if (!uncommitted) continue;
       throw refusal(

@@ -1,8 +1,7 @@
 // Parses status.events.jsonl, and orders each package's events. The last one gives the package's state.
 import { isOid } from "../../git/objects.ts";
 import { groupBy } from "../../system/collections.ts";
-import { isRecord } from "../../system/state_file.ts";
-import { listed, parseJson } from "../../system/text.ts";
+import { isRecord, listed, parseJson } from "../../system/text.ts";
 import {
   collectFault,
   CONFLICT_MARKER,

@@ -1,5 +1,5 @@
 // Parses lanes.json, and names a mission's branches.
-import { isRecord } from "../../system/state_file.ts";
+import { isRecord } from "../../system/text.ts";
 import { faultAt, jsonOf, refuseNewerVersion, type SourceFile, textOrNull } from "./source_file.ts";
 
 export const PLANNING_LANE = "lane-planning";

@@ -1,6 +1,5 @@
 // Reads and edits the issue matrix: JSON, or an older Markdown table. If both exist, the JSON is used.
-import { isRecord } from "../../system/state_file.ts";
-import { decode } from "../../system/text.ts";
+import { decode, isRecord } from "../../system/text.ts";
 import { type FileTexts, MATRIX, OLD_MATRIX } from "./file_names.ts";
 import {
   Fault,

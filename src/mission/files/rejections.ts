@@ -1,5 +1,5 @@
 // Reads from the log why a package was sent back, blocked or canceled.
-import { isRecord } from "../../system/state_file.ts";
+import { isRecord } from "../../system/text.ts";
 import { type EventLog, isSentBack, type Transition } from "./events.ts";
 import { textOrNull } from "./source_file.ts";
 import { hasPassed } from "./states.ts";

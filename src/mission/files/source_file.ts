@@ -1,7 +1,7 @@
 // Reads a mission's files as text or JSON, and reports faults by file and line.
 import { HoldfastError, messageOf, remedy } from "../../system/errors.ts";
-import { FILE_SIZE_LIMIT, isRecord } from "../../system/state_file.ts";
-import { decode, encode } from "../../system/text.ts";
+import { FILE_SIZE_LIMIT } from "../../system/files.ts";
+import { decode, encode, isRecord } from "../../system/text.ts";
 import { LOG } from "./file_names.ts";
 
 /** A fault in one of a mission's files. */

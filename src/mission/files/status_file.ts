@@ -1,5 +1,5 @@
 // Computes status.json, a summary of the log. spec-kitty's audit compares it with its own, key by key.
-import { isRecord } from "../../system/state_file.ts";
+import { isRecord } from "../../system/text.ts";
 import type { Mission } from "../mission.ts";
 import { byTime, type Row, type Transition } from "./events.ts";
 import { SNAPSHOT } from "./file_names.ts";

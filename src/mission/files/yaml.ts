@@ -1,5 +1,5 @@
 // Parses YAML. The parser is loaded on first use, because most commands read none.
-import { isRecord } from "../../system/state_file.ts";
+import { isRecord } from "../../system/text.ts";
 import { Fault, lineAt, refuseConflictMarkers, type SourceFile } from "./source_file.ts";
 
 const MOST_ALIASES = 100;

@@ -1,7 +1,6 @@
 // The events that a mission's landing writes, and those that its undo writes.
 import type { Journal } from "../../records/journal.ts";
-import { isRecord } from "../../system/state_file.ts";
-import { listed } from "../../system/text.ts";
+import { isRecord, listed } from "../../system/text.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";

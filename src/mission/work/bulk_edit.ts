@@ -1,7 +1,7 @@
 // Classifies the files that a bulk edit changed, by its occurrence_map.yaml and spec-kitty's path rules.
 import { isWithin } from "../../system/files.ts";
 import { globPattern } from "../../system/glob.ts";
-import { isRecord } from "../../system/state_file.ts";
+import { isRecord } from "../../system/text.ts";
 import { namesIn } from "../files/lanes_file.ts";
 import { faultAt, type SourceFile, textOf } from "../files/source_file.ts";
 import { scalar, type YamlReader } from "../files/yaml.ts";

@@ -1,0 +1,38 @@
+// Replaces a file so that it is either whole or as it was, whenever the writer is killed.
+import fs from "node:fs";
+import { dirname } from "../deps.ts";
+import { lstat, makeFolder, removeFile } from "./files.ts";
+import { flush } from "./flush.ts";
+import { applySharing } from "./sharing.ts";
+import { randomId } from "./text.ts";
+
+/** Replaces a file in one step. Unless it is `durable`, a power cut may still lose or empty it. */
+export function writeAtomically(
+  path: string,
+  content: string,
+  { durable = true, mode }: { durable?: boolean; mode?: number } = {},
+): void {
+  // The folders that get a new entry: the file's own, and the parent of each that has to be made.
+  const folders = [dirname(path)];
+  for (let folder = dirname(path); durable && !lstat(folder); folder = dirname(folder)) {
+    folders.push(dirname(folder));
+  }
+  makeFolder(dirname(path));
+  const temporary = `${path}.${randomId()}.tmp`;
+  try {
+    const descriptor = fs.openSync(temporary, "wx");
+    try {
+      if (mode !== undefined) fs.fchmodSync(descriptor, mode & 0o777);
+      fs.writeFileSync(descriptor, content);
+      if (durable) fs.fsyncSync(descriptor);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    applySharing(temporary);
+    fs.renameSync(temporary, path);
+  } catch (error) {
+    removeFile(temporary);
+    throw error;
+  }
+  if (durable) folders.forEach(flush);
+}
