@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { exits } from "../support/sandbox.ts";
 import { testWith } from "../support/tools.ts";
 import { Game, KINDS } from "./oracle/game.ts";
+import { assertSetupIsSkipped, initialise, packageJson, useToolchains } from "./support.ts";
 
 const [LANDS, REFUSED] = [true, false];
 
@@ -95,3 +96,26 @@ testWith(
     assert(game.land(game.lane("add a unit")).length === 1);
   },
 );
+
+for (const [kind, variant] of [["npm", 1], ["pnpm", 1], ["uv", 1], ["poetry", 0]]) {
+  testWith(
+    KINDS[kind](variant).tools,
+    `${kind} installs once for lanes that change none of its inputs`,
+    (sandbox) => {
+      assertSetupIsSkipped(started(sandbox, kind, variant).repo);
+    },
+  );
+}
+
+testWith(["npm"], "husky's folder does not make setup run again", (sandbox) => {
+  useToolchains(sandbox);
+  const repo = sandbox.repo("repo", {
+    ".gitignore": "node_modules/\n",
+    "package.json": packageJson({
+      scripts: { prepare: "husky", test: "test -d .husky/_" },
+      devDependencies: { husky: "9.1.7" },
+    }),
+  });
+  initialise(repo);
+  assertSetupIsSkipped(repo);
+});

@@ -5,6 +5,7 @@ import { exits } from "../support/sandbox.ts";
 import { testWith } from "../support/tools.ts";
 import {
   assertDroppedDependencyFails,
+  assertSetupIsSkipped,
   DEPENDENCY,
   initialise,
   installManager,
@@ -45,6 +46,7 @@ for (const [name, manager] of Object.entries(MANAGERS)) {
       if (lock) repo.sh(`${lock}; git add --all; git commit --quiet --message lock`);
       assertEquals(exits(0, repo.json("init", "--dry-run")).json.kinds, [name]);
       initialise(repo);
+      assertSetupIsSkipped(repo);
       assertDroppedDependencyFails(repo, startLane(repo, "drop"), lock);
     }
   });

@@ -45,6 +45,19 @@ export function initialise(repo) {
   repo.sh(next[0]);
 }
 
+/** Lands a lane that changes no input of `setup`, and asserts that the setup of the last check served. */
+export function assertSetupIsSkipped(repo) {
+  const installed = () =>
+    repo.sh(`find '${repo.path}.holdfast' -type f | sort`).split("\n")
+      .filter((path) => /\/(node_modules\/|\.venv\/|\.pnp\.cjs)/.test(path) && !path.endsWith(".pyc"))
+      .map((path) => [path, fs.statSync(path).ctimeMs]);
+  const before = installed();
+  assert(before.length > 0);
+  repo.branch("notes", { "notes.txt": "" });
+  exits(0, repo.json("land", "notes"));
+  assertEquals(installed(), before);
+}
+
 /** Starts a lane, which `setup` must leave with nothing to commit. */
 export function startLane(repo, name) {
   const { path } = exits(0, repo.json("start", name)).json;

@@ -101,7 +101,7 @@ export class Game {
     const commit = isClean ? merges.tip("HEAD") : null;
     merges.tryGit("revert", "--quit");
     merges.git("reset", "--quiet", "--hard");
-    return commit && { passes: () => this.passes(commit, merges) };
+    return commit && { tree: merges.tip(`${commit}^{tree}`), passes: () => this.passes(commit, merges) };
   }
 
   merged(base, tips) {
@@ -114,11 +114,11 @@ export class Game {
     const before = repo.tip("main");
     const tips = new Map(names.map((name) => [name, repo.tip(name)]));
     const { code, json } = this.#run("land", ...names, ...names.length > 1 ? ["--skip-failing"] : []);
-    const landed = names.filter((name) =>
-      repo.tryGit("merge-base", "--is-ancestor", tips.get(name), "main").code === 0
-    );
+    // The target may have had a lane's change already, and then gets no commit of the lane.
+    const tree = repo.tip("main^{tree}");
+    const landed = names.filter((name) => this.merged("main", [tips.get(name)])?.tree === tree);
     this.story.push(`  landed: ${landed.join(" ") || "none"}`);
-    if (landed.length > 0) this.landings.push({ id: json.id, before, after: repo.tip("main") });
+    if (repo.tip("main") !== before) this.landings.push({ id: json.id, before, after: repo.tip("main") });
     this.#judgeTarget("a broken lane landed", json);
     for (const name of names.filter((name) => !landed.includes(name))) {
       // A lane that fails with the lanes before it, or with all that landed, was rightly refused.

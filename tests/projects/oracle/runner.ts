@@ -12,7 +12,7 @@ import { Fault, Game, KINDS } from "./game.ts";
 
 const USAGE = `deno task oracle [--seed S] [--sequences N] [--steps K] [--keep] [KIND...]
 
-Plays the N seeds from S on for each kind, with K landings or undos each, against HOLDFAST_BINARY or a fresh
+Plays the N seeds from S on for each kind, with K steps each, against HOLDFAST_BINARY or a fresh
 build. The defaults are 1, 6, 10 and every kind: ${Object.keys(KINDS).join(", ")}.
 --keep leaves the folder of a sequence that found a fault.`;
 
@@ -62,21 +62,28 @@ function randomLanes(game, pick, amount) {
 }
 
 function play(game, pick, steps, counts) {
+  const land = (...lanes) => {
+    const landed = game.land(...lanes);
+    counts.landed += landed.length;
+    counts.refused += lanes.length - landed.length;
+  };
+  const undo = (landing) => {
+    const isUndone = landing ? game.undo(landing) : null;
+    if (isUndone !== null) counts[isUndone ? "undone" : "undos refused"]++;
+    return isUndone !== null;
+  };
+  const one = () => land(...randomLanes(game, pick, 1));
+  const several = () => land(...randomLanes(game, pick, 3));
+  const undoAny = () => undo(pick(game.landings));
+  // Chance alone seldom undoes a landing that a later one needs.
+  const undoNeeded = () => {
+    land(game.lane("add a unit"));
+    land(game.lane("add a test of a unit", { pick: (units) => units.at(-1) }));
+    return undo(game.landings.at(-2));
+  };
   game.init();
   for (let done = 0; done < steps;) {
-    const step = pick(["one", "one", "one", "several", "undo"]);
-    if (step === "undo") {
-      const landing = pick(game.landings);
-      const isUndone = landing ? game.undo(landing) : null;
-      if (isUndone === null) continue;
-      counts[isUndone ? "undone" : "undos refused"]++;
-    } else {
-      const lanes = randomLanes(game, pick, step === "one" ? 1 : 3);
-      const landed = game.land(...lanes);
-      counts.landed += landed.length;
-      counts.refused += lanes.length - landed.length;
-    }
-    done++;
+    if (pick([one, one, one, one, one, several, several, undoAny, undoAny, undoNeeded])() !== false) done++;
   }
 }
 
