@@ -116,6 +116,7 @@ testWith(["npm"], "husky's folder does not make setup run again", (sandbox) => {
       devDependencies: { husky: "9.1.7" },
     }),
   });
+  repo.git("config", "core.hooksPath", ".husky/_");
   initialise(repo);
   assertSetupIsSkipped(repo);
 });
