@@ -1,7 +1,12 @@
 // Hands the paths that have a rule in the config to that rule, which judges them in place of their hunks.
 import { byPath, type Change } from "../git/diff.ts";
-import type { Entry } from "../git/objects.ts";
+import { type Entry, isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
+import type { Repository } from "../git/repository.ts";
+import type { Config } from "../repo/config.ts";
+import { judgeByRule } from "../rules/breach.ts";
+import { rulesFor } from "../rules/rules_for.ts";
 import { must } from "../system/errors.ts";
+import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { keyOf } from "./lines.ts";
 import type { Loss } from "./loss.ts";
 import { type Compared, pathsOf } from "./parts.ts";
@@ -23,6 +28,31 @@ export interface RuleVerdict {
 
 /** A verdict for each file, in order. Null leaves a file to the rule for hunks. */
 export type RuleJudge = (files: MergedFile[]) => Promise<(RuleVerdict | null)[]>;
+
+/** The config's rules, for the files that both sides changed. Undefined where the config has none. */
+export function judgeOfConfig(repo: Repository, config: Config): RuleJudge | undefined {
+  if (Object.keys(config.conflicts ?? {}).length === 0) return undefined;
+  return async (files) => {
+    const ofBoth = files.filter(({ base, target, lane, result }) =>
+      base !== target && base !== lane && [target, lane, result].every(isRegularFile)
+    );
+    const rules = await rulesFor(repo, config, [...new Set(ofBoth.map(({ path }) => path))]);
+    const ruled = new Set(ofBoth.filter(({ path }) => rules.has(path)));
+    const versionsOf = ({ base, target, lane, result }: MergedFile) => [base, target, lane, result];
+    const oids = [...ruled].flatMap(versionsOf).filter(isRegularFile).map(oidOf);
+    const texts = await readSmallTexts(repo, oids, { each: FILE_SIZE_LIMIT, total: Infinity });
+    return files.map((file) => {
+      const [base, ours, theirs, result] = ruled.has(file)
+        ? versionsOf(file).map((entry) => entry === null ? "" : texts.get(oidOf(entry)))
+        : [];
+      if (base === undefined || ours === undefined || theirs === undefined || result === undefined) {
+        return null;
+      }
+      const verdict = judgeByRule(must(rules.get(file.path)), file.path, { base, ours, theirs, result });
+      return verdict.is === "unread" ? null : { problem: verdict.is === "broken" ? verdict.reason : null };
+    });
+  };
+}
 
 export interface Ruled {
   remerged: Compared;

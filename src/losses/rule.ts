@@ -49,12 +49,10 @@ export async function findLosses(
     judge && merge.kind === "merge" && history.ancestors([sequelOf(merge).tip]).has(merge.commit)
   );
   const ruled = judge ? await judgeByRules(standing, judge, (oid) => !history.isBeyondTarget(oid)) : [];
-  const byRule = new Set(ruled.map(({ remerged, file }) => `${remerged.merge.commit} ${file.path}`));
-  const hasNoRule = ({ remerged, change }: File): boolean =>
-    !byRule.has(`${remerged.merge.commit} ${change.path}`);
+  const isKeptByRule = isAmong(ruled.filter(({ problem }) => problem === null));
 
   const inMerge = lookUpIn(({ edits }) => edits);
-  const parts = await partsOf(texts, compared, hasNoRule);
+  const parts = await partsOf(texts, compared, (file) => !isKeptByRule(file));
   const undone = await withoutHarmless(texts, await lacking(texts, parts, inMerge), inMerge);
   const broken = ruled.filter(({ problem }) => problem !== null);
 
@@ -69,13 +67,22 @@ export async function findLosses(
   const inCandidate = lookUpIn(toCandidate);
   // Deleting a file later is work of its own, which leaves nothing to restore in that file.
   const isDeletedSince = ({ file }: Part): boolean => !inCandidate(file).entry && !!inMerge(file).entry;
-  const lost = (await lacking(texts, undone, inCandidate)).filter((part) => !isDeletedSince(part));
+  // While a rule refuses a file, the lost hunks are named too, as those can be restored.
+  const refused = judge ? await stillBroken(broken, judge, toCandidate) : [];
+  const isMendedByRule = isAmong(broken.filter((one) => !refused.includes(one)));
+  const lost = (await lacking(texts, undone, inCandidate))
+    .filter((part) => !isDeletedSince(part) && !isMendedByRule(part.file));
   const onTarget = lookUpIn((remerged) => must(later.get(remerged)?.[1]));
   const goneFromTarget = new Set(await lacking(texts, lost, onTarget));
   return [
     ...await attribute(texts, wholeHunksFirst(lost), sequelOf, goneFromTarget),
-    ...(judge ? await stillBroken(broken, judge, toCandidate) : []).map(lossByRule),
+    ...refused.map(lossByRule),
   ];
+}
+
+function isAmong(ruled: readonly Ruled[]): (file: File) => boolean {
+  const names = new Set(ruled.map(({ remerged, file }) => `${remerged.merge.commit} ${file.path}`));
+  return ({ remerged, change }) => names.has(`${remerged.merge.commit} ${change.path}`);
 }
 
 async function diffsOf<T>(

@@ -9,7 +9,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { writeIndexTree } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
-import type { RuleJudge } from "../losses/by_rule.ts";
+import { judgeOfConfig, type RuleJudge } from "../losses/by_rule.ts";
 import { describeLosses, type Loss } from "../losses/loss.ts";
 import { restoreLosses } from "../losses/restore.ts";
 import { lossesOfResolution } from "../losses/rule.ts";
@@ -35,8 +35,6 @@ export interface OpenMerge {
   by: "resolve" | "person";
   /** How to say that a change outside the conflict is meant to be taken back. Null where that has been said. */
   wayToAcceptLoss: string | null;
-  /** For a path with a rule that someone has resolved by hand. Without it, such a path is judged by its hunks. */
-  judge?: RuleJudge;
 }
 
 function unfinished({ conflict, checkout }: OpenMerge, problem: string, advice: string): HoldfastError {
@@ -127,7 +125,7 @@ async function refuseLosses(
   const { checkout, conflict, targetSide, wayToAcceptLoss } = open;
   if (wayToAcceptLoss === null) return;
   const judge: RuleJudge = async (files) => {
-    const verdicts = await open.judge?.(files) ?? [];
+    const verdicts = await judgeOfConfig(repo, open.target.config)?.(files) ?? [];
     return files.map(({ path }, at) => byRules.has(path) ? { problem: null } : verdicts[at] ?? null);
   };
   const parents = [conflict.ours, conflict.theirs];

@@ -75,7 +75,26 @@ test("update does not conclude a merge that undoes a hunk, and the first remedy 
   assertEquals(repo.tip("b^2"), repo.tip("main"));
 });
 
-test("a path with a rule that someone resolves by hand keeps its hunks", (box) => {
+test("a path with a rule is judged by that rule, and its lost hunks can be restored", (box) => {
+  const json = (changes) => ({
+    "p.json": `${JSON.stringify({ a: 0, b: 0, c: 0, d: 0, e: 0, f: 0, g: 0, ...changes }, null, 2)}\n`,
+  });
+  const repo = box.repo("repo", { ...json(), "holdfast.jsonc": '{ "conflicts": { "p.json": "json" } }' });
+  repo.branch("b", json({ a: 1 }));
+  repo.commit(json({ a: 2, f: 2 }));
+  const { checkout } = stopAtConflict(repo, "land", "b");
+  checkout.write({ "p.json": JSON.stringify(JSON.parse(json({ a: 1 })["p.json"])) }).git("add", "-A");
+  assertMatch(
+    exits(3, repo.json("resume")).json.error.message,
+    /p.json: one side's change to .*f.* would be lost/,
+  );
+  checkout.write(json({ a: 1 })).git("add", "-A");
+  box.sh(commandsOf(exits(3, repo.json("resume")).json.error)[0]);
+  exits(0, repo.json("resume"));
+  assertEquals(repo.read("p.json"), json({ a: 1, f: 2 })["p.json"]);
+});
+
+test("a path that its rule cannot read keeps its hunks", (box) => {
   const { repo } = scene(box, { conflicts: { "*file": "json" } });
   take(stopAtConflict(repo, "land", "b").checkout, "theirs");
   assertStringIncludes(exits(3, repo.json("resume")).json.error.message, `${PATH}:15: "far"`);
