@@ -1,7 +1,8 @@
 // The step `together`: several `land` calls wait in the queue at once, and so share a run of the check.
 // The step is `{ callers, forbidden }`. Each caller is a `land` step of one lane, and may be killed and run again.
 // The check fails on the token `forbidden`.
-import { expect, expectIntact, expectNothingDestroyed, JUDGES, reasonsToRefuseLanding } from "./oracle.ts";
+import { expect } from "./fault.ts";
+import { expectIntact, expectNothingDestroyed, JUDGES, reasonsToRefuseLanding } from "./oracle.ts";
 import { HOLDFAST_STEPS, invocation } from "./steps.ts";
 
 /**

@@ -2,7 +2,7 @@ import { assert, assertEquals } from "@std/assert";
 import { releaseTest } from "../support/release.ts";
 import { BINARY, test } from "../support/sandbox.ts";
 import { countsTable, playSeeds } from "./runner.ts";
-import { playSteps, scriptFor, Template } from "./sequence.ts";
+import { Template } from "./sequence.ts";
 import { shrink } from "./shrinker.ts";
 
 const SAMPLE = { seed: 1, sequences: 40 };
@@ -43,7 +43,7 @@ test("the oracle sees a false exit 0, destroyed work and a needless refusal", as
   };
   for (const [kind, body] of Object.entries(faults)) {
     using template = new Template(box.script("faulty", body));
-    assertEquals((await playSteps(template, steps)).fault?.kind, kind);
+    assertEquals((await template.playSteps(steps)).fault?.kind, kind);
   }
 });
 
@@ -56,8 +56,7 @@ releaseTest("the seeds find its faults", async (_box, { binary }) => {
 
 releaseTest("a failure shrinks to a script that shows it", async (box, { binary }) => {
   using template = new Template(binary);
-  const record = await playSteps(
-    template,
+  const record = await template.playSteps(
     numbered(
       BRANCH,
       commit("a", "f 1a", "t2"),
@@ -73,7 +72,7 @@ releaseTest("a failure shrinks to a script that shows it", async (box, { binary 
   const shrunk = await shrink(template, record);
   assertEquals(shrunk.steps.map(({ number }) => number), [1, 2, 4, 5, 7, 8]);
 
-  box.write({ "fault.sh": scriptFor(shrunk) });
+  box.write({ "fault.sh": template.scriptFor(shrunk) });
   const { stderr } = box.run("/bin/sh", ["fault.sh"], { env: { HOLDFAST_BINARY: binary } });
   assert(stderr.includes("holdfast verify a: exit 0"), stderr);
 }, { only: "c344379" });

@@ -3,25 +3,10 @@
 // A lane is surely landed, surely not, or in doubt. Only in doubt may holdfast answer either way; docs/safety.md
 // lists those cases.
 import { areNear, changesBetween, fileOf, hasFile, isPath, pathCell } from "./cells.ts";
+import { expect, expectNone } from "./fault.ts";
 import { Lane } from "./ledger.ts";
 import { ancestry } from "./snapshot.ts";
 import { LANE_FOLDERS } from "./steps.ts";
-
-/** A broken promise. `kind` names it, and stays the same while a sequence is shrunk. */
-export class Fault extends Error {
-  constructor(kind, detail) {
-    super(`${kind}: ${detail}`);
-    this.kind = kind;
-  }
-}
-
-export function expect(holds, kind, detail) {
-  if (!holds) throw new Fault(kind, detail);
-}
-
-function expectNone(found, kind, detail = "") {
-  expect(found.length === 0, kind, `${detail} ${found.join(", ")}`.trim());
-}
 
 const show = ({ cell, from, to }) => `${cell}: ${from ?? "absent"} -> ${to ?? "absent"}`;
 

@@ -10,13 +10,15 @@
 //   batch      the step in which several callers land at once, and its judge
 //   sequence   plays steps in a sandbox
 //   shrinker   cuts a failure down to a short script
+//   team/      a second family of sequences, with two clones and a remote
 import fs from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { BINARY } from "../support/sandbox.ts";
-import { playSeed, scriptFor, Template } from "./sequence.ts";
+import { Template } from "./sequence.ts";
 import { shrink } from "./shrinker.ts";
+import { TeamTemplate } from "./team/sequence.ts";
 
 /** Plays `sequences` seeds from `seed` on, and goes on after a failure. Returns the failures and the counts. */
 export async function playSeeds(template, { seed, sequences, jobs = 1, onPlayed = () => {} }) {
@@ -25,7 +27,7 @@ export async function playSeeds(template, { seed, sequences, jobs = 1, onPlayed 
   const seeds = Array.from({ length: sequences }, (_, at) => seed + at).values();
   const work = async () => {
     for (const next of seeds) {
-      const record = { seed: next, ...await playSeed(template, next) };
+      const record = { seed: next, ...await template.playSeed(next) };
       for (const outcome of record.outcomes) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
       if (record.fault) failures.push(record);
       onPlayed(record);
@@ -41,27 +43,30 @@ export function countsTable(counts) {
   );
 }
 
-const USAGE = `deno task model [--sequences N] [--seed S] [--jobs J] [--shrink K]
+const USAGE = `deno task model [--team] [--sequences N] [--seed S] [--jobs J] [--shrink K]
 
 Plays the N seeds from S on, J at a time, against HOLDFAST_BINARY or a fresh build. The first K failures
-of each kind are shrunk to shell scripts. The defaults are 200, 1, one a core, and 1.`;
+of each kind are shrunk to shell scripts. The defaults are 200, 1, one a core, and 1.
+--team plays the sequences of two clones and a remote, in place of those of one repository.`;
 
 function readOptions() {
   const defaults = { sequences: 200, seed: 1, jobs: availableParallelism(), shrink: 1 };
   const options = Object.fromEntries(Object.keys(defaults).map((name) => [name, { type: "string" }]));
   try {
-    for (const [name, text] of Object.entries(parseArgs({ args: Deno.args, options }).values)) {
+    const { team, ...numbers } =
+      parseArgs({ args: Deno.args, options: { ...options, team: { type: "boolean" } } }).values;
+    for (const [name, text] of Object.entries(numbers)) {
       const least = name === "sequences" || name === "jobs" ? 1 : 0;
       if (!/^\d+$/.test(text) || Number(text) < least) {
         throw new Error(`--${name} takes a whole number from ${least}.`);
       }
       defaults[name] = Number(text);
     }
+    return { ...defaults, team };
   } catch (error) {
     console.error(`${error.message}\n\n${USAGE}`);
     Deno.exit(2);
   }
-  return defaults;
 }
 
 /** Prints each failure, and now and then the seed from which an interrupted run can go on. */
@@ -80,7 +85,7 @@ function progressFrom(first) {
 
 async function main() {
   const options = readOptions();
-  using template = new Template(fs.realpathSync(BINARY));
+  using template = new (options.team ? TeamTemplate : Template)(fs.realpathSync(BINARY));
   const { counts, failures } = await playSeeds(template, {
     ...options,
     onPlayed: progressFrom(options.seed),
@@ -93,7 +98,7 @@ async function main() {
       folder ??= Deno.makeTempDirSync({ prefix: "holdfast-model-" });
       const path = join(folder, `seed-${record.seed}.sh`);
       const shrunk = await shrink(template, record);
-      fs.writeFileSync(path, scriptFor(shrunk), { mode: 0o755 });
+      fs.writeFileSync(path, template.scriptFor(shrunk), { mode: 0o755 });
       console.log(
         `  ${path}\n${[...shrunk.script, `# ${shrunk.fault.message}`].join("\n").replace(/^/gm, "    ")}`,
       );

@@ -3,8 +3,9 @@ import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { exits, Sandbox } from "../support/sandbox.ts";
 import { batchScript, judgeBatch, QUEUE } from "./batch.ts";
+import { Fault, scriptHead } from "./fault.ts";
 import { generate } from "./generator.ts";
-import { Fault, judge, verdictOn } from "./oracle.ts";
+import { judge, verdictOn } from "./oracle.ts";
 import { EXPORT, takeSnapshot } from "./snapshot.ts";
 import {
   FUNCTIONS,
@@ -36,6 +37,19 @@ export class Template {
     this.box = new Sandbox();
     exits(0, this.box.run("/bin/sh", ["-ec", `${FUNCTIONS}\n${SETUP}\n${EXPORT} >../export`]));
     this.exported = fs.readFileSync(this.box.file("export"));
+  }
+
+  playSeed(seed) {
+    const sequence = new Sequence(this);
+    return sequence.play(generate(seed, sequence.world, (step) => sequence.scriptOf(step)));
+  }
+
+  playSteps(steps) {
+    return new Sequence(this).play(steps);
+  }
+
+  scriptFor(record) {
+    return scriptFor(record);
   }
 
   [Symbol.dispose]() {
@@ -171,25 +185,12 @@ function describe(lane, target) {
   return lane.touched.size === 0 ? "no work" : verdict;
 }
 
-export function playSeed(template, seed) {
-  const sequence = new Sequence(template);
-  return sequence.play(generate(seed, sequence.world, (step) => sequence.scriptOf(step)));
-}
-
-export function playSteps(template, steps) {
-  return new Sequence(template).play(steps);
-}
-
 /** A shell script that repeats a record in a new temporary folder. Its last lines show the fault. */
-export function scriptFor({ script, fault }) {
+function scriptFor({ script, fault }) {
   const isNeeded = (line) =>
     !line.includes("=$(id_in ") || script.some((other) => other.endsWith(`$${line.split("=")[0]}`));
   const uses = (command) => script.some((line) => line.includes(command));
-  return `#!/bin/sh
-# ${fault.message.replaceAll("\n", "\n# ")}
-ROOT=$(mktemp -d) && cd "$ROOT" || exit
-export HOME="$ROOT" GIT_CONFIG_NOSYSTEM=1
-git config --global user.name Test && git config --global user.email test@example.com
+  return `${scriptHead(fault)}
 holdfast() {
   output=$("\${HOLDFAST_BINARY:-holdfast}" --yes --json "$@"); code=$?
   echo "$output" | tee "$ROOT/out"; echo "holdfast $*: exit $code" >&2; return $code

@@ -1,16 +1,17 @@
 // Cuts a failing sequence down, for as long as it fails in the same way.
-import { playSteps } from "./sequence.ts";
+
+/** What a step makes sense without. */
+const OPTIONAL = ["kill", "forbidden", "aborts", "inLane", "hasCheck", "hasDecoy"];
 
 /** Simpler forms of one step. */
 function simplerSteps(step) {
   const without = (key) => step[key].map((_, at) => ({ ...step, [key]: step[key].toSpliced(at, 1) }));
   return [
-    ...step.kill ? [{ ...step, kill: undefined }] : [],
+    ...OPTIONAL.filter((key) => step[key]).map((key) => ({ ...step, [key]: undefined })),
     ...step.callers?.length > 1 ? without("callers") : [],
     ...step.callers?.flatMap((caller, at) =>
       simplerSteps(caller).map((simpler) => ({ ...step, callers: step.callers.with(at, simpler) }))
     ) ?? [],
-    ...step.forbidden ? [{ ...step, forbidden: undefined }] : [],
     ...step.edits ? without("edits") : [],
     ...step.flags ? without("flags") : [],
     ...step.lanes?.length > 1 ? without("lanes") : [],
@@ -22,7 +23,7 @@ function simplerSteps(step) {
 export async function shrink(template, record) {
   let best = record;
   const tryOut = async (steps) => {
-    const tried = await playSteps(template, steps);
+    const tried = await template.playSteps(steps);
     if (tried.fault?.kind !== record.fault.kind) return false;
     best = tried;
     return true;

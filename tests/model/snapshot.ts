@@ -19,6 +19,7 @@ function readExport(stream, commits) {
     else if (word === "commit") refs.set(rest[0], item = { parents: [], files: [] });
     else if (word === "mark") marked.set(rest[0], item);
     else if (word === "original-oid") item.oid = rest[0];
+    else if (word === "committer") item.date = Number(rest.at(-2));
     else if (word === "data") item.text = stream.toString("latin1", at, at += Number(rest[0]));
     else if (word === "from" && item === null) refs.set(ref, marked.get(rest[0]));
     else if (word === "from" || word === "merge") item.parents.push(commits.get(marked.get(rest[0]).oid));
@@ -87,6 +88,7 @@ export function takeSnapshot(repository, folders, exported, commits) {
   const inUse = [...committed("refs/heads/"), ...[...checkouts.values()].flatMap((one) => one.tokens)];
   const trash = tokensOf(filesUnder(join(repository, ".git/holdfast/trash"), /^\.git$/));
   return {
+    refs,
     branches,
     checkouts,
     main: branches.get("main"),

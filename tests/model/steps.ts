@@ -163,8 +163,7 @@ export function noteDiscarded(world, after) {
 
 /** The arguments of each of holdfast's steps, or nothing if the step makes no sense in this state. */
 export const HOLDFAST_STEPS = {
-  start: (world, { lane }) =>
-    isFree(world, lane) && `start ${lane}${lane === "b" ? ` --path ${LANE_FOLDERS.b}` : ""}`,
+  start: (world, { lane }) => isFree(world, lane) && `start ${lane} --path ${LANE_FOLDERS[lane]}`,
   land: (world, { lanes, strategy, flags }) =>
     allExist(world, lanes) && ["land", ...lanes, "--strategy", strategy, ...flags].join(" "),
   update: (world, { lane }) => world.lanes.has(lane) && `update ${lane}`,

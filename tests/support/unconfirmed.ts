@@ -20,12 +20,15 @@ function withoutYes(args) {
 }
 
 const isRefusal = ({ code }) => code === 1 || code === 3;
-const hasAsked = ({ stdout, stderr }) =>
+export const hasAsked = ({ stdout = "", stderr }) =>
   stdout.includes('"needs-confirmation"') || stderr.includes("no terminal to ask");
 
-/** The paths in which two snapshots differ. */
+/** A command may fetch in order to show its plan. */
+const FETCHED = /\/refs\/remotes\/|\/FETCH_HEAD$/;
+
+/** The paths in which two snapshots differ, but for those that a fetch writes. */
 export const changedPaths = (before, after) =>
-  Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path]);
+  Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path] && !FETCHED.test(path));
 
 /** Runs the command without --yes. Unless it is refused, it may update holdfast's own records, and nothing else. */
 function runUnconfirmed(box, args, run, isJudged = () => true) {

@@ -1,0 +1,121 @@
+// Follows each remedy that is a command, exactly as printed, in a copy of the clone and the remote.
+// Each must get further: it is not refused for how it is written, does not meet the same error, and loses nothing.
+import { hasAsked } from "../../support/unconfirmed.ts";
+import { expect } from "../fault.ts";
+import { folderOf } from "./commands.ts";
+import { expectInvariants, expectNothingLost } from "./invariants.ts";
+import { cloneFolder, laneFolder, mergeScript } from "./user_steps.ts";
+
+const isCommand = (remedy) => /^(holdfast|git|cd) /.test(remedy);
+const verbOf = (remedy) => /\b(?:holdfast (?:-C \S+ )?(\w+)|git)/.exec(remedy)?.[1] ?? "git";
+const READ_ONLY = ["log", "status", "diff", "verify"];
+
+/** Codes which show that a remedy cannot be run as it is printed. */
+const DEAD_ENDS = [
+  "needs-confirmation",
+  "usage",
+  "internal",
+  "git-failed",
+  "nothing-open",
+  "unknown-landing",
+  "unknown-lane",
+];
+/** Errors whose remedies clear the way for the same command. */
+const OBSTACLES = ["remote-ahead", "landing-open"];
+
+/** A message less what differs between two runs: ids, commits and paths. */
+const gist = (text) =>
+  text.replace(/\S*\/\S*|\b(?=[a-z]*\d)\w{7,}\b|(?<=[Ll]anding )\w{8}\b/g, "_").replace(/\s+/g, " ");
+
+/** What the message tells the user to do before this remedy, as shell commands.  */
+function preparation(world, { step, clone, json }, remedy, earlier) {
+  const resolveIn = (folder) => `(cd "${folder}" && { git diff --quiet --diff-filter=U || resolve r0; })`;
+  const verb = verbOf(remedy);
+  const landing = [...world.landings.values()].find(({ id }) => remedy.includes(id));
+  if (verb === "wait" || verb === "resume" && json.error.code === "in-review") {
+    return world.requestOf(landing) && !world.isMerged(landing) ? [mergeScript(landing, "merge")] : [];
+  }
+  if (json.error.code === "remote-ahead" && verb === "resume") {
+    return [
+      `(cd ${
+        cloneFolder(clone)
+      } && { git pull -q --no-rebase --no-edit || { resolve r0 && commit --no-edit; }; })`,
+    ];
+  }
+  // git takes each file of a copy for changed until the index is refreshed.
+  const refresh =
+    `for folder in ${clone}/*/; do git -C $folder update-index -q --unmerged --refresh || :; done`;
+  if (verb === "git" && (json.error.code !== "conflict" || remedy.includes("abort"))) return [refresh];
+  if (json.error.code !== "conflict" || /abort|--skip/.test(remedy)) return [];
+  if (step.kind === "update") return [resolveIn(laneFolder(step.lane))];
+  if (verb === "resume") return [resolveIn(json.conflict.worktree)];
+  if (verb !== "land") return [];
+  // The way through the lane: each update opens its merge, and concludes it once it is resolved.
+  return earlier.filter((one) => verbOf(one) === "update").map((update) =>
+    `(cd ${folderOf(step)} && { ${update} || { cd "$ROOT" && ${
+      resolveIn(laneFolder(json.conflict.lane))
+    } && cd ${folderOf(step)} && ${update}; }; })`
+  );
+}
+
+async function follow(shell, world, call, remedy, earlier) {
+  const { step, clone, json: { error } } = call;
+  const verb = verbOf(remedy);
+  const name = `the remedy ${verb} for ${error.code}`;
+  const inPlace = (command) => `(cd ${folderOf(step)} || exit; ${command})`;
+  let before = world;
+  for (const commands of preparation(world, call, remedy, earlier)) {
+    const { code, after, stderr } = await shell.run(commands, clone);
+    // The forge cannot merge a request that conflicts.
+    if (code !== 0 && commands.includes("on_forge")) return "not followed";
+    expect(code === 0, `${name} could not be prepared`, stderr);
+    before = world.at(after);
+  }
+  const files = shell.files(clone);
+  const { code, stderr, after } = await shell.run(inPlace(remedy), clone);
+  const said = `${remedy}: exit ${code}: ${stderr.trim()}`;
+  const allowsRewound = call.allowsRewound || remedy.includes("--allow-rewound") ||
+    [...world.landings.values()].some((one) => one.allowsRewound && remedy.includes(one.id));
+  (verb === "git" ? expectNothingLost : expectInvariants)(before, { name, clone, allowsRewound }, after);
+  expect([0, 1, 3, 4].includes(code), `${name} cannot be run as printed (exit ${code})`, said);
+  if (READ_ONLY.includes(verb)) {
+    expect(code === 0 || verb === "verify", `${name} failed`, said);
+    return `exit ${code}`;
+  }
+  const isInert = shell.changedSince(files, clone).length === 0;
+  if (code === 0) {
+    // The way through the lane has several steps, and the user may have taken the first one.
+    const isDone = verb === "update" && call.lanes.some((lane) => world.hasMovedSinceStop(lane));
+    expect(!isInert || isDone || verb === "wait", `${name} did nothing`, said);
+    if (
+      OBSTACLES.includes(error.code) && verb !== step.kind &&
+      call.lanes.every((lane) => world.tipOf(lane, after))
+    ) {
+      const { json } = await shell.run(call.script, clone);
+      expect(gist(json?.error?.message ?? "") !== gist(error.message), `${name} did not clear the way`, said);
+    }
+  } else if (verb === "git") expect(!isInert, `${name} failed`, said);
+  else {
+    // Only --json gives the code. The run as printed has changed nothing, so the second one starts alike.
+    const again = hasAsked({ stderr })
+      ? "needs-confirmation"
+      : isInert && (await shell.run(inPlace(`${remedy} --json`), clone)).json?.error?.code;
+    expect(!DEAD_ENDS.includes(again), `${name} cannot be run as printed (${again})`, said);
+    expect(!gist(stderr).includes(gist(error.message)), `${name} gives the same error`, said);
+  }
+  return `exit ${code}`;
+}
+
+/** Follows the remedies of a call's error. `world` is the state after the call. Returns a label for each outcome. */
+export async function followRemedies(shell, world, call) {
+  const remedies = call.json.error.remedies.filter(isCommand);
+  const outcomes = [];
+  for (const [at, remedy] of remedies.entries()) {
+    const outcome = await shell.inCopy(
+      call.clone,
+      () => follow(shell, world, call, remedy, remedies.slice(0, at)),
+    );
+    outcomes.push(`remedy ${verbOf(remedy)} for ${call.json.error.code}: ${outcome}`);
+  }
+  return outcomes;
+}
