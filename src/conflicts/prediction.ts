@@ -7,9 +7,10 @@ import { isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { ConflictRule } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
+import { withoutOldSections } from "../rules/outline.ts";
 import { rulesFor } from "../rules/rules_for.ts";
 import { mergeByRule } from "../rules/text_rules.ts";
-import { attempt, mapThree, type Three, Unmergeable } from "../rules/three_way.ts";
+import { attempt, mapThree, Unmergeable } from "../rules/three_way.ts";
 import { must } from "../system/errors.ts";
 import { judgeMerges } from "./clean_merges.ts";
 import { isForRules } from "./rules.ts";
@@ -73,22 +74,10 @@ async function settledOf(repo: Repository, conflicts: Ruled[]): Promise<Set<Stag
     );
     if (base === undefined || ours === undefined || theirs === undefined || room < 0) return rule === "union";
     const versions = rule === "union"
-      ? withoutOldEntries([base, ours, theirs])
+      ? withoutOldSections(path, [base, ours, theirs] as const).texts
       : [base, ours, theirs] as const;
     room -= versions.reduce((sum, { length }) => sum + length, 0);
     return !(attempt(() => mergeByRule(rule, path, versions)) instanceof Unmergeable);
   };
   return new Set(conflicts.filter(isSettled).map(({ stages }) => stages));
-}
-
-/** A changelog's long end is the same in each version, and has no say in whether the rest merges. */
-function withoutOldEntries(texts: Three<string>): Three<string> {
-  const [base] = texts;
-  for (let kept = 2000; kept < base.length; kept *= 2) {
-    const end = base.slice(base.indexOf("\n", kept) + 1);
-    if (texts.every((text) => text.endsWith(end))) {
-      return mapThree(texts, (text) => text.slice(0, text.length - end.length));
-    }
-  }
-  return texts;
 }

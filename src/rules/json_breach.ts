@@ -2,7 +2,7 @@
 import { must } from "../system/errors.ts";
 import { Members, placeOf } from "./json_members.ts";
 import { Document, type Value } from "./json_text.ts";
-import { attempt, countsAfter, mapThree, quoted, type Three, Unmergeable } from "./three_way.ts";
+import { attempt, countsAfter, mapThree, positionsOf, quoted, type Three, Unmergeable } from "./three_way.ts";
 
 const RESULT = 3;
 
@@ -16,22 +16,18 @@ export function jsonBreach([base, ours, theirs]: Three<string>, result: string):
   const contested = [...comments].filter(([text, count]) =>
     sides.every((side) => side.comments.of(text) < count)
   );
-  return documentsBreach(documents, merged, contested.length);
+  return textBreach(documents, merged, contested.length) ??
+    valueBreach(mapThree(documents, ({ value }) => value), merged.value, []);
 }
 
-/** The result may lack as many new comments as there were `choices`. */
-export function documentsBreach(documents: Three<Document>, result: Document, choices = 0): string | null {
+/** Looks at keys that repeat, and at comments. The result may lack as many new comments as there were `choices`. */
+export function textBreach(documents: Three<Document>, result: Document, choices = 0): string | null {
   for (const [key, count] of result.repeats) {
     const counts = mapThree(documents, ({ repeats }) => repeats.of(key));
     if (count > Math.max(counts[1], counts[2], countsAfter(counts)[1]) && !key.startsWith("//")) {
       return `the key ${quoted(key)} would be there twice`;
     }
   }
-  return valueBreach(mapThree(documents, ({ value }) => value), result.value, []) ??
-    commentBreach(documents, result, choices);
-}
-
-function commentBreach(documents: Three<Document>, result: Document, choices: number): string | null {
   const countsOf = (comment: string): Three<number> =>
     mapThree(documents, ({ comments }) => comments.of(comment));
   const all = new Set(documents.flatMap(({ comments }) => [...comments.keys()]));
@@ -63,33 +59,34 @@ function valueBreach(
   if (ours?.isObject && theirs?.isObject && result?.isObject && base?.isObject !== false) {
     const members = new Members([...values, result]);
     for (let id = 0; id < members.size; id++) {
+      if (members.isUntouched(id)) continue;
       const inner = mapThree([0, 1, 2], (version) => members.at(version, id)?.value);
       const breach = valueBreach(inner, members.at(RESULT, id)?.value, [...keys, members.keyOf(id)]);
       if (breach !== null) return breach;
     }
-    return members.isOrdered(keys) ? orderBreach(members, 1, keys) ?? orderBreach(members, 2, keys) : null;
+    return orderBreach(members, must(members.orders[RESULT]), keys);
   }
   const isAsBase = (value: Value | undefined): boolean => value ? value.means(base) : !base;
   const isTakenBack = isAsBase(ours) !== isAsBase(theirs) && isAsBase(result);
   return isTakenBack ? `one side's change to ${placeOf(keys)} would be lost` : null;
 }
 
-/** Whether a key that `side` has added or moved has changed places with another of its keys, or come after `default`. */
-function orderBreach(members: Members, side: number, keys: string[]): string | null {
-  const has = (version: number, id: number): boolean => members.positionOf(version, id) >= 0;
-  const ids = must(members.orders[side]).filter((id) => has(RESULT, id));
-  const other = 3 - side;
-  const isSwappedIn = (version: number, id: number, next: number): boolean =>
-    has(version, id) && has(version, next) &&
-    members.positionOf(version, id) > members.positionOf(version, next);
-  const fallback = members.orders[RESULT]?.find((id) => members.keyOf(id) === "default");
-  for (const [at, id] of ids.entries()) {
-    const next = ids[at + 1];
-    const isMoved = next !== undefined && isSwappedIn(RESULT, id, next) && !isSwappedIn(other, id, next);
-    const isDead = fallback !== undefined && isSwappedIn(RESULT, id, fallback) &&
-      !isSwappedIn(side, id, fallback) && !isSwappedIn(other, id, fallback);
-    const ahead = isMoved ? next : isDead ? fallback : undefined;
-    if (ahead !== undefined) {
+/** Where order has meaning: the first key that `order` puts behind another, or behind `default`, as neither side did. */
+export function orderBreach(members: Members, order: Int32Array, keys: string[]): string | null {
+  if (!members.isOrdered(keys)) return null;
+  const positions = [...members.positions.slice(0, RESULT), positionsOf(order, members.size)];
+  const positionOf = (version: number, id: number): number => must(positions[version]?.[id]);
+  const isBehind = (version: number, id: number, other: number): boolean =>
+    positionOf(version, other) >= 0 && positionOf(version, id) > positionOf(version, other);
+  const fallback = order.find((id) => members.keyOf(id) === "default");
+  for (const side of [1, 2]) {
+    const ids = must(members.orders[side]).filter((id) => positionOf(RESULT, id) >= 0);
+    for (const [at, id] of ids.entries()) {
+      const ahead = [ids[at + 1], fallback].find((other) =>
+        other !== undefined && isBehind(RESULT, id, other) && !isBehind(1, id, other) &&
+        !isBehind(2, id, other)
+      );
+      if (ahead === undefined) continue;
       const [key, winner] = [id, ahead].map((one) => quoted(members.keyOf(one)));
       return `${key} would come after ${winner} in ${placeOf(keys)}, where the order has meaning`;
     }

@@ -1,43 +1,34 @@
 // The `json` rule: merges three JSON texts key by key. An array counts as one value.
 import { must } from "../system/errors.ts";
-import { documentsBreach } from "./json_breach.ts";
+import { orderBreach, textBreach } from "./json_breach.ts";
 import { Members, placeOf } from "./json_members.ts";
 import { commentsOf, Document, type Member, type Value } from "./json_text.ts";
 import { changed, mapThree, mergeOrder, sideToTake, type Three, Unmergeable, weave } from "./three_way.ts";
 
 const SIDES = [0, 1, 2] as const;
 
-/** The orders in which tools keep keys: by code unit, and as npm does. Each says whether `a` comes before `b`. */
-function sortOrders(): ((a: string, b: string) => boolean)[] {
-  let collator: Intl.Collator | undefined;
-  return [(a, b) => a < b, (a, b) => (collator ??= new Intl.Collator("en")).compare(a, b) < 0];
-}
-const SORT_ORDERS = sortOrders();
+/** Whether one key comes before another. */
+type KeyOrder = (a: string, b: string) => boolean;
+
+/** The orders in which tools keep keys: by code unit, and as npm does. */
+const SORT_ORDERS: KeyOrder[] = [(a, b) => a < b, (a, b) => a.localeCompare(b, "en") < 0];
 
 /** An empty base stands for a file that both sides added. Throws `Unmergeable`. */
 export function mergeJson([base, target, lane]: Three<string>): string {
   const documents = inOneLayout([base || "{}", target, lane]);
-  const merged = mergeFiller(mapThree(documents, ({ lead }) => lead), []) +
-    mergeValue(mapThree(documents, ({ value }) => value), []) +
-    mergeFiller(mapThree(documents, ({ tail }) => tail), []);
-  const breach = documentsBreach(documents, new Document(merged, "the merged file"));
+  const output = new Output();
+  output.add(mergeFiller(mapThree(documents, ({ lead }) => lead), []));
+  writeValue(mapThree(documents, ({ value }) => value), [], output);
+  output.add(mergeFiller(mapThree(documents, ({ tail }) => tail), []));
+  const merged = output.joined();
+  const breach = textBreach(documents, new Document(merged, "the merged file"));
   if (breach !== null) throw new Unmergeable(breach);
   return merged;
 }
 
 /** Where one side has changed the line ends or the indentation of the whole file, the other versions get those too. */
 function inOneLayout(texts: Three<string>): Three<Document> {
-  const ends = mapThree(
-    texts,
-    (text) =>
-      !text.includes("\n")
-        ? undefined
-        : !text.includes("\r\n")
-        ? "\n"
-        : /(?<!\r)\n/.test(text)
-        ? "mixed"
-        : "\r\n",
-  );
+  const ends = mapThree(texts, lineEndOf);
   const end = ends.includes("mixed") ? undefined : changed(ends);
   const indents = mapThree(
     texts,
@@ -60,21 +51,29 @@ function inOneLayout(texts: Three<string>): Three<Document> {
   });
 }
 
+function lineEndOf(text: string): "\n" | "\r\n" | "mixed" | undefined {
+  if (!text.includes("\r\n")) return text.includes("\n") ? "\n" : undefined;
+  return /[^\r]\n/.test(text) ? "mixed" : "\r\n";
+}
+
 function clash(what: string, keys: string[]): Unmergeable {
   return new Unmergeable(`both sides changed ${what}${placeOf(keys)}, in different ways`);
 }
 
-/** Undefined stands for a key that is absent. */
-function mergeValue(values: Three<Value | undefined>, keys: string[]): string | undefined {
+/** The side whose value to take, or null for objects that both sides have changed. Undefined is a key that is absent. */
+function sideOf(values: Three<Value | undefined>, keys: string[]): 1 | 2 | null {
   const [base, target, lane] = values;
   const side = sideToTake(mapThree(values, (value) => value?.text));
-  if (side !== null) return values[side]?.text;
-  if (target?.isObject && lane?.isObject && base?.isObject !== false) {
-    return mergeObject(new Members(values), keys);
-  }
-  if (lane?.means(base) || lane?.means(target)) return target?.text;
-  if (target?.means(base)) return lane?.text;
+  if (side !== null || (target?.isObject && lane?.isObject && base?.isObject !== false)) return side;
+  if (lane?.means(base) || lane?.means(target)) return 1;
+  if (target?.means(base)) return 2;
   throw clash("", keys);
+}
+
+function writeValue(values: Three<Value | undefined>, keys: string[], output: Output): void {
+  const side = sideOf(values, keys);
+  if (side === null) writeObject(new Members(values), keys, output);
+  else output.add(must(values[side]).text);
 }
 
 /** Merges a run of white space and comments. Where both sides changed only the white space, the target's is taken. */
@@ -86,7 +85,7 @@ function mergeFiller(fillers: Three<string | undefined>, keys: string[]): string
   return must(fillers[side]);
 }
 
-function mergeObject(members: Members, keys: string[]): string {
+function writeObject(members: Members, keys: string[], output: Output): void {
   const versionsOf = (id: number): Three<Member | undefined> =>
     mapThree(SIDES, (side) => members.at(side, id));
   const order = orderOf(members, keys);
@@ -99,13 +98,23 @@ function mergeObject(members: Members, keys: string[]): string {
   const tail = mergeFiller(mapThree(SIDES, (side) => must(members.objects[side]).tail), keys);
   const lineEnd = /\r?\n/.exec(tail + samples[0]?.lead)?.[0] ?? "\n";
 
-  const text = new Joiner();
+  output.add("{");
   let lastRemark = "";
   /** What follows a `//` remark has to start a new line. */
   const add = (piece: string): void =>
-    text.add(lastRemark.includes("//") && !/^[ \t]*\r?\n/.test(piece) ? lineEnd + piece : piece);
+    output.add(lastRemark.includes("//") && !/^[ \t]*\r?\n/.test(piece) ? lineEnd + piece : piece);
   const displaced = displacedComments(members);
-  for (const [at, id] of order.entries()) {
+  for (let at = 0; at < order.length; at++) {
+    const id = must(order[at]);
+    // A run of untouched members is copied in one piece, but for its last, whose comma and remark may have to change.
+    let run = 0;
+    while (at > 0 && isCopied(members, order, at + run)) run++;
+    if (run > 0) {
+      add(members.textOf(1, id, run));
+      lastRemark = "";
+      at += run - 1;
+      continue;
+    }
     const versions = versionsOf(id);
     const path = [...keys, members.keyOf(id)];
     const part = (name: "lead" | "remark" | "beforeComma"): string =>
@@ -123,25 +132,28 @@ function mergeObject(members: Members, keys: string[]): string {
     const gap = hadComma ? part("beforeComma") : beforeComma;
     const comma = at < order.length - 1 || hasTrailingComma ? `${gap},` : gap.trimEnd();
     const remark = part("remark");
-    const value = must(mergeValue(mapThree(versions, (one) => one?.value), path));
+    add(lead + label);
+    writeValue(mapThree(versions, (one) => one?.value), path, output);
     // Where commas start their lines, a remark stands before its member's comma.
     const isCommaFirst = comma.includes("\n") && !hadComma;
-    add(lead + label + value + (isCommaFirst ? remark + comma : comma + remark));
+    output.add(isCommaFirst ? remark + comma : comma + remark);
     lastRemark = isCommaFirst ? "" : comma.endsWith(",") ? remark : comma + remark;
   }
   const hasBoth = members.orders.every(({ length }, side) => length > 0 || side === 0);
-  add(
-    commentsOf(tail) !== "" || (hasBoth && order.length > 0)
-      ? tail
-      : order.length > 0
-      ? spaceAtEnd(modelTail)
-      : "",
-  );
-  return `{${text.joined()}}`;
+  const keepsTail = commentsOf(tail) !== "" || (hasBoth && order.length > 0);
+  add(`${keepsTail ? tail : order.length > 0 ? spaceAtEnd(modelTail) : ""}}`);
+}
+
+function isCopied(members: Members, order: Int32Array, at: number): boolean {
+  if (at + 1 >= order.length) return false;
+  const id = must(order[at]);
+  const next = must(order[at + 1]);
+  return members.positionOf(1, next) === members.positionOf(1, id) + 1 && members.isUntouched(id) &&
+    members.isUntouched(next);
 }
 
 /** Joins pieces in batches, so that a million of them are never held at once. */
-class Joiner {
+class Output {
   private readonly batches: string[] = [];
   private pieces: string[] = [];
 
@@ -160,6 +172,7 @@ class Joiner {
 function displacedComments(members: Members): Map<string, boolean> {
   const displaced = new Map<string, boolean>();
   for (const id of must(members.orders[0])) {
+    if (members.isUntouched(id)) continue;
     const commentsIn = (side: number): string => commentsOf(members.at(side, id)?.lead ?? "");
     const comments = commentsIn(0);
     if (comments !== "" && commentsIn(1) !== comments && commentsIn(2) !== comments) {
@@ -180,7 +193,7 @@ function leadAt(position: number, lead: string, [first, second]: (Member | undef
 }
 
 /** The ids of the members that stay. Sorted keys stay sorted, and any other new key stays after its neighbour. */
-function orderOf(members: Members, keys: string[]): number[] {
+function orderOf(members: Members, keys: string[]): Int32Array {
   const has = (side: number, id: number): boolean => members.positionOf(side, id) >= 0;
   for (const [first, later] of members.repeats) {
     const counts = mapThree(SIDES, (side) => [first, ...later].filter((id) => has(side, id)).length);
@@ -194,29 +207,24 @@ function orderOf(members: Members, keys: string[]): number[] {
     if (counts[1] !== counts[0] && counts[2] !== counts[0]) throw clash("", [...keys, key]);
   }
   const stays = (id: number): boolean => {
-    if (!has(0, id) || (has(1, id) && has(2, id))) return true;
     const values = mapThree(SIDES, (side) => members.at(side, id)?.value);
     // This throws where one side has removed what the other has changed.
-    return mergeValue(values, [...keys, members.keyOf(id)]) !== undefined;
+    return values[must(sideOf(values, [...keys, members.keyOf(id)]))] !== undefined;
   };
-  const orders = mapThree(
-    SIDES,
-    (side) => must(members.orders[side]).filter((id) => side === 0 || stays(id)),
-  );
-
-  const isSortedBy = (isBefore: (a: string, b: string) => boolean): boolean =>
-    members.orders.slice(1).every((ids) =>
+  const isSortedBy = (isBefore: KeyOrder): boolean =>
+    members.orders.slice(1, 3).every((ids) =>
       ids.every((id, at) => at === 0 || !isBefore(members.keyOf(id), members.keyOf(must(ids[at - 1]))))
     );
+  let isAhead: KeyOrder | undefined = members.isOrdered(keys) ? (a, b) => goesFirst(a, b, keys) : undefined;
   const join = (target: number[], lane: number[]): number[] => {
-    const isAhead = members.isOrdered(keys) ? (a: string, b: string) => goesFirst(a, b, keys) : sorting();
-    return weave(target, lane, (id, other) => isAhead(members.keyOf(id), members.keyOf(other)));
+    const isFirst = isAhead ??= SORT_ORDERS.find(isSortedBy) ?? (() => false);
+    return weave(target, lane, (id, other) => isFirst(members.keyOf(id), members.keyOf(other)));
   };
-  let found: ((a: string, b: string) => boolean) | undefined;
-  const sorting = (): (a: string, b: string) => boolean =>
-    found ??= SORT_ORDERS.find(isSortedBy) ?? (() => false);
-  const order = mergeOrder(orders, members.size, join);
+  const versions = (lists: Int32Array[]): Three<Int32Array> => mapThree(SIDES, (side) => must(lists[side]));
+  const order = mergeOrder(versions(members.orders), versions(members.positions), { stays, join });
   if (order === null) throw clash("the order of the keys in ", keys);
+  const breach = orderBreach(members, order, keys);
+  if (breach !== null) throw new Unmergeable(breach);
   return order;
 }
 

@@ -1,7 +1,7 @@
 // A JSON text cut into pieces that can be put together again, so that a merge keeps how the file was written.
 // The pieces are read on demand, by position. A parsed copy of a large file would take many times its size.
 import { must } from "../system/errors.ts";
-import { Tally, Unmergeable } from "./three_way.ts";
+import { IntList, Tally, Unmergeable } from "./three_way.ts";
 
 const DEEPEST = 200;
 
@@ -25,7 +25,7 @@ export interface Member {
 
 export interface JsonObject {
   /** Where each member starts. */
-  starts: number[];
+  starts: Int32Array;
   hasTrailingComma: boolean;
   /** The white space and comments before the closing brace. */
   tail: string;
@@ -43,8 +43,7 @@ export class Document {
   readonly tail: string;
   /** Each comment, without the white space inside it. */
   readonly comments: Tally = new Tally();
-  /** For each key, how often an object has it after having had it already. */
-  readonly repeats: Tally = new Tally();
+  private counted: Tally | undefined;
   private readonly ends = new Map<number, number>();
   private isChecked = false;
 
@@ -57,9 +56,15 @@ export class Document {
     [this.lead, this.value, this.tail] = [text.slice(0, start), new Value(this, start, end), text.slice(end)];
   }
 
+  /** For each key, how often an object has it after having had it already. The first use reads the text once more. */
+  get repeats(): Tally {
+    if (!this.counted) this.skipValue(this.lead.length, 0, this.counted = new Tally());
+    return this.counted;
+  }
+
   /** The members of the object that opens at `open`. */
   objectAt(open: number): JsonObject {
-    const starts: number[] = [];
+    const starts = new IntList();
     let [start, hasTrailingComma] = [open + 1, false];
     for (let key = this.skipFiller(start); this.text[key] !== "}"; key = this.skipFiller(start)) {
       starts.push(start);
@@ -68,7 +73,7 @@ export class Document {
       hasTrailingComma = this.text[comma] === ",";
       start = this.skipRemark(hasTrailingComma ? comma + 1 : end);
     }
-    return { starts, hasTrailingComma, tail: this.text.slice(start, this.skipFiller(start)) };
+    return { starts: starts.all(), hasTrailingComma, tail: this.text.slice(start, this.skipFiller(start)) };
   }
 
   memberAt(start: number): Member {
@@ -93,6 +98,32 @@ export class Document {
     const to = this.skipString(from);
     const inner = this.text.slice(from + 1, to - 1);
     return inner.includes("\\") ? JSON.parse(`"${inner}"`) : inner;
+  }
+
+  /** Whether `keyAt(start)` is the key at `otherStart` in `other`. Keys that are written alike are not read into strings. */
+  hasKeyOf(start: number, other: Document, otherStart: number): boolean {
+    const from = this.skipFiller(start);
+    const shift = other.skipFiller(otherStart) - from;
+    for (let at = this.skipString(from) - 1; at > from; at--) {
+      if (this.text[at] !== other.text[at + shift]) return this.keyAt(start) === other.keyAt(otherStart);
+    }
+    return true;
+  }
+
+  /** A hash of `keyAt(start)`. */
+  hashAt(start: number): number {
+    let key = this.text;
+    let from = this.skipFiller(start) + 1;
+    let to = this.skipString(from - 1) - 1;
+    for (let at = from; at < to; at++) {
+      if (key[at] !== "\\") continue;
+      key = this.keyAt(start);
+      [from, to] = [0, key.length];
+      break;
+    }
+    let hash = 0x811c9dc5 | 0;
+    for (let at = from; at < to; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
+    return hash;
   }
 
   /** The tokens and comments from `start` up to `end`, each in one spelling. */
@@ -161,32 +192,34 @@ export class Document {
     return this.skipFiller(colon + 1);
   }
 
-  private skipValue(start: number, depth: number): number {
+  private skipValue(start: number, depth: number, repeats?: Tally): number {
     const first = this.text[start];
     if (first === '"') return this.skipString(start);
-    if (first === "{" || first === "[") return this.ends.get(start) ?? this.skipItems(start, depth);
+    if (first === "{" || first === "[") {
+      return (repeats ? undefined : this.ends.get(start)) ?? this.skipItems(start, depth, repeats);
+    }
     SCALAR.lastIndex = start;
     if (!SCALAR.test(this.text)) throw this.invalid(start);
     return SCALAR.lastIndex;
   }
 
-  private skipItems(open: number, depth: number): number {
+  private skipItems(open: number, depth: number, repeats?: Tally): number {
     if (depth > DEEPEST) throw new Unmergeable(`${this.side} is nested deeper than ${DEEPEST} levels`);
     const close = this.text[open] === "{" ? "}" : "]";
-    const keys: number[] = [];
+    const keys = close === "}" && repeats ? new IntList() : undefined;
     let at = this.skipFiller(open + 1);
     while (this.text[at] !== close) {
-      if (close === "}" && !this.isChecked) keys.push(at);
-      at = this.skipFiller(this.skipValue(close === "}" ? this.skipLabel(at) : at, depth + 1));
+      keys?.push(at);
+      at = this.skipFiller(this.skipValue(close === "}" ? this.skipLabel(at) : at, depth + 1, repeats));
       if (this.text[at] === ",") at = this.skipFiller(at + 1);
       else if (this.text[at] !== close) throw this.invalid(at);
     }
-    if (keys.length > 1) {
-      const numbers = new KeyNumbers(keys.length);
-      for (const key of keys) {
+    if (keys && keys.length > 1) {
+      const numbers = new KeyNumbers([this], keys.length);
+      keys.all().forEach((key) => {
         const { size } = numbers;
-        if (numbers.of(this, key) < size) this.repeats.add(this.keyAt(key));
-      }
+        if (numbers.of(0, key) < size) repeats?.add(this.keyAt(key));
+      });
     }
     if (at - open > WORTH_NOTING) this.ends.set(open, at + 1);
     return at + 1;
@@ -227,36 +260,49 @@ export class Value {
 
 /** Numbers keys from 0 on. It holds only their positions: a `Map` of a million strings takes over 100 MB. */
 export class KeyNumbers {
-  size = 0;
-  private readonly documents: Document[] = [];
-  private readonly starts: number[] = [];
+  /** For each number, the document and the position at which its key was first met. */
+  private readonly versions: Uint8Array;
+  private readonly starts: Int32Array;
+  private readonly hashes: Int32Array;
   /** A hash table of each key's number plus one. */
-  private readonly slots: number[] | Int32Array;
+  private readonly slots: Int32Array;
+  size = 0;
 
-  constructor(most: number) {
-    this.slots = most < 32 ? new Array<number>(2 * most + 1).fill(0) : new Int32Array(2 * most + 1);
+  /** There are at `most` so many keys. */
+  constructor(private readonly documents: readonly (Document | undefined)[], most: number) {
+    this.versions = new Uint8Array(most);
+    this.starts = new Int32Array(most);
+    this.hashes = new Int32Array(most);
+    this.slots = new Int32Array(Math.ceil(1.3 * most) + 1);
   }
 
   /** The number of the key of the member that starts at `start`. */
-  of(document: Document, start: number): number {
-    const key = document.keyAt(start);
-    let hash = 0x811c9dc5;
-    for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
+  of(version: number, start: number): number {
+    const document = must(this.documents[version]);
+    const hash = document.hashAt(start);
     for (let slot = (hash >>> 0) % this.slots.length;; slot = (slot + 1) % this.slots.length) {
       const known = must(this.slots[slot]) - 1;
-      if (known >= 0 && this.keyOf(known) === key) return known;
-      if (known < 0) return (this.slots[slot] = this.add(document, start) + 1) - 1;
+      if (known >= 0) {
+        const first = must(this.documents[must(this.versions[known])]);
+        if (this.hashes[known] === hash && document.hasKeyOf(start, first, must(this.starts[known]))) {
+          return known;
+        }
+        continue;
+      }
+      this.hashes[this.size] = hash;
+      this.slots[slot] = this.size + 1;
+      return this.add(version, start);
     }
   }
 
   /** A number of its own for a key that repeats. */
-  add(document: Document, start: number): number {
-    this.documents.push(document);
-    this.starts.push(start);
+  add(version: number, start: number): number {
+    this.versions[this.size] = version;
+    this.starts[this.size] = start;
     return this.size++;
   }
 
   keyOf(number: number): string {
-    return must(this.documents[number]).keyAt(must(this.starts[number]));
+    return must(this.documents[must(this.versions[number])]).keyAt(must(this.starts[number]));
   }
 }

@@ -7,14 +7,14 @@ type Pins = Map<string, Set<string>>;
 
 const VERSION = String.raw`v?\d+(?:\.\d+)+[\w.+-]*`;
 /** `name@1.0`, `name 1.0`, `name (1.0)`, `name==1.0` and `name/1.0`. A range such as `name@^1.0` is no pin. */
-const INLINE_PIN = new RegExp(String.raw`^[\s"'/]*(?:"[^"]*": \[")?(@?[\w./-]+?)(?:@| \(?|==|/)(${VERSION})`);
-const VERSION_FIELD = new RegExp(String.raw`^\s*"?version"?(?: = |:? )["']?(${VERSION})`);
-const NAME_FIELD = /^\s*"?name"?(?: = |: )["']?([^"'\s,]+)/;
+const INLINE_PIN = new RegExp(String.raw`^["'/]?(?:"[^"]*": \[")?(@?[\w./-]+?)(?:@| \(?|==|/)(${VERSION})`);
+const VERSION_FIELD = new RegExp(String.raw`^"?version"?(?: = |:? )["']?(${VERSION})`);
+const NAME_FIELD = /^"?name"?(?: = |: )["']?([^"'\s,]+)/;
 /** The line that opens a package's block, such as `"node_modules/name": {` or `name@^1.0:`. */
-const BLOCK_NAME = /^[\s"']*(?:.*node_modules\/)?(@?[^@"':\s]*).*:(?: \{)?$/;
+const BLOCK_NAME = /^["']?(?:.*node_modules\/)?(@?[^@"':\s]*)/;
 
-/** Lockfiles have short lines, but for one on a single line. */
-const LONGEST_LINE = 2000;
+/** A name and a version stand at the start of a line. */
+const LONGEST_START = 300;
 
 function pinsOf(text: string): Pins {
   const pins: Pins = new Map();
@@ -23,8 +23,8 @@ function pinsOf(text: string): Pins {
   /** The names of the blocks that are open, by indent. A `name` field names the fields beside it. */
   const blocks: { indent: number; name: string }[] = [];
   for (const [row] of text.matchAll(/[^\r\n]+/g)) {
-    const line = row.slice(0, LONGEST_LINE).trimEnd();
-    const indent = line.search(/\S/);
+    const line = row.trim().slice(0, LONGEST_START);
+    const indent = row.search(/\S/);
     while ((blocks.at(-1)?.indent ?? -1) >= indent && blocks.length > 0) blocks.pop();
     const [version, name, block] = [VERSION_FIELD, NAME_FIELD, BLOCK_NAME].map((field) =>
       field.exec(line)?.[1]
@@ -35,7 +35,7 @@ function pinsOf(text: string): Pins {
       if (blocks.at(-1)?.indent === indent - 0.5) blocks.pop();
       blocks.push({ indent: indent - 0.5, name });
     } else if (inlineName && inlineVersion) pin(inlineName, inlineVersion);
-    if (block !== undefined) blocks.push({ indent, name: block });
+    if (block !== undefined && /:( \{)?$/.test(row.trimEnd())) blocks.push({ indent, name: block });
   }
   return pins;
 }

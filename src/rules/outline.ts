@@ -6,6 +6,9 @@ import { Unmergeable } from "./three_way.ts";
 /** More lines would take gigabytes. */
 const MOST_LINES = 250_000;
 
+/** A longer line is no heading, rule or fence. The patterns for those would be slow on it. */
+const LONGEST_MARKUP = 500;
+
 /** `prose` has headings, as Markdown and reStructuredText do. `plain` has tables only where a line looks like one. */
 export type Syntax = "prose" | "toml" | "ini" | "plain";
 
@@ -87,6 +90,30 @@ function syntaxOf(path: string): Syntax {
   return /\.toml$|^Pipfile$/i.test(name) ? "toml" : /\.(ini|cfg)$/i.test(name) ? "ini" : "plain";
 }
 
+/**
+ * The texts without their `end`: the sections that each has alike, but for the first. Those are a changelog's old
+ * releases, which make most of the file and have no say in a merge.
+ */
+export function withoutOldSections<Texts extends readonly string[]>(
+  path: string,
+  texts: Texts,
+): { texts: { [At in keyof Texts]: string }; end: string } {
+  const [first = ""] = texts;
+  let shared = syntaxOf(path) === "prose" ? first.length : 0;
+  for (const text of texts) {
+    let length = 0;
+    while (length < shared && text.at(-1 - length) === first.at(-1 - length)) length++;
+    shared = length;
+  }
+  const alike = first.slice(first.length - shared);
+  const [, second] = alike.matchAll(/(?<=\S\r?\n)(\r?\n)+(?=##? |\w.{0,200}\r?\n[=-]{3})/g);
+  const end = second ? alike.slice(second.index) : "";
+  return {
+    texts: texts.map((text) => text.slice(0, text.length - end.length)) as { [At in keyof Texts]: string },
+    end,
+  };
+}
+
 /** Reads each version of the file at `path`. Throws `Unmergeable`. */
 export function readOutlines<Texts extends readonly string[]>(
   path: string,
@@ -162,7 +189,8 @@ function readOutline(path: string, content: string): Outline {
   for (let at = 0; at < rows.length; at++) {
     const [raw, text] = [must(rows[at]), must(texts[at])];
     const last = must(open.at(-1)).body.at(-1);
-    const heading = isVerbatim[at] ? undefined : headingAt(at, gap !== "" || !last);
+    const mayBeMarkup = !isVerbatim[at] && text.length <= LONGEST_MARKUP;
+    const heading = !mayBeMarkup ? undefined : headingAt(at, gap !== "" || !last);
     if (heading) {
       const lead = takeLead(lines, must(open.at(-1)), gap, syntax);
       const own = rows.slice(at, at + heading.rows).join("");
@@ -183,7 +211,7 @@ function readOutline(path: string, content: string): Outline {
       line.section.children.push(line.opens);
       open.push(line.opens);
       at += heading.rows - 1;
-    } else if (text === "" || (syntax === "prose" && !isVerbatim[at] && HORIZONTAL_RULE.test(text))) {
+    } else if (text === "" || (syntax === "prose" && mayBeMarkup && HORIZONTAL_RULE.test(text))) {
       gap += raw;
     } else {
       const indent = text.search(/\S/) + 3 * (/^\t*/.exec(text)?.[0].length ?? 0);
@@ -235,7 +263,7 @@ function verbatimRows(texts: string[], syntax: Syntax): boolean[] {
     const isInside = end !== undefined;
     if (syntax === "toml" && (isInside || !COMMENT.test(text))) {
       for (const quotes of text.match(/"""|'''/g) ?? []) end = end === quotes ? undefined : end ?? quotes;
-    } else if (syntax === "prose") {
+    } else if (syntax === "prose" && text.length <= LONGEST_MARKUP) {
       const isFrontMatter = at === 0 && text === "---" && /^[\w-]+:/.test(texts[1] ?? "");
       if (end === undefined) end = isFrontMatter ? text : FENCE.exec(text)?.[1];
       else if (text.trimStart().startsWith(end) && !isWordy(text)) end = undefined;
@@ -260,7 +288,7 @@ function proseHeadings(texts: string[], isRst: boolean, hasLabels: boolean): Hea
     const [text = "", next = "", third] = texts.slice(at, at + 3);
     const [marked, marks = ""] = isRst ? [] : /^ {0,3}(#{1,6}|={1,6})[ \t]+(?=\S)/.exec(text) ?? [];
     if (marked) return { name: plainName(text.slice(marked.length)), level: marks.length, rows: 1 };
-    if (isRst && isUnderline(text) && third === text && isWordy(next)) {
+    if (isRst && isUnderline(text) && third === text && isWordy(next) && next.length <= LONGEST_MARKUP) {
       return underlined(next, text.slice(0, 2), 3);
     }
     if (!/^\S/.test(text) || !isWordy(text) || ITEM.test(text) || FENCE.test(text)) return undefined;

@@ -75,46 +75,79 @@ export function weave<T>(target: T[], lane: T[], isAhead: (item: T, other: T) =>
   return woven.concat(lane.slice(at));
 }
 
+/** A list of ids or positions. A plain array of a million numbers would take several times the memory as it grows. */
+export class IntList {
+  length = 0;
+  private items: Int32Array;
+
+  constructor(room = 8) {
+    this.items = new Int32Array(room + 1);
+  }
+
+  push(item: number): void {
+    if (this.length === this.items.length) {
+      const old = this.items;
+      this.items = new Int32Array(2 * old.length);
+      this.items.set(old);
+    }
+    this.items[this.length++] = item;
+  }
+
+  at(position: number): number {
+    return must(this.items[position]);
+  }
+
+  all(): Int32Array {
+    return this.items.subarray(0, this.length);
+  }
+}
+
 /** For each id below `size`, its position in `ids`, or -1. */
-export function positionsOf(ids: readonly number[], size: number): Int32Array {
+export function positionsOf(ids: Int32Array, size: number): Int32Array {
   const positions = new Int32Array(size).fill(-1);
   ids.forEach((id, at) => positions[id] = at);
   return positions;
 }
 
 /**
- * Merges three orders of ids below `size`. An id that only one side has stays after its neighbour. Where both sides
- * have such ids after one neighbour, `join` orders them. Null where both sides moved ids, in different ways.
+ * Merges three orders of ids, given with their `positions`. An id that only one side has, and that `stays`, follows its
+ * neighbour. Where both sides have such ids after one neighbour, `join` orders them. Null where both sides moved ids,
+ * in different ways.
  */
 export function mergeOrder(
-  orders: Three<readonly number[]>,
-  size: number,
-  join: (target: number[], lane: number[]) => number[],
-): number[] | null {
-  const has = mapThree(orders, (ids) => positionsOf(ids, size));
-  const side = sideToTake(
-    mapThree(orders, (ids) => ids.filter((id) => has.every((one) => one[id] !== -1)).join()),
-  );
+  orders: Three<Int32Array>,
+  positions: Three<Int32Array>,
+  { stays, join }: { stays(id: number): boolean; join(target: number[], lane: number[]): number[] },
+): Int32Array | null {
+  const has = (side: 0 | 1 | 2, id: number): boolean => positions[side][id] !== -1;
+  const agree = (one: 0 | 1, other: 1 | 2): boolean => {
+    let last = -1;
+    return orders[one].every((id) =>
+      !(has(0, id) && has(1, id) && has(2, id)) || last < (last = must(positions[other][id]))
+    );
+  };
+  const side = agree(0, 2) || agree(1, 2) ? 1 : agree(0, 1) ? 2 : null;
   if (side === null) return null;
   const [targetRuns, laneRuns] = ([[1, 2], [2, 1]] as const).map(([own, other]) => {
     const runs = new Map<number, number[]>();
     let neighbour = -1;
-    for (const id of orders[own]) {
-      if (has[other][id] !== -1) neighbour = id;
-      else if (!runs.get(neighbour)?.push(id)) runs.set(neighbour, [id]);
-    }
+    orders[own].forEach((id) => {
+      if (has(other, id)) neighbour = id;
+      else if (stays(id) && !runs.get(neighbour)?.push(id)) runs.set(neighbour, [id]);
+    });
     return runs;
   });
-  const order: number[] = [];
+  const order = new IntList(orders[side].length);
   const addRunsAfter = (neighbour: number): void => {
-    const [target, lane] = [targetRuns?.get(neighbour), laneRuns?.get(neighbour)];
-    for (const id of target && lane ? join(target, lane) : target ?? lane ?? []) order.push(id);
+    const target = targetRuns?.get(neighbour);
+    const lane = laneRuns?.get(neighbour);
+    (target && lane ? join(target, lane) : target ?? lane)?.forEach((id) => order.push(id));
   };
   addRunsAfter(-1);
-  for (const id of orders[side]) {
-    if (has[1][id] === -1 || has[2][id] === -1) continue;
+  orders[side].forEach((id) => {
+    if (!has(1, id) || !has(2, id)) return;
     order.push(id);
     addRunsAfter(id);
-  }
-  return order;
+  });
+  return order.all();
 }

@@ -1,11 +1,20 @@
 // The `union` rule: merges a list heading by heading, so that each entry stays where its author put it.
 import { must } from "../system/errors.ts";
-import { isUnreleased, type Line, type Outline, readOutlines, type Section, type Syntax } from "./outline.ts";
+import {
+  isUnreleased,
+  type Line,
+  type Outline,
+  readOutlines,
+  type Section,
+  type Syntax,
+  withoutOldSections,
+} from "./outline.ts";
 import {
   attempt,
   changed,
   mapThree,
   mergeOrder,
+  positionsOf,
   quoted,
   Tally,
   type Three,
@@ -18,7 +27,8 @@ import { lineOf, type Merged, rawOf, uniteLines } from "./union_lines.ts";
 type Sections = Three<Section | undefined>;
 
 /** Throws `Unmergeable`. */
-export function mergeUnion(path: string, texts: Three<string>): string {
+export function mergeUnion(path: string, whole: Three<string>): string {
+  const { texts, end } = withoutOldSections(path, whole);
   const lineEnds = new Set(texts.flatMap((text) => /\r\n?|\n/.exec(text)?.[0] ?? []));
   if (lineEnds.size > 1) throw new Unmergeable("one side has changed the line ends");
   if (texts.some((text) => text.includes("\r") && !text.includes("\n"))) {
@@ -32,7 +42,7 @@ export function mergeUnion(path: string, texts: Three<string>): string {
       const text = print(merge(), outlines, [...lineEnds][0] ?? "\n");
       const breach = unionBreach(path, texts, text);
       if (breach !== null) throw new Unmergeable(breach);
-      return isUnended ? text.replace(/\r?\n$/, "") : text;
+      return isUnended ? text.replace(/\r?\n$/, "") : text + end;
     });
   const bySection = judged(() => mergeSection(mapThree(outlines, ({ root }) => root), syntax, false));
   if (typeof bySection === "string") return bySection;
@@ -45,7 +55,7 @@ export function mergeUnion(path: string, texts: Three<string>): string {
 /** The lines under a heading. `isReleased`: a side has moved what was here under a new version. */
 function mergeSection(sections: Sections, syntax: Syntax, isReleased: boolean): Merged[] {
   const siblings = siblingsOf(sections);
-  const orders = mapThree([0, 1, 2], (side) => siblings.orders[side] ?? []);
+  const { orders } = siblings;
   const [, ofTarget, ofLane] = mapThree(
     orders,
     (ids) => ids.filter((id) => !siblings.all[id]?.[0]).map((id) => sectionOf(must(siblings.all[id]))),
@@ -71,22 +81,18 @@ function mergeSection(sections: Sections, syntax: Syntax, isReleased: boolean): 
 
   const nameOf = (id: number): string => sectionOf(must(siblings.all[id])).name;
   const isNewestFirst = !isOldestFirst(sections[0]?.children ?? []);
-  const order = mergeOrder(
-    mapThree(orders, (ids) => ids.filter((id) => merged[id]?.length)),
-    merged.length,
-    (target, lane) =>
-      weave(
-        target,
-        lane,
-        (id, other) =>
-          syntax === "prose" && newness(nameOf(id), nameOf(other)) * (isNewestFirst ? 1 : -1) > 0,
-      ),
-  );
+  const isAhead = (id: number, other: number): boolean =>
+    syntax === "prose" && newness(nameOf(id), nameOf(other)) * (isNewestFirst ? 1 : -1) > 0;
+  const lists = mapThree(orders, (ids) => Int32Array.from(ids));
+  const order = mergeOrder(lists, mapThree(lists, (ids) => positionsOf(ids, merged.length)), {
+    stays: (id) => must(merged[id]).length > 0,
+    join: (target, lane) => weave(target, lane, isAhead),
+  });
   if (order === null) {
     throw new Unmergeable("both sides changed the order of the headings, in different ways");
   }
   const body = uniteLines(mapThree(sections, (section) => section?.body ?? []), syntax);
-  return body.concat(order.flatMap((id) => must(merged[id])));
+  return body.concat([...order].flatMap((id) => must(merged[id])));
 }
 
 const sectionOf = ([base, target, lane]: Sections): Section => must(target ?? lane ?? base);

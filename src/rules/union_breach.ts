@@ -1,7 +1,14 @@
 // What a merge has to keep in a file with the `union` rule, whoever made that merge.
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { isWordy, type Line, type Outline, readOutlines, type Section } from "./outline.ts";
+import {
+  isWordy,
+  type Line,
+  type Outline,
+  readOutlines,
+  type Section,
+  withoutOldSections,
+} from "./outline.ts";
 import { countsAfter, mapThree, quoted, Tally, type Three } from "./three_way.ts";
 
 /** Beyond so many entries that both sides have changed, a rewording counts as a new entry. */
@@ -20,13 +27,14 @@ const placed = (line: Line): string => `${line.section.place}\0${textOf(line)}`;
 
 /** Why `result` is no sound merge of `texts`, or null if it is one. Throws `Unmergeable` for a text that is too long. */
 export function unionBreach(path: string, texts: Three<string>, result: string): string | null {
-  const [base, ours, theirs, merged] = readOutlines(path, [...texts, result]).map((outline): Counted => (
-    {
-      ...outline,
-      byText: new Tally(outline.lines.map(textOf)),
-      byPlace: new Tally(outline.lines.map(placed)),
-    }
-  )) as [Counted, Counted, Counted, Counted];
+  const [base, ours, theirs, merged] = readOutlines(path, withoutOldSections(path, [...texts, result]).texts)
+    .map((outline): Counted => (
+      {
+        ...outline,
+        byText: new Tally(outline.lines.map(textOf)),
+        byPlace: new Tally(outline.lines.map(placed)),
+      }
+    )) as [Counted, Counted, Counted, Counted];
   return misplaced([base, ours, theirs], merged) ?? misplaced([base, theirs, ours], merged) ??
     broughtBack([base, ours, theirs], merged) ?? newFault([base, ours, theirs], merged);
 }
