@@ -57,7 +57,7 @@ export async function diffVersions(repo: Repository, pairs: readonly Versions[])
     env: { ...IN_BULK.env, GIT_DIR: repo.commonDir },
     config: { "core.bigFileThreshold": LARGEST_TEXT },
   });
-  for (const file of `\n${patch}`.split("\ndiff --git a/").slice(1)) {
+  for (const file of patch === "" ? [] : patch.slice("diff --git a/".length).split("\ndiff --git a/")) {
     const at = parseInt(file.slice(file.indexOf("/") + 1));
     const [header = "", ...texts] = file.split("\n@@ ");
     hunks[at] = header.includes("\nBinary files ") ? opaqueHunks(must(pairs[at])) : texts.map(parseHunk);

@@ -2,6 +2,7 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { exits } from "../support/sandbox.ts";
 import { testWith } from "../support/tools.ts";
+import { configured } from "../support/scratch.ts";
 import { initialise, installManager, packageJson, useToolchains } from "./support.ts";
 
 const FROM_NPM = ["is-number@7.0.0", "isarray@2.0.5", "left-pad@1.3.0", "ms@2.1.3", "picocolors@1.1.1"];
@@ -134,4 +135,79 @@ for (
     repo.sh(frozen);
     assertEquals([repo.status(), repo.branches()], ["", ["main"]]);
   });
+}
+
+/** `raise` moves the package `ms` from 2.1.1 to 2.1.3, within its range, and so only in the lockfile. */
+const RAISING = {
+  npm: {
+    lockfile: "package-lock.json",
+    regenerate: "npm install --package-lock-only --ignore-scripts",
+    raise: "npm update ms",
+  },
+  pnpm: {
+    lockfile: "pnpm-lock.yaml",
+    regenerate: "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts",
+    raise: "pnpm update --no-save ms",
+  },
+  cargo: { lockfile: "Cargo.lock", regenerate: "cargo update --workspace", raise: "cargo update ms" },
+  uv: { lockfile: "uv.lock", regenerate: "uv lock", raise: "uv lock --upgrade-package ms" },
+};
+
+/** Makes a project that has `ms` locked at 2.1.1 while a later version is out. npm's project has no name. */
+function lockOldVersion(sandbox, repo, tool) {
+  const { lock, files } = TOOLS[tool];
+  if (tool === "npm" || tool === "pnpm") {
+    const manifest = (ms) => ({ "package.json": packageJson({ name: undefined, dependencies: { ms } }) });
+    repo.write(manifest("2.1.1")).sh(lock);
+    return repo.write(manifest("^2.1.1")).sh(lock);
+  }
+  const release = (
+    version,
+  ) => (tool === "cargo"
+    ? { "Cargo.toml": crate("ms").replace("0.1.0", version), "src/lib.rs": "" }
+    : { "pyproject.toml": `${pyproject("ms").replace("0.1.0", version)}\n[tool.uv]\npackage = false\n` });
+  const ms = sandbox.repo("ms", release("2.1.1"));
+  const source = `{ git = "file://${ms.path}" }`;
+  const manifest = tool === "cargo"
+    ? { "Cargo.toml": `${files["Cargo.toml"]}ms = ${source}\n` }
+    : { "pyproject.toml": `${files["pyproject.toml"].replace("[\n]", '[\n    "ms",\n]')}ms = ${source}\n` };
+  repo.write(manifest).sh(lock);
+  ms.commit(release("2.1.3"));
+}
+
+for (const [tool, { lockfile, regenerate, raise }] of Object.entries(RAISING)) {
+  const { needs = [tool], from, files, manifest, add, names, frozen } = TOOLS[tool];
+  testWith(
+    needs,
+    `${tool}: a version that a lane raised only in the lockfile lands, and no folder's name`,
+    (sandbox) => {
+      useToolchains(sandbox);
+      if (from) installManager(sandbox, from);
+      const conflicts = {
+        [manifest ?? "package.json"]: manifest ? "union" : "json",
+        [lockfile]: { regenerate },
+      };
+      const repo = configured(sandbox, { conflicts }, files);
+      lockOldVersion(sandbox, repo, tool);
+      repo.commit({});
+      // These two sort next to each other, so that their lockfiles conflict.
+      const [first, second] = manifest ? names.slice(3) : names;
+      for (const [name, script] of [["a", `${add} ${first}`], ["b", `${add} ${second}; ${raise}`]]) {
+        const lane = repo.lane(name);
+        lane.sh(script);
+        lane.commit({});
+      }
+      assertStringIncludes(repo.show("a", lockfile), "2.1.1");
+      const { resolutions } = exits(0, repo.json("land", "a", "b")).json;
+      assert(resolutions.some(({ by }) => by === "regenerate"));
+      assertEquals(
+        ["2.1.1", "2.1.3", "regenerated"].map((word) =>
+          repo.read(lockfile).replaceAll("^2.1.1", "").includes(word)
+        ),
+        [false, true, false],
+      );
+      // To install a package from git, uv would have to build it.
+      repo.sh(tool === "uv" ? "uv lock --locked" : frozen);
+    },
+  );
 }

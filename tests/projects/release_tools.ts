@@ -1,0 +1,48 @@
+// A squash's message, as the real commitlint and conventional-commits parser read it.
+import { assertEquals } from "@std/assert";
+import { exits } from "../support/sandbox.ts";
+import { testWith } from "../support/tools.ts";
+import { installManager, useToolchains } from "./support.ts";
+
+const TOOLS =
+  "@commitlint/cli@19.8.1 @commitlint/config-conventional@19.8.1 conventional-commits-parser@6.2.0";
+
+const PARSE = `import fs from "node:fs";
+import { CommitParser } from "conventional-commits-parser";
+console.log(JSON.stringify(new CommitParser().parse(fs.readFileSync(0, "utf8"))));
+`;
+
+testWith(
+  ["npm"],
+  "a squash passes commitlint, and has each breaking change and closed issue of its lane",
+  (sandbox) => {
+    useToolchains(sandbox);
+    installManager(sandbox, TOOLS);
+    sandbox.write({ "tools/parse.mjs": PARSE });
+    const repo = sandbox.repo();
+    const lane = repo.lane("a");
+    const note = "the old call is gone,\nand so is its flag.\n\nUse the new one.";
+    const long = `refactor!: ${"rename a flag, ".repeat(5)}and then more`;
+    for (
+      const [at, message] of [
+        "wip",
+        "feat(api): add a call\n\nBecause.\n\nFixes #12",
+        "fixup! feat(api): add a call\n\nCloses #13",
+        `feat: drop the old call\n\nThis resolves #14 too.\n\nBREAKING CHANGE: ${note}\n\nSigned-off-by: A <a@example.com>`,
+        long,
+      ].entries()
+    ) lane.commit({ [at]: "" }, message);
+    exits(0, repo.json("land", "a", "--strategy", "squash"));
+
+    const message = `git -C '${repo.path}' log -1 --format=%B`;
+    sandbox.at("tools").sh(`${message} | commitlint --strict --extends @commitlint/config-conventional`);
+    const { header, notes, references } = JSON.parse(sandbox.at("tools").sh(`${message} | node parse.mjs`));
+    assertEquals(header, "feat(api): add a call");
+    assertEquals([notes.length, notes[0].text, notes[1].text.replace("\n", " ")], [2, note, long.slice(11)]);
+    assertEquals(references.map(({ action, issue }) => `${action} ${issue}`), [
+      "Fixes 12",
+      "Closes 13",
+      "Resolves 14",
+    ]);
+  },
+);
