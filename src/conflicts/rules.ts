@@ -93,13 +93,13 @@ export class Rules {
     lane: string,
     tree: string,
     paths: string[],
-    { stages }: MergeAnswer,
+    merge: MergeAnswer,
   ): Promise<Regenerated> {
     const { id, target, isDryRun } = this.options;
     if (isDryRun) return { tree, paths };
-    const key = [tree, ...paths.map((path) => stages.get(path)?.entries)].join();
+    const key = [tree, ...paths.map((path) => merge.stages.get(path)?.entries)].join();
     const run = this.runs.get(key) ??
-      await regenerate(this.context, { id, target, lane, tree, paths, stages });
+      await regenerate(this.context, { id, target, lane, tree, paths, merge });
     this.runs.set(key, run);
     return run;
   }

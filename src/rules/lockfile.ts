@@ -1,5 +1,6 @@
 // What a merge has to keep in a file with the `regenerate` rule. It knows how lockfiles write a package's version,
 // and no one format.
+import { isRecord, parseJson } from "../system/text.ts";
 import { changed, mapThree, type Three } from "./three_way.ts";
 
 /** The locked versions of each package. */
@@ -15,6 +16,9 @@ const BLOCK_NAME = /^["']?(?:.*node_modules\/)?(@?[^@"':\s]*)/;
 
 /** A name and a version stand at the start of a line. */
 const LONGEST_START = 300;
+
+/** Below this, a JSON lockfile's values are taken whole. */
+const DEEPEST = 50;
 
 function pinsOf(text: string): Pins {
   const pins: Pins = new Map();
@@ -78,13 +82,13 @@ function factsOf(text: string): Set<string> {
   return facts;
 }
 
-/** The words and pins that a side has brought in and `result` lacks, or has taken out and `result` has. */
+/** The words and pins that a merge of `texts` has and `result` lacks, or that a side has taken out and `result` has. */
 export function changesUndone(texts: Three<string>, result: string): Set<string> {
   const versions = mapThree(texts, factsOf);
   const merged = factsOf(result);
   const isUndone = (fact: string): boolean => {
     const [base, ours, theirs] = mapThree(versions, (facts) => facts.has(fact));
-    return changed([base, ours, theirs]) !== base && merged.has(fact) === base;
+    return changed([base, ours, theirs]) !== merged.has(fact);
   };
   return new Set(versions.flatMap((facts) => [...facts].filter(isUndone)));
 }
@@ -112,4 +116,28 @@ export function withoutCheckout(texts: Three<string>, result: string, folder: st
     }));
   });
   return lines.some((line) => line === undefined || mention.test(line)) ? null : lines.join("\n");
+}
+
+/**
+ * A start for a package manager: a JSON lockfile with the packages of both sides. Where the sides disagree, it has the
+ * target's, and the tool locks the lane's anew. Null for another format.
+ */
+export function packagesOfBoth(texts: Three<string>): string | null {
+  const merge = (values: Three<unknown>, depth: number): unknown => {
+    const [base, target, lane] = values;
+    const isOnePackage = isRecord(target) && isRecord(lane) && (depth < 2 || target.version === lane.version);
+    if (!isOnePackage || depth > DEEPEST) {
+      return JSON.stringify(target) === JSON.stringify(base) ? lane : target;
+    }
+    const objects = mapThree(values, (value) => new Map(Object.entries(isRecord(value) ? value : {})));
+    const keys = [...new Set([...objects[1].keys(), ...objects[2].keys()])];
+    return Object.fromEntries(
+      keys.map((key) => [key, merge(mapThree(objects, (one) => one.get(key)), depth + 1)]),
+    );
+  };
+  const values = mapThree(texts, parseJson);
+  if (!isRecord(values[1]) || !isRecord(values[2])) return null;
+  // npm keeps the indentation and the line ends that it finds.
+  const [, lineEnd = "\n", indent] = /(\r?\n)([ \t]+)/.exec(texts[1]) ?? [];
+  return `${JSON.stringify(merge(values, 0), null, indent)}\n`.replaceAll("\n", lineEnd);
 }

@@ -211,3 +211,36 @@ for (const [tool, { lockfile, regenerate, raise }] of Object.entries(RAISING)) {
     },
   );
 }
+
+for (const tool of ["npm", "pnpm"]) {
+  testWith(
+    ["npm"],
+    `${tool}: each lane's new package stays at the version that the lane locked`,
+    (sandbox) => {
+      const { from, files, add, lock, frozen } = TOOLS[tool];
+      const { lockfile, regenerate } = RAISING[tool];
+      useToolchains(sandbox);
+      if (from) installManager(sandbox, from);
+      const repo = configured(
+        sandbox,
+        { conflicts: { "package.json": "json", [lockfile]: { regenerate } } },
+        files,
+      );
+      repo.sh(lock);
+      repo.commit({});
+      // Each has a later version within the range that is saved for it.
+      const pins = { isarray: "2.0.1", "left-pad": "1.1.3", ms: "2.1.1" };
+      for (const [name, version] of Object.entries(pins)) {
+        const lane = repo.lane(name);
+        lane.sh(`${add} ${name}@${version}`);
+        lane.commit({ "package.json": lane.read("package.json").replace(`"${version}"`, `"^${version}"`) });
+        lane.sh(`${lock}; git commit -qa --amend --no-edit`);
+      }
+      exits(0, repo.json("land", "--all"));
+      repo.sh(frozen);
+      for (const [name, version] of Object.entries(pins)) {
+        assertEquals(JSON.parse(repo.read(`node_modules/${name}/package.json`)).version, version);
+      }
+    },
+  );
+}

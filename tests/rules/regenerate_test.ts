@@ -2,7 +2,7 @@
 import { assertEquals, assertMatch } from "@std/assert";
 import { judgeByRule } from "../../src/rules/breach.ts";
 import { exits, test } from "../support/sandbox.ts";
-import { configured, stopAtConflict } from "../support/scratch.ts";
+import { configured, stopAtConflict, warned } from "../support/scratch.ts";
 
 /** Stands in for a package manager: it keeps the locked versions, and locks what is new at 1.0. */
 const LOCK = `for d in $(cat deps); do grep "^$d " lock || echo "$d 1.0"; done > new; mv new lock`;
@@ -52,12 +52,17 @@ test("undo takes a raised version back", (box) => {
   assertEquals(repo.read("lock"), files(...PLAIN).lock);
 });
 
-test("a conflict stays where both sides have raised a version", (box) => {
-  const repo = scene(box, ["a 1.0", "b 1.2", "t 1.0"], ["a 1.1", "b 1.0", "l 1.0"]);
+test("where both sides have raised a version, the command has to read conflict markers", (box) => {
+  const command = `sh '${box.file("tools/regenerate")}'; ${LOCK}`;
+  const repo = scene(box, ["a 1.0", "b 1.2", "t 1.0"], ["a 1.1", "b 1.0", "l 1.0"], command);
+  box.write({ "tools/regenerate": "if grep -q '<<<' lock; then : > lock; fi" });
   assertMatch(
-    stopAtConflict(repo, "land", "x").json.error.message,
-    /one side locked a at 1.1, and the result has 1.0/,
+    warned(exits(1, repo.json("land", "x", "--skip-failing")).json),
+    /locked a at 1.1, and the result has 1.0/,
   );
+  box.write({ "tools/regenerate": "sort -r lock | sort -suk1,1 > new; mv new lock" });
+  exits(0, repo.json("land", "x"));
+  assertEquals(repo.read("lock"), files("a 1.1", "b 1.2", "t 1.0", "l 1.0").lock);
 });
 
 test("a conflict stays where the command ignores the lockfile", (box) => {
