@@ -13,7 +13,7 @@ import { rulesFor } from "../rules/rules_for.ts";
 import { quoted } from "../rules/three_way.ts";
 import { groupBy } from "../system/collections.ts";
 import { hasCode, messageOf, must } from "../system/errors.ts";
-import { FILE_SIZE_LIMIT, removeFile } from "../system/files.ts";
+import { removeFile } from "../system/files.ts";
 import { tailOf } from "../system/shell.ts";
 import { listed, randomId } from "../system/text.ts";
 import { cleanCheckout } from "./clean_start.ts";
