@@ -9,7 +9,7 @@ import {
 } from "../git/checkout.ts";
 import { commitsOfOwnRefs, commitsOnNoBranch, commitsWithoutHolder } from "../git/holders.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Worktree } from "../git/worktrees.ts";
+import { unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import { exists, isWithin, listFolder, walk } from "../system/files.ts";
 import { hasEnded, processName, type StandingProcess } from "../system/processes.ts";
 import { listed, short } from "../system/text.ts";
@@ -28,8 +28,11 @@ export async function inspectWorktree(
   worktree: Worktree,
   earlier?: WorktreeState,
 ): Promise<WorktreeState> {
-  if (worktree.isMissing && worktree.link !== "broken") return { worktree, state: null, uncommitted: null };
-  const state = await readCheckout(repo, worktree, { others: true, earlier: earlier?.state ?? undefined });
+  const options = { others: true, earlier: earlier?.state ?? undefined };
+  const state = worktree.isMissing && worktree.link !== "broken"
+    ? null
+    : await unlessRemoved(worktree, readCheckout(repo, worktree, options));
+  if (state === null) return { worktree, state, uncommitted: null };
   const paths = uncommittedPaths(state);
   const uncommitted = worktree.operation
     ? `a ${worktree.operation} is under way in ${worktree.path}`

@@ -104,7 +104,7 @@ async function runIn(
   );
   const changed = await changedTrackedFiles(context.repo, checkout, state).catch((error: unknown) => {
     // The check has wrecked its checkout. The next one makes a new one.
-    if (hasCode(error, "git-failed", "no-git")) return [];
+    if (hasCode(error, "git-failed", "no-folder")) return [];
     throw error;
   });
   if (changed.length > 0) {

@@ -9,7 +9,7 @@ import { clearStaleGitLocks, staleGitLocks } from "../git/locks.ts";
 import { branchName, readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { writeLinks } from "../git/worktree_links.ts";
-import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { listWorktrees, unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import type { Extensions, Finding } from "../landing/claim_source.ts";
 import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
 import { trashWorktree } from "../lane/teardown.ts";
@@ -193,7 +193,8 @@ async function checkoutFindings(
     const { ref, head } = checkout;
     if (checkout.isMissing || ref === null || head === null || busy.has(moveLockName(ref))) return [];
     const move = pendingMove(repo, ref, [checkout]);
-    const verdict = await classify(repo, checkout, head, move);
+    const verdict = await unlessRemoved(checkout, classify(repo, checkout, head, move));
+    if (verdict === null) return [];
     if (verdict.class === "locked") {
       const remedy = "Let that process finish. If there is none, delete that file.";
       return [{ code: "index-locked", message: lockedIndex(checkout).message, remedy }];

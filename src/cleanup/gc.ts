@@ -16,7 +16,7 @@ import { REGENERATE_CHECKOUT } from "../scratch/regenerate.ts";
 import { unusedCheckCheckouts } from "../scratch/tidy.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, refusal } from "../system/errors.ts";
-import { listFolder, lstat } from "../system/files.ts";
+import { listFolder, lstat, undeletable } from "../system/files.ts";
 import { count, quote } from "../system/text.ts";
 import { deleteExpired } from "./formats.ts";
 import { findLastCopies, type FinishedJob, type LastCopy } from "./last_copies.ts";
@@ -90,7 +90,7 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   const kept = found.filter((copy) => !isDropped(copy));
   const going = without(due, kept);
   const { bytes } = trashSize(repo, going.map(({ id }) => id));
-  const scratches = unusedCheckCheckouts(repo, refs, options.all === true);
+  const scratches = unusedCheckCheckouts(context, refs, options.all === true);
 
   if (going.length > 0 || scratches.length > 0) {
     await confirmPlan(context, [
@@ -127,7 +127,8 @@ export async function gc(options: GcOptions): Promise<GcResult> {
     isKept: (id) => isBusy.has(id) && !removed.has(id),
     hasLane: (name) => refs.lane(name) !== undefined,
   });
-  return { removed: [...removed], kept: kept.map(keptWork), bytes, warnings: context.warnings };
+  const freed = bytes - trashSize(repo, [...removed]).bytes;
+  return { removed: [...removed], kept: kept.map(keptWork), bytes: freed, warnings: context.warnings };
 }
 
 /** Deletes the jobs' journals, pins and trash, under the jobs' locks. */
@@ -146,7 +147,7 @@ function emptyBatch(
     const removed = without(unchanged, kept).map(({ id }) => id);
     // The journals go first, so that no undo can restore a half-deleted worktree.
     await forgetLandings(repo, removed);
-    for (const id of removed) emptyTrash(repo, id);
+    for (const id of removed) for (const path of emptyTrash(repo, id)) context.warn(undeletable(path));
     return { removed, kept };
   });
 }

@@ -1,6 +1,7 @@
 // `holdfast abort`: gives up an open landing.
 import { command } from "../cli/command.ts";
-import { abort, type UndoOptions } from "../library.ts";
+import { abort } from "../library.ts";
+import type { UndoOptions } from "../undo/undo.ts";
 import { undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 

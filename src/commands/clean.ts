@@ -1,6 +1,7 @@
 // `holdfast clean`: removes landed lanes, and lists what became of each. With --stale it only lists idle lanes.
+import type { CleanOptions } from "../cleanup/clean.ts";
 import { command, type Outcome } from "../cli/command.ts";
-import { clean, type CleanOptions, staleLanes } from "../library.ts";
+import { clean, staleLanes } from "../library.ts";
 import { holdfast, usageError } from "../system/errors.ts";
 import { count, printable, table } from "../system/text.ts";
 import { laneLines, withFate } from "./landing_text.ts";

@@ -1,7 +1,8 @@
 // `holdfast derive`: runs the steps. A first Ctrl-C lets the running ones finish, and a second ends them.
 import process from "node:process";
 import { command } from "../cli/command.ts";
-import { derive, type DeriveOptions } from "../library.ts";
+import type { DeriveOptions } from "../derive/settings.ts";
+import { derive } from "../library.ts";
 import { count, short } from "../system/text.ts";
 import { shared } from "./shared.ts";
 

@@ -1,6 +1,7 @@
 // `holdfast doctor`: lists the findings, and fails if a fault remains.
+import type { DoctorOptions } from "../cleanup/doctor.ts";
 import { command } from "../cli/command.ts";
-import { doctor, type DoctorOptions } from "../library.ts";
+import { doctor } from "../library.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { shared } from "./shared.ts";

@@ -1,6 +1,7 @@
 // `holdfast drop`: gives lanes up, and says what never landed.
+import type { DropOptions } from "../cleanup/drop.ts";
 import { command } from "../cli/command.ts";
-import { drop, type DropOptions } from "../library.ts";
+import { drop } from "../library.ts";
 import { droppedOutcome } from "./landing_text.ts";
 import { LANES, shared } from "./shared.ts";
 

@@ -1,6 +1,7 @@
 // `holdfast gc`: empties old trash, and lists what was kept.
+import type { GcOptions } from "../cleanup/gc.ts";
 import { command } from "../cli/command.ts";
-import { gc, type GcOptions } from "../library.ts";
+import { gc } from "../library.ts";
 import { count } from "../system/text.ts";
 
 export const GC = command({

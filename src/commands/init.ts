@@ -1,6 +1,7 @@
 // `holdfast init`: proposes a holdfast.jsonc for the project, and reports what was written.
 import { command } from "../cli/command.ts";
-import { init, type InitOptions, type InitResult } from "../library.ts";
+import type { InitOptions, InitResult } from "../init/init.ts";
+import { init } from "../library.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { shared } from "./shared.ts";
 

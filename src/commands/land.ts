@@ -1,6 +1,8 @@
 // `holdfast land`: lands lanes, or with --dry-run prints what that would do.
 import { command } from "../cli/command.ts";
-import { type Forecast, land, type LandOptions } from "../library.ts";
+import type { Forecast } from "../landing/forecast.ts";
+import type { LandOptions } from "../landing/land_options.ts";
+import { land } from "../library.ts";
 import { HoldfastError, must } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import { landedOutcome, laneLines, resolutionLines } from "./landing_text.ts";

@@ -1,6 +1,7 @@
 // `holdfast resume`: continues a landing or an undo that stopped.
 import { command } from "../cli/command.ts";
-import { resume, type ResumeOptions } from "../library.ts";
+import { resume } from "../library.ts";
+import type { ResumeOptions } from "../resume/resume.ts";
 import { droppedOutcome, landedOutcome, undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 

@@ -1,6 +1,7 @@
 // `holdfast undo`: takes a landing back.
 import { command } from "../cli/command.ts";
-import { undo, type UndoOptions } from "../library.ts";
+import { undo } from "../library.ts";
+import type { UndoOptions } from "../undo/undo.ts";
 import { undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 

@@ -1,8 +1,9 @@
 // `holdfast update`: merges the target into a lane.
 import { command, type Outcome } from "../cli/command.ts";
-import { update, updateAll, type UpdateOptions } from "../library.ts";
+import { update, updateAll } from "../library.ts";
 import { EXIT, holdfast, usageError } from "../system/errors.ts";
 import { listed, quote, short, table } from "../system/text.ts";
+import type { UpdateOptions } from "../work/update.ts";
 import { resolutionLines } from "./landing_text.ts";
 import { shared } from "./shared.ts";
 

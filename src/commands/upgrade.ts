@@ -1,6 +1,8 @@
 // `holdfast upgrade`: updates the agent files, and reports on the state files.
+import type { AgentFile } from "../agents/files.ts";
+import type { UpgradeOptions } from "../agents/upgrade.ts";
 import { command } from "../cli/command.ts";
-import { type AgentFile, upgrade, type UpgradeOptions } from "../library.ts";
+import { upgrade } from "../library.ts";
 import { count } from "../system/text.ts";
 import { fileLines } from "./agents_install.ts";
 

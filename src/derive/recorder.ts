@@ -6,7 +6,7 @@ import type { ObjectStore } from "../git/object_store.ts";
 import { branchRef } from "../git/refs.ts";
 import { compareAndSwap } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
-import { deleteOwnFolder, exists } from "../system/files.ts";
+import { deleteWhatIsAllowed, exists } from "../system/files.ts";
 import { randomId, short } from "../system/text.ts";
 import { CheckoutWatch } from "./branch_guard.ts";
 import { proveEarlierStep, proveStep, type StepClaim, verifyStep } from "./derive_proof.ts";
@@ -113,7 +113,7 @@ export class Recorder {
     // Delete a killed run's temporary folder, but only if it holds the file named after that run's id.
     const { scratch, run = "" } = old.state ?? {};
     if (!scratch || !basename(scratch).startsWith("holdfast-") || !/^\w+$/.test(run)) return;
-    if (exists(join(scratch, run))) deleteOwnFolder(scratch);
+    if (exists(join(scratch, run))) deleteWhatIsAllowed(scratch);
   }
 
   private state(scratch: string | null): DeriveState {

@@ -7,7 +7,7 @@ import { exportCommit, filesAt, overlay } from "../git/trees.ts";
 import type { Context } from "../repo/context.ts";
 import type { Environment } from "../system/environment.ts";
 import { explained, HoldfastError, remedy } from "../system/errors.ts";
-import { deleteOwnFolder, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
+import { deleteWhatIsAllowed, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
 import { runProgram, tailOf } from "../system/shell.ts";
 import { encode, printable, short } from "../system/text.ts";
 import { packArtifacts, readArtifacts, unpackArtifacts } from "./artifacts.ts";
@@ -51,7 +51,7 @@ export async function attemptStep(step: Step): Promise<Attempt> {
     return await commitArtifacts(step, cwd, { message, cost })
       .then((claim) => ({ cost, claim }), (error: unknown) => ({ cost, failure: explained(error) }));
   } finally {
-    deleteOwnFolder(folder);
+    deleteWhatIsAllowed(folder);
   }
 }
 

@@ -4,6 +4,7 @@ import type { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { type Environment, OWNER_MARK, OWNER_TOKEN, scrubbedEnvironment } from "../system/environment.ts";
 import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import type { Lifelines } from "../system/lifeline.ts";
 import { childProcesses, endOf, type Launch, runToEnd } from "../system/spawn.ts";
 import { decode, encode, quote, withoutCredentials } from "../system/text.ts";
@@ -159,11 +160,17 @@ export class Git {
 }
 
 function notStarted(cwd: string): HoldfastError {
-  return refusal(
-    "no-git",
-    `git could not be started in ${cwd}: it is not on the PATH, or that folder is gone.`,
-    remedy("Install git 2.39 or later, and put it on the PATH."),
-  );
+  return exists(cwd)
+    ? refusal(
+      "no-git",
+      "git could not be started: it is not on the PATH.",
+      remedy("Install git 2.39 or later, and put it on the PATH."),
+    )
+    : refusal(
+      "no-folder",
+      `${cwd} was removed while this command ran.`,
+      remedy("Run the same command again."),
+    );
 }
 
 /** Input with one item a line. */

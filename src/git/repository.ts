@@ -5,7 +5,7 @@ import process from "node:process";
 import { basename, dirname, join, resolve } from "../deps.ts";
 import { inBackground } from "../system/async.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { deleteOwnFolder, isWithin, lstat, makeFolder, realPath } from "../system/files.ts";
+import { deleteWhatIsAllowed, isWithin, lstat, makeFolder, realPath } from "../system/files.ts";
 import { Lifelines } from "../system/lifeline.ts";
 import { setSharing } from "../system/sharing.ts";
 import { decode } from "../system/text.ts";
@@ -150,23 +150,6 @@ export interface Signatures {
   committer: string;
 }
 
-export async function readSignatures(repo: Repository): Promise<Signatures> {
-  const read = async (variable: string): Promise<string> => {
-    const result = await repo.git.attempt(["var", variable]);
-    if (result.code === 0) return decode(result.stdout).trim();
-    throw refusal(
-      "no-identity",
-      "git does not know who you are, so it cannot commit: it has no identity (user.name and user.email).",
-      remedy("Set your name and address with git config user.name and git config user.email."),
-    );
-  };
-  const mayDiffer = Object.keys(process.env).some((name) => /^GIT_(AUTHOR|COMMITTER)_/.test(name)) ||
-    repo.settings.entries.some(([key]) => /^(author|committer)\./.test(key));
-  const reading = read("GIT_COMMITTER_IDENT");
-  const [committer, author] = await Promise.all([reading, mayDiffer ? read("GIT_AUTHOR_IDENT") : reading]);
-  return { author, committer };
-}
-
 /** Runs `work` with an empty folder that is deleted afterwards. */
 export async function withTemporaryFolder<T>(
   repo: Repository,
@@ -183,7 +166,7 @@ export async function withTemporaryFolder<T>(
   try {
     return await work(folder);
   } finally {
-    deleteOwnFolder(folder);
+    deleteWhatIsAllowed(folder);
   }
 }
 

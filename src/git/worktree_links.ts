@@ -95,11 +95,12 @@ export function writeLinks({ path, gitDir }: Checkout, placedAt: Checkout = { pa
 
 /**
  * Whether a worktree may be made again at a path that was stored earlier. It may not where the folder above is
- * gone or lies in another repository's checkout, as it is after this repository was renamed or copied.
+ * gone or is another repository's, as it is after this repository was renamed or copied. `app.worktrees` is `app`'s.
  */
 export function isStillOurPlace(repo: Repository, path: string): boolean {
   if (!exists(dirname(path))) return false;
-  const outer = foldersAbove(path.slice(1)).map((above) => `/${above}`).findLast(gitDirNamedBy);
+  const outer = foldersAbove(path.slice(1)).map((above) => `/${above}`.replace(/(?<!\/)\.worktrees$/, ""))
+    .findLast(gitDirNamedBy);
   if (outer === undefined || repo.commonDir.startsWith(`${outer}/`)) return true;
   return realPath(gitDirNamedBy(outer) ?? "").startsWith(`${repo.commonDir}/`) ||
     linksBack({ path: outer, gitDir: repo.commonDir });

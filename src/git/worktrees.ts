@@ -1,8 +1,8 @@
 // Lists the worktrees, each with its branch and any merge or rebase that is under way in it.
 import { join, resolve } from "../deps.ts";
 import { sleep } from "../system/async.ts";
-import { holdfast, refusal } from "../system/errors.ts";
-import { isWithin, listFolder, realPath } from "../system/files.ts";
+import { hasCode, holdfast, refusal } from "../system/errors.ts";
+import { exists, isWithin, listFolder, realPath } from "../system/files.ts";
 import { decode } from "../system/text.ts";
 import { operationsInReftable, readOperation } from "./operations.ts";
 import type { Git, GitResult } from "./process.ts";
@@ -33,6 +33,16 @@ export function gitIn(repo: Repository, checkout: Checkout): Git {
   return repo.git.with({
     cwd: checkout.path,
     env: { GIT_DIR: checkout.gitDir, GIT_WORK_TREE: checkout.path },
+  });
+}
+
+/** What `reading` gives, or null if it fails because another caller has removed the worktree since it was listed. */
+export function unlessRemoved<T>({ path, gitDir }: Checkout, reading: Promise<T>): Promise<T | null> {
+  return reading.catch((error: unknown) => {
+    if (!hasCode(error, "no-folder", "git-failed") || (exists(join(path, ".git")) && exists(gitDir))) {
+      throw error;
+    }
+    return null;
   });
 }
 

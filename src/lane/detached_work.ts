@@ -6,7 +6,7 @@ import { commitsOnNoBranch } from "../git/holders.ts";
 import { isOid } from "../git/objects.ts";
 import { readReflogs } from "../git/refs.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
-import { gitIn, type Worktree } from "../git/worktrees.ts";
+import { gitIn, unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { count, short } from "../system/text.ts";
@@ -34,9 +34,11 @@ export async function findDetachedWork(
   const { audits } = await withoutKeepingObjects(repo, (view) => auditLanes(view, targetTip, lanes));
   const records = [...laneRecords(repo).values()];
   const unlanded = audits.filter(({ state }) => state !== "landed");
-  return await mapLimited(unlanded, async ({ name: path, tip, ahead }) => {
+  const found = await mapLimited(unlanded, async ({ name: path, tip, ahead }) => {
     const worktree = must(worktrees.find((one) => one.path === path));
-    const lane = await lastBranchOf(repo, worktree) ?? records.find((one) => one.path === path)?.name ?? null;
+    const left = await unlessRemoved(worktree, lastBranchOf(repo, worktree));
+    if (left === null) return [];
+    const lane = left ?? records.find((one) => one.path === path)?.name ?? null;
     const origin = lane === null ? "" : `, after leaving ${lane}`;
     const commits = ahead ? count(ahead, "commit") : "commits";
     return {
@@ -46,6 +48,7 @@ export async function findDetachedWork(
       reason: `it has ${commits} on no branch, up to ${short(tip)}${origin}`,
     };
   });
+  return found.flat();
 }
 
 async function lastBranchOf(repo: Repository, { gitDir }: Worktree): Promise<string | undefined> {

@@ -9,41 +9,19 @@ import type { Repository } from "../git/repository.ts";
 import { type Checkout, writeLinks } from "../git/worktree_links.ts";
 import { adminFolders, listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { checkOutFromIndex } from "../git/write_checkout.ts";
-import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { configuredFolder, homeOf } from "../repo/home.ts";
 import { withLock } from "../repo/lock.ts";
-import { refusal, remedy } from "../system/errors.ts";
 import {
   deleteOwnFolder,
   exists,
   isWithin,
-  listFolder,
-  lstat,
   readText,
   realPath,
   removeIfEmpty,
   writeFile,
 } from "../system/files.ts";
 import { START_MARK } from "./half_made.ts";
-
-export function defaultLanePath(
-  repo: Repository,
-  config: Config,
-  worktrees: Worktree[],
-  name: string,
-): string {
-  const home = homeOf(repo, worktrees);
-  const setting = config.worktrees ?? (home.isGitFolder ? "../{repo}.worktrees" : ".worktrees");
-  return join(configuredFolder(home, setting), name.replaceAll("/", "-"));
-}
-
-export function refuseUsedPath(path: string, others: Worktree[]): void {
-  const stats = lstat(realPath(path));
-  const isUsed = stats && (!stats.isDirectory() || listFolder(path).length > 0);
-  if (!isUsed && !others.some((other) => other.path === path)) return;
-  throw refusal("path-in-use", `${path} is in use already.`, remedy("Name another folder with --path DIR."));
-}
+import { INSIDE } from "./lane_place.ts";
 
 export async function addWorktree(context: Context, name: string, path: string): Promise<void> {
   const { repo } = context;
@@ -68,7 +46,7 @@ function hideFromEnclosingCheckout(repo: Repository, worktrees: Worktree[], path
     )[0];
   if (!outer) return;
   const inner = relative(outer.path, path);
-  const rule = `/${(inner.startsWith(".worktrees/") ? ".worktrees" : inner).replace(/[\\*?[ ]/g, "\\$&")}/`;
+  const rule = `/${(inner.startsWith(`${INSIDE}/`) ? INSIDE : inner).replace(/[\\*?[ ]/g, "\\$&")}/`;
   const file = join(repo.commonDir, "info", "exclude");
   const text = readText(file) ?? "";
   if (text.split(/\r?\n/).includes(rule)) return;

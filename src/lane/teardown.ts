@@ -34,7 +34,7 @@ import type { Context } from "../repo/context.ts";
 import { findNamed } from "../repo/patterns.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
-import { deleteOwnFolder, exists, isWithin, removeIfEmpty, writeFile } from "../system/files.ts";
+import { deleteWhatIsAllowed, exists, isWithin, removeIfEmpty, writeFile } from "../system/files.ts";
 import { flush, flushAll } from "../system/flush.ts";
 import { processesStayingIn } from "../system/processes.ts";
 import { removeBranchSettings } from "./branch_settings.ts";
@@ -305,7 +305,8 @@ async function dropDisposables(
   const found = await findNamed(repo, root, ignored, config.disposable);
   if (found.length === 0) return;
   if (config.setup !== undefined) markSetupDue(trashedAdmin(entry));
-  for (const path of found) deleteOwnFolder(join(root, path));
+  // What this user may not delete stays in the trash, and `gc` reports it.
+  for (const path of found) deleteWhatIsAllowed(join(root, path));
   // The note's time tells `gc` that these changes to folders were not a user's.
   if (!entry.isTranslated) saveEntry(entry, { durable: true });
 }

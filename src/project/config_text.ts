@@ -15,17 +15,17 @@ const KEYS: [key: keyof Settings, comment: string, example?: string | string[]][
   ["copy", "Ignored files to copy into those checkouts first.", [".env"]],
   ["disposable", "Ignored folders to delete with a landed lane. The rest is kept in the trash.", ["build"]],
   ["conflicts", "What settles a conflict on these files, so that it does not stop a landing."],
-  ["worktrees", "Where `holdfast start` puts lanes: outside this checkout, so its tools do not see them."],
   ["forge", 'Where `land --pr` opens pull requests. Add "push": "pr" if every landing needs one.'],
   ["propose", "Opens the pull request for the branch that holdfast has pushed, and prints its URL."],
 ];
 
 export function configText(settings: Settings): string {
-  const lastSet = KEYS.findLast(([key]) => settings[key] !== undefined)?.[0];
+  // A setting keeps its comma where an example follows, so that the example can be uncommented.
+  const last = KEYS.findLast(([key, , example]) => (settings[key] ?? example) !== undefined)?.[0];
   const entries = KEYS.flatMap(([key, comment, example]) => {
     const value = settings[key] ?? example;
     if (value === undefined) return [];
-    const setting = `"${key}": ${asJson(value)}${key === lastSet ? "" : ","}`;
+    const setting = `"${key}": ${asJson(value)}${key === last ? "" : ","}`;
     return [`  // ${comment}\n  ${settings[key] === undefined ? "// " : ""}${setting}\n`];
   });
   const head = "// Settings for holdfast. They count once they are committed on the target.";

@@ -20,7 +20,6 @@ import { installSteps, unlistedSteps } from "./unlisted_inputs.ts";
 import { otherCiCommands } from "./workflows.ts";
 
 const CHECK_TIMEOUT_SECONDS = 1800;
-const WORKTREES = "../{repo}.worktrees";
 
 /** Local settings that tests read. Those for production and staging are not proposed for copying. */
 const LOCAL_SETTINGS = /^(\.env(\.(test|development))?(\.local)?|\.dev\.vars|\.npmrc)$/;
@@ -45,7 +44,6 @@ export type Settings = Partial<
     | "copy"
     | "disposable"
     | "conflicts"
-    | "worktrees"
     | "forge"
     | "propose"
   >
@@ -86,7 +84,6 @@ export async function propose(
       copy: localSettings(await listIgnored(repo, checkout)),
       disposable,
       conflicts: conflictRules(top, parts),
-      worktrees: WORKTREES,
       ...forgeSettings(repo, target),
     },
     testsAlone: found.testsAlone,

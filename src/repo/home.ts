@@ -1,7 +1,8 @@
 // Where the repository lies, and the folders that the config names relative to it.
-import { basename, dirname, resolve } from "../deps.ts";
+import { basename, dirname, join, resolve } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
+import { exists, foldersAbove } from "../system/files.ts";
 
 export interface Home {
   /** The main worktree, or a bare `app.git`, or the folder that holds a hidden bare repository such as `.bare`. */
@@ -28,4 +29,9 @@ export function configuredFolder({ folder, name, isGitFolder }: Home, setting: s
   // Nothing goes inside a bare repository, and `../{repo}` means "beside it" there as in any other clone.
   const from = isGitFolder && !setting.startsWith("../{repo}") ? dirname(folder) : folder;
   return resolve(from, setting.replaceAll("{repo}", () => name));
+}
+
+/** Whether `folder` lies in a checkout of any repository, such as a superproject, or a home folder that is kept in git. */
+export function isInSomeWorktree(folder: string): boolean {
+  return ["/", ...foldersAbove(`${folder.slice(1)}/`)].some((above) => exists(join("/", above, ".git")));
 }

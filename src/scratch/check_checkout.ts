@@ -6,9 +6,19 @@ import { type Checkout, folderNamedBy } from "../git/worktree_links.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode } from "../system/errors.ts";
-import { deleteOwnFolder, exists, listFolder, removeIfEmpty } from "../system/files.ts";
+import {
+  canFill,
+  deleteOwnFolder,
+  deleteWhatIsAllowed,
+  exists,
+  isDenied,
+  listFolder,
+  removeIfEmpty,
+  undeletable,
+  userId,
+} from "../system/files.ts";
 import { fileKey, randomId } from "../system/text.ts";
-import { canFill, removeEmptyScratchFolder, scratchFolder, userId } from "./place.ts";
+import { removeEmptyScratchFolder, scratchFolder } from "./place.ts";
 import { readRecord, updateRecord } from "./record.ts";
 import { layOutScratch, ownFolder, resetScratch } from "./scratch.ts";
 
@@ -38,13 +48,13 @@ export function formerCheckFolders(targetFolder: string): string[] {
 }
 
 /** Deletes the admin folder, and the checkout if it is this repository's. */
-export function deleteCheckCheckout(repo: Repository, gitDir: string): void {
-  const path = ownFolder(repo, gitDir);
+export function deleteCheckCheckout(context: Context, gitDir: string): void {
+  const path = ownFolder(context.repo, gitDir);
   if (path !== null) {
     // The link goes last, so that what a kill leaves is still known as ours, and is set up anew.
     updateRecord(gitDir, { keptSetup: undefined });
-    for (const name of listFolder(path)) if (name !== ".git") deleteOwnFolder(join(path, name));
-    deleteOwnFolder(path);
+    for (const name of listFolder(path)) if (name !== ".git") deleteWhatIsAllowed(join(path, name));
+    if (!deleteWhatIsAllowed(path)) context.warn(undeletable(path));
     removeEmptyScratchFolder(path);
   }
   deleteOwnFolder(gitDir);
@@ -56,8 +66,28 @@ export interface CheckedOut {
   state: CheckoutState;
 }
 
+/**
+ * Checks `commit` out, and lets `clean` take away what earlier runs left. If this user may not delete or read some of
+ * that, as after a container has written there, the checkout is given up, and `clean` gets a new one.
+ */
+export async function checkOutClean<T>(
+  context: Context,
+  target: Target,
+  commit: string,
+  clean: (checkedOut: CheckedOut) => Promise<T>,
+): Promise<T> {
+  const first = await checkOut(context, target, commit);
+  try {
+    return await clean(first);
+  } catch (error) {
+    if (!isDenied(error)) throw error;
+    deleteCheckCheckout(context, first.checkout.gitDir);
+    return await clean(await checkOut(context, target, commit));
+  }
+}
+
 /** Gives the checkout of the last check the tracked files of `commit`, or makes a new one. */
-export async function checkOut(
+async function checkOut(
   context: Context,
   { name, config }: Target,
   commit: string,
@@ -83,7 +113,7 @@ export async function checkOut(
       `Checks ran in ${unlinked}, which has lost its .git file. It is left as it is, for you to delete.`,
     );
   }
-  deleteCheckCheckout(repo, gitDir);
+  deleteCheckCheckout(context, gitDir);
   // The random part keeps apart the clones that share one scratch folder.
   const label = name.replace(/[^\w-]+/g, "-").slice(0, 40);
   const checkout = { path: join(parent, `check-${label}-${randomId()}`), gitDir };

@@ -10,10 +10,11 @@ import type { CheckEnvironment } from "../repo/check_environment.ts";
 import type { Context } from "../repo/context.ts";
 import { allBut, findNamed } from "../repo/patterns.ts";
 import type { Target } from "../repo/target.ts";
+import { inBackground } from "../system/async.ts";
 import { deleteOwnFolder, foldersAbove, isWithin, lstat, native } from "../system/files.ts";
 import type { ProgramResult } from "../system/shell.ts";
 import { decode, listed } from "../system/text.ts";
-import { type CheckedOut, checkOut } from "./check_checkout.ts";
+import { type CheckedOut, checkOutClean } from "./check_checkout.ts";
 import type { CommandOptions } from "./command.ts";
 import { type Copy, copyInto, findCopies, stampOf } from "./copy.ts";
 import { findKeptOutputs, keepSetup, readSetupInputs } from "./kept_setup.ts";
@@ -44,29 +45,33 @@ export async function prepareCheckCheckout(
 ): Promise<ReadyCheckout> {
   const { repo } = context;
   const { config } = target;
-  const [fresh, tracked] = await Promise.all([
-    checkOut(context, target, commit),
-    listTreeFiles(repo, commit),
-  ]);
-  const { checkout, checkout: { path: folder, gitDir } } = fresh;
-  const copies = await findCopies(context, target, folder);
-  refuseLeadingBack(copies);
-  const inputs = await readSetupInputs(context, config, { commit, tracked }, copies, environment);
-  // `setup` may have filled the caches, so it does not outlast them.
-  const mayKeepSetup = reuse === "setup-and-caches" || (reuse === "setup" && !config.caches?.length);
-  const kept = inputs && mayKeepSetup ? await findKeptOutputs(checkout, inputs) : null;
-  if (!kept && readRecord(gitDir)?.keptSetup) updateRecord(gitDir, { keptSetup: undefined });
+  const listing = inBackground(listTreeFiles(repo, commit));
+  const { ready, copies, inputs, kept } = await checkOutClean(context, target, commit, async (fresh) => {
+    const tracked = await listing;
+    const { checkout, checkout: { path: folder, gitDir } } = fresh;
+    const copies = await findCopies(context, target, folder);
+    refuseLeadingBack(copies);
+    const inputs = await readSetupInputs(context, config, { commit, tracked }, copies, environment);
+    // `setup` may have filled the caches, so it does not outlast them.
+    const mayKeepSetup = reuse === "setup-and-caches" || (reuse === "setup" && !config.caches?.length);
+    const kept = inputs && mayKeepSetup ? await findKeptOutputs(checkout, inputs) : null;
+    if (!kept && readRecord(gitDir)?.keptSetup) updateRecord(gitDir, { keptSetup: undefined });
 
-  const leftovers = [
-    ...allBut(folder, listOthers(folder, tracked), kept?.outputs ?? []),
-    ...kept?.added ?? [],
-  ];
-  const caches = reuse === "setup-and-caches" ? await findNamed(repo, folder, leftovers, config.caches) : [];
-  const due = copies.filter(({ path }) => !kept?.outputs.some((output) => isWithin(path, output)));
-  const before = await replaceOthers(context, fresh, commit, allBut(folder, leftovers, caches), due);
-  const ready = { checkout, state: before, setup: PASSED, hasCaches: caches.length > 0 };
+    const leftovers = [
+      ...allBut(folder, listOthers(folder, tracked), kept?.outputs ?? []),
+      ...kept?.added ?? [],
+    ];
+    const caches = reuse === "setup-and-caches"
+      ? await findNamed(repo, folder, leftovers, config.caches)
+      : [];
+    const due = copies.filter(({ path }) => !kept?.outputs.some((output) => isWithin(path, output)));
+    const state = await replaceOthers(context, fresh, commit, allBut(folder, leftovers, caches), due);
+    const ready = { checkout, state, setup: PASSED, hasCaches: caches.length > 0 };
+    return { ready, copies, inputs, kept };
+  });
   if (kept || config.setup === undefined) return ready;
 
+  const { checkout, checkout: { path: folder }, state: before } = ready;
   const stamps = inputs ? copies.map(({ path }) => stampOf(folder, path)) : [];
   const setup = await runSetup(context, target, { folder, isScratch: true }, options);
   if (!setup.passed) return { ...ready, setup };
@@ -80,23 +85,24 @@ export async function prepareCheckCheckout(
   const state = await resetScratch(repo, checkout, commit);
   if (inputs) {
     const copied = copies.map(({ path }) => path).filter((path, at) => stampOf(folder, path) === stamps[at]);
-    await keepSetup(context, config, checkout, inputs, { others: listOthers(folder, tracked), copied });
+    await keepSetup(context, config, checkout, inputs, { others: listOthers(folder, await listing), copied });
   }
   return { ...ready, state, setup };
 }
 
 /** Another kept checkout, `name`, with `commit` and the files of `copy`, but no setup. The caller holds its lock. */
-export async function cleanCheckout(
+export function cleanCheckout(
   context: Context,
   name: string,
   target: Target,
   commit: string,
 ): Promise<CheckedOut> {
-  const fresh = await checkOut(context, { ...target, name }, commit);
-  const { checkout } = fresh;
-  const others = listOthers(checkout.path, await listTreeFiles(context.repo, commit));
-  const copies = await findCopies(context, target, checkout.path);
-  return { checkout, state: await replaceOthers(context, fresh, commit, others, copies) };
+  return checkOutClean(context, { ...target, name }, commit, async (fresh) => {
+    const { checkout } = fresh;
+    const others = listOthers(checkout.path, await listTreeFiles(context.repo, commit));
+    const copies = await findCopies(context, target, checkout.path);
+    return { checkout, state: await replaceOthers(context, fresh, commit, others, copies) };
+  });
 }
 
 /** Deletes `leftovers`, and brings `copies`. Where the commit tracks one of those paths, the commit wins. */

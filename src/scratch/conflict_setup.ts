@@ -15,7 +15,7 @@ import { portVariable, reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
 import {
-  deleteOwnFolder,
+  deleteWhatIsAllowed,
   exists,
   fileStamp,
   foldersAbove,
@@ -175,7 +175,7 @@ export function setAside({ path: root, gitDir }: Checkout, paths: string[]): str
     if (!exists(join(root, path))) continue;
     makeFolder(dirname(join(place, path)));
     fs.cpSync(join(root, path), join(place, path), { recursive: true, verbatimSymlinks: true });
-    deleteOwnFolder(join(root, path));
+    deleteWhatIsAllowed(join(root, path));
   }
   return place;
 }

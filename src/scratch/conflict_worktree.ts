@@ -9,7 +9,7 @@ import { trashWorktree } from "../lane/teardown.ts";
 import type { OpenConflict } from "../records/journal.ts";
 import type { Config } from "../repo/config.ts";
 import { hasCode } from "../system/errors.ts";
-import { deleteOwnFolder, exists, listFolder, writeFile } from "../system/files.ts";
+import { deleteWhatIsAllowed, exists, listFolder, writeFile } from "../system/files.ts";
 import { linkLeadingOut } from "../system/links.ts";
 import { randomId } from "../system/text.ts";
 import { removeEmptyScratchFolder, scratchFolder } from "./place.ts";
@@ -103,6 +103,6 @@ export function trashConflictWorktrees(repo: Repository, id: string): string | n
 function dropDisposables({ path: folder, gitDir }: Checkout): void {
   const setup = readRecord(gitDir)?.conflictSetup;
   for (const path of setup?.state === "done" ? setup.disposable : []) {
-    if (linkLeadingOut(folder, path) === null) deleteOwnFolder(join(folder, path));
+    if (linkLeadingOut(folder, path) === null) deleteWhatIsAllowed(join(folder, path));
   }
 }

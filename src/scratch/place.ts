@@ -2,31 +2,18 @@
 // express refuses a dot folder, and Node and cargo search every folder above. So it lies outside every worktree.
 import fs from "node:fs";
 import os from "node:os";
-import process from "node:process";
 import { basename, dirname, join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { type Config, CONFIG_FILE } from "../repo/config.ts";
-import { configuredFolder, homeOf } from "../repo/home.ts";
+import { configuredFolder, homeOf, isInSomeWorktree } from "../repo/home.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
-import {
-  exists,
-  foldersAbove,
-  isWithin,
-  lstat,
-  makeFolder,
-  realPath,
-  removeIfEmpty,
-} from "../system/files.ts";
+import { canFill, exists, isWithin, lstat, realPath, removeIfEmpty, userId } from "../system/files.ts";
 
 const SUFFIX = ".holdfast";
 
 /** Unlike `/tmp`, it is kept over a restart, and with it a half-resolved conflict. */
 const LASTING_TEMPORARY_FOLDER = "/var/tmp";
-
-export function userId(): number {
-  return process.getuid?.() ?? 0;
-}
 
 /** Finds the folder, and makes it if need be. The answer has no link in it. */
 export async function scratchFolder(repo: Repository, { scratch }: Config): Promise<string> {
@@ -79,25 +66,9 @@ export function removeEmptyScratchFolder(path: string): void {
   if (dirname(path).endsWith(SUFFIX)) removeIfEmpty(dirname(path));
 }
 
-/** Of any repository: a superproject, or a home folder that is kept in git. */
-function isInSomeWorktree(folder: string): boolean {
-  return ["/", ...foldersAbove(`${folder.slice(1)}/`)].some((above) => exists(join("/", above, ".git")));
-}
-
 function isOursOrAbsent(folder: string): boolean {
   const stats = lstat(folder);
   return !stats || (stats.isDirectory() && stats.uid === userId());
-}
-
-/** Makes `folder`, and tries a write in it: a sandbox can forbid what the permissions allow. */
-export function canFill(folder: string): boolean {
-  try {
-    makeFolder(folder);
-    fs.rmdirSync(fs.mkdtempSync(join(folder, "probe-")));
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** The real path of a folder that may not exist yet. */

@@ -1,7 +1,7 @@
 // What `gc` may take of the scratch checkouts.
 import { join } from "../deps.ts";
 import { HEADS, type Refs } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
+import type { Context } from "../repo/context.ts";
 import { deleteOwnFolder, exists, listFolder, removeIfEmpty } from "../system/files.ts";
 import { fileKey } from "../system/text.ts";
 import {
@@ -20,7 +20,8 @@ export interface UnusedCheckout {
 }
 
 /** The checkouts of checks whose target is gone, and those that an earlier holdfast left. With `all`, every one. */
-export function unusedCheckCheckouts(repo: Repository, refs: Refs, all: boolean): UnusedCheckout[] {
+export function unusedCheckCheckouts(context: Context, refs: Refs, all: boolean): UnusedCheckout[] {
+  const { repo } = context;
   const keys = listFolder(checksFolder(repo));
   if (keys.length === 0) return [];
   const branches = new Map([...refs.under(HEADS).keys()].map((name) => [fileKey(name), name]));
@@ -31,7 +32,7 @@ export function unusedCheckCheckouts(repo: Repository, refs: Refs, all: boolean)
     if (due.length === 0 && formerCheckFolders(targetFolder).length === 0) return [];
     const remove = (): void => {
       formerCheckFolders(targetFolder).forEach(deleteOwnFolder);
-      for (const admin of due) deleteCheckCheckout(repo, admin);
+      for (const admin of due) deleteCheckCheckout(context, admin);
       removeIfEmpty(targetFolder);
     };
     return [{ target: branches.get(key) ?? readRecord(gitDir)?.target ?? null, remove }];

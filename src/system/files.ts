@@ -1,10 +1,11 @@
 // File-system helpers. Reading a missing file gives undefined or an empty list, and does not throw.
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
+import process from "node:process";
 import { dirname, join } from "../deps.ts";
 import { hasCode, refusal, remedy } from "./errors.ts";
 import { applySharing } from "./sharing.ts";
-import { encode, isUtf8 } from "./text.ts";
+import { decode, encode, isUtf8, quote } from "./text.ts";
 
 /** A path in the form that `node:fs` needs: bytes, if it is not valid UTF-8. */
 export function native(path: string): string | Buffer {
@@ -61,6 +62,21 @@ export function makeFolder(path: string): void {
   applySharing(path);
 }
 
+/** Makes `folder`, and tries a write in it: a sandbox can forbid what the permissions allow. */
+export function canFill(folder: string): boolean {
+  try {
+    makeFolder(folder);
+    fs.rmdirSync(fs.mkdtempSync(join(folder, "probe-")));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function userId(): number {
+  return process.getuid?.() ?? 0;
+}
+
 /** Writes a file, and the folders above it. */
 export function writeFile(path: string, content: string | Uint8Array): void {
   makeFolder(dirname(path));
@@ -86,25 +102,61 @@ export function removeIfEmpty(path: string): boolean {
   }
 }
 
-/** Deletes a folder that holdfast made for itself. Never for anything of the user's. */
+/** Deletes a file or folder that holdfast made for itself. Never for anything of the user's. */
 export function deleteOwnFolder(path: string): void {
-  try {
-    fs.rmSync(native(path), { recursive: true, force: true });
-  } catch (error) {
-    if (!hasCode(error, "EACCES", "EPERM", "ENOTEMPTY") || !lstat(path)?.isDirectory()) throw error;
+  // The second try fails again, with the system's error.
+  if (!deleteWhatIsAllowed(path)) fs.rmSync(native(path), { recursive: true, force: true });
+}
+
+/** As `deleteOwnFolder`, but leaves what this user may not delete, such as a container's files. False if any is left. */
+export function deleteWhatIsAllowed(path: string): boolean {
+  if (isAllowed(() => fs.rmSync(native(path), { recursive: true, force: true }))) return true;
+  return isAllowed(() => {
+    if (!lstat(path)?.isDirectory()) return removeFile(path);
     // Some build caches are read-only folders.
-    for (const { path: inner, isFolder } of walk(path)) if (isFolder) fs.chmodSync(join(path, inner), 0o700);
-    fs.rmSync(path, { recursive: true, force: true });
+    isAllowed(() => fs.chmodSync(native(path), 0o700));
+    for (const name of fs.readdirSync(native(path), "buffer")) deleteWhatIsAllowed(`${path}/${decode(name)}`);
+    fs.rmdirSync(native(path));
+  });
+}
+
+/** The warning for a folder of which `deleteWhatIsAllowed` has left some. */
+export function undeletable(path: string): string {
+  return `${path} has files that you may not delete, such as a container's. Nothing needs them: ` +
+    `sudo rm -rf ${quote(path)}`;
+}
+
+/** Whether `error` says that this user may not change or delete a path, or something in it. */
+export function isDenied(error: unknown): boolean {
+  return hasCode(error, "EACCES", "EPERM", "ENOTEMPTY", "EBUSY", "EROFS");
+}
+
+function isAllowed(change: () => void): boolean {
+  try {
+    change();
+    return true;
+  } catch (error) {
+    if (isDenied(error)) return false;
+    throw error;
   }
 }
 
-/** Everything under `root`, or its folder `under`, by relative path, parents first. No link in `root` is followed. */
+/**
+ * Everything under `root`, or its folder `under`, by relative path, parents first. No link in `root` is followed.
+ * The contents of another user's folder that cannot be read count as one file, with the folder's path.
+ */
 export function* walk(root: string, under = ""): Generator<{ path: string; isFolder: boolean }> {
   if (under === "" || lstat(join(root, under))?.isDirectory()) yield* walkFolder(root, under);
 }
 
 function* walkFolder(root: string, under: string): Generator<{ path: string; isFolder: boolean }> {
-  const entries = unlessAbsent(() => fs.readdirSync(join(root, under), { withFileTypes: true })) ?? [];
+  let entries: fs.Dirent[];
+  try {
+    entries = unlessAbsent(() => fs.readdirSync(join(root, under), { withFileTypes: true })) ?? [];
+  } catch (error) {
+    if (under === "" || !hasCode(error, "EACCES") || lstat(join(root, under))?.uid === userId()) throw error;
+    return yield { path: under, isFolder: false };
+  }
   for (const entry of entries) {
     const path = under ? `${under}/${entry.name}` : entry.name;
     const isFolder = entry.isDirectory();

@@ -2,26 +2,20 @@
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { collidesWith } from "../checkout/obstacles.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
-import { basename, dirname, resolve } from "../deps.ts";
+import { join, resolve } from "../deps.ts";
 import { isNamedRemote } from "../git/push.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
-import { isStillOurPlace, writeLinks } from "../git/worktree_links.ts";
+import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
-import {
-  addWorktree,
-  defaultLanePath,
-  refillWorktree,
-  refuseUsedPath,
-  trackRemote,
-} from "../lane/lane_worktree.ts";
+import { formerPlace, lanesFolder, refuseUsedPath } from "../lane/lane_place.ts";
+import { addWorktree, refillWorktree, trackRemote } from "../lane/lane_worktree.ts";
 import { isSetupDue } from "../lane/setup_due.ts";
 import { tearDown } from "../lane/teardown.ts";
 import { createBranches } from "../publish/publish.ts";
-import { CONFIG_FILE } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
+import { homeOf } from "../repo/home.ts";
 import { withLock } from "../repo/lock.ts";
 import {
   fetchBranch,
@@ -42,7 +36,7 @@ export interface StartOptions extends CommonOptions, FetchOption {
   name?: string;
   /** Default: the remote's branch of that name, else the target. */
   base?: string;
-  /** Default: a folder under the config's `worktrees`, else under `.worktrees`. */
+  /** Default: a folder under the config's `worktrees`, else under `../{repo}.worktrees`. */
   path?: string;
   /** Reattaches a branch that exists already. */
   recover?: boolean;
@@ -98,15 +92,6 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
   for (const lane of name === undefined ? await orphans(context, refs) : [name]) {
     const request = { name: lane, base, recover, noSetup, path: path && resolve(context.repo.cwd, path) };
     started.push({ ...await startLane(context, target, request), upstream });
-  }
-  const nested = started.find((lane) =>
-    lane.recovered === null && basename(dirname(lane.path)) === ".worktrees"
-  );
-  if (nested && path === undefined && target.config.worktrees === undefined) {
-    context.note(
-      `${nested.name} lies in a dot folder inside the repository, which confuses some test runners. ` +
-        `"worktrees": "../{repo}.worktrees" in ${CONFIG_FILE} puts lanes beside it; holdfast init writes that.`,
-    );
   }
   return started;
 }
@@ -183,11 +168,15 @@ export async function startLane(
     }
 
     const inherited = tip || isUnfinished ? earlier : undefined;
-    const path = attached?.path ?? request.path ?? formerPath(repo, own[0], inherited) ??
-      defaultLanePath(repo, target.config, worktrees, name);
-    if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
     const { base, isFresh } = inherited ??
       (tip ? { base: tip, isFresh: false } : await originOf(context, refs, target, request));
+    if (!tip) refuseNameClash(refs, name);
+    const home = homeOf(repo, worktrees);
+    const former = own[0]?.path ?? inherited?.path;
+    const path = attached?.path ?? request.path ??
+      (former === undefined ? undefined : formerPlace(repo, home, former, own[0]?.link === "foreign")) ??
+      join(lanesFolder(home, target.config), name.replaceAll("/", "-"));
+    if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
     const record: LaneRecord = { name, base, isFresh, path, isReady: false };
     const result = { name, path, base, tip: tip ?? base };
     if (
@@ -196,7 +185,6 @@ export async function startLane(
       const port = await reservePorts(context, { lane: name });
       return { ...result, port, recovered: found[0] ?? "nothing: it has its worktree" };
     }
-    if (!tip) refuseNameClash(refs, name);
 
     saveLaneRecord(repo, record);
     if (!tip) {
@@ -226,16 +214,6 @@ export async function startLane(
     if (hasSkippedSetup) context.note(`Setup was skipped. holdfast start ${quote(name)} --recover runs it.`);
     return { ...result, port, recovered: recover ? found.join("; ") || "it was only on the remote" : null };
   });
-}
-
-/** Where the lane's worktree was, unless that place has gone to another repository. */
-function formerPath(
-  repo: Repository,
-  missing: Worktree | undefined,
-  record?: LaneRecord,
-): string | undefined {
-  const path = missing?.path ?? record?.path;
-  return path !== undefined && missing?.link !== "foreign" && isStillOurPlace(repo, path) ? path : undefined;
 }
 
 /** Removes the branch and the record of a new lane whose worktree could not be made. */

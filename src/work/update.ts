@@ -9,9 +9,9 @@ import { type ResolvedFile, type ResolvedPath, resolvedPaths, type Ruling } from
 import { confirmPlan } from "../confirm.ts";
 import { Rules, type RulesOptions } from "../conflicts/rules.ts";
 import { commonAncestor, lookUpCommit } from "../git/commits.ts";
+import { readSignatures } from "../git/identity.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
-import { readSignatures } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { startMerge } from "../git/write_checkout.ts";

@@ -126,7 +126,7 @@ crashTest("start", (box) => {
       assertEquals(exits(1, again).json.error.remedies, ["holdfast start x --recover"]);
       exits(0, repo.json("start", "x", "--recover"));
     }
-    const lane = repo.at(".worktrees/x");
+    const lane = repo.at("../repo.worktrees/x");
     assertEquals([lane.git("branch", "--show-current"), lane.status(), lane.has("ready"), repo.status()], [
       "x",
       "",

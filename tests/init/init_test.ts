@@ -32,7 +32,7 @@ test.quick("init writes a config, tries it on the target's tip, and commits noth
 test("without a terminal, init shows the file and needs --yes; a dry run prints it", (sandbox) => {
   const repo = sandbox.repo();
   const { stdout } = exits(0, sandbox.unchangedBy(() => repo.holdfast("init", "--dry-run")));
-  for (const key of ["check", "checkTimeout", "setup", "setupInputs", "copy", "disposable", "worktrees"]) {
+  for (const key of ["check", "checkTimeout", "setup", "setupInputs", "copy", "disposable"]) {
     assertMatch(stdout, new RegExp(`^  (// )?"${key}": `, "m"));
   }
   const { stderr } = exits(1, sandbox.unchangedBy(() => repo.holdfast("init")));

@@ -147,3 +147,24 @@ crashTest("the landing of a detached worktree", (box) => {
   };
   return { folder: repo, args, verify };
 }, { sample: 1 });
+
+test("a detached worktree that another caller removes meanwhile does not stop a landing", (box) => {
+  const repo = box.repo();
+  repo.lane("a", { a: "a\n" });
+  repo.sh("git worktree add -q --detach ../other");
+  box.at("other").commit({ other: "x\n" });
+  box.onGitCall("*rev-list*--branches*", `git -C '${repo.path}' worktree remove ../other`);
+  assertEquals(exits(0, repo.json("land", "a")).json.warnings, []);
+  assertEquals(repo.read("a"), "a\n");
+});
+
+for (const command of [["land", "--all"], ["doctor"], ["clean", "--stale", "0"]]) {
+  test(`${command.join(" ")} goes on when a lane's worktree is removed meanwhile`, (box) => {
+    const repo = box.repo();
+    const lane = repo.lane("a", { a: "a\n" });
+    const remove = `git -C '${repo.path}' worktree remove '${lane.path}'`;
+    box.onGitCall("*status*|*ls-files*", remove);
+    exits(0, repo.json(...command));
+    assertEquals(lane.has(), false);
+  });
+}

@@ -101,7 +101,9 @@ for (
 
 test("start --recover makes no worktree at an old path, and takes none from the original", (box) => {
   const repo = box.repo();
-  for (const name of ["gone", "pruned", "whole"]) exits(0, repo.json("start", name));
+  for (const name of ["gone", "pruned", "whole"]) {
+    exits(0, repo.json("start", name, "--path", `.worktrees/${name}`));
+  }
   repo.sh("rm -r .worktrees/pruned; git worktree prune; rm -r .worktrees/gone; cp -a . ../copy");
   onlyInCopy(box, () => exits(0, box.at("copy").json("start", "--recover")));
   box.sh("mv repo renamed");

@@ -63,6 +63,8 @@ manualTest("every config key is still read, and keeps its default", (box, { conf
     new Map(rowsIn(page).map(([key, value]) => [spansIn(key)[0], spansIn(value)[0]]));
   const [defaults, documented] = [config, manualOf(ROOT).config].map(defaultsIn);
   assertEquals([...defaults.keys()], Object.keys(OTHER_VALUES));
+  // The changelog has the upgrade step.
+  defaults.set("worktrees", '"../{repo}.worktrees"');
   assertNotEquals(parse(codeBlocks(config)[0].code), parse("{}"));
   for (const [key, value] of defaults) {
     const parsed = ["{}", ...OTHER_VALUES[key].map((other) => JSON.stringify({ [key]: other }))].map(parse);
@@ -79,7 +81,7 @@ manualTest("every config key is still read, and keeps its default", (box, { conf
   const { origin, repo } = team(box);
   repo.sh("git push -q origin merged:a");
   const { path, tip } = exits(0, repo.json("start", "a")).json;
-  assertEquals([path, tip], [repo.file(".worktrees/a"), origin.tip("a")]);
+  assertEquals([path, tip], [repo.file("../repo.worktrees/a"), origin.tip("a")]);
   const pushed = origin.tip("main");
   assertEquals([exits(0, repo.json("land", "a")).json.pushed, origin.tip("main")], [false, pushed]);
   exits(0, repo.json("check", "--check", `pwd -P | grep -q '^${box.file("repo.holdfast")}/'`));

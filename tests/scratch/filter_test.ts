@@ -31,7 +31,7 @@ test("a filter that finds no key in another checkout is explained, and start lea
     assertStringIncludes(error.message, "no key");
     if (args[0] === "start") assertEquals(exits(0, repo.json("doctor")).json.findings, []);
   }
-  assertEquals([repo.branches(), repo.has(".worktrees/c")], [["a", "b", "main"], false]);
+  assertEquals([repo.branches(), repo.has("../repo.worktrees/c")], [["a", "b", "main"], false]);
 
   filter("--git-common-dir");
   for (const [, ...args] of commands.slice(0, 2)) exits(0, repo.json(...args));

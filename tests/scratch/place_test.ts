@@ -3,7 +3,8 @@ import { assert, assertEquals, assertMatch, assertNotEquals, assertStringInclude
 import fs from "node:fs";
 import { basename, dirname } from "node:path";
 import { privateFolder } from "../../src/scratch/place.ts";
-import { BINARY, exits, findTool, test } from "../support/sandbox.ts";
+import { AS_OTHER_USERS } from "../support/other_user.ts";
+import { BINARY, exits, test } from "../support/sandbox.ts";
 import { checkFolder, clash, configured, landNew, resolveIn, stopAtConflict } from "../support/scratch.ts";
 import { testWith } from "../support/tools.ts";
 
@@ -217,8 +218,6 @@ test("a conflict on another file system goes to the trash with its edits, and gc
   }
 }, { ignore: !OTHER_DEVICE });
 
-const AS_OTHER_USERS = { ignore: Deno.uid() !== 0 || !findTool("setpriv") };
-
 test("in a shared repository each user has their own check, and can drop another's conflict", (box) => {
   const repo = configured(box, { check: 'pwd > "$HOME/where"' }, {}, "team/app");
   repo.git("config", "core.sharedRepository", "all");
@@ -256,7 +255,11 @@ test("in a shared repository each user has their own check, and can drop another
 test("start --recover links a lane again after the repository was renamed, and keeps what was staged", (box) => {
   const old = configured(box, {});
   for (const name of ["a", "b"]) {
-    box.sh(`cd '${exits(0, old.json("start", name)).json.path}'; touch staged; git add staged`);
+    box.sh(
+      `cd '${
+        exits(0, old.json("start", name, "--path", `.worktrees/${name}`)).json.path
+      }'; touch staged; git add staged`,
+    );
   }
   box.sh("mv repo new; rm -r new/.worktrees/b");
   const repo = box.at("new");

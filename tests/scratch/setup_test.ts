@@ -187,7 +187,7 @@ test("links that setup made in a lane are not uncommitted work, and anything els
     "node_modules/pkg": "",
   });
   exits(0, repo.json("start", "a"));
-  const lane = repo.at(".worktrees/a");
+  const lane = box.at("repo.worktrees/a");
   lane.sh("touch a; git add a; git commit -qm a; touch web/mine; ln -sfn elsewhere node_modules");
   assertStringIncludes(exits(1, repo.json("land", "a")).json.error.message, "node_modules, web/");
   lane.sh(`rm web/mine; ln -sfn '${shared}' node_modules`);
@@ -197,12 +197,4 @@ test("links that setup made in a lane are not uncommitted work, and anything els
     true,
     false,
   ]);
-});
-
-test("start points to init only where the lane lies inside the repository by default", (box) => {
-  const repo = configured(box, {});
-  assertStringIncludes(exits(0, repo.holdfast("start", "a")).stderr, "holdfast init");
-  repo.commit({ "holdfast.jsonc": '{"worktrees": "../{repo}.worktrees"}' });
-  const { stdout, stderr } = exits(0, repo.holdfast("start", "b"));
-  assertEquals([stdout, stderr.includes("init")], [`${box.file("repo.worktrees/b")}\n`, false]);
 });

@@ -10,7 +10,7 @@ test.quick("start makes the branch and the worktree, applies copy and setup, and
     "holdfast.jsonc": JSON.stringify(config),
   });
   repo.write({ ".env": "secret\n", "certs/dev.pem": "dev\n", "certs/live.pem": "live\n" });
-  const lane = repo.at(".worktrees/agent-one");
+  const lane = repo.at("../repo.worktrees/agent-one");
   assertEquals(exits(0, repo.holdfast("start", "agent/one")).stdout, `${lane.path}\n`);
   assertEquals([lane.git("branch", "--show-current"), lane.read(".env"), lane.read("made")], [
     "agent/one",
@@ -60,15 +60,15 @@ test("a branch without a worktree needs --recover, which is never silent", (box)
     exits(0, repo.holdfast("start", "plain", "--recover", "--quiet")).stderr,
     "Recovered plain",
   );
-  assertEquals(repo.at(".worktrees/plain").tip("HEAD"), tip);
+  assertEquals(repo.at("../repo.worktrees/plain").tip("HEAD"), tip);
 });
 
 test("start --recover recovers every orphan, and nothing else", (box) => {
   const repo = box.repo();
   repo.branch("bystander", { x: "x\n" });
   for (const name of ["deleted", "removed", "fine"]) exits(0, repo.json("start", name));
-  fs.rmSync(repo.file(".worktrees/deleted"), { recursive: true });
-  repo.git("worktree", "remove", ".worktrees/removed");
+  fs.rmSync(repo.file("../repo.worktrees/deleted"), { recursive: true });
+  repo.git("worktree", "remove", "../repo.worktrees/removed");
   killedAt(repo, '*"worktree add"*', "after", "start", "half");
   repo.write({ ".git/worktrees/half/commondir": "" });
   exits(1, repo.json("start", "half"));
@@ -78,7 +78,7 @@ test("start --recover recovers every orphan, and nothing else", (box) => {
     "removed",
   ]);
   for (const name of ["deleted", "half", "removed"]) {
-    assertEquals(repo.at(`.worktrees/${name}`).git("status", "--short", "--branch"), `## ${name}`);
+    assertEquals(repo.at(`../repo.worktrees/${name}`).git("status", "--short", "--branch"), `## ${name}`);
   }
   assertEquals(exits(0, repo.json("start", "--recover")).json.lanes, []);
 });

@@ -1,7 +1,8 @@
 // `holdfast mission accept`: accepts a mission, and prints the command that lands it.
 import { command } from "../../cli/command.ts";
-import { acceptMission, type AcceptOptions } from "../../library.ts";
+import { acceptMission } from "../../library.ts";
 import { missionCommand } from "../../mission/command.ts";
+import type { AcceptOptions } from "../../mission/landing/accept.ts";
 import { count, table } from "../../system/text.ts";
 import { shared } from "../shared.ts";
 

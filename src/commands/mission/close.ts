@@ -1,6 +1,7 @@
 // `holdfast mission close`: records a mission that was merged by other means.
 import { command } from "../../cli/command.ts";
-import { closeMission, type CloseOptions } from "../../library.ts";
+import { closeMission } from "../../library.ts";
+import type { CloseOptions } from "../../mission/landing/close.ts";
 import { short, table } from "../../system/text.ts";
 import { shared } from "../shared.ts";
 

@@ -1,6 +1,7 @@
 // `holdfast mission drop`: takes a canceled package's work out of the mission.
 import { command } from "../../cli/command.ts";
-import { dropPackage, type DropPackageOptions } from "../../library.ts";
+import { dropPackage } from "../../library.ts";
+import type { DropPackageOptions } from "../../mission/drop/drop.ts";
 import { listed } from "../../system/text.ts";
 import { PACKAGE, shared } from "../shared.ts";
 

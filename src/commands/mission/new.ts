@@ -1,8 +1,9 @@
 // `holdfast mission new`: makes a mission, and says where to write its packages.
 import { command } from "../../cli/command.ts";
 import { join } from "../../deps.ts";
-import { newMission, type NewMissionOptions } from "../../library.ts";
+import { newMission } from "../../library.ts";
 import { missionCommand } from "../../mission/command.ts";
+import type { NewMissionOptions } from "../../mission/planning/create.ts";
 import { shared } from "../shared.ts";
 
 export const MISSION_NEW = command({

@@ -1,8 +1,9 @@
 // `holdfast mission show`: prints one work package, with its prompt last.
 import { command } from "../../cli/command.ts";
-import { type ShownPackage, showPackage, type ShowPackageOptions } from "../../library.ts";
+import { showPackage } from "../../library.ts";
 import { standingOf } from "../../mission/board/standing.ts";
 import { missionCommand } from "../../mission/command.ts";
+import type { ShownPackage, ShowPackageOptions } from "../../mission/work/show.ts";
 import { printable, short, table } from "../../system/text.ts";
 import { PACKAGE, shared } from "../shared.ts";
 

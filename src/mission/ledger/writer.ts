@@ -2,9 +2,10 @@
 // branch's move lock. If the branch is missing, the write is refused.
 import { proveNewBranches } from "../../claim/branch_proof.ts";
 import { subjectOf } from "../../git/commits.ts";
+import { readSignatures } from "../../git/identity.ts";
 import { writeObject } from "../../git/objects.ts";
 import { branchRef } from "../../git/refs.ts";
-import { readSignatures, type Repository } from "../../git/repository.ts";
+import type { Repository } from "../../git/repository.ts";
 import { type Edit, writeUserCommits } from "../../git/write_commits.ts";
 import {
   createBranches,

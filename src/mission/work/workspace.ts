@@ -2,8 +2,9 @@
 import { dirname, join, relative } from "../../deps.ts";
 import { branchRef } from "../../git/refs.ts";
 import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../../lane/half_made.ts";
-import { defaultLanePath } from "../../lane/lane_worktree.ts";
+import { missionLanesFolder } from "../../lane/lane_place.ts";
 import type { Context } from "../../repo/context.ts";
+import { homeOf } from "../../repo/home.ts";
 import { withLock } from "../../repo/lock.ts";
 import type { Target } from "../../repo/target.ts";
 import { writeAtomically } from "../../system/atomic_write.ts";
@@ -28,7 +29,9 @@ export async function openWorktree(
 ): Promise<string> {
   // Recover a worktree that git still lists at its old path, because its index may hold staged work.
   const isRegistered = worktrees.some(({ ref }) => ref === branchRef(branch));
-  const path = isRegistered ? undefined : defaultLanePath(context.repo, target.config, worktrees, folder);
+  const path = isRegistered
+    ? undefined
+    : join(missionLanesFolder(homeOf(context.repo, worktrees), target.config), folder.replaceAll("/", "-"));
   return (await startLane(context, target, { name: branch, path, recover })).path;
 }
 
