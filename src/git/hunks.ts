@@ -76,12 +76,18 @@ function opaqueHunks({ from, to }: Versions): Hunk[] {
 
 function parseHunk(text: string): Hunk {
   const [header = "", ...rows] = text.split("\n");
-  const [removed = [], added = []] = ["-", "+"].map((sign) =>
-    rows.flatMap((row, at) => {
-      const lineEnd = rows[at + 1]?.startsWith("\\") ? "" : "\n";
-      return row.startsWith(sign) ? [row.slice(1) + lineEnd] : [];
-    })
-  );
+  const [removed, added]: [string[], string[]] = [[], []];
+  let end = header.length + 1;
+  for (const row of rows) {
+    const start = end + 1;
+    end = start + row.length;
+    // A slice shares the patch's memory, where adding the line end would copy the line.
+    const line = end > text.length
+      ? `${row.slice(1)}\n`
+      : text.slice(start, text[end] === "\\" ? end - 1 : end);
+    if (row.startsWith("-")) removed.push(line);
+    else if (row.startsWith("+")) added.push(line);
+  }
   // git counts from 1, and for an empty side it names the line before.
   const [, oldLine, newLine] = must(/^-(\d+)\S* \+(\d+)/.exec(header), "the head of a hunk");
   return {

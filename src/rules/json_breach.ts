@@ -16,18 +16,22 @@ export function jsonBreach([base, ours, theirs]: Three<string>, result: string):
   const contested = [...comments].filter(([text, count]) =>
     sides.every((side) => side.comments.of(text) < count)
   );
-  return textBreach(documents, merged, contested.length) ??
+  return repeatBreach(documents, merged) ?? commentBreach(documents, merged, contested.length) ??
     valueBreach(mapThree(documents, ({ value }) => value), merged.value, []);
 }
 
-/** Looks at keys that repeat, and at comments. The result may lack as many new comments as there were `choices`. */
-export function textBreach(documents: Three<Document>, result: Document, choices = 0): string | null {
+function repeatBreach(documents: Three<Document>, result: Document): string | null {
   for (const [key, count] of result.repeats) {
     const counts = mapThree(documents, ({ repeats }) => repeats.of(key));
     if (count > Math.max(counts[1], counts[2], countsAfter(counts)[1]) && !key.startsWith("//")) {
       return `the key ${quoted(key)} would be there twice`;
     }
   }
+  return null;
+}
+
+/** The result may lack as many new comments as there were `choices`. */
+export function commentBreach(documents: Three<Document>, result: Document, choices = 0): string | null {
   const countsOf = (comment: string): Three<number> =>
     mapThree(documents, ({ comments }) => comments.of(comment));
   const all = new Set(documents.flatMap(({ comments }) => [...comments.keys()]));

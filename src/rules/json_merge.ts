@@ -1,6 +1,6 @@
 // The `json` rule: merges three JSON texts key by key. An array counts as one value.
 import { must } from "../system/errors.ts";
-import { orderBreach, textBreach } from "./json_breach.ts";
+import { commentBreach, orderBreach } from "./json_breach.ts";
 import { Members, placeOf } from "./json_members.ts";
 import { commentsOf, Document, type Member, type Value } from "./json_text.ts";
 import { changed, mapThree, mergeOrder, sideToTake, type Three, Unmergeable, weave } from "./three_way.ts";
@@ -21,7 +21,7 @@ export function mergeJson([base, target, lane]: Three<string>): string {
   writeValue(mapThree(documents, ({ value }) => value), [], output);
   output.add(mergeFiller(mapThree(documents, ({ tail }) => tail), []));
   const merged = output.joined();
-  const breach = textBreach(documents, new Document(merged, "the merged file"));
+  const breach = commentBreach(documents, new Document(merged, "the merged file"));
   if (breach !== null) throw new Unmergeable(breach);
   return merged;
 }

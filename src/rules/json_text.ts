@@ -45,6 +45,8 @@ export class Document {
   readonly comments: Tally = new Tally();
   private counted: Tally | undefined;
   private readonly ends = new Map<number, number>();
+  /** How many items each of those has. */
+  private readonly sizes = new Map<number, number>();
   private isChecked = false;
 
   /** `side` names the text in an error. Throws `Unmergeable`. */
@@ -64,7 +66,7 @@ export class Document {
 
   /** The members of the object that opens at `open`. */
   objectAt(open: number): JsonObject {
-    const starts = new IntList();
+    const starts = new IntList(this.sizes.get(open));
     let [start, hasTrailingComma] = [open + 1, false];
     for (let key = this.skipFiller(start); this.text[key] !== "}"; key = this.skipFiller(start)) {
       starts.push(start);
@@ -206,10 +208,12 @@ export class Document {
   private skipItems(open: number, depth: number, repeats?: Tally): number {
     if (depth > DEEPEST) throw new Unmergeable(`${this.side} is nested deeper than ${DEEPEST} levels`);
     const close = this.text[open] === "{" ? "}" : "]";
-    const keys = close === "}" && repeats ? new IntList() : undefined;
+    const keys = close === "}" && repeats ? new IntList(this.sizes.get(open)) : undefined;
+    let size = 0;
     let at = this.skipFiller(open + 1);
     while (this.text[at] !== close) {
       keys?.push(at);
+      size++;
       at = this.skipFiller(this.skipValue(close === "}" ? this.skipLabel(at) : at, depth + 1, repeats));
       if (this.text[at] === ",") at = this.skipFiller(at + 1);
       else if (this.text[at] !== close) throw this.invalid(at);
@@ -221,7 +225,10 @@ export class Document {
         if (numbers.of(0, key) < size) repeats?.add(this.keyAt(key));
       });
     }
-    if (at - open > WORTH_NOTING) this.ends.set(open, at + 1);
+    if (at - open > WORTH_NOTING) {
+      this.ends.set(open, at + 1);
+      this.sizes.set(open, size);
+    }
     return at + 1;
   }
 }
