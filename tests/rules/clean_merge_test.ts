@@ -101,7 +101,7 @@ test.quick("what the rule cannot mend is a conflict like any other: predicted, m
   checkout.git("add", "--all");
   assertMatch(exits(3, repo.json("resume")).json.error.message, /markers in p.json/);
   checkout.write({ "p.json": manifest(4) }).git("add", "--all");
-  exits(0, repo.json("resume", "--accept-loss"));
+  exits(0, repo.json("resume"));
   exits(0, repo.json("undo"));
   assertEquals(resolutionsOf(exits(0, repo.json("land", "a")).json), ["a p.json remembered"]);
   assertEquals(repo.read("p.json"), manifest(4));
@@ -113,7 +113,8 @@ test("update leaves such a conflict open in the lane, and concludes it", (box) =
   assertEquals(exits(3, lane.json("update")).json.conflict.paths, ["p.json"]);
   assertEquals(lane.status(), "UU p.json");
   assertMatch(lane.read("p.json"), /<<<<<<< a\n[^=]*"qs": 4\n=======/);
-  lane.write({ "p.json": manifest(4) }).git("commit", "-qa", "--no-edit");
+  lane.write({ "p.json": manifest(4) }).git("add", "--all");
+  assertEquals(resolutionsOf(exits(0, lane.json("update")).json), ["a p.json person"]);
   assertEquals(resolutionsOf(exits(0, repo.json("land", "twin", "--dry-run")).json), [
     "twin p.json remembered",
   ]);
@@ -138,4 +139,16 @@ test("a revert does not bring a key back that later work has added elsewhere", (
   repo.commit({ "p.json": manifest(null, 4) });
   const { error } = box.unchangedBy(() => exits(1, repo.json("undo"))).json;
   assertMatch(error.message, /the key "qs" would be there twice/);
+});
+
+test("where a heading was renamed, whoever resolves the conflict may put the entry under the new one", (box) => {
+  const file = (heading, more = "") => ({ [LOG]: `# Changes\n\n## ${heading}\n\n- one\n- two\n${more}` });
+  const repo = configured(box, { conflicts: CONFLICTS }, file("Fixs"));
+  repo.branch("a", file("Fixs", "- new\n"));
+  repo.commit(file("Fixes"));
+  const { json, checkout } = stopAtConflict(repo, "land", "a");
+  assertMatch(json.error.message, /"- new" was added under "## Fixs", and would lie under "## Fixes"/);
+  checkout.write(file("Fixes", "- new\n")).git("add", "--all");
+  exits(0, repo.json("resume", "--accept-loss"));
+  assertEquals(repo.read(LOG), file("Fixes", "- new\n")[LOG]);
 });
