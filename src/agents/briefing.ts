@@ -4,7 +4,7 @@ import { listWorktrees } from "../git/worktrees.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { PORTS_IN_BLOCK, reservePorts } from "../repo/ports.ts";
 import type { LaneStatus } from "../status/lanes.ts";
-import { orWarn } from "../status/parts.ts";
+import { orWarn } from "../status/or_warn.ts";
 import type { StatusResult } from "../status/result.ts";
 import { status } from "../status/status.ts";
 import { count, listed, printable, truncated } from "../system/text.ts";

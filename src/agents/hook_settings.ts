@@ -1,15 +1,15 @@
 // `agents install --hooks`: adds holdfast's hooks to an agent's settings file, and keeps all else in it.
 import fs from "node:fs";
 import { join, parseJsonc } from "../deps.ts";
-import { messageOf, refusal, remedy } from "../system/errors.ts";
+import { Document, type Value } from "../rules/json_text.ts";
+import { messageOf, must, refusal, remedy } from "../system/errors.ts";
 import { exists, isWithin, lstat, realPath, refuseOversized } from "../system/files.ts";
 import { decode, isRecord, isUtf8 } from "../system/text.ts";
 import type { PlannedFile } from "./files.ts";
 import { HOOK_FORMATS } from "./hook_formats.ts";
-import { withAdded } from "./json_edit.ts";
 import type { AgentName } from "./names.ts";
 
-type Settings = Record<string, unknown>;
+type AgentSettings = Record<string, unknown>;
 
 const OTHER_WORKTREE_HOOK = "it has another WorktreeCreate hook, so holdfast's worktree hooks were left out";
 
@@ -41,7 +41,7 @@ export function planHooks(top: string, agent: AgentName): PlannedFile {
 /** The events that lack holdfast's hook, each with the entry to add. */
 function missingHooks(
   agent: AgentName,
-  hooks: Settings,
+  hooks: AgentSettings,
 ): { added: [string, object][]; reason: string | null } {
   const listOf = (event: string): unknown[] => {
     const { [event]: list = [] } = hooks;
@@ -79,4 +79,46 @@ function unusable(file: string, problem: string): Error {
     remedy("Correct that file, and run the same command again."),
     remedy("Or leave out --hooks, to write the skills alone."),
   );
+}
+
+/**
+ * Adds `value` to a JSON text under `keys`, with any objects that are missing on the way. Every character that was
+ * there stays. If a list is there already, `value` is a list too, and its items are appended.
+ */
+function withAdded(text: string, keys: string[], value: unknown): string {
+  const lineEnd = /\r?\n/.exec(text)?.[0] ?? "\n";
+  const indent = /\n([ \t]+)"/.exec(text)?.[1] ?? "  ";
+  const newLine = (depth: number): string => lineEnd + indent.repeat(depth);
+
+  const addTo = (there: Value, depth: number): string => {
+    const key = keys[depth];
+    const member = key === undefined ? undefined : there.member(key);
+    if (member) {
+      const { lead, label, value: inner } = member;
+      return there.text.replace(lead + label + inner.text, () => lead + label + addTo(inner, depth + 1));
+    }
+    const addition = keys.slice(depth).reduceRight((inner, key) => ({ [key]: inner }), value);
+    // The lines between the brackets of the addition.
+    const lines = JSON.stringify(addition, null, indent).split("\n").slice(1, -1);
+    const items = lines.map((line) => newLine(depth) + line).join("");
+    const [open, close] = [there.text.slice(0, -1).trimEnd(), newLine(depth) + there.text.at(-1)];
+    // The existing text may end in an item, a comma, a bracket or a comment. Try each separator until the result is
+    // valid JSON.
+    return must(
+      ["", ",", `${newLine(depth + 1)},`].map((comma) => open + comma + items + close).find(isJson),
+    );
+  };
+  const { lead, value: whole, tail, repeats } = new Document(text, "it");
+  const [twice] = repeats.keys();
+  if (twice !== undefined) throw new Error(`it has the key ${JSON.stringify(twice)} twice`);
+  return lead + addTo(whole, 0) + tail;
+}
+
+function isJson(text: string): boolean {
+  try {
+    parseJsonc(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

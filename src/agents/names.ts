@@ -1,4 +1,4 @@
-// The coding agents, by name. The catalog imports this file, so it must stay quick to load.
+// The coding agents, by name. The command line loads this file at every start, so it imports nothing.
 
 /** A coding agent that holdfast can write files for. */
 export type AgentName = "claude" | "codex" | "cursor" | "gemini" | "copilot";

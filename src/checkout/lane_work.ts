@@ -51,7 +51,7 @@ export function lockOf({ locked }: Worktree): string | null {
   return pid > 0 && hasEnded(pid) ? null : locked;
 }
 
-export interface Surroundings {
+export interface OthersAtWork {
   worktrees: readonly Worktree[];
   processes: readonly StandingProcess[];
   ignoresLock?: boolean;
@@ -61,7 +61,7 @@ export interface Surroundings {
 export function reasonToLeaveAlone(
   repo: Repository,
   worktree: Worktree,
-  around: Surroundings,
+  around: OthersAtWork,
 ): string | null {
   const { path } = worktree;
   if (worktree.isMain) return "it is checked out in the main worktree";
@@ -97,7 +97,7 @@ export async function workInside(
   pinned?: string,
 ): Promise<string | null> {
   if (uncommitted) return uncommitted;
-  // `git gc` does not look into the trash, and would prune these.
+  // `git gc` does not look into the trash, and would prune a commit that only this worktree's own refs hold.
   const [parked] = await commitsWithoutHolder(repo, await commitsOfOwnRefs(repo, worktree.gitDir));
   if (parked) return `only a ref under refs/worktree/ in its worktree holds the commit ${short(parked)}`;
   if (state === null) return await workInAdminFolder(repo, worktree, pinned);

@@ -1,6 +1,6 @@
-// This folder knows the facts about one checkout, and keeps what is saved from it in the trash.
-// This file has what is on disk while a branch moves: a record of the move, and in each checkout a token: an
-// index.lock that holds a copy of the record. It keeps git from committing until the checkout is synced.
+// This folder knows the facts about one checkout: its work, what is in the way of a sync, and its pending move.
+// This file has what is on disk while a branch moves: a record of the move, and a "token" in each checkout. The token
+// is an index.lock that holds a copy of the record, and keeps git from committing until the checkout is synced.
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
@@ -63,6 +63,11 @@ export function hasFinishedItsMoves(repo: Repository, ref: string): boolean {
 
 export function recordedMoves(repo: Repository): Move[] {
   return MOVE.readAll(repo);
+}
+
+/** The moves that have a record, or a token in one of `checkouts`. A move may be listed several times. */
+export function unfinishedMoves(repo: Repository, checkouts: readonly Checkout[]): Move[] {
+  return [...recordedMoves(repo), ...checkouts.flatMap((checkout) => tokenIn(checkout) ?? [])];
 }
 
 /** A checkout's entry in `move`. One that is not listed is taken to be at the old tip, without edits. */

@@ -1,4 +1,6 @@
-// `clean`: removes the lanes that are proven landed. It is a landing that moves nothing, so it can be undone.
+// This folder has the commands that remove or repair: `clean`, `drop`, `gc` and `doctor`.
+// This file is `clean`, which removes the lanes that are proven landed. It is recorded as a landing that moves
+// nothing, so it can be undone.
 import { auditLanes, rowOfAudit } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import {
@@ -14,7 +16,7 @@ import {
 import { confirmPlan } from "../confirm.ts";
 import type { Refs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
-import { readSurvey, withDetachedHeads } from "../git/survey.ts";
+import { readSurvey } from "../git/survey.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { runLanding } from "../landing/driver.ts";
 import { finish } from "../landing/finish.ts";
@@ -30,11 +32,11 @@ import { withLandingFacts } from "../records/result.ts";
 import { withClaimedLanes } from "../records/transitions.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import {
-  announcedTarget,
   catchUpRemedies,
   type FetchOption,
   type NewestTarget,
   REMOTES,
+  surveyForAudit,
   type Upstream,
 } from "../repo/newest_target.ts";
 import { refusal, remedy } from "../system/errors.ts";
@@ -80,11 +82,8 @@ export async function clean(
   const context = await Context.open(options);
   const { repo } = context;
   const { acceptLoss = false, dryRun = false, deleteRemote } = options;
-  const choice = { given: options.target, fetch: options.fetch, allowsRemote: true };
-  const survey = await readSurvey(repo);
-  const newest = await announcedTarget(context, survey.refs, choice);
-  const { target, upstream, label } = newest;
-  const refs = withDetachedHeads(newest.refs, survey.worktrees);
+  const newest = await surveyForAudit(context, options);
+  const { survey, refs, target, upstream, label } = newest;
   const words = await laneWords(context, survey, options.lanes ?? []);
   const result = (id: string | null, lanes: LaneRow[], deletedRemote: string[] = []): CleanResult => (
     { id, target: label, upstream, dryRun, lanes, deletedRemote, warnings: context.warnings }
@@ -149,7 +148,7 @@ export async function clean(
   for (const [name, reason] of await extensions.reserved?.(context, swept) ?? []) {
     if (swept.includes(name)) kept.set(name, reason);
   }
-  for (const name of await unclaimedWorktrees(context, refs, swept)) {
+  for (const name of await neverLandedWorktrees(context, refs, swept)) {
     if (!kept.has(name)) {
       kept.set(name, `it is on no branch, so it goes only by name: holdfast clean ${quote(name)}`);
     }
@@ -183,8 +182,10 @@ export async function clean(
   );
 }
 
-/** Those of `names` that are detached worktrees which no landing has landed. Another tool may still count on them. */
-async function unclaimedWorktrees(context: Context, refs: Refs, names: string[]): Promise<string[]> {
+/**
+ * Those of `names` that are detached worktrees which holdfast has never landed. Another tool may still be using them.
+ */
+async function neverLandedWorktrees(context: Context, refs: Refs, names: string[]): Promise<string[]> {
   const detached = names.filter(isDetachedLane);
   const past = detached.length > 0 ? await listLandings(context, refs, "all") : [];
   const landed = past.filter(({ ending }) => ending === "landed").flatMap(claimedLanes);

@@ -1,7 +1,6 @@
 // `doctor`: finds what a kill, a move or another tool left behind, and repairs what is proven safe to repair.
 import { inspectWorktree, workInside } from "../checkout/lane_work.ts";
-import { pendingMove, recordedMoves, tokenIn } from "../checkout/move_record.ts";
-import { begunEntries, trashFolder } from "../checkout/trash.ts";
+import { pendingMove, unfinishedMoves } from "../checkout/move_record.ts";
 import { confirmPlan } from "../confirm.ts";
 import { join } from "../deps.ts";
 import { locksFromBeforeBoot } from "../git/durability.ts";
@@ -25,6 +24,7 @@ import { mapLimited } from "../system/async.ts";
 import { explained, hasCode } from "../system/errors.ts";
 import { listFolder, removeFile } from "../system/files.ts";
 import { quote, randomId } from "../system/text.ts";
+import { begunEntries, trashFolder } from "../trash/trash.ts";
 
 /** Whether to repair. */
 export interface DoctorOptions extends CommonOptions {
@@ -134,7 +134,10 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
   ];
 }
 
-/** A config that a landing would refuse. Without any target in the config, the caller may name one each time. */
+/**
+ * Reports a config that a landing would refuse. A repository with no default target is no fault: callers can pass
+ * `--target`.
+ */
 async function configFindings(repo: Repository, refs: Refs): Promise<Finding[]> {
   try {
     await resolveTarget(repo, refs);
@@ -208,7 +211,7 @@ async function checkoutFindings(
     return [{ code: "lagging-checkout", message, remedy: remedies[0]?.action, fix }];
   });
 
-  const moves = [...recordedMoves(repo), ...worktrees.flatMap((checkout) => tokenIn(checkout) ?? [])];
+  const moves = unfinishedMoves(repo, worktrees);
   const refs = [...new Set(moves.map(({ ref }) => ref))].filter((ref) =>
     !reported.has(ref) && !busy.has(moveLockName(ref))
   );

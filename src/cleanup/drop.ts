@@ -44,7 +44,7 @@ import {
 export interface DropOptions extends CommonOptions {
   /** Branch names, globs or worktrees' folders. Default: the current lane. */
   lanes?: string[];
-  /** The branch by which it says what never landed. Default: as for `land`. */
+  /** The branch that the lanes are compared with, to say what never landed. Default: as for `land`. */
   target?: string;
   /** Takes uncommitted work along into the trash. */
   allowDirty?: boolean;
@@ -54,7 +54,7 @@ export interface DropOptions extends CommonOptions {
   dryRun?: boolean;
 }
 
-/** A drop in the making. */
+/** What each step of a drop reads. */
 interface Job {
   context: Context;
   words: string[];
@@ -127,7 +127,7 @@ async function dropLanes(job: Job): Promise<DropResult> {
   return resultOfDrop(context, await removeLanes(context, journal, waivers.callers, true));
 }
 
-/** The selected lanes that are here. For those that are not, `earlier` is the drop that has removed them. */
+/** The selected lanes that still exist. If some are gone, `earlier` is the drop that removed them. */
 async function selectPresent(
   { context, words, extensions }: Job,
   { refs }: Survey,

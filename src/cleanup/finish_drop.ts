@@ -1,10 +1,14 @@
 // Removes the lanes of a drop. It is recorded like a landing that moves nothing, so `resume` and `undo` work on it.
 import { type LaneRow, type LaneTip, rowOf, worktreesByBranch } from "../audit/lanes.ts";
 import { confirmPlan } from "../confirm.ts";
+import { stagedChanges } from "../git/checkout.ts";
+import { commitsOfOperation, commitsOfOwnRefs } from "../git/holders.ts";
+import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
+import type { Worktree } from "../git/worktrees.ts";
+import { writeCommits } from "../git/write_commits.ts";
 import { laneTable } from "../landing/plan_summary.ts";
 import { refuseHeldLanes } from "../landing/same_landing.ts";
-import { writeKeepers } from "../lane/keeper.ts";
 import { tearDown, type Waivers } from "../lane/teardown.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
 import { closeLanding, findJournal, listLandings, saveAndPinJournal } from "../records/journal_store.ts";
@@ -14,6 +18,7 @@ import { withLandingFacts } from "../records/result.ts";
 import { withClaimedLanes } from "../records/transitions.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import { mapLimited } from "../system/async.ts";
 import { holdfast, refusal } from "../system/errors.ts";
 
 /** What was given up. */
@@ -109,4 +114,22 @@ export function resultOfDrop({ warnings }: Context, journal: Journal): DropResul
   const lanes = claimedLanes(journal).map(rowOf);
   const dropped = lanes.filter(({ kept }) => !kept).map(({ name }) => name);
   return { id: journal.id, target: journal.target, dryRun: false, dropped, lanes, warnings };
+}
+
+/**
+ * `git gc` does not look into the trash, so each worktree gets a "keeper": a commit with its staged files. The
+ * keeper's parents are the worktree's HEAD, its own refs, and what a merge or rebase that is under way there has set
+ * aside.
+ */
+async function writeKeepers(repo: Repository, worktrees: readonly Worktree[]): Promise<string[]> {
+  const commits = await mapLimited(worktrees, async (worktree) => {
+    const { head, gitDir, operation } = worktree;
+    if (head === null) return [];
+    const setAside = operation ? await commitsOfOperation(repo, gitDir) : [];
+    return [{
+      parents: [...new Set([head, ...setAside, ...await commitsOfOwnRefs(repo, gitDir)])],
+      edits: await stagedChanges(repo, gitDir, head),
+    }];
+  });
+  return (await writeCommits(repo, commits.flat())).map(({ oid }) => oid);
 }

@@ -3,7 +3,6 @@ import { ACCEPTED_LOSS } from "../audit/accepted.ts";
 import { LANE_RECORD } from "../audit/lane_record.ts";
 import { SQUASHED_LANE } from "../audit/squashed.ts";
 import { MOVE } from "../checkout/move_record.ts";
-import { TRASH_NOTE } from "../checkout/trash.ts";
 import { BLAME_NOTE } from "../checks/blames.ts";
 import { RESULT } from "../checks/results.ts";
 import { MEMORY } from "../conflicts/memory.ts";
@@ -26,6 +25,7 @@ import { type Format, type GcFacts, isOfEndedJob } from "../store/format.ts";
 import type { StateFile } from "../store/state_file.ts";
 import { listFolder, lstat, removeFile } from "../system/files.ts";
 import { printable } from "../system/text.ts";
+import { TRASH_NOTE } from "../trash/trash.ts";
 import { LANE_MERGE } from "../work/lane_merge.ts";
 
 /** In the order of the manual's table. */

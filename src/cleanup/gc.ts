@@ -1,6 +1,4 @@
 // `gc`: deletes the trash, pins and journals of finished landings, unless they hold the last copy of some work.
-import { emptyTrash, isBeingEmptied } from "../checkout/empty_trash.ts";
-import { trashFolder, trashRoot, trashSize } from "../checkout/trash.ts";
 import { confirmPlan } from "../confirm.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -18,6 +16,8 @@ import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, refusal } from "../system/errors.ts";
 import { listFolder, lstat, undeletable } from "../system/files.ts";
 import { count, quote } from "../system/text.ts";
+import { emptyTrash, isBeingEmptied } from "../trash/empty_trash.ts";
+import { trashFolder, trashRoot, trashSize } from "../trash/trash.ts";
 import { deleteExpired } from "./formats.ts";
 import { findLastCopies, type FinishedJob, type LastCopy } from "./last_copies.ts";
 

@@ -1,15 +1,6 @@
 // What `gc` must not delete: work of which a finished job's trash or pin holds the last copy.
 import { auditLanes } from "../audit/audit.ts";
 import { readLandingTrailers } from "../audit/trailers.ts";
-import { isBeingEmptied } from "../checkout/empty_trash.ts";
-import { savedEdits } from "../checkout/replaced_files.ts";
-import {
-  trashedAdmin,
-  trashedFiles,
-  trashEntries,
-  type TrashEntry,
-  writtenSince,
-} from "../checkout/trash.ts";
 import { basename, join } from "../deps.ts";
 import { type Commit, lookUpCommits } from "../git/commits.ts";
 import { commitsOfOwnRefs, commitsOnlyIn, commitsWithoutHolder, detachedHead } from "../git/holders.ts";
@@ -23,6 +14,9 @@ import { hasCode, messageOf } from "../system/errors.ts";
 import { exists, isWithin, listFolder, lstat, walk } from "../system/files.ts";
 import { type StandingProcess, standingProcesses } from "../system/processes.ts";
 import { listed, quote, short } from "../system/text.ts";
+import { isBeingEmptied } from "../trash/empty_trash.ts";
+import { savedEdits } from "../trash/replaced_files.ts";
+import { trashedAdmin, trashedFiles, trashEntries, type TrashEntry, writtenSince } from "../trash/trash.ts";
 
 /** A landing that has ended, or another job that left something in the trash. */
 export interface FinishedJob {
@@ -45,7 +39,7 @@ interface HeldCommit {
   oid: string;
   /** Whose it is, such as "the lane a". */
   owner: string;
-  /** A commit of the target that holds this one's content, for as long as the target keeps it. */
+  /** The commit of the target that holds this commit's content. It counts only while a ref still reaches it. */
   landedAs?: string;
 }
 

@@ -15,14 +15,13 @@ import { join } from "../deps.ts";
 import { uncommittedPaths } from "../git/checkout.ts";
 import { commitTimes, lastUpdateOf } from "../git/last_moves.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
-import { readSurvey, withDetachedHeads } from "../git/survey.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
 import { claimedLanes } from "../records/journal.ts";
 import { listLandings } from "../records/journal_store.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { announcedTarget, type FetchOption } from "../repo/newest_target.ts";
+import { type FetchOption, surveyForAudit } from "../repo/newest_target.ts";
 import { mapLimited } from "../system/async.ts";
 import { holdfast, must, usageError } from "../system/errors.ts";
 import { lstat, walk } from "../system/files.ts";
@@ -56,7 +55,7 @@ export interface StaleResult {
   target: string;
   /** The longest idle first. */
   lanes: StaleLane[];
-  /** The command that drops the clean ones, and the one for those with uncommitted work, as far as there are any. */
+  /** Up to two `drop` commands: one for the clean lanes, and one for the lanes with uncommitted work. */
   commands: string[];
   /** Whatever was warned of on the way. */
   warnings: string[];
@@ -68,10 +67,7 @@ export async function staleLanes(options: StaleOptions, extensions: Extensions):
   }
   const context = await Context.open(options);
   const { repo } = context;
-  const survey = await readSurvey(repo);
-  const choice = { given: options.target, fetch: options.fetch, allowsRemote: true };
-  const { target, label, ...newest } = await announcedTarget(context, survey.refs, choice);
-  const refs = withDetachedHeads(newest.refs, survey.worktrees);
+  const { survey, refs, target, label } = await surveyForAudit(context, options);
   const named = selectLanes(refs, target, await laneWords(context, survey, options.lanes ?? []));
   if (named.unmatched[0] !== undefined) throw unknownLane(refs, named.unmatched[0]);
   const all = named.lanes.length > 0

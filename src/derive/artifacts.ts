@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { dirname } from "../deps.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { isRegularFile, isSubmodule, oidOf } from "../git/objects.ts";
-import { type Files, filesAt } from "../git/trees.ts";
+import { type EntriesByPath, filesAt } from "../git/trees.ts";
 import { mapLimited } from "../system/async.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { makeFolder, native } from "../system/files.ts";
@@ -19,7 +19,7 @@ const UNSAFE_NAME = /^(\.{0,2}|\.git)$/i;
  * The artifacts of a derived commit, or of a manual commit on top of one: the files that differ from the
  * original, and those that the step's message names.
  */
-export async function readArtifacts(store: ObjectStore, oid: string): Promise<Files> {
+export async function readArtifacts(store: ObjectStore, oid: string): Promise<EntriesByPath> {
   const commit = await store.readCommit(oid);
   let step = commit;
   let original: string | null;
@@ -34,7 +34,11 @@ export async function readArtifacts(store: ObjectStore, oid: string): Promise<Fi
   return artifacts;
 }
 
-export async function unpackArtifacts(store: ObjectStore, artifacts: Files, folder: string): Promise<void> {
+export async function unpackArtifacts(
+  store: ObjectStore,
+  artifacts: EntriesByPath,
+  folder: string,
+): Promise<void> {
   makeFolder(folder);
   // Make all folders before any file, so that no path can lead through a symbolic link.
   for (const path of artifacts.keys()) {
@@ -60,8 +64,8 @@ export async function packArtifacts(
   store: ObjectStore,
   folder: string,
   onSkipped: (path: string) => void,
-): Promise<Files> {
-  const artifacts: Files = new Map();
+): Promise<EntriesByPath> {
+  const artifacts: EntriesByPath = new Map();
   await mapLimited([...filesIn(folder, "", onSkipped)], async ([path, stats]) => {
     const file = `${folder}/${path}`;
     const entry = stats.isSymbolicLink()

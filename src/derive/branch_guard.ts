@@ -8,14 +8,14 @@ import { heldByRebase } from "../publish/checkout_refusals.ts";
 import { refusal, remedy, usageError } from "../system/errors.ts";
 import { exists, readText } from "../system/files.ts";
 import { quote } from "../system/text.ts";
-import type { Graph } from "./graph.ts";
+import type { SourceGraph } from "./graph.ts";
 
 /** Under reftable no file tells of a checkout, so git is asked, at most this often. */
 const ASK_EVERY_MS = 250;
 
 const otherName = remedy("Name a branch that does not exist yet with --branch.");
 
-export async function refuseUnfitBranch(repo: Repository, graph: Graph, branch: string): Promise<void> {
+export async function refuseUnfitBranch(repo: Repository, graph: SourceGraph, branch: string): Promise<void> {
   if (!await isValidBranchName(repo, branch)) {
     throw usageError(`"${branch}" is not a branch name.`, otherName);
   }

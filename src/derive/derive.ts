@@ -12,12 +12,18 @@ import { withLock } from "../repo/lock.ts";
 import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { refuseCheckedOut, refuseUnfitBranch } from "./branch_guard.ts";
-import { Graph } from "./graph.ts";
+import { SourceGraph } from "./graph.ts";
 import { rounded } from "./message.ts";
-import { type DeriveMode, findPosition, type Position } from "./position.ts";
+import { type DeriveMode, type DerivePosition, findPosition } from "./position.ts";
 import { Recorder, type RunRecord } from "./recorder.ts";
 import { Schedule } from "./schedule.ts";
-import { commandLineOf, type DeriveOptions, locateProgram, type Settings, settingsOf } from "./settings.ts";
+import {
+  commandLineOf,
+  type DeriveOptions,
+  type DeriveSettings,
+  locateProgram,
+  settingsOf,
+} from "./settings.ts";
 import { lockName } from "./state.ts";
 import { findStateFiles } from "./state_source.ts";
 import { dollars, summaryOf } from "./summary.ts";
@@ -95,7 +101,7 @@ export async function derive(options: DeriveOptions): Promise<DeriveResult> {
   });
 }
 
-async function readSource(context: Context, ref: string): Promise<Graph> {
+async function readSource(context: Context, ref: string): Promise<SourceGraph> {
   const head = await resolveCommit(context.repo, ref);
   if (head === null) {
     throw refusal("no-ref", `${ref} names no commit.`, remedy("Name a branch that has commits with --ref."));
@@ -103,14 +109,14 @@ async function readSource(context: Context, ref: string): Promise<Graph> {
   if (context.repo.isShallow) {
     context.warn("This clone is shallow: the commits that it lacks get no step, now or later.");
   }
-  return await Graph.read(context.repo, head);
+  return await SourceGraph.read(context.repo, head);
 }
 
 function runSteps(
   context: Context,
-  graph: Graph,
-  position: Position,
-  settings: Settings,
+  graph: SourceGraph,
+  position: DerivePosition,
+  settings: DeriveSettings,
   record: RunRecord,
 ): Promise<DeriveResult> {
   const announceStop = (): void => context.note("Letting the running steps finish. Ctrl-C again ends them.");
@@ -134,7 +140,12 @@ function runSteps(
   });
 }
 
-function resultOf(context: Context, graph: Graph, position: Position, settings: Settings): DeriveResult {
+function resultOf(
+  context: Context,
+  graph: SourceGraph,
+  position: DerivePosition,
+  settings: DeriveSettings,
+): DeriveResult {
   const { tip, mode, bases, cost, commitsBeyondAnchor } = position;
   return {
     branch: settings.branch,

@@ -3,7 +3,7 @@ import { issueProof, type Proof } from "../claim/proof.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Files } from "../git/trees.ts";
+import type { EntriesByPath } from "../git/trees.ts";
 import { foldersAbove } from "../system/files.ts";
 import { readArtifacts } from "./artifacts.ts";
 import { originalOf } from "./message.ts";
@@ -13,10 +13,10 @@ export interface StepClaim {
   original: string;
   derived: string;
   parents: string[];
-  artifacts: Files;
+  artifacts: EntriesByPath;
 }
 
-function demand(holds: boolean, derived: string, what: string): void {
+function refuseUnless(holds: boolean, derived: string, what: string): void {
   if (!holds) throw new Error(`The derived commit ${derived} fails its check: ${what}.`);
 }
 
@@ -24,19 +24,19 @@ function demand(holds: boolean, derived: string, what: string): void {
 export async function verifyStep(store: ObjectStore, claim: StepClaim): Promise<void> {
   const { derived, artifacts } = claim;
   const [commit, original] = await Promise.all([store.readCommit(derived), store.readCommit(claim.original)]);
-  demand(originalOf(commit.message) === original.oid, derived, "it names another original");
-  demand(commit.parents.join() === claim.parents.join(), derived, "it has other parents");
+  refuseUnless(originalOf(commit.message) === original.oid, derived, "it names another original");
+  refuseUnless(commit.parents.join() === claim.parents.join(), derived, "it has other parents");
 
   const found = await readArtifacts(store, derived);
   const isSame = found.size === artifacts.size &&
     [...found].every(([path, to]) => artifacts.get(path) === to);
-  demand(isSame, derived, "its artifacts are not what the step left");
+  refuseUnless(isSame, derived, "its artifacts are not what the step left");
 
   const folders = new Set([...artifacts.keys()].flatMap(foldersAbove));
   const isCovered = (path: string): boolean =>
     folders.has(path) || [path, ...foldersAbove(path)].some((place) => artifacts.has(place));
   const changes = await store.diff(original.tree, commit.tree);
-  demand(changes.every(({ path }) => isCovered(path)), derived, "it lacks files of its original");
+  refuseUnless(changes.every(({ path }) => isCovered(path)), derived, "it lacks files of its original");
 }
 
 /** Verifies a step that has just run, and returns the proof that lets the branch move to it. */
@@ -47,7 +47,11 @@ export async function proveStep(
   claim: StepClaim,
 ): Promise<Proof> {
   await verifyStep(store, claim);
-  demand(tip === null || claim.parents.includes(tip), claim.derived, "it does not follow the branch's tip");
+  refuseUnless(
+    tip === null || claim.parents.includes(tip),
+    claim.derived,
+    "it does not follow the branch's tip",
+  );
   return issueProof(ref, tip, claim.derived);
 }
 
@@ -59,8 +63,8 @@ export async function proveEarlierStep(
   { original, derived }: Pick<StepClaim, "original" | "derived">,
 ): Promise<Proof> {
   const message = (await lookUpCommits(repo, [derived])).get(derived)?.message ?? "";
-  demand(originalOf(message) === original, derived, "it names another original");
-  demand(
+  refuseUnless(originalOf(message) === original, derived, "it names another original");
+  refuseUnless(
     tip === null || await isAncestor(repo, tip, derived),
     derived,
     "it does not follow the branch's tip",

@@ -3,7 +3,7 @@ import { type Commit, readCommits } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
 import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
-import type { Graph } from "./graph.ts";
+import type { SourceGraph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
 
 export const ANCHOR_SEARCH_LIMIT = 100;
@@ -21,7 +21,7 @@ export interface DerivedBranch {
 
 export async function readDerivedBranch(
   repo: Repository,
-  graph: Graph,
+  graph: SourceGraph,
   branch: string,
   tip: string,
 ): Promise<DerivedBranch> {
@@ -55,7 +55,7 @@ export async function readDerivedBranch(
  */
 export async function goOnRemedy(
   repo: Repository,
-  graph: Graph,
+  graph: SourceGraph,
   branch: string,
   tip: string,
 ): Promise<Remedy | null> {

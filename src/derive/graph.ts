@@ -11,10 +11,10 @@ export interface Original extends Commit {
   seconds: number;
 }
 
-export class Graph {
+export class SourceGraph {
   private constructor(readonly head: string, readonly commits: ReadonlyMap<string, Original>) {}
 
-  static async read(repo: Repository, head: string): Promise<Graph> {
+  static async read(repo: Repository, head: string): Promise<SourceGraph> {
     const commits = new Map<string, Original>();
     for (const commit of await readCommits(repo, [head], ["--topo-order", "--reverse"])) {
       const parents = [...new Set(commit.parents)].map((oid) => must(commits.get(oid), "a parent"));
@@ -23,7 +23,7 @@ export class Graph {
       const seconds = Math.max(authored, ...parents.map((parent) => parent.seconds));
       commits.set(commit.oid, { ...commit, position: commits.size, children: [], seconds });
     }
-    return new Graph(head, commits);
+    return new SourceGraph(head, commits);
   }
 
   get size(): number {

@@ -8,16 +8,16 @@ import type { StateFile } from "../store/state_file.ts";
 import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { count, listed, quote, short } from "../system/text.ts";
 import { type DerivedBranch, goOnRemedy, readDerivedBranch } from "./derived_branch.ts";
-import type { Graph } from "./graph.ts";
+import type { SourceGraph } from "./graph.ts";
 import { costOf, originalOf } from "./message.ts";
-import { sidePrefix, sideSteps, type Steps } from "./side_refs.ts";
+import { type DerivedCommits, sidePrefix, sideSteps } from "./side_refs.ts";
 import { DERIVE_STATE, type SavedProgress, savedProgressOf } from "./state.ts";
 import { alliumFile, alliumProgressOf, type StateFiles } from "./state_source.ts";
 
 /** Where a run learns which steps are done: nowhere, from a state file, or from the derived branch alone. */
 export type DeriveMode = "fresh" | "state-file" | "branch";
 
-export interface Position {
+export interface DerivePosition {
   mode: DeriveMode;
   tip: string | null;
   /** The original of the last step on the branch. */
@@ -37,10 +37,10 @@ export interface Position {
 
 export async function findPosition(
   context: Context,
-  graph: Graph,
+  graph: SourceGraph,
   branch: string,
   files: StateFiles,
-): Promise<Position> {
+): Promise<DerivePosition> {
   const refs = await readRefs(context.repo, [branchRef(branch), sidePrefix(branch)]);
   const tip = refs.branch(branch) ?? null;
   const { state: saved } = await readSavedProgress(context, branch, files);
@@ -63,7 +63,7 @@ export async function findPosition(
   const unrecordedCost = mode === "fresh" ? 0 : saved?.unrecordedCost ?? 0;
   const derived = tip === null ? null : await readDerivedBranch(context.repo, graph, branch, tip);
   const anchor = derived?.anchor ?? null;
-  const position: Position = {
+  const position: DerivePosition = {
     mode,
     tip,
     anchor,
@@ -120,7 +120,7 @@ function outsideHistory(
 }
 
 /** The bases of the anchor and its ancestors. All count as done, even if a step was squashed away. */
-function basesUpTo(context: Context, graph: Graph, derived: DerivedBranch): Map<string, string> {
+function basesUpTo(context: Context, graph: SourceGraph, derived: DerivedBranch): Map<string, string> {
   const done = graph.reach(derived.anchor, "parents");
   const bases = new Map<string, string>();
   for (const { oid, parents, children } of graph.commits.values()) {
@@ -137,9 +137,9 @@ function basesUpTo(context: Context, graph: Graph, derived: DerivedBranch): Map<
 /** Adds to `position` each candidate step whose parents are all done. */
 async function addFinishedSteps(
   context: Context,
-  graph: Graph,
-  position: Position,
-  candidates: Steps,
+  graph: SourceGraph,
+  position: DerivePosition,
+  candidates: DerivedCommits,
   known: Set<string>,
 ): Promise<void> {
   const { repo } = context;

@@ -10,10 +10,10 @@ import { deleteWhatIsAllowed, exists } from "../system/files.ts";
 import { randomId, short } from "../system/text.ts";
 import { CheckoutWatch } from "./branch_guard.ts";
 import { proveEarlierStep, proveStep, type StepClaim, verifyStep } from "./derive_proof.ts";
-import type { Graph } from "./graph.ts";
+import type { SourceGraph } from "./graph.ts";
 import { rounded } from "./message.ts";
-import type { Position } from "./position.ts";
-import { type Steps, stepsReachedBy, updateSideRefs } from "./side_refs.ts";
+import type { DerivePosition } from "./position.ts";
+import { type DerivedCommits, stepsReachedBy, updateSideRefs } from "./side_refs.ts";
 import { appendToLog, beginRun, DERIVE_STATE, type DeriveState, endRun } from "./state.ts";
 
 export interface RunRecord extends Pick<DeriveState, "branch" | "source" | "command"> {
@@ -26,8 +26,8 @@ export class Recorder {
 
   constructor(
     private readonly context: Context,
-    private readonly graph: Graph,
-    private readonly position: Position,
+    private readonly graph: SourceGraph,
+    private readonly position: DerivePosition,
     private readonly record: RunRecord,
   ) {
     this.watch = new CheckoutWatch(context.repo, record.branch);
@@ -91,12 +91,12 @@ export class Recorder {
     Object.assign(this.position, { tip: proof.to, anchor: original });
   }
 
-  private async pin(steps: Steps): Promise<void> {
+  private async pin(steps: DerivedCommits): Promise<void> {
     await updateSideRefs(this.context.repo, this.record.branch, steps, "update");
     for (const [original, derived] of steps) this.position.pinned.set(original, derived);
   }
 
-  private async unpin(steps: Steps): Promise<void> {
+  private async unpin(steps: DerivedCommits): Promise<void> {
     await updateSideRefs(this.context.repo, this.record.branch, steps, "delete");
     for (const original of steps.keys()) this.position.pinned.delete(original);
   }

@@ -1,11 +1,18 @@
-// Lists the derive runs that have a state file, for `status`. It writes nothing.
-import type { Refs } from "../git/refs.ts";
+// For `status`: lists the derive runs that have a state file, and whether each branch is out of step. It writes
+// nothing.
+import { isAncestor, readCommits } from "../git/commits.ts";
+import { missingObjects } from "../git/objects.ts";
+import { type Refs, resolveCommit } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
 import type { Context } from "../repo/context.ts";
 import { livenessOfLock, lockEntries } from "../repo/lock.ts";
 import { mapLimited } from "../system/async.ts";
 import { messageOf } from "../system/errors.ts";
-import { type Drift, driftOf } from "./drift.ts";
-import { DERIVE_STATE, lockName, savedProgressOf, tally } from "./state.ts";
+import { count, short } from "../system/text.ts";
+import { ANCHOR_SEARCH_LIMIT, goOnRemedy } from "./derived_branch.ts";
+import { SourceGraph } from "./graph.ts";
+import { originalOf } from "./message.ts";
+import { DERIVE_STATE, doneAndCost, lockName, savedProgressOf } from "./state.ts";
 
 /** The last run on one derived branch. */
 export interface DeriveRun {
@@ -51,5 +58,57 @@ async function readRun({ repo }: Context, refs: Refs, file: string): Promise<Der
   const drift = owner === "alive"
     ? null
     : await driftOf(repo, refs, { branch, source, tips, unfinished: !isFinished });
-  return { branch, ...tally(file, read.state), total, unfinished: !isFinished, command, owner, drift };
+  return { branch, ...doneAndCost(file, read.state), total, unfinished: !isFinished, command, owner, drift };
+}
+
+/** How a derived branch is out of step. */
+export interface Drift {
+  /**
+   * `behind`: the source has commits with no step. `moved`: the branch is not where the last run left it.
+   * `rewritten`: the source no longer has the commit of the last step. `broken`: the source or the last step is gone.
+   */
+  kind: "behind" | "moved" | "rewritten" | "broken";
+  /** The same in words. */
+  reason: string;
+  /** The command that must come before `derive` can go on, if there is one. */
+  remedy: string | null;
+}
+
+interface LastRun {
+  branch: string;
+  source: string;
+  /** The tips that the branch may have if nobody else has moved it. */
+  tips: (string | null)[];
+  unfinished: boolean;
+}
+
+/** A deleted branch is not out of step: deleting it is the way to start over, or to give it up. */
+async function driftOf(repo: Repository, refs: Refs, run: LastRun): Promise<Drift | null> {
+  const { branch, source, tips, unfinished } = run;
+  const is = (kind: Drift["kind"], reason: string, remedy: string | null = null): Drift => ({
+    kind,
+    reason,
+    remedy,
+  });
+  const tip = refs.branch(branch);
+  if (tip === undefined && !unfinished) return null;
+  const head = await resolveCommit(repo, source);
+  if (head === null) return is("broken", `its source, ${source}, no longer exists`);
+  if (tip === undefined) return null;
+
+  const newest = await readCommits(repo, [tip], ["--first-parent", `--max-count=${ANCHOR_SEARCH_LIMIT}`]);
+  const anchor = newest.map(({ message }) => originalOf(message)).find((original) => original !== null);
+  if (!anchor) return is("broken", "its last commits are not steps");
+  if ((await missingObjects(repo, [anchor])).length > 0 || !await isAncestor(repo, anchor, head)) {
+    const way = await goOnRemedy(repo, await SourceGraph.read(repo, head), branch, tip);
+    return is(
+      "rewritten",
+      `its last step is for ${short(anchor)}, which ${source} no longer has`,
+      way?.action,
+    );
+  }
+  const left = unfinished ? 0 : (await readCommits(repo, [head, `^${anchor}`])).length;
+  const behind = left > 0 ? `${source} has ${count(left, "commit")} with no step` : null;
+  if (tips.includes(tip)) return behind === null ? null : is("behind", behind);
+  return is("moved", `it was moved to ${short(tip)} after the last run${behind ? `, and ${behind}` : ""}`);
 }

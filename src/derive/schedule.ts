@@ -3,7 +3,7 @@ import { explained, HoldfastError, must, remedy } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import type { Original } from "./graph.ts";
 import { rounded } from "./message.ts";
-import type { Position } from "./position.ts";
+import type { DerivePosition } from "./position.ts";
 import type { Recorder } from "./recorder.ts";
 import { attemptStep, type RunSetup } from "./step.ts";
 import { dollars, progressLine } from "./summary.ts";
@@ -23,7 +23,7 @@ export class Schedule {
 
   constructor(
     private readonly setup: RunSetup,
-    private readonly position: Position,
+    private readonly position: DerivePosition,
     private readonly recorder: Recorder,
   ) {
     const ready = [...setup.graph.commits.values()].filter((commit) => this.isReady(commit)).reverse();

@@ -34,11 +34,11 @@ export interface DeriveOptions extends CommonOptions {
   abandon?: AbortSignal;
 }
 
-export type Settings = DeriveOptions & Required<Pick<DeriveOptions, "jobs" | "window" | "retries">>;
+export type DeriveSettings = DeriveOptions & Required<Pick<DeriveOptions, "jobs" | "window" | "retries">>;
 
 const HELP = holdfast(["derive", "--help"]);
 
-export function settingsOf(options: DeriveOptions): Settings {
+export function settingsOf(options: DeriveOptions): DeriveSettings {
   const { branch, command, jobs = 4, window = 5, retries = 0, budget = 0, timeout = 1 } = options;
   if (!branch) throw usageError("derive needs --branch, to keep the results on.", HELP);
   if (!command[0] && !options.dryRun) throw usageError("derive needs a command after --.", HELP);

@@ -6,7 +6,7 @@ import type { Repository } from "../git/repository.ts";
 import { updateRefs } from "../git/write_refs.ts";
 
 /** Derived commits, by original. */
-export type Steps = ReadonlyMap<string, string>;
+export type DerivedCommits = ReadonlyMap<string, string>;
 
 export function sidePrefix(branch: string): string {
   return `refs/holdfast/derive/${branch}/`;
@@ -17,7 +17,11 @@ export function sideSteps(refs: Refs, branch: string): Map<string, string> {
 }
 
 /** Those of `steps` that are in the history of `tip`. */
-export async function stepsReachedBy(repo: Repository, tip: string, steps: Steps): Promise<Steps> {
+export async function stepsReachedBy(
+  repo: Repository,
+  tip: string,
+  steps: DerivedCommits,
+): Promise<DerivedCommits> {
   if (steps.size === 0) return steps;
   const outside = new Set((await readCommits(repo, [...steps.values(), `^${tip}`])).map(({ oid }) => oid));
   return new Map([...steps].filter(([, derived]) => !outside.has(derived)));
@@ -26,7 +30,7 @@ export async function stepsReachedBy(repo: Repository, tip: string, steps: Steps
 export function updateSideRefs(
   repo: Repository,
   branch: string,
-  steps: Steps,
+  steps: DerivedCommits,
   verb: "update" | "delete",
 ): Promise<void> {
   const prefix = sidePrefix(branch);

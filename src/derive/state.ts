@@ -92,7 +92,7 @@ export function savedProgressOf(file: string, state: DeriveState): SavedProgress
 }
 
 /** The steps done and their cost, from the state file and its log alone. */
-export function tally(file: string, state: DeriveState): { done: number; cost: number } {
+export function doneAndCost(file: string, state: DeriveState): { done: number; cost: number } {
   const log = readLog(file, state);
   return {
     done: state.done + log.filter(({ step }) => step).length,

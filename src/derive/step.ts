@@ -7,15 +7,21 @@ import { exportCommit, filesAt, overlay } from "../git/trees.ts";
 import type { Context } from "../repo/context.ts";
 import type { Environment } from "../system/environment.ts";
 import { explained, HoldfastError, remedy } from "../system/errors.ts";
-import { deleteWhatIsAllowed, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
+import {
+  deleteWhatIsAllowed,
+  exists,
+  FILE_SIZE_LIMIT,
+  lstat,
+  makeFolder,
+  writeFile,
+} from "../system/files.ts";
 import { runProgram, tailOf } from "../system/shell.ts";
-import { encode, printable, short } from "../system/text.ts";
+import { encode, isRecord, parseJson, printable, short } from "../system/text.ts";
 import { packArtifacts, readArtifacts, unpackArtifacts } from "./artifacts.ts";
 import type { StepClaim } from "./derive_proof.ts";
-import type { Graph, Original } from "./graph.ts";
-import { stepMessage } from "./message.ts";
-import type { Settings } from "./settings.ts";
-import { readStepResult, type StepResult } from "./step_result.ts";
+import type { Original, SourceGraph } from "./graph.ts";
+import { isCost, stepMessage } from "./message.ts";
+import type { DeriveSettings } from "./settings.ts";
 
 /** The author of every step. It is fixed, so that the same steps always give the same commit ids. */
 const IDENTITY = "holdfast <derive@holdfast.invalid>";
@@ -23,21 +29,21 @@ const IDENTITY = "holdfast <derive@holdfast.invalid>";
 /** What all the steps of a run share. */
 export interface RunSetup {
   context: Context;
-  graph: Graph;
+  graph: SourceGraph;
   store: ObjectStore;
-  settings: Settings;
+  settings: DeriveSettings;
   scratch: string;
 }
 
-export type Attempt = { cost: number; claim: StepClaim } | { cost: number; failure: HoldfastError };
+export type StepAttempt = { cost: number; claim: StepClaim } | { cost: number; failure: HoldfastError };
 
-interface Step extends RunSetup {
+interface DeriveStep extends RunSetup {
   original: Original;
   /** The derived commits that stand for the original's parents. */
   bases: string[];
 }
 
-export async function attemptStep(step: Step): Promise<Attempt> {
+export async function attemptStep(step: DeriveStep): Promise<StepAttempt> {
   const { settings } = step;
   const folder = fs.mkdtempSync(join(step.scratch, "step-"));
   try {
@@ -55,7 +61,7 @@ export async function attemptStep(step: Step): Promise<Attempt> {
   }
 }
 
-async function prepare(step: Step, folder: string): Promise<Environment> {
+async function prepare(step: DeriveStep, folder: string): Promise<Environment> {
   const { context: { repo }, graph, store, settings, scratch, original, bases } = step;
   const at = (name: string): string => join(folder, name);
   makeFolder(at("artifacts"));
@@ -95,7 +101,7 @@ function logEntry({ oid, author, message }: Original): string {
   return `commit ${oid}\nAuthor: ${who}\nDate:   ${date}\n\n${body}`;
 }
 
-async function commitArtifacts(step: Step, folder: string, result: StepResult): Promise<StepClaim> {
+async function commitArtifacts(step: DeriveStep, folder: string, result: StepResult): Promise<StepClaim> {
   const { context, store, original, bases } = step;
   const artifacts = await packArtifacts(store, folder, (path) => {
     context.warn(`A step left ${printable(path)}, which git cannot hold. It is not kept.`);
@@ -113,7 +119,7 @@ async function commitArtifacts(step: Step, folder: string, result: StepResult): 
   return { original: original.oid, derived, parents, artifacts };
 }
 
-function failureOf(step: Step, problem: string, output: string): HoldfastError {
+function failureOf(step: DeriveStep, problem: string, output: string): HoldfastError {
   const { context: { repo }, settings, original } = step;
   const log = join(repo.stateDir, "logs", `derive-${original.oid}.log`);
   writeFile(log, exists(output) ? fs.readFileSync(output) : "");
@@ -134,4 +140,30 @@ function failureOf(step: Step, problem: string, output: string): HoldfastError {
 /** Never throws, even for an argument that is too long to be a file name, such as a script. */
 function isFile(path: string): boolean {
   return fs.existsSync(path) && fs.statSync(path).isFile();
+}
+
+interface StepResult {
+  message?: string;
+  cost: number;
+  /** What is wrong with the file. The step then fails: counting an unreadable cost as 0 would defeat the budget. */
+  fault?: string;
+}
+
+/** Reads the message and cost that a step reports in the file HOLDFAST_RESULT. */
+function readStepResult(file: string): StepResult {
+  const wrong = (what: string, cost = 0): StepResult => ({ cost, fault: `wrote a HOLDFAST_RESULT ${what}` });
+  const stats = lstat(file);
+  if (!stats) return { cost: 0 };
+  if (!stats.isFile() || stats.size > FILE_SIZE_LIMIT) return wrong("that is not a file of at most 16 MB");
+  const text = new TextDecoder().decode(fs.readFileSync(file));
+  if (!text.trim()) return { cost: 0 };
+  const value = parseJson(text);
+  if (value === undefined) return wrong("that is not JSON");
+  if (!isRecord(value)) return wrong("that is not a JSON object");
+  const [message, cost] = [value.message ?? undefined, value.cost ?? 0];
+  if (!isCost(cost)) return wrong('whose "cost" is not a number, 0 or more');
+  if (message !== undefined && typeof message !== "string") {
+    return wrong('whose "message" is no string', cost);
+  }
+  return { message, cost };
 }

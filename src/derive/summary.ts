@@ -1,14 +1,19 @@
 // The text of derive's plan and progress line.
 import { subjectOf } from "../git/commits.ts";
 import { count, printable, short, table } from "../system/text.ts";
-import type { Graph } from "./graph.ts";
-import type { Position } from "./position.ts";
+import type { SourceGraph } from "./graph.ts";
+import type { DerivePosition } from "./position.ts";
 
 export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
 
-export function summaryOf(graph: Graph, position: Position, branch: string, source: string): string[] {
+export function summaryOf(
+  graph: SourceGraph,
+  position: DerivePosition,
+  branch: string,
+  source: string,
+): string[] {
   const { mode, bases, anchor, tip, commitsBeyondAnchor, pinned } = position;
   const subject = `Deriving ${branch} from ${source}`;
   const cost = dollars(position.cost);

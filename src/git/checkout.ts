@@ -1,13 +1,16 @@
 // Reads a checkout's index and files. Nothing here changes the checkout.
+import fs from "node:fs";
 import os from "node:os";
 import { join } from "../deps.ts";
-import { exists, fileStamp } from "../system/files.ts";
+import { must } from "../system/errors.ts";
+import { exists, fileStamp, lstat, native } from "../system/files.ts";
 import { type Change, parseRawDiffs } from "./diff.ts";
 import { type Entry, entryOf, isSubmodule } from "./objects.ts";
-import { nulTerminated } from "./process.ts";
+import { lines, nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { withoutSetupLinks } from "./setup_links.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
+import { type Edit, quotePath } from "./write_commits.ts";
 
 /** How a checkout differs from its HEAD. Every "is it dirty?" is answered from this. */
 export interface CheckoutState {
@@ -206,4 +209,32 @@ export async function stagedChanges(repo: Repository, gitDir: string, commit: st
   if (!exists(join(gitDir, "index"))) return [];
   const args = ["diff-index", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", commit, "--"];
   return parseRawDiffs(`${commit}\n${await gitIn(repo, { path: gitDir, gitDir }).text(args)}`, 1).flat();
+}
+
+/** What is neither tracked nor ignored. A folder with no tracked file is one entry, and ends in a slash. */
+export function listUntrackedEntries(repo: Repository, checkout: Checkout): Promise<string[]> {
+  const args = ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z"];
+  return gitIn(repo, checkout).fields(args);
+}
+
+/** The edits that give `paths` the content that they have on disk. Submodules and other folders are left out. */
+export async function editsOnDisk(repo: Repository, checkout: Checkout, paths: string[]): Promise<Edit[]> {
+  const edits: Edit[] = [];
+  const files: { path: string; mode: string }[] = [];
+  for (const path of paths) {
+    const file = join(checkout.path, path);
+    const stats = lstat(file);
+    if (!stats) edits.push({ path, to: null });
+    else if (stats.isFile()) files.push({ path, mode: stats.mode & 0o100 ? "100755" : "100644" });
+    else if (stats.isSymbolicLink()) {
+      edits.push({ path, to: { mode: "120000", text: fs.readlinkSync(native(file)) } });
+    }
+  }
+  if (files.length === 0) return edits;
+  const answer = await gitIn(repo, checkout).text(["hash-object", "-w", "--stdin-paths"], {
+    input: lines(files.map(({ path }) => quotePath(path))),
+    config: { "core.safecrlf": "false" },
+  });
+  const oids = answer.split("\n");
+  return [...edits, ...files.map(({ path, mode }, at) => ({ path, to: `${mode} ${must(oids[at])}` }))];
 }

@@ -26,7 +26,7 @@ export const RAW_DIFF = [
   "--ignore-submodules=none",
 ];
 
-export interface DiffOptions {
+export interface RawDiffOptions {
   renames?: boolean;
   /** Only these paths. Default: all. */
   paths?: string[];
@@ -38,7 +38,7 @@ export interface DiffOptions {
 export function diffTrees(
   repo: Repository,
   pairs: readonly Pair[],
-  options: DiffOptions = {},
+  options: RawDiffOptions = {},
 ): Promise<Change[][]> {
   return diffLines(repo, pairs.map(([from, to]) => `${from} ${to}`), options);
 }
@@ -47,7 +47,7 @@ export function diffTrees(
 export function diffCommits(
   repo: Repository,
   pairs: readonly Pair[],
-  options: DiffOptions = {},
+  options: RawDiffOptions = {},
 ): Promise<Change[][]> {
   return diffLines(repo, pairs.map(([from, to]) => `${to} ${from}`), options);
 }
@@ -91,7 +91,7 @@ export function byPath(changes: readonly Change[]): Map<string, Change> {
 async function diffLines(
   repo: Repository,
   questions: string[],
-  { renames, folders, paths = [] }: DiffOptions,
+  { renames, folders, paths = [] }: RawDiffOptions,
 ): Promise<Change[][]> {
   const distinct = [...new Set(questions)];
   if (distinct.length === 0) return [];

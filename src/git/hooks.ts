@@ -13,7 +13,7 @@ export async function hooksFolderOf(repo: Repository): Promise<string> {
     : await repo.git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
 }
 
-export function isProgram(path: string): boolean {
+export function hasExecuteBit(path: string): boolean {
   return ((lstat(realPath(path))?.mode ?? 0) & 0o111) !== 0;
 }
 
@@ -24,7 +24,7 @@ export async function installedHooks(repo: Repository, names: readonly string[])
   const configured = settings.entries.filter(([key]) => /^hook\..+\.event$/.test(key)).map(([, name]) =>
     name
   );
-  return names.filter((name) => isProgram(join(folder, name)) || configured.includes(name));
+  return names.filter((name) => hasExecuteBit(join(folder, name)) || configured.includes(name));
 }
 
 export interface HookedResult {
@@ -37,7 +37,7 @@ export interface HookedResult {
  * Makes a git call whose hook speaks to the user. A job that the hook leaves in the background is not waited
  * for, and may go on printing.
  */
-export function withHookOutput(
+function withHookOutput(
   repo: Repository,
   run: (call: GitCall) => Promise<GitResult>,
 ): Promise<HookedResult> {

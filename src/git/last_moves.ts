@@ -1,4 +1,6 @@
-// When refs last moved, and when commits were made. Times are in milliseconds.
+// When refs last moved or were fetched, and when commits were made. Times are in milliseconds.
+import { join } from "../deps.ts";
+import { listFolder, lstat, readText } from "../system/files.ts";
 import { lines } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
@@ -17,4 +19,22 @@ export async function commitTimes(repo: Repository, commits: string[]): Promise<
   return new Map(
     Array.from(listing.matchAll(/^(\d+) (\w+)$/gm), ([, time, oid = ""]) => [oid, Number(time) * 1000]),
   );
+}
+
+/**
+ * When a remote-tracking branch was last known to be right, or null where git has kept no trace. A fetch that finds
+ * nothing new writes only the FETCH_HEAD of the worktree that it ran in. A push writes only the reflog, and a clone
+ * only that of the remote's HEAD.
+ */
+export async function lastFetchOf(
+  repo: Repository,
+  refs: readonly string[],
+  tip: string,
+): Promise<number | null> {
+  const worktrees = join(repo.commonDir, "worktrees");
+  const fetches = [repo.commonDir, ...listFolder(worktrees).map((name) => join(worktrees, name))]
+    .map((gitDir) => join(gitDir, "FETCH_HEAD"))
+    .flatMap((file) => readText(file)?.includes(tip) ? lstat(file)?.mtimeMs ?? [] : []);
+  const updates = await Promise.all(refs.map((ref) => lastUpdateOf(repo, ref)));
+  return Math.max(0, ...fetches, ...updates) || null;
 }

@@ -155,7 +155,7 @@ function locksLeftBy({ path: intentPath, ...intent }: Declared): string[] {
     const made = lstat(lock)?.mtimeMs;
     if (made === undefined || made < began || made > began + TAKEN_WITHIN_MS) return false;
     if (/\/(packed-refs\.new|tables\.list\.lock|config\.lock)$/.test(lock)) return true;
-    // What a fetch will write is not known beforehand.
+    // The object ids that a fetch will write are not known beforehand, so the lock's content cannot be compared.
     if (values.size === 0 && lock.includes("/refs/remotes/")) return true;
     const content = (readText(lock) ?? "").trim();
     return content === "" || values.has(content);

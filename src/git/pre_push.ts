@@ -5,7 +5,7 @@ import process from "node:process";
 import { join } from "../deps.ts";
 import { deleteOwnFolder, writeFile } from "../system/files.ts";
 import { quote, randomId } from "../system/text.ts";
-import { isProgram } from "./hooks.ts";
+import { hasExecuteBit } from "./hooks.ts";
 import type { Repository } from "./repository.ts";
 
 /** `skip` is for `--no-verify`. */
@@ -34,7 +34,7 @@ export async function withPrePush<T>(
   try {
     for (const [name, prelude] of [["pre-push", enter], ["reference-transaction", restore]] as const) {
       const hook = join(how.hooksFolder, name);
-      if (!isProgram(hook)) continue;
+      if (!hasExecuteBit(hook)) continue;
       writeFile(join(folder, name), `#!/bin/sh\n${prelude}\nexec ${quote(hook)} "$@"\n`);
       fs.chmodSync(join(folder, name), 0o755);
     }

@@ -61,7 +61,10 @@ export async function deleteAtTips(
 }
 
 export interface PushResult extends RemoteResult {
-  /** It failed, and certainly changed nothing. Any other failure may have lost only the server's answer. */
+  /**
+   * The push failed, and certainly changed nothing. After any other failure, only the server's answer may have been
+   * lost.
+   */
   isRejected: boolean;
   /** It was rejected because another push held the lock of the ref there. */
   wasLocked: boolean;

@@ -51,7 +51,10 @@ export async function fetchTip(
   return await isFetched(repo, tip) ? { tip } : { failure };
 }
 
-/** Whether a commit is here with all its history and files. A fetch that is cut off may leave the commit alone. */
+/**
+ * Whether a commit is here with all its history and files. A fetch that is cut off may have stored only the commit
+ * itself.
+ */
 async function isFetched({ git }: Repository, tip: string): Promise<boolean> {
   // With --missing, newer versions of git pass over a missing tip that is named by its id alone.
   const range = [`${tip}^{commit}`, "--not", "--branches", "--remotes"];

@@ -1,4 +1,4 @@
-// Opens the repository: finds its folders, and reads its settings and the user's identity.
+// Opens the repository: finds its folders, and reads its settings.
 import fs from "node:fs";
 import os from "node:os";
 import process from "node:process";
@@ -116,9 +116,9 @@ function refuseOldGit(versionLine: string): void {
   );
 }
 
-type Place = Pick<Repository, "commonDir" | "gitDir" | "top" | "objectFormat" | "isShallow">;
+type RepositoryFolders = Pick<Repository, "commonDir" | "gitDir" | "top" | "objectFormat" | "isShallow">;
 
-async function locate(git: Git, cwd: string): Promise<Place> {
+async function locate(git: Git, cwd: string): Promise<RepositoryFolders> {
   const ask = ["rev-parse", "--path-format=absolute"];
   const questions = ["--show-object-format", "--is-shallow-repository", "--is-inside-work-tree"];
   const result = await git.attempt([...ask, ...questions, "--git-common-dir", "--git-dir", "--show-cdup"]);

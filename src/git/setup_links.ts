@@ -7,12 +7,12 @@ import { listOf, someFields } from "../store/shape.ts";
 import { lstat, native, walk } from "../system/files.ts";
 import type { Checkout } from "./worktree_links.ts";
 
-type Link = [path: string, leadsTo: string];
+type SetupLink = [path: string, leadsTo: string];
 
 export const SETUP_LINKS = checkoutFormat({
   place: "holdfast-links.json",
   version: 1,
-  shape: someFields<{ links: Link[] }>({ links: listOf(Array.isArray) }),
+  shape: someFields<{ links: SetupLink[] }>({ links: listOf(Array.isArray) }),
   holds: "The symbolic links that `setup` made in a lane.",
   until: "The worktree is removed",
 });
@@ -29,7 +29,7 @@ function leadsTo(path: string): string | null {
 
 /** Records the links among these untracked paths, and returns them. */
 export function recordSetupLinks({ path: root, gitDir }: Checkout, untracked: string[]): string[] {
-  const links = untracked.flatMap((path) => [...filesAt(root, path)]).flatMap((path): Link[] => {
+  const links = untracked.flatMap((path) => [...filesAt(root, path)]).flatMap((path): SetupLink[] => {
     const destination = leadsTo(join(root, path));
     return destination === null ? [] : [[path, destination]];
   });

@@ -1,4 +1,4 @@
-// Adds files to a tree, looks files up in one, and exports a commit to a folder.
+// Adds files to a tree, finds files in one, and exports a commit to a folder.
 import type { ObjectStore } from "./object_store.ts";
 import { type Entry, isFolder, type Listing, oidOf, TREE_MODE } from "./objects.ts";
 import type { GitCall } from "./process.ts";
@@ -13,7 +13,7 @@ const ON_TEMPORARY_INDEX: Record<string, string> = {
 };
 
 /** Files by their whole path. */
-export type Files = Map<string, Entry>;
+export type EntriesByPath = Map<string, Entry>;
 
 function treeOf(entry: Entry | undefined): string | null {
   return entry && isFolder(entry) ? oidOf(entry) : null;
@@ -24,10 +24,14 @@ async function entriesOf(store: ObjectStore, tree: string | null): Promise<Listi
 }
 
 /** Writes `tree` with `files` on top. A file replaces a folder of its name, and a folder a file. */
-export async function overlay(store: ObjectStore, tree: string | null, files: Files): Promise<string> {
+export async function overlay(
+  store: ObjectStore,
+  tree: string | null,
+  files: EntriesByPath,
+): Promise<string> {
   if (tree !== null && files.size === 0) return tree;
   const entries = await entriesOf(store, tree);
-  const folders = new Map<string, Files>();
+  const folders = new Map<string, EntriesByPath>();
   for (const [path, entry] of files) {
     const slash = path.indexOf("/");
     if (slash < 0) entries.set(path, entry);
@@ -43,9 +47,13 @@ export async function overlay(store: ObjectStore, tree: string | null, files: Fi
 }
 
 /** Those of `paths` at which `tree` has a file. */
-export async function filesAt(store: ObjectStore, tree: string, paths: Iterable<string>): Promise<Files> {
+export async function filesAt(
+  store: ObjectStore,
+  tree: string,
+  paths: Iterable<string>,
+): Promise<EntriesByPath> {
   const read = new Map<string | null, Listing>();
-  const files: Files = new Map();
+  const files: EntriesByPath = new Map();
   for (const path of paths) {
     let entry: Entry | undefined = `${TREE_MODE} ${tree}`;
     for (const name of path.split("/")) {
@@ -72,4 +80,25 @@ export async function exportCommit(
     env: { GIT_DIR: repo.gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index, ...call.env },
     config: { ...call.config, ...ON_TEMPORARY_INDEX },
   });
+}
+
+/** The names of the folders in `parent` whose `file` holds `text`. `parent` is given from the top of the tree. */
+export async function foldersWithText(
+  repo: Repository,
+  commit: string,
+  { parent, file, text }: { parent: string; file: string; text: string },
+): Promise<string[]> {
+  const pattern = `:(top,glob)${parent && `${parent.replace(/[*?[\\]/g, "\\$&")}/`}*/${file}`;
+  const options = ["--files-with-matches", "--null", "--full-name", "--no-color", "--no-recurse-submodules"];
+  const found = await repo.git.answer([
+    "grep",
+    ...options,
+    "--fixed-strings",
+    "-e",
+    text,
+    commit,
+    "--",
+    pattern,
+  ]);
+  return (found ?? "").split("\0").flatMap((path) => path.slice(commit.length + 1).split("/").at(-2) ?? []);
 }

@@ -17,7 +17,7 @@ export interface Checkout {
  * `sound`: both links agree. `absent`: the folder has no `.git`, or is gone. `foreign`: the folder belongs to
  * another repository. `broken`: the folder is this worktree, but a move or a copy left a link at an old path.
  */
-export type Link = "sound" | "absent" | "foreign" | "broken";
+export type LinkState = "sound" | "absent" | "foreign" | "broken";
 
 /** The folder that an admin folder names, if it names one yet. */
 export function folderNamedBy(gitDir: string): string | null {
@@ -53,7 +53,7 @@ export function isLinked(checkout: Checkout): boolean {
 }
 
 /** Checks the link back from the folder that git names. If the folder moved with the repository, finds it. */
-export function followLink(repo: Repository, named: Checkout): { path: string; link: Link } {
+export function followLink(repo: Repository, named: Checkout): { path: string; link: LinkState } {
   const { path, gitDir } = named;
   if (linksBack(named)) return { path, link: "sound" };
   const isLinkedWorktree = gitDir !== repo.commonDir;

@@ -8,7 +8,7 @@ import { operationsInReftable, readOperation } from "./operations.ts";
 import type { Git, GitResult } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { isScratchAdmin } from "./scratch_mark.ts";
-import { type Checkout, folderNamedBy, followLink, type Link } from "./worktree_links.ts";
+import { type Checkout, folderNamedBy, followLink, type LinkState } from "./worktree_links.ts";
 
 export type { Checkout };
 
@@ -19,7 +19,7 @@ export interface Worktree extends Checkout {
   isMain: boolean;
   /** The reason, possibly empty, or null where it is not locked. */
   locked: string | null;
-  link: Link;
+  link: LinkState;
   /** Its link is not sound, so nothing at `path` may be written or moved. */
   isMissing: boolean;
   /** "rebase", "merge" and the like. */

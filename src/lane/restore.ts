@@ -2,7 +2,6 @@
 import fs from "node:fs";
 import { isDetachedLane, type LaneTip } from "../audit/lanes.ts";
 import { collidesWith } from "../checkout/obstacles.ts";
-import { trashedAdmin, trashedFiles, trashEntries, type TrashEntry } from "../checkout/trash.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
 import { dirname } from "../deps.ts";
 import { HEADS, readRefs } from "../git/refs.ts";
@@ -13,6 +12,7 @@ import { holdfast, messageOf, refusal, remedy } from "../system/errors.ts";
 import { deleteOwnFolder, exists, listFolder, makeFolder, removeIfEmpty } from "../system/files.ts";
 import { flush } from "../system/flush.ts";
 import { randomId, short } from "../system/text.ts";
+import { trashedAdmin, trashedFiles, trashEntries, type TrashEntry } from "../trash/trash.ts";
 import { restoreBranchBackups } from "./branch_trash.ts";
 
 function withNameTaken(branches: ReadonlyMap<string, string>, lanes: LaneTip[]): LaneTip[] {

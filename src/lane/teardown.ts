@@ -9,17 +9,6 @@ import {
   workInside,
   type WorktreeState,
 } from "../checkout/lane_work.ts";
-import {
-  addEntry,
-  begunEntries,
-  fileSystemNow,
-  pathsOfNote,
-  saveEntry,
-  trashedAdmin,
-  trashedFiles,
-  trashEntries,
-  type TrashEntry,
-} from "../checkout/trash.ts";
 import { dirname, join } from "../deps.ts";
 import { flushRepository } from "../git/durability.ts";
 import { detachedHead } from "../git/holders.ts";
@@ -37,6 +26,17 @@ import { hasCode, messageOf } from "../system/errors.ts";
 import { deleteWhatIsAllowed, exists, isWithin, removeIfEmpty, writeFile } from "../system/files.ts";
 import { flush, flushAll } from "../system/flush.ts";
 import { processesStayingIn } from "../system/processes.ts";
+import {
+  addEntry,
+  begunEntries,
+  fileSystemNow,
+  pathsOfNote,
+  saveEntry,
+  trashedAdmin,
+  trashedFiles,
+  trashEntries,
+  type TrashEntry,
+} from "../trash/trash.ts";
 import { removeBranchSettings } from "./branch_settings.ts";
 import { backUpBranches } from "./branch_trash.ts";
 import { putBack } from "./restore.ts";
@@ -216,7 +216,10 @@ async function trashLaneWorktrees(
   return trashed;
 }
 
-/** The detached lanes that got a commit on their way to the trash. For a branch, its deletion finds that out. */
+/**
+ * The detached lanes that got a commit on their way to the trash. For a branch, the conditional deletion detects a
+ * new commit.
+ */
 async function movedHeads(
   repo: Repository,
   lanes: readonly VerifiedLane[],

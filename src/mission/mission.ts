@@ -13,7 +13,7 @@ import { closest } from "../system/text.ts";
 import { missionCommand } from "./command.ts";
 import { type EventLog, isSeed, parseLog } from "./files/events.ts";
 import { LANES, LEDGER_FILES, LOG, META } from "./files/file_names.ts";
-import type { Folder, Place } from "./files/folders.ts";
+import type { Folder, MissionPlace } from "./files/folders.ts";
 import { type Lane, type LanesFile, missionBranch, parseLanes, PLANNING_LANE } from "./files/lanes_file.ts";
 import { type IssueRow, parseMatrix } from "./files/matrix.ts";
 import { byId, isPlanning, parsePackages, type WorkPackage } from "./files/packages.ts";
@@ -47,7 +47,7 @@ export function headerOf({ files }: Folder): Header {
 }
 
 /** A place on a branch that has a commit. */
-export interface BranchPlace extends Place {
+export interface BranchPlace extends MissionPlace {
   branch: string;
   tip: string;
 }
@@ -119,7 +119,10 @@ export class Mission {
     if (this.problems.length > 0) throw brokenMission(this.slug, this.problems);
   }
 
-  /** Every package that a file, a lane or a move names. One that left the plan before it moved is forgotten. */
+  /**
+   * Every package that a file, a lane or an event names, except one that was deleted from the plan before its first
+   * move.
+   */
   packageIds(): readonly string[] {
     if (this.ids) return this.ids;
     const inLanes = this.lanes.flatMap((lane) => lane.packages);
@@ -191,7 +194,7 @@ export class Mission {
     return last?.to === "canceled" && last.policy.dropped === true;
   }
 
-  /** What the package needs before it. A dropped package stands for its own dependencies. */
+  /** The packages that must come before this one. A dropped dependency is replaced by its own dependencies. */
   prerequisitesOf(wp: string): string[] {
     const found = new Set(this.dependenciesOf(wp));
     for (const other of found) {
@@ -204,8 +207,8 @@ export class Mission {
     return this.prerequisitesOf(wp).filter((other) => !hasPassed(this.log.stateOf(other)));
   }
 
-  /** For those of `awaited` that are canceled, and so will never be approved: how to go on without them. */
-  waysPast(awaited: readonly string[]): Remedy[] {
+  /** A `mission drop` remedy for each package of `awaited` that is canceled, and so will never be approved. */
+  dropRemedies(awaited: readonly string[]): Remedy[] {
     return [...new Set(awaited)].filter((wp) => this.log.stateOf(wp) === "canceled" && !this.isDropped(wp))
       .map((wp) =>
         remedy(this.command("drop", wp), `lets the packages that depend on ${wp} go on without it`)

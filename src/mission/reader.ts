@@ -15,7 +15,7 @@ import { exists, listFolder } from "../system/files.ts";
 import { expectLongComputation } from "../system/spawn.ts";
 import { closest, listed } from "../system/text.ts";
 import { META } from "./files/file_names.ts";
-import { committedFolders, type Folder, type Place, withUncommitted } from "./files/folders.ts";
+import { committedFolders, type Folder, type MissionPlace, withUncommitted } from "./files/folders.ts";
 import { BRANCH_PREFIX } from "./files/lanes_file.ts";
 import { loadYaml } from "./files/yaml.ts";
 import { headerOf, Mission, type Snapshot } from "./mission.ts";
@@ -27,11 +27,11 @@ export interface MissionOptions extends CommonOptions {
 }
 
 /** `working` also reads what the checkouts have not committed yet. */
-export type View = "committed" | "working";
+export type MissionView = "committed" | "working";
 
 const MANY_MISSIONS = 50;
 
-type Home = Pick<Mission, "home" | "target" | "coordination">;
+type MissionHome = Pick<Mission, "home" | "target" | "coordination">;
 
 /** Reads missions, using one snapshot of the repository's refs and worktrees. */
 export class MissionReader implements Snapshot {
@@ -43,7 +43,7 @@ export class MissionReader implements Snapshot {
     readonly defaultTarget: string | null,
     private readonly fallbackTarget?: string,
     /** By slug, the places that have the mission's folder: the default target, the caller's, then others. */
-    private readonly places: Map<string, Place[]> = new Map(),
+    private readonly places: Map<string, MissionPlace[]> = new Map(),
   ) {}
 
   /** `fallbackTarget` is a landing's target. It is used for a mission whose own target is not a local branch. */
@@ -73,7 +73,7 @@ export class MissionReader implements Snapshot {
     return currentWorktree(this.repo, this.worktrees);
   }
 
-  placeOf(branch: string): Place {
+  placeOf(branch: string): MissionPlace {
     const checkouts = checkoutsOf(this.worktrees, branchRef(branch));
     const checkout = checkouts.find((worktree) => worktree === this.caller) ?? checkouts[0];
     return { branch, tip: this.refs.branch(branch) ?? null, checkout };
@@ -116,16 +116,16 @@ export class MissionReader implements Snapshot {
   }
 
   /** Skips a folder that is not a mission, or that exists only on some branch other than its target. */
-  async read(slugs: readonly string[], view: View): Promise<Mission[]> {
+  async read(slugs: readonly string[], view: MissionView): Promise<Mission[]> {
     if (slugs.length < MANY_MISSIONS) return await this.readTogether(slugs, view);
     expectLongComputation();
-    // In quarters, two at a time, so that git reads one while another is parsed.
+    // Read the missions in four parts, two at a time, so that git reads one part while another is parsed.
     const size = Math.ceil(slugs.length / 4);
     const quarters = [0, 1, 2, 3].map((at) => slugs.slice(at * size, (at + 1) * size));
     return (await mapLimited(quarters, (quarter) => this.readTogether(quarter, view), 2)).flat();
   }
 
-  private async readTogether(slugs: readonly string[], view: View): Promise<Mission[]> {
+  private async readTogether(slugs: readonly string[], view: MissionView): Promise<Mission[]> {
     if (slugs.length === 0) return [];
     const [readYaml, homes] = await Promise.all([loadYaml(), this.readHomes(slugs, view)]);
     const coordinated = homes.flatMap(({ home, coordination }) => {
@@ -138,18 +138,18 @@ export class MissionReader implements Snapshot {
     );
   }
 
-  readAll(view: View): Promise<Mission[]> {
+  readAll(view: MissionView): Promise<Mission[]> {
     return this.read(this.slugs, view);
   }
 
-  private async readAt(wanted: Pick<Folder, "place" | "path">[], view: View): Promise<Folder[]> {
+  private async readAt(wanted: Pick<Folder, "place" | "path">[], view: MissionView): Promise<Folder[]> {
     const folders = await committedFolders(this.repo, wanted);
     return view === "working" ? await withUncommitted(this.repo, folders) : folders;
   }
 
   /** Reads each mission's folder at its first place, then again at the target that the folder names. */
-  private async readHomes(slugs: readonly string[], view: View): Promise<Home[]> {
-    const found = new Map<string, Home>();
+  private async readHomes(slugs: readonly string[], view: MissionView): Promise<MissionHome[]> {
+    const found = new Map<string, MissionHome>();
     let asked = slugs.flatMap((slug) =>
       this.places.get(slug)?.slice(0, 1).map((place) => ({ slug, place })) ?? []
     );
@@ -178,7 +178,7 @@ export class MissionReader implements Snapshot {
     return slugs.flatMap((slug) => found.get(slug) ?? []);
   }
 
-  async readOne(slug: string, view: View): Promise<Mission> {
+  async readOne(slug: string, view: MissionView): Promise<Mission> {
     const [mission] = await this.read([slug], view);
     if (mission) return mission;
     const [uncommitted] = view === "committed" ? await this.read([slug], "working") : [];

@@ -15,7 +15,7 @@ export interface Destination {
 
 /** `settings` are those of the target's checkout. Refuses where `git push` would not know which branch is meant. */
 export function pushDestination(settings: GitSettings, { name, config, pushTo }: Target): Destination {
-  // The config may be the remote's by now, but the push must go where that was fetched from.
+  // The fetch may have brought a new config, but the push must go to the branch that was fetched.
   if (pushTo) return { remote: pushTo.remote, branch: pushTo.branch };
   if (config.isRemoteSet) return { remote: config.remote, branch: name };
   // "." is this repository, where a push would move a branch past the checks of a landing.

@@ -5,7 +5,7 @@ import { installedHooks } from "../git/hooks.ts";
 import { pushesSubmodules } from "../git/push.ts";
 import type { Repository } from "../git/repository.ts";
 import { type GitSettings, isTrue } from "../git/settings.ts";
-import { signatureFaults, verifiesSignatures } from "../git/signatures.ts";
+import { signatureFaults, verifiesSignatures } from "../git/verify_signatures.ts";
 import type { Strategy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
@@ -32,7 +32,7 @@ interface Notice {
   isWarning: boolean;
 }
 
-interface Departure {
+interface UnobeyedSetting {
   /** As git's manual spells it. BRANCH and REMOTE stand for the job's. */
   key: string;
   /** Whether this value makes a difference to this job. */
@@ -50,7 +50,7 @@ const SUBMODULES = "Submodules are not pushed. The push fails until their commit
 const ONLY_THE_TARGET = "Only the target is pushed, and never by force.";
 
 /** Each setting that holdfast does not obey. */
-export const DEPARTURES: readonly Departure[] = [
+export const UNOBEYED_SETTINGS: readonly UnobeyedSetting[] = [
   {
     key: "merge.ff",
     matters: (value, { how }) =>
@@ -120,14 +120,17 @@ export const DEPARTURES: readonly Departure[] = [
 
 const COMMIT_HOOKS = ["pre-commit", "pre-merge-commit", "prepare-commit-msg"];
 
-/** The settings that git reads as it merges and signs. It does that where the caller stands. */
+/**
+ * The settings that git reads as it merges and signs. git reads these in the caller's checkout, and not in the
+ * target's.
+ */
 const READ_BY_THE_CALLER =
   /^(merge\.(.+\.(driver|recursive)|default|renames|renamelimit|directoryrenames|renormalize)|diff\.(algorithm|renames|renamelimit)|core\.attributesfile|attr\.tree|commit\.gpgsign|user\.signingkey)$/;
 
 /** The plan's lines on the settings and hooks that `job` does not obey. Those that are warnings go into the result too. */
 export async function settingsNotObeyed(context: Context, job: MergeJob): Promise<string[]> {
   const notices = [
-    ...departuresIn(job),
+    ...unobeyedIn(job),
     ...differencesFrom(context.repo.settings, job),
     ...await skippedHooks(job),
   ];
@@ -137,9 +140,9 @@ export async function settingsNotObeyed(context: Context, job: MergeJob): Promis
   return notices.map(({ text }) => text);
 }
 
-function departuresIn(job: MergeJob): Notice[] {
+function unobeyedIn(job: MergeJob): Notice[] {
   const { repo, branch, remote } = job;
-  return DEPARTURES.flatMap(({ key, matters, instead, isWarning = false }): Notice[] => {
+  return UNOBEYED_SETTINGS.flatMap(({ key, matters, instead, isWarning = false }): Notice[] => {
     if (key.includes("REMOTE") && remote === undefined) return [];
     const [section, ...rest] = key.split(".");
     const subsection = rest.length > 1 ? `${section === "branch" ? branch : remote}.` : "";

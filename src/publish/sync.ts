@@ -11,8 +11,6 @@ import {
   takeIndexLock,
 } from "../checkout/move_record.ts";
 import { untrackedOrIgnoredInTheWay } from "../checkout/obstacles.ts";
-import { ReplacedFiles } from "../checkout/replaced_files.ts";
-import { trashFolder } from "../checkout/trash.ts";
 import { dirname, join } from "../deps.ts";
 import { listIndexedFiles } from "../git/checkout.ts";
 import { changesBetween, type CommitDiff } from "../git/diff.ts";
@@ -39,6 +37,8 @@ import {
 import { flush, flushAll } from "../system/flush.ts";
 import { linkLeadingOut } from "../system/links.ts";
 import { listed, randomId } from "../system/text.ts";
+import { ReplacedFiles } from "../trash/replaced_files.ts";
+import { trashFolder } from "../trash/trash.ts";
 import { lagging, lockedIndex, syncFailed } from "./checkout_refusals.ts";
 
 /** A larger sync leaves its files for the system to write out, as git always does. */

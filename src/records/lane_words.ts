@@ -1,12 +1,12 @@
 // Turns the words by which a user names lanes into their names. A worktree's folder stands for its lane.
 import { currentLane, isLaneGlob, laneNameOf } from "../audit/lanes.ts";
-import { trashEntries } from "../checkout/trash.ts";
 import { basename, dirname, join, resolve } from "../deps.ts";
 import { branchName } from "../git/refs.ts";
 import type { Survey } from "../git/survey.ts";
 import type { Context } from "../repo/context.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { realPath } from "../system/files.ts";
+import { trashEntries } from "../trash/trash.ts";
 import type { Journal } from "./journal.ts";
 import { listLandings } from "./journal_store.ts";
 

@@ -67,7 +67,8 @@ function inspect(repo: Repository, path: string): LockEntry | null {
   const read = TICKET.at(path).inspect();
   if (read.kind === "absent") return null;
   if (read.kind === "unreadable") {
-    // A ticket is written in one step. So it is another user's, or the machine crashed before it was on disk.
+    // A ticket is written in one step. So an unreadable ticket is another user's, or was lost in a crash of the
+    // machine.
     return { path, caller: null, liveness: read.reason.startsWith("EACCES") ? "unknown" : "dead" };
   }
   return { path, caller: read.state, liveness: liveness(read.state.owner, repo.lifelines) };
@@ -150,10 +151,14 @@ async function queueFor<T>(
     } finally {
       fs.unlinkSync(fileFor(CHOOSING).path);
     }
-    // A caller that is drawing now may get a lower number, so wait for it. One that starts later sees ours.
+    // Wait for the callers that are drawing now, because they may get a lower number. A later caller sees our ticket.
     const choosing = new Set(tickets(repo, key).filter((t) => t.number === CHOOSING).map((t) => t.path));
-    await waitOut(context, name, () => tickets(repo, key).filter((ticket) => choosing.has(ticket.path)));
-    await waitOut(
+    await waitUntilServed(
+      context,
+      name,
+      () => tickets(repo, key).filter((ticket) => choosing.has(ticket.path)),
+    );
+    await waitUntilServed(
       context,
       name,
       () => tickets(repo, key).filter((t) => t.number > 0 && byTurn(t, mine) < 0),
@@ -179,7 +184,7 @@ async function clearDeadRuns(context: Context): Promise<void> {
 }
 
 /** Waits until `listAhead` is empty. The limit on the wait starts again whenever the queue moves. */
-async function waitOut(
+async function waitUntilServed(
   context: Context,
   name: string,
   listAhead: () => Ticket[],

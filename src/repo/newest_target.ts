@@ -1,12 +1,13 @@
 // The target for commands that do not move it: the remote's, as it was last fetched, where the local branch is merely
 // behind. A local branch with commits of its own is used as it is.
 import { isAncestor } from "../git/commits.ts";
-import { lastFetchOf } from "../git/last_fetch.ts";
+import { lastFetchOf } from "../git/last_moves.ts";
 import { clearStaleGitLocks } from "../git/locks.ts";
 import { isNamedRemote } from "../git/push.ts";
 import { branchName, branchRef, readRef, readRefs, type Refs } from "../git/refs.ts";
 import { fetchTrackingBranch, listRemote } from "../git/remote_tip.ts";
 import type { Repository } from "../git/repository.ts";
+import { readSurvey, type Survey, withDetachedHeads } from "../git/survey.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { refusal, type Remedy, remedy } from "../system/errors.ts";
 import { count, quote } from "../system/text.ts";
@@ -91,7 +92,17 @@ export async function newestTarget(
   };
 }
 
-/** The same, and tells the caller how old the last fetch is. */
+/** What `clean` and `verify` start from. `refs` are those after any fetch, with the detached worktrees' HEADs. */
+export async function surveyForAudit(
+  context: Context,
+  { target, fetch }: FetchOption & { target?: string },
+): Promise<NewestTarget & { survey: Survey }> {
+  const survey = await readSurvey(context.repo);
+  const newest = await announcedTarget(context, survey.refs, { given: target, fetch, allowsRemote: true });
+  return { ...newest, survey, refs: withDetachedHeads(newest.refs, survey.worktrees) };
+}
+
+/** As `newestTarget`, and tells the caller how old the last fetch is. */
 export async function announcedTarget(
   context: Context,
   refs: Refs,

@@ -1,5 +1,5 @@
 // `setup`: the user's command that makes a checkout fit to work in, for example by installing packages.
-import { listUntracked } from "../git/other_files.ts";
+import { listUntrackedEntries } from "../git/checkout.ts";
 import { recordSetupLinks } from "../git/setup_links.ts";
 import { gitDirNamedBy } from "../git/worktree_links.ts";
 import { clearSetupDue } from "../lane/setup_due.ts";
@@ -39,7 +39,7 @@ export async function prepareLane(
   if (gitDir === null) return result;
   if (result.passed) clearSetupDue(gitDir);
   const lane = { path: folder, gitDir };
-  const links = recordSetupLinks(lane, await listUntracked(repo, lane));
+  const links = recordSetupLinks(lane, await listUntrackedEntries(repo, lane));
   if (links.length > 0) {
     context.note(
       `Setup made links that git does not ignore, and that git add -A would commit: ${listed(links)}. ` +

@@ -13,7 +13,7 @@ import type { LockEntry } from "../repo/lock.ts";
 import { withoutCheckouts } from "../scratch/copy.ts";
 import { mapLimited } from "../system/async.ts";
 import { printable } from "../system/text.ts";
-import { orWarn } from "./parts.ts";
+import { orWarn } from "./or_warn.ts";
 
 /** A checkout whose branch moved while its index and files did not. */
 export interface Lag {
@@ -49,7 +49,7 @@ export function isBeingMoved(locks: LockEntry[], ref: string): boolean {
 }
 
 /** Inspects every worktree. One that cannot be read is left out, with a warning. */
-export async function inspectCheckouts(
+export async function checkoutStatuses(
   context: Context,
   worktrees: Worktree[],
   locks: LockEntry[],

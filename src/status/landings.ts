@@ -29,12 +29,12 @@ export async function openLandings(context: Context, refs: Refs): Promise<OpenLa
   });
 }
 
-/** After these, the request may simply be waiting for its reviewers. */
-const PASSING_STOPS = ["in-review", "fetch-failed", "interrupted"];
+/** After an error with one of these codes, the pull request may simply be waiting for its reviewers. */
+const HARMLESS_STOPS = ["in-review", "fetch-failed", "interrupted"];
 
 function stopOf({ repo }: Context, id: string): Pick<OpenLanding, "stoppedBy"> {
   const error = readOutcome(repo, id)?.error;
-  if (!error || PASSING_STOPS.includes(error.code)) return {};
+  if (!error || HARMLESS_STOPS.includes(error.code)) return {};
   const { code, message, remedies } = error;
   return { stoppedBy: { code, message, remedies: remedies.map(({ action }) => action) } };
 }

@@ -14,8 +14,8 @@ import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
+import { orWarn } from "./or_warn.ts";
 import { committedPaths, type CommittedWork } from "./overlaps.ts";
-import { orWarn } from "./parts.ts";
 
 /** A conflict that landing a lane would meet. */
 export interface LaneConflict {
@@ -41,7 +41,7 @@ export interface LaneStatus extends LaneRow {
   conflicts: LaneConflict[];
   /** The open or queued landing that holds it. */
   landing: string | null;
-  /** The check that it failed at this tip, if that was its last one and it still has commits to land. */
+  /** The lane's last check, if that failed at the current tip and the lane still has commits to land. */
   failedCheck: FailedCheck | null;
   /** Why `land` would refuse it: it has a mission's unapproved or canceled commits. */
   unreviewed: string | null;

@@ -8,10 +8,10 @@ import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
 import { stepAfterMerge, stepsInReview } from "./pull_requests.ts";
-import type { Findings } from "./result.ts";
+import type { StatusFacts } from "./result.ts";
 
 /** The most urgent step. `here` is the caller's worktree, whose lane comes before the others. */
-export function nextStep(found: Findings, here: string | null, targetFlag: string): NextStep | null {
+export function suggestedStep(found: StatusFacts, here: string | null, targetFlag: string): NextStep | null {
   const { landings, checkouts, unfinishedMoves, worktrees, change, derives, missions } = found;
   const ownLane = found.lanes.find(({ worktree }) => here !== null && worktree === here);
   const running = runningLandings(found);
@@ -26,7 +26,8 @@ export function nextStep(found: Findings, here: string | null, targetFlag: strin
   };
   const ownStep = ownLane &&
     (inReview.get(ownLane.name) ?? ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag));
-  // What follows may be the passing state of a running landing. The caller's own lane can join the queue meanwhile.
+  // The faults below may be temporary states of a running landing, so only the caller's own lane gets a step
+  // meanwhile.
   if (running[0]) return ownStep ?? running[0].step;
 
   const behind = checkouts.find(({ lag }) => lag);
@@ -72,10 +73,10 @@ function ofDerive(run: DeriveRun, checkouts: CheckoutStatus[]): NextStep | null 
   return { action: command, reason: `${branch} has ${done} of ${total} steps` };
 }
 
-/** The mission's own step. Where that is its landing, first whatever in its lanes would refuse that. */
+/** The mission's next step. If that is its landing, a fault in its lanes that would refuse the landing comes first. */
 function ofMission(
   { slug, progress, next, branches }: OpenMission,
-  found: Findings,
+  found: StatusFacts,
   flag: string,
 ): NextStep | null {
   const lanes = next?.startsWith("holdfast land ")
@@ -109,7 +110,7 @@ function ofUncommitted(
 }
 
 /** The landings that a process is at work on, in the queue's order, each with the step that waits for it. */
-function runningLandings({ queue, landings }: Findings): { id: string; step: NextStep }[] {
+function runningLandings({ queue, landings }: StatusFacts): { id: string; step: NextStep }[] {
   const waitFor = (id: string, state: string, lanes: string[]): { id: string; step: NextStep } => (
     {
       id,
@@ -156,8 +157,15 @@ function ofLag({ path, branch }: CheckoutStatus, { remedies }: Lag): NextStep {
   };
 }
 
-/** A step for a lane. One with no worktree may be parked, so it is named only if landed work was lost. */
-function ofLanes({ lanes, checkouts, target }: Findings, here: string | null, flag: string): NextStep | null {
+/**
+ * A step for a lane. A branch with no worktree may be set aside on purpose, so it gets a step only if landed work was
+ * lost.
+ */
+function ofLanes(
+  { lanes, checkouts, target }: StatusFacts,
+  here: string | null,
+  flag: string,
+): NextStep | null {
   // A mission's lanes land with it, once their packages are approved.
   const free = lanes.filter(({ name }) => !name.startsWith(BRANCH_PREFIX));
   const command = (verb: string, { name }: LaneStatus): string => `holdfast ${verb} ${quote(name)}${flag}`;

@@ -13,8 +13,8 @@ import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { foldersAbove } from "../system/files.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
-import { orWarn } from "./parts.ts";
-import { clashesIfCommitted, type Footprint } from "./uncommitted_clashes.ts";
+import { orWarn } from "./or_warn.ts";
+import { clashesIfCommitted, type TouchedFiles } from "./uncommitted_clashes.ts";
 
 /** A file that more lanes touch is reported once, and not for each pair. That keeps the report linear. */
 const MOST_PAIRED = 5;
@@ -38,7 +38,10 @@ export interface CommittedWork {
   clashes: Clash[];
 }
 
-/** The files that each lane's commits have yet to land. Where lanes are stacked, a commit counts for the shortest. */
+/**
+ * The files that each lane's commits have yet to land. A commit that stacked lanes share counts for the lane with the
+ * fewest commits.
+ */
 export async function committedPaths(history: History, audits: Audit[]): Promise<Map<Audit, string[]>> {
   const lanes = audits.filter(({ ahead, isUnrelated }) => ahead > 0 && !isUnrelated)
     .sort((a, b) => a.ahead - b.ahead);
@@ -83,7 +86,7 @@ export async function findOverlaps(
   const touches = lanes.flatMap((lane) =>
     [...new Set([...lane.committed, ...lane.uncommitted])].map((path) => ({ path, lane }))
   );
-  const shared = new Map<string, Footprint[]>();
+  const shared = new Map<string, TouchedFiles[]>();
   for (const [path, here] of groupBy(touches, ({ path }) => path)) {
     if (here.length > 1) shared.set(path, here.map(({ lane }) => lane));
   }
@@ -94,7 +97,7 @@ export async function findOverlaps(
 }
 
 /** git names an untracked folder as a whole. Its files are listed only where another lane works in that folder too. */
-async function withSharedFoldersOpened(repo: Repository, lanes: Footprint[]): Promise<Footprint[]> {
+async function withSharedFoldersOpened(repo: Repository, lanes: TouchedFiles[]): Promise<TouchedFiles[]> {
   const isFolder = (path: string): boolean => path.endsWith("/");
   if (!lanes.some(({ uncommitted }) => uncommitted.some(isFolder))) return lanes;
   const visitors = groupBy(
@@ -113,7 +116,7 @@ async function withSharedFoldersOpened(repo: Repository, lanes: Footprint[]): Pr
   });
 }
 
-function overlapsOf(shared: Map<string, Footprint[]>, clashes: Clash[]): Overlap[] {
+function overlapsOf(shared: Map<string, TouchedFiles[]>, clashes: Clash[]): Overlap[] {
   const clashesOn = groupBy(
     clashes.flatMap(({ between, paths }) => paths.map((path) => ({ between, path }))),
     ({ path }) => path,

@@ -5,7 +5,10 @@ import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
 
-/** By lane name. The step waits for the merge, unless a lane has gone on or the request has stopped. */
+/**
+ * The next step, by lane name: wait for the merge, unless the lane has new commits or the pull request stopped with
+ * an error.
+ */
 export function stepsInReview(
   landings: OpenLanding[],
   now: LaneStatus[],

@@ -1,7 +1,6 @@
 // Gathers the parts of the status that come from the repository, the slow ones concurrently.
 import { detachedLanes, unprotectedBranches } from "../audit/lanes.ts";
-import { recordedMoves, tokenIn } from "../checkout/move_record.ts";
-import { trashRoot, trashSize } from "../checkout/trash.ts";
+import { unfinishedMoves } from "../checkout/move_record.ts";
 import { failedCheckOf } from "../checks/blames.ts";
 import { hasWarnedOf, stateFiles, warnIfUnreadable } from "../cleanup/formats.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
@@ -9,25 +8,26 @@ import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { halfMadeWorktrees } from "../lane/half_made.ts";
 import { openMissions } from "../mission/board/board.ts";
-import { REVIEW_GATE } from "../mission/landing/gate_trigger.ts";
+import { REVIEW_GATE } from "../mission/review/gate_trigger.ts";
 import { queueRows } from "../records/queue_rows.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { type NewestTarget, newestTarget, type TargetChoice } from "../repo/newest_target.ts";
 import { inBackground } from "../system/async.ts";
 import { listFolder } from "../system/files.ts";
-import { inspectCheckouts, isBeingMoved } from "./checkouts.ts";
+import { trashRoot, trashSize } from "../trash/trash.ts";
+import { checkoutStatuses, isBeingMoved } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
 import { auditAll, laneStatus, NO_LANES } from "./lanes.ts";
+import { orWarn } from "./or_warn.ts";
 import { findOverlaps } from "./overlaps.ts";
-import { orWarn } from "./parts.ts";
-import type { Findings } from "./result.ts";
+import type { StatusFacts } from "./result.ts";
 import { halfMadeRow, oddWorktrees } from "./worktrees.ts";
 
 /** The trash is measured up to this many files. It may hold whole worktrees, and status must stay quick. */
 const MOST_TRASH_FILES = 10_000;
 
-export type RepositoryStatus = Omit<Findings, "change" | "roadmap">;
+export type RepositoryStatus = Omit<StatusFacts, "change" | "roadmap">;
 
 export const NO_REPOSITORY: RepositoryStatus = {
   target: null,
@@ -65,7 +65,7 @@ export async function repositoryStatus(
   const whole = inBackground(
     listing.then((all) => all && all.filter(({ gitDir }) => !halfMade.some((one) => one.gitDir === gitDir))),
   );
-  const looking = attempt([], async () => inspectCheckouts(context, await whole ?? [], locks));
+  const looking = attempt([], async () => checkoutStatuses(context, await whole ?? [], locks));
 
   const refs = await reading;
   const landings = await attempt([], () => openLandings(context, refs));
@@ -99,7 +99,7 @@ export async function repositoryStatus(
     looking,
     gathering,
     attempt([], () => oddWorktrees(context, { refs, worktrees, halfMade, locks, isBuilding })),
-    attempt([], () => [...recordedMoves(repo), ...worktrees?.flatMap((one) => tokenIn(one) ?? []) ?? []]),
+    attempt([], () => unfinishedMoves(repo, worktrees ?? [])),
     attempt(NO_REPOSITORY.trash, () => measureTrash(context)),
   ]);
   await attempt(undefined, () => warnOfBrokenState(context));

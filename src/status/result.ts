@@ -4,9 +4,9 @@ import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board/board.ts";
 import type { QueueRow } from "../records/queue_rows.ts";
 import type { Upstream } from "../repo/newest_target.ts";
-import type { ChangeStatus } from "./change.ts";
+import type { ChangeStatus } from "./change/change.ts";
+import type { RoadmapPhase } from "./change/documents.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
-import type { RoadmapPhase } from "./documents.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
@@ -53,4 +53,4 @@ export interface StatusResult {
   warnings: string[];
 }
 
-export type Findings = Omit<StatusResult, "next" | "warnings">;
+export type StatusFacts = Omit<StatusResult, "next" | "warnings">;

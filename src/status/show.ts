@@ -66,7 +66,7 @@ export async function show(options: ShowOptions): Promise<{ landings: [LandingDe
   if (!record) throw unknownLanding(context, word, `No landing has the id or the lane ${word}.`);
   if (follow) await followChecks(context, record, follow);
   const isRunning = isUnderWay(context.repo, record);
-  // It may have ended since it was read.
+  // The landing may have ended since its record was read.
   if (!isRunning) record = await findRecord(context, record.id) ?? record;
   return { landings: [detailOf(context, record, isRunning)], warnings: context.warnings };
 }

@@ -1,5 +1,7 @@
-// This folder builds the report of `holdfast status`: landings, lanes, checkouts, missions, and the "staged
-// change" that the tool automaton keeps in .agent/. It writes nothing, and takes no lock.
+// This folder has the commands that only report: `status`, `log`, `diff` and `verify`. They write nothing, and take
+// no lock.
+// This file builds the report of `status`: landings, lanes, checkouts, missions, and the "staged change" that the
+// tool automaton keeps in .agent/.
 import { join, relative } from "../deps.ts";
 import { listUntrackedFiles } from "../git/checkout.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
@@ -9,13 +11,13 @@ import { inBackground } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
 import { exists, isWithin } from "../system/files.ts";
 import { printable, quote } from "../system/text.ts";
-import { type ChangeStatus, isBeingBuilt, summariseChange, uninstalledMessage } from "./change.ts";
-import { readChangeState } from "./change_state.ts";
+import { type ChangeStatus, isBeingBuilt, summariseChange, uninstalledMessage } from "./change/change.ts";
+import { phasesOf, type RoadmapPhase } from "./change/documents.ts";
+import { findProject, readInProject } from "./change/project.ts";
+import { readChangeState } from "./change/state.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
-import { phasesOf, type RoadmapPhase } from "./documents.ts";
-import { nextStep } from "./next.ts";
-import { orWarn, type Warn } from "./parts.ts";
-import { findProject, readInProject } from "./project.ts";
+import { suggestedStep } from "./next.ts";
+import { orWarn, type Warn } from "./or_warn.ts";
 import { NO_REPOSITORY, repositoryStatus } from "./repository.ts";
 import type { StatusResult } from "./result.ts";
 
@@ -62,7 +64,8 @@ export async function status(options: StatusOptions = {}): Promise<StatusResult>
 
   const targetFlag = options.target === undefined ? "" : ` --target ${quote(options.target)}`;
   const install = { action: "automaton install", reason: ".agent/ has no state file" };
-  const next = nextStep(found, repo?.top ?? null, targetFlag) ?? (state === "uninstalled" ? install : null);
+  const next = suggestedStep(found, repo?.top ?? null, targetFlag) ??
+    (state === "uninstalled" ? install : null);
   return { next, ...found, warnings: [...warnings] };
 }
 

@@ -4,8 +4,8 @@ import type { Clash } from "../audit/clashes.ts";
 import { History } from "../audit/history.ts";
 import { predictStops } from "../conflicts/prediction.ts";
 import { join } from "../deps.ts";
+import { editsOnDisk } from "../git/checkout.ts";
 import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
-import { editsOnDisk } from "../git/working_files.ts";
 import type { Checkout } from "../git/worktrees.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import type { Target } from "../repo/target.ts";
@@ -18,7 +18,7 @@ const MOST_FILES = 1000;
 const MOST_BYTES = 16 * 1024 * 1024;
 
 /** What one lane touches. */
-export interface Footprint {
+export interface TouchedFiles {
   audit: Audit;
   committed: string[];
   /** An untracked folder ends in a slash. */
@@ -33,7 +33,7 @@ export interface Footprint {
 export async function clashesIfCommitted(
   repository: Repository,
   target: Target,
-  shared: Map<string, Footprint[]>,
+  shared: Map<string, TouchedFiles[]>,
   clashes: Clash[],
 ): Promise<Clash[]> {
   const drafts = [...new Set([...shared.values()].flat())]
@@ -61,7 +61,7 @@ export async function clashesIfCommitted(
   return [...clashes.filter((clash) => !isOfDraft(clash)), ...fresh.filter(isOfDraft)];
 }
 
-function pathsToRead({ checkout, uncommitted }: Footprint, shared: Map<string, unknown>): string[] {
+function pathsToRead({ checkout, uncommitted }: TouchedFiles, shared: Map<string, unknown>): string[] {
   if (!checkout) return [];
   const sizeOf = (path: string): number | undefined => lstat(join(checkout.path, path))?.size;
   const contested = uncommitted.filter((path) => shared.has(path));

@@ -2,12 +2,11 @@
 import { auditLanes, rowOfAudit } from "../audit/audit.ts";
 import { type LaneRow, refuseTooManyLanes, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
-import { readSurvey, withDetachedHeads } from "../git/survey.ts";
 import { landedLanes } from "../landing/same_landing.ts";
 import { listLandings } from "../records/journal_store.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest_target.ts";
+import { type FetchOption, surveyForAudit, type Upstream } from "../repo/newest_target.ts";
 
 /** What to verify. */
 export interface VerifyOptions extends CommonOptions, FetchOption {
@@ -33,10 +32,7 @@ export interface VerifyResult {
 
 export async function verify(options: VerifyOptions): Promise<VerifyResult> {
   const context = await Context.open(options);
-  const choice = { given: options.target, fetch: options.fetch, allowsRemote: true };
-  const survey = await readSurvey(context.repo);
-  const { target, upstream, label, ...newest } = await announcedTarget(context, survey.refs, choice);
-  const refs = withDetachedHeads(newest.refs, survey.worktrees);
+  const { survey, refs, target, upstream, label } = await surveyForAudit(context, options);
   const words = await namedOrCurrent(context, survey, options.lanes);
   let selection = selectLanes(refs, target, words);
   if (selection.unmatched.length > 0) {

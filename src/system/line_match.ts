@@ -3,12 +3,12 @@
 /** Lines that occur once split a range into smaller ones, which are matched in turn, down to this depth. */
 const DEEPEST_MATCH = 6;
 
-type Range = readonly [start: number, end: number];
+type LineRange = readonly [start: number, end: number];
 
 /** For each line of `base`, its index in `side`, or undefined if it is gone. The indexes only increase. */
 export function matchLines(base: string[], side: string[]): (number | undefined)[] {
   const places = new Array<number | undefined>(base.length);
-  const match = ([start, end]: Range, [sideStart, sideEnd]: Range, depth: number): void => {
+  const match = ([start, end]: LineRange, [sideStart, sideEnd]: LineRange, depth: number): void => {
     while (start < end && sideStart < sideEnd && base[start] === side[sideStart]) {
       places[start++] = sideStart++;
     }
@@ -32,7 +32,7 @@ export function matchLines(base: string[], side: string[]): (number | undefined)
 }
 
 /** The lines that occur exactly once in a range, in order, with their indexes. */
-function uniqueLines(lines: string[], [start, end]: Range): Map<string, number> {
+function uniqueLines(lines: string[], [start, end]: LineRange): Map<string, number> {
   const places = new Map<string, number>();
   const repeated = new Set<string>();
   for (const [offset, line] of lines.slice(start, end).entries()) {

@@ -6,7 +6,7 @@ import { sleep } from "./async.ts";
 import { OWNER_TOKEN } from "./environment.ts";
 import { hasCode } from "./errors.ts";
 import type { LifelineMark, Lifelines } from "./lifeline.ts";
-import { bootId, gitChildrenOf, quietly, readQuietly, signalGroup, startOf } from "./processes.ts";
+import { bootId, gitChildrenOf, quietly, readQuietly, signalGroup, startTimeOf } from "./processes.ts";
 import { isRecord } from "./text.ts";
 
 /** Enough to tell a process from a later one with the same id, and from one that cannot be seen. */
@@ -35,7 +35,7 @@ let own: Identity | undefined;
 function ownProcess(): Identity {
   return own ??= {
     pid: process.pid,
-    started: startOf(process.pid),
+    started: startTimeOf(process.pid),
     host: readQuietly("/proc/sys/kernel/hostname") || os.hostname(),
     machine: readQuietly("/etc/machine-id"),
     boot: bootId(),
@@ -61,7 +61,7 @@ export function isIdentity(value: unknown): value is Identity {
     (lifeline === undefined || isRecord(lifeline) && typeof lifeline.file === "string");
 }
 
-/** An owner is `dead` only on proof. A host's name is none: names change, and containers share them. */
+/** An owner is `dead` only on proof. A host's name is no proof: names change, and containers share them. */
 export function liveness(other: Identity, lifelines: Lifelines): Liveness {
   const self = ownProcess();
   const looksLikeThisHost = other.host === self.host && other.machine === self.machine;
@@ -69,7 +69,7 @@ export function liveness(other: Identity, lifelines: Lifelines): Liveness {
     return looksLikeThisHost && other.namespace === self.namespace ? livenessByPid(other) : "unknown";
   }
   if (other.boot !== self.boot) {
-    // Only one kernel at a time can have a local disk, so the owner's has stopped.
+    // Only one kernel at a time can mount a local disk, so the owner's kernel has stopped.
     const hasRestarted = (other.isOnLocalDisk && lifelines.isOnLocalDisk()) ||
       (looksLikeThisHost && self.machine);
     return hasRestarted ? "dead" : "unknown";
@@ -85,7 +85,7 @@ function livenessByPid(other: Identity): Liveness {
   } catch (error) {
     if (hasCode(error, "ESRCH")) return "dead";
   }
-  const started = startOf(other.pid);
+  const started = startTimeOf(other.pid);
   if (started === "zombie") return "dead";
   return started && other.started && started !== other.started ? "dead" : "alive";
 }

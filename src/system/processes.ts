@@ -29,7 +29,7 @@ function toolOutput(program: string, args: string[]): string {
 }
 
 /** When the process started; "zombie" for one that has ended; empty where that cannot be read. */
-export function startOf(pid: number): string {
+export function startTimeOf(pid: number): string {
   if (!HAS_PROC) {
     const [state = "", ...time] = toolOutput("ps", ["-o", "state=,lstart=", "-p", String(pid)]).split(/\s+/);
     return state.startsWith("Z") ? "zombie" : time.join(" ");
@@ -50,7 +50,7 @@ export function hasEnded(pid: number): boolean {
   } catch (error) {
     if (hasCode(error, "ESRCH")) return true;
   }
-  return startOf(pid) === "zombie";
+  return startTimeOf(pid) === "zombie";
 }
 
 function processTable(): { pid: number; parent: number; group: number }[] {
@@ -65,7 +65,7 @@ function processTable(): { pid: number; parent: number; group: number }[] {
 }
 
 /** This process and its ancestors. */
-function lineage(table: ReturnType<typeof processTable>): Set<number> {
+function selfAndAncestors(table: ReturnType<typeof processTable>): Set<number> {
   const parents = new Map(table.map(({ pid, parent }) => [pid, parent]));
   const found = new Set([process.pid]);
   for (const pid of found) found.add(parents.get(pid) ?? pid);
@@ -76,13 +76,16 @@ function lineage(table: ReturnType<typeof processTable>): Set<number> {
 export function callingProcesses(): Set<number> {
   const table = processTable();
   const own = table.find(({ pid }) => pid === process.pid)?.group;
-  return new Set([...lineage(table), ...table.filter(({ group }) => group === own).map(({ pid }) => pid)]);
+  return new Set([
+    ...selfAndAncestors(table),
+    ...table.filter(({ group }) => group === own).map(({ pid }) => pid),
+  ]);
 }
 
 /** This process, its ancestors, and the children of those that stand in `folder`, such as an agent's tool servers. */
 export function callersWithHelpers(folder: string): Set<number> {
   const table = processTable();
-  const callers = lineage(table);
+  const callers = selfAndAncestors(table);
   const inside = standingProcesses().filter((one) => callers.has(one.pid) && isWithin(one.folder, folder));
   const helpers = table.filter(({ parent }) => inside.some(({ pid }) => pid === parent));
   return new Set([...callers, ...helpers.map(({ pid }) => pid)]);

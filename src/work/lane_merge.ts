@@ -62,7 +62,7 @@ export interface LaneMergeJob {
   noVerify?: boolean;
 }
 
-export interface Concluded {
+export interface ConcludedMerge {
   incoming: Incoming;
   before: string;
   after: string;
@@ -72,7 +72,7 @@ export interface Concluded {
 const mergeHead = ({ gitDir }: Worktree): string => join(gitDir, "MERGE_HEAD");
 
 /** The message as the `commit-msg` hook leaves it. */
-export async function mergeMessage(
+export async function laneMergeMessage(
   { context, lane, noVerify }: Pick<LaneMergeJob, "context" | "lane" | "noVerify">,
   incoming: Incoming,
 ): Promise<string> {
@@ -89,7 +89,7 @@ export function conflictOf(
   return { lane, kind: "merge", paths: ruling?.left ?? conflicts, ruling, ours, theirs, tree };
 }
 
-function alone<T>({ context, lane, id }: LaneMergeJob, work: () => Promise<T>): Promise<T> {
+function withMergeLock<T>({ context, lane, id }: LaneMergeJob, work: () => Promise<T>): Promise<T> {
   return withLock(context, `merge into ${lane}`, id, work);
 }
 
@@ -104,9 +104,9 @@ export function openLaneMerge(
   incoming: Incoming,
   answer: MergeAnswer,
   ruling: Ruling,
-): Promise<Concluded> {
+): Promise<ConcludedMerge> {
   const { context: { repo }, lane, checkout } = job;
-  return alone(job, async () => {
+  return withMergeLock(job, async () => {
     await rememberOpenMerge(repo, { lane, incoming: incoming.tip, ruling }, answer);
     const conflict = conflictOf(lane, answer, ruling);
     const opening = save(job, { incoming, conflict, state: "opening" });
@@ -118,10 +118,10 @@ export function openLaneMerge(
 }
 
 /** Goes on with the merge that an earlier command opened in the lane. Null where there is none. */
-export async function resumeLaneMerge(job: LaneMergeJob, { asks = false }): Promise<Concluded | null> {
+export async function resumeLaneMerge(job: LaneMergeJob, { asks = false }): Promise<ConcludedMerge | null> {
   const { context, lane, checkout } = job;
   if (!LANE_MERGE.file(checkout.gitDir).exists()) return null;
-  return await alone(job, async () => {
+  return await withMergeLock(job, async () => {
     const saved = LANE_MERGE.file(checkout.gitDir).read();
     const head = await readHead(context.repo, checkout);
     const merging = readText(mergeHead(checkout))?.trim();
@@ -150,7 +150,7 @@ async function isMergeOf(
   return parents.join() === [conflict.ours, incoming.tip].join();
 }
 
-/** When git finished the merge. It writes the message last. */
+/** When git finished the merge. git writes MERGE_MSG last. */
 function mergedAt({ gitDir }: Worktree): number | undefined {
   return lstat(join(gitDir, "MERGE_MSG"))?.mtimeMs;
 }
@@ -182,7 +182,8 @@ async function clearKilledMerge(
 async function finishOpening(job: LaneMergeJob, merge: LaneMerge): Promise<LaneMerge> {
   const { context: { repo }, checkout } = job;
   const { tree, files, unmerged } = must(merge.conflict.ruling);
-  // `theirs` may only have given git the right merge base. The commit must have the real parent.
+  // `theirs` may be a stand-in commit that only gave git the right merge base. The merge commit must have the real
+  // parent.
   writeAtomically(mergeHead(checkout), `${merge.incoming.tip}\n`);
   // A file that was written after the merge was staged before a kill, or has been edited since.
   const isAsMerged = (path: string): boolean => {
@@ -213,7 +214,11 @@ async function handOver(job: LaneMergeJob, merge: LaneMerge): Promise<boolean> {
 }
 
 /** Verifies what is staged, and commits it. */
-async function conclude(job: LaneMergeJob, merge: LaneMerge, by: "resolve" | "person"): Promise<Concluded> {
+async function conclude(
+  job: LaneMergeJob,
+  merge: LaneMerge,
+  by: "resolve" | "person",
+): Promise<ConcludedMerge> {
   const { context, id, lane, target, checkout } = job;
   const { repo } = context;
   const { incoming } = merge;
@@ -245,7 +250,7 @@ async function conclude(job: LaneMergeJob, merge: LaneMerge, by: "resolve" | "pe
 
   let to = head;
   if (!isCommitted) {
-    const commit = { parents: [from, incoming.tip], tree, message: await mergeMessage(job, incoming) };
+    const commit = { parents: [from, incoming.tip], tree, message: await laneMergeMessage(job, incoming) };
     to = must((await writeUserCommits(repo, [commit], await readSignatures(repo)))[0]).oid;
     const update = { from, to, incoming: incoming.tip, incomingWithCopies: theirs, resolved: files };
     const proof = await proveUpdate(repo, { ref: branchRef(lane), ...update });

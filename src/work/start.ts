@@ -1,4 +1,5 @@
-// `start`: a new lane with its worktree, or the recovery of one that has lost it.
+// This folder has the commands for working in a lane: `start`, `update` and `path`.
+// This file is `start`: it makes a lane with its worktree, or recovers a lane that has lost its worktree.
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { collidesWith } from "../checkout/obstacles.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
@@ -109,7 +110,7 @@ export async function orphans({ repo }: Context, refs: Refs, listed?: Worktree[]
   return [...new Set([...recorded.map(({ name }) => name), ...missing])].sort();
 }
 
-export interface LaneRequest {
+export interface LaneToStart {
   name: string;
   base?: string;
   /** Absolute. */
@@ -122,7 +123,7 @@ export interface LaneRequest {
 export async function startLane(
   context: Context,
   target: Target,
-  request: LaneRequest,
+  request: LaneToStart,
 ): Promise<StartedLane> {
   const { repo } = context;
   const { name, recover, noSetup } = request;
@@ -234,7 +235,7 @@ async function originOf(
   context: Context,
   refs: Refs,
   target: Target,
-  { name, base }: LaneRequest,
+  { name, base }: LaneToStart,
 ): Promise<Pick<LaneRecord, "base" | "isFresh">> {
   const remote = refs.tips.get(remoteRef(target, name));
   if (remote) {
@@ -260,7 +261,7 @@ async function attach(
   found: string[],
   tip?: string,
 ): Promise<void> {
-  // Its index may hold staged work.
+  // Reuse the admin folder of the missing worktree, because its index may hold staged work.
   const registered = missing.find((worktree) => worktree.path === path) ?? missing[0];
   if (registered) {
     await refillWorktree(context.repo, { path, gitDir: registered.gitDir });

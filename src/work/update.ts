@@ -41,7 +41,7 @@ import {
   conflictOf,
   type Incoming,
   laneConflict,
-  mergeMessage,
+  laneMergeMessage,
   openLaneMerge,
   resumeLaneMerge,
 } from "./lane_merge.ts";
@@ -96,7 +96,8 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
   const lane = lanes[0];
   if (!lane?.hasBranch || lanes.length > 1) throw unknownLane(refs, word);
   const isDetached = isDetachedLane(lane.name);
-  // A branch in review may go on, and so may one whose conflict a landing waits at. The next `land` takes it from there.
+  // Two kinds of open landing allow an update of their branch: one in review, and one that waits at this lane's
+  // conflict.
   refuseHeldLanes(
     (await listLandings(context, refs, "open")).filter((one) =>
       isDetached || (one.phase !== "review" && laneInConflict(one) !== lane.name)
@@ -146,7 +147,7 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
 export interface MergeInOptions {
   /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
   copied?: string | null;
-  /** Without it, no rule, remembered resolution or `resolve` command is tried. */
+  /** If this is absent, no rule, remembered resolution or `resolve` command is tried. */
   rules?: Pick<RulesOptions, "target" | "forgets">;
   asks?: boolean;
   noVerify?: boolean;
@@ -256,7 +257,7 @@ async function mergeAnew(
     }
     const isWhole = ruling ? ruling.left.length === 0 && ruling.files.length > 0 : merge.isClean;
     const { tree } = ruling ?? merge;
-    const message = await mergeMessage({ context, lane, noVerify: noVerify || !isWhole }, incoming);
+    const message = await laneMergeMessage({ context, lane, noVerify: noVerify || !isWhole }, incoming);
     const commit = { parents: [from, incoming.tip], tree, message };
     to =
       must((await (isWhole ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])

@@ -1,8 +1,8 @@
 // Formats the status of a staged change, and the roadmap, as text.
 import { basename } from "../../deps.ts";
-import type { ChangeStatus } from "../../status/change.ts";
-import type { RoadmapPhase } from "../../status/documents.ts";
-import type { Mismatch } from "../../status/slices.ts";
+import type { ChangeStatus } from "../../status/change/change.ts";
+import type { RoadmapPhase } from "../../status/change/documents.ts";
+import type { Mismatch } from "../../status/change/slices.ts";
 import { count, listed } from "../../system/text.ts";
 
 const LONGEST_QUOTE = 200;

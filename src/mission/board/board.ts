@@ -120,7 +120,7 @@ export async function missionBoard(options: MissionOptions = {}): Promise<Board>
   );
 }
 
-/** The next command is found by audits and merges, whose objects must not stay. */
+/** Finding the next command runs audits and merges. The objects that they write are thrown away. */
 function withReader<T>(
   { repo, options, warnings }: Context,
   work: (reader: MissionReader) => Promise<T>,

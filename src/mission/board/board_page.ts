@@ -10,15 +10,15 @@ class Markup {
   constructor(readonly source: string) {}
 }
 
-type Part = Markup | string | number | Part[];
+type MarkupPart = Markup | string | number | MarkupPart[];
 
-function rendered(part: Part): string {
+function rendered(part: MarkupPart): string {
   if (Array.isArray(part)) return part.map(rendered).join("");
   if (part instanceof Markup) return part.source;
   return printable(String(part)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-function markup(strings: TemplateStringsArray, ...parts: Part[]): Markup {
+function markup(strings: TemplateStringsArray, ...parts: MarkupPart[]): Markup {
   return new Markup(strings.map((text, at) => text + rendered(parts[at] ?? "")).join(""));
 }
 

@@ -1,5 +1,5 @@
-// The command that the board and `status` suggest for a mission. It first passes the checks that the command itself
-// makes. It never approves or rejects, because agents follow suggestions literally.
+// The command that the board and `status` suggest for a mission. A command is suggested only if its own checks pass.
+// Approving and rejecting are never suggested, because agents follow suggestions literally.
 import { hasCode, HoldfastError } from "../../system/errors.ts";
 import { missionCommand } from "../command.ts";
 import { droppable, refuseUncommittedWork } from "../drop/drop.ts";
@@ -64,7 +64,7 @@ async function dueCommand(mission: Mission): Promise<string> {
   if (toStart) return mission.command("start", toStart);
   const [canceled] = mission.awaitingDrop();
   if (canceled) return await dropCommand(mission, canceled);
-  // What is left has a holder or is blocked, and `start` would refuse anyone else.
+  // Each remaining package is held or blocked, so `mission start` would refuse another actor.
   const underWay = left.find((wp) => log.stateOf(wp) !== "planned") ?? left[0];
   return mission.command("show", underWay ?? "");
 }

@@ -18,13 +18,13 @@ import { count, listed, quote, randomId, short } from "../../system/text.ts";
 import { LANE_MERGE } from "../../work/lane_merge.ts";
 import { mergeIntoLane } from "../../work/update.ts";
 import { hasPassed, isClosed } from "../files/states.ts";
-import { reviewedCommit } from "../landing/lane_commits.ts";
-import { type KnownLane, type LaneGraph, laneIdOf } from "../landing/lane_graph.ts";
-import { readReview } from "../landing/unreviewed.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, withWriter, type Writer } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
 import { chooseMission, type MissionOptions } from "../reader.ts";
+import { reviewedCommit } from "../review/lane_commits.ts";
+import { type KnownLane, type LaneGraph, laneIdOf } from "../review/lane_graph.ts";
+import { readReviewCoverage } from "../review/unreviewed.ts";
 import { laneFields } from "../work/move.ts";
 import { dropContext } from "../work/workspace.ts";
 import { proveRewrite } from "./rewrite_proof.ts";
@@ -46,7 +46,7 @@ export interface DroppedPackage {
   package: string;
   /** The lanes that were written anew without its commits. */
   rewritten: string[];
-  /** The packages that went back to `for_review`, because what was approved had those commits. */
+  /** The packages that went back to `for_review`, because their approved commit held the dropped commits. */
   toReview: string[];
   /** The branches that went into the trash: its own lane, and each rewritten lane as it was. */
   trashed: string[];
@@ -60,7 +60,7 @@ export interface DroppedPackage {
 export interface CanceledWork {
   graph: LaneGraph;
   commits: Set<string>;
-  /** The lanes that have some of them, and a package that is yet to land. */
+  /** The lanes that hold some of the canceled commits, and also have a package that has yet to land. */
   holders: KnownLane[];
   /** The packages whose approved commit has some of them. */
   approvals: string[];
@@ -68,7 +68,7 @@ export interface CanceledWork {
 
 export async function canceledWork(mission: Mission, wp: string): Promise<CanceledWork> {
   const { log } = mission;
-  const { graph, unreviewed } = await readReview(mission);
+  const { graph, unreviewed } = await readReviewCoverage(mission);
   const commits = new Set(unreviewed.filter((commit) => commit.wp === wp).map(({ oid }) => oid));
   const hasAny = (tip: string | null): boolean => [...graph.reach([tip])].some((oid) => commits.has(oid));
   const approvals = mission.packageIds().filter((id) =>
@@ -216,8 +216,8 @@ function keptPrefix({ slug }: Mission): string {
 }
 
 /**
- * The events come first: after them, no new commit can be mistaken for the dropped package's. The caller holds the
- * ledger's lock, so no review falls between the two.
+ * Records the drop in the log, then rewrites the lanes. In that order, no new commit can be mistaken for the dropped
+ * package's. The caller holds the ledger's lock, so no review is recorded between the two steps.
  */
 async function recordAndRewrite(
   { mission, commit }: Writer,
@@ -277,7 +277,7 @@ async function recordAndRewrite(
   return { rewritten: holders.map(({ branch }) => branch), toReview: approvals };
 }
 
-/** A lane that cannot go, such as one with uncommitted work, is kept. That holds nobody up. */
+/** Moves the branches to the trash. A lane with uncommitted work or the like is kept, and the drop still succeeds. */
 async function trashBranches(
   mission: Mission,
   wp: string,
@@ -289,7 +289,7 @@ async function trashBranches(
   const trash = async (lanes: string[], dryRun = false): Promise<Pick<DroppedPackage, "trashed" | "id">> => {
     if (lanes.length === 0) return { trashed: [], id: null };
     const target = mission.homeBranch().branch;
-    // The user has seen and confirmed this as part of the whole plan.
+    // The user has already confirmed this removal, as part of the whole plan.
     const { dropped, id, warnings } = await drop(
       { ...options, confirm: undefined, onProgress: undefined, lanes, target, dryRun },
       {},

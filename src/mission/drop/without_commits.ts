@@ -13,8 +13,8 @@ function isRevert({ author }: Commit): boolean {
 }
 
 /**
- * For each unbroken run of `unwanted` commits in `history`, newest first: a commit on top of it that takes it back.
- * The same run always gets the same id, so a lane that has merged one is not asked to again.
+ * Writes one revert commit on top of each unbroken run of `unwanted` commits in `history`, newest run first. The same
+ * run always gets the same revert id, so a lane never has to merge a revert twice.
  */
 export async function revertsOf(
   repo: Repository,
@@ -46,7 +46,7 @@ export class Rewriter {
     private readonly who: Signatures,
   ) {}
 
-  /** What stands for `oid` in the new history. */
+  /** The commit that replaces `oid` in the new history. */
   copyOf(oid: string): string {
     return this.copies.get(oid) ?? oid;
   }
@@ -90,7 +90,7 @@ export class Rewriter {
     return await this.write({ parents: [ours, theirs], message, ...await this.resolved(merged, finalTree) });
   }
 
-  /** The merged tree, with each path that conflicts as the lane has it in the end. */
+  /** The merged tree. Each path that conflicts gets its content from the lane's final tree. */
   private async resolved({ tree, conflicts }: MergeAnswer, finalTree: string): Promise<Partial<NewCommit>> {
     const [changes = []] = conflicts.length > 0 ? await diffTrees(this.repo, [[tree, finalTree]]) : [];
     return { tree, edits: changes.filter(({ path }) => conflicts.includes(path)) };

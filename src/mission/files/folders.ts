@@ -16,7 +16,7 @@ import { PACKAGE_FILE } from "./packages.ts";
 import { sizeLimit, type SourceFile } from "./source_file.ts";
 
 /** Where a mission's folder is read: a branch or a detached commit, and its checkout if it has one. */
-export interface Place {
+export interface MissionPlace {
   /** Null for a detached HEAD. */
   branch: string | null;
   /** Null before the first commit. */
@@ -26,7 +26,7 @@ export interface Place {
 
 /** One mission's folder at one place. */
 export interface Folder {
-  place: Place;
+  place: MissionPlace;
   /** From the repository's root. */
   path: string;
   /** By name within the folder. */
@@ -67,11 +67,11 @@ export async function committedFolders(
 export async function copiesOf<Name extends string>(
   repo: Repository,
   path: string,
-  places: Record<Name, Place>,
+  places: Record<Name, MissionPlace>,
 ): Promise<Record<Name, Folder>> {
   const folders = await committedFolders(
     repo,
-    Object.values<Place>(places).map((place) => ({ place, path })),
+    Object.values<MissionPlace>(places).map((place) => ({ place, path })),
   );
   const named = Object.keys(places).map((name, at) => [name, folders[at]]);
   return Object.fromEntries(named);

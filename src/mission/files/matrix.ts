@@ -14,7 +14,7 @@ import {
 } from "./source_file.ts";
 import { VERDICTS } from "./states.ts";
 
-type Files = ReadonlyMap<string, SourceFile>;
+type MatrixFiles = ReadonlyMap<string, SourceFile>;
 
 export interface IssueRow {
   issue: string;
@@ -43,7 +43,7 @@ export function openIssues({ issues }: { issues: IssueRow[] }): string[] {
   return [...new Set(issues.filter(isOpenVerdict).map(({ issue }) => issue))];
 }
 
-export function parseMatrix(files: Files): IssueRow[] {
+export function parseMatrix(files: MatrixFiles): IssueRow[] {
   const [json, markdown] = [files.get(MATRIX), files.get(OLD_MATRIX)];
   if (json) {
     return Object.entries(jsonMatrix(json).rows).map(([issue, row]) => ({
@@ -112,7 +112,7 @@ function tablesOf(file: SourceFile): Table[] {
 }
 
 /** The matrix's new text with one row set, in the format that the mission already uses. */
-export function withVerdict(files: Files, { issue, verdict, evidence }: IssueRow): FileTexts {
+export function withVerdict(files: MatrixFiles, { issue, verdict, evidence }: IssueRow): FileTexts {
   const [json, markdown] = [files.get(MATRIX), files.get(OLD_MATRIX)];
   if (markdown && !json) return { [OLD_MATRIX]: withTableRow(markdown, { issue, verdict, evidence }) };
   const matrix = json ? jsonMatrix(json) : { schema_version: MATRIX_VERSION, rows: {} };

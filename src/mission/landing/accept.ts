@@ -17,8 +17,8 @@ import { actorOf, refuseUncommitted, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
 import { coveredBy } from "../planning/owned_files.ts";
 import { chooseMission, type MissionOptions } from "../reader.ts";
+import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "../review/lane_commits.ts";
 import { sortByOccurrenceMap, type SortedFile } from "../work/bulk_edit.ts";
-import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "./lane_commits.ts";
 
 /** What {@linkcode acceptMission} takes. */
 export interface AcceptOptions extends MissionOptions {
@@ -105,7 +105,7 @@ export function refuseUnfinished(mission: Mission): void {
   throw refusal(
     "not-approved",
     message,
-    ...mission.waysPast(mission.awaitingDrop()),
+    ...mission.dropRemedies(mission.awaitingDrop()),
     remedy(mission.command("board"), "see what is left"),
     ...mission.packageIds().some((wp) => mission.log.stateOf(wp) === "approved")
       ? [remedy(`To land what is approved, and go on: ${missionCommand(mission, "land", "--approved")}`)]

@@ -1,5 +1,5 @@
-// Brings the coordination branch onto the target: as a lane of the landing, and then, to "carry" whatever was
-// written to it during the landing, in one more commit.
+// Brings the coordination branch onto the target. The branch lands as one of the landing's lanes. Whatever was
+// written to the branch during the landing is then "carried" to the target, in one more commit.
 import type { LaneTip } from "../../audit/lanes.ts";
 import { addTrailers } from "../../audit/trailers.ts";
 import { commonAncestor, isAncestor, lookUpCommits, readCommits } from "../../git/commits.ts";
@@ -51,7 +51,10 @@ export async function ledgerLane(mission: Mission, target: string): Promise<Lane
   return isOnlyRows ? [] : [mission.laneAt(name, tip)];
 }
 
-/** Carries the branch's new commits to the target, and lists it for removal. Returns why it must stay. */
+/**
+ * Carries the coordination branch's new commits to the target, and lists the branch for removal. Returns any reason
+ * to keep the branch.
+ */
 export async function carryLedger(
   context: Context,
   slug: string,

@@ -12,11 +12,16 @@ import { byTime } from "../files/events.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import type { Mission } from "../mission.ts";
 import { inDependencyOrder } from "../planning/graph.ts";
+import { laneTip, reviewedCommit } from "../review/lane_commits.ts";
+import {
+  packagesOf,
+  readReviewCoverage,
+  type ReviewCoverage,
+  unreviewedBelow,
+} from "../review/unreviewed.ts";
 import { refuseUnfinished } from "./accept.ts";
 import { noCommits, refuseCanceledWork, refuseUnapproved } from "./claim_refusals.ts";
 import { auditDone, type DoneWork } from "./done.ts";
-import { laneTip, reviewedCommit } from "./lane_commits.ts";
-import { packagesOf, readReview, type Review, unreviewedBelow } from "./unreviewed.ts";
 
 export interface MissionClaim {
   /** In dependency order. */
@@ -25,9 +30,9 @@ export interface MissionClaim {
   excluded: Exclusion[];
   /** The packages that the landing makes done. */
   packages: string[];
-  /** The packages that are neither done nor canceled after it. If there are any, the mission goes on. */
+  /** The packages that are neither done nor canceled after the landing. If there are any, the mission goes on. */
   remaining: string[];
-  /** What the user should be told of it. */
+  /** What the user should be told about the claim. */
   warnings: string[];
 }
 
@@ -38,14 +43,14 @@ export interface ClaimOptions {
   approved?: boolean;
   /** `--unreviewed`: also takes the work of packages that are not approved. */
   unreviewed?: boolean;
-  /** The lanes of a landing that is planned already. A commit added to one since keeps the lane, and is not refused. */
+  /** The lanes of a landing that is already planned. A lane with a newer commit lands as planned, and is kept. */
   planned?: readonly LaneTip[];
 }
 
 /** What each step of deriving a claim reads. */
 interface Inputs extends ClaimOptions {
   mission: Mission;
-  review: Review;
+  review: ReviewCoverage;
 }
 
 export async function deriveClaim(mission: Mission, options: ClaimOptions): Promise<MissionClaim> {
@@ -54,7 +59,7 @@ export async function deriveClaim(mission: Mission, options: ClaimOptions): Prom
   const ledger = mission.ledgerBranch();
   refuseOpenMerge(mission);
   if (!options.approved && !options.unreviewed) refuseUnfinished(mission);
-  const review = await readReview(mission, { target: options.target });
+  const review = await readReviewCoverage(mission, { target: options.target });
   const inputs = { ...options, mission, review };
 
   const approved = mission.packageIds().filter((wp) => log.stateOf(wp) === "approved");
@@ -149,7 +154,7 @@ function waitsFor(mission: Mission, wp: string, dependencies: string[]): Holdfas
   return refusal(
     "dependencies",
     `${wp} waits for ${mission.log.withStates(dependencies)}.`,
-    ...mission.waysPast(dependencies),
+    ...mission.dropRemedies(dependencies),
     remedy(mission.command("board"), "see what is left"),
   );
 }
@@ -180,7 +185,10 @@ async function approvedHead(inputs: Inputs, lane: Lane): Promise<LaneTip> {
   return head;
 }
 
-/** The lane's tip. Its last approved commit if the branch is gone, or another package has gone on from there. */
+/**
+ * The commit to land for a lane: its tip, or its last approved commit if the branch is gone or holds a later
+ * package's work.
+ */
 async function headOf(
   { mission, review, planned, approved, unreviewed }: Inputs,
   lane: Lane,
@@ -209,7 +217,7 @@ async function headOf(
 }
 
 /** The canceled packages' commits, by lane. The verifier also refuses a copy of one. */
-function canceledWork({ unreviewed }: Review): Exclusion[] {
+function canceledWork({ unreviewed }: ReviewCoverage): Exclusion[] {
   const commits = unreviewed.filter(({ isCanceled, isFormer, parents }) =>
     isCanceled && !isFormer && parents.length < 2
   );

@@ -6,8 +6,8 @@ import { type HoldfastError, must, refusal, type Remedy, remedy } from "../../sy
 import { listed, short } from "../../system/text.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import type { Mission } from "../mission.ts";
-import { hasOwnCommits, laneTip } from "./lane_commits.ts";
-import { described, packagesOf, type Review, unreviewedBelow } from "./unreviewed.ts";
+import { hasOwnCommits, laneTip } from "../review/lane_commits.ts";
+import { described, packagesOf, type ReviewCoverage, unreviewedBelow } from "../review/unreviewed.ts";
 
 export function noCommits(mission: Mission, wp: string): HoldfastError {
   const hasBranch = laneTip(mission, mission.laneOf(wp)) !== null;
@@ -22,7 +22,7 @@ export function noCommits(mission: Mission, wp: string): HoldfastError {
   );
 }
 
-export function refuseCanceledWork(mission: Mission, review: Review, { name, tip }: LaneTip): void {
+export function refuseCanceledWork(mission: Mission, review: ReviewCoverage, { name, tip }: LaneTip): void {
   const canceled = unreviewedBelow(review, tip).filter(({ isCanceled, isMergedIn }) =>
     isCanceled && !isMergedIn
   );
@@ -41,7 +41,7 @@ export function refuseCanceledWork(mission: Mission, review: Review, { name, tip
 /** Refuses unless the lane at `tip` has each approved commit of its packages, and nothing else that needs a review. */
 export async function refuseUnapproved(
   mission: Mission,
-  review: Review,
+  review: ReviewCoverage,
   lane: Lane,
   { name, tip }: LaneTip,
 ): Promise<void> {

@@ -17,10 +17,10 @@ import type { NewEvent } from "../ledger/append.ts";
 import { actorOf, commitFiles, refuseUncommitted, withBranchLocked } from "../ledger/writer.ts";
 import type { BranchPlace, Mission } from "../mission.ts";
 import { chooseMission, type MissionOptions } from "../reader.ts";
+import { laneTip } from "../review/lane_commits.ts";
 import { laneFields } from "../work/move.ts";
 import { flattenedMeta } from "./carry.ts";
 import { approvalOf } from "./done.ts";
-import { laneTip } from "./lane_commits.ts";
 
 /** What {@linkcode closeMission} takes. */
 export interface CloseOptions extends MissionOptions {
@@ -169,7 +169,7 @@ function commitOf(mission: Mission, wp: string): string | null {
   if (history.every(({ to }) => to === "planned")) return null;
   const recorded = history.flatMap(({ laneHead }) => laneHead ?? []);
   const isApproved = mission.log.stateOf(wp) === "approved";
-  // In a lane that goes on with another package, later commits are that one's.
+  // If the lane went on with another package, the commits after the approval belong to that other package.
   const isLast = mission.laneOf(wp)?.packages.findLast((id) => mission.log.stateOf(id) !== "planned") === wp;
   const tip = (isApproved && !isLast ? recorded.at(-1) : null) ?? laneTip(mission, mission.laneOf(wp)) ??
     recorded.at(-1);

@@ -13,8 +13,8 @@ import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, withWriter } from "../ledger/writer.ts";
 import { lostLedger, type Mission } from "../mission.ts";
 import { MissionReader } from "../reader.ts";
+import { reviewedCommit } from "../review/lane_commits.ts";
 import { laneFields } from "../work/move.ts";
-import { reviewedCommit } from "./lane_commits.ts";
 
 export interface DoneWork {
   wp: string;

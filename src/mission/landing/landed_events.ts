@@ -38,7 +38,7 @@ export async function doneEvents(
   });
 }
 
-/** Events that revert each `done` of the landing that is still its package's last word. */
+/** Events that revert each `done` event of the landing, unless its package has moved since. */
 export async function undoneEvents(mission: Mission, journal: Journal): Promise<NewEvent[]> {
   const actor = await actorOf(mission.repo);
   return [...mission.log.histories.keys()]

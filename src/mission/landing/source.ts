@@ -20,8 +20,8 @@ import { MissionReader } from "../reader.ts";
 import { dropContext } from "../work/workspace.ts";
 import { carryLedger, flattenedMeta, ledgerLane } from "./carry.ts";
 import { type ClaimOptions, deriveClaim, type MissionClaim } from "./claim.ts";
-import { isLedgerMove } from "./hooks.ts";
 import { doneEvents, doneToRecord, recordDone, takeBackRecordedDone, undoneEvents } from "./landed_events.ts";
+import { isLedgerMove } from "./plain_commands.ts";
 
 export async function openMissionSource(context: Context, name: string): Promise<ClaimSource> {
   const reader = await MissionReader.open(context);

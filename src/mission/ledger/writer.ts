@@ -43,12 +43,12 @@ export interface Writer {
 }
 
 /** Which branch to write. `adopting` is the target, with the user's uncommitted files included. */
-export type Side = "ledger" | "target" | "adopting";
+export type BranchToWrite = "ledger" | "target" | "adopting";
 
 /** Locks the branch that `side` names, reads the mission again, and runs `work` under that lock. */
 export async function withWriter<T>(
   { reader: first, slug }: ChosenMission,
-  side: Side,
+  side: BranchToWrite,
   work: (writer: Writer) => T | Promise<T>,
 ): Promise<T> {
   const { context } = first;

@@ -36,15 +36,15 @@ export function buildersOf(log: EventLog, wp: string): string[] {
 }
 
 /**
- * Only a person can know that an agent is dead, so this is advice with a condition, and not a command to run.
- * There is none for a review of the actor's own work, which it may not take.
+ * Advice on taking a package from its holder. It is no command to run, because only a person can know that an agent
+ * is dead. An actor gets no such advice for the review of its own work.
  */
 export function takeOverAdvice(mission: Mission, wp: string, actor: string): Remedy[] {
   const isReview = mission.log.stateOf(wp) === "in_review";
   if (isReview && buildersOf(mission.log, wp).includes(actor)) return [];
   const review = isReview ? ["--review"] : [];
   const holder = holderOf(mission.log, wp) ?? "";
-  // Every idle agent gets this advice. Without `--from`, the second to follow it would rob the first.
+  // Every idle agent gets this advice. Without `--from`, a second agent would take the package from the first.
   const command = mission.command("next", wp, ...review, "--take-over", "--from", holder, "--actor", actor);
   return [remedy(`If ${holder} has stopped for good, and only then: ${command}`)];
 }

@@ -2,11 +2,11 @@
 import { type HoldfastError, refusal, remedy, usageError } from "../../system/errors.ts";
 import { listed, short } from "../../system/text.ts";
 import { hasPassed, isClosed, MOVES, type PackageState, stateNamed, STATES } from "../files/states.ts";
-import { hasOwnCommits, laneTip } from "../landing/lane_commits.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
 import { chooseMission, type MissionOptions } from "../reader.ts";
+import { hasOwnCommits, laneTip } from "../review/lane_commits.ts";
 import { buildersOf, heldByAnother, holderOf } from "./holder.ts";
 import { uncommittedIn } from "./package_work.ts";
 
@@ -152,7 +152,7 @@ async function refuseOthersMove(
 /** Warns of work that a hand-in leaves out, and of commits that an approval takes in after the review began. */
 async function warnOfUnseenWork(
   mission: Mission,
-  { wp, from, to }: Move,
+  { wp, from, to }: PackageMove,
   head: string | null,
 ): Promise<void> {
   const { warn } = mission.context;
@@ -182,7 +182,7 @@ function missingFlag(message: string, flag: string): HoldfastError {
   return refusal("move-incomplete", message, remedy(`Run the same command again with ${flag}.`));
 }
 
-type Move = Pick<MoveOptions, "reason" | "reviewRef"> & {
+type PackageMove = Pick<MoveOptions, "reason" | "reviewRef"> & {
   wp: string;
   actor: string;
   from: PackageState;
@@ -191,7 +191,7 @@ type Move = Pick<MoveOptions, "reason" | "reviewRef"> & {
 
 async function refuseUnlessAllowed(
   mission: Mission,
-  { wp, from, to, actor, reason, reviewRef }: Move,
+  { wp, from, to, actor, reason, reviewRef }: PackageMove,
 ): Promise<void> {
   const need = from === to ? "review" : MOVES[from][to];
   if (!need) {
@@ -235,7 +235,7 @@ export function refuseUnmetDependencies(mission: Mission, wp: string): void {
   throw refusal(
     "dependencies",
     `${wp} cannot start until its dependencies are approved or done: ${mission.log.withStates(unmet)}.`,
-    ...mission.waysPast(unmet),
+    ...mission.dropRemedies(unmet),
     remedy(mission.command("board"), "see which packages can start"),
   );
 }

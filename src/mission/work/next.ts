@@ -3,14 +3,14 @@
 import { EXIT, explained, refusal, remedy, usageError } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { openRejection } from "../files/rejections.ts";
-import { laneTip } from "../landing/lane_commits.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
 import type { ChosenMission, MissionOptions } from "../reader.ts";
+import { laneTip } from "../review/lane_commits.ts";
 import { buildersOf, holderOf } from "./holder.ts";
 import { eventsToHold, laneFields } from "./move.ts";
-import { type Asker, nothingReady } from "./nothing_ready.ts";
+import { type IdleActor, nothingReady } from "./nothing_ready.ts";
 import { workplaceOf } from "./package_work.ts";
 import { mostUnblockingFirst, readyPackages, waitsFor } from "./readiness.ts";
 import { chooseForStart, refuseUnlessStartable, startAs, type StartedPackage } from "./start.ts";
@@ -37,7 +37,7 @@ export type NextPackage = Omit<StartedPackage, "lane" | "branch"> & {
   branch: string | null;
 };
 
-type Request = Asker & Pick<NextOptions, "package" | "takeOver" | "from">;
+type PackageQuery = IdleActor & Pick<NextOptions, "package" | "takeOver" | "from">;
 
 /** Claims a package for the actor, and readies its lane. Throws `nothing-ready` if there is none. */
 export async function nextPackage(options: NextOptions = {}): Promise<NextPackage> {
@@ -58,7 +58,7 @@ export async function nextPackage(options: NextOptions = {}): Promise<NextPackag
     return { mission, wp, commit: written };
   });
   const taken = await enterLane(chosen, claim, request).catch((thrown: unknown) => {
-    // The claim stands, so this is a job left open and not a refusal.
+    // The actor holds the package now, so the error has exit code 3 (job open), and not that of a refusal.
     const error = explained(thrown);
     const exitCode = claim.commit === null ? error.exitCode : EXIT.stopped;
     throw error.with({ exitCode }).withDetails({ mission: chosen.slug, package: claim.wp });
@@ -66,7 +66,7 @@ export async function nextPackage(options: NextOptions = {}): Promise<NextPackag
   return { ...taken, commit: taken.commit ?? claim.commit };
 }
 
-function choose(mission: Mission, request: Request): string {
+function choose(mission: Mission, request: PackageQuery): string {
   if (request.package !== undefined) return mission.packageNamed(request.package);
   const { own, free, others: held } = candidates(mission, request);
   const others = held.filter((wp) =>
@@ -86,7 +86,10 @@ function choose(mission: Mission, request: Request): string {
 }
 
 /** The packages that the actor could work on, best first: its own, the free ones, and those that others hold. */
-function candidates(mission: Mission, { actor, review }: Asker): Record<"own" | "free" | "others", string[]> {
+function candidates(
+  mission: Mission,
+  { actor, review }: IdleActor,
+): Record<"own" | "free" | "others", string[]> {
   const { log } = mission;
   const open = mission.unfinished().filter((wp) => waitsFor(mission, wp).length === 0);
   const inState = (...states: string[]): string[] =>
@@ -104,7 +107,7 @@ function candidates(mission: Mission, { actor, review }: Asker): Record<"own" | 
 }
 
 /** The events that make the actor the package's holder. None if it is the holder already. */
-function claimEvents(mission: Mission, wp: string, request: Request): NewEvent[] {
+function claimEvents(mission: Mission, wp: string, request: PackageQuery): NewEvent[] {
   const { actor, review } = request;
   if (review) refuseUnlessReviewable(mission, wp, actor);
   else refuseUnlessStartable(mission, wp);
@@ -129,7 +132,7 @@ function refuseUnlessReviewable(mission: Mission, wp: string, actor: string): vo
 async function enterLane(
   chosen: ChosenMission,
   { mission, wp }: { mission: Mission; wp: string },
-  { actor, review }: Request,
+  { actor, review }: PackageQuery,
 ): Promise<NextPackage> {
   const lane = mission.laneOf(wp);
   const { branch, worktree } = workplaceOf(mission, wp);

@@ -8,14 +8,14 @@ import { waitsFor } from "./readiness.ts";
 
 const MOST_LINES = 12;
 
-export interface Asker {
+export interface IdleActor {
   actor: string;
   /** Whether the actor asks for a package to review, and not for one to build. */
   review: boolean;
 }
 
 /** `hasOtherWork` says that the actor would get a package by asking for the other kind of work. */
-export function nothingReady(mission: Mission, asker: Asker, hasOtherWork: boolean): HoldfastError {
+export function nothingReady(mission: Mission, asker: IdleActor, hasOtherWork: boolean): HoldfastError {
   const { log, slug } = mission;
   const awaited = mission.unfinished().map((wp) => ({
     package: wp,
@@ -24,7 +24,7 @@ export function nothingReady(mission: Mission, asker: Asker, hasOtherWork: boole
     since: log.lastEvent(wp)?.at ?? null,
     waitsFor: waitsFor(mission, wp),
   })).sort((a, b) => Number(a.waitsFor.length > 0) - Number(b.waitsFor.length > 0));
-  // A drop sends packages back to review, so the agents must not leave before it.
+  // A pending `mission drop` may send packages back to review, so the mission does not count as finished yet.
   const finished = awaited.length === 0 && mission.packageIds().length > 0 &&
     mission.awaitingDrop().length === 0;
   const lines = [
@@ -39,7 +39,7 @@ export function nothingReady(mission: Mission, asker: Asker, hasOtherWork: boole
     .withDetails({ mission: slug, finished, awaited });
 }
 
-function situation(mission: Mission, wp: string, { actor }: Asker): string {
+function situation(mission: Mission, wp: string, { actor }: IdleActor): string {
   const { log } = mission;
   const [state, holder, others] = [log.stateOf(wp), holderOf(log, wp), waitsFor(mission, wp)];
   if (others.length > 0) return `waits for ${log.withStates(others)}`;
@@ -56,7 +56,7 @@ function closingRemedies(mission: Mission): Remedy[] {
   return mission.isOpen() ? [done, remedy(mission.command("board"), "shows how the mission lands")] : [done];
 }
 
-function remediesMeanwhile(mission: Mission, { actor, review }: Asker, hasOtherWork: boolean): Remedy[] {
+function remediesMeanwhile(mission: Mission, { actor, review }: IdleActor, hasOtherWork: boolean): Remedy[] {
   const { log } = mission;
   const left = mission.unfinished();
   const needsPlan = mission.packageIds().length === 0 ||
@@ -70,7 +70,7 @@ function remediesMeanwhile(mission: Mission, { actor, review }: Asker, hasOtherW
   const unblock = (wp: string): Remedy =>
     remedy(`Once ${wp} can go on: ${mission.command("start", wp, "--take-over", "--actor", actor)}`);
   return [
-    ...mission.waysPast(mission.awaitingDrop()),
+    ...mission.dropRemedies(mission.awaitingDrop()),
     ...hasOtherWork ? [otherWork] : [],
     ...needsPlan ? [remedy(mission.command("plan"), "gives every package its lane")] : [],
     remedy("Wait until one of these packages has moved, then run the same command again."),

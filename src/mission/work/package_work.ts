@@ -9,9 +9,9 @@ import type { Worktree } from "../../git/worktrees.ts";
 import { checkoutsOf } from "../../preflight.ts";
 import { isWithin } from "../../system/files.ts";
 import { hasPassed } from "../files/states.ts";
-import { foreignHeads, laneTip, pathsTouchedBy, startOf } from "../landing/lane_commits.ts";
 import type { Mission } from "../mission.ts";
 import { coveredBy } from "../planning/owned_files.ts";
+import { foreignHeads, laneTip, pathsTouchedBy, startEventOf } from "../review/lane_commits.ts";
 
 /** A file that a package has changed. */
 export interface ChangedFile {
@@ -39,7 +39,7 @@ export interface PackageWork {
 
 const NO_WORK: PackageWork = { base: null, head: null, commits: [], changes: [], mergedFiles: [] };
 
-export async function workOf(mission: Mission, wp: string): Promise<PackageWork> {
+export async function packageWorkOf(mission: Mission, wp: string): Promise<PackageWork> {
   const { repo } = mission;
   const found = mission.packages.get(wp);
   const isOwned = found?.isCodebaseWide ? () => true : coveredBy(found?.owned ?? []);
@@ -47,7 +47,7 @@ export async function workOf(mission: Mission, wp: string): Promise<PackageWork>
   if (!range) return NO_WORK;
   const { head, commits } = range;
   const plain = commits.filter(({ parents }) => parents.length < 2);
-  // The target has everyone's commits, so there a package is known only by the files that it owns.
+  // For a package that is built on the target, its commits are those that touch the files it owns.
   const isOnTarget = mission.worksOnTarget(wp);
   const counts = (path: string): boolean => isOnTarget ? isOwned(path) : true;
   const touched = (await pathsTouchedBy(repo, plain)).map((paths) => paths.filter(counts));
@@ -69,15 +69,17 @@ export async function workOf(mission: Mission, wp: string): Promise<PackageWork>
   };
 }
 
-/** The package's last commit, and the commits up to it that came from nowhere else, oldest first. */
+/**
+ * The package's last commit, and its own commits up to there, oldest first. Commits that were merged in are left out.
+ */
 async function rangeOf(mission: Mission, wp: string): Promise<{ head: string; commits: Commit[] } | null> {
   const { repo, log } = mission;
-  const [state, start, target] = [log.stateOf(wp), startOf(mission, wp), mission.home.place.tip];
+  const [state, start, target] = [log.stateOf(wp), startEventOf(mission, wp), mission.home.place.tip];
   if ((!start && state === "planned") || target === null) return null;
   const head = mission.worksOnTarget(wp) ? target : lastCommitOf(mission, wp);
   if (head === null || (await missingObjects(repo, [head])).length > 0) return null;
 
-  // Once the work is on the target, only the commit at which the package started sets it apart.
+  // Once the work is on the target, the commit at which the package started is the only lower bound of its commits.
   const isOnTarget = await isAncestor(repo, head, target);
   const startedAt = [start?.laneHead, start?.policy.target_head].find(isOid);
   const isStartKnown = startedAt !== undefined && (await missingObjects(repo, [startedAt])).length === 0;

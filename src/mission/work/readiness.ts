@@ -17,7 +17,7 @@ export function occupantsOf(mission: Mission, wp: string): string[] {
     const state = log.stateOf(other);
     if (other === wp || hasPassed(state) || isClosed(state)) return false;
     if (state === "in_progress" || state === "for_review" || state === "in_review") return true;
-    // One that cannot go on must not keep the lane from a package that it may be waiting for.
+    // A package with unmet dependencies does not occupy the lane: it may be waiting for `wp` itself.
     if (mission.unmetDependencies(other).length > 0) return false;
     return state === "claimed" || (hasBegun(other) && !hasBegun(wp));
   });

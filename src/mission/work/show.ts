@@ -6,7 +6,7 @@ import type { PackageState } from "../files/states.ts";
 import { modeWarnings } from "../planning/validate.ts";
 import type { MissionOptions } from "../reader.ts";
 import { buildersOf } from "./holder.ts";
-import { type PackageWork, uncommittedIn, workOf, workplaceOf } from "./package_work.ts";
+import { type PackageWork, packageWorkOf, uncommittedIn, workplaceOf } from "./package_work.ts";
 
 /** What {@linkcode showPackage} takes. */
 export interface ShowPackageOptions extends MissionOptions {
@@ -50,7 +50,7 @@ export async function showPackage(options: ShowPackageOptions): Promise<ShownPac
   const found = mission.packages.get(wp);
   const { branch, worktree } = workplaceOf(mission, wp);
   modeWarnings(found).forEach(mission.context.warn);
-  const [work, uncommitted] = await Promise.all([workOf(mission, wp), uncommittedIn(mission, wp)]);
+  const [work, uncommitted] = await Promise.all([packageWorkOf(mission, wp), uncommittedIn(mission, wp)]);
   return {
     mission: mission.slug,
     package: wp,

@@ -8,16 +8,16 @@ import { LOG, SNAPSHOT } from "../files/file_names.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import { openRejection, type Rejection } from "../files/rejections.ts";
 import type { PackageState } from "../files/states.ts";
-import { laneTip } from "../landing/lane_commits.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, refuseUncommitted, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
 import { modeWarnings } from "../planning/validate.ts";
 import { type ChosenMission, type MissionOptions, MissionReader } from "../reader.ts";
+import { laneTip } from "../review/lane_commits.ts";
 import { holderOf } from "./holder.ts";
 import { eventsToHold, laneFields, refuseUnmetDependencies } from "./move.ts";
 import { occupantsOf } from "./readiness.ts";
-import { prepareLane } from "./start_lane.ts";
+import { readyPackageLane } from "./start_lane.ts";
 import { clearHalfMadeLanes } from "./workspace.ts";
 
 /** What {@linkcode startPackage} takes. */
@@ -73,7 +73,7 @@ export async function startPackage(options: StartPackageOptions): Promise<Starte
   return await startAs(await chooseForStart(options), options);
 }
 
-/** Chooses the mission. With `recover`, it first clears what a killed start left, which git may choke on. */
+/** Chooses the mission. With `recover`, it first clears half-made worktrees, which can make git fail. */
 export async function chooseForStart(
   options: MissionOptions & { recover?: boolean },
 ): Promise<ChosenMission> {
@@ -83,19 +83,22 @@ export async function chooseForStart(
   return { reader, slug: await reader.choose(options.mission) };
 }
 
-interface StartRequest
+interface PackageToStart
   extends Pick<StartPackageOptions, "package" | "actor" | "recover" | "takeOver" | "forgetResolutions"> {
   /** False only gives the lane a worktree. Default: true, unless `recover` meets a package that cannot be started. */
   isBuilding?: boolean;
 }
 
-/** Starts of one package take turns, so the second finds the first one's claim before it touches the lane. */
-export function startAs(chosen: ChosenMission, request: StartRequest): Promise<StartedPackage> {
+/**
+ * Starts a package under that package's lock, so a second caller sees the first one's claim before it touches the
+ * lane.
+ */
+export function startAs(chosen: ChosenMission, request: PackageToStart): Promise<StartedPackage> {
   const lock = `the start of ${request.package.toUpperCase()} of ${chosen.slug}`;
   return withLock(chosen.reader.context, lock, randomId(), () => start(chosen, request));
 }
 
-async function start(chosen: ChosenMission, request: StartRequest): Promise<StartedPackage> {
+async function start(chosen: ChosenMission, request: PackageToStart): Promise<StartedPackage> {
   const { recover = false, takeOver, forgetResolutions } = request;
   const actor = await actorOf(chosen.reader.repo, request.actor);
   // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.
@@ -124,7 +127,7 @@ async function start(chosen: ChosenMission, request: StartRequest): Promise<Star
   const home = mission.homeBranch();
   const place = mission.worksOnTarget(wp)
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [], resolutions: [] }
-    : await prepareLane(mission, { wp, lane, recover, isBuilding, again, forgetResolutions }).catch(
+    : await readyPackageLane(mission, { wp, lane, recover, isBuilding, again, forgetResolutions }).catch(
       async (thrown: unknown) => {
         // A conflict or a failed setup is left in the lane for this actor, so nobody else may be given it.
         const error = explained(thrown);

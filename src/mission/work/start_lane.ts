@@ -11,11 +11,11 @@ import { short } from "../../system/text.ts";
 import { mergeIntoLane } from "../../work/update.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import { hasPassed } from "../files/states.ts";
-import { laneTip, reviewedCommit, upstreamPackages } from "../landing/lane_commits.ts";
 import type { Mission } from "../mission.ts";
+import { laneTip, reviewedCommit, upstreamPackages } from "../review/lane_commits.ts";
 import { contextPath, openWorktree, writeContext } from "./workspace.ts";
 
-export interface LaneStart {
+export interface PackageLaneOptions {
   wp: string;
   lane: Lane;
   recover: boolean;
@@ -26,9 +26,9 @@ export interface LaneStart {
   again(...flags: string[]): string;
 }
 
-export async function prepareLane(
+export async function readyPackageLane(
   mission: Mission,
-  { wp, lane, recover, isBuilding, again, forgetResolutions }: LaneStart,
+  { wp, lane, recover, isBuilding, again, forgetResolutions }: PackageLaneOptions,
 ): Promise<{ branch: string; path: string; merged: string[]; resolutions: ResolvedPath[] }> {
   const { context, repo, snapshot } = mission;
   const branch = mission.laneBranch(lane.id);

@@ -1,4 +1,5 @@
-// The trash: where removed worktrees wait, whole, until they are restored or expire.
+// This folder keeps the trash, where removed worktrees and replaced files wait until they are restored or expire.
+// This file has the trash's entries: one for each worktree.
 import fs from "node:fs";
 import { basename, dirname, join, relative, resolve } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
@@ -95,7 +96,7 @@ function translated(repo: Repository, entry: TrashEntry): TrashEntry {
   if (!isCopy && !isWithin(entry.path, oldRoot) && exists(dirname(entry.path))) return moved;
   const path = translate(entry.path);
   const isPathShared = isCopy && path === entry.path;
-  // Files beside a shared path are the original's.
+  // If both repositories would restore to this path, the folder at `elsewhere` belongs to the original repository.
   const elsewhere = isPathShared ? join(entry.folder, "files") : translate(entry.elsewhere);
   return { ...moved, path, elsewhere, isPathShared };
 }

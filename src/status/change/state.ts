@@ -1,7 +1,7 @@
 // Reads automaton's current.json: the active change, its stage, and the paths of its spec, design and plan.
-import { join } from "../deps.ts";
-import { isRecord, parseJson, printable } from "../system/text.ts";
-import type { Warn } from "./parts.ts";
+import { join } from "../../deps.ts";
+import { isRecord, parseJson, printable } from "../../system/text.ts";
+import type { Warn } from "../or_warn.ts";
 import { CURRENT_FILE, readInProject } from "./project.ts";
 
 export type Artifact = "spec" | "design" | "plan";

@@ -1,15 +1,15 @@
 // Summarises a staged change: its stage, which of its slices are done, and what to do next.
-import { dirname, join, relative, resolve } from "../deps.ts";
-import type { Commit } from "../git/commits.ts";
-import type { Repository } from "../git/repository.ts";
-import { isWithin } from "../system/files.ts";
-import { printable } from "../system/text.ts";
-import type { Artifact, ChangeState } from "./change_state.ts";
-import { evidenceOf, type PlanSlice, type Review, reviewOf, slicesOf } from "./documents.ts";
-import type { NextStep } from "./next_step.ts";
-import { orWarn, type Warn } from "./parts.ts";
-import { CURRENT_FILE, type Reading, readInProject } from "./project.ts";
+import { dirname, join, relative, resolve } from "../../deps.ts";
+import type { Commit } from "../../git/commits.ts";
+import type { Repository } from "../../git/repository.ts";
+import { isWithin } from "../../system/files.ts";
+import { printable } from "../../system/text.ts";
+import type { NextStep } from "../next_step.ts";
+import { orWarn, type Warn } from "../or_warn.ts";
+import { evidenceOf, type PlanReview, type PlanSlice, reviewOf, slicesOf } from "./documents.ts";
+import { CURRENT_FILE, type ProjectFile, readInProject } from "./project.ts";
 import { commitsOfChange, type Mismatch, mismatchesOf, reconcileSlices, type Slice } from "./slices.ts";
+import type { Artifact, ChangeState } from "./state.ts";
 
 /** Where a staged change stands. Paths are from the project's root. */
 export interface ChangeStatus {
@@ -36,7 +36,7 @@ export interface ChangeStatus {
   /** What holds the change up, in words. */
   blocked: string[];
   /** The engineering review, once there is a verdict. */
-  review: Review | null;
+  review: PlanReview | null;
   /** Stale pointers and absent artifacts, in words. */
   missing: string[];
   /** The change's next step. The status's own `next` may name something more urgent. */
@@ -59,7 +59,7 @@ export function isBeingBuilt({ stage }: Pick<ChangeState, "stage">): boolean {
   return stage === "execute" || stage === "verify";
 }
 
-export interface Project {
+export interface ChangeProject {
   root: string;
   repo: Repository | null;
   warn: Warn;
@@ -67,7 +67,7 @@ export interface Project {
   dirtyFiles(): Promise<string[]>;
 }
 
-export async function summariseChange(project: Project, state: ChangeState): Promise<ChangeStatus> {
+export async function summariseChange(project: ChangeProject, state: ChangeState): Promise<ChangeStatus> {
   const { name, stage, pointers } = state;
   const { loads = ALL, needs = [] } = STAGES.get(stage) ?? {};
   const missing = STAGES.has(stage) ? [] : [`${CURRENT_FILE} has the unknown stage "${stage}"`];
@@ -90,7 +90,8 @@ export async function summariseChange(project: Project, state: ChangeState): Pro
     : [null, []];
   const slices = reconcileSlices(planned, commits);
   const left = slices.filter(({ done }) => !done);
-  // A later slice that is done shows that a person has let the work go on.
+  // Only the checkpoint of the last finished slice counts: a later finished slice shows that a person passed the
+  // earlier ones.
   const last = slices.findLast(({ done }) => done);
   const checkpoint = stage === "execute" ? planned.find(({ id }) => id === last?.id)?.checkpoint : null;
   const next = nextOfChange(state, texts, left[0]);
@@ -122,7 +123,7 @@ export async function summariseChange(project: Project, state: ChangeState): Pro
 
 const isHeldUp = ({ status }: Slice): boolean => status === "blocked" || status === "needs-plan-correction";
 
-function readPointer({ root, warn }: Project, pointer: string): Reading {
+function readPointer({ root, warn }: ChangeProject, pointer: string): ProjectFile {
   const reading = readInProject(root, pointer);
   if (reading.kind === "outside" || reading.kind === "unreadable") {
     warn(printable(`${pointer} ${reading.problem}.`));
@@ -131,7 +132,12 @@ function readPointer({ root, warn }: Project, pointer: string): Reading {
 }
 
 /** Adds the evidence from the slice's own file, which the plan links to from its folder or the root. */
-function withDetail(project: Project, planPath: string, slice: PlanSlice, missing: string[]): PlanSlice {
+function withDetail(
+  project: ChangeProject,
+  planPath: string,
+  slice: PlanSlice,
+  missing: string[],
+): PlanSlice {
   if (slice.detail === null || /^\w+:\/\//.test(slice.detail)) return slice;
   const beside = readPointer(
     project,
@@ -145,7 +151,7 @@ function withDetail(project: Project, planPath: string, slice: PlanSlice, missin
 }
 
 async function readChangeCommits(
-  { root, repo, warn }: Project,
+  { root, repo, warn }: ChangeProject,
   spec: string | null,
 ): Promise<Commit[] | null> {
   if (!repo?.top) return null;

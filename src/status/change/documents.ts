@@ -1,6 +1,6 @@
 // Parses a staged change's Markdown files: the plan's slices, its review, and the roadmap's phases.
 
-interface Section {
+interface MarkdownSection {
   title: string;
   /** Its own lines, up to the next heading of any level. */
   lines: string[];
@@ -8,8 +8,8 @@ interface Section {
 }
 
 /** Splits Markdown at its headings. Fenced code blocks are left out, because they hold examples. */
-function sectionsOf(text: string): Section[] {
-  const sections: Section[] = [{ title: "", level: 0, lines: [] }];
+function sectionsOf(text: string): MarkdownSection[] {
+  const sections: MarkdownSection[] = [{ title: "", level: 0, lines: [] }];
   let fence: string | undefined;
   for (const line of text.split(/\r\n?|\n/)) {
     const marks = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
@@ -98,7 +98,7 @@ export function evidenceOf(detail: string): string | null {
 }
 
 /** The engineering review of a plan. */
-export interface Review {
+export interface PlanReview {
   /** `approved`, `approved_with_risks` or `needs_correction`. */
   verdict: string;
   /** What the review found good. */
@@ -110,7 +110,7 @@ export interface Review {
 }
 
 /** The plan's latest review. `recorded`, the verdict in the change's state, outranks the plan's own. */
-export function reviewOf(plan: string, recorded: string | null): Review | null {
+export function reviewOf(plan: string, recorded: string | null): PlanReview | null {
   const lines = matching(plan, /^Review:\s*Engineering\b/i).at(-1)?.lines ?? [];
   const verdict = recorded ?? firstWord(field(lines, "verdict"));
   if (verdict === null) return null;

@@ -12,7 +12,10 @@ export interface KnownLane {
   id: string;
   branch: string;
   packages: string[];
-  /** Where it stands: its branch, a detached HEAD in its worktree, or failing these, what its events name. */
+  /**
+   * The lane's current tips: its branch and any detached HEAD in its worktree, or else the commits that its events
+   * name.
+   */
   tips: string[];
   /** Where it stood before an amend, a rebase or a reset. */
   formerTips: string[];
@@ -62,8 +65,8 @@ export class LaneGraph {
   }
 
   /**
-   * Each commit with its lane, newest first. Lanes share commits, so it is the lane whose reflog shows that it made
-   * the commit, else the first in dependency order that has it.
+   * Each commit with its lane, newest first. A commit that several lanes have belongs to the lane whose reflog shows
+   * that it was made there, else to the first lane in dependency order.
    */
   laneCommits(): LaneCommit[] {
     if (this.commits.size === 0) return [];
@@ -84,7 +87,10 @@ export class LaneGraph {
   }
 }
 
-/** The lane that holds a package's commits. One that was deleted from the plan has it only in its events. */
+/**
+ * The lane that holds a package's commits. For a package that was deleted from the plan, only its events name the
+ * lane.
+ */
 export function laneIdOf(mission: Mission, wp: string): string | undefined {
   return mission.laneOf(wp)?.id ??
     namesIn(mission.log.historyOf(wp).map(({ policy }) => policy.lane_id)).at(-1);

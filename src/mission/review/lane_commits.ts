@@ -34,7 +34,10 @@ export function upstreamPackages(mission: Mission, wp: string): string[] {
   return inDependencyOrder(upstream, edges).reverse();
 }
 
-/** Every commit at which a package that `packages` build on was handed in or approved. Failing that, its lane's tip. */
+/**
+ * The commits at which the dependencies of `packages` were handed in or approved. For a dependency with no such
+ * event, its lane's tip.
+ */
 export function upstreamHeads(mission: Mission, packages: readonly string[]): string[] {
   return [...new Set(packages.flatMap((wp) => upstreamPackages(mission, wp)))].flatMap((wp) => {
     const moves = mission.log.historyOf(wp).filter(({ to }) => to === "approved" || to === "for_review");
@@ -49,14 +52,17 @@ export function commitsBeyond(repo: Repository, head: string, bases: readonly st
   return readCommits(repo, revisions, ["--no-merges", "--ignore-missing"]);
 }
 
-/** The event at which work on the package began. A claim comes before its lane has taken in its dependencies. */
-export function startOf({ log }: Mission, wp: string): Transition | undefined {
+/**
+ * The event at which work on the package began. `in_progress` is preferred, because at `claimed` the lane has not
+ * merged its dependencies yet.
+ */
+export function startEventOf({ log }: Mission, wp: string): Transition | undefined {
   return log.historyOf(wp).find(({ to }) => to === "in_progress") ?? log.historyOf(wp).find(isStart);
 }
 
 /** Whether the package has a commit of its own at `head`. */
 export async function hasOwnCommits(mission: Mission, wp: string, head: string): Promise<boolean> {
-  const start = startOf(mission, wp);
+  const start = startEventOf(mission, wp);
   const target = mission.homeBranch().tip;
   if (await isAncestor(mission.repo, head, target)) {
     if (start?.laneHead) return start.laneHead !== head;
@@ -70,7 +76,7 @@ export async function hasOwnCommits(mission: Mission, wp: string, head: string):
 /** The commits whose history is not the package's work: the target, the ledger, and the packages before it. */
 export async function foreignHeads(mission: Mission, wp: string, head: string): Promise<string[]> {
   const { log } = mission;
-  const start = startOf(mission, wp);
+  const start = startEventOf(mission, wp);
   const ledger = mission.ledger?.place.tip;
   const ledgerBase = ledger && !await isAncestor(mission.repo, head, ledger) ? [ledger] : [];
   const finishedBefore = (mission.laneOf(wp)?.packages ?? []).flatMap((other) => {

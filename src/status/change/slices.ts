@@ -1,7 +1,7 @@
 // Compares the slices in a staged change's plan with the commits that name them, as in "slice 2: …".
-import { type Commit, commitThatAdded, readCommits, subjectOf } from "../git/commits.ts";
-import { resolveCommit } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
+import { type Commit, commitThatAdded, readCommits, subjectOf } from "../../git/commits.ts";
+import { resolveCommit } from "../../git/refs.ts";
+import type { Repository } from "../../git/repository.ts";
 import type { PlanSlice } from "./documents.ts";
 
 /** How many of the latest commits to read if no commit added the spec. */

@@ -23,27 +23,27 @@ export interface UnreviewedCommit extends LaneCommit {
   isFormer: boolean;
 }
 
-export interface Review {
+export interface ReviewCoverage {
   graph: LaneGraph;
   /** Newest first. */
   unreviewed: UnreviewedCommit[];
-  /** Every commit that the target lacks and an approved commit has in its history. */
+  /** The approved commits and their ancestors, as far as the target lacks them. */
   belowApprovals: Set<string>;
 }
 
-export interface ReviewOptions {
-  /** The tip that a landing builds on. What it has, or the mission's own target has, needs no review. */
+export interface CoverageOptions {
+  /** The tip that a landing builds on. Commits in its history, or in that of the mission's target, need no review. */
   target?: string;
-  /** In place of both: a commit from before the target had the work. */
+  /** Replaces both of those tips: a commit from before the target had the work. */
   since?: string;
   /** Packages whose approval does not count, because the remote's ledger has taken it back. */
   rejected?: readonly string[];
 }
 
-export async function readReview(
+export async function readReviewCoverage(
   mission: Mission,
-  { target, since, rejected = [] }: ReviewOptions = {},
-): Promise<Review> {
+  { target, since, rejected = [] }: CoverageOptions = {},
+): Promise<ReviewCoverage> {
   const { branch, tip } = mission.home.place;
   const targets = [target, branch === mission.target ? tip : null].flatMap((oid) => oid ?? []);
   const graph = await LaneGraph.read(mission, since ? [since] : targets);
@@ -63,7 +63,9 @@ export async function readReview(
     const [approved, current] = [approvedIn(lane.packages), graph.reach(lane.tips)];
     const begun = begunPackages(mission, lane);
     const open = begun.filter((wp) => !passed.includes(wp));
-    const isWorkOf = open.length > 0 ? await workTest(mission, graph, lane, begun, commits) : () => false;
+    const isWorkOf = open.length > 0
+      ? await packageWorkTest(mission, graph, lane, begun, commits)
+      : () => false;
     const latest = begun.findLast((wp) => mission.log.stateOf(wp) !== "canceled") ?? begun.at(-1);
     for (const commit of commits) {
       const isFormer = !current.has(commit.oid);
@@ -86,7 +88,7 @@ export async function readReview(
 async function plainUpdates(
   mission: Mission,
   found: Commit[],
-  { graph, belowApprovals }: Omit<Review, "unreviewed">,
+  { graph, belowApprovals }: Omit<ReviewCoverage, "unreviewed">,
 ): Promise<Set<string>> {
   const done = mission.packageIds().filter((wp) => mission.log.stateOf(wp) === "done");
   const landed = done.flatMap((wp) => reviewedCommit(mission, wp) ?? []);
@@ -104,7 +106,7 @@ async function plainUpdates(
 }
 
 /** The unreviewed commits that `tip` has in its history. */
-export function unreviewedBelow({ graph, unreviewed }: Review, tip: string): UnreviewedCommit[] {
+export function unreviewedBelow({ graph, unreviewed }: ReviewCoverage, tip: string): UnreviewedCommit[] {
   const reached = graph.reach([tip]);
   return unreviewed.filter(({ oid }) => reached.has(oid));
 }
@@ -174,8 +176,11 @@ function madeDuring(mission: Mission, graph: LaneGraph, lane: KnownLane, wp: str
   }));
 }
 
-/** Tells whether a commit is the work of a package, in a lane that `begun` share. A doubtful commit is. */
-async function workTest(
+/**
+ * Returns a test for whether a commit is a package's work, in a lane that the packages `begun` share. In doubt, the
+ * test says yes.
+ */
+async function packageWorkTest(
   mission: Mission,
   graph: LaneGraph,
   lane: KnownLane,

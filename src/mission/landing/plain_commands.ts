@@ -1,4 +1,4 @@
-// What a plain `land`, `clean` or `update` asks about missions, besides the review gate.
+// What `land`, `clean` and `update` need to know about missions when no mission is named, apart from the review gate.
 import { changesBetween } from "../../git/diff.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Config } from "../../repo/config.ts";
@@ -7,8 +7,8 @@ import { must } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { LANES, LEDGER_FILES, META } from "../files/file_names.ts";
 import { MissionReader, parentOf } from "../reader.ts";
+import { readReviewCoverage, unreviewedBelow } from "../review/unreviewed.ts";
 import { approveAgain } from "./claim_refusals.ts";
-import { readReview, unreviewedBelow } from "./unreviewed.ts";
 
 /** Whether nothing but missions' status files changed between two commits. */
 export async function isLedgerMove(
@@ -50,7 +50,7 @@ export async function reportApprovals(context: Context, branch: string, hasConfl
     const approved = lane?.packages.filter((wp) => mission.log.stateOf(wp) === "approved") ?? [];
     const tip = reader.tipOf(branch);
     if (approved.length === 0 || tip === null) continue;
-    const late = unreviewedBelow(await readReview(mission), tip).filter(({ wp }) =>
+    const late = unreviewedBelow(await readReviewCoverage(mission), tip).filter(({ wp }) =>
       wp && approved.includes(wp)
     );
     const approval = `The approval of ${listed(approved)}`;

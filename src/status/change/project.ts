@@ -1,8 +1,8 @@
 // Finds the project folder that holds .agent/, and reads files in it. No path may lead outside it.
 import fs from "node:fs";
-import { dirname, join, resolve } from "../deps.ts";
-import { hasCode, messageOf } from "../system/errors.ts";
-import { exists, isWithin, lstat, realPath, refuseOversized } from "../system/files.ts";
+import { dirname, join, resolve } from "../../deps.ts";
+import { hasCode, messageOf } from "../../system/errors.ts";
+import { exists, isWithin, lstat, realPath, refuseOversized } from "../../system/files.ts";
 
 export const CURRENT_FILE = ".agent/.automaton/state/current.json";
 
@@ -20,11 +20,11 @@ export function findProject(cwd: string, top: string | null): string | null {
 }
 
 /** A file's text, or why there is none, worded to follow the file's name: "does not exist". */
-export type Reading =
+export type ProjectFile =
   | { kind: "read"; text: string }
   | { kind: "absent" | "outside" | "unreadable"; problem: string };
 
-export function readInProject(root: string, pointer: string): Reading {
+export function readInProject(root: string, pointer: string): ProjectFile {
   const outside = { kind: "outside", problem: "leads out of the project, and was not followed" } as const;
   const absent = { kind: "absent", problem: "does not exist" } as const;
   try {

@@ -4,7 +4,7 @@ import type { Commit } from "../../git/commits.ts";
 import { patchIds } from "../../git/diff.ts";
 import { branchRef, readReflogs } from "../../git/refs.ts";
 import type { Repository } from "../../git/repository.ts";
-import { foldersWithText } from "../../git/search.ts";
+import { foldersWithText } from "../../git/trees.ts";
 import type { Context } from "../../repo/context.ts";
 import { must, type Remedy, remedy } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
@@ -14,7 +14,13 @@ import { hasPassed } from "../files/states.ts";
 import { remoteRejections } from "../ledger/remote_ledger.ts";
 import type { Mission } from "../mission.ts";
 import { MissionReader } from "../reader.ts";
-import { described, packagesOf, readReview, type Review, type UnreviewedCommit } from "./unreviewed.ts";
+import {
+  described,
+  packagesOf,
+  readReviewCoverage,
+  type ReviewCoverage,
+  type UnreviewedCommit,
+} from "./unreviewed.ts";
 
 export async function findUnreviewed(context: Context, question: ReviewQuestion): Promise<Unreviewed[]> {
   const { target, since, lanes, asksRemote } = question;
@@ -22,7 +28,7 @@ export async function findUnreviewed(context: Context, question: ReviewQuestion)
   const found: Unreviewed[] = [];
   const missions = await reader.read(await slugsWithCommits(reader, target.tip), "committed");
   for (const mission of missions.filter(mayHaveUnreviewedWork)) {
-    let review = await readReview(mission, { target: target.tip, since });
+    let review = await readReviewCoverage(mission, { target: target.tip, since });
     const bringsApproved = lanes.some(({ commits }) =>
       commits.some(({ oid }) => review.belowApprovals.has(oid))
     );
@@ -30,9 +36,12 @@ export async function findUnreviewed(context: Context, question: ReviewQuestion)
         mission.home.place.branch === mission.target
       ? (await remoteRejections(mission)).packages
       : [];
-    if (rejected.length > 0) review = await readReview(mission, { target: target.tip, since, rejected });
+    if (rejected.length > 0) {
+      review = await readReviewCoverage(mission, { target: target.tip, since, rejected });
+    }
 
-    // What a merge brought in is held back with that merge. On its own branch it is free to land.
+    // A commit that came from outside the mission through a merge may land from its own branch. Only the merge is
+    // held back.
     const own = review.unreviewed.filter(({ isMergedIn }) => !isMergedIn);
     const originals = new Map([
       ...await copiesOf(mission, review, own, question),
@@ -48,7 +57,7 @@ export async function findUnreviewed(context: Context, question: ReviewQuestion)
         packages: packagesOf(work),
         commits: brought.map(({ oid }) => oid),
         reason: `it has ${whose(mission, work, rejected)}: ${described(brought, 3)}`,
-        remedies: waysOn(mission, name, work),
+        remedies: remediesFor(mission, name, work),
       });
     }
   }
@@ -86,7 +95,7 @@ function whose(mission: Mission, work: UnreviewedCommit[], rejected: string[]): 
   return `work of ${listed(packages) || "no package"} in the mission ${mission.slug}`;
 }
 
-function waysOn(mission: Mission, lane: string, work: UnreviewedCommit[]): Remedy[] {
+function remediesFor(mission: Mission, lane: string, work: UnreviewedCommit[]): Remedy[] {
   const [canceled] = packagesOf(work.filter(({ isCanceled }) => isCanceled));
   if (canceled === undefined) {
     return [remedy(mission.command("board"), "shows what has yet to be reviewed")];
@@ -102,14 +111,14 @@ function waysOn(mission: Mission, lane: string, work: UnreviewedCommit[]): Remed
  */
 async function copiesOf(
   mission: Mission,
-  { belowApprovals }: Review,
+  { belowApprovals }: ReviewCoverage,
   unreviewed: UnreviewedCommit[],
   { lanes, allowedPatches }: ReviewQuestion,
 ): Promise<Map<string, UnreviewedCommit>> {
   const isPlain = ({ oid, parents }: Commit): boolean =>
     parents.length === 1 && !allowedPatches.includes(oid);
   const known = new Set(unreviewed.map(({ oid }) => oid));
-  // A former commit of an approved package may be an approved change, from before a rebase.
+  // Skip a commit that a rebase replaced in an approved package: its copy may be the approved one.
   const suspects = unreviewed.filter((commit) =>
     isPlain(commit) && !(commit.isFormer && commit.wp !== null && hasPassed(mission.log.stateOf(commit.wp)))
   );
