@@ -2,7 +2,7 @@
 import { assert, assertEquals } from "@std/assert";
 import fs from "node:fs";
 import { AS_OTHER_USERS, handOver } from "../support/other_user.ts";
-import { exits, test } from "../support/sandbox.ts";
+import { BINARY, exits, findTool, test } from "../support/sandbox.ts";
 
 const pathOf = (result) => exits(0, result).json.path;
 
@@ -42,6 +42,18 @@ for (const name of ["app", "app.git"]) {
     landsAndComesBack(repo, repo.file(".worktrees/a"));
   }, AS_OTHER_USERS);
 }
+
+const CAN_MOUNT = findTool("unshare") &&
+  new Deno.Command("unshare", { args: ["-m", "true"] }).outputSync().success;
+
+test("the lane of a repository that is a mount point lies on that volume", (box) => {
+  box.repo();
+  const script = `mkdir app; mount -t tmpfs none app; git clone -q repo app; '${BINARY}' -C app start a`;
+  assertEquals(
+    exits(0, box.run("unshare", ["-m", "sh", "-ec", script])).stdout,
+    `${box.file("app/.worktrees/a")}\n`,
+  );
+}, { ignore: !CAN_MOUNT });
 
 test("a lane in .worktrees stays there through start --recover and undo, also once that folder is gone", (box) => {
   const repo = box.repo();
