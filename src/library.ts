@@ -42,7 +42,7 @@ export function land(options: Types.LandOptions = {}): Promise<Types.LandResult 
 
 /** Waits for a landing, and returns or throws what its own `land` does, also after it has ended. */
 export function wait(options: Types.WaitOptions = {}): Promise<Types.LandResult> {
-  return call(import("./landing/wait_for_merge.ts"), async ({ wait }) => wait(options, await extensions()));
+  return call(import("./landing/wait_command.ts"), async ({ wait }) => wait(options, await extensions()));
 }
 
 /** Runs the check on what would land, or on the target alone, and lands nothing. It throws if the check fails. */

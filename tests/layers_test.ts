@@ -53,7 +53,7 @@ const LAYERS = {
 };
 const ORDER = Object.keys(LAYERS);
 
-const layerOf = (file) => file.split("/")[0].replace("routes", "landing");
+const layerOf = (file) => file.split("/")[0];
 
 /** Static, dynamic and type imports alike. */
 function importsOf(sources, file) {

@@ -17,6 +17,7 @@ export const BLAME_NOTE = stateFormat({
   place: "logs/failed-HASH.json",
   version: 1,
   shape: fields({ tip: isText, outcome: isText, logName: isText }),
+  durable: false,
   holds: "The tip at which a lane or a target failed its check, for `status`.",
   until: "It passes, or `gc`",
   isExpired: isOld,

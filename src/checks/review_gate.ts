@@ -4,7 +4,7 @@ import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
 import { type Commit, readCommits } from "../git/commits.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import type { JournalLane, Request, UnreviewedWork } from "../records/journal.ts";
+import type { JournalLane, SavedOptions, UnreviewedWork } from "../records/journal.ts";
 import { leftOut } from "../records/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -38,7 +38,7 @@ export async function askGate(
   context: Context,
   gate: ReviewGate,
   { target, history, audits }: { target: Target; history: History; audits: readonly Audit[] },
-  request?: Request,
+  request?: SavedOptions,
 ): Promise<Unreviewed[]> {
   // A mission's own landing has asked the remote already.
   const asksRemote = request !== undefined && request.mission === undefined;
@@ -57,7 +57,11 @@ export async function askGate(
 }
 
 /** With `--unreviewed`, the lane records its unreviewed work. Without, one that only `--all` took is left out. */
-export function afterGate(request: Request, lane: JournalLane, found: readonly Unreviewed[]): JournalLane {
+export function afterGate(
+  request: SavedOptions,
+  lane: JournalLane,
+  found: readonly Unreviewed[],
+): JournalLane {
   const own = found.filter((work) => work.lane === lane.name);
   if (!own[0]) return lane;
   if (request.unreviewed) return { ...lane, unreviewed: own.map(recordOf) };
@@ -67,7 +71,7 @@ export function afterGate(request: Request, lane: JournalLane, found: readonly U
 
 /** The refusal of a landing of `claimed`, if one has unreviewed work that it was not told to land. */
 export function unreviewedProblem(
-  request: Request,
+  request: SavedOptions,
   claimed: readonly { name: string }[],
   found: readonly Unreviewed[],
 ): HoldfastError | null {

@@ -21,11 +21,11 @@ import type { Extensions } from "../landing/claim_source.ts";
 import { runLanding } from "../landing/driver.ts";
 import { finish } from "../landing/finish.ts";
 import { DELETES_REMOTE, laneTable } from "../landing/plan_summary.ts";
-import { landedLanes, refuseHeldLanes } from "../landing/same_landing.ts";
 import { makeLanding } from "../landing/states.ts";
 import { reasonsToKeep, type Waivers } from "../lane/teardown.ts";
-import { claimedLanes, type Journal, newJournal, type Request } from "../records/journal.ts";
+import { claimedLanes, type Journal, newJournal, type SavedOptions } from "../records/journal.ts";
 import { listLandings, saveAndPinJournal } from "../records/journal_store.ts";
+import { landedLanes, Landings } from "../records/landings.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { withBothLocks } from "../records/locks.ts";
 import { withLandingFacts } from "../records/result.ts";
@@ -89,8 +89,8 @@ export async function clean(
     { id, target: label, upstream, dryRun, lanes, deletedRemote, warnings: context.warnings }
   );
 
-  const open = await listLandings(context, refs, "open");
-  const cutShort = open.find(({ kind, phase, target: name }) =>
+  const landings = await Landings.read(context, refs);
+  const cutShort = landings.open.find(({ kind, phase, target: name }) =>
     kind === "clean" && phase !== "undoing" && name === target.name
   );
   if (cutShort && !dryRun) {
@@ -112,17 +112,14 @@ export async function clean(
   }
 
   const selection = selectLanes(refs, target, words);
-  const removed = selection.unmatched.length > 0
-    ? landedLanes(await listLandings(context, refs, "all"), target.name)
-    : undefined;
+  const removed = selection.unmatched.length > 0 ? landedLanes(await landings.all(), target.name) : undefined;
   const { lanes: gone, unmatched: [unknown] } = selectLanes(refs, target, selection.unmatched, removed);
   if (unknown !== undefined) throw unknownLane(refs, unknown);
-  refuseHeldLanes(open, selection.lanes);
-  const held = new Set(open.flatMap(claimedLanes).map(({ name }) => name));
+  landings.refuseHeld(selection.lanes);
   const lanes = words.length > 0
     ? [...selection.lanes, ...deleteRemote ? gone : []]
     : [...unprotectedBranches(refs, target), ...detachedLanes(survey.worktrees)].filter(({ name }) =>
-      !held.has(name)
+      !landings.holderOf(name)
     );
   refuseTooManyLanes(lanes.length);
 
@@ -216,7 +213,7 @@ async function removeLanes(
   context: Context,
   { target, upstream }: NewestTarget,
   lanes: Audit[],
-  request: Request,
+  request: SavedOptions,
   waivers: Waivers | undefined,
 ): Promise<Journal> {
   const proven = new Map(

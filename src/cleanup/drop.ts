@@ -22,6 +22,7 @@ import { touches } from "../landing/same_landing.ts";
 import { reasonsToKeep, type Teardown, type Waivers } from "../lane/teardown.ts";
 import { type Journal, newJournal } from "../records/journal.ts";
 import { listLandings } from "../records/journal_store.ts";
+import { Landings } from "../records/landings.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { withClaimedLanes } from "../records/transitions.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
@@ -32,13 +33,7 @@ import { mapLimited } from "../system/async.ts";
 import { holdfast, must, refusal, remedy } from "../system/errors.ts";
 import { callingProcesses } from "../system/processes.ts";
 import { count, listed, quote, short } from "../system/text.ts";
-import {
-  type DropResult,
-  refuseLanesInLandings,
-  removeLanes,
-  resultOfDrop,
-  resumeDrop,
-} from "./finish_drop.ts";
+import { type DropResult, removeLanes, resultOfDrop, resumeDrop } from "./finish_drop.ts";
 
 /** Which lanes to give up. */
 export interface DropOptions extends CommonOptions {
@@ -90,8 +85,8 @@ async function dropLanes(job: Job): Promise<DropResult> {
   const { context, words, options: { dryRun = false }, waivers } = job;
   const survey = await readSurvey(context.repo);
   const { target } = await newestTarget(context, survey.refs, { given: job.options.target });
-  const open = await listLandings(context, survey.refs, "open");
-  const cutShort = open.find((journal) =>
+  const landings = await Landings.read(context, survey.refs);
+  const cutShort = landings.open.find((journal) =>
     journal.kind === "drop" && journal.phase !== "undoing" && touches(journal, { selection: words })
   );
   if (cutShort && !dryRun) {
@@ -101,7 +96,7 @@ async function dropLanes(job: Job): Promise<DropResult> {
 
   const { lanes, earlier } = await selectPresent(job, survey, target);
   if (lanes.length === 0) return { ...resultOfDrop(context, must(earlier)), dryRun };
-  refuseLanesInLandings(context, open, lanes);
+  landings.refuseHeld(lanes);
   await refuseKeptLanes(context, { config: target.config, lanes, survey, waivers });
 
   context.step("Looking at the lanes");

@@ -1,5 +1,5 @@
 // Removes the lanes of a drop. It is recorded like a landing that moves nothing, so `resume` and `undo` work on it.
-import { type LaneRow, type LaneTip, rowOf, worktreesByBranch } from "../audit/lanes.ts";
+import { type LaneRow, rowOf, worktreesByBranch } from "../audit/lanes.ts";
 import { confirmPlan } from "../confirm.ts";
 import { stagedChanges } from "../git/checkout.ts";
 import { commitsOfOperation, commitsOfOwnRefs } from "../git/holders.ts";
@@ -8,12 +8,12 @@ import { readSurvey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { laneTable } from "../landing/plan_summary.ts";
-import { refuseHeldLanes } from "../landing/same_landing.ts";
+import { writeKeepers } from "../lane/keeper.ts";
 import { tearDown, type Waivers } from "../lane/teardown.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
-import { closeLanding, findJournal, listLandings, saveAndPinJournal } from "../records/journal_store.ts";
+import { closeLanding, findJournal, saveAndPinJournal } from "../records/journal_store.ts";
+import { Landings } from "../records/landings.ts";
 import { withLandingLock, withTeardownLock } from "../records/locks.ts";
-import { queueRows } from "../records/queue_rows.ts";
 import { withLandingFacts } from "../records/result.ts";
 import { withClaimedLanes } from "../records/transitions.ts";
 import { configAt } from "../repo/config.ts";
@@ -35,19 +35,6 @@ export interface DropResult {
   lanes: LaneRow[];
   /** Whatever was warned of on the way. */
   warnings: string[];
-}
-
-export function refuseLanesInLandings({ repo }: Context, open: Journal[], lanes: readonly LaneTip[]): void {
-  refuseHeldLanes(open, lanes);
-  for (const { id, kind, lanes: queued } of queueRows(repo)) {
-    const lane = lanes.find(({ name }) => queued.includes(name));
-    if (!lane || kind !== "land") continue;
-    throw refusal(
-      "landing-open",
-      `Landing ${id} is about to land ${lane.name}.`,
-      holdfast(["abort", id], "stops it; then drop the lane"),
-    );
-  }
 }
 
 /** Finishes a drop that was cut short. */
@@ -82,7 +69,7 @@ export async function removeLanes(
       throw refusal("landing-closed", `The drop ${id} was taken back meanwhile.`, holdfast(["log"]));
     }
     const lanes = claimedLanes(saved);
-    if (isNew) refuseLanesInLandings(context, await listLandings(context, survey.refs, "open"), lanes);
+    if (isNew) (await Landings.read(context, survey.refs)).refuseHeld(lanes);
     const worktrees = lanes.map(({ name }) => name).flatMap(worktreesByBranch(survey.worktrees));
     const keepers = allowDirty ? [...saved.keepers ?? [], ...await writeKeepers(repo, worktrees)] : undefined;
     const journal = { ...saved, keepers };

@@ -17,8 +17,7 @@ import { commitTimes, lastUpdateOf } from "../git/last_moves.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
-import { claimedLanes } from "../records/journal.ts";
-import { listLandings } from "../records/journal_store.ts";
+import { Landings } from "../records/landings.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { type FetchOption, surveyForAudit } from "../repo/newest_target.ts";
@@ -75,10 +74,10 @@ export async function staleLanes(options: StaleOptions, extensions: Extensions):
     : [...unprotectedBranches(refs, target), ...detachedLanes(survey.worktrees)];
   refuseTooManyLanes(all.length);
   const reserved = await extensions.reserved?.(context, all.map(({ name }) => name));
-  const held = new Set(
-    (await listLandings(context, refs, "open")).flatMap(claimedLanes).map(({ name }) => name),
+  const landings = await Landings.read(context, refs);
+  const free = all.filter(({ name, hasBranch }) =>
+    hasBranch && !landings.holderOf(name) && !reserved?.has(name)
   );
-  const free = all.filter(({ name, hasBranch }) => hasBranch && !held.has(name) && !reserved?.has(name));
 
   context.step("Looking at the lanes");
   const { audits } = await withoutKeepingObjects(repo, (view) => auditLanes(view, target.tip, free));

@@ -44,7 +44,7 @@ export const LAND = command({
     push: "Fetch first, and push the target before any lane is removed.",
     pr: "Open or update a pull request, and exit 3. The lanes stay until it is merged.",
     "no-push": { option: "push", sets: false, help: "Land only here, whatever holdfast.jsonc says." },
-    ...shared("delete-remote", "wait"),
+    ...shared("allow-rewound", "delete-remote", "wait"),
     detach: "Queue it in a process of its own, print its id and exit 3. --wait then has no default.",
     "dry-run": "Show each lane's state and the conflicts; write nothing.",
   },

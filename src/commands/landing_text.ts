@@ -6,7 +6,7 @@ import type { Outcome } from "../cli/command.ts";
 import type { LandResult } from "../records/result.ts";
 import { EXIT } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
-import type { UndoResult } from "../undo/undo.ts";
+import type { UndoResult } from "../undo/restore_lanes.ts";
 
 export function laneLines(lanes: readonly LaneRow[]): string[] {
   return table(lanes.map(({ name, state, reason }) => [name, state, reason]));

@@ -21,6 +21,7 @@ export const RESUME = command({
       "fresh",
       "new-gate",
       "no-verify",
+      "allow-rewound",
       "wait",
     ),
   },

@@ -26,6 +26,7 @@ const SHARED = {
   "no-check": { option: "check", sets: false, help: "Do not run the check of holdfast.jsonc." },
   fresh: "Use no cache, no earlier setup and no recorded result.",
   "new-gate": "Where the lanes change check or setup, pass only the new ones, and record that.",
+  "allow-rewound": "Push commits that the remote once had and has dropped.",
   "no-verify": "Skip the commit-msg and pre-push hooks.",
   "forget-resolutions": "Ask anew for each conflict that has a remembered resolution.",
   "delete-remote": "Also delete each landed lane's branch on the remote, if it is at the verified tip.",

@@ -10,7 +10,7 @@ export const UNDO = command({
   summary: "Take a landing back, and restore its branches and worktrees.",
   description: [
     "The target moves back if nothing came after the landing, and no remote or other branch has it. Otherwise one " +
-    "new commit reverts the landing's own changes. No remote is touched.",
+    "new commit reverts the landing's own changes. If the remote has the landing, the revert builds on the remote's tip.",
     "A result that the target has never had must pass the check.",
   ],
   operands: LANDING_ID,
@@ -22,6 +22,8 @@ export const UNDO = command({
       option: "lanes",
       help: "Take only this lane back.",
     },
+    push: "Push the revert, if the remote has the landing.",
+    "no-push": { option: "push", sets: false, help: "Undo only here, whatever holdfast.jsonc says." },
     ...shared("no-check", "no-verify", "wait"),
   },
   examples: [

@@ -9,12 +9,14 @@ export interface Commit {
   parents: string[];
   /** `Name <mail> seconds zone`. */
   author: string;
+  /** The committer's date, in seconds. */
+  committedAt: number;
   message: string;
   /** Outside the range that was asked for, but the parent of a commit in it. */
   isBoundary: boolean;
 }
 
-const FORMAT = "--format=%m%H%x00%T%x00%P%x00%an <%ae> %ad%x00%B%x00";
+const FORMAT = "--format=%m%H%x00%T %ct%x00%P%x00%an <%ae> %ad%x00%B%x00";
 
 /** The commits that `revisions` select (`^oid` excludes), with `rev-list`'s `options`. */
 export async function readCommits(
@@ -29,13 +31,15 @@ export async function readCommits(
   );
   const commits: Commit[] = [];
   for (let at = 0; at + 4 < fields.length; at += 5) {
-    const [head = "", tree = "", parents = "", author = "", message = ""] = fields.slice(at, at + 5);
+    const [head = "", treeAndDate = "", parents = "", author = "", message = ""] = fields.slice(at, at + 5);
+    const [tree = "", date] = treeAndDate.split(" ");
     const marked = head.trimStart();
     commits.push({
       oid: marked.slice(1),
       tree,
       parents: parents ? parents.split(" ") : [],
       author,
+      committedAt: Number(date),
       message,
       isBoundary: marked.startsWith("-"),
     });

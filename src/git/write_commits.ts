@@ -1,6 +1,7 @@
 // Writing commits, many to a git process. No ref moves.
 import { must, refusal, remedy } from "../system/errors.ts";
 import { decode, encode } from "../system/text.ts";
+import { type Commit, lookUpCommits } from "./commits.ts";
 import type { Entry } from "./objects.ts";
 import { WITHOUT_INDEX } from "./process.ts";
 import type { Repository, Signatures } from "./repository.ts";
@@ -123,12 +124,22 @@ export function signsCommits(repo: Repository): boolean {
   return repo.settings.isOn("commit.gpgsign");
 }
 
+/** The signatures, dated no earlier than any of `parents`. git's walks of history rely on that order. */
+export function notBefore(who: Signatures, parents: Iterable<Pick<Commit, "committedAt">>): Signatures {
+  const latest = Array.from(parents).reduce((time, { committedAt }) => Math.max(time, committedAt), 0);
+  const dated = (signature: string): string =>
+    signature.replace(/\d+(?= [+-]\d+$)/, (seconds) => String(Math.max(Number(seconds), latest)));
+  return { author: dated(who.author), committer: dated(who.committer) };
+}
+
 /** Writes commits for users' branches: signed when git is set to sign, which takes a process each. */
 export async function writeUserCommits(
   repo: Repository,
   commits: readonly NewCommit[],
-  who: Signatures,
+  signatures: Signatures,
 ): Promise<Written[]> {
+  const known = commits.flatMap(({ parents }) => parents.filter((link) => typeof link === "string"));
+  const who = notBefore(signatures, (await lookUpCommits(repo, known)).values());
   const unsigned = await writeCommits(repo, commits, who);
   if (!signsCommits(repo)) return unsigned;
   const signed: Written[] = [];

@@ -1,31 +1,33 @@
 // Stacking the waiters' candidates on the leader's. Each is planned, built and verified as a landing of its own.
 import process from "node:process";
-import type { Candidate } from "../checks/candidate.ts";
 import { checkCommandOf } from "../checks/gate.ts";
 import type { ReviewGate } from "../checks/review_gate.ts";
 import { joinProofs } from "../claim/proof.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
-import type { Worktree } from "../git/worktrees.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { refuseObstacles } from "../publish/publish.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
-import { listLandings } from "../records/journal_store.ts";
-import type { Offer, QueueEntry } from "../records/queue_entry.ts";
+import { Landings } from "../records/landings.ts";
+import type { BatchData, QueueEntry } from "../records/queue_entry.ts";
+import { withNewOptions } from "../records/transitions.ts";
+import { CheckEnvironment } from "../repo/check_environment.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode, must } from "../system/errors.ts";
 import { count, fileKey } from "../system/text.ts";
 import { candidatesOn, chainOf } from "./candidates.ts";
-import { runPhases } from "./landing.ts";
-import { makeLanding, type Unplanned, type Verified } from "./states.ts";
-
-/** A waiter whose candidate is built on that of the caller before it. */
-export interface Member {
-  entry: QueueEntry;
-  verified: Verified;
-  candidate: Candidate;
-}
+import { planAndPrepare } from "./prepare.ts";
+import {
+  type Begun,
+  type Landing,
+  makeLanding,
+  type Member,
+  type Reopened,
+  unplanned,
+  type Verified,
+} from "./states.ts";
 
 /** Settings that tell callers or lanes apart, and have no bearing on how a candidate is built. */
 const PERSONAL_SETTINGS =
@@ -67,7 +69,7 @@ export async function stackWaiters(
   }
   if (sameGate.length === 0) return [];
   const { refs, worktrees } = await readSurvey(repo);
-  const open = await listLandings(context, refs, "open");
+  const { open } = await Landings.read(context, refs);
   const checkouts = await leader.planned.inspection;
 
   const members: Member[] = [];
@@ -122,10 +124,11 @@ function unlessInterrupted(error: unknown): false {
 const laneNames = (journal: Journal): string[] => claimedLanes(journal).map(({ name }) => name);
 
 /** No other open landing holds its lanes, and nobody has gone on with its own journal since it was offered. */
-function isFree({ journal, isRecorded }: Offer, open: readonly Journal[]): boolean {
+function isFree({ journal, isRecorded }: BatchData, open: readonly Journal[]): boolean {
   const names = new Set(laneNames(journal));
   const holders = open.filter((other) =>
-    other.id === journal.id || laneNames(other).some((name) => names.has(name))
+    other.id === journal.id ||
+    (other.id !== journal.replaces && laneNames(other).some((name) => names.has(name)))
   );
   return holders.length === (isRecorded ? 1 : 0) &&
     holders.every(({ id, phase }) => id === journal.id && phase === "queued");
@@ -134,21 +137,14 @@ function isFree({ journal, isRecorded }: Offer, open: readonly Journal[]): boole
 /** The waiter's plan and prepare phases, with the waiter's identity. Its warnings go into its journal. */
 async function prepareOn(
   leader: Context,
-  offer: Offer,
+  offer: BatchData,
   target: Target,
   worktrees: Worktree[],
   reviewGate: ReviewGate | undefined,
 ): Promise<Verified | null> {
   const context = new Context(leader.repo, { signal: leader.options.signal });
   const landing = makeLanding(context, { signatures: Promise.resolve(offer.signatures), reviewGate });
-  const first: Unplanned = {
-    kind: "unplanned",
-    journal: offer.journal,
-    target,
-    worktrees,
-    inspection: Promise.resolve([]),
-  };
-  const end = await runPhases(landing, first, "verified", "conflicted");
+  const end = await planAndPrepare(landing, unplanned(offer.journal, target, worktrees));
   leader.safePoint();
   return end.kind === "verified" ? { ...end, journal: { ...end.journal, warnings: context.warnings } } : null;
 }
@@ -161,4 +157,27 @@ function restsOn(verified: Verified, commits: ReadonlySet<string>): boolean {
   const { claim, planned: { plan: { history } } } = verified;
   const bases = claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).boundary);
   return [...bases, ...ownCommits(verified)].some((oid) => commits.has(oid));
+}
+
+/** What a leader needs to land this caller's work. Only a landing that has not been built yet can share a batch. */
+export async function batchDataOf(
+  { context, signatures }: Landing,
+  first: Begun | Reopened,
+): Promise<BatchData | undefined> {
+  const isRecorded = first.kind === "reopened";
+  const journal = isRecorded ? withNewOptions(first.journal, first.changes ?? {}) : first.journal;
+  if (journal.phase !== "queued" || !mayShareBatch(journal)) return undefined;
+  if (!isRecorded && checkCommandOf(journal.request, first.beforeLock.target) === undefined) return undefined;
+  const environment = await new CheckEnvironment(await listWorktrees(context.repo), {}).fingerprint();
+  // Without an identity the landing runs alone, and is refused with the reason.
+  return await signatures.then(
+    (signatures) => ({
+      journal,
+      isRecorded,
+      signatures,
+      settingsKey: settingsKey(context.repo),
+      environment,
+    }),
+    () => undefined,
+  );
 }

@@ -1,36 +1,27 @@
 // The check phase: run the user's check on the candidate, and leave out or name the lane that fails it.
 import { withThoseStackedOn } from "../build/steps.ts";
 import type { Candidate } from "../checks/candidate.ts";
-import type { Blame, Checks } from "../checks/checks.ts";
-import { checkError } from "../checks/failure.ts";
+import type { Blame } from "../checks/checks.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes, isRestoring, type Journal } from "../records/journal.ts";
 import { saveAndPinJournal } from "../records/journal_store.ts";
 import { leftOut, withLane, withoutLane } from "../records/transitions.ts";
-import type { Context } from "../repo/context.ts";
-import { must, type Remedy } from "../system/errors.ts";
+import { type Stopped, stopped } from "../routes/route.ts";
+import { must } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
 import { candidatesOn, chainOf, targetCandidate } from "./candidates.ts";
 import { checkFailed } from "./check_failed.ts";
 import { nothingToLand } from "./make_plan.ts";
 import { buildTrial } from "./prepare.ts";
 import { forgetResolutionsOf } from "./resolved.ts";
-import { type Checked, type Landing, type Planned, type Refused, refused, type Verified } from "./states.ts";
+import type { Landing, Planned, Verified } from "./states.ts";
 
 /** The chain to check. Null where the target would not move, or nothing has to pass. */
 export async function chainToCheck(repo: Repository, verified: Verified): Promise<Candidate[] | null> {
-  const { built, planned: { plan, checks, passedCandidate } } = verified;
-  if (built.candidate.oid === plan.target.tip || passedCandidate !== undefined) return null;
+  const { built, planned: { plan, checks } } = verified;
+  if (built.candidate.oid === plan.target.tip) return null;
   const chain = await chainOf(repo, verified);
   return checks.checksOf(must(chain.at(-1))).length > 0 ? chain : null;
-}
-
-export async function check(landing: Landing, verified: Verified): Promise<Checked | Planned | Refused> {
-  const { context } = landing;
-  const chain = await chainToCheck(context.repo, verified);
-  const blame = chain && (await verified.planned.checks.search(context, chain)).blame;
-  if (blame) return await afterBlame(landing, verified, blame);
-  return { kind: "checked", journal: verified.journal, verified, others: [], hasRunCheck: chain !== null };
 }
 
 /** With `--skip-failing`, the landing is built again: without the lane at fault, or with the target's mender first. */
@@ -38,7 +29,7 @@ export async function afterBlame(
   landing: Landing,
   verified: Verified,
   blame: Blame,
-): Promise<Planned | Refused> {
+): Promise<Planned | Stopped> {
   const { context } = landing;
   const { journal, built, planned } = verified;
   const maySkip = journal.request.skipFailing && !isRestoring(journal);
@@ -65,7 +56,7 @@ export async function afterBlame(
   const rest = withoutLane(planned.journal, name, leftOut("failed", reason), stacked);
   return claimedLanes(rest).length > 0
     ? { ...planned, journal: rest }
-    : refused(rest, nothingToLand(rest.lanes));
+    : stopped(rest, nothingToLand(rest.lanes));
 }
 
 async function refuse(
@@ -73,12 +64,12 @@ async function refuse(
   verified: Verified,
   journal: Journal,
   blame: Blame,
-): Promise<Refused> {
+): Promise<Stopped> {
   // The resolutions are saved, so that nobody has to make them again.
   if (landing.isResumed && journal.resolutions.length > 0) {
     await saveAndPinJournal(landing.context.repo, journal);
   }
-  return refused(journal, await checkFailed(landing, verified, blame));
+  return stopped(journal, await checkFailed(landing, verified, blame));
 }
 
 /**
@@ -115,17 +106,4 @@ async function withMenderFirst(
     };
   }
   return null;
-}
-
-/** For a commit that goes to the remote, and that the check phase may not have seen. */
-export async function checkBeforePush(
-  context: Context,
-  checks: Checks,
-  oid: string,
-  describe: (outcome: string) => [cause: string, ...Remedy[]],
-): Promise<void> {
-  const blame = await checks.checkCommit(context, oid);
-  if (!blame) return;
-  const [cause, ...remedies] = describe(blame.outcome);
-  throw checkError(cause, blame, ...remedies);
 }

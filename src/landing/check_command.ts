@@ -17,17 +17,19 @@ import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
 import { checkInQueue } from "../queue/turn.ts";
-import { claimedLanes, goesToRemote, type Journal, newJournal } from "../records/journal.ts";
+import { updateArguments } from "../records/commands.ts";
+import { claimedLanes, type Journal, newJournal } from "../records/journal.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { withLane } from "../records/transitions.ts";
 import { callersConfig, type Config, CONFIG_FILE, configAt } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { newestTarget } from "../repo/newest_target.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
+import { routeOf } from "../routes/choose.ts";
+import { type Stopped, stopped } from "../routes/route.ts";
 import { hasCode, holdfast, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { listed } from "../system/text.ts";
-import { check as checkPhase } from "./check.ts";
+import { afterBlame, chainToCheck } from "./check.ts";
 import type { Extensions } from "./claim_source.ts";
 import {
   type LandInput,
@@ -37,15 +39,15 @@ import {
   requestOf,
   withoutExcluded,
 } from "./land_options.ts";
-import { runPhases } from "./landing.ts";
+import { planAndPrepare } from "./prepare.ts";
 import {
+  type Checked,
   type Conflicted,
-  errorOf,
   type Landing,
   makeLanding,
-  type Refused,
-  refused,
-  type Unplanned,
+  type Planned,
+  unplanned,
+  type Verified,
 } from "./states.ts";
 
 /** What to check. The options mean what they mean for `land`. */
@@ -132,9 +134,8 @@ async function checkInTurn(context: Context, journal: Journal, edited?: Config):
   const { repo, warnings } = context;
   const { refs, worktrees } = await readSurvey(repo);
   // A landing that pushes builds on the remote's target. A check goes by the last fetch, and needs no network.
-  const committed = goesToRemote(journal.request)
-    ? (await newestTarget(context, refs, { given: journal.target })).target
-    : await resolveTarget(repo, refs, journal.target);
+  const local = await resolveTarget(repo, refs, journal.target);
+  const committed = await (await routeOf(journal)).base(context, local, { fetches: false });
   // Of all that can be wrong in the target's checkouts, only an uncommitted config bears on the check.
   await inspectTarget(repo, committed, edited ? [] : worktrees).catch((error: unknown) => {
     if (hasCode(error, "uncommitted-config", "interrupted")) throw error;
@@ -186,29 +187,22 @@ async function checkLanes(
   landing: Landing,
   { target, worktrees }: Pick<LandInput, "target" | "worktrees">,
   asked: Journal,
-): Promise<{ journal: Journal; tree: string; command?: string } | Refused> {
+): Promise<{ journal: Journal; tree: string; command?: string } | Stopped> {
   const { context, beganAt, isTrial } = landing;
-  const first: Unplanned = {
-    kind: "unplanned",
-    journal: asked,
-    target,
-    worktrees,
-    inspection: Promise.resolve([]),
-  };
-  const prepared = await runPhases(landing, first, "verified", "conflicted");
-  const end = prepared.kind === "verified" ? await checkPhase(landing, prepared) : prepared;
+  const prepared = await planAndPrepare(landing, unplanned(asked, target, worktrees));
+  const end = prepared.kind === "verified" ? await checkAlone(landing, prepared) : prepared;
   if (end.kind === "planned") throw new Error("Impossible state: a check left a lane out.");
   const { journal } = end;
   if (end.kind === "conflicted") {
-    return refused(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));
+    return stopped(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));
   }
   if (end.kind === "checked" && end.hasRunCheck) {
     const { oid, tree } = end.verified.built.candidate;
     return { journal, tree, command: (await configAt(context.repo, oid, "the lanes")).check };
   }
   const hasNoWork = end.kind === "checked" ||
-    (errorOf(end).code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork));
-  if (!hasNoWork) return refused(journal, errorOf(end));
+    (end.error.code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork));
+  if (end.kind === "stopped" && !hasNoWork) return end;
 
   if (checkCommandOf(journal.request, target) === undefined) throw noCheck(target);
   const checks = new Checks(context.repo, journal.id, target, {
@@ -220,15 +214,15 @@ async function checkLanes(
   const blame = await checks.checkCommit(context, target.tip);
   if (!blame) return { journal, tree: (await lookUpCommit(context.repo, target.tip)).tree };
   const mend = remedy(`Mend ${target.name}, then run the same command again.`);
-  return refused(journal, checkError(`The check ${blame.outcome} on ${target.name} alone.`, blame, mend));
+  return stopped(journal, checkError(`The check ${blame.outcome} on ${target.name} alone.`, blame, mend));
 }
 
-function conflicts({ conflict: { lane, paths }, target }: Conflicted): HoldfastError {
+function conflicts({ journal, conflict: { lane, paths }, target }: Conflicted): HoldfastError {
   return refusal(
     "conflict",
     `${lane} conflicts on ${listed(paths)}, so there is no result to check.`,
     holdfast(
-      ["update", lane, "--target", target.name],
+      updateArguments(journal, lane),
       `merges ${target.name} into it, to resolve a conflict with ${target.name}`,
     ),
     remedy("If it conflicts with another of the lanes, check them one at a time."),
@@ -242,4 +236,12 @@ function noCheck({ name }: Target): HoldfastError {
     holdfast(["init"], `writes a ${CONFIG_FILE}, if there is none`),
     remedy("Or give a command with --check CMD."),
   );
+}
+
+async function checkAlone(landing: Landing, verified: Verified): Promise<Checked | Planned | Stopped> {
+  const { context } = landing;
+  const chain = await chainToCheck(context.repo, verified);
+  const blame = chain && (await verified.planned.checks.search(context, chain)).blame;
+  if (blame) return await afterBlame(landing, verified, blame);
+  return { kind: "checked", journal: verified.journal, verified, members: [], hasRunCheck: chain !== null };
 }

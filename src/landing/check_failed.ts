@@ -5,10 +5,10 @@ import type { Blame } from "../checks/checks.ts";
 import { checkError } from "../checks/failure.ts";
 import { readCommits, subjectOf } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
+import { updateArguments } from "../records/commands.ts";
 import { claimedLanes } from "../records/journal.ts";
-import { resumeRemedy } from "../records/result.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
-import { holdfast, type HoldfastError, must, type Remedy, remedy } from "../system/errors.ts";
+import { again, holdfast, type HoldfastError, must, type Remedy, remedy } from "../system/errors.ts";
 import { listed, printable, short } from "../system/text.ts";
 import { chainOf } from "./candidates.ts";
 import type { Plan } from "./make_plan.ts";
@@ -23,15 +23,12 @@ export async function checkFailed(
   blame: Blame,
 ): Promise<HoldfastError> {
   const { journal, planned: { plan } } = verified;
-  const { id, target, conflict, request } = journal;
+  const { target, conflict, request } = journal;
   const { lane, outcome, check } = blame;
   const chain = await chainOf(context.repo, verified);
   const hasNewGate = verified.planned.checks.checksOf(must(chain.at(-1))).some(({ isNew }) => isNew);
   const hasOthers = purpose !== "check" && claimedLanes(journal).length > 1 && !request.skipFailing;
-  const skip = (effect: string): Remedy[] =>
-    !hasOthers ? [] : [
-      isResumed ? resumeRemedy(id, effect, "--skip-failing") : remedy(`Or add --skip-failing, to ${effect}.`),
-    ];
+  const skip = (effect: string): Remedy[] => hasOthers ? [again(["--skip-failing"], effect)] : [];
   const newGate = !hasNewGate || check.isNew ? [] : [
     remedy(
       `If the new ${CONFIG_FILE} is to replace that check, add --new-gate. Only the new check counts then.`,
@@ -57,7 +54,7 @@ export async function checkFailed(
       ? [remedy(`If the resolution is at fault, mend it in ${conflict.worktree}, git add it, and resume.`)]
       : [
         ...behind && !isResumed && !isDetachedLane(lane.name)
-          ? [holdfast(["update", lane.name, "--target", target], "may show the failure in the lane")]
+          ? [holdfast(updateArguments(journal, lane.name), "may show the failure in the lane")]
           : [],
         remedy(`Mend ${lane.name}, then run the same command again.`),
       ],

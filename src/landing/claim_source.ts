@@ -5,7 +5,7 @@ import type { Exclusion } from "../claim/claim.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Edit, Written } from "../git/write_commits.ts";
-import type { Journal, Request } from "../records/journal.ts";
+import type { Journal, SavedOptions } from "../records/journal.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -67,7 +67,11 @@ export interface Extensions {
   /** Whether only status files moved, so that a landing may rebuild with no second check. */
   isLedgerMove?(repo: Repository, config: Config, from: string, to: string): Promise<boolean>;
   /** Those of these branches that `--all` and `clean` must pass over, each with the reason. */
-  reserved?(context: Context, branches: readonly string[], request?: Request): Promise<Map<string, string>>;
+  reserved?(
+    context: Context,
+    branches: readonly string[],
+    request?: SavedOptions,
+  ): Promise<Map<string, string>>;
   reviewGate?: ReviewGate;
   /** After an `update` of `branch`, or its stop at a conflict: says what has become of the lane's approvals. */
   reportApprovals?(context: Context, branch: string, hasConflict: boolean): Promise<void>;

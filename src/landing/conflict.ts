@@ -3,13 +3,14 @@ import { currentBranch } from "../audit/lanes.ts";
 import type { Conflict } from "../claim/claim.ts";
 import { describeConflict, readSides, runResolver, type Side } from "../conflicts/report.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import { claimedLanes, type Journal } from "../records/journal.ts";
+import { resumeRemedy, updateArguments } from "../records/commands.ts";
+import { claimedLanes, type Journal, mayBeReplaced } from "../records/journal.ts";
 import { findJournal, saveAndPinJournal, saveJournalFile } from "../records/journal_store.ts";
 import { withLandingLock } from "../records/locks.ts";
-import { resumeRemedy } from "../records/result.ts";
 import { toConflict, withResolution } from "../records/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { type Stopped, stopped } from "../routes/route.ts";
 import { prepareConflict } from "../scratch/conflict_setup.ts";
 import {
   conflictCheckout,
@@ -19,16 +20,9 @@ import {
   withNewWorktree,
 } from "../scratch/conflict_worktree.ts";
 import { readResolution } from "../scratch/resolution.ts";
-import { hasCode, HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
-import { listed, quote } from "../system/text.ts";
-import {
-  type Conflicted,
-  type Landing,
-  type Refused,
-  refused,
-  type Reopened,
-  type Unresolved,
-} from "./states.ts";
+import { hasCode, holdfast, HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
+import type { Conflicted, Landing, Reopened, Unresolved } from "./states.ts";
 
 /** The conflict phase: saves the landing, and shows the conflict in a checkout of its own. */
 export async function openConflict(
@@ -50,11 +44,6 @@ export async function openConflict(
   trashConflictWorktrees(repo, journal.id);
   await layOutConflict(repo, journal.id, open);
   return { kind: "unresolved", journal, target, error: await conflictStop(context, journal) };
-}
-
-/** Nothing of it has gone out, and a later `land` would take its lanes as they are then. A mission takes reviewed commits. */
-export function mayBeReplaced({ earlier, review, request, mayBePushed }: Journal): boolean {
-  return earlier.length === 0 && !review && !mayBePushed && request.mission === undefined;
 }
 
 export function resolverOf({ request }: Journal, { config }: Target): string | undefined {
@@ -106,18 +95,20 @@ async function waysInLane(
   if (standsIn !== lane) return [];
   const others = sides.slice(0, -1).map(({ name }) => name);
   const merges = (others.length > 0 ? others : [target]).flatMap((other) => {
-    const update = `holdfast update ${quote(lane)} --target ${quote(other)}`;
     return [
-      remedy(update, `merges ${other} into your lane, and shows the conflict there`),
+      holdfast(
+        updateArguments(journal, lane, other),
+        `merges ${other} into your lane, and shows the conflict there`,
+      ),
       remedy(`Edit those files in your lane, git add them, and run that update again to conclude the merge.`),
     ];
   });
   const words = [
-    ...request.selection.map(quote),
+    ...request.selection,
     ...request.all ? ["--all"] : [],
-    ...request.exclude.flatMap(({ name }) => ["--exclude", quote(name)]),
+    ...request.exclude.flatMap(({ name }) => ["--exclude", name]),
   ];
-  return [...merges, remedy(`holdfast land ${words.join(" ")}`, "lands it then, in place of this landing")];
+  return [...merges, holdfast(["land", ...words], "lands it then, in place of this landing")];
 }
 
 /**
@@ -174,7 +165,7 @@ function awaitsResolver(journal: Journal, target: Target): boolean {
 export async function answerConflict(
   context: Context,
   { journal, target, error }: Unresolved,
-): Promise<Reopened | Refused> {
+): Promise<Reopened | Stopped> {
   const { request, earlier } = journal;
   // The `resolve` option is left out: given again, it would have the command run again.
   const reopened: Reopened = { kind: "reopened", journal, changes: { ...request, resolve: undefined } };
@@ -196,7 +187,7 @@ export async function answerConflict(
     if (problem === null) return { ...reopened, isByResolver: true };
     context.warn(problem);
   }
-  return maySkip ? { ...reopened, skipsConflict: true } : refused(journal, error);
+  return maySkip ? { ...reopened, skipsConflict: true } : stopped(journal, error);
 }
 
 function markHandedOver(context: Context, { id, request, conflict }: Journal): Promise<void> {

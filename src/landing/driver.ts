@@ -1,71 +1,119 @@
-// This folder is the queue, in which callers that land on one target at the same time share runs of the check.
-// Each caller keeps its own id, journal and result. The one that holds the target's lock leads: it stacks the waiters'
-// candidates on its own, checks once, and moves the target once. This file takes one caller through all of that.
-import { checkCommandOf } from "../checks/gate.ts";
-import { branchRef } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
-import type { Survey } from "../git/survey.ts";
-import { listWorktrees } from "../git/worktrees.ts";
-import type { Classification } from "../preflight.ts";
-import { readCheckoutsOf } from "../publish/target_checkouts.ts";
-import { abortedError, awaitTurn } from "../queue/turn.ts";
-import { claimedLanes, isOnlyQueued } from "../records/journal.ts";
-import { closeLanding, findJournal, findLanding, forgetLandings } from "../records/journal_store.ts";
-import { targetLockName, withLandingLock } from "../records/locks.ts";
+// This folder has the phases of one landing, and this file the driver that runs them. Start reading here.
+//
+//   queue -> recover -> plan -> prepare -> check -> publish -> finish
+//                         ^        '-> conflict       |
+//                         '--------- retry -----------'
+//
+// A landing waits in its target's queue, and the one that holds the target's lock leads. In the check phase the leader
+// stacks the waiters' candidates on its own (batch.ts), and in the publish phase it moves the target once for all.
+// Those waiters, its members, then run only their own finish phase.
+//
+// Nothing of the user's changes before the publish, and every step after it can be taken again.
+import { readSurvey } from "../git/survey.ts";
+import { awaitTurn } from "../queue/turn.ts";
+import { resumeRemedy } from "../records/commands.ts";
+import { claimedLanes, isOnlyQueued, type Journal } from "../records/journal.ts";
+import { closeLanding, findJournal, forgetLandings, saveAndPinJournal } from "../records/journal_store.ts";
+import { abortedError } from "../records/landing_record.ts";
+import { withLandingLock } from "../records/locks.ts";
 import { dropOutcome } from "../records/outcome.ts";
-import { addQueueEntry, entryState, type Offer, removeQueueEntry } from "../records/queue_entry.ts";
-import { withNewOptions } from "../records/transitions.ts";
-import { CheckEnvironment } from "../repo/check_environment.ts";
+import { addQueueEntry, entryState, removeQueueEntry } from "../records/queue_entry.ts";
+import { hasMovedTarget, withLandingFacts } from "../records/result.ts";
 import { configAt } from "../repo/config.ts";
-import type { Context } from "../repo/context.ts";
-import { lockEntries } from "../repo/lock.ts";
+import type { Context, LandingPhase } from "../repo/context.ts";
+import { type Stopped, stopped } from "../routes/route.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
-import { must } from "../system/errors.ts";
-import { Leader } from "./batch.ts";
-import { mayShareBatch, settingsKey } from "./batch_members.ts";
-import { answerConflict } from "./conflict.ts";
-import { recordStop, runPhases } from "./landing.ts";
-import {
-  type Begun,
-  type End,
-  type Landed,
-  type Landing,
-  type Overtaken,
-  type Refused,
-  refused,
-  type Reopened,
-} from "./states.ts";
+import { type HoldfastError, must } from "../system/errors.ts";
+import { checkBatch } from "./batch.ts";
+import { batchDataOf } from "./batch_members.ts";
+import { answerConflict, openConflict } from "./conflict.ts";
+import { finish } from "./finish.ts";
+import { planLanding } from "./plan.ts";
+import { prepare } from "./prepare.ts";
+import { publishBatch } from "./publish.ts";
+import { begin, readTarget, recover } from "./recover.ts";
+import { closeReplaced } from "./replace.ts";
+import type { Begun, End, Landed, Landing, Reopened, State, Superseded } from "./states.ts";
 
-/** Waits for the landing's turn, and runs it to its end. Throws where it stops or is refused. */
-export async function runLanding(landing: Landing, first: Begun | Reopened): Promise<Landed | Overtaken> {
-  const { context } = landing;
-  const forge = first.journal.request.pr ? await import("../routes/pull_request/pull_request.ts") : undefined;
-  const end = await withLandingLock(
-    context,
-    first.journal.id,
-    () => passThroughQueue({ ...landing, forge }, first),
-  )
-    .catch((error: unknown) => refused(first.journal, error));
-  if (end.kind === "landed" || end.kind === "overtaken") return end;
-  // Resolving a conflict may take long, so other landings get the target's lock meanwhile.
-  const next = end.kind === "refused"
-    ? end
-    : await answerConflict(context, end).catch((error: unknown) => refused(end.journal, error));
-  if (next.kind === "reopened") return await runLanding({ ...landing, isResumed: true }, next);
-  throw await recordStop(context, next);
+/** The phase that follows each state, and the words in which progress shows it. */
+const PHASES: Record<Exclude<State, End>["kind"], [LandingPhase, string]> = {
+  begun: ["recover", "Looking at the target"],
+  reopened: ["recover", "Finding where the landing stands"],
+  unplanned: ["plan", "Looking at the lanes"],
+  planned: ["prepare", "Merging"],
+  conflicted: ["conflict", "Making a checkout for the conflict"],
+  verified: ["check", "Checking"],
+  checked: ["publish", "Moving the target"],
+  retry: ["plan", "Waiting to try again"],
+  moved: ["finish", "Verifying the target"],
+};
+
+async function runPhase(landing: Landing, state: Exclude<State, End>): Promise<State> {
+  switch (state.kind) {
+    case "begun":
+      return await begin(landing, state);
+    case "reopened":
+      return await recover(landing, state);
+    case "unplanned":
+      return await planLanding(landing, state);
+    case "planned":
+      return await prepare(landing, state);
+    case "conflicted":
+      return await openConflict(landing, state);
+    case "verified":
+      return await checkBatch(landing, state);
+    case "checked":
+      return await publishBatch(landing, state);
+    case "retry":
+      await landing.retries.pause(landing.context, state.cause);
+      return await readTarget(landing, state.journal, await readSurvey(landing.context.repo));
+    case "moved":
+      await closeReplaced(landing.context, state.journal);
+      return await finish(landing, state);
+  }
 }
 
-/** Reading the target's checkouts takes longer than the build, so it starts before the lock, if that is free. */
-export function readIfFirstInLine(
-  repo: Repository,
-  survey: Survey,
-  target: string,
-): Promise<Classification[]> | undefined {
-  const isFree = lockEntries(repo, targetLockName(target)).length === 0;
-  return isFree ? readCheckoutsOf(repo, survey, branchRef(target)) : undefined;
+const isEnd = (state: State): state is End => !(state.kind in PHASES);
+
+/** Runs phases until the landing ends. An error ends it as `stopped`. */
+async function runPhases(landing: Landing, first: State): Promise<{ end: End; lastPhase?: LandingPhase }> {
+  let [state, lastPhase]: [State, LandingPhase?] = [first];
+  while (!isEnd(state)) {
+    const { journal } = state;
+    const [phase, words] = PHASES[state.kind];
+    landing.context.step(words, { kind: "phase", id: journal.id, phase });
+    state = await runPhase(landing, state).catch((error: unknown) => stopped(journal, error));
+    lastPhase = phase;
+  }
+  return { end: state, lastPhase };
 }
 
-async function passThroughQueue(landing: Landing, first: Begun | Reopened): Promise<End> {
+/** Waits for the landing's turn, and runs it to its end. Throws where it stops, is refused or waits for review. */
+export async function runLanding(started: Landing, first: Begun | Reopened): Promise<Landed | Superseded> {
+  const { context } = started;
+  for (let [landing, start] = [started, first];;) {
+    const { journal } = start;
+    const end = await withLocksOf(context, journal, () => takeTurn(landing, start))
+      .catch((error: unknown) => stopped(journal, error));
+    // Resolving a conflict may take long, so other landings get the target's lock meanwhile.
+    const next = end.kind !== "unresolved"
+      ? end
+      : await answerConflict(context, end).catch((error: unknown) => stopped(end.journal, error));
+    if (next.kind === "landed" || next.kind === "superseded") return next;
+    if (next.kind === "in-review") throw withLandingFacts(context, next.journal, next.notice, true);
+    if (next.kind === "stopped") throw await recordStop(context, next);
+    [landing, start] = [{ ...landing, isResumed: true }, next];
+  }
+}
+
+/** Takes the landing's own lock, and first that of the landing which it replaces. */
+function withLocksOf<T>(context: Context, { id, replaces }: Journal, work: () => Promise<T>): Promise<T> {
+  const withOwn = (): Promise<T> => withLandingLock(context, id, work);
+  return replaces === undefined ? withOwn() : withLandingLock(context, replaces, withOwn);
+}
+
+/** Joins the queue. The landing then either leads, or is published by a leader. */
+async function takeTurn(landing: Landing, first: Begun | Reopened): Promise<End> {
   const { context } = landing;
   const { repo } = context;
   const { id, target } = first.journal;
@@ -75,91 +123,88 @@ async function passThroughQueue(landing: Landing, first: Begun | Reopened): Prom
     kind: "land",
     target,
     lanes,
-    offer: await offerOf(landing, first),
+    offer: await batchDataOf(landing, first),
   });
-  const leader = new Leader(entry);
   try {
     const end = await awaitTurn(context, entry, async (watched, hasWaited) => {
-      // The entry is still taken if the leader was killed after it had moved the target.
-      const wasLed = entryState(repo, id) === "taken";
-      const inTurn = { ...landing, context: watched, leader, isResumed: landing.isResumed || wasLed };
-      const start = hasWaited ? withoutReading(first) : first;
-      const next = await runPhases(
-        inTurn,
-        wasLed ? { kind: "reopened", journal: first.journal } : start,
-        "planned",
-      );
-      const isRefusedAtOnce = next.kind === "refused" && next.error.code !== "interrupted" &&
-        first.kind === "begun" && !hasWaited;
-      if (isRefusedAtOnce) dropOutcome(repo, id);
-      return await runPhases(inTurn, next);
-    }).catch((error: unknown) => refused(first.journal, error));
-    if (end === "published") return await finishAsMember(landing, id);
-    const isAborted = end.kind === "refused" && end.error.code === "interrupted" &&
-      entryState(repo, id) === "aborted";
-    if (isAborted) return await closeAborted(context, end);
-    const isRefused = end.kind === "refused" && end.error.code !== "interrupted";
-    if (isRefused && first.journal.isDetached) await forgetIfOnlyQueued(context, id);
-    return end;
+      // A leader leaves the queue before it gives up the lock. The next one would take a `taken` entry for a member's.
+      return await leaveQueue(context, await lead({ ...landing, context: watched }, first, hasWaited));
+    }).catch((error: unknown) => leaveQueue(context, stopped(first.journal, error)));
+    return end === "published" ? await finishAsMember(landing, id) : end;
   } finally {
     removeQueueEntry(repo, id);
   }
 }
 
-function withoutReading(state: Begun | Reopened): Begun | Reopened {
-  return state.kind === "begun"
-    ? { ...state, beforeLock: { ...state.beforeLock, reading: undefined } }
-    : state;
-}
-
-/** What a leader needs to land this caller's work. Only a landing that has not been built yet can be offered. */
-async function offerOf(
-  { context, signatures }: Landing,
-  first: Begun | Reopened,
-): Promise<Offer | undefined> {
-  const isRecorded = first.kind === "reopened";
-  const journal = isRecorded ? withNewOptions(first.journal, first.changes ?? {}) : first.journal;
-  if (journal.phase !== "queued" || !mayShareBatch(journal)) return undefined;
-  if (!isRecorded && checkCommandOf(journal.request, first.beforeLock.target) === undefined) return undefined;
-  const environment = await new CheckEnvironment(await listWorktrees(context.repo), {}).fingerprint();
-  // Without an identity the landing runs alone, and is refused with the reason.
-  return await signatures.then(
-    (signatures) => ({
-      journal,
-      isRecorded,
-      signatures,
-      settingsKey: settingsKey(context.repo),
-      environment,
-    }),
-    () => undefined,
-  );
+async function lead(landing: Landing, first: Begun | Reopened, hasWaited: boolean): Promise<End> {
+  const { repo } = landing.context;
+  const { journal } = first;
+  // The entry is still taken if the last leader was killed after it had moved the target for this landing too.
+  if (entryState(repo, journal.id) === "taken") {
+    return (await runPhases({ ...landing, isResumed: true }, { kind: "reopened", journal })).end;
+  }
+  // Files may have been edited during the wait, so the checkouts are read again.
+  const start = first.kind === "begun" && hasWaited
+    ? { ...first, beforeLock: { ...first.beforeLock, reading: undefined } }
+    : first;
+  const { end, lastPhase } = await runPhases(landing, start);
+  const isRefusedAtOnce = end.kind === "stopped" && end.error.code !== "interrupted" &&
+    first.kind === "begun" &&
+    !hasWaited && (lastPhase === "recover" || lastPhase === "plan") && !landing.retries.hasRetried;
+  if (isRefusedAtOnce) dropOutcome(repo, journal.id);
+  return end;
 }
 
 /** The leader has verified, checked and published this landing. What is left needs no place in the target's queue. */
 async function finishAsMember(landing: Landing, id: string): Promise<End> {
   const { context } = landing;
-  const { journal } = must(await findLanding(context, id), `landing ${id}`);
+  const journal = must(await findJournal(context, id), `landing ${id}`);
   const { leader, before, size } = must(journal.batch, "its batch");
   context.note(`Checked and published in a batch of ${size}, led by ${leader}.`);
   for (const warning of journal.warnings ?? []) context.warn(warning);
   const config = await configAt(context.repo, before, journal.target);
-  return await runPhases(landing, { kind: "moved", journal, config, worktreeStates: [] });
+  return (await runPhases(landing, { kind: "moved", journal, config, worktreeStates: [] })).end;
 }
 
-/** A refusal leaves no journal, also where one was saved in order to detach the landing. */
-async function forgetIfOnlyQueued(context: Context, id: string): Promise<void> {
-  const saved = await findJournal(context, id);
-  if (saved && isOnlyQueued(saved)) await forgetLandings(context.repo, [id]);
-}
-
-/** A landing that may have moved the target, or has pushed for review, stays open, and `abort` then takes it back. */
-async function closeAborted(context: Context, end: Refused): Promise<Refused> {
-  const { id } = end.journal;
-  const saved = await findJournal(context, id);
-  if (saved?.candidate || saved?.earlier.length || saved?.review) return end;
-  if (saved?.ending === null) {
-    trashConflictWorktrees(context.repo, id);
-    await closeLanding(context.repo, saved, "aborted");
+/** Removes the queue entry, and leaves the journal as the end of the turn requires. */
+async function leaveQueue(context: Context, end: End): Promise<End> {
+  const { repo } = context;
+  const { id, isDetached, replaces } = end.journal;
+  const isInterrupted = end.kind === "stopped" && end.error.code === "interrupted";
+  const isAborted = isInterrupted && entryState(repo, id) === "aborted";
+  const isRefused = end.kind === "stopped" && !isInterrupted;
+  const saved = isAborted || (isRefused && isDetached) || replaces
+    ? await findJournal(context, id)
+    : undefined;
+  if (saved?.ending === null && saved.phase !== "queued") await closeReplaced(context, saved);
+  // A refusal leaves no journal, also where one was saved in order to detach the landing.
+  if (isRefused && saved && isOnlyQueued(saved)) await forgetLandings(repo, [id]);
+  // A landing that may have moved the target, or has pushed for review, stays open, and `abort` then takes it back.
+  const isDropped = isAborted && !saved?.candidate && !saved?.earlier.length && !saved?.review;
+  if (isDropped && saved?.ending === null) {
+    trashConflictWorktrees(repo, id);
+    await closeLanding(repo, saved, "aborted");
   }
-  return refused(end.journal, abortedError(id));
+  removeQueueEntry(repo, id);
+  return isDropped ? stopped(end.journal, abortedError(id)) : end;
+}
+
+/** Leaves an interrupted landing open, and closes one that has no lane left. Returns the error to show. */
+async function recordStop(context: Context, { journal, error }: Stopped): Promise<HoldfastError> {
+  const { repo } = context;
+  const saved = await findJournal(context, journal.id).catch(() => undefined);
+  const isOpen = saved?.ending === null;
+  if (error.code === "interrupted" && (isOpen || !saved)) {
+    if (!saved) await saveAndPinJournal(repo, journal);
+    const remedies = [resumeRemedy(journal.id, "go on from here")];
+    const stop = error.with({ message: "Interrupted. Nothing is lost.", remedies });
+    return withLandingFacts(context, saved ?? journal, stop, true);
+  }
+  if (error.code === "nothing-to-land" && isOpen && !saved.review) {
+    trashConflictWorktrees(repo, journal.id);
+    return withLandingFacts(context, await closeLanding(repo, journal, "aborted"), error, false);
+  }
+  // Only the saved journal says how far `finish` came.
+  const latest = saved && (!isOpen || hasMovedTarget(saved)) ? saved : journal;
+  return withLandingFacts(context, latest, error, isOpen && error.code !== "landing-closed");
 }

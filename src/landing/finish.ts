@@ -1,29 +1,24 @@
 // The finish phase, after the target has moved: verify the real ref, remove the lanes, close the journal.
 // Each step can be taken again after a kill.
-import { Checks } from "../checks/checks.ts";
 import { remember } from "../conflicts/memory.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { deleteRemoteBranches } from "../lane/remote_branches.ts";
 import { tearDown, type Waivers } from "../lane/teardown.ts";
-import { prePushHook } from "../publish/hooks.ts";
-import { pushTarget } from "../publish/push.ts";
+import { resumeRemedy } from "../records/commands.ts";
 import { claimedLanes, type Journal, resolvedConflicts, targetTipOf } from "../records/journal.ts";
 import { closeLanding, saveJournalFile } from "../records/journal_store.ts";
 import { withTeardownLock } from "../records/locks.ts";
-import { resumeRemedy } from "../records/result.ts";
-import { toPushing, toTeardown, withClaimedLanes } from "../records/transitions.ts";
+import { toTeardown, withClaimedLanes } from "../records/transitions.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { REMOTES } from "../repo/newest_target.ts";
-import { resolveTarget } from "../repo/target.ts";
 import { contentGone, lostSince, rememberAcceptedLosses } from "../routes/later_loss.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
-import { explained, holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
-import { listed, short } from "../system/text.ts";
-import { checkBeforePush } from "./check.ts";
+import { holdfast, type HoldfastError, must, refusal } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
 import type { Landed, Landing, Moved } from "./states.ts";
 
 /** The target's tip, once it is proven to hold the landing's commits and content. */
@@ -71,7 +66,7 @@ async function finishAlone(
     { journal: landed, kept: new Map<string, string>() };
   const pushed = toTeardown(
     landed.request.push && landed.push !== "done"
-      ? await push(context, carried.journal, config)
+      ? await pushLate(context, carried.journal, config)
       : carried.journal,
   );
   const journal = pushed.request.deleteRemote
@@ -101,6 +96,13 @@ async function finishAlone(
   if (mayHaveConflicted) trashConflictWorktrees(repo, ended.id);
   await source?.afterTeardown(ended);
   return { kind: "landed", journal: await closeLanding(repo, ended, "landed", survey.refs) };
+}
+
+async function pushLate(context: Context, journal: Journal, config: Config): Promise<Journal> {
+  // A --push that came with this command must still hold after a failed check.
+  saveJournalFile(context.repo, journal);
+  const tip = await verifiedTip(context, journal, await readRefs(context.repo));
+  return await (await import("../routes/late_push.ts")).pushLanded(context, journal, tip, config);
 }
 
 /** The lanes that the landing itself keeps, each with the reason. */
@@ -137,49 +139,4 @@ async function deleteOnRemote(
     isPushed: journal.request.push === true,
   });
   return { ...journal, deletedRemote: [...journal.deletedRemote ?? [], ...deleted] };
-}
-
-/**
- * Pushes a landing that reached the local target first: one that an earlier release left open, or one that was
- * resumed with --push.
- */
-async function push(context: Context, before: Journal, config: Config): Promise<Journal> {
-  // A --push that came with this command must still hold after a failed check.
-  saveJournalFile(context.repo, before);
-  const refs = await readRefs(context.repo);
-  const tip = await verifiedTip(context, before, refs);
-  const target = { name: before.target, ref: branchRef(before.target), tip, config };
-  // Later commits, such as those of a pull, bring their own config.
-  const gate = tip === before.candidate ? target : await resolveTarget(context.repo, refs, before.target);
-  const { id, request } = before;
-  // A waiver does not cover those commits.
-  const options = tip === before.candidate ? request : { alsoCheck: request.check || request.alsoCheck };
-  const checks = new Checks(context.repo, id, gate, { ...options, beganAt: Date.now() });
-  await checkBeforePush(context, checks, tip, (outcome) => [
-    `${target.name} holds the landing, but the check ${outcome} on its tip, ${
-      short(tip)
-    }. Nothing was pushed.`,
-    remedy(`Mend ${target.name} with another commit.`),
-    resumeRemedy(id, "check again, then push"),
-    holdfast(["undo", id], "take the landing back here"),
-  ]).catch((error: unknown) => {
-    throw explained(error).withDetails({ after: before.candidate });
-  });
-  const prePush = request.noVerify
-    ? "skip"
-    : await prePushHook(context, target.ref, () => checks.checkoutOf(context, tip));
-  const journal = toPushing(before);
-  saveJournalFile(context.repo, journal);
-  const failure = await pushTarget(context, target, must(journal.candidate), prePush);
-  if (!failure) return journal;
-  if (failure.kind !== "unknown" && !before.mayBePushed) {
-    saveJournalFile(context.repo, { ...journal, mayBePushed: false });
-  }
-  throw refusal(
-    "push-failed",
-    `${target.name} has landed here, but its push failed. ${failure.cause}`,
-    ...failure.remedies,
-    resumeRemedy(journal.id, "push again, then remove the lanes"),
-    holdfast(["undo", journal.id], "take the landing back here"),
-  );
 }

@@ -12,12 +12,14 @@ import { claimedLanes, type JournalLane } from "../records/journal.ts";
 import { type LandResult, resultOf } from "../records/result.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
-import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { again, type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
-import { runPhases } from "./landing.ts";
-import { errorOf, type Landing, refused, type Unplanned } from "./states.ts";
+import { planLanding } from "./plan.ts";
+import { prepare } from "./prepare.ts";
+import type { Landing, Unplanned } from "./states.ts";
 
 /** What a landing would do. */
 export interface Forecast extends LandResult {
@@ -39,12 +41,8 @@ export function forecast(
     const context = new Context(repo, outer.context.options);
     const landing: Landing = { ...outer, context, purpose: "dry-run" };
     const inspection = inBackground(inspectWithoutSettling(repo, target, worktrees));
-    const planned = await runPhases(
-      landing,
-      { kind: "unplanned", journal, target, worktrees, inspection },
-      "planned",
-    );
-    if (planned.kind !== "planned") throw errorOf(planned);
+    const planned = await planLanding(landing, { kind: "unplanned", journal, target, worktrees, inspection });
+    if (planned.kind !== "planned") throw new Error("Impossible state: the plan of a dry run has ended it.");
 
     const { history, audits, problem, gitNotes = [] } = planned.plan;
     for (const note of gitNotes) context.note(note);
@@ -55,8 +53,8 @@ export function forecast(
       audits.filter(({ name }) => names.has(name)),
     );
     const end = problem?.code === "unrelated-histories"
-      ? refused(planned.journal, problem)
-      : await runPhases(landing, planned, "verified");
+      ? stopped(planned.journal, problem)
+      : await prepare(landing, planned).catch((error: unknown) => stopped(planned.journal, error));
     const hasResolver = resolverOf(journal, planned.plan.target) !== undefined;
     const regenerates = end.journal.lanes.some(({ resolved }) =>
       resolved?.some(({ by }) => by === "regenerate")
@@ -65,7 +63,7 @@ export function forecast(
       ? undefined
       : end.journal.lanes.find(({ conflictPaths }) => conflictPaths);
     const error = problem ?? (conflicting && wouldConflict(conflicting, hasResolver)) ??
-      (end.kind === "verified" ? undefined : errorOf(end));
+      (end.kind === "stopped" ? end.error : undefined);
 
     const result: Forecast = {
       ...resultOf(context, {
@@ -115,6 +113,6 @@ function wouldConflict(
     `The landing would stop${hasResolver ? ", unless the resolve command settles this" : ""}: ` +
       `${lane} conflicts on ${listed(paths)}. Nothing was written.`,
     remedy("Land without --dry-run, to resolve it in a scratch worktree."),
-    remedy("Or add --skip-failing, to land the other lanes."),
+    again(["--skip-failing"], "shows the landing of the other lanes"),
   ).withDetails({ conflict: { lane, paths, worktree: null } });
 }

@@ -1,30 +1,38 @@
-// This folder has one function for each of the core commands. The library exports them, and commands/ prints their results.
-// This file is `land`. It finds the lanes and the target, then resumes the same landing if that is open, or starts one.
-import { lanesInWorktrees, refuseTooManyLanes, selectLanes } from "../audit/lanes.ts";
+// `land`: reads what the command asks for, lets decide.ts say what that means, asks, and starts the driver.
+// Nothing is written before the confirmation.
+import { lanesInWorktrees, type LaneTip, refuseTooManyLanes, selectLanes } from "../audit/lanes.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
-import { readRefs } from "../git/refs.ts";
+import { branchRef, readRefs, type Refs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
+import type { Classification } from "../preflight.ts";
+import { readCheckoutsOf } from "../publish/target_checkouts.ts";
 import { type Detached, startDetached } from "../queue/detach.ts";
 import {
   claimedLanes,
+  hasOpenPullRequest,
   type Journal,
   type JournalLane,
   journalLane,
   newJournal,
-  type Request,
 } from "../records/journal.ts";
-import { listLandings, saveAndPinJournal } from "../records/journal_store.ts";
+import { saveAndPinJournal } from "../records/journal_store.ts";
+import { Landings } from "../records/landings.ts";
 import { laneWords } from "../records/lane_words.ts";
+import { targetLockName } from "../records/locks.ts";
 import { savingOutcome } from "../records/outcome.ts";
 import { asStarter } from "../records/owner.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../records/result.ts";
 import { Context } from "../repo/context.ts";
-import { withLock } from "../repo/lock.ts";
+import { lockEntries, withLock } from "../repo/lock.ts";
 import { resolveTarget, targetName } from "../repo/target.ts";
+import { stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
+import { nullIfCode } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
 import { type Extensions, openSource } from "./claim_source.ts";
-import { readIfFirstInLine, runLanding } from "./driver.ts";
+import { decide, type Decision, optionsForResume, type Wish } from "./decide.ts";
+import { runLanding } from "./driver.ts";
 import { type Forecast, forecast } from "./forecast.ts";
 import {
   detachedRows,
@@ -38,158 +46,224 @@ import {
   selectionOf,
   withoutExcluded,
 } from "./land_options.ts";
-import { runPhases } from "./landing.ts";
 import { auditForPlan } from "./make_plan.ts";
+import { planLanding } from "./plan.ts";
 import { planSummary } from "./plan_summary.ts";
-import { isOvertaken } from "./recover.ts";
-import { findOutgrown, giveWay, inPlaceOf } from "./replace.ts";
+import { isSuperseded } from "./recover.ts";
+import { inPlaceOf, resolvedInLane } from "./replace.ts";
 import { resumeLanding } from "./resume.ts";
-import {
-  type Asked,
-  isSameLanding,
-  isSameRequest,
-  refuseHeldLanes,
-  takesOtherWay,
-  touches,
-} from "./same_landing.ts";
-import { refuseUnpulledPush } from "./stale_target.ts";
-import { type Begun, errorOf, type Landed, type Landing, makeLanding, type Unplanned } from "./states.ts";
-import { lanesNotFound, updateRequest, withoutThoseInReview } from "./update_request.ts";
+import { type Asked, isSameLanding, touches } from "./same_landing.ts";
+import { type Begun, type Landed, type Landing, makeLanding, unplanned } from "./states.ts";
 
 export async function land(
   options: LandOptions,
   extensions: Extensions,
 ): Promise<LandResult | Forecast | Detached> {
   refuseContradictions(options);
-  return await landIn(await Context.open(options), options, extensions);
+  return await landOnceDecided(await Context.open(options), options, extensions);
 }
 
-async function landIn(
+/** Another landing of the same lanes may be opened just as this one is saved. The command then decides anew. */
+async function landOnceDecided(
   context: Context,
   options: LandOptions,
   extensions: Extensions,
 ): Promise<LandResult | Forecast | Detached> {
+  for (;;) {
+    const result = await decideAndLand(context, options, extensions);
+    if (result) return result;
+  }
+}
+
+/** What one look at the repository has found. */
+interface Reading extends LandInput, Omit<Wish, "target"> {
+  landings: Landings;
+  /** The words that select no lane. */
+  unmatched: string[];
+  checkouts?: Promise<Classification[]>;
+}
+
+async function read(context: Context, options: LandOptions, extensions: Extensions): Promise<Reading> {
   const { repo } = context;
-  const { refs, worktrees } = await readSurvey(repo);
-  const open = await listLandings(context, refs, "open");
+  const survey = await readSurvey(repo);
+  const { refs, worktrees } = survey;
+  const landings = await Landings.read(context, refs);
   const source = await openSource(context, extensions, refs, options.mission);
+  const { all, approved } = options;
   const asked: Asked = {
-    selection: await selectionOf(context, options, { refs, worktrees }),
-    all: options.all,
+    selection: await selectionOf(context, options, survey),
+    all,
     mission: source?.name,
-    approved: options.approved,
+    approved,
   };
-  const saved = open.find((journal) => touches(journal, asked))?.target;
+  const saved = landings.open.find((journal) => touches(journal, asked))?.target;
   const name = await targetName(repo, refs, options.target ?? saved ?? source?.target);
-  const startsAtOnce = saved === undefined && !options.dryRun && !options.detach && !willAsk(context);
-  const reading = startsAtOnce ? readIfFirstInLine(repo, { refs, worktrees }, name) : undefined;
-  const target = await resolveTarget(repo, refs, name);
+  // Reading the target's checkouts takes longer than the build, so it starts before the lock, if that is free.
+  const startsAtOnce = saved === undefined && !options.dryRun && !options.detach && !willAsk(context) &&
+    lockEntries(repo, targetLockName(name)).length === 0;
+  const checkouts = startsAtOnce ? readCheckoutsOf(repo, survey, branchRef(name)) : undefined;
+
+  const input = { context, refs, worktrees, target: await resolveTarget(repo, refs, name), asked, source };
+  const excluded = selectExcluded(input, await laneWords(context, survey, options.exclude ?? []));
+  const { lanes: named, unmatched } = selectLanes(refs, input.target, asked.selection);
+  const ofAll = all
+    ? withoutThoseInReview(context, landings, lanesInWorktrees(refs, input.target, worktrees))
+    : [];
+  const lanes = withoutExcluded([...named, ...ofAll], excluded);
+  refuseTooManyLanes(lanes.length);
+  const request = await requestOf(input, options, excluded);
+  return { ...input, landings, request, lanes, excluded, unmatched, checkouts };
+}
+
+/** Null where the command has to decide anew. */
+async function decideAndLand(
+  context: Context,
+  options: LandOptions,
+  extensions: Extensions,
+): Promise<LandResult | Forecast | Detached | null> {
+  const reading = await read(context, options, extensions);
+  const { landings, target, worktrees, request, source, asked } = reading;
   const { isLedgerMove, reviewGate } = extensions;
   const landing = makeLanding(context, { source, isLedgerMove, reviewGate });
-  const input: LandInput = { context, refs, worktrees, target, asked, source };
-
-  const exclude = selectExcluded(input, await laneWords(context, { refs, worktrees }, options.exclude ?? []));
-  const named = selectLanes(refs, target, asked.selection);
-  const present = withoutExcluded([
-    ...named.lanes,
-    ...options.all ? withoutThoseInReview(context, open, lanesInWorktrees(refs, target, worktrees)) : [],
-  ], exclude);
-  refuseTooManyLanes(present.length);
-  const request = await requestOf(input, options, exclude);
-  if (saved === undefined) await refuseUnpulledPush(repo, target, request);
-  const isSame = (journal: Journal): boolean => isSameLanding(journal, asked, target.name, present, refs);
-
-  const sameWay = open.filter((journal) => !takesOtherWay(journal, request));
-  const inReview = sameWay.find((journal) =>
-    isSameRequest(journal, asked, target.name, [...present, ...exclude])
+  const wish = { ...reading, target: target.name };
+  const decision = decide(
+    wish,
+    landings.open,
+    await resolvedInLane(context.repo, landings.open, reading.refs),
   );
-  const same = inReview ? undefined : sameWay.find(isSame);
-  if (same && same.phase !== "undoing" && !options.dryRun) {
-    if (options.strategy && options.strategy !== same.strategy) {
-      context.warn(`Landing ${same.id} was begun with --strategy ${same.strategy}, and keeps it.`);
+  const { journal: old } = decision;
+  if (decision.kind === "resume" && !options.dryRun) {
+    const { id, strategy } = decision.journal;
+    if (options.strategy && options.strategy !== strategy) {
+      context.warn(`Landing ${id} was begun with --strategy ${strategy}, and keeps it.`);
     }
-    // An --accept-loss from before the target moved was not about what it has lost since, even when it is repeated.
-    const isAcceptedNow = same.candidate !== null && same.request.loss !== "accept";
-    const laterLoss = request.loss === "reapply" || isAcceptedNow ? request.loss : undefined;
-    const changes: Partial<Request> = { ...request, laterLoss };
-    return await resumeLanding(context, same.id, extensions, { changes, detach: options.detach });
+    const changes = optionsForResume(decision.journal, request);
+    return await resumeLanding(context, id, extensions, { changes, detach: options.detach });
   }
-  const outgrown = await findOutgrown(repo, sameWay, { asked, target: target.name, lanes: present, refs });
-  const others = open.filter((journal) => journal !== outgrown);
-  refuseHeldLanes(others.filter((journal) => journal !== inReview), present);
+  // A landing that only waits in the queue is no obstacle: this one waits behind it, and then looks again.
+  landings.refuseHeld(
+    reading.lanes,
+    ({ journal }) => !journal || (journal === old && decision.kind !== "resume"),
+  );
 
-  let past: Promise<Journal[]> | undefined;
-  const pastLandings = (): Promise<Journal[]> => past ??= listLandings(context, refs, "all");
   const findFinished = async (): Promise<Journal | undefined> =>
-    (await pastLandings()).find((journal) => journal.ending === "landed" && isSame(journal));
-  const staying = inReview ? lanesNotFound(inReview, [...present, ...exclude], refs) : [];
-  const unmatched = named.unmatched.filter((word) => !staying.some(({ name }) => name === word));
-  const isLookingBack = unmatched.length > 0 || (options.all === true && present.length === 0 && !inReview);
-  const gone = isLookingBack ? goneLanes(input, unmatched, await pastLandings(), await findFinished()) : [];
-
-  const fresh = newJournal(target, options.strategy ?? target.config.strategy, request, [
-    ...gone,
-    ...staying,
-    ...present,
-  ]);
-  const excluded = exclude.map((lane): JournalLane => ({
-    ...journalLane(lane),
-    state: "excluded",
-    reason: "by --exclude",
-    isLeftOut: true,
-  }));
-  const withExcluded = {
-    ...fresh,
-    lanes: [...fresh.lanes, ...excluded, ...await detachedRows(input, present, exclude)],
-  };
-  const selected = options.all ? await leaveOutReserved(input, withExcluded, extensions) : withExcluded;
-  const journal = outgrown ? inPlaceOf(outgrown, selected, options.strategy !== undefined) : selected;
+    (await landings.all()).find((journal) =>
+      journal.ending === "landed" && isSameLanding(journal, asked, target.name, reading.lanes, reading.refs)
+    );
+  const fresh = await journalOf(reading, decision, options, extensions, findFinished);
+  const journal = decision.kind === "replace"
+    ? inPlaceOf(decision.journal, fresh, !!options.strategy)
+    : fresh;
   if (journal.strategy === "rebase" && request.message) {
     context.warn("-m is not used: a rebase keeps each commit's message.");
   }
   if (options.dryRun) return await forecast(landing, { journal, target, worktrees });
-  const startOver = (): ReturnType<typeof landIn> => landIn(context, options, extensions);
-  if (outgrown && !await giveWay(context, outgrown)) return await startOver();
-  if (inReview) {
-    return await updateRequest(context, inReview, journal, { extensions, detach: options.detach, startOver });
+  if (decision.kind === "update-pull-request") {
+    return await updatePullRequest(context, decision.journal, journal, options, extensions);
   }
 
   const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
-  const begun: Begun = {
-    kind: "begun",
-    journal,
-    beforeLock: { asked, target, open: others, audit, reading, findFinished },
-  };
+  const beforeLock = { asked, target, open: landings.open, audit, reading: reading.checkouts, findFinished };
+  const begun: Begun = { kind: "begun", journal, beforeLock };
   // The plan verifies a landing that has finished before, and then there is nothing to detach.
   const plansFirst = willAsk(context) || (options.detach && await findFinished());
   const first = plansFirst ? await ask(landing, begun, worktrees) : begun;
   if (first.kind === "landed") return resultOf(context, first.journal);
-  // The landing that overtook this one may be the very same, which is then resumed.
-  if (options.detach) return await detach(context, first) ?? await startOver();
+  if (options.detach) return await detach(context, first);
   return await savingOutcome(context, first.journal, async () => {
     const end = await runLanding(landing, first);
-    return end.kind === "overtaken" ? await startOver() : resultOf(context, end.journal);
+    // After a wait in the queue too. The outcome is then that of the landing which the command goes on with.
+    return end.kind === "landed"
+      ? resultOf(context, end.journal)
+      : await landOnceDecided(context, options, extensions);
   });
+}
+
+/** The journal that a new landing starts with. Beside the selected lanes, it has a row for each that is left out. */
+async function journalOf(
+  reading: Reading,
+  decision: Decision,
+  options: LandOptions,
+  extensions: Extensions,
+  findFinished: () => Promise<Journal | undefined>,
+): Promise<Journal> {
+  const { lanes, excluded, refs, target, request, landings } = reading;
+  const inReview = decision.kind === "update-pull-request" ? decision.journal : undefined;
+  const staying = inReview ? lanesNotFound(inReview, [...lanes, ...excluded], refs) : [];
+  const unmatched = reading.unmatched.filter((word) => !staying.some(({ name }) => name === word));
+  const looksBack = unmatched.length > 0 || (options.all === true && lanes.length === 0 && !inReview);
+  const gone = looksBack ? goneLanes(reading, unmatched, await landings.all(), await findFinished()) : [];
+
+  const journal = newJournal(target, options.strategy ?? target.config.strategy, request, [
+    ...gone,
+    ...staying,
+    ...lanes,
+  ]);
+  const leftOut = [
+    ...excluded.map((lane): JournalLane => (
+      { ...journalLane(lane), state: "excluded", reason: "by --exclude", isLeftOut: true }
+    )),
+    ...await detachedRows(reading, lanes, excluded),
+  ];
+  const whole = { ...journal, lanes: [...journal.lanes, ...leftOut] };
+  return options.all ? await leaveOutReserved(reading, whole, extensions) : whole;
+}
+
+/** `--all` passes over the lanes of open pull requests, but for one that `--all` opened, which it updates. */
+function withoutThoseInReview(context: Context, landings: Landings, lanes: LaneTip[]): LaneTip[] {
+  const held = lanes.filter(({ name }) => {
+    const journal = landings.holderOf(name)?.journal;
+    return journal && hasOpenPullRequest(journal) && !journal.request.all;
+  });
+  if (held.length > 0) {
+    context.note(`In review, and so not part of --all: ${listed(held.map(({ name }) => name))}.`);
+  }
+  return lanes.filter((lane) => !held.includes(lane));
+}
+
+/** The pull request's lanes that the command did not find, such as one whose branch was deleted. They stay in it. */
+function lanesNotFound(open: Journal, found: readonly LaneTip[], refs: Refs): LaneTip[] {
+  const names = new Set(found.map(({ name }) => name));
+  return claimedLanes(open).filter(({ name }) => !names.has(name))
+    .map((lane) => ({ ...lane, hasBranch: lane.hasBranch && refs.lane(lane.name) !== undefined }));
+}
+
+/**
+ * Brings an open pull request to the lanes of `wanted`, or finishes it after its merge. Work that came too
+ * late for the merge gets another.
+ */
+async function updatePullRequest(
+  context: Context,
+  open: Journal,
+  wanted: Journal,
+  options: LandOptions,
+  extensions: Extensions,
+): Promise<LandResult> {
+  const changes = { ...wanted.request, update: wanted.lanes };
+  const result = await resumeLanding(context, open.id, extensions, { changes, detach: options.detach });
+  const pushed = new Map((open.review?.offer ?? open).lanes.map(({ name, tip }) => [name, tip]));
+  const late = claimedLanes(wanted).filter(({ name, tip }) =>
+    result.leftOut.includes(name) && pushed.get(name) !== tip
+  );
+  if (result.after === null || late.length === 0) return result;
+  context.note(
+    `The request of landing ${open.id} was merged, and is finished. The newer work needs another.`,
+  );
+  return await landOnceDecided(context, options, extensions).catch(nullIfCode("nothing-to-land")) ?? result;
 }
 
 /** Saves a new landing and starts its process. Null where another landing of its lanes was opened meanwhile. */
 function detach(context: Context, { journal: begun, beforeLock }: Begun): Promise<Detached | null> {
   const { repo } = context;
   const journal = { ...begun, isDetached: true };
+  const patient = new Context(repo, { ...context.options, wait: undefined });
   // Under this lock, two of the same command cannot both find that there is no such landing yet.
   const record = (): Promise<boolean> =>
-    withLock(
-      new Context(repo, { ...context.options, wait: undefined }),
-      "detaching",
-      journal.id,
-      async () => {
-        const open = await listLandings(context, await readRefs(repo), "open");
-        if (isOvertaken(beforeLock, open)) return false;
-        refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
-        await saveAndPinJournal(repo, journal);
-        return true;
-      },
-    );
+    withLock(patient, "detaching", journal.id, async () => {
+      if (isSuperseded(await Landings.read(context, await readRefs(repo)), journal, beforeLock)) return false;
+      await saveAndPinJournal(repo, journal);
+      return true;
+    });
   return asStarter(repo, journal.id, async () => await record() ? startDetached(context, journal) : null);
 }
 
@@ -200,18 +274,13 @@ async function ask(
   worktrees: Worktree[],
 ): Promise<Begun | Landed> {
   const { context } = landing;
-  const unplanned: Unplanned = {
-    kind: "unplanned",
-    journal,
-    beforeLock,
-    target: beforeLock.target,
-    worktrees,
-    inspection: Promise.resolve([]),
-  };
-  const end = await runPhases({ ...landing, purpose: "show-plan" }, unplanned, "planned");
+  const state = { ...unplanned(journal, beforeLock.target, worktrees), beforeLock };
+  const end = await planLanding({ ...landing, purpose: "show-plan" }, state).catch((error: unknown) =>
+    stopped(journal, error)
+  );
   if (end.kind === "landed") return end;
   try {
-    if (end.kind !== "planned") throw errorOf(end);
+    if (end.kind === "stopped") throw end.error;
     await confirmPlan(context, planSummary(end.journal, end.plan));
   } catch (error) {
     throw withLandingFacts(context, end.journal, error, false);

@@ -10,17 +10,19 @@ import {
   type Journal,
   type JournalLane,
   journalLane,
-  type Request,
+  type SavedOptions,
 } from "../records/journal.ts";
+import { landedLanes } from "../records/landings.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { leftOut, withLane } from "../records/transitions.ts";
 import type { Strategy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { chooseRoute } from "../routes/choose.ts";
 import { contradiction, holdfast, refusal, remedy, usageError } from "../system/errors.ts";
 import { quote } from "../system/text.ts";
 import type { ClaimSource, Extensions } from "./claim_source.ts";
-import { type Asked, landedLanes } from "./same_landing.ts";
+import type { Asked } from "./same_landing.ts";
 
 /** What to land, and how. */
 export interface LandOptions extends CommonOptions {
@@ -68,6 +70,8 @@ export interface LandOptions extends CommonOptions {
   keep?: boolean;
   /** Pushes the target before any lane is removed. Default: the config's. */
   push?: boolean;
+  /** Pushes commits that the remote once had and has dropped. */
+  allowRewound?: boolean;
   /** Opens or updates a pull request, and throws `in-review`. Default: the config's, unless `push` is given. */
   pr?: boolean;
   /** Deletes each landed lane's branch on the remote, if it is at the landed tip and the remote's target has its work. */
@@ -150,7 +154,7 @@ export async function requestOf(
   { context, asked, target, worktrees }: LandInput,
   options: LandOptions,
   exclude: LaneTip[],
-): Promise<Request> {
+): Promise<SavedOptions> {
   const allowPatches = await Promise.all((options.allowPatches ?? []).map(async (revision) => {
     const oid = await resolveCommit(context.repo, revision);
     if (oid) return oid;
@@ -179,16 +183,10 @@ export async function requestOf(
     keep,
     deleteRemote,
     unreviewed: options.unreviewed,
-    ...wayOut(options, target),
+    allowRewound: options.allowRewound || undefined,
+    ...chooseRoute(options, target.config),
     loss,
   };
-}
-
-/** Whether to push, or to open a pull request. Neither is set where nothing asks, so that a resumed landing keeps its own. */
-function wayOut({ push, pr }: LandOptions, { config }: Target): Pick<Request, "push" | "pr"> {
-  if (push !== undefined) return { push };
-  if (pr ?? config.push === "pr") return { pr: true };
-  return { push: config.push === true || undefined };
 }
 
 /** Leaves out the branches of open missions, which `--all` must not land without their reviews. */

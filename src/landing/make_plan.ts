@@ -16,7 +16,7 @@ import {
   type Journal,
   type JournalLane,
   journalLane,
-  type Request,
+  type SavedOptions,
 } from "../records/journal.ts";
 import { leftOut } from "../records/transitions.ts";
 import { requestFor } from "../records/waivers.ts";
@@ -25,7 +25,7 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { restoringLanes } from "../routes/later_loss.ts";
 import { mapLimited } from "../system/async.ts";
-import { holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { again, holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 import type { ClaimSource } from "./claim_source.ts";
 import { staleTargetProblem } from "./stale_target.ts";
@@ -33,7 +33,7 @@ import { staleTargetProblem } from "./stale_target.ts";
 export interface Plan {
   target: Target;
   /** The landing's request, without the waivers that were given for other commits. */
-  request: Request;
+  request: SavedOptions;
   history: History;
   audits: Audit[];
   worktreeStates: WorktreeState[];
@@ -260,7 +260,7 @@ function firstProblem(
       "dirty-lane",
       `Not all work is committed, so some would not land:${reasons(dirty)}`,
       remedy("Commit that work in its lane, then run the same command again."),
-      remedy("Or add --allow-dirty: the commits land, and the lane is kept with its edits."),
+      again(["--allow-dirty"], "takes the commits, and keeps the lane with its edits"),
     );
   }
   const lost = claimedLanes({ lanes }).filter(({ state }) => state === "reverted" || state === "partial");
@@ -270,7 +270,7 @@ function firstProblem(
       `${target.name} lacks changes of work that was merged before, and git's merge would not make them (${
         lost[0]?.state
       }):${reasons(lost)}`,
-      remedy("Add --reapply to make those changes."),
+      again(["--reapply"], "makes those changes"),
       remedy("Or add --accept-loss, if the target is right as it is."),
     );
   }
@@ -303,4 +303,10 @@ async function planRestoration(context: Context, { journal, target }: PlanInput)
     claim,
     problem: null,
   };
+}
+
+/** The plan's claim, without the lanes that have been left out since. */
+export function claimOf({ claim }: Plan, { lanes }: Journal): Claim {
+  const dropped = new Set(lanes.filter(({ isLeftOut }) => isLeftOut).map(({ name }) => name));
+  return { ...claim, lanes: claim.lanes.filter(({ name }) => !dropped.has(name)) };
 }

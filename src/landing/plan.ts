@@ -6,32 +6,26 @@ import { isAncestor } from "../git/commits.ts";
 import { readRefs } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
-import { onRemoteTip } from "../publish/push.ts";
 import { claimedLanes, goesToRemote, type Journal } from "../records/journal.ts";
+import { Landings } from "../records/landings.ts";
 import { leftOut, toPlanned, withoutLane } from "../records/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import { localTipOf, type Target } from "../repo/target.ts";
+import { outdatedRoute, routeOf } from "../routes/choose.ts";
+import { rewoundProblem } from "../routes/rewound.ts";
+import { type Route, type Stopped, stopped } from "../routes/route.ts";
 import { explained, HoldfastError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { withGitSettings } from "./git_settings.ts";
-import { makePlan, nothingToLand, type Plan } from "./make_plan.ts";
+import { claimOf, makePlan, nothingToLand, type Plan } from "./make_plan.ts";
 import { planSummary } from "./plan_summary.ts";
-import { claimOf } from "./prepare.ts";
-import { refuseHeldLanes } from "./same_landing.ts";
-import {
-  type BeforeLock,
-  type Landed,
-  type Landing,
-  type Planned,
-  type Refused,
-  refused,
-  type Unplanned,
-} from "./states.ts";
+import type { BeforeLock, Landed, Landing, Planned, Unplanned } from "./states.ts";
 
-export async function plan(landing: Landing, state: Unplanned): Promise<Planned | Landed | Refused> {
+export async function planLanding(landing: Landing, state: Unplanned): Promise<Planned | Landed | Stopped> {
   const { context, source, reviewGate, purpose } = landing;
-  const { worktrees, beforeLock, inspection, passedCandidate } = state;
-  const { target, remoteProblem } = await targetToBuildOn(landing, state);
+  const { worktrees, beforeLock, inspection } = state;
+  const route = await routeOf(state.journal);
+  const { target, remoteProblem } = await targetToBuildOn(landing, route, state);
   const audit = beforeLock?.target === target ? beforeLock.audit : undefined;
   const lanePlan = await makePlan(context, {
     journal: state.journal,
@@ -48,7 +42,8 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
   const { beganAt, isTrial } = landing;
   const options = { ...journal.request, beganAt, isTrial, runsAnew: purpose === "check" };
   const checks = new Checks(context.repo, journal.id, target, options);
-  const next: Planned = { kind: "planned", journal, plan, inspection, checks, passedCandidate };
+  const next: Planned = { kind: "planned", journal, plan, inspection, checks, route };
+  const problem = remoteProblem ?? await routeProblem(landing, journal, plan) ?? plan.problem;
   for (
     const { lane, mission, packages } of claimedLanes(journal).flatMap(({ unreviewed }) => unreviewed ?? [])
   ) {
@@ -57,17 +52,17 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
     );
   }
   // A dry run shows the conflicts of a landing that would be refused too.
-  if (purpose === "dry-run") return { ...next, plan: { ...plan, problem: remoteProblem ?? plan.problem } };
+  if (purpose === "dry-run") return { ...next, plan: { ...plan, problem } };
 
   if (beforeLock) {
     // A mission's lanes are known only now.
-    if (source) refuseHeldLanes(beforeLock.open, claimedLanes(plan));
+    const landings = source && await Landings.read(context, target.refs ?? await readRefs(context.repo));
+    landings?.refuseHeld(claimedLanes(plan), (holder) => !holder.journal);
     const finished = await sameFinishedLanding(context, journal, plan, beforeLock);
     if (finished) return { kind: "landed", journal: finished };
   }
-  const problem = remoteProblem ?? plan.problem;
-  if (problem) return refused(planned, problem);
-  if (claimOf(plan, journal).lanes.length === 0) return refused(journal, nothingToLand(journal.lanes));
+  if (problem) return stopped(planned, problem);
+  if (claimOf(plan, journal).lanes.length === 0) return stopped(journal, nothingToLand(journal.lanes));
   // A caller that is asked has seen the plan already, before the locks were taken.
   if (purpose === "land" && beforeLock && !willAsk(context)) {
     await confirmPlan(context, planSummary(journal, plan));
@@ -81,15 +76,31 @@ export async function plan(landing: Landing, state: Unplanned): Promise<Planned 
  */
 async function targetToBuildOn(
   { context, purpose }: Landing,
-  { journal, target }: Unplanned,
+  route: Route,
+  { target }: Unplanned,
 ): Promise<{ target: Target; remoteProblem?: HoldfastError }> {
-  if (!goesToRemote(journal.request) || target.pushTo || purpose === "check") return { target };
+  // `holdfast check` has chosen its base already, and may have put an edited config on it.
+  if (purpose === "check") return { target };
   try {
-    return { target: await onRemoteTip(context, target) };
+    return { target: await route.base(context, target, { fetches: true }) };
   } catch (error) {
     context.safePoint();
     return { target, remoteProblem: explained(error) };
   }
+}
+
+/** Why the landing may not take its route. */
+async function routeProblem(
+  { context, purpose, isResumed }: Landing,
+  journal: Journal,
+  { target }: Plan,
+): Promise<HoldfastError | null> {
+  const { request } = journal;
+  const outdated = isResumed || purpose === "check"
+    ? null
+    : await outdatedRoute(context.repo, target, request);
+  if (outdated || !target.pushTo || request.allowRewound) return outdated;
+  return await rewoundProblem(context, target, target.pushTo.tips, [target, ...claimedLanes(journal)]);
 }
 
 /** The earlier landing that did this very work, if the audit finds nothing left to do. */

@@ -6,35 +6,42 @@ import type { Claim } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { Rules } from "../conflicts/rules.ts";
 import { flushRepository } from "../git/durability.ts";
-import { writeUserCommits } from "../git/write_commits.ts";
+import { notBefore, writeUserCommits } from "../git/write_commits.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
 import { isRestoring, type Journal } from "../records/journal.ts";
 import { leftOut, withoutLane } from "../records/transitions.ts";
+import { type Stopped, stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
-import { nothingToLand, type Plan } from "./make_plan.ts";
+import { claimOf, nothingToLand } from "./make_plan.ts";
+import { planLanding } from "./plan.ts";
 import { withResolved, withResolvedPaths } from "./resolved.ts";
-import {
-  type Conflicted,
-  type Landing,
-  type Planned,
-  type Refused,
-  refused,
-  type Verified,
-} from "./states.ts";
+import type { Conflicted, Landing, Planned, Unplanned, Verified } from "./states.ts";
 
-export async function prepare(landing: Landing, planned: Planned): Promise<Verified | Conflicted | Refused> {
+/** The plan and prepare phases alone, for a job that needs a candidate and is not that landing's driver. */
+export async function planAndPrepare(
+  landing: Landing,
+  state: Unplanned,
+): Promise<Verified | Conflicted | Stopped> {
+  const planned = await planLanding(landing, state).catch((error: unknown) => stopped(state.journal, error));
+  if (planned.kind === "landed") {
+    throw new Error("Impossible state: only a new landing can have finished before.");
+  }
+  if (planned.kind === "stopped") return planned;
+  return await prepare(landing, planned).catch((error: unknown) => stopped(planned.journal, error));
+}
+
+export async function prepare(landing: Landing, planned: Planned): Promise<Verified | Conflicted | Stopped> {
   const { context, source, purpose } = landing;
   const { plan, inspection } = planned;
   const { skipFailing, noVerify } = planned.journal.request;
   const verify = async (claim: Claim, candidate: string): Promise<Proof> => {
     const proof = await reconcile(context.repo, claim, candidate);
-    // A pull request moves nothing here, so no edit in a checkout is in its way.
-    await refuseHarmful(context.repo, plan.target, planned.journal.request.pr ? [] : await inspection, proof);
+    await refuseHarmful(context.repo, plan.target, planned.route.movesTarget ? await inspection : [], proof);
     return proof;
   };
 
@@ -71,7 +78,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   }
 
   const remaining = withoutConflictingLanes(withResolvedPaths(planned.journal, merged, isDryRun), merged);
-  if (claimOf(plan, remaining).lanes.length === 0) return refused(remaining, nothingToLand(remaining.lanes));
+  if (claimOf(plan, remaining).lanes.length === 0) return stopped(remaining, nothingToLand(remaining.lanes));
   // The publish flushes the lanes and the candidate. Doing that beside the verifier leaves it little to wait for.
   const flushing = purpose === "land" ? flushRepository(context.repo).catch(() => {}) : undefined;
   try {
@@ -86,7 +93,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     const proof = await (earlyProofs.get(built.candidate.oid) ?? verify(claim, built.candidate.oid));
     return { kind: "verified", journal, planned, claim, built, proof };
   } catch (error) {
-    return refused(remaining, error);
+    return stopped(remaining, error);
   } finally {
     await flushing;
   }
@@ -94,7 +101,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
 
 async function buildOptions(
   { context, purpose, signatures }: Landing,
-  { journal: { id, request }, plan: { target } }: Planned,
+  { journal: { id, request }, plan: { target, history, claim } }: Planned,
 ): Promise<Pick<BuildOptions, "who" | "message"> & { rules: Rules }> {
   const rules = new Rules(context, {
     id,
@@ -104,7 +111,7 @@ async function buildOptions(
     isDryRun: purpose === "dry-run",
   });
   return {
-    who: await signatures,
+    who: notBefore(await signatures, [target, ...claim.lanes].map(({ tip }) => history.commit(tip))),
     message: request.message ?? target.config.message,
     rules,
   };
@@ -114,12 +121,6 @@ async function buildOptions(
 export async function buildTrial(landing: Landing, planned: Planned, claim: Claim): Promise<Built> {
   const options = { ...await buildOptions(landing, planned), skipConflicts: false, isTrial: true };
   return await build(landing.context, planned.plan.history, claim, options);
-}
-
-/** The plan's claim, without the lanes that have been left out since. */
-export function claimOf({ claim }: Plan, { lanes }: Journal): Claim {
-  const dropped = new Set(lanes.filter(({ isLeftOut }) => isLeftOut).map(({ name }) => name));
-  return { ...claim, lanes: claim.lanes.filter(({ name }) => !dropped.has(name)) };
 }
 
 function withoutConflictingLanes(journal: Journal, { conflicts, skipped }: Built): Journal {

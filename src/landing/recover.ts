@@ -6,58 +6,61 @@ import { checkoutsOf } from "../preflight.ts";
 import { finishInterruptedMove, hasInterruptedMove } from "../publish/publish.ts";
 import { inspectSettledTarget } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
-import { claimedLanes, hasOpenRequest, type Journal, targetTipOf } from "../records/journal.ts";
-import { findJournal, listLandings, refuseVanishedCommits } from "../records/journal_store.ts";
+import { claimedLanes, type Journal, targetTipOf } from "../records/journal.ts";
+import { findJournal, refuseVanishedCommits } from "../records/journal_store.ts";
+import { Landings } from "../records/landings.ts";
 import { toRestoring, withNewOptions } from "../records/transitions.ts";
 import { configAt } from "../repo/config.ts";
 import { resolveTarget } from "../repo/target.ts";
+import { routeOf } from "../routes/choose.ts";
 import { contentGone, lostSince } from "../routes/later_loss.ts";
-import { settlePush } from "../routes/settle_push.ts";
+import { type InReview, type Stopped, stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
 import { explained, holdfast, HoldfastError, must, refusal } from "../system/errors.ts";
 import { takeResolution } from "./conflict.ts";
 import { noLongerHeld } from "./finish.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
-import { refuseHeldLanes, touches } from "./same_landing.ts";
-import {
-  type BeforeLock,
-  type Begun,
-  type Conflicted,
-  type Landed,
-  type Landing,
-  type Moved,
-  type Overtaken,
-  type Refused,
-  refused,
-  type Reopened,
-  type Unplanned,
-  type Unresolved,
+import { touches } from "./same_landing.ts";
+import type {
+  BeforeLock,
+  Begun,
+  Conflicted,
+  Landed,
+  Landing,
+  Moved,
+  Reopened,
+  Superseded,
+  Unplanned,
+  Unresolved,
 } from "./states.ts";
 
 /** For a new landing: other landings may have been opened while it waited. */
 export async function begin(
   landing: Landing,
   { journal, beforeLock }: Begun,
-): Promise<Unplanned | Overtaken> {
+): Promise<Unplanned | Superseded> {
   const { context } = landing;
   const survey = await readSurvey(context.repo);
-  const open = await listLandings(context, survey.refs, "open");
-  if (isOvertaken(beforeLock, open)) return { kind: "overtaken", journal };
-  refuseHeldLanes(open, claimedLanes(journal).filter(({ hasBranch }) => hasBranch));
+  if (isSuperseded(await Landings.read(context, survey.refs), journal, beforeLock)) {
+    return { kind: "superseded", journal };
+  }
   return { ...await readTarget(landing, journal, survey, beforeLock), beforeLock };
 }
 
-/** Whether one of the landings that are `open` now was opened after this one arrived, for some of the same lanes. */
-export function isOvertaken(beforeLock: BeforeLock, open: readonly Journal[]): boolean {
+/** Whether a landing of the same lanes has been opened since `beforeLock`. Refuses lanes that any other now holds. */
+export function isSuperseded(landings: Landings, journal: Journal, beforeLock: BeforeLock): boolean {
   const isNew = ({ id }: Journal): boolean => !beforeLock.open.some((known) => known.id === id);
-  return open.some((other) => isNew(other) && touches(other, beforeLock.asked));
+  if (landings.open.some((other) => isNew(other) && touches(other, beforeLock.asked))) return true;
+  const lanes = claimedLanes(journal).filter(({ hasBranch }) => hasBranch);
+  landings.refuseHeld(lanes, (holder) => !holder.journal || holder.id === journal.replaces);
+  return false;
 }
 
 /** For a landing that is on disk. Whether it moved the target is read from the target's history, never the journal. */
 export async function recover(
   landing: Landing,
   state: Reopened,
-): Promise<Unplanned | Conflicted | Unresolved | Moved | Landed | Refused> {
+): Promise<Unplanned | Conflicted | Unresolved | Moved | Landed | InReview | Stopped> {
   const { context } = landing;
   const { repo } = context;
   const first = await readSurvey(repo);
@@ -65,16 +68,20 @@ export async function recover(
   const saved = await findJournal(context, state.journal.id, first.refs);
   if (saved?.ending === "landed") return { kind: "landed", journal: saved };
   if (saved?.ending !== null || saved.phase === "undoing") {
-    return refused(saved ?? state.journal, closedMeanwhile(state.journal.id, saved));
+    return stopped(saved ?? state.journal, closedMeanwhile(state.journal.id, saved));
   }
   await refuseVanishedCommits(repo, saved);
 
-  let journal = await settlePush(context, withNewOptions(saved, state.changes ?? {}), landing.keepEdits);
-  if (hasOpenRequest(journal)) {
-    const outcome = await must(landing.forge).recover(landing, journal);
-    if ("journal" in outcome) return outcome;
-    journal = outcome;
-  }
+  const wanted = withNewOptions(saved, state.changes ?? {});
+  const recovered = await (await routeOf(wanted)).recover(context, wanted, landing);
+  if (recovered.kind === "in-review" || recovered.kind === "stopped") return recovered;
+  let { journal } = recovered;
+  // The target's config from before the landing counts, as the lanes may have changed it.
+  const moved = async (): Promise<Moved> => {
+    const config = await configAt(repo, journal.earlier[0]?.before ?? journal.before, journal.target);
+    return { kind: "moved", journal, config, worktreeStates: [] };
+  };
+  if (recovered.kind === "on-target") return await moved();
   const survey = saved.push ? await readSurvey(repo) : first;
   const tip = targetTipOf(journal, survey.refs);
   const isOnTarget = async (commit?: string | null): Promise<boolean> =>
@@ -86,13 +93,12 @@ export async function recover(
         const checkouts = checkoutsOf(survey.worktrees, branchRef(journal.target));
         journal = await runPostMergeOnce(context, journal, checkouts, journal.before);
       }
-      const config = await configAt(repo, journal.earlier[0]?.before ?? journal.before, journal.target);
-      return { kind: "moved", journal, config, worktreeStates: [] };
+      return await moved();
     }
     journal = toRestoring(journal);
   } else if (journal.kind === "clean" && journal.phase === "teardown") {
     // Nobody has asked for its lanes to be landed.
-    return refused(journal, noLongerHeld(journal));
+    return stopped(journal, noLongerHeld(journal));
   }
   if (!await isOnTarget(journal.earlier[0]?.after)) journal = { ...journal, earlier: [] };
 
@@ -106,7 +112,7 @@ export async function recover(
 }
 
 /** Finishes any sync that a killed command left, reads the target, and starts to inspect its checkouts. */
-async function readTarget(
+export async function readTarget(
   { context, keepEdits }: Landing,
   journal: Journal,
   survey: Survey,

@@ -3,7 +3,7 @@ import { confirmPlan } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
 import { readRefs, type Refs } from "../git/refs.ts";
 import { type Detached, detachedResult, startDetached } from "../queue/detach.ts";
-import { claimedLanes, isOnlyQueued, type Journal, type Request } from "../records/journal.ts";
+import { claimedLanes, isOnlyQueued, type Journal, type SavedOptions } from "../records/journal.ts";
 import { findJournal, findLanding, type FoundJournal, saveAndPinJournal } from "../records/journal_store.ts";
 import { withLandingLock } from "../records/locks.ts";
 import { readOutcome, savingOutcome } from "../records/outcome.ts";
@@ -19,7 +19,7 @@ import { makeLanding } from "./states.ts";
 import { stillRunning, waitFor } from "./wait.ts";
 
 interface ResumeChanges {
-  changes: Partial<Request>;
+  changes: Partial<SavedOptions>;
   skip?: boolean;
   keepEdits?: boolean;
   detach?: boolean;
@@ -90,13 +90,14 @@ async function joinRunning(
   });
 }
 
-function changesRequest(journal: Journal, changes: Partial<Request>): boolean {
+function changesRequest(journal: Journal, changes: Partial<SavedOptions>): boolean {
   // A switch that is off may be false or absent. `laterLoss` goes with `loss`, which is compared.
-  const text = (given: Partial<Request>): string =>
+  const text = (given: Partial<SavedOptions>): string =>
     JSON.stringify(
       withNewOptions(journal, given).request,
       (key, value) =>
-        key === "laterLoss" || key === "inherited" || (value === false && key !== "check")
+        key === "laterLoss" || key === "inherited" || key === "isRouteByConfig" ||
+          (value === false && key !== "check")
           ? undefined
           : value,
     );
@@ -104,7 +105,7 @@ function changesRequest(journal: Journal, changes: Partial<Request>): boolean {
 }
 
 /** Saves the new options of a landing that has stopped, and starts a process that goes on with it. */
-function detachAgain(context: Context, seen: Journal, changes: Partial<Request>): Promise<Detached> {
+function detachAgain(context: Context, seen: Journal, changes: Partial<SavedOptions>): Promise<Detached> {
   const { repo } = context;
   return asStarter(repo, seen.id, async () => {
     const journal = await withLandingLock(context, seen.id, async () => {

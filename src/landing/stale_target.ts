@@ -2,10 +2,7 @@
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
-import { isAncestor } from "../git/commits.ts";
-import type { Repository } from "../git/repository.ts";
-import type { Request } from "../records/journal.ts";
-import { configAt, type Strategy } from "../repo/config.ts";
+import type { Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { count, listed, quote } from "../system/text.ts";
@@ -38,22 +35,5 @@ export async function staleTargetProblem(
     } now would make a second copy of work that is there.`,
     remedy(`In a checkout of ${name}, run git merge ${quote(upstream.name)}, then the same command again.`),
     remedy("Or land with --push, which builds on the remote's tip and pushes the result."),
-  );
-}
-
-/** A team has set `push`, and this clone has fetched that but not pulled it. Landing here would make the target diverge. */
-export async function refuseUnpulledPush(
-  repo: Repository,
-  { name, tip, config, upstream }: Target,
-  { push, pr }: Request,
-): Promise<void> {
-  if (push !== undefined || pr || !upstream?.name.endsWith(`/${name}`) || upstream.tip === tip) return;
-  const theirs = await configAt(repo, upstream.tip, upstream.name).catch(() => config);
-  if (!theirs.push || await isAncestor(repo, upstream.tip, tip)) return;
-  throw refusal(
-    "remote-ahead",
-    `${upstream.name} sets "push": ${JSON.stringify(theirs.push)}, and ${name} does not have that yet.`,
-    remedy(`Add ${theirs.push === "pr" ? "--pr" : "--push"}, to land as it says.`),
-    remedy("Or add --no-push, to land only here."),
   );
 }

@@ -2,6 +2,7 @@
 import type { Audited } from "../audit/audit.ts";
 import type { Built } from "../build/build.ts";
 import type { WorktreeState } from "../checkout/lane_work.ts";
+import type { Candidate } from "../checks/candidate.ts";
 import type { Checks } from "../checks/checks.ts";
 import type { Claim, Conflict } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
@@ -9,12 +10,15 @@ import { readSignatures } from "../git/identity.ts";
 import type { Signatures } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import type { Classification } from "../preflight.ts";
-import type { Journal, Request } from "../records/journal.ts";
+import type { Journal, SavedOptions } from "../records/journal.ts";
+import type { QueueEntry } from "../records/queue_entry.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { Retries } from "../routes/retry.ts";
+import type { InReview, Retry, Route, Stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
-import { explained, HoldfastError } from "../system/errors.ts";
+import { HoldfastError } from "../system/errors.ts";
 import type { ClaimSource, Extensions } from "./claim_source.ts";
 import type { Plan } from "./make_plan.ts";
 import type { Asked } from "./same_landing.ts";
@@ -37,20 +41,9 @@ export interface Landing {
   readonly isLedgerMove?: Extensions["isLedgerMove"];
   /** Absent where nothing can be published. */
   readonly reviewGate?: Extensions["reviewGate"];
-  /** In a queue: the check and publish phases that take the waiting landings along. */
-  readonly leader?: {
-    check(landing: Landing, verified: Verified): Promise<State>;
-    publish(landing: Landing, checked: Checked): Promise<State>;
-  };
-  /** For a pull request: the steps that take the place of finding the target's move, and of making it. */
-  readonly forge?: {
-    recover(landing: Landing, saved: Journal): Promise<Journal | Moved | Refused>;
-    publish(landing: Landing, checked: Checked): Promise<Moved | Refused>;
-  };
   /** `--keep-edits`. */
   readonly keepEdits?: boolean;
-  /** When each push so far lost a race, by `performance.now()`. */
-  readonly lostRaces: number[];
+  readonly retries: Retries;
 }
 
 export function makeLanding(context: Context, settings: Partial<Landing> = {}): Landing {
@@ -59,7 +52,7 @@ export function makeLanding(context: Context, settings: Partial<Landing> = {}): 
     purpose: "land",
     isResumed: false,
     beganAt: Date.now(),
-    lostRaces: [],
+    retries: new Retries(),
     signatures: inBackground(readSignatures(context.repo)),
     ...settings,
   };
@@ -86,7 +79,7 @@ export type Begun = StateOf<"begun", { beforeLock: BeforeLock }>;
 
 /** A landing that is on disk, with the options that the resuming command adds. */
 export type Reopened = StateOf<"reopened", {
-  changes?: Partial<Request>;
+  changes?: Partial<SavedOptions>;
   skipsConflict?: boolean;
   /** The `resolve` command has just run on its conflict, and passed. */
   isByResolver?: boolean;
@@ -101,37 +94,45 @@ export type Unplanned = StateOf<"unplanned", {
   beforeLock?: BeforeLock;
   /** Leaves out the lane whose conflict is open. */
   skipsConflict?: boolean;
-  /** After a ledger write: the earlier candidate that passed the check. */
-  passedCandidate?: string;
 }>;
+
+/** For a job that only looks at what a landing would give, and so inspects no checkout. */
+export function unplanned(journal: Journal, target: Target, worktrees: Worktree[]): Unplanned {
+  return { kind: "unplanned", journal, target, worktrees, inspection: Promise.resolve([]) };
+}
 
 export type Planned = StateOf<"planned", {
   plan: Plan;
   inspection: Promise<Classification[]>;
   checks: Checks;
-  passedCandidate?: string;
+  route: Route;
 }>;
 
 /** A lane conflicts, and may not be left out. */
 export type Conflicted = StateOf<"conflicted", { conflict: Conflict; target: Target }>;
 
 /** The candidate is built and verified, and would harm no checkout. */
-export type Verified = StateOf<"verified", { planned: Planned; claim: Claim; built: Built; proof: Proof }>;
-
-/** The candidate may be published. `others` are the landings that passed with it, each built on the one before. */
-export type Checked = StateOf<"checked", { verified: Verified; others: Verified[]; hasRunCheck: boolean }>;
-
-/**
- * A mission's status files, its ledger, were committed to `ref` during the check, so the candidate has to be
- * built again.
- */
-export type LedgerMoved = StateOf<
-  "ledger-moved",
-  { target: Target; passedCandidate: string; ref: string; refusal?: HoldfastError }
+export type Verified = StateOf<
+  "verified",
+  {
+    planned: Planned;
+    claim: Claim;
+    built: Built;
+    proof: Proof;
+    /** The remote has rejected a batch that this landing led. */
+    goesAlone?: boolean;
+  }
 >;
 
-/** Before the push arrived, someone else moved the target, there or here. The candidate has to be built again. */
-export type Outrun = StateOf<"outrun", { cause: string }>;
+/** A waiter whose candidate is built on that of the landing before it in a batch. */
+export interface Member {
+  entry: QueueEntry;
+  verified: Verified;
+  candidate: Candidate;
+}
+
+/** The candidate may be published. `members` are the landings that passed with it. */
+export type Checked = StateOf<"checked", { verified: Verified; members: Member[]; hasRunCheck: boolean }>;
 
 /** The target holds the candidate. `config` is the target's from before the landing, which lanes cannot change. */
 export type Moved = StateOf<"moved", { config: Config; worktreeStates: WorktreeState[] }>;
@@ -141,14 +142,11 @@ export type Landed = StateOf<"landed">;
 /** A conflict waits in its checkout for someone to resolve it. */
 export type Unresolved = StateOf<"unresolved", { error: HoldfastError; target: Target }>;
 
-/** The landing cannot go on. Whether it is still open depends on what is on disk. */
-export type Refused = StateOf<"refused", { error: HoldfastError }>;
-
 /** While a new landing waited, another landing of its lanes was opened. The command has to look again. */
-export type Overtaken = StateOf<"overtaken">;
+export type Superseded = StateOf<"superseded">;
 
 /** The states that no phase follows. */
-export type End = Landed | Unresolved | Refused | Overtaken;
+export type End = Landed | Unresolved | InReview | Stopped | Superseded;
 
 export type State =
   | Begun
@@ -158,18 +156,6 @@ export type State =
   | Conflicted
   | Verified
   | Checked
-  | LedgerMoved
-  | Outrun
+  | Retry
   | Moved
   | End;
-
-export function refused(journal: Journal, thrown: unknown): Refused {
-  return { kind: "refused", journal, error: explained(thrown) };
-}
-
-/** Why a run that should have come further has ended. */
-export function errorOf(end: End): HoldfastError {
-  return "error" in end
-    ? end.error
-    : explained(new Error(`Impossible state: the landing ended as ${end.kind}.`));
-}

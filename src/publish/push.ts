@@ -83,7 +83,11 @@ export async function onRemoteTip(context: Context, target: Target): Promise<Tar
     base = tip;
   }
   const label = `${to.branch} of ${shownRemote(to.remote)}`;
-  const pushTo = { ...to, hasTip: tips.every(({ tip }) => tip === base) };
+  const pushTo = {
+    ...to,
+    tips: tips.flatMap(({ tip }) => tip ?? []),
+    hasTip: tips.every(({ tip }) => tip === base),
+  };
   return { ...base === target.tip ? target : await aheadAt(repo, target, base, label), pushTo };
 }
 
@@ -111,11 +115,11 @@ async function refuseFormerDefaultBranch(repo: Repository, { remote, branch }: D
 }
 
 /**
- * `outrun`: someone else pushed first. `rejected`: a hook or the server said no, or was never reached.
+ * `lost-race`: someone else pushed first. `rejected`: a hook or the server said no, or was never reached.
  * `unknown`: the push may have arrived, or may yet.
  */
 export interface PushFailure {
-  kind: "outrun" | "rejected" | "unknown";
+  kind: "lost-race" | "rejected" | "unknown";
   cause: string;
   remedies: Remedy[];
 }
@@ -181,7 +185,7 @@ async function push(
   const ahead = answers.find(({ hasLanding, isAhead }) => isAhead && !hasLanding);
   if (ahead?.tip && !mayHaveArrived) {
     const cause = `${shownRemote(ahead.address)} has moved on to ${short(ahead.tip)}.`;
-    return { kind: "outrun", cause, remedies: [pullAdvice(route, ahead.address)] };
+    return { kind: "lost-race", cause, remedies: [pullAdvice(route, ahead.address)] };
   }
   const [cause, advice] = result.fault
     ? describeFailure(to.remote, result)

@@ -2,6 +2,7 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { findJournal, forgetLandings, saveAndPinJournal } from "../records/journal_store.ts";
+import { abortedError } from "../records/landing_record.ts";
 import { withLandingLock, withTargetLock } from "../records/locks.ts";
 import {
   addQueueEntry,
@@ -15,7 +16,7 @@ import {
   setRunningCheck,
 } from "../records/queue_entry.ts";
 import { Context } from "../repo/context.ts";
-import { HoldfastError, interruption, must, refusal, remedy } from "../system/errors.ts";
+import { interruption, must } from "../system/errors.ts";
 import { duration } from "../system/text.ts";
 
 const WATCH_EVERY_MS = 100;
@@ -131,14 +132,6 @@ async function clearUpAfterDeadLeader(context: Context, { id: own, target }: Que
   const alive = new Set(liveEntries(repo).map(({ id }) => id));
   for (const { id } of entries) if (!alive.has(id)) removeQueueEntry(repo, id);
   await returnUnpublished(context, entries.filter(({ id, state }) => state === "taken" && alive.has(id)));
-}
-
-export function abortedError(id: string): HoldfastError {
-  return refusal(
-    "aborted",
-    `${id} was stopped by holdfast abort. Nothing changed.`,
-    remedy("Run the same command again, if it is still wanted."),
-  );
 }
 
 /**

@@ -57,10 +57,10 @@ export interface JournalLane extends Readonly<LaneRow & LaneTip> {
 }
 
 /** The options of a request that lower the gate. */
-export type Waiver = "check" | "noVerify" | "newGate" | "unreviewed" | "loss";
+export type Waiver = "check" | "noVerify" | "newGate" | "unreviewed" | "allowRewound" | "loss";
 
-/** What the user asked for, saved so that a resumed landing does the same. */
-export interface Request {
+/** The options of the command, saved so that a resumed landing does the same. */
+export interface SavedOptions {
   /** The lane names and globs as given. */
   readonly selection: string[];
   readonly all?: boolean;
@@ -89,6 +89,9 @@ export interface Request {
   readonly laterLoss?: "reapply" | "accept";
   readonly keep?: boolean;
   readonly push?: boolean;
+  /** No flag has chosen between `push`, `pr` and neither. */
+  readonly isRouteByConfig?: boolean;
+  readonly allowRewound?: boolean;
   readonly deleteRemote?: boolean;
   /** It lands through a pull request. `push` is then not set. */
   readonly pr?: boolean;
@@ -101,12 +104,12 @@ export interface Request {
 }
 
 /** A candidate that has reached the remote for review, and what it was built from. */
-export interface Offer extends Pick<Journal, "before" | "lanes" | "resolutions"> {
+export interface PushedCandidate extends Pick<Journal, "before" | "lanes" | "resolutions"> {
   readonly candidate: string;
 }
 
 /** A landing's pull request. It is saved before the first push. */
-export interface Review {
+export interface SavedPullRequest {
   readonly forge?: Forge;
   readonly branch: string;
   /** The request's page, or else the page that opens it. */
@@ -116,7 +119,7 @@ export interface Review {
   /** Every candidate that the landing has pushed, or begun to. Any other commit on the branch is someone else's. */
   readonly sent: readonly string[];
   /** The last of them that is known to have arrived. */
-  readonly offer?: Offer;
+  readonly offer?: PushedCandidate;
   /** How far the `propose` command has come. */
   readonly proposal?: "begun" | "ended";
 }
@@ -135,7 +138,7 @@ export interface Journal {
   readonly endedAt?: string;
   readonly target: string;
   readonly strategy: Strategy;
-  readonly request: Request;
+  readonly request: SavedOptions;
   readonly lanes: readonly JournalLane[];
   readonly phase: Checkpoint;
   readonly ending: Ending | null;
@@ -155,6 +158,8 @@ export interface Journal {
   readonly batch?: { leader: string; before: string; tip: string; size: number };
   /** What the batch's leader found to warn this landing's caller of. */
   readonly warnings?: string[];
+  /** The landing whose conflict was resolved in the lane, and whose place this one takes. */
+  readonly replaces?: string;
   /** `land --detach` has handed it to a process of its own. */
   readonly isDetached?: boolean;
   /** For a clean: the remote-tracking ref on which its lanes were proven, where that was not the local target. */
@@ -165,8 +170,8 @@ export interface Journal {
   readonly push?: "begun" | "done";
   /** A push has begun, and is not known to have failed. */
   readonly mayBePushed?: boolean;
-  readonly review?: Review;
-  readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing" };
+  readonly review?: SavedPullRequest;
+  readonly undo?: { from: string; to: string; mode: "moved-back" | "reverted" | "nothing"; pushes?: boolean };
   /** The lanes that the open undo takes back, where it leaves the others. */
   readonly undoLanes?: string[];
   /** For a drop: commits that keep `git gc` from pruning what only the trashed worktrees refer to. */
@@ -201,7 +206,7 @@ export const JOURNAL = stateFormat({
 export function newJournal(
   target: Pick<Target, "name" | "tip">,
   strategy: Strategy,
-  request: Request,
+  request: SavedOptions,
   lanes: LaneTip[],
 ): Journal {
   return {
@@ -253,12 +258,12 @@ export function isOnlyQueued({ isDetached, phase, ending }: Journal): boolean {
 }
 
 /** The landing has pushed for review, and has not seen the merge yet. */
-export function hasOpenRequest({ review, phase, ending }: Journal): boolean {
+export function hasOpenPullRequest({ review, phase, ending }: Journal): boolean {
   return review !== undefined && phase !== "teardown" && ending === null;
 }
 
 /** The landing is built on the remote's tip, and ends with its work there. */
-export function goesToRemote({ push, pr }: Request): boolean {
+export function goesToRemote({ push, pr }: SavedOptions): boolean {
   return push === true || pr === true;
 }
 
@@ -270,4 +275,9 @@ export function isRestoring({ earlier }: Pick<Journal, "earlier">): boolean {
 /** Every move that the landing has made of the target, or has begun to. */
 export function movesOf({ earlier, before, candidate }: Journal): Published[] {
   return candidate && candidate !== before ? [...earlier, { before, after: candidate }] : earlier;
+}
+
+/** Nothing of it has gone out, and a later `land` would take its lanes as they are then. A mission takes reviewed commits. */
+export function mayBeReplaced({ earlier, review, request, mayBePushed }: Journal): boolean {
+  return earlier.length === 0 && !review && !mayBePushed && request.mission === undefined;
 }

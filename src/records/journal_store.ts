@@ -110,6 +110,17 @@ export async function closeLanding(
   return ended;
 }
 
+/** After a publish that was refused: puts back the journal that was on disk before, if there was one. */
+export async function restoreJournal(
+  repo: Repository,
+  id: string,
+  saved: Journal | undefined,
+): Promise<void> {
+  if (!saved) await forgetLandings(repo, [id]);
+  else if (saved.ending === null) await saveAndPinJournal(repo, saved);
+  else await closeLanding(repo, { ...saved, undoLanes: undefined }, saved.ending);
+}
+
 /** Deletes the journals and pins of landings: one that was refused after it was recorded, or those that have expired. */
 export async function forgetLandings(repo: Repository, ids: string[]): Promise<void> {
   const pins = await readRefs(repo, [PINS]);

@@ -1,84 +1,108 @@
-// All that is known of a landing: its journal, if it has one, and the outcome of the last command that ran it.
-import type { LaneRow } from "../audit/lanes.ts";
-import { readRefs } from "../git/refs.ts";
+// The one view of the landings that have not ended: which landing holds a lane?
+import type { LaneTip } from "../audit/lanes.ts";
+import type { Refs } from "../git/refs.ts";
 import type { Context } from "../repo/context.ts";
+import { groupBy } from "../system/collections.ts";
 import { holdfast, type HoldfastError, must, refusal } from "../system/errors.ts";
-import type { Journal } from "./journal.ts";
-import { findJournal, listLandings } from "./journal_store.ts";
-import { listOutcomes, readOutcome, type SavedOutcome } from "./outcome.ts";
-import { readQueueEntry } from "./queue_entry.ts";
-import { type LandResult, resultOf } from "./result.ts";
+import { listed } from "../system/text.ts";
+import { abortRemedy, landForReview, resumeRemedy } from "./commands.ts";
+import { claimedLanes, hasOpenPullRequest, type Journal } from "./journal.ts";
+import { listLandings } from "./journal_store.ts";
+import { queueRows } from "./queue_rows.ts";
 
-export interface LandingRecord {
+/** A landing that is open, or that waits in a queue. */
+export interface Holder {
   id: string;
-  startedAt: string;
-  /** Absent for a landing that was refused, and for one that waits in its caller's own process. */
+  target: string;
+  lanes: string[];
+  /** Absent for a landing that so far only waits in its caller's own process. */
   journal?: Journal;
-  outcome?: SavedOutcome;
-  /** Its target and lanes, from the better of the two sources. */
-  facts: LandResult;
 }
 
-function recordOf(context: Context, journal?: Journal, outcome?: SavedOutcome): LandingRecord {
-  const { id, startedAt } = must(journal ?? outcome);
-  const stopped: Partial<LandResult> = outcome?.error?.details ?? {};
-  const { target, strategy, before, after, lanes, leftOut, pushed, pullRequest } = journal
-    ? resultOf(context, journal)
-    : { ...must(outcome).result, ...stopped };
-  const warnings = stopped.warnings ?? outcome?.result.warnings ?? [];
-  const facts = {
-    id,
-    target,
-    strategy,
-    before,
-    after,
-    lanes,
-    leftOut,
-    pushed,
-    ...pullRequest && { pullRequest },
-    warnings,
-  };
-  return { id, startedAt, journal, outcome, facts };
-}
+export class Landings {
+  private byLane?: Map<string, Holder>;
+  private past?: Promise<Journal[]>;
 
-/** The id of another landing, if this one's command found that to be the same and went on with it. */
-function continuedAs({ id, result, error }: SavedOutcome): string | null {
-  const last = error && error.code !== "landing-open" ? error.details.id : result.id;
-  return typeof last === "string" && last !== id ? last : null;
-}
+  /** `open` is newest first. */
+  private constructor(
+    private readonly context: Context,
+    private readonly refs: Refs,
+    readonly open: Journal[],
+  ) {}
 
-export async function findRecord(context: Context, id: string): Promise<LandingRecord | null> {
-  const journal = await findJournal(context, id);
-  const outcome = readOutcome(context.repo, id);
-  const other = !journal && outcome && continuedAs(outcome);
-  if (other) return await findRecord(context, other);
-  return journal || outcome ? recordOf(context, journal, outcome) : null;
-}
-
-/** Newest first. */
-export async function listRecords(context: Context): Promise<LandingRecord[]> {
-  const journals = await listLandings(context, await readRefs(context.repo), "all");
-  const outcomes = new Map(listOutcomes(context.repo).map((outcome) => [outcome.id, outcome]));
-  const records = journals.map((journal) => recordOf(context, journal, outcomes.get(journal.id)));
-  for (const { id } of journals) outcomes.delete(id);
-  for (const outcome of outcomes.values()) {
-    if (!continuedAs(outcome)) records.push(recordOf(context, undefined, outcome));
+  static async read(context: Context, refs: Refs): Promise<Landings> {
+    return new Landings(context, refs, withoutReplaced(await listLandings(context, refs, "open")));
   }
-  return records.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+
+  /** Every journal, newest first. */
+  all(): Promise<Journal[]> {
+    return this.past ??= listLandings(this.context, this.refs, "all");
+  }
+
+  holderOf(lane: string): Holder | undefined {
+    this.byLane ??= new Map(
+      [
+        ...queueRows(this.context.repo).filter(({ kind }) => kind === "land").reverse(),
+        ...this.open.toReversed().map((journal) => (
+          {
+            id: journal.id,
+            target: journal.target,
+            lanes: claimedLanes(journal).map(({ name }) => name),
+            journal,
+          }
+        )),
+      ].flatMap((holder: Holder) => holder.lanes.map((name) => [name, holder])),
+    );
+    return this.byLane.get(lane);
+  }
+
+  /** Refuses lanes that a landing holds, unless that landing `mayShare` the lane with the caller. */
+  refuseHeld(
+    lanes: readonly { name: string }[],
+    mayShare: (holder: Holder, lane: string) => boolean = () => false,
+  ): void {
+    const held = lanes.map(({ name }) => name).filter((name) => {
+      const holder = this.holderOf(name);
+      return holder && !mayShare(holder, name);
+    });
+    const holder = held[0] === undefined ? undefined : this.holderOf(held[0]);
+    if (holder) throw heldBy(holder, held.filter((name) => holder.lanes.includes(name)));
+  }
 }
 
-/** The latest of the landings that were asked to land `lane`. */
-export function latestOfLane(records: LandingRecord[], lane: string): LandingRecord | undefined {
-  const isLane = ({ name, state }: LaneRow): boolean => name === lane && state !== "excluded";
-  return records.find(({ journal, facts }) => journal?.kind !== "clean" && facts.lanes.some(isLane));
+/** A landing that another open one replaces holds nothing, and is closed once that one has got far enough. */
+export function withoutReplaced(journals: Journal[]): Journal[] {
+  const replaced = new Set(journals.flatMap(({ replaces, ending }) => ending === null && replaces || []));
+  return journals.filter(({ id, ending }) => ending !== null || !replaced.has(id));
 }
 
-export function unknownLanding({ repo }: Context, word: string, message: string): HoldfastError {
-  return /^[a-z0-9]+$/.test(word) && readQueueEntry(repo, word)?.kind === "check"
-    ? refusal(
-      "unknown-landing",
-      `${word} is a run of holdfast check, which keeps no record.`,
-      holdfast(["status"], "shows where it stands, and its log"),
-    )
-    : refusal("unknown-landing", message, holdfast(["log"], "lists the landings"));
+function heldBy({ id, target, journal }: Holder, lanes: string[]): HoldfastError {
+  if (!journal) {
+    return refusal(
+      "landing-open",
+      `Landing ${id} is about to land ${listed(lanes)}.`,
+      holdfast(["wait", id], "waits for it"),
+      holdfast(["abort", id], "stops it; the lanes stay as they are"),
+    ).withDetails({ id });
+  }
+  return refusal(
+    "landing-open",
+    `The open landing ${id} on ${target} (phase: ${journal.phase}) holds ${listed(lanes)}.`,
+    ...hasOpenPullRequest(journal) ? [holdfast(landForReview(journal), "update its pull request")] : [],
+    resumeRemedy(id, "finish that landing first"),
+    abortRemedy(id),
+  ).withDetails({ id });
+}
+
+/** The lanes that finished landings on `target` have landed, each at its latest tip. `landings` are newest first. */
+export function landedLanes(landings: Journal[], target: string): Map<string, LaneTip> {
+  const finished = landings.filter((journal) => journal.ending === "landed" && journal.target === target);
+  return new Map(
+    [...groupBy(finished.flatMap(claimedLanes), ({ name }) => name)].map(([name, [latest, ...earlier]]) => {
+      // If an earlier landing removed a lane of this name, that was another lane.
+      const end = earlier.findIndex(({ kept }) => !kept);
+      const earlierTips = earlier.slice(0, end < 0 ? undefined : end).map(({ tip }) => tip);
+      return [name, { name, tip: must(latest).tip, hasBranch: false, earlierTips }];
+    }),
+  );
 }

@@ -23,7 +23,9 @@ export async function laneWords(
   let past: Journal[] | undefined;
   const isBranch = (word: string): boolean =>
     refs.branch(branchName(word)) !== undefined ||
-    [...refs.under("refs/remotes/").keys()].some((name) => name === word || name.endsWith(`/${word}`));
+    [...refs.under("refs/remotes/").keys()].some((name) =>
+      name === word || name.slice(name.indexOf("/") + 1) === word
+    );
   const nameOf = async (word: string): Promise<string> => {
     if (word === "" || isBranch(word)) return word;
     const path = word === "." ? repo.top ?? repo.cwd : realPathOfGone(resolve(repo.cwd, word));

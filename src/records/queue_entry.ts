@@ -25,11 +25,11 @@ export interface QueueEntry {
   /** When it joined the queue, in ISO 8601. */
   since: string;
   /** Absent for a landing that has to run alone. */
-  offer?: Offer;
+  offer?: BatchData;
 }
 
 /** All that a leader needs in order to land on this caller's behalf. */
-export interface Offer {
+export interface BatchData {
   journal: Journal;
   /** The journal is also on disk. */
   isRecorded: boolean;

@@ -3,7 +3,8 @@ import { type LaneRow, rowOf } from "../audit/lanes.ts";
 import { type ResolvedPath, resolvedPaths } from "../claim/claim.ts";
 import type { Strategy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { EXIT, explained, holdfast, type HoldfastError, type Remedy } from "../system/errors.ts";
+import { EXIT, explained, type HoldfastError } from "../system/errors.ts";
+import { abortRemedy, forLanding, resumeRemedy } from "./commands.ts";
 import { claimedLanes, goesToRemote, type Journal, type UnreviewedWork } from "./journal.ts";
 
 /** A landing's pull request. */
@@ -74,14 +75,6 @@ export function unreviewedOf(journal: Journal): Pick<LandResult, "unreviewed"> {
   return unreviewed.length > 0 ? { unreviewed } : {};
 }
 
-export function resumeRemedy(id: string, effect: string, flag?: string): Remedy {
-  return holdfast(["resume", id, ...flag ? [flag] : []], effect);
-}
-
-export function abortRemedy(id: string): Remedy {
-  return holdfast(["abort", id], "give the landing up; the lanes stay as they are");
-}
-
 /** Adds the landing's JSON keys to an error. For an open landing it also sets exit 3, and offers resume and abort. */
 export function withLandingFacts(
   context: Context,
@@ -89,7 +82,8 @@ export function withLandingFacts(
   thrown: unknown,
   isOpen: boolean,
 ): HoldfastError {
-  const error = explained(thrown);
+  const cause = explained(thrown);
+  const error = cause.with({ remedies: cause.remedies.map((way) => forLanding(journal, isOpen, way)) });
   const { id, conflict } = journal;
   const facts = resultOf(context, journal);
   const shown = isOpen && conflict && error.code === "conflict"

@@ -8,7 +8,7 @@ import {
   type JournalLane,
   movesOf,
   type OpenConflict,
-  type Request,
+  type SavedOptions,
 } from "./journal.ts";
 import { inheritedWaivers } from "./waivers.ts";
 
@@ -127,10 +127,10 @@ export function withoutLane(
 }
 
 /** Takes in the options of a `resume`, or of the same `land` again. The target, strategy and lanes cannot change. */
-export function withNewOptions(journal: Journal, changes: Partial<Request>): Journal {
+export function withNewOptions(journal: Journal, changes: Partial<SavedOptions>): Journal {
   const { request: old, conflict } = journal;
   const { update, selection = [], all, approved } = changes;
-  const request: Request = {
+  const request: SavedOptions = {
     ...old,
     check: changes.check ?? old.check,
     fresh: old.fresh || changes.fresh,
@@ -150,6 +150,8 @@ export function withNewOptions(journal: Journal, changes: Partial<Request>): Jou
     ...update && { update, selection, all, approved },
     deleteRemote: old.deleteRemote || changes.deleteRemote,
     push: changes.push ?? old.push,
+    isRouteByConfig: changes.selection && !changes.isRouteByConfig ? undefined : old.isRouteByConfig,
+    allowRewound: old.allowRewound || changes.allowRewound,
     allowPatches: [...new Set([...old.allowPatches, ...changes.allowPatches ?? []])],
     exclude: [
       ...old.exclude,

@@ -1,9 +1,9 @@
 // A waiver, such as `--no-check`, covers only the commits for which it was given.
-import type { Journal, Request, Waiver } from "./journal.ts";
+import type { Journal, SavedOptions, Waiver } from "./journal.ts";
 
-const WAIVERS: readonly Waiver[] = ["check", "noVerify", "newGate", "unreviewed", "loss"];
+const WAIVERS: readonly Waiver[] = ["check", "noVerify", "newGate", "unreviewed", "allowRewound", "loss"];
 
-function waiversIn(request: Partial<Request>): Waiver[] {
+function waiversIn(request: Partial<SavedOptions>): Waiver[] {
   const { check, loss } = request;
   return WAIVERS.filter((name) =>
     name === "check" ? check !== undefined : name === "loss" ? loss === "accept" : request[name]
@@ -13,8 +13,8 @@ function waiversIn(request: Partial<Request>): Waiver[] {
 /** The waivers that a landing has from earlier commands, once a command with `changes` goes on with it. */
 export function inheritedWaivers(
   { request, lanes }: Journal,
-  changes: Partial<Request>,
-): Request["inherited"] {
+  changes: Partial<SavedOptions>,
+): SavedOptions["inherited"] {
   const given = waiversIn(changes);
   const waivers = waiversIn(request).filter((name) => !given.includes(name));
   // A mission has no lanes before its first plan.
@@ -23,7 +23,7 @@ export function inheritedWaivers(
 }
 
 /** Drops the inherited waivers if `lanes` have other commits. A command from `--check` then runs beside the config's. */
-export function requestFor(request: Request, lanes: readonly { tip: string }[]): Request {
+export function requestFor(request: SavedOptions, lanes: readonly { tip: string }[]): SavedOptions {
   const { inherited, check, alsoCheck } = request;
   const covered = new Set(inherited?.tips);
   if (!inherited || lanes.every(({ tip }) => covered.has(tip))) return request;

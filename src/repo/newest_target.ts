@@ -28,6 +28,8 @@ export interface Upstream {
   fetchedAt: string | null;
   /** Whether it was used instead of the local branch. */
   isUsed: boolean;
+  /** Whether the local branch has commits that it lacks. */
+  lacksCommits: boolean;
 }
 
 export interface NewestTarget {
@@ -87,6 +89,7 @@ export async function newestTarget(
       tip,
       fetchedAt: time === null ? null : new Date(time).toISOString(),
       isUsed: isBehind || !!named,
+      lacksCommits: tip !== local.tip && !isBehind,
     },
     label: named ? name : local.name,
   };

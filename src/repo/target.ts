@@ -21,8 +21,8 @@ export interface Target {
   upstream?: { name: string; tip: string };
   /** Where the local branch is, if it is merely behind and `tip` is the remote's. */
   localTip?: string;
-  /** For a landing that pushes, once it has fetched. `hasTip`: the remote's branch was at `tip` then. */
-  pushTo?: { remote: string; branch: string; hasTip: boolean };
+  /** For a landing that pushes, once it has fetched. `tips`: where the remote's branch stood then, at each address that has it. */
+  pushTo?: { remote: string; branch: string; tips: string[]; hasTip: boolean };
 }
 
 export function localTipOf({ localTip, tip }: Target): string {

@@ -1,14 +1,14 @@
 // `resume`: picks an open landing, undo or drop up from what is on disk.
 import { type DropResult, resultOfDrop, resumeDrop } from "../cleanup/finish_drop.ts";
-import { readRefs } from "../git/refs.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { resumeLanding } from "../landing/resume.ts";
-import type { Request } from "../records/journal.ts";
+import type { SavedOptions } from "../records/journal.ts";
+import { landingMeant } from "../records/meant.ts";
 import { type LandResult, resultOf } from "../records/result.ts";
-import { whichLanding } from "../records/which_landing.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { contradiction } from "../system/errors.ts";
-import { takeBack, type UndoResult } from "../undo/undo.ts";
+import { contradiction, must } from "../system/errors.ts";
+import type { UndoResult } from "../undo/restore_lanes.ts";
+import { takeBack } from "../undo/undo.ts";
 
 /** Which landing to go on with, and how. */
 export interface ResumeOptions extends CommonOptions {
@@ -32,6 +32,8 @@ export interface ResumeOptions extends CommonOptions {
   newGate?: boolean;
   /** As for `land`. */
   fresh?: boolean;
+  /** As for `land`. */
+  allowRewound?: boolean;
 }
 
 export async function resume(
@@ -41,7 +43,7 @@ export async function resume(
   const { skip, skipFailing, keepEdits, reapply, acceptLoss } = options;
   if (reapply && acceptLoss) throw contradiction("resume", "reapply", "accept-loss");
   const context = await Context.open(options);
-  const journal = await whichLanding(context, await readRefs(context.repo), "resume", options.id);
+  const journal = must((await landingMeant(context, "resume", options.id)).record?.journal);
   if (journal.phase === "undoing") return await takeBack(context, journal, extensions, options);
   if (journal.kind === "drop") {
     const ended = await resumeDrop(context, journal);
@@ -49,13 +51,14 @@ export async function resume(
   }
   const hasConflict = journal.phase === "conflict";
   const loss = reapply ? "reapply" : acceptLoss ? "accept" : undefined;
-  const changes: Partial<Request> = {
+  const changes: Partial<SavedOptions> = {
     loss,
     laterLoss: loss,
     unreviewed: options.unreviewed,
     noVerify: options.noVerify,
     newGate: options.newGate,
     fresh: options.fresh,
+    allowRewound: options.allowRewound,
     // With no conflict to skip, the lane to leave out can only be one that fails.
     skipFailing: skipFailing || (skip && !hasConflict),
   };

@@ -5,13 +5,15 @@ import { readSurvey, withDetachedHeads } from "../git/survey.ts";
 import { type FileStat, readDiff, readFileStats, showDiff, type UserDiff } from "../git/user_diff.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { THROWAWAY } from "../git/write_commits.ts";
-import { runPhases } from "../landing/landing.ts";
-import { errorOf, makeLanding } from "../landing/states.ts";
+import { planLanding } from "../landing/plan.ts";
+import { prepare } from "../landing/prepare.ts";
+import { makeLanding, unplanned } from "../landing/states.ts";
 import { type Journal, newJournal } from "../records/journal.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
 import { announcedTarget, type FetchOption } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
+import { stopped } from "../routes/route.ts";
 import { must, remedy, usageError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 
@@ -110,9 +112,8 @@ async function whatWouldLand(
   worktrees: Worktree[],
 ): Promise<{ from: string; to: string; conflicts: string[] }> {
   const landing = makeLanding(context, { purpose: "dry-run", signatures: Promise.resolve(THROWAWAY) });
-  const first = { kind: "unplanned", journal, target, worktrees, inspection: Promise.resolve([]) } as const;
-  const planned = await runPhases(landing, first, "planned");
-  if (planned.kind !== "planned") throw errorOf(planned);
+  const planned = await planLanding(landing, unplanned(journal, target, worktrees));
+  if (planned.kind !== "planned") throw new Error("Impossible state: the plan of a dry run has ended it.");
   const { history, audits: [audit], worktreeStates, problem } = planned.plan;
   const { name, tip, state, ahead, evidence, copied, mergesFromCopy, isUnrelated } = must(audit);
   if (isUnrelated) throw must(problem);
@@ -126,13 +127,14 @@ async function whatWouldLand(
   } else if (problem) context.warn(`land would refuse it. ${problem.message}`);
   if (ahead === 0 && !journal.request.loss) return { from: target.tip, to: target.tip, conflicts: [] };
 
-  const end = await runPhases(landing, planned, "verified");
+  const end = await prepare(landing, planned).catch((error: unknown) => stopped(planned.journal, error));
   if (end.kind === "verified") return { from: target.tip, to: end.built.candidate.oid, conflicts: [] };
   const conflicts = end.journal.lanes[0]?.conflictPaths ?? [];
-  if (errorOf(end).code === "interrupted") throw errorOf(end);
+  const error = end.kind === "stopped" ? end.error : null;
+  if (error?.code === "interrupted") throw error;
   const cause = conflicts.length > 0
     ? `${name} conflicts with ${target.name} on ${listed(conflicts)}.`
-    : errorOf(end).message;
+    : error?.message;
   context.warn(`${cause} This shows the changes of its own commits.`);
   return { from: must(mergesFromCopy ? copied : history.baseOf(tip)), to: tip, conflicts };
 }

@@ -1,6 +1,5 @@
 // Lists the open landings, and whether a process is still running each.
-import type { Refs } from "../git/refs.ts";
-import { listLandings } from "../records/journal_store.ts";
+import type { Landings } from "../records/landings.ts";
 import { readOutcome } from "../records/outcome.ts";
 import { livenessOf } from "../records/owner.ts";
 import type { Context } from "../repo/context.ts";
@@ -17,8 +16,8 @@ export interface OpenLanding extends LandingRow {
 }
 
 /** The open landings, oldest first. */
-export async function openLandings(context: Context, refs: Refs): Promise<OpenLanding[]> {
-  return (await listLandings(context, refs, "open")).reverse().map((journal) => {
+export function openLandings(context: Context, { open }: Landings): OpenLanding[] {
+  return open.toReversed().map((journal) => {
     const conflict = journal.phase === "conflict" ? journal.conflict : null;
     return {
       ...landingRow(context, journal),

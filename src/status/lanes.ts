@@ -8,12 +8,11 @@ import { type FailedCheck, failedCheckOf } from "../checks/blames.ts";
 import { askGate, type ReviewGate } from "../checks/review_gate.ts";
 import { predictStops } from "../conflicts/prediction.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
-import type { QueueRow } from "../records/queue_rows.ts";
+import type { Holder } from "../records/landings.ts";
 import { Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
-import type { OpenLanding } from "./landings.ts";
 import { orWarn } from "./or_warn.ts";
 import { committedPaths, type CommittedWork } from "./overlaps.ts";
 
@@ -121,15 +120,13 @@ function behindCounter(history: History): (audit: Audit) => number | null {
 export function laneStatus(
   lane: AuditedLane,
   checkouts: CheckoutStatus[],
-  open: OpenLanding[],
-  queue: QueueRow[],
+  holder: Holder | undefined,
 ): LaneStatus {
   const own = checkouts.filter(({ branch, path }) => (branch ?? path) === lane.name);
   return {
     ...lane,
     worktree: own[0]?.path ?? null,
     inFlight: [...new Set(own.flatMap(({ inFlight }) => inFlight))],
-    landing: open.find(({ lanes }) => lanes.some(({ name }) => name === lane.name))?.id ??
-      queue.find(({ kind, lanes }) => kind === "land" && lanes.includes(lane.name))?.id ?? null,
+    landing: holder?.id ?? null,
   };
 }

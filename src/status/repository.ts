@@ -9,6 +9,7 @@ import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { halfMadeWorktrees } from "../lane/half_made.ts";
 import { openMissions } from "../mission/board/board.ts";
 import { REVIEW_GATE } from "../mission/review/gate_trigger.ts";
+import { Landings } from "../records/landings.ts";
 import { queueRows } from "../records/queue_rows.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
@@ -68,7 +69,8 @@ export async function repositoryStatus(
   const looking = attempt([], async () => checkoutStatuses(context, await whole ?? [], locks));
 
   const refs = await reading;
-  const landings = await attempt([], () => openLandings(context, refs));
+  const view = await attempt(null, () => Landings.read(context, refs));
+  const landings = await attempt([], () => view ? openLandings(context, view) : []);
   const queue = await attempt([], () => queueRows(repo));
   const isEmpty = refs.under(HEADS).size === 0;
   if (isEmpty) context.warn("The repository has no branch with a commit yet.");
@@ -120,7 +122,7 @@ export async function repositoryStatus(
     derives: runs.filter(({ unfinished, owner, drift }) => unfinished || drift || owner === "alive"),
     checkouts,
     unfinishedMoves: [...new Set(cutShort.map(({ ref }) => branchName(ref)))],
-    lanes: audited.rows.map((lane) => laneStatus(lane, checkouts, landings, queue)),
+    lanes: audited.rows.map((lane) => laneStatus(lane, checkouts, view?.holderOf(lane.name))),
     overlaps,
     worktrees: [...halfMade.map(halfMadeRow), ...odd],
     missions,

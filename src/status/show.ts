@@ -2,25 +2,22 @@
 import fs from "node:fs";
 import type { LaneRow } from "../audit/lanes.ts";
 import { join } from "../deps.ts";
-import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { readSurvey } from "../git/survey.ts";
-import { errorOf, isUnderWay } from "../landing/wait.ts";
 import { resolvedConflicts } from "../records/journal.ts";
 import {
+  errorOfRecord,
   findRecord,
+  isUnderWay,
   type LandingRecord,
-  latestOfLane,
-  listRecords,
-  unknownLanding,
-} from "../records/landings.ts";
-import { laneWords } from "../records/lane_words.ts";
+  outcomeOf,
+} from "../records/landing_record.ts";
+import { landingMeant } from "../records/meant.ts";
 import { readRunningCheck } from "../records/queue_entry.ts";
 import { type QueueRow, queueRows } from "../records/queue_rows.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { logsFolder } from "../repo/logs.ts";
 import { sleep } from "../system/async.ts";
-import { EXIT, hasCode } from "../system/errors.ts";
+import { EXIT, hasCode, must } from "../system/errors.ts";
 import { listFolder, lstat } from "../system/files.ts";
 import { type LandingRow, takenBackOf } from "./log.ts";
 
@@ -62,8 +59,7 @@ export interface LandingDetail extends Omit<LandingRow, "outcome"> {
 export async function show(options: ShowOptions): Promise<{ landings: [LandingDetail]; warnings: string[] }> {
   const context = await Context.open(options);
   const { id: word, follow } = options;
-  let record = await findRecord(context, word) ?? await latestOfWord(context, word);
-  if (!record) throw unknownLanding(context, word, `No landing has the id or the lane ${word}.`);
+  let record = must((await landingMeant(context, "log", word)).record);
   if (follow) await followChecks(context, record, follow);
   const isRunning = isUnderWay(context.repo, record);
   // The landing may have ended since its record was read.
@@ -71,20 +67,9 @@ export async function show(options: ShowOptions): Promise<{ landings: [LandingDe
   return { landings: [detailOf(context, record, isRunning)], warnings: context.warnings };
 }
 
-async function latestOfWord(context: Context, word: string): Promise<LandingRecord | undefined> {
-  const [lane = word] = await laneWords(context, await readSurvey(context.repo), [word]);
-  return latestOfLane(await listRecords(context), branchName(lane));
-}
-
-export function outcomeOf({ journal, outcome }: LandingRecord, isRunning: boolean): LandingDetail["outcome"] {
-  if (journal) return journal.ending ?? "open";
-  if (outcome?.error) return outcome.error.code === "aborted" ? "aborted" : "refused";
-  return isRunning ? "open" : "killed";
-}
-
 function detailOf(context: Context, record: LandingRecord, isRunning: boolean): LandingDetail {
   const { id, startedAt, journal, outcome, facts: { leftOut, ...facts } } = record;
-  const error = isRunning ? null : errorOf(context, record);
+  const error = isRunning ? null : errorOfRecord(context, record);
   const names = (lanes: readonly LaneRow[]): string[] => lanes.map(({ name }) => name);
   return {
     ...facts,

@@ -2,8 +2,8 @@
 import { auditLanes, rowOfAudit } from "../audit/audit.ts";
 import { type LaneRow, refuseTooManyLanes, selectLanes, unknownLane } from "../audit/lanes.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
-import { landedLanes } from "../landing/same_landing.ts";
 import { listLandings } from "../records/journal_store.ts";
+import { landedLanes } from "../records/landings.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { type FetchOption, surveyForAudit, type Upstream } from "../repo/newest_target.ts";

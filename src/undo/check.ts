@@ -4,56 +4,53 @@ import { checkError } from "../checks/failure.ts";
 import { checksOf } from "../checks/gate.ts";
 import type { Proof } from "../claim/proof.ts";
 import { lookUpCommits } from "../git/commits.ts";
-import { readReflogs } from "../git/refs.ts";
+import { branchRef, readReflogs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Written } from "../git/write_commits.ts";
 import type { Journal } from "../records/journal.ts";
-import { type Config, configAt, DEFAULT_CONFIG } from "../repo/config.ts";
+import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { holdfast, must, nullIfCode, remedy } from "../system/errors.ts";
-import { quote } from "../system/text.ts";
-
-export interface UncheckedUndo extends Written {
-  target: Target;
-}
-
-/** Null where nothing has to pass, or the target has had that tree before. */
-export async function findUnchecked(
-  repo: Repository,
-  { target: name, before, batch, earlier }: Journal,
-  { ref, from, to }: Proof,
-): Promise<UncheckedUndo | null> {
-  const tip = must(from);
-  // The landing that is taken back may have broken the config.
-  const configOf = (commit: string): Promise<Config | null> =>
-    configAt(repo, commit, name).catch(nullIfCode("bad-config"));
-  const [now, then] = await Promise.all([configOf(tip), configOf(to)]);
-  const config = now ?? then ?? DEFAULT_CONFIG;
-  if (checksOf({}, config, then ?? config).length === 0) return null;
-  const logged = (await readReflogs(repo, [ref])).get(ref)?.map(({ oid }) => oid) ?? [];
-  // In a batch, a member's `before` is the candidate of the member below it, which was never the tip.
-  const tips = [batch?.before ?? earlier[0]?.before ?? before, ...logged];
-  const commits = await lookUpCommits(repo, [to, ...tips]);
-  const { tree } = must(commits.get(to));
-  if (tips.some((oid) => commits.get(oid)?.tree === tree)) return null;
-  return { oid: to, tree, target: { name, ref, tip, config } };
-}
 
 /** The caller holds the target's lock. */
 export async function refuseFailingUndo(
   context: Context,
-  { id, undoLanes = [] }: Journal,
-  { oid, target }: UncheckedUndo,
+  journal: Journal,
+  target: Target,
+  { to }: Proof,
+  beganAt: number,
 ): Promise<void> {
-  const checks = new Checks(context.repo, id, target, { beganAt: Date.now() });
-  const blame = await checks.checkCommit(context, oid, `undo of ${id} on ${target.tip}`);
+  const { repo } = context;
+  const { id, undoLanes = [] } = journal;
+  const restored = await configAt(repo, to, target.name).catch(nullIfCode("bad-config"));
+  // A tree with a broken config can only be an earlier tip's.
+  if (restored === null || checksOf({}, target.config, restored).length === 0) return;
+  if (await hasBeenTip(repo, journal, to)) return;
+
+  const blame = await new Checks(repo, id, target, { beganAt }).checkCommit(
+    context,
+    to,
+    `undo of ${id} on ${target.tip}`,
+  );
   if (!blame) return;
-  const undo = ["holdfast undo", id, ...undoLanes.map((lane) => `--lane ${quote(lane)}`)].join(" ");
+  const waived = holdfast(["undo", id, ...undoLanes.flatMap((lane) => ["--lane", lane]), "--no-check"]);
   throw checkError(
     `The check ${blame.outcome} once landing ${id} is taken back. Later work may need it. ${target.name} has not moved.`,
     blame,
     holdfast(["log"], "lists the later landings; undo those that need this one first"),
-    remedy(`Only if ${target.name} may fail its check, run ${undo} --no-check`),
+    remedy(`Only if ${target.name} may fail its check, run ${waived.action}`),
   ).withDetails({ check: { lane: null, log: blame.log, targetWasFailing: false } });
+}
+
+async function hasBeenTip(
+  repo: Repository,
+  { target, before, batch, earlier }: Journal,
+  commit: string,
+): Promise<boolean> {
+  const ref = branchRef(target);
+  const logged = (await readReflogs(repo, [ref])).get(ref)?.map(({ oid }) => oid) ?? [];
+  // In a batch, a member's `before` is the candidate of the member below it, which was never the tip.
+  const tips = [batch?.before ?? earlier[0]?.before ?? before, ...logged];
+  const commits = await lookUpCommits(repo, [commit, ...tips]);
+  return tips.some((oid) => commits.get(oid)?.tree === must(commits.get(commit)).tree);
 }

@@ -22,29 +22,16 @@ import { refuseHeldLanes } from "../landing/same_landing.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { refuseBrokenLink } from "../publish/checkout_refusals.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
-import {
-  finishInterruptedMove,
-  hasInterruptedMove,
-  inspectCheckouts,
-  publish,
-  refuseObstacles,
-  runPostMergeHook,
-} from "../publish/publish.ts";
+import { finishInterruptedMove, hasInterruptedMove, inspectCheckouts, publish, refuseObstacles, runPostMergeHook } from "../publish/publish.ts";
 import { listLandings } from "../records/journal_store.ts";
+import { Landings } from "../records/landings.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import { seenFromBranch } from "../repo/target.ts";
 import { hasCode, holdfast, must, refusal, remedy } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
-import {
-  conflictOf,
-  type Incoming,
-  laneConflict,
-  laneMergeMessage,
-  openLaneMerge,
-  resumeLaneMerge,
-} from "./lane_merge.ts";
+import { conflictOf, type Incoming, laneConflict, laneMergeMessage, openLaneMerge, resumeLaneMerge } from "./lane_merge.ts";
 import { markIfInputsChange, runDueSetups } from "./lane_setup.ts";
 
 /** Which lane to bring up to date. */
@@ -98,11 +85,10 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
   const isDetached = isDetachedLane(lane.name);
   // Two kinds of open landing allow an update of their branch: one in review, and one that waits at this lane's
   // conflict.
-  refuseHeldLanes(
-    (await listLandings(context, refs, "open")).filter((one) =>
-      isDetached || (one.phase !== "review" && laneInConflict(one) !== lane.name)
-    ),
+  (await Landings.read(context, refs)).refuseHeld(
     lanes,
+    ({ journal }) =>
+      !isDetached && !!journal && (journal.phase === "review" || laneInConflict(journal) === lane.name),
   );
   if (isDetached) {
     throw refusal(

@@ -7,9 +7,7 @@ import { confirmPlan } from "../confirm.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { findDetachedWork } from "../lane/detached_work.ts";
-import { claimedLanes } from "../records/journal.ts";
-import { listLandings } from "../records/journal_store.ts";
-import { queueRows } from "../records/queue_rows.ts";
+import { Landings } from "../records/landings.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
@@ -75,14 +73,11 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
   const lanes = lanesInWorktrees(refs, target, worktrees);
   refuseTooManyLanes(lanes.length);
   const busy = new Map(await extensions.reserved?.(context, lanes.map(({ name }) => name)));
-  const landings = [
-    ...(await listLandings(context, refs, "open")).map((one) => ({
-      id: one.id,
-      lanes: claimedLanes(one).map(({ name }) => name),
-    })),
-    ...queueRows(repo).filter(({ kind }) => kind === "land"),
-  ];
-  for (const { id, lanes } of landings) for (const name of lanes) busy.set(name, `landing ${id} holds it`);
+  const landings = await Landings.read(context, refs);
+  for (const { name } of lanes) {
+    const holder = landings.holderOf(name);
+    if (holder) busy.set(name, `landing ${holder.id} holds it`);
+  }
 
   context.step("Looking at the lanes");
   const { audits } = await auditLanes(repo, target.tip, lanes);

@@ -43,7 +43,10 @@ test.quick("a push setting that is fetched and not pulled keeps a landing from s
   box.at("seed").git("push", "-q", "../origin.git", "main");
   repo.git("fetch", "-q");
   const { error } = box.unchangedBy(() => exits(1, repo.json("land", "a"))).json;
-  assertEquals([error.code, error.remedies[0]], ["remote-ahead", "Add --push, to land as it says."]);
+  assertEquals([error.code, error.remedies[0]], [
+    "remote-ahead",
+    "holdfast land a --target main --strategy merge --push",
+  ]);
   exits(0, repo.json("land", "a", "--no-push", "--dry-run"));
   exits(0, repo.json("land", "a", "--push"));
   assertEquals(origin.tip("main"), repo.tip("main"));

@@ -21,6 +21,9 @@ export function statusLines(result: StatusResult, width?: number): string[] {
   const heading = [
     ...target && tip ? [`Target: ${target} at ${short(tip)}`] : [],
     ...target && result.upstream ? [upstreamLine(target, result.upstream)] : [],
+    ...result.upstream?.lacksCommits
+      ? [`${target} has commits that are not pushed to ${result.upstream.name}.`]
+      : [],
   ];
   const lines = [
     ...heading,

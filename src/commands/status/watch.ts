@@ -1,12 +1,10 @@
 // `holdfast status --watch`: a live view of the queue, the lanes and the recent landings.
 // The queue is read from files on every tick. git is asked again only when something has changed.
 import { Screen } from "../../cli/screen.ts";
-import { isUnderWay } from "../../landing/wait.ts";
-import { listRecords } from "../../records/landings.ts";
+import { isUnderWay, listRecords, outcomeOf } from "../../records/landing_record.ts";
 import { type QueueRow, queueRows } from "../../records/queue_rows.ts";
 import { Context } from "../../repo/context.ts";
 import type { StatusResult } from "../../status/result.ts";
-import { outcomeOf } from "../../status/show.ts";
 import { repositoryStamp } from "../../status/stamp.ts";
 import { status, type StatusOptions } from "../../status/status.ts";
 import { messageOf } from "../../system/errors.ts";

@@ -7,10 +7,9 @@ import { drop } from "../../cleanup/drop.ts";
 import { confirmPlan } from "../../confirm.ts";
 import { readSignatures } from "../../git/identity.ts";
 import { branchRef, HEADS, readRefs } from "../../git/refs.ts";
-import { refuseHeldLanes } from "../../landing/same_landing.ts";
 import { checkoutsOf } from "../../preflight.ts";
 import { createBranches, publish } from "../../publish/publish.ts";
-import { listLandings } from "../../records/journal_store.ts";
+import { Landings } from "../../records/landings.ts";
 import { withLock } from "../../repo/lock.ts";
 import { resolveTarget, type Target } from "../../repo/target.ts";
 import { explained, must, refusal, remedy } from "../../system/errors.ts";
@@ -134,8 +133,7 @@ export async function droppable(mission: Mission, wp: string): Promise<CanceledW
       remedy(mission.command("drop", wp), "then goes on"),
     );
   }
-  refuseHeldLanes(
-    await listLandings(context, refs, "open"),
+  (await Landings.read(context, refs)).refuseHeld(
     work.holders.map(({ branch }) => ({ name: branch })),
   );
   return work;

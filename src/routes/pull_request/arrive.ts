@@ -5,18 +5,17 @@ import { proveCopied } from "../../claim/copy_proof.ts";
 import { isAncestor } from "../../git/commits.ts";
 import { branchRef, readRef } from "../../git/refs.ts";
 import { listWorktrees } from "../../git/worktrees.ts";
-import type { Landing, Moved } from "../../landing/states.ts";
 import { checkoutsOf } from "../../preflight.ts";
 import { finishInterruptedMove, publish, runPostMergeHook, withMoveLock } from "../../publish/publish.ts";
 import { bringAlong } from "../../publish/push.ts";
 import { claimedLanes, type Journal, type JournalLane } from "../../records/journal.ts";
 import { saveAndPinJournal } from "../../records/journal_store.ts";
 import { leftOut } from "../../records/transitions.ts";
-import { configAt } from "../../repo/config.ts";
 import type { Context } from "../../repo/context.ts";
 import { trashConflictWorktrees } from "../../scratch/conflict_worktree.ts";
 import { short } from "../../system/text.ts";
-import type { Remote, Sighting } from "./remote.ts";
+import type { OnTarget, RouteOptions } from "../route.ts";
+import type { Remote, RemoteTips } from "./remote.ts";
 import { toMerged } from "./transitions.ts";
 
 /**
@@ -24,16 +23,16 @@ import { toMerged } from "./transitions.ts";
  * may have gone on since.
  */
 export async function arrive(
-  { context, keepEdits }: Landing,
+  { keepEdits }: RouteOptions,
   remote: Remote,
   merged: Journal,
   asked: readonly JournalLane[],
-  { tip, head }: Sighting,
-): Promise<Moved> {
+  { tip, head }: RemoteTips,
+): Promise<OnTarget> {
+  const { context } = remote;
   const { repo } = context;
   const { id, review, before, target } = merged;
   const lanes = await withLaterWork(remote, merged.lanes, asked, tip);
-  const config = await configAt(repo, before, target);
   await remote.updateTrackingBranch();
   // A kill during the move has to leave a landing to resume.
   await saveAndPinJournal(repo, merged);
@@ -44,7 +43,8 @@ export async function arrive(
   await rememberUnseenLanes(context, merged, tip);
   const journal = toMerged({ ...merged, lanes }, tip);
   await saveAndPinJournal(repo, journal);
-  return { kind: "moved", journal, config, worktreeStates: [] };
+  // The post-merge hook has run.
+  return { kind: "on-target", journal, followed: [], from: before };
 }
 
 /** A fast-forward, unless the local target had commits of its own in the request and the forge has copied them. */

@@ -1,7 +1,7 @@
 // How each forge is asked for a pull request, and how it answers.
 import { Buffer } from "node:buffer";
 import { branchRef } from "../../git/refs.ts";
-import type { Review } from "../../records/journal.ts";
+import type { SavedPullRequest } from "../../records/journal.ts";
 import type { Forge } from "../../repo/config.ts";
 import type { Description } from "./description.ts";
 
@@ -19,18 +19,18 @@ const REQUESTS = {
 } as const;
 
 /** Whether the request has a branch on the remote. Gitea's has none: it is opened by AGit, with a push to refs/for/. */
-export function hasBranch({ forge }: Review): boolean {
+export function hasBranch({ forge }: SavedPullRequest): boolean {
   return forge !== "gitea";
 }
 
 /** Whether the push itself opens the request. */
-export function opensByPush({ forge }: Review): boolean {
+export function opensByPush({ forge }: SavedPullRequest): boolean {
   return forge === "gitea" || forge === "gitlab";
 }
 
 /** The ref to push to, and the push options. `base` is the target's name on the remote. */
 export function pushFor(
-  review: Review,
+  review: SavedPullRequest,
   base: string,
   { title, body }: Description,
 ): { ref: string; options: string[] } {
@@ -67,7 +67,7 @@ export function refOfPage(url: string): string | undefined {
 }
 
 /** The pattern that matches the refs of all requests. */
-export function requestRefs({ forge }: Review): string {
+export function requestRefs({ forge }: SavedPullRequest): string {
   return `refs/${REQUESTS[forge ?? "github"].folder}/*/head`;
 }
 
@@ -75,12 +75,12 @@ export function numberOf(requestRef: string): number {
   return Number(requestRef.split("/")[2]);
 }
 
-function forgeOf({ forge }: Review, web: URL | null): Forge | undefined {
+function forgeOf({ forge }: SavedPullRequest, web: URL | null): Forge | undefined {
   return forge ?? (web?.hostname === "github.com" ? "github" : undefined);
 }
 
 /** Where the forge or its address is not known, the page that opened the request may tell. */
-export function pageOfRef(review: Review, web: URL | null, ref: string): string | null {
+export function pageOfRef(review: SavedPullRequest, web: URL | null, ref: string): string | null {
   const forge = forgeOf(review, web);
   const pages = web && forge
     ? `${web.href}/${REQUESTS[forge].page}`
@@ -90,7 +90,7 @@ export function pageOfRef(review: Review, web: URL | null, ref: string): string 
 
 /** A page on which a person opens the request: GitHub's, or else the one that the server named in its answer. */
 export function pageThatOpens(
-  review: Review,
+  review: SavedPullRequest,
   { web, base }: { web: URL | null; base: string },
   { title, body }: Description,
   answer: string,

@@ -5,20 +5,20 @@ import { readCommits } from "../../git/commits.ts";
 import { mergeCommits } from "../../git/merge.ts";
 import { withoutKeepingObjects } from "../../git/repository.ts";
 import { readSurvey } from "../../git/survey.ts";
+import { resumeRemedy } from "../../records/commands.ts";
 import { claimedLanes, type Journal } from "../../records/journal.ts";
-import { resumeRemedy } from "../../records/result.ts";
 import type { Context } from "../../repo/context.ts";
 import { resolveTarget } from "../../repo/target.ts";
 import { holdfast, type HoldfastError, must } from "../../system/errors.ts";
-import type { Remote, Sighting } from "./remote.ts";
+import type { Remote, RemoteTips } from "./remote.ts";
 import { requestConflicts } from "./stops.ts";
 
 /** For a request that is open. Null where it only waits for its reviewers. */
-export async function hindranceOf(
+export async function findMergeBlocker(
   remote: Remote,
   gate: ReviewGate | undefined,
   journal: Journal,
-  { tip, head }: Sighting,
+  { tip, head }: RemoteTips,
 ): Promise<HoldfastError | null> {
   const withdrawn = await unreviewedInRequest(remote.context, gate, journal, tip);
   if (withdrawn) {

@@ -2,33 +2,31 @@
 import { isAncestor, lookUpCommits } from "../../git/commits.ts";
 import { pushForReview } from "../../git/pull_requests.ts";
 import type { PushResult } from "../../git/push.ts";
-import { type Checked, type Landing, type Refused, refused } from "../../landing/states.ts";
 import { hookRemedies } from "../../publish/hooks.ts";
-import { claimedLanes, type Journal, type Review } from "../../records/journal.ts";
-import { findJournal, forgetLandings, saveAndPinJournal } from "../../records/journal_store.ts";
+import { claimedLanes, type Journal, type SavedPullRequest } from "../../records/journal.ts";
+import { restoreJournal, saveAndPinJournal } from "../../records/journal_store.ts";
 import { configAt } from "../../repo/config.ts";
 import { trashConflictWorktrees } from "../../scratch/conflict_worktree.ts";
 import { hasCode, must } from "../../system/errors.ts";
 import { readyToPush } from "../push.ts";
+import { type InReview, type Stopped, stopped, type TargetMove } from "../route.ts";
 import { describe } from "./description.ts";
 import { hasBranch, linksIn, opensByPush, pageThatOpens, pushFor, refOfPage } from "./dialects.ts";
 import { proposeOnce } from "./propose.ts";
-import type { Remote, Sighting } from "./remote.ts";
+import type { Remote, RemoteTips } from "./remote.ts";
 import { inReview, othersCommits, pushFailed } from "./stops.ts";
-import { offerOf, toInReview, toOffering } from "./transitions.ts";
+import { pushedCandidateOf, toInReview, toOffering } from "./transitions.ts";
 
 /** Ends the run in every case: the landing waits for review, or says why nothing was pushed. */
-export async function offer(
-  landing: Landing,
+export async function openOrUpdate(
   remote: Remote,
-  checked: Checked,
-  { head }: Sighting,
-): Promise<Refused> {
-  const { context } = landing;
+  move: TargetMove,
+  { head }: RemoteTips,
+): Promise<InReview | Stopped> {
+  const { context } = remote;
   const { repo } = context;
-  const { claim, proof, planned: { plan: { target } } } = checked.verified;
-  const { journal } = checked;
-  const prePush = await readyToPush(landing, checked, proof);
+  const { journal, proof, target, saved } = move;
+  const prePush = await readyToPush(context, move);
   const { id, review: old } = journal;
   if (old && head !== null) {
     const action = await whatToDo(remote, journal, proof.to, head);
@@ -37,18 +35,17 @@ export async function offer(
       if (unchanged) await saveAndPinJournal(repo, unchanged);
       return unchanged && action === "leave"
         ? await awaitReview(remote, unchanged)
-        : refused(unchanged ?? journal, othersCommits(journal, head));
+        : stopped(unchanged ?? journal, othersCommits(journal, head));
     }
   }
 
   const sent = [...old?.sent ?? [], proof.to];
   // With no branch left to update, this is a new request.
-  const review: Review = old && (head !== null || !hasBranch(old))
+  const review: SavedPullRequest = old && (head !== null || !hasBranch(old))
     ? { ...old, sent }
     : { forge: target.config.forge, branch: `holdfast/${id}`, url: null, sent, offer: old?.offer };
-  const offering = toOffering(journal, claim, proof.to, review);
+  const offering = toOffering(journal, review);
   const how = pushFor(review, remote.base, await describe(repo, offering));
-  const saved = await findJournal(context, id);
   context.safePoint();
   await saveAndPinJournal(repo, offering);
 
@@ -60,14 +57,14 @@ export async function offer(
     // GitLab takes the push even where it cannot open the request, and only its answer says why.
     if (url === undefined && opensByPush(review) && result.output) context.note(result.output);
     const answered = url === undefined ? review : { ...review, url, ref: refOfPage(url) };
-    return await confirmOffer(remote, { ...offering, review: answered }, result.output);
+    return await recordPushed(remote, { ...offering, review: answered }, result.output);
   }
   const fate = result.isRejected ? "rejected" : await fateOfPush(remote, offering, result);
-  if (fate === "arrived") return await confirmOffer(remote, offering);
+  if (fate === "arrived") return await recordPushed(remote, offering);
   // A push that may yet arrive stays on record, and the next command looks at the remote.
-  if (fate === "unknown") return refused(offering, pushFailed(remote, review, result));
-  await (saved ? saveAndPinJournal(repo, saved) : forgetLandings(repo, [id]));
-  return refused(saved ?? journal, pushFailed(remote, review, result, ...hookRemedies(prePush, result)));
+  if (fate === "unknown") return stopped(offering, pushFailed(remote, review, result));
+  await restoreJournal(repo, id, saved);
+  return stopped(saved ?? journal, pushFailed(remote, review, result, ...hookRemedies(prePush, result)));
 }
 
 /** For a push that failed without the server's no. Only its answer may have been lost. */
@@ -90,7 +87,7 @@ async function fateOfPush(
 export async function hasArrived(
   { repo }: Remote,
   { candidate }: Journal,
-  { head }: Sighting,
+  { head }: RemoteTips,
 ): Promise<boolean> {
   return head !== null && await isAncestor(repo, must(candidate), head);
 }
@@ -120,23 +117,23 @@ async function whatToDo(
 }
 
 /** For a journal whose candidate is known to be on the remote. `answer` is what the server said to the push. */
-export async function confirmOffer(remote: Remote, offering: Journal, answer = ""): Promise<Refused> {
+export async function recordPushed(remote: Remote, offering: Journal, answer = ""): Promise<InReview> {
   const { repo } = remote.context;
   const pushed = must(offering.review);
   const review = opensByPush(pushed) ? await remote.findRequest(pushed) : pushed;
   const url = review.url ?? pageThatOpens(review, remote, await describe(repo, offering), answer);
-  const journal = toInReview({ ...offering, review: { ...review, url } }, offerOf(offering));
+  const journal = toInReview({ ...offering, review: { ...review, url } }, pushedCandidateOf(offering));
   await saveAndPinJournal(repo, journal);
   if (offering.conflict) trashConflictWorktrees(repo, journal.id);
   return await awaitReview(remote, journal);
 }
 
 /** Runs `propose` if it is still due, and stops the landing until the request is merged. */
-export async function awaitReview(remote: Remote, journal: Journal): Promise<Refused> {
+export async function awaitReview(remote: Remote, journal: Journal): Promise<InReview> {
   const review = must(journal.review);
   const { propose } = await configAt(remote.context.repo, journal.before, journal.target);
   const isDue = propose !== undefined && !opensByPush(review) && review.ref === undefined &&
     review.proposal !== "ended";
   const proposed = isDue ? await proposeOnce(remote, journal, propose) : journal;
-  return refused(proposed, inReview(remote, proposed));
+  return { kind: "in-review", journal: proposed, notice: inReview(remote, proposed) };
 }

@@ -1,7 +1,7 @@
 // Runs the user's `propose` command, which opens the pull request for a branch that has been pushed.
 import { join } from "../../deps.ts";
 import { withTemporaryFolder } from "../../git/repository.ts";
-import type { Journal, Review } from "../../records/journal.ts";
+import type { Journal, SavedPullRequest } from "../../records/journal.ts";
 import { saveJournalFile } from "../../records/journal_store.ts";
 import { logsFolder } from "../../repo/logs.ts";
 import { runCommand } from "../../scratch/command.ts";
@@ -21,7 +21,7 @@ export async function proposeOnce(remote: Remote, journal: Journal, command: str
   const { context } = remote;
   const review = must(journal.review);
   const log = join(logsFolder(context.repo), `${journal.id}-propose.log`);
-  const save = (changes: Partial<Review>): Journal => {
+  const save = (changes: Partial<SavedPullRequest>): Journal => {
     const next = { ...journal, review: { ...review, ...changes } };
     saveJournalFile(context.repo, next);
     return next;

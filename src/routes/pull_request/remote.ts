@@ -8,7 +8,7 @@ import type { Repository } from "../../git/repository.ts";
 import { readSurvey } from "../../git/survey.ts";
 import { webAddress } from "../../git/web_address.ts";
 import { pushDestination, shownRemote } from "../../publish/destination.ts";
-import type { Review } from "../../records/journal.ts";
+import type { SavedPullRequest } from "../../records/journal.ts";
 import type { Context } from "../../repo/context.ts";
 import { fetchFailed, reachOf } from "../../repo/remote.ts";
 import { resolveTarget, seenFromBranch } from "../../repo/target.ts";
@@ -16,7 +16,7 @@ import { refusal, remedy } from "../../system/errors.ts";
 import { hasBranch, numberOf, pageOfRef, requestRefs } from "./dialects.ts";
 
 /** One look at a request and its target. All these commits have been fetched. */
-export interface Sighting {
+export interface RemoteTips {
   /** The tip of the remote's target. */
   tip: string;
   /** The tip of the request's branch, or of its ref if it has no branch. Null where there is none. */
@@ -65,7 +65,7 @@ export class Remote {
     );
   }
 
-  async look(review?: Review): Promise<Sighting> {
+  async look(review?: SavedPullRequest): Promise<RemoteTips> {
     const ref = review && (hasBranch(review) ? branchRef(review.branch) : review.ref);
     // The branch is asked for first. If a merge has deleted it, the target's tip then shows that merge.
     const head = ref === undefined ? null : await this.fetch(ref);
@@ -73,12 +73,12 @@ export class Remote {
   }
 
   /** The request's last commit. After the merge only the forge's own ref tells: the branch may be gone, or go on. */
-  async lastHead(review: Review, { head }: Sighting): Promise<string | null> {
+  async lastHead(review: SavedPullRequest, { head }: RemoteTips): Promise<string | null> {
     return (hasBranch(review) && review.ref !== undefined ? await this.fetch(review.ref) : null) ?? head;
   }
 
   /** Finds the request by its commit, where no answer has named it. Of several, it takes the newest. */
-  async findRequest(review: Review): Promise<Review> {
+  async findRequest(review: SavedPullRequest): Promise<SavedPullRequest> {
     if (review.ref !== undefined) return review;
     const refs = await findRemoteRefs(
       this.repo,
@@ -100,7 +100,7 @@ export class Remote {
   }
 
   /** Deletes the request's branch if it is at a commit that the landing pushed. Warns where it stays. */
-  async deleteBranch(review: Review, head: string | null): Promise<void> {
+  async deleteBranch(review: SavedPullRequest, head: string | null): Promise<void> {
     if (!hasBranch(review) || head === null) return;
     const { branch, sent } = review;
     const stays = (why: string): void =>

@@ -1,7 +1,7 @@
 // What a landing says while its pull request is open, and when the request needs someone to act.
 import type { PushResult } from "../../git/push.ts";
-import { claimedLanes, type Journal, type Review } from "../../records/journal.ts";
-import { resumeRemedy } from "../../records/result.ts";
+import { landForReview, resumeRemedy } from "../../records/commands.ts";
+import { claimedLanes, type Journal, type SavedPullRequest } from "../../records/journal.ts";
 import { describeFailure } from "../../repo/remote.ts";
 import { holdfast, type HoldfastError, must, refusal, type Remedy, remedy } from "../../system/errors.ts";
 import { tailOf } from "../../system/shell.ts";
@@ -43,7 +43,7 @@ export function inReview(remote: Remote, journal: Journal): HoldfastError {
 
 export function pushFailed(
   remote: Remote,
-  { branch }: Review,
+  { branch }: SavedPullRequest,
   result: PushResult,
   ...more: Remedy[]
 ): HoldfastError {
@@ -134,13 +134,4 @@ export function cannotUndo({ id, target, ending, lanes }: Journal): HoldfastErro
       : remedy("Revert it on the forge, with another pull request."),
     ...removed.map(({ name, tip }) => remedy(`git branch -- ${quote(name)} ${tip}`, "brings that lane back")),
   );
-}
-
-/** The command that updates the landing's pull request, or opens another for the same work. */
-export function landForReview(journal: Journal, ...flags: string[]): string[] {
-  const { mission, approved } = journal.request;
-  const what = mission === undefined
-    ? claimedLanes(journal).map(({ name }) => name)
-    : ["--mission", mission, ...approved ? ["--approved"] : []];
-  return ["land", "--pr", ...flags, ...what, "--target", journal.target];
 }

@@ -1,20 +1,19 @@
 // The changes that a pull request makes to its landing's journal. Each function returns the next journal, and saves nothing.
-import type { Claim } from "../../claim/claim.ts";
-import type { Journal, JournalLane, Offer, Review } from "../../records/journal.ts";
+import type { Journal, JournalLane, PushedCandidate, SavedPullRequest } from "../../records/journal.ts";
 import { withLanes } from "../../records/transitions.ts";
 import { must } from "../../system/errors.ts";
 
-export function toOffering(journal: Journal, claim: Claim, candidate: string, review: Review): Journal {
-  return { ...journal, phase: "offering", claim, candidate, review };
+export function toOffering(journal: Journal, review: SavedPullRequest): Journal {
+  return { ...journal, phase: "offering", review };
 }
 
 /** What a journal in the phase `offering` is pushing. */
-export function offerOf({ before, candidate, lanes, resolutions }: Journal): Offer {
+export function pushedCandidateOf({ before, candidate, lanes, resolutions }: Journal): PushedCandidate {
   return { before, candidate: must(candidate), lanes, resolutions };
 }
 
 /** For a landing whose pull request holds `offer`. Whatever was being built beyond that is dropped. */
-export function toInReview(journal: Journal, offer: Offer): Journal {
+export function toInReview(journal: Journal, offer: PushedCandidate): Journal {
   const request = { ...journal.request, update: undefined };
   const review = journal.review && { ...journal.review, offer };
   return { ...journal, ...offer, phase: "review", request, review, conflict: null };

@@ -2,11 +2,11 @@
 import { auditLanes } from "../../audit/audit.ts";
 import { isAncestor } from "../../git/commits.ts";
 import { isMentionedBetween } from "../../git/pull_requests.ts";
-import { claimedLanes, type Journal, type Offer } from "../../records/journal.ts";
+import { claimedLanes, type Journal, type PushedCandidate } from "../../records/journal.ts";
 import { must } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { lostSince } from "../later_loss.ts";
-import type { Remote, Sighting } from "./remote.ts";
+import type { Remote, RemoteTips } from "./remote.ts";
 
 export interface Verdict {
   /** `lossy`: it was merged, but the target lacks some of its content. */
@@ -23,8 +23,8 @@ export interface Verdict {
 export async function judge(
   remote: Remote,
   journal: Journal,
-  offer: Offer,
-  seen: Sighting,
+  offer: PushedCandidate,
+  seen: RemoteTips,
 ): Promise<Verdict> {
   const { context } = remote;
   const { repo } = context;

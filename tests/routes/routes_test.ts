@@ -1,0 +1,186 @@
+// land, check and undo go by the same route, and by the same tip.
+import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import { QueueScene } from "../support/queue.ts";
+import { BINARY, exits, test } from "../support/sandbox.ts";
+import { configured, landNew } from "../support/scratch.ts";
+
+/** A clone with its remote, and a colleague's clone. */
+function team(box, config, files) {
+  configured(box, config, files, "seed");
+  box.sh("git clone -q --bare seed origin; git clone -q origin repo; git clone -q origin other");
+  const other = box.at("other");
+  const push = (changes) => {
+    other.git("pull", "--quiet");
+    other.commit(changes);
+    other.git("push", "--quiet");
+  };
+  return { repo: box.at("repo"), origin: box.at("origin"), push };
+}
+
+for (const isFetched of [true, false]) {
+  test(`a switch to pull requests stops a direct push, ${isFetched ? "fetched" : "unfetched"}`, (box) => {
+    const { repo, origin, push } = team(box, { push: true });
+    repo.branch("a", { a: "a\n" });
+    push({ "holdfast.jsonc": '{"push": "pr"}' });
+    if (isFetched) repo.git("fetch", "--quiet");
+    assertMatch(exits(1, repo.json("land", "a")).json.error.remedies[0], /^holdfast land a .*--pr/);
+    assert(!origin.files("main").includes("a"));
+    exits(0, repo.json("land", "a", "--push"));
+  });
+}
+
+test("check builds on the fetched tip where land would open a pull request", (box) => {
+  const { repo, push } = team(box, { push: "pr", check: "test ! -e a || test ! -e other" });
+  repo.branch("a", { a: "a\n" });
+  push({ other: "x\n" });
+  repo.git("fetch", "--quiet");
+  assertEquals(exits(1, repo.json("check", "a")).json.check.lane, "a");
+});
+
+test("the remedy for a conflict with an unfetched commit opens that conflict in the lane", (box) => {
+  const { repo, push } = team(box, { push: true });
+  const lane = repo.lane("a", { f: "lane\n" });
+  push({ f: "other\n" });
+  const [remedy] = exits(3, lane.json("land")).json.error.remedies;
+  assertEquals(exits(3, lane.json(...remedy.split(" ").slice(1))).json.conflict.worktree, lane.path);
+});
+
+test("undo of a pushed landing builds on the remote's tip, by the rules, and pushes as the config says", (box) => {
+  const { repo, origin, push } = team(box, { push: true, conflicts: { log: "union" } }, { log: "# log\n" });
+  landNew(repo, "a", { log: "# log\n- a\n" });
+  push({ log: "# log\n- a\n- other\n" });
+  assertEquals(exits(0, repo.json("undo")).json.pushed, true);
+  assertEquals([origin.show("main", "log"), repo.tip("main"), repo.status()], [
+    "# log\n- other\n",
+    origin.tip("main"),
+    "",
+  ]);
+});
+
+test("an undo that is not pushed can be pushed as it is, and status says so", (box) => {
+  const { repo, origin, push } = team(box, {});
+  landNew(repo, "a", undefined, "--push");
+  push({ other: "x\n" });
+  assertEquals(exits(0, repo.json("undo")).json.pushed, false);
+  assert(origin.files("main").includes("a"));
+  assertStringIncludes(repo.holdfast("status").stdout, "not pushed");
+  repo.git("push", "--quiet");
+  assertEquals(origin.files("main"), ["f", "holdfast.jsonc", "other"]);
+});
+
+test("undo pushes nothing for a landing that the remote never had", (box) => {
+  const { repo, origin } = team(box, { push: true });
+  const before = origin.tip("main");
+  landNew(repo, "a", undefined, "--no-push");
+  assertEquals(exits(0, repo.json("undo")).json.mode, "moved-back");
+  assertEquals(origin.tip("main"), before);
+});
+
+test("an undo whose push is rejected changes nothing, and one that loses a race builds again", (box) => {
+  const { repo, origin } = team(box, { push: true });
+  const { id } = landNew(repo, "a");
+  const tip = repo.tip("main");
+  origin.script("hooks/pre-receive", "false");
+  assertEquals(exits(1, repo.json("undo")).json.error.code, "push-failed");
+  assertEquals([repo.tip("main"), repo.branches(), repo.json("log", id).json.landings[0].outcome], [tip, [
+    "main",
+  ], "landed"]);
+
+  origin.write({ "hooks/pre-receive": null });
+  box.onGitCall(
+    "*push*--porcelain*",
+    `cd '${box.file("other")}'; git pull -q; echo >o; git add o; git commit -qm o; git push -q`,
+  );
+  exits(0, repo.json("undo"));
+  assertEquals(origin.files("main"), ["f", "holdfast.jsonc", "o"]);
+});
+
+for (const when of ["before", "after"]) {
+  test(`an undo that is killed ${when} its push is finished with one revert`, (box) => {
+    const { repo, origin } = team(box, { push: true });
+    landNew(repo, "a");
+    box.killAtGitCall("*push*--porcelain*", when);
+    assertEquals(repo.json("undo").signal, "SIGKILL");
+    exits(0, repo.json("resume"));
+    assertEquals([origin.git("rev-list", "--count", "--first-parent", "main"), repo.tip("main")], [
+      "3",
+      origin.tip("main"),
+    ]);
+    assertEquals([repo.has("a"), repo.branches(), repo.status()], [false, ["a", "main"], ""]);
+  });
+}
+
+const REWINDS = {
+  "the local target": () => {},
+  "the local target, after a fetch": (repo) => repo.git("fetch", "--quiet"),
+  "a lane alone": (repo) => repo.sh("git fetch -q; git reset -q --hard origin/main"),
+};
+
+for (const [holder, tidy] of Object.entries(REWINDS)) {
+  for (const flag of ["--push", "--pr"]) {
+    test(`land ${flag} does not bring back what the remote has dropped, from ${holder}`, (box) => {
+      const { repo, origin, push } = team(box, {});
+      push({ secret: "x\n" });
+      box.sh("rm -rf repo; git clone -q origin repo");
+      repo.branch("b", { b: "b\n" });
+      origin.git("update-ref", "refs/heads/main", "main~1");
+      tidy(repo);
+      const refs = origin.git("for-each-ref");
+      assertEquals(exits(1, repo.json("land", "b", flag)).json.error.code, "remote-rewound");
+      assertEquals(origin.git("for-each-ref"), refs);
+      exits(flag === "--pr" ? 3 : 0, repo.json("land", "b", flag, "--allow-rewound"));
+    });
+  }
+}
+
+test("after a rewind, lanes without the dropped commits land, also on a remote that is only a URL", (box) => {
+  const { repo, origin } = team(box, { push: true });
+  repo.sh(
+    `git remote remove origin; git config branch.main.remote '${origin.path}'; git config branch.main.merge refs/heads/main`,
+  );
+  repo.branch("b", { b: "b\n" });
+  landNew(repo, "secret");
+  origin.git("update-ref", "refs/heads/main", "main~1");
+  const { error } = exits(1, repo.json("land", "b")).json;
+  repo.sh(/git rebase --onto \w+ \w+/.exec(error.remedies[0])[0] + " main");
+  exits(0, repo.json("land", "b"));
+  assertEquals(origin.files("main"), ["b", "f", "holdfast.jsonc"]);
+});
+
+test("no commit is dated before its parents", (box) => {
+  const repo = box.repo();
+  const later = Math.floor(Date.now() / 1000) + 3600;
+  repo.lane("old", { old: "x\n" });
+  repo.lane("a").write({ a: "a\n" }).sh(`git add a; GIT_COMMITTER_DATE='${later} +0000' git commit -qm a`);
+  const { id } = exits(0, repo.json("land", "a", "--strategy", "squash")).json;
+  landNew(repo, "b");
+  exits(0, repo.json("undo", id));
+  exits(0, repo.json("update", "old"));
+  assertEquals(
+    repo.git("log", "--first-parent", "-3", "--format=%ct", "main").split("\n"),
+    Array(3).fill(`${later}`),
+  );
+  assertEquals(repo.git("log", "-1", "--format=%ct", "old"), `${later}`);
+});
+
+test("a detached leader whose push is rejected leaves nothing open for the next leader to find", async (box) => {
+  const scene = new QueueScene(box, { push: true, batch: 1 });
+  const { repo } = scene;
+  repo.sh("git clone -q --bare . ../origin; git remote add origin ../origin");
+  repo.script(".git/hooks/pre-push", `test ! -e a || { touch '${box.file("tmp/rejected")}'; false; }`);
+  scene.branches("a", "b");
+  scene.hold(1);
+  const slow = box.script(
+    "tools/slow/git",
+    `case "$*" in *for-each-ref*) test ! -e '${box.file("tmp/rejected")}' || sleep 1;; esac
+    PATH='${box.env.PATH}' exec git "$@"`,
+  );
+  const env = { PATH: `${slow.slice(0, -"/git".length)}:${box.env.PATH}` };
+  const { id } = exits(3, repo.run(BINARY, ["land", "a", "--detach", "--yes", "--json"], { env })).json;
+  await scene.reached(1);
+  const next = await scene.join("b");
+  scene.release(1);
+  exits(0, await next.done);
+  exits(1, repo.json("wait", id));
+  assertEquals(repo.git("for-each-ref", "refs/holdfast/open"), "");
+});
