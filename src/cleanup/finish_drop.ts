@@ -8,7 +8,6 @@ import { readSurvey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { laneTable } from "../landing/plan_summary.ts";
-import { writeKeepers } from "../lane/keeper.ts";
 import { tearDown, type Waivers } from "../lane/teardown.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
 import { closeLanding, findJournal, saveAndPinJournal } from "../records/journal_store.ts";

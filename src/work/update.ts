@@ -18,12 +18,17 @@ import { startMerge } from "../git/write_checkout.ts";
 import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { laneInConflict } from "../landing/replace.ts";
-import { refuseHeldLanes } from "../landing/same_landing.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { refuseBrokenLink } from "../publish/checkout_refusals.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
-import { finishInterruptedMove, hasInterruptedMove, inspectCheckouts, publish, refuseObstacles, runPostMergeHook } from "../publish/publish.ts";
-import { listLandings } from "../records/journal_store.ts";
+import {
+  finishInterruptedMove,
+  hasInterruptedMove,
+  inspectCheckouts,
+  publish,
+  refuseObstacles,
+  runPostMergeHook,
+} from "../publish/publish.ts";
 import { Landings } from "../records/landings.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
@@ -31,7 +36,14 @@ import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } fro
 import { seenFromBranch } from "../repo/target.ts";
 import { hasCode, holdfast, must, refusal, remedy } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
-import { conflictOf, type Incoming, laneConflict, laneMergeMessage, openLaneMerge, resumeLaneMerge } from "./lane_merge.ts";
+import {
+  conflictOf,
+  type Incoming,
+  laneConflict,
+  laneMergeMessage,
+  openLaneMerge,
+  resumeLaneMerge,
+} from "./lane_merge.ts";
 import { markIfInputsChange, runDueSetups } from "./lane_setup.ts";
 
 /** Which lane to bring up to date. */
