@@ -1,6 +1,6 @@
 // The plan and the question that come before any branch is moved or deleted.
 import type { Context } from "./repo/context.ts";
-import { refusal, remedy } from "./system/errors.ts";
+import { again, refusal, remedy } from "./system/errors.ts";
 
 export const QUESTION = "Continue? [y/N] ";
 
@@ -29,6 +29,6 @@ export function noTerminal(): Error {
   return refusal(
     "needs-confirmation",
     "There is no terminal to ask on. Nothing changed.",
-    remedy("Run the same command again with --yes."),
+    again(["--yes"]),
   );
 }

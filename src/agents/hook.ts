@@ -8,7 +8,17 @@ import type { Extensions } from "../landing/claim_source.ts";
 import { protectedBy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
-import { EXIT, explained, hasCode, holdfast, must, nullIfCode, refusal, remedy } from "../system/errors.ts";
+import {
+  EXIT,
+  explained,
+  hasCode,
+  holdfast,
+  laneArgs,
+  must,
+  nullIfCode,
+  refusal,
+  remedy,
+} from "../system/errors.ts";
 import { exists, realPath } from "../system/files.ts";
 import { callersWithHelpers } from "../system/processes.ts";
 import { isRecord } from "../system/text.ts";
@@ -39,7 +49,7 @@ const EVENTS: HookEvent[] = ["SessionStart", "WorktreeCreate", "WorktreeRemove"]
 
 export async function hook(options: HookOptions, extensions: Extensions): Promise<HookResult> {
   const agent = agentNamed(options.agent);
-  const { input, signal, onProgress, wait } = options;
+  const { input, signal, onProgress, wait, spell } = options;
   const field = (key: string): string => {
     const value = isRecord(input) ? input[key] : undefined;
     if (typeof value === "string" && value !== "") return value;
@@ -47,7 +57,7 @@ export async function hook(options: HookOptions, extensions: Extensions): Promis
     throw refusal(
       "bad-hook-input",
       `The hook expects a JSON object with "${key}" on its standard input.`,
-      remedy(`holdfast agents install ${agent} --hooks`, "has the agent call it"),
+      holdfast(["agents", "install", agent, "--hooks"], "has the agent call it"),
     );
   };
   const sent = isRecord(input) ? input : {};
@@ -57,7 +67,7 @@ export async function hook(options: HookOptions, extensions: Extensions): Promis
   // Cursor has no `cwd`, but a list of folders.
   const folders = [sent.cwd, sent.workspace_roots].flat();
   const cwd = options.cwd ?? folders.find((one): one is string => typeof one === "string" && exists(one));
-  const common = { cwd, signal, onProgress, wait };
+  const common = { cwd, signal, onProgress, wait, spell };
 
   const silence = { event, output: "", port: null };
   if (event === "WorktreeCreate") return { ...silence, output: await openLane(common, field("name")) };
@@ -114,7 +124,7 @@ async function removeLane(options: CommonOptions, folder: string, extensions: Ex
       "lane-kept",
       `${lane} stays in ${folder}: ${reason}.`,
       holdfast(["status"], "says what is left to do in it"),
-      holdfast(["drop", lane], "if its work is not wanted; undo takes that back"),
+      holdfast(laneArgs(["drop"], [lane]), "if its work is not wanted; undo takes that back"),
     );
   const { lanes: [row] } = await clean({ ...options, cwd, lanes: [lane] }, extensions, { callers }).catch(
     (error: unknown) => {

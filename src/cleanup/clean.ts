@@ -39,8 +39,8 @@ import {
   surveyForAudit,
   type Upstream,
 } from "../repo/newest_target.ts";
-import { refusal, remedy } from "../system/errors.ts";
-import { count, quote } from "../system/text.ts";
+import { holdfast, laneArgs, refusal, remedy, sentence } from "../system/errors.ts";
+import { count } from "../system/text.ts";
 
 /** What to clean. */
 export interface CleanOptions extends CommonOptions, FetchOption {
@@ -147,7 +147,10 @@ export async function clean(
   }
   for (const name of await neverLandedWorktrees(context, refs, swept)) {
     if (!kept.has(name)) {
-      kept.set(name, `it is on no branch, so it goes only by name: holdfast clean ${quote(name)}`);
+      kept.set(
+        name,
+        `it is on no branch, so it goes only by name: ${context.spell(holdfast(["clean", name]))}`,
+      );
     }
   }
   const going = proven.filter(({ name }) => !kept.has(name));
@@ -203,9 +206,10 @@ function refuseUnlanded(all: Audit[], withWork: Audit[], { upstream, label }: Ne
     ].join("\n"),
     ...isLoss ? catchUpRemedies(label, upstream) : [],
     remedy(`Land them${isLoss ? " again, with --reapply" : " first"}.`),
-    ...isLoss
-      ? [remedy("Or add --accept-loss, if the content was meant to go.")]
-      : [remedy("Or give them up, with holdfast drop.")],
+    ...isLoss ? [remedy("Or add --accept-loss, if the content was meant to go.")] : [sentence(
+      "Or, if that work is not wanted: ",
+      holdfast(laneArgs(["drop"], withWork.map(({ name }) => name))),
+    )],
   ).withDetails({ target: label, lanes: all.map(rowOfAudit) });
 }
 

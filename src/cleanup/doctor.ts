@@ -10,7 +10,7 @@ import type { Repository } from "../git/repository.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import type { Extensions, Finding } from "../landing/claim_source.ts";
-import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
+import { clearHalfMade, halfMadeWorktrees, recoverRemedy } from "../lane/half_made.ts";
 import { trashWorktree } from "../lane/teardown.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
@@ -21,7 +21,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, type LockEntry, removeDeadEntry } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
-import { explained, hasCode } from "../system/errors.ts";
+import { explained, hasCode, holdfast } from "../system/errors.ts";
 import { listFolder, removeFile } from "../system/files.ts";
 import { quote, randomId } from "../system/text.ts";
 import { begunEntries, trashFolder } from "../trash/trash.ts";
@@ -59,6 +59,16 @@ export interface DoctorResult {
 export async function doctor(options: DoctorOptions, extensions: Extensions): Promise<DoctorResult> {
   const context = await Context.open(options);
   const examineAll = (): Promise<Finding[]> => examine(context, extensions, options.keepEdits);
+  const repair = holdfast(["doctor", "--fix", ...options.keepEdits ? ["--keep-edits"] : []]);
+  const rowOf = ({ code, message, fix, remedy, isNote }: Finding): DoctorRow => {
+    const way = fix ? repair : remedy;
+    return {
+      code,
+      message,
+      state: isNote ? "note" : fix ? "fixable" : "manual",
+      remedy: way ? context.spell(way) : null,
+    };
+  };
   const fixed: DoctorRow[] = [];
   const failed = new Map<string, DoctorRow>();
   let findings = await examineAll();
@@ -77,8 +87,7 @@ export async function doctor(options: DoctorOptions, extensions: Extensions): Pr
       } catch (thrown) {
         if (hasCode(thrown, "interrupted")) throw thrown;
         const error = explained(thrown);
-        const remedy = error.remedies[0]?.action ?? null;
-        failed.set(message, { code, message: error.message, state: "manual", remedy });
+        failed.set(message, rowOf({ code, message: error.message, remedy: error.remedies[0] }));
       }
     }
     findings = await examineAll();
@@ -86,11 +95,6 @@ export async function doctor(options: DoctorOptions, extensions: Extensions): Pr
   const remaining = findings.map((finding) => failed.get(finding.message) ?? rowOf(finding));
   const healthy = remaining.every(({ state }) => state === "note");
   return { healthy, findings: [...fixed, ...remaining], warnings: context.warnings };
-}
-
-function rowOf({ code, message, fix, remedy, isNote }: Finding): DoctorRow {
-  const state = isNote ? "note" : fix ? "fixable" : "manual";
-  return { code, message, state, remedy: fix ? "holdfast doctor --fix" : remedy ?? null };
 }
 
 async function examine(context: Context, extensions: Extensions, keepEdits?: boolean): Promise<Finding[]> {
@@ -128,7 +132,7 @@ async function examine(context: Context, extensions: Extensions, keepEdits?: boo
     ...open.map(({ id, target, phase }): Finding => ({
       code: "open-landing",
       message: `Landing ${id} on ${target} is open (phase: ${phase}).`,
-      remedy: `holdfast resume ${id}`,
+      remedy: holdfast(["resume", id]),
       isNote: true,
     })),
   ];
@@ -145,7 +149,7 @@ async function configFindings(repo: Repository, refs: Refs): Promise<Finding[]> 
   } catch (thrown) {
     const { code, message, remedies } = explained(thrown);
     if (code === "no-target" && (await callersConfig(repo)).target === undefined) return [];
-    return [{ code, message, remedy: remedies[0]?.action }];
+    return [{ code, message, remedy: remedies[0] }];
   }
 }
 
@@ -208,7 +212,7 @@ async function checkoutFindings(
     const isSafe = verdict.class !== "unknown-base" && (verdict.class !== "new-edits" || keepEdits);
     const fallback = { id, isLanding: false, from: verdict.base, to: head };
     const fix = isSafe ? () => finishInterruptedMove(context, ref, id, { ...options, fallback }) : undefined;
-    return [{ code: "lagging-checkout", message, remedy: remedies[0]?.action, fix }];
+    return [{ code: "lagging-checkout", message, remedy: remedies[0], fix }];
   });
 
   const moves = unfinishedMoves(repo, worktrees);
@@ -245,9 +249,7 @@ async function linkFinding(context: Context, id: string, worktree: Worktree): Pr
   }
   const work = await workInside(repo, await inspectWorktree(repo, worktree));
   if (work) {
-    const remedy = ref
-      ? `holdfast start ${quote(branchName(ref))} --recover`
-      : `git branch rescued ${worktree.head}`;
+    const remedy = ref ? recoverRemedy(branchName(ref)) : `git branch rescued ${worktree.head}`;
     return { code, message: `${fault}: ${work}.`, remedy };
   }
   const fix = (): void => {

@@ -30,7 +30,7 @@ import { homeOf } from "../repo/home.ts";
 import { newestTarget } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
-import { holdfast, must, refusal, remedy } from "../system/errors.ts";
+import { again, holdfast, must, refusal, remedy } from "../system/errors.ts";
 import { callingProcesses } from "../system/processes.ts";
 import { count, listed, quote, short } from "../system/text.ts";
 import { type DropResult, removeLanes, resultOfDrop, resumeDrop } from "./finish_drop.ts";
@@ -179,7 +179,7 @@ async function refuseKeptLanes(context: Context, teardown: Omit<Teardown, "id">)
       [...kept].map(([name, why]) => `\n  ${name}: ${why}`).join("")
     }`,
     ...isDirty
-      ? [remedy("Add --allow-dirty to take that work along into the trash, from where undo restores it.")]
+      ? [again(["--allow-dirty"], "takes that work along into the trash, from where undo restores it")]
       : [],
     ...isLocked ? [remedy("Add --unlock, if whoever locked the worktree is done with it.")] : [],
     ...stuck.size > 0 ? [remedy(`Clear what keeps ${listed(stuck.keys())}, or name only other lanes.`)] : [],

@@ -15,7 +15,7 @@ import { unusedCheckCheckouts } from "../scratch/tidy.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, refusal } from "../system/errors.ts";
 import { listFolder, lstat, undeletable } from "../system/files.ts";
-import { count, quote } from "../system/text.ts";
+import { count } from "../system/text.ts";
 import { emptyTrash, isBeingEmptied } from "../trash/empty_trash.ts";
 import { trashFolder, trashRoot, trashSize } from "../trash/trash.ts";
 import { deleteExpired } from "./formats.ts";
@@ -128,7 +128,12 @@ export async function gc(options: GcOptions): Promise<GcResult> {
     hasLane: (name) => refs.lane(name) !== undefined,
   });
   const freed = bytes - trashSize(repo, [...removed]).bytes;
-  return { removed: [...removed], kept: kept.map(keptWork), bytes: freed, warnings: context.warnings };
+  return {
+    removed: [...removed],
+    kept: kept.map((copy) => keptWork(context, copy)),
+    bytes: freed,
+    warnings: context.warnings,
+  };
 }
 
 /** Deletes the jobs' journals, pins and trash, under the jobs' locks. */
@@ -152,8 +157,8 @@ function emptyBatch(
   });
 }
 
-function keptWork({ id, reason, rescue, isInUse }: LastCopy): KeptWork {
-  return { id, reason, remedies: isInUse ? [rescue] : [rescue, `holdfast gc --drop ${quote(id)}`] };
+function keptWork({ spell }: Context, { id, reason, rescue, isInUse }: LastCopy): KeptWork {
+  return { id, reason, remedies: [rescue, ...isInUse ? [] : [holdfast(["gc", "--drop", id])]].map(spell) };
 }
 
 function without(jobs: FinishedJob[], kept: LastCopy[]): FinishedJob[] {

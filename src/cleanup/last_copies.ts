@@ -10,7 +10,7 @@ import { THROWAWAY } from "../git/write_commits.ts";
 import { claimedLanes, type Journal, resolvedConflicts } from "../records/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
-import { hasCode, messageOf } from "../system/errors.ts";
+import { hasCode, holdfast, messageOf, type Remedy } from "../system/errors.ts";
 import { exists, isWithin, listFolder, lstat, walk } from "../system/files.ts";
 import { type StandingProcess, standingProcesses } from "../system/processes.ts";
 import { listed, quote, short } from "../system/text.ts";
@@ -28,7 +28,7 @@ export interface LastCopy {
   id: string;
   reason: string;
   /** A command that saves the work, or one sentence of advice. */
-  rescue: string;
+  rescue: string | Remedy;
   /** A process is at work in the trash, so not even `--drop` deletes it. */
   isInUse?: boolean;
 }
@@ -76,7 +76,7 @@ function inFiles(id: string, entry: TrashEntry, processes: StandingProcess[]): L
     return [{
       id,
       reason: `${entry.lane} was dropped with work: ${entry.work}`,
-      rescue: `holdfast undo ${id}`,
+      rescue: holdfast(["undo", id]),
     }];
   }
   const written = writtenSince(entry);
@@ -124,7 +124,7 @@ async function unlandedCommits(repo: Repository, refs: Refs, held: HeldCommit[])
     id,
     reason: `it is the last holder of the commit ${short(oid)} of ${owner}, which has not landed`,
     rescue: journal?.ending === "dropped" && claimedLanes(journal).some(({ tip }) => tip === oid)
-      ? `holdfast undo ${id}`
+      ? holdfast(["undo", id])
       : `git branch rescued-${short(oid)} ${oid}`,
   }));
 }

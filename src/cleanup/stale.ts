@@ -22,9 +22,8 @@ import { laneWords } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { type FetchOption, surveyForAudit } from "../repo/newest_target.ts";
 import { mapLimited } from "../system/async.ts";
-import { holdfast, must, usageError } from "../system/errors.ts";
+import { holdfast, laneArgs, must, usageError } from "../system/errors.ts";
 import { lstat, walk } from "../system/files.ts";
-import { quote } from "../system/text.ts";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 
@@ -119,12 +118,8 @@ export async function staleLanes(options: StaleOptions, extensions: Extensions):
   const commands = [false, true].flatMap((isDirty) => {
     const names = rows.filter(({ keptBecause, uncommitted }) => !keptBecause && !!uncommitted === isDirty)
       .map(({ name }) => name);
-    const flags = [
-      ...targetFlag,
-      ...isDirty ? ["--allow-dirty"] : [],
-      ...names.some((name) => name.startsWith("-")) ? ["--"] : [],
-    ];
-    return names.length > 0 ? [["holdfast", "drop", ...flags, ...names].map(quote).join(" ")] : [];
+    const drop = laneArgs(["drop", ...targetFlag, ...isDirty ? ["--allow-dirty"] : []], names);
+    return names.length > 0 ? [context.spell(holdfast(drop))] : [];
   });
   return { target: label, lanes: rows, commands, warnings: context.warnings };
 }

@@ -22,14 +22,19 @@ export interface CommandLine {
   directory?: string;
   /** The command's operands and its own flags, as the library's options. */
   options: Record<string, unknown>;
-}
-
-interface SortedWords extends Pick<CommandLine, "command" | "group"> {
-  flagWords: string[];
-  operands: string[];
+  /** The flags and operands, in the order in which they were typed. */
+  words: Word[];
   /** The words after `--`, for a command that takes them apart from its operands. */
   trailing: string[];
 }
+
+/** A flag with any value, or an operand. */
+export interface Word {
+  flag?: Flag;
+  value?: string;
+}
+
+type SortedWords = Pick<CommandLine, "command" | "group" | "words" | "trailing"> & { flagWords: string[] };
 
 /** What other tools call our commands, for "Did you mean". */
 const OTHER_NAMES = new Map([
@@ -54,7 +59,7 @@ export function helpRemedy(name?: string): Remedy {
 }
 
 export function parseCommandLine(argv: readonly string[], commands: Command[]): CommandLine {
-  const { command, group, flagWords, operands, trailing } = sortWords(argv, commands);
+  const { command, group, flagWords, words, trailing } = sortWords(argv, commands);
   const flags = flagsOf(command);
   const withValue = flags.filter(({ value }) => value).map(({ name }) => name);
   const values: Record<string, unknown> = parseArgs(flagWords, {
@@ -68,24 +73,21 @@ export function parseCommandLine(argv: readonly string[], commands: Command[]): 
   });
   const list = (flag: string): string[] => [values[flag]].flat().filter((value) => typeof value === "string");
   const isOn = (flag: string): boolean => values[flag] === true;
-  const line = { command, group, isOn, directory: list("directory")[0], options: {} };
+  const line = { command, group, isOn, directory: list("directory")[0], options: {}, words, trailing };
   if (!command || isOn("help")) return line;
 
+  const operands = words.flatMap(({ flag, value = "" }) => flag ? [] : [value]);
   const options = operandOptions(command, operands, trailing);
   for (const flag of flags) checkValues(command, flag, list(flag.name));
   const setBy = new Map<string, string>();
   for (const flag of command.flags.filter(({ name }) => isOn(name) || list(name).length > 0)) {
-    const option = optionOf(flag);
+    const option = flag.option;
     const other = setBy.get(option);
     if (other) throw contradiction(command.name, other, flag.name);
     setBy.set(option, flag.name);
     options[option] = valueOf(flag, list(flag.name));
   }
   return { ...line, options };
-}
-
-function optionOf({ name, option }: Flag): string {
-  return option ?? name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
 }
 
 function valueOf({ value, sets, number, repeats }: Flag, values: string[]): unknown {
@@ -97,18 +99,20 @@ function valueOf({ value, sets, number, repeats }: Flag, values: string[]): unkn
  * which would turn the branch `007` into 7, and take a branch `true` as the value of a switch.
  */
 function sortWords(argv: readonly string[], commands: Command[]): SortedWords {
-  const words = [...argv];
-  const sorted: SortedWords = { flagWords: [], operands: [], trailing: [] };
+  const rest = [...argv];
+  const sorted: SortedWords = { flagWords: [], words: [], trailing: [] };
   // Only global flags may come before the command. After any other, a word might be that flag's value.
   let mayNameCommand = true;
-  for (let word = words.shift(); word !== undefined; word = words.shift()) {
-    const { command, group, flagWords, operands, trailing } = sorted;
-    if (word === "--") (command?.operands.some(isTrailing) ? trailing : operands).push(...words.splice(0));
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    const { command, group, flagWords, words, trailing } = sorted;
+    if (word === "--" && command?.operands.some(isTrailing)) trailing.push(...rest.splice(0));
+    else if (word === "--") words.push(...rest.splice(0).map((value) => ({ value })));
     else if (word.startsWith("-") && word !== "-") {
-      const { flag, spelling } = takeFlag(word, words, command, commands);
+      const { flag, value, spelling } = takeFlag(word, rest, command, commands);
       flagWords.push(spelling);
+      words.push({ flag, value });
       mayNameCommand &&= GLOBAL_FLAGS.some((global) => global === flag);
-    } else if (command || !mayNameCommand) operands.push(word);
+    } else if (command || !mayNameCommand) words.push({ value: word });
     else if (word === "help" && !group) flagWords.push("--help");
     else Object.assign(sorted, findCommand(commands, group, word));
   }
@@ -124,7 +128,7 @@ function takeFlag(
   rest: string[],
   command: Command | undefined,
   commands: Command[],
-): { flag?: Flag; spelling: string } {
+): Word & { spelling: string } {
   const flags = flagsOf(command);
   const isLong = word.startsWith("--");
   const [, typed = "", attached] = (isLong ? /^([^=]*)(?:=(.*))?$/s : /^(-.)(.+)?$/s).exec(word) ?? [];
@@ -140,7 +144,7 @@ function takeFlag(
   }
   const value = attached ?? (flags.some(({ name }) => rest[0] === `--${name}`) ? undefined : rest.shift());
   if (!value) throw wrong(`${typed} needs a value: ${flag.value}.`);
-  return { flag, spelling: `--${flag.name}=${value}` };
+  return { flag, value, spelling: `--${flag.name}=${value}` };
 }
 
 function findCommand(commands: Command[], group: string | undefined, word: string): Partial<SortedWords> {

@@ -1,5 +1,5 @@
 // How a command is defined. Parsing, help, completions and the reference all follow from the definitions.
-import type { HoldfastError } from "../system/errors.ts";
+import type { HoldfastError, Remedy } from "../system/errors.ts";
 
 /** What a shell can offer for a value or an operand. */
 export type Completion =
@@ -21,8 +21,8 @@ export interface Flag {
   short?: string;
   /** The placeholder of its value, such as `DIR`. A flag without one is a switch. */
   value?: string;
-  /** The option that it sets. Default: its name in camel case. */
-  option?: string;
+  /** The option that it sets. Unless the definition names one, it is the flag's name in camel case. */
+  option: string;
   /** What a switch sets its option to. Default: true. */
   sets?: false | string;
   /** Its value is a number, 0 or more. */
@@ -42,7 +42,7 @@ export interface Operand {
 }
 
 /** Flags by name. A string is the help of a plain switch. */
-export type Flags = Record<string, string | Omit<Flag, "name">>;
+export type Flags = Record<string, string | Omit<Flag, "name" | "option"> & { option?: string }>;
 /** Operands in order, by the option that each sets. */
 type Operands = Record<string, Operand>;
 
@@ -52,6 +52,8 @@ interface Description {
   summary: string;
   /** Paragraphs for its help. */
   description?: string[];
+  /** It shows its plan and asks, unless it gets --yes or --dry-run. */
+  asks?: true | { onlyWith: string };
   examples: [command: string, effect: string][];
 }
 
@@ -69,6 +71,8 @@ export interface Call {
   json: boolean;
   quiet: boolean;
   verbose: boolean;
+  /** A suggested command, as the caller can run it. */
+  spell(remedy: string | Remedy): string;
   /** Every command, for `completions` and `demo`. They cannot import the list, because it imports them. */
   commands: Command[];
 }
@@ -82,7 +86,7 @@ export interface Outcome {
   /** The answer, for stdout. */
   lines?: string[];
   /** A summary, for stderr. */
-  summary?: string[];
+  summary?: (string | Remedy)[];
   /** For a command that has an answer to show and still fails. It sets the exit code. */
   error?: HoldfastError;
 }
@@ -142,9 +146,11 @@ export function command<Taken, const F extends Flags, const O extends Operands =
 }
 
 function flagList(flags: Flags): Flag[] {
-  return Object.entries(flags).map(([name, flag]) =>
-    typeof flag === "string" ? { name, help: flag } : { name, ...flag }
-  );
+  return Object.entries(flags).map(([name, flag]) => ({
+    name,
+    option: name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase()),
+    ...typeof flag === "string" ? { help: flag } : flag,
+  }));
 }
 
 export const isTrailing = ({ usage }: Operand): boolean => usage.startsWith("-- ");
@@ -164,7 +170,7 @@ export const GLOBAL_FLAGS: Flag[] = flagList({
   help: { short: "h", help: "Show help." },
 });
 
-const VERSION_FLAG: Flag = { name: "version", short: "V", help: "Show the version." };
+const VERSION_FLAG: Flag = { name: "version", option: "version", short: "V", help: "Show the version." };
 
 /** The flags that may follow a command, or that may stand without one. */
 export function flagsOf(command: Command | undefined): Flag[] {

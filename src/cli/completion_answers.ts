@@ -1,4 +1,5 @@
 // Answers the request of a completion script, in the form that its shell reads.
+import { TYPED_WORD, unquoted } from "../system/shell_words.ts";
 import type { Command, Outcome } from "./command.ts";
 import type { Shell } from "./completion_scripts.ts";
 import { type Candidate, type Offer, offerFor } from "./completions.ts";
@@ -15,17 +16,6 @@ export async function answerShell(shell: Shell, commands: Command[], words: stri
 function answer(offer: Offer, spell: (candidate: Candidate) => string): Outcome {
   if (typeof offer === "string") return { json: { kind: offer, candidates: [] }, lines: [offer] };
   return { json: { kind: "words", candidates: offer }, lines: ["words", ...offer.map(spell)] };
-}
-
-/** Matches one shell word, even if its last quote is still open. */
-const TYPED_WORD = /(?:\\.?|'[^']*'?|"(?:\\.?|[^"\\])*"?|[^\s\\'"])+/gs;
-
-function unquoted(typed: string): string {
-  return typed.replace(
-    /\\(.?)|'([^']*)'?|"((?:\\.?|[^"\\])*)"?/gs,
-    (_, escaped?: string, single?: string, double?: string) =>
-      escaped ?? single ?? double?.replace(/\\([$`"\\])/g, "$1") ?? "",
-  );
 }
 
 /**

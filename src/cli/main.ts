@@ -6,7 +6,8 @@ import type { CommonOptions } from "../repo/context.ts";
 import { EXIT, explained, usageError } from "../system/errors.ts";
 import { VERSION, VERSION_LINE } from "../version.ts";
 import { type CommandLine, helpRemedy, parseCommandLine } from "./arguments.ts";
-import type { Groups, Outcome } from "./command.ts";
+import type { Call, Groups, Outcome } from "./command.ts";
+import { plainly, spellerFor } from "./remedies.ts";
 import { Terminal } from "./terminal.ts";
 
 const SCHEMA = 1;
@@ -15,22 +16,24 @@ export async function main(argv: string[], groups: Groups): Promise<number> {
   // Guess these two, so that an error in parsing the command line can be printed.
   let wantsJson = argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json");
   let terminal = new Terminal({ quiet: false, verbose: false });
+  // A command line that cannot be parsed has only remedies that show help.
+  let spell = plainly;
   try {
-    const line = parseCommandLine(argv, Object.values(groups).flat());
+    const commands = Object.values(groups).flat();
+    const line = parseCommandLine(argv, commands);
+    spell = await spellerFor(line, commands);
     wantsJson = line.isOn("json");
     terminal = new Terminal({ quiet: line.isOn("quiet"), verbose: line.isOn("verbose") });
-    const { exitCode = EXIT.done, json, lines = [], summary = [], error } = await dispatch(
-      line,
-      groups,
-      terminal,
-    );
+    const outcome = await dispatch(line, groups, terminal, spell);
+    const { exitCode = EXIT.done, json, lines = [], summary = [], error } = outcome;
     if (!wantsJson) terminal.answer(lines);
     if (error) throw error.with({ details: { ...json, ...error.details } });
     if (wantsJson) terminal.json({ schema: SCHEMA, ok: exitCode === EXIT.done, ...json });
-    terminal.summary(summary);
+    terminal.summary(summary.map(spell));
     return exitCode;
   } catch (thrown) {
-    const error = explained(thrown);
+    const found = explained(thrown);
+    const error = found.with({ remedies: found.remedies.map((way) => ({ ...way, action: spell(way) })) });
     terminal.error(error);
     if (error.code === "internal" && argv.includes("--verbose") && error.cause instanceof Error) {
       terminal.summary([error.cause.stack ?? ""]);
@@ -44,7 +47,12 @@ export async function main(argv: string[], groups: Groups): Promise<number> {
   }
 }
 
-async function dispatch(line: CommandLine, groups: Groups, terminal: Terminal): Promise<Outcome> {
+async function dispatch(
+  line: CommandLine,
+  groups: Groups,
+  terminal: Terminal,
+  spell: Call["spell"],
+): Promise<Outcome> {
   const { command, group, isOn } = line;
   if (isOn("version")) {
     return { json: { version: VERSION, offlineAdapters: usesOfflineAdapters }, lines: [VERSION_LINE] };
@@ -54,7 +62,8 @@ async function dispatch(line: CommandLine, groups: Groups, terminal: Terminal): 
     if (isOn("help")) return { json: { help }, lines: [help] };
     throw usageError(`A command is needed.\n\n${help}`, helpRemedy(group));
   }
-  return await command.run({ ...commonOptions(line, terminal), ...line.options }, {
+  return await command.run({ ...commonOptions(line, terminal), spell, ...line.options }, {
+    spell,
     json: isOn("json"),
     quiet: isOn("quiet"),
     verbose: isOn("verbose"),

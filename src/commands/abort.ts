@@ -1,7 +1,6 @@
 // `holdfast abort`: gives up an open landing.
 import { command } from "../cli/command.ts";
-import { abort } from "../library.ts";
-import type { UndoOptions } from "../undo/undo.ts";
+import { abort, type UndoOptions } from "../library.ts";
 import { undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 
@@ -13,6 +12,7 @@ export const ABORT = command({
   ],
   operands: LANDING_ID,
   flags: shared("no-check", "no-verify", "wait"),
+  asks: true,
   examples: [["holdfast abort", "drop the open landing"]],
   run: async (options: UndoOptions) => undoneOutcome(await abort(options)),
 });

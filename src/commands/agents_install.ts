@@ -1,9 +1,7 @@
 // `holdfast agents install`: writes the coding agents' files, and lists them.
-import type { AgentFile } from "../agents/files.ts";
-import type { InstallAgentsOptions } from "../agents/install.ts";
 import { AGENT_NAMES } from "../agents/names.ts";
 import { command } from "../cli/command.ts";
-import { installAgents } from "../library.ts";
+import { type AgentFile, installAgents, type InstallAgentsOptions } from "../library.ts";
 import { table } from "../system/text.ts";
 
 const WOULD = { created: "would create", updated: "would update" } as const;

@@ -1,7 +1,6 @@
 // `holdfast check`: runs the check without landing, and reports the result.
 import { command } from "../cli/command.ts";
-import type { CheckOptions } from "../landing/check_command.ts";
-import { check } from "../library.ts";
+import { check, type CheckOptions } from "../library.ts";
 import { count, short } from "../system/text.ts";
 import { laneLines } from "./landing_text.ts";
 import { LANES, shared } from "./shared.ts";

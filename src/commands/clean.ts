@@ -1,10 +1,9 @@
 // `holdfast clean`: removes landed lanes, and lists what became of each. With --stale it only lists idle lanes.
-import type { CleanOptions } from "../cleanup/clean.ts";
 import { command, type Outcome } from "../cli/command.ts";
-import { clean, staleLanes } from "../library.ts";
-import { holdfast, usageError } from "../system/errors.ts";
+import { clean, type CleanOptions, staleLanes } from "../library.ts";
+import { holdfast, sentence, usageError } from "../system/errors.ts";
 import { count, printable, table } from "../system/text.ts";
-import { laneLines, withFate } from "./landing_text.ts";
+import { laneLines, wayBack, withFate } from "./landing_text.ts";
 import { ANY_TARGET, LANES, shared } from "./shared.ts";
 
 export const CLEAN = command({
@@ -22,6 +21,7 @@ export const CLEAN = command({
     },
     "dry-run": "Show what would be removed.",
   },
+  asks: true,
   examples: [
     ["holdfast clean --dry-run", "see which lanes have landed"],
     ["holdfast clean --stale 14", "find lanes to drop"],
@@ -36,7 +36,7 @@ export const CLEAN = command({
     return {
       json: result,
       lines: laneLines(lanes.map((lane) => withFate(lane, dryRun ? "to be removed" : "removed"))),
-      summary: [id ? `${summary} To take it back: holdfast undo ${id}` : summary],
+      summary: [id ? sentence(`${summary} `, wayBack(id)) : summary],
     };
   },
 });

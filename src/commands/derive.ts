@@ -1,8 +1,7 @@
 // `holdfast derive`: runs the steps. A first Ctrl-C lets the running ones finish, and a second ends them.
 import process from "node:process";
 import { command } from "../cli/command.ts";
-import type { DeriveOptions } from "../derive/settings.ts";
-import { derive } from "../library.ts";
+import { derive, type DeriveOptions } from "../library.ts";
 import { count, short } from "../system/text.ts";
 import { shared } from "./shared.ts";
 
@@ -36,6 +35,7 @@ export const DERIVE = command({
     "dry-run": "Show where the work stands, and run nothing.",
     ...shared("wait"),
   },
+  asks: true,
   examples: [
     ["holdfast derive --branch changelog -- ./step.sh", "start, or go on from where the last run stopped"],
     ["holdfast derive --branch spec --budget 5 -- ./spec.mjs", "spend at most about five dollars"],

@@ -1,7 +1,6 @@
 // `holdfast doctor`: lists the findings, and fails if a fault remains.
-import type { DoctorOptions } from "../cleanup/doctor.ts";
 import { command } from "../cli/command.ts";
-import { doctor } from "../library.ts";
+import { doctor, type DoctorOptions } from "../library.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { shared } from "./shared.ts";
@@ -15,6 +14,7 @@ export const DOCTOR = command({
     fix: "Repair what can be proven safe. No work is removed.",
     ...shared("keep-edits", "wait"),
   },
+  asks: { onlyWith: "fix" },
   examples: [["holdfast doctor --fix", "repair after a crash"]],
   async run(options: DoctorOptions) {
     const result = await doctor(options);

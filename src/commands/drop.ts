@@ -1,7 +1,6 @@
 // `holdfast drop`: gives lanes up, and says what never landed.
-import type { DropOptions } from "../cleanup/drop.ts";
 import { command } from "../cli/command.ts";
-import { drop } from "../library.ts";
+import { drop, type DropOptions } from "../library.ts";
 import { droppedOutcome } from "./landing_text.ts";
 import { LANES, shared } from "./shared.ts";
 
@@ -19,6 +18,7 @@ export const DROP = command({
     ...shared("target"),
     "dry-run": "Show what would be dropped.",
   },
+  asks: true,
   examples: [
     ["holdfast drop spike", "give up one lane"],
     ["holdfast drop 'try/*' --allow-dirty", "give up many, with their edits"],

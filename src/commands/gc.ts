@@ -1,7 +1,6 @@
 // `holdfast gc`: empties old trash, and lists what was kept.
-import type { GcOptions } from "../cleanup/gc.ts";
 import { command } from "../cli/command.ts";
-import { gc } from "../library.ts";
+import { gc, type GcOptions } from "../library.ts";
 import { count } from "../system/text.ts";
 
 export const GC = command({
@@ -20,6 +19,7 @@ export const GC = command({
       help: "Take this landing now, even if it holds the last copy of some work.",
     },
   },
+  asks: true,
   examples: [["holdfast gc --all", "free all the space"]],
   async run(options: GcOptions) {
     const result = await gc(options);

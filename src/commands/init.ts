@@ -1,7 +1,6 @@
 // `holdfast init`: proposes a holdfast.jsonc for the project, and reports what was written.
-import { command } from "../cli/command.ts";
-import type { InitOptions, InitResult } from "../init/init.ts";
-import { init } from "../library.ts";
+import { type Call, command } from "../cli/command.ts";
+import { init, type InitOptions, type InitResult } from "../library.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { shared } from "./shared.ts";
 
@@ -20,14 +19,15 @@ export const INIT = command({
     "dry-run": "Only print what it would write today, also where a config exists.",
     ...shared("target", "wait"),
   },
+  asks: true,
   examples: [
     ["holdfast init", "find the project's tests, and try them"],
     ["holdfast init --check ./run-tests", "for a project of another kind"],
   ],
-  async run(options: InitOptions) {
+  async run(options: InitOptions, { spell }: Call) {
     const result = await init(options);
     const { target, path, text, written, trial, next } = result;
-    const json = { ...result, next: next.map(({ action }) => action) };
+    const json = { ...result, next: next.map(spell) };
     if (options.dryRun) return { json, lines: [text.trimEnd()], summary: ["Nothing was written."] };
     if (trial?.log) return { json, error: await failedTrial(result, trial.outcome, trial.log) };
     const took = trial && trial.seconds >= 1 ? `, in ${trial.seconds} s` : "";
@@ -38,7 +38,7 @@ export const INIT = command({
         trial ? `Its check passes on ${target}${took}.` : "It has no check to try.",
         `The file counts once it is committed on ${target}:`,
         "",
-        ...next.map(({ action }) => `  ${action}`),
+        ...json.next.map((step) => `  ${step}`),
       ],
     };
   },

@@ -1,8 +1,6 @@
 // `holdfast land`: lands lanes, or with --dry-run prints what that would do.
 import { command } from "../cli/command.ts";
-import type { Forecast } from "../landing/forecast.ts";
-import type { LandOptions } from "../landing/land_options.ts";
-import { land } from "../library.ts";
+import { type Forecast, land, type LandOptions } from "../library.ts";
 import { HoldfastError, must } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import { landedOutcome, laneLines, resolutionLines } from "./landing_text.ts";
@@ -48,6 +46,7 @@ export const LAND = command({
     detach: "Queue it in a process of its own, print its id and exit 3. --wait then has no default.",
     "dry-run": "Show each lane's state and the conflicts; write nothing.",
   },
+  asks: true,
   examples: [
     ["holdfast land api docs", "land two lanes"],
     ["holdfast land --detach --yes", "queue the current lane, and leave"],

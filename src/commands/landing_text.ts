@@ -4,7 +4,7 @@ import type { ResolvedPath } from "../claim/claim.ts";
 import type { DropResult } from "../cleanup/finish_drop.ts";
 import type { Outcome } from "../cli/command.ts";
 import type { LandResult } from "../records/result.ts";
-import { EXIT } from "../system/errors.ts";
+import { EXIT, holdfast, must, type Remedy, sentence } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
 import type { UndoResult } from "../undo/restore_lanes.ts";
 
@@ -28,6 +28,8 @@ export function withFate(lane: LaneRow, removed = "removed"): LaneRow {
   return lane.state === "landed" ? { ...lane, reason: `kept: ${lane.reason}` } : lane;
 }
 
+export const wayBack = (id: string): Remedy => sentence("To take it back: ", holdfast(["undo", id]));
+
 export function landedOutcome(result: LandResult): Outcome {
   const { id, target, before, after, lanes, leftOut, pushed, pullRequest } = result;
   const landed = count(lanes.filter(({ state }) => state === "landed").length, "lane");
@@ -48,7 +50,7 @@ export function landedOutcome(result: LandResult): Outcome {
     summary: [
       ...leftOut.length > 0 ? [`Left out, with work that has not landed: ${listed(leftOut)}.`] : [],
       ...pullRequest ? [`It was merged by the pull request ${pullRequest.url ?? pullRequest.branch}`] : [],
-      ...!pullRequest && (hasMoved || hasRemovedLane) ? [`To take it back: holdfast undo ${id}`] : [],
+      ...!pullRequest && (hasMoved || hasRemovedLane) ? [wayBack(must(id))] : [],
     ],
   };
 }
@@ -63,7 +65,7 @@ export function droppedOutcome(result: DropResult): Outcome {
     lines: table(
       lanes.map(({ name, tip, kept, reason }) => [name, short(tip), kept ? "kept" : fate, reason]),
     ),
-    summary: [id ? `Dropped ${amount}. To take it back: holdfast undo ${id}` : `${amount} would be dropped.`],
+    summary: [id ? sentence(`Dropped ${amount}. `, wayBack(id)) : `${amount} would be dropped.`],
   };
 }
 

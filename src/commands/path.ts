@@ -1,7 +1,6 @@
 // `holdfast path`: prints the folder of a lane.
 import { command } from "../cli/command.ts";
-import { lanePath } from "../library.ts";
-import type { LanePathOptions } from "../work/lane_path.ts";
+import { lanePath, type LanePathOptions } from "../library.ts";
 
 export const PATH = command({
   name: "path",

@@ -1,7 +1,6 @@
 // `holdfast resume`: continues a landing or an undo that stopped.
 import { command } from "../cli/command.ts";
-import { resume } from "../library.ts";
-import type { ResumeOptions } from "../resume/resume.ts";
+import { resume, type ResumeOptions } from "../library.ts";
 import { droppedOutcome, landedOutcome, undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 
@@ -25,6 +24,7 @@ export const RESUME = command({
       "wait",
     ),
   },
+  asks: true,
   examples: [
     ["holdfast resume", "go on after a conflict is resolved"],
     ["holdfast resume k3x9v2md --skip", "go on without that lane"],

@@ -1,8 +1,7 @@
 // `holdfast start`: makes or recovers lanes, and prints the paths of their worktrees.
 import { command } from "../cli/command.ts";
-import { start } from "../library.ts";
+import { start, type StartOptions } from "../library.ts";
 import { short } from "../system/text.ts";
-import type { StartOptions } from "../work/start.ts";
 import { shared } from "./shared.ts";
 
 export const START = command({

@@ -1,7 +1,6 @@
 // `holdfast undo`: takes a landing back.
 import { command } from "../cli/command.ts";
-import { undo } from "../library.ts";
-import type { UndoOptions } from "../undo/undo.ts";
+import { undo, type UndoOptions } from "../library.ts";
 import { undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 
@@ -26,6 +25,7 @@ export const UNDO = command({
     "no-push": { option: "push", sets: false, help: "Undo only here, whatever holdfast.jsonc says." },
     ...shared("no-check", "no-verify", "wait"),
   },
+  asks: true,
   examples: [
     ["holdfast undo", "take back the latest landing, clean or drop"],
     ["holdfast undo k3x9v2md --lane api", "take back one of its lanes"],

@@ -1,9 +1,8 @@
 // `holdfast update`: merges the target into a lane.
 import { command, type Outcome } from "../cli/command.ts";
-import { update, updateAll } from "../library.ts";
-import { EXIT, holdfast, usageError } from "../system/errors.ts";
-import { listed, quote, short, table } from "../system/text.ts";
-import type { UpdateOptions } from "../work/update.ts";
+import { update, updateAll, type UpdateOptions } from "../library.ts";
+import { EXIT, holdfast, laneArgs, sentence, usageError } from "../system/errors.ts";
+import { listed, short, table } from "../system/text.ts";
 import { resolutionLines } from "./landing_text.ts";
 import { shared } from "./shared.ts";
 
@@ -22,6 +21,7 @@ export const UPDATE = command({
     "no-setup": "Do not run setup, although its inputs have changed.",
     "no-verify": "Skip the commit-msg hook.",
   },
+  asks: true,
   examples: [
     ["holdfast update", "bring the current lane up to date"],
     ["holdfast update --all", "bring every clean lane along"],
@@ -45,11 +45,9 @@ async function runForAll(options: UpdateOptions): Promise<Outcome> {
   if (options.lane !== undefined || options.acceptLoss) {
     throw usageError("--all takes no lane, and no --accept-loss.", holdfast(["update", "--help"]));
   }
-  const given = options.target;
   const result = await updateAll(options);
   const { lanes, leftOut } = result;
   const conflicting = lanes.filter(({ mode }) => mode === "conflict");
-  const flag = given === undefined ? "" : ` --target ${quote(given)}`;
   return {
     exitCode: leftOut.length > 0 ? EXIT.leftOut : EXIT.done,
     json: result,
@@ -65,7 +63,7 @@ async function runForAll(options: UpdateOptions): Promise<Outcome> {
       ...lanes.length === 0 ? ["No branch has a linked worktree."] : [],
       ...leftOut.length > 0 ? [`Left as they were: ${listed(leftOut)}.`] : [],
       ...conflicting.slice(0, 8).map(({ name }) =>
-        `  holdfast update ${quote(name)}${flag}   opens its conflict in its worktree`
+        sentence("  ", holdfast(laneArgs(["update"], [name])), "   opens its conflict in its worktree")
       ),
     ],
   };

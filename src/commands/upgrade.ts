@@ -1,8 +1,7 @@
 // `holdfast upgrade`: updates the agent files, and reports on the state files.
-import type { AgentFile } from "../agents/files.ts";
-import type { UpgradeOptions } from "../agents/upgrade.ts";
-import { command } from "../cli/command.ts";
-import { upgrade } from "../library.ts";
+import { type Call, command } from "../cli/command.ts";
+import { type AgentFile, upgrade, type UpgradeOptions } from "../library.ts";
+import { holdfast, type Remedy, sentence } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { fileLines } from "./agents_install.ts";
 
@@ -15,7 +14,7 @@ export const UPGRADE = command({
   ],
   flags: { "dry-run": "Show what would be refreshed." },
   examples: [["holdfast upgrade --dry-run", "see what is out of date"]],
-  async run(options: UpgradeOptions) {
+  async run(options: UpgradeOptions, { spell }: Call) {
     const result = await upgrade(options);
     const { files, dryRun, state: { checked, unreadable } } = result;
     const current = files.filter(({ action }) => action === "unchanged").length;
@@ -24,9 +23,11 @@ export const UPGRADE = command({
       json: result,
       lines: [
         ...fileLines(files, dryRun),
-        ...files.length === 0 ? ["Agent files: none here (holdfast agents install writes them)."] : [],
+        ...files.length === 0
+          ? [`Agent files: none here (${spell(holdfast(["agents", "install"]))} writes them).`]
+          : [],
         ...current > 0 ? [`Agent files: ${current} up to date.`] : [],
-        ...await absentLines(files),
+        ...(await absentLines(files)).map(spell),
         `State: ${count(checked, "file")} checked${broken}. None needs converting.`,
       ],
     };
@@ -34,12 +35,14 @@ export const UPGRADE = command({
 });
 
 /** An absent skill may be new, or deleted on purpose, so it is only named. */
-async function absentLines(files: AgentFile[]): Promise<string[]> {
+async function absentLines(files: AgentFile[]): Promise<Remedy[]> {
   const { FORMATS } = await import("../agents/formats.ts");
   const { SKILLS } = await import("../agents/skills.ts");
   return [...new Set(files.map(({ agent }) => agent))].flatMap((agent) => {
     const absent = SKILLS.filter((skill) => !files.some(({ path }) => path === FORMATS[agent].path(skill)));
     const names = absent.map(({ name }) => name).join(", ");
-    return names ? [`holdfast agents install ${agent} adds the skills that are not here: ${names}.`] : [];
+    return names
+      ? [sentence(holdfast(["agents", "install", agent]), ` adds the skills that are not here: ${names}.`)]
+      : [];
   });
 }

@@ -1,7 +1,6 @@
 // `holdfast verify`: lists each lane's state, and fails unless all have landed.
 import { command } from "../cli/command.ts";
-import { verify } from "../library.ts";
-import type { VerifyOptions } from "../status/verify.ts";
+import { verify, type VerifyOptions } from "../library.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { laneLines } from "./landing_text.ts";

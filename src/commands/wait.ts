@@ -1,7 +1,6 @@
 // `holdfast wait`: waits for a landing, and prints what its own `land` would have.
 import { command } from "../cli/command.ts";
-import type { WaitOptions } from "../landing/wait.ts";
-import { wait } from "../library.ts";
+import { wait, type WaitOptions } from "../library.ts";
 import { landedOutcome } from "./landing_text.ts";
 import { LANDING_ID } from "./shared.ts";
 

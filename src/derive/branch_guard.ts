@@ -5,7 +5,7 @@ import { branchRef, HEADS, isValidBranchName, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { adminFolders, listWorktrees, rebaseHolding, type Worktree } from "../git/worktrees.ts";
 import { heldByRebase } from "../publish/checkout_refusals.ts";
-import { refusal, remedy, usageError } from "../system/errors.ts";
+import { refusal, remedy, RUN_AGAIN, usageError } from "../system/errors.ts";
 import { exists, readText } from "../system/files.ts";
 import { quote } from "../system/text.ts";
 import type { SourceGraph } from "./graph.ts";
@@ -46,7 +46,7 @@ export function refuseCheckedOut(worktrees: Worktree[], branch: string): void {
     : checkout.operation
     ? remedy(`Finish the ${checkout.operation} there and switch to another branch.`)
     : remedy(`git -C ${quote(checkout.path)} switch --detach`, "frees the branch, and keeps the files there");
-  throw refusal("checked-out", message, way, remedy("Then run the same command again."));
+  throw refusal("checked-out", message, way, RUN_AGAIN);
 }
 
 /** Notices a checkout of the branch that is made during a run, without a git process at each step. */

@@ -9,7 +9,7 @@ import { withTemporaryFolder } from "../git/repository.ts";
 import { currentWorktree, listWorktrees } from "../git/worktrees.ts";
 import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
-import { EXIT, explained, HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { EXIT, explained, HoldfastError, refusal, remedy, RUN_AGAIN } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { refuseCheckedOut, refuseUnfitBranch } from "./branch_guard.ts";
 import { SourceGraph } from "./graph.ts";
@@ -19,6 +19,7 @@ import { Recorder, type RunRecord } from "./recorder.ts";
 import { Schedule } from "./schedule.ts";
 import {
   commandLineOf,
+  continuation,
   type DeriveOptions,
   type DeriveSettings,
   locateProgram,
@@ -93,7 +94,7 @@ export async function derive(options: DeriveOptions): Promise<DeriveResult> {
     const position = await findPosition(context, graph, branch, files);
     if (willAsk(context) && position.bases.size < planned.bases.size) {
       const message = `${branch} has lost steps since the summary was shown. Nothing changed.`;
-      throw refusal("target-moved", message, remedy("Run the same command again."));
+      throw refusal("target-moved", message, RUN_AGAIN);
     }
     context.safePoint();
     const command = commandLineOf(options, source, repo.cwd);
@@ -171,8 +172,8 @@ function stopped(cause: HoldfastError, result: DeriveResult, command: string): H
   return new HoldfastError(cause.code, `${cause.message}\n${kept}`, {
     exitCode: EXIT.stopped,
     remedies: [
-      ...cause.remedies.filter(({ action }) => !/^(then )?run the same command again\.$/i.test(action)),
-      remedy(command, "continues with the steps that are left"),
+      ...cause.remedies.filter((way) => way !== RUN_AGAIN),
+      continuation(command, "continues with the steps that are left"),
     ],
     details: { ...result, ...cause.details },
     cause,

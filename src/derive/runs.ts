@@ -12,6 +12,7 @@ import { count, short } from "../system/text.ts";
 import { ANCHOR_SEARCH_LIMIT, goOnRemedy } from "./derived_branch.ts";
 import { SourceGraph } from "./graph.ts";
 import { originalOf } from "./message.ts";
+import { continuation } from "./settings.ts";
 import { DERIVE_STATE, doneAndCost, lockName, savedProgressOf } from "./state.ts";
 
 /** The last run on one derived branch. */
@@ -48,7 +49,7 @@ export async function listDeriveRuns(context: Context, refs: Refs): Promise<Deri
   return runs.flatMap((run) => run ?? []);
 }
 
-async function readRun({ repo }: Context, refs: Refs, file: string): Promise<DeriveRun | null> {
+async function readRun({ repo, spell }: Context, refs: Refs, file: string): Promise<DeriveRun | null> {
   const read = DERIVE_STATE.at(file).inspect();
   if (read.kind === "absent") return null;
   if (read.kind === "unreadable") throw new Error(read.reason);
@@ -58,7 +59,15 @@ async function readRun({ repo }: Context, refs: Refs, file: string): Promise<Der
   const drift = owner === "alive"
     ? null
     : await driftOf(repo, refs, { branch, source, tips, unfinished: !isFinished });
-  return { branch, ...doneAndCost(file, read.state), total, unfinished: !isFinished, command, owner, drift };
+  return {
+    branch,
+    ...doneAndCost(file, read.state),
+    total,
+    unfinished: !isFinished,
+    command: spell(continuation(command)),
+    owner,
+    drift,
+  };
 }
 
 /** How a derived branch is out of step. */

@@ -3,7 +3,8 @@ import fs from "node:fs";
 import process from "node:process";
 import { resolve } from "../deps.ts";
 import type { CommonOptions } from "../repo/context.ts";
-import { holdfast, refusal, remedy, usageError } from "../system/errors.ts";
+import { holdfast, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
+import { TYPED_WORD, unquoted } from "../system/shell_words.ts";
 import { quote } from "../system/text.ts";
 
 /** What to derive, and how. */
@@ -84,6 +85,11 @@ function isExecutable(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** What `commandLineOf` gave, which the state file keeps as one line, as a remedy. */
+export function continuation(line: string, effect?: string): Remedy {
+  return holdfast((line.match(TYPED_WORD) ?? []).slice(1).map(unquoted), effect);
 }
 
 /** The command line that continues a run, from any folder of the repository. */

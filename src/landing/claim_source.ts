@@ -9,6 +9,7 @@ import type { Journal, SavedOptions } from "../records/journal.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import type { Remedy } from "../system/errors.ts";
 
 export interface Derived {
   lanes: LaneTip[];
@@ -56,7 +57,7 @@ export interface Finding {
   /** What `doctor --fix` does about it, where it can do anything safely. */
   fix?: () => void | Promise<void>;
   /** What a person can do. */
-  remedy?: string;
+  remedy?: string | Remedy;
   /** Worth knowing, but no fault. */
   isNote?: boolean;
 }

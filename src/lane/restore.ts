@@ -8,7 +8,7 @@ import { HEADS, readRefs } from "../git/refs.ts";
 import { gitDirNamedBy, writeLinks } from "../git/worktree_links.ts";
 import { createBranches } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
-import { holdfast, messageOf, refusal, remedy } from "../system/errors.ts";
+import { holdfast, laneArgs, messageOf, refusal, sentence } from "../system/errors.ts";
 import { deleteOwnFolder, exists, listFolder, makeFolder, removeIfEmpty } from "../system/files.ts";
 import { flush } from "../system/flush.ts";
 import { randomId, short } from "../system/text.ts";
@@ -35,8 +35,15 @@ export async function refuseTakenPlaces({ repo }: Context, id: string, lanes: La
   throw refusal(
     named ? "name-clash" : "path-in-use",
     `${name} cannot come back: ${problem}. Nothing changed.`,
-    ...isLane ? [holdfast(["drop", name], `gives the new one up; then run holdfast undo ${id}`)] : [],
-    remedy(`${named ? "Rename that branch" : "Move that folder away"}, then run holdfast undo ${id}.`),
+    ...isLane
+      ? [holdfast(laneArgs(["drop"], [name]), "gives the new one up; then run the same command again")]
+      : [],
+    sentence(
+      named ? "Rename that branch" : "Move that folder away",
+      ", then run ",
+      holdfast(["undo", id]),
+      ".",
+    ),
   );
 }
 

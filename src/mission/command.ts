@@ -1,7 +1,7 @@
 // The commands that are suggested for a mission.
-import { quote } from "../system/text.ts";
+import { holdfast, type Remedy } from "../system/errors.ts";
 
-/** Spells a holdfast command for a remedy, with `--mission` added. */
-export function missionCommand({ slug }: { slug: string }, ...words: string[]): string {
-  return ["holdfast", ...[...words, "--mission", slug].map(quote)].join(" ");
+/** A holdfast command as a remedy, with `--mission` added. */
+export function missionCommand(slug: string, args: string[], effect?: string): Remedy {
+  return holdfast([...args, "--mission", slug], effect);
 }

@@ -139,8 +139,8 @@ export class Mission {
     throw refusal(
       "no-package",
       `${this.slug} has no committed work package ${name}.${meant ? ` Did you mean ${meant}?` : ""}`,
-      remedy(this.command("board"), "list its packages"),
-      remedy(this.command("plan"), "commit new packages, and give them lanes"),
+      this.command(["board"], "list its packages"),
+      this.command(["plan"], "commit new packages, and give them lanes"),
     );
   }
 
@@ -210,9 +210,7 @@ export class Mission {
   /** A `mission drop` remedy for each package of `awaited` that is canceled, and so will never be approved. */
   dropRemedies(awaited: readonly string[]): Remedy[] {
     return [...new Set(awaited)].filter((wp) => this.log.stateOf(wp) === "canceled" && !this.isDropped(wp))
-      .map((wp) =>
-        remedy(this.command("drop", wp), `lets the packages that depend on ${wp} go on without it`)
-      );
+      .map((wp) => this.command(["drop", wp], `lets the packages that depend on ${wp} go on without it`));
   }
 
   /** The canceled packages that are not dropped, and hold up a package that has yet to land. */
@@ -222,9 +220,9 @@ export class Mission {
     return [...needed].filter((wp) => this.log.stateOf(wp) === "canceled");
   }
 
-  /** Spells `holdfast mission WORDS` for this mission. */
-  command(...words: string[]): string {
-    return missionCommand(this, "mission", ...words);
+  /** `holdfast mission ARGS` for this mission, as a remedy. */
+  command(args: string[], effect?: string): Remedy {
+    return missionCommand(this.slug, ["mission", ...args], effect);
   }
 
   /** The mission's target. Throws unless it is a local branch that holds the mission. */

@@ -186,7 +186,7 @@ export class MissionReader implements Snapshot {
       ? refusal(
         "uncommitted-mission",
         `The mission ${slug} is not committed yet.`,
-        remedy(uncommitted.command("plan"), "check its packages, and commit it"),
+        uncommitted.command(["plan"], "check its packages, and commit it"),
       )
       : noMission(
         `${this.folderOf(slug)} holds no mission, or is not on the branch that it names as its target.`,
@@ -251,7 +251,7 @@ function noMission(message: string): Error {
     "no-mission",
     message,
     holdfast(["mission", "board", "--all"], "list the missions"),
-    remedy("holdfast mission new NAME", "make one"),
+    holdfast(["mission", "new", "NAME"], "make one"),
   );
 }
 

@@ -5,7 +5,7 @@ import { indexLockPath, type Mover } from "../checkout/move_record.ts";
 import { branchName } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import type { Classification } from "../preflight.ts";
-import { holdfast, type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { holdfast, type HoldfastError, refusal, type Remedy, remedy, sentence } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 
 const NOTHING_IS_LOST = "Nothing is lost. The staged changes that git shows there are not real changes.";
@@ -98,9 +98,10 @@ export function lagging(verdict: Classification, mover: Mover | null): HoldfastE
         listed([...overlapping, ...newEdits])
       }.\n${NOTHING_IS_LOST}`,
       ...undo,
-      remedy(
-        `Move any of ${listed(overlapping)} that you changed out of the checkout, then run ` +
-          "holdfast doctor --fix --keep-edits.",
+      sentence(
+        `Move any of ${listed(overlapping)} that you changed out of the checkout, then run `,
+        holdfast(["doctor", "--fix", "--keep-edits"]),
+        ".",
       ),
     );
   }

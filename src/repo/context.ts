@@ -1,7 +1,7 @@
 // The context that every job runs in: the open repository, and the caller's options for progress and
 // stopping.
 import { openRepository, type Repository } from "../git/repository.ts";
-import { interruption } from "../system/errors.ts";
+import { interruption, type Remedy } from "../system/errors.ts";
 
 /** Something that a running job has to say. */
 export interface Progress {
@@ -42,6 +42,12 @@ export interface CommonOptions {
   confirm?: (plan: string) => boolean | Promise<boolean>;
   /** Seconds to wait in a queue that does not move. Default: 600. */
   wait?: number;
+  /** Spells each command that a result, note or warning suggests. Default: the remedy's `action`. */
+  spell?: (remedy: Remedy) => string;
+}
+
+export function spellFor({ spell }: CommonOptions, text: string | Remedy): string {
+  return typeof text === "string" ? text : spell?.(text) ?? text.action;
 }
 
 /** A repository, and the caller's ways to hear from a job and to stop it. */
@@ -85,14 +91,18 @@ export class Context {
     this.options.onProgress?.({ kind: "step", message, ...event && { event } });
   }
 
-  readonly note = (message: string): void => this.report("note", message);
+  /** A suggested command, or a sentence that holds one, as the caller can run it. */
+  readonly spell = (text: string | Remedy): string => spellFor(this.options, text);
+
+  readonly note = (text: string | Remedy): void => this.report("note", this.spell(text));
 
   noteOnce(message: string): void {
     if (!this.noted.has(message)) this.note(message);
     this.noted.add(message);
   }
 
-  readonly warn = (message: string): void => {
+  readonly warn = (text: string | Remedy): void => {
+    const message = this.spell(text);
     if (this.warnings.includes(message)) return;
     this.warnings.push(message);
     this.report("warning", message);

@@ -3,7 +3,6 @@ import { inspectWorktree } from "../checkout/lane_work.ts";
 import { pendingMove } from "../checkout/move_record.ts";
 import { uncommittedPaths } from "../git/checkout.ts";
 import { branchName } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { lagging } from "../publish/checkout_refusals.ts";
@@ -12,8 +11,9 @@ import type { Context } from "../repo/context.ts";
 import type { LockEntry } from "../repo/lock.ts";
 import { withoutCheckouts } from "../scratch/copy.ts";
 import { mapLimited } from "../system/async.ts";
+import { holdfast, sentence } from "../system/errors.ts";
 import { printable } from "../system/text.ts";
-import { orWarn } from "./or_warn.ts";
+import { orWarn, type Warn } from "./or_warn.ts";
 
 /** A checkout whose branch moved while its index and files did not. */
 export interface Lag {
@@ -25,6 +25,8 @@ export interface Lag {
   message: string;
   /** What the user can do, best first. */
   remedies: string[];
+  /** The best holdfast command to run about it. */
+  command: string;
 }
 
 /** One worktree, the main one included. */
@@ -56,18 +58,18 @@ export async function checkoutStatuses(
 ): Promise<CheckoutStatus[]> {
   const statuses = await mapLimited(worktrees.filter(({ isMissing }) => !isMissing), (worktree) => {
     context.safePoint();
-    const warn = (message: string): void => context.warn(`In ${printable(worktree.path)}: ${message}`);
+    const warn: Warn = (message) => context.warn(sentence(`In ${printable(worktree.path)}: `, message));
     return orWarn<CheckoutStatus | null>(
       warn,
       null,
-      () => checkoutStatus(context.repo, worktree, worktrees, locks),
+      () => checkoutStatus(context, worktree, worktrees, locks),
     );
   });
   return statuses.flatMap((found) => found ?? []);
 }
 
 async function checkoutStatus(
-  repo: Repository,
+  { repo, spell }: Context,
   worktree: Worktree,
   all: Worktree[],
   locks: LockEntry[],
@@ -100,9 +102,10 @@ async function checkoutStatus(
   const found = { ...plain, indexLocked, inFlight: [...new Set(paths)].filter((one) => !notWork.has(one)) };
   if (verdict === null || !isLagging(verdict)) return found;
   const { message, remedies } = lagging(verdict, move);
+  const command = spell(remedies.find(({ commands }) => commands) ?? holdfast(["doctor"]));
   const landing = move?.isLanding ? move.id : null;
   return {
     ...found,
-    lag: { class: verdict.class, landing, message, remedies: remedies.map((r) => r.action) },
+    lag: { class: verdict.class, landing, message, remedies: remedies.map(spell), command },
   };
 }

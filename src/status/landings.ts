@@ -11,8 +11,11 @@ export interface OpenLanding extends LandingRow {
   owner: "alive" | "dead" | "unknown" | null;
   /** The conflict that it waits on, and the worktree in which to resolve it. */
   conflict: { lane: string; paths: string[]; worktree: string } | null;
-  /** Only for a pull request that needs more than its review: the error that its last command ended with. */
-  stoppedBy?: { code: string; message: string; remedies: string[] };
+  /**
+   * Only for a pull request that needs more than its review: the error that its last command ended with. `command` is
+   * the first of its remedies that is a holdfast command.
+   */
+  stoppedBy?: { code: string; message: string; remedies: string[]; command: string | null };
 }
 
 /** The open landings, oldest first. */
@@ -31,9 +34,12 @@ export function openLandings(context: Context, { open }: Landings): OpenLanding[
 /** After an error with one of these codes, the pull request may simply be waiting for its reviewers. */
 const HARMLESS_STOPS = ["in-review", "fetch-failed", "interrupted"];
 
-function stopOf({ repo }: Context, id: string): Pick<OpenLanding, "stoppedBy"> {
+function stopOf({ repo, spell }: Context, id: string): Pick<OpenLanding, "stoppedBy"> {
   const error = readOutcome(repo, id)?.error;
   if (!error || HARMLESS_STOPS.includes(error.code)) return {};
   const { code, message, remedies } = error;
-  return { stoppedBy: { code, message, remedies: remedies.map(({ action }) => action) } };
+  const command = remedies.find(({ commands }) => commands);
+  return {
+    stoppedBy: { code, message, remedies: remedies.map(spell), command: command ? spell(command) : null },
+  };
 }

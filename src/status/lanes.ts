@@ -12,8 +12,9 @@ import type { Holder } from "../records/landings.ts";
 import { Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
+import { sentence } from "../system/errors.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
-import { orWarn } from "./or_warn.ts";
+import { orWarn, type Warn } from "./or_warn.ts";
 import { committedPaths, type CommittedWork } from "./overlaps.ts";
 
 /** A conflict that landing a lane would meet. */
@@ -65,7 +66,7 @@ export async function auditAll(
   return await withoutKeepingObjects(context.repo, async (repo) => {
     const { history, audits } = await auditLanes(repo, target.tip, lanes);
     context.safePoint();
-    const warn = (message: string): void => context.warn(`Conflicts could not be predicted: ${message}`);
+    const warn: Warn = (message) => context.warn(sentence("Conflicts could not be predicted: ", message));
     const clashes = await orWarn(warn, [], () => predictStops(history, target, audits));
     const conflicts = byLane(clashes);
     const portOf = await orWarn(context.warn, () => null, () => portsOfLanes(repo));

@@ -6,26 +6,26 @@ import { count, listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
-import type { NextStep } from "./next_step.ts";
+import type { NextStep, Suggest } from "./next_step.ts";
 import { stepAfterMerge, stepsInReview } from "./pull_requests.ts";
 import type { StatusFacts } from "./result.ts";
 
 /** The most urgent step. `here` is the caller's worktree, whose lane comes before the others. */
-export function suggestedStep(found: StatusFacts, here: string | null, targetFlag: string): NextStep | null {
+export function suggestedStep(found: StatusFacts, here: string | null, suggest: Suggest): NextStep | null {
   const { landings, checkouts, unfinishedMoves, worktrees, change, derives, missions } = found;
   const ownLane = found.lanes.find(({ worktree }) => here !== null && worktree === here);
-  const running = runningLandings(found);
+  const running = runningLandings(found, suggest);
   const own = running.find(({ id }) => id === ownLane?.landing);
   if (own) return own.step;
   const stopped = landings.find(({ owner, phase }) => owner !== "alive" && phase !== "review");
-  if (stopped) return ofLanding(stopped, checkouts);
-  const inReview = stepsInReview(landings, found.lanes, targetFlag);
+  if (stopped) return ofLanding(stopped, checkouts, suggest);
+  const inReview = stepsInReview(landings, found.lanes, suggest);
   const failing = found.failedCheck && {
     action: `cat ${quote(found.failedCheck.log)}`,
     reason: `${found.target} fails the check, and only a lane that mends it can land`,
   };
   const ownStep = ownLane &&
-    (inReview.get(ownLane.name) ?? ofLanes({ ...found, lanes: [ownLane] }, here, targetFlag));
+    (inReview.get(ownLane.name) ?? ofLanes({ ...found, lanes: [ownLane] }, here, suggest));
   // The faults below may be temporary states of a running landing, so only the caller's own lane gets a step
   // meanwhile.
   if (running[0]) return ownStep ?? running[0].step;
@@ -33,7 +33,7 @@ export function suggestedStep(found: StatusFacts, here: string | null, targetFla
   const behind = checkouts.find(({ lag }) => lag);
   if (behind?.lag) return ofLag(behind, behind.lag);
   if (unfinishedMoves[0]) {
-    return { action: "holdfast doctor --fix", reason: `a move of ${unfinishedMoves[0]} was cut short` };
+    return { action: suggest(["doctor", "--fix"]), reason: `a move of ${unfinishedMoves[0]} was cut short` };
   }
   const halfMade = worktrees.find(({ kind }) => kind === "half-made");
   if (halfMade?.remedy) return { action: halfMade.remedy, reason: `${halfMade.path} is half-made` };
@@ -54,9 +54,9 @@ export function suggestedStep(found: StatusFacts, here: string | null, targetFla
     next && !branches.some((branch) => inReview.has(branch))
   );
   const others = found.lanes.filter(({ name }) => !inReview.has(name));
-  return failing ?? ownStep ?? stepAfterMerge(landings, found.lanes) ??
-    (mission && ofMission(mission, found, targetFlag)) ??
-    ofLanes({ ...found, lanes: others }, here, targetFlag) ?? [...inReview.values()][0] ?? null;
+  return failing ?? ownStep ?? stepAfterMerge(landings, found.lanes, suggest) ??
+    (mission && ofMission(mission, found, suggest)) ??
+    ofLanes({ ...found, lanes: others }, here, suggest) ?? [...inReview.values()][0] ?? null;
 }
 
 /** A run that has finished is not continued unasked, because steps may cost money. */
@@ -75,25 +75,23 @@ function ofDerive(run: DeriveRun, checkouts: CheckoutStatus[]): NextStep | null 
 
 /** The mission's next step. If that is its landing, a fault in its lanes that would refuse the landing comes first. */
 function ofMission(
-  { slug, progress, next, branches }: OpenMission,
+  { slug, progress, next, isReadyToLand, branches }: OpenMission,
   found: StatusFacts,
-  flag: string,
+  suggest: Suggest,
 ): NextStep | null {
-  const lanes = next?.startsWith("holdfast land ")
-    ? found.lanes.filter(({ name }) => branches.includes(name))
-    : [];
+  const lanes = isReadyToLand ? found.lanes.filter(({ name }) => branches.includes(name)) : [];
   const toLand = lanes.filter(({ unreviewed }) => unreviewed === null);
-  return ofLoss(toLand, found.target, flag) ??
+  return ofLoss(toLand, found.target, suggest) ??
     toLand.map((lane) => ofUncommitted(lane, found.checkouts)).find((step) => step) ??
     (next === null ? null : { action: next, reason: `${slug} is at ${Math.floor(progress)}%` });
 }
 
-function ofLoss(lanes: LaneStatus[], target: string | null, flag: string): NextStep | null {
+function ofLoss(lanes: LaneStatus[], target: string | null, suggest: Suggest): NextStep | null {
   const lost = lanes.find(({ state }) => state === "reverted" || state === "partial");
   const ways = "land --reapply brings it back, clean --accept-loss lets it go";
   return lost
     ? {
-      action: `holdfast verify ${quote(lost.name)}${flag}`,
+      action: suggest(["verify"], [lost.name]),
       reason: `work of ${lost.name} is gone from ${target}: ${ways}`,
     }
     : null;
@@ -110,12 +108,15 @@ function ofUncommitted(
 }
 
 /** The landings that a process is at work on, in the queue's order, each with the step that waits for it. */
-function runningLandings({ queue, landings }: StatusFacts): { id: string; step: NextStep }[] {
+function runningLandings(
+  { queue, landings }: StatusFacts,
+  suggest: Suggest,
+): { id: string; step: NextStep }[] {
   const waitFor = (id: string, state: string, lanes: string[]): { id: string; step: NextStep } => (
     {
       id,
       step: {
-        action: `holdfast wait ${id}`,
+        action: suggest(["wait", id]),
         reason: `the landing of ${listed(lanes, 3) || "a mission"} is ${state}`,
       },
     }
@@ -130,10 +131,14 @@ function runningLandings({ queue, landings }: StatusFacts): { id: string; step: 
   ];
 }
 
-function ofLanding({ id, owner, phase, conflict }: OpenLanding, checkouts: CheckoutStatus[]): NextStep {
+function ofLanding(
+  { id, owner, phase, conflict }: OpenLanding,
+  checkouts: CheckoutStatus[],
+  suggest: Suggest,
+): NextStep {
   const behind = checkouts.find(({ lag }) => lag?.landing === id);
   if (behind?.lag) return ofLag(behind, behind.lag);
-  const action = `holdfast resume ${id}`;
+  const action = suggest(["resume", id]);
   if (conflict) {
     const { lane, paths, worktree } = conflict;
     return {
@@ -150,9 +155,9 @@ function ofLanding({ id, owner, phase, conflict }: OpenLanding, checkouts: Check
   };
 }
 
-function ofLag({ path, branch }: CheckoutStatus, { remedies }: Lag): NextStep {
+function ofLag({ path, branch }: CheckoutStatus, { command }: Lag): NextStep {
   return {
-    action: remedies.find((action) => action.startsWith("holdfast ")) ?? "holdfast doctor",
+    action: command,
     reason: `${branch} moved, but the checkout in ${path} has not caught up`,
   };
 }
@@ -164,12 +169,11 @@ function ofLag({ path, branch }: CheckoutStatus, { remedies }: Lag): NextStep {
 function ofLanes(
   { lanes, checkouts, target }: StatusFacts,
   here: string | null,
-  flag: string,
+  suggest: Suggest,
 ): NextStep | null {
   // A mission's lanes land with it, once their packages are approved.
   const free = lanes.filter(({ name }) => !name.startsWith(BRANCH_PREFIX));
-  const command = (verb: string, { name }: LaneStatus): string => `holdfast ${verb} ${quote(name)}${flag}`;
-  const lost = ofLoss(free, target, flag);
+  const lost = ofLoss(free, target, suggest);
   if (lost) return lost;
 
   const ofLane = (lane: LaneStatus): NextStep | null => {
@@ -187,9 +191,9 @@ function ofLanes(
     }
     // `update` needs a branch. The landing itself lets a detached lane's conflict be resolved.
     return checkout.branch !== null && conflicts.some((conflict) => conflict.with === target)
-      ? { action: command("update", lane), reason: `${name} conflicts with ${target}` }
+      ? { action: suggest(["update"], [name]), reason: `${name} conflicts with ${target}` }
       : {
-        action: command("land", lane),
+        action: suggest(["land"], [name]),
         reason: `if its work is finished: it has ${count(ahead, "commit")} to land`,
       };
   };

@@ -7,3 +7,6 @@ export interface NextStep {
   /** Why. */
   reason: string;
 }
+
+/** Spells a holdfast command for the caller. One that names `lanes` gets the target that the status was asked for. */
+export type Suggest = (args: string[], lanes?: string[]) => string;

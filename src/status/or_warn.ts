@@ -1,7 +1,7 @@
 // Turns a failure in one part of the report into a warning, so that the other parts are still shown.
-import { explained, hasCode } from "../system/errors.ts";
+import { explained, hasCode, type Remedy, sentence } from "../system/errors.ts";
 
-export type Warn = (message: string) => void;
+export type Warn = (message: string | Remedy) => void;
 
 /** Returns the result of `work`. If that throws, warns with the reason and returns `fallback`. */
 export async function orWarn<T>(warn: Warn, fallback: T, work: () => T | Promise<T>): Promise<T> {
@@ -10,8 +10,8 @@ export async function orWarn<T>(warn: Warn, fallback: T, work: () => T | Promise
   } catch (thrown) {
     if (hasCode(thrown, "interrupted")) throw thrown;
     const { message, remedies: [remedy] } = explained(thrown);
-    const advice = remedy?.effect ? `(${remedy.action} ${remedy.effect})` : remedy?.action;
-    warn(advice ? `${message} ${advice}` : message);
+    const advice = remedy?.effect ? [" (", remedy, ` ${remedy.effect})`] : remedy ? [" ", remedy] : [];
+    warn(sentence(message, ...advice));
     return fallback;
   }
 }

@@ -10,10 +10,10 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
 import { groupBy } from "../system/collections.ts";
-import { must } from "../system/errors.ts";
+import { must, sentence } from "../system/errors.ts";
 import { foldersAbove } from "../system/files.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
-import { orWarn } from "./or_warn.ts";
+import { orWarn, type Warn } from "./or_warn.ts";
 import { clashesIfCommitted, type TouchedFiles } from "./uncommitted_clashes.ts";
 
 /** A file that more lanes touch is reported once, and not for each pair. That keeps the report linear. */
@@ -90,8 +90,8 @@ export async function findOverlaps(
   for (const [path, here] of groupBy(touches, ({ path }) => path)) {
     if (here.length > 1) shared.set(path, here.map(({ lane }) => lane));
   }
-  const warn = (message: string): void =>
-    context.warn(`Conflicts of uncommitted work could not be predicted: ${message}`);
+  const warn: Warn = (message) =>
+    context.warn(sentence("Conflicts of uncommitted work could not be predicted: ", message));
   const all = await orWarn(warn, clashes, () => clashesIfCommitted(context.repo, target, shared, clashes));
   return overlapsOf(shared, all);
 }

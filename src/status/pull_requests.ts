@@ -1,9 +1,8 @@
 // The next step for the lanes of a pull request that is in review.
 import { BRANCH_PREFIX } from "../mission/files/lanes_file.ts";
-import { quote } from "../system/text.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
-import type { NextStep } from "./next_step.ts";
+import type { NextStep, Suggest } from "./next_step.ts";
 
 /**
  * The next step, by lane name: wait for the merge, unless the lane has new commits or the pull request stopped with
@@ -12,7 +11,7 @@ import type { NextStep } from "./next_step.ts";
 export function stepsInReview(
   landings: OpenLanding[],
   now: LaneStatus[],
-  targetFlag: string,
+  suggest: Suggest,
 ): Map<string, NextStep> {
   // A mission's newer commits need an approval first.
   const tips = new Map(
@@ -22,25 +21,29 @@ export function stepsInReview(
     landings.filter(({ phase }) => phase === "review").flatMap(({ id, lanes, notTaken, stoppedBy }) => {
       const offered = lanes.filter(({ name }) => !notTaken.includes(name));
       const goneOn = offered.find(({ name, tip }) => (tips.get(name) ?? tip) !== tip);
-      const wayOn = stoppedBy?.remedies.find((action) => action.startsWith("holdfast "));
+      const wayOn = stoppedBy?.command;
       const step = goneOn
         ? {
-          action: `holdfast land --pr ${offered.map(({ name }) => quote(name)).join(" ")}${targetFlag}`,
+          action: suggest(["land", "--pr"], offered.map(({ name }) => name)),
           reason: `if its work is finished: ${goneOn.name} has commits that its pull request lacks`,
         }
         : stoppedBy && wayOn
         ? { action: wayOn, reason: `its pull request has stopped with ${stoppedBy.code}` }
-        : { action: `holdfast wait ${id}`, reason: "its pull request waits for review" };
+        : { action: suggest(["wait", id]), reason: "its pull request waits for review" };
       return offered.map(({ name }) => [name, step]);
     }),
   );
 }
 
 /** For a request whose lanes are all on the target already, and which only has to be finished. */
-export function stepAfterMerge(landings: OpenLanding[], now: LaneStatus[]): NextStep | null {
+export function stepAfterMerge(
+  landings: OpenLanding[],
+  now: LaneStatus[],
+  suggest: Suggest,
+): NextStep | null {
   const landed = new Set(now.filter(({ state }) => state === "landed").map(({ name }) => name));
   const merged = landings.find(({ phase, lanes, notTaken, stoppedBy }) =>
     phase === "review" && !stoppedBy && lanes.every(({ name }) => notTaken.includes(name) || landed.has(name))
   );
-  return merged ? { action: `holdfast wait ${merged.id}`, reason: "its pull request was merged" } : null;
+  return merged ? { action: suggest(["wait", merged.id]), reason: "its pull request was merged" } : null;
 }

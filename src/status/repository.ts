@@ -54,7 +54,7 @@ export async function repositoryStatus(
 ): Promise<RepositoryStatus> {
   const { repo } = context;
   const attempt = <T>(fallback: T, work: () => T | Promise<T>): Promise<T> =>
-    inBackground(orWarn((message) => context.warn(message), fallback, work));
+    inBackground(orWarn(context.warn, fallback, work));
 
   const reading = attempt(new Refs(new Map(), new Map()), () => readRefs(repo));
   const listing = attempt<Worktree[] | null>(null, () => listWorktrees(repo));
@@ -124,7 +124,7 @@ export async function repositoryStatus(
     unfinishedMoves: [...new Set(cutShort.map(({ ref }) => branchName(ref)))],
     lanes: audited.rows.map((lane) => laneStatus(lane, checkouts, view?.holderOf(lane.name))),
     overlaps,
-    worktrees: [...halfMade.map(halfMadeRow), ...odd],
+    worktrees: [...halfMade.map((one) => halfMadeRow(context, one)), ...odd],
     missions,
     trash,
   };
@@ -137,7 +137,7 @@ function measureTrash({ repo }: Context): RepositoryStatus["trash"] {
 
 /** A file that is never flushed gets no warning: if a power cut has emptied it, it counts as absent. */
 async function warnOfBrokenState(context: Context): Promise<void> {
-  const warn = (message: string): void => context.warn(message);
+  const { warn } = context;
   for (const file of stateFiles(context.repo)) {
     if (file.schema.durable === false || hasWarnedOf(context, file)) continue;
     await orWarn(warn, false, () => warnIfUnreadable(context, file));

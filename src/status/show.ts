@@ -83,7 +83,7 @@ function detailOf(context: Context, record: LandingRecord, isRunning: boolean): 
     ...journal && takenBackOf(journal),
     exitCode: isRunning ? null : error?.exitCode ?? (leftOut.length > 0 ? EXIT.leftOut : EXIT.done),
     error: error &&
-      { code: error.code, message: error.message, remedies: error.remedies.map(({ action }) => action) },
+      { code: error.code, message: error.message, remedies: error.remedies.map(context.spell) },
     queue: queueRows(context.repo).find((row) => row.id === id) ?? null,
     batch: journal?.batch ? { leader: journal.batch.leader, size: journal.batch.size } : null,
     resolved: [...new Set((journal ? resolvedConflicts(journal) : []).map(({ lane }) => lane))],

@@ -5,18 +5,19 @@
 import { join, relative } from "../deps.ts";
 import { listUntrackedFiles } from "../git/checkout.ts";
 import { existingFolder, type Repository } from "../git/repository.ts";
-import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
+import { type CommonOptions, Context, type Progress, spellFor } from "../repo/context.ts";
 import type { FetchOption } from "../repo/newest_target.ts";
 import { inBackground } from "../system/async.ts";
-import { hasCode, messageOf } from "../system/errors.ts";
+import { hasCode, holdfast, laneArgs, messageOf } from "../system/errors.ts";
 import { exists, isWithin } from "../system/files.ts";
-import { printable, quote } from "../system/text.ts";
+import { printable } from "../system/text.ts";
 import { type ChangeStatus, isBeingBuilt, summariseChange, uninstalledMessage } from "./change/change.ts";
 import { phasesOf, type RoadmapPhase } from "./change/documents.ts";
 import { findProject, readInProject } from "./change/project.ts";
 import { readChangeState } from "./change/state.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import { suggestedStep } from "./next.ts";
+import type { Suggest } from "./next_step.ts";
 import { orWarn, type Warn } from "./or_warn.ts";
 import { NO_REPOSITORY, repositoryStatus } from "./repository.ts";
 import type { StatusResult } from "./result.ts";
@@ -37,7 +38,7 @@ export async function status(options: StatusOptions = {}): Promise<StatusResult>
     if (progress.kind === "warning") warnings.add(progress.message);
     options.onProgress?.(progress);
   };
-  const warn: Warn = (message) => onProgress({ kind: "warning", message });
+  const warn: Warn = (text) => onProgress({ kind: "warning", message: spellFor(options, text) });
 
   const { context, root } = await locate({ ...options, onProgress }, warn);
   const repo = context?.repo ?? null;
@@ -62,9 +63,11 @@ export async function status(options: StatusOptions = {}): Promise<StatusResult>
   const found = { ...await reading, change, roadmap: root === null ? [] : readRoadmap(root, warn) };
   context?.safePoint();
 
-  const targetFlag = options.target === undefined ? "" : ` --target ${quote(options.target)}`;
+  const targetFlag = options.target === undefined ? [] : ["--target", options.target];
+  const suggest: Suggest = (args, lanes) =>
+    spellFor(options, holdfast(lanes ? laneArgs(args, lanes, ...targetFlag) : args));
   const install = { action: "automaton install", reason: ".agent/ has no state file" };
-  const next = suggestedStep(found, repo?.top ?? null, targetFlag) ??
+  const next = suggestedStep(found, repo?.top ?? null, suggest) ??
     (state === "uninstalled" ? install : null);
   return { next, ...found, warnings: [...warnings] };
 }

@@ -3,10 +3,10 @@ import { laneRecords } from "../audit/lane_record.ts";
 import { linkProblem } from "../checkout/lane_work.ts";
 import { branchName, type Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { type HalfMade, laneLockName } from "../lane/half_made.ts";
+import { type HalfMade, laneLockName, recoverRemedy } from "../lane/half_made.ts";
 import type { Context } from "../repo/context.ts";
 import type { LockEntry } from "../repo/lock.ts";
-import { quote } from "../system/text.ts";
+import { holdfast } from "../system/errors.ts";
 import { orphans } from "../work/start.ts";
 
 /** A worktree that needs attention. */
@@ -37,10 +37,10 @@ export interface WorktreeFacts {
   isBuilding: boolean;
 }
 
-const recovery = (name: string): string => `holdfast start ${quote(name)} --recover`;
+const REPAIR = holdfast(["doctor", "--fix"]);
 
-export function halfMadeRow({ gitDir, path, lane }: HalfMade): OddWorktree {
-  const remedy = lane === null ? "holdfast doctor --fix" : recovery(lane);
+export function halfMadeRow({ spell }: Context, { gitDir, path, lane }: HalfMade): OddWorktree {
+  const remedy = spell(lane === null ? REPAIR : recoverRemedy(lane));
   return {
     kind: "half-made",
     path: path ?? gitDir,
@@ -64,7 +64,7 @@ export async function oddWorktrees(context: Context, facts: WorktreeFacts): Prom
     const { path, ref, isMissing } = worktree;
     const branch = ref && branchName(ref);
     if (branch !== null && atWork.has(laneLockName(branch))) return [];
-    if (isMissing) return [{ kind: "missing", path, branch, ...whyMissing(worktree, lost) }];
+    if (isMissing) return [{ kind: "missing", path, branch, ...whyMissing(context, worktree, lost) }];
     if (branch !== null && (!isBuilding || records.has(branch))) return [];
     const reason = branch === null ? "it is on no branch" : "holdfast did not start it";
     return [{ kind: "stray", path, branch, reason, remedy: null }];
@@ -73,20 +73,33 @@ export async function oddWorktrees(context: Context, facts: WorktreeFacts): Prom
     const record = records.get(branch);
     if (!record || found.some((one) => one.branch === branch)) return [];
     const reason = record.isReady ? "its branch has no worktree any more" : "its start did not finish";
-    return [{ kind: "orphaned", path: record.path, branch, reason, remedy: recovery(branch) }];
+    return [{
+      kind: "orphaned",
+      path: record.path,
+      branch,
+      reason,
+      remedy: context.spell(recoverRemedy(branch)),
+    }];
   });
   return [...found, ...orphaned];
 }
 
-function whyMissing(worktree: Worktree, lost: string[]): Pick<OddWorktree, "reason" | "remedy"> {
+function whyMissing(
+  { spell }: Context,
+  worktree: Worktree,
+  lost: string[],
+): Pick<OddWorktree, "reason" | "remedy"> {
   const { ref, locked, link } = worktree;
   if (link === "absent" && locked !== null) {
     return { reason: "it is locked, so its drive may be away", remedy: null };
   }
   const problem = linkProblem(worktree);
   if (problem) {
-    return { reason: problem, remedy: link === "broken" ? "holdfast doctor --fix" : "holdfast doctor" };
+    return { reason: problem, remedy: spell(link === "broken" ? REPAIR : holdfast(["doctor"])) };
   }
   const isLane = ref !== null && lost.includes(branchName(ref));
-  return { reason: "its folder is gone", remedy: isLane ? recovery(branchName(ref)) : "holdfast doctor" };
+  return {
+    reason: "its folder is gone",
+    remedy: spell(isLane ? recoverRemedy(branchName(ref)) : holdfast(["doctor"])),
+  };
 }

@@ -16,6 +16,8 @@ export interface Remedy {
   commands?: string[][];
   /** Where `action` is to run the same command again: the flags to add to it. */
   addedFlags?: string[];
+  /** Where `action` is a sentence that holds a command: its words, and the command. */
+  parts?: (string | Remedy)[];
 }
 
 /** What a {@linkcode HoldfastError} carries besides its code and message. */
@@ -72,12 +74,26 @@ export function remedy(action: string, effect?: string): Remedy {
 /** A holdfast command as a remedy. `next` are the commands that follow it. */
 export function holdfast(args: readonly string[], effect?: string, ...next: string[][]): Remedy {
   const commands = [[...args], ...next];
-  const action = commands.map((one) => ["holdfast", ...one].map(quote).join(" ")).join(" && ");
-  return { action, effect, commands };
+  return { action: commands.map((one) => commandText(one)).join(" && "), effect, commands };
+}
+
+export function commandText(args: readonly string[]): string {
+  return ["holdfast", ...args].map(quote).join(" ");
+}
+
+/** The arguments of a command that names lanes. A name such as `--all` goes after `--`, so that it is not a flag. */
+export function laneArgs(command: string[], lanes: string[], ...flags: string[]): string[] {
+  const needsDashes = lanes.some((name) => name.startsWith("-"));
+  return needsDashes ? [...command, ...flags, "--", ...lanes] : [...command, ...lanes, ...flags];
+}
+
+/** A sentence that holds a command, such as one to run only on a condition. */
+export function sentence(...parts: (string | Remedy)[]): Remedy {
+  return { action: parts.map((part) => typeof part === "string" ? part : part.action).join(""), parts };
 }
 
 /** The same command with more flags. Whoever knows the command line spells it out. */
-export function again(addedFlags: string[], effect: string): Remedy {
+export function again(addedFlags: string[], effect?: string): Remedy {
   return { action: `Run the same command again with ${addedFlags.map(quote).join(" ")}`, effect, addedFlags };
 }
 
@@ -93,8 +109,10 @@ export function contradiction(command: string, flag: string, other: string): Hol
   return usageError(`--${flag} and --${other} contradict each other.`, holdfast([command, "--help"]));
 }
 
+export const RUN_AGAIN: Remedy = remedy("Run the same command again.");
+
 export function interruption(): HoldfastError {
-  return refusal("interrupted", "Interrupted.", remedy("Run the same command again."));
+  return refusal("interrupted", "Interrupted.", RUN_AGAIN);
 }
 
 /** One of holdfast's codes, or one of the system's, such as `ENOENT`. */

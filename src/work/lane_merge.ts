@@ -17,6 +17,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { quitMerge, stageResolved, stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
+import { recoverRemedy } from "../lane/half_made.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { publishStaged, runPostMergeHook } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
@@ -27,7 +28,7 @@ import { readResolution } from "../scratch/resolution.ts";
 import { checkoutFormat } from "../store/format.ts";
 import { isText, someFields } from "../store/shape.ts";
 import { writeAtomically } from "../system/atomic_write.ts";
-import { EXIT, hasCode, holdfast, HoldfastError, must, remedy } from "../system/errors.ts";
+import { EXIT, hasCode, HoldfastError, must, remedy } from "../system/errors.ts";
 import { exists, lstat, readText } from "../system/files.ts";
 import { isRecord, listed, quote } from "../system/text.ts";
 
@@ -303,7 +304,7 @@ export async function laneConflict(
       "conflict",
       `${cause}, and has no worktree to resolve that in. Nothing changed.\n${report}`,
       {
-        remedies: [holdfast(["start", lane, "--recover"], "gives it one; then update again")],
+        remedies: [recoverRemedy(lane, "gives it one; then update again")],
         details,
       },
     );

@@ -2,10 +2,11 @@
 import { unknownLane, worktreesByBranch } from "../audit/lanes.ts";
 import { branchName } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
+import { recoverRemedy } from "../lane/half_made.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
-import { holdfast, must, refusal } from "../system/errors.ts";
+import { must, refusal } from "../system/errors.ts";
 
 /** Which lane to look for. */
 export interface LanePathOptions extends CommonOptions {
@@ -35,6 +36,6 @@ export async function lanePath(options: LanePathOptions): Promise<LanePath> {
   throw refusal(
     "no-worktree",
     `${name} has no worktree.`,
-    holdfast(["start", name, "--recover"], "gives it one, and prints its path"),
+    recoverRemedy(name, "gives it one, and prints its path"),
   );
 }

@@ -8,6 +8,7 @@ import { isSubmodule } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktree_links.ts";
 import { listWorktrees } from "../git/worktrees.ts";
+import { recoverRemedy } from "../lane/half_made.ts";
 import { isSetupDue, markSetupDue } from "../lane/setup_due.ts";
 import { type Config, CONFIG_FILE, configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
@@ -15,7 +16,7 @@ import { logsFolder } from "../repo/logs.ts";
 import { portVariable, reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { prepareLane } from "../scratch/setup.ts";
-import { EXIT, explained, hasCode, holdfast, HoldfastError } from "../system/errors.ts";
+import { EXIT, explained, hasCode, HoldfastError, sentence } from "../system/errors.ts";
 import { removeFile } from "../system/files.ts";
 import { tailOf } from "../system/shell.ts";
 import { randomId } from "../system/text.ts";
@@ -56,8 +57,10 @@ export async function runDueSetups(
       const port = await reservePorts(context, { lane: name });
       await setUpLane(context, randomId(), target, { name, path }, port).catch((error: unknown) => {
         if (!hasCode(error, "setup-failed")) throw error;
-        const { message, remedies: [again] } = explained(error);
-        context.warn(isDetachedLane(name) ? message : `${message}\nTo run it again: ${again?.action}`);
+        const { message } = explained(error);
+        context.warn(
+          isDetachedLane(name) ? message : sentence(`${message}\nTo run it again: `, recoverRemedy(name)),
+        );
       });
     }
   }
@@ -83,7 +86,7 @@ export async function setUpLane(
     {
       exitCode: EXIT.stopped,
       remedies: [
-        holdfast(["start", name, "--recover"], "runs the setup again; add --no-setup to go without"),
+        recoverRemedy(name, "runs the setup again; add --no-setup to go without"),
       ],
       details: { name, path },
     },

@@ -9,7 +9,7 @@ import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit
 import { readSurvey } from "../git/survey.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
+import { clearHalfMade, halfMadeWorktrees, laneLockName, recoverRemedy } from "../lane/half_made.ts";
 import { formerPlace, lanesFolder, refuseUsedPath } from "../lane/lane_place.ts";
 import { addWorktree, refillWorktree, trackRemote } from "../lane/lane_worktree.ts";
 import { isSetupDue } from "../lane/setup_due.ts";
@@ -27,7 +27,7 @@ import {
 } from "../repo/newest_target.ts";
 import { reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
-import { hasCode, holdfast, HoldfastError, refusal, remedy, usageError } from "../system/errors.ts";
+import { hasCode, holdfast, HoldfastError, refusal, remedy, sentence, usageError } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
 import { setUpLane } from "./lane_setup.ts";
 
@@ -212,7 +212,7 @@ export async function startLane(
     );
     const hasSkippedSetup = noSetup && target.config.setup !== undefined;
     saveLaneRecord(repo, { ...record, isReady: true, hasSkippedSetup });
-    if (hasSkippedSetup) context.note(`Setup was skipped. holdfast start ${quote(name)} --recover runs it.`);
+    if (hasSkippedSetup) context.note(sentence("Setup was skipped. ", recoverRemedy(name), " runs it."));
     return { ...result, port, recovered: recover ? found.join("; ") || "it was only on the remote" : null };
   });
 }
@@ -291,6 +291,6 @@ function needsRecovery(name: string, condition: string): HoldfastError {
   return refusal(
     "needs-recovery",
     `${name} ${condition}. Nothing changed.`,
-    holdfast(["start", name, "--recover"], "reuses the branch, with any commits that it has"),
+    recoverRemedy(name, "reuses the branch, with any commits that it has"),
   );
 }

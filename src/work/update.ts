@@ -34,7 +34,7 @@ import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import { seenFromBranch } from "../repo/target.ts";
-import { hasCode, holdfast, must, refusal, remedy } from "../system/errors.ts";
+import { hasCode, holdfast, laneArgs, must, refusal, remedy } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
 import {
   conflictOf,
@@ -120,7 +120,10 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
       "content-lost",
       `${lane.name}: ${audit.evidence}. An update would make the lane follow ${target.name} there.`,
       ...catchUpRemedies(target.name, upstream),
-      holdfast(["land", lane.name, "--reapply", "--keep"], `makes ${target.name} follow the lane first`),
+      holdfast(
+        laneArgs(["land"], [lane.name], "--reapply", "--keep"),
+        `makes ${target.name} follow the lane first`,
+      ),
       remedy(`Or add --accept-loss, if ${target.name} is right as it is.`),
     );
   }

@@ -11,8 +11,8 @@ import { Landings } from "../records/landings.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
-import { EXIT, HoldfastError } from "../system/errors.ts";
-import { count, listed, quote, short } from "../system/text.ts";
+import { EXIT, holdfast, HoldfastError, laneArgs } from "../system/errors.ts";
+import { count, listed, short } from "../system/text.ts";
 import { runDueSetups } from "./lane_setup.ts";
 import { mergeIntoLane, type UpdateResult } from "./update.ts";
 
@@ -81,7 +81,7 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
 
   context.step("Looking at the lanes");
   const { audits } = await auditLanes(repo, target.tip, lanes);
-  const rows = audits.map((audit) => leftAlone(audit, busy.get(audit.name)));
+  const rows = audits.map((audit) => leftAlone(context, audit, busy.get(audit.name)));
   const going = audits.filter((_, at) => !rows[at]).map(({ name }) => name);
   if (going.length > 0) {
     await confirmPlan(context, [
@@ -119,12 +119,13 @@ function unmoved({ name, tip }: LaneTip, mode: UpdatedLane["mode"], reason: stri
   return { name, before: tip, after: tip, mode, reason, conflicts: [], resolutions: [] };
 }
 
-function leftAlone(audit: Audit, whyBusy: string | undefined): UpdatedLane | null {
+function leftAlone({ spell }: Context, audit: Audit, whyBusy: string | undefined): UpdatedLane | null {
   const { name, state, evidence } = audit;
   if (state === "landed") return unmoved(audit, "landed", evidence);
   if (whyBusy) return unmoved(audit, "skipped", whyBusy);
   if (state !== "reverted" && state !== "partial") return null;
-  return unmoved(audit, "skipped", `${evidence}; holdfast update ${quote(name)} shows the ways on`);
+  const update = spell(holdfast(laneArgs(["update"], [name])));
+  return unmoved(audit, "skipped", `${evidence}; ${update} shows the ways on`);
 }
 
 async function updateOne(

@@ -102,7 +102,7 @@ test("every command line in the files works without a terminal", (sandbox) => {
   assertEquals(run("start", 3).port, port);
   repo.commit({ "holdfast.jsonc": '{"check": "test ! -e bad"}' });
   lane.commit({ f: "solo\n", bad: "" });
-  assertEquals(run("status", 0).next.action, "holdfast land solo");
+  assertEquals(run("status", 0).next.action, "holdfast land solo --yes");
   run("land", 0);
   assert(fs.existsSync(run("land", 1, {}, 1).check.log));
   lane.commit({ bad: null });

@@ -49,7 +49,7 @@ test("it refuses while a landing is open", (sandbox) => {
   repo.commit({ f: "main\n" });
   const { id } = exits(3, repo.json("land", "a")).json;
   const { error } = exits(1, sandbox.unchangedBy(() => repo.json("upgrade"))).json;
-  assertEquals([error.code, error.remedies], ["landing-open", [`holdfast resume ${id}`]]);
+  assertEquals([error.code, error.remedies], ["landing-open", [`holdfast resume ${id} --yes`]]);
   exits(0, repo.json("abort", id));
   exits(0, repo.json("upgrade"));
   assertEquals(repo.read(skill("land")), fresh);

@@ -18,7 +18,7 @@ test.quick("doctor finds and mends a lag that another tool left, and land will n
   assertEquals(codes(box.unchangedBy(() => exits(1, repo.json("doctor")))), ["lagging-checkout"]);
   const refused = box.unchangedBy(() => exits(1, repo.json("land", "b")));
   assertNoAdviceToCommitOrDiscard(refused);
-  assertEquals(refused.json.error.remedies, ["holdfast doctor --fix"]);
+  assertEquals(refused.json.error.remedies, ["holdfast doctor --fix --yes"]);
 
   repo.write({ "README.md": "mine\n" });
   box.unchangedBy(() => exits(1, repo.json("doctor", "--fix")));
@@ -48,7 +48,7 @@ test("doctor clears a half-made worktree that breaks git", (box) => {
   const repo = box.repo();
   repo.lane("broken").write({ mine: "mine\n" });
   repo.write({ ".git/worktrees/broken/commondir": "" });
-  assertEquals(exits(1, repo.json("land", "broken")).json.error.remedies, ["holdfast doctor --fix"]);
+  assertEquals(exits(1, repo.json("land", "broken")).json.error.remedies, ["holdfast doctor --fix --yes"]);
   exits(0, repo.json("doctor", "--fix"));
   repo.git("worktree", "list");
   assertEquals([repo.branches(), box.sh("find . -name mine -exec cat {} +")], [["broken", "main"], "mine"]);

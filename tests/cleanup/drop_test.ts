@@ -23,7 +23,7 @@ test("drop says what never landed, nothing takes it for landed, and undo restore
   assertEquals(exits(1, repo.json("land", "a")).json.error.code, "unknown-lane");
   assertEquals(repo.json("log").json.landings[0].outcome, "dropped");
   const { kept } = exits(0, repo.json("gc", "--all")).json;
-  assertEquals(kept.map(({ remedies }) => remedies[0]), [`holdfast undo ${json.id}`]);
+  assertEquals(kept.map(({ remedies }) => remedies[0]), [`holdfast undo ${json.id} --yes`]);
 
   exits(0, repo.json("undo"));
   assertEquals([lane.tip("HEAD"), lane.read(".env"), repo.branches()], [tip, "secret\n", ["a", "b", "main"]]);
@@ -41,7 +41,7 @@ test.quick("uncommitted work goes only with --allow-dirty, and outlives both kin
 
   const { id, lanes } = exits(0, repo.json("drop", "a", "--allow-dirty")).json;
   assertStringIncludes(lanes[0].reason, "staged, untracked");
-  assertEquals(exits(0, repo.json("gc", "--all")).json.kept[0].remedies[0], `holdfast undo ${id}`);
+  assertEquals(exits(0, repo.json("gc", "--all")).json.kept[0].remedies[0], `holdfast undo ${id} --yes`);
   repo.git("gc", "--quiet", "--prune=now");
   exits(0, repo.json("undo", id));
   assertEquals([lane.status(), lane.show("", "staged")], [before, "only in the index\n"]);

@@ -22,7 +22,10 @@ test("clean --stale lists idle lanes that have not landed, and its commands drop
   const { lanes, commands } =
     box.unchangedBy(() => exits(0, repo.holdfast("clean", "--stale", "30", "--json"))).json;
   assertEquals(lanes.map(({ name }) => name), ["abandoned", "locked", "old", box.file("codex")]);
-  assertEquals(commands, [`holdfast drop old ${box.file("codex")}`, "holdfast drop --allow-dirty abandoned"]);
+  assertEquals(commands, [
+    `holdfast drop old ${box.file("codex")} --yes`,
+    "holdfast drop --allow-dirty abandoned --yes",
+  ]);
   for (const command of commands) exits(0, repo.json(...command.split(" ").slice(1)));
   assertEquals(repo.branches(), ["edited", "just-made", "landed", "locked", "main", "recent"]);
 });

@@ -133,7 +133,7 @@ function assertRecovers(box, repo, args, landedTree, hasLaneMoved) {
   exits(0, repo.json("doctor", "--fix"));
   if (hasLaneMoved) {
     const { id, error } = exits(1, repo.json(...args)).json;
-    assertEquals(error.remedies[0], `holdfast resume ${id}`);
+    assertEquals(error.remedies[0], `holdfast resume ${id} --yes`);
     exits(0, repo.json("resume", id));
     assertEquals(repo.branches(), ["b", "main"]);
     exits(0, repo.json("drop", "b"));

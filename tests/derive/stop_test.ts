@@ -163,7 +163,7 @@ test("runs are listed with their progress and owner, and nothing is written", as
   const list = () => status().derives;
   assertEquals(list(), []);
   const { step, child, done, release } = await startHeld(sandbox, repo);
-  const command = `holdfast derive --branch out --ref main -- ${step}`;
+  const command = `holdfast derive --branch out --ref main --yes -- ${step}`;
   const held = { branch: "out", done: 1, total: 3, cost: 0.25, unfinished: true, command, drift: null };
   assertEquals(list(), [{ ...held, owner: "alive" }]);
   child.kill("SIGKILL");

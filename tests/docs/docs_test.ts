@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { reference } from "../../src/cli/reference.ts";
 import { GROUPS } from "../../src/commands/commands.ts";
+import { ERROR_CODES } from "../../src/system/error_codes.ts";
 import { ROOT } from "../support/sandbox.ts";
 import { readPage } from "../support/tools.ts";
 
@@ -20,6 +21,12 @@ function anchorsOf(page) {
 
 Deno.test("docs/commands.md is current", () => {
   assert(readPage("docs/commands.md") === reference(GROUPS), "Write it anew with: deno task reference");
+});
+
+Deno.test("docs/json.md lists every error code, in its group", () => {
+  const rows = readPage("docs/json.md").split("## Error codes")[1].matchAll(/^\| (\w.*?) +\| (`.*`) *\|$/gm);
+  const listed = Array.from(rows, ([, group, codes]) => [group, codes.replaceAll("`", "").split(", ")]);
+  assertEquals(listed, Object.entries(ERROR_CODES));
 });
 
 Deno.test("every link in the manual leads to a file and a heading that exist", () => {

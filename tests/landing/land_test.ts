@@ -75,7 +75,7 @@ for (const strategy of STRATEGIES) {
         ["f"],
         null,
       ]);
-      assert(json.error.remedies.includes(`holdfast resume ${json.id}`));
+      assert(json.error.remedies.includes(`holdfast resume ${json.id} --yes`));
       assertEquals([repo.tip("main"), repo.status(), repo.branches().length], [before, "", 6]);
     });
   }

@@ -59,8 +59,8 @@ for (
       const refused = box.unchangedBy(() => exits(3, repo.json(...args)));
       assertStringIncludes(refused.json.error.message, "README.md");
       assertEquals(refused.json.error.remedies, [
-        `holdfast resume ${id} --keep-edits`,
-        `holdfast undo ${id}`,
+        `holdfast resume ${id} --keep-edits --yes`,
+        `holdfast undo ${id} --yes`,
       ]);
       assertNoAdviceToCommitOrDiscard(refused);
     }
@@ -268,7 +268,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
       const { json } = exits(3, repo.json("land", "a"));
       assertEquals([json.error.code, json.error.remedies[0], repo.status()], [
         "interrupted",
-        `holdfast resume ${json.id}`,
+        `holdfast resume ${json.id} --yes`,
         "",
       ]);
       assertEquals(repo.has("added"), where === "publish");

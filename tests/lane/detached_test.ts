@@ -59,7 +59,7 @@ test("at a conflict, update sends a detached lane to its landing, which a new br
   const lane = detached(repo, "codex", { f: "lane\n" });
   repo.commit({ f: "main\n" });
   const { id, conflict } = exits(3, lane.json("land")).json;
-  assertEquals(exits(1, lane.json("update")).json.error.remedies[0], `holdfast resume ${id}`);
+  assertEquals(exits(1, lane.json("update")).json.error.remedies[0], `holdfast resume ${id} --yes`);
   box.at(relative(box.path, conflict.worktree)).write({ f: "both\n" }).git("add", "f");
   exits(0, lane.json("resume", id));
   assertEquals(repo.read("f"), "both\n");

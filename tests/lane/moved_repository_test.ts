@@ -124,7 +124,7 @@ test("no branch moves while its checkout has a broken link", (box) => {
   const repo = box.at("renamed");
   for (const command of ["update", "land"]) {
     const { error } = box.unchangedBy(() => exits(1, repo.json(command, "a"))).json;
-    assertEquals(error.remedies, ["holdfast doctor --fix"]);
+    assertEquals(error.remedies, ["holdfast doctor --fix --yes"]);
   }
   exits(0, repo.json("doctor", "--fix"));
   for (const command of ["update", "land"]) exits(0, repo.json(command, "a"));

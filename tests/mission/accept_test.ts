@@ -29,7 +29,7 @@ test("acceptance waits for every package and verdict, warns of strays, and is re
     1,
   ]);
   assertEquals(sandbox.unchangedBy(() => mission.ok("accept")).commit, null);
-  assertEquals(mission.ok("board").next, "holdfast land --mission demo");
+  assertEquals(mission.ok("board").next, "holdfast land --mission demo --yes");
 });
 
 const MAP = `target: { term: old, replacement: new, operation: rename }

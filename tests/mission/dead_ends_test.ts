@@ -17,7 +17,7 @@ test("dropping canceled work rewrites the lanes built on it, and their packages 
   for (const wp of ["WP01", "WP02", "WP03"]) mission.build(wp);
   const canceled = repo.tip(mission.branch("a"));
   refuses(sandbox, () => mission.run("drop", "WP01"), /only a canceled package/);
-  const drop = "holdfast mission drop WP01 --mission demo";
+  const drop = "holdfast mission drop WP01 --mission demo --yes";
   assert(exits(0, mission.run("move", "WP01", "--to", "canceled")).stderr.includes(drop));
   assertEquals(nextOf(repo), drop);
   assertMatch(exits(1, mission.run("start", "WP04")).json.error.remedies[0], /^holdfast mission drop WP01/);

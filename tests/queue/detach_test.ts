@@ -122,8 +122,8 @@ test.quick("wait says resume where the process is dead, and the same land finish
   const waiting = repo.spawn(BINARY, ["wait", id, "--json"]);
   process.kill(pidOf(repo, id), "SIGKILL");
   const { error } = exits(3, await waiting.done).json;
-  assertEquals([error.code, error.remedies[0]], ["no-process", `holdfast resume ${id}`]);
-  assertEquals(repo.json("status").json.next.action, `holdfast resume ${id}`);
+  assertEquals([error.code, error.remedies[0]], ["no-process", `holdfast resume ${id} --yes`]);
+  assertEquals(repo.json("status").json.next.action, `holdfast resume ${id} --yes`);
   assertEquals(detach(repo, "a"), id);
   exits(0, repo.json("wait", id));
   assertEquals(scene.landed(), ["a"]);

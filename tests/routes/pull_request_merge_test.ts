@@ -191,7 +191,7 @@ test("a mission's request needs its approvals, and wait finishes it", (box) => {
   repo.at(".worktrees/demo-lane-a").git("reset", "-q", "--hard", "HEAD^");
   const { id, pullRequest } = openRequest(repo, "--mission", "demo");
   assertEquals(openRequest(repo, "--mission", "demo").id, id);
-  assertEquals(repo.json("status").json.next.action, "holdfast land a");
+  assertEquals(repo.json("status").json.next.action, "holdfast land a --yes");
   merge(pullRequest.branch, "squash");
   exits(0, repo.json("wait"));
   assertEquals([repo.branches(), repo.tip("main")], [["a", "main"], origin.tip("main")]);
@@ -204,7 +204,7 @@ test("wait does not wait for a request that conflicts, and names the update", (b
   work("main", "sed 's/^line 2$/theirs/' shared > new; mv new shared; git commit -qam theirs");
   const { error } = stopsWith("request-conflicts", repo, "wait", "--timeout", "0");
   assertMatch(error.message, /conflicts with main on origin.* shared/);
-  assertEquals(error.remedies[0], "holdfast land --pr a --target main");
+  assertEquals(error.remedies[0], "holdfast land --pr a --target main --yes");
   assertMatch(openRequest(repo, "a").error.message, /Resolved in a: shared, by union/);
 
   work(branch, "echo x > fix; git add fix; git commit -qm fix");
@@ -223,7 +223,7 @@ test("wait stops once an approval of its request is taken back", (box) => {
   const { id } = openRequest(repo, "--mission", "demo");
   mission.force("WP01", "in_progress");
   const { error } = stopsWith("unreviewed", repo, "wait", "--timeout", "0");
-  assertEquals(error.remedies[0], `holdfast abort ${id}`);
+  assertEquals(error.remedies[0], `holdfast abort ${id} --yes`);
   exits(0, repo.json("abort", id));
   assertEquals(origin.branches(), ["main"]);
 });
@@ -250,19 +250,19 @@ test("status tells why a request has stopped, and puts one that is merged before
   const { id } = stopsWith("propose-failed", repo, "land", "--pr", "a");
   const next = () => repo.json("status").json.next.action;
   assertMatch(repo.holdfast("status").stdout, /has stopped \(a\): .* the propose command exited with 1/);
-  assertEquals(next(), `holdfast resume ${id}`);
+  assertEquals(next(), `holdfast resume ${id} --yes`);
   box.write({ mended: "" });
   stopsWith("in-review", repo, "resume");
   assertEquals(next(), `holdfast wait ${id}`);
 
   work("main", "echo theirs > of-a; git add of-a; git commit -qm theirs");
   stopsWith("request-conflicts", repo, "wait", id);
-  assertEquals(next(), "holdfast land --pr a --target main");
+  assertEquals(next(), "holdfast land --pr a --target main --yes");
   work("main", "git rm -q of-a; git commit -qm back");
   stopsWith("in-review", repo, "resume");
 
   repo.lane("other", { other: "other\n" });
-  assertEquals(next(), "holdfast land other");
+  assertEquals(next(), "holdfast land other --yes");
   merge(`holdfast/${id}`, "squash");
   assertEquals(repo.json("status", "--fetch").json.next.action, `holdfast wait ${id}`);
 });

@@ -197,8 +197,8 @@ test("lanes can join and leave a request, --all passes them over, and status nam
   assertEquals(other.lanes.map(({ name }) => name), ["c"]);
 
   a.commit({ more: "x\n" });
-  assertEquals(a.json("status").json.next.action, "holdfast land --pr a b");
-  assertEquals(exits(1, a.json("land")).json.error.remedies[0], "holdfast land --pr a b --target main");
+  assertEquals(a.json("status").json.next.action, "holdfast land --pr a b --yes");
+  assertEquals(exits(1, a.json("land")).json.error.remedies[0], "holdfast land --pr a b --target main --yes");
   assertEquals(openRequest(repo, "a", "--exclude", "b").id, id);
   assertEquals(origin.files(branch), ["holdfast.jsonc", "more", "of-a", "shared"]);
 });

@@ -127,7 +127,7 @@ test("a worktree that holdfast did not start is a stray in execute, and an open 
   repo.commit({ ...files("execute"), f: "main\n" });
   assertEquals(report(repo).worktrees.map(({ kind, branch }) => [kind, branch]), [["stray", "by-hand"]]);
   const { id } = exits(3, repo.json("land", "by-hand")).json;
-  assertEquals(textOf(repo).match(/^Next: [^,]*/gm), [`Next: holdfast resume ${id}`]);
+  assertEquals(textOf(repo).match(/^Next: [^,]*/gm), [`Next: holdfast resume ${id} --yes`]);
 });
 
 test("the review is summarised and a slice's file is read, with CRLF and a BOM too", (sandbox) => {

@@ -43,7 +43,7 @@ test("status shows commits on a detached HEAD until their content has landed", (
     exits(0, repo.holdfast("status")).stdout,
     new RegExp(`loose +ready +1 ahead +detached at ${tip.slice(0, 7)}`),
   );
-  assertEquals(status().next.action, `holdfast land ${loose.path}`);
+  assertEquals(status().next.action, `holdfast land ${loose.path} --yes`);
   repo.sh(`git merge -q --squash ${tip}; git commit -qm squashed`);
   assertEquals([status().lanes[0].state, status().next], ["landed", null]);
 });

@@ -71,9 +71,9 @@ test("the next step is that of the caller's own lane, and can be followed", (san
   repo.lane("a", { a: "a\n" });
   const b = repo.lane("b", { "README.md": "b\n" });
   repo.commit({ "README.md": "main\n" });
-  assertEquals(report(b).next.action, "holdfast update b");
+  assertEquals(report(b).next.action, "holdfast update b --yes");
   assertEquals(report(b.write({ x: "x" })).next.action, `git -C ${b.path} status`);
-  assertEquals(report(repo, "--target", "main").next.action, "holdfast land a --target main");
+  assertEquals(report(repo, "--target", "main").next.action, "holdfast land a --target main --yes");
   followNext(repo);
   assertEquals(repo.read("a"), "a\n");
   assert(report(repo).trash.bytes > 0);
@@ -119,7 +119,7 @@ test("a landing killed after its publish comes first, with its dead owner and it
 
   const json = sandbox.unchangedBy(() => report(repo));
   const [{ id, phase, owner }] = json.landings;
-  assertEquals([phase, owner, json.next.action], ["publishing", "dead", `holdfast resume ${id}`]);
+  assertEquals([phase, owner, json.next.action], ["publishing", "dead", `holdfast resume ${id} --yes`]);
   assertEquals([json.checkouts[0].lag.class, json.checkouts[0].inFlight], ["pure-lag", []]);
   assertEquals(laneIn(json, "a").landing, id);
   assertMatch(
@@ -129,7 +129,7 @@ test("a landing killed after its publish comes first, with its dead owner and it
 
   assertEquals(
     report(repo.write({ "README.md": "mine\n" })).next.action,
-    `holdfast resume ${id} --keep-edits`,
+    `holdfast resume ${id} --keep-edits --yes`,
   );
   followNext(repo);
   assertEquals(report(repo).landings, []);
@@ -165,7 +165,7 @@ test("a stopped landing names its conflict and rules the target, also with a bro
 
   repo.write({ [`.git/holdfast/landings/open/${id}.json`]: "{" });
   const { warnings, next } = report(repo);
-  assertEquals([warnings.length, next.action], [1, `holdfast resume ${id}`]);
+  assertEquals([warnings.length, next.action], [1, `holdfast resume ${id} --yes`]);
   assertStringIncludes(warnings[0], `${id}.json is unreadable`);
 });
 
@@ -173,7 +173,7 @@ test("a checkout that another tool left behind lags, and doctor is next", (sandb
   const repo = sandbox.repo();
   repo.git("update-ref", "refs/heads/main", repo.branch("a", { a: "a\n" }));
   const { next, checkouts } = report(repo);
-  assertEquals([next.action, checkouts[0].inFlight], ["holdfast doctor --fix", []]);
+  assertEquals([next.action, checkouts[0].inFlight], ["holdfast doctor --fix --yes", []]);
   followNext(repo);
   assertEquals(report(repo).next, null);
 });
@@ -254,7 +254,7 @@ test("a half-made worktree that breaks git's list still leaves the lanes", (sand
   assertEquals([worktrees[0].kind, lanes[0].state, next.action], [
     "half-made",
     "ready",
-    "holdfast doctor --fix",
+    "holdfast doctor --fix --yes",
   ]);
 });
 

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import { parseCommandLine } from "../../cli/arguments.ts";
 import type { Call, Outcome } from "../../cli/command.ts";
+import { plainly } from "../../cli/remedies.ts";
 import { Terminal } from "../../cli/terminal.ts";
 import { join } from "../../deps.ts";
 import { Git } from "../../git/process.ts";
@@ -49,7 +50,7 @@ class Tour {
     this.terminal.endStep();
     this.show(...lines);
     if (error) this.terminal.error(error);
-    else this.terminal.summary(summary);
+    else this.terminal.summary(summary.map(plainly));
     this.show(`[exit ${exitCode}]`);
     const result = { ...json, ...error?.details };
     this.steps.push({ command, exitCode, result });
@@ -64,7 +65,9 @@ class Tour {
   private async outcomeOf(words: string[]): Promise<Outcome> {
     const { command, options } = parseCommandLine(words, this.call.commands);
     const common = { cwd: this.cwd, signal: this.signal, onProgress: this.terminal.onProgress };
-    return await must(command).run({ ...common, ...options }, this.call).catch((error) => ({
+    return await must(command).run({ ...common, ...options }, { ...this.call, spell: plainly }).catch((
+      error,
+    ) => ({
       json: {},
       error: explained(error),
     }));

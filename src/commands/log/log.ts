@@ -1,8 +1,6 @@
 // `holdfast log`: prints the recorded landings as a table, or one of them whole.
-import type { LaneRow } from "../../audit/lanes.ts";
 import { type Call, command } from "../../cli/command.ts";
-import { log } from "../../library.ts";
-import type { CommonOptions } from "../../repo/context.ts";
+import { type CommonOptions, type LaneRow, log } from "../../library.ts";
 import { holdfast, usageError } from "../../system/errors.ts";
 import { listed, short, table } from "../../system/text.ts";
 

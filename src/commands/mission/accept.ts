@@ -1,8 +1,8 @@
 // `holdfast mission accept`: accepts a mission, and prints the command that lands it.
 import { command } from "../../cli/command.ts";
-import { acceptMission } from "../../library.ts";
+import { acceptMission, type AcceptOptions } from "../../library.ts";
 import { missionCommand } from "../../mission/command.ts";
-import type { AcceptOptions } from "../../mission/landing/accept.ts";
+import { sentence } from "../../system/errors.ts";
 import { count, table } from "../../system/text.ts";
 import { shared } from "../shared.ts";
 
@@ -26,7 +26,7 @@ export const MISSION_ACCEPT = command({
           ? [`Look by hand at the ${count(manualReview.length, "file")} marked manual_review.`]
           : []),
         `${mission} ${commit ? "is accepted" : "was accepted already"}, by ${acceptedBy}. To land it:`,
-        `  ${missionCommand({ slug: mission }, "land")}`,
+        sentence("  ", missionCommand(mission, ["land"])),
       ],
     };
   },

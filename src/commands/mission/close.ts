@@ -1,7 +1,7 @@
 // `holdfast mission close`: records a mission that was merged by other means.
 import { command } from "../../cli/command.ts";
-import { closeMission } from "../../library.ts";
-import type { CloseOptions } from "../../mission/landing/close.ts";
+import { closeMission, type CloseOptions } from "../../library.ts";
+import { holdfast, sentence } from "../../system/errors.ts";
 import { short, table } from "../../system/text.ts";
 import { shared } from "../shared.ts";
 
@@ -17,6 +17,7 @@ export const MISSION_CLOSE = command({
     reason: { value: "TEXT", help: "Where or how it was merged, for the record." },
     ...shared("actor", "mission", "wait"),
   },
+  asks: true,
   examples: [["holdfast mission close --reason 'pull request 41'", "after a merge on the forge, and a pull"]],
   async run(options: CloseOptions) {
     const result = await closeMission(options);
@@ -26,9 +27,11 @@ export const MISSION_CLOSE = command({
       lines: table(packages.map((one) => [one.package, one.finding, one.evidence])),
       summary: [
         commit
-          ? `${mission} is closed, on ${target} at ${
-            short(commit)
-          }. holdfast clean removes lanes that have landed.`
+          ? sentence(
+            `${mission} is closed, on ${target} at ${short(commit)}. `,
+            holdfast(["clean"]),
+            " removes lanes that have landed.",
+          )
           : `${mission} has no open package.`,
       ],
     };

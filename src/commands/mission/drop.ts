@@ -1,7 +1,7 @@
 // `holdfast mission drop`: takes a canceled package's work out of the mission.
 import { command } from "../../cli/command.ts";
-import { dropPackage } from "../../library.ts";
-import type { DropPackageOptions } from "../../mission/drop/drop.ts";
+import { dropPackage, type DropPackageOptions } from "../../library.ts";
+import { holdfast, must, sentence } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { PACKAGE, shared } from "../shared.ts";
 
@@ -14,6 +14,7 @@ export const MISSION_DROP = command({
   ],
   operands: PACKAGE,
   flags: shared("actor", "mission", "wait"),
+  asks: true,
   examples: [["holdfast mission drop WP02", "go on without the canceled WP02"]],
   async run(options: DropPackageOptions) {
     const result = await dropPackage(options);
@@ -25,7 +26,13 @@ export const MISSION_DROP = command({
         ...rewritten.length > 0 ? [`Written anew without its commits: ${listed(rewritten)}.`] : [],
         ...toReview.length > 0 ? [`To be reviewed again: ${listed(toReview)}.`] : [],
         ...trashed.length > 0
-          ? [`In the trash: ${listed(trashed)}. holdfast undo ${id} brings that back.`]
+          ? [
+            sentence(
+              `In the trash: ${listed(trashed)}. `,
+              holdfast(["undo", must(id)]),
+              " brings that back.",
+            ),
+          ]
           : [],
       ],
     };

@@ -1,8 +1,7 @@
 // `holdfast mission move`: moves a work package to another state.
 import { command } from "../../cli/command.ts";
-import { movePackage } from "../../library.ts";
+import { type MoveOptions, movePackage } from "../../library.ts";
 import { STATES } from "../../mission/files/states.ts";
-import type { MoveOptions } from "../../mission/work/move.ts";
 import { short } from "../../system/text.ts";
 import { PACKAGE, shared } from "../shared.ts";
 

@@ -1,9 +1,9 @@
 // `holdfast mission new`: makes a mission, and says where to write its packages.
 import { command } from "../../cli/command.ts";
 import { join } from "../../deps.ts";
-import { newMission } from "../../library.ts";
+import { newMission, type NewMissionOptions } from "../../library.ts";
 import { missionCommand } from "../../mission/command.ts";
-import type { NewMissionOptions } from "../../mission/planning/create.ts";
+import { sentence } from "../../system/errors.ts";
 import { shared } from "../shared.ts";
 
 export const MISSION_NEW = command({
@@ -30,7 +30,7 @@ export const MISSION_NEW = command({
         checkout
           ? `Write its packages, starting from ${join(checkout, example)}. Then:`
           : `Check out ${target} and write its packages, starting from ${example}. Then:`,
-        `  ${missionCommand({ slug: mission }, "mission", "plan")}`,
+        sentence("  ", missionCommand(mission, ["mission", "plan"])),
       ],
     };
   },

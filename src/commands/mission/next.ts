@@ -1,7 +1,6 @@
 // `holdfast mission next`: gives an actor a package to build or review, and prints the path of its worktree.
 import { command } from "../../cli/command.ts";
-import { nextPackage } from "../../library.ts";
-import type { NextOptions } from "../../mission/work/next.ts";
+import { type NextOptions, nextPackage } from "../../library.ts";
 import { shared } from "../shared.ts";
 import { takenOutcome } from "./taken_text.ts";
 

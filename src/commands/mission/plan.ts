@@ -1,7 +1,6 @@
 // `holdfast mission plan`: gives the packages lanes, and lists those.
 import { command } from "../../cli/command.ts";
-import { planMission } from "../../library.ts";
-import type { MissionOptions } from "../../mission/reader.ts";
+import { type MissionOptions, planMission } from "../../library.ts";
 import { count, table } from "../../system/text.ts";
 import { shared } from "../shared.ts";
 

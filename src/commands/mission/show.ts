@@ -1,9 +1,8 @@
 // `holdfast mission show`: prints one work package, with its prompt last.
-import { command } from "../../cli/command.ts";
-import { showPackage } from "../../library.ts";
+import { type Call, command } from "../../cli/command.ts";
+import { type ShownPackage, showPackage, type ShowPackageOptions } from "../../library.ts";
 import { standingOf } from "../../mission/board/standing.ts";
 import { missionCommand } from "../../mission/command.ts";
-import type { ShownPackage, ShowPackageOptions } from "../../mission/work/show.ts";
 import { printable, short, table } from "../../system/text.ts";
 import { PACKAGE, shared } from "../shared.ts";
 
@@ -13,7 +12,7 @@ export const MISSION_SHOW = command({
   operands: PACKAGE,
   flags: shared("mission"),
   examples: [["holdfast mission show WP01", "read what WP01 asks for, and what it has changed"]],
-  async run(options: ShowPackageOptions) {
+  async run(options: ShowPackageOptions, { spell }: Call) {
     const shown = await showPackage(options);
     const { describeRejection } = await import("../../mission/files/rejections.ts");
     const { commits, changes, mergedFiles, uncommitted, rejections, prompt } = shown;
@@ -23,7 +22,7 @@ export const MISSION_SHOW = command({
       json: shown,
       lines: [
         printable(`${shown.package}  ${shown.title}`).trimEnd(),
-        ...table(facts(shown).filter(([, value]) => value !== ""), "  "),
+        ...table(facts(shown, spell).filter(([, value]) => value !== ""), "  "),
         ...section("Commits:", commits.map(({ oid, subject }) => [short(oid), subject])),
         ...section(
           "Changed since the base:",
@@ -43,7 +42,7 @@ export const MISSION_SHOW = command({
   },
 });
 
-function facts(shown: ShownPackage): string[][] {
+function facts(shown: ShownPackage, spell: Call["spell"]): string[][] {
   const { state, reason, base, head } = shown;
   const isStopped = state === "blocked" || state === "canceled";
   return [
@@ -58,23 +57,13 @@ function facts(shown: ShownPackage): string[][] {
     ["Worktree", shown.path ?? ""],
     ["Base", short(base ?? "")],
     ["Head", short(head ?? "")],
-    ...state === "in_review" ? verdictCommands(shown) : [],
+    ...state === "in_review" ? verdictCommands(shown, spell) : [],
   ];
 }
 
-function verdictCommands({ mission: slug, package: wp, holder }: ShownPackage): string[][] {
+function verdictCommands({ mission, package: wp, holder }: ShownPackage, spell: Call["spell"]): string[][] {
+  const review = ["--review-ref", "REF", "--actor", holder ?? ""];
   const move = (...words: string[]): string =>
-    missionCommand(
-      { slug },
-      "mission",
-      "move",
-      wp,
-      "--to",
-      ...words,
-      "--review-ref",
-      "REF",
-      "--actor",
-      holder ?? "",
-    );
+    spell(missionCommand(mission, ["mission", "move", wp, "--to", ...words, ...review]));
   return [["Approve", move("approved")], ["Send back", move("in_progress", "--reason", "WHY")]];
 }

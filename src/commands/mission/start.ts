@@ -1,7 +1,6 @@
 // `holdfast mission start`: starts a work package, and prints the path of its worktree.
 import { command } from "../../cli/command.ts";
-import { startPackage } from "../../library.ts";
-import type { StartPackageOptions } from "../../mission/work/start.ts";
+import { startPackage, type StartPackageOptions } from "../../library.ts";
 import { PACKAGE, shared } from "../shared.ts";
 import { takenOutcome } from "./taken_text.ts";
 

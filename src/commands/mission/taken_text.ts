@@ -2,6 +2,7 @@
 import type { Outcome } from "../../cli/command.ts";
 import { missionCommand } from "../../mission/command.ts";
 import type { NextPackage } from "../../mission/work/next.ts";
+import { type Remedy, sentence } from "../../system/errors.ts";
 import { listed, printable } from "../../system/text.ts";
 import { resolutionLines } from "../landing_text.ts";
 
@@ -9,8 +10,8 @@ import { resolutionLines } from "../landing_text.ts";
 export async function takenOutcome(taken: NextPackage, actor: string | undefined): Promise<Outcome> {
   const { describeRejection } = await import("../../mission/files/rejections.ts");
   const { mission: slug, package: wp, state, branch, path, merged, rejection } = taken;
-  const command = (...words: string[]): string => `  ${missionCommand({ slug }, "mission", ...words)}`;
-  const move = (...words: string[]): string =>
+  const command = (...words: string[]): Remedy => sentence("  ", missionCommand(slug, ["mission", ...words]));
+  const move = (...words: string[]): Remedy =>
     command("move", wp, "--to", ...words, ...actor ? ["--actor", actor] : []);
   const steps = state === "in_progress"
     ? ["To read what it asks for:", command("show", wp), "Commit its work there. Then:", move("for_review")]

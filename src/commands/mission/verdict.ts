@@ -1,8 +1,7 @@
 // `holdfast mission verdict`: records an issue's verdict.
 import { command } from "../../cli/command.ts";
-import { recordVerdict } from "../../library.ts";
+import { recordVerdict, type VerdictOptions } from "../../library.ts";
 import { VERDICTS } from "../../mission/files/states.ts";
-import type { VerdictOptions } from "../../mission/work/verdict.ts";
 import { shared } from "../shared.ts";
 
 export const MISSION_VERDICT = command({

@@ -1,7 +1,6 @@
 // `holdfast status`: prints where things stand.
 import { type Call, command } from "../../cli/command.ts";
-import { status } from "../../library.ts";
-import type { StatusOptions } from "../../status/status.ts";
+import { status, type StatusOptions } from "../../library.ts";
 import { shared } from "../shared.ts";
 
 export const STATUS = command({

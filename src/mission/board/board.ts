@@ -82,6 +82,8 @@ export interface Board {
   next: string | null;
   /** Where there is none: why the command that is due would be refused. */
   heldUpBy: string | null;
+  /** Whether `next` is its landing. */
+  isReadyToLand: boolean;
   /** Faults in its files. Where there are any, the rest shows only what could be read. */
   problems: MissionProblem[];
   /** Reasons why the states may be out of date. */
@@ -106,6 +108,8 @@ export interface OpenMission {
   next: string | null;
   /** Where there is none: why the command that is due would be refused. */
   heldUpBy: string | null;
+  /** Whether `next` is its landing. */
+  isReadyToLand: boolean;
   /** The time of its last event, or else of its creation. */
   activeAt: string | null;
   /** The branches of its lanes. */
@@ -165,13 +169,16 @@ export function openMissions(context: Context): Promise<OpenMission[]> {
     );
     for (const { board } of found) warnOf(context, board);
     return found.filter(({ board }) => board.problems.length === 0).sort((a, b) => b.time - a.time)
-      .map(({ board: { mission: slug, progress, counts, next, heldUpBy, lanes }, activeAt }) => (
+      .map((
+        { board: { mission: slug, progress, counts, next, heldUpBy, isReadyToLand, lanes }, activeAt },
+      ) => (
         {
           slug,
           progress,
           counts,
           next,
           heldUpBy,
+          isReadyToLand,
           activeAt,
           branches: lanes.flatMap(({ branch }) => branch ?? []),
         }

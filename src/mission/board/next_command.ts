@@ -1,6 +1,6 @@
 // The command that the board and `status` suggest for a mission. A command is suggested only if its own checks pass.
 // Approving and rejecting are never suggested, because agents follow suggestions literally.
-import { hasCode, HoldfastError } from "../../system/errors.ts";
+import { hasCode, HoldfastError, type Remedy } from "../../system/errors.ts";
 import { missionCommand } from "../command.ts";
 import { droppable, refuseUncommittedWork } from "../drop/drop.ts";
 import { LEDGER_FILES } from "../files/file_names.ts";
@@ -17,27 +17,35 @@ export interface NextCommand {
   next: string | null;
   /** Where there is no command: why the one that is due would be refused. */
   heldUpBy: string | null;
+  isReadyToLand: boolean;
 }
 
 /** `mission` is read with its uncommitted edits. */
 export async function nextCommand(mission: Mission): Promise<NextCommand> {
-  if (!mission.isOpen() || mission.problems.length > 0) return { next: null, heldUpBy: null };
+  const { spell } = mission.context;
+  const held = (heldUpBy: string | null): NextCommand => ({ next: null, heldUpBy, isReadyToLand: false });
+  const run = (next: Remedy): NextCommand => ({
+    next: spell(next),
+    heldUpBy: null,
+    isReadyToLand: next.commands?.[0]?.[0] === "land",
+  });
+  if (!mission.isOpen() || mission.problems.length > 0) return held(null);
   const due = await orRefusal(() => dueCommand(mission));
-  if (typeof due === "string") return { next: due, heldUpBy: null };
+  if (!(due instanceof HoldfastError)) return run(due);
   const [canceled] = due.code === "excluded-commit" ? namesIn(due.details.packages) : [];
   if (canceled) {
     const drop = await orRefusal(() => dropCommand(mission, canceled));
-    return typeof drop === "string" ? { next: drop, heldUpBy: null } : { next: null, heldUpBy: drop.message };
+    return drop instanceof HoldfastError ? held(drop.message) : run(drop);
   }
   // A mission that cannot go on may have been merged long ago, and its branches deleted.
   const merged = await orRefusal(() => auditForClose(mission));
-  if (Array.isArray(merged) && merged.length > 0) return { next: mission.command("close"), heldUpBy: null };
+  if (Array.isArray(merged) && merged.length > 0) return run(mission.command(["close"]));
   const isAbandoned = hasCode(due, "no-target", "no-ledger") && hasCode(merged, "not-merged");
-  const giveUp = isAbandoned ? ` If the mission is over: ${mission.command("close", "--cancel-rest")}` : "";
-  return { next: null, heldUpBy: due.message + giveUp };
+  const giveUp = ` If the mission is over: ${spell(mission.command(["close", "--cancel-rest"]))}`;
+  return held(due.message + (isAbandoned ? giveUp : ""));
 }
 
-async function dueCommand(mission: Mission): Promise<string> {
+async function dueCommand(mission: Mission): Promise<Remedy> {
   const { log } = mission;
   const left = mission.unfinished();
   refuseUncommitted(mission, mission.ledgerBranch().branch, LEDGER_FILES);
@@ -47,31 +55,31 @@ async function dueCommand(mission: Mission): Promise<string> {
     mission.home.uncommitted.some((name) => name.startsWith("tasks/"))
   ) {
     checkedLayout(mission);
-    return mission.command("plan");
+    return mission.command(["plan"]);
   }
   if (left.length === 0) {
     await deriveClaim(mission, { target: mission.homeBranch().tip });
-    if (mission.meta.accepted_at) return missionCommand(mission, "land");
+    if (mission.meta.accepted_at) return missionCommand(mission.slug, ["land"]);
     await refuseUnacceptable(mission);
-    return mission.command("accept");
+    return mission.command(["accept"]);
   }
 
   const toReview = left.find((wp) =>
     log.stateOf(wp) === "for_review" && mission.unmetDependencies(wp).length === 0
   );
-  if (toReview) return mission.command("move", toReview, "--to", "in_review");
+  if (toReview) return mission.command(["move", toReview, "--to", "in_review"]);
   const [toStart] = readyPackages(mission);
-  if (toStart) return mission.command("start", toStart);
+  if (toStart) return mission.command(["start", toStart]);
   const [canceled] = mission.awaitingDrop();
   if (canceled) return await dropCommand(mission, canceled);
   // Each remaining package is held or blocked, so `mission start` would refuse another actor.
   const underWay = left.find((wp) => log.stateOf(wp) !== "planned") ?? left[0];
-  return mission.command("show", underWay ?? "");
+  return mission.command(["show", underWay ?? ""]);
 }
 
-async function dropCommand(mission: Mission, wp: string): Promise<string> {
+async function dropCommand(mission: Mission, wp: string): Promise<Remedy> {
   await refuseUncommittedWork(mission, await droppable(mission, wp));
-  return mission.command("drop", wp);
+  return mission.command(["drop", wp]);
 }
 
 async function orRefusal<T>(work: () => Promise<T>): Promise<T | HoldfastError> {

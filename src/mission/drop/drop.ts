@@ -12,8 +12,8 @@ import { createBranches, publish } from "../../publish/publish.ts";
 import { Landings } from "../../records/landings.ts";
 import { withLock } from "../../repo/lock.ts";
 import { resolveTarget, type Target } from "../../repo/target.ts";
-import { explained, must, refusal, remedy } from "../../system/errors.ts";
-import { count, listed, quote, randomId, short } from "../../system/text.ts";
+import { explained, holdfast, must, refusal, remedy, sentence } from "../../system/errors.ts";
+import { count, listed, randomId, short } from "../../system/text.ts";
 import { LANE_MERGE } from "../../work/lane_merge.ts";
 import { mergeIntoLane } from "../../work/update.ts";
 import { hasPassed, isClosed } from "../files/states.ts";
@@ -120,7 +120,7 @@ export async function droppable(mission: Mission, wp: string): Promise<CanceledW
     throw refusal(
       "not-canceled",
       `${wp} is ${state}, and only a canceled package can be dropped.`,
-      remedy(`If its work is not wanted, first run: ${mission.command("move", wp, "--to", "canceled")}`),
+      sentence("If its work is not wanted, first run: ", mission.command(["move", wp, "--to", "canceled"])),
     );
   }
   const work = await canceledWork(mission, wp);
@@ -129,8 +129,8 @@ export async function droppable(mission: Mission, wp: string): Promise<CanceledW
     throw refusal(
       "unknown-lane",
       `${absent.branch} has work of ${wp}, but is only on the remote.`,
-      remedy(mission.command("start", must(absent.packages[0]), "--recover"), "brings that lane here"),
-      remedy(mission.command("drop", wp), "then goes on"),
+      mission.command(["start", must(absent.packages[0]), "--recover"], "brings that lane here"),
+      mission.command(["drop", wp], "then goes on"),
     );
   }
   (await Landings.read(context, refs)).refuseHeld(
@@ -191,7 +191,7 @@ async function revertInLanes(
       const { after } = await mergeIntoLane(mission.context, branch, incoming, { rules }).catch(
         (thrown: unknown) => {
           const error = explained(thrown);
-          const again = remedy(mission.command("drop", wp), "goes on, once it is resolved and staged");
+          const again = mission.command(["drop", wp], "goes on, once it is resolved and staged");
           throw error.code === "conflict" ? error.with({ remedies: [again, ...error.remedies] }) : error;
         },
       );
@@ -299,7 +299,7 @@ async function trashBranches(
   const canGo = lane !== null && await trash([lane], true).then(() => true, (thrown: unknown) => {
     const error = explained(thrown);
     if (error.code === "interrupted") throw error;
-    context.warn(`${lane} is kept. To see why, and to give it up: holdfast drop ${quote(lane)}`);
+    context.warn(sentence(`${lane} is kept. To see why, and to give it up: `, holdfast(["drop", lane])));
     return false;
   });
   const result = await trash(canGo ? [lane, ...kept] : kept);

@@ -2,7 +2,7 @@
 import { commonAncestor } from "../../git/commits.ts";
 import { diffCommits } from "../../git/diff.ts";
 import { mapLimited } from "../../system/async.ts";
-import { refusal, remedy } from "../../system/errors.ts";
+import { refusal, remedy, sentence } from "../../system/errors.ts";
 import { isWithin } from "../../system/files.ts";
 import { listed } from "../../system/text.ts";
 import { missionCommand } from "../command.ts";
@@ -106,9 +106,14 @@ export function refuseUnfinished(mission: Mission): void {
     "not-approved",
     message,
     ...mission.dropRemedies(mission.awaitingDrop()),
-    remedy(mission.command("board"), "see what is left"),
+    mission.command(["board"], "see what is left"),
     ...mission.packageIds().some((wp) => mission.log.stateOf(wp) === "approved")
-      ? [remedy(`To land what is approved, and go on: ${missionCommand(mission, "land", "--approved")}`)]
+      ? [
+        sentence(
+          "To land what is approved, and go on: ",
+          missionCommand(mission.slug, ["land", "--approved"]),
+        ),
+      ]
       : [],
   )
     .withDetails({ mission: mission.slug, unfinished: left });
@@ -123,7 +128,11 @@ function refuseOpenVerdicts(mission: Mission): void {
   throw refusal(
     "open-verdict",
     `These issues of ${mission.slug} have no final verdict: ${listed(rows)}.`,
-    remedy("Record what became of each with holdfast mission verdict ISSUE VERDICT --evidence TEXT."),
+    sentence(
+      "Record what became of each with ",
+      mission.command(["verdict", "ISSUE", "VERDICT", "--evidence", "TEXT"]),
+      ".",
+    ),
   ).withDetails({ mission: mission.slug, openIssues: open });
 }
 

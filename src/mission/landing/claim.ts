@@ -137,7 +137,7 @@ async function asPlanned(
     throw refusal(
       "not-approved",
       `An approval that this landing rests on was taken back: ${mission.log.withStates(withdrawn)}.`,
-      remedy(mission.command("board"), "see what is left"),
+      mission.command(["board"], "see what is left"),
     );
   }
   const held: string[] = [];
@@ -155,7 +155,7 @@ function waitsFor(mission: Mission, wp: string, dependencies: string[]): Holdfas
     "dependencies",
     `${wp} waits for ${mission.log.withStates(dependencies)}.`,
     ...mission.dropRemedies(dependencies),
-    remedy(mission.command("board"), "see what is left"),
+    mission.command(["board"], "see what is left"),
   );
 }
 
@@ -234,7 +234,7 @@ function landedLanes(mission: Mission, done: DoneWork[]): LaneTip[] {
   throw refusal(
     "nothing-to-land",
     `The mission ${mission.slug} has nothing to land: none of its lanes has an approved package.`,
-    remedy(mission.command("board"), "see where its packages stand"),
+    mission.command(["board"], "see where its packages stand"),
   );
 }
 

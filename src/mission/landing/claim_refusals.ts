@@ -2,7 +2,7 @@
 import type { LaneTip } from "../../audit/lanes.ts";
 import { isAncestor } from "../../git/commits.ts";
 import { missingObjects } from "../../git/objects.ts";
-import { type HoldfastError, must, refusal, type Remedy, remedy } from "../../system/errors.ts";
+import { type HoldfastError, must, refusal, type Remedy, remedy, sentence } from "../../system/errors.ts";
 import { listed, short } from "../../system/text.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import type { Mission } from "../mission.ts";
@@ -17,8 +17,8 @@ export function noCommits(mission: Mission, wp: string): HoldfastError {
     remedy("Commit its work in its lane, and have that approved."),
     ...hasBranch
       ? []
-      : [remedy(mission.command("close"), "or, if the mission was merged by other means, record that")],
-    remedy(mission.command("move", wp, "--to", "canceled"), "or, if it needs no code, land without it"),
+      : [mission.command(["close"], "or, if the mission was merged by other means, record that")],
+    mission.command(["move", wp, "--to", "canceled"], "or, if it needs no code, land without it"),
   );
 }
 
@@ -33,7 +33,7 @@ export function refuseCanceledWork(mission: Mission, review: ReviewCoverage, { n
     `${name} would bring in work of the canceled ${listed(owners)}: ${described(canceled)}.`,
     ...isLedger
       ? [remedy("Rebuild that branch without those commits.")]
-      : owners.map((wp) => remedy(mission.command("drop", wp), "takes that work out of the mission's lanes")),
+      : owners.map((wp) => mission.command(["drop", wp], "takes that work out of the mission's lanes")),
     remedy(`If that work is wanted after all, have a reviewer approve ${listed(owners)} with --force.`),
   ).withDetails({ commits: canceled.map(({ oid }) => oid), ...isLedger ? {} : { packages: owners } });
 }
@@ -70,12 +70,12 @@ export async function refuseUnapproved(
       `${name} has work of ${mission.log.withStates(packagesOf(found))} that is not approved: ${
         described(found)
       }.`,
-      remedy(mission.command("board"), "shows what has yet to be reviewed"),
+      mission.command(["board"], "shows what has yet to be reviewed"),
     );
   throw error.withDetails({ commits: found.map(({ oid }) => oid) });
 }
 
 export function approveAgain(mission: Mission, wp: string): Remedy {
-  const command = mission.command("move", wp, "--to", "approved");
-  return remedy(`Have a reviewer look at the lane, and approve it again: ${command} --review-ref REF`);
+  const command = mission.command(["move", wp, "--to", "approved"]);
+  return sentence("Have a reviewer look at the lane, and approve it again: ", command, " --review-ref REF");
 }

@@ -7,7 +7,7 @@ import { branchRef } from "../../git/refs.ts";
 import { withMoveLock } from "../../publish/publish.ts";
 import { resumeRemedy } from "../../records/commands.ts";
 import { listLandings } from "../../records/journal_store.ts";
-import { type HoldfastError, refusal, remedy } from "../../system/errors.ts";
+import { type HoldfastError, refusal, remedy, sentence } from "../../system/errors.ts";
 import { listed, randomId, short, table } from "../../system/text.ts";
 import { missionCommand } from "../command.ts";
 import { LOG, META } from "../files/file_names.ts";
@@ -190,11 +190,11 @@ function notMerged(mission: Mission, blocking: ClosedPackage[]): HoldfastError {
     ),
     ...approved.length > 0
       ? [
-        remedy(`To land what is approved: ${missionCommand(mission, "land", "--approved")}`),
-        remedy(
-          `If a reviewer finds it merged in another form: ${
-            mission.command("move", approved[0]?.package ?? "", "--to", "done")
-          } --review-ref REF`,
+        sentence("To land what is approved: ", missionCommand(mission.slug, ["land", "--approved"])),
+        sentence(
+          "If a reviewer finds it merged in another form: ",
+          mission.command(["move", approved[0]?.package ?? "", "--to", "done"]),
+          " --review-ref REF",
         ),
       ]
       : [],

@@ -3,7 +3,7 @@ import { changesBetween } from "../../git/diff.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Config } from "../../repo/config.ts";
 import type { Context } from "../../repo/context.ts";
-import { must } from "../../system/errors.ts";
+import { must, sentence } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { LANES, LEDGER_FILES, META } from "../files/file_names.ts";
 import { MissionReader, parentOf } from "../reader.ts";
@@ -56,7 +56,7 @@ export async function reportApprovals(context: Context, branch: string, hasConfl
     const approval = `The approval of ${listed(approved)}`;
     if (hasConflict || late.length > 0) {
       const what = hasConflict ? "will not cover the resolution" : "does not cover the lane's last commits";
-      context.warn(`${approval} ${what}. ${approveAgain(mission, must(approved.at(-1))).action}`);
+      context.warn(sentence(`${approval} ${what}. `, approveAgain(mission, must(approved.at(-1)))));
     } else context.note(`${approval} still holds.`);
   }
 }

@@ -76,7 +76,7 @@ export async function newMission(options: NewMissionOptions): Promise<NewMission
       throw refusal(
         "mission-exists",
         `The mission ${earlier.slug} is open under that name.`,
-        remedy(earlier.command("board"), "see where it stands"),
+        earlier.command(["board"], "see where it stands"),
         remedy("For another mission, choose another name."),
       );
     }

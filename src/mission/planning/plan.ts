@@ -142,8 +142,8 @@ function refuseMovingStartedWork(mission: Mission, { lanes }: Layout): void {
     "package-under-way",
     `This plan would take work that has begun out of its lane: ${mission.log.withStates(moved)}.`,
     remedy("Put back the file, ownership and execution_mode that such a package had."),
-    remedy(
-      mission.command("move", moved[0], "--to", "canceled"),
+    mission.command(
+      ["move", moved[0], "--to", "canceled"],
       "or give the package up; its commits stay on their branch",
     ),
   );

@@ -98,10 +98,10 @@ function whose(mission: Mission, work: UnreviewedCommit[], rejected: string[]): 
 function remediesFor(mission: Mission, lane: string, work: UnreviewedCommit[]): Remedy[] {
   const [canceled] = packagesOf(work.filter(({ isCanceled }) => isCanceled));
   if (canceled === undefined) {
-    return [remedy(mission.command("board"), "shows what has yet to be reviewed")];
+    return [mission.command(["board"], "shows what has yet to be reviewed")];
   }
   return lane.startsWith(mission.laneBranch(""))
-    ? [remedy(mission.command("drop", canceled), "takes the canceled work out of the mission's lanes")]
+    ? [mission.command(["drop", canceled], "takes the canceled work out of the mission's lanes")]
     : [remedy(`Land without ${lane}, or make a new lane that does not have those commits.`)];
 }
 

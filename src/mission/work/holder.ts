@@ -1,6 +1,6 @@
 // Says who holds a package: its builder while it is being built, and its reviewer during a review.
 // The holder is read from the log, so every clone that has the ledger agrees on it.
-import { type HoldfastError, refusal, type Remedy, remedy } from "../../system/errors.ts";
+import { type HoldfastError, refusal, type Remedy, sentence } from "../../system/errors.ts";
 import { printable } from "../../system/text.ts";
 import type { EventLog, Transition } from "../files/events.ts";
 import type { Mission } from "../mission.ts";
@@ -45,8 +45,8 @@ export function takeOverAdvice(mission: Mission, wp: string, actor: string): Rem
   const review = isReview ? ["--review"] : [];
   const holder = holderOf(mission.log, wp) ?? "";
   // Every idle agent gets this advice. Without `--from`, a second agent would take the package from the first.
-  const command = mission.command("next", wp, ...review, "--take-over", "--from", holder, "--actor", actor);
-  return [remedy(`If ${holder} has stopped for good, and only then: ${command}`)];
+  const command = mission.command(["next", wp, ...review, "--take-over", "--from", holder, "--actor", actor]);
+  return [sentence(`If ${holder} has stopped for good, and only then: `, command)];
 }
 
 export function heldByAnother(mission: Mission, wp: string, actor: string): HoldfastError {
@@ -56,7 +56,7 @@ export function heldByAnother(mission: Mission, wp: string, actor: string): Hold
   return refusal(
     "held",
     printable(`${wp} is ${state} and held by ${holder}, not by ${actor}.`),
-    remedy(mission.command("next", ...review, "--actor", actor), "takes another package"),
+    mission.command(["next", ...review, "--actor", actor], "takes another package"),
     ...takeOverAdvice(mission, wp, actor),
   ).withDetails({ mission: mission.slug, package: wp, holder });
 }

@@ -1,5 +1,5 @@
 // `mission move`: checks a move against the state table, and records it on the ledger.
-import { type HoldfastError, refusal, remedy, usageError } from "../../system/errors.ts";
+import { type HoldfastError, refusal, remedy, sentence, usageError } from "../../system/errors.ts";
 import { listed, short } from "../../system/text.ts";
 import { hasPassed, isClosed, MOVES, type PackageState, stateNamed, STATES } from "../files/states.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
@@ -174,8 +174,8 @@ function warnOfDependents(mission: Mission, wp: string): void {
     !isClosed(log.stateOf(other)) && mission.prerequisitesOf(other).includes(wp)
   );
   if (dependents.length === 0) return;
-  const drop = mission.command("drop", wp);
-  context.warn(`${wp} is needed by ${log.withStates(dependents)}. To go on without it: ${drop}`);
+  const drop = mission.command(["drop", wp]);
+  context.warn(sentence(`${wp} is needed by ${log.withStates(dependents)}. To go on without it: `, drop));
 }
 
 function missingFlag(message: string, flag: string): HoldfastError {
@@ -200,7 +200,7 @@ async function refuseUnlessAllowed(
       "illegal-move",
       `${wp} is ${from}, and cannot move to ${to}.${ways && ` It can move to ${ways}.`}`,
       ...from === "for_review" && MOVES.in_review[to] && !buildersOf(mission.log, wp).includes(actor)
-        ? [remedy(mission.command("next", wp, "--review", "--actor", actor), "takes it for review first")]
+        ? [mission.command(["next", wp, "--review", "--actor", actor], "takes it for review first")]
         : [],
       remedy("To overrule the state table, run the same command again with --force and --reason."),
     );
@@ -221,8 +221,8 @@ async function refuseUnlessAllowed(
     throw refusal(
       "no-commits",
       `${wp} has no commit of its own in its lane, so there is nothing to review.`,
-      remedy(
-        mission.command("start", wp, "--actor", holderOf(mission.log, wp) ?? actor),
+      mission.command(
+        ["start", wp, "--actor", holderOf(mission.log, wp) ?? actor],
         "show the lane's worktree, in which to commit the work",
       ),
     );
@@ -236,6 +236,6 @@ export function refuseUnmetDependencies(mission: Mission, wp: string): void {
     "dependencies",
     `${wp} cannot start until its dependencies are approved or done: ${mission.log.withStates(unmet)}.`,
     ...mission.dropRemedies(unmet),
-    remedy(mission.command("board"), "see which packages can start"),
+    mission.command(["board"], "see which packages can start"),
   );
 }

@@ -119,7 +119,7 @@ function claimEvents(mission: Mission, wp: string, request: PackageQuery): NewEv
 
 function refuseUnlessReviewable(mission: Mission, wp: string, actor: string): void {
   const state = mission.log.stateOf(wp);
-  const another = remedy(mission.command("next", "--review", "--actor", actor), "takes another package");
+  const another = mission.command(["next", "--review", "--actor", actor], "takes another package");
   if (state !== "for_review" && state !== "in_review") {
     throw refusal("illegal-move", `${wp} is ${state}, so it cannot be taken for review.`, another);
   }

@@ -1,5 +1,5 @@
 // The refusal of `mission next` when it has no package to give: what is awaited, and what to do meanwhile.
-import { type HoldfastError, refusal, type Remedy, remedy } from "../../system/errors.ts";
+import { type HoldfastError, refusal, type Remedy, remedy, sentence } from "../../system/errors.ts";
 import { printable } from "../../system/text.ts";
 import { reasonFor } from "../files/rejections.ts";
 import type { Mission } from "../mission.ts";
@@ -53,7 +53,7 @@ function situation(mission: Mission, wp: string, { actor }: IdleActor): string {
 
 function closingRemedies(mission: Mission): Remedy[] {
   const done = remedy("There is nothing left to build or review.");
-  return mission.isOpen() ? [done, remedy(mission.command("board"), "shows how the mission lands")] : [done];
+  return mission.isOpen() ? [done, mission.command(["board"], "shows how the mission lands")] : [done];
 }
 
 function remediesMeanwhile(mission: Mission, { actor, review }: IdleActor, hasOtherWork: boolean): Remedy[] {
@@ -63,16 +63,16 @@ function remediesMeanwhile(mission: Mission, { actor, review }: IdleActor, hasOt
     left.some((wp) => log.stateOf(wp) === "planned" && !(mission.laneOf(wp) && mission.packages.has(wp)));
   const blocked = left.filter((wp) => log.stateOf(wp) === "blocked");
   const held = left.filter((wp) => !blocked.includes(wp) && (holderOf(log, wp) ?? actor) !== actor);
-  const otherWork = remedy(
-    mission.command("next", ...review ? [] : ["--review"], "--actor", actor),
+  const otherWork = mission.command(
+    ["next", ...review ? [] : ["--review"], "--actor", actor],
     `takes a package to ${review ? "build" : "review"}`,
   );
   const unblock = (wp: string): Remedy =>
-    remedy(`Once ${wp} can go on: ${mission.command("start", wp, "--take-over", "--actor", actor)}`);
+    sentence(`Once ${wp} can go on: `, mission.command(["start", wp, "--take-over", "--actor", actor]));
   return [
     ...mission.dropRemedies(mission.awaitingDrop()),
     ...hasOtherWork ? [otherWork] : [],
-    ...needsPlan ? [remedy(mission.command("plan"), "gives every package its lane")] : [],
+    ...needsPlan ? [mission.command(["plan"], "gives every package its lane")] : [],
     remedy("Wait until one of these packages has moved, then run the same command again."),
     ...blocked.slice(0, MOST_LINES).map(unblock),
     ...held.slice(0, MOST_LINES).flatMap((wp) => takeOverAdvice(mission, wp, actor)),

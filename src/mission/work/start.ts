@@ -2,7 +2,7 @@
 import type { ResolvedPath } from "../../claim/claim.ts";
 import { Context } from "../../repo/context.ts";
 import { withLock } from "../../repo/lock.ts";
-import { EXIT, explained, refusal, remedy } from "../../system/errors.ts";
+import { EXIT, explained, refusal, type Remedy, remedy } from "../../system/errors.ts";
 import { randomId } from "../../system/text.ts";
 import { LOG, SNAPSHOT } from "../files/file_names.ts";
 import type { Lane } from "../files/lanes_file.ts";
@@ -122,8 +122,8 @@ async function start(chosen: ChosenMission, request: PackageToStart): Promise<St
       const message = `${last === "claimed" ? "Claim" : "Start"} ${wp} of ${mission.slug}`;
       return events.length > 0 ? await commit({ message, files: withEvents(mission, events) }) : null;
     });
-  const again = (...flags: string[]): string =>
-    mission.command("start", wp, ...flags, ...request.actor ? ["--actor", actor] : []);
+  const again = (...flags: string[]): Remedy =>
+    mission.command(["start", wp, ...flags, ...request.actor ? ["--actor", actor] : []]);
   const home = mission.homeBranch();
   const place = mission.worksOnTarget(wp)
     ? { branch: home.branch, path: home.checkout?.path ?? null, merged: [], resolutions: [] }
@@ -166,7 +166,7 @@ export function refuseUnlessStartable(mission: Mission, wp: string): void {
     throw refusal(
       "illegal-move",
       `${wp} is ${state}, so it cannot be started.`,
-      remedy(mission.command("start", wp, "--recover"), "only give its lane a worktree"),
+      mission.command(["start", wp, "--recover"], "only give its lane a worktree"),
       remedy("To work on it again, have it moved back to in_progress first."),
     );
   }
@@ -187,6 +187,6 @@ function plannedLane(mission: Mission, wp: string): Lane {
   throw refusal(
     "not-planned",
     `${wp} has no lane yet.`,
-    remedy(mission.command("plan"), "give every package its lane"),
+    mission.command(["plan"], "give every package its lane"),
   );
 }

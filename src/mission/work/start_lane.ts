@@ -5,7 +5,7 @@ import { missingObjects } from "../../git/objects.ts";
 import { branchRef, readRef } from "../../git/refs.ts";
 import { checkoutsOf } from "../../preflight.ts";
 import { resolveTarget } from "../../repo/target.ts";
-import { explained, type HoldfastError, must, refusal, remedy } from "../../system/errors.ts";
+import { explained, type HoldfastError, must, refusal, type Remedy, remedy } from "../../system/errors.ts";
 import { exists } from "../../system/files.ts";
 import { short } from "../../system/text.ts";
 import { mergeIntoLane } from "../../work/update.ts";
@@ -22,8 +22,8 @@ export interface PackageLaneOptions {
   /** False where the lane only needs its worktree, as for a review. Nothing is merged then. */
   isBuilding: boolean;
   forgetResolutions?: boolean;
-  /** Spells the command that starts the package again, with more flags. */
-  again(...flags: string[]): string;
+  /** The command that starts the package again, with more flags. */
+  again(...flags: string[]): Remedy;
 }
 
 export async function readyPackageLane(
@@ -41,7 +41,7 @@ export async function readyPackageLane(
     throw refusal(
       "needs-recovery",
       `${lane.id} has a context file, but neither a worktree nor a branch. Nothing changed.`,
-      remedy(recovery, "make the lane anew"),
+      { ...recovery, effect: "make the lane anew" },
     );
   }
 
@@ -58,7 +58,7 @@ export async function readyPackageLane(
     const { mode, resolutions = [] } = await mergeIntoLane(context, branch, other, { rules }).catch(
       (thrown: unknown) => {
         const error = explained(thrown);
-        const goOn = remedy(again(), "goes on, once it is resolved and staged");
+        const goOn = { ...again(), effect: "goes on, once it is resolved and staged" };
         throw error.code === "conflict" ? error.with({ remedies: [goOn, ...error.remedies] }) : error;
       },
     );
@@ -71,12 +71,12 @@ export async function readyPackageLane(
 }
 
 /** Makes the error's remedy `mission start --recover`. A plain `start --recover` would not move the package. */
-function withRecovery(thrown: unknown, command: string): HoldfastError {
+function withRecovery(thrown: unknown, recovery: Remedy): HoldfastError {
   const error = explained(thrown);
   const remedies = error.code === "path-in-use"
     ? [remedy("Move that folder elsewhere, then run the same command again.")]
     : error.remedies.map((way) =>
-      way.commands?.[0]?.includes("--recover") ? remedy(command, way.effect) : way
+      way.commands?.[0]?.includes("--recover") ? { ...recovery, effect: way.effect } : way
     );
   return error.with({ remedies });
 }
