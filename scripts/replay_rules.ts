@@ -58,16 +58,29 @@ function strayLines(clone: Clone, { target, tips }: Case, path: string, made: st
     headingsOf(clone.run("git", "show", `${commit}:${path}`).stdout);
   const bases = clone.git("merge-base", "--all", target, ...tips).split("\n").map(read);
   const result = headingsOf(made);
-  return [target, ...tips].flatMap((side) =>
-    [...read(side)].flatMap(([line, places]) => {
+  return [target, ...tips].map(read).flatMap((side) => {
+    const gone = bases.flatMap((base) => [...base].filter(([line]) => !side.has(line)));
+    return [...side].flatMap(([line, places]) => {
       const old = bases.map((base) => base.get(line) ?? []);
       if (old.some(({ length }) => length >= places.length)) return [];
-      return places.filter((place) => !old.flat().includes(place) && !result.get(line)?.includes(place))
+      // An edit to an old line is no new entry, and follows that line to whatever heading it has got.
+      const isEdit = (place: string): boolean =>
+        result.has(line) &&
+        gone.some(([before, was]) => was.includes(place) && differInOneWord(before, line));
+      return places.filter((place) =>
+        !old.flat().includes(place) && !result.get(line)?.includes(place) && !isEdit(place)
+      )
         .map((place) =>
           `${JSON.stringify(line)} was under "${place}", and is under "${result.get(line)?.[0] ?? "none"}"`
         );
-    })
-  );
+    });
+  });
+}
+
+function differInOneWord(one: string, other: string): boolean {
+  const [words = [], others = []] = [one, other].map((line) => line.trim().split(/\s+/));
+  return words.length > 4 && words.length === others.length &&
+    words.filter((word, at) => word !== others[at]).length === 1;
 }
 
 /** A commit on the target that adds the rules which `init` proposes for it. Old lockfiles cannot be written again. */

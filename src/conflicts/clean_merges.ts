@@ -8,7 +8,7 @@ import { rulesFor } from "../rules/rules_for.ts";
 import { mapThree } from "../rules/three_way.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
-import { matchLines } from "../system/line_match.ts";
+import { changedRuns, matchLines } from "../system/line_match.ts";
 
 /** A merge in which those files count as conflicts. */
 export interface JudgedMerge extends MergeAnswer {
@@ -65,23 +65,15 @@ export function withMarkers(
 ): string {
   const lineEnd = /\r?\n/.exec(merged)?.[0] ?? "\n";
   const [old = [], lines = []] = [target, merged].map((text) => text.split(/(?<=\n)/));
-  const places = matchLines(old, lines);
-  const pieces: string[] = [];
-  let [start, from] = [0, 0];
-  for (let end = 0; end <= old.length; end++) {
-    const to = end < old.length ? places[end] : lines.length;
-    if (to === undefined) continue;
-    if (end > start || to > from) {
-      const sides = [[labels.target, old.slice(start, end)], [labels.lane, lines.slice(from, to)]] as const;
-      const [ours, theirs] = (targetSide === "ours" ? sides : sides.toReversed()).map(([label, some]) => (
-        { label, text: some.join("").replace(/(?<=[^\n])$/, lineEnd) }
-      ));
-      pieces.push(
-        `<<<<<<< ${ours?.label}${lineEnd}${ours?.text}=======${lineEnd}${theirs?.text}>>>>>>> ${theirs?.label}${lineEnd}`,
-      );
-    }
-    pieces.push(old[end] ?? "");
-    [start, from] = [end + 1, to + 1];
+  const ended = (some: string[]): string => some.join("").replace(/(?<=[^\n])$/, lineEnd);
+  const [ours, theirs] = targetSide === "ours" ? ["target", "lane"] as const : ["lane", "target"] as const;
+  let text = "";
+  let done = 0;
+  for (const { start, end, from, to } of changedRuns(matchLines(old, lines), lines.length)) {
+    const sides = { target: ended(old.slice(start, end)), lane: ended(lines.slice(from, to)) };
+    text += `${old.slice(done, start).join("")}<<<<<<< ${labels[ours]}${lineEnd}${sides[ours]}`;
+    text += `=======${lineEnd}${sides[theirs]}>>>>>>> ${labels[theirs]}${lineEnd}`;
+    done = end;
   }
-  return pieces.join("");
+  return text + old.slice(done).join("");
 }

@@ -1,7 +1,7 @@
 // The `union` rule for the lines under one heading: the target's new lines, then the lane's, with each entry whole.
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { matchLines } from "../system/line_match.ts";
+import { changedRuns, matchLines } from "../system/line_match.ts";
 import { isWordy, type Line, type Syntax } from "./outline.ts";
 import { mapThree, quoted, type Three, Unmergeable, weave } from "./three_way.ts";
 
@@ -75,20 +75,10 @@ function compare(
     ? matchEntries(base, lines)
     : matchLines(base.map(({ text }) => text), lines.map(({ text }) => text));
   const hunks: Hunk[] = [];
-  let [start, from] = [0, 0];
-  for (let end = 0; end <= base.length; end++) {
-    const to = end < base.length ? places[end] : lines.length;
-    if (to === undefined) continue;
-    if (end > start || to > from) {
-      const room = start - (hunks.at(-1)?.end ?? 0);
-      const up = end === start
-        ? slide(lines, from, to, room)
-        : to === from
-        ? slide(base, start, end, room)
-        : 0;
-      hunks.push({ side, start: start - up, end: end - up, added: lines.slice(from - up, to - up) });
-    }
-    [start, from] = [end + 1, to + 1];
+  for (const { start, end, from, to } of changedRuns(places, lines.length)) {
+    const room = start - (hunks.at(-1)?.end ?? 0);
+    const up = end === start ? slide(lines, from, to, room) : to === from ? slide(base, start, end, room) : 0;
+    hunks.push({ side, start: start - up, end: end - up, added: lines.slice(from - up, to - up) });
   }
   const kept: (Line | undefined)[] = [];
   let at = 0;

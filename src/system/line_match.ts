@@ -31,6 +31,21 @@ export function matchLines(base: string[], side: string[]): (number | undefined)
   return places;
 }
 
+/** The runs that `places` leave unpaired: the base's lines from `start` up to `end`, and the side's from `from` up to `to`. */
+export function changedRuns(
+  places: readonly (number | undefined)[],
+  sideLength: number,
+): Record<"start" | "end" | "from" | "to", number>[] {
+  const runs = [];
+  let [start, from] = [0, 0];
+  for (const [end, to] of [...places, sideLength].entries()) {
+    if (to === undefined) continue;
+    if (end > start || to > from) runs.push({ start, end, from, to });
+    [start, from] = [end + 1, to + 1];
+  }
+  return runs;
+}
+
 /** The lines that occur exactly once in a range, in order, with their indexes. */
 function uniqueLines(lines: string[], [start, end]: LineRange): Map<string, number> {
   const places = new Map<string, number>();
