@@ -21,9 +21,9 @@ export async function main(argv: string[], groups: Groups): Promise<number> {
   try {
     const commands = Object.values(groups).flat();
     const line = parseCommandLine(argv, commands);
-    spell = await spellerFor(line, commands);
     wantsJson = line.isOn("json");
     terminal = new Terminal({ quiet: line.isOn("quiet"), verbose: line.isOn("verbose") });
+    spell = await spellerFor(line, commands);
     const outcome = await dispatch(line, groups, terminal, spell);
     const { exitCode = EXIT.done, json, lines = [], summary = [], error } = outcome;
     if (!wantsJson) terminal.answer(lines);
