@@ -10,7 +10,7 @@ import type { Repository } from "../git/repository.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import type { Extensions, Finding } from "../landing/claim_source.ts";
-import { clearHalfMade, halfMadeWorktrees, recoverRemedy } from "../lane/half_made.ts";
+import { clearHalfMade, halfMadeWorktrees } from "../lane/half_made.ts";
 import { trashWorktree } from "../lane/teardown.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { lagging, lockedIndex } from "../publish/checkout_refusals.ts";
@@ -25,6 +25,7 @@ import { explained, hasCode, holdfast } from "../system/errors.ts";
 import { listFolder, removeFile } from "../system/files.ts";
 import { quote, randomId } from "../system/text.ts";
 import { begunEntries, trashFolder } from "../trash/trash.ts";
+import { recoverRemedy } from "../work/lane_path.ts";
 
 /** Whether to repair. */
 export interface DoctorOptions extends CommonOptions {

@@ -137,10 +137,14 @@ export function command<Taken, const F extends Flags, const O extends Operands =
   },
 ): Command {
   const { operands = {}, flags, run }: { operands?: Operands; flags: Flags; run: unknown } = definition;
+  // A start reads the flags of one command, so those of the others are not listed.
+  let list: Flag[] | undefined;
   return {
     ...definition,
     operands: Object.entries(operands).map(([option, operand]) => ({ option, ...operand })),
-    flags: flagList(flags),
+    get flags() {
+      return list ??= flagList(flags);
+    },
     run: run as Command["run"],
   };
 }

@@ -4,7 +4,6 @@ import { unlockWorktree } from "../git/add_worktree.ts";
 import type { Repository } from "../git/repository.ts";
 import { adminFolders } from "../git/worktrees.ts";
 import { lockEntries } from "../repo/lock.ts";
-import { holdfast, laneArgs, type Remedy } from "../system/errors.ts";
 import { exists, lstat, readText } from "../system/files.ts";
 import { trashWorktree } from "./teardown.ts";
 
@@ -54,9 +53,4 @@ export async function clearHalfMade(
 ): Promise<void> {
   if (isWhole && path !== null) await unlockWorktree(repo, path);
   else trashWorktree(repo, id, { gitDir, path: path ?? `${gitDir}-files` });
-}
-
-/** The command that gives a lane its worktree back, or finishes its start. */
-export function recoverRemedy(lane: string, effect?: string): Remedy {
-  return holdfast(laneArgs(["start"], [lane], "--recover"), effect);
 }

@@ -3,10 +3,11 @@ import { laneRecords } from "../audit/lane_record.ts";
 import { linkProblem } from "../checkout/lane_work.ts";
 import { branchName, type Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { type HalfMade, laneLockName, recoverRemedy } from "../lane/half_made.ts";
+import { type HalfMade, laneLockName } from "../lane/half_made.ts";
 import type { Context } from "../repo/context.ts";
 import type { LockEntry } from "../repo/lock.ts";
 import { holdfast } from "../system/errors.ts";
+import { recoverRemedy } from "../work/lane_path.ts";
 import { orphans } from "../work/start.ts";
 
 /** A worktree that needs attention. */

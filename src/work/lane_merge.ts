@@ -17,7 +17,6 @@ import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { quitMerge, stageResolved, stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
-import { recoverRemedy } from "../lane/half_made.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { publishStaged, runPostMergeHook } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
@@ -31,6 +30,7 @@ import { writeAtomically } from "../system/atomic_write.ts";
 import { EXIT, hasCode, HoldfastError, must, remedy } from "../system/errors.ts";
 import { exists, lstat, readText } from "../system/files.ts";
 import { isRecord, listed, quote } from "../system/text.ts";
+import { recoverRemedy } from "./lane_path.ts";
 
 /** The branch that is merged into a lane. */
 export interface Incoming {

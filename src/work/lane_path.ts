@@ -2,11 +2,10 @@
 import { unknownLane, worktreesByBranch } from "../audit/lanes.ts";
 import { branchName } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
-import { recoverRemedy } from "../lane/half_made.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
-import { must, refusal } from "../system/errors.ts";
+import { holdfast, laneArgs, must, refusal, type Remedy } from "../system/errors.ts";
 
 /** Which lane to look for. */
 export interface LanePathOptions extends CommonOptions {
@@ -38,4 +37,9 @@ export async function lanePath(options: LanePathOptions): Promise<LanePath> {
     `${name} has no worktree.`,
     recoverRemedy(name, "gives it one, and prints its path"),
   );
+}
+
+/** The command that gives a lane its worktree back, or finishes its start. */
+export function recoverRemedy(lane: string, effect?: string): Remedy {
+  return holdfast(laneArgs(["start"], [lane], "--recover"), effect);
 }

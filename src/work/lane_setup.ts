@@ -8,7 +8,6 @@ import { isSubmodule } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktree_links.ts";
 import { listWorktrees } from "../git/worktrees.ts";
-import { recoverRemedy } from "../lane/half_made.ts";
 import { isSetupDue, markSetupDue } from "../lane/setup_due.ts";
 import { type Config, CONFIG_FILE, configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
@@ -20,6 +19,7 @@ import { EXIT, explained, hasCode, HoldfastError, sentence } from "../system/err
 import { removeFile } from "../system/files.ts";
 import { tailOf } from "../system/shell.ts";
 import { randomId } from "../system/text.ts";
+import { recoverRemedy } from "./lane_path.ts";
 
 /** Marks the lane's checkouts, if the merge that takes them from `from` to `to` changes what `setup` reads. */
 export async function markIfInputsChange(

@@ -9,7 +9,7 @@ import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit
 import { readSurvey } from "../git/survey.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { clearHalfMade, halfMadeWorktrees, laneLockName, recoverRemedy } from "../lane/half_made.ts";
+import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
 import { formerPlace, lanesFolder, refuseUsedPath } from "../lane/lane_place.ts";
 import { addWorktree, refillWorktree, trackRemote } from "../lane/lane_worktree.ts";
 import { isSetupDue } from "../lane/setup_due.ts";
@@ -29,6 +29,7 @@ import { reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode, holdfast, HoldfastError, refusal, remedy, sentence, usageError } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
+import { recoverRemedy } from "./lane_path.ts";
 import { setUpLane } from "./lane_setup.ts";
 
 /** Which lane to start. */
