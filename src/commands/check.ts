@@ -1,6 +1,7 @@
 // `holdfast check`: runs the check without landing, and reports the result.
 import { command } from "../cli/command.ts";
-import { check, type CheckOptions } from "../library.ts";
+import type { CheckOptions } from "../landing/check_command.ts";
+import { check } from "../library.ts";
 import { count, short } from "../system/text.ts";
 import { laneLines } from "./landing_text.ts";
 import { LANES, shared } from "./shared.ts";
@@ -19,11 +20,13 @@ export const CHECK = command({
     ...shared("target", "strategy", "message"),
     check: { value: "CMD", help: "Run this shell command instead of the check of holdfast.jsonc." },
     ...shared("fresh", "new-gate"),
+    ...shared("uncommitted"),
     "allow-dirty": "Check the commits of a lane that also has uncommitted work.",
     ...shared("reapply", "accept-loss", "wait"),
   },
   examples: [
     ["holdfast check", "see whether the current lane would pass"],
+    ["holdfast check --uncommitted", "the same, with the edits that are not committed yet"],
     ["holdfast check api docs", "check two lanes together"],
   ],
   async run(options: CheckOptions) {

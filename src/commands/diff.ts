@@ -13,7 +13,7 @@ export const DIFF = command({
   flags: {
     stat: { option: "format", sets: "stat", help: "Show how much each file changes." },
     "name-only": { option: "format", sets: "name-only", help: "List the files." },
-    ...shared("target", "fetch"),
+    ...shared("uncommitted", "target", "fetch"),
     reapply: "Include what land --reapply would bring back.",
   },
   examples: [

@@ -24,6 +24,7 @@ const SHARED = {
   "accept-loss": "Say that content which was merged and then lost was meant to go.",
   unreviewed: "Land a mission's commits that no approval covers, and record that.",
   "no-check": { option: "check", sets: false, help: "Do not run the check of holdfast.jsonc." },
+  uncommitted: "Take uncommitted work along, as git add --all would. No file, index or branch changes.",
   fresh: "Use no cache, no earlier setup and no recorded result.",
   "new-gate": "Where the lanes change check or setup, pass only the new ones, and record that.",
   "allow-rewound": "Push commits that the remote once had and has dropped.",

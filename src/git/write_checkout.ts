@@ -6,7 +6,7 @@ import { exists, removeFile } from "../system/files.ts";
 import { checkoutFailure } from "./filters.ts";
 import { type LockingCall, runLocking } from "./locks.ts";
 import { type Entry, listTreeFiles, nullOid } from "./objects.ts";
-import { type GitCall, gitFailure, type GitResult, nulTerminated } from "./process.ts";
+import { type Git, type GitCall, gitFailure, type GitResult, nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { type Checkout, gitIn } from "./worktrees.ts";
 
@@ -146,16 +146,40 @@ export function writeIndexTree(
   checkout: Checkout,
   without: readonly string[],
 ): Promise<string> {
-  // write-tree stores a cache in the index that it reads, and a refusal must leave the real one as it is.
+  return writeTreeAfter(repo, checkout, async (git, call) => {
+    if (without.length === 0) return;
+    const input = nulTerminated(without);
+    await git.bytes(["update-index", "--force-remove", "-z", "--stdin"], { ...call, input });
+  });
+}
+
+/** Writes the tree that `git add --all` would stage, less the untracked paths in `without`, and returns its id. */
+export function writeFilesTree(
+  repo: Repository,
+  checkout: Checkout,
+  without: readonly string[],
+): Promise<string> {
+  const input = nulTerminated([".", ...without.map((path) => `:(exclude,literal)${path}`)]);
+  const args = ["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
+  return writeTreeAfter(repo, checkout, (git, call) => git.bytes(args, { ...call, input }));
+}
+
+/** `change` works on a copy of the index. write-tree stores a cache in the index that it reads, too. */
+function writeTreeAfter(
+  repo: Repository,
+  checkout: Checkout,
+  change: (git: Git, call: GitCall) => Promise<unknown>,
+): Promise<string> {
   return withTemporaryFolder(repo, async (folder) => {
     const index = join(folder, "index");
-    fs.copyFileSync(join(checkout.gitDir, "index"), index);
+    // By the index's time, git knows which files it has to read again.
+    fs.cpSync(join(checkout.gitDir, "index"), index, { preserveTimestamps: true, dereference: true });
     const git = gitIn(repo, checkout).with({ env: { GIT_INDEX_FILE: index } });
-    if (without.length > 0) {
-      const input = nulTerminated(without);
-      await git.bytes(["update-index", "--force-remove", "-z", "--stdin"], { ...WITHOUT_HOOKS, input });
-    }
-    return await git.line(["write-tree"], WITHOUT_HOOKS);
+    const call = {
+      config: { ...WITHOUT_HOOKS.config, "core.splitIndex": "false", "core.safecrlf": "false" },
+    };
+    await change(git, call);
+    return await git.line(["write-tree"], call);
   });
 }
 

@@ -3,6 +3,7 @@ import {
   currentLane,
   type LaneRow,
   lanesInWorktrees,
+  type LaneTip,
   rowOf,
   selectLanes,
   unknownLane,
@@ -15,6 +16,7 @@ import { readCheckout, uncommittedPaths } from "../git/checkout.ts";
 import { lookUpCommit } from "../git/commits.ts";
 import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
+import { commitUncommitted, withUncommitted } from "../lane/uncommitted.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
 import { checkInQueue } from "../queue/turn.ts";
 import { updateArguments } from "../records/commands.ts";
@@ -26,7 +28,8 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
 import { routeOf } from "../routes/choose.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
-import { hasCode, holdfast, HoldfastError, refusal, remedy } from "../system/errors.ts";
+import { mapLimited } from "../system/async.ts";
+import { again, contradiction, hasCode, holdfast, HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { afterBlame, chainToCheck } from "./check.ts";
@@ -69,6 +72,8 @@ export interface CheckOptions extends
   lanes?: string[];
   /** A shell command. Default: the config's check. */
   check?: string;
+  /** Takes the lanes' uncommitted work along, as `git add --all` would. Outside any lane, that of the target. */
+  uncommitted?: boolean;
 }
 
 /** A check that passed. One that fails is thrown as `check-failed`, with the same keys in its `details`. */
@@ -91,6 +96,7 @@ export interface CheckResult {
 
 export async function check(options: CheckOptions, extensions: Extensions): Promise<CheckResult> {
   refuseContradictions(options);
+  if (options.uncommitted && options.allowDirty) throw contradiction("check", "uncommitted", "allow-dirty");
   const context = await Context.open(options);
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
@@ -106,7 +112,7 @@ export async function check(options: CheckOptions, extensions: Extensions): Prom
   };
   const journal = await journalOf(
     { context, refs, worktrees, target, asked, source: undefined },
-    { ...options, allowDirty: options.allowDirty || edited?.isOnlyEdit },
+    { ...options, allowDirty: options.allowDirty || options.uncommitted || edited?.isOnlyEdit },
     extensions,
   );
   const caller = {
@@ -178,9 +184,22 @@ async function journalOf(input: LandInput, options: CheckOptions, extensions: Ex
     target,
     options.strategy ?? target.config.strategy,
     await requestOf(input, options, []),
-    lanes,
+    options.uncommitted ? await withTheirEdits(input, lanes) : lanes,
   );
   return asked.all ? await leaveOutReserved(input, journal, extensions) : journal;
+}
+
+/** Where no lane is asked for, the edits in the target's checkout are a lane, named by that folder. */
+async function withTheirEdits(
+  { context, worktrees, asked }: LandInput,
+  lanes: LaneTip[],
+): Promise<LaneTip[]> {
+  if (asked.selection.length > 0 || asked.all) {
+    return await mapLimited(lanes, (lane) => withUncommitted(context, worktrees, lane));
+  }
+  const here = currentWorktree(context.repo, worktrees);
+  const tip = here?.head && await commitUncommitted(context, here, here.head);
+  return here && tip ? [{ name: here.path, tip, hasBranch: false }] : [];
 }
 
 async function checkLanes(
@@ -202,6 +221,10 @@ async function checkLanes(
   }
   const hasNoWork = end.kind === "checked" ||
     (end.error.code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork));
+  if (end.kind === "stopped" && end.error.code === "dirty-lane") {
+    const remedies = [again(["--uncommitted"], "checks that work too"), ...end.error.remedies];
+    return stopped(journal, end.error.with({ remedies }));
+  }
   if (end.kind === "stopped" && !hasNoWork) return end;
 
   if (checkCommandOf(journal.request, target) === undefined) throw noCheck(target);

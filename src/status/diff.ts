@@ -8,7 +8,8 @@ import { THROWAWAY } from "../git/write_commits.ts";
 import { planLanding } from "../landing/plan.ts";
 import { prepare } from "../landing/prepare.ts";
 import { makeLanding, unplanned } from "../landing/states.ts";
-import { type Journal, newJournal } from "../records/journal.ts";
+import { withUncommitted } from "../lane/uncommitted.ts";
+import { type Journal, newJournal, type SavedOptions } from "../records/journal.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
 import { announcedTarget, type FetchOption } from "../repo/newest_target.ts";
@@ -29,6 +30,8 @@ export interface DiffOptions extends CommonOptions, FetchOption {
   format?: "stat" | "name-only";
   /** Includes the content that `land --reapply` would bring back. */
   reapply?: boolean;
+  /** Takes the lane's uncommitted work along, as `git add --all` would. */
+  uncommitted?: boolean;
 }
 
 /** What a lane would change. */
@@ -75,16 +78,12 @@ export async function diff(options: DiffOptions, prints = false): Promise<DiffRe
     );
   }
   const loss = options.reapply ? "reapply" : undefined;
-  const journal = newJournal(target, "merge", {
-    selection,
-    exclude: [],
-    allowPatches: [],
-    allowDirty: true,
-    loss,
-  }, [lane]);
+  const request: SavedOptions = { selection, exclude: [], allowPatches: [], allowDirty: true, loss };
 
   return await withoutKeepingObjects(outer.repo, async (repo) => {
     const context = new Context(repo, outer.options, outer.warnings);
+    const shown = options.uncommitted ? await withUncommitted(context, worktrees, lane) : lane;
+    const journal = newJournal(target, "merge", request, [shown]);
     const { conflicts, ...range } = await whatWouldLand(context, journal, target, worktrees);
     const asked: UserDiff = { ...range, format: options.format, paths: options.paths ?? [] };
     const files = await readFileStats(repo, asked);
@@ -117,8 +116,10 @@ async function whatWouldLand(
   const { history, audits: [audit], worktreeStates, problem } = planned.plan;
   const { name, tip, state, ahead, evidence, copied, mergesFromCopy, isUnrelated } = must(audit);
   if (isUnrelated) throw must(problem);
-  for (const { uncommitted } of worktreeStates) {
-    if (uncommitted) context.warn(`This would not land, and is not shown: ${uncommitted}`);
+  for (const { uncommitted, worktree } of worktreeStates) {
+    if (!uncommitted) continue;
+    if (worktree.head !== tip) context.note(`This is shown, and lands once it is committed: ${uncommitted}`);
+    else context.warn(`This would not land, and is shown only with --uncommitted: ${uncommitted}`);
   }
   if (problem?.code === "content-lost") {
     context.warn(`${name}: ${evidence}. --reapply shows what would mend that.`);
