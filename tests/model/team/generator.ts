@@ -86,7 +86,8 @@ function aStep(dice, world, focus) {
   const hasDiverged = !holds(main, world.remote) && !holds(world.remote, main);
   const isRewound = world.droppedFor(clone).size > 0;
   const isUncontested = world.lanesOf(clone).some((lane) =>
-    world.workOf([lane]).lines.length > 0 && !world.landingOf(lane) && holds(world.tipOf(lane), world.remote)
+    world.workOf([lane]).lines.length > 0 && world.landingOf(lane)?.state !== "conflict" &&
+    holds(world.tipOf(lane), world.remote)
   );
   const sync = (...hows) => () => ({ kind: "sync", clone, how: dice.pick(hows) });
   const base = dice.pick(["main", "main", "origin/main"]);

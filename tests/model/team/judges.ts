@@ -75,7 +75,8 @@ function judgeLanding(world, call, claim, after) {
   }
   const { main } = after[clone];
   expectWorkIn(world, main, work, `${name} exited 0 with work missing`);
-  if (json.pushed || !routes.includes("local")) {
+  // For a landing that had finished before, `pushed` tells what happened then.
+  if (!routes.includes("local") || json.pushed && world.landings.get(json.id)?.state !== "landed") {
     expectWorkIn(world, after.origin.main, work, `${name} exited 0 with work missing on the remote`);
   }
   const isDue = (lane) => work.tips.includes(world.tipOf(lane)) && !world.isDirty(lane);
@@ -164,7 +165,10 @@ export const JUDGES = {
     }
     for (const file of landing.work.files) world.takenBack.add(file);
     expectNoStrayChange(world, call, [upstream], after);
-    expectNone(landing.lanes.filter((lane) => !world.tipOf(lane, after)), "undo did not restore a lane");
+    expectNone(
+      landing.lanes.filter((lane) => !after[clone].branches.has(lane)),
+      "undo did not restore a lane",
+    );
 
     const routes = step.flags.includes("--push") ? ["push"] : configuredRoutes(world, clone);
     expect(
@@ -212,9 +216,13 @@ export const JUDGES = {
 
   /** One caller of a `detach` step. `aborted` says that an `abort` of it exited 0. */
   detach(world, call, after) {
-    const { clone, lanes, json, aborted } = call;
-    if (!aborted) return JUDGES.land(world, call, after);
-    expect(json.error?.code === "aborted", "wait did not tell of the abort", json.error?.message ?? "exit 0");
+    const { clone, lanes, code, json, aborted } = call;
+    expect(!aborted || code === 1, "wait did not tell of the abort", json.error?.message ?? "exit 0");
+    // A refusal may be quicker than the abort. So may a landing that needs no check, which the abort then undoes.
+    if (!aborted || !["aborted", "undone"].includes(json.error.code)) return JUDGES.land(world, call, after);
+    for (const file of json.error.code === "undone" ? world.workOf(lanes).files : []) {
+      world.takenBack.add(file);
+    }
     const arrived = world.workOf(lanes).files.filter((file) =>
       !world.shown.has(file) && filesIn(after[clone].main).has(file)
     );

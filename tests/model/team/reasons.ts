@@ -20,8 +20,9 @@ const haveDiverged = (one, other) => !holds(one, other) && !holds(other, one);
 
 /** Reasons that lie in the clone's main and the remote's, for any command that may fetch or push. */
 function ofTheRemote(world, clone, tips) {
-  const { main, upstream } = world.now[clone];
-  const hasDropped = !world.droppedFor(clone).isDisjointFrom(ancestry(main, ...tips));
+  const { main, upstream, refs } = world.now[clone];
+  const pins = [...refs].filter(([name]) => name.startsWith("refs/holdfast/open/")).map(([, pin]) => pin);
+  const hasDropped = !world.droppedFor("origin").isDisjointFrom(ancestry(main, ...tips, ...pins));
   return [
     (haveDiverged(main, world.remote) || haveDiverged(main, upstream)) && "remote-ahead",
     hasDropped && "remote-rewound",
@@ -56,7 +57,7 @@ export function reasonsToStopLanding(world, { clone, lanes, work, routes, step, 
   return [
     ...ofTheRemote(world, clone, tips),
     (isStale || bases.some((base) => routeIn(base) !== routeIn(main))) && "remote-ahead",
-    lanes.some((lane) => world.tipOf(lane) && world.isDirty(lane)) && "dirty-lane",
+    lanes.some((lane) => world.isDirty(lane)) && "dirty-lane",
     tips.some((tip) => [...filesIn(tip)].some(isBad)) && "check-failed",
     conflicts && "conflict",
     isRebase && (conflicts || hasMerge) && "rebase-differs",
@@ -72,9 +73,12 @@ export function reasonsToStopUpdate(world, clone, lane) {
   const work = world.workOf([lane]);
   const { merge } = world.lanes.get(lane);
   const open = world.openLandingOf(lane);
+  // A lane may go on while it is in review, or while its own conflict holds up a landing that has no request yet.
+  const isHeld = open?.state === "conflict"
+    ? open.conflict.lane !== lane || open.branch !== undefined
+    : open !== undefined && open.branch === undefined;
   return [
-    open && !world.requestOf(open) && (open.state !== "conflict" || open.conflict.lane !== lane) &&
-    "landing-open",
+    isHeld && "landing-open",
     world.isDirty(lane) && !merge && "dirty-lane",
     (merge === "open" || mayConflict(work.tips, basesOf(world, clone))) && "conflict",
     mayHaveLost(world, clone, work) && "content-lost",

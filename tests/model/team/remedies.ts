@@ -4,10 +4,9 @@ import { hasAsked } from "../../support/unconfirmed.ts";
 import { expect } from "../fault.ts";
 import { folderOf } from "./commands.ts";
 import { expectInvariants, expectNothingLost } from "./invariants.ts";
-import { cloneFolder, laneFolder, mergeScript } from "./user_steps.ts";
+import { isCommand, preparation, verbOf } from "./preparation.ts";
+import { cloneFolder } from "./user_steps.ts";
 
-const isCommand = (remedy) => /^(holdfast|git|cd) /.test(remedy);
-const verbOf = (remedy) => /\b(?:holdfast (?:-C \S+ )?(\w+)|git)/.exec(remedy)?.[1] ?? "git";
 const READ_ONLY = ["log", "status", "diff", "verify"];
 
 /** Codes which show that a remedy cannot be run as it is printed. */
@@ -27,52 +26,32 @@ const OBSTACLES = ["remote-ahead", "landing-open"];
 const gist = (text) =>
   text.replace(/\S*\/\S*|\b(?=[a-z]*\d)\w{7,}\b|(?<=[Ll]anding )\w{8}\b/g, "_").replace(/\s+/g, " ");
 
-/** What the message tells the user to do before this remedy, as shell commands.  */
-function preparation(world, { step, clone, json }, remedy, earlier) {
-  const resolveIn = (folder) => `(cd "${folder}" && { git diff --quiet --diff-filter=U || resolve r0; })`;
-  const verb = verbOf(remedy);
-  const landing = [...world.landings.values()].find(({ id }) => remedy.includes(id));
-  if (verb === "wait" || verb === "resume" && json.error.code === "in-review") {
-    return world.requestOf(landing) && !world.isMerged(landing) ? [mergeScript(landing, "merge")] : [];
-  }
-  if (json.error.code === "remote-ahead" && verb === "resume") {
-    return [
-      `(cd ${
-        cloneFolder(clone)
-      } && { git pull -q --no-rebase --no-edit || { resolve r0 && commit --no-edit; }; })`,
-    ];
-  }
-  // git takes each file of a copy for changed until the index is refreshed.
-  const refresh =
-    `for folder in ${clone}/*/; do git -C $folder update-index -q --unmerged --refresh || :; done`;
-  if (verb === "git" && (json.error.code !== "conflict" || remedy.includes("abort"))) return [refresh];
-  if (json.error.code !== "conflict" || /abort|--skip/.test(remedy)) return [];
-  if (step.kind === "update") return [resolveIn(laneFolder(step.lane))];
-  if (verb === "resume") return [resolveIn(json.conflict.worktree)];
-  if (verb !== "land") return [];
-  // The way through the lane: each update opens its merge, and concludes it once it is resolved.
-  return earlier.filter((one) => verbOf(one) === "update").map((update) =>
-    `(cd ${folderOf(step)} && { ${update} || { cd "$ROOT" && ${
-      resolveIn(laneFolder(json.conflict.lane))
-    } && cd ${folderOf(step)} && ${update}; }; })`
-  );
-}
-
 async function follow(shell, world, call, remedy, earlier) {
   const { step, clone, json: { error } } = call;
   const verb = verbOf(remedy);
   const name = `the remedy ${verb} for ${error.code}`;
   const inPlace = (command) => `(cd ${folderOf(step)} || exit; ${command})`;
   let before = world;
-  for (const commands of preparation(world, call, remedy, earlier)) {
+  const first = preparation(world, call, remedy, earlier);
+  if (first === null) return "not followed";
+  for (const commands of first) {
     const { code, after, stderr } = await shell.run(commands, clone);
-    // The forge cannot merge a request that conflicts.
-    if (code !== 0 && commands.includes("on_forge")) return "not followed";
+    // The forge cannot merge a request that conflicts, and a lane with uncommitted work cannot be updated.
+    const mayFail = commands.includes("on_forge") ||
+      call.lanes.some((lane) => world.isDirty(lane) && call.step.kind !== "update");
+    if (code !== 0 && mayFail) return "not followed";
     expect(code === 0, `${name} could not be prepared`, stderr);
     before = world.at(after);
   }
   const files = shell.files(clone);
-  const { code, stderr, after } = await shell.run(inPlace(remedy), clone);
+  // No detached process may outlive the copy.
+  const awaited = call.lanes.map((lane) =>
+    `holdfast -C "$ROOT/${cloneFolder(clone)}" log ${lane} --follow >/dev/null 2>&1`
+  );
+  const commands = remedy.includes("--detach")
+    ? `${remedy}; code=$?; ${awaited.join("; ")}; exit $code`
+    : remedy;
+  const { code, stderr, after } = await shell.run(inPlace(commands), clone);
   const said = `${remedy}: exit ${code}: ${stderr.trim()}`;
   const allowsRewound = call.allowsRewound || remedy.includes("--allow-rewound") ||
     [...world.landings.values()].some((one) => one.allowsRewound && remedy.includes(one.id));
@@ -86,7 +65,8 @@ async function follow(shell, world, call, remedy, earlier) {
   if (code === 0) {
     // The way through the lane has several steps, and the user may have taken the first one.
     const isDone = verb === "update" && call.lanes.some((lane) => world.hasMovedSinceStop(lane));
-    expect(!isInert || isDone || verb === "wait", `${name} did nothing`, said);
+    const hasFetched = verb === "git" && after[clone].upstream !== before.now[clone].upstream;
+    expect(!isInert || isDone || hasFetched || verb === "wait", `${name} did nothing`, said);
     if (
       OBSTACLES.includes(error.code) && verb !== step.kind &&
       call.lanes.every((lane) => world.tipOf(lane, after))
@@ -108,9 +88,10 @@ async function follow(shell, world, call, remedy, earlier) {
 
 /** Follows the remedies of a call's error. `world` is the state after the call. Returns a label for each outcome. */
 export async function followRemedies(shell, world, call) {
-  const remedies = call.json.error.remedies.filter(isCommand);
+  const { remedies } = call.json.error;
   const outcomes = [];
   for (const [at, remedy] of remedies.entries()) {
+    if (!isCommand(remedy)) continue;
     const outcome = await shell.inCopy(
       call.clone,
       () => follow(shell, world, call, remedy, remedies.slice(0, at)),

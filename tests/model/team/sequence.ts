@@ -7,7 +7,7 @@
 //   shell        runs a step, and reads the repositories
 //   invariants   what holds after any command
 //   judges, reasons   what each command must have done, and why it may refuse
-//   remedies     follows each printed remedy
+//   remedies, preparation   follow each printed remedy, after what its message asks for
 //
 // A new kind of step needs its script, a weight in the generator, and a judge if it is holdfast's.
 import fs from "node:fs";

@@ -33,8 +33,8 @@ export class World {
   shown = new Set();
   /** The files that an undo took out again. */
   takenBack = new Set();
-  /** For each clone, the commits that it has seen on the remote's main. */
-  seen = { one: new Set(), two: new Set() };
+  /** The commits that the remote's main has had, and those that each clone's origin/main has had. */
+  seen = { one: new Set(), two: new Set(), origin: new Set() };
 
   /** `snapshots` has one for each clone, and one for `origin`. */
   constructor(snapshots) {
@@ -46,8 +46,8 @@ export class World {
     for (const { main } of Object.values(snapshots)) {
       for (const item of [...filesIn(main), lineIn(main)]) this.shown.add(item);
     }
-    for (const clone of CLONES) {
-      this.seen[clone] = this.seen[clone].union(ancestry(snapshots[clone].upstream));
+    for (const [at, { main, upstream = main }] of Object.entries(snapshots)) {
+      this.seen[at] = this.seen[at].union(ancestry(upstream));
     }
   }
 
@@ -64,8 +64,10 @@ export class World {
     return configIn(this.remote);
   }
 
+  /** A lane counts while it has a worktree. An undo brings back only the branch of one that a later landing removed. */
   tipOf(lane, snapshots = this.now) {
-    return snapshots[cloneOf(lane)].branches.get(lane);
+    const { branches, checkouts } = snapshots[cloneOf(lane)];
+    return checkouts.has(lane) ? branches.get(lane) : undefined;
   }
 
   /** The names of the clone's lanes that exist. */
@@ -73,9 +75,11 @@ export class World {
     return LANE_NAMES[clone].filter((lane) => this.tipOf(lane));
   }
 
+  /** Whether the lane exists, and has a file that is not committed or a merge that is not concluded. */
   isDirty(lane) {
-    const { tree } = this.now[cloneOf(lane)].checkouts.get(lane);
-    return this.lanes.get(lane).merge !== undefined || tree.size !== this.tipOf(lane).tree.size;
+    const tip = this.tipOf(lane);
+    return tip !== undefined && (this.lanes.get(lane).merge !== undefined ||
+      this.now[cloneOf(lane)].checkouts.get(lane).tree.size !== tip.tree.size);
   }
 
   /** What a landing of these lanes must bring: `{ tips, files, lines }`. `earlier` are their lines that a main has had. */
@@ -122,8 +126,8 @@ export class World {
       (holds(this.remote, request) || landing.merge?.of === request && holds(this.remote, landing.merge.at));
   }
 
-  /** The commits that the clone has seen on the remote's main, and that the remote's main no longer has. */
-  droppedFor(clone) {
-    return this.seen[clone].difference(ancestry(this.remote));
+  /** The commits that the remote's main no longer has, as far as a clone must know, or as `origin` knows. */
+  droppedFor(at) {
+    return this.seen[at].difference(ancestry(this.remote));
   }
 }
