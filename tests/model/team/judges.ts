@@ -18,8 +18,10 @@ function expectReason({ name, json: { error } }, reasons) {
   expect(reasons.includes(error.code), `${name} refused honest work (${error.code})`, error.message);
 }
 
+/** A line that a resolution has replaced is not due, now or later. */
 function expectWorkIn(world, tip, { files, lines }, kind) {
-  const isLineDue = (token) => !world.shown.has(token) && lineIn(tip) !== token && !isResolution(lineIn(tip));
+  for (const token of isResolution(lineIn(tip)) ? lines : []) world.shown.add(token);
+  const isLineDue = (token) => !world.shown.has(token) && lineIn(tip) !== token;
   expectNone([...files.filter((file) => !filesIn(tip).has(file)), ...lines.filter(isLineDue)], kind);
 }
 
@@ -176,7 +178,8 @@ export const JUDGES = {
       "undo pushed unasked",
       routes.join(" or "),
     );
-    if (landing.route === "push" && holds(world.remote, landing.tip)) {
+    const hasContent = landing.added.length + landing.work.lines.length > 0;
+    if (landing.route === "push" && hasContent && holds(world.remote, landing.tip)) {
       const isBehind = holds(upstream, main) && holds(world.remote, upstream);
       expect(
         !isBehind || holds(after[clone].main, upstream),

@@ -26,11 +26,19 @@ const OBSTACLES = ["remote-ahead", "landing-open"];
 const gist = (text) =>
   text.replace(/\S*\/\S*|\b(?=[a-z]*\d)\w{7,}\b|(?<=[Ll]anding )\w{8}\b/g, "_").replace(/\s+/g, " ");
 
+/** Runs a command where the call stood. It waits for a landing that the command detaches, which must not outlive the copy. */
+function inPlace({ step, clone, lanes }, command) {
+  const repo = `"$ROOT/${cloneFolder(clone)}"`;
+  const waits = lanes.map((lane) => `holdfast -C ${repo} log ${lane} --follow >/dev/null 2>&1; `).join("");
+  return `(cd ${folderOf(step)} || exit; ${command}${
+    command.includes("--detach") ? `; code=$?; ${waits}exit $code` : ""
+  })`;
+}
+
 async function follow(shell, world, call, remedy, earlier) {
   const { step, clone, json: { error } } = call;
   const verb = verbOf(remedy);
   const name = `the remedy ${verb} for ${error.code}`;
-  const inPlace = (command) => `(cd ${folderOf(step)} || exit; ${command})`;
   let before = world;
   const first = preparation(world, call, remedy, earlier);
   if (first === null) return "not followed";
@@ -44,14 +52,7 @@ async function follow(shell, world, call, remedy, earlier) {
     before = world.at(after);
   }
   const files = shell.files(clone);
-  // No detached process may outlive the copy.
-  const awaited = call.lanes.map((lane) =>
-    `holdfast -C "$ROOT/${cloneFolder(clone)}" log ${lane} --follow >/dev/null 2>&1`
-  );
-  const commands = remedy.includes("--detach")
-    ? `${remedy}; code=$?; ${awaited.join("; ")}; exit $code`
-    : remedy;
-  const { code, stderr, after } = await shell.run(inPlace(commands), clone);
+  const { code, stderr, after } = await shell.run(inPlace(call, remedy), clone);
   const said = `${remedy}: exit ${code}: ${stderr.trim()}`;
   const allowsRewound = call.allowsRewound || remedy.includes("--allow-rewound") ||
     [...world.landings.values()].some((one) => one.allowsRewound && remedy.includes(one.id));
@@ -66,7 +67,8 @@ async function follow(shell, world, call, remedy, earlier) {
     // The way through the lane has several steps, and the user may have taken the first one.
     const isDone = verb === "update" && call.lanes.some((lane) => world.hasMovedSinceStop(lane));
     const hasFetched = verb === "git" && after[clone].upstream !== before.now[clone].upstream;
-    expect(!isInert || isDone || hasFetched || verb === "wait", `${name} did nothing`, said);
+    // `land` and `wait` may find that the landing has finished before.
+    expect(!isInert || isDone || hasFetched || ["land", "wait"].includes(verb), `${name} did nothing`, said);
     if (
       OBSTACLES.includes(error.code) && verb !== step.kind &&
       call.lanes.every((lane) => world.tipOf(lane, after))
@@ -79,7 +81,7 @@ async function follow(shell, world, call, remedy, earlier) {
     // Only --json gives the code. The run as printed has changed nothing, so the second one starts alike.
     const again = hasAsked({ stderr })
       ? "needs-confirmation"
-      : isInert && (await shell.run(inPlace(`${remedy} --json`), clone)).json?.error?.code;
+      : isInert && (await shell.run(inPlace(call, `${remedy} --json`), clone)).json?.error?.code;
     expect(!DEAD_ENDS.includes(again), `${name} cannot be run as printed (${again})`, said);
     expect(!gist(stderr).includes(gist(error.message)), `${name} gives the same error`, said);
   }

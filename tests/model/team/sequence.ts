@@ -65,7 +65,7 @@ async function playCommand(shell, world, step, script) {
     expect(json && [0, 1, 3].includes(code), `${step.kind} crashed`, `exit ${code}: ${result.stderr}`);
   }
   const moved = [clone, "origin"].flatMap((at) => movedBranches(world.now[at], after[at]));
-  const hasAsked = first.json.error?.code === "needs-confirmation";
+
   // An abort before the target has moved has nothing to ask.
   if (step.unconfirmed && (first.code !== 0 || moved.length > 0 && step.kind !== "abort")) {
     expectNone(shell.changedSince(files, clone), `${step.kind} wrote before the confirmation`);
@@ -74,9 +74,8 @@ async function playCommand(shell, world, step, script) {
     expectNone(moved, `${step.kind} refused, and moved a branch`);
   }
   expectInvariants(world, first, after);
-  if (!step.unconfirmed || first.code === 0 || !hasAsked) {
-    for (const call of calls) JUDGES[step.kind](world, call, after);
-  }
+  const hasAsked = ({ json }) => step.unconfirmed && json.error?.code === "needs-confirmation";
+  for (const call of calls) if (!hasAsked(call)) JUDGES[step.kind](world, call, after);
   world.moveTo(after);
 
   const label = `holdfast ${step.kind}${step.unconfirmed ? " without --yes" : ""}`;

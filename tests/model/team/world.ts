@@ -29,7 +29,7 @@ export class World {
    * and `route`.
    */
   landings = new Map();
-  /** The files, and the values of the shared line, that some main has had. */
+  /** The files, and the values of the shared line, that some main has had or a resolution has replaced. */
   shown = new Set();
   /** The files that an undo took out again. */
   takenBack = new Set();
