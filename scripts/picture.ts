@@ -11,7 +11,7 @@ echo 'title = Shop' > shop.conf
 printf '#!/bin/sh\\n! grep -rq TODO pages\\n' > test.sh && chmod +x test.sh
 git add . && git commit -qm 'Open the shop'
 lane() (
-  cd "$(holdfast start "agent/$1")" && mkdir pages && echo "$2" > "pages/$1"
+  lane=$(holdfast start "agent/$1") && cd "$lane" && mkdir pages && echo "$2" > "pages/$1"
   if [ -n "$3" ]; then echo "title = $3" > shop.conf; fi
   git add . && git commit -qm "Add $1"
 )

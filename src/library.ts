@@ -89,9 +89,14 @@ export function init(options: Types.InitOptions = {}): Promise<Types.InitResult>
   return call(import("./init/init.ts"), ({ init }) => init(options));
 }
 
-/** Makes a lane with its worktree, or recovers lanes that have lost theirs. */
+/** Makes lanes with their worktrees, or recovers lanes that have lost theirs. */
 export function start(options: Types.StartOptions): Promise<Types.StartedLane[]> {
   return call(import("./work/start.ts"), ({ start }) => start(options));
+}
+
+/** Runs a command in lanes, on this process's input and output. A command that fails is no error: see `exitCode`. */
+export function exec(options: Types.ExecOptions): Promise<Types.ExecResult> {
+  return call(import("./work/exec.ts"), ({ exec }) => exec(options));
 }
 
 /** Says where a lane's worktree is. */

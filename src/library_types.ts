@@ -23,6 +23,7 @@ export type { UpdateAllOptions, UpdateAllResult, UpdatedLane } from "./work/upda
 export type { DropOptions } from "./cleanup/drop.ts";
 export type { DropResult } from "./cleanup/finish_drop.ts";
 export type { ErrorOptions, Remedy } from "./system/errors.ts";
+export type { ExecOptions, ExecResult, ExecRun } from "./work/exec.ts";
 export type { Forecast } from "./landing/forecast.ts";
 export type { GcOptions, GcResult, KeptWork } from "./cleanup/gc.ts";
 export type { InitOptions, InitResult } from "./init/init.ts";

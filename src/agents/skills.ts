@@ -41,6 +41,8 @@ export const SKILLS: readonly Skill[] = [
     run("holdfast start <lane> --recover --yes --json"),
     "The answer has the worktree's `path`. Do all the work there, and commit it there. If you are in a worktree of " +
       "your own already, start nothing: it is a lane, also on a detached HEAD.",
+    "Begin only once `ok` is true. If the start fails, you still stand where you stood, perhaps in the main checkout: " +
+      "edit nothing there.",
     "For a lane that exists, this gives its `path`, and its `port`. That port and the next nine are the lane's own, so " +
       "run your servers on them:",
     run("holdfast path <lane> --json"),

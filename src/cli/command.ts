@@ -73,6 +73,8 @@ export interface Call {
   verbose: boolean;
   /** A suggested command, as the caller can run it. */
   spell(remedy: string | Remedy): string;
+  /** Takes the line of progress off the terminal, before another program writes there. */
+  endStep(): void;
   /** Every command, for `completions` and `demo`. They cannot import the list, because it imports them. */
   commands: Command[];
 }

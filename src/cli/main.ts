@@ -67,6 +67,7 @@ async function dispatch(
     json: isOn("json"),
     quiet: isOn("quiet"),
     verbose: isOn("verbose"),
+    endStep: () => terminal.endStep(),
     commands: Object.values(groups).flat(),
   });
 }

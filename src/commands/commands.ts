@@ -11,6 +11,7 @@ import { DERIVE } from "./derive.ts";
 import { DIFF } from "./diff.ts";
 import { DOCTOR } from "./doctor.ts";
 import { DROP } from "./drop.ts";
+import { EXEC } from "./exec.ts";
 import { GC } from "./gc.ts";
 import { HOOK } from "./hook.ts";
 import { INIT } from "./init.ts";
@@ -39,7 +40,7 @@ import { WAIT } from "./wait.ts";
 
 export const GROUPS: Groups = {
   "Landing": [LAND, WAIT, CHECK, RESUME, ABORT, UNDO, LOG],
-  "Lanes": [START, PATH, UPDATE, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
+  "Lanes": [START, EXEC, PATH, UPDATE, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
   "Coming back": [STATUS, AGENTS_INSTALL, HOOK, UPGRADE],
   "Missions": [
     MISSION_NEW,

@@ -1,6 +1,7 @@
 // `holdfast path`: prints the folder of a lane.
 import { command } from "../cli/command.ts";
-import { lanePath, type LanePathOptions } from "../library.ts";
+import { lanePath } from "../library.ts";
+import type { LanePathOptions } from "../work/lane_path.ts";
 
 export const PATH = command({
   name: "path",
@@ -8,8 +9,8 @@ export const PATH = command({
   operands: { lane: { usage: "LANE", completes: "lane" } },
   flags: {},
   examples: [
-    ['cd "$(holdfast path fix-login)"', "go to a lane"],
-    ['cd "$(holdfast path main)"', "go to the target's checkout"],
+    ['lane=$(holdfast path fix-login) && cd "$lane"', "go to a lane"],
+    ["holdfast path main", "find the target's checkout"],
   ],
   async run(options: LanePathOptions) {
     const result = await lanePath(options);

@@ -20,6 +20,10 @@ export function lanesFolder(home: Home, { worktrees }: Config): string {
   return isSuitable && (isOurs || home.isGitFolder) && canFill(beside) ? beside : join(home.folder, INSIDE);
 }
 
+export function newLanePath(home: Home, config: Config, name: string): string {
+  return join(lanesFolder(home, config), name.replaceAll("/", "-"));
+}
+
 export function missionLanesFolder(home: Home, config: Config): string {
   return config.worktrees === undefined && !home.isGitFolder
     ? join(home.folder, INSIDE)

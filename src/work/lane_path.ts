@@ -1,7 +1,7 @@
 // `path`: where a lane's worktree is.
 import { unknownLane, worktreesByBranch } from "../audit/lanes.ts";
 import { branchName } from "../git/refs.ts";
-import { readSurvey } from "../git/survey.ts";
+import { readSurvey, type Survey } from "../git/survey.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
@@ -27,10 +27,15 @@ export async function lanePath(options: LanePathOptions): Promise<LanePath> {
   const context = await Context.open(options);
   const { repo } = context;
   const survey = await readSurvey(repo);
-  const { refs, worktrees } = survey;
-  const name = branchName(must((await laneWords(context, survey, [options.lane]))[0]));
+  const name = must((await laneWords(context, survey, [options.lane]))[0]);
+  const found = worktreeOf(survey, name);
+  return { ...found, port: portsOfLanes(repo)(found.name) };
+}
+
+export function worktreeOf({ refs, worktrees }: Survey, lane: string): Pick<LanePath, "name" | "path"> {
+  const name = branchName(lane);
   const worktree = worktreesByBranch(worktrees)(name).find(({ isMissing }) => !isMissing);
-  if (worktree) return { name, path: worktree.path, port: portsOfLanes(repo)(name) };
+  if (worktree) return { name, path: worktree.path };
   if (refs.branch(name) === undefined) throw unknownLane(refs, name);
   throw refusal(
     "no-worktree",

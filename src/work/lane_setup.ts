@@ -88,7 +88,6 @@ export async function setUpLane(
       remedies: [
         recoverRemedy(name, "runs the setup again; add --no-setup to go without"),
       ],
-      details: { name, path },
     },
   );
 }

@@ -1,16 +1,15 @@
-// This folder has the commands for working in a lane: `start`, `update` and `path`.
-// This file is `start`: it makes a lane with its worktree, or recovers a lane that has lost its worktree.
+// This folder has the commands for working in a lane: `start`, `update`, `path` and `exec`.
+// This file is `start`: it makes lanes with their worktrees, or recovers lanes that have lost theirs.
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
-import { collidesWith } from "../checkout/obstacles.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
-import { join, resolve } from "../deps.ts";
+import { resolve } from "../deps.ts";
 import { isNamedRemote } from "../git/push.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "../git/refs.ts";
 import { readSurvey } from "../git/survey.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
-import { formerPlace, lanesFolder, refuseUsedPath } from "../lane/lane_place.ts";
+import { formerPlace, newLanePath, refuseUsedPath } from "../lane/lane_place.ts";
 import { addWorktree, refillWorktree, trackRemote } from "../lane/lane_worktree.ts";
 import { isSetupDue } from "../lane/setup_due.ts";
 import { tearDown } from "../lane/teardown.ts";
@@ -27,15 +26,39 @@ import {
 } from "../repo/newest_target.ts";
 import { reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
-import { hasCode, holdfast, HoldfastError, refusal, remedy, sentence, usageError } from "../system/errors.ts";
-import { quote, randomId, short } from "../system/text.ts";
+import { mapLimited } from "../system/async.ts";
+import {
+  EXIT,
+  explained,
+  hasCode,
+  holdfast,
+  HoldfastError,
+  refusal,
+  remedy,
+  sentence,
+  usageError,
+} from "../system/errors.ts";
+import { randomId, short } from "../system/text.ts";
 import { recoverRemedy } from "./lane_path.ts";
 import { setUpLane } from "./lane_setup.ts";
+import {
+  needsRecovery,
+  refuseAny,
+  refuseInvalidName,
+  refuseNameClash,
+  refuseWrongState,
+  remoteRef,
+} from "./start_refusals.ts";
 
-/** Which lane to start. */
+/** So many lanes are made at a time, since each may run a whole `setup`. */
+const LANES_AT_ONCE = 4;
+
+/** Which lanes to start. */
 export interface StartOptions extends CommonOptions, FetchOption {
   /** The branch. With `recover` it may be left out, to recover every orphan. */
   name?: string;
+  /** Several branches. If one is refused, none is made. */
+  names?: string[];
   /** Default: the remote's branch of that name, else the target. */
   base?: string;
   /** Default: a folder under the config's `worktrees`, else under `../{repo}.worktrees`. */
@@ -67,10 +90,13 @@ export interface StartedLane {
 }
 
 export async function start(options: StartOptions): Promise<StartedLane[]> {
-  const { name, recover, base, path, fetch, noSetup } = options;
-  if (name === undefined && (!recover || base !== undefined || path !== undefined)) {
-    throw usageError("start needs the name of the lane.", holdfast(["start", "--help"]));
+  const { recover, base, path, fetch, noSetup } = options;
+  const names = [...new Set([options.name ?? [], options.names ?? []].flat())];
+  const help = holdfast(["start", "--help"]);
+  if (names.length === 0 && (!recover || base !== undefined || path !== undefined)) {
+    throw usageError("start needs the name of the lane.", help);
   }
+  if (names.length > 1 && path !== undefined) throw usageError("--path takes only one lane.", help);
   const context = await Context.open(options);
   const refs = await readRefs(context.repo);
   const { target, upstream } = await newestTarget(context, refs, { given: options.target, fetch })
@@ -80,22 +106,55 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
     });
   if (upstream && base === undefined && !recover) context.note(upstreamLine(target.name, upstream));
   // A colleague may have pushed a branch of that name, from which the lane then starts.
-  if (fetch && name !== undefined && !refs.branch(name) && await isValidBranchName(context.repo, name)) {
-    const { remote } = target.config;
-    if (isNamedRemote(context.repo, remote)) await fetchBranch(context, target, remote, name);
+  const { remote } = target.config;
+  for (const name of fetch && isNamedRemote(context.repo, remote) ? names : []) {
+    if (!refs.branch(name) && await isValidBranchName(context.repo, name)) {
+      await fetchBranch(context, target, remote, name);
+    }
   }
-  const started: StartedLane[] = [];
   // While one worktree is half-made, git may be unable to list or make any other.
   const halfMade = recover ? halfMadeWorktrees(context.repo).filter(({ isWhole }) => !isWhole) : [];
   for (const one of halfMade) {
     await clearHalfMade(context.repo, randomId(), one);
     context.warn(`The half-made worktree ${one.path ?? one.gitDir} was moved to the trash.`);
   }
-  for (const lane of name === undefined ? await orphans(context, refs) : [name]) {
-    const request = { name: lane, base, recover, noSetup, path: path && resolve(context.repo.cwd, path) };
-    started.push({ ...await startLane(context, target, request), upstream });
-  }
-  return started;
+  if (names.length > 1) await refuseAny(context.repo, target, names, recover);
+  const request = { base, recover, noSetup, path: path && resolve(context.repo.cwd, path) };
+  return await startEach(
+    names.length > 0 ? names : await orphans(context, refs),
+    // A recovery would take a worktree that git is making just then for a half-made one.
+    recover ? 1 : LANES_AT_ONCE,
+    async (name) => ({ ...await startLane(context, target, { ...request, name }), upstream }),
+  );
+}
+
+/** The first lane goes alone, so that the others can get a copy of its setup. One failure stops no other lane. */
+async function startEach(
+  names: string[],
+  atOnce: number,
+  startOne: (name: string) => Promise<StartedLane>,
+): Promise<StartedLane[]> {
+  const attempt = (name: string): Promise<StartedLane | HoldfastError> => startOne(name).catch(explained);
+  const ends = await mapLimited(names.slice(0, 1), attempt);
+  // An unknown base or a full disk would stop the others too.
+  const [first] = ends;
+  if (
+    first instanceof HoldfastError && (names.length === 1 || hasCode(first, "unknown-commit", "disk-full"))
+  ) throw first;
+  ends.push(...await mapLimited(names.slice(1), attempt, atOnce));
+  const errors = ends.filter((end) => end instanceof HoldfastError);
+  if (!errors[0]) return ends as StartedLane[];
+
+  const lanes = ends.flatMap((end) =>
+    !(end instanceof HoldfastError) ? end : end.details.path ? end.details : []
+  );
+  const remedies = new Map(errors.flatMap(({ remedies }) => remedies.map((way) => [way.action, way])));
+  throw errors[0].with({
+    message: [...new Set(errors.map(({ message }) => message))].join("\n"),
+    exitCode: lanes.length > 0 ? EXIT.stopped : errors[0].exitCode,
+    remedies: [...remedies.values()],
+    details: { lanes },
+  });
 }
 
 /** The lanes that `start` did not finish, and those whose worktree has gone. */
@@ -128,12 +187,8 @@ export async function startLane(
 ): Promise<StartedLane> {
   const { repo } = context;
   const { name, recover, noSetup } = request;
-  if (!await isValidBranchName(repo, name)) {
-    throw usageError(
-      `${JSON.stringify(name)} is not a name that git allows for a branch.`,
-      remedy("Choose another name."),
-    );
-  }
+  await refuseInvalidName(repo, name);
+  context.safePoint();
   const id = randomId();
   return await withLock(context, laneLockName(name), id, async () => {
     const found: string[] = [];
@@ -144,30 +199,18 @@ export async function startLane(
       await clearHalfMade(repo, id, halfMade);
       found.push("its worktree was half-made");
     }
-    const { refs, worktrees } = await readSurvey(repo);
+    const survey = await readSurvey(repo);
+    const { refs, worktrees } = survey;
+    refuseWrongState(survey, target, request, earlier);
     const tip = refs.branch(name);
     const own = worktrees.filter(({ ref }) => ref === branchRef(name));
     const moved = own.find(({ link }) => link === "broken");
-    if (moved && !recover) {
-      throw needsRecovery(name, `is in ${moved.path}, but git's links to it are out of date`);
-    }
     if (moved) {
       writeLinks(moved);
       found.push("its worktree was linked to the repository again");
     }
     const attached = moved ?? own.find(({ isMissing }) => !isMissing);
     const isUnfinished = earlier?.isReady === false;
-    if (!recover && attached && !isUnfinished) throw alreadyStarted(name, attached.path);
-    if (!recover && (tip || isUnfinished)) {
-      throw needsRecovery(name, isUnfinished ? "was being started" : "exists, with no worktree");
-    }
-    if (recover && !tip && !earlier && !refs.tips.has(remoteRef(target, name))) {
-      throw refusal(
-        "unknown-lane",
-        `There is no branch ${name} to recover.`,
-        holdfast(["start", name], "makes it"),
-      );
-    }
 
     const inherited = tip || isUnfinished ? earlier : undefined;
     const { base, isFresh } = inherited ??
@@ -177,7 +220,7 @@ export async function startLane(
     const former = own[0]?.path ?? inherited?.path;
     const path = attached?.path ?? request.path ??
       (former === undefined ? undefined : formerPlace(repo, home, former, own[0]?.link === "foreign")) ??
-      join(lanesFolder(home, target.config), name.replaceAll("/", "-"));
+      newLanePath(home, target.config, name);
     if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
     const record: LaneRecord = { name, base, isFresh, path, isReady: false };
     const result = { name, path, base, tip: tip ?? base };
@@ -203,14 +246,14 @@ export async function startLane(
         throw error;
       });
     }
-    const port = await reservePorts(context, { lane: name });
-    await setUpLane(
-      context,
-      id,
-      noSetup ? { ...target, config: { ...target.config, setup: undefined } } : target,
-      record,
-      port,
-    );
+    const withoutSetup = { ...target, config: { ...target.config, setup: undefined } };
+    let port: number | null;
+    try {
+      port = await reservePorts(context, { lane: name });
+      await setUpLane(context, id, noSetup ? withoutSetup : target, record, port);
+    } catch (error) {
+      throw explained(error).withDetails({ name, path });
+    }
     const hasSkippedSetup = noSetup && target.config.setup !== undefined;
     saveLaneRecord(repo, { ...record, isReady: true, hasSkippedSetup });
     if (hasSkippedSetup) context.note(sentence("Setup was skipped. ", recoverRemedy(name), " runs it."));
@@ -229,8 +272,6 @@ async function takeBackNewLane(
   // The branch is seconds old, so `protect` does not apply to it.
   await tearDown(context, { id, config: { ...config, protect: [] }, lanes: [{ name, tip: base }], survey });
 }
-
-const remoteRef = (target: Target, name: string): string => `refs/remotes/${target.config.remote}/${name}`;
 
 async function originOf(
   context: Context,
@@ -271,27 +312,4 @@ async function attach(
   }
   await addWorktree(context, name, path);
   if (tip) found.push(`its branch, at ${short(tip)}, had no worktree`);
-}
-
-function refuseNameClash(refs: Refs, name: string): void {
-  const clash = [...refs.under(HEADS).keys()].find(collidesWith([name]));
-  if (!clash) return;
-  const message = `git cannot have both ${name} and ${clash} as branches.`;
-  throw refusal("name-clash", message, remedy("Choose another name."));
-}
-
-function alreadyStarted(name: string, path: string): HoldfastError {
-  return refusal(
-    "lane-exists",
-    `${name} exists already, in ${path}.`,
-    remedy(`cd ${quote(path)}`, "to work there"),
-  );
-}
-
-function needsRecovery(name: string, condition: string): HoldfastError {
-  return refusal(
-    "needs-recovery",
-    `${name} ${condition}. Nothing changed.`,
-    recoverRemedy(name, "reuses the branch, with any commits that it has"),
-  );
 }

@@ -1,6 +1,7 @@
 // `holdfast mission start`: starts a work package, and prints the path of its worktree.
 import { command } from "../../cli/command.ts";
-import { startPackage, type StartPackageOptions } from "../../library.ts";
+import { startPackage } from "../../library.ts";
+import type { StartPackageOptions } from "../../mission/work/start.ts";
 import { PACKAGE, shared } from "../shared.ts";
 import { takenOutcome } from "./taken_text.ts";
 
@@ -16,6 +17,6 @@ export const MISSION_START = command({
     recover: "Give the lane its worktree back, or finish a start that was killed.",
     ...shared("forget-resolutions", "take-over", "actor", "mission", "wait"),
   },
-  examples: [['cd "$(holdfast mission start WP01)"', "start WP01, and go to its lane"]],
+  examples: [['lane=$(holdfast mission start WP01) && cd "$lane"', "start WP01, and go to its lane"]],
   run: async (options: StartPackageOptions) => takenOutcome(await startPackage(options), options.actor),
 });
