@@ -54,6 +54,7 @@ const POWERS = {
     "lane/restore.ts": "out of the trash",
     "lane/lane_worktree.ts": "a new folder",
     "scratch/scratch.ts": "a scratch checkout",
+    "scratch/setup_copies.ts": "a copy of a setup, to where nothing is",
     "records/journal_store.ts": "a journal",
     "records/queue_entry.ts": "an entry of the queue",
     "git/locks.ts": "git's config file, under its lock",

@@ -21,6 +21,7 @@ import { TICKET } from "../repo/lock.ts";
 import { PORTS } from "../repo/ports.ts";
 import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
 import { SCRATCH_RECORD } from "../scratch/record.ts";
+import { SETUP_COPY } from "../scratch/setup_copies.ts";
 import { type Format, type GcFacts, isOfEndedJob } from "../store/format.ts";
 import type { StateFile } from "../store/state_file.ts";
 import { listFolder, lstat, removeFile } from "../system/files.ts";
@@ -39,6 +40,7 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
   MOVE,
   LANE_RECORD,
   PORTS,
+  SETUP_COPY,
   ACCEPTED_LOSS,
   SQUASHED_LANE,
   MEMORY,

@@ -11,6 +11,7 @@ import { lockEntries, withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { conflictAdmins, trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { REGENERATE_CHECKOUT } from "../scratch/regenerate.ts";
+import { unusedSetupCopies } from "../scratch/setup_copies.ts";
 import { unusedCheckCheckouts } from "../scratch/tidy.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, refusal } from "../system/errors.ts";
@@ -28,7 +29,7 @@ const BATCH = 64;
 
 /** How much to empty. */
 export interface GcOptions extends CommonOptions {
-  /** Takes every finished landing, however young, and the scratch checkouts of checks. */
+  /** Takes every finished landing, however young, the scratch checkouts of checks, and the copies of setups. */
   all?: boolean;
   /** Ids whose trash and pins go now, even if they are the last holder of some work. */
   drop?: string[];
@@ -91,8 +92,9 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   const going = without(due, kept);
   const { bytes } = trashSize(repo, going.map(({ id }) => id));
   const scratches = unusedCheckCheckouts(context, refs, options.all === true);
+  const setups = unusedSetupCopies(context, isOld);
 
-  if (going.length > 0 || scratches.length > 0) {
+  if (going.length > 0 || scratches.length > 0 || setups.amount > 0) {
     await confirmPlan(context, [
       `Delete for good the trash (${(bytes / 1e6).toFixed(1)} MB), pins and journals of ${
         count(going.length, "finished landing")
@@ -101,6 +103,9 @@ export async function gc(options: GcOptions): Promise<GcResult> {
       ...found.filter(isDropped).map(({ id, reason }) => `This work goes with ${id}: ${reason}.`),
       ...scratches.length > 0
         ? [`Also delete ${count(scratches.length, "scratch checkout")} of checks, with the build caches.`]
+        : [],
+      ...setups.amount > 0
+        ? [`Also delete ${count(setups.amount, "copy", "copies")} of what setup made.`]
         : [],
     ]);
   }
@@ -120,6 +125,7 @@ export async function gc(options: GcOptions): Promise<GcResult> {
       await withLock(context, target, "gc", () => Promise.resolve(remove()));
     } else await withTargetLock(context, target, "gc", () => Promise.resolve(remove()));
   }
+  await setups.remove();
   await trashStrayConflicts(context);
   deleteExpired(repo, {
     isOld,

@@ -1,6 +1,7 @@
 // `holdfast gc`: empties old trash, and lists what was kept.
+import type { GcOptions } from "../cleanup/gc.ts";
 import { command } from "../cli/command.ts";
-import { gc, type GcOptions } from "../library.ts";
+import { gc } from "../library.ts";
 import { count } from "../system/text.ts";
 
 export const GC = command({
@@ -11,7 +12,7 @@ export const GC = command({
     "and says how to save that work or let it go.",
   ],
   flags: {
-    all: "Take every finished landing, and the scratch checkouts of checks.",
+    all: "Take every finished landing, the scratch checkouts of checks, and the copies of setups.",
     drop: {
       value: "ID",
       repeats: true,

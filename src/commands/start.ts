@@ -13,7 +13,8 @@ export const START = command({
   description: [
     "Where the remote has a branch of that name, the lane starts from it. If one name is refused, no lane is made.",
     "The ignored files that copy in holdfast.jsonc or .worktreeinclude name are copied in. Then setup runs, with " +
-    "the first of the lane's ten ports in HOLDFAST_PORT.",
+    "the first of the lane's ten ports in HOLDFAST_PORT. Where an earlier setup had the same setupInputs, the lane " +
+    "gets a copy of its setupOutputs instead.",
     "With CMD, no path is printed. Once the lanes are ready, CMD runs in each, as with exec.",
   ],
   operands: { names: { usage: "[NAME...]", completes: "branch" }, command: { usage: "-- [CMD...]" } },
@@ -22,6 +23,7 @@ export const START = command({
     path: { value: "DIR", completes: "folder", help: "Put the worktree in DIR." },
     recover: "Reattach an existing branch; with no NAME, every lane that lost its worktree.",
     "no-setup": "Do not run setup. A later --recover does.",
+    fresh: "Run setup even where an earlier one could be copied.",
     ...shared("target", "fetch"),
   },
   examples: [

@@ -4,6 +4,7 @@ import process from "node:process";
 import { resolve } from "../deps.ts";
 import type { CommonOptions } from "../repo/context.ts";
 import { holdfast, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
+import { findProgram } from "../system/programs.ts";
 import { TYPED_WORD, unquoted } from "../system/shell_words.ts";
 import { quote } from "../system/text.ts";
 
@@ -58,8 +59,7 @@ export function settingsOf(options: DeriveOptions): DeriveSettings {
 export function locateProgram([program, ...args]: string[], cwd: string): string[] {
   if (program === undefined) return [];
   const isPath = program.includes("/");
-  const folders = isPath ? [""] : (process.env.PATH ?? "").split(":");
-  const found = folders.map((folder) => resolve(cwd, folder, program)).find(isExecutable);
+  const found = findProgram(program, cwd, process.env.PATH);
   if (found) return [found, ...args];
   if (isPath && fs.existsSync(resolve(cwd, program))) {
     throw refusal(
@@ -76,15 +76,6 @@ export function locateProgram([program, ...args]: string[], cwd: string): string
     ),
     remedy("For shell syntax, end the command with: -- sh -c 'SCRIPT'"),
   );
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    fs.accessSync(path, fs.constants.X_OK);
-    return fs.statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 /** What `commandLineOf` gave, which the state file keeps as one line, as a remedy. */

@@ -196,6 +196,22 @@ export async function listIgnored(repo: Repository, checkout: Checkout): Promise
   return (await readCheckout(repo, checkout, { others: true })).ignored;
 }
 
+/** The text files, ignored ones too, with a match for an extended regular expression, less those that `except` names. */
+export async function filesMatching(
+  repo: Repository,
+  checkout: Checkout,
+  pattern: string,
+  except: { globs: readonly string[]; paths: readonly string[] },
+): Promise<string[]> {
+  const found = await gitIn(repo, checkout).answer([
+    ...["grep", "--untracked", "--no-exclude-standard", "--no-recurse-submodules", "--no-color", "-lzIE"],
+    ...["-e", pattern, "--", "."],
+    ...except.globs.map((glob) => `:(exclude)${glob}`),
+    ...except.paths.map((path) => `:(exclude,literal)${path}`),
+  ]);
+  return found?.split("\0").slice(0, -1) ?? [];
+}
+
 export function listIndexedFiles(repo: Repository, checkout: Checkout): Promise<string[]> {
   return gitIn(repo, checkout).fields(["ls-files", "-z"]);
 }

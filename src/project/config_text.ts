@@ -10,7 +10,7 @@ const KEYS: [key: keyof Settings, comment: string, example?: string | string[]][
   ["setupInputs", "Before a check, setup runs again only if one of these changed. Unset, it always runs.", [
     "Makefile",
   ]],
-  ["setupOutputs", "What setup makes from those alone. A check gets these as setup left them."],
+  ["setupOutputs", "What setup makes from those alone. Checks and new lanes get these as setup left them."],
   ["caches", "Kept from one check to the next. All else that a check writes is deleted."],
   ["copy", "Ignored files to copy into those checkouts first.", [".env"]],
   ["disposable", "Ignored folders to delete with a landed lane. The rest is kept in the trash.", ["build"]],

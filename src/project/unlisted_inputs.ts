@@ -27,13 +27,25 @@ export async function unlistedSetupInput(
   return (await unlistedSteps(repo, top, installSteps(top, setup), setupInputs))[0]?.reason ?? null;
 }
 
+/** Whether `setup` may run a script of the project's or the user's, besides its installers. */
+export async function runsOwnCode(repo: Repository, commit: string, setup: string): Promise<boolean> {
+  return commandsOf(setup).some(isUnknown) ||
+    installSteps(await Project.read(repo, commit), setup).some(({ runsCode }) => runsCode);
+}
+
+function commandsOf(setup: string): string[] {
+  return setup.split(/[&|;()\n]/).map((command) => command.trim().replace(VARIABLES, ""));
+}
+
+/** A command such as `make deps` may install any folder with any tool. */
+function isUnknown(command: string): boolean {
+  return ![NODE_INSTALL, PYTHON_INSTALL, INSTALLS_NOTHING].some((known) => known.test(command));
+}
+
 /** What the command `setup` takes from the project's own files, as far as the manifests tell. */
 export function installSteps(top: Project, setup: string): InstallStep[] {
-  const commands = setup.split(/[&|;()\n]/).map((command) => command.trim().replace(VARIABLES, ""));
-  // A command such as `make deps` may install any folder with any tool.
-  const isOpaque = commands.some((command) =>
-    ![NODE_INSTALL, PYTHON_INSTALL, INSTALLS_NOTHING].some((known) => known.test(command))
-  );
+  const commands = commandsOf(setup);
+  const isOpaque = commands.some(isUnknown);
   const words = Array.from(
     setup.matchAll(/'([^']*)'|"([^"]*)"|[^\s&|;()='"]+/g),
     ([word, single, double]) => single ?? double ?? word,

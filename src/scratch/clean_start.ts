@@ -1,9 +1,8 @@
 // Makes the check's checkout ready for a run. It then holds the commit's files, what `copy` brings, what `setup`
 // makes, and the `caches`. All else that an earlier run left is gone.
-import fs from "node:fs";
 import { join } from "../deps.ts";
 import { type CheckoutState, readCheckout } from "../git/checkout.ts";
-import { type Entry, isSubmodule, listTreeFiles } from "../git/objects.ts";
+import { listTreeFiles } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktree_links.ts";
 import type { CheckEnvironment } from "../repo/check_environment.ts";
@@ -11,17 +10,18 @@ import type { Context } from "../repo/context.ts";
 import { allBut, findNamed } from "../repo/patterns.ts";
 import type { Target } from "../repo/target.ts";
 import { inBackground } from "../system/async.ts";
-import { deleteOwnFolder, foldersAbove, isWithin, lstat, native } from "../system/files.ts";
+import { deleteOwnFolder, isWithin } from "../system/files.ts";
 import type { ProgramResult } from "../system/shell.ts";
-import { decode, listed } from "../system/text.ts";
+import { listed } from "../system/text.ts";
 import { type CheckedOut, checkOutClean } from "./check_checkout.ts";
 import type { CommandOptions } from "./command.ts";
-import { type Copy, copyInto, findCopies, stampOf } from "./copy.ts";
+import { type Copy, copyInto, findCopies } from "./copy.ts";
 import { findKeptOutputs, keepSetup, readSetupInputs } from "./kept_setup.ts";
 import { refuseLeadingBack } from "./leading_back.ts";
+import { listOthers } from "./others.ts";
 import { readRecord, updateRecord } from "./record.ts";
 import { resetScratch } from "./scratch.ts";
-import { PASSED, runSetup } from "./setup.ts";
+import { PASSED, setUp } from "./setup.ts";
 
 /** What a run may take over from earlier ones. */
 export type Reuse = "setup-and-caches" | "setup" | "nothing";
@@ -46,7 +46,7 @@ export async function prepareCheckCheckout(
   const { repo } = context;
   const { config } = target;
   const listing = inBackground(listTreeFiles(repo, commit));
-  const { ready, copies, inputs, kept } = await checkOutClean(context, target, commit, async (fresh) => {
+  const { ready, inputs, kept } = await checkOutClean(context, target, commit, async (fresh) => {
     const tracked = await listing;
     const { checkout, checkout: { path: folder, gitDir } } = fresh;
     const copies = await findCopies(context, target, folder);
@@ -67,13 +67,13 @@ export async function prepareCheckCheckout(
     const due = copies.filter(({ path }) => !kept?.outputs.some((output) => isWithin(path, output)));
     const state = await replaceOthers(context, fresh, commit, allBut(folder, leftovers, caches), due);
     const ready = { checkout, state, setup: PASSED, hasCaches: caches.length > 0 };
-    return { ready, copies, inputs, kept };
+    return { ready, inputs, kept };
   });
   if (kept || config.setup === undefined) return ready;
 
-  const { checkout, checkout: { path: folder }, state: before } = ready;
-  const stamps = inputs ? copies.map(({ path }) => stampOf(folder, path)) : [];
-  const setup = await runSetup(context, target, { folder, isScratch: true }, options);
+  const { checkout, state: before } = ready;
+  const place = { kind: "check", checkout, inputs, fresh: reuse === "nothing" } as const;
+  const { made, ...setup } = await setUp(context, target, place, options);
   if (!setup.passed) return { ...ready, setup };
   const changed = await changedTrackedFiles(repo, checkout, before);
   if (changed.length > 0) {
@@ -83,10 +83,7 @@ export async function prepareCheckCheckout(
     );
   }
   const state = await resetScratch(repo, checkout, commit);
-  if (inputs) {
-    const copied = copies.map(({ path }) => path).filter((path, at) => stampOf(folder, path) === stamps[at]);
-    await keepSetup(context, config, checkout, inputs, { others: listOthers(folder, await listing), copied });
-  }
+  if (inputs && made) await keepSetup(checkout, inputs, made);
   return { ...ready, state, setup };
 }
 
@@ -116,23 +113,6 @@ async function replaceOthers(
   for (const path of leftovers) deleteOwnFolder(join(checkout.path, path));
   copyInto(context, checkout.path, copies, "replace");
   return leftovers.length + copies.length > 0 ? await resetScratch(context.repo, checkout, commit) : state;
-}
-
-/**
- * The outermost paths in `root` that are not tracked. git's own list would leave out sockets, a nested `.git`, and
- * the contents of submodules.
- */
-function listOthers(root: string, tracked: readonly [path: string, entry: Entry][]): string[] {
-  const folders = new Set([
-    "",
-    ...tracked.flatMap(([path, entry]) => foldersAbove(isSubmodule(entry) ? `${path}/` : path)),
-  ]);
-  const known = new Set([".git", ...folders, ...tracked.map(([path]) => path)]);
-  return [...folders].filter((folder) => lstat(join(root, folder))?.isDirectory()).flatMap((folder) =>
-    fs.readdirSync(native(join(root, folder)), "buffer").map((name) =>
-      (folder && `${folder}/`) + decode(name)
-    )
-  ).filter((path) => !known.has(path));
 }
 
 /** The tracked files that a command has changed since `before`. Some files look edited in any checkout. */

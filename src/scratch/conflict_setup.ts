@@ -29,10 +29,10 @@ import {
 import { tailOf } from "../system/shell.ts";
 import { listed, randomId } from "../system/text.ts";
 import { conflictCheckout } from "./conflict_worktree.ts";
-import { copyInto, findCopies } from "./copy.ts";
+import { findCopies } from "./copy.ts";
 import { type ConflictSetup, readRecord, updateRecord } from "./record.ts";
 import { keepingIndex, restoreFromIndex } from "./scratch.ts";
-import { runSetup } from "./setup.ts";
+import { copyAndSetUp } from "./setup.ts";
 
 const withoutSlash = (path: string): string => path.replace(/\/$/, "");
 
@@ -63,7 +63,7 @@ export async function prepareConflict(
     const before = await readCheckout(repo, checkout, { others: true });
     const unstaged = readFiles(checkout, [...before.unmerged, ...before.edited]);
     note({ state: "begun", unmergedPaths: before.unmerged.length });
-    await keepingIndex(checkout, () => copyAndSetUp(context, id, target, conflict));
+    await keepingIndex(checkout, () => setUpOrWarn(context, id, target, conflict));
     // The landing was aborted, or went on without this lane, while setup ran.
     if (!exists(checkout.gitDir)) return;
 
@@ -81,21 +81,21 @@ export async function prepareConflict(
   });
 }
 
-async function copyAndSetUp(
+async function setUpOrWarn(
   context: Context,
   id: string,
   target: Target,
   { lane, worktree: folder }: OpenConflict,
 ): Promise<void> {
   const log = join(logsFolder(context.repo), `${id}-setup.log`);
-  const port = await reservePorts(context, conflictCheckout(context.repo, folder));
+  const checkout = conflictCheckout(context.repo, folder);
+  const port = await reservePorts(context, checkout);
   const env = { HOLDFAST_ID: id, HOLDFAST_TARGET: target.name, HOLDFAST_LANE: lane, ...portVariable(port) };
   const options = { env, log, timeoutSeconds: target.config.checkTimeout };
   const warn = (problem: string): void =>
     context.warn(`The conflict can be resolved, but its checkout is not set up: ${problem}`.trimEnd());
   try {
-    copyInto(context, folder, await findCopies(context, target, folder), "keep");
-    const { passed, outcome } = await runSetup(context, target, { folder, isScratch: true }, options);
+    const { passed, outcome } = await copyAndSetUp(context, target, { kind: "conflict", checkout }, options);
     if (passed) removeFile(log);
     else warn(`setup ${outcome}, perhaps over the conflict's markers. Its log is ${log}\n${tailOf(log)}`);
   } catch (error) {

@@ -1,5 +1,7 @@
-// Keeps what `setup` made in the check's checkout for the next run, for as long as it is exactly as `setup` left it.
+// When one run of `setup` stands for another: both have the same inputs, and the run made only its outputs.
+// The check's checkout keeps those in place, while they are as `setup` left them. setup_copies.ts has them for others.
 import fs from "node:fs";
+import process from "node:process";
 import { dirname, join } from "../deps.ts";
 import { matchPatterns } from "../git/ignore.ts";
 import { type Entry, isSubmodule } from "../git/objects.ts";
@@ -10,20 +12,29 @@ import type { CheckEnvironment } from "../repo/check_environment.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { allBut, findNamed } from "../repo/patterns.ts";
-import { lstat, readText, walk } from "../system/files.ts";
+import { lstat, readText, realPath, walk } from "../system/files.ts";
+import { findProgram, wordsIn } from "../system/programs.ts";
 import { isUtf8, listed, sha256 } from "../system/text.ts";
 import { type Copy, stampOf } from "./copy.ts";
+import { listOthers } from "./others.ts";
 import { readRecord, updateRecord } from "./record.ts";
 
 /** In the checkout's admin folder: each path in the outputs, ended by NUL. There can be too many for the record. */
 const LISTING_FILE = "holdfast-setup-outputs";
 
+/** Version managers and installers of hooks read these, whatever `setupInputs` names. */
+const READ_BY_TOOLS =
+  /(^|\/)(\.(nvmrc|tool-versions|(node|python|ruby)-version)|\.?(mise|lefthook|simple-git-hooks)([.-][\w-]+)*\.(toml|ya?ml|json|[cm]?js))$/;
+
 /** What a run of `setup` depends on. */
 export interface SetupInputs {
-  /** A hash of the command, and of the tracked and copied files that it reads. */
+  /** A hash of the command, of the programs that it names, and of the tracked and copied files that it reads. */
   hash: string;
   environment: CheckEnvironment;
-  submodules: string[];
+  /** The commit or tree that the checkout holds, and its files. */
+  tree: string;
+  tracked: [path: string, entry: Entry][];
+  copies: Copy[];
 }
 
 /** Null where `setup` has to run each time, as the config does not name all that it reads. */
@@ -39,7 +50,7 @@ export async function readSetupInputs(
   if (setup === undefined || setupInputs === undefined) return null;
   const unlisted = await unlistedSetupInput(repo, commit, config);
   if (unlisted !== null) {
-    context.noteOnce(`Setup runs before every check, as ${unlisted}, and "setupInputs" does not cover that.`);
+    context.noteOnce(`Setup runs every time, as ${unlisted}, and "setupInputs" does not cover that.`);
     return null;
   }
   const copied = copies.flatMap(({ path }) => [path, `${path}/`]);
@@ -51,13 +62,24 @@ export async function readSetupInputs(
   const submodules = tracked.filter(([, entry]) => isSubmodule(entry));
   const isRead = ({ path }: Copy): boolean =>
     [inputs, outputs].some((matches) => matches.has(path) || matches.has(`${path}/`));
+  const words = new Set(wordsIn(setup).map((word) => word.replace(/^\.\//, "")));
   const hash = await sha256(JSON.stringify([
     [setup, setupInputs, setupOutputs, config.caches],
     submodules,
-    tracked.filter(([path]) => inputs.has(path)),
+    tracked.filter(([path]) => inputs.has(path) || words.has(path) || READ_BY_TOOLS.test(path)),
+    programsOf(setup, environment).map((
+      path,
+    ) => [path, lstat(path)?.size, Math.floor(lstat(path)?.mtimeMs ?? 0)]),
     copies.filter(isRead).map(({ source, path }) => stampOf(source, path)),
   ]));
-  return { hash, environment, submodules: submodules.map(([path]) => path) };
+  return { hash, environment, tree: commit, tracked, copies };
+}
+
+/** The programs outside the checkout that the command's words stand for. */
+export function programsOf(setup: string, { changes }: CheckEnvironment): string[] {
+  const { PATH } = { ...process.env, ...changes };
+  return wordsIn(setup).filter((word) => /^\/|^[^/]*$/.test(word))
+    .flatMap((word) => findProgram(word, "/", PATH) ?? []).map(realPath);
 }
 
 /** What an earlier `setup` made, and the paths that a check has added there since. */
@@ -86,39 +108,61 @@ export async function findKeptOutputs(
   return { outputs: kept.outputs, added };
 }
 
-/**
- * Records a `setup` that has just passed, unless it made a file outside `setupOutputs`. `others` are the checkout's
- * untracked paths, and `copied` those that `copy` brought and `setup` left alone.
- */
-export async function keepSetup(
+/** What a run of `setup` made. */
+export interface Outputs {
+  /** The outermost paths. */
+  outputs: string[];
+  /** Those and all that is in them, parents first. */
+  paths: string[];
+  /** The checkout also has paths of `caches`, which are no part of `paths`. */
+  hasCaches: boolean;
+}
+
+/** Call it before `setup`. The function that it returns gives what `setup` made, or null if not all of that is an output. */
+export function watchOutputs(
   context: Context,
   { setupOutputs, caches }: Config,
+  { path: root }: Checkout,
+  { tracked, copies }: SetupInputs,
+): () => Promise<Outputs | null> {
+  const { repo } = context;
+  const stamps = copies.map(({ path }) => stampOf(root, path));
+  return async () => {
+    const others = listOthers(root, tracked);
+    const submodules = new Set(tracked.flatMap(([path, entry]) => isSubmodule(entry) ? path : []));
+    const inSubmodules = others.filter((path) => submodules.has(dirname(path)));
+    const rest = allBut(root, others, inSubmodules);
+    const outputs = [...inSubmodules, ...await findNamed(repo, root, rest, setupOutputs)];
+    const cached = await findNamed(repo, root, rest, caches);
+    const copied = copies.map(({ path }) => path).filter((path, at) => stampOf(root, path) === stamps[at]);
+    const stray = allBut(root, others, [...outputs, ...cached, ...copied]);
+    if (stray.length > 0) {
+      context.noteOnce(
+        `Setup made ${listed(stray, 3)}, which "setupOutputs" does not name, so it runs every time.`,
+      );
+      return null;
+    }
+    const isCached = new Set(everythingIn(root, cached));
+    const paths = everythingIn(root, outputs).filter((path) => !isCached.has(path));
+    // A name that is not UTF-8 cannot be looked at again.
+    if (paths.some((path) => path.includes("\ufffd") || !isUtf8(path))) return null;
+    return { outputs: outputs.filter((path) => !isCached.has(path)), paths, hasCaches: cached.length > 0 };
+  };
+}
+
+/** Records that the check's checkout has these outputs. */
+export async function keepSetup(
   { path: root, gitDir }: Checkout,
   inputs: SetupInputs,
-  { others, copied }: { others: string[]; copied: string[] },
+  { outputs, paths }: Outputs,
 ): Promise<void> {
-  const { repo } = context;
-  const inSubmodules = others.filter((path) => inputs.submodules.includes(dirname(path)));
-  const rest = allBut(root, others, inSubmodules);
-  const outputs = [...inSubmodules, ...await findNamed(repo, root, rest, setupOutputs)];
-  const cached = await findNamed(repo, root, rest, caches);
-  const stray = allBut(root, others, [...outputs, ...cached, ...copied]);
-  if (stray.length > 0) {
-    return context.noteOnce(
-      `Setup made ${listed(stray, 3)}, which "setupOutputs" does not name, so it runs before every check.`,
-    );
-  }
-  const isCached = new Set(everythingIn(root, cached));
-  const files = everythingIn(root, outputs).filter((path) => !isCached.has(path));
-  // A name that is not UTF-8 cannot be looked at again.
-  if (files.some((path) => path.includes("\ufffd") || !isUtf8(path))) return;
-  fs.writeFileSync(join(gitDir, LISTING_FILE), nulTerminated(files));
+  fs.writeFileSync(join(gitDir, LISTING_FILE), nulTerminated(paths));
   updateRecord(gitDir, {
     keptSetup: {
       inputs: inputs.hash,
       environment: await inputs.environment.fingerprint(),
-      outputs: outputs.filter((path) => !isCached.has(path)),
-      files: await hashOfFiles(root, files),
+      outputs,
+      files: await hashOfFiles(root, paths),
     },
   });
 }
@@ -128,7 +172,7 @@ function everythingIn(root: string, paths: readonly string[]): string[] {
 }
 
 /** Changes whenever one of these files is written, replaced or removed. */
-function hashOfFiles(root: string, paths: readonly string[]): Promise<string> {
+export function hashOfFiles(root: string, paths: readonly string[]): Promise<string> {
   const stamps = paths.map((path) => {
     const stats = lstat(`${root}/${path}`);
     if (!stats || stats.isDirectory()) return `${path} ${stats?.mode}`;

@@ -4,6 +4,7 @@ import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { readConfigFile } from "../git/config.ts";
+import type { Repository } from "../git/repository.ts";
 import type { Context } from "../repo/context.ts";
 import { fileStamp, listFolder, lstat, removeFile } from "../system/files.ts";
 import { listed, quote } from "../system/text.ts";
@@ -38,9 +39,7 @@ export async function watchingSharedGit<T>(
 ): Promise<T> {
   const { repo } = context;
   const configFile = join(repo.commonDir, "config");
-  const configured = repo.settings.get(HOOKS_PATH);
-  // A relative core.hooksPath names another folder in each checkout.
-  const hooksFolder = configured?.startsWith("/") ? configured : join(repo.commonDir, "hooks");
+  const hooksFolder = sharedHooksFolder(repo, repo.settings.get(HOOKS_PATH));
   const hooks = readHooks(hooksFolder);
   const stamp = fileStamp(configFile);
   const settings = new Map(await readConfigFile(repo, configFile));
@@ -52,6 +51,20 @@ export async function watchingSharedGit<T>(
       reviewSettings(context, watched, settings, new Map(await readConfigFile(repo, configFile)));
     }
   }
+}
+
+function sharedHooksFolder(repo: Repository, configured: string | undefined): string {
+  // A relative core.hooksPath names another folder in each checkout.
+  return configured?.startsWith("/") ? configured : join(repo.commonDir, "hooks");
+}
+
+/** The hooks that all worktrees share, and the repository's settings for hooks, as one text. */
+export async function readSharedHooks(repo: Repository): Promise<string> {
+  const settings = (await readConfigFile(repo, join(repo.commonDir, "config")))
+    .filter(([key]) => key === HOOKS_PATH || key.startsWith("hook."));
+  const folder = sharedHooksFolder(repo, new Map(settings).get(HOOKS_PATH));
+  const hooks = Array.from(readHooks(folder), ([name, { content, mode }]) => `${name} ${mode} ${content}`);
+  return [...settings.flat(), ...hooks.sort()].join("\0");
 }
 
 function readHooks(folder: string): Map<string, Hook> {

@@ -73,11 +73,13 @@ export async function setUpLane(
   target: Target,
   { name, path }: Pick<LaneRecord, "name" | "path">,
   port: number | null,
+  fresh?: boolean,
 ): Promise<void> {
   const log = join(logsFolder(context.repo), `${id}-setup.log`);
   const { passed, outcome } = await prepareLane(context, target, path, {
     env: { HOLDFAST_LANE: name, HOLDFAST_TARGET: target.name, ...portVariable(port) },
     log,
+    fresh,
   });
   if (passed) return removeFile(log);
   throw new HoldfastError(

@@ -67,6 +67,8 @@ export interface StartOptions extends CommonOptions, FetchOption {
   recover?: boolean;
   /** Does not run `setup`. A later `recover` does. */
   noSetup?: boolean;
+  /** Runs `setup` even where an earlier one could be copied. Later lanes get a copy of this one. */
+  fresh?: boolean;
   /** Default: as for `land`. */
   target?: string;
 }
@@ -119,7 +121,13 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
     context.warn(`The half-made worktree ${one.path ?? one.gitDir} was moved to the trash.`);
   }
   if (names.length > 1) await refuseAny(context.repo, target, names, recover);
-  const request = { base, recover, noSetup, path: path && resolve(context.repo.cwd, path) };
+  const request = {
+    base,
+    recover,
+    noSetup,
+    fresh: options.fresh,
+    path: path && resolve(context.repo.cwd, path),
+  };
   return await startEach(
     names.length > 0 ? names : await orphans(context, refs),
     // A recovery would take a worktree that git is making just then for a half-made one.
@@ -177,6 +185,7 @@ export interface LaneToStart {
   path?: string;
   recover?: boolean;
   noSetup?: boolean;
+  fresh?: boolean;
 }
 
 /** Each step is written ahead or can be seen afterwards, so `recover` finishes a start that was killed. */
@@ -250,7 +259,7 @@ export async function startLane(
     let port: number | null;
     try {
       port = await reservePorts(context, { lane: name });
-      await setUpLane(context, id, noSetup ? withoutSetup : target, record, port);
+      await setUpLane(context, id, noSetup ? withoutSetup : target, record, port, request.fresh);
     } catch (error) {
       throw explained(error).withDetails({ name, path });
     }

@@ -52,12 +52,15 @@ for (
     "puts a link in place of the folder of": "mv deps other; ln -s other deps",
   })
 ) {
-  test(`setup runs again after a check that ${what} one of its files`, (box) => {
+  test(`a check that ${what} one of setup's files is followed by a copy, or else by setup`, (box) => {
     const sound = "test ! -L deps && test ! -x deps/lib && grep -q 1 deps/lib";
     const { repo, setups } = installing(box, { check: sound, checkRetries: 0 });
     landNew(repo, "a", undefined, "--check", harm);
-    landNew(repo, "b");
+    landNew(repo, "b", undefined, "--check", `${sound} && { ${harm}; }`);
+    assertEquals(setups(), 1);
+    repo.write({ ".git/holdfast/setups": null });
     landNew(repo, "c");
+    landNew(repo, "d");
     assertEquals(setups(), 2);
   });
 }
@@ -176,7 +179,7 @@ test("undo sets a lane up again whose packages were deleted, and a failed setup 
   assert(box.has("a/deps"));
 
   exits(0, repo.json("land", "a"));
-  box.write({ "tmp/offline": "" });
+  box.write({ "tmp/offline": "", "repo/.git/holdfast/setups": null });
   assertStringIncludes(warned(exits(0, repo.json("undo")).json), "holdfast start a --recover");
   box.write({ "tmp/offline": null });
   exits(0, repo.json("start", "a", "--recover"));

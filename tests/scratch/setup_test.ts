@@ -30,13 +30,14 @@ test("with setupInputs, setup runs again only for a reason, and what it made sta
   assertEquals(runsFor("unignore", { ".gitignore": "" }), 0);
 
   landNew(repo, "wipe", undefined, "--check", "rm -r deps");
+  repo.write({ ".git/holdfast/setups": null });
   assertEquals([runs(), runsFor("after-wipe")], [0, 1]);
   exits(0, repo.json("gc", "--all"));
   assertEquals(runsFor("after-gc"), 1);
   repo.commit({ "holdfast.jsonc": repo.read("holdfast.jsonc").replace("mkdir -p", "mkdir  -p") });
   assertEquals(runsFor("new-command"), 1);
 
-  repo.branch("bad", { lock: "3\n", broken: "" });
+  repo.write({ ".git/holdfast/setups": null }).branch("bad", { lock: "3\n", broken: "" });
   assertStringIncludes(exits(1, repo.json("land", "bad")).json.error.message, "setup exited with 1");
   assertEquals(runs(), 2, "once with the lane, and once for main alone");
 });

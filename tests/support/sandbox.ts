@@ -179,7 +179,7 @@ export class Folder {
 
 /** What a refusal may leave behind. */
 const EXCEPTED =
-  /(^|\/)objects(\/|$)|\/holdfast\/(locks|logs|checks|ports\.json)(\/|$)|\.holdfast\/check-|^(tools|tmp)(\/|$)/;
+  /(^|\/)objects(\/|$)|\/holdfast\/(locks|logs|checks|setups|ports\.json)(\/|$)|\.holdfast\/check-|^(tools|tmp)(\/|$)/;
 
 export class Sandbox extends Folder {
   /** How many programs that `spawn` started are still running. */
