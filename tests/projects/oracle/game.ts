@@ -1,5 +1,6 @@
 // One project with the config that `init` wrote, and the judge of each landing and undo in it: a fresh clone.
 import fs from "node:fs";
+import { parseConfig } from "../../../src/repo/config.ts";
 import { exits } from "../../support/sandbox.ts";
 import { useToolchains } from "../support.ts";
 import { cmake, make } from "./c_projects.ts";
@@ -26,6 +27,7 @@ export class Game {
   landings = [];
   #verdicts = new Map();
   #names = 0;
+  #starts = 0;
 
   /** The project lies in the folder `under` of its repository. */
   constructor(sandbox, kind, variant, under = ".") {
@@ -135,6 +137,32 @@ export class Game {
       throw new Fault("an unexpected refusal", JSON.stringify(json.error));
     }
     return landed;
+  }
+
+  /**
+   * Starts a lane from `base`, which must pass the check just if a fresh clone does. Then it ruins what `setup` made
+   * there, which no later checkout may notice. Returns whether the lane got a copy of an earlier setup.
+   */
+  start(base) {
+    const { repo, sandbox } = this;
+    const name = `started-${this.#starts++}`;
+    const { check } = parseConfig(new TextEncoder().encode(repo.show("main", "holdfast.jsonc")), "main");
+    const commands = typeof check === "string" ? [check] : Object.values(check).map((one) => one.run ?? one);
+    const { code, stderr } = repo.json("start", name, "--base", base, "--path", sandbox.file(name));
+    const isCopy = stderr.includes("from an earlier setup");
+    this.story.push(`holdfast start ${name} --base ${base}: exit ${code}${isCopy ? ", with a copy" : ""}`);
+    const lane = sandbox.at(name);
+    const made = lane.git("ls-files", "--others", "-z").split("\0").slice(0, -1);
+    const passes = code === 0 && commands.every((command) => lane.run("/bin/sh", ["-c", command]).code === 0);
+    if (passes !== this.passes(base)) {
+      throw new Fault(`a new lane ${passes ? "passes" : "fails"}, unlike a fresh clone`, stderr);
+    }
+    for (const path of made) {
+      const stats = fs.lstatSync(lane.file(path), { throwIfNoEntry: false });
+      // The package manager's own hard links lead into its store.
+      if (stats?.isFile() && (isCopy || stats.nlink === 1)) fs.writeFileSync(lane.file(path), "ruined (");
+    }
+    return isCopy;
   }
 
   /** Undoes a landing, if git can revert it cleanly. Returns whether it was undone, or null if it was not tried. */

@@ -1,6 +1,7 @@
 // The oracle of fresh clones. Seeded sequences of good and bad lanes go through small projects under real tools,
 // each with the config that `init` wrote. After each landing and undo, a fresh clone of the target must pass, and
-// no lane that passes in a fresh clone may have been refused.
+// no lane that passes in a fresh clone may have been refused. A lane from `start`, which may get a copy of an
+// earlier setup, must pass the check just if a fresh clone does.
 //
 //   *_project(s)   each kind's files, its own edits, and the recipe that tests a fresh clone
 //   edits          the edits that every kind has
@@ -62,10 +63,14 @@ function randomLanes(game, pick, amount) {
 }
 
 function play(game, pick, steps, counts) {
+  const start = (base) => counts[game.start(base) ? "started with a copy" : "started"]++;
   const land = (...lanes) => {
+    // A lane's setup may then be copied for the check, or the check's for a lane.
+    if (pick([true, false, false])) start(lanes[0]);
     const landed = game.land(...lanes);
     counts.landed += landed.length;
     counts.refused += lanes.length - landed.length;
+    if (pick([true, false, false])) start("main");
   };
   const undo = (landing) => {
     const isUndone = landing ? game.undo(landing) : null;
@@ -91,7 +96,15 @@ const { seed: firstSeed, sequences, steps, keep, kinds } = readOptions();
 const table = {};
 let failed = 0;
 for (const kind of kinds) {
-  const counts = table[kind] = { landed: 0, refused: 0, undone: 0, "undos refused": 0, faults: 0 };
+  const counts = table[kind] = {
+    landed: 0,
+    refused: 0,
+    undone: 0,
+    "undos refused": 0,
+    started: 0,
+    "started with a copy": 0,
+    faults: 0,
+  };
   for (let seed = firstSeed; seed < firstSeed + sequences; seed++) {
     const sandbox = new Sandbox();
     const game = new Game(sandbox, kind, seed, seed % 5 === 0 ? "sub folder" : ".");
