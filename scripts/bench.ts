@@ -10,12 +10,16 @@ import { QUEUE_ROWS } from "./bench_queue.ts";
 import { RELEASE_ROWS } from "./bench_release.ts";
 import { type Bench, BenchRepo, type Row, SHAPES } from "./bench_repos.ts";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
+import { benchStart } from "./bench_start.ts";
 import { benchStatus } from "./bench_status.ts";
+import { benchWaiting } from "./bench_waiting.ts";
 import { hasReleases, NO_HISTORY } from "./last_release.ts";
 
 const ROWS: Record<string, Row> = {
   ...LANDING_ROWS,
   ...QUEUE_ROWS,
+  waiting: { title: "200 callers that only wait (one run)", run: benchWaiting },
+  start: { title: "a second start in a project, against its setup", run: benchStart },
   derive: { title: "a step that does nearly nothing", run: benchDerive },
   missions: { title: "the board of 400 missions", run: benchMissions },
   status: { title: "many lanes at a glance", run: benchStatus },
@@ -32,7 +36,7 @@ ${Object.entries(ROWS).map(([name, { title }]) => `  ${name.padEnd(18)}${title}`
   --against-release Compare with the last release instead. Its rows: ${Object.keys(RELEASE_ROWS).join(", ")}.
   --no-slow-peers   Leave out the git merge loop and the octopus merge.
   --keep DIR        Build the repositories in the new folder DIR, and leave them there.
-  --project DIR     For queue-project: a repository whose committed holdfast.jsonc has its check.
+  --project DIR     For queue-project and start: a repository with a committed holdfast.jsonc.
 
 It uses the git and jj on the PATH. HOLDFAST_BINARY names a binary to time instead of compiling one.`;
 

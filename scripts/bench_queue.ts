@@ -20,7 +20,7 @@ interface Outcome {
 }
 
 /** Git's settings are sealed. The rest of the environment stays, as a project's `setup` may need it. */
-function sh(cwd: string, script: string, ...args: string[]): string {
+export function sh(cwd: string, script: string, ...args: string[]): string {
   const identity = ["AUTHOR", "COMMITTER"].flatMap((role) =>
     Object.entries(PERSON).map(([key, value]) => [`GIT_${role}_${key}`, value])
   );

@@ -21,7 +21,7 @@ export interface Contender {
 /** Medians in milliseconds. A contender that was left out has none. */
 export type Medians = Map<Contender | undefined, number>;
 
-function median(values: number[]): number {
+export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;

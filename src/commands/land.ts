@@ -1,6 +1,8 @@
 // `holdfast land`: lands lanes, or with --dry-run prints what that would do.
 import { command } from "../cli/command.ts";
-import { type Forecast, land, type LandOptions } from "../library.ts";
+import type { Forecast } from "../landing/forecast.ts";
+import type { LandOptions } from "../landing/land_options.ts";
+import { land } from "../library.ts";
 import { HoldfastError, must } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import { landedOutcome, laneLines, resolutionLines } from "./landing_text.ts";
@@ -43,6 +45,7 @@ export const LAND = command({
     pr: "Open or update a pull request, and exit 3. The lanes stay until it is merged.",
     "no-push": { option: "push", sets: false, help: "Land only here, whatever holdfast.jsonc says." },
     ...shared("allow-rewound", "delete-remote", "wait"),
+    first: "Go to the head of the queue, behind only the landing whose turn it is.",
     detach: "Queue it in a process of its own, print its id and exit 3. --wait then has no default.",
     "dry-run": "Show each lane's state and the conflicts; write nothing.",
   },

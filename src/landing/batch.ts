@@ -48,7 +48,7 @@ export async function checkBatch(landing: Landing, verified: Verified): Promise<
 /** How many waiters to take along. Tells this caller of each run that it could not share. */
 async function roomFor({ context, beganAt }: Landing, verified: Verified, own: Candidate[]): Promise<number> {
   const { journal, goesAlone, planned: { checks, plan: { target } } } = verified;
-  if (!mayShareBatch(journal) || goesAlone || target.config.batch === 1) return 0;
+  if (!mayShareBatch(journal) || goesAlone || journal.request.first || target.config.batch === 1) return 0;
   const recent = resultsSince(context.repo, beganAt);
   for (const { ids: [other], environment, startedAt } of recent) {
     const differences = startedAt < beganAt

@@ -123,6 +123,7 @@ async function takeTurn(landing: Landing, first: Begun | Reopened): Promise<End>
     kind: "land",
     target,
     lanes,
+    isFirst: first.journal.request.first || (first.kind === "reopened" && first.changes?.first) || undefined,
     offer: await batchDataOf(landing, first),
   });
   try {

@@ -78,6 +78,8 @@ export interface LandOptions extends CommonOptions {
   deleteRemote?: boolean;
   /** Only says what would happen. It throws if the landing would not go through. */
   dryRun?: boolean;
+  /** Goes to the head of the queue. The landing whose turn it is goes on. */
+  first?: boolean;
   /** Returns once the landing is queued in a process of its own. `wait` then has no default. */
   detach?: boolean;
 }
@@ -181,6 +183,7 @@ export async function requestOf(
     skipFailing,
     allowDirty,
     keep,
+    first: options.first || undefined,
     deleteRemote,
     unreviewed: options.unreviewed,
     allowRewound: options.allowRewound || undefined,

@@ -1,19 +1,21 @@
-// Waits for a landing that another process runs, and gives its result. It only reads.
+// Waits for a landing that another process runs, and gives its result. It changes nothing.
 import process from "node:process";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { errorOfRecord, findRecord, isUnderWay, type LandingRecord } from "../records/landing_record.ts";
 import { ownersOf } from "../records/owner.ts";
-import { queueRows, secondsSince, timeInState } from "../records/queue_rows.ts";
+import { readRunningCheck } from "../records/queue_entry.ts";
+import { type QueueRow, queueRows, secondsSince, timeInState } from "../records/queue_rows.ts";
 import type { LandResult } from "../records/result.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
-import { sleep } from "../system/async.ts";
+import { bellOf, inspectEntry, type LockEntry } from "../repo/lock.ts";
 import { STARTED_BY } from "../system/environment.ts";
 import { EXIT, holdfast, HoldfastError, must, refusal } from "../system/errors.ts";
-import { short } from "../system/text.ts";
+import { duration, short } from "../system/text.ts";
 
-const LOOK_EVERY_MS = 100;
+/** The queue is read again after this many milliseconds times the square of its length, as all in it may read it. */
+const QUEUE_PAUSE_MS = 5;
 
 /** Which landing to wait for, and how long. */
 export interface WaitOptions extends CommonOptions {
@@ -59,20 +61,33 @@ async function awaitEnd(context: Context, id: string, timeout = Infinity): Promi
     return record;
   };
   let record = await read();
-  for (let shown = -1;; await sleep(LOOK_EVERY_MS)) {
-    if (!isUnderWay(repo, record)) {
-      // The record was read before the process ended. Once it is read again, another may have begun.
-      record = await read();
-      if (!isUnderWay(repo, record)) return record;
+  const bell = bellOf(repo, record.id);
+  const progress = progressOf(repo, record);
+  let owners: LockEntry[] = [];
+  try {
+    for (let shown = -1;; await bell.pause({ until: deadline, signal })) {
+      // To find the landing's processes, all tickets are listed. That is put off while those that are known live.
+      if (
+        owners.length === 0 ||
+        owners.some(({ path }) => (inspectEntry(repo, path)?.liveness ?? "dead") === "dead")
+      ) {
+        if (!isUnderWay(repo, record)) {
+          // The record was read before the process ended. Once it is read again, another may have begun.
+          record = await read();
+          if (!isUnderWay(repo, record)) return record;
+        }
+        owners = ownersOf(repo, record.id).filter(({ liveness }) => liveness !== "dead").slice(0, 1);
+        refuseToWaitForParent(repo, record);
+      }
+      if (signal?.aborted || Date.now() >= deadline) {
+        throw stillRunning(record.facts, `Landing ${record.id} is still running, and goes on.`);
+      }
+      const seconds = secondsSince(started);
+      if (seconds !== shown) context.options.onProgress?.({ kind: "step", message: progress(), seconds });
+      shown = seconds;
     }
-    if (signal?.aborted || Date.now() >= deadline) {
-      throw stillRunning(record.facts, `Landing ${record.id} is still running, and goes on.`);
-    }
-    const seconds = secondsSince(started);
-    if (seconds === shown) continue;
-    shown = seconds;
-    refuseToWaitForParent(repo, record);
-    context.options.onProgress?.({ kind: "step", message: progressOf(repo, record.id), seconds });
+  } finally {
+    bell.close();
   }
 }
 
@@ -83,14 +98,23 @@ function refuseToWaitForParent(repo: Repository, { id, facts }: LandingRecord): 
   throw stillRunning(facts, `Landing ${id} started this command from a hook or a check, and waits for it.`);
 }
 
-function progressOf(repo: Repository, id: string): string {
-  const rows = queueRows(repo);
-  const row = rows.find((one) => one.id === id);
-  if (!row) return `Landing ${id} is running`;
-  const ahead = rows.filter(({ target }) => target === row.target).indexOf(row);
-  return `Landing ${id} is ${row.state} (${timeInState(row)})${
-    row.state === "waiting" ? `, ${ahead} ahead` : ""
-  }`;
+/** The function that it returns says where the landing stands. */
+function progressOf(repo: Repository, { id, facts: { target } }: LandingRecord): () => string {
+  let [rows, dueAt]: [QueueRow[], number] = [[], 0];
+  return () => {
+    const running = readRunningCheck(repo, target);
+    if (running?.ids.includes(id)) {
+      return `Landing ${id} is checking (${duration(secondsSince(running.since))})`;
+    }
+    if (Date.now() >= dueAt) {
+      rows = queueRows(repo).filter((row) => row.target === target);
+      dueAt = Date.now() + QUEUE_PAUSE_MS * rows.length ** 2;
+    }
+    const row = rows.find((one) => one.id === id);
+    if (!row) return `Landing ${id} is running`;
+    const ahead = row.state === "waiting" ? `, ${rows.indexOf(row)} ahead` : "";
+    return `Landing ${id} is ${row.state} (${timeInState(row)})${ahead}`;
+  };
 }
 
 /** Exit 3 for a landing that is in another process's hands. */

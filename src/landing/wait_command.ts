@@ -13,7 +13,6 @@ import { waitFor, type WaitOptions } from "./wait.ts";
 
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
-const NOTICE_INTERRUPT_MS = 100;
 /** A review takes hours, so a remote that has answered before may fail this many times in a row. */
 const FAILURES_BORNE = 5;
 /** The ends of the last command after which a new look may find the request waiting, or merged. */
@@ -52,7 +51,7 @@ export async function wait(options: WaitOptions, extensions: Extensions): Promis
     if (pause === FIRST_PAUSE_MS || !seen) {
       context.step(`Waiting for the merge of ${journal.review?.url ?? journal.review?.branch}`);
     }
-    for (const until = Date.now() + pause; Date.now() < until && !isOver();) await sleep(NOTICE_INTERRUPT_MS);
+    await sleep(Math.min(pause, deadline - Date.now()), options.signal);
     if (isOver()) throw stop;
   }
 }

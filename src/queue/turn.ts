@@ -16,6 +16,7 @@ import {
   setRunningCheck,
 } from "../records/queue_entry.ts";
 import { Context } from "../repo/context.ts";
+import { wake } from "../repo/lock.ts";
 import { interruption, must } from "../system/errors.ts";
 import { duration } from "../system/text.ts";
 
@@ -36,22 +37,27 @@ export async function awaitTurn<T>(
   const { repo } = context;
   const { id, target } = entry;
   const stop = new AbortController();
-  const watch = setInterval(() => {
+  const stopIfOver = (): void => {
     const state = entryState(repo, id);
     if (state === "aborted" || state === "published") stop.abort();
-  }, WATCH_EVERY_MS);
+  };
+  let watch: ReturnType<typeof setInterval> | undefined;
   const watched = context.with(stop.signal, ({ event }) => {
-    if (event?.kind === "check") setRunningCheck(repo, target, { ids: event.ids, log: event.log });
+    if (event?.kind !== "check") return;
+    setRunningCheck(repo, target, { ids: event.ids, log: event.log });
+    wake(repo, event.ids);
   });
 
   let [hasWaited, hasLock] = [false, false];
   const isProgressing = progressProbe(context, entry);
   const whileWaiting = (): boolean => {
     hasWaited = true;
+    stopIfOver();
     return isProgressing();
   };
   const inTurn = async (): Promise<Turn<T>> => {
     hasLock = true;
+    watch = setInterval(stopIfOver, WATCH_EVERY_MS);
     try {
       await clearUpAfterDeadLeader(context, entry);
       const state = entryState(repo, id);
@@ -62,7 +68,7 @@ export async function awaitTurn<T>(
     }
   };
   try {
-    return await withTargetLock(watched, target, id, inTurn, whileWaiting);
+    return await withTargetLock(watched, target, id, inTurn, whileWaiting, entry.isFirst);
   } catch (error) {
     if (hasLock) throw error;
     // Withdrawing fails if a leader has taken the entry. Then the landing goes on, whatever ended the wait.

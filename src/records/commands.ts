@@ -46,6 +46,7 @@ function landArguments({ request, target, strategy }: Journal): string[] {
     reapply: loss === "reapply",
     "accept-loss": loss === "accept",
     keep: request.keep,
+    first: request.first,
     "delete-remote": request.deleteRemote,
     ...!isRouteByConfig && { push: request.push, "no-push": request.push === false, pr: request.pr },
   };

@@ -88,6 +88,7 @@ export interface SavedOptions {
   /** The same, for content that it lost after this landing had moved it. */
   readonly laterLoss?: "reapply" | "accept";
   readonly keep?: boolean;
+  readonly first?: boolean;
   readonly push?: boolean;
   /** No flag has chosen between `push`, `pr` and neither. */
   readonly isRouteByConfig?: boolean;

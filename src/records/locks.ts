@@ -15,8 +15,9 @@ export function withTargetLock<T>(
   id: string,
   work: () => Promise<T>,
   isProgressing?: () => boolean,
+  isFirst?: boolean,
 ): Promise<T> {
-  return withLock(context, targetLockName(target), id, work, isProgressing);
+  return withLock(context, targetLockName(target), id, work, isProgressing, isFirst);
 }
 
 /** Lets jobs that remove lanes without the target's lock take turns, as each deletes refs and settings. */

@@ -4,7 +4,7 @@
 import fs from "node:fs";
 import type { Repository, Signatures } from "../git/repository.ts";
 import type { Fingerprint } from "../repo/check_environment.ts";
-import { lockEntries } from "../repo/lock.ts";
+import { lockEntries, wake } from "../repo/lock.ts";
 import { stateFormat, type StateOf } from "../store/format.ts";
 import { fields, isText, listOf, someFields } from "../store/shape.ts";
 import { hasCode, must } from "../system/errors.ts";
@@ -24,6 +24,8 @@ export interface QueueEntry {
   lanes: string[];
   /** When it joined the queue, in ISO 8601. */
   since: string;
+  /** It goes before the callers that do not have this. */
+  isFirst?: boolean;
   /** Absent for a landing that has to run alone. */
   offer?: BatchData;
 }
@@ -71,6 +73,7 @@ export function entryState(repo: Repository, id: string): EntryState | undefined
 export function changeState(repo: Repository, id: string, from: EntryState, to: EntryState): boolean {
   try {
     fs.renameSync(QUEUE_ENTRY.file(repo, id, from).path, QUEUE_ENTRY.file(repo, id, to).path);
+    if (to === "published" || to === "aborted") wake(repo, [id]);
     return true;
   } catch (error) {
     if (hasCode(error, "ENOENT")) return false;

@@ -146,6 +146,7 @@ export function withNewOptions(journal: Journal, changes: Partial<SavedOptions>)
     allowDirty: old.allowDirty || changes.allowDirty,
     unreviewed: old.unreviewed || changes.unreviewed,
     keep: old.keep || changes.keep,
+    first: old.first || changes.first,
     // The command that updates a pull request may select its lanes in another way.
     ...update && { update, selection, all, approved },
     deleteRemote: old.deleteRemote || changes.deleteRemote,

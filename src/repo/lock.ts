@@ -1,16 +1,18 @@
 // Locks between processes, which serve callers in the order they came (Lamport's bakery algorithm).
 // Each caller draws a number, and holds a ticket file with that number in its name. Names are never reused,
 // so removing a dead caller's ticket cannot harm a living one.
-import fs from "node:fs";
+// Only the numbers decide who may hold a lock. A caller that is to go first gets no lower one: each caller before it,
+// once served, draws again in place of working. To the algorithm, that is a short turn and a new caller.
 import process from "node:process";
 import { clearStaleGitLocks, gitLockOwners } from "../git/locks.ts";
 import type { Repository } from "../git/repository.ts";
 import { stateFormat, type StateOf } from "../store/format.ts";
-import { fields, isText } from "../store/shape.ts";
-import { sleep } from "../system/async.ts";
+import { fields, isBoolean, isNumber, isText, optional } from "../store/shape.ts";
+import { Bell, ring } from "../system/bell.ts";
+import { groupBy } from "../system/collections.ts";
 import { STARTED_BY } from "../system/environment.ts";
 import { holdfast, refusal, remedy } from "../system/errors.ts";
-import { removeFile } from "../system/files.ts";
+import { exists, removeFile } from "../system/files.ts";
 import { isIdentity, type Liveness, liveness, outlastChildrenOf, withIdentity } from "../system/liveness.ts";
 import { fileKey, quote, randomId } from "../system/text.ts";
 import type { Context } from "./context.ts";
@@ -20,6 +22,8 @@ export const DEFAULT_WAIT_SECONDS = 600;
 const PATIENCE_WITH_PARENT_MS = 5000;
 /** The number of a caller that has not drawn one yet. */
 const CHOOSING = 0;
+/** So many are woken when a ticket goes. The first is next, and the others then look more often for a kill. */
+const WOKEN = 3;
 
 /** A file is named by the lock's name, the number drawn, and a random word. */
 export const TICKET = stateFormat({
@@ -31,6 +35,10 @@ export const TICKET = stateFormat({
     /** The job that wants it: a landing's id. */
     id: isText,
     owner: isIdentity,
+    /** It goes before those that do not have this. */
+    isFirst: optional(isBoolean),
+    /** For a caller that has drawn again: the number that it drew when it came. */
+    arrival: optional(isNumber),
   }),
   durable: false,
   holds: "A caller's place in the line for a lock.",
@@ -63,7 +71,18 @@ function byTurn(a: Ticket, b: Ticket): number {
   return a.number - b.number || (a.nonce < b.nonce ? -1 : a.nonce > b.nonce ? 1 : 0);
 }
 
-function inspect(repo: Repository, path: string): LockEntry | null {
+/** The order in which callers get to work, unless an earlier holdfast is among them, which lets nobody pass. */
+function byRight(a: Ticket & LockEntry, b: Ticket & LockEntry): number {
+  const onArrival = (ticket: Ticket & LockEntry): Ticket => ({
+    ...ticket,
+    number: ticket.caller?.arrival ?? ticket.number,
+  });
+  return Number(b.caller?.isFirst ?? false) - Number(a.caller?.isFirst ?? false) ||
+    byTurn(onArrival(a), onArrival(b));
+}
+
+/** The ticket at `path` as it is now. Null once it is gone. */
+export function inspectEntry(repo: Repository, path: string): LockEntry | null {
   const read = TICKET.at(path).inspect();
   if (read.kind === "absent") return null;
   if (read.kind === "unreadable") {
@@ -74,9 +93,41 @@ function inspect(repo: Repository, path: string): LockEntry | null {
   return { path, caller: read.state, liveness: liveness(read.state.owner, repo.lifelines) };
 }
 
-/** Everyone who holds or awaits the lock `name`, or any lock, in turn. Reads only. */
+function entriesOf(repo: Repository, list: readonly Ticket[]): (Ticket & LockEntry)[] {
+  return list.flatMap((ticket) => {
+    const entry = inspectEntry(repo, ticket.path);
+    return entry ? { ...ticket, ...entry } : [];
+  });
+}
+
+/** Everyone who holds or awaits the lock `name`, or any lock: each lock's holder, then its waiters in order. Reads only. */
 export function lockEntries(repo: Repository, name?: string): LockEntry[] {
-  return tickets(repo, name && fileKey(name)).flatMap((ticket) => inspect(repo, ticket.path) ?? []);
+  const all = entriesOf(repo, tickets(repo, name && fileKey(name)));
+  const drawn = groupBy(all.filter(({ number }) => number !== CHOOSING), ({ caller }) => caller?.name);
+  return [
+    ...[...drawn.values()].flatMap((line) => [...line.slice(0, 1), ...line.slice(1).sort(byRight)]),
+    ...all.filter(({ number }) => number === CHOOSING),
+  ];
+}
+
+/** Wakes the processes that wait as these jobs, or for them. */
+export function wake(repo: Repository, ids: readonly string[]): void {
+  ring(TICKET.folder(repo), ids);
+}
+
+/** What a process that waits as the job `id`, or for it, pauses on. */
+export function bellOf(repo: Repository, id: string): Bell {
+  return new Bell(TICKET.folder(repo), id);
+}
+
+function removeTicket(repo: Repository, path: string, caller: Caller | null): void {
+  removeFile(path);
+  if (!caller) return;
+  const next = tickets(repo, fileKey(caller.name)).filter(({ number }) => number !== CHOOSING).slice(
+    0,
+    WOKEN,
+  );
+  wake(repo, [caller.id, ...next.flatMap((ticket) => TICKET.at(ticket.path).read()?.id ?? [])]);
 }
 
 /** Lists this process under `name` in `lockEntries` while `work` runs. It waits for nobody, and keeps nobody out. */
@@ -93,6 +144,7 @@ export function withTicket<T>(
       return await work();
     } finally {
       ticket.remove();
+      wake(repo, [id]);
     }
   });
 }
@@ -110,12 +162,12 @@ export function livenessOfAny(entries: LockEntry[]): Liveness | null {
 
 export async function removeDeadEntry(repo: Repository, entry: LockEntry): Promise<void> {
   if (entry.caller) await outlastChildrenOf(entry.caller.owner, repo.lifelines);
-  removeFile(entry.path);
+  removeTicket(repo, entry.path, entry.caller);
 }
 
 /**
- * Runs `work` as the only holder of the lock `name`. Callers are served in the order they came.
- * While `isProgressing` says that the holder is getting on, the limit on the wait starts again.
+ * Runs `work` as the only holder of the lock `name`. Callers are served in the order they came, those with
+ * `isFirst` before the others. While `isProgressing` says that the holder is getting on, the limit on the wait starts again.
  */
 export function withLock<T>(
   context: Context,
@@ -123,10 +175,11 @@ export function withLock<T>(
   id: string,
   work: () => Promise<T>,
   isProgressing?: () => boolean,
+  isFirst?: boolean,
 ): Promise<T> {
   return withIdentity(
     context.repo.lifelines,
-    (owner) => queueFor(context, { name, id, owner }, work, isProgressing),
+    (owner) => queueFor(context, { name, id, owner, isFirst }, work, isProgressing),
   );
 }
 
@@ -137,38 +190,50 @@ async function queueFor<T>(
   isProgressing?: () => boolean,
 ): Promise<T> {
   const { repo } = context;
-  const { name } = caller;
-  const key = fileKey(name);
-  const nonce = randomId(12);
-  const fileFor = (number: number) => TICKET.file(repo, name, String(number), nonce);
-
-  fileFor(CHOOSING).write(caller);
-  const number = (tickets(repo, key).at(-1)?.number ?? 0) + 1;
-  const mine: Ticket = { path: fileFor(number).path, number, nonce };
+  const key = fileKey(caller.name);
+  const bell = bellOf(repo, caller.id);
+  let mine = drawTicket(repo, caller, randomId(12));
+  const arrival = mine.number;
   try {
-    try {
-      fileFor(number).write(caller);
-    } finally {
-      fs.unlinkSync(fileFor(CHOOSING).path);
+    for (;;) {
+      // Wait for the callers that are drawing now, because they may get a lower number. A later caller sees our ticket.
+      const choosing = tickets(repo, key).filter(({ number }) => number === CHOOSING);
+      await waitUntilGone(context, caller.name, choosing, bell);
+      // From here on, nobody can get a lower number.
+      const line = tickets(repo, key).filter(({ number }) => number !== CHOOSING);
+      const ahead = line.filter((ticket) => byTurn(ticket, mine) < 0);
+      await waitUntilGone(context, caller.name, ahead, bell, isProgressing);
+      if (!mustLetPass(repo, mine, ahead.length > 0 ? tickets(repo, key) : line)) break;
+      const served = mine;
+      mine = drawTicket(repo, { ...caller, arrival }, mine.nonce);
+      removeTicket(repo, served.path, caller);
     }
-    // Wait for the callers that are drawing now, because they may get a lower number. A later caller sees our ticket.
-    const choosing = new Set(tickets(repo, key).filter((t) => t.number === CHOOSING).map((t) => t.path));
-    await waitUntilServed(
-      context,
-      name,
-      () => tickets(repo, key).filter((ticket) => choosing.has(ticket.path)),
-    );
-    await waitUntilServed(
-      context,
-      name,
-      () => tickets(repo, key).filter((t) => t.number > 0 && byTurn(t, mine) < 0),
-      isProgressing,
-    );
+    bell.close();
     await clearDeadRuns(context);
     return await work();
   } finally {
-    removeFile(mine.path);
+    bell.close();
+    removeTicket(repo, mine.path, caller);
   }
+}
+
+function drawTicket(repo: Repository, caller: Caller, nonce: string): Ticket & LockEntry {
+  const fileFor = (number: number) => TICKET.file(repo, caller.name, String(number), nonce);
+  fileFor(CHOOSING).write(caller);
+  try {
+    const number = (tickets(repo, fileKey(caller.name)).at(-1)?.number ?? 0) + 1;
+    fileFor(number).write(caller);
+    return { path: fileFor(number).path, number, nonce, caller, liveness: "alive" };
+  } finally {
+    fileFor(CHOOSING).remove();
+  }
+}
+
+/** Whether a living caller behind this one has a better right. The caller with the best never draws again. */
+function mustLetPass(repo: Repository, mine: Ticket & LockEntry, line: readonly Ticket[]): boolean {
+  return line.filter((ticket) => byTurn(ticket, mine) > 0).some((ticket) =>
+    entriesOf(repo, [ticket]).some((other) => other.liveness === "alive" && byRight(other, mine) < 0)
+  );
 }
 
 /** Removes what killed runs have left: their tickets for any lock, git's lock files, and their lifelines. */
@@ -183,38 +248,41 @@ async function clearDeadRuns(context: Context): Promise<void> {
   );
 }
 
-/** Waits until `listAhead` is empty. The limit on the wait starts again whenever the queue moves. */
-async function waitUntilServed(
+/** Waits until these tickets are gone. The limit on the wait starts again whenever the queue moves. */
+async function waitUntilGone(
   context: Context,
   name: string,
-  listAhead: () => Ticket[],
+  ahead: readonly Ticket[],
+  bell: Bell,
   isProgressing?: () => boolean,
 ): Promise<void> {
-  const patience = (context.options.wait ?? DEFAULT_WAIT_SECONDS) * 1000;
+  const { repo, options: { wait = DEFAULT_WAIT_SECONDS, signal } } = context;
+  const stillThere = (): Ticket[] => ahead.filter(({ path }) => exists(path));
   let front = "";
   let frontSince = 0;
-  for (let queue = listAhead(); queue[0]; queue = listAhead()) {
-    const entry = inspect(context.repo, queue[0].path);
-    if (!entry) continue;
-    if (entry.liveness === "dead") {
-      await removeDeadEntry(context.repo, entry);
+  while (ahead[0]) {
+    const entry = inspectEntry(repo, ahead[0].path);
+    if (!entry || entry.liveness === "dead") {
+      if (entry) await removeDeadEntry(repo, entry);
+      ahead = stillThere();
       continue;
     }
     if (entry.path !== front) {
       [front, frontSince] = [entry.path, Date.now()];
-      context.step(`Waiting for ${name}: ${queue.length} ahead, first ${entry.caller?.id ?? "another user"}`);
+      context.step(`Waiting for ${name}: ${ahead.length} ahead, first ${entry.caller?.id ?? "another user"}`);
     }
-    context.safePoint();
     const hasProgressed = isProgressing?.() === true;
+    context.safePoint();
     if (hasProgressed) frontSince = Date.now();
     // Drawing a number takes an instant, and even --wait 0 must not give up on that.
-    const limit = queue[0].number === CHOOSING ? Math.max(patience, 2000) : patience;
+    const limit = ahead[0].number === CHOOSING ? Math.max(wait * 1000, 2000) : wait * 1000;
     const waited = Date.now() - frontSince;
     if (entry.caller?.owner.token === process.env[STARTED_BY] && waited >= PATIENCE_WITH_PARENT_MS) {
       throw waitsForItself(name, entry);
     }
     if (waited >= limit && !hasProgressed) throw timedOut(name, entry);
-    await sleep(Math.min(5 * queue.length, 200));
+    const until = hasProgressed ? Infinity : frontSince + limit;
+    if (await bell.pause({ place: ahead.length, until, signal })) ahead = stillThere();
   }
 }
 

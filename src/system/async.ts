@@ -1,7 +1,16 @@
 // Helpers for promises.
 
-export function sleep(milliseconds: number): Promise<void> {
-  return new Promise((done) => setTimeout(done, milliseconds));
+/** `signal` cuts it short. */
+export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((done) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", end);
+      done();
+    };
+    const timer = setTimeout(end, signal?.aborted ? 0 : Math.max(milliseconds, 0));
+    signal?.addEventListener("abort", end);
+  });
 }
 
 /** Like `Promise.all` over `items`, with at most `limit` under way at once. */

@@ -26,7 +26,7 @@ export interface LifelineMark {
   inode: string;
 }
 
-interface OpenPipe {
+export interface OpenPipe {
   mark: LifelineMark;
   reader: number;
   writer: number;
@@ -96,19 +96,7 @@ export class Lifelines {
   private async open(): Promise<void> {
     // Only Linux has containers that share its kernel.
     if (process.platform !== "linux") return;
-    const file = `${randomId(12)}.fifo`;
-    const draft = join(this.folder, `${file}.tmp`);
-    makeFolder(this.folder);
-    // The runtimes have no call that makes a named pipe. Without the program, or on a file system that has
-    // no pipes, our process id has to do.
-    const launch = { cwd: this.folder, env: process.env, detached: false };
-    await runToEnd("mkfifo", [draft], launch).catch(() => {});
-    if (!lstat(draft)?.isFIFO()) return;
-    const reader = fs.openSync(draft, O_RDONLY | O_NONBLOCK);
-    const writer = fs.openSync(draft, O_WRONLY | O_NONBLOCK);
-    this.own = { mark: { file, inode: inodeOf(fs.fstatSync(reader)) }, reader, writer };
-    applySharing(draft);
-    fs.renameSync(draft, join(this.folder, file));
+    this.own = await openNewPipe(this.folder, `${randomId(12)}.fifo`);
   }
 
   private close(): void {
@@ -118,6 +106,20 @@ export class Lifelines {
     for (const descriptor of [reader, writer]) fs.closeSync(descriptor);
     removeFile(join(this.folder, mark.file));
   }
+}
+
+/** Makes a named pipe, and opens both ends. Null without `mkfifo`, or on a file system that has no pipes. */
+export async function openNewPipe(folder: string, file: string): Promise<OpenPipe | null> {
+  const draft = join(folder, `${file}.tmp`);
+  makeFolder(folder);
+  // The runtimes have no call that makes a named pipe.
+  await runToEnd("mkfifo", [draft], { cwd: folder, env: process.env, detached: false }).catch(() => {});
+  if (!lstat(draft)?.isFIFO()) return null;
+  const reader = fs.openSync(draft, O_RDONLY | O_NONBLOCK);
+  const writer = fs.openSync(draft, O_WRONLY | O_NONBLOCK);
+  applySharing(draft);
+  fs.renameSync(draft, join(folder, file));
+  return { mark: { file, inode: inodeOf(fs.fstatSync(reader)) }, reader, writer };
 }
 
 /** Opening a pipe to write, without waiting, fails with ENXIO where nobody reads it. See fifo(7). */
