@@ -119,10 +119,12 @@ test(
       scene.hold(2);
       await hearStopped(next, () => (scene.release(1), holder.done));
       await hearStopped(member, () => (next.child.kill("SIGCONT"), scene.reached(2)));
-      await hearStopped(
-        member,
-        () => (scene.release(2), Promise.all(callers.slice(0, 4).map(({ done }) => done))),
-      );
+      // While these stay before the member, only the leader can have woken it.
+      const between = callers.slice(1, 4);
+      for (const { child } of between) child.kill("SIGSTOP");
+      await hearStopped(member, () => (scene.release(2), next.done));
+      for (const { child } of between) child.kill("SIGCONT");
+      assertEquals(await codesOf(between), [0, 0, 0]);
       const hasRung = await overhear(repo, member.id, open);
       member.child.kill("SIGCONT");
       assertEquals([await codesOf([member]), await hasRung()], [[0], true]);
