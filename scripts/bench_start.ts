@@ -1,6 +1,5 @@
 // The benchmark's row for `start` in a real project: a lane that gets a copy of a setup, against a whole setup.
 import { join } from "node:path";
-import { parseConfig } from "../src/repo/config.ts";
 import { sh } from "./bench_queue.ts";
 import { median, printGoal } from "./bench_race.ts";
 import type { Bench } from "./bench_repos.ts";
@@ -25,8 +24,9 @@ export function benchStart({ binary, project, runs }: Bench): void {
   try {
     sh(folder, 'git clone -q "$1" repo', project);
     const repo = join(folder, "repo");
-    const { setup } = parseConfig(Deno.readFileSync(join(repo, "holdfast.jsonc")), "holdfast.jsonc");
-    if (setup === undefined) return console.log("  Left out: the project has no setup.");
+    const quoted = /^(?!\s*\/\/).*"setup":\s*("(?:\\.|[^"\\])*")/m.exec(sh(repo, "cat holdfast.jsonc"))?.[1];
+    if (quoted === undefined) return console.log("  Left out: the project has no setup.");
+    const setup: string = JSON.parse(quoted);
     // This also fills the package manager's own cache.
     sh(repo, '"$1" start first', binary);
     const listing = "git ls-files --others | git hash-object --stdin-paths | git hash-object --stdin";
