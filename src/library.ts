@@ -50,6 +50,14 @@ export function check(options: Types.CheckOptions = {}): Promise<Types.CheckResu
   return call(import("./landing/check_command.ts"), async ({ check }) => check(options, await extensions()));
 }
 
+/** Checks each lane alone on the target, and lands nothing. A lane that fails is a row of the result. */
+export function checkEach(options: Types.CheckOptions = {}): Promise<Types.CheckEachResult> {
+  return call(
+    import("./landing/check_each.ts"),
+    async ({ checkEach }) => checkEach(options, await extensions()),
+  );
+}
+
 /** Goes on with a landing that stopped or was killed. An undo that was cut short gives an `UndoResult`. */
 export function resume(
   options: Types.ResumeOptions = {},

@@ -8,6 +8,8 @@ export type { UpgradeOptions, UpgradeResult } from "./agents/upgrade.ts";
 export type { Clash } from "./audit/clashes.ts";
 export type { ResolvedBy, ResolvedPath } from "./claim/claim.ts";
 export type { CheckOptions, CheckResult } from "./landing/check_command.ts";
+export type { CheckEachResult, LaneTrial } from "./landing/check_each.ts";
+export type { CheckRow } from "./repo/check_row.ts";
 export type { CleanOptions, CleanResult } from "./cleanup/clean.ts";
 export type { Strategy } from "./repo/config.ts";
 export type { CommonOptions, LandingEvent, LandingPhase, Progress } from "./repo/context.ts";

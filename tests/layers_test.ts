@@ -31,7 +31,7 @@ const LAYERS = {
   lane: ["checkout", "trash", "audit", "claim", "publish"],
   project: [],
   scratch: ["checkout", "preflight.ts", "rules", "claim", "losses", "build", "records", "lane", "project"],
-  checks: ["audit", "records", "scratch"],
+  checks: ["audit", "records", "project", "scratch"],
   conflicts: ["rules", "audit", "claim", "build", "records", "scratch"],
   queue: EVERY_EARLIER_LAYER,
   routes: EVERY_EARLIER_LAYER,

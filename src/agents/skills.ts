@@ -57,11 +57,10 @@ export const SKILLS: readonly Skill[] = [
     "Land lanes or a mission on the target branch as one verified transaction. Use when asked to land or merge " +
       "finished work, in place of git merge.",
     `${FILL_IN} Land only what you were asked to land. Several lanes may be named at once.`,
-    "Commit your work. Then see what would land, and run the project's check on it together with the target:",
-    run("holdfast diff <lane> --stat --json", "holdfast check <lane> --json"),
-    "If the check fails, read the file `check.log`, mend your lane, commit, and check again. Go on if the error code is " +
-      "`no-check`, or if the check takes longer than your shell allows: the landing runs it too, unless it has just passed.",
-    "Queue the landing. It runs in a process of its own, so the command exits 3 at once, with the landing's `id`:",
+    "Commit your work, and see what would land:",
+    run("holdfast diff <lane> --stat --json"),
+    "Queue the landing. It runs the project's check, so do not run `holdfast check` first. It runs in a process of its " +
+      "own, so the command exits 3 at once, with the landing's `id`:",
     run("holdfast land <lane> --detach --yes --json"),
     "Then wait for it. While the error code is `running`, wait again. Do not change the lane meanwhile.",
     run("holdfast wait <id> --timeout 100 --json"),
@@ -72,7 +71,8 @@ export const SKILLS: readonly Skill[] = [
       "The exit code of `wait` tells what happened:",
       "",
       "- 0: landed and verified. A lane's worktree is removed, unless someone stands in it.",
-      "- 1: refused, and nothing changed.",
+      "- 1: refused, and nothing changed. If the check failed, read the file `check.log`, mend your lane, commit, and land " +
+      "again. With the error code `guarded`, make the code pass the tests as the target has them, or else ask the user.",
       "- 3: stopped, with the landing open. Its `id` is in the answer, and `conflict` if there is one.",
       "  With the error code `in-review`, a pull request is open. Report `pullRequest.url`. To update the request, " +
       "commit in the lane and run the same command again.",

@@ -7,6 +7,7 @@ const LANDING = "Holdfast-Landing";
 const LANE = "Holdfast-Lane";
 const UNREVIEWED = "Holdfast-Unreviewed";
 const NEW_GATE = "Holdfast-New-Gate";
+const ALLOW_GUARDED = "Holdfast-Allow-Guarded";
 const KEYS = { original: "Original", covers: "Holdfast-Covers", restores: "Holdfast-Restores" } as const;
 
 export interface LandingTrailers {
@@ -42,6 +43,8 @@ export interface WaiverTrailers {
   unreviewed?: readonly string[];
   /** The landing was given `--new-gate`. */
   hasNewGate?: boolean;
+  /** The landing was given `--allow-guarded`. */
+  hasGuardedChange?: boolean;
 }
 
 export function addTrailers(
@@ -55,6 +58,7 @@ export function addTrailers(
   if (given.lane !== undefined) added.push(`${LANE}: ${given.lane}\n`);
   for (const work of given.unreviewed ?? []) added.push(`${UNREVIEWED}: ${work}\n`);
   if (given.hasNewGate) added.push(`${NEW_GATE}: true\n`);
+  if (given.hasGuardedChange) added.push(`${ALLOW_GUARDED}: true\n`);
   return `${text}${endsInTrailers ? "\n" : "\n\n"}${LANDING}: ${given.landing}\n${added.join("")}`;
 }
 

@@ -58,9 +58,9 @@ export function mergeMessage(claim: Claim, step: Step, template?: string): strin
 
 /** What each commit that merges or copies a lane says of that lane. */
 export function laneTrailers(
-  { name, isAdopted, unreviewed, hasNewGate }: Step["lane"],
+  { name, isAdopted, unreviewed, hasNewGate, hasGuardedChange }: Step["lane"],
 ): { lane?: string } & WaiverTrailers {
-  return { lane: isAdopted ? name : undefined, unreviewed, hasNewGate };
+  return { lane: isAdopted ? name : undefined, unreviewed, hasNewGate, hasGuardedChange };
 }
 
 /**

@@ -1,12 +1,14 @@
 // Notes each lane or target that has been blamed, for `status`. A note lies beside the log that it names.
 import type { Repository } from "../git/repository.ts";
 import { isOld, stateFormat } from "../store/format.ts";
-import { fields, isText } from "../store/shape.ts";
+import { fields, isText, optional } from "../store/shape.ts";
 import { exists } from "../system/files.ts";
 import { logOf, type Result } from "./results.ts";
 
 /** A check that a lane or the target is known to fail. */
 export interface FailedCheck {
+  /** Only for a named check: its name. */
+  name?: string;
   /** How it failed, such as "exited with 1". */
   outcome: string;
   /** The file with its output. */
@@ -16,7 +18,7 @@ export interface FailedCheck {
 export const BLAME_NOTE = stateFormat({
   place: "logs/failed-HASH.json",
   version: 1,
-  shape: fields({ tip: isText, outcome: isText, logName: isText }),
+  shape: fields({ tip: isText, outcome: isText, logName: isText, name: optional(isText) }),
   durable: false,
   holds: "The tip at which a lane or a target failed its check, for `status`.",
   until: "It passes, or `gc`",
@@ -33,13 +35,21 @@ export function saveBlame(
   repo: Repository,
   target: string,
   { name, tip }: Branch,
-  { outcome, logName }: Result,
+  { name: check, outcome, logName }: Pick<Result, "outcome" | "logName"> & { name: string | null },
 ): void {
-  noteOf(repo, target, name).write({ tip, outcome, logName });
+  noteOf(repo, target, name).write({ tip, outcome, logName, name: check ?? undefined });
 }
 
-export function forgetBlame(repo: Repository, target: string, branch: string): void {
-  noteOf(repo, target, branch).remove();
+/** For a branch that has passed at this tip: the check `only`, or else all. */
+export function forgetBlame(
+  repo: Repository,
+  target: string,
+  { name, tip }: Branch,
+  only?: { name: string | null },
+): void {
+  const file = noteOf(repo, target, name);
+  const note = file.read();
+  if (note?.tip === tip && (!only || only.name === (note.name ?? null))) file.remove();
 }
 
 /** Null unless the branch failed at this very tip, and the log is still there. */
@@ -47,5 +57,5 @@ export function failedCheckOf(repo: Repository, target: string, { name, tip }: B
   const note = noteOf(repo, target, name).read();
   if (note?.tip !== tip) return null;
   const log = logOf(repo, note);
-  return exists(log) ? { outcome: note.outcome, log } : null;
+  return exists(log) ? { ...note.name && { name: note.name }, outcome: note.outcome, log } : null;
 }

@@ -1,41 +1,37 @@
 // This folder answers two questions for every command: has this commit passed, and if not, who is to blame?
-// gate.ts says what has to pass, results.ts keeps what runs have shown, and search.ts chooses the next run.
-// This file joins those for one caller.
-import process from "node:process";
+// gate.ts says what has to pass, known.ts which results count, next_runs.ts and search.ts what to run next, and runs.ts
+// keeps those runs going. This file joins them for one caller.
 import { join } from "../deps.ts";
 import { lookUpCommit } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { CheckEnvironment } from "../repo/check_environment.ts";
-import { CONFIG_FILE, configAt } from "../repo/config.ts";
+import type { CheckRow } from "../repo/check_row.ts";
+import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { logsFolder } from "../repo/logs.ts";
 import type { Target } from "../repo/target.ts";
 import { prepareCheckCheckout } from "../scratch/clean_start.ts";
-import { findCopies, stampOf } from "../scratch/copy.ts";
-import { mapLimited } from "../system/async.ts";
 import { must } from "../system/errors.ts";
-import { removeFile } from "../system/files.ts";
-import { fileKey, listed, short } from "../system/text.ts";
+import { removeFile, writeFile } from "../system/files.ts";
+import { short } from "../system/text.ts";
 import { type FailedCheck, forgetBlame, saveBlame } from "./blames.ts";
 import { type Candidate, firstCandidate, lanesIn } from "./candidate.ts";
-import { type Check, checksOf, type GateOptions } from "./gate.ts";
-import { logOf, RESULT, type Result } from "./results.ts";
-import { landingsIn, type Run, runCheck, variablesOf } from "./run.ts";
-import { type Known, nextStep } from "./search.ts";
+import { type Check, checksOf, type GateOptions, guardChecksOf } from "./gate.ts";
+import { type Ended, KnownResults, type ReuseOptions, type Subject } from "./known.ts";
+import { type Next, nextRuns, type WantedRun } from "./next_runs.ts";
+import { Announcer, namedRows, type Report, reportOn } from "./report.ts";
+import { logOf, RESULT } from "./results.ts";
+import { landingsIn, logNameOf, runCheck, variablesOf } from "./run.ts";
+import { type Job, Runs } from "./runs.ts";
+import { type Slot, Slots } from "./slots.ts";
+import { checkWords } from "./words.ts";
 
-const PASS_COUNTS_FOR_MS = 60 * 60 * 1000;
-const FAILING_TARGET_COUNTS_FOR_MS = 10 * 60 * 1000;
-
-export interface ChecksOptions extends GateOptions {
-  /** When the caller's command began. A failure from before then may have been mended outside the repository. */
-  beganAt: number;
-  /** Uses no cache, no earlier setup and no recorded result. */
-  fresh?: boolean;
-  /** Takes no result from before the command began. For commands whose job is to run the check. */
-  runsAnew?: boolean;
+export interface ChecksOptions extends GateOptions, ReuseOptions {
   /** The config that `target` carries is not committed, so its results say nothing of the target. */
   isTrial?: boolean;
+  /** Those of a caller that lands nothing. Any other caller holds the target's lock. */
+  slots?: Slots;
 }
 
 /** A failure that has been proven. */
@@ -43,61 +39,74 @@ export interface Blame extends FailedCheck {
   /** Null where the first commit of the chain fails, without any lane. */
   lane: { name: string; tip: string } | null;
   check: Check;
+  /** How each named check stands on the commit that fails. */
+  checks: CheckRow[];
+  /** False where it fails without a run. The log is empty then. */
+  hasRun: boolean;
   /** The log of the caller's own candidate, where the target is to blame and that candidate fails too. */
   ownLog?: string;
 }
 
-/** The longest candidate that passed and holds all of the caller's lanes, or else who is to blame. */
-export type Verdict = { passed: Candidate; blame?: undefined } | { passed?: undefined; blame: Blame };
+/**
+ * The longest candidate that passed and holds all of the caller's lanes, or who is to blame. Or else a `suspect`:
+ * another landing fails a check, and what is below it needs more runs anyway, so the rest can go on without it.
+ */
+export type Verdict =
+  | { passed: Candidate; checks: CheckRow[]; blame?: undefined; suspect?: undefined }
+  | { blame: Blame; passed?: undefined; suspect?: undefined }
+  | { suspect: Candidate; passed?: undefined; blame?: undefined };
 
-/** A candidate passes a check that its config does not ask for. */
-const NOT_ASKED: Known = {
-  passed: true,
-  hadCaches: false,
-  startedAt: Infinity,
-  failedAt: [],
-  isConfirmed: false,
-};
+export interface SearchOptions {
+  /** The position of the last candidate with the caller's own lanes. Default: the end of the chain. */
+  own?: number;
+  /** The chain that the next leader will check if this caller fails. Spare jobs start on it. */
+  rest?: () => Promise<Candidate[]>;
+}
 
-/** The checks of one caller, on one tip of the target. Whoever runs them holds the target's lock. */
+type CheckJob = Job<Ended> & { subject: Subject; log: string; ids: string[]; isOfRest: boolean };
+
+/** The checks of one caller, on one tip of the target. */
 export class Checks {
-  /** The results that this caller has made or accepted, by check, tree and history. */
-  private readonly seen = new Map<string, Result>();
-  private readonly copies = new Map<string, string>();
-  private readonly runsByTree = new Map<string, number>();
+  private readonly results: KnownResults;
+  private readonly slots: Slots;
+  private readonly jobs: number;
+  private readonly runsByLog = new Map<string, number>();
   private ownEnvironment?: CheckEnvironment;
-  /** The time of the latest result. The order of results must not depend on the system's clock. */
-  private clock = 0;
+  private hookSlot?: Slot;
 
   constructor(
     private readonly repo: Repository,
     private readonly id: string,
     private readonly target: Target,
     private readonly options: ChecksOptions,
-  ) {}
-
-  checksOf({ config }: Pick<Candidate, "config">): Check[] {
-    return checksOf(this.options, this.target.config, this.options.isTrial ? undefined : config);
+  ) {
+    this.jobs = target.config.checkJobs ?? 1;
+    this.slots = options.slots ?? new Slots({ id, target: target.name, jobs: this.jobs, givesWay: false });
+    this.results = new KnownResults(repo, target, options, () => this.environment());
   }
+
+  readonly checksOf = (candidate: Pick<Candidate, "config" | "guarded">): Check[] => {
+    const { options, target: { config } } = this;
+    return [
+      ...checksOf(options, config, options.isTrial ? undefined : candidate.config),
+      ...guardChecksOf(options, config, candidate),
+    ];
+  };
 
   async environment(): Promise<CheckEnvironment> {
     return this.ownEnvironment ??= new CheckEnvironment(await listWorktrees(this.repo), this.target.config);
   }
 
-  /** Runs checks until `chain` has a verdict. Its candidates up to the position `own` hold the caller's lanes. */
-  async search(context: Context, whole: readonly Candidate[], own = whole.length - 1): Promise<Verdict> {
-    for (let chain = whole;;) {
-      for (let at = chain.length - 1; at >= own; at--) {
-        if (!await this.firstUnpassed(context, must(chain[at]))) return this.passed(context, must(chain[at]));
-      }
-      const check = must(await this.firstUnpassed(context, must(chain.at(-1))));
-      const known = await mapLimited(chain, (candidate) => this.known(context, candidate, check), 1);
-      const step = nextStep(known, own);
-      const candidate = must(chain[step.at]);
-      if (step.kind === "blamed") return await this.blamed(context, candidate, check, must(chain[own]));
-      if (step.kind === "passed") chain = chain.slice(0, step.at + 1);
-      else await this.run(context, candidate, check, step.mayUseCaches);
-    }
+  /** Runs checks until `chain` has a verdict. */
+  async search(context: Context, chain: readonly Candidate[], options: SearchOptions = {}): Promise<Verdict> {
+    const { own = chain.length - 1 } = options;
+    const announcer = new Announcer(context, this.id);
+    const runs = new Runs<Ended, CheckJob>(context, this.slots, (running) => announcer.say(running));
+    const next = await this.runUntilKnown(context, runs, announcer, chain, { ...options, own })
+      .finally(async () => await this.record(context, await runs.close()));
+    const candidate = must(chain[next.at]);
+    if (next.kind === "blamed") return await this.blamed(context, candidate, next.check, must(chain[own]));
+    return next.kind === "passed" ? await this.passed(context, candidate) : { suspect: candidate };
   }
 
   /** The same for one commit with no lane to blame. `history` is as in a candidate. Null where it passes. */
@@ -110,145 +119,163 @@ export class Checks {
     return (await this.search(context, [candidate])).blame ?? null;
   }
 
-  /** Whether a check of the candidate is known to fail. It runs nothing. */
+  /** How each check of the candidate stands. It runs nothing. */
+  reportOn(context: Context, candidate: Candidate): Promise<Report> {
+    return reportOn(context, this.results, candidate, this.checksOf(candidate));
+  }
+
+  /** Whether a check of the candidate is known to fail. */
   async hasFailed(context: Context, candidate: Candidate): Promise<boolean> {
-    for (const check of this.checksOf(candidate)) {
-      if ((await this.known(context, candidate, check))?.passed === false) return true;
-    }
-    return false;
+    return (await this.reportOn(context, candidate)).some(({ state }) => state === "failed");
   }
 
-  /** Whether the candidate is known to pass. It runs nothing. */
+  /** Whether the candidate is known to pass. */
   async hasPassed(context: Context, candidate: Candidate): Promise<boolean> {
-    return !await this.firstUnpassed(context, candidate);
+    const report = await this.reportOn(context, candidate);
+    return report.every(({ state }) => state === "passed" || state === "skipped");
   }
 
-  /** A checkout of `oid` as a check would get it, for a hook that judges the files. A failed `setup` is a warning. */
+  /**
+   * A checkout of `oid` as a check would get it, for a hook that judges the files. A failed `setup` is a warning.
+   * It is the caller's until `releaseCheckout`.
+   */
   async checkoutOf(context: Context, oid: string): Promise<string> {
     const { repo, id, target } = this;
     const config = this.options.newGate ? await configAt(repo, oid, short(oid)) : target.config;
     const environment = await this.environment();
-    const env = await variablesOf(
-      context,
-      id,
-      target,
-      firstCandidate({ oid, tree: "" }, config),
-      environment,
-    );
+    if (!this.hookSlot) await this.slots.add(context);
+    const { index: slot } = this.hookSlot ??= must(this.slots.takeIdle());
+    const candidate = firstCandidate({ oid, tree: "" }, config);
     const log = join(logsFolder(repo), `${id}-setup.log`);
     const { checkout, setup } = await prepareCheckCheckout(context, { ...target, config }, oid, {
-      env,
+      env: await variablesOf(context, { id, target, candidate, environment, slot }),
       log,
       timeoutSeconds: config.checkTimeout,
       reuse: this.options.fresh ? "nothing" : "setup-and-caches",
       environment,
+      slot,
     });
     if (setup.passed) removeFile(log);
     else context.warn(`Setup ${setup.outcome} in the checkout for the pre-push hook. Its log is ${log}`);
     return checkout.path;
   }
 
-  private async firstUnpassed(context: Context, candidate: Candidate): Promise<Check | undefined> {
-    for (const check of this.checksOf(candidate)) {
-      if (!(await this.known(context, candidate, check))?.passed) return check;
-    }
+  async releaseCheckout(context: Context): Promise<void> {
+    if (this.hookSlot) await this.slots.putBack(context, this.hookSlot);
+    this.hookSlot = undefined;
+    await this.slots.releaseIdle();
   }
 
-  private async known(context: Context, candidate: Candidate, check: Check): Promise<Known | undefined> {
-    if (!this.checksOf(candidate).some(({ key }) => key === check.key)) return NOT_ASKED;
-    const result = await this.resultOf(context, candidate, check);
-    return result && { ...result, isConfirmed: isConfirmed(result, candidate, check) };
-  }
-
-  private async resultOf(context: Context, candidate: Candidate, check: Check): Promise<Result | undefined> {
-    const subject = await this.subjectOf(context, candidate, check);
-    const seen = this.seen.get(subject + candidate.history) ?? this.seen.get(subject + candidate.oid);
-    if (seen || this.options.fresh) return seen;
-    const result = RESULT.file(this.repo, subject).read();
-    if (!result || !this.stillCounts(result, candidate, check)) return undefined;
-    const differences = await (await this.environment()).differencesFrom(result.environment);
-    if (differences.length > 0) {
-      if (result.passed) context.noteOnce(notShared(must(result.ids[0]), differences));
-      return undefined;
-    }
-    this.remember(subject, candidate, result);
-    return result;
-  }
-
-  /** A failure on the same files with another history still shows the search where to look. */
-  private stillCounts(result: Result, candidate: Candidate, check: Check): boolean {
-    const { beganAt, runsAnew } = this.options;
-    const age = Date.now() - result.endedAt;
-    if (age < -1000) return false;
-    if (result.passed) return !runsAnew && isOf(result, candidate) && age < PASS_COUNTS_FOR_MS;
-    const isFailingTarget = !runsAnew && candidate.oid === this.target.tip &&
-      isConfirmed(result, candidate, check);
-    return result.endedAt >= beganAt || (isFailingTarget && age < FAILING_TARGET_COUNTS_FOR_MS);
-  }
-
-  /** All that a result depends on, but for the history and the environment. */
-  private async subjectOf(context: Context, { tree }: Candidate, { key, config }: Check): Promise<string> {
-    if (!this.copies.has(key)) {
-      const copies = await findCopies(context, { ...this.target, config }, "");
-      this.copies.set(key, fileKey(copies.map(({ source, path }) => stampOf(source, path)).join()));
-    }
-    const { setupInputs, setupOutputs, caches, checkTimeout } = config;
-    const how = [key, setupInputs, setupOutputs, caches, checkTimeout, this.copies.get(key)];
-    return JSON.stringify([process.getuid?.(), this.target.name, tree, how]);
-  }
-
-  private remember(subject: string, { history, oid }: Candidate, result: Result): void {
-    this.seen.set(subject + history, result).set(subject + oid, result);
-    this.clock = Math.max(this.clock, result.endedAt);
-  }
-
-  private async run(
+  private async runUntilKnown(
     context: Context,
-    candidate: Candidate,
-    check: Check,
-    mayUseCaches: boolean,
-  ): Promise<void> {
-    const { repo, id, target } = this;
-    const subject = await this.subjectOf(context, candidate, check);
-    const last = await this.resultOf(context, candidate, check);
-    const failure = last?.passed === false && isOf(last, candidate) ? last : undefined;
-    const earlierRuns = this.runsByTree.get(candidate.tree) ?? failure?.failedAt.length ?? 0;
-    this.runsByTree.set(candidate.tree, earlierRuns + 1);
-    const logName = `${id}-check-${short(candidate.tree)}${
-      earlierRuns > 0 ? `-retry-${earlierRuns}` : ""
-    }.log`;
-    const environment = await this.environment();
-    const reuse = this.options.fresh ? "nothing" : mayUseCaches ? "setup-and-caches" : "setup";
-    const run: Run = {
-      id,
-      target,
-      check,
-      candidate,
-      environment,
-      reuse,
-      log: join(logsFolder(repo), logName),
-    };
+    runs: Runs<Ended, CheckJob>,
+    announcer: Announcer,
+    chain: readonly Candidate[],
+    { own, rest }: SearchOptions & { own: number },
+  ): Promise<Exclude<Next, { kind: "run" }>> {
+    const { results, jobs, checksOf } = this;
+    const question = { chain, own, jobs, checksOf, isUnderWay: (key: string) => runs.has(key) };
+    let ahead: { jobs: CheckJob[]; since: number } | undefined;
+    for (let isFirst = true;; isFirst = false) {
+      const next = await nextRuns(context, results, { ...question, isFirst });
+      if (next.kind !== "run") {
+        if (ahead && next.kind === "blamed") await this.finishAhead(context, runs, ahead);
+        return next;
+      }
+      if (isFirst) await this.warnOfPatterns(context, must(chain[0]), must(chain.at(-1)));
+      announcer.report = await this.reportOn(context, must(chain.at(-1)));
+      const wanted = await this.jobsOf(context, runs, next.runs);
+      const withAhead = (more: CheckJob[]): CheckJob[] =>
+        [...wanted, ...more.filter(({ key }) => !wanted.some((job) => job.key === key))].slice(0, jobs);
+      runs.want(withAhead(ahead?.jobs.filter(({ key }) => runs.has(key)) ?? []));
 
-    // If this run is cut short, an earlier pass must not stand for it.
-    if (!failure) RESULT.file(repo, subject).remove();
-    const startedAt = Math.max(Date.now(), this.clock);
-    const ended = await runCheck(context, run);
-    const endedAt = Math.max(Date.now(), startedAt + 1);
-    const result: Result = {
-      ...ended,
-      logName,
-      commit: candidate.oid,
-      history: candidate.history,
-      ids: landingsIn(run),
-      environment: await environment.fingerprint(),
-      startedAt,
-      endedAt,
-      failedAt: [...failure?.failedAt ?? [], ...ended.passed ? [] : [endedAt]],
-    };
-    this.remember(subject, candidate, result);
-    RESULT.file(repo, subject).write(result);
-    if (result.passed && failure) context.warn(passedOnRetry(repo, failure, result));
-    if (result.passed && this.isTargetsOwn(candidate)) forgetBlame(repo, target.name, target.name);
+      const spare = jobs - wanted.length;
+      if (!ahead && rest && spare > 0 && next.runs.some(({ isProof }) => isProof)) {
+        const [since, chain] = [Date.now(), await rest()];
+        const other = chain.length > 1 &&
+          await nextRuns(context, results, { ...question, chain, own: 1, jobs: spare, isFirst });
+        ahead = {
+          since,
+          jobs: await this.jobsOf(context, runs, other && other.kind === "run" ? other.runs : [], true),
+        };
+        runs.want(withAhead(ahead.jobs));
+      }
+      await this.record(context, await runs.next());
+    }
+  }
+
+  /** The next leader would have to start these runs again. They get as long again as the proof has taken. */
+  private async finishAhead(
+    context: Context,
+    runs: Runs<Ended, CheckJob>,
+    { jobs, since }: { jobs: CheckJob[]; since: number },
+  ): Promise<void> {
+    const until = 2 * Date.now() - since;
+    for (let left; (left = jobs.filter(({ key }) => runs.isRunning(key))).length > 0 && Date.now() < until;) {
+      runs.want(left);
+      await this.record(context, await runs.next(until - Date.now()));
+    }
+  }
+
+  private async jobsOf(
+    context: Context,
+    runs: Runs<Ended, CheckJob>,
+    wanted: WantedRun[],
+    isOfRest = false,
+  ): Promise<CheckJob[]> {
+    const { repo, id, target, results } = this;
+    const environment = await this.environment();
+    const jobs: CheckJob[] = [];
+    for (const { subject, isProof } of wanted) {
+      const { key, check, candidate } = subject;
+      const known = runs.find(key);
+      if (known) {
+        jobs.push(known);
+        continue;
+      }
+      const failures = (await results.failureOf(context, subject))?.failedAt.length ?? 0;
+      const logName = this.newLogName(subject, failures);
+      const [log, ids] = [join(logsFolder(repo), logName), landingsIn(id, candidate)];
+      const reuse = this.options.fresh ? "nothing" : isProof ? "setup" : "setup-and-caches";
+      const run = async (own: Context, { index: slot }: Slot): Promise<Ended> => {
+        results.beforeRun(subject);
+        const startedAt = results.now();
+        const ended = await runCheck(own, { id, target, check, candidate, environment, reuse, log, slot })
+          .catch((error: unknown) => {
+            if (own.options.signal?.aborted && !context.options.signal?.aborted) removeFile(log);
+            throw error;
+          });
+        return { ...ended, subject, logName, ids, startedAt, endedAt: results.now() };
+      };
+      jobs.push({ key, subject, log, ids, isOfRest, run });
+    }
+    return jobs;
+  }
+
+  /** `failures` are those that the subject has had in a row, also in the runs of other callers. */
+  private newLogName(subject: Subject, failures = 0): string {
+    const first = logNameOf(this.id, subject, 0);
+    const earlier = this.runsByLog.get(first) ?? failures;
+    this.runsByLog.set(first, earlier + 1);
+    return logNameOf(this.id, subject, earlier);
+  }
+
+  private async record(context: Context, ended: Ended[]): Promise<void> {
+    const { repo, target } = this;
+    for (const one of ended) {
+      await this.results.record(context, one);
+      const { candidate, check } = one.subject;
+      if (one.passed && this.isTargetsOwn(candidate)) forgetBlame(repo, target.name, target, check);
+    }
+  }
+
+  private async warnOfPatterns(context: Context, base: Candidate, top: Candidate): Promise<void> {
+    const { inputs } = this.results;
+    const { guard } = this.target.config;
+    for (const { name, paths } of this.checksOf(top)) {
+      if (paths) await inputs.warnOfUnused(context, top, paths, `the "paths" of the ${checkWords({ name })}`);
+    }
+    if (guard) await inputs.warnOfUnused(context, base, guard, '"guard"');
   }
 
   /** Whether a result on this candidate says how the target does with its committed config. */
@@ -259,13 +286,15 @@ export class Checks {
   }
 
   private async passed(context: Context, candidate: Candidate): Promise<Verdict> {
-    const [check] = this.checksOf(candidate);
-    const result = check && await this.resultOf(context, candidate, check);
-    if (result && result.endedAt < this.options.beganAt) {
+    const { repo, target } = this;
+    const report = await this.reportOn(context, candidate);
+    const [first] = report;
+    if (first?.name === null && must(first.result).endedAt < this.options.beganAt) {
       context.noteOnce("The check passed on this very result within the last hour, so it is not run again.");
     }
-    if (result) { for (const { name } of lanesIn(candidate)) forgetBlame(this.repo, this.target.name, name); }
-    return { passed: candidate };
+    for (const lane of first ? lanesIn(candidate) : []) forgetBlame(repo, target.name, lane);
+    if (this.isTargetsOwn(candidate)) forgetBlame(repo, target.name, target);
+    return { passed: candidate, checks: namedRows(report) };
   }
 
   private async blamed(
@@ -274,36 +303,23 @@ export class Checks {
     check: Check,
     own: Candidate,
   ): Promise<Verdict> {
-    const { repo, target } = this;
-    const result = must(await this.resultOf(context, candidate, check));
+    const { repo, id, target, results } = this;
+    const subject = await results.subjectOf(context, candidate, check);
+    const result = subject.problem === undefined ? must(await results.resultOf(context, subject)) : undefined;
+    const { outcome, logName } = result ??
+      { outcome: must(subject.problem), logName: this.newLogName(subject) };
+    const log = logOf(repo, { logName });
+    if (result) RESULT.file(repo, subject.name).write({ ...result, ids: [id], isBlamed: true });
+    else writeFile(log, "");
     const lane = candidate.adds?.lane ?? null;
-    RESULT.file(repo, await this.subjectOf(context, candidate, check)).write({ ...result, isBlamed: true });
-    if (lane ?? this.isTargetsOwn(candidate)) saveBlame(repo, target.name, lane ?? target, result);
-    const ofOwn = lane || own === candidate ? undefined : await this.resultOf(context, own, check);
-    const ownLog = ofOwn && logOf(repo, ofOwn);
-    return { blame: { lane, check, outcome: result.outcome, log: logOf(repo, result), ownLog } };
+    if (lane ? check.variant !== "guarded" : this.isTargetsOwn(candidate)) {
+      saveBlame(repo, target.name, lane ?? target, { name: check.name, outcome, logName });
+    }
+    const ofOwn = lane
+      ? undefined
+      : await results.resultOf(context, await results.subjectOf(context, own, check));
+    const ownLog = ofOwn && ofOwn !== result ? logOf(repo, ofOwn) : undefined;
+    const checks = namedRows(await this.reportOn(context, candidate));
+    return { blame: { lane, check, checks, outcome, log, hasRun: result !== undefined, ownLog } };
   }
-}
-
-function isOf(result: Result, { oid, history }: Candidate): boolean {
-  return result.commit === oid || result.history === history;
-}
-
-function isConfirmed(result: Result, candidate: Candidate, { config }: Check): boolean {
-  const { passed, hadCaches, failedAt } = result;
-  return !passed && !hadCaches && failedAt.length > config.checkRetries && isOf(result, candidate);
-}
-
-function passedOnRetry(repo: Repository, failure: Result, pass: Result): string {
-  const finding = failure.hadCaches && !pass.hadCaches
-    ? `The check is flaky, or its "caches" were stale: it ${failure.outcome}, and then passed without them.`
-    : `The check is flaky: it ${failure.outcome}, and then passed on the same files.`;
-  return `${finding} The failed run's log is ${logOf(repo, failure)}`;
-}
-
-/** What a caller is told who cannot use the run of `other`. */
-export function notShared(other: string, variables: readonly string[]): string {
-  return `The run of the check by ${other} does not count here, as the environments differ in ${
-    listed(variables)
-  }. If that has no bearing on the check, name it in "ignoreEnv" of ${CONFIG_FILE}.`;
 }

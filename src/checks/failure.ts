@@ -3,19 +3,31 @@ import { type HoldfastError, refusal, type Remedy } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { tailOf } from "../system/shell.ts";
 import type { Blame } from "./checks.ts";
+import { checkLines } from "./words.ts";
 
 /** `cause` is followed by the end of the log. */
 export function checkError(
   cause: string,
-  { lane, log, ownLog }: Blame,
+  { lane, log, ownLog, check: { name, variant }, checks, hasRun }: Blame,
   ...remedies: Remedy[]
 ): HoldfastError {
   const lines = [
     cause,
     exists(log) && tailOf(log),
-    `The whole log is ${log}`,
+    hasRun && `The whole log is ${log}`,
     ownLog && `With the lanes it fails too, and that log is ${ownLog}`,
+    ...checkLines(checks),
   ];
-  return refusal("check-failed", lines.filter(Boolean).join("\n"), ...remedies)
-    .withDetails({ check: { lane: lane?.name ?? null, log, targetWasFailing: lane === null } });
+  const check = {
+    ...name !== null && { name },
+    lane: lane?.name ?? null,
+    log,
+    targetWasFailing: lane === null,
+  };
+  return refusal(
+    variant === "guarded" ? "guarded" : "check-failed",
+    lines.filter(Boolean).join("\n"),
+    ...remedies,
+  )
+    .withDetails({ check, ...checks.length > 0 && { checks } });
 }

@@ -7,15 +7,16 @@ import { isOld, stateFormat } from "../store/format.ts";
 import { fields, isNumber, isText, someFields } from "../store/shape.ts";
 import { isRecord } from "../system/text.ts";
 
-/** What the latest run of one check on one tree showed. Times are in milliseconds. */
+/** What the latest run of one check on the same files showed. Times are in milliseconds. */
 export interface Result {
   passed: boolean;
   /** In words, such as "exited with 1". */
   outcome: string;
   /** The log's name, without its folder, because the repository may move. A pass deletes its log. */
   logName: string;
-  /** The candidate's `oid` and `history`. */
+  /** The candidate's `oid`, `tree` and `history`. */
   commit: string;
+  tree?: string;
   history: string;
   /** The landings in the run, first the one that made it. */
   ids: string[];
@@ -25,6 +26,8 @@ export interface Result {
   endedAt: number;
   /** When each run in a row on this commit has failed. For a pass, those before it. */
   failedAt: number[];
+  /** A pass that came after a failure on the same files. */
+  isFlaky?: boolean;
   /** The search has proven that the candidate's last lane, or the target, is at fault. */
   isBlamed?: boolean;
 }
@@ -51,7 +54,7 @@ export const RESULT = stateFormat({
 });
 
 /** No result counts for longer. */
-const KEPT_FOR_MS = 24 * 60 * 60 * 1000;
+export const KEPT_FOR_MS = 24 * 60 * 60 * 1000;
 
 /** The results that were saved since `time`. Deletes the results that have expired. */
 export function resultsSince(repo: Repository, time: number): Result[] {

@@ -20,10 +20,13 @@ import type { ProgramResult } from "../system/shell.ts";
 import { count, listed, short } from "../system/text.ts";
 import { type Candidate, lanesIn } from "./candidate.ts";
 import type { Check } from "./gate.ts";
-import type { Result } from "./results.ts";
+import type { Ended, Subject } from "./known.ts";
+import { checkWords } from "./words.ts";
 
 /** Linux refuses to start a program with an environment variable much longer than this. */
 const LONGEST_VARIABLE = 100_000;
+
+const VARIANTS = { new: `, by its new ${CONFIG_FILE}`, guarded: ", with the guarded files put back" };
 
 export interface Run {
   /** The landing, or other job, that makes the run. */
@@ -34,49 +37,60 @@ export interface Run {
   environment: CheckEnvironment;
   reuse: Reuse;
   log: string;
+  /** The caller holds this slot, which covers the checkout. */
+  slot: number;
 }
 
 /** The landings in a run, first the one that makes it. */
-export function landingsIn({ id, candidate }: Run): string[] {
+export function landingsIn(id: string, candidate: Candidate): string[] {
   return [...new Set([id, ...lanesIn(candidate).map(({ landing }) => landing)])];
 }
 
-/** The caller holds the target's lock, which covers the checkout. */
+export function logNameOf(id: string, { check, candidate }: Subject, earlierRuns: number): string {
+  const name = check.name?.match(/\w+/g)?.join("-").slice(0, 60);
+  const words = [id, "check", name, short(candidate.tree), earlierRuns > 0 && `retry-${earlierRuns}`];
+  return `${words.filter(Boolean).join("-")}.log`;
+}
+
 export async function runCheck(
   context: Context,
   run: Run,
-): Promise<Pick<Result, "passed" | "outcome" | "hadCaches">> {
-  const { id, target, check, candidate, environment, reuse, log } = run;
+): Promise<Pick<Ended, "passed" | "outcome" | "hadCaches" | "isSetupKept">> {
+  const { target, check, candidate, environment, reuse, log, slot } = run;
   const lanes = lanesIn(candidate).map(({ name }) => name);
   const subject = lanes.length > 0
     ? `${target.name} with ${count(lanes.length, "lane")}`
     : `${target.name} ${candidate.oid === target.tip ? "alone" : `at ${short(candidate.oid)}`}`;
-  const what = check.isNew ? `${subject}, by its new ${CONFIG_FILE}` : subject;
+  const what = subject + (check.variant ? VARIANTS[check.variant] : "");
+  const name = check.name === null ? "" : ` ${JSON.stringify(check.name)}`;
+  const doing = `Checking${name && `${name} on`} ${what}`;
   writeFile(log, "");
-  context.step(`Checking ${what}`, { kind: "check", id, ids: landingsIn(run), log });
+  context.step(doing);
 
-  const env = await variablesOf(context, id, target, candidate, environment);
-  const options = { env, log, timeoutSeconds: check.config.checkTimeout };
+  const options = { env: await variablesOf(context, run), log, timeoutSeconds: check.config.checkTimeout };
   const gate = { ...target, config: check.config };
-  const ready = await prepareCheckCheckout(context, gate, candidate.oid, { ...options, reuse, environment });
+  const ready = await prepareCheckCheckout(context, gate, candidate.oid, {
+    ...options,
+    reuse,
+    environment,
+    slot,
+  });
   const { passed, outcome } = ready.setup.passed
-    ? await runIn(context, ready, `Checking ${what}`, check.run, options)
+    ? await runIn(context, ready, doing, check, options)
     : { passed: false, outcome: `could not start, as setup ${ready.setup.outcome}` };
 
   // A search checks several sets of lanes, and the last lane tells them apart.
   const which = lanes.length === 0 ? "" : `${lanes.length > 1 ? ", up to" : ","} ${lanes.at(-1)}`;
-  context.note(`Check of ${what}${which}: ${passed ? "passed" : outcome}.`);
+  context.note(`Check${name} of ${what}${which}: ${passed ? "passed" : outcome}.`);
   if (passed) removeFile(log);
-  return { passed, outcome: passed ? "passed" : outcome, hadCaches: ready.hasCaches };
+  const { hasCaches: hadCaches, isSetupKept } = ready;
+  return { passed, outcome: passed ? "passed" : outcome, hadCaches, isSetupKept };
 }
 
 /** What `setup` and the check get in place of the caller's variables. */
 export async function variablesOf(
   context: Context,
-  id: string,
-  { name }: Target,
-  candidate: Candidate,
-  environment: CheckEnvironment,
+  { id, target: { name }, candidate, environment, slot }: Omit<Run, "check" | "reuse" | "log">,
 ): Promise<Environment> {
   const lanes = lanesIn(candidate).map((lane) => lane.name).join("\n");
   return {
@@ -86,7 +100,7 @@ export async function variablesOf(
     HOLDFAST_CANDIDATE: candidate.oid,
     HOLDFAST_LANE: undefined,
     HOLDFAST_LANES: lanes.length <= LONGEST_VARIABLE ? lanes : undefined,
-    ...portVariable(await reservePorts(context, { gitDir: checkAdminOf(context.repo, name) })),
+    ...portVariable(await reservePorts(context, { gitDir: checkAdminOf(context.repo, name, slot) })),
   };
 }
 
@@ -94,13 +108,13 @@ async function runIn(
   context: Context,
   { checkout, state }: ReadyCheckout,
   doing: string,
-  command: string,
+  check: Check,
   options: CommandOptions,
 ): Promise<ProgramResult> {
   const result = await watchingSharedGit(
     context,
     { what: "the check", folder: checkout.path, isScratch: true },
-    () => runCommand(context, doing, command, { ...options, cwd: checkout.path }),
+    () => runCommand(context, doing, check.run, { ...options, cwd: checkout.path }),
   );
   const changed = await changedTrackedFiles(context.repo, checkout, state).catch((error: unknown) => {
     // The check has wrecked its checkout. The next one makes a new one.
@@ -108,12 +122,14 @@ async function runIn(
     throw error;
   });
   if (changed.length > 0) {
-    context.warn(`The check changed tracked files: ${listed(changed)}. Those changes do not land.`);
+    context.warn(
+      `The ${checkWords(check)} changed tracked files: ${listed(changed)}. Those changes do not land.`,
+    );
   }
   const { lastLine, seconds = 0, silentSeconds = 0 } = result.timedOut ?? {};
   if (lastLine && silentSeconds * 3 >= seconds && silentSeconds > 0) {
     context.warn(
-      `checkTimeout ended the check, which had printed nothing since: ${lastLine}\n` +
+      `checkTimeout ended the ${checkWords(check)}, which had printed nothing since: ${lastLine}\n` +
         "If its tests had finished, something kept it from exiting, such as an open server or a watch mode.",
     );
   }

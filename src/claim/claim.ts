@@ -23,6 +23,8 @@ export interface ClaimedLane {
   unreviewed?: string[];
   /** It changes the config, and lands with `--new-gate`. Its commits' trailers say so. */
   hasNewGate?: boolean;
+  /** It changes guarded files, and lands with `--allow-guarded`. Its commits' trailers say so. */
+  hasGuardedChange?: boolean;
 }
 
 export interface Exclusion {

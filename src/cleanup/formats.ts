@@ -4,6 +4,7 @@ import { LANE_RECORD } from "../audit/lane_record.ts";
 import { SQUASHED_LANE } from "../audit/squashed.ts";
 import { MOVE } from "../checkout/move_record.ts";
 import { BLAME_NOTE } from "../checks/blames.ts";
+import { TIP_HISTORY } from "../checks/candidate.ts";
 import { RESULT } from "../checks/results.ts";
 import { MEMORY } from "../conflicts/memory.ts";
 import { join } from "../deps.ts";
@@ -19,7 +20,7 @@ import { QUEUE_ENTRY, RUNNING_CHECK } from "../records/queue_entry.ts";
 import type { Context } from "../repo/context.ts";
 import { TICKET } from "../repo/lock.ts";
 import { PORTS } from "../repo/ports.ts";
-import { checkAdmin, checksFolder } from "../scratch/check_checkout.ts";
+import { checkAdminsIn, checksFolder } from "../scratch/check_checkout.ts";
 import { SCRATCH_RECORD } from "../scratch/record.ts";
 import { SETUP_COPY } from "../scratch/setup_copies.ts";
 import { type Format, type GcFacts, isOfEndedJob } from "../store/format.ts";
@@ -36,6 +37,7 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
   QUEUE_ENTRY,
   RUNNING_CHECK,
   RESULT,
+  TIP_HISTORY,
   BLAME_NOTE,
   MOVE,
   LANE_RECORD,
@@ -56,7 +58,9 @@ export const CHECKOUT_FORMATS: Format<object, string>[] = [SCRATCH_RECORD, LANE_
 export function stateFiles(repo: Repository): StateFile<object>[] {
   const admins = [
     ...adminFolders(repo).map(({ gitDir }) => gitDir),
-    ...listFolder(checksFolder(repo)).map((key) => checkAdmin(join(checksFolder(repo), key))),
+    ...listFolder(checksFolder(repo)).flatMap((key) =>
+      checkAdminsIn(join(checksFolder(repo), key)).map(({ gitDir }) => gitDir)
+    ),
   ];
   return [
     ...STATE_FORMATS.flatMap((format) => format.files(repo)),

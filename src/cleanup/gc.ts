@@ -4,13 +4,12 @@ import { readRefs, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Journal } from "../records/journal.ts";
 import { findJournal, forgetLandings, listLandings } from "../records/journal_store.ts";
-import { withLandingLock, withTargetLock } from "../records/locks.ts";
+import { withLandingLock } from "../records/locks.ts";
 import { DEFAULT_CONFIG } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { lockEntries, withLock } from "../repo/lock.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { conflictAdmins, trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
-import { REGENERATE_CHECKOUT } from "../scratch/regenerate.ts";
 import { unusedSetupCopies } from "../scratch/setup_copies.ts";
 import { unusedCheckCheckouts } from "../scratch/tidy.ts";
 import { mapLimited } from "../system/async.ts";
@@ -91,7 +90,7 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   const kept = found.filter((copy) => !isDropped(copy));
   const going = without(due, kept);
   const { bytes } = trashSize(repo, going.map(({ id }) => id));
-  const scratches = unusedCheckCheckouts(context, refs, options.all === true);
+  const scratches = unusedCheckCheckouts(context, refs, { all: options.all === true, isOld });
   const setups = unusedSetupCopies(context, isOld);
 
   if (going.length > 0 || scratches.length > 0 || setups.amount > 0) {
@@ -119,11 +118,9 @@ export async function gc(options: GcOptions): Promise<GcResult> {
     kept.push(...batch.kept);
     for (const id of batch.removed) removed.add(id);
   }
-  for (const { target, remove } of scratches) {
-    if (target === null) remove();
-    else if (target === REGENERATE_CHECKOUT) {
-      await withLock(context, target, "gc", () => Promise.resolve(remove()));
-    } else await withTargetLock(context, target, "gc", () => Promise.resolve(remove()));
+  for (const { lock, remove } of scratches) {
+    if (lock === null) remove();
+    else await withLock(context, lock, "gc", () => Promise.resolve(remove()));
   }
   await setups.remove();
   await trashStrayConflicts(context);

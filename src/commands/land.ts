@@ -29,7 +29,7 @@ export const LAND = command({
       help: "Refuse if a commit of BRANCH would land.",
     },
     check: { value: "CMD", help: "A shell command that the combined result must pass." },
-    ...shared("no-check", "fresh", "new-gate", "no-verify"),
+    ...shared("no-check", "fresh", "new-gate", "allow-guarded", "no-verify"),
     resolve: { value: "CMD", help: "A shell command that resolves a conflict and stages the result." },
     ...shared("forget-resolutions", "skip-failing"),
     "allow-dirty": "Land the commits of a lane with uncommitted work, and keep that lane.",

@@ -1,5 +1,6 @@
 // Formats the results of land, drop, resume, undo and abort as text.
 import type { LaneRow } from "../audit/lanes.ts";
+import { checkLines } from "../checks/words.ts";
 import type { ResolvedPath } from "../claim/claim.ts";
 import type { DropResult } from "../cleanup/finish_drop.ts";
 import type { Outcome } from "../cli/command.ts";
@@ -46,6 +47,7 @@ export function landedOutcome(result: LandResult): Outcome {
       headline,
       ...laneLines(lanes.map((lane) => withFate(lane))).map((line) => `  ${line}`),
       ...resolutionLines(result.resolutions),
+      ...checkLines(result.checks),
     ],
     summary: [
       ...leftOut.length > 0 ? [`Left out, with work that has not landed: ${listed(leftOut)}.`] : [],

@@ -19,6 +19,7 @@ export const RESUME = command({
       "unreviewed",
       "fresh",
       "new-gate",
+      "allow-guarded",
       "no-verify",
       "allow-rewound",
       "wait",

@@ -27,6 +27,7 @@ const SHARED = {
   uncommitted: "Take uncommitted work along, as git add --all would. No file, index or branch changes.",
   fresh: "Use no cache, no earlier setup and no recorded result.",
   "new-gate": "Where the lanes change check or setup, pass only the new ones, and record that.",
+  "allow-guarded": "Accept a change to guarded files or to holdfast.jsonc, and record that.",
   "allow-rewound": "Push commits that the remote once had and has dropped.",
   "no-verify": "Skip the commit-msg and pre-push hooks.",
   "forget-resolutions": "Ask anew for each conflict that has a remembered resolution.",

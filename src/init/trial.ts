@@ -1,6 +1,6 @@
 // Tries the check of a config that is not committed yet, on the target's tip.
 import { Checks } from "../checks/checks.ts";
-import { checkInQueue } from "../queue/turn.ts";
+import { checkInQueue } from "../queue/check_in_queue.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -21,15 +21,20 @@ export interface InitTrial {
 export async function tryCheck(context: Context, target: Target, config: Config): Promise<InitTrial | null> {
   if (config.check === undefined) return null;
   const id = randomId();
-  return await checkInQueue(context, { id, target: target.name, lanes: [] }, async (watched) => {
-    const beganAt = Date.now();
-    const checks = new Checks(context.repo, id, { ...target, config }, {
-      beganAt,
-      runsAnew: true,
-      isTrial: true,
-    });
-    const blame = await checks.checkCommit(watched, target.tip);
-    const seconds = Math.round((Date.now() - beganAt) / 100) / 10;
-    return { passed: !blame, outcome: blame?.outcome ?? "passed", log: blame?.log ?? null, seconds };
-  });
+  return await checkInQueue(
+    context,
+    { id, target: { ...target, config }, lanes: [] },
+    async (watched, slots) => {
+      const beganAt = Date.now();
+      const checks = new Checks(context.repo, id, { ...target, config }, {
+        beganAt,
+        runsAnew: true,
+        isTrial: true,
+        slots,
+      });
+      const blame = await checks.checkCommit(watched, target.tip);
+      const seconds = Math.round((Date.now() - beganAt) / 100) / 10;
+      return { passed: !blame, outcome: blame?.outcome ?? "passed", log: blame?.log ?? null, seconds };
+    },
+  );
 }

@@ -1,16 +1,19 @@
 // The check phase of a leader, which takes the waiters along.
 // A leader publishes one batch, and then hands the lock on. If that batch was only the first half of one that failed,
 // the next leader goes on with the search, so each caller meets its own failure as the leader.
-import type { Candidate } from "../checks/candidate.ts";
-import { notShared } from "../checks/checks.ts";
-import { resultsSince } from "../checks/results.ts";
+import { type Candidate, saveHistory } from "../checks/candidate.ts";
+import { notShared } from "../checks/known.ts";
+import { type Result, resultsSince } from "../checks/results.ts";
 import { batchSize } from "../checks/search.ts";
-import { changeState, entryState, liveEntries } from "../records/queue_entry.ts";
+import { claimedLanes } from "../records/journal.ts";
+import { changeState, entryState, liveEntries, type QueueEntry } from "../records/queue_entry.ts";
+import type { CheckRow } from "../repo/check_row.ts";
 import type { Context } from "../repo/context.ts";
 import type { Stopped } from "../routes/route.ts";
 import { must } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { mayShareBatch, stackWaiters } from "./batch_members.ts";
+import { targetCandidate } from "./candidates.ts";
 import { afterBlame, chainToCheck } from "./check.ts";
 import type { Checked, Landing, Member, Planned, Verified } from "./states.ts";
 
@@ -27,22 +30,50 @@ export async function checkBatch(landing: Landing, verified: Verified): Promise<
   if (own === null) return asBatch(verified, [], { hasRunCheck: false });
 
   const known = context.warnings.length;
-  for (;;) {
-    const waiters = liveEntries(repo).filter((one) =>
-      one.target === target && one.state === "waiting" && one.id !== id
+  const suspects = new Set<string | undefined>();
+  const waiters = (): QueueEntry[] =>
+    liveEntries(repo).filter((one) =>
+      one.target === target && one.state === "waiting" && one.id !== id && !suspects.has(one.id)
     );
-    const members = await stackWaiters(context, verified, waiters, await roomFor(landing, verified, own));
+  const rest = (): Promise<Candidate[]> => chainWithoutLeader(landing, verified, waiters());
+  for (;;) {
+    const members = await stackWaiters(context, verified, waiters(), await roomFor(landing, verified, own));
     const chain = [...own, ...members.map(({ candidate }) => candidate)];
     const verdict = await whileAllWait(
       context,
       id,
-      (watched) => checks.search(watched, chain, own.length - 1),
+      (watched) => checks.search(watched, chain, { own: own.length - 1, rest }),
     );
     if (verdict?.blame) return await afterBlame(landing, verified, verdict.blame);
-    if (!verdict) continue;
+    if (verdict?.suspect) {
+      suspects.add(must(members.find((one) => one.candidate === verdict.suspect)).entry.id);
+    }
+    if (!verdict?.passed) continue;
+    saveHistory(repo, target, verdict.passed);
     const passed = members.slice(0, chain.indexOf(verdict.passed) + 1 - own.length);
-    return asBatch(verified, passed, { hasRunCheck: true, warnings: context.warnings.slice(known) });
+    const warnings = context.warnings.slice(known);
+    return asBatch(verified, passed, { hasRunCheck: true, warnings, checks: verdict.checks });
   }
+}
+
+/** The chain that the next leader will check, if the target stays as it is. */
+async function chainWithoutLeader(
+  landing: Landing,
+  leader: Verified,
+  waiters: QueueEntry[],
+): Promise<Candidate[]> {
+  const { journal, planned: { plan } } = leader;
+  const mayLandSome = journal.request.skipFailing && claimedLanes(journal).length > 1;
+  if (mayLandSome || journal.request.first || !mayShareBatch(journal)) return [];
+  const most = sizeOfBatch(leader, resultsSince(landing.context.repo, landing.beganAt));
+  const members = await stackWaiters(landing.context, leader, waiters, most, []);
+  return [targetCandidate(plan), ...members.map(({ candidate }) => candidate)];
+}
+
+/** Spare jobs check the prefixes of a batch beside it, so a batch of their number takes no longer where it fails. */
+function sizeOfBatch({ journal, planned: { plan } }: Verified, recent: Result[]): number {
+  const { batch = Infinity, checkJobs = 1 } = plan.target.config;
+  return Math.min(batch, Math.max(checkJobs, batchSize(recent, journal.id)));
 }
 
 /** How many waiters to take along. Tells this caller of each run that it could not share. */
@@ -59,7 +90,7 @@ async function roomFor({ context, beganAt }: Landing, verified: Verified, own: C
   const [base, top] = [must(own[0]), must(own.at(-1))];
   const isDecidedAlone = await checks.hasFailed(context, base) || await checks.hasFailed(context, top) ||
     await checks.hasPassed(context, top);
-  return isDecidedAlone ? 0 : Math.min(target.config.batch ?? Infinity, batchSize(recent, journal.id)) - 1;
+  return isDecidedAlone ? 0 : sizeOfBatch(verified, recent) - 1;
 }
 
 /** Runs `search`, and ends it with null if a member in its present run is withdrawn or aborted. */
@@ -76,8 +107,9 @@ async function whileAllWait<T>(
   }, WATCH_EVERY_MS);
   const watched = context.with(stop.signal, ({ event }) => {
     if (event?.kind !== "check") return;
+    const { length } = event.ids;
+    if (length > 1 && length !== ids.length) context.note(`Checking a batch of ${count(length, "landing")}.`);
     ids = event.ids;
-    if (ids.length > 1) context.note(`Checking a batch of ${count(ids.length, "landing")}.`);
   });
   try {
     return await search(watched);
@@ -90,11 +122,11 @@ async function whileAllWait<T>(
   }
 }
 
-/** Notes the batch in each journal. The members also get the `warnings` of its check. */
+/** Notes the batch and its named checks in each journal. The members also get the `warnings` of its check. */
 export function asBatch(
   leader: Verified,
   members: Member[],
-  { hasRunCheck, warnings = [] }: { hasRunCheck: boolean; warnings?: string[] },
+  { hasRunCheck, warnings = [], checks }: { hasRunCheck: boolean; warnings?: string[]; checks?: CheckRow[] },
 ): Checked {
   const top = members.at(-1)?.candidate;
   const batch = top &&
@@ -102,11 +134,11 @@ export function asBatch(
   const noted = members.map((member) => {
     const { verified, verified: { journal } } = member;
     const all = [...journal.warnings ?? [], ...warnings];
-    return { ...member, verified: { ...verified, journal: { ...journal, batch, warnings: all } } };
+    return { ...member, verified: { ...verified, journal: { ...journal, batch, checks, warnings: all } } };
   });
   return {
     kind: "checked",
-    journal: { ...leader.journal, batch },
+    journal: { ...leader.journal, batch, checks },
     verified: leader,
     members: noted,
     hasRunCheck,

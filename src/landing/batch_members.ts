@@ -41,19 +41,21 @@ export function settingsKey({ settings }: Repository): string {
 /** Whether a landing may share a check with others. Missions and landings that have begun to move run alone. */
 export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
   return kind === "land" && request.mission === undefined && !request.pr && request.check !== false &&
-    !request.newGate &&
+    !request.newGate && !request.allowGuarded &&
     earlier.length === 0;
 }
 
 /**
  * Up to `most` of the waiters, in order. One that cannot join, because it conflicts or would be refused, is passed
  * over. It finds that out for itself in its own turn. The stack ends at a candidate that is known to fail.
+ * With an empty `bottom`, it starts on the target.
  */
 export async function stackWaiters(
   context: Context,
   leader: Verified,
   waiters: QueueEntry[],
   most: number,
+  bottom: [Verified] | [] = [leader],
 ): Promise<Member[]> {
   const { repo } = context;
   const { checks, plan: { target, reviewGate } } = leader.planned;
@@ -73,27 +75,28 @@ export async function stackWaiters(
   const checkouts = await leader.planned.inspection;
 
   const members: Member[] = [];
-  const own = must((await chainOf(repo, leader)).at(-1));
-  const commits = new Set(ownCommits(leader));
+  const own = must((await chainOf(repo, leader)).at(bottom.length > 0 ? -1 : 0));
+  const commits = new Set(bottom.flatMap(ownCommits));
   const names = new Set(laneNames(leader.journal));
   for (const entry of sameGate) {
-    const below = members.at(-1)?.verified ?? leader;
+    const below = members.at(-1)?.verified ?? bottom[0];
+    const tip = below?.proof.to ?? target.tip;
     // The callers after a change to the config have another gate.
-    if (members.length >= most || below.proof.diff?.changes.some(({ path }) => path === CONFIG_FILE)) break;
+    if (members.length >= most || below?.proof.diff?.changes.some(({ path }) => path === CONFIG_FILE)) break;
     const offer = must(entry.offer);
     if (!isFree(offer, open) || laneNames(offer.journal).some((name) => names.has(name))) continue;
-    context.step(`Stacking ${entry.id} on ${count(members.length + 1, "landing")}`);
+    context.step(`Stacking ${entry.id} on ${count(members.length + bottom.length, "landing")}`);
     const verified = await prepareOn(
       context,
       offer,
-      { ...target, refs, tip: below.proof.to },
+      { ...target, refs, tip },
       worktrees,
       reviewGate,
     );
     // A lane that builds on another in the batch could take that one's content out again before it was ever published.
-    if (!verified || verified.proof.to === below.proof.to || restsOn(verified, commits)) continue;
+    if (!verified || verified.proof.to === tip || restsOn(verified, commits)) continue;
     const diff = joinProofs([
-      leader,
+      ...bottom,
       ...members.map(({ verified }) => verified),
       verified,
     ].map(({ proof }) => proof)).diff;

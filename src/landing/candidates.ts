@@ -1,6 +1,7 @@
 // Turns the commits that a landing has built into the chain that checks/ takes.
 import type { Built } from "../build/build.ts";
-import { type Candidate, firstCandidate } from "../checks/candidate.ts";
+import { type Candidate, firstCandidate, historyOfTip } from "../checks/candidate.ts";
+import { findGuarded } from "../checks/guard.ts";
 import { changesBetween, type CommitDiff } from "../git/diff.ts";
 import { readObjects } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
@@ -12,14 +13,14 @@ import type { Plan } from "./make_plan.ts";
 import type { Verified } from "./states.ts";
 
 export function targetCandidate({ target, history }: Plan): Candidate {
-  return firstCandidate(history.commit(target.tip), target.config);
+  return firstCandidate(history.commit(target.tip), target.config, historyOfTip(history.repo, target));
 }
 
 /** One candidate for each lane of `built`, on top of `base`. The last one has a mission's closing commit too. */
 export async function candidatesOn(
   repo: Repository,
   base: Candidate,
-  { id, strategy, request: { message }, lanes }: Journal,
+  { id, strategy, request: { message, allowGuarded }, lanes }: Journal,
   { stages, candidate: last }: Pick<Built, "stages" | "candidate">,
   diff?: CommitDiff,
 ): Promise<Candidate[]> {
@@ -31,6 +32,8 @@ export async function candidatesOn(
   const files = changesConfig
     ? await readObjects(repo, commits.map(({ oid }) => `${oid}:${CONFIG_FILE}`))
     : null;
+  const root = base.root ?? base;
+  const guarded = allowGuarded ? [] : await findGuarded(repo, root, commits);
   const chain: Candidate[] = [];
   for (const [at, { oid, tree, lane: name }] of commits.entries()) {
     const to = chain.at(-1) ?? base;
@@ -40,6 +43,8 @@ export async function candidatesOn(
       tree,
       config: files ? configOr(to.config, files[at]?.content) : to.config,
       history: fileKey(JSON.stringify([to.history, to.tree, lane, strategy, message])),
+      root,
+      guarded: guarded[at],
       adds: lane && { lane, landing: id, to },
     });
   }

@@ -2,6 +2,7 @@
 import { withThoseStackedOn } from "../build/steps.ts";
 import type { Candidate } from "../checks/candidate.ts";
 import type { Blame } from "../checks/checks.ts";
+import { checkWords } from "../checks/words.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes, isRestoring, type Journal } from "../records/journal.ts";
 import { saveAndPinJournal } from "../records/journal_store.ts";
@@ -11,6 +12,7 @@ import { must } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
 import { candidatesOn, chainOf, targetCandidate } from "./candidates.ts";
 import { checkFailed } from "./check_failed.ts";
+import { guardedReason } from "./guarded.ts";
 import { nothingToLand } from "./make_plan.ts";
 import { buildTrial } from "./prepare.ts";
 import { forgetResolutionsOf } from "./resolved.ts";
@@ -40,7 +42,10 @@ export async function afterBlame(
   const { name } = blame.lane;
   const culprit = journal.lanes.find((lane) => lane.name === name);
   if (culprit) forgetResolutionsOf(context, culprit);
-  const reason = `the check ${blame.outcome}; its log is ${blame.log}`;
+  const cause = blame.check.variant === "guarded"
+    ? guardedReason(blame)
+    : `the ${checkWords(blame.check)} ${blame.outcome}`;
+  const reason = cause + (blame.hasRun ? `; its log is ${blame.log}` : "");
   if (!maySkip) {
     return await refuse(
       landing,
@@ -50,7 +55,11 @@ export async function afterBlame(
     );
   }
   const tail = tailOf(blame.log);
-  if (tail) context.note(`${name} fails the check, and is left out. The output ends with:\n${tail}`);
+  if (tail) {
+    context.note(
+      `${name} fails the ${checkWords(blame.check)}, and is left out. The output ends with:\n${tail}`,
+    );
+  }
   // This starts from the planned journal, as a lane that conflicted may have done so only with the failing one.
   const stacked = withThoseStackedOn(name, built.stackedOn);
   const rest = withoutLane(planned.journal, name, leftOut("failed", reason), stacked);

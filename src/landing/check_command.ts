@@ -8,9 +8,12 @@ import {
   selectLanes,
   unknownLane,
 } from "../audit/lanes.ts";
+import { type Candidate, firstCandidate } from "../checks/candidate.ts";
 import { Checks } from "../checks/checks.ts";
 import { checkError } from "../checks/failure.ts";
 import { checkCommandOf } from "../checks/gate.ts";
+import type { Slots } from "../checks/slots.ts";
+import { checkWords } from "../checks/words.ts";
 import { join } from "../deps.ts";
 import { readCheckout, uncommittedPaths } from "../git/checkout.ts";
 import { lookUpCommit } from "../git/commits.ts";
@@ -18,18 +21,28 @@ import { readSurvey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { commitUncommitted, withUncommitted } from "../lane/uncommitted.ts";
 import { inspectTarget } from "../publish/target_checkouts.ts";
-import { checkInQueue } from "../queue/turn.ts";
+import { checkInQueue } from "../queue/check_in_queue.ts";
 import { updateArguments } from "../records/commands.ts";
 import { claimedLanes, type Journal, newJournal } from "../records/journal.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { withLane } from "../records/transitions.ts";
-import { callersConfig, type Config, CONFIG_FILE, configAt } from "../repo/config.ts";
+import type { CheckRow } from "../repo/check_row.ts";
+import { callersConfig, type Config, CONFIG_FILE } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { resolveTarget, type Target } from "../repo/target.ts";
 import { routeOf } from "../routes/choose.ts";
-import { type Stopped, stopped } from "../routes/route.ts";
+import { stopped } from "../routes/route.ts";
 import { mapLimited } from "../system/async.ts";
-import { again, contradiction, hasCode, holdfast, HoldfastError, refusal, remedy } from "../system/errors.ts";
+import {
+  again,
+  contradiction,
+  hasCode,
+  holdfast,
+  HoldfastError,
+  must,
+  refusal,
+  remedy,
+} from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import { listed } from "../system/text.ts";
 import { afterBlame, chainToCheck } from "./check.ts";
@@ -42,16 +55,9 @@ import {
   requestOf,
   withoutExcluded,
 } from "./land_options.ts";
+import { nothingToLand } from "./make_plan.ts";
 import { planAndPrepare } from "./prepare.ts";
-import {
-  type Checked,
-  type Conflicted,
-  type Landing,
-  makeLanding,
-  type Planned,
-  unplanned,
-  type Verified,
-} from "./states.ts";
+import { type Conflicted, type Landing, makeLanding, unplanned, type Verified } from "./states.ts";
 
 /** What to check. The options mean what they mean for `land`. */
 export interface CheckOptions extends
@@ -67,6 +73,7 @@ export interface CheckOptions extends
     | "acceptLoss"
     | "fresh"
     | "newGate"
+    | "allowGuarded"
   > {
   /** Branch names, globs or worktrees' folders. Default: the current lane. Outside any lane, the target alone is checked. */
   lanes?: string[];
@@ -90,11 +97,41 @@ export interface CheckResult {
   tree: string | null;
   /** The lanes that were looked at. None where the target was checked alone. */
   lanes: LaneRow[];
+  /** Only with named checks: how each went. */
+  checks?: CheckRow[];
   /** Whatever was warned of on the way. */
   warnings: string[];
 }
 
+/** A check that is ready to wait for its turn. */
+export interface AskedCheck {
+  context: Context;
+  target: Target;
+  /** That of a landing of the same lanes. It is never saved. */
+  journal: Journal;
+  /** The caller's uncommitted config. */
+  edited?: Config;
+  /** Where the lanes change nothing, the target is not checked in their place. */
+  needsWork?: boolean;
+}
+
+/** How a check went, with the commit and the runs that it took. */
+export interface CheckEnd {
+  result: CheckResult;
+  error?: HoldfastError;
+  /** Absent where the lanes gave nothing to check. */
+  candidate?: string;
+  /** How long the last run of each check took on the candidate, in all. */
+  seconds?: number;
+}
+
 export async function check(options: CheckOptions, extensions: Extensions): Promise<CheckResult> {
+  const { result, error } = await runAsked(await readAsked(options, extensions));
+  if (error) throw error.with({ details: { ...result, ...error.details } });
+  return result;
+}
+
+export async function readAsked(options: CheckOptions, extensions: Extensions): Promise<AskedCheck> {
   refuseContradictions(options);
   if (options.uncommitted && options.allowDirty) throw contradiction("check", "uncommitted", "allow-dirty");
   const context = await Context.open(options);
@@ -115,12 +152,22 @@ export async function check(options: CheckOptions, extensions: Extensions): Prom
     { ...options, allowDirty: options.allowDirty || options.uncommitted || edited?.isOnlyEdit },
     extensions,
   );
-  const caller = {
-    id: journal.id,
-    target: target.name,
-    lanes: claimedLanes(journal).map(({ name }) => name),
+  return {
+    context,
+    target: { ...target, config: edited?.config ?? target.config },
+    journal,
+    edited: edited?.config,
   };
-  return await checkInQueue(context, caller, (watched) => checkInTurn(watched, journal, edited?.config));
+}
+
+export function runAsked(asked: AskedCheck): Promise<CheckEnd> {
+  const { context, target, journal } = asked;
+  const caller = { id: journal.id, target, lanes: claimedLanes(journal).map(({ name }) => name) };
+  return checkInQueue(
+    context,
+    caller,
+    (watched, slots) => checkInTurn({ ...asked, context: watched }, slots),
+  );
 }
 
 /** The config in the caller's checkout, if it has an uncommitted change. */
@@ -136,7 +183,10 @@ async function editedConfig(
   return { config: await callersConfig(repo), isOnlyEdit: paths.length === 1 };
 }
 
-async function checkInTurn(context: Context, journal: Journal, edited?: Config): Promise<CheckResult> {
+async function checkInTurn(
+  { context, journal, edited, needsWork }: AskedCheck,
+  slots: Slots,
+): Promise<CheckEnd> {
   const { repo, warnings } = context;
   const { refs, worktrees } = await readSurvey(repo);
   // A landing that pushes builds on the remote's target. A check goes by the last fetch, and needs no network.
@@ -147,18 +197,25 @@ async function checkInTurn(context: Context, journal: Journal, edited?: Config):
     if (hasCode(error, "uncommitted-config", "interrupted")) throw error;
   });
   const target = { ...committed, config: edited ?? committed.config };
-  const landing = makeLanding(context, { purpose: "check", isTrial: edited !== undefined });
+  const landing = makeLanding(context, { purpose: "check", isTrial: edited !== undefined, slots });
 
   const end = await checkLanes(landing, { target, worktrees }, journal);
+  const { journal: last, tree, error, config, checks = [], candidate, seconds }: LanesEnd = !end.hasNoWork
+    ? end
+    : needsWork
+    ? { journal: end.journal, error: nothingToLand(end.journal.lanes) }
+    : await checkTarget(landing, target, end.journal);
   const result = {
     target: target.name,
     before: target.tip,
-    command: checkCommandOf(journal.request, target) ?? ("command" in end && end.command || ""),
-    lanes: end.journal.lanes.map(rowOf),
+    command: checkCommandOf(journal.request, target) ?? (config && checkCommandOf({}, { config })) ?? "",
+    lanes: last.lanes.map(rowOf),
+    ...checks.length > 0 && { checks },
     warnings,
+    passed: !error,
+    tree: tree ?? null,
   };
-  if ("tree" in end) return { ...result, passed: true, tree: end.tree };
-  throw end.error.with({ details: { ...result, passed: false, tree: null, ...end.error.details } });
+  return { result, error, candidate, seconds };
 }
 
 function selectionOf(
@@ -171,7 +228,6 @@ function selectionOf(
   return lanes.length > 0 || all || current === null || current === target.name ? lanes : [current];
 }
 
-/** The journal that a landing of the same lanes would start with. It is never saved. */
 async function journalOf(input: LandInput, options: CheckOptions, extensions: Extensions): Promise<Journal> {
   const { refs, target, worktrees, asked } = input;
   const named = selectLanes(refs, target, asked.selection);
@@ -202,42 +258,77 @@ async function withTheirEdits(
   return here && tip ? [{ name: here.path, tip, hasBranch: false }] : [];
 }
 
+interface LanesEnd extends Omit<CheckEnd, "result"> {
+  journal: Journal;
+  /** The tree that passed. */
+  tree?: string;
+  /** The config of that tree. */
+  config?: Config;
+  checks?: CheckRow[];
+  /** The lanes would not change the target, so nothing was checked. */
+  hasNoWork?: boolean;
+}
+
 async function checkLanes(
   landing: Landing,
   { target, worktrees }: Pick<LandInput, "target" | "worktrees">,
   asked: Journal,
-): Promise<{ journal: Journal; tree: string; command?: string } | Stopped> {
-  const { context, beganAt, isTrial } = landing;
-  const prepared = await planAndPrepare(landing, unplanned(asked, target, worktrees));
-  const end = prepared.kind === "verified" ? await checkAlone(landing, prepared) : prepared;
-  if (end.kind === "planned") throw new Error("Impossible state: a check left a lane out.");
+): Promise<LanesEnd> {
+  const { context } = landing;
+  context.step("Looking at the lanes", { kind: "phase", id: asked.id, phase: "plan" });
+  const end = await planAndPrepare(landing, unplanned(asked, target, worktrees), () => {
+    context.step("Merging", { kind: "phase", id: asked.id, phase: "prepare" });
+  });
   const { journal } = end;
   if (end.kind === "conflicted") {
     return stopped(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));
   }
-  if (end.kind === "checked" && end.hasRunCheck) {
-    const { oid, tree } = end.verified.built.candidate;
-    return { journal, tree, command: (await configAt(context.repo, oid, "the lanes")).check };
+  if (end.kind === "verified") {
+    const chain = await chainToCheck(context.repo, end);
+    if (chain) return await checkChain(landing, end, chain);
+    if (checkCommandOf(journal.request, target) === undefined) throw noCheck(target);
+    return { journal, hasNoWork: true };
   }
-  const hasNoWork = end.kind === "checked" ||
-    (end.error.code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork));
-  if (end.kind === "stopped" && end.error.code === "dirty-lane") {
+  if (end.error.code === "dirty-lane") {
     const remedies = [again(["--uncommitted"], "checks that work too"), ...end.error.remedies];
     return stopped(journal, end.error.with({ remedies }));
   }
-  if (end.kind === "stopped" && !hasNoWork) return end;
+  const hasNoWork = end.error.code === "nothing-to-land" && !journal.lanes.some(({ hasWork }) => hasWork);
+  return hasNoWork ? { journal, hasNoWork } : end;
+}
 
+async function checkChain(landing: Landing, verified: Verified, chain: Candidate[]): Promise<LanesEnd> {
+  const { context } = landing;
+  const { journal, planned: { checks } } = verified;
+  const top = must(chain.at(-1));
+  const verdict = await checks.search(context, chain);
+  const times = (await checks.reportOn(context, top)).map(({ seconds }) => seconds ?? 0);
+  const facts = { candidate: top.oid, seconds: times.reduce((sum, one) => sum + one * 10, 0) / 10 };
+  if (verdict.passed) {
+    return { ...facts, journal, tree: top.tree, config: top.config, checks: verdict.checks };
+  }
+  const end = await afterBlame(landing, verified, must(verdict.blame));
+  if (end.kind === "planned") throw new Error("Impossible state: a check left a lane out.");
+  return { ...facts, ...end };
+}
+
+async function checkTarget(
+  { context, beganAt, isTrial, slots }: Landing,
+  target: Target,
+  journal: Journal,
+): Promise<LanesEnd> {
+  const { repo } = context;
   if (checkCommandOf(journal.request, target) === undefined) throw noCheck(target);
-  const checks = new Checks(context.repo, journal.id, target, {
-    ...journal.request,
-    beganAt,
-    isTrial,
-    runsAnew: true,
-  });
-  const blame = await checks.checkCommit(context, target.tip);
-  if (!blame) return { journal, tree: (await lookUpCommit(context.repo, target.tip)).tree };
-  const mend = remedy(`Mend ${target.name}, then run the same command again.`);
-  return stopped(journal, checkError(`The check ${blame.outcome} on ${target.name} alone.`, blame, mend));
+  const options = { ...journal.request, beganAt, isTrial, slots, runsAnew: true };
+  const tip = firstCandidate(await lookUpCommit(repo, target.tip), target.config);
+  const verdict = await new Checks(repo, journal.id, target, options).search(context, [tip]);
+  if (verdict.passed) return { journal, tree: tip.tree, checks: verdict.checks };
+  const blame = must(verdict.blame);
+  const cause = `The ${checkWords(blame.check)} ${blame.outcome} on ${target.name} alone.`;
+  return stopped(
+    journal,
+    checkError(cause, blame, remedy(`Mend ${target.name}, then run the same command again.`)),
+  );
 }
 
 function conflicts({ journal, conflict: { lane, paths }, target }: Conflicted): HoldfastError {
@@ -259,12 +350,4 @@ function noCheck({ name }: Target): HoldfastError {
     holdfast(["init"], `writes a ${CONFIG_FILE}, if there is none`),
     remedy("Or give a command with --check CMD."),
   );
-}
-
-async function checkAlone(landing: Landing, verified: Verified): Promise<Checked | Planned | Stopped> {
-  const { context } = landing;
-  const chain = await chainToCheck(context.repo, verified);
-  const blame = chain && (await verified.planned.checks.search(context, chain)).blame;
-  if (blame) return await afterBlame(landing, verified, blame);
-  return { kind: "checked", journal: verified.journal, verified, members: [], hasRunCheck: chain !== null };
 }

@@ -3,6 +3,7 @@ import { isDetachedLane } from "../audit/lanes.ts";
 import { readLandingTrailers } from "../audit/trailers.ts";
 import type { Blame } from "../checks/checks.ts";
 import { checkError } from "../checks/failure.ts";
+import { checkWords } from "../checks/words.ts";
 import { readCommits, subjectOf } from "../git/commits.ts";
 import { diffCommits } from "../git/diff.ts";
 import { updateArguments } from "../records/commands.ts";
@@ -11,6 +12,7 @@ import { CONFIG_FILE } from "../repo/config.ts";
 import { again, holdfast, type HoldfastError, must, type Remedy, remedy } from "../system/errors.ts";
 import { listed, printable, short } from "../system/text.ts";
 import { chainOf } from "./candidates.ts";
+import { guardedError } from "./guarded.ts";
 import type { Plan } from "./make_plan.ts";
 import type { Landing, Verified } from "./states.ts";
 
@@ -26,10 +28,26 @@ export async function checkFailed(
   const { target, conflict, request } = journal;
   const { lane, outcome, check } = blame;
   const chain = await chainOf(context.repo, verified);
-  const hasNewGate = verified.planned.checks.checksOf(must(chain.at(-1))).some(({ isNew }) => isNew);
+  const hasNewGate = verified.planned.checks.checksOf(must(chain.at(-1))).some(({ variant }) =>
+    variant === "new"
+  );
   const hasOthers = purpose !== "check" && claimedLanes(journal).length > 1 && !request.skipFailing;
   const skip = (effect: string): Remedy[] => hasOthers ? [again(["--skip-failing"], effect)] : [];
-  const newGate = !hasNewGate || check.isNew ? [] : [
+  if (check.variant === "guarded") {
+    const others = lane ? skip(`land the other lanes without ${lane.name}`) : [];
+    const { message, remedies, details } = guardedError(target, must(chain.at(-1)), blame);
+    return checkError(message, { ...blame, ownLog: undefined }, ...remedies, ...others).withDetails(details);
+  }
+  const isNew = check.variant === "new";
+  const needsOwnBuild =
+    blame.hasRun && (lane === null || isNew) && blame.checks[0] && blame.checks[0].name !== check.name
+      ? [
+        remedy(
+          "Each named check starts clean. If this one needs what an earlier one builds, give it that build too.",
+        ),
+      ]
+      : [];
+  const newGate = !hasNewGate || isNew ? [] : [
     remedy(
       `If the new ${CONFIG_FILE} is to replace that check, add --new-gate. Only the new check counts then.`,
     ),
@@ -37,16 +55,19 @@ export async function checkFailed(
 
   if (lane === null) {
     return checkError(
-      `${target} was already failing, without any lane: the check ${outcome}. ${target} has not moved.`,
+      `${target} was already failing, without any lane: the ${
+        checkWords(check)
+      } ${outcome}. ${target} has not moved.`,
       blame,
       ...newGate,
       remedy(`Land a lane that mends ${target}, then run the same command again.`),
       ...skip(`look for a lane that mends ${target}`),
       remedy(`If the cause lay outside the repository and is gone, add --fresh, to check ${target} anew.`),
+      ...needsOwnBuild,
     );
   }
-  const behind = check.isNew ? null : await landedSince(plan, lane);
-  const which = check.isNew ? `check of the new ${CONFIG_FILE}` : "check";
+  const behind = isNew || !blame.hasRun ? null : await landedSince(plan, lane);
+  const which = checkWords(check) + (isNew ? ` of the new ${CONFIG_FILE}` : "");
   return checkError(
     [`The ${which} ${outcome} once ${lane.name} is in. ${target} has not moved.`, ...behind ?? []].join("\n"),
     blame,
@@ -60,6 +81,7 @@ export async function checkFailed(
       ],
     ...newGate,
     ...skip(`land the other lanes without ${lane.name}`),
+    ...needsOwnBuild,
   );
 }
 

@@ -17,6 +17,7 @@ import { inBackground } from "../system/async.ts";
 import { again, type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
+import { guardRefusal } from "./guarded.ts";
 import { planLanding } from "./plan.ts";
 import { prepare } from "./prepare.ts";
 import type { Landing, Unplanned } from "./states.ts";
@@ -63,7 +64,11 @@ export function forecast(
       ? undefined
       : end.journal.lanes.find(({ conflictPaths }) => conflictPaths);
     const error = problem ?? (conflicting && wouldConflict(conflicting, hasResolver)) ??
-      (end.kind === "stopped" ? end.error : undefined);
+      (end.kind === "stopped"
+        ? end.error
+        : end.kind === "verified"
+        ? await guardRefusal(repo, end)
+        : undefined);
 
     const result: Forecast = {
       ...resultOf(context, {

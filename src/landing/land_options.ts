@@ -50,6 +50,8 @@ export interface LandOptions extends CommonOptions {
   fresh?: boolean;
   /** Where the lanes change the config's `check` or `setup`, only the new ones have to pass. A trailer records that. */
   newGate?: boolean;
+  /** Lands a change to the guarded files, or to the config, that `guard` would refuse. A trailer records that. */
+  allowGuarded?: boolean;
   /** Skips the `commit-msg` and `pre-push` hooks. */
   noVerify?: boolean;
   /** A shell command that resolves conflicts in the scratch worktree. Default: the config's. */
@@ -176,6 +178,7 @@ export async function requestOf(
     check,
     fresh: options.fresh || undefined,
     newGate: options.newGate || undefined,
+    allowGuarded: options.allowGuarded || undefined,
     noVerify: options.noVerify || undefined,
     resolve,
     forgetResolutions: options.forgetResolutions,

@@ -6,6 +6,7 @@ import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } f
 import { restorationsOf } from "../audit/restoration.ts";
 import { readStepsAhead } from "../build/steps.ts";
 import { inspectWorktree, lockOf, type WorktreeState } from "../checkout/lane_work.ts";
+import { guardedChanges } from "../checks/guard.ts";
 import { afterGate, askGate, type ReviewGate, unreviewedProblem } from "../checks/review_gate.ts";
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
 import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
@@ -95,7 +96,7 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const auditOf = new Map(audits.map((audit) => [audit.name, audit]));
   const claimed = claimedLanes({ lanes }).map(({ name }) => must(auditOf.get(name)));
   const excluded = await exclusionsOf(repo, target.tip, journal.request.exclude, claimed);
-  const claim = newClaim(journal, target, await claimLanes(history, { ...journal, lanes }, claimed));
+  const claim = newClaim(journal, target, await claimLanes(history, { ...journal, lanes }, claimed, target));
   claim.excluded = [...excluded, ...derived?.excluded ?? []];
   const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
   const problem = firstProblem(context, journal, target, all, claimed) ??
@@ -201,12 +202,16 @@ async function claimLanes(
   history: History,
   { request, lanes }: Journal,
   audits: Audit[],
+  { config }: Target,
 ): Promise<ClaimedLane[]> {
   const toRestore = request.loss === "reapply" ? audits.filter(({ lost }) => lost.length > 0) : [];
   const restorations = await restorationsOf(history, toRestore.map(({ lost }) => lost));
   const unreviewedIn = new Map(lanes.map(({ name, unreviewed }) => [name, unreviewed]));
-  const withNewGate = request.newGate ? await lanesThatChangeConfig(history, audits) : [];
-  return audits.map((audit) => {
+  const changes = request.newGate || request.allowGuarded
+    ? await history.changes(audits.map(({ tip }) => [history.baseOf(tip) ?? tip, tip]))
+    : [];
+  const guarded = request.allowGuarded ? await guardedChanges(history.repo, config, changes) : [];
+  return audits.map((audit, at) => {
     const { name, tip, copied, mergesFromCopy, ahead, isAdopted } = audit;
     const restoration = restorations[toRestore.indexOf(audit)];
     const unreviewed = unreviewedIn.get(name)?.map(({ mission, packages }) =>
@@ -219,15 +224,11 @@ async function claimLanes(
       isLanded: ahead === 0,
       restoration,
       unreviewed,
-      ...withNewGate.includes(audit) && { hasNewGate: true },
+      ...request.newGate && changes[at]?.some(({ path }) => path === CONFIG_FILE) && { hasNewGate: true },
+      ...guarded[at]?.length && { hasGuardedChange: true },
       ...copied ? { copied, mergesFromCopy } : {},
     };
   });
-}
-
-async function lanesThatChangeConfig(history: History, audits: Audit[]): Promise<Audit[]> {
-  const changes = await history.changes(audits.map(({ tip }) => [history.baseOf(tip) ?? tip, tip]));
-  return audits.filter((_, at) => changes[at]?.some(({ path }) => path === CONFIG_FILE));
 }
 
 function firstProblem(

@@ -39,8 +39,8 @@ export async function planLanding(landing: Landing, state: Unplanned): Promise<P
   const plan = await withGitSettings(context, asked, lanePlan, worktrees);
   const planned = toPlanned(asked, plan.lanes, target.tip);
   const journal = state.skipsConflict ? await withoutConflictingLane(planned, plan) : planned;
-  const { beganAt, isTrial } = landing;
-  const options = { ...journal.request, beganAt, isTrial, runsAnew: purpose === "check" };
+  const { beganAt, isTrial, slots } = landing;
+  const options = { ...journal.request, beganAt, isTrial, slots, runsAnew: purpose === "check" };
   const checks = new Checks(context.repo, journal.id, target, options);
   const next: Planned = { kind: "planned", journal, plan, inspection, checks, route };
   const problem = remoteProblem ?? await routeProblem(landing, journal, plan) ?? plan.problem;

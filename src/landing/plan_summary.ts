@@ -1,6 +1,6 @@
 // The plan in words, as it is shown before the question.
 import type { LaneRow } from "../audit/lanes.ts";
-import { checkCommandOf } from "../checks/gate.ts";
+import { checksOf } from "../checks/gate.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
 import { count, short, table } from "../system/text.ts";
 import type { Plan } from "./make_plan.ts";
@@ -19,7 +19,7 @@ export function laneTable(lanes: readonly LaneRow[], most = MOST_ROWS): string[]
 
 export function planSummary(journal: Journal, { target, lanes, gitNotes = [] }: Plan): string[] {
   const { request, strategy } = journal;
-  const check = checkCommandOf(request, target);
+  const check = checksOf(request, target.config).map(({ name, run }) => name ?? run).join(", ");
   const claimed = claimedLanes({ lanes });
   return [
     `Land ${count(claimed.length, "lane")} on ${target.name} (at ${short(target.tip)}) by ${strategy}:`,

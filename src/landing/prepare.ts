@@ -26,12 +26,14 @@ import type { Conflicted, Landing, Planned, Unplanned, Verified } from "./states
 export async function planAndPrepare(
   landing: Landing,
   state: Unplanned,
+  onPlanned?: () => void,
 ): Promise<Verified | Conflicted | Stopped> {
   const planned = await planLanding(landing, state).catch((error: unknown) => stopped(state.journal, error));
   if (planned.kind === "landed") {
     throw new Error("Impossible state: only a new landing can have finished before.");
   }
   if (planned.kind === "stopped") return planned;
+  onPlanned?.();
   return await prepare(landing, planned).catch((error: unknown) => stopped(planned.journal, error));
 }
 

@@ -107,7 +107,7 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
     noVerify: journal.request.noVerify,
     reviewGate,
     keepEdits,
-  });
+  }).finally(() => checks.releaseCheckout(context));
   switch (outcome.kind) {
     case "on-target": {
       const moved = await runPostMergeOnce(context, outcome.journal, outcome.followed, outcome.from);
@@ -185,6 +185,7 @@ function publishOnNewLedger(
     const entries = passed.members.map(({ entry }) => entry).filter((entry) => isStillWaiting(repo, entry));
     const rebuilt = asBatch(verified, await stackWaiters(context, verified, entries, Infinity), {
       hasRunCheck: false,
+      checks: journal.checks,
     });
     const isGated = await chainToCheck(repo, verified) !== null;
     if (isGated && !await isLedgerMove(landing, target, topOf(passed), topOf(rebuilt))) {

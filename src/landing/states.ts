@@ -4,6 +4,7 @@ import type { Built } from "../build/build.ts";
 import type { WorktreeState } from "../checkout/lane_work.ts";
 import type { Candidate } from "../checks/candidate.ts";
 import type { Checks } from "../checks/checks.ts";
+import type { Slots } from "../checks/slots.ts";
 import type { Claim, Conflict } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { readSignatures } from "../git/identity.ts";
@@ -34,6 +35,8 @@ export interface Landing {
   readonly beganAt: number;
   /** The target's config is an edited one that is not committed. */
   readonly isTrial?: boolean;
+  /** For `holdfast check`, which takes its slots before it plans. */
+  readonly slots?: Slots;
   /** Who commits. git is asked at the start, so that the answer is there when the build needs it. */
   readonly signatures: Promise<Signatures>;
   /** The mission that is being landed, if any. */

@@ -2,10 +2,8 @@
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { findJournal, forgetLandings, saveAndPinJournal } from "../records/journal_store.ts";
-import { abortedError } from "../records/landing_record.ts";
-import { withLandingLock, withTargetLock } from "../records/locks.ts";
+import { withTargetLock } from "../records/locks.ts";
 import {
-  addQueueEntry,
   allEntries,
   changeState,
   entryState,
@@ -17,7 +15,7 @@ import {
 } from "../records/queue_entry.ts";
 import { Context } from "../repo/context.ts";
 import { wake } from "../repo/lock.ts";
-import { interruption, must } from "../system/errors.ts";
+import { interruption } from "../system/errors.ts";
 import { duration } from "../system/text.ts";
 
 const WATCH_EVERY_MS = 100;
@@ -44,7 +42,7 @@ export async function awaitTurn<T>(
   let watch: ReturnType<typeof setInterval> | undefined;
   const watched = context.with(stop.signal, ({ event }) => {
     if (event?.kind !== "check") return;
-    setRunningCheck(repo, target, { ids: event.ids, log: event.log });
+    setRunningCheck(repo, target, event);
     wake(repo, event.ids);
   });
 
@@ -79,27 +77,6 @@ export async function awaitTurn<T>(
   } finally {
     clearInterval(watch);
   }
-}
-
-/** Runs a job that only checks. It waits in the target's queue, whose lock covers the checkout that checks run in. */
-export function checkInQueue<T>(
-  context: Context,
-  caller: Pick<QueueEntry, "id" | "target" | "lanes">,
-  work: (context: Context) => Promise<T>,
-): Promise<T> {
-  const { repo } = context;
-  const { id } = caller;
-  return withLandingLock(context, id, async () => {
-    const entry = addQueueEntry(repo, { ...caller, kind: "check" });
-    try {
-      const result = await awaitTurn(context, entry, work);
-      return must(result === "published" ? null : result, "the result of the check");
-    } catch (error) {
-      throw entryState(repo, id) === "aborted" ? abortedError(id) : error;
-    } finally {
-      removeQueueEntry(repo, id);
-    }
-  });
 }
 
 /** Each new run of the check counts as a move of the queue, and a caller whose work is being checked does not give up. */

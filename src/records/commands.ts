@@ -37,6 +37,7 @@ function landArguments({ request, target, strategy }: Journal): string[] {
     "no-check": check === false,
     fresh: request.fresh,
     "new-gate": request.newGate,
+    "allow-guarded": request.allowGuarded,
     "no-verify": request.noVerify,
     "forget-resolutions": request.forgetResolutions,
     "skip-failing": request.skipFailing,

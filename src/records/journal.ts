@@ -6,6 +6,7 @@ import type { Claim, Conflict, Resolution, ResolvedFile } from "../claim/claim.t
 import type { Published } from "../claim/proof.ts";
 import { isOid } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
+import type { CheckRow } from "../repo/check_row.ts";
 import { type Forge, STRATEGIES, type Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
 import { stateFormat } from "../store/format.ts";
@@ -57,7 +58,14 @@ export interface JournalLane extends Readonly<LaneRow & LaneTip> {
 }
 
 /** The options of a request that lower the gate. */
-export type Waiver = "check" | "noVerify" | "newGate" | "unreviewed" | "allowRewound" | "loss";
+export type Waiver =
+  | "check"
+  | "noVerify"
+  | "newGate"
+  | "allowGuarded"
+  | "unreviewed"
+  | "allowRewound"
+  | "loss";
 
 /** The options of the command, saved so that a resumed landing does the same. */
 export interface SavedOptions {
@@ -72,6 +80,7 @@ export interface SavedOptions {
   readonly alsoCheck?: string;
   readonly fresh?: boolean;
   readonly newGate?: boolean;
+  readonly allowGuarded?: boolean;
   readonly noVerify?: boolean;
   /** The waivers that earlier commands gave, and the lanes' tips that they cover. */
   readonly inherited?: { waivers: Waiver[]; tips: string[] };
@@ -157,6 +166,8 @@ export interface Journal {
   readonly resolutions: Resolution[];
   /** For a landing that shares one move of the target with others: who made the move, from where and to where. */
   readonly batch?: { leader: string; before: string; tip: string; size: number };
+  /** How each named check stood when the candidate had passed. */
+  readonly checks?: CheckRow[];
   /** What the batch's leader found to warn this landing's caller of. */
   readonly warnings?: string[];
   /** The landing whose conflict was resolved in the lane, and whose place this one takes. */

@@ -24,7 +24,7 @@ export interface LandingRecord {
 function recordOf(context: Context, journal?: Journal, outcome?: SavedOutcome): LandingRecord {
   const { id, startedAt } = must(journal ?? outcome);
   const stopped: Partial<LandResult> = outcome?.error?.details ?? {};
-  const { target, strategy, before, after, lanes, leftOut, pushed, pullRequest } = journal
+  const { target, strategy, before, after, lanes, leftOut, pushed, pullRequest, checks } = journal
     ? resultOf(context, journal)
     : { ...must(outcome).result, ...stopped };
   const warnings = stopped.warnings ?? outcome?.result.warnings ?? [];
@@ -38,6 +38,7 @@ function recordOf(context: Context, journal?: Journal, outcome?: SavedOutcome): 
     leftOut,
     pushed,
     ...pullRequest && { pullRequest },
+    ...(stopped.checks ?? checks) && { checks: stopped.checks ?? checks },
     warnings,
   };
   return { id, startedAt, journal, outcome, facts };

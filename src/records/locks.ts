@@ -1,4 +1,4 @@
-// The two locks that a landing holds while it works.
+// The locks that a landing holds while it works.
 import { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import type { Journal } from "./journal.ts";
@@ -43,4 +43,9 @@ export function landingLockName(id: string): string {
 
 export function targetLockName(target: string): string {
   return `target ${target}`;
+}
+
+/** It covers one of the checkouts in which the target's checks run. */
+export function slotLockName(target: string, slot: number): string {
+  return `checkout ${slot + 1} for checks of ${target}`;
 }

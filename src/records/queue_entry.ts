@@ -4,9 +4,10 @@
 import fs from "node:fs";
 import type { Repository, Signatures } from "../git/repository.ts";
 import type { Fingerprint } from "../repo/check_environment.ts";
+import type { CheckRow } from "../repo/check_row.ts";
 import { lockEntries, wake } from "../repo/lock.ts";
 import { stateFormat, type StateOf } from "../store/format.ts";
-import { fields, isText, listOf, someFields } from "../store/shape.ts";
+import { fields, isText, listOf, optional, someFields } from "../store/shape.ts";
 import { hasCode, must } from "../system/errors.ts";
 import type { Journal } from "./journal.ts";
 import { targetLockName } from "./locks.ts";
@@ -63,6 +64,7 @@ export function addQueueEntry(repo: Repository, fields: Omit<QueueEntry, "since"
 
 export function removeQueueEntry(repo: Repository, id: string): void {
   for (const state of STATES) QUEUE_ENTRY.file(repo, id, state).remove();
+  setRunningCheck(repo, runnerOf({ id, kind: "check", target: "" }), null);
 }
 
 export function entryState(repo: Repository, id: string): EntryState | undefined {
@@ -114,7 +116,9 @@ export function liveEntries(repo: Repository): (QueueEntry & { state: EntryState
   }
   const placeOf = ({ id, state }: { id: string; state: EntryState }): number =>
     places.get(id) ?? (state === "waiting" ? callers.length : -1);
-  return entries.filter(({ id }) => alive.has(id)).sort((a, b) => placeOf(a) - placeOf(b))
+  return entries.filter(({ id }) => alive.has(id)).sort((a, b) =>
+    placeOf(a) - placeOf(b) || a.since.localeCompare(b.since)
+  )
     .map((entry) => ({ ...entry, holdsLock: places.get(entry.id) === 0 }));
 }
 
@@ -126,26 +130,34 @@ export const RUNNING_CHECK = stateFormat({
     ids: listOf(isText),
     log: isText,
     since: isText,
+    checks: optional((value): value is CheckRow[] => Array.isArray(value)),
   }),
   durable: false,
-  holds: "For each target: the check that is running.",
+  holds: "For each target, and each `holdfast check`: the check that is running.",
   until: "The turn ends",
 });
 
 export type RunningCheck = StateOf<typeof RUNNING_CHECK>;
 
-/** Only the holder of the target's lock calls this. Null says that no check runs. */
+/** The name under which a caller's run is recorded. All landings of a target have the same, as one of them leads. */
+export function runnerOf({ id, kind, target }: Pick<QueueEntry, "id" | "kind" | "target">): string {
+  return kind === "check" ? `check ${id}` : target;
+}
+
+/** For a target, only the holder of its lock calls this. Null says that no check runs. */
 export function setRunningCheck(
   repo: Repository,
-  target: string,
-  check: Pick<RunningCheck, "ids" | "log"> | null,
+  runner: string,
+  check: Omit<RunningCheck, "since"> | null,
 ): void {
-  const file = RUNNING_CHECK.file(repo, target);
-  if (check === null) file.remove();
-  else file.write({ ...check, since: new Date().toISOString() });
+  const file = RUNNING_CHECK.file(repo, runner);
+  if (check === null) return file.remove();
+  const { ids, log, checks } = check;
+  const last = file.read();
+  file.write({ ids, log, checks, since: last?.log === log ? last.since : new Date().toISOString() });
 }
 
 /** It may be a dead leader's, until the next caller takes the lock. */
-export function readRunningCheck(repo: Repository, target: string): RunningCheck | null {
-  return RUNNING_CHECK.file(repo, target).read() ?? null;
+export function readRunningCheck(repo: Repository, runner: string): RunningCheck | null {
+  return RUNNING_CHECK.file(repo, runner).read() ?? null;
 }

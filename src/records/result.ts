@@ -1,6 +1,7 @@
 // What a landing reports, when it ends and when it stops.
 import { type LaneRow, rowOf } from "../audit/lanes.ts";
 import { type ResolvedPath, resolvedPaths } from "../claim/claim.ts";
+import type { CheckRow } from "../repo/check_row.ts";
 import type { Strategy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { EXIT, explained, type HoldfastError } from "../system/errors.ts";
@@ -33,6 +34,8 @@ export interface LandResult {
   leftOut: string[];
   /** Each path whose conflict was resolved, and by what. */
   resolutions?: ResolvedPath[];
+  /** Only with named checks: how each went. In a batch, that is on the whole batch. */
+  checks?: CheckRow[];
   /** Whether the remote has the result. */
   pushed: boolean;
   /** With `deleteRemote`: the remote's branches that were deleted, such as `origin/fix`. */
@@ -61,6 +64,7 @@ export function resultOf(context: Context, journal: Journal): LandResult {
     lanes: lanes.map(rowOf),
     leftOut: lanes.filter(({ hasWork }) => hasWork).map(({ name }) => name),
     resolutions: lanes.flatMap(({ name, resolved }) => resolvedPaths(name, resolved)),
+    ...journal.checks?.length && { checks: journal.checks },
     pushed: journal.push === "done" || (ending === "landed" && goesToRemote(journal.request)),
     ...journal.review && { pullRequest: { branch: journal.review.branch, url: journal.review.url } },
     ...journal.deletedRemote && { deletedRemote: journal.deletedRemote },

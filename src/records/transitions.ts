@@ -21,6 +21,7 @@ export function toPlanned(journal: Journal, lanes: readonly JournalLane[], befor
     before,
     candidate: null,
     batch: undefined,
+    checks: undefined,
     push: undefined,
     provenOn: undefined,
   };
@@ -135,6 +136,7 @@ export function withNewOptions(journal: Journal, changes: Partial<SavedOptions>)
     check: changes.check ?? old.check,
     fresh: old.fresh || changes.fresh,
     newGate: old.newGate || changes.newGate,
+    allowGuarded: old.allowGuarded || changes.allowGuarded,
     noVerify: old.noVerify || changes.noVerify,
     inherited: inheritedWaivers(journal, changes),
     resolve: changes.resolve ?? old.resolve,

@@ -1,7 +1,15 @@
 // A waiver, such as `--no-check`, covers only the commits for which it was given.
 import type { Journal, SavedOptions, Waiver } from "./journal.ts";
 
-const WAIVERS: readonly Waiver[] = ["check", "noVerify", "newGate", "unreviewed", "allowRewound", "loss"];
+const WAIVERS: readonly Waiver[] = [
+  "check",
+  "noVerify",
+  "newGate",
+  "allowGuarded",
+  "unreviewed",
+  "allowRewound",
+  "loss",
+];
 
 function waiversIn(request: Partial<SavedOptions>): Waiver[] {
   const { check, loss } = request;

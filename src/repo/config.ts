@@ -7,6 +7,7 @@ import { messageOf, refusal, remedy } from "../system/errors.ts";
 import { lstat, realPath, refuseOversized } from "../system/files.ts";
 import { globPattern } from "../system/glob.ts";
 import { closest, isRecord } from "../system/text.ts";
+import { type CheckSetting, namedCheckProblem } from "./check_config.ts";
 
 export const CONFIG_FILE = "holdfast.jsonc";
 
@@ -38,7 +39,11 @@ export interface Config {
   /** A shell command that opens the pull request for a pushed branch. */
   propose?: string;
   protect: string[];
-  check?: string;
+  check?: CheckSetting;
+  /** The most runs of checks at once. */
+  checkJobs?: number;
+  /** Patterns for the files that define the gate, such as tests. */
+  guard?: string[];
   checkTimeout?: number;
   /** How often a failed check is run again before a lane is blamed. */
   checkRetries: number;
@@ -103,7 +108,15 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   ],
   propose: TEXT,
   protect: ["a list of branch names or patterns", (value) => Array.isArray(value) && value.every(isText)],
-  check: TEXT,
+  check: [
+    "a string that is not empty, or an object of named checks",
+    (value) => isText(value) || (isRecord(value) && Object.keys(value).length > 0),
+  ],
+  checkJobs: [
+    "a whole number from 1 to 64",
+    (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 64,
+  ],
+  guard: PATHS,
   checkTimeout: SECONDS,
   checkRetries: ["a whole number, 0 or more", (value) => Number.isInteger(value) && Number(value) >= 0],
   batch: ["a whole number, 1 or more", (value) => Number.isInteger(value) && Number(value) >= 1],
@@ -171,6 +184,10 @@ export function parseConfig(bytes: Uint8Array, source: string): Config {
   }
   for (const [pattern, rule] of Object.entries(settings.conflicts ?? {})) {
     const problem = ruleProblem(pattern, rule);
+    if (problem) throw broken(problem);
+  }
+  for (const [name, check] of isRecord(settings.check) ? Object.entries(settings.check) : []) {
+    const problem = namedCheckProblem(name, check, PATHS[1]);
     if (problem) throw broken(problem);
   }
   return { ...DEFAULT_CONFIG, ...settings, ..."remote" in settings && { isRemoteSet: true } };

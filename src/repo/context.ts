@@ -2,6 +2,7 @@
 // stopping.
 import { openRepository, type Repository } from "../git/repository.ts";
 import { interruption, type Remedy } from "../system/errors.ts";
+import type { CheckRow } from "./check_row.ts";
 
 /** Something that a running job has to say. */
 export interface Progress {
@@ -23,12 +24,12 @@ export type LandingPhase = "recover" | "plan" | "prepare" | "conflict" | "check"
 
 /**
  * The landing `id` has entered a phase, has merged `done` of its `total` lanes, or has started a check that holds the
- * landings `ids`.
+ * landings `ids`. Of several runs at once, that is the one with the most. `checks` has the named checks, if any.
  */
 export type LandingEvent =
   | { kind: "phase"; id: string; phase: LandingPhase }
   | { kind: "merged"; id: string; done: number; total: number }
-  | { kind: "check"; id: string; ids: string[]; log: string };
+  | { kind: "check"; id: string; ids: string[]; log: string; checks?: CheckRow[] };
 
 /** What every library function takes. */
 export interface CommonOptions {

@@ -31,6 +31,8 @@ export interface ResumeOptions extends CommonOptions {
   /** As for `land`. */
   newGate?: boolean;
   /** As for `land`. */
+  allowGuarded?: boolean;
+  /** As for `land`. */
   fresh?: boolean;
   /** As for `land`. */
   allowRewound?: boolean;
@@ -57,6 +59,7 @@ export async function resume(
     unreviewed: options.unreviewed,
     noVerify: options.noVerify,
     newGate: options.newGate,
+    allowGuarded: options.allowGuarded,
     fresh: options.fresh,
     allowRewound: options.allowRewound,
     // With no conflict to skip, the lane to leave out can only be one that fails.

@@ -2,7 +2,7 @@
 // left open.
 import { Checks } from "../checks/checks.ts";
 import { branchRef, readRefs } from "../git/refs.ts";
-import { pushTarget, remoteTargetTip } from "../publish/push.ts";
+import { type PushFailure, pushTarget, remoteTargetTip } from "../publish/push.ts";
 import { resumeRemedy } from "../records/commands.ts";
 import type { Journal } from "../records/journal.ts";
 import { saveJournalFile } from "../records/journal_store.ts";
@@ -41,7 +41,8 @@ export async function pushLanded(
     checks,
     noVerify: request.noVerify,
   })
-    .catch((thrown: unknown) => {
+    .catch(async (thrown: unknown) => {
+      await checks.releaseCheckout(context);
       if (!hasCode(thrown, "check-failed")) throw thrown;
       const error = explained(thrown).withDetails({ after: candidate });
       const mend = remedy(`Mend ${name} with another commit.`);
@@ -50,8 +51,11 @@ export async function pushLanded(
     });
 
   const journal = toPushing(landed);
-  saveJournalFile(repo, journal);
-  const failure = await pushTarget(context, local, must(candidate), prePush);
+  const push = async (): Promise<PushFailure | null> => {
+    saveJournalFile(repo, journal);
+    return await pushTarget(context, local, must(candidate), prePush);
+  };
+  const failure = await push().finally(() => checks.releaseCheckout(context));
   if (!failure) return journal;
   if (failure.kind !== "unknown" && !landed.mayBePushed) {
     saveJournalFile(repo, { ...journal, mayBePushed: false });

@@ -1,6 +1,7 @@
 // The push route. The remote's branch is the commit point: the commit is pushed without force, and the local target
 // follows only once the remote has it.
 import { checkError } from "../checks/failure.ts";
+import { checkWords } from "../checks/words.ts";
 import { isAncestor } from "../git/commits.ts";
 import type { PrePush } from "../git/pre_push.ts";
 import { readRef, readRefs } from "../git/refs.ts";
@@ -94,7 +95,7 @@ export async function readyToPush(
   const blame = await checks.checkCommit(context, to);
   if (blame) {
     throw checkError(
-      `The check ${blame.outcome} on ${
+      `The ${checkWords(blame.check)} ${blame.outcome} on ${
         short(to)
       }, which would be pushed as ${target.name}. Nothing was pushed.`,
       blame,

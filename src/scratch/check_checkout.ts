@@ -1,4 +1,5 @@
-// The checkout in which a target's checks run. It is kept between checks. clean_start.ts empties it before each.
+// The checkouts in which a target's checks run, one for each slot. They are kept between checks, and clean_start.ts
+// empties one before each.
 import { dirname, join } from "../deps.ts";
 import type { CheckoutState } from "../git/checkout.ts";
 import type { Repository } from "../git/repository.ts";
@@ -13,7 +14,6 @@ import {
   exists,
   isDenied,
   listFolder,
-  removeIfEmpty,
   undeletable,
   userId,
 } from "../system/files.ts";
@@ -28,18 +28,26 @@ export function checksFolder(repo: Repository): string {
 }
 
 /** Each user of a shared repository has their own, as one cannot write to the packages of another. */
-export function checkAdmin(targetFolder: string): string {
-  return join(targetFolder, `user-${userId()}`);
+function checkAdmin(targetFolder: string, slot: number): string {
+  return join(targetFolder, `user-${userId()}${slot > 0 ? `-${slot}` : ""}`);
+}
+
+/** This user's admin folders for one target. */
+export function checkAdminsIn(targetFolder: string): { gitDir: string; slot: number }[] {
+  return listFolder(targetFolder).flatMap((name) => {
+    const [, user, slot = 0] = /^user-(\d+)(?:-(\d+))?(?:-sandboxed)?$/.exec(name) ?? [];
+    return user === String(userId()) ? { gitDir: join(targetFolder, name), slot: Number(slot) } : [];
+  });
 }
 
 /** The admin folder of a second checkout, for a caller in a sandbox that cannot write to the usual one. */
-export function sandboxedAdmin(usual: string): string {
+function sandboxedAdmin(usual: string): string {
   return `${usual}-sandboxed`;
 }
 
 /** The admin folder of the checkout in which this user's checks of `target` run. */
-export function checkAdminOf(repo: Repository, target: string): string {
-  return checkAdmin(join(checksFolder(repo), fileKey(target)));
+export function checkAdminOf(repo: Repository, target: string, slot = 0): string {
+  return checkAdmin(join(checksFolder(repo), fileKey(target)), slot);
 }
 
 /** Where an earlier holdfast kept the whole checkout. */
@@ -58,7 +66,6 @@ export function deleteCheckCheckout(context: Context, gitDir: string): void {
     removeEmptyScratchFolder(path);
   }
   deleteOwnFolder(gitDir);
-  removeIfEmpty(dirname(gitDir));
 }
 
 export interface CheckedOut {
@@ -72,7 +79,7 @@ export interface CheckedOut {
  */
 export async function checkOutClean<T>(
   context: Context,
-  target: Target,
+  target: Target & { slot?: number },
   commit: string,
   clean: (checkedOut: CheckedOut) => Promise<T>,
 ): Promise<T> {
@@ -89,11 +96,11 @@ export async function checkOutClean<T>(
 /** Gives the checkout of the last check the tracked files of `commit`, or makes a new one. */
 async function checkOut(
   context: Context,
-  { name, config }: Target,
+  { name, config, slot }: Target & { slot?: number },
   commit: string,
 ): Promise<CheckedOut> {
   const { repo } = context;
-  const usual = checkAdminOf(repo, name);
+  const usual = checkAdminOf(repo, name, slot);
   formerCheckFolders(dirname(usual)).forEach(deleteOwnFolder);
   const parent = await scratchFolder(repo, config);
   const kept = ownFolder(repo, usual);

@@ -34,19 +34,28 @@ export interface ReadyCheckout {
   setup: ProgramResult;
   /** It has paths of `caches` from an earlier run. */
   hasCaches: boolean;
+  /** There is no `setup`, or all that it made comes from `setupInputs` alone. */
+  isSetupKept: boolean;
 }
 
-/** Checks `commit` out, and runs `copy`, and `setup` if it is due. The caller holds the target's lock. */
+export interface PrepareOptions extends CommandOptions {
+  reuse: Reuse;
+  environment: CheckEnvironment;
+  /** The caller holds this slot's lock. */
+  slot: number;
+}
+
+/** Checks `commit` out, and runs `copy`, and `setup` if it is due. */
 export async function prepareCheckCheckout(
   context: Context,
   target: Target,
   commit: string,
-  { reuse, environment, ...options }: CommandOptions & { reuse: Reuse; environment: CheckEnvironment },
+  { reuse, environment, slot, ...options }: PrepareOptions,
 ): Promise<ReadyCheckout> {
   const { repo } = context;
   const { config } = target;
   const listing = inBackground(listTreeFiles(repo, commit));
-  const { ready, inputs, kept } = await checkOutClean(context, target, commit, async (fresh) => {
+  const { ready, inputs, kept } = await checkOutClean(context, { ...target, slot }, commit, async (fresh) => {
     const tracked = await listing;
     const { checkout, checkout: { path: folder, gitDir } } = fresh;
     const copies = await findCopies(context, target, folder);
@@ -66,7 +75,7 @@ export async function prepareCheckCheckout(
       : [];
     const due = copies.filter(({ path }) => !kept?.outputs.some((output) => isWithin(path, output)));
     const state = await replaceOthers(context, fresh, commit, allBut(folder, leftovers, caches), due);
-    const ready = { checkout, state, setup: PASSED, hasCaches: caches.length > 0 };
+    const ready = { checkout, state, setup: PASSED, hasCaches: caches.length > 0, isSetupKept: true };
     return { ready, inputs, kept };
   });
   if (kept || config.setup === undefined) return ready;
@@ -74,7 +83,7 @@ export async function prepareCheckCheckout(
   const { checkout, state: before } = ready;
   const place = { kind: "check", checkout, inputs, fresh: reuse === "nothing" } as const;
   const { made, ...setup } = await setUp(context, target, place, options);
-  if (!setup.passed) return { ...ready, setup };
+  if (!setup.passed) return { ...ready, setup, isSetupKept: false };
   const changed = await changedTrackedFiles(repo, checkout, before);
   if (changed.length > 0) {
     const files = listed(changed);
@@ -84,7 +93,7 @@ export async function prepareCheckCheckout(
   }
   const state = await resetScratch(repo, checkout, commit);
   if (inputs && made) await keepSetup(checkout, inputs, made);
-  return { ...ready, state, setup };
+  return { ...ready, state, setup, isSetupKept: !!(inputs && made) };
 }
 
 /** Another kept checkout, `name`, with `commit` and the files of `copy`, but no setup. The caller holds its lock. */

@@ -6,12 +6,17 @@ import { join } from "../deps.ts";
 import { readConfigFile } from "../git/config.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Context } from "../repo/context.ts";
+import { lockEntries, withTicket } from "../repo/lock.ts";
+import { sleep } from "../system/async.ts";
 import { fileStamp, listFolder, lstat, removeFile } from "../system/files.ts";
 import { listed, quote } from "../system/text.ts";
 
 /** Everyday work in other worktrees changes these, and so does fetching submodules or LFS files. */
 const EVERYDAY_KEYS = /^(branch|remote|submodule|lfs)\./;
 const HOOKS_PATH = "core.hookspath";
+/** The name of the ticket that a command in a scratch checkout holds. Its id is that checkout's folder. */
+const PUTS_HOOKS_BACK = "the hooks";
+const LOOK_EVERY_MS = 100;
 
 interface Hook {
   isLink: boolean;
@@ -40,13 +45,15 @@ export async function watchingSharedGit<T>(
   const { repo } = context;
   const configFile = join(repo.commonDir, "config");
   const hooksFolder = sharedHooksFolder(repo, repo.settings.get(HOOKS_PATH));
-  const hooks = readHooks(hooksFolder);
+  const hooks = await hooksAtRest(context, watched, hooksFolder);
   const stamp = fileStamp(configFile);
   const settings = new Map(await readConfigFile(repo, configFile));
+  const reviewed = (): Promise<T> => work().finally(() => reviewHooks(context, watched, hooksFolder, hooks));
   try {
-    return await work();
+    return await (watched.isScratch
+      ? withTicket(repo, PUTS_HOOKS_BACK, watched.folder, reviewed)
+      : reviewed());
   } finally {
-    reviewHooks(context, watched, hooksFolder, hooks);
     if (fileStamp(configFile) !== stamp) {
       reviewSettings(context, watched, settings, new Map(await readConfigFile(repo, configFile)));
     }
@@ -65,6 +72,23 @@ export async function readSharedHooks(repo: Repository): Promise<string> {
   const folder = sharedHooksFolder(repo, new Map(settings).get(HOOKS_PATH));
   const hooks = Array.from(readHooks(folder), ([name, { content, mode }]) => `${name} ${mode} ${content}`);
   return [...settings.flat(), ...hooks.sort()].join("\0");
+}
+
+/** A hook that names another checkout in which a command runs will be put back. It must not pass for the user's. */
+async function hooksAtRest(
+  context: Context,
+  { isScratch }: Watched,
+  folder: string,
+): Promise<Map<string, Hook>> {
+  for (;; await sleep(LOOK_EVERY_MS)) {
+    const hooks = readHooks(folder);
+    const others = isScratch && hooks.size > 0 ? lockEntries(context.repo, PUTS_HOOKS_BACK) : [];
+    const isInUse = others.some(({ caller, liveness }) =>
+      caller && liveness === "alive" && [...hooks.values()].some(({ content }) => content.includes(caller.id))
+    );
+    if (!isInUse) return hooks;
+    context.safePoint();
+  }
 }
 
 function readHooks(folder: string): Map<string, Hook> {

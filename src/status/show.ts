@@ -12,8 +12,9 @@ import {
   outcomeOf,
 } from "../records/landing_record.ts";
 import { landingMeant } from "../records/meant.ts";
-import { readRunningCheck } from "../records/queue_entry.ts";
+import { readRunningCheck, type RunningCheck } from "../records/queue_entry.ts";
 import { type QueueRow, queueRows } from "../records/queue_rows.ts";
+import type { CheckRow } from "../repo/check_row.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { logsFolder } from "../repo/logs.ts";
 import { sleep } from "../system/async.ts";
@@ -48,6 +49,8 @@ export interface LandingDetail extends Omit<LandingRow, "outcome"> {
   batch: { leader: string; size: number } | null;
   /** The lanes whose conflicts were resolved. */
   resolved: string[];
+  /** Only with named checks: how each went. */
+  checks?: CheckRow[];
   /** Whether the remote has the result. */
   pushed: boolean;
   /** Its logs that are on disk, oldest first. The log of a check that passed is deleted. */
@@ -111,7 +114,14 @@ async function followChecks(
       isLast = signal?.aborted === true || !isUnderWay(repo, record);
       const own = logsOf(repo, `${id}-check-`);
       const running = readRunningCheck(repo, target);
-      for (const log of running?.ids.includes(id) ? [...own, running.log] : own) {
+      const shown = running?.ids.includes(id) ? running.log : undefined;
+      // Of several runs at once, one is followed. The logs of those that fail come after it.
+      const due = shown === undefined
+        ? own
+        : seen.has(shown)
+        ? []
+        : [...own.filter(isBefore(running)), shown];
+      for (const log of isLast ? [...due, ...own] : due) {
         if (seen.has(log)) continue;
         seen.add(log);
         current?.close();
@@ -122,6 +132,11 @@ async function followChecks(
   } finally {
     current?.close();
   }
+}
+
+function isBefore(running: RunningCheck | null): (log: string) => boolean {
+  return (log) =>
+    log !== running?.log && (lstat(log)?.mtimeMs ?? 0) < Date.parse(running?.since ?? "") - LOOK_EVERY_MS;
 }
 
 /** A log is held open, as it is deleted the moment that its check passes. */

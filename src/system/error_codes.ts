@@ -41,6 +41,7 @@ export const ERROR_CODES = {
     "conflict",
     "rebase-differs",
     "check-failed",
+    "guarded",
     "no-check",
     "copy-leads-back",
     "hook-failed",

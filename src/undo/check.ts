@@ -2,6 +2,7 @@
 import { Checks } from "../checks/checks.ts";
 import { checkError } from "../checks/failure.ts";
 import { checksOf } from "../checks/gate.ts";
+import { checkWords } from "../checks/words.ts";
 import type { Proof } from "../claim/proof.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { branchRef, readReflogs } from "../git/refs.ts";
@@ -35,11 +36,15 @@ export async function refuseFailingUndo(
   if (!blame) return;
   const waived = holdfast(["undo", id, ...undoLanes.flatMap((lane) => ["--lane", lane]), "--no-check"]);
   throw checkError(
-    `The check ${blame.outcome} once landing ${id} is taken back. Later work may need it. ${target.name} has not moved.`,
+    `The ${
+      checkWords(blame.check)
+    } ${blame.outcome} once landing ${id} is taken back. Later work may need it. ${target.name} has not moved.`,
     blame,
     holdfast(["log"], "lists the later landings; undo those that need this one first"),
     remedy(`Only if ${target.name} may fail its check, run ${waived.action}`),
-  ).withDetails({ check: { lane: null, log: blame.log, targetWasFailing: false } });
+  ).withDetails({
+    check: { name: blame.check.name ?? undefined, lane: null, log: blame.log, targetWasFailing: false },
+  });
 }
 
 async function hasBeenTip(

@@ -101,6 +101,7 @@ export async function restoreTarget(
 
     const { proof, mode, inspected } = built;
     if (options.check !== false) await refuseFailingUndo(context, journal, target, proof, beganAt);
+    const checks = new Checks(repo, id, target, { check: false, beganAt });
     const outcome = await route.publish(context, {
       verb: "undo",
       target,
@@ -109,9 +110,9 @@ export async function restoreTarget(
       others: [],
       saved: journal,
       inspected,
-      checks: new Checks(repo, id, target, { check: false, beganAt }),
+      checks,
       noVerify: options.noVerify,
-    });
+    }).finally(() => checks.releaseCheckout(context));
     if (outcome.kind === "on-target") return;
     const hasLostRace = outcome.kind === "stopped" && outcome.error.code === "target-moved" &&
       route === LOCAL;

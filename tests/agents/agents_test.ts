@@ -93,7 +93,7 @@ test("every command line in the files works without a terminal", (sandbox) => {
   }
   run("accept", 1);
   run("accept", 0);
-  run("land", 3, { id: run("land", 4, {}, 3).id });
+  run("land", 2, { id: run("land", 3, {}, 3).id });
   assertEquals(repo.read("src/WP01/a"), "a\n");
 
   fs.rmSync(run("start", 1).path, { recursive: true });
@@ -104,12 +104,11 @@ test("every command line in the files works without a terminal", (sandbox) => {
   lane.commit({ f: "solo\n", bad: "" });
   assertEquals(run("status", 0).next.action, "holdfast land solo --yes");
   run("land", 0);
-  assert(fs.existsSync(run("land", 1, {}, 1).check.log));
+  const land = (code) => run("land", 2, { id: run("land", 1, {}, 3).id }, code);
+  assert(fs.existsSync(land(1).check.log));
   lane.commit({ bad: null });
-  run("land", 1);
 
-  const land = (code) => run("land", 3, { id: run("land", 2, {}, 3).id }, code);
-  for (const [skill, update] of [["land", 5], ["resume", 2]]) {
+  for (const [skill, update] of [["land", 4], ["resume", 2]]) {
     lane.commit({ f: `lane for ${skill}\n` });
     repo.commit({ f: `main for ${skill}\n` });
     assertEquals(land(3).error.code, "conflict");

@@ -1,4 +1,5 @@
 // `holdfast log ID`: prints one landing whole, after the output of its checks if it is followed.
+import { checkLines } from "../../checks/words.ts";
 import type { Outcome } from "../../cli/command.ts";
 import { STDERR, STDOUT, write } from "../../cli/terminal.ts";
 import { timeInState } from "../../records/queue_rows.ts";
@@ -72,6 +73,9 @@ function detailLines(landing: LandingDetail): string[] {
     ...table(facts.flatMap(([label, text]) => text ? [[label, text]] : [])),
     "Lanes:",
     ...table(rows, "  "),
+    ...error?.code === "check-failed" || error?.code === "guarded"
+      ? []
+      : checkLines(queue?.check?.checks ?? landing.checks),
     ...landing.warnings.map((warning) => `warning: ${warning}`),
     ...error && error.code !== "undone" ? [error.message, ...error.remedies.map((way) => `  ${way}`)] : [],
   ];

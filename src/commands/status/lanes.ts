@@ -1,5 +1,6 @@
 // Formats the lanes of a status as text: one row each if they are few, and grouped by state if they are many.
 import { isDetachedLane } from "../../audit/lanes.ts";
+import { checkWords } from "../../checks/words.ts";
 import type { LaneStatus } from "../../status/lanes.ts";
 import { count, listed, short, table, wrapped } from "../../system/text.ts";
 
@@ -58,7 +59,9 @@ function remarks(lane: LaneStatus): string[] {
     ...isDetachedLane(lane.name) ? [`detached at ${short(lane.tip)}`] : [],
     ...hasLoss(lane) || behind === null ? [reason] : [],
     ...lane.unreviewed ? [`held back: ${lane.unreviewed.replace(/: .*/s, "")}`] : [],
-    ...lane.failedCheck ? [`failed the check; its log is ${lane.failedCheck.log}`] : [],
+    ...lane.failedCheck
+      ? [`failed the ${checkWords(lane.failedCheck)}; its log is ${lane.failedCheck.log}`]
+      : [],
     ...isDirty(lane) ? [`${count(inFlight.length, "path")} in flight: ${listed(inFlight, 3)}`] : [],
     ...hasConflict(lane) ? [`conflicts with ${others} on ${paths}`] : [],
     ...landing ? [`in landing ${landing}`] : [],

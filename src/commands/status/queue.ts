@@ -1,4 +1,5 @@
 // Formats the queues as text: a heading for each target, then its callers in order.
+import { checkLines } from "../../checks/words.ts";
 import { type QueueRow, timeInState } from "../../records/queue_rows.ts";
 import { count, listed, table } from "../../system/text.ts";
 import { atMost } from "./lanes.ts";
@@ -6,12 +7,13 @@ import { atMost } from "./lanes.ts";
 export function queueLines(queue: QueueRow[], mostRows: number): string[] {
   return [...new Set(queue.map(({ target }) => target))].flatMap((target) => {
     const callers = queue.filter((row) => row.target === target);
-    const check = callers.find((row) => row.check)?.check;
+    const runs = callers.flatMap(({ id, check }) => check?.ids[0] === id ? check : []);
     const rows = callers.map((row) => [row.id, row.state, timeInState(row), workOf(row)]);
     return [
       `Queue of ${target} (${count(callers.length, "caller")}):`,
       ...atMost(mostRows, table(rows, "  ")),
-      ...check ? [`  The check's output goes to ${check.log}`] : [],
+      ...runs.flatMap(({ log, checks }) => [`The check's output goes to ${log}`, ...checkLines(checks)])
+        .map((line) => `  ${line}`),
     ];
   });
 }

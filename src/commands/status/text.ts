@@ -1,4 +1,5 @@
 // Formats a status as text. Empty parts are left out.
+import { checkWords } from "../../checks/words.ts";
 import type { DeriveRun } from "../../derive/runs.ts";
 import { tally } from "../../mission/files/states.ts";
 import { upstreamLine } from "../../repo/newest_target.ts";
@@ -28,7 +29,11 @@ export function statusLines(result: StatusResult, width?: number): string[] {
   const lines = [
     ...heading,
     ...result.failedCheck
-      ? [`${target} fails the check: it ${result.failedCheck.outcome}. The log is ${result.failedCheck.log}`]
+      ? [
+        `${target} fails the ${
+          checkWords(result.failedCheck)
+        }: it ${result.failedCheck.outcome}. The log is ${result.failedCheck.log}`,
+      ]
       : [],
     ...queueLines(queue, MOST_QUEUE_ROWS),
     ...landings.filter(({ id }) => !queue.some((row) => row.id === id)).map(landingLine),
