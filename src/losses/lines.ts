@@ -1,5 +1,5 @@
 // Splits texts into lines, and makes lines comparable.
-import { createHash } from "node:crypto";
+const { createHash } = await import("node:crypto");
 
 /** A short name that is the same for the same facts. */
 export function keyOf(...facts: unknown[]): string {

@@ -32,8 +32,8 @@ export interface Regeneration {
   /** It has every other path resolved, and the target's side of `paths`. */
   tree: string;
   paths: string[];
-  /** git's merge, in which `paths` conflict. Without it, nothing shows what a side had changed. */
-  merge?: Pick<MergeAnswer, "tree" | "stages">;
+  /** git's merge, in which `paths` conflict. */
+  merge: Pick<MergeAnswer, "tree" | "stages">;
 }
 
 /** The new tree and the paths that were written, or why the conflict stays. */
@@ -85,7 +85,7 @@ async function keepingBothSides(context: Context, job: Regeneration, command: st
   const runs = [first];
   const avoidable = (run: Run): string | undefined =>
     [...run.undone].find((change) => runs.some(({ undone }) => !undone.has(change)));
-  for (const start of job.merge ? await otherStarts(context.repo, job, job.merge) : []) {
+  for (const start of await otherStarts(context.repo, job, job.merge)) {
     const run = await runOne(context, job, command, start);
     if (typeof run === "string") continue;
     runs.push(run);
@@ -134,7 +134,7 @@ async function runOne(
   if (gone.length > 0) return `its command deleted ${listed(gone)}.`;
   const marked = await pathsWithMarkers(repo, checkout, changes, target.tip);
   if (marked.length > 0) return `its command wrote conflict markers into ${listed(marked)}.`;
-  const run = await readRun(repo, changes, merge?.stages, checkout.path);
+  const run = await readRun(repo, changes, merge.stages, checkout.path);
   const isAsItStarted = (path: string): boolean => {
     const [end, start] = [changes, edits].map((list) => list.find((edit) => edit.path === path));
     return end === undefined || end.to === start?.to;

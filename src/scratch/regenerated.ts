@@ -50,12 +50,12 @@ export async function otherStarts(
 export async function readRun(
   repo: Repository,
   changes: readonly Change[],
-  stages: ReadonlyMap<string, Stages> | undefined,
+  stages: ReadonlyMap<string, Stages>,
   checkout: string,
 ): Promise<Run | string> {
   const run: Run = { edits: [], breach: null, undone: new Set() };
   for (const { path, from, to } of changes) {
-    const sides = stages?.get(path)?.entries;
+    const sides = stages.get(path)?.entries;
     const texts = await plainTexts(repo, [...sides ?? [from, from, from], to]);
     if (!texts || !isRegularFile(to)) {
       run.edits.push({ path, to });

@@ -222,7 +222,7 @@ async function withRegenerated(
     { path, to: must(merge.stages.get(path)).entries[targetSide === "ours" ? 1 : 2] }
   ));
   const { tree } = must((await writeCommits(context.repo, [{ parents: [], tree: staged, edits }]))[0]);
-  const result = await regenerate(context, { id, target, lane, tree, paths });
+  const result = await regenerate(context, { id, target, lane, tree, paths, merge });
   if (!("reason" in result)) return result;
   const advice = "Mend the cause there, or resolve those files yourself, and git add what you changed.";
   throw unfinished(open, `is not resolved yet. ${result.reason}`, advice);

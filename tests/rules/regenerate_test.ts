@@ -123,3 +123,12 @@ Deno.test("anyone's merge of a lockfile is judged by the versions that each side
     assertEquals(verdictOf({ ...theirs, "@s/a": "1.10.0" }, { ...old, "@s/a": "1.10.0" }), "kept", tool);
   }
 });
+
+test("a raised version is kept where the lockfile waits for another conflict", (box) => {
+  const repo = scene(box, PLAIN, ["a 1.1", "b 1.0", "l 1.0"]);
+  box.at("lanes/x").commit({ f: "x\n" });
+  repo.commit({ f: "main\n" });
+  stopAtConflict(repo, "land", "x").checkout.write({ f: "both\n" }).git("add", "f");
+  exits(0, repo.json("resume"));
+  assertEquals(repo.read("lock"), files("a 1.1", "b 1.0", "t 1.0", "l 1.0").lock);
+});
