@@ -28,6 +28,7 @@ const VERDICTS = {
   arrived: "by design: the target had a lane's changes already",
   copied: "by design: merged from the commit that the target had cherry-picked",
   lost: "by design: refused, as the target lost merged content",
+  slip: "by design: refused, as a merge in the lane took a hunk back",
   rebase: "by design: a rebase refused, where a merge agrees",
   unusable: "not compared: git could not run the merge",
   different: "DIFFERENT",
@@ -93,6 +94,8 @@ function explain(
   if (found.detail === "content-lost" && !flags.includes("--accept-loss")) {
     return retry("lost", ...flags, "--accept-loss");
   }
+  // `--slips` lists these. `gc` has dropped the hunks that the refusal named, so `--accept-loss` cannot be tried.
+  if (found.detail === "taken-back") return "slip";
   const arrived = arrivedTips(comparison, landing);
   const rest = { ...landing, tips: landing.tips.filter((tip) => !arrived.includes(tip)) };
   if (arrived.length > 0 && agree(reference.merge(rest), found)) return "arrived";

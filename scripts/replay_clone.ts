@@ -110,7 +110,9 @@ export class Clone {
     const { error, conflict, lanes } = this.holdfast(binary, landing, ["land", "--no-check", ...flags]);
     if (conflict) return conflictAt(lanes?.find(({ name }) => name === conflict.lane)?.tip, conflict.paths);
     if (!error) return this.tree("replay-target");
-    const isExpected = ["unrelated-histories", "rebase-differs", "content-lost"].includes(error.code);
+    const isExpected = ["unrelated-histories", "rebase-differs", "content-lost", "taken-back"].includes(
+      error.code,
+    );
     return { kind: "refused", detail: isExpected ? error.code : `${error.code}: ${error.message}` };
   }
 }

@@ -27,7 +27,7 @@ const LAYERS = {
   "reconciliation.ts": ["rules", "audit", "claim"],
   build: ["audit", "claim"],
   publish: ["checkout", "trash", "preflight.ts", "claim"],
-  records: ["resolver.ts", "checkout", "trash", "audit", "claim"],
+  records: ["resolver.ts", "checkout", "trash", "audit", "claim", "losses"],
   lane: ["checkout", "trash", "audit", "claim", "publish"],
   project: [],
   scratch: ["checkout", "preflight.ts", "rules", "claim", "losses", "build", "records", "lane", "project"],

@@ -9,7 +9,7 @@ const IN_OWN_LANE = [
   "Resolve a conflict of your own lane in your own worktree. This merges the target " +
   "into the lane, and exits 3 with the markers in `conflict.paths`:",
   run("holdfast update <lane> --yes --json"),
-  "Edit those files so that they keep what both sides meant, and stage them with `git add`. Run that update again to " +
+  "Edit those files so that they keep what both sides meant, never by taking one side's file whole, and stage them with `git add`. Run that update again to " +
   "conclude the merge, and then the same `land` as before, which takes the place of the stopped one. Where the conflict " +
   "is with another lane of the landing, the first remedy has the `update` to run instead.",
   "A lane on a detached HEAD has no branch to update. Resolve and stage its conflict in the folder " +
@@ -89,7 +89,8 @@ export const SKILLS: readonly Skill[] = [
     "Find the landing's `id` under `landings`. If its `owner` is `alive`, it is still running: `holdfast wait` gives its result.",
     run("holdfast status --json"),
     "If it has a `conflict` in a lane that is not yours, or in a mission, resolve `conflict.paths` in the folder " +
-      "`conflict.worktree`, keeping what both sides meant, and stage them there with `git add`. Then, or if it has no conflict:",
+      "`conflict.worktree`, keeping what both sides meant, and stage them there with `git add`. If that is null, " +
+      "`resume` makes the folder. Then, or if it has no conflict:",
     run("holdfast resume <id> --yes --json"),
     ...IN_OWN_LANE,
     "Only if the user wants the landing given up:",

@@ -76,6 +76,7 @@ export async function auditLanes(
       ...EMPTY,
       ...withWork.has(lane) && byDeliveries(history, lane),
       isAdopted: lane.ownership.hasNoCommits(lane.tip),
+      log: lane.ownership.logUpTo(lane.tip),
       lost: findings.get(lane)?.missing ?? [],
     };
     return audit.lost.length > 0
@@ -122,10 +123,15 @@ function byLosses(
   { name, evidence }: Audit,
   { missing, isAllLost }: Findings,
 ): Partial<Audit> {
-  const upTo = ACCEPTED_LOSS.file(history.repo, name).read()?.upTo;
+  const { upTo, isByResolution } = ACCEPTED_LOSS.file(history.repo, name).read() ?? {};
   const open = missing.filter(({ depth }) => upTo === undefined || depth < history.arrival(upTo));
   const pathsOf = (some: Missing[]): string => listed([...new Set(some.map(({ path }) => path))]);
-  if (open.length === 0) return { evidence: `${evidence}; the loss in ${pathsOf(missing)} was accepted` };
+  if (open.length === 0) {
+    const how = isByResolution
+      ? `a conflict's resolution left out some of its lines in ${pathsOf(missing)}`
+      : `the loss in ${pathsOf(missing)} was accepted`;
+    return { evidence: `${evidence}; ${how}` };
+  }
 
   const commitOf = ([part]: Missing[]): string => history.nameAt(must(part).depth);
   const kinds = groupBy(open, ({ isTakenBack = false }) => isTakenBack);

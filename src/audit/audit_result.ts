@@ -1,4 +1,5 @@
 // What an audit says about one lane.
+import type { ReflogEntry } from "../git/refs.ts";
 import type { LaneTip } from "./lanes.ts";
 import type { Missing } from "./missing.ts";
 import type { Range } from "./ownership.ts";
@@ -20,4 +21,6 @@ export interface Audit extends LaneTip {
   copied: string | null;
   /** Its merge base is `copied`: git would pick an older one, as the lane has not merged the target since the copy. */
   mergesFromCopy: boolean;
+  /** Its reflog up to its tip, newest entry first. */
+  log: readonly ReflogEntry[];
 }

@@ -4,7 +4,7 @@ import type { Repository } from "../git/repository.ts";
 import { readLaneLogs } from "./lane_log.ts";
 import { type LaneRecord, laneRecords } from "./lane_record.ts";
 
-const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfast: merge /;
+const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfast: (merge |restore$)/;
 const TOOK_OVER = /^(reset|branch|Branch)\b|: [Ff]ast-forward$|^holdfast: fast-forward /;
 const REBASED = /\(finish\): .* onto ([0-9a-f]+)$/;
 const CREATED = /^branch: Created from (.*)$/;
@@ -77,10 +77,15 @@ export class Ownership {
     return since.some(({ message }) => /^(reset|branch: Reset)\b/.test(message));
   }
 
+  /** The reflog as it was when the lane last stood at `tip`. */
+  logUpTo(tip: string): readonly ReflogEntry[] {
+    const at = this.log.findIndex(({ oid }) => oid === tip);
+    return at < 0 ? [] : this.log.slice(at);
+  }
+
   /** The own commits at which the lane stood until it was at `tip`, newest first. */
   tipsUpTo(tip: string): string[] {
-    const at = this.log.findIndex(({ oid }) => oid === tip);
-    const tips = new Set(this.log.slice(at < 0 ? this.log.length : at).map(({ oid }) => oid));
+    const tips = new Set(this.logUpTo(tip).map(({ oid }) => oid));
     return [...tips].filter((oid) => this.made.has(oid)).slice(0, MOST_LOGGED_TIPS);
   }
 

@@ -126,6 +126,8 @@ export interface Claim {
   resolutions: Resolution[];
   /** Set by the build. The candidate may differ from git's merges at these files, and no others. */
   settlements?: Settlement[];
+  /** Set by the build: lanes of whose changes to the paths `dropped` a later lane's resolution took nothing. */
+  overruled?: Pick<Resolution, "lane" | "dropped">[];
   /** Set by the build: what to remember of `resolutions`, once they have landed. */
   lessons?: Lesson[];
   /** Allows one last commit after the lanes, such as a mission's, that changes only these paths. */

@@ -14,6 +14,7 @@ import type { Repository } from "../git/repository.ts";
 import { SETUP_LINKS } from "../git/setup_links.ts";
 import { adminFolders } from "../git/worktrees.ts";
 import { BRANCHES_NOTE } from "../lane/branch_trash.ts";
+import { NAMED_LOSSES } from "../losses/named.ts";
 import { JOURNAL } from "../records/journal.ts";
 import { OUTCOME } from "../records/outcome.ts";
 import { QUEUE_ENTRY, RUNNING_CHECK } from "../records/queue_entry.ts";
@@ -44,6 +45,7 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
   PORTS,
   SETUP_COPY,
   ACCEPTED_LOSS,
+  NAMED_LOSSES,
   SQUASHED_LANE,
   MEMORY,
   TRASH_NOTE,

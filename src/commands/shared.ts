@@ -21,7 +21,7 @@ const SHARED = {
   },
   "skip-failing": "Leave out lanes that conflict or fail the check, and land the rest (exit 4).",
   reapply: "Bring back content that was merged and then lost.",
-  "accept-loss": "Say that content which was merged and then lost was meant to go.",
+  "accept-loss": "Say that the changes which a refusal has named as lost were meant to go.",
   unreviewed: "Land a mission's commits that no approval covers, and record that.",
   "no-check": { option: "check", sets: false, help: "Do not run the check of holdfast.jsonc." },
   uncommitted: "Take uncommitted work along, as git add --all would. No file, index or branch changes.",

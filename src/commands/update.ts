@@ -1,8 +1,9 @@
 // `holdfast update`: merges the target into a lane.
 import { command, type Outcome } from "../cli/command.ts";
-import { update, updateAll, type UpdateOptions } from "../library.ts";
+import { update, updateAll } from "../library.ts";
 import { EXIT, holdfast, laneArgs, sentence, usageError } from "../system/errors.ts";
 import { listed, short, table } from "../system/text.ts";
+import type { UpdateOptions } from "../work/update.ts";
 import { resolutionLines } from "./landing_text.ts";
 import { shared } from "./shared.ts";
 
@@ -17,6 +18,7 @@ export const UPDATE = command({
   operands: { lane: { usage: "[LANE]", completes: "branch" } },
   flags: {
     all: "Take every branch with a linked worktree.",
+    restore: "Merge nothing, and commit the hunks that the lane has taken back by accident.",
     ...shared("target", "fetch", "accept-loss", "forget-resolutions"),
     "no-setup": "Do not run setup, although its inputs have changed.",
     "no-verify": "Skip the commit-msg hook.",
@@ -29,7 +31,11 @@ export const UPDATE = command({
   async run({ all, ...options }: UpdateOptions & { all?: boolean }) {
     if (all) return await runForAll(options);
     const result = await update(options);
-    const { lane, target, before, after, mode } = result;
+    const { lane, target, before, after, mode, restored } = result;
+    if (restored) {
+      const done = `Restored ${listed(restored)} in ${lane}: ${short(before)} -> ${short(after)}.`;
+      return { json: result, lines: [restored.length > 0 ? done : `${lane} has taken nothing back.`] };
+    }
     const moved = `Updated ${lane} from ${target} by ${mode}: ${short(before)} -> ${short(after)}.`;
     return {
       json: result,
@@ -42,8 +48,11 @@ export const UPDATE = command({
 });
 
 async function runForAll(options: UpdateOptions): Promise<Outcome> {
-  if (options.lane !== undefined || options.acceptLoss) {
-    throw usageError("--all takes no lane, and no --accept-loss.", holdfast(["update", "--help"]));
+  if (options.lane !== undefined || options.acceptLoss || options.restore) {
+    throw usageError(
+      "--all takes no lane, no --accept-loss and no --restore.",
+      holdfast(["update", "--help"]),
+    );
   }
   const result = await updateAll(options);
   const { lanes, leftOut } = result;

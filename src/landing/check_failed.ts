@@ -71,7 +71,7 @@ export async function checkFailed(
   return checkError(
     [`The ${which} ${outcome} once ${lane.name} is in. ${target} has not moved.`, ...behind ?? []].join("\n"),
     blame,
-    ...conflict && isResumed
+    ...conflict?.worktree && isResumed
       ? [remedy(`If the resolution is at fault, mend it in ${conflict.worktree}, git add it, and resume.`)]
       : [
         ...behind && !isResumed && !isDetachedLane(lane.name)

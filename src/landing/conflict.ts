@@ -20,30 +20,27 @@ import {
   withNewWorktree,
 } from "../scratch/conflict_worktree.ts";
 import { readResolution } from "../scratch/resolution.ts";
-import { hasCode, holdfast, HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
+import { holdfast, HoldfastError, must, nullIfCode, refusal, type Remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import type { Conflicted, Landing, Reopened, Unresolved } from "./states.ts";
 
-/** The conflict phase: saves the landing, and shows the conflict in a checkout of its own. */
+/** The conflict phase: saves the landing, and lays the conflict out in a scratch checkout if someone is to work there. */
 export async function openConflict(
   { context }: Landing,
   { conflict, target, ...state }: Conflicted,
 ): Promise<Unresolved> {
   const { repo } = context;
-  const open = await withNewWorktree(repo, state.journal.id, conflict, target.config).catch(async (error) => {
+  const { id } = state.journal;
+  const isInLane = await standsInLane(context, state.journal, conflict);
+  const isHandedOver = resolverOf(state.journal, target) !== undefined;
+  const scratch = isInLane && !isHandedOver ? null : await withNewWorktree(repo, id, conflict, target.config)
     // A caller that may write only in its lane can still resolve the conflict there.
-    const sides = hasCode(error, "no-scratch") ? await sidesOf(context, state.journal, conflict) : null;
-    const inLane = sides ? await waysInLane(context, state.journal, conflict, sides) : [];
-    if (!sides || inLane.length === 0) throw error;
-    const details = { conflict: { lane: conflict.lane, paths: conflict.paths, worktree: null } };
-    const message = `${headlineOf(state.journal, conflict)}\n${describeConflict(conflict, sides)}`;
-    throw refusal("conflict", message, ...inLane).withDetails(details);
-  });
-  const journal = toConflict(state.journal, open);
+    .catch((error: unknown) => isInLane ? nullIfCode("no-scratch")(error) : Promise.reject(error));
+  const journal = toConflict(state.journal, scratch ?? { ...conflict, worktree: null });
   await saveAndPinJournal(repo, journal);
-  trashConflictWorktrees(repo, journal.id);
-  await layOutConflict(repo, journal.id, open);
-  return { kind: "unresolved", journal, target, error: await conflictStop(context, journal) };
+  trashConflictWorktrees(repo, id);
+  if (scratch) await layOutConflict(repo, id, scratch);
+  return { kind: "unresolved", journal, target, error: await conflictStop(context, journal, isInLane) };
 }
 
 export function resolverOf({ request }: Journal, { config }: Target): string | undefined {
@@ -65,50 +62,46 @@ function sidesOf({ repo }: Context, journal: Journal, { lane, paths }: Conflict)
     : readSides(repo, paths, must(lanes[at]), [target, ...lanes.slice(0, at)]);
 }
 
-async function conflictStop(context: Context, journal: Journal): Promise<HoldfastError> {
-  const { id } = journal;
+/** Whether the caller stands in the lane that conflicts, and can resolve the conflict there. */
+async function standsInLane({ repo }: Context, journal: Journal, { lane, kind }: Conflict): Promise<boolean> {
+  // A merge brings no lost content back.
+  if (!mayBeReplaced(journal) || kind !== "merge") return false;
+  const { isDetached, request } = journal;
+  return lane === (isDetached ? request.callersLane : currentBranch(repo, await listWorktrees(repo)));
+}
+
+/** Gives one way through the conflict: in the caller's lane, or else in the scratch worktree. */
+async function conflictStop(context: Context, journal: Journal, isInLane: boolean): Promise<HoldfastError> {
   const conflict = must(journal.conflict);
   const sides = await sidesOf(context, journal, conflict);
-  const inLane = await waysInLane(context, journal, conflict, sides);
+  const report = `${headlineOf(journal, conflict)}\n${describeConflict(conflict, sides)}`;
+  if (isInLane) return refusal("conflict", report, ...wayInLane(journal, conflict.lane, sides));
   return refusal(
     "conflict",
-    `${headlineOf(journal, conflict)}\n${describeConflict(conflict, sides)}\n` +
-      `Resolve it in ${inLane.length > 0 ? "your lane, or in " : ""}this scratch worktree, ` +
-      `by editing the files and running git add on them:\n  ${conflict.worktree}`,
-    ...inLane,
-    resumeRemedy(id, `go on, once it is resolved${inLane.length > 0 ? " in the scratch worktree" : ""}`),
-    resumeRemedy(id, `go on without ${conflict.lane}`, "--skip"),
+    `${report}\nEdit those files in this scratch worktree, and git add them:\n  ${conflict.worktree}`,
+    ...wayInScratch(journal),
   );
 }
 
-/** For a caller in the lane that conflicts: the steps that resolve the conflict there. */
-async function waysInLane(
-  { repo }: Context,
-  journal: Journal,
-  { lane, kind }: Conflict,
-  sides: Side[],
-): Promise<Remedy[]> {
-  const { target, request, isDetached } = journal;
-  // A merge brings no lost content back.
-  if (!mayBeReplaced(journal) || kind !== "merge") return [];
-  const standsIn = isDetached ? request.callersLane : currentBranch(repo, await listWorktrees(repo));
-  if (standsIn !== lane) return [];
-  const others = sides.slice(0, -1).map(({ name }) => name);
-  const merges = (others.length > 0 ? others : [target]).flatMap((other) => {
-    return [
-      holdfast(
-        updateArguments(journal, lane, other),
-        `merges ${other} into your lane, and shows the conflict there`,
-      ),
-      remedy(`Edit those files in your lane, git add them, and run that update again to conclude the merge.`),
-    ];
-  });
+function wayInLane(journal: Journal, lane: string, sides: Side[]): Remedy[] {
+  const { target, request } = journal;
+  // The landing that follows names any further side.
+  const other = sides.length > 1 ? must(sides[0]).name : target;
   const words = [
     ...request.selection,
     ...request.all ? ["--all"] : [],
     ...request.exclude.flatMap(({ name }) => ["--exclude", name]),
   ];
-  return [...merges, holdfast(["land", ...words], "lands it then, in place of this landing")];
+  return [
+    holdfast(updateArguments(journal, lane, other), `merges ${other} into your lane, to resolve it there`),
+    holdfast(["land", ...words], "once that merge is concluded"),
+  ];
+}
+
+function wayInScratch(journal: Journal): Remedy[] {
+  const { id, conflict } = journal;
+  const skip = resumeRemedy(id, `go on without ${must(conflict).lane}`, "--skip");
+  return [resumeRemedy(id, "go on, once it is resolved"), ...claimedLanes(journal).length > 1 ? [skip] : []];
 }
 
 /**
@@ -130,7 +123,7 @@ export async function takeResolution(
   // The checkout has moved with the repository.
   if (conflict.worktree !== saved.conflict?.worktree) saveJournalFile(context.repo, journal);
   if (isWaiting && awaitsResolver(journal, target)) {
-    return { kind: "unresolved", journal, target, error: await conflictStop(context, journal) };
+    return { kind: "unresolved", journal, target, error: await conflictStop(context, journal, false) };
   }
   try {
     const resolution = await readResolution(context, {
@@ -139,18 +132,16 @@ export async function takeResolution(
       targetSide: "ours",
       checkout: conflictCheckout(context.repo, conflict.worktree),
       conflict,
-      before: journal.before,
       by: isByResolver ? "resolve" : "person",
-      wayToAcceptLoss: journal.request.loss === "accept" ? null : "resume with --accept-loss",
+      wayToAcceptLoss: "resume with --accept-loss",
+      acceptedLosses: journal.request.acceptedLosses,
     });
     const isKnown = journal.resolutions.some(({ commit }) => commit === resolution.commit);
     return isKnown ? journal : withResolution(journal, resolution);
   } catch (error) {
     if (!(error instanceof HoldfastError) || error.code !== "conflict") throw error;
-    // A caller in the lane is told the way that works there first, also when it asks again.
-    const { remedies } = await conflictStop(context, journal);
-    const ways = [...remedies.slice(0, -2), ...error.remedies, ...remedies.slice(-2)];
-    return { kind: "unresolved", journal, target, error: error.with({ remedies: ways }) };
+    const remedies = [...error.remedies, ...wayInScratch(journal)];
+    return { kind: "unresolved", journal, target, error: error.with({ remedies }) };
   }
 }
 
@@ -170,11 +161,11 @@ export async function answerConflict(
   // The `resolve` option is left out: given again, it would have the command run again.
   const reopened: Reopened = { kind: "reopened", journal, changes: { ...request, resolve: undefined } };
   const maySkip = request.skipFailing === true && earlier.length === 0;
-  const conflict = must(journal.conflict);
-  if (awaitsResolver(journal, target) || !maySkip) {
+  const conflict = findLaidOut(context.repo, must(journal.conflict));
+  if (conflict && (awaitsResolver(journal, target) || !maySkip)) {
     await prepareConflict(context, journal.id, target, conflict);
   }
-  if (awaitsResolver(journal, target)) {
+  if (conflict && awaitsResolver(journal, target)) {
     const problem = await runResolver(context, must(resolverOf(journal, target)), {
       id: journal.id,
       target: journal.target,

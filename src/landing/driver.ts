@@ -28,25 +28,13 @@ import { checkBatch } from "./batch.ts";
 import { batchDataOf } from "./batch_members.ts";
 import { answerConflict, openConflict } from "./conflict.ts";
 import { finish } from "./finish.ts";
+import { announcePhase, isEnd } from "./phases.ts";
 import { planLanding } from "./plan.ts";
 import { prepare } from "./prepare.ts";
 import { publishBatch } from "./publish.ts";
 import { begin, readTarget, recover } from "./recover.ts";
 import { closeReplaced } from "./replace.ts";
 import type { Begun, End, Landed, Landing, Reopened, State, Superseded } from "./states.ts";
-
-/** The phase that follows each state, and the words in which progress shows it. */
-const PHASES: Record<Exclude<State, End>["kind"], [LandingPhase, string]> = {
-  begun: ["recover", "Looking at the target"],
-  reopened: ["recover", "Finding where the landing stands"],
-  unplanned: ["plan", "Looking at the lanes"],
-  planned: ["prepare", "Merging"],
-  conflicted: ["conflict", "Making a checkout for the conflict"],
-  verified: ["check", "Checking"],
-  checked: ["publish", "Moving the target"],
-  retry: ["plan", "Waiting to try again"],
-  moved: ["finish", "Verifying the target"],
-};
 
 async function runPhase(landing: Landing, state: Exclude<State, End>): Promise<State> {
   switch (state.kind) {
@@ -73,17 +61,13 @@ async function runPhase(landing: Landing, state: Exclude<State, End>): Promise<S
   }
 }
 
-const isEnd = (state: State): state is End => !(state.kind in PHASES);
-
 /** Runs phases until the landing ends. An error ends it as `stopped`. */
 async function runPhases(landing: Landing, first: State): Promise<{ end: End; lastPhase?: LandingPhase }> {
   let [state, lastPhase]: [State, LandingPhase?] = [first];
   while (!isEnd(state)) {
     const { journal } = state;
-    const [phase, words] = PHASES[state.kind];
-    landing.context.step(words, { kind: "phase", id: journal.id, phase });
+    lastPhase = announcePhase(landing.context, state);
     state = await runPhase(landing, state).catch((error: unknown) => stopped(journal, error));
-    lastPhase = phase;
   }
   return { end: state, lastPhase };
 }

@@ -5,6 +5,7 @@ import { branchName, type Refs, resolveCommit } from "../git/refs.ts";
 import type { Survey } from "../git/survey.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { type DetachedWork, findDetachedWork } from "../lane/detached_work.ts";
+import { namedSoFar } from "../losses/named.ts";
 import {
   claimedLanes,
   type Journal,
@@ -192,6 +193,7 @@ export async function requestOf(
     allowRewound: options.allowRewound || undefined,
     ...chooseRoute(options, target.config),
     loss,
+    acceptedLosses: options.acceptLoss ? namedSoFar(context.repo) : undefined,
   };
 }
 

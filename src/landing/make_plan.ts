@@ -10,6 +10,7 @@ import { guardedChanges } from "../checks/guard.ts";
 import { afterGate, askGate, type ReviewGate, unreviewedProblem } from "../checks/review_gate.ts";
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
 import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
+import type { Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import {
   claimedLanes,
@@ -30,6 +31,7 @@ import { again, holdfast, type HoldfastError, must, refusal, remedy } from "../s
 import { listed, quote } from "../system/text.ts";
 import type { ClaimSource } from "./claim_source.ts";
 import { staleTargetProblem } from "./stale_target.ts";
+import { REWRITTEN, rewrittenError, rewrittenLanes } from "./withdrawn.ts";
 
 export interface Plan {
   target: Target;
@@ -55,6 +57,10 @@ export interface PlanInput {
   journal: Journal;
   target: Target;
   worktrees: Worktree[];
+  /** Where the lanes are now. */
+  refs?: Refs;
+  /** The journal is on disk. */
+  isOpen: boolean;
   source?: ClaimSource;
   reviewGate?: ReviewGate;
   /** An audit of the same lanes against the same tip, if one was started earlier. */
@@ -87,9 +93,13 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const unreviewed = reviewGate?.isNeeded(target, worktrees)
     ? await askGate(context, reviewGate, { target, history, audits }, journal.request)
     : [];
+  const rewritten = input.refs
+    ? await rewrittenLanes(repo, audits.filter(({ ahead }) => ahead > 0), input.refs)
+    : [];
   const lanes = leaveOutStacked(
     history,
-    inStackOrder(history, audits).map((audit) => judge(journal, audit, statesOf(audit.name)))
+    inStackOrder(history, audits)
+      .map((audit) => judge(journal, audit, statesOf(audit.name), rewritten.includes(audit.name)))
       .map((lane) => afterGate(journal.request, lane, unreviewed)),
   );
 
@@ -99,7 +109,9 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const claim = newClaim(journal, target, await claimLanes(history, { ...journal, lanes }, claimed, target));
   claim.excluded = [...excluded, ...derived?.excluded ?? []];
   const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
-  const problem = firstProblem(context, journal, target, all, claimed) ??
+  const withdrawn = claimed.map(({ name }) => name).filter((name) => rewritten.includes(name));
+  const problem = (withdrawn.length > 0 ? rewrittenError(journal, withdrawn, input.isOpen) : null) ??
+    firstProblem(context, journal, target, all, claimed) ??
     await staleTargetProblem(history, target, journal.strategy, claimed) ??
     await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error) ??
     unreviewedProblem(journal.request, claimed, unreviewed);
@@ -160,12 +172,18 @@ function inStackOrder(history: History, audits: Audit[]): Audit[] {
 }
 
 /** Whether a lane lands, is left out, or is a reason to refuse the landing. */
-function judge({ request }: Journal, audit: Audit, worktreeStates: WorktreeState[]): JournalLane {
+function judge(
+  { request }: Journal,
+  audit: Audit,
+  worktreeStates: WorktreeState[],
+  isRewritten: boolean,
+): JournalLane {
   const lane: JournalLane = { ...journalLane(audit), state: audit.state, reason: audit.evidence };
   const leaveOut = (state: LaneState, reason: string, hasWork: boolean): JournalLane => (
     { ...lane, state, reason, hasWork, isLeftOut: true }
   );
   const isOnlyFromAll = request.all && !request.selection.includes(audit.name);
+  if (isRewritten && (isOnlyFromAll || request.skipFailing)) return leaveOut("skipped", REWRITTEN, true);
   const uncommitted = worktreeStates.find(({ uncommitted }) => uncommitted)?.uncommitted;
   if (uncommitted && !request.allowDirty) {
     return isOnlyFromAll

@@ -31,6 +31,8 @@ export async function planLanding(landing: Landing, state: Unplanned): Promise<P
     journal: state.journal,
     target,
     worktrees,
+    refs: state.refs,
+    isOpen: landing.isResumed,
     source,
     reviewGate,
     audit,

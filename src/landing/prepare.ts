@@ -2,6 +2,7 @@
 // It writes only git objects.
 import { addTrailers } from "../audit/trailers.ts";
 import { build, type BuildOptions, type Built } from "../build/build.ts";
+import { withThoseStackedOn } from "../build/steps.ts";
 import type { Claim } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { Rules } from "../conflicts/rules.ts";
@@ -10,7 +11,7 @@ import { notBefore, writeUserCommits } from "../git/write_commits.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
 import { reconcile } from "../reconciliation.ts";
-import { isRestoring, type Journal } from "../records/journal.ts";
+import { claimedLanes, isRestoring, type Journal } from "../records/journal.ts";
 import { leftOut, withoutLane } from "../records/transitions.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
@@ -18,8 +19,10 @@ import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
 import { claimOf, nothingToLand } from "./make_plan.ts";
+import { announcePhase } from "./phases.ts";
 import { planLanding } from "./plan.ts";
 import { withResolved, withResolvedPaths } from "./resolved.ts";
+import { describeSlips, slipsError, slipsOf } from "./slips.ts";
 import type { Conflicted, Landing, Planned, Unplanned, Verified } from "./states.ts";
 
 /** The plan and prepare phases alone, for a job that needs a candidate and is not that landing's driver. */
@@ -28,12 +31,14 @@ export async function planAndPrepare(
   state: Unplanned,
   onPlanned?: () => void,
 ): Promise<Verified | Conflicted | Stopped> {
+  announcePhase(landing.context, state);
   const planned = await planLanding(landing, state).catch((error: unknown) => stopped(state.journal, error));
   if (planned.kind === "landed") {
     throw new Error("Impossible state: only a new landing can have finished before.");
   }
   if (planned.kind === "stopped") return planned;
   onPlanned?.();
+  announcePhase(landing.context, planned);
   return await prepare(landing, planned).catch((error: unknown) => stopped(planned.journal, error));
 }
 
@@ -47,6 +52,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     return proof;
   };
 
+  const slipsAtTips = inBackground(slipsOf(plan, planned.journal));
   // The verifier starts on the candidate while git is still confirming the builder's guesses.
   const wholeClaim = claimOf(plan, planned.journal);
   const earlyProofs = new Map<string, Promise<Proof>>();
@@ -67,6 +73,20 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     onUnconfirmed: source ? undefined : onUnconfirmed,
   });
   const [conflict] = merged.conflicts;
+  // Another lane may bring a hunk back, so where the candidate is whole, only what that lacks counts.
+  const slips = conflict || (await slipsAtTips).size === 0
+    ? await slipsAtTips
+    : await slipsOf(plan, planned.journal, merged.candidate.tree);
+  if (slips.size > 0) {
+    if (!skipFailing) return stopped(planned.journal, slipsError(landing, planned.journal, slips));
+    const journal = [...slips].reduce((rest, [lane, found]) => {
+      const how = leftOut("skipped", `it ${describeSlips(found)}`);
+      return withoutLane(rest, lane, how, withThoseStackedOn(lane, merged.stackedOn));
+    }, planned.journal);
+    return claimedLanes(journal).length > 0
+      ? await prepare(landing, { ...planned, journal })
+      : stopped(planned.journal, slipsError(landing, planned.journal, slips));
+  }
   // A conflict that is opened gives these reasons in its own message.
   if (skipConflicts || purpose === "check") {
     for (const { lane, ruling } of merged.conflicts) {
@@ -87,7 +107,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     const { journal, claim, built } = await addClosingCommit(
       landing,
       remaining,
-      await withResolved(landing, claimOf(plan, remaining), merged, options.rules),
+      await withResolved(landing, plan.history, claimOf(plan, remaining), merged, options.rules),
       merged,
     );
     context.step("Verifying");

@@ -2,7 +2,7 @@
 import { askGate, unreviewedProblem } from "../checks/review_gate.ts";
 import { joinProofs } from "../claim/proof.ts";
 import { changesBetween } from "../git/diff.ts";
-import { branchRef, readRef } from "../git/refs.ts";
+import { branchRef, readRef, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import type { Classification } from "../preflight.ts";
@@ -10,6 +10,7 @@ import { withMoveLock } from "../publish/publish.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
 import { returnUnpublished } from "../queue/turn.ts";
 import { resumeRemedy } from "../records/commands.ts";
+import { claimedLanes } from "../records/journal.ts";
 import { findJournal } from "../records/journal_store.ts";
 import {
   changeState,
@@ -30,7 +31,9 @@ import { stackWaiters } from "./batch_members.ts";
 import { chainToCheck } from "./check.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
 import { planAndPrepare } from "./prepare.ts";
+import { readTarget } from "./recover.ts";
 import type { Checked, Landing, State, Verified } from "./states.ts";
+import { rewrittenLanes } from "./withdrawn.ts";
 
 /** Also builds the batch again if a mission's status files, its ledger, were committed during the check. */
 export async function publishBatch(landing: Landing, checked: Checked): Promise<State> {
@@ -86,9 +89,16 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
     ? joinProofs([verified, ...members].map((one) => one.proof))
     : verified.proof;
 
-  // A check takes time, in which anything may have happened in the checkouts, and to the approvals.
-  const inspected = hasRunCheck ? await inspectSettledTarget(context, id, target) : await inspection;
-  if (hasRunCheck) {
+  // A check takes time, in which anything may have happened to the lanes, in the checkouts, and to the approvals.
+  const survey = hasRunCheck ? await readSurvey(context.repo) : null;
+  const inspected = survey
+    ? await inspectSettledTarget(context, id, target, survey.worktrees)
+    : await inspection;
+  if (survey) {
+    if (await hasRewrittenLane(verified, survey.refs)) {
+      return await readTarget(landing, verified.planned.journal, survey);
+    }
+    for (const member of members) if (await hasRewrittenLane(member, survey.refs)) return verified;
     if (route.movesTarget) await refuseHarmful(context.repo, target, inspected, proof);
     const withdrawn = await withdrawnApproval(context, verified, inspected);
     if (withdrawn) return stopped(journal, withdrawn);
@@ -131,6 +141,12 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
     case "in-review":
       return outcome;
   }
+}
+
+async function hasRewrittenLane({ journal, planned: { plan } }: Verified, refs: Refs): Promise<boolean> {
+  const names = new Set(claimedLanes(journal).map(({ name }) => name));
+  const lanes = plan.audits.filter(({ name, ahead }) => ahead > 0 && names.has(name));
+  return (await rewrittenLanes(plan.history.repo, lanes, refs)).length > 0;
 }
 
 /** Asks the review gate again, as a reviewer may have taken an approval back while the check ran. */

@@ -128,7 +128,7 @@ export async function readTarget(
   const inspection = inBackground(
     inspectSettledTarget(context, journal.id, target, worktrees, unmoved?.reading),
   );
-  return { kind: "unplanned", journal, target, worktrees, inspection };
+  return { kind: "unplanned", journal, target, worktrees, refs, inspection };
 }
 
 /** Verifies a move that an earlier command made, and finishes its sync. Says if its content is all still there. */

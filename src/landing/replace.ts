@@ -1,5 +1,5 @@
 // A landing that waits at a conflict, once that has been resolved in the lane itself. The same `land` replaces it.
-import { commonAncestor } from "../git/commits.ts";
+import { commonAncestor, isAncestor } from "../git/commits.ts";
 import type { Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { claimedLanes, type Journal, mayBeReplaced } from "../records/journal.ts";
@@ -13,7 +13,7 @@ export function laneInConflict(journal: Journal): string | undefined {
   return journal.phase === "conflict" && mayBeReplaced(journal) ? journal.conflict?.lane : undefined;
 }
 
-/** The ids of those `open` landings whose conflicting lane has since taken in the target or another of their lanes. */
+/** The ids of those `open` landings whose conflicting lane has since been rewritten, or has taken in the other side. */
 export async function resolvedInLane(
   repo: Repository,
   open: readonly Journal[],
@@ -25,6 +25,7 @@ export async function resolvedInLane(
     const old = lanes.find(({ name }) => name === laneInConflict(journal));
     const tip = old && refs.branch(old.name);
     if (!old || tip === undefined || tip === old.tip) continue;
+    if (!await isAncestor(repo, old.tip, tip)) ids.add(journal.id);
     for (const other of [journal.before, ...lanes.flatMap((lane) => lane === old ? [] : lane.tip)]) {
       if (await commonAncestor(repo, [tip, other]) === await commonAncestor(repo, [old.tip, other])) continue;
       ids.add(journal.id);
@@ -59,5 +60,5 @@ export async function closeReplaced(context: Context, { replaces: id }: Journal)
   const trash = trashConflictWorktrees(context.repo, old.id);
   await closeLanding(context.repo, old, "aborted");
   const where = trash ? ` Its scratch worktree is in the trash: ${trash}` : "";
-  context.note(`${lane} has taken in the other side, so this takes the place of landing ${old.id}.${where}`);
+  context.note(`${lane} has changed, so this takes the place of landing ${old.id}.${where}`);
 }

@@ -1,10 +1,13 @@
 // What a landing keeps of the conflicts that were resolved in it: for the verifier, for the summary, and for next time.
+import type { History } from "../audit/history.ts";
 import type { Built } from "../build/build.ts";
 import type { Link } from "../build/chain.ts";
 import type { Claim, Lesson, ResolvedFile } from "../claim/claim.ts";
 import { lessonsOf } from "../conflicts/lessons.ts";
 import { forget, forgetMergesOf } from "../conflicts/memory.ts";
+import { readSides } from "../conflicts/report.ts";
 import type { Rules } from "../conflicts/rules.ts";
+import { byPath, diffTrees } from "../git/diff.ts";
 import { mergeCommits } from "../git/merge.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Journal, JournalLane } from "../records/journal.ts";
@@ -45,6 +48,7 @@ export function withResolvedPaths(
 /** The claim, with what the rules settled in this build, and what is to be remembered once it has landed. */
 export async function withResolved(
   { context, purpose }: Landing,
+  history: History,
   claim: Claim,
   built: Built,
   rules: Rules,
@@ -59,15 +63,45 @@ export async function withResolved(
       }
     }
   }
-  return { ...claim, settlements: built.resolved.flatMap(({ step }) => step.settlement ?? []), lessons };
+  const settlements = built.resolved.flatMap(({ step }) => step.settlement ?? []);
+  const overruled = purpose === "land" ? await overruledLanes(history, claim, built.resolved) : [];
+  return { ...claim, settlements, lessons, ...overruled.length > 0 && { overruled } };
+}
+
+const isByRule = ({ by }: ResolvedFile): boolean => by === "union" || by === "json" || by === "regenerate";
+
+/** The earlier lanes that changed a path at which a later lane's resolution took only that later lane's file. */
+async function overruledLanes(
+  history: History,
+  claim: Claim,
+  links: Link[],
+): Promise<NonNullable<Claim["overruled"]>> {
+  const { repo } = history;
+  const overruled = [];
+  for (const link of links) {
+    const { step: { lane, kind }, previous, tree } = link;
+    const earlier = claim.lanes.slice(0, claim.lanes.findIndex(({ name }) => name === lane.name));
+    const chosen = filesOf(link).filter((file) => !isByRule(file)).map(({ path }) => path);
+    if (kind !== "merge" || earlier.length === 0 || chosen.length === 0) continue;
+    const [fromLane = [], fromEarlier = []] = await diffTrees(repo, [[history.tree(lane.tip), tree], [
+      previous.tree,
+      tree,
+    ]]);
+    const paths = chosen.filter((path) => !byPath(fromLane).has(path) && byPath(fromEarlier).has(path));
+    if (paths.length === 0) continue;
+    const sides = await readSides(repo, paths, lane, [{ name: "", tip: claim.before }, ...earlier]);
+    for (const { name, commits } of sides.slice(0, -1).filter(({ name }) => name !== "")) {
+      overruled.push({ lane: name, dropped: paths.filter((path) => commits.get(path)?.length) });
+    }
+  }
+  return overruled;
 }
 
 /** The lane is merged once more, as the target may have moved since its conflict was resolved. */
 async function lessonsOfLink(repo: Repository, rules: Rules, link: Link): Promise<Lesson[]> {
   const { previous, step, attributes, tree } = link;
   const [merge] = await mergeCommits(repo, [{ ours: previous.oid, theirs: step.lane.tip, attributes }]);
-  const byRule = filesOf(link).filter(({ by }) => by === "union" || by === "json" || by === "regenerate");
-  const paths = new Set(byRule.map(({ path }) => path));
+  const paths = new Set(filesOf(link).filter(isByRule).map(({ path }) => path));
   return (await lessonsOf(repo, await rules.judge(must(merge)), tree)).filter(({ path }) => !paths.has(path));
 }
 

@@ -91,12 +91,12 @@ async function joinRunning(
 }
 
 function changesRequest(journal: Journal, changes: Partial<SavedOptions>): boolean {
-  // A switch that is off may be false or absent. `laterLoss` goes with `loss`, which is compared.
+  // A switch that is off may be false or absent. `laterLoss` and `acceptedLosses` go with `loss`, which is compared.
   const text = (given: Partial<SavedOptions>): string =>
     JSON.stringify(
       withNewOptions(journal, given).request,
       (key, value) =>
-        key === "laterLoss" || key === "inherited" || key === "isRouteByConfig" ||
+        ["laterLoss", "acceptedLosses", "inherited", "isRouteByConfig"].includes(key) ||
           (value === false && key !== "check")
           ? undefined
           : value,

@@ -8,6 +8,7 @@ import type { Slots } from "../checks/slots.ts";
 import type { Claim, Conflict } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { readSignatures } from "../git/identity.ts";
+import type { Refs } from "../git/refs.ts";
 import type { Signatures } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import type { Classification } from "../preflight.ts";
@@ -91,6 +92,8 @@ export type Reopened = StateOf<"reopened", {
 export type Unplanned = StateOf<"unplanned", {
   target: Target;
   worktrees: Worktree[];
+  /** Where the lanes are now. Absent where their tips were read just now. */
+  refs?: Refs;
   /** The inspection of the target's checkouts, which runs beside the plan and the build. */
   inspection: Promise<Classification[]>;
   /** Only for a new landing. */
@@ -101,7 +104,14 @@ export type Unplanned = StateOf<"unplanned", {
 
 /** For a job that only looks at what a landing would give, and so inspects no checkout. */
 export function unplanned(journal: Journal, target: Target, worktrees: Worktree[]): Unplanned {
-  return { kind: "unplanned", journal, target, worktrees, inspection: Promise.resolve([]) };
+  return {
+    kind: "unplanned",
+    journal,
+    target,
+    worktrees,
+    refs: target.refs,
+    inspection: Promise.resolve([]),
+  };
 }
 
 export type Planned = StateOf<"planned", {

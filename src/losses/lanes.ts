@@ -5,7 +5,7 @@ import { must } from "../system/errors.ts";
 import type { RuleJudge } from "./by_rule.ts";
 import { type LaneToJudge, resetsAsMerges, type Trace, traceOf } from "./lane_merges.ts";
 import type { Loss } from "./loss.ts";
-import { findMarkers, type LeftMarkers, mayEndConflict, plainCommits } from "./markers.ts";
+import { findMarkers, type LeftMarkers } from "./markers.ts";
 import { isRead, remerge } from "./remerge.ts";
 import { findLosses, type Sequel } from "./rule.ts";
 
@@ -23,7 +23,7 @@ export interface SlipOptions {
 
 /**
  * By name, the lanes that have taken something back or left markers. `audited` is the history that `auditLanes` gave
- * for these lanes. Lanes of plain commits cost no git call. Writes throw-away objects.
+ * for these lanes. Lanes of plain commits cost one git call in all. Writes throw-away objects.
  */
 export async function findSlips(
   audited: History,
@@ -41,13 +41,12 @@ export async function findSlips(
   const remerged = await remerge(history, [...laneOf.keys()]);
   const sequelOf = ({ tip }: LaneToJudge): Sequel => ({ tip, candidate: candidate ?? history.tree(tip) });
 
-  const plain = plainCommits(lanes.map(({ log }) => log));
   const merged = new Map(
     remerged.filter(({ merge }) => merge.kind === "merge").map((one) => [one.merge.commit, one]),
   );
   const suspects = traces.flatMap(({ lane, commits }) =>
     [...commits].map((oid) => history.commit(oid))
-      .filter((commit) => merged.has(commit.oid) || mayEndConflict(commit, plain))
+      .filter((commit) => merged.has(commit.oid) || commit.parents.length === 1)
       .map((commit) => ({ lane: lane.name, commit, remerged: merged.get(commit.oid), ...sequelOf(lane) }))
   );
   const [losses, markers] = await Promise.all([

@@ -49,6 +49,11 @@ export function lossOf(part: Part, origin: Origin | null): Loss {
   return { key, kind, path, lines: hunk ? placeOf(hunk) : null, origin, merge, part };
 }
 
+/** Whether `restoreLosses` can try it. */
+export function isRestorable({ part }: Loss): boolean {
+  return part !== undefined && !part.isInConflict;
+}
+
 function placeOf({ newStart, removed, added }: Hunk): Loss["lines"] {
   return { start: newStart + 1, removed, added };
 }

@@ -4,7 +4,6 @@ import { type Commit, subjectOf } from "../git/commits.ts";
 import { type Change, diffTrees, type Pair } from "../git/diff.ts";
 import type { Entry } from "../git/objects.ts";
 import { changesMatching } from "../git/pickaxe.ts";
-import type { ReflogEntry } from "../git/refs.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { printable, short } from "../system/text.ts";
@@ -18,9 +17,6 @@ export const MARKERS = /^(<{7,}|>{7,}|\|{7,})( .*)?(?=\r?$)|^={7}(?=\r?$)/gm;
 const MARKER_FOR_GIT = "^(<{7}|>{7})";
 const BLOCK = /^(<{7,}) .*\r?\n([^]*?)(?:^\|{7,} [^]*?)?^={7,}\r?\n([^]*?)^>{7,} .*\r?\n/gm;
 
-/** What git proposes as the message of a commit that ends a conflict without a second parent. */
-const AFTER_CONFLICT = /^(Squashed commit of|Revert "|# Conflicts:)/m;
-
 export interface LeftMarkers {
   key: string;
   /** As the candidate has them. */
@@ -28,6 +24,8 @@ export interface LeftMarkers {
   lines: number[];
   /** The commit that brought them. */
   commit: string;
+  /** That commit is a merge which conflicted on the file, so the markers are no quotation. */
+  isOfMerge: boolean;
 }
 
 /** A commit that may have brought markers, and the tree that is to land. */
@@ -37,23 +35,6 @@ export interface Suspect {
   /** For a merge. */
   remerged?: Remerged;
   candidate: string;
-}
-
-/** The commits that these reflogs show to be made by a plain `git commit`, or by amending such a commit. */
-export function plainCommits(logs: readonly (readonly ReflogEntry[])[]): Set<string> {
-  const plain = new Set<string>();
-  for (const log of logs) {
-    for (const [at, { oid, message }] of [...log.entries()].reverse()) {
-      const amendsPlain = message.startsWith("commit (amend):") && plain.has(log[at + 1]?.oid ?? "");
-      if (amendsPlain || message.startsWith("commit:")) plain.add(oid);
-    }
-  }
-  return plain;
-}
-
-/** Whether a commit with one parent may have ended a conflict, as in a rebase or a cherry-pick. */
-export function mayEndConflict({ oid, parents, message }: Commit, plain: Set<string>): boolean {
-  return parents.length === 1 && (!plain.has(oid) || AFTER_CONFLICT.test(message));
 }
 
 /** A file of a suspect, and its versions in the commit's parents. */
@@ -117,6 +98,7 @@ export async function findMarkers(
         path,
         lines: markers.map(([number]) => number),
         commit: must(found.at(-1)).suspect.commit.oid,
+        isOfMerge: found.some(({ suspect }) => suspect.remerged),
       };
     }),
   ]));

@@ -1,6 +1,8 @@
 // Has git make merges again, and takes the conflict markers out of what git makes.
 import type { History } from "../audit/history.ts";
+import { diffTrees, type Pair } from "../git/diff.ts";
 import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
+import { changesMergeRules } from "../git/merge_folder.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { must } from "../system/errors.ts";
 import { linesOf } from "./lines.ts";
@@ -31,7 +33,6 @@ export interface Remerged {
 
 /** Leaves out merges of unrelated histories. No merge driver runs: a file that needs one counts as in conflict. */
 export async function remerge(history: History, merges: readonly Merge[]): Promise<Remerged[]> {
-  const attributes = history.tree(history.target);
   const sideOf = (...tips: string[]): Side => ({ tips, tree: history.tree(must(tips[0])) });
   const done: Remerged[] = [];
   let open = merges.map((merge) => {
@@ -45,8 +46,7 @@ export async function remerge(history: History, merges: readonly Merge[]): Promi
       const base = mergeBase(history, one.side.tips, theirs);
       return base ? [{ ...one, theirs, base }] : [];
     });
-    const questions = related.map(({ ours, theirs }) => ({ ours, theirs, attributes }));
-    const answers = await mergeCommits(history.repo, questions, { runsDrivers: false });
+    const answers = await mergeAsMade(history, related);
     const unfinished = related.flatMap(({ merge, side, theirs, base, earlierConflicts }, at) => {
       const sides: Remerged["sides"] = [side, sideOf(theirs)];
       const remerged = { merge, sides, base: sideOf(base), answer: must(answers[at]), earlierConflicts };
@@ -66,6 +66,32 @@ export async function remerge(history: History, merges: readonly Merge[]): Promi
     }));
   }
   return done;
+}
+
+/**
+ * git merged with the attributes of the first parent. Each set of attributes takes git calls of its own, so the target's
+ * stand in wherever they are the same, or give the merge's own tree.
+ */
+async function mergeAsMade(
+  history: History,
+  merges: readonly { merge: Merge; ours: string; theirs: string; side: Side }[],
+): Promise<MergeAnswer[]> {
+  const { repo } = history;
+  const ofTarget = history.tree(history.target);
+  const ask = (some: typeof merges, attributesOf: (side: Side) => string): Promise<MergeAnswer[]> =>
+    mergeCommits(
+      repo,
+      some.map(({ ours, theirs, side }) => ({ ours, theirs, attributes: attributesOf(side) })),
+      {
+        runsDrivers: false,
+      },
+    );
+  const answers = await ask(merges, () => ofTarget);
+  const edited = merges.filter(({ merge }, at) => answers[at]?.tree !== history.tree(merge.commit));
+  const diffs = await diffTrees(repo, edited.map(({ side }): Pair => [ofTarget, side.tree]));
+  const others = edited.filter((_, at) => changesMergeRules(repo, must(diffs[at])));
+  const anew = await ask(others, ({ tree }) => tree);
+  return merges.map((one, at) => must(anew[others.indexOf(one)] ?? answers[at]));
 }
 
 /** Whether the history holds the commit, and all that lies between the commit and the target's tip. */

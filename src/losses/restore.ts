@@ -7,7 +7,7 @@ import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
 import { linesOf } from "./lines.ts";
-import type { Loss } from "./loss.ts";
+import { isRestorable, type Loss } from "./loss.ts";
 import { type Part, pathsOf } from "./parts.ts";
 
 export interface Restored {
@@ -25,7 +25,7 @@ export async function restoreLosses(
   losses: readonly Loss[],
 ): Promise<Restored> {
   const partOf = ({ part }: Loss): Part => must(part);
-  const possible = losses.filter(({ part }) => part && !part.isInConflict);
+  const possible = losses.filter(isRestorable);
   const ofLines = possible.filter(({ lines }) => lines).map((loss) =>
     oidOf(must(partOf(loss).file.change.to))
   );

@@ -26,7 +26,7 @@ export function updateArguments({ target, request }: Journal, lane: string, othe
 }
 
 /** The arguments of the `land` that asked for this landing. */
-function landArguments({ request, target, strategy }: Journal): string[] {
+export function landArguments({ request, target, strategy }: Journal): string[] {
   const { selection, mission, message, check, resolve, exclude, allowPatches, loss, isRouteByConfig } =
     request;
   const valued = (flag: string, value: string | undefined): string[] =>

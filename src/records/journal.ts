@@ -6,6 +6,7 @@ import type { Claim, Conflict, Resolution, ResolvedFile } from "../claim/claim.t
 import type { Published } from "../claim/proof.ts";
 import { isOid } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
+import type { NamedLosses } from "../losses/named.ts";
 import type { CheckRow } from "../repo/check_row.ts";
 import { type Forge, STRATEGIES, type Strategy } from "../repo/config.ts";
 import type { Target } from "../repo/target.ts";
@@ -94,7 +95,9 @@ export interface SavedOptions {
   readonly allowPatches: string[];
   /** What to do about content that the target had lost before this landing. */
   readonly loss?: "reapply" | "accept";
-  /** The same, for content that it lost after this landing had moved it. */
+  /** With `loss: "accept"`: the hunks that refusals had named when the flag was given. */
+  readonly acceptedLosses?: NamedLosses;
+  /** The same as `loss`, for content that it lost after this landing had moved it. */
   readonly laterLoss?: "reapply" | "accept";
   readonly keep?: boolean;
   readonly first?: boolean;
@@ -135,10 +138,13 @@ export interface SavedPullRequest {
 }
 
 export interface OpenConflict extends Conflict {
-  readonly worktree: string;
+  /** The scratch worktree. Null where the caller was told to resolve the conflict in its own lane. */
+  readonly worktree: string | null;
   /** The `--resolve` command has been run on it. */
   readonly wasHandedOver?: boolean;
 }
+
+export type ScratchConflict = OpenConflict & { readonly worktree: string };
 
 export interface Journal {
   readonly format: number;
@@ -261,7 +267,7 @@ export function isFinished({ ending }: Journal): boolean {
 
 /** For each conflict that someone or a rule has resolved: its lane, and the paths at which nothing of that was taken. */
 export function resolvedConflicts({ resolutions, claim }: Journal): Pick<Resolution, "lane" | "dropped">[] {
-  return [...resolutions, ...claim?.settlements ?? []];
+  return [...resolutions, ...claim?.settlements ?? [], ...claim?.overruled ?? []];
 }
 
 /** A detached landing that has not met a conflict or begun to publish. An ordinary one has no journal at that stage. */

@@ -100,6 +100,10 @@ export function withLandingFacts(
 
   const offers = (verb: string): boolean =>
     error.remedies.some(({ commands }) => commands?.[0]?.[0] === verb && commands[0][1] === id);
+  // These errors give the one way on, which takes the landing's place.
+  const isReplaced = error.code === "lane-rewritten" ||
+    (error.code === "conflict" && error.remedies.some(({ commands }) => commands?.[0]?.[0] === "land"));
+  if (isReplaced) return error.with({ details, exitCode: EXIT.stopped });
   const hasBlockedResume = error.code === "lagging-checkout" || error.code === "unknown-base";
   const mayAbort = journal.phase !== "undoing" && !(journal.review && journal.phase === "teardown");
   const remedies = [

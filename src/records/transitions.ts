@@ -142,6 +142,7 @@ export function withNewOptions(journal: Journal, changes: Partial<SavedOptions>)
     resolve: changes.resolve ?? old.resolve,
     message: changes.message ?? old.message,
     loss: changes.loss ?? old.loss,
+    acceptedLosses: changes.acceptedLosses ?? old.acceptedLosses,
     laterLoss: changes.laterLoss ?? old.laterLoss,
     forgetResolutions: old.forgetResolutions || changes.forgetResolutions,
     skipFailing: old.skipFailing || changes.skipFailing,

@@ -2,6 +2,7 @@
 import { type DropResult, resultOfDrop, resumeDrop } from "../cleanup/finish_drop.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { resumeLanding } from "../landing/resume.ts";
+import { namedSoFar } from "../losses/named.ts";
 import type { SavedOptions } from "../records/journal.ts";
 import { landingMeant } from "../records/meant.ts";
 import { type LandResult, resultOf } from "../records/result.ts";
@@ -55,6 +56,7 @@ export async function resume(
   const loss = reapply ? "reapply" : acceptLoss ? "accept" : undefined;
   const changes: Partial<SavedOptions> = {
     loss,
+    acceptedLosses: acceptLoss ? namedSoFar(context.repo) : undefined,
     laterLoss: loss,
     unreviewed: options.unreviewed,
     noVerify: options.noVerify,

@@ -78,7 +78,8 @@ export function rememberAcceptedLosses(repo: Repository, journal: Journal, tip: 
   for (const { name } of claimedLanes(journal)) {
     const isResolved = conflictsOf.get(name)?.every(({ dropped }) => dropped.length === 0);
     if (request.laterLoss === "accept") acceptLoss(repo, name, tip);
-    else if (request.loss === "accept" || isResolved) acceptLoss(repo, name, must(journal.candidate));
+    else if (request.loss === "accept") acceptLoss(repo, name, must(journal.candidate));
+    else if (isResolved) acceptLoss(repo, name, must(journal.candidate), true);
   }
 }
 

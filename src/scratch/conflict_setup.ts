@@ -6,7 +6,7 @@ import { basename, dirname, join } from "../deps.ts";
 import { listIndexedFiles, readCheckout } from "../git/checkout.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
-import type { OpenConflict } from "../records/journal.ts";
+import type { ScratchConflict } from "../records/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { logsFolder } from "../repo/logs.ts";
@@ -44,7 +44,7 @@ export async function prepareConflict(
   context: Context,
   id: string,
   target: Target,
-  conflict: OpenConflict,
+  conflict: ScratchConflict,
 ): Promise<void> {
   const { repo } = context;
   const { setup: command, disposable } = target.config;
@@ -59,6 +59,9 @@ export async function prepareConflict(
 
   await withLock(context, `setup of ${basename(checkout.path)}`, id, async () => {
     if (!isDue()) return;
+    context.note(
+      `${conflict.lane} conflicts on ${listed(conflict.paths)}. Setting up a checkout to resolve it in.`,
+    );
     await clearKilledSetup(context, checkout, progress());
     const before = await readCheckout(repo, checkout, { others: true });
     const unstaged = readFiles(checkout, [...before.unmerged, ...before.edited]);
@@ -85,7 +88,7 @@ async function setUpOrWarn(
   context: Context,
   id: string,
   target: Target,
-  { lane, worktree: folder }: OpenConflict,
+  { lane, worktree: folder }: ScratchConflict,
 ): Promise<void> {
   const log = join(logsFolder(context.repo), `${id}-setup.log`);
   const checkout = conflictCheckout(context.repo, folder);

@@ -6,7 +6,7 @@ import { CONFLICT_ADMIN_NAME, CONFLICT_LOCK_REASON, isScratchAdmin } from "../gi
 import { type Checkout, folderNamedBy } from "../git/worktree_links.ts";
 import { stageResolved, stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import { trashWorktree } from "../lane/teardown.ts";
-import type { OpenConflict } from "../records/journal.ts";
+import type { OpenConflict, ScratchConflict } from "../records/journal.ts";
 import type { Config } from "../repo/config.ts";
 import { hasCode } from "../system/errors.ts";
 import { deleteWhatIsAllowed, exists, listFolder, writeFile } from "../system/files.ts";
@@ -32,20 +32,21 @@ export async function withNewWorktree(
   id: string,
   conflict: Conflict,
   config: Config,
-): Promise<OpenConflict> {
+): Promise<ScratchConflict> {
   const worktree = join(await scratchFolder(repo, config), `conflict-${id}-${randomId(4)}`);
   return { ...conflict, worktree };
 }
 
 /** The conflict, with the path that its checkout has after any move. Null if it has no finished checkout. */
-export function findLaidOut(repo: Repository, conflict: OpenConflict): OpenConflict | null {
+export function findLaidOut(repo: Repository, conflict: OpenConflict): ScratchConflict | null {
+  if (conflict.worktree === null) return null;
   const { gitDir } = conflictCheckout(repo, conflict.worktree);
   const worktree = exists(join(gitDir, READY_FILE)) ? ownFolder(repo, gitDir) : null;
   return worktree === null ? null : { ...conflict, worktree };
 }
 
 /** Makes the checkout at the path that `withNewWorktree` chose, with the merge stopped at the conflict. */
-export async function layOutConflict(repo: Repository, id: string, conflict: OpenConflict): Promise<void> {
+export async function layOutConflict(repo: Repository, id: string, conflict: ScratchConflict): Promise<void> {
   const scratch = conflictCheckout(repo, conflict.worktree);
   layOutScratch(repo, {
     ...scratch,

@@ -11,6 +11,7 @@ import { writeIndexTree } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { judgeOfConfig, type RuleJudge } from "../losses/by_rule.ts";
 import { describeLosses, type Loss } from "../losses/loss.ts";
+import { type NamedLosses, noteNamed, unaccepted } from "../losses/named.ts";
 import { restoreLosses } from "../losses/restore.ts";
 import { lossesOfResolution } from "../losses/rule.ts";
 import type { Context } from "../repo/context.ts";
@@ -30,11 +31,10 @@ export interface OpenMerge {
   targetSide: "ours" | "theirs";
   checkout: Checkout;
   conflict: Conflict;
-  /** The tip that the job builds on. */
-  before: string;
   by: "resolve" | "person";
-  /** How to say that a change outside the conflict is meant to be taken back. Null where that has been said. */
-  wayToAcceptLoss: string | null;
+  /** How to say that a change outside the conflict is meant to be taken back. */
+  wayToAcceptLoss: string;
+  acceptedLosses?: NamedLosses;
 }
 
 function unfinished({ conflict, checkout }: OpenMerge, problem: string, advice: string): HoldfastError {
@@ -123,15 +123,16 @@ async function refuseLosses(
   byRules: Set<string>,
 ): Promise<void> {
   const { checkout, conflict, targetSide, wayToAcceptLoss } = open;
-  if (wayToAcceptLoss === null) return;
   const judge: RuleJudge = async (files) => {
     const verdicts = await judgeOfConfig(repo, open.target.config)?.(files) ?? [];
     return files.map(({ path }, at) => byRules.has(path) ? { problem: null } : verdicts[at] ?? null);
   };
   const parents = [conflict.ours, conflict.theirs];
   const { oid: commit } = must((await writeCommits(repo, [{ parents, tree: staged }]))[0]);
-  const losses = await lossesOfResolution(repo, { commit, target: conflict[targetSide] }, judge);
+  const found = await lossesOfResolution(repo, { commit, target: conflict[targetSide] }, judge);
+  const losses = unaccepted(repo, conflict.lane, found, open.acceptedLosses);
   if (losses.length === 0) return;
+  noteNamed(repo, conflict.lane, losses);
 
   const paths = listed(new Set(losses.map(({ path }) => path)));
   const problem = [`takes back changes that were not in conflict: ${paths}.`, ...describeLosses(losses)];

@@ -9,8 +9,8 @@ import { type LandingRow, landingRow } from "./log.ts";
 export interface OpenLanding extends LandingRow {
   /** Whether its process lives: `unknown` for one on another host, null where it stopped by itself. */
   owner: "alive" | "dead" | "unknown" | null;
-  /** The conflict that it waits on, and the worktree in which to resolve it. */
-  conflict: { lane: string; paths: string[]; worktree: string } | null;
+  /** The conflict that it waits on, and its scratch worktree, unless it is to be resolved in the lane. */
+  conflict: { lane: string; paths: string[]; worktree: string | null } | null;
   /**
    * Only for a pull request that needs more than its review: the error that its last command ended with. `command` is
    * the first of its remedies that is a holdfast command.

@@ -18,7 +18,7 @@ export function suggestedStep(found: StatusFacts, here: string | null, suggest: 
   const own = running.find(({ id }) => id === ownLane?.landing);
   if (own) return own.step;
   const stopped = landings.find(({ owner, phase }) => owner !== "alive" && phase !== "review");
-  if (stopped) return ofLanding(stopped, checkouts, suggest);
+  if (stopped) return ofLanding(stopped, found, suggest);
   const inReview = stepsInReview(landings, found.lanes, suggest);
   const failing = found.failedCheck && {
     action: `cat ${quote(found.failedCheck.log)}`,
@@ -132,8 +132,8 @@ function runningLandings(
 }
 
 function ofLanding(
-  { id, owner, phase, conflict }: OpenLanding,
-  checkouts: CheckoutStatus[],
+  { id, owner, phase, conflict, lanes }: OpenLanding,
+  { checkouts, lanes: now }: StatusFacts,
   suggest: Suggest,
 ): NextStep {
   const behind = checkouts.find(({ lag }) => lag?.landing === id);
@@ -141,6 +141,14 @@ function ofLanding(
   const action = suggest(["resume", id]);
   if (conflict) {
     const { lane, paths, worktree } = conflict;
+    const [old, tip] = [lanes, now].map((some) => some.find(({ name }) => name === lane)?.tip);
+    if (worktree === null && tip !== undefined && tip !== old) {
+      const names = lanes.map(({ name }) => name);
+      return { action: suggest(["land"], names), reason: `${lane} has changed since its conflict` };
+    }
+    if (worktree === null) {
+      return { action, reason: `it shows the way through ${lane}'s conflict on ${listed(paths, 3)}` };
+    }
     return {
       action,
       reason: `once ${lane}'s conflict on ${listed(paths, 3)} is resolved and staged in ${worktree}`,

@@ -92,9 +92,10 @@ export function sentence(...parts: (string | Remedy)[]): Remedy {
   return { action: parts.map((part) => typeof part === "string" ? part : part.action).join(""), parts };
 }
 
-/** The same command with more flags. Whoever knows the command line spells it out. */
+/** The same command, with any more flags. Whoever knows the command line spells it out. */
 export function again(addedFlags: string[], effect?: string): Remedy {
-  return { action: `Run the same command again with ${addedFlags.map(quote).join(" ")}`, effect, addedFlags };
+  const flags = addedFlags.length > 0 ? ` with ${addedFlags.map(quote).join(" ")}` : "";
+  return { action: `Run the same command again${flags}`, effect, addedFlags };
 }
 
 export function refusal(code: ErrorCode, message: string, ...remedies: Remedy[]): HoldfastError {

@@ -17,6 +17,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { quitMerge, stageResolved, stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import { writeUserCommits } from "../git/write_commits.ts";
+import { acceptNamed } from "../losses/named.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { publishStaged, runPostMergeHook } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
@@ -27,7 +28,7 @@ import { readResolution } from "../scratch/resolution.ts";
 import { checkoutFormat } from "../store/format.ts";
 import { isText, someFields } from "../store/shape.ts";
 import { writeAtomically } from "../system/atomic_write.ts";
-import { EXIT, hasCode, HoldfastError, must, remedy } from "../system/errors.ts";
+import { again, EXIT, hasCode, holdfast, HoldfastError, laneArgs, must, remedy } from "../system/errors.ts";
 import { exists, lstat, readText } from "../system/files.ts";
 import { isRecord, listed, quote } from "../system/text.ts";
 import { recoverRemedy } from "./lane_path.ts";
@@ -119,7 +120,10 @@ export function openLaneMerge(
 }
 
 /** Goes on with the merge that an earlier command opened in the lane. Null where there is none. */
-export async function resumeLaneMerge(job: LaneMergeJob, { asks = false }): Promise<ConcludedMerge | null> {
+export async function resumeLaneMerge(
+  job: LaneMergeJob,
+  { asks = false, acceptLoss = false },
+): Promise<ConcludedMerge | null> {
   const { context, lane, checkout } = job;
   if (!LANE_MERGE.file(checkout.gitDir).exists()) return null;
   return await withMergeLock(job, async () => {
@@ -134,6 +138,7 @@ export async function resumeLaneMerge(job: LaneMergeJob, { asks = false }): Prom
       if (asks) {
         await confirmPlan(context, [`Conclude the open merge of ${saved.incoming.name} into ${lane}.`]);
       }
+      if (acceptLoss) acceptNamed(context.repo, lane);
       const merge = saved.state === "opening" ? await finishOpening(job, saved) : saved;
       return await conclude(job, merge, await handOver(job, merge) ? "resolve" : "person");
     } else if (saved.state === "opening" && (isOpen || !merging)) await clearKilledMerge(job, saved);
@@ -237,9 +242,10 @@ async function conclude(
     targetSide: "theirs",
     checkout,
     conflict,
-    before: from,
     by,
-    wayToAcceptLoss: "conclude the merge with git commit",
+    wayToAcceptLoss: `conclude the merge with ${
+      context.spell(holdfast(laneArgs(["update"], [lane], "--accept-loss")))
+    }`,
   }).catch(async (error: unknown) => {
     if (!(error instanceof HoldfastError) || !hasCode(error, "conflict")) throw error;
     const stop = await laneConflict(repo, incoming, conflict, checkout.path);
@@ -312,15 +318,14 @@ export async function laneConflict(
   const git = `git -C ${quote(worktree)}`;
   return new HoldfastError(
     "conflict",
-    `${cause}.\n${describeConflict(conflict, sides)}\n` +
-      `The merge is open in ${worktree}: edit those files, and git add them.${
-        ruling ? " The same command then concludes it." : ""
-      }`,
+    `${cause}.\n${
+      describeConflict(conflict, sides)
+    }\nThe merge is open in ${worktree}: edit those files, and git add them.`,
     {
       exitCode: EXIT.stopped,
       remedies: [
-        ruling?.toRegenerate.length
-          ? remedy("Once it is resolved, run the same command again.")
+        ruling
+          ? again([], "checks the resolution, and concludes the merge")
           : remedy(`${git} commit --no-edit`, "concludes the merge, once it is resolved"),
         remedy(`${git} merge --abort`, "calls it off"),
       ],

@@ -3,7 +3,6 @@ import { acceptLoss } from "../audit/accepted.ts";
 import { auditLanes } from "../audit/audit.ts";
 import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { isDetachedLane, selectLanes, unknownLane } from "../audit/lanes.ts";
-import { inspectWorktree } from "../checkout/lane_work.ts";
 import { proveUpdate } from "../claim/branch_proof.ts";
 import { type ResolvedFile, type ResolvedPath, resolvedPaths, type Ruling } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
@@ -19,12 +18,10 @@ import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { laneInConflict } from "../landing/replace.ts";
 import { checkoutsOf } from "../preflight.ts";
-import { refuseBrokenLink } from "../publish/checkout_refusals.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
 import {
   finishInterruptedMove,
   hasInterruptedMove,
-  inspectCheckouts,
   publish,
   refuseObstacles,
   runPostMergeHook,
@@ -34,7 +31,7 @@ import { namedOrCurrent } from "../records/lane_words.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import { seenFromBranch } from "../repo/target.ts";
-import { hasCode, holdfast, laneArgs, must, refusal, remedy } from "../system/errors.ts";
+import { contradiction, hasCode, holdfast, laneArgs, must, refusal, remedy } from "../system/errors.ts";
 import { quote, randomId, short } from "../system/text.ts";
 import {
   conflictOf,
@@ -45,6 +42,8 @@ import {
   resumeLaneMerge,
 } from "./lane_merge.ts";
 import { markIfInputsChange, runDueSetups } from "./lane_setup.ts";
+import { cleanCheckoutsOf } from "./movable_lane.ts";
+import { restoreInLane } from "./restore.ts";
 
 /** Which lane to bring up to date. */
 export interface UpdateOptions extends CommonOptions, FetchOption {
@@ -52,8 +51,13 @@ export interface UpdateOptions extends CommonOptions, FetchOption {
   lane?: string;
   /** Default: as for `land`. */
   target?: string;
-  /** Goes on although the target has reverted work of the lane, which then goes from the lane too. */
+  /**
+   * Goes on although the target has reverted work of the lane, which then goes from the lane too. With an open merge,
+   * accepts the hunks that its resolution was refused for.
+   */
   acceptLoss?: boolean;
+  /** Merges nothing, and commits the hunks that the lane's merges, rebases or resets have taken back. */
+  restore?: boolean;
   /** As for `land`. */
   forgetResolutions?: boolean;
   /** Skips the `commit-msg` hook. */
@@ -73,7 +77,9 @@ export interface UpdateResult {
   /** Its tip now. */
   after: string;
   /** How the target was brought in. */
-  mode: "up-to-date" | "fast-forward" | "merge";
+  mode: "up-to-date" | "fast-forward" | "merge" | "restore";
+  /** With `restore`: the paths that got hunks back. */
+  restored?: string[];
   /** Each path whose conflict was resolved, and by what. */
   resolutions?: ResolvedPath[];
   /** The remote's copy of the target, as it was last fetched. Null where there is none. */
@@ -81,6 +87,7 @@ export interface UpdateResult {
 }
 
 export async function update(options: UpdateOptions, extensions: Extensions): Promise<UpdateResult> {
+  if (options.restore && options.acceptLoss) throw contradiction("update", "restore", "accept-loss");
   const context = await Context.open(options);
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
@@ -113,7 +120,13 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
     );
   }
 
-  const audit = must((await auditLanes(repo, target.tip, lanes)).audits[0]);
+  const { history, audits } = await auditLanes(repo, target.tip, lanes);
+  const audit = must(audits[0]);
+  if (options.restore) {
+    const restored = await restoreInLane(context, { history, audit, target }, options.noVerify);
+    if (!options.noSetup) await runDueSetups(context, target, [lane.name]);
+    return { lane: lane.name, target: target.name, before: lane.tip, mode: "restore", ...restored, upstream };
+  }
   const hasLoss = audit.state === "reverted" || audit.state === "partial";
   if (hasLoss && !options.acceptLoss) {
     throw refusal(
@@ -134,6 +147,7 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
     rules: { target, forgets: options.forgetResolutions },
     asks: true,
     noVerify: options.noVerify,
+    acceptLoss: options.acceptLoss,
     beforeChange: accept,
   }).catch(async (error: unknown) => {
     if (hasCode(error, "conflict")) await extensions.reportApprovals?.(context, lane.name, true);
@@ -152,6 +166,8 @@ export interface MergeInOptions {
   rules?: Pick<RulesOptions, "target" | "forgets">;
   asks?: boolean;
   noVerify?: boolean;
+  /** Accepts the hunks that the resolution of an open merge was refused for. */
+  acceptLoss?: boolean;
   /** Leaves the lane as it is if a conflict remains. Otherwise the merge is left open in its worktree. */
   refusesConflict?: boolean;
   /** Runs just before the lane or its worktree changes. */
@@ -165,13 +181,14 @@ export async function mergeIntoLane(
   { name, tip }: Incoming,
   options: MergeInOptions = {},
 ): Promise<UpdateResult> {
-  const { rules, refusesConflict, asks, noVerify } = options;
+  const { rules, refusesConflict, asks, noVerify, acceptLoss } = options;
   const [checkout] = rules && !refusesConflict
     ? checkoutsOf(await listWorktrees(context.repo), branchRef(lane))
     : [];
   const concluded = rules && checkout &&
     await resumeLaneMerge({ context, id: randomId(), lane, target: rules.target, checkout, noVerify }, {
       asks,
+      acceptLoss,
     });
   const next = await mergeAnew(context, lane, { name, tip }, options);
   if (!concluded) return next;
@@ -214,19 +231,7 @@ async function mergeAnew(
     );
   }
 
-  refuseBrokenLink(worktrees, ref, { needsFiles: true });
-  const checkouts = checkoutsOf(await listWorktrees(repo), ref);
-  const inspected = await inspectCheckouts(repo, ref, from, checkouts);
-  for (const checkout of checkouts) {
-    const { uncommitted } = await inspectWorktree(repo, checkout);
-    if (uncommitted) {
-      throw refusal(
-        "dirty-lane",
-        `${lane} has ${uncommitted}.`,
-        remedy("Commit that work in the lane, then run the same command again."),
-      );
-    }
-  }
+  const { checkouts, inspected } = await cleanCheckoutsOf(repo, lane, from, worktrees);
   const job: MergeJob = {
     repo: await seenFromBranch(repo, ref, worktrees),
     branch: lane,

@@ -292,7 +292,8 @@ test("what a merge of the target takes back of a squashed lane has to land", (bo
   repo.sh(SQUASH);
   lane.sh("git merge -q --no-commit main^; git rm -q two; git commit -q --no-edit");
   assertEquals(stateOf(repo), "ready");
-  exits(0, repo.json("land", "a"));
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "taken-back");
+  exits(0, repo.json("land", "a", "--accept-loss"));
   assertEquals(repo.files("main"), ["README.md", "one", "x"]);
 });
 

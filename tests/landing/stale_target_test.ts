@@ -45,7 +45,7 @@ test.quick("a push setting that is fetched and not pulled keeps a landing from s
   const { error } = box.unchangedBy(() => exits(1, repo.json("land", "a"))).json;
   assertEquals([error.code, error.remedies[0]], [
     "remote-ahead",
-    "holdfast land a --target main --strategy merge --push",
+    "holdfast land a --target main --strategy merge --push --yes",
   ]);
   exits(0, repo.json("land", "a", "--no-push", "--dry-run"));
   exits(0, repo.json("land", "a", "--push"));

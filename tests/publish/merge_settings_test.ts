@@ -1,6 +1,6 @@
 // The settings of `git merge` that holdfast acts on itself: signatures, and those that it only names.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { DEPARTURES } from "../../src/publish/merge_settings.ts";
+import { UNOBEYED_SETTINGS } from "../../src/publish/merge_settings.ts";
 import { exits, STRATEGIES, test } from "../support/sandbox.ts";
 import { readPage, testWith } from "../support/tools.ts";
 
@@ -61,7 +61,7 @@ Deno.test("the manual's table gives each setting that is not obeyed", () => {
     rows.some((row) =>
       row.includes(`\`${key}\``) && row.includes(instead) && /\| yes +\|$/.test(row) === !!isWarning
     );
-  assertEquals(DEPARTURES.filter((departure) => !isListed(departure)).map(({ key }) => key), []);
+  assertEquals(UNOBEYED_SETTINGS.filter((departure) => !isListed(departure)).map(({ key }) => key), []);
 });
 
 /** A repository that trusts the key `ours`, by a tracked list, and not the key `theirs`. */

@@ -149,6 +149,7 @@ test("where a heading was renamed, whoever resolves the conflict may put the ent
   const { json, checkout } = stopAtConflict(repo, "land", "a");
   assertMatch(json.error.message, /"- new" was added under "## Fixs", and would lie under "## Fixes"/);
   checkout.write(file("Fixes", "- new\n")).git("add", "--all");
+  assertMatch(exits(3, repo.json("resume")).json.error.message, /would lie under "## Fixes"/);
   exits(0, repo.json("resume", "--accept-loss"));
   assertEquals(repo.read(LOG), file("Fixes", "- new\n")[LOG]);
 });

@@ -67,11 +67,13 @@ test("update hands the rest to the config's resolve, and verifies what that stag
 });
 
 /** Follows the first remedies of a stopped landing, in the lane. */
-function resolveWhereItStands(lane, { error: { remedies: [update, , land] } }, exitCode) {
-  exits(3, lane.run("/bin/sh", ["-c", `${update} --yes`]));
+function resolveWhereItStands(lane, { error: { remedies: [update, land, ...others] } }, exitCode) {
+  assertEquals(others, []);
+  const [conclude] =
+    JSON.parse(exits(3, lane.run("/bin/sh", ["-c", `${update} --json`])).stdout).error.remedies;
   resolveIn(lane);
-  lane.sh(`${update} --yes`);
-  return exits(exitCode, lane.run("/bin/sh", ["-c", `${land} --yes --json`])).json;
+  lane.sh(conclude);
+  return exits(exitCode, lane.run("/bin/sh", ["-c", `${land} --json`])).json;
 }
 
 test("a caller in the lane resolves there, and the same land takes the open landing's place", (box) => {
@@ -90,6 +92,22 @@ test("a caller in the lane resolves there, and the same land takes the open land
   assertEquals(resolveWhereItStands(lane, json, 0).strategy, "squash");
   assertEquals([projectIn(repo), repo.read("f"), box.has("ran")], [projectWith("x", "y"), "both\n", true]);
   assertEquals([repo.json("status").json.landings, repo.git("worktree", "list").split("\n").length], [[], 2]);
+});
+
+test("a caller in the lane gets no scratch checkout, and one outside hears of the conflict before setup", (box) => {
+  const repo = box.repo("repo", {
+    "holdfast.jsonc": JSON.stringify({ setup: `touch '${box.file("set-up")}'; exit 1` }),
+  });
+  const lane = repo.lane("y", { f: "y\n" });
+  repo.commit({ f: "main\n" });
+  const { id, conflict } = exits(3, lane.json("land")).json;
+  assertEquals([conflict.worktree, box.has("set-up"), box.has("repo.holdfast")], [null, false, false]);
+  assertMatch(lane.json("status").json.next.action, new RegExp(`resume ${id}`));
+
+  const { json, stderr } = exits(3, repo.json("resume"));
+  assertMatch(stderr, /y conflicts on f\. Setting up[^]*setup exited with 1/);
+  assertEquals(json.error.remedies, [`holdfast resume ${id} --yes`, `holdfast abort ${id} --yes`]);
+  assertEquals([typeof json.conflict.worktree, box.has("set-up")], ["string", true]);
 });
 
 test("that works for a conflict with an earlier lane too", (box) => {

@@ -1,0 +1,92 @@
+// Refuses a lane whose own merges, rebases or resets have taken work back, or have left conflict markers.
+import { isDetachedLane } from "../audit/lanes.ts";
+import { judgeOfConfig } from "../losses/by_rule.ts";
+import { findSlips, type Slips } from "../losses/lanes.ts";
+import { describeLosses, isRestorable } from "../losses/loss.ts";
+import { describeMarkers } from "../losses/markers.ts";
+import { noteNamed, unaccepted } from "../losses/named.ts";
+import { claimedLanes, type Journal } from "../records/journal.ts";
+import { again, holdfast, type HoldfastError, laneArgs, must, refusal, remedy } from "../system/errors.ts";
+import { listed, short } from "../system/text.ts";
+import type { Plan } from "./make_plan.ts";
+import type { Landing } from "./states.ts";
+
+/** By lane, the slips that `candidate` has and nobody has accepted. Without a candidate, those of each lane's tip. */
+export async function slipsOf(
+  { history, audits, target }: Plan,
+  journal: Journal,
+  candidate?: string,
+): Promise<Map<string, Slips>> {
+  const { repo } = history;
+  const names = new Set(claimedLanes(journal).map(({ name }) => name));
+  const lanes = audits.filter(({ name, ahead }) => ahead > 0 && names.has(name));
+  const found = await findSlips(history, lanes, { candidate, judge: judgeOfConfig(repo, target.config) });
+  const { acceptedLosses } = journal.request;
+  return new Map([...found].flatMap(([lane, slips]): [string, Slips][] => {
+    const losses = unaccepted(repo, lane, slips.losses, acceptedLosses);
+    // A commit that is no merge may only quote a conflict, so its markers can be accepted.
+    const open = new Set(unaccepted(repo, lane, slips.markers, acceptedLosses));
+    const markers = slips.markers.filter((one) => one.isOfMerge || open.has(one));
+    return losses.length + markers.length > 0 ? [[lane, { losses, markers }]] : [];
+  }));
+}
+
+/** What the lane has done, in one line. */
+export function describeSlips({ losses, markers }: Slips): string {
+  const pathsOf = (some: { path: string }[]): string => listed(new Set(some.map(({ path }) => path)));
+  return markers.length > 0
+    ? `has conflict markers in ${pathsOf(markers)}`
+    : `takes back changes to ${pathsOf(losses)} that were in no conflict`;
+}
+
+/** The refusal for the first lane of `slips`. */
+export function slipsError(
+  { context, purpose }: Landing,
+  journal: Journal,
+  slips: ReadonlyMap<string, Slips>,
+): HoldfastError {
+  const [lane, { losses, markers }] = must([...slips][0]);
+  const hasMarkers = markers.length > 0;
+  if (purpose !== "dry-run") noteNamed(context.repo, lane, hasMarkers ? markers : losses);
+  const skip = claimedLanes(journal).length > slips.size && purpose !== "check"
+    ? [again(["--skip-failing"], `lands the others, without ${listed(slips.keys())}`)]
+    : [];
+  const headline = `${lane} ${describeSlips({ losses, markers })}. ${journal.target} has not moved.`;
+  const rows = (some: typeof markers | typeof losses) => some.map(({ path }) => path);
+  const details = { slip: { lane, paths: [...new Set(rows(hasMarkers ? markers : losses))] } };
+  if (hasMarkers) {
+    return refusal(
+      "conflict-markers",
+      [headline, ...describeMarkers(markers)].join("\n"),
+      remedy(`Resolve them in ${lane}, commit, and run the same command again.`),
+      ...skip,
+      ...markers.some(({ isOfMerge }) => isOfMerge)
+        ? []
+        : [remedy("Or add --accept-loss, if the files only quote a conflict.")],
+    ).withDetails(details);
+  }
+  const mayRestore = losses.some(isRestorable) && !isDetachedLane(lane) &&
+    journal.lanes.some(({ name, hasBranch }) => name === lane && hasBranch);
+  return refusal(
+    "taken-back",
+    [headline, ...describeLosses(losses), causeOf(losses)].join("\n"),
+    mayRestore
+      ? holdfast(laneArgs(["update"], [lane], "--restore"), `commits them to ${lane} again; then land it`)
+      : remedy(`Make those changes again in ${lane}, commit, and run the same command again.`),
+    ...skip,
+    remedy("Or add --accept-loss, if that was meant. It covers only the changes that a refusal has named."),
+  ).withDetails(details);
+}
+
+const CAUSES = {
+  merge: (commit: string) => `The merge ${commit} left them out, as taking one side of a file whole does.`,
+  rebase: (commit: string) =>
+    `The rebase to ${commit} left them out, as taking one side of a file whole does.`,
+  reset: (commit: string) =>
+    `${commit} was committed after a reset that kept the old files, such as git reset --soft.`,
+};
+
+function causeOf([loss]: Slips["losses"]): string {
+  const { kind, commit } = must(loss).merge;
+  return CAUSES[kind](short(commit));
+}
