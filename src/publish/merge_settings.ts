@@ -90,7 +90,7 @@ export const UNOBEYED_SETTINGS: readonly UnobeyedSetting[] = [
   {
     key: "i18n.commitEncoding",
     matters: (value, { how }) => !/^utf-?8$/i.test(value) && how !== "fast-forward",
-    instead: "Messages are written in UTF-8.",
+    instead: "Messages and names are written in UTF-8.",
   },
   {
     key: "merge.autoStash",
