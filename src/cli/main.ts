@@ -29,12 +29,16 @@ export async function main(argv: string[], groups: Groups): Promise<number> {
     if (!wantsJson) terminal.answer(lines);
     if (error) throw error.with({ details: { ...json, ...error.details } });
     if (wantsJson) terminal.json({ schema: SCHEMA, ok: exitCode === EXIT.done, ...json });
-    terminal.summary(summary.map(spell));
+    else terminal.summary(summary.map(spell));
     return exitCode;
   } catch (thrown) {
     const found = explained(thrown);
     const error = found.with({ remedies: found.remedies.map((way) => ({ ...way, action: spell(way) })) });
-    terminal.error(error);
+    // The JSON has the whole error. One line stays, for a log that keeps only stderr, unless the error is no fault.
+    if (!wantsJson) terminal.error(error);
+    else if (error.code !== "nothing-ready") {
+      terminal.error(error.with({ message: error.message.split("\n", 1)[0], remedies: [] }));
+    }
     if (error.code === "internal" && argv.includes("--verbose") && error.cause instanceof Error) {
       terminal.summary([error.cause.stack ?? ""]);
     }

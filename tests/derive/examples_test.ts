@@ -47,7 +47,7 @@ test("the specification example hands the agent the last specification, and repo
 test("the specification example fails on the agent's error, and still reports the cost", (sandbox) => {
   const repo = history(sandbox, line(1));
   standIn(sandbox, { type: "result", is_error: true, total_cost_usd: 0.02, result: "Out of credit" });
-  const { json, stderr } = exits(3, derive(repo, SPEC_STEP));
-  assertStringIncludes(stderr, "Out of credit");
+  const { json } = exits(3, derive(repo, SPEC_STEP));
+  assertStringIncludes(json.error.message, "Out of credit");
   assertHas(json, { done: 0, cost: 0.02 });
 });

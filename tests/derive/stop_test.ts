@@ -32,8 +32,8 @@ test.quick("a failed step stops with exit 3 and its output, and the printed comm
   const repo = history(sandbox, line(3));
   sandbox.write({ "tools/hook": "[ $name = c2 ] && { echo out of cheese >&2; echo half >notes; exit 7; }" });
   notesStep(sandbox);
-  const { json, stderr } = exits(3, derive(repo, "../tools/step"));
-  assertMatch(stderr, /\(c2\) exited with 7[^]*out of cheese[^]*1 of 3 steps/);
+  const { json } = exits(3, derive(repo, "../tools/step"));
+  assertMatch(json.error.message, /\(c2\) exited with 7[^]*out of cheese[^]*1 of 3 steps/);
   assertHas(json, { ok: false, done: 1, remaining: 2, cost: 0.5 });
   assertEquals(json.failed.commit, repo.oids.c2);
   sandbox.write({ "tools/hook": null }).script("tools/bin/holdfast", `exec '${BINARY}' --yes --json "$@"`);

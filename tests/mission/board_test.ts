@@ -108,7 +108,7 @@ test("a broken file is reported with its line, blocks writes, and hides no other
     // Uncommitted and committed by turns.
     if (at % 2) mission.write({ [name]: text });
     else mission.commit({ [name]: text });
-    assertMatch(mission.run("board").stderr, said);
+    assertMatch(repo.holdfast("mission", "board", "--mission", "demo").stderr, said);
     refuses(sandbox, () => mission.run("move", "WP01", "--to", "claimed"), said);
     repo.git("add", "--all");
   }

@@ -24,7 +24,7 @@ test("detached landings keep their order, share a check, and wait gives each one
   const { scene, repo, id: first } = await held(box, "first", "a", "b");
   const { json, stderr } = exits(3, repo.json("land", "a", "--detach", "--strategy", "rebase", "-m", "x"));
   assertEquals([json.detached, json.error.remedies[0]], [true, `holdfast wait ${json.id}`]);
-  assertStringIncludes(stderr, `holdfast wait ${json.id}`);
+  assertStringIncludes(stderr, `Landing ${json.id} is queued`);
   const b = exits(3, repo.holdfast("land", "b", "--detach", "--yes")).stdout.trim();
   const { queue, landings, next } = repo.json("status").json;
   assertEquals(queue.map(({ id, lanes, state }) => [id, ...lanes, state]), [
@@ -179,8 +179,8 @@ test.quick("--detach asks as land does, and bad input is refused", (box) => {
   assertEquals(codeOf(1, "wait", "../nope"), "unknown-landing");
   assertEquals(codeOf(1, "wait"), "nothing-open");
   assertEquals(codeOf(2, "wait", "x", "--timeout", "soon"), "usage");
-  const { stderr } = exits(1, repo.json("land", "a", "--check", `'${BINARY}' wait $HOLDFAST_ID`));
-  assertStringIncludes(stderr, "started this command from a hook or a check");
+  const { json } = exits(1, repo.json("land", "a", "--check", `'${BINARY}' wait $HOLDFAST_ID`));
+  assertStringIncludes(json.error.message, "started this command from a hook or a check");
 });
 
 test("wait does not pass an old result off as that of newer work", (box) => {

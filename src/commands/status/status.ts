@@ -1,6 +1,7 @@
 // `holdfast status`: prints where things stand.
 import { type Call, command } from "../../cli/command.ts";
-import { status, type StatusOptions } from "../../library.ts";
+import { status } from "../../library.ts";
+import type { StatusOptions } from "../../status/status.ts";
 import { shared } from "../shared.ts";
 
 export const STATUS = command({
@@ -28,7 +29,8 @@ export const STATUS = command({
     const result = await status(options);
     const { statusLines } = await import("./text.ts");
     // A script or an agent would wait for ever on a view that it cannot see.
-    const summary = watch ? ["--watch needs a terminal and no --json, so the status is shown once."] : [];
-    return { json: result, lines: statusLines(result), summary };
+    const message = "--watch needs a terminal and no --json, so the status is shown once.";
+    if (watch) options.onProgress?.({ kind: "note", message });
+    return { json: result, lines: statusLines(result) };
   },
 });
