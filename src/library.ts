@@ -203,9 +203,12 @@ export function showPackage(
   return call(import("./mission/work/show.ts"), ({ showPackage }) => showPackage(options));
 }
 
-/** Moves a work package to another state. */
+/** Moves a work package to another state, and with `land` lands one that it approves. */
 export function movePackage(options: Types.MoveOptions & Types.CommonOptions): Promise<Types.MoveResult> {
-  return call(import("./mission/work/move.ts"), ({ movePackage }) => movePackage(options));
+  return call(
+    import("./mission/work/move_command.ts"),
+    async ({ movePackage }) => movePackage(options, await extensions()),
+  );
 }
 
 /** Records what became of one of a mission's issues. */

@@ -47,13 +47,14 @@ export type { Board, BoardLane, BoardPackage, Boards, OpenMission } from "./miss
 export type { SortedFile } from "./mission/work/bulk_edit.ts";
 export type { NewMissionOptions, NewMissionResult } from "./mission/planning/create.ts";
 export type { PlannedLane } from "./mission/planning/layout.ts";
-export type { MoveOptions, MoveResult } from "./mission/work/move.ts";
+export type { PackageMoveOptions, RecordedMove } from "./mission/work/move.ts";
+export type { MoveOptions, MoveResult } from "./mission/work/move_command.ts";
 export type { NextOptions, NextPackage } from "./mission/work/next.ts";
 export type { ChangedFile, PackageWork } from "./mission/work/package_work.ts";
 export type { PlanResult } from "./mission/planning/plan.ts";
 export type { MissionOptions } from "./mission/reader.ts";
 export type { Rejection } from "./mission/files/rejections.ts";
-export type { ShownPackage, ShowPackageOptions } from "./mission/work/show.ts";
+export type { PackageBrief, ShownPackage, ShowPackageOptions } from "./mission/work/show.ts";
 export type { MissionProblem } from "./mission/files/source_file.ts";
 export type { StartedPackage, StartPackageOptions } from "./mission/work/start.ts";
 export type { PackageState } from "./mission/files/states.ts";

@@ -5,9 +5,36 @@ const YOUR_NAME =
   "`<your-name>` is one lowercase word that no other agent here uses. Give the same one every time: it is how " +
   "you get your own work back.";
 const NOTHING_READY =
-  "Exit code 1 with `error.code` `nothing-ready` is no fault. If `finished` is true, stop. Otherwise `awaited` " +
-  "says what the mission waits for: report that, or wait a minute and ask again. Use `--take-over` only when " +
-  "the user tells you that the holder has stopped.";
+  "Exit code 1 with `error.code` `nothing-ready` is no fault. If `finished` is true, report `next`, the mission's " +
+  "next step, and stop. Otherwise ask again at once: the command does the waiting. If `awaited` stays the same for " +
+  "long, report it. Use `--take-over` only when the user tells you that the holder has stopped.";
+const STAY_OUTSIDE =
+  "Leave `path` before you move the package, as a landing removes that folder. From now on, add `--mission` with " +
+  "the answer's `mission` to each command.";
+
+const REVIEW_STEPS = [
+  "Judge its `changes` between the commits `base` and `head` against its `prompt`. Look hard at a change " +
+  "whose `isOwned` is false, at `mergedFiles`, and at whether earlier `rejections` were mended. Run the tests " +
+  "in `path`, and change nothing there.",
+  "Then give one verdict. The reference says where your review can be found: a link, a file or a name. To send " +
+  "it back, with a reason that tells its builder what to mend:",
+  run(
+    "holdfast mission move <package> --to in_progress --review-ref <reference> --reason <reason> " +
+      "--actor <your-name> --yes --json",
+  ),
+  "To approve it, name the `head` that you reviewed:",
+  run(
+    "holdfast mission move <package> --to approved --head <head> --review-ref <reference> " +
+      "--actor <your-name> --yes --json",
+  ),
+  "If the user wants the mission landed, approve with this command instead, which lands the package too:",
+  run(
+    "holdfast mission move <package> --to approved --head <head> --review-ref <reference> --land --timeout 100 " +
+      "--actor <your-name> --yes --json",
+  ),
+  "While its error code is `running`, run it again. Exit code 4 means that the package is approved but has not " +
+  "landed: follow the first remedy.",
+];
 
 const EXAMPLE_PACKAGE = `\`\`\`markdown
 ---
@@ -48,8 +75,10 @@ export const MISSION_SKILLS: readonly Skill[] = [
       "- `owned_files` lists every path or glob that it may change, new files too. Quote each one. " +
       "`authoritative_surface` is the start of one of them: its main folder or file.",
       "- Two packages may own the same file only if one depends on the other. They then share a lane, and are " +
-      "built in turn. So split by files, and give a file that all would touch (a manifest, an index, a " +
-      "changelog) to one package: a first one that lays the ground, or a last one that wires things up.",
+      "built in turn. So split by files, and give a file that all would touch (a manifest, an index) to one " +
+      "package: a first one that lays the ground, or a last one that wires things up.",
+      "- A file with a rule under `conflicts` in holdfast.jsonc, such as a changelog, needs no owner. Every package " +
+      "may change it.",
       "- `dependencies` names only the packages whose code it needs, since each one makes it wait for a review. " +
       "There must be no cycle.",
       "- `execution_mode` is `code_change`, or `planning_artifact` for documents that are committed straight " +
@@ -66,17 +95,19 @@ export const MISSION_SKILLS: readonly Skill[] = [
   ),
   skill(
     "next",
-    "Take the next work package of a mission, build it, and hand it in. Use when asked to work on a mission, " +
+    "Take the next work package of a mission, and build or review it. Use when asked to work on a mission, " +
       "or to go on with one after an interruption.",
     `${FILL_IN} ${YOUR_NAME} ${WHICH_MISSION}`,
-    run("holdfast mission next --actor <your-name> --yes --json"),
-    "The answer has your `package`, and the `path` of its worktree. Read what it asks for:",
-    run("holdfast mission show <package> --json"),
-    "`prompt` is the task, and `ownedFiles` is what you may change. If there are `rejections`, mend what the " +
-      "last one says. `commits` and `uncommitted` are work that was begun before: go on from it. Work only in " +
+    "This waits for a package. If you were asked only to build, leave out `--any`.",
+    run("holdfast mission next --any --timeout 100 --actor <your-name> --yes --json"),
+    `The answer has your \`package\`, its \`prompt\`, and the \`path\` of its worktree. ${STAY_OUTSIDE}`,
+    "If `state` is `in_progress`, build it. `ownedFiles` is what you may change. If there is a `rejection`, mend " +
+      "what it says. `commits` and `uncommitted` are work that was begun before: go on from it. Work only in " +
       "`path`, run the tests, commit everything there, and hand it in:",
     run("holdfast mission move <package> --to for_review --actor <your-name> --yes --json"),
-    "Never approve your own package. If you were asked to keep going, start again from the top.",
+    "If `state` is `in_review`, review it.",
+    ...REVIEW_STEPS,
+    "If you were asked to keep going, start again from the top, until an answer's `finished` is true.",
     "Exit code 3 with `conflict` means that the packages you build on clash. Resolve `conflict.paths` in the " +
       "folder `conflict.worktree`, keeping what both sides meant, `git add` them, and run the same command again.",
     NOTHING_READY,
@@ -98,32 +129,17 @@ export const MISSION_SKILLS: readonly Skill[] = [
     "review",
     "Review a work package of a mission, and approve it or send it back. Use when a package is in for_review.",
     `${FILL_IN} ${YOUR_NAME} ${WHICH_MISSION}`,
-    "Take a package, and read it. To review a certain one, put its id after `next`.",
-    run(
-      "holdfast mission next --review --actor <your-name> --yes --json",
-      "holdfast mission show <package> --json",
-    ),
-    "Judge its `changes` between the commits `base` and `head` against its `prompt`. Look hard at a change " +
-      "whose `isOwned` is false, at `mergedFiles`, and at whether earlier `rejections` were mended. Run the tests " +
-      "in `path`, and change nothing there.",
-    "Then give one verdict. The reference says where your review can be found: a link, a file or a name. To send " +
-      "it back, with a reason that tells its builder what to mend:",
-    run(
-      "holdfast mission move <package> --to in_progress --review-ref <reference> --reason <reason> " +
-        "--actor <your-name> --yes --json",
-    ),
-    "To approve it:",
-    run(
-      "holdfast mission move <package> --to approved --review-ref <reference> --actor <your-name> --yes --json",
-    ),
-    "An approval holds for the lane's commit at that moment, and for no later work.",
+    "Take a package. To review a certain one, put its id in place of `--timeout 100`.",
+    run("holdfast mission next --review --timeout 100 --actor <your-name> --yes --json"),
+    STAY_OUTSIDE,
+    ...REVIEW_STEPS,
     NOTHING_READY,
     ON_FAILURE,
   ),
   skill(
     "accept",
     "Check that a whole mission is complete, and record its acceptance. Use when every work package has been " +
-      "reviewed, before the mission is landed.",
+      "reviewed.",
     FILL_IN,
     run("holdfast mission accept --actor <your-name> --yes --json"),
     "It refuses while a package is unfinished, or an issue lacks a final verdict or evidence. Once you know what " +

@@ -16,7 +16,7 @@ import { lanesWithWork } from "./empty.ts";
 import { History } from "./history.ts";
 import type { LaneRow, LaneTip } from "./lanes.ts";
 import { type Findings, findMissing, type Missing } from "./missing.ts";
-import { readOwnership } from "./ownership.ts";
+import { Ownership, readOwnership } from "./ownership.ts";
 import { addRecorded } from "./recorded.ts";
 import { Timeline } from "./timeline.ts";
 
@@ -54,7 +54,9 @@ export async function auditLanes(
   const ownershipOf = await readOwnership(repo, branches);
   const traced = lanes.map((lane): TracedLane => ({
     ...lane,
-    ownership: ownershipOf(lane.name),
+    ownership: lane.startedAt
+      ? new Ownership(lane.name, [], { isFresh: true, base: lane.startedAt })
+      : ownershipOf(lane.name),
     deliveries: [],
   }));
   const tips = traced.flatMap((

@@ -46,6 +46,8 @@ export interface LaneTip {
   hasBranch: boolean;
   /** For a removed lane, which has no reflog: the tips at which earlier landings took it. */
   earlierTips?: readonly string[];
+  /** For a removed lane: the commit in its history from which it started, where a mission has recorded that. */
+  startedAt?: string;
 }
 
 /** A worktree on a detached HEAD is a lane whose name is its path. No branch's name starts with a slash. */

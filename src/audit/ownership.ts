@@ -29,7 +29,7 @@ export class Ownership {
   constructor(
     name: string,
     private readonly log: readonly ReflogEntry[],
-    readonly record: LaneRecord | undefined,
+    readonly record: Pick<LaneRecord, "isFresh" | "base"> | undefined,
   ) {
     const source = CREATED.exec(log.at(-1)?.message ?? "")?.[1];
     // A branch made from the remote's branch of the same name, or from a commit id, may start with its own commits.

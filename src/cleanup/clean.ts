@@ -142,8 +142,8 @@ export async function clean(
     waivers,
   });
   const swept = proven.map(({ name }) => name).filter((name) => !words.includes(name));
-  for (const [name, reason] of await extensions.reserved?.(context, swept) ?? []) {
-    if (swept.includes(name)) kept.set(name, reason);
+  for (const [name, reason] of await extensions.reserved?.(context, proven.map(({ name }) => name)) ?? []) {
+    if (proven.some((lane) => lane.name === name)) kept.set(name, reason);
   }
   for (const name of await neverLandedWorktrees(context, refs, swept)) {
     if (!kept.has(name)) {

@@ -32,6 +32,8 @@ export interface ClaimSource {
   name: string;
   /** The target, where `--target` and an open landing say nothing. */
   target: string | undefined;
+  /** An id for each decision that lets work land, as of when the source was opened. */
+  approvals: string[];
   /** The lanes in order, at the commits to land, and what must stay out. Asked anew at each plan; it may refuse. */
   derive(target: Target, journal: Journal): Promise<Derived>;
   /** A last commit for the candidate, which marks packages done, so that code and status land in one move. */

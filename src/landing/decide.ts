@@ -4,7 +4,7 @@ import type { Refs } from "../git/refs.ts";
 import type { Journal, SavedOptions } from "../records/journal.ts";
 import { withLane } from "../records/transitions.ts";
 import { must } from "../system/errors.ts";
-import { type Asked, isSameLanding, isSamePullRequest } from "./same_landing.ts";
+import { type Asked, hasSeenApprovals, isSameLanding, isSamePullRequest } from "./same_landing.ts";
 
 /** What the command asks for. */
 export interface Wish {
@@ -20,6 +20,8 @@ export interface Wish {
 export type Decision =
   /** The same landing is open. */
   | { kind: "resume"; journal: Journal }
+  /** The mission's landing is open, and more has been approved since it was asked for. A new one comes after it. */
+  | { kind: "follow"; journal: Journal }
   /** A pull request is open for these lanes, which may have gone on since. */
   | { kind: "update-pull-request"; journal: Journal }
   /** The same landing waits at a conflict that has been resolved in the lane. */
@@ -36,8 +38,12 @@ export function decide(wish: Wish, open: readonly Journal[], resolvedInLane: Rea
   );
   if (inReview) return { kind: "update-pull-request", journal: inReview };
 
-  const same = onSameRoute.find((journal) => isSameLanding(journal, asked, target, lanes, refs));
-  if (same && same.phase !== "undoing") return { kind: "resume", journal: same };
+  const same = onSameRoute.filter((journal) =>
+    journal.phase !== "undoing" && isSameLanding(journal, asked, target, lanes, refs)
+  );
+  const whole = same.find((journal) => hasSeenApprovals(journal, asked));
+  if (whole) return { kind: "resume", journal: whole };
+  if (same[0]) return { kind: "follow", journal: same[0] };
 
   const replaced = onSameRoute.filter(({ id }) => resolvedInLane.has(id)).find((journal) => {
     const name = must(journal.conflict).lane;

@@ -21,7 +21,7 @@ import { Landings } from "../records/landings.ts";
 import { laneWords } from "../records/lane_words.ts";
 import { targetLockName } from "../records/locks.ts";
 import { savingOutcome } from "../records/outcome.ts";
-import { asStarter } from "../records/owner.ts";
+import { asStarter, isRunning } from "../records/owner.ts";
 import { type LandResult, resultOf, withLandingFacts } from "../records/result.ts";
 import { Context } from "../repo/context.ts";
 import { lockEntries, withLock } from "../repo/lock.ts";
@@ -52,7 +52,7 @@ import { planSummary } from "./plan_summary.ts";
 import { isSuperseded } from "./recover.ts";
 import { inPlaceOf, resolvedInLane } from "./replace.ts";
 import { resumeLanding } from "./resume.ts";
-import { type Asked, isSameLanding, touches } from "./same_landing.ts";
+import { type Asked, hasSeenApprovals, isSameLanding, touches } from "./same_landing.ts";
 import { type Begun, type Landed, type Landing, makeLanding, unplanned } from "./states.ts";
 
 export async function land(
@@ -95,6 +95,7 @@ async function read(context: Context, options: LandOptions, extensions: Extensio
     all,
     mission: source?.name,
     approved,
+    approvals: source?.approvals,
   };
   const saved = landings.open.find((journal) => touches(journal, asked))?.target;
   const name = await targetName(repo, refs, options.target ?? saved ?? source?.target);
@@ -132,13 +133,16 @@ async function decideAndLand(
     await resolvedInLane(context.repo, landings.open, reading.refs),
   );
   const { journal: old } = decision;
-  if (decision.kind === "resume" && !options.dryRun) {
-    const { id, strategy } = decision.journal;
+  const isStopped = decision.kind === "follow" && !isRunning(context.repo, decision.journal.id);
+  if (old && (decision.kind === "resume" || isStopped) && !options.dryRun) {
+    const { id, strategy } = old;
     if (options.strategy && options.strategy !== strategy) {
       context.warn(`Landing ${id} was begun with --strategy ${strategy}, and keeps it.`);
     }
-    const changes = optionsForResume(decision.journal, request);
-    return await resumeLanding(context, id, extensions, { changes, detach: options.detach });
+    const changes = optionsForResume(old, request);
+    const result = await resumeLanding(context, id, extensions, { changes, detach: options.detach });
+    if (!isStopped) return result;
+    if (!options.detach) return await landTheRest(context, options, extensions) ?? result;
   }
   // A landing that only waits in the queue is no obstacle: this one waits behind it, and then looks again.
   landings.refuseHeld(
@@ -187,7 +191,8 @@ async function journalOf(
   extensions: Extensions,
   findFinished: () => Promise<Journal | undefined>,
 ): Promise<Journal> {
-  const { lanes, excluded, refs, target, request, landings } = reading;
+  const { lanes, excluded, refs, target, landings } = reading;
+  const request = { ...reading.request, approvals: reading.asked.approvals };
   const inReview = decision.kind === "update-pull-request" ? decision.journal : undefined;
   const staying = inReview ? lanesNotFound(inReview, [...lanes, ...excluded], refs) : [];
   const unmatched = reading.unmatched.filter((word) => !staying.some(({ name }) => name === word));
@@ -245,11 +250,20 @@ async function updatePullRequest(
   const late = claimedLanes(wanted).filter(({ name, tip }) =>
     result.leftOut.includes(name) && pushed.get(name) !== tip
   );
-  if (result.after === null || late.length === 0) return result;
+  if (result.after === null || (late.length === 0 && hasSeenApprovals(open, wanted.request))) return result;
   context.note(
     `The request of landing ${open.id} was merged, and is finished. The newer work needs another.`,
   );
-  return await landOnceDecided(context, options, extensions).catch(nullIfCode("nothing-to-land")) ?? result;
+  return await landTheRest(context, options, extensions) ?? result;
+}
+
+/** Lands what came too late for the landing that the command has just finished. Null where none of it is ready. */
+function landTheRest(
+  context: Context,
+  options: LandOptions,
+  extensions: Extensions,
+): Promise<LandResult | Forecast | Detached | null> {
+  return landOnceDecided(context, options, extensions).catch(nullIfCode("nothing-to-land", "dependencies"));
 }
 
 /** Saves a new landing and starts its process. Null where another landing of its lanes was opened meanwhile. */

@@ -8,6 +8,7 @@ import { readSurvey } from "../git/survey.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
 import { claimedLanes, goesToRemote, type Journal } from "../records/journal.ts";
 import { Landings } from "../records/landings.ts";
+import { isRunning } from "../records/owner.ts";
 import { leftOut, toPlanned, withoutLane } from "../records/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import { localTipOf, type Target } from "../repo/target.ts";
@@ -56,10 +57,16 @@ export async function planLanding(landing: Landing, state: Unplanned): Promise<P
   // A dry run shows the conflicts of a landing that would be refused too.
   if (purpose === "dry-run") return { ...next, plan: { ...plan, problem } };
 
+  if (source && state.journal.phase === "queued") {
+    // A mission's lanes are known only now. A landing that is running will have ended by this one's turn.
+    const landings = await Landings.read(context, target.refs ?? await readRefs(context.repo));
+    landings.refuseHeld(
+      claimedLanes(plan),
+      ({ id, journal: other }) =>
+        !other || id === journal.id || (purpose === "show-plan" && isRunning(context.repo, id)),
+    );
+  }
   if (beforeLock) {
-    // A mission's lanes are known only now.
-    const landings = source && await Landings.read(context, target.refs ?? await readRefs(context.repo));
-    landings?.refuseHeld(claimedLanes(plan), (holder) => !holder.journal);
     const finished = await sameFinishedLanding(context, journal, plan, beforeLock);
     if (finished) return { kind: "landed", journal: finished };
   }

@@ -4,7 +4,7 @@ import { branchName, type Refs } from "../git/refs.ts";
 import { claimedLanes, hasOpenPullRequest, type Journal, type SavedOptions } from "../records/journal.ts";
 import { globPattern } from "../system/glob.ts";
 
-export type Asked = Pick<SavedOptions, "selection" | "all" | "mission" | "approved">;
+export type Asked = Pick<SavedOptions, "selection" | "all" | "mission" | "approved" | "approvals">;
 
 function namesBy({ selection }: Asked): (lane: string) => boolean {
   const patterns = selection.filter(isLaneGlob).map((glob) => globPattern(glob, "branch"));
@@ -48,6 +48,14 @@ export function isSameLanding(
       isLaneGlob(word) || selected.has(word) || recorded.has(branchName(word))
     ) &&
     claimedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.lane(name) ?? tip) === tip);
+}
+
+/** Whether the landing of a mission was asked for after each of the approvals that the command finds. */
+export function hasSeenApprovals(
+  { request }: Journal,
+  { approvals = [] }: Pick<Asked, "approvals">,
+): boolean {
+  return approvals.every((id) => request.approvals?.includes(id));
 }
 
 /** Whether the command is for this landing's pull request: it names each of its lanes, at any tip, and maybe more. */

@@ -113,6 +113,8 @@ export interface SavedOptions {
   readonly mission?: string;
   /** Only the mission's packages that are ready. */
   readonly approved?: boolean;
+  /** The mission's approvals when the command was given. The landing may have been planned before any later one. */
+  readonly approvals?: readonly string[];
   readonly unreviewed?: boolean;
 }
 

@@ -130,7 +130,7 @@ export function withoutLane(
 /** Takes in the options of a `resume`, or of the same `land` again. The target, strategy and lanes cannot change. */
 export function withNewOptions(journal: Journal, changes: Partial<SavedOptions>): Journal {
   const { request: old, conflict } = journal;
-  const { update, selection = [], all, approved } = changes;
+  const { update, selection = [], all, approved, approvals } = changes;
   const request: SavedOptions = {
     ...old,
     check: changes.check ?? old.check,
@@ -151,7 +151,7 @@ export function withNewOptions(journal: Journal, changes: Partial<SavedOptions>)
     keep: old.keep || changes.keep,
     first: old.first || changes.first,
     // The command that updates a pull request may select its lanes in another way.
-    ...update && { update, selection, all, approved },
+    ...update && { update, selection, all, approved, approvals },
     deleteRemote: old.deleteRemote || changes.deleteRemote,
     push: changes.push ?? old.push,
     isRouteByConfig: changes.selection && !changes.isRouteByConfig ? undefined : old.isRouteByConfig,

@@ -84,13 +84,21 @@ test("every command line in the files works without a terminal", (sandbox) => {
 
   folderAt(run("start", 0).path).commit({ "src/WP01/a": "a\n" });
   run("move", 1, { state: "planned" });
-  for (const verdict of [2, 3]) {
-    assertEquals([run("next", 0).package, run("next", 1).rejections.length], ["WP01", verdict - 2]);
-    run(...verdict === 2 ? ["next", 2] : ["move", 0]);
-    const reviewer = { "your-name": "reviewer" };
-    assertEquals([run("review", 0, reviewer).package, run("review", 1).changes.length], ["WP01", 1]);
-    assertEquals(run("review", verdict, reviewer).to, verdict === 2 ? "in_progress" : "approved");
+  const reviewer = { "your-name": "reviewer" };
+  for (const [at, skill] of ["next", "review"].entries()) {
+    const verdicts = skill === "next" ? [2, 3, 4] : [1, 2, 3];
+    for (const verdict of verdicts.slice(0, 2)) {
+      const { package: wp, rejections } = run("next", 0);
+      assertEquals([wp, rejections.length], ["WP01", 2 * at + verdict - verdicts[0]]);
+      run(...skill === "next" ? ["next", 1] : ["move", 0]);
+      const { head, changes } = run(skill, 0, reviewer);
+      assertEquals(changes.length, 1);
+      words.head = head;
+      assertEquals(run(skill, verdict, reviewer).to, verdict === verdicts[0] ? "in_progress" : "approved");
+    }
+    if (skill === "next") run(skill, verdicts[0], reviewer);
   }
+  assertEquals(run("next", 4, reviewer).landing.id, run("review", 3, reviewer).landing.id);
   run("accept", 1);
   run("accept", 0);
   run("land", 2, { id: run("land", 3, {}, 3).id });

@@ -141,7 +141,7 @@ for (const coord of [false, true]) {
     const { mission, repo, lanes } = twoLanes(sandbox, { coord });
     const count = `echo run >>'${sandbox.file("runs")}'`;
     assertMatch(
-      exits(1, mission.land("--check", `${holdfastIn(repo)} ${REOPEN}`)).stderr,
+      exits(1, mission.land("--check", `${holdfastIn(repo)} ${REOPEN}`)).json.error.message,
       /WP01 \(in_progress\)/,
     );
     mission.approve("WP01");
@@ -274,7 +274,7 @@ test("a mission that spec-kitty tracked lands at its lanes' tips, on a target th
   ));
   const files = {
     "lanes.json": JSON.stringify({ version: 1, target_branch: "gone", lanes }),
-    [LOG]: ["WP01", "WP02"].map((wp) => foreignRow(wp, "in_review", "approved", "2026-01-01T00:00:00Z")).join(
+    [LOG]: ["WP01", "WP02"].map((wp) => foreignRow(wp, "in_review", "approved", "2099-01-01T00:00:00Z")).join(
       "",
     ),
   };

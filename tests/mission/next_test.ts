@@ -86,7 +86,14 @@ test("a package has one holder, until it is taken over with its work", (sandbox)
   refuses(sandbox, () => mission.run("start", "WP01", "--actor", "bob"), /held by ann, not by bob/);
   assertEquals(sandbox.unchangedBy(() => mission.ok("start", "WP01", "--recover")).commit, null);
 
-  const advice = exits(1, tryNext(mission, "eve")).json.error.remedies.at(-1);
+  const adviceOf = (result) =>
+    exits(1, result).json.error.remedies.find((way) => way.includes("--take-over"));
+  assertEquals([tryNext(mission, "eve"), tryNext(mission, "eve", "WP01")].map(adviceOf), [
+    undefined,
+    undefined,
+  ]);
+  mission.ageBy(61);
+  const advice = adviceOf(tryNext(mission, "eve"));
   assertEquals(next(mission, "bob", "--take-over").path, lane.path);
   refuses(sandbox, () => mission.repo.json(...advice.split(": holdfast ")[1].split(" ")), /held by bob/);
   refuses(sandbox, () => tryNext(mission, "eve", "--take-over", "--from", "ann"), /held by bob/);
@@ -97,8 +104,13 @@ test("a package has one holder, until it is taken over with its work", (sandbox)
 
   next(mission, "rita", "--review");
   assertEquals(next(mission, "sam", "WP01", "--review", "--take-over").state, "in_review");
-  lane.commit({});
-  assertMatch(exits(0, move(mission, "sam", "WP01", "approved")).stderr, /review of WP01 began at/);
+  const head = lane.commit({});
+  refuses(
+    sandbox,
+    () => move(mission, "sam", "WP01", "approved"),
+    /review of WP01 is of .* but its lane is at/,
+  );
+  exits(0, move(mission, "sam", "WP01", "approved", "--head", head));
   assertEquals(exits(1, tryNext(mission, "sam")).json.finished, true);
 });
 
@@ -106,6 +118,7 @@ test("a builder is not advised to take over the review of its own package", (san
   const mission = new TestMission(sandbox.repo(), { WP01: {} });
   handIn(mission, "ann", next(mission, "ann"));
   next(mission, "rita", "--review");
+  mission.ageBy(61);
   const isAdvised = (result) =>
     exits(1, result).json.error.remedies.some((way) => way.includes("--take-over"));
   const advised = (actor) =>
@@ -139,18 +152,40 @@ test("a start that stops keeps its claim, and next finishes one that was killed"
   assertEquals(mission.states(), { WP01: "in_progress", WP02: "in_progress" });
 });
 
-test("a builder is not sent to review its own package, and is warned if it approves that", (sandbox) => {
+test("a named builder cannot review or approve its own package, by any move", (sandbox) => {
   const mission = new TestMission(sandbox.repo(), { WP01: {} });
-  const { path } = mission.ok("next", "--actor", "bob");
-  sandbox.at(path.slice(sandbox.path.length)).commit({ "src/WP01/code.txt": "code\n" });
-  const move = (...words) => mission.run("move", "WP01", "--actor", "bob", "--to", ...words);
-  exits(0, move("for_review"));
-  const { remedies } = exits(1, move("approved", "--review-ref", "self")).json.error;
-  assertEquals(remedies.filter((way) => way.includes("--actor bob")), []);
-  exits(0, move("in_review"));
-  assertMatch(
-    mission.repo.holdfast("mission", "show", "WP01").stdout,
-    /Approve +holdfast mission move WP01 /,
-  );
-  assertMatch(exits(0, move("approved", "--review-ref", "self")).stderr, /bob has worked on WP01/);
+  const taken = next(mission, "bob");
+  const refusesAll = (...states) =>
+    states.flatMap((to) =>
+      [[], ["--force", "--reason", "I know"]].map((flags) =>
+        refuses(sandbox, () => move(mission, "bob", "WP01", to, ...flags), /bob has worked on WP01/)
+      )
+    );
+  assertMatch(refusesAll("approved", "done")[0].remedies[0], /move WP01 --to for_review --actor bob/);
+  handIn(mission, "bob", taken);
+  assertEquals(refusesAll("in_review", "approved")[0].remedies, [
+    "holdfast mission next --any --actor bob --mission demo",
+  ]);
+  next(mission, "rita", "--review");
+  exits(0, move(mission, "rita", "WP01", "approved"));
+  laneOf(mission, taken).commit({ "src/WP01/late": "x" });
+  refusesAll("approved", "done");
+});
+
+test("one person runs a mission alone with the commands that show prints", (sandbox) => {
+  const mission = new TestMission(sandbox.repo(), { WP01: {} });
+  mission.start("WP01").commit({ "src/WP01/code.txt": "code\n" });
+  for (const to of ["for_review", "in_review"]) mission.ok("move", "WP01", "--to", to);
+  const [, approve] = /Approve +holdfast (.*)/.exec(mission.repo.holdfast("mission", "show", "WP01").stdout);
+  assertEquals(exits(0, mission.repo.json(...approve.split(" "))).json.to, "approved");
+});
+
+test("a blocked package is given back to its holder, and not taken over", (sandbox) => {
+  const mission = new TestMission(sandbox.repo(), { WP01: {} });
+  next(mission, "ann");
+  exits(0, move(mission, "ann", "WP01", "blocked"));
+  const advice = exits(1, tryNext(mission, "bob")).json.error.remedies.at(-1);
+  exits(0, mission.repo.json(...advice.split(": holdfast ")[1].split(" ")));
+  const { state, holder } = mission.ok("board").packages.WP01;
+  assertEquals([state, holder], ["in_progress", "ann"]);
 });

@@ -1,4 +1,4 @@
-// Eight scripted agents finish a mission of twenty packages. They know `mission next`, `show` and `move`, and
+// Eight scripted agents finish a mission of twenty packages. They know `mission next --any` and `move`, and
 // follow the printed remedies. Of git they know only add and commit.
 import { assert, assertEquals, assertMatch } from "@std/assert";
 import { packageText, TestMission } from "../support/missions.ts";
@@ -75,10 +75,11 @@ class World {
   }
 }
 
-/** The words of the first remedy that an agent can follow: a command, or advice about an agent that has died. */
-function remedyFor({ remedies }, dead) {
-  const applies = (way) => way.startsWith("holdfast ") || dead.some((name) => way.startsWith(`If ${name} `));
-  return remedies.find(applies)?.replace(/.*holdfast /, "").split(" ");
+/** The words of the first remedy that is a command, or else of a take-over from an agent that is known to be dead. */
+function remedyFor({ error, awaited = [] }, ask, dead) {
+  const { holder } = awaited.find(({ holder }) => dead.includes(holder)) ?? {};
+  return error.remedies.find((way) => way.startsWith("holdfast "))?.split(" ").slice(1) ??
+    (holder && [...ask, "--take-over", "--from", holder]);
 }
 
 /** Keeps the lines of both sides. */
@@ -92,7 +93,7 @@ function resolveConflict(world, { worktree, paths }) {
 }
 
 async function agent(world, name) {
-  const ask = ["mission", "next", "--actor", name];
+  const ask = ["mission", "next", "--any", "--actor", name];
   for (let command = ask; world.failures.length === 0;) {
     const moves = world.moves;
     const answer = await world.holdfast(...command);
@@ -102,7 +103,8 @@ async function agent(world, name) {
       assertMatch(answer.error.code, /^(nothing-ready|held|illegal-move)$/, answer.error.message);
     }
     if (!answer.ok) {
-      command = remedyFor(answer.error, world.dead);
+      // A take-over gives nothing to an agent that has built the package under review.
+      command = command.includes("--take-over") ? undefined : remedyFor(answer, ask, world.dead);
       if (!command) await world.untilMovedSince(moves, answer.error);
       command ??= ask;
       continue;
@@ -114,13 +116,9 @@ async function agent(world, name) {
 }
 
 /** Builds or reviews a package. Returns false if the agent dies of it. */
-async function work(world, name, { package: wp, state, path }) {
+async function work(world, name, answer) {
+  const { package: wp, state, path, prompt, dependencyStates, rejections, changes, builders } = answer;
   const lane = world.repo.sandbox.at(path.slice(world.repo.sandbox.path.length));
-  const { prompt, dependencyStates, rejections, changes, builders } = await world.holdfast(
-    "mission",
-    "show",
-    wp,
-  );
   const file = /Write (\S+)/.exec(prompt)[1];
   const move = async (...words) => {
     const { ok, error } = await world.holdfast("mission", "move", wp, "--actor", name, "--to", ...words);

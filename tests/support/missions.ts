@@ -71,6 +71,12 @@ export class TestMission {
     return this.commit({ [LOG]: before + text }, checkout);
   }
 
+  /** Dates every event back, in a mission whose ledger is main. */
+  ageBy(minutes) {
+    const aged = this.rows().map((row) => ({ ...row, at: new Date(Date.parse(row.at) - minutes * 60_000) }));
+    this.commit({ [LOG]: aged.map((row) => `${JSON.stringify(row)}\n`).join("") });
+  }
+
   run(...args) {
     return this.repo.json("mission", ...args, "--mission", this.slug);
   }

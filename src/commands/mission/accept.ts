@@ -1,7 +1,8 @@
 // `holdfast mission accept`: accepts a mission, and prints the command that lands it.
 import { command } from "../../cli/command.ts";
-import { acceptMission, type AcceptOptions } from "../../library.ts";
+import { acceptMission } from "../../library.ts";
 import { missionCommand } from "../../mission/command.ts";
+import type { AcceptOptions } from "../../mission/landing/accept.ts";
 import { sentence } from "../../system/errors.ts";
 import { count, table } from "../../system/text.ts";
 import { shared } from "../shared.ts";
@@ -17,7 +18,7 @@ export const MISSION_ACCEPT = command({
   examples: [["holdfast mission accept", "accept the open mission"]],
   async run(options: AcceptOptions) {
     const result = await acceptMission(options);
-    const { mission, acceptedBy, files, manualReview, commit } = result;
+    const { mission, acceptedBy, files, manualReview, commit, isLanded } = result;
     return {
       json: result,
       lines: table(files.map(({ action, category, path }) => [action, category, path]).sort()),
@@ -25,8 +26,8 @@ export const MISSION_ACCEPT = command({
         ...(manualReview.length > 0
           ? [`Look by hand at the ${count(manualReview.length, "file")} marked manual_review.`]
           : []),
-        `${mission} ${commit ? "is accepted" : "was accepted already"}, by ${acceptedBy}. To land it:`,
-        sentence("  ", missionCommand(mission, ["land"])),
+        `${mission} ${commit ? "is accepted" : "was accepted already"}, by ${acceptedBy}.`,
+        isLanded ? "It has landed." : sentence("To land it: ", missionCommand(mission, ["land"])),
       ],
     };
   },

@@ -1,8 +1,9 @@
 // `holdfast mission new`: makes a mission, and says where to write its packages.
 import { command } from "../../cli/command.ts";
 import { join } from "../../deps.ts";
-import { newMission, type NewMissionOptions } from "../../library.ts";
+import { newMission } from "../../library.ts";
 import { missionCommand } from "../../mission/command.ts";
+import type { NewMissionOptions } from "../../mission/planning/create.ts";
 import { sentence } from "../../system/errors.ts";
 import { shared } from "../shared.ts";
 
@@ -12,7 +13,8 @@ export const MISSION_NEW = command({
   operands: { name: { usage: "NAME" } },
   flags: {
     ...shared("target"),
-    coord: "Keep the states on a coordination branch, not on the target.",
+    coord: "Keep the states on a coordination branch (the default).",
+    "no-coord": { option: "coord", sets: false, help: "Commit each change of state on the target." },
     ...shared("wait"),
   },
   examples: [["holdfast mission new checkout-flow", "make kitty-specs/checkout-flow-<id>/"]],

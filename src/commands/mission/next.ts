@@ -1,6 +1,7 @@
 // `holdfast mission next`: gives an actor a package to build or review, and prints the path of its worktree.
 import { command } from "../../cli/command.ts";
-import { type NextOptions, nextPackage } from "../../library.ts";
+import { nextPackage } from "../../library.ts";
+import type { NextOptions } from "../../mission/work/next.ts";
 import { shared } from "../shared.ts";
 import { takenOutcome } from "./taken_text.ts";
 
@@ -15,13 +16,22 @@ export const MISSION_NEXT = command({
   flags: {
     ...shared("actor"),
     review: "Take a package to review. It is never one that the actor has worked on.",
+    any: "Take a package to review, or else one to build.",
+    timeout: {
+      value: "SECONDS",
+      number: true,
+      help: "Wait this long for a package, unless the mission is finished.",
+    },
     ...shared("take-over"),
     from: { value: "NAME", help: "With --take-over: only if NAME is still the holder." },
     ...shared("mission", "wait"),
   },
   examples: [
     ['lane=$(holdfast mission next --actor ann) && cd "$lane"', "take a package, and go to its lane"],
-    ["holdfast mission next --review --actor rita", "take a review"],
+    [
+      "holdfast mission next --any --timeout 100 --actor rita --json",
+      "wait for a review or a build, with its prompt",
+    ],
     ["holdfast mission next --take-over --from ann --actor bob", "go on with the package of a dead agent"],
   ],
   run: async (options: NextOptions) => takenOutcome(await nextPackage(options), options.actor),

@@ -1,10 +1,12 @@
 // `holdfast mission show`: prints one work package, with its prompt last.
 import { type Call, command } from "../../cli/command.ts";
-import { type ShownPackage, showPackage, type ShowPackageOptions } from "../../library.ts";
+import { showPackage } from "../../library.ts";
 import { standingOf } from "../../mission/board/standing.ts";
 import { missionCommand } from "../../mission/command.ts";
+import type { ShownPackage, ShowPackageOptions } from "../../mission/work/show.ts";
 import { printable, short, table } from "../../system/text.ts";
 import { PACKAGE, shared } from "../shared.ts";
+import { briefLines } from "./package_text.ts";
 
 export const MISSION_SHOW = command({
   name: "mission show",
@@ -14,29 +16,12 @@ export const MISSION_SHOW = command({
   examples: [["holdfast mission show WP01", "read what WP01 asks for, and what it has changed"]],
   async run(options: ShowPackageOptions, { spell }: Call) {
     const shown = await showPackage(options);
-    const { describeRejection } = await import("../../mission/files/rejections.ts");
-    const { commits, changes, mergedFiles, uncommitted, rejections, prompt } = shown;
-    const section = (title: string, rows: string[][]): string[] =>
-      rows.length > 0 ? ["", title, ...table(rows, "  ")] : [];
     return {
       json: shown,
       lines: [
         printable(`${shown.package}  ${shown.title}`).trimEnd(),
         ...table(facts(shown, spell).filter(([, value]) => value !== ""), "  "),
-        ...section("Commits:", commits.map(({ oid, subject }) => [short(oid), subject])),
-        ...section(
-          "Changed since the base:",
-          changes.map((
-            { change, path, isOwned },
-          ) => [change, path, isOwned ? "" : "not among its owned files"]),
-        ),
-        ...section("Merged from two sides:", mergedFiles.map((path) => [path])),
-        ...section("Uncommitted:", uncommitted.map((path) => [path])),
-        ...section(
-          "Rejections:",
-          rejections.map((one) => [one.at.slice(0, 10), short(one.commit ?? ""), describeRejection(one)]),
-        ),
-        ...prompt === "" ? [] : ["", prompt],
+        ...await briefLines(shown),
       ],
     };
   },
@@ -61,9 +46,14 @@ function facts(shown: ShownPackage, spell: Call["spell"]): string[][] {
   ];
 }
 
-function verdictCommands({ mission, package: wp, holder }: ShownPackage, spell: Call["spell"]): string[][] {
-  const review = ["--review-ref", "REF", "--actor", holder ?? ""];
+function verdictCommands(shown: ShownPackage, spell: Call["spell"]): string[][] {
+  const { mission, package: wp, holder, builders, head } = shown;
+  // Only git's user, who gives no --actor, reviews its own work.
+  const review = ["--review-ref", "REF", ...holder && !builders.includes(holder) ? ["--actor", holder] : []];
   const move = (...words: string[]): string =>
     spell(missionCommand(mission, ["mission", "move", wp, "--to", ...words, ...review]));
-  return [["Approve", move("approved")], ["Send back", move("in_progress", "--reason", "WHY")]];
+  return [["Approve", move("approved", ...head ? ["--head", head] : [])], [
+    "Send back",
+    move("in_progress", "--reason", "WHY"),
+  ]];
 }

@@ -1,11 +1,10 @@
 // The command that the board and `status` suggest for a mission. A command is suggested only if its own checks pass.
 // Approving and rejecting are never suggested, because agents follow suggestions literally.
-import { hasCode, HoldfastError, type Remedy } from "../../system/errors.ts";
-import { missionCommand } from "../command.ts";
+import { hasCode, HoldfastError, must, type Remedy } from "../../system/errors.ts";
 import { droppable, refuseUncommittedWork } from "../drop/drop.ts";
 import { LEDGER_FILES } from "../files/file_names.ts";
 import { namesIn } from "../files/lanes_file.ts";
-import { refuseUnacceptable } from "../landing/accept.ts";
+import { closingStep, isAccepted, refuseUnacceptable } from "../landing/accept.ts";
 import { deriveClaim } from "../landing/claim.ts";
 import { auditForClose } from "../landing/close.ts";
 import { refuseUncommitted } from "../ledger/writer.ts";
@@ -54,14 +53,13 @@ async function dueCommand(mission: Mission): Promise<Remedy> {
     lacksLane || mission.packages.size === 0 ||
     mission.home.uncommitted.some((name) => name.startsWith("tasks/"))
   ) {
-    checkedLayout(mission);
+    await checkedLayout(mission);
     return mission.command(["plan"]);
   }
   if (left.length === 0) {
     await deriveClaim(mission, { target: mission.homeBranch().tip });
-    if (mission.meta.accepted_at) return missionCommand(mission.slug, ["land"]);
-    await refuseUnacceptable(mission);
-    return mission.command(["accept"]);
+    if (!isAccepted(mission)) await refuseUnacceptable(mission);
+    return must(closingStep(mission));
   }
 
   const toReview = left.find((wp) =>

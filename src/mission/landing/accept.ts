@@ -2,10 +2,11 @@
 import { commonAncestor } from "../../git/commits.ts";
 import { diffCommits } from "../../git/diff.ts";
 import { mapLimited } from "../../system/async.ts";
-import { refusal, remedy, sentence } from "../../system/errors.ts";
+import { refusal, type Remedy, remedy, sentence } from "../../system/errors.ts";
 import { isWithin } from "../../system/files.ts";
 import { listed } from "../../system/text.ts";
 import { missionCommand } from "../command.ts";
+import { timeOf } from "../files/events.ts";
 import { LOG, META, OCCURRENCE_MAP } from "../files/file_names.ts";
 import { isOpenVerdict, openIssues } from "../files/matrix.ts";
 import { jsonText, parsedOrRefused, withSortedKeys } from "../files/source_file.ts";
@@ -16,6 +17,7 @@ import { refuseRemoteRejections } from "../ledger/remote_ledger.ts";
 import { actorOf, refuseUncommitted, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
 import { coveredBy } from "../planning/owned_files.ts";
+import { needingOwner } from "../planning/ruled_files.ts";
 import { chooseMission, type MissionOptions } from "../reader.ts";
 import { commitsBeyond, laneTip, pathsTouchedBy, upstreamHeads } from "../review/lane_commits.ts";
 import { sortByOccurrenceMap, type SortedFile } from "../work/bulk_edit.ts";
@@ -40,8 +42,10 @@ export interface AcceptResult {
   files: SortedFile[];
   /** The paths among `files` that a person should review. */
   manualReview: string[];
-  /** The commit that records the acceptance. Null if it was accepted before and no event has been added since. */
+  /** The commit that records the acceptance. Null if it was accepted before, and has at most landed since. */
   commit: string | null;
+  /** Whether the mission has landed already. */
+  isLanded: boolean;
   /** Problems that did not block acceptance. */
   warnings: string[];
 }
@@ -63,7 +67,7 @@ export async function acceptMission(options: AcceptOptions = {}): Promise<Accept
       mission.context.warn(`${lane} changes files outside its owned_files: ${listed(paths, 20)}.`);
     }
 
-    const isCurrent = typeof meta.accepted_at === "string" && meta.accepted_event_count === log.rows.length;
+    const isCurrent = isAccepted(mission);
     const record = isCurrent ? meta : {
       ...meta,
       accepted_at: timestamp(),
@@ -80,9 +84,30 @@ export async function acceptMission(options: AcceptOptions = {}): Promise<Accept
       files: sorted,
       manualReview: toReview(sorted),
       commit: isCurrent ? null : await commit({ message: `Accept mission ${slug}`, files }),
+      isLanded: !mission.isOpen(),
       warnings: mission.context.warnings,
     };
   });
+}
+
+/** Whether the mission was accepted, and no package has moved since but between `approved` and `done`. */
+export function isAccepted({ meta, log }: Mission): boolean {
+  const { accepted_at: at, accepted_event_count: count } = meta;
+  if (typeof at !== "string") return false;
+  // spec-kitty records no count.
+  const later = typeof count === "number" ? new Set(log.rows.slice(count).map(({ key }) => key)) : null;
+  return [...log.histories.values()].flat()
+    .filter(({ id, time }) => later ? later.has(id) : time > timeOf(at))
+    .every(({ from, to }) => from !== null && from !== to && hasPassed(from) && hasPassed(to));
+}
+
+/** What is left to do for a mission that has no unfinished package: its acceptance, its landing, or nothing. */
+export function closingStep(mission: Mission, actor?: string): Remedy | null {
+  const hasWork = mission.packageIds().some((wp) => hasPassed(mission.log.stateOf(wp)));
+  if (hasWork && !isAccepted(mission)) {
+    return mission.command(["accept", ...actor ? ["--actor", actor] : []], "records its acceptance");
+  }
+  return mission.isOpen() ? missionCommand(mission.slug, ["land"], "lands it") : null;
 }
 
 /** Returns what the checks found on the way. */
@@ -157,7 +182,7 @@ async function changedFiles(
     const isOwned = coveredBy(packages.flatMap(({ owned }) => owned));
     const unowned = packages.some(({ isCodebaseWide }) => isCodebaseWide)
       ? []
-      : changed.filter((path) => !isOwned(path));
+      : await needingOwner(mission, changed.filter((path) => !isOwned(path)));
     if (tip === null || unowned.length === 0) return { id: lane.id, changed, outside: [] };
     // Count only the lane's own commits, not those merged in from the lanes that it depends on.
     const own = await commitsBeyond(mission.repo, tip, [target, ...upstreamHeads(mission, lane.packages)]);

@@ -12,7 +12,7 @@ import { byTime } from "../files/events.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import type { Mission } from "../mission.ts";
 import { inDependencyOrder } from "../planning/graph.ts";
-import { laneTip, reviewedCommit } from "../review/lane_commits.ts";
+import { laneTip, packageLaneAt, reviewedCommit } from "../review/lane_commits.ts";
 import {
   packagesOf,
   readReviewCoverage,
@@ -76,9 +76,7 @@ export async function deriveClaim(mission: Mission, options: ClaimOptions): Prom
   const unnamed = taken.filter((wp) => !mission.worksOnTarget(wp) && !log.lastEvent(wp)?.laneHead);
   const warnings = [
     ...unnamed.map((wp) =>
-      `The approval of ${wp} names no commit, so it is taken to hold for the tip of ${
-        mission.laneOf(wp)?.id
-      }.`
+      `The approval of ${wp} names no commit, so it covers what ${mission.laneOf(wp)?.id} had by its date.`
     ),
     ...waits.map(({ message }) => `Not in this landing: ${message}`),
   ];
@@ -213,7 +211,7 @@ async function headOf(
       remedy("Fetch that branch, then run the same command again."),
     );
   }
-  return mission.laneAt(name, tip);
+  return await packageLaneAt(mission, must(lane.packages[0]), tip);
 }
 
 /** The canceled packages' commits, by lane. The verifier also refuses a copy of one. */

@@ -7,6 +7,7 @@ import { branchRef } from "../../git/refs.ts";
 import { withMoveLock } from "../../publish/publish.ts";
 import { resumeRemedy } from "../../records/commands.ts";
 import { listLandings } from "../../records/journal_store.ts";
+import { mapLimited } from "../../system/async.ts";
 import { type HoldfastError, refusal, remedy, sentence } from "../../system/errors.ts";
 import { listed, randomId, short, table } from "../../system/text.ts";
 import { missionCommand } from "../command.ts";
@@ -17,7 +18,7 @@ import type { NewEvent } from "../ledger/append.ts";
 import { actorOf, commitFiles, refuseUncommitted, withBranchLocked } from "../ledger/writer.ts";
 import type { BranchPlace, Mission } from "../mission.ts";
 import { chooseMission, type MissionOptions } from "../reader.ts";
-import { laneTip } from "../review/lane_commits.ts";
+import { laneTip, packageLaneAt } from "../review/lane_commits.ts";
 import { laneFields } from "../work/move.ts";
 import { flattenedMeta } from "./carry.ts";
 import { approvalOf } from "./done.ts";
@@ -117,10 +118,9 @@ export async function auditForClose(mission: Mission, cancelRest = false): Promi
   const commits = new Map(open.map((wp) => [wp, commitOf(mission, wp)]));
   const known = [...commits.values()].flatMap((oid) => oid ?? []);
   const absent = known.length > 0 ? await missingObjects(mission.repo, known) : [];
-  const lanes = [...commits].flatMap(([wp, tip]) =>
-    tip && !absent.includes(tip)
-      ? { wp, ...mission.laneAt(mission.laneBranch(mission.laneOf(wp)?.id ?? ""), tip) }
-      : []
+  const lanes = await mapLimited(
+    [...commits].flatMap(([wp, tip]) => tip && !absent.includes(tip) ? { wp, tip } : []),
+    async ({ wp, tip }) => ({ wp, ...await packageLaneAt(mission, wp, tip) }),
   );
   const { audits } = lanes.length > 0 ? await auditLanes(mission.repo, home.tip, lanes) : { audits: [] };
 

@@ -28,13 +28,14 @@ export async function isLedgerMove(
 
 /**
  * The branches that `land --all` and `clean` must skip because they belong to a mission, each with the reason.
- * With `--unreviewed`, those are only the ledgers.
+ * Those are the ledgers, and without `--unreviewed` the lanes of an open mission that have a package left to land.
  */
 export async function missionBranches(context: Context, unreviewed = false): Promise<Map<string, string>> {
   const missions = await (await MissionReader.open(context)).readAll("committed");
   return new Map(missions.flatMap((mission) => {
     const lanes = mission.isOpen() && !unreviewed
-      ? mission.lanes.map(({ id }) => mission.laneBranch(id))
+      ? mission.lanes.filter(({ packages }) => !packages.every((wp) => mission.log.stateOf(wp) === "done"))
+        .map(({ id }) => mission.laneBranch(id))
       : [];
     const reason = `it belongs to the mission ${mission.slug}, which lands with --mission`;
     const branches = mission.coordination === null ? lanes : [...lanes, mission.coordination];

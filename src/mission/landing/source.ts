@@ -26,7 +26,12 @@ import { isLedgerMove } from "./plain_commands.ts";
 export async function openMissionSource(context: Context, name: string): Promise<ClaimSource> {
   const reader = await MissionReader.open(context);
   const slug = await reader.choose(name);
-  return new MissionSource(reader, slug, (await reader.readOne(slug, "committed")).target ?? undefined);
+  const mission = await reader.readOne(slug, "committed");
+  // The drop of a canceled package lets those that depend on it land.
+  const approvals = mission.packageIds()
+    .filter((wp) => mission.log.stateOf(wp) === "approved" || mission.isDropped(wp))
+    .map((wp) => must(mission.log.lastEvent(wp)).id);
+  return new MissionSource(reader, slug, mission.target ?? undefined, approvals);
 }
 
 class MissionSource implements ClaimSource {
@@ -38,6 +43,7 @@ class MissionSource implements ClaimSource {
     private readonly first: MissionReader,
     readonly name: string,
     readonly target: string | undefined,
+    readonly approvals: string[],
   ) {}
 
   private async read({ target }: Journal): Promise<Mission> {

@@ -19,7 +19,7 @@ export interface NewMissionOptions extends CommonOptions {
   name: string;
   /** The branch that the mission lands on. Default: the repository's target. */
   target?: string;
-  /** Keeps the states on a coordination branch of their own. Default: on the target. */
+  /** False keeps the states on the target, and not on a coordination branch of their own. */
   coord?: boolean;
 }
 
@@ -66,13 +66,14 @@ export async function newMission(options: NewMissionOptions): Promise<NewMission
     .slice(0, 80).replace(/^-|-$/g, "");
   if (stem === "") throw usageError("A mission's name needs a letter from a to z, or a digit.");
   const context = await Context.open(options);
-  if (options.coord) await clearHalfMadeLanes(context);
+  if (options.coord !== false) await clearHalfMadeLanes(context);
   const { name: target } = await resolveTarget(context.repo, await readRefs(context.repo), options.target);
 
   const result = await withBranchLocked(context, target, async (reader) => {
     const sameName = await reader.read(reader.slugs.filter((slug) => nameOf(slug) === stem), "committed");
     const earlier = sameName.find((mission) => mission.isOpen());
-    if (earlier && !isSameScaffold(earlier, target, options.coord ?? false)) {
+    const isCoordinated = options.coord ?? earlier?.coordination !== null;
+    if (earlier && !isSameScaffold(earlier, target, isCoordinated)) {
       throw refusal(
         "mission-exists",
         `The mission ${earlier.slug} is open under that name.`,
@@ -83,7 +84,7 @@ export async function newMission(options: NewMissionOptions): Promise<NewMission
     const id = earlier?.id ?? ulid();
     const slug = earlier?.slug ?? `${stem}-${id.slice(0, 8)}`;
     const folder = reader.folderOf(slug);
-    const coordination = options.coord ? missionBranch({ slug, id }) : null;
+    const coordination = isCoordinated ? missionBranch({ slug, id }) : null;
     const { checkout, tip: oldTip } = reader.placeOf(target);
     const place = { branch: target, tip: must(oldTip) };
     const files = scaffold({ id, slug, target, coordination }, options.name);
@@ -103,7 +104,7 @@ export async function newMission(options: NewMissionOptions): Promise<NewMission
       created: !earlier,
     };
   });
-  if (options.coord) await openLedgerWorktree(await MissionReader.open(context), result);
+  if (result.ledger !== target) await openLedgerWorktree(await MissionReader.open(context), result);
   return result;
 }
 

@@ -4,7 +4,7 @@ import { namesIn, PLANNING_LANE } from "../files/lanes_file.ts";
 import { byId, isPlanning } from "../files/packages.ts";
 import type { Mission } from "../mission.ts";
 import { depths, inDependencyOrder } from "./graph.ts";
-import { sharedOwnership } from "./validate.ts";
+import type { SharedOwnership } from "./ruled_files.ts";
 
 /** A lane, as planned. */
 export interface PlannedLane {
@@ -37,7 +37,11 @@ function lettersOf(number: number): string {
 }
 
 /** Computes the lanes. `started` holds the ids of lanes that have a branch; their packages are never moved. */
-export function layOut(mission: Mission, started: ReadonlySet<string>): Layout {
+export function layOut(
+  mission: Mission,
+  started: ReadonlySet<string>,
+  sharedOwnership: SharedOwnership,
+): Layout {
   const ordered = inDependencyOrder([...mission.packages.keys()], (wp) => mission.dependenciesOf(wp));
   const used = new Set([
     ...started,
@@ -47,7 +51,7 @@ export function layOut(mission: Mission, started: ReadonlySet<string>): Layout {
   ]);
   let highest = Math.max(0, ...[...used].map(numberOf));
   const laneIds = new Map<string, string>();
-  for (const members of codeGroups(mission)) {
+  for (const members of codeGroups(mission, sharedOwnership)) {
     const earlier = members.flatMap((wp) => earlierLane(mission, wp) ?? []).sort(byId);
     const shared = earlier.find((id) => started.has(id)) ?? earlier[0] ?? `lane-${lettersOf(++highest)}`;
     for (const wp of members) {
@@ -76,7 +80,7 @@ function earlierLane(mission: Mission, wp: string): string | undefined {
 }
 
 /** Groups the code packages that must share a lane: those that own a common file, or shared a lane before. */
-function codeGroups(mission: Mission): string[][] {
+function codeGroups(mission: Mission, sharedOwnership: SharedOwnership): string[][] {
   const waiting = new Set([...mission.packages.values()].filter((found) => !isPlanning(found)));
   const groups: string[][] = [];
   for (const first of waiting) {

@@ -16,6 +16,7 @@ import { refuseUncommitted, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
 import { chooseMission, type MissionOptions } from "../reader.ts";
 import { type Layout, layOut, type PlannedLane } from "./layout.ts";
+import { type SharedOwnership, sharedOwnershipIn } from "./ruled_files.ts";
 import { validatePackages } from "./validate.ts";
 
 /** What {@linkcode planMission} did. */
@@ -39,7 +40,7 @@ export async function planMission(options: MissionOptions = {}): Promise<PlanRes
   const chosen = await chooseMission(options);
   const { result, needsSeeds } = await withWriter(chosen, "adopting", async ({ mission, commit }) => {
     await refusePackagesElsewhere(mission);
-    const layout = checkedLayout(mission, mission.context.warn);
+    const layout = await checkedLayout(mission, mission.context.warn);
     const adopted = await uncommittedDefinition(mission);
     const text = lanesText(mission, layout);
     const seeds = seedFiles(mission);
@@ -78,14 +79,15 @@ function seedFiles(mission: Mission): FileTexts {
 }
 
 /** The lanes that a plan would commit. Throws where the packages cannot be planned. */
-export function checkedLayout(mission: Mission, warn?: (message: string) => void): Layout {
-  refuseInvalid(mission, warn);
-  const layout = layOut(mission, startedLanes(mission));
+export async function checkedLayout(mission: Mission, warn?: (message: string) => void): Promise<Layout> {
+  const shared = await sharedOwnershipIn(mission);
+  refuseInvalid(mission, shared, warn);
+  const layout = layOut(mission, startedLanes(mission), shared);
   refuseMovingStartedWork(mission, layout);
   return layout;
 }
 
-function refuseInvalid(mission: Mission, warn?: (message: string) => void): void {
+function refuseInvalid(mission: Mission, shared: SharedOwnership, warn?: (message: string) => void): void {
   if (mission.packages.size === 0) {
     throw refusal(
       "invalid-plan",
@@ -93,7 +95,7 @@ function refuseInvalid(mission: Mission, warn?: (message: string) => void): void
       remedy(`Write one as ${mission.folder}/tasks/WP01-name.md, then run the same command again.`),
     );
   }
-  const { problems, warnings } = validatePackages(mission);
+  const { problems, warnings } = validatePackages(mission, shared);
   for (const warning of warnings) warn?.(warning);
   if (problems.length === 0) return;
   const lines = problems.map((problem) => `  ${describeProblem(problem)}`);

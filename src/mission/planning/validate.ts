@@ -3,16 +3,7 @@ import { isPlanning, type WorkPackage } from "../files/packages.ts";
 import { faultAt, type MissionProblem } from "../files/source_file.ts";
 import type { Mission } from "../mission.ts";
 import { cycleThrough, reachableFrom } from "./graph.ts";
-import { overlap } from "./owned_files.ts";
-
-/** The first pair of `owned_files` entries, one from each package, that could match the same file. */
-export function sharedOwnership(a: WorkPackage, b: WorkPackage): [string, string] | undefined {
-  for (const first of a.owned) {
-    const second = b.owned.find((entry) => overlap(first, entry));
-    if (second !== undefined) return [first, second];
-  }
-  return undefined;
-}
+import type { SharedOwnership } from "./ruled_files.ts";
 
 /** A warning if the package's `execution_mode` is missing or unknown. */
 export function modeWarnings(found: WorkPackage | undefined): string[] {
@@ -21,7 +12,10 @@ export function modeWarnings(found: WorkPackage | undefined): string[] {
   return [`${found.id} has ${said}, and is treated as code_change.`];
 }
 
-export function validatePackages(mission: Mission): { problems: MissionProblem[]; warnings: string[] } {
+export function validatePackages(
+  mission: Mission,
+  sharedOwnership: SharedOwnership,
+): { problems: MissionProblem[]; warnings: string[] } {
   const problems: MissionProblem[] = [];
   const warnings: string[] = [];
   const packages = [...mission.packages.values()];

@@ -1,4 +1,5 @@
 // Finds the commits that belong to a mission's lane, or to one package in it.
+import type { LaneTip } from "../../audit/lanes.ts";
 import { type Commit, isAncestor, readCommits } from "../../git/commits.ts";
 import { diffCommits } from "../../git/diff.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -10,6 +11,14 @@ import { inDependencyOrder, reachableFrom } from "../planning/graph.ts";
 
 export function laneTip(mission: Mission, lane: Lane | undefined): string | null {
   return lane && lane.id !== PLANNING_LANE ? mission.snapshot.tipOf(mission.laneBranch(lane.id)) : null;
+}
+
+/** The lane's tip. If the branch is gone and the package was handed in, the commit that its events name last. */
+export function packageTip(mission: Mission, wp: string): string | null {
+  const { log } = mission;
+  const isHandedIn = ["for_review", "in_review", "approved"].includes(log.stateOf(wp));
+  const recorded = isHandedIn ? log.historyOf(wp).findLast(({ laneHead }) => laneHead)?.laneHead : null;
+  return laneTip(mission, mission.laneOf(wp)) ?? recorded ?? null;
 }
 
 export function isStart({ to }: Transition): boolean {
@@ -60,6 +69,15 @@ export function startEventOf({ log }: Mission, wp: string): Transition | undefin
   return log.historyOf(wp).find(({ to }) => to === "in_progress") ?? log.historyOf(wp).find(isStart);
 }
 
+/** The package's lane at `tip`. Without its branch, only the events tell a fast-forwarded lane from an empty one. */
+export async function packageLaneAt(mission: Mission, wp: string, tip: string): Promise<LaneTip> {
+  const lane = mission.laneAt(mission.laneBranch(mission.laneOf(wp)?.id ?? ""), tip);
+  const startedAt = lane.hasBranch ? null : startEventOf(mission, wp)?.laneHead;
+  return startedAt && await isAncestor(mission.repo, startedAt, tip).catch(() => false)
+    ? { ...lane, startedAt }
+    : lane;
+}
+
 /** Whether the package has a commit of its own at `head`. */
 export async function hasOwnCommits(mission: Mission, wp: string, head: string): Promise<boolean> {
   const start = startEventOf(mission, wp);
@@ -88,10 +106,29 @@ export async function foreignHeads(mission: Mission, wp: string, head: string): 
   return [mission.home.place.tip ?? [], ledgerBase, upstreamHeads(mission, [wp]), finishedBefore].flat();
 }
 
+function recordedApproval({ log }: Mission, wp: string): string | null {
+  return log.lastEvent(wp)?.laneHead ?? log.lastApproval(wp)?.laneHead ?? null;
+}
+
 /** The commit at which a package was approved or done. If no event records one, its lane's tip. */
 export function reviewedCommit(mission: Mission, wp: string): string | null {
-  const recorded = mission.log.lastEvent(wp)?.laneHead ?? mission.log.lastApproval(wp)?.laneHead;
-  return recorded ?? laneTip(mission, mission.laneOf(wp));
+  return recordedApproval(mission, wp) ?? laneTip(mission, mission.laneOf(wp));
+}
+
+/**
+ * The newest commit that a package's approval covers. An approval that names no commit, as spec-kitty's, covers what
+ * had been committed in the lane by its time.
+ */
+export async function coveredCommit(mission: Mission, wp: string): Promise<string | null> {
+  const { log, repo, home } = mission;
+  const tip = reviewedCommit(mission, wp);
+  if (tip === null || recordedApproval(mission, wp)) return tip;
+  const verdict = log.historyOf(wp).findLast(({ from, to }) => to === "approved" || from !== "approved");
+  const seconds = (verdict?.time ?? 0) / 1e6;
+  const bases = home.place.tip ? [`^${home.place.tip}`] : [];
+  const late = (await readCommits(repo, [tip, ...bases], ["--first-parent"]))
+    .findLast(({ committedAt }) => committedAt > seconds);
+  return late ? late.parents[0] ?? null : tip;
 }
 
 /** The paths that each commit changes. */

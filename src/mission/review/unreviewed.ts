@@ -4,6 +4,7 @@ import { type Commit, lookUpCommits, subjectOf } from "../../git/commits.ts";
 import { mergeCommits, type MergeQuestion } from "../../git/merge.ts";
 import type { Repository } from "../../git/repository.ts";
 import { writeCommits } from "../../git/write_commits.ts";
+import { mapLimited } from "../../system/async.ts";
 import { groupBy } from "../../system/collections.ts";
 import { must } from "../../system/errors.ts";
 import { isWithin } from "../../system/files.ts";
@@ -12,7 +13,7 @@ import { byTime } from "../files/events.ts";
 import { LOG } from "../files/file_names.ts";
 import type { Mission } from "../mission.ts";
 import { coveredBy } from "../planning/owned_files.ts";
-import { isStart, pathsTouchedBy, reviewedCommit } from "./lane_commits.ts";
+import { coveredCommit, isStart, pathsTouchedBy, reviewedCommit } from "./lane_commits.ts";
 import { type KnownLane, type LaneCommit, LaneGraph } from "./lane_graph.ts";
 
 export interface UnreviewedCommit extends LaneCommit {
@@ -53,8 +54,8 @@ export async function readReviewCoverage(
     const state = mission.log.stateOf(wp);
     return state === "done" || (state === "approved" && isSure && !rejected.includes(wp));
   });
-  const approvedIn = (packages: string[]): Set<string> =>
-    graph.reach(packages.filter((wp) => passed.includes(wp)).map((wp) => reviewedCommit(mission, wp)));
+  const covered = new Map(await mapLimited(passed, async (wp) => [wp, await coveredCommit(mission, wp)]));
+  const approvedIn = (packages: string[]): Set<string> => graph.reach(packages.map((wp) => covered.get(wp)));
   const belowApprovals = approvedIn(passed);
 
   const found: UnreviewedCommit[] = [];

@@ -1,7 +1,7 @@
 // Says who holds a package: its builder while it is being built, and its reviewer during a review.
 // The holder is read from the log, so every clone that has the ledger agrees on it.
 import { type HoldfastError, refusal, type Remedy, sentence } from "../../system/errors.ts";
-import { printable } from "../../system/text.ts";
+import { listed, printable } from "../../system/text.ts";
 import type { EventLog, Transition } from "../files/events.ts";
 import type { Mission } from "../mission.ts";
 
@@ -35,13 +35,33 @@ export function buildersOf(log: EventLog, wp: string): string[] {
   return [...new Set(names.reverse())].reverse();
 }
 
+/** Refuses an actor the review of a package that it has worked on. */
+export function refuseOwnWork(mission: Mission, wp: string, actor: string): void {
+  if (!buildersOf(mission.log, wp).includes(actor)) return;
+  const handIn = mission.command(
+    ["move", wp, "--to", "for_review", "--actor", actor],
+    "hands it in for review",
+  );
+  throw refusal(
+    "own-work",
+    `${listed([actor])} has worked on ${wp}, so another must review it.`,
+    mission.log.stateOf(wp) === "in_progress" && holderOf(mission.log, wp) === actor
+      ? handIn
+      : mission.command(["next", "--any", "--actor", actor], "takes another package"),
+  );
+}
+
+/** A holder whose package has moved more recently than this is most likely still at work. */
+const QUIET_FOR_MS = 60 * 60 * 1000;
+
 /**
  * Advice on taking a package from its holder. It is no command to run, because only a person can know that an agent
- * is dead. An actor gets no such advice for the review of its own work.
+ * is dead. There is none for a package that has moved in the last hour, or for the review of the actor's own work.
  */
 export function takeOverAdvice(mission: Mission, wp: string, actor: string): Remedy[] {
   const isReview = mission.log.stateOf(wp) === "in_review";
   if (isReview && buildersOf(mission.log, wp).includes(actor)) return [];
+  if (Date.now() - (mission.log.lastEvent(wp)?.time ?? 0) / 1000 < QUIET_FOR_MS) return [];
   const review = isReview ? ["--review"] : [];
   const holder = holderOf(mission.log, wp) ?? "";
   // Every idle agent gets this advice. Without `--from`, a second agent would take the package from the first.

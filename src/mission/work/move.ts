@@ -1,17 +1,17 @@
-// `mission move`: checks a move against the state table, and records it on the ledger.
+// Checks a move against the state table, and records it on the ledger.
 import { type HoldfastError, refusal, remedy, sentence, usageError } from "../../system/errors.ts";
 import { listed, short } from "../../system/text.ts";
 import { hasPassed, isClosed, MOVES, type PackageState, stateNamed, STATES } from "../files/states.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, withWriter } from "../ledger/writer.ts";
 import type { Mission } from "../mission.ts";
-import { chooseMission, type MissionOptions } from "../reader.ts";
-import { hasOwnCommits, laneTip } from "../review/lane_commits.ts";
-import { buildersOf, heldByAnother, holderOf } from "./holder.ts";
+import type { ChosenMission, MissionOptions } from "../reader.ts";
+import { hasOwnCommits, laneTip, packageTip } from "../review/lane_commits.ts";
+import { buildersOf, heldByAnother, holderOf, refuseOwnWork } from "./holder.ts";
 import { uncommittedIn } from "./package_work.ts";
 
-/** What {@linkcode movePackage} takes. */
-export interface MoveOptions extends MissionOptions {
+/** Which package to move, and where. */
+export interface PackageMoveOptions extends MissionOptions {
   /** The package's id, such as `WP01`. */
   package: string;
   /** Its new state. `doing` means `in_progress`. */
@@ -22,12 +22,14 @@ export interface MoveOptions extends MissionOptions {
   reason?: string;
   /** Where the review can be found. Needed for every move that a review decides. */
   reviewRef?: string;
-  /** Allows any move. */
+  /** For an approval: the commit that was reviewed. The move is refused unless the lane is at that commit. */
+  head?: string;
+  /** Allows any move that the state table does not. */
   force?: boolean;
 }
 
-/** What {@linkcode movePackage} did. */
-export interface MoveResult {
+/** A move, as the ledger has recorded it. */
+export interface RecordedMove {
   /** The mission's slug. */
   mission: string;
   /** The package's id. */
@@ -45,35 +47,45 @@ export interface MoveResult {
 }
 
 /** Moves a package to another state. The same move twice writes one event. */
-export async function movePackage(options: MoveOptions): Promise<MoveResult> {
+export async function recordMove(
+  chosen: ChosenMission,
+  options: PackageMoveOptions & { land?: boolean },
+): Promise<RecordedMove> {
   const to = stateNamed(options.to);
   if (!to) throw usageError(`The state is one of ${STATES.join(", ")}, not "${options.to}".`);
   const [reason, reviewRef] = [options.reason?.trim() || undefined, options.reviewRef?.trim() || undefined];
-  const chosen = await chooseMission(options);
+  const head = options.head?.trim().toLowerCase();
+  if (head !== undefined && !hasPassed(to)) throw usageError("--head goes with an approval.");
+  if (head !== undefined && !/^[0-9a-f]{7,64}$/.test(head)) {
+    throw usageError(`--head takes a commit's id, of at least 7 digits, not "${options.head}".`);
+  }
   const actor = await actorOf(chosen.reader.repo, options.actor);
 
   return await withWriter(chosen, "ledger", async ({ mission, commit }) => {
     const wp = mission.packageNamed(options.package);
     const from = mission.log.stateOf(wp);
-    const laneHead = laneTip(mission, mission.laneOf(wp));
+    const recorded = mission.log.lastEvent(wp)?.laneHead ?? null;
+    // The same command again, once the package has landed or its lane has gone on, approves nothing new.
+    const isRepeat = from === "done" ? options.land : from === to && head && recorded?.startsWith(head);
+    const laneHead = isRepeat ? recorded : packageTip(mission, wp);
     const ledger = mission.ledgerBranch().branch;
     const result = { mission: mission.slug, package: wp, from, to, laneHead, ledger };
     if (!options.force) await refuseOthersMove(mission, wp, to, actor);
-    const isNewApproval = from === "approved" && laneHead !== null &&
-      laneHead !== mission.log.lastEvent(wp)?.laneHead;
-    if (from === to && !isNewApproval) return { ...result, commit: null };
+    // An approval that names no commit is for the one at which the review began.
+    const reviewed = head ?? (from === "in_review" && hasPassed(to) && !options.force ? recorded : null);
+    const hasMoved = !isRepeat && reviewed !== null && laneHead !== null && !laneHead.startsWith(reviewed);
+    const isNewApproval = from === "approved" && laneHead !== null && laneHead !== recorded;
+    if (isRepeat || (from === to && !isNewApproval && !hasMoved)) return { ...result, commit: null };
 
+    // One person may run a mission alone, as git's user. An actor with a name of its own has a colleague to ask.
+    if (options.actor?.trim() && (hasPassed(to) || to === "in_review")) refuseOwnWork(mission, wp, actor);
     const move = { wp, from, to, actor, reason, reviewRef };
     if (!options.force) await refuseUnlessAllowed(mission, move);
     else if (!reason) throw missingFlag("A forced move needs a reason.", "--reason");
-    await warnOfUnseenWork(mission, move, laneHead);
-    // One person may run a mission alone, as git's user. An agent with a name of its own has a colleague to ask.
-    if (
-      hasPassed(to) && buildersOf(mission.log, wp).includes(actor) && actor !== await actorOf(mission.repo)
-    ) {
-      mission.context.warn(
-        `${listed([actor])} has worked on ${wp}, and now approves it. Nobody else has reviewed it.`,
-      );
+    if (hasMoved) throw notReviewed(mission, wp, reviewed, laneHead);
+    const left = to === "for_review" ? await uncommittedIn(mission, wp) : [];
+    if (left.length > 0) {
+      mission.context.warn(`The review of ${wp} will not cover what is uncommitted: ${listed(left)}.`);
     }
     if (to === "canceled") warnOfDependents(mission, wp);
     const isReviewed = hasPassed(to) || MOVES[from][to] === "review";
@@ -117,7 +129,7 @@ export function eventsToHold(
   const holder = holderOf(mission.log, wp);
   if (holder === null || holder === actor) return [];
   if (!takeOver || (from ?? holder) !== holder) throw heldByAnother(mission, wp, actor);
-  const fields = laneFields(mission, wp, laneTip(mission, mission.laneOf(wp)));
+  const fields = laneFields(mission, wp, packageTip(mission, wp));
   const policy = { ...fields.policy, taken_from: holder };
   // The state stays, and spec-kitty's table has no such step unless it is forced.
   return [{
@@ -149,23 +161,13 @@ async function refuseOthersMove(
   }
 }
 
-/** Warns of work that a hand-in leaves out, and of commits that an approval takes in after the review began. */
-async function warnOfUnseenWork(
-  mission: Mission,
-  { wp, from, to }: PackageMove,
-  head: string | null,
-): Promise<void> {
-  const { warn } = mission.context;
-  const seen = mission.log.lastEvent(wp)?.laneHead;
-  if (from === "in_review" && hasPassed(to) && head && seen && seen !== head) {
-    warn(
-      `The review of ${wp} began at ${short(seen)}, but its lane is now at ${
-        short(head)
-      }, which is approved.`,
-    );
-  }
-  const left = to === "for_review" ? await uncommittedIn(mission, wp) : [];
-  if (left.length > 0) warn(`The review of ${wp} will not cover what is uncommitted: ${listed(left)}.`);
+function notReviewed(mission: Mission, wp: string, reviewed: string, tip: string): HoldfastError {
+  return refusal(
+    "unreviewed",
+    `The review of ${wp} is of ${short(reviewed)}, but its lane is at ${short(tip)}.`,
+    mission.command(["show", wp], "shows its changes as they are now"),
+    remedy(`Once you have reviewed those, run the same command again with --head ${tip}.`),
+  ).withDetails({ mission: mission.slug, package: wp, head: tip });
 }
 
 function warnOfDependents(mission: Mission, wp: string): void {
@@ -182,7 +184,7 @@ function missingFlag(message: string, flag: string): HoldfastError {
   return refusal("move-incomplete", message, remedy(`Run the same command again with ${flag}.`));
 }
 
-type PackageMove = Pick<MoveOptions, "reason" | "reviewRef"> & {
+type PackageMove = Pick<PackageMoveOptions, "reason" | "reviewRef"> & {
   wp: string;
   actor: string;
   from: PackageState;

@@ -2,6 +2,7 @@
 import { type HoldfastError, refusal, type Remedy, remedy, sentence } from "../../system/errors.ts";
 import { printable } from "../../system/text.ts";
 import { reasonFor } from "../files/rejections.ts";
+import { closingStep } from "../landing/accept.ts";
 import type { Mission } from "../mission.ts";
 import { buildersOf, holderOf, takeOverAdvice } from "./holder.ts";
 import { waitsFor } from "./readiness.ts";
@@ -10,12 +11,26 @@ const MOST_LINES = 12;
 
 export interface IdleActor {
   actor: string;
-  /** Whether the actor asks for a package to review, and not for one to build. */
-  review: boolean;
+  /** The kinds of work that the actor asks for, the preferred one first. */
+  kinds: readonly WorkKind[];
 }
 
-/** `hasOtherWork` says that the actor would get a package by asking for the other kind of work. */
-export function nothingReady(mission: Mission, asker: IdleActor, hasOtherWork: boolean): HoldfastError {
+export type WorkKind = "review" | "build";
+
+/** Whether nothing is left to build or review. A `mission drop` that is due may send packages back to review. */
+export function isFinished(mission: Mission): boolean {
+  return mission.unfinished().length === 0 && mission.packageIds().length > 0 &&
+    mission.awaitingDrop().length === 0;
+}
+
+/** Whether waiting is in vain: the mission is finished, or nothing will move before a `mission drop`. */
+export function isAtRest(mission: Mission): boolean {
+  const isStuck = (wp: string): boolean => waitsFor(mission, wp).length > 0;
+  return isFinished(mission) || (mission.awaitingDrop().length > 0 && mission.unfinished().every(isStuck));
+}
+
+/** `otherWork` is a kind of work that the actor did not ask for, and would get. */
+export function nothingReady(mission: Mission, asker: IdleActor, otherWork?: WorkKind): HoldfastError {
   const { log, slug } = mission;
   const awaited = mission.unfinished().map((wp) => ({
     package: wp,
@@ -24,19 +39,20 @@ export function nothingReady(mission: Mission, asker: IdleActor, hasOtherWork: b
     since: log.lastEvent(wp)?.at ?? null,
     waitsFor: waitsFor(mission, wp),
   })).sort((a, b) => Number(a.waitsFor.length > 0) - Number(b.waitsFor.length > 0));
-  // A pending `mission drop` may send packages back to review, so the mission does not count as finished yet.
-  const finished = awaited.length === 0 && mission.packageIds().length > 0 &&
-    mission.awaitingDrop().length === 0;
+  const finished = isFinished(mission);
+  const next = finished ? closingStep(mission, asker.actor) : null;
   const lines = [
     finished
       ? `Every package of ${slug} is approved, done or canceled.`
-      : `No package of ${slug} is ready for ${asker.actor} to ${asker.review ? "review" : "build"}.`,
+      : `No package of ${slug} is ready for ${asker.actor} to ${asker.kinds.join(" or ")}.`,
     ...awaited.slice(0, MOST_LINES).map(({ package: wp }) => `  ${wp} ${situation(mission, wp, asker)}`),
     ...awaited.length > MOST_LINES ? [`  and ${awaited.length - MOST_LINES} more`] : [],
   ];
-  const remedies = finished ? closingRemedies(mission) : remediesMeanwhile(mission, asker, hasOtherWork);
+  const remedies = finished
+    ? [next ?? remedy("There is nothing left to do.")]
+    : remediesMeanwhile(mission, asker.actor, otherWork);
   return refusal("nothing-ready", lines.map(printable).join("\n"), ...remedies)
-    .withDetails({ mission: slug, finished, awaited });
+    .withDetails({ mission: slug, finished, next: next && mission.context.spell(next), awaited });
 }
 
 function situation(mission: Mission, wp: string, { actor }: IdleActor): string {
@@ -51,29 +67,27 @@ function situation(mission: Mission, wp: string, { actor }: IdleActor): string {
   return mission.laneOf(wp) && mission.packages.has(wp) ? "waits for a builder" : "waits for a new plan";
 }
 
-function closingRemedies(mission: Mission): Remedy[] {
-  const done = remedy("There is nothing left to build or review.");
-  return mission.isOpen() ? [done, mission.command(["board"], "shows how the mission lands")] : [done];
-}
-
-function remediesMeanwhile(mission: Mission, { actor, review }: IdleActor, hasOtherWork: boolean): Remedy[] {
+function remediesMeanwhile(mission: Mission, actor: string, otherWork?: WorkKind): Remedy[] {
   const { log } = mission;
   const left = mission.unfinished();
   const needsPlan = mission.packageIds().length === 0 ||
     left.some((wp) => log.stateOf(wp) === "planned" && !(mission.laneOf(wp) && mission.packages.has(wp)));
   const blocked = left.filter((wp) => log.stateOf(wp) === "blocked");
-  const held = left.filter((wp) => !blocked.includes(wp) && (holderOf(log, wp) ?? actor) !== actor);
-  const otherWork = mission.command(
-    ["next", ...review ? [] : ["--review"], "--actor", actor],
-    `takes a package to ${review ? "build" : "review"}`,
+  const held = left.filter((wp) => (holderOf(log, wp) ?? actor) !== actor);
+  const takeOther = mission.command(
+    ["next", ...otherWork === "review" ? ["--review"] : [], "--actor", actor],
+    `takes a package to ${otherWork}`,
   );
-  const unblock = (wp: string): Remedy =>
-    sentence(`Once ${wp} can go on: `, mission.command(["start", wp, "--take-over", "--actor", actor]));
+  // The move gives the package back to its holder.
+  const unblock = (wp: string): Remedy => {
+    const words = held.includes(wp) ? ["move", wp, "--to", "in_progress"] : ["start", wp];
+    return sentence(`Once ${wp} can go on: `, mission.command([...words, "--actor", actor]));
+  };
   return [
     ...mission.dropRemedies(mission.awaitingDrop()),
-    ...hasOtherWork ? [otherWork] : [],
+    ...otherWork ? [takeOther] : [],
     ...needsPlan ? [mission.command(["plan"], "gives every package its lane")] : [],
-    remedy("Wait until one of these packages has moved, then run the same command again."),
+    remedy("Run the same command again, with --timeout SECONDS to wait for a package."),
     ...blocked.slice(0, MOST_LINES).map(unblock),
     ...held.slice(0, MOST_LINES).flatMap((wp) => takeOverAdvice(mission, wp, actor)),
   ];

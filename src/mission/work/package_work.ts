@@ -11,7 +11,8 @@ import { isWithin } from "../../system/files.ts";
 import { hasPassed } from "../files/states.ts";
 import type { Mission } from "../mission.ts";
 import { coveredBy } from "../planning/owned_files.ts";
-import { foreignHeads, laneTip, pathsTouchedBy, startEventOf } from "../review/lane_commits.ts";
+import { needingOwner } from "../planning/ruled_files.ts";
+import { foreignHeads, laneTip, packageTip, pathsTouchedBy, startEventOf } from "../review/lane_commits.ts";
 
 /** A file that a package has changed. */
 export interface ChangedFile {
@@ -19,7 +20,7 @@ export interface ChangedFile {
   path: string;
   /** What became of it since the base. */
   change: "added" | "modified" | "deleted";
-  /** Whether the package's `owned_files` cover it. */
+  /** Whether the package may change it: its `owned_files` cover it, or it has a conflict rule. */
   isOwned: boolean;
 }
 
@@ -55,16 +56,20 @@ export async function packageWorkOf(mission: Mission, wp: string): Promise<Packa
   const base = own[0]?.parents[0] ?? head;
   const paths = new Set(touched.flat());
   const merges = isOnTarget ? [] : commits.filter(({ parents }) => parents.length > 1);
+  const changes = (await changesBetween(repo, base, head)).filter(({ path }) => paths.has(path));
+  const outside = changes.map(({ path }) => path).filter((path) =>
+    !isOwned(path) && !isWithin(path, mission.folder)
+  );
+  const unowned = new Set(await needingOwner(mission, outside));
   return {
     base,
     head,
     commits: own.map((commit) => ({ oid: commit.oid, subject: subjectOf(commit) })),
-    changes: (await changesBetween(repo, base, head)).filter(({ path }) => paths.has(path))
-      .map(({ path, from, to }) => ({
-        path,
-        change: from === null ? "added" : to === null ? "deleted" : "modified",
-        isOwned: isOwned(path) || isWithin(path, mission.folder),
-      })),
+    changes: changes.map(({ path, from, to }) => ({
+      path,
+      change: from === null ? "added" : to === null ? "deleted" : "modified",
+      isOwned: !unowned.has(path),
+    })),
     mergedFiles: await madeFromBothSides(mission, merges),
   };
 }
@@ -92,7 +97,7 @@ async function rangeOf(mission: Mission, wp: string): Promise<{ head: string; co
 function lastCommitOf(mission: Mission, wp: string): string | null {
   const { log } = mission;
   const state = log.stateOf(wp);
-  if (!hasPassed(state) && state !== "canceled") return laneTip(mission, mission.laneOf(wp));
+  if (!hasPassed(state) && state !== "canceled") return packageTip(mission, wp);
   // The `done` of a landing names the lane's tip, and a drop leaves a canceled package no lane.
   const verdict = log.historyOf(wp).findLast(({ laneHead, policy }) =>
     laneHead && !policy.landing && !policy.dropped

@@ -17,6 +17,7 @@ import { laneTip } from "../review/lane_commits.ts";
 import { holderOf } from "./holder.ts";
 import { eventsToHold, laneFields, refuseUnmetDependencies } from "./move.ts";
 import { occupantsOf } from "./readiness.ts";
+import { type PackageBrief, readBrief } from "./show.ts";
 import { readyPackageLane } from "./start_lane.ts";
 import { clearHalfMadeLanes } from "./workspace.ts";
 
@@ -35,7 +36,7 @@ export interface StartPackageOptions extends MissionOptions {
 }
 
 /** A package that is ready to work on. */
-export interface StartedPackage {
+export interface StartedPackage extends PackageBrief {
   /** The mission's slug. */
   mission: string;
   /** The package's id. */
@@ -60,6 +61,8 @@ export interface StartedPackage {
   commit: string | null;
 }
 
+type PackageStart = Omit<StartedPackage, keyof PackageBrief>;
+
 /** For each state that can be started from, the moves that lead to `in_progress`. */
 const STEPS_TO_START: Partial<Record<PackageState, PackageState[]>> = {
   planned: ["claimed", "in_progress"],
@@ -70,7 +73,9 @@ const STEPS_TO_START: Partial<Record<PackageState, PackageState[]>> = {
 
 /** Checks a package's dependencies and holder, readies its lane's worktree, and moves it to in_progress. */
 export async function startPackage(options: StartPackageOptions): Promise<StartedPackage> {
-  return await startAs(await chooseForStart(options), options);
+  const chosen = await chooseForStart(options);
+  const started = await startAs(chosen, options);
+  return { ...started, ...await readBrief(chosen, started.package) };
 }
 
 /** Chooses the mission. With `recover`, it first clears half-made worktrees, which can make git fail. */
@@ -93,12 +98,12 @@ interface PackageToStart
  * Starts a package under that package's lock, so a second caller sees the first one's claim before it touches the
  * lane.
  */
-export function startAs(chosen: ChosenMission, request: PackageToStart): Promise<StartedPackage> {
+export function startAs(chosen: ChosenMission, request: PackageToStart): Promise<PackageStart> {
   const lock = `the start of ${request.package.toUpperCase()} of ${chosen.slug}`;
   return withLock(chosen.reader.context, lock, randomId(), () => start(chosen, request));
 }
 
-async function start(chosen: ChosenMission, request: PackageToStart): Promise<StartedPackage> {
+async function start(chosen: ChosenMission, request: PackageToStart): Promise<PackageStart> {
   const { recover = false, takeOver, forgetResolutions } = request;
   const actor = await actorOf(chosen.reader.repo, request.actor);
   // The ledger's lock is taken twice, because a lane's setup may take minutes and must not hold up other writers.

@@ -12,7 +12,7 @@ import { mergeIntoLane } from "../../work/update.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import { hasPassed } from "../files/states.ts";
 import type { Mission } from "../mission.ts";
-import { laneTip, reviewedCommit, upstreamPackages } from "../review/lane_commits.ts";
+import { coveredCommit, laneTip, upstreamPackages } from "../review/lane_commits.ts";
 import { contextPath, openWorktree, writeContext } from "./workspace.ts";
 
 export interface PackageLaneOptions {
@@ -94,7 +94,7 @@ async function upstreamTips(mission: Mission, wp: string): Promise<{ name: strin
     if ((isDone || mission.worksOnTarget(other)) && state !== "in_progress") {
       found.push({ name: home.branch, tip: home.tip });
     }
-    const tip = reviewedCommit(mission, other);
+    const tip = await coveredCommit(mission, other);
     if (!lane || tip === null || (isDone && laneTip(mission, lane) === null)) continue;
     const name = mission.laneBranch(lane.id);
     if ((await missingObjects(mission.repo, [tip])).length > 0) {
