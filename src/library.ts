@@ -112,6 +112,11 @@ export function lanePath(options: Types.LanePathOptions): Promise<Types.LanePath
   return call(import("./work/lane_path.ts"), ({ lanePath }) => lanePath(options));
 }
 
+/** Marks lanes as unfinished, so that they do not land. With `release`, ends that. */
+export function hold(options: Types.HoldOptions = {}): Promise<Types.HoldResult> {
+  return call(import("./work/hold.ts"), ({ hold }) => hold(options));
+}
+
 /** Merges the target into a clean lane. */
 export function update(options: Types.UpdateOptions = {}): Promise<Types.UpdateResult> {
   return call(import("./work/update.ts"), async ({ update }) => update(options, await extensions()));

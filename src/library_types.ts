@@ -28,6 +28,8 @@ export type { ErrorOptions, Remedy } from "./system/errors.ts";
 export type { ExecOptions, ExecResult, ExecRun } from "./work/exec.ts";
 export type { Forecast } from "./landing/forecast.ts";
 export type { GcOptions, GcResult, KeptWork } from "./cleanup/gc.ts";
+export type { Hold } from "./audit/holds.ts";
+export type { HoldOptions, HoldResult } from "./work/hold.ts";
 export type { InitOptions, InitResult } from "./init/init.ts";
 export type { InitTrial } from "./init/trial.ts";
 export type { LandOptions } from "./landing/land_options.ts";

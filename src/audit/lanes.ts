@@ -12,7 +12,7 @@ import { closest } from "../system/text.ts";
 
 const LANE_LIMIT = 10_000;
 
-/** Where a lane stands. The last five say why it did not land this time. */
+/** Where a lane stands. The last six say why it did not land this time. */
 export type LaneState =
   | "ready"
   | "landed"
@@ -22,6 +22,7 @@ export type LaneState =
   | "conflict"
   | "failed"
   | "dirty"
+  | "held"
   | "skipped"
   | "excluded";
 

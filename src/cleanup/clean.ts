@@ -3,6 +3,7 @@
 // nothing, so it can be undone.
 import { auditLanes, rowOfAudit } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
+import { holdOn, holdWords } from "../audit/holds.ts";
 import {
   detachedLanes,
   isDetachedLane,
@@ -144,6 +145,10 @@ export async function clean(
   const swept = proven.map(({ name }) => name).filter((name) => !words.includes(name));
   for (const [name, reason] of await extensions.reserved?.(context, proven.map(({ name }) => name)) ?? []) {
     if (proven.some((lane) => lane.name === name)) kept.set(name, reason);
+  }
+  for (const { name } of proven) {
+    const hold = holdOn(repo, name);
+    if (hold) kept.set(name, `it is ${holdWords(hold)}`);
   }
   for (const name of await neverLandedWorktrees(context, refs, swept)) {
     if (!kept.has(name)) {

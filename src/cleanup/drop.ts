@@ -2,6 +2,7 @@
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
+import { holdOn, holdWords } from "../audit/holds.ts";
 import {
   currentLane,
   type LaneRow,
@@ -148,12 +149,16 @@ async function selectPresent(
   if (earlier) context.note(`${listed(absent)} went with the drop ${earlier.id}.`);
 
   const matched = present.map(({ name }) => name).filter((name) => !words.includes(name));
-  const reserved = matched.length > 0 ? await extensions.reserved?.(context, matched) : undefined;
-  const spared = matched.filter((name) => reserved?.has(name));
+  const reserved = new Map(matched.length > 0 ? await extensions.reserved?.(context, matched) : []);
+  for (const name of matched) {
+    const hold = holdOn(context.repo, name);
+    if (hold) reserved.set(name, `it is ${holdWords(hold)}`);
+  }
+  const spared = matched.filter((name) => reserved.has(name));
   const lanes = present.filter(({ name }) => !spared.includes(name));
-  const reasons = spared.map((name) => `${name} is passed over: ${reserved?.get(name)}.`);
+  const reasons = spared.map((name) => `${name} is passed over: ${reserved.get(name)}.`);
   if (lanes.length === 0 && !earlier) {
-    throw refusal("lane-kept", reasons.join("\n"), remedy("To drop a mission's lane, give its whole name."));
+    throw refusal("lane-kept", reasons.join("\n"), remedy("To drop such a lane, give its whole name."));
   }
   reasons.forEach(context.warn);
   refuseTooManyLanes(lanes.length);

@@ -1,5 +1,6 @@
 // The list of all state formats, and what goes through their files: the checks of `status` and `upgrade`, and `gc`.
 import { ACCEPTED_LOSS } from "../audit/accepted.ts";
+import { HOLD } from "../audit/holds.ts";
 import { LANE_RECORD } from "../audit/lane_record.ts";
 import { SQUASHED_LANE } from "../audit/squashed.ts";
 import { MOVE } from "../checkout/move_record.ts";
@@ -42,6 +43,7 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
   BLAME_NOTE,
   MOVE,
   LANE_RECORD,
+  HOLD,
   PORTS,
   SETUP_COPY,
   ACCEPTED_LOSS,

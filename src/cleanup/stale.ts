@@ -1,5 +1,6 @@
 // `clean --stale`: lists the lanes that have not landed and that nobody has worked on for some days. It removes nothing.
 import { auditLanes, rowOfAudit } from "../audit/audit.ts";
+import { holdOn } from "../audit/holds.ts";
 import { loggedRefs } from "../audit/lane_log.ts";
 import {
   detachedLanes,
@@ -75,7 +76,7 @@ export async function staleLanes(options: StaleOptions, extensions: Extensions):
   const reserved = await extensions.reserved?.(context, all.map(({ name }) => name));
   const landings = await Landings.read(context, refs);
   const free = all.filter(({ name, hasBranch }) =>
-    hasBranch && !landings.holderOf(name) && !reserved?.has(name)
+    hasBranch && !landings.holderOf(name) && !reserved?.has(name) && !holdOn(repo, name)
   );
 
   context.step("Looking at the lanes");

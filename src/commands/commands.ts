@@ -13,6 +13,7 @@ import { DOCTOR } from "./doctor.ts";
 import { DROP } from "./drop.ts";
 import { EXEC } from "./exec.ts";
 import { GC } from "./gc.ts";
+import { HOLD } from "./hold.ts";
 import { HOOK } from "./hook.ts";
 import { INIT } from "./init.ts";
 import { LAND } from "./land.ts";
@@ -40,7 +41,7 @@ import { WAIT } from "./wait.ts";
 
 export const GROUPS: Groups = {
   "Landing": [LAND, WAIT, CHECK, RESUME, ABORT, UNDO, LOG],
-  "Lanes": [START, EXEC, PATH, UPDATE, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
+  "Lanes": [START, EXEC, PATH, UPDATE, HOLD, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
   "Coming back": [STATUS, AGENTS_INSTALL, HOOK, UPGRADE],
   "Missions": [
     MISSION_NEW,

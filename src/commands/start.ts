@@ -22,6 +22,7 @@ export const START = command({
     base: { value: "REF", completes: "any-branch", help: "Start from REF instead of the target." },
     path: { value: "DIR", completes: "folder", help: "Put the worktree in DIR." },
     recover: "Reattach an existing branch; with no NAME, every lane that lost its worktree.",
+    hold: "Put the lanes on hold, so that they do not land until they are released.",
     "no-setup": "Do not run setup. A later --recover does.",
     fresh: "Run setup even where an earlier one could be copied.",
     ...shared("target", "fetch"),

@@ -2,6 +2,7 @@
 import { type Audited, auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
+import { type Hold, holdOn, holdWords, onHoldError } from "../audit/holds.ts";
 import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
 import { restorationsOf } from "../audit/restoration.ts";
 import { readStepsAhead } from "../build/steps.ts";
@@ -11,6 +12,7 @@ import { afterGate, askGate, type ReviewGate, unreviewedProblem } from "../check
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
 import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
 import type { Refs } from "../git/refs.ts";
+import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import {
   claimedLanes,
@@ -30,6 +32,7 @@ import { mapLimited } from "../system/async.ts";
 import { again, holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 import type { ClaimSource } from "./claim_source.ts";
+import { isSwept } from "./same_landing.ts";
 import { staleTargetProblem } from "./stale_target.ts";
 import { REWRITTEN, rewrittenError, rewrittenLanes } from "./withdrawn.ts";
 
@@ -61,6 +64,8 @@ export interface PlanInput {
   refs?: Refs;
   /** The journal is on disk. */
   isOpen: boolean;
+  /** Nothing will land, so a held lane that is named is no reason to refuse. */
+  isOnlyChecked?: boolean;
   source?: ClaimSource;
   reviewGate?: ReviewGate;
   /** An audit of the same lanes against the same tip, if one was started earlier. */
@@ -99,7 +104,13 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const lanes = leaveOutStacked(
     history,
     inStackOrder(history, audits)
-      .map((audit) => judge(journal, audit, statesOf(audit.name), rewritten.includes(audit.name)))
+      .map((audit) =>
+        judge(journal, audit, {
+          worktreeStates: statesOf(audit.name),
+          isRewritten: rewritten.includes(audit.name),
+          hold: holdOn(repo, audit.name),
+        })
+      )
       .map((lane) => afterGate(journal.request, lane, unreviewed)),
   );
 
@@ -111,6 +122,7 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
   const withdrawn = claimed.map(({ name }) => name).filter((name) => rewritten.includes(name));
   const problem = (withdrawn.length > 0 ? rewrittenError(journal, withdrawn, input.isOpen) : null) ??
+    (input.isOnlyChecked ? null : holdProblem(repo, target, claimed)) ??
     firstProblem(context, journal, target, all, claimed) ??
     await staleTargetProblem(history, target, journal.strategy, claimed) ??
     await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error) ??
@@ -175,14 +187,18 @@ function inStackOrder(history: History, audits: Audit[]): Audit[] {
 function judge(
   { request }: Journal,
   audit: Audit,
-  worktreeStates: WorktreeState[],
-  isRewritten: boolean,
+  { worktreeStates, isRewritten, hold }: {
+    worktreeStates: WorktreeState[];
+    isRewritten: boolean;
+    hold: Hold | null;
+  },
 ): JournalLane {
   const lane: JournalLane = { ...journalLane(audit), state: audit.state, reason: audit.evidence };
   const leaveOut = (state: LaneState, reason: string, hasWork: boolean): JournalLane => (
     { ...lane, state, reason, hasWork, isLeftOut: true }
   );
   const isOnlyFromAll = request.all && !request.selection.includes(audit.name);
+  if (hold && isSwept(request, audit.name)) return leaveOut("held", `it is ${holdWords(hold)}`, false);
   if (isRewritten && (isOnlyFromAll || request.skipFailing)) return leaveOut("skipped", REWRITTEN, true);
   const uncommitted = worktreeStates.find(({ uncommitted }) => uncommitted)?.uncommitted;
   if (uncommitted && !request.allowDirty) {
@@ -206,7 +222,9 @@ function judge(
 function leaveOutStacked(history: History, lanes: JournalLane[]): JournalLane[] {
   const claimedTips = new Set(claimedLanes({ lanes }).map(({ tip }) => tip));
   const held = new Map(
-    lanes.filter(({ hasWork, tip }) => hasWork && !claimedTips.has(tip)).map(({ tip, name }) => [tip, name]),
+    lanes.filter(({ hasWork, state, tip }) => (hasWork || state === "held") && !claimedTips.has(tip)).map((
+      { tip, name },
+    ) => [tip, name]),
   );
   return held.size === 0 ? lanes : lanes.map((lane) => {
     const below = !lane.isLeftOut && history.beyondTarget(lane.tip).commits.find(({ oid }) => held.has(oid));
@@ -247,6 +265,16 @@ async function claimLanes(
       ...copied ? { copied, mergesFromCopy } : {},
     };
   });
+}
+
+function holdProblem(repo: Repository, target: Target, claimed: Audit[]): HoldfastError | null {
+  const held = claimed.flatMap(({ name }) => {
+    const hold = holdOn(repo, name);
+    return hold ? [{ name, problem: `${name} is ${holdWords(hold)}.` }] : [];
+  });
+  return held.length === 0
+    ? null
+    : onHoldError(held.map(({ problem }) => problem), held.map(({ name }) => name), target.name);
 }
 
 function firstProblem(

@@ -34,6 +34,7 @@ export async function planLanding(landing: Landing, state: Unplanned): Promise<P
     worktrees,
     refs: state.refs,
     isOpen: landing.isResumed,
+    isOnlyChecked: purpose === "check",
     source,
     reviewGate,
     audit,

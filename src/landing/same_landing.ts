@@ -12,6 +12,11 @@ function namesBy({ selection }: Asked): (lane: string) => boolean {
   return (lane) => names.has(lane) || patterns.some((pattern) => pattern.test(lane));
 }
 
+/** Whether only `--all` or a glob has selected the lane. */
+export function isSwept({ selection, all }: Asked, lane: string): boolean {
+  return (all === true || selection.some(isLaneGlob)) && !selection.some((word) => branchName(word) === lane);
+}
+
 /** Whether the command names any lane of this landing. If so, it takes the landing's target. */
 export function touches(journal: Journal, asked: Asked): boolean {
   if (asked.mission !== undefined) return journal.request.mission === asked.mission;

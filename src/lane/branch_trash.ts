@@ -1,4 +1,5 @@
-// Saves a deleted branch's settings, reflog and lane record in the trash, so that `undo` can restore them.
+// Saves a deleted branch's settings, reflog, lane record and hold in the trash, so that `undo` can restore them.
+import { type Hold, holdOn, putOnHold } from "../audit/holds.ts";
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { join } from "../deps.ts";
 import { addSetting } from "../git/config.ts";
@@ -16,6 +17,7 @@ interface BranchBackup {
   /** The text of its reflog file. A reftable repository has none. */
   reflog?: string;
   record?: LaneRecord;
+  hold?: Hold;
 }
 
 export const BRANCHES_NOTE = stateFormat({
@@ -54,20 +56,22 @@ export function backUpBranches(repo: Repository, id: string, names: string[]): v
         ? reflog.slice(reflog.indexOf("\n", reflog.length - room) + 1)
         : reflog,
       record: records.get(name),
+      hold: holdOn(repo, name) ?? undefined,
     };
   });
   BRANCHES_NOTE.file(repo, id).write({ branches: [...earlier, ...added] });
 }
 
-/** Gives branches that `undo` has just made again their settings, reflogs and lane records. */
+/** Gives branches that `undo` has just made again their settings, reflogs, lane records and holds. */
 export async function restoreBranchBackups(
   repo: Repository,
   id: string,
   names: ReadonlySet<string>,
 ): Promise<void> {
-  for (const { name, settings, reflog, record } of savedBackups(repo, id)) {
+  for (const { name, settings, reflog, record, hold } of savedBackups(repo, id)) {
     if (!names.has(name)) continue;
     if (record) saveLaneRecord(repo, record);
+    if (hold) putOnHold(repo, name, hold);
     const path = reflogPath(repo, name);
     if (reflog && exists(path)) writeFile(path, reflog);
     for (const [key, value] of settings) {

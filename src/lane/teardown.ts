@@ -1,6 +1,7 @@
 // This folder makes, removes and restores lanes' branches and worktrees.
 // This file is the teardown gate, the only code that removes a lane or a worktree. It moves worktrees to the trash.
 import fs from "node:fs";
+import { releaseHold } from "../audit/holds.ts";
 import { LANE_RECORD, laneRecords } from "../audit/lane_record.ts";
 import { isDetachedLane, worktreesByBranch } from "../audit/lanes.ts";
 import {
@@ -293,6 +294,7 @@ async function deleteBranches(
 async function forgetBranches(repo: Repository, names: string[]): Promise<void> {
   const recorded = laneRecords(repo);
   for (const name of names) if (recorded.has(name)) LANE_RECORD.file(repo, name).remove();
+  for (const name of names) releaseHold(repo, name);
   await removeBranchSettings(repo, names);
 }
 

@@ -3,6 +3,7 @@ import { auditLanes, rowOfAudit } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { Clash } from "../audit/clashes.ts";
 import type { History } from "../audit/history.ts";
+import { type Hold, holdOn } from "../audit/holds.ts";
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import { type FailedCheck, failedCheckOf } from "../checks/blames.ts";
 import { askGate, type ReviewGate } from "../checks/review_gate.ts";
@@ -45,6 +46,8 @@ export interface LaneStatus extends LaneRow {
   failedCheck: FailedCheck | null;
   /** Why `land` would refuse it: it has a mission's unapproved or canceled commits. */
   unreviewed: string | null;
+  /** Its hold. Its `state` is then `held`, in place of `ready` or `empty`. */
+  hold: Hold | null;
 }
 
 export type AuditedLane = Omit<LaneStatus, "worktree" | "inFlight" | "landing">;
@@ -78,7 +81,7 @@ export async function auditAll(
       () => gate ? askGate(view, gate, { target, history, audits }) : [],
     );
     const rows = audits.map((audit) => ({
-      ...rowOfAudit(audit),
+      ...withHold(rowOfAudit(audit), holdOn(repo, audit.name)),
       ahead: audit.ahead,
       behind: behind(audit),
       port: portOf(audit.name),
@@ -88,6 +91,11 @@ export async function auditAll(
     }));
     return { rows, clashes, paths: await orWarn(warn, new Map(), () => committedPaths(history, audits)) };
   });
+}
+
+function withHold(row: LaneRow, hold: Hold | null): LaneRow & Pick<LaneStatus, "hold"> {
+  const isHeld = hold && (row.state === "ready" || row.state === "empty");
+  return { ...row, ...isHeld && { state: "held" }, hold };
 }
 
 function byLane(clashes: Clash[]): Map<string, LaneConflict[]> {

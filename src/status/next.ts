@@ -190,7 +190,7 @@ function ofLanes(
     if (!checkout) return null;
     const uncommitted = ofUncommitted(lane, checkouts);
     if (uncommitted) return uncommitted;
-    if (ahead === 0 || behind === null || lane.unreviewed) return null;
+    if (ahead === 0 || behind === null || lane.unreviewed || lane.hold) return null;
     if (lane.failedCheck) {
       return {
         action: `cat ${quote(lane.failedCheck.log)}`,

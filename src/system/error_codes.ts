@@ -28,6 +28,7 @@ export const ERROR_CODES = {
   "Lanes": [
     "dirty-lane",
     "lane-kept",
+    "on-hold",
     "no-branch",
     "nothing-to-land",
     "unrelated-histories",

@@ -1,5 +1,6 @@
 // This folder has the commands for working in a lane: `start`, `update`, `path` and `exec`.
 // This file is `start`: it makes lanes with their worktrees, or recovers lanes that have lost theirs.
+import { putOnHold, releaseHold } from "../audit/holds.ts";
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
 import { resolve } from "../deps.ts";
@@ -69,6 +70,8 @@ export interface StartOptions extends CommonOptions, FetchOption {
   noSetup?: boolean;
   /** Runs `setup` even where an earlier one could be copied. Later lanes get a copy of this one. */
   fresh?: boolean;
+  /** Puts the lanes on hold before they are made. A string is the reason. */
+  hold?: boolean | string;
   /** Default: as for `land`. */
   target?: string;
 }
@@ -126,6 +129,7 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
     recover,
     noSetup,
     fresh: options.fresh,
+    hold: options.hold,
     path: path && resolve(context.repo.cwd, path),
   };
   return await startEach(
@@ -186,6 +190,7 @@ export interface LaneToStart {
   recover?: boolean;
   noSetup?: boolean;
   fresh?: boolean;
+  hold?: boolean | string;
 }
 
 /** Each step is written ahead or can be seen afterwards, so `recover` finishes a start that was killed. */
@@ -233,6 +238,9 @@ export async function startLane(
     if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
     const record: LaneRecord = { name, base, isFresh, path, isReady: false };
     const result = { name, path, base, tip: tip ?? base };
+    // A hold may be left from an earlier branch of this name, which plain git has deleted.
+    if (!tip && !isUnfinished) releaseHold(repo, name);
+    if (request.hold) putOnHold(repo, name, { reason: request.hold === true ? null : request.hold });
     if (
       attached && !isUnfinished && (noSetup || !(earlier?.hasSkippedSetup || isSetupDue(attached.gitDir)))
     ) {

@@ -1,6 +1,7 @@
 // `update --all`: merges the target into every clean lane that has a worktree. A lane that cannot follow stays as it was.
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
+import { holdOn, holdWords } from "../audit/holds.ts";
 import { lanesInWorktrees, type LaneTip, refuseTooManyLanes } from "../audit/lanes.ts";
 import type { ResolvedPath } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
@@ -36,8 +37,8 @@ export interface UpdatedLane {
   before: string;
   /** Its tip now. */
   after: string;
-  /** How the target was brought in. With `landed` there was no need, and the last three left the lane behind. */
-  mode: UpdateResult["mode"] | "landed" | "conflict" | "dirty" | "skipped";
+  /** How the target was brought in. With `landed` there was no need, `held` was passed over, and the last three left the lane behind. */
+  mode: UpdateResult["mode"] | "landed" | "held" | "conflict" | "dirty" | "skipped";
   /** Why it was left as it was. */
   reason: string;
   /** The paths on which it would conflict. */
@@ -119,9 +120,11 @@ function unmoved({ name, tip }: LaneTip, mode: UpdatedLane["mode"], reason: stri
   return { name, before: tip, after: tip, mode, reason, conflicts: [], resolutions: [] };
 }
 
-function leftAlone({ spell }: Context, audit: Audit, whyBusy: string | undefined): UpdatedLane | null {
+function leftAlone({ repo, spell }: Context, audit: Audit, whyBusy: string | undefined): UpdatedLane | null {
   const { name, state, evidence } = audit;
   if (state === "landed") return unmoved(audit, "landed", evidence);
+  const hold = holdOn(repo, name);
+  if (hold) return unmoved(audit, "held", `it is ${holdWords(hold)}`);
   if (whyBusy) return unmoved(audit, "skipped", whyBusy);
   if (state !== "reverted" && state !== "partial") return null;
   const update = spell(holdfast(laneArgs(["update"], [name])));

@@ -58,6 +58,7 @@ function remarks(lane: LaneStatus): string[] {
   return [
     ...isDetachedLane(lane.name) ? [`detached at ${short(lane.tip)}`] : [],
     ...hasLoss(lane) || behind === null ? [reason] : [],
+    ...lane.hold ? [`on hold${lane.hold.reason ? `: ${lane.hold.reason}` : ""}`] : [],
     ...lane.unreviewed ? [`held back: ${lane.unreviewed.replace(/: .*/s, "")}`] : [],
     ...lane.failedCheck
       ? [`failed the ${checkWords(lane.failedCheck)}; its log is ${lane.failedCheck.log}`]
