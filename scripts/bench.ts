@@ -3,6 +3,7 @@ import { cpus, loadavg, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { benchMerged, benchStale } from "./bench_branches.ts";
+import { CHECK_ROWS } from "./bench_checks.ts";
 import { benchDerive } from "./bench_derive.ts";
 import { LANDING_ROWS } from "./bench_landing.ts";
 import { benchMissions } from "./bench_missions.ts";
@@ -18,6 +19,7 @@ import { hasReleases, NO_HISTORY } from "./last_release.ts";
 const ROWS: Record<string, Row> = {
   ...LANDING_ROWS,
   ...QUEUE_ROWS,
+  ...CHECK_ROWS,
   waiting: { title: "200 callers that only wait (one run)", run: benchWaiting },
   start: { title: "a second start in a project, against its setup", run: benchStart },
   derive: { title: "a step that does nearly nothing", run: benchDerive },

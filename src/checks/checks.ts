@@ -137,7 +137,7 @@ export class Checks {
 
   /**
    * A checkout of `oid` as a check would get it, for a hook that judges the files. A failed `setup` is a warning.
-   * It is the caller's until `releaseCheckout`.
+   * It is the caller's until `release`.
    */
   async checkoutOf(context: Context, oid: string): Promise<string> {
     const { repo, id, target } = this;
@@ -160,7 +160,14 @@ export class Checks {
     return checkout.path;
   }
 
-  async releaseCheckout(context: Context): Promise<void> {
+  /** Waits until a run could start, if the candidate needs one. The slot is the caller's until a search or `release`. */
+  async awaitSlot(context: Context, candidate: Candidate): Promise<void> {
+    const report = await this.reportOn(context, candidate);
+    const isRefused = report.some(({ state, result }) => state === "failed" && !result);
+    if (!isRefused && report.some(({ result }) => !result?.passed)) await this.slots.add(context);
+  }
+
+  async release(context: Context): Promise<void> {
     if (this.hookSlot) await this.slots.putBack(context, this.hookSlot);
     this.hookSlot = undefined;
     await this.slots.releaseIdle();

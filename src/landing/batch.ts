@@ -37,7 +37,11 @@ export async function checkBatch(landing: Landing, verified: Verified): Promise<
     );
   const rest = (): Promise<Candidate[]> => chainWithoutLeader(landing, verified, waiters());
   for (;;) {
-    const members = await stackWaiters(context, verified, waiters(), await roomFor(landing, verified, own));
+    // Callers that come while a `holdfast check` has the slot are still in time for this batch.
+    await checks.awaitSlot(context, must(own.at(-1)));
+    const members = await roomFor(landing, verified, own)
+      .then((room) => stackWaiters(context, verified, waiters(), room))
+      .catch((error: unknown) => checks.release(context).then(() => Promise.reject(error)));
     const chain = [...own, ...members.map(({ candidate }) => candidate)];
     const verdict = await whileAllWait(
       context,

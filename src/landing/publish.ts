@@ -117,7 +117,7 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
     noVerify: journal.request.noVerify,
     reviewGate,
     keepEdits,
-  }).finally(() => checks.releaseCheckout(context));
+  }).finally(() => checks.release(context));
   switch (outcome.kind) {
     case "on-target": {
       const moved = await runPostMergeOnce(context, outcome.journal, outcome.followed, outcome.from);

@@ -42,7 +42,7 @@ export async function pushLanded(
     noVerify: request.noVerify,
   })
     .catch(async (thrown: unknown) => {
-      await checks.releaseCheckout(context);
+      await checks.release(context);
       if (!hasCode(thrown, "check-failed")) throw thrown;
       const error = explained(thrown).withDetails({ after: candidate });
       const mend = remedy(`Mend ${name} with another commit.`);
@@ -55,7 +55,7 @@ export async function pushLanded(
     saveJournalFile(repo, journal);
     return await pushTarget(context, local, must(candidate), prePush);
   };
-  const failure = await push().finally(() => checks.releaseCheckout(context));
+  const failure = await push().finally(() => checks.release(context));
   if (!failure) return journal;
   if (failure.kind !== "unknown" && !landed.mayBePushed) {
     saveJournalFile(repo, { ...journal, mayBePushed: false });

@@ -112,7 +112,7 @@ export async function restoreTarget(
       inspected,
       checks,
       noVerify: options.noVerify,
-    }).finally(() => checks.releaseCheckout(context));
+    }).finally(() => checks.release(context));
     if (outcome.kind === "on-target") return;
     const hasLostRace = outcome.kind === "stopped" && outcome.error.code === "target-moved" &&
       route === LOCAL;

@@ -16,7 +16,7 @@ for (const [role, victim] of [["the leader", "a"], ["a member", "b"]]) {
     for (const name of LANES) repo.lane(name, { [name]: `${name}\n` });
     const args = ["land", victim];
 
-    // A check of the target holds the lock until all three have joined the queue, or the victim has died.
+    // A check of the target holds up the queue until all three have joined the queue, or the victim has died.
     const among = async (start) => {
       scene.hold(1);
       const blocker = repo.spawn(BINARY, ["check"], SPARED);
