@@ -63,7 +63,13 @@ export interface SearchOptions {
   rest?: () => Promise<Candidate[]>;
 }
 
-type CheckJob = Job<Ended> & { subject: Subject; log: string; ids: string[]; isOfRest: boolean };
+type CheckJob = Job<Ended> & {
+  subject: Subject;
+  log: string;
+  ids: string[];
+  isOfRest: boolean;
+  wantedAt: number;
+};
 
 /** The checks of one caller, on one tip of the target. */
 export class Checks {
@@ -182,44 +188,54 @@ export class Checks {
   ): Promise<Exclude<Next, { kind: "run" }>> {
     const { results, jobs, checksOf } = this;
     const question = { chain, own, jobs, checksOf, isUnderWay: (key: string) => runs.has(key) };
-    let ahead: { jobs: CheckJob[]; since: number } | undefined;
+    let [ahead, roundBeganAt]: [CheckJob[], number] = [[], 0];
+    let restChain: Candidate[] | undefined;
     for (let isFirst = true;; isFirst = false) {
       const next = await nextRuns(context, results, { ...question, isFirst });
       if (next.kind !== "run") {
-        if (ahead && next.kind === "blamed") await this.finishAhead(context, runs, ahead);
+        if (next.kind === "blamed") await this.finishAhead(context, runs, ahead, roundBeganAt);
         return next;
       }
       if (isFirst) await this.warnOfPatterns(context, must(chain[0]), must(chain.at(-1)));
       announcer.report = await this.reportOn(context, must(chain.at(-1)));
       const wanted = await this.jobsOf(context, runs, next.runs);
-      const withAhead = (more: CheckJob[]): CheckJob[] =>
-        [...wanted, ...more.filter(({ key }) => !wanted.some((job) => job.key === key))].slice(0, jobs);
-      runs.want(withAhead(ahead?.jobs.filter(({ key }) => runs.has(key)) ?? []));
-
-      const spare = jobs - wanted.length;
-      if (!ahead && rest && spare > 0 && next.runs.some(({ isProof }) => isProof)) {
-        const [since, chain] = [Date.now(), await rest()];
-        const other = chain.length > 1 &&
-          await nextRuns(context, results, { ...question, chain, own: 1, jobs: spare, isFirst });
-        ahead = {
-          since,
-          jobs: await this.jobsOf(context, runs, other && other.kind === "run" ? other.runs : [], true),
-        };
-        runs.want(withAhead(ahead.jobs));
+      roundBeganAt = Math.max(roundBeganAt, ...wanted.map(({ wantedAt }) => wantedAt));
+      const spare = rest && next.isCallerSuspect ? jobs - wanted.length : 0;
+      if (rest && spare > 0 && !restChain) {
+        runs.want(wanted);
+        restChain = await rest();
       }
+      const ofRest = spare > 0 && restChain && restChain.length > 1 &&
+        await nextRuns(context, results, {
+          ...question,
+          chain: restChain,
+          own: 1,
+          jobs: spare,
+          isFirst: false,
+        });
+      const others = ofRest && ofRest.kind === "run" ? ofRest.runs : [];
+      const isOwn = ({ subject }: WantedRun): boolean => wanted.some(({ key }) => key === subject.key);
+      ahead = await this.jobsOf(context, runs, others.filter((one) => !isOwn(one)), true);
+      runs.want([...wanted, ...ahead]);
       await this.record(context, await runs.next());
     }
   }
 
-  /** The next leader would have to start these runs again. They get as long again as the proof has taken. */
+  /**
+   * The next leader would have to start these runs again. Those that began with the last round of the proof get as
+   * long again as that round has taken.
+   */
   private async finishAhead(
     context: Context,
     runs: Runs<Ended, CheckJob>,
-    { jobs, since }: { jobs: CheckJob[]; since: number },
+    jobs: CheckJob[],
+    roundBeganAt: number,
   ): Promise<void> {
-    const until = 2 * Date.now() - since;
-    for (let left; (left = jobs.filter(({ key }) => runs.isRunning(key))).length > 0 && Date.now() < until;) {
-      runs.want(left);
+    const took = Date.now() - roundBeganAt;
+    const isDue = ({ key, wantedAt }: CheckJob): boolean =>
+      runs.isRunning(key) && wantedAt < roundBeganAt + took / 2;
+    for (const until = Date.now() + took; jobs.some(isDue) && Date.now() < until;) {
+      runs.want(jobs.filter(isDue));
       await this.record(context, await runs.next(until - Date.now()));
     }
   }
@@ -254,7 +270,7 @@ export class Checks {
           });
         return { ...ended, subject, logName, ids, startedAt, endedAt: results.now() };
       };
-      jobs.push({ key, subject, log, ids, isOfRest, run });
+      jobs.push({ key, subject, log, ids, isOfRest, wantedAt: Date.now(), run });
     }
     return jobs;
   }

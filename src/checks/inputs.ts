@@ -1,9 +1,12 @@
 // The tracked files on which the result of a check with `paths` depends. They are those that the patterns match, what
-// `setup` reads, the files that decide how git checks others out, and whatever one of them leads to.
+// `setup` reads, the files that decide how git checks others out, and whatever one of them leads to: by a
+// symbolic link, or as a dependency in a JavaScript workspace.
 import { basename, dirname, join } from "../deps.ts";
 import { matchPatterns } from "../git/ignore.ts";
 import { type Entry, isRegularFile, isSubmodule, listTreeFiles, oidOf, readObjects } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
+import { Project } from "../project/project.ts";
+import { Workspace, WorkspaceUses } from "../project/workspace_uses.ts";
 import type { CheckEnvironment } from "../repo/check_environment.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
@@ -44,9 +47,17 @@ export class InputFiles {
   private readonly matches = new Map<string, Map<string, number>>();
   private readonly linkTexts = new Map<Entry, string>();
   /** A large repository's listings would fill the memory, so only the last is kept. */
-  private last?: { tree: string; files: File[]; setups: Map<Config, SetupInputs | null> };
+  private last?: {
+    tree: string;
+    files: File[];
+    setups: Map<Config, SetupInputs | null>;
+    workspace?: Workspace;
+  };
+  private readonly uses: WorkspaceUses;
 
-  constructor(private readonly repo: Repository) {}
+  constructor(private readonly repo: Repository) {
+    this.uses = new WorkspaceUses(repo);
+  }
 
   async of(context: Context, candidate: Candidate, reader: Reader): Promise<Inputs> {
     const { run, paths, config: { setup, setupInputs, copy } } = reader;
@@ -84,7 +95,7 @@ export class InputFiles {
     const setup = setups.get(config);
     if (config.setup !== undefined && !setup) return { kind: "all" };
 
-    const inputs = await this.withWhatTheyLeadTo(files, [
+    const inputs = await this.withWhatTheyLeadTo(candidate, [
       ...own,
       ...files.filter(([path, entry]) => isSubmodule(entry) || READ_BY_GIT.includes(basename(path))),
     ]);
@@ -114,10 +125,17 @@ export class InputFiles {
     return known;
   }
 
-  private async withWhatTheyLeadTo(files: File[], first: File[]): Promise<Set<File>> {
+  private async withWhatTheyLeadTo(candidate: Candidate, first: File[]): Promise<Set<File>> {
+    const listing = await this.listingOf(candidate);
+    const { files } = listing;
+    const hasManifest = files.some(([path]) => path.endsWith("/package.json"));
+    if (hasManifest) listing.workspace ??= new Workspace(await Project.read(this.repo, candidate.oid));
     const all = new Set(first);
     for (let added = first; added.length > 0;) {
-      const ends = new Set(await this.endsOfLinks(added));
+      const ends = new Set([
+        ...await this.endsOfLinks(added),
+        ...await this.uses.of(listing.workspace, added),
+      ]);
       if (ends.size === 0) break;
       // The way to an end may pass through another link.
       const onTheWay = new Set([...ends].flatMap(foldersAbove));

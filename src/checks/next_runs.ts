@@ -14,7 +14,7 @@ export interface WantedRun {
 
 /** `at` is a position in the chain of candidates. A `suspect` is another landing, and fails on what is below it. */
 export type Next =
-  | { kind: "run"; runs: WantedRun[] }
+  | { kind: "run"; runs: WantedRun[]; isCallerSuspect: boolean }
   | { kind: "passed" | "suspect"; at: number }
   | { kind: "blamed"; at: number; check: Check };
 
@@ -115,5 +115,7 @@ export async function nextRuns(context: Context, results: KnownResults, question
     lists.flatMap((runs) => runs.slice(0, 1)),
     lists.flatMap((runs) => runs.slice(1)),
   ];
-  return { kind: "run", runs: [...wholes, ...prefixes] };
+  const isCallerSuspect = failing !== undefined &&
+    !failing.known.slice(failing.own).some((one) => one?.passed);
+  return { kind: "run", runs: [...wholes, ...prefixes], isCallerSuspect };
 }

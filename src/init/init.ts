@@ -70,8 +70,8 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
   // A config that is not on the target yet is kept and tried. So `init` can follow an edit, or a kill.
   const kept = !committed && lstat(path)?.isFile() ? readKept(path, options) : null;
   const proposeNow = (): Promise<Proposal> => propose(repo, target, checkout, options.check);
-  const textOf = ({ settings }: Proposal, check = settings.check): string =>
-    configText({ ...settings, check, target: isDefault ? undefined : target.name });
+  const textOf = ({ settings, guard }: Proposal, check = settings.check): string =>
+    configText({ ...settings, check, target: isDefault ? undefined : target.name }, { guard });
   const proposal = kept === null || options.dryRun ? await proposeNow() : null;
   proposal?.warnings.forEach(context.warn);
   if (proposal?.unlistedInput) {
@@ -103,19 +103,34 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
   // "wx" fails if anything, even a dangling link, has appeared there since.
   if (proposal) fs.writeFileSync(path, text, { flag: "wx" });
   const tried = { ...result, written: proposal !== null, trial: await tryCheck(context, target, config) };
-  if (!proposal?.testsAlone || tried.trial?.passed) return tried;
+  if (!proposal || tried.trial?.passed) return tried;
 
-  // A build may need what only a release has, such as a key. With it in the check, nothing would land.
-  const shorter = textOf(proposal, proposal.testsAlone);
-  context.note(`The check ${tried.trial?.outcome}. Trying the tests without the build.`);
-  const trial = await tryCheck(context, target, configIn(shorter));
-  if (!trial?.passed || readText(path) !== text) return tried;
-  fs.writeFileSync(path, shorter);
-  context.warn(
-    `"${config.check}" fails on ${target.name}, and the tests pass without the build. The check leaves the build ` +
-      `out, so a lane that breaks only the build will land. The log is ${tried.trial?.log}`,
-  );
-  return { ...tried, text: shorter, trial };
+  const { oneCheck, testsAlone } = proposal;
+  const fallbacks = [{
+    // A package's tests may need the build of one that its manifest does not name.
+    check: oneCheck,
+    what: "all packages in one check",
+    finding: `A package fails on ${target.name} in a check of its own, so all packages are one check.`,
+  }, {
+    // A build may need what only a release has, such as a key. With it in the check, nothing would land.
+    check: testsAlone,
+    what: "the tests without the build",
+    finding:
+      `"${
+        oneCheck ?? config.check
+      }" fails on ${target.name}, and the tests pass without the build. The check ` +
+      "leaves the build out, so a lane that breaks only the build will land.",
+  }];
+  for (const { check, what, finding } of fallbacks.filter(({ check }) => check !== undefined)) {
+    const other = textOf(proposal, check);
+    context.note(`The check ${tried.trial?.outcome}. Trying ${what}.`);
+    const trial = await tryCheck(context, target, configIn(other));
+    if (!trial?.passed || readText(path) !== text) continue;
+    fs.writeFileSync(path, other);
+    context.warn(`${finding} The log is ${tried.trial?.log}`);
+    return { ...tried, text: other, trial };
+  }
+  return tried;
 }
 
 /** The text of a config that is not committed yet. It must be valid, and agree with `--check`. */

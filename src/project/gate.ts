@@ -1,16 +1,20 @@
 // The keys that decide whether a lane passes: `check`, `setup`, and what stays from one run to the next.
 import { matchPatterns } from "../git/ignore.ts";
 import type { Repository } from "../git/repository.ts";
+import type { CheckSetting } from "../repo/check_config.ts";
 import type { Config } from "../repo/config.ts";
 import { huskyFolders } from "./node_install.ts";
+import { packageChecks } from "./package_checks.ts";
 import { foundIn, hasTests, type Part } from "./parts.ts";
-import { inFolder, type Project } from "./project.ts";
+import { inFolder, lineFor, type Project } from "./project.ts";
 import { installSteps, isOutside } from "./unlisted_inputs.ts";
 
 export interface FoundCheck {
   check?: string;
   /** The check without the builds before the tests, if it has any. */
   testsAlone?: string;
+  /** The same tests as named checks, one for each package of a workspace. */
+  byPackage?: CheckSetting;
   warnings: string[];
 }
 
@@ -37,7 +41,21 @@ export function findCheck(parts: Part[]): FoundCheck {
       `The check does not run "${commandOf(part, false)}". Use that instead if it tests more.`
     ),
   ];
-  return { check, testsAlone: testsAlone === check ? undefined : testsAlone, warnings };
+  return {
+    check,
+    testsAlone: testsAlone === check ? undefined : testsAlone,
+    byPackage: byPackage(used),
+    warnings,
+  };
+}
+
+/** The first workspace that can be split gets a check for each package. The other parts stay one check. */
+function byPackage(parts: Part[]): CheckSetting | undefined {
+  for (const part of parts) {
+    const checks = packageChecks(part);
+    const rest = parts.filter((other) => other !== part).map((other) => commandOf(other, true)).join(" && ");
+    if (checks) return { ...checks, ...rest && { "other projects": rest } };
+  }
 }
 
 /** False for Go modules that lie only in subfolders, although their command runs at the top. */
@@ -90,11 +108,6 @@ export function findCaches(parts: Part[]): string[] | undefined {
   return distinct(
     parts.flatMap(({ project, kind }) => linesIn(project, foundIn(project, kind.caches) ?? [])),
   );
-}
-
-/** The line of an ignore file that matches this path in the repository, and no other. */
-export function lineFor(path: string): string {
-  return `/${path.replace(/[*?[\\]| $/g, "\\$&")}`;
 }
 
 /** Lines of an ignore file in the project's folder, as lines of one at the top. */

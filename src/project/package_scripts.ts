@@ -62,7 +62,7 @@ function isUsable(project: Project, name: string): boolean {
   return text !== "" && !PLACEHOLDER.test(text) && !watches(text);
 }
 
-function testScriptOf(project: Project): string | undefined {
+export function testScriptOf(project: Project): string | undefined {
   return TEST_SCRIPTS.find((name) => isUsable(project, name));
 }
 
@@ -82,22 +82,28 @@ export function packageScript(runner: ScriptRunner): (project: Project) => Tests
         ? { build, command: "bun test" }
         : { missing: `${file} has no "test" script.` };
     }
-    const once = (command: string, reached: Project[]): string =>
-      reached.some((one) => WATCHES_OUTSIDE_CI.test(scriptText(one, testScriptOf(one) ?? "test")))
-        ? `CI=true ${command}`
-        : command;
-    if (script) return { build, command: once(run(runner, script), [project, ...members]) };
+    if (script) return { build, command: onlyOnce(run(runner, script), [project, ...members]) };
     const odd = members.find((member) =>
       testScriptOf(member) !== (scriptText(member, "test") ? "test" : undefined)
     );
-    if (!odd) return { build, command: once(runner.inMembers("test"), tested) };
+    if (!odd) return { build, command: onlyOnce(runner.inMembers("test"), tested) };
     const commands = tested.map((member) =>
-      inFolder(project.relative(member.folder), once(run(runner, testScriptOf(member) ?? "test"), [member]))
+      inFolder(
+        project.relative(member.folder),
+        onlyOnce(run(runner, testScriptOf(member) ?? "test"), [member]),
+      )
     );
     const warning = `The check names each package that it tests, as the "test" script of ${odd.folder} ` +
       "cannot be used. Add new packages to the check.";
     return { build, command: commands.join(" && "), warning };
   };
+}
+
+/** `command`, so that the tests of the projects that it reaches do not wait for changes. */
+export function onlyOnce(command: string, reached: Project[]): string {
+  const mayWatch = (one: Project): boolean =>
+    WATCHES_OUTSIDE_CI.test(scriptText(one, testScriptOf(one) ?? "test"));
+  return reached.some(mayWatch) ? `CI=true ${command}` : command;
 }
 
 function run({ tool }: ScriptRunner, script: string): string {

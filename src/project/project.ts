@@ -184,6 +184,11 @@ export function inFolder(folder: string, command: string): string {
   return folder === "" ? command : `(cd ${quote(folder.replace(/^-/, "./-"))} && ${command})`;
 }
 
+/** The line of an ignore file that matches this path in the repository, and no other. */
+export function lineFor(path: string): string {
+  return `/${path.replace(/[*?[\\]| $/g, "\\$&")}`;
+}
+
 function parentOf(path: string): string {
   return path.includes("/") ? dirname(path) : "";
 }

@@ -1,7 +1,7 @@
 // From the kinds of a project to the settings that `init` proposes, and what the user should know of them.
 import { basename } from "../deps.ts";
 import { listIgnored } from "../git/checkout.ts";
-import { ignoredAt } from "../git/ignore.ts";
+import { ignoredAt, matchPatterns } from "../git/ignore.ts";
 import { folderIds } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout } from "../git/worktrees.ts";
@@ -12,10 +12,10 @@ import { refusal, remedy } from "../system/errors.ts";
 import { listFolder } from "../system/files.ts";
 import { listed, printable } from "../system/text.ts";
 import { forgeSettings } from "./forge_settings.ts";
-import { distinct, findCaches, findCheck, findSetup, type FoundCheck, lineFor, linesIn } from "./gate.ts";
+import { distinct, findCaches, findCheck, findSetup, type FoundCheck, linesIn } from "./gate.ts";
 import { KINDS } from "./kinds.ts";
 import { findParts, foundIn, type Part } from "./parts.ts";
-import { inFolder, isSample, Project } from "./project.ts";
+import { inFolder, isSample, lineFor, Project } from "./project.ts";
 import { installSteps, unlistedSteps } from "./unlisted_inputs.ts";
 import { otherCiCommands } from "./workflows.ts";
 
@@ -28,6 +28,8 @@ const CHANGELOGS = [
   /^(change[-_]?log|changes|history|news|release[-_]?notes)\.(md|markdown|rst|txt|adoc)$/i,
   /^(CHANGELOG|ChangeLog|CHANGES|HISTORY|NEWS)$/,
 ];
+const TESTS = "test/ tests/ __tests__/ spec/ *.test.* *.spec.* *_test.* test_*.py conftest.py".split(" ");
+const TEST_SETTINGS = "jest.config.* vitest.config.* .mocharc.* pytest.ini".split(" ");
 /** uv and Poetry put a .gitignore into the folder that they make. */
 const IGNORES_ITSELF = ["/.venv/"];
 
@@ -37,6 +39,7 @@ export type Settings = Partial<
     | "target"
     | "check"
     | "checkTimeout"
+    | "guard"
     | "setup"
     | "setupInputs"
     | "setupOutputs"
@@ -52,8 +55,12 @@ export type Settings = Partial<
 export interface Proposal {
   kinds: string[];
   settings: Settings;
+  /** Where the check is one for each package: the same tests as one command. */
+  oneCheck?: string;
   /** The check without the builds before the tests, if it has any. */
   testsAlone?: string;
+  /** Patterns for the files that look like tests. They are proposed as a comment. */
+  guard?: string[];
   /** Why `setup` will run before every check, if it will. */
   unlistedInput?: string;
   warnings: string[];
@@ -72,11 +79,13 @@ export async function propose(
   const found: FoundCheck = givenCheck === undefined ? findCheck(parts) : { check: givenCheck, warnings: [] };
   const { setup = "", setupInputs = [], ...outputs } = await findSetup(repo, top, parts);
   const [unlisted] = await unlistedSteps(repo, top, installSteps(top, setup), setupInputs);
+  // Where `setup` runs before every check, none is skipped, and each would pay for it.
+  const byPackage = unlisted ? undefined : found.byPackage;
   const { disposable, notIgnored } = await writtenByTools(repo, target, parts);
   return {
     kinds: [...new Set(parts.map(({ kind }) => kind.name))],
     settings: {
-      check: found.check,
+      check: byPackage ?? found.check,
       checkTimeout: CHECK_TIMEOUT_SECONDS,
       ...setup && { setup, setupInputs, ...outputs },
       // Only the check that was found cleans what it must in them.
@@ -86,6 +95,8 @@ export async function propose(
       conflicts: conflictRules(top, parts),
       ...forgeSettings(repo, target),
     },
+    oneCheck: byPackage && found.check,
+    guard: await testPatterns(repo, top),
     testsAlone: found.testsAlone,
     unlistedInput: unlisted?.reason,
     warnings: [
@@ -96,6 +107,12 @@ export async function propose(
       ...notIgnored,
     ],
   };
+}
+
+async function testPatterns(repo: Repository, top: Project): Promise<string[] | undefined> {
+  const patterns = [...TESTS, ...TEST_SETTINGS];
+  const used = new Set((await matchPatterns(repo, patterns, top.files())).values());
+  return distinct(patterns.filter((_, at) => used.has(at)));
 }
 
 /** Refuses a broken manifest at the top. One in a subfolder may be a template, and only gets a warning. */

@@ -3,6 +3,15 @@ import { globPattern } from "../system/glob.ts";
 import { type Project, stringsIn, tableOf } from "./project.ts";
 
 export function nodeMembers(root: Project): Project[] {
+  return members(root, ["package.json", "deno.json", "deno.jsonc"], ...nodeGlobs(root));
+}
+
+/** Whether a package in this folder of the repository would be a member. */
+export function mayBeNodeMember(root: Project, folder: string): boolean {
+  return matcher(root, nodeGlobs(root)[0])(folder);
+}
+
+function nodeGlobs(root: Project): [included: string[], excluded: string[]] {
   const { workspaces } = root.json("package.json");
   const globs = stringsIn([
     Array.isArray(workspaces) ? workspaces : tableOf(workspaces).packages,
@@ -11,7 +20,7 @@ export function nodeMembers(root: Project): Project[] {
     root.json("deno.jsonc").workspace,
   ]);
   const excluded = globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1));
-  return members(root, ["package.json", "deno.json", "deno.jsonc"], globs, excluded);
+  return [globs, excluded];
 }
 
 export function uvMembers(root: Project): Project[] {
@@ -31,14 +40,15 @@ export function tomlStrings(toml: string, key: string): string[] {
 
 function members(root: Project, manifests: string[], included: string[], excluded: string[]): Project[] {
   if (included.length === 0) return [];
-  const matcher = (globs: string[]): (folder: string) => boolean => {
-    const patterns = globs.flatMap(withoutBraces).map((glob) => globPattern(`${root.path(glob)}/`, "path"));
-    return (folder) => patterns.some((pattern) => pattern.test(`${folder}/`));
-  };
-  const [isIncluded, isExcluded] = [matcher(included), matcher(excluded)];
+  const [isIncluded, isExcluded] = [matcher(root, included), matcher(root, excluded)];
   return root.foldersWith(...manifests).filter(({ folder }) =>
     folder !== root.folder && isIncluded(folder) && !isExcluded(folder) && !folder.includes("node_modules/")
   );
+}
+
+function matcher(root: Project, globs: string[]): (folder: string) => boolean {
+  const patterns = globs.flatMap(withoutBraces).map((glob) => globPattern(`${root.path(glob)}/`, "path"));
+  return (folder) => patterns.some((pattern) => pattern.test(`${folder}/`));
 }
 
 /** `a/{b,c}` as `a/b` and `a/c`. */

@@ -221,7 +221,10 @@ test("a hook that two setups at once tie to their checkouts is put back as the u
 });
 
 test.quick("check --each tries each lane alone, and gives its result, time and size", (box) => {
-  const repo = configured(box, { check: "test ! -e bad && test ! -e one -o ! -e two", checkJobs: 2 });
+  const repo = configured(box, {
+    check: "sleep 0.1; test ! -e bad && test ! -e one -o ! -e two",
+    checkJobs: 2,
+  });
   repo.branch("try-1", { one: "1\n2\n", f: null });
   repo.branch("try-2", { two: "1\n" });
   repo.branch("try-3", { bad: "1\n" });

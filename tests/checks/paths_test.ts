@@ -89,6 +89,22 @@ test("what a link leads to counts, and so does a submodule's commit", (box) => {
   }, { linked: ["api"], twice: ["api"], hop: ["api"], unlinked: [], submodule: BOTH });
 });
 
+test("in a JavaScript workspace, the packages that a check's files use count, however they are named", (box) => {
+  const manifest = (name, fields) => ({
+    [`${name}/package.json`]: JSON.stringify({ name: `@x/${name}`, ...fields }),
+  });
+  const others = ["declared", "aliased", "imported", "relative", "deep", "unused"];
+  const scene = new PackagesScene(box, ["api"], {}, {
+    "package.json": JSON.stringify({ workspaces: ["*"] }),
+    ...Object.assign({}, ...others.map((name) => manifest(name))),
+    ...manifest("api", { devDependencies: { "@x/declared": "*", other: "workspace:@x/aliased@*" } }),
+    ...manifest("declared", { peerDependencies: { "@x/deep": "*" } }),
+    "api/a.ts": 'import { a } from "@x/imported/lib";\r\nread("../relative/data.txt");\r\n',
+  }).warm();
+  const runs = others.map((name) => scene.ranFor({ [`${name}/more`]: "x\n" }).length);
+  assertEquals(runs, [1, 1, 1, 1, 1, 0]);
+});
+
 const READS_ALL = {
   "has no inputs": [{ setup: "true" }],
   "makes more than its outputs": [{ setup: "cp notes built", setupInputs: ["/lock"] }],

@@ -209,6 +209,50 @@ test("a workspace with no scripts of its own builds and tests its members", (san
   assertStringIncludes(warnings.join(), "Add new packages to the check");
 });
 
+test("a workspace whose packages have tests gets a check for each, unless one check is better", (sandbox) => {
+  const member = (name, scripts = { test: "mocha" }, dependencies) => ({
+    [`p/${name}/package.json`]: JSON.stringify({ name, scripts, dependencies }),
+  });
+  const top = (scripts, workspaces = ["p/*"]) => manifest({ workspaces, scripts });
+  const files = {
+    ...top({ test: "npm test --workspaces" }),
+    ...member("app", { test: "vitest" }, { lib: "*" }),
+    ...member("lib"),
+    ...member("docs", {}),
+  };
+  const { check } = proposed(sandbox, files);
+  const leftOut = Object.entries(check).map(([name, { paths }]) => [name, paths.slice(3).join(" ")]);
+  assertEquals(leftOut, [["app", "!/p/docs/"], ["lib", "!/p/app/ !/p/docs/"], [
+    "other packages",
+    "!/p/app/ !/p/lib/",
+  ]]);
+  assertEquals(check.app.run, "test ! -f p/app/package.json || (cd p/app && CI=true npm test --if-present)");
+  const withGo = proposed(sandbox, { ...files, "go.mod": "module a\n" }).check;
+  assertMatch(withGo["other projects"], /go test/);
+
+  const built = member("lib", { build: "tsc", test: "mocha" });
+  const pnpm = { ...files, ...built, ...top({ build: "pnpm -r build" }), "pnpm-lock.yaml": "" };
+  assertStringIncludes(
+    proposed(sandbox, pnpm).check.app.run,
+    "pnpm --filter '{p/app}...' run --if-present build",
+  );
+  for (
+    const other of [
+      { ...files, ...top({ test: "eslint . && npm test --workspaces" }) },
+      { ...files, ...top({}, ["p/**"]) },
+      { ...files, ...built },
+      { ...files, ...member("lib", { prepare: "tsc", test: "mocha" }), "p/lib/a.ts": "" },
+      { ...pnpm, ...top({ build: "node generate.js && pnpm -r build" }) },
+    ]
+  ) assertEquals(typeof proposed(sandbox, other).check, "string", JSON.stringify(other));
+});
+
+test("init proposes guard as a comment, with the patterns that match the project's tests", (sandbox) => {
+  const repo = sandbox.repo("repo", { ...NODE, "test/a.js": "", "src/b.spec.ts": "", "jest.config.js": "" });
+  const { text } = exits(0, repo.json("init", "--dry-run")).json;
+  assertStringIncludes(text, '\n  // "guard": ["test/", "*.spec.*", "jest.config.*"],\n');
+});
+
 test("projects in subfolders are installed and tested there, but not samples or a project's own folders", (sandbox) => {
   const under = (folder, files) =>
     Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));

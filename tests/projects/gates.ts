@@ -31,6 +31,20 @@ const ROWS = [
     "change the layout of node_modules": LANDS,
     "add a package whose test fails": REFUSED,
   }],
+  ...["npm-packages", "pnpm-packages"].flatMap((kind) => [
+    ...["depend on solo", "import solo by its path", "add a package that tests solo"].map((edit) => [
+      `${kind}: after the lane "${edit}", a change of solo is tested there`,
+      kind,
+      0,
+      { [edit]: LANDS, "change solo and its test": REFUSED },
+    ]),
+    [`${kind}: a package that is moved, or gets its first test, is tested`, kind, 1, {
+      "move solo": LANDS,
+      "break the moved solo": REFUSED,
+      "give the untested package a test": LANDS,
+      "change the untested package": REFUSED,
+    }],
+  ]),
   ["cargo keeps no old output of a build script, and no old program", "cargo", 0, {
     "rename what build.rs writes": REFUSED,
     "change what a path dependency's build.rs reads": REFUSED,

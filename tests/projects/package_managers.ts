@@ -81,4 +81,48 @@ for (const [name, manager] of Object.entries(MANAGERS)) {
       );
     },
   );
+  if (name === "bun") continue;
+
+  testWith(["npm"], `${name} gets a check for each package, and one for those that lanes add`, (sandbox) => {
+    useToolchains(sandbox);
+    installManager(sandbox, manager.from);
+    const { packageManager, lock } = manager;
+    const isBuilt = name !== "yarn classic";
+    const member = (name, scripts, dependencies) => ({
+      [`p/${name}/package.json`]: packageJson({ name, version: "1.0.0", scripts, dependencies }),
+    });
+    const test = "node -e \"process.exit(require('fs').existsSync('bad') ? 1 : 0)\"";
+    const repo = sandbox.repo("repo", {
+      ".gitignore": "node_modules/\n.pnp.*\n.yarn/\nbuilt\n",
+      "package.json": packageJson({ packageManager, workspaces: ["p/*"] }),
+      ...name === "pnpm" && { "pnpm-workspace.yaml": "packages: [p/*]\n" },
+      ...member(
+        "app",
+        isBuilt ? { build: "cp ../lib/built built", test: `cat built && ${test}` } : { test },
+        {
+          lib: isBuilt ? "workspace:*" : "1.0.0",
+        },
+      ),
+      ...member("lib", { ...isBuilt && { build: "touch built" }, test }),
+      ...member("solo", { test }),
+    });
+    repo.sh(`${lock}; git add --all; git commit --quiet --message lock`);
+    initialise(repo);
+    exits(0, repo.json("check"));
+    let lanes = 0;
+    const land = (code, files) => {
+      const lane = repo.lane(`lane${++lanes}`, files);
+      lane.sh(lock);
+      lane.commit({});
+      const { checks } = exits(code, repo.json("land", `lane${lanes}`)).json;
+      return checks.filter(({ state }) => state === "passed" || state === "failed").map((check) =>
+        check.name
+      );
+    };
+    assertEquals(land(0, { "p/solo/more": "" }), ["solo"]);
+    assertEquals(land(0, { "p/lib/more": "" }), ["app", "lib"]);
+    assertEquals(land(1, { "p/app/bad": "" }), ["app"]);
+    land(0, member("new", { test }));
+    assertEquals(land(1, { "p/new/bad": "" }).at(-1), "other packages");
+  });
 }

@@ -7,11 +7,23 @@ import { cmake, make } from "./c_projects.ts";
 import { cargo } from "./cargo_project.ts";
 import { commonEdits, unitFiles } from "./edits.ts";
 import { go } from "./go_project.ts";
-import { npm, pnpm, tsc } from "./node_projects.ts";
+import { npm, npmPackages, pnpm, pnpmPackages, tsc } from "./node_projects.ts";
 import { poetry, uv } from "./python_projects.ts";
 
 /** Each takes the number of a variant, and gives files, edits, and the `recipe` that tests a fresh clone. */
-export const KINDS = { make, cmake, tsc, npm, pnpm, cargo, go, uv, poetry };
+export const KINDS = {
+  make,
+  cmake,
+  tsc,
+  npm,
+  pnpm,
+  "npm-packages": npmPackages,
+  "pnpm-packages": pnpmPackages,
+  cargo,
+  go,
+  uv,
+  poetry,
+};
 
 export class Fault extends Error {
   constructor(kind, detail = "") {
@@ -25,6 +37,8 @@ export class Game {
   story = [];
   /** The landings that have not been undone. */
   landings = [];
+  /** How many named checks were skipped. */
+  skipped = 0;
   #verdicts = new Map();
   #names = 0;
   #starts = 0;
@@ -61,10 +75,14 @@ export class Game {
     return `x${String.fromCharCode(97 + Math.floor(at / 26), 97 + at % 26)}`;
   }
 
-  init() {
+  init({ checkJobs } = {}) {
     const { code, json } = this.repo.json("init");
     if (code !== 0) throw new Fault("init's check fails", json.error.message);
     if (json.trial === null) throw new Fault("init sets no check");
+    if (this.project.hasPaths && !json.text.includes('"paths"')) throw new Fault("init sets no paths");
+    if (checkJobs) {
+      this.repo.write({ "holdfast.jsonc": json.text.replace(/^\{/m, `{ "checkJobs": ${checkJobs},`) });
+    }
     this.repo.sh(json.next[0]);
     this.first = this.repo.tip("main");
   }
@@ -139,6 +157,30 @@ export class Game {
     return landed;
   }
 
+  /** Queues a landing for each lane, so that they can share a batch. Returns the lanes that landed. */
+  landAtOnce(...names) {
+    const { repo } = this;
+    const before = repo.tip("main");
+    const tips = names.map((name) => repo.tip(name));
+    const ids = names.map((name) => repo.json("land", name, "--detach").json.id);
+    const ends = ids.map((id) => this.#run("wait", id));
+    for (const { json } of ends) this.#judgeTarget("a broken lane landed", json);
+    const bases = [
+      before,
+      ...repo.git("rev-list", "--first-parent", `${before}..main`).split("\n").filter(Boolean),
+    ];
+    return names.filter((name, at) => {
+      const { code, json } = ends[at];
+      if (code === 0 && json.after !== json.before) this.landings.push(json);
+      if (code === 0 || json.error.code === "nothing-to-land") return true;
+      if (json.error.code !== "check-failed") {
+        throw new Fault("an unexpected refusal", JSON.stringify(json.error));
+      }
+      if (bases.some((base) => !this.merged(base, [tips[at]])?.passes())) return false;
+      throw new Fault("a sound lane was refused", `${name}: ${json.error.message}`);
+    });
+  }
+
   /**
    * Starts a lane from `base`, which must pass the check just if a fresh clone does. Then it ruins what `setup` made
    * there, which no later checkout may notice. Returns whether the lane got a copy of an earlier setup.
@@ -185,6 +227,7 @@ export class Game {
   #run(...words) {
     const result = this.repo.json(...words);
     this.story.push(`holdfast ${words.join(" ")}: exit ${result.code}`);
+    this.skipped += result.json.checks?.filter(({ state }) => state === "skipped").length ?? 0;
     if (result.code === 2 || result.code === 3) exits(0, result);
     return result;
   }

@@ -141,3 +141,91 @@ const workspace = (tool) => (variant) => {
 
 export const npm = workspace("npm");
 export const pnpm = workspace("pnpm");
+
+/**
+ * Three packages with tests of their own, so that `init` writes a check with `paths` for each. `app` tests `lib`, which
+ * under pnpm is built first. Lanes make packages use `solo` in every way, and then change `solo`.
+ */
+const testedPackages = (tool) => (variant) => {
+  const { lock, install, top, files, onMember } = MANAGERS[tool];
+  const change = changing(lock);
+  const isBuilt = tool === "pnpm";
+  const expects = (path, value) => `require("assert").equal(require("${path}"), ${value});\n`;
+  const member = (name, fields, more) => ({
+    [`packages/${name}/package.json`]: packageJson({
+      name,
+      version: "1.0.0",
+      scripts: { test: "node run.js" },
+      ...fields,
+    }),
+    ...Object.fromEntries(Object.entries(more).map(([path, text]) => [`packages/${name}/${path}`, text])),
+  });
+  const valueOf = (lane) =>
+    lane.has("packages/solo/index.js") && /\d{3}/.exec(lane.read("packages/solo/index.js"))[0];
+  const usesSolo = (path) => (lane, { name }) =>
+    valueOf(lane) && lane.write({ [`packages/app/tests/solo-${name}.js`]: expects(path, valueOf(lane)) });
+  const changeSolo = (...names) => (lane) => names.map((name) => renumber(lane, `packages/solo/${name}`));
+  const inEach = (script) =>
+    `for p in packages/*; do (cd $p && npm run --if-present ${script}) || exit; done`;
+  const delegates = tool === "npm" ? "npm test --workspaces --if-present" : "pnpm -r test";
+  return {
+    tools: ["npm", tool],
+    hasPaths: true,
+    sourcePath: (name) => `packages/lib/src/${name}.js`,
+    testPath: (name) => `packages/app/tests/${name}.js`,
+    source: (_name, value) => `module.exports = ${value};\n`,
+    test: (_name, unit, value) =>
+      `// unit ${unit}\n${expects(`lib/${isBuilt ? "dist" : "src"}/${unit}.js`, value)}`,
+    files: {
+      ".gitignore": IGNORED,
+      "package.json": packageJson({ ...top, scripts: variant % 2 === 0 ? { test: delegates } : {} }),
+      ...files,
+      "shared.js": "module.exports = 100;\n",
+      ...member("lib", { scripts: { test: "node run.js", ...isBuilt && { build: BUILD } } }, {
+        "src/core.js": expects("../../../shared.js", 100),
+        "run.js": requireAll("src"),
+      }),
+      ...member("app", { dependencies: { lib: onMember } }, {
+        "run.js": requireAll("tests"),
+        "tests/core.js": "",
+      }),
+      ...member("solo", {}, { "index.js": "module.exports = 100;\n", "run.js": expects("./index.js", 100) }),
+      ...member("untested", { scripts: {} }, { "index.js": "" }),
+    },
+    lock,
+    recipe: `${install} && ${inEach("build")} && ${inEach("test")}`,
+    edits: {
+      "change solo": changeSolo("index.js"),
+      "change solo and its test": changeSolo("index.js", "run.js"),
+      "change solo and its test again": changeSolo("index.js", "run.js"),
+      "change a file at the top": (lane) => renumber(lane, "shared.js"),
+      "depend on solo": (lane, options) =>
+        usesSolo("solo")(lane, options) &&
+        (change("packages/app/package.json", (manifest) => manifest.dependencies.solo = onMember)(lane) ||
+          true),
+      "import solo without a dependency": usesSolo("solo"),
+      "import solo by its path": usesSolo("../../solo/index.js"),
+      "add a package that tests solo": (lane, { name }) =>
+        valueOf(lane) &&
+        lane.write(
+          member(name, { dependencies: { solo: onMember } }, { "run.js": expects("solo", valueOf(lane)) }),
+        ).sh(lock),
+      "add a package whose test fails": (lane, { name }) =>
+        lane.write(member(name, {}, { "run.js": "((" })).sh(lock),
+      "give the untested package a test": (lane) =>
+        lane.write(
+          member("untested", {}, {
+            "index.js": "module.exports = 100;\n",
+            "run.js": expects("./index.js", 100),
+          }),
+        ),
+      "change the untested package": (lane) =>
+        lane.write({ "packages/untested/index.js": "module.exports = 101;\n" }),
+      "move solo": (lane) => valueOf(lane) && lane.sh(`git mv packages/solo packages/moved; ${lock}`),
+      "break the moved solo": (lane) => renumber(lane, "packages/moved/index.js"),
+    },
+  };
+};
+
+export const npmPackages = testedPackages("npm");
+export const pnpmPackages = testedPackages("pnpm");

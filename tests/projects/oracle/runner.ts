@@ -1,7 +1,7 @@
 // The oracle of fresh clones. Seeded sequences of good and bad lanes go through small projects under real tools,
 // each with the config that `init` wrote. After each landing and undo, a fresh clone of the target must pass, and
 // no lane that passes in a fresh clone may have been refused. A lane from `start`, which may get a copy of an
-// earlier setup, must pass the check just if a fresh clone does.
+// earlier setup, must pass the check just if a fresh clone does. Odd seeds have `checkJobs` 3.
 //
 //   *_project(s)   each kind's files, its own edits, and the recipe that tests a fresh clone
 //   edits          the edits that every kind has
@@ -62,12 +62,12 @@ function randomLanes(game, pick, amount) {
   return lanes;
 }
 
-function play(game, pick, steps, counts) {
+function play(game, pick, steps, counts, settings) {
   const start = (base) => counts[game.start(base) ? "started with a copy" : "started"]++;
   const land = (...lanes) => {
     // A lane's setup may then be copied for the check, or the check's for a lane.
     if (pick([true, false, false])) start(lanes[0]);
-    const landed = game.land(...lanes);
+    const landed = lanes.length > 3 ? game.landAtOnce(...lanes) : game.land(...lanes);
     counts.landed += landed.length;
     counts.refused += lanes.length - landed.length;
     if (pick([true, false, false])) start("main");
@@ -79,6 +79,7 @@ function play(game, pick, steps, counts) {
   };
   const one = () => land(...randomLanes(game, pick, 1));
   const several = () => land(...randomLanes(game, pick, 3));
+  const crowd = () => land(...randomLanes(game, pick, 4));
   const undoAny = () => undo(pick(game.landings));
   // Chance alone seldom undoes a landing that a later one needs.
   const undoNeeded = () => {
@@ -86,10 +87,13 @@ function play(game, pick, steps, counts) {
     land(game.lane("add a test of a unit", { pick: (units) => units.at(-1) }));
     return undo(game.landings.at(-2));
   };
-  game.init();
+  game.init(settings);
   for (let done = 0; done < steps;) {
-    if (pick([one, one, one, one, one, several, several, undoAny, undoAny, undoNeeded])() !== false) done++;
+    if (pick([one, one, one, one, one, several, several, crowd, undoAny, undoAny, undoNeeded])() !== false) {
+      done++;
+    }
   }
+  counts["checks skipped"] += game.skipped;
 }
 
 const { seed: firstSeed, sequences, steps, keep, kinds } = readOptions();
@@ -103,13 +107,14 @@ for (const kind of kinds) {
     "undos refused": 0,
     started: 0,
     "started with a copy": 0,
+    "checks skipped": 0,
     faults: 0,
   };
   for (let seed = firstSeed; seed < firstSeed + sequences; seed++) {
     const sandbox = new Sandbox();
     const game = new Game(sandbox, kind, seed, seed % 5 === 0 ? "sub folder" : ".");
     try {
-      play(game, pickerFor(`${kind} ${seed}`), steps, counts);
+      play(game, pickerFor(`${kind} ${seed}`), steps, counts, { checkJobs: seed % 2 === 1 ? 3 : undefined });
     } catch (error) {
       console.log(
         `\n${kind}, seed ${seed}:\n${game.story.map((line) => `  ${line}\n`).join("")}${error.message}`,
