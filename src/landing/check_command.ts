@@ -276,9 +276,14 @@ async function checkLanes(
 ): Promise<LanesEnd> {
   const { context } = landing;
   context.step("Looking at the lanes", { kind: "phase", id: asked.id, phase: "plan" });
-  const end = await planAndPrepare(landing, unplanned(asked, target, worktrees), () => {
-    context.step("Merging", { kind: "phase", id: asked.id, phase: "prepare" });
-  });
+  // The lanes' tips are not compared with their branches, which lack the commits of `--uncommitted`.
+  const end = await planAndPrepare(
+    landing,
+    { ...unplanned(asked, target, worktrees), refs: undefined },
+    () => {
+      context.step("Merging", { kind: "phase", id: asked.id, phase: "prepare" });
+    },
+  );
   const { journal } = end;
   if (end.kind === "conflicted") {
     return stopped(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));

@@ -111,7 +111,8 @@ async function whatWouldLand(
   worktrees: Worktree[],
 ): Promise<{ from: string; to: string; conflicts: string[] }> {
   const landing = makeLanding(context, { purpose: "dry-run", signatures: Promise.resolve(THROWAWAY) });
-  const planned = await planLanding(landing, unplanned(journal, target, worktrees));
+  // The tip is not compared with its branch, which lacks the commit of `--uncommitted`.
+  const planned = await planLanding(landing, { ...unplanned(journal, target, worktrees), refs: undefined });
   if (planned.kind !== "planned") throw new Error("Impossible state: the plan of a dry run has ended it.");
   const { history, audits: [audit], worktreeStates, problem } = planned.plan;
   const { name, tip, state, ahead, evidence, copied, mergesFromCopy, isUnrelated } = must(audit);
