@@ -1,9 +1,17 @@
-// Decides whether each agent file is created, updated or kept, and writes the files.
+// Decides whether each agent file is created, updated, removed or kept, and writes the files.
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { writeAtomically } from "../system/atomic_write.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { FILE_SIZE_LIMIT, foldersAbove, lstat, readText, realPath } from "../system/files.ts";
+import {
+  FILE_SIZE_LIMIT,
+  foldersAbove,
+  lstat,
+  readText,
+  realPath,
+  removeFile,
+  removeIfEmpty,
+} from "../system/files.ts";
 import { linkLeadingOut } from "../system/links.ts";
 import { FORMATS } from "./formats.ts";
 import type { AgentName } from "./names.ts";
@@ -17,7 +25,7 @@ export interface AgentFile {
   /** From the top of the worktree. */
   path: string;
   /** What became of it, or in a dry run, what would. */
-  action: "created" | "updated" | "unchanged" | "kept";
+  action: "created" | "updated" | "removed" | "unchanged" | "kept";
   /** Why it was kept, or what was left out of it. */
   reason: string | null;
 }
@@ -32,13 +40,36 @@ const REASONS = {
   newer: "a newer holdfast wrote it",
 } as const;
 
-export function planFiles(top: string, agents: readonly AgentName[]): PlannedFile[] {
-  return agents.flatMap((agent) =>
-    SKILLS.map((skill) => {
-      const [path, content] = [FORMATS[agent].path(skill), FORMATS[agent].content(skill)];
-      return { agent, path, content, ...actionFor(top, path, content) };
+/** With `present`, a skill that the worktree has in neither its present nor its former form is left out. */
+export function planFiles(
+  top: string,
+  agents: readonly AgentName[],
+  which: "all" | "present",
+): PlannedFile[] {
+  const files = agents.flatMap((agent) =>
+    SKILLS.flatMap((skill) => {
+      const { path, content, formerPath } = FORMATS[agent];
+      const file = planFile(top, agent, path(skill), content(skill));
+      const former = formerPath ? planRemoval(top, agent, formerPath(skill)) : [];
+      const isWanted = which === "all" || file.action !== "created" ||
+        former.some(({ action }) => action === "removed");
+      return [...isWanted ? [file] : [], ...former];
     })
   );
+  // Two agents may read the same folder.
+  return files.filter(({ path }, at) => files.findIndex((other) => other.path === path) === at);
+}
+
+export function planFile(top: string, agent: AgentName, path: string, content: string): PlannedFile {
+  return { agent, path, content, ...actionFor(top, path, content) };
+}
+
+/** Only a file that is as holdfast wrote it goes. */
+function planRemoval(top: string, agent: AgentName, path: string): PlannedFile[] {
+  if (!lstat(join(top, path))) return [];
+  const isOurs = actionFor(top, path, "").action === "updated";
+  const reason = isOurs ? null : "holdfast no longer writes it, and it is not as holdfast wrote it";
+  return [{ agent, path, content: "", action: isOurs ? "removed" : "kept", reason }];
 }
 
 function actionFor(top: string, path: string, wanted: string): Pick<AgentFile, "action" | "reason"> {
@@ -53,11 +84,17 @@ function actionFor(top: string, path: string, wanted: string): Pick<AgentFile, "
     : { action: "kept", reason: REASONS[author] };
 }
 
-/** Writes the files that are new or out of date. It first checks that all of them can be written. */
+/** Writes the files that are new or out of date, then removes the former ones. It first checks that it can do all that. */
 export function applyPlan(top: string, files: PlannedFile[], dryRun: boolean): AgentFile[] {
   const due = files.filter(({ action }) => action === "created" || action === "updated");
-  for (const { path } of due) refuseUnwritable(top, path);
+  const former = files.filter(({ action }) => action === "removed");
+  for (const { path } of [...due, ...former]) refuseUnwritable(top, path);
   for (const { path, content } of dryRun ? [] : due) replaceFile(realPath(join(top, path)), content);
+  for (const { path } of dryRun ? [] : former) {
+    removeFile(join(top, path));
+    // The agent's own folder stays, as the sign that the project uses it.
+    for (const folder of foldersAbove(path).slice(1).reverse()) removeIfEmpty(join(top, folder));
+  }
   return files.map(({ content: _content, ...file }) => file);
 }
 

@@ -7,6 +7,8 @@ export interface AgentFormat {
   /** Any of these paths says that the project uses the agent. */
   signs: string[];
   path(skill: Skill): string;
+  /** Where an earlier holdfast wrote the skill, in a form that the agent's model does not see. */
+  formerPath?(skill: Skill): string;
   content(skill: Skill): string;
 }
 
@@ -28,11 +30,9 @@ export const FORMATS: Record<AgentName, AgentFormat> = {
   codex: skillsIn(".agents", ".codex", ".agents", "AGENTS.md"),
   cursor: skillsIn(".cursor", ".cursor", ".cursorrules"),
   gemini: {
-    signs: [".gemini", "GEMINI.md"],
-    path: ({ name }) => `.gemini/commands/holdfast/${name}.toml`,
-    // Without {{args}} in the prompt, Gemini appends what the user typed.
-    content: ({ description, body }) =>
-      sealed(`description = ${JSON.stringify(description)}\nprompt = '''\n${body}\n'''\n`, "#"),
+    // It reads .gemini/skills too, but warns of each skill that is in both folders.
+    ...skillsIn(".agents", ".gemini", "GEMINI.md"),
+    formerPath: ({ name }) => `.gemini/commands/holdfast/${name}.toml`,
   },
   copilot: skillsIn(
     ".github",

@@ -26,6 +26,7 @@ import { start } from "../work/start.ts";
 import { briefing } from "./briefing.ts";
 import { HOOK_FORMATS, type HookEvent } from "./hook_formats.ts";
 import { agentNamed } from "./install.ts";
+import { worktreeBase } from "./worktree_base.ts";
 
 /** What {@linkcode hook} takes. */
 export interface HookOptions extends CommonOptions {
@@ -81,7 +82,8 @@ export async function hook(options: HookOptions, extensions: Extensions): Promis
 
 /** Starts the lane, or goes on with the one of that name, as Claude Code does with its own worktrees. */
 async function openLane(options: CommonOptions, name: string): Promise<string> {
-  const { repo } = await Context.open(options);
+  const context = await Context.open(options);
+  const { repo } = context;
   const [refs, worktrees] = [await readRefs(repo), await listWorktrees(repo).catch(() => [])];
   const target = await resolveTarget(repo, refs);
   const isShared = name === target.name || protectedBy(target.config)(name) ||
@@ -93,7 +95,8 @@ async function openLane(options: CommonOptions, name: string): Promise<string> {
       remedy("Choose another name."),
     );
   }
-  const lanes = await start({ ...options, name }).catch((error: unknown) => {
+  const base = refs.branch(name) ? undefined : await worktreeBase(context, { refs, worktrees, target }, name);
+  const lanes = await start({ ...options, name, base }).catch((error: unknown) => {
     if (hasCode(error, "usage")) throw explained(error).with({ exitCode: EXIT.refused });
     if (!hasCode(error, "lane-exists", "needs-recovery")) throw error;
     return start({ ...options, name, recover: true });

@@ -1,5 +1,6 @@
 // For each coding agent: the file that holds its hooks, how one is written there, and how to answer it.
 import type { AgentName } from "./names.ts";
+import { WITHOUT_HOLDFAST } from "./without_holdfast.ts";
 
 /** The events that holdfast answers, by Claude Code's names. */
 export type HookEvent = "SessionStart" | "WorktreeCreate" | "WorktreeRemove";
@@ -9,6 +10,8 @@ export interface HookFormat {
   file: string;
   /** The keys that the file must have besides `hooks`. */
   header?: Record<string, unknown>;
+  /** For an agent that cannot go on without an answer: the script that gives one where holdfast is not installed. */
+  standIn?: { path: string; content: string };
   /** By the agent's name for an event, the entry that runs `command`. */
   entries(command: string): Record<string, object>;
   /** The JSON that puts `text` before the agent at the start of a session. */
@@ -34,6 +37,7 @@ function claudeLike(file: string): HookFormat {
 export const HOOK_FORMATS: Record<AgentName, HookFormat> = {
   claude: {
     ...claudeLike(".claude/settings.json"),
+    standIn: { path: ".claude/hooks/without-holdfast.sh", content: WITHOUT_HOLDFAST },
     entries: (command) => ({
       SessionStart: group(command),
       WorktreeCreate: group(command, WORKTREE_TIMEOUT_SECONDS),
@@ -55,3 +59,10 @@ export const HOOK_FORMATS: Record<AgentName, HookFormat> = {
     context: (text) => ({ additionalContext: text }),
   },
 };
+
+/** The hook's shell command. It is committed, so it also runs for colleagues who do not have holdfast. */
+export function hookCommand(agent: AgentName): string {
+  const { standIn } = HOOK_FORMATS[agent];
+  const otherwise = standIn ? `exec sh "\${CLAUDE_PROJECT_DIR:-.}/${standIn.path}"` : "exit 0";
+  return `command -v holdfast >/dev/null || ${otherwise}; holdfast hook ${agent}`;
+}

@@ -2,18 +2,50 @@
 import fs from "node:fs";
 import { join, parseJsonc } from "../deps.ts";
 import { Document, type Value } from "../rules/json_text.ts";
-import { messageOf, must, refusal, remedy } from "../system/errors.ts";
+import { hasCode, messageOf, must, refusal, remedy } from "../system/errors.ts";
 import { exists, isWithin, lstat, realPath, refuseOversized } from "../system/files.ts";
 import { decode, isRecord, isUtf8 } from "../system/text.ts";
-import type { PlannedFile } from "./files.ts";
-import { HOOK_FORMATS } from "./hook_formats.ts";
+import { planFile, type PlannedFile } from "./files.ts";
+import { HOOK_FORMATS, hookCommand } from "./hook_formats.ts";
 import type { AgentName } from "./names.ts";
 
 type AgentSettings = Record<string, unknown>;
 
 const OTHER_WORKTREE_HOOK = "it has another WorktreeCreate hook, so holdfast's worktree hooks were left out";
 
-export function planHooks(top: string, agent: AgentName): PlannedFile {
+/** The settings, after the script that they name, if the agent has one. */
+export function planHooks(top: string, agent: AgentName): PlannedFile[] {
+  return [...planStandIn(top, agent), planSettings(top, agent)];
+}
+
+/** For `upgrade`: brings a hook that holdfast wrote up to date, and adds none. Settings that cannot be read stay. */
+export function planHookUpgrade(top: string, agent: AgentName): PlannedFile[] {
+  const { file: path } = HOOK_FORMATS[agent];
+  let text: string;
+  try {
+    text = readSettings(top, join(top, path));
+  } catch (error) {
+    if (hasCode(error, "bad-settings", "limit")) return [];
+    throw error;
+  }
+  const content = withPresentCommand(text, agent);
+  if (!content.includes(JSON.stringify(hookCommand(agent)))) return [];
+  const action = content === text ? "unchanged" : "updated";
+  return [...planStandIn(top, agent), { agent, path, content, action, reason: null }];
+}
+
+function planStandIn(top: string, agent: AgentName): PlannedFile[] {
+  const { standIn } = HOOK_FORMATS[agent];
+  return standIn ? [planFile(top, agent, standIn.path, standIn.content)] : [];
+}
+
+/** An earlier holdfast wrote the bare command, which fails where holdfast is not installed. */
+function withPresentCommand(text: string, agent: AgentName): string {
+  const bare = new RegExp(`(?<="(?:command|bash)"\\s*:\\s*)"holdfast hook ${agent}"`, "g");
+  return text.replace(bare, () => JSON.stringify(hookCommand(agent)));
+}
+
+function planSettings(top: string, agent: AgentName): PlannedFile {
   const { file: path, header } = HOOK_FORMATS[agent];
   const file = join(top, path);
   const [, mark = "", found = ""] = /^(\ufeff?)(.*)$/s.exec(readSettings(top, file)) ?? [];
@@ -25,8 +57,10 @@ export function planHooks(top: string, agent: AgentName): PlannedFile {
     if (!isRecord(hooks)) throw new Error('"hooks" must be an object');
     const { added, reason } = missingHooks(agent, hooks);
     const planned = { agent, path, reason };
-    if (added.length === 0) return { ...planned, action: reason ? "kept" : "unchanged", content: text };
-    let content = text;
+    let content = withPresentCommand(text, agent);
+    if (added.length === 0 && content === text) {
+      return { ...planned, action: reason ? "kept" : "unchanged", content };
+    }
     for (const [key, value] of Object.entries(header ?? {})) {
       if (!(key in settings)) content = withAdded(content, [key], value);
     }
@@ -53,7 +87,7 @@ function missingHooks(
   const hasOurs = (event: string): boolean => ours.test(JSON.stringify(listOf(event)));
   // Two such hooks would each make a worktree.
   const isTaken = listOf("WorktreeCreate").length > 0 && !hasOurs("WorktreeCreate");
-  const added = Object.entries(HOOK_FORMATS[agent].entries(`holdfast hook ${agent}`))
+  const added = Object.entries(HOOK_FORMATS[agent].entries(hookCommand(agent)))
     .filter(([event]) => !hasOurs(event) && !(isTaken && event.startsWith("Worktree")));
   return { added, reason: isTaken ? OTHER_WORKTREE_HOOK : null };
 }

@@ -53,8 +53,13 @@ export async function installAgents(options: InstallAgentsOptions = {}): Promise
     );
   }
   const dryRun = options.dryRun ?? false;
-  const settings = options.hooks ? agents.map((agent) => planHooks(root, agent)) : [];
-  return { root, agents, files: applyPlan(root, [...planFiles(root, agents), ...settings], dryRun), dryRun };
+  const settings = options.hooks ? agents.flatMap((agent) => planHooks(root, agent)) : [];
+  return {
+    root,
+    agents,
+    files: applyPlan(root, [...planFiles(root, agents, "all"), ...settings], dryRun),
+    dryRun,
+  };
 }
 
 export function agentNamed(word: string): AgentName {

@@ -6,6 +6,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { holdfast, refusal } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type AgentFile, applyPlan, planFiles } from "./files.ts";
+import { planHookUpgrade } from "./hook_settings.ts";
 import { AGENT_NAMES } from "./names.ts";
 
 /** What {@linkcode upgrade} takes. */
@@ -50,9 +51,10 @@ export async function upgrade(options: UpgradeOptions = {}): Promise<UpgradeResu
 
   const dryRun = options.dryRun ?? false;
   const { top } = repo;
-  const present = top === null
-    ? []
-    : planFiles(top, AGENT_NAMES).filter(({ action }) => action !== "created");
+  const present = top === null ? [] : [
+    ...planFiles(top, AGENT_NAMES, "present"),
+    ...AGENT_NAMES.flatMap((agent) => planHookUpgrade(top, agent)),
+  ];
   return {
     files: top === null ? [] : applyPlan(top, present, dryRun),
     state: { checked: files.length, unreadable: broken.map(({ path }) => path) },

@@ -1,10 +1,12 @@
 // `holdfast agents install`: writes the coding agents' files, and lists them.
+import type { AgentFile } from "../agents/files.ts";
+import type { InstallAgentsOptions } from "../agents/install.ts";
 import { AGENT_NAMES } from "../agents/names.ts";
 import { command } from "../cli/command.ts";
-import { type AgentFile, installAgents, type InstallAgentsOptions } from "../library.ts";
+import { installAgents } from "../library.ts";
 import { table } from "../system/text.ts";
 
-const WOULD = { created: "would create", updated: "would update" } as const;
+const WOULD = { created: "would create", updated: "would update", removed: "would remove" } as const;
 
 /** A line for each file that is written or kept. */
 export function fileLines(files: AgentFile[], dryRun: boolean): string[] {
@@ -35,7 +37,7 @@ export const AGENTS_INSTALL = command({
     const result = await installAgents(options);
     const lines = fileLines(result.files, result.dryRun);
     const hasWritten = !result.dryRun &&
-      result.files.some(({ action }) => action === "created" || action === "updated");
+      result.files.some(({ action }) => action in WOULD);
     return {
       json: result,
       lines: lines.length > 0 ? lines : [`The files for ${result.agents.join(", ")} are up to date.`],

@@ -17,21 +17,14 @@ test.quick("each agent gets a file for each skill, in its own place and format",
   const { files } = install(repo, ...AGENTS);
   const skillsIn = (folder) => SKILLS.map((name) => `${folder}/skills/holdfast-${name}/SKILL.md`);
   assertEquals(files.map(({ path }) => path), [
-    ...[".claude", ".agents", ".cursor"].flatMap(skillsIn),
-    ...SKILLS.map((name) => `.gemini/commands/holdfast/${name}.toml`),
-    ...skillsIn(".github"),
+    ...[".claude", ".agents", ".cursor", ".github"].flatMap(skillsIn),
   ]);
-  for (const { agent, path } of files) {
+  for (const { path } of files) {
     const text = repo.read(path);
-    if (agent === "gemini") {
-      assertMatch(text, /^description = "[^"\\\n]+"\nprompt = '''\n((?!''')[^])+'''\n\n# .*\n$/);
-      assert(!/[!@]\{|\{\{/.test(text), "Gemini would expand this");
-    } else {
-      const { name, description, ...others } = parse(/^---\n([^]*?)\n---\n/.exec(text)[1]);
-      assertEquals([name, others], [path.split("/").at(-2), {}]);
-      assert(description.length > 0 && description.length <= 1024);
-      assert(!/\$[A-Z\d]|!`/.test(text), "Claude Code would expand this");
-    }
+    const { name, description, ...others } = parse(/^---\n([^]*?)\n---\n/.exec(text)[1]);
+    assertEquals([name, others], [path.split("/").at(-2), {}]);
+    assert(description.length > 0 && description.length <= 1024);
+    assert(!/\$[A-Z\d]|!`/.test(text), "Claude Code would expand this");
   }
   const again = sandbox.unchangedBy(() => install(repo, ...AGENTS));
   assert(again.files.every(({ action }) => action === "unchanged"));
@@ -42,7 +35,7 @@ test("every command line in the files works without a terminal", (sandbox) => {
   const { files } = install(source, ...AGENTS);
   const linesOf = (agent) =>
     files.filter((file) => file.agent === agent).map(({ path }) => commandsIn(source.read(path)));
-  for (const agent of AGENTS) assertEquals(linesOf(agent), linesOf("claude"));
+  for (const agent of ["codex", "cursor", "copilot"]) assertEquals(linesOf(agent), linesOf("claude"));
   const lines = Object.fromEntries(linesOf("claude").map((commands, at) => [SKILLS[at], commands]));
 
   const repo = sandbox.repo();
@@ -151,7 +144,7 @@ test("with no name it takes the agents that the project uses, from any subfolder
   repo.write({ "CLAUDE.md": "", ".gemini/settings.json": "{}" });
   assertEquals(sandbox.unchangedBy(() => install(repo, "--dry-run")).files.length, 2 * SKILLS.length);
   assertEquals(install(repo.at("sub")).agents, ["claude", "gemini"]);
-  assert(repo.has(".claude/skills/holdfast-land/SKILL.md"));
+  assert([".claude", ".agents"].every((folder) => repo.has(`${folder}/skills/holdfast-land/SKILL.md`)));
   assertStringIncludes(exits(2, repo.holdfast("agents", "install", "cursr")).stderr, "Did you mean cursor?");
 });
 

@@ -7,7 +7,9 @@ import { exits, test } from "../support/sandbox.ts";
 const CLAUDE = ".claude/settings.json";
 const install = (repo, ...args) => repo.json("agents", "install", "--hooks", ...args);
 const commandsOf = (entries) =>
-  entries.flatMap((entry) => entry.hooks ?? entry).map(({ command, bash }) => command ?? bash);
+  entries.flatMap((entry) => entry.hooks ?? entry).map(({ command, bash }) =>
+    (command ?? bash).split("; ").at(-1)
+  );
 
 test("each agent gets its hooks once, and only when asked", (sandbox) => {
   const repo = sandbox.repo();

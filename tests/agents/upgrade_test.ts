@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { exits, test } from "../support/sandbox.ts";
 
 const skill = (name) => `.claude/skills/holdfast-${name}/SKILL.md`;
-const TOML = ".gemini/commands/holdfast/land.toml";
+const GEMINI = ".agents/skills/holdfast-land/SKILL.md";
 
 /** The file as a holdfast with other words would have written it. */
 function older(content) {
@@ -23,24 +23,76 @@ function outdated(sandbox) {
 
 test("it refreshes the files that are as holdfast wrote them, and no other", (sandbox) => {
   const { repo, fresh } = outdated(sandbox);
-  const toml = repo.read(TOML);
+  const gemini = repo.read(GEMINI);
   const theirs = {
     [skill("move")]: older(repo.read(skill("move"))).replace("--old", "--mine"),
     [skill("start")]: `${older(repo.read(skill("start")))}A note below.\n`,
     [skill("review")]: older(repo.read(skill("review"))).replace("format 1", "format 2"),
     [skill("accept")]: older(repo.read(skill("accept"))).replace(" -->", " Mine. -->"),
   };
-  repo.write({ ...theirs, [skill("resume")]: null, [TOML]: older(toml).replaceAll("\n", "\r\n") });
+  repo.write({ ...theirs, [skill("resume")]: null, [GEMINI]: older(gemini).replaceAll("\n", "\r\n") });
 
   const forecast = exits(0, sandbox.unchangedBy(() => repo.holdfast("upgrade", "--dry-run"))).stdout;
   assertEquals([forecast.match(/^would update/gm).length, forecast.match(/^kept/gm).length], [2, 4]);
   assertEquals(exits(0, repo.holdfast("upgrade")).stdout.match(/^holdfast agents install.*/gm), [
     "holdfast agents install claude adds the skills that are not here: resume.",
   ]);
-  assertEquals([repo.read(skill("land")), repo.read(TOML)], [fresh, toml]);
+  assertEquals([repo.read(skill("land")), repo.read(GEMINI)], [fresh, gemini]);
   for (const [path, content] of Object.entries(theirs)) assertEquals(repo.read(path), content);
   assert(!repo.has(skill("resume")) && !repo.has(".cursor"));
   exits(0, sandbox.unchangedBy(() => repo.holdfast("upgrade")));
+});
+
+/** A command file for Gemini CLI, as an earlier holdfast wrote it. */
+function commandFile(name) {
+  const text = `description = "${name}"\nprompt = '''\nRun it.\n'''\n`;
+  const sum = createHash("sha256").update(text).digest("hex");
+  return `${text}\n# Written by holdfast (format 1, sha256 ${sum}). Its upgrade keeps your edits.\n`;
+}
+
+for (const words of [["upgrade"], ["agents", "install", "gemini"]]) {
+  test(`${words.join(" ")} replaces Gemini's command files with skills, but none that is the user's`, (sandbox) => {
+    const former = (name) => `.gemini/commands/holdfast/${name}.toml`;
+    const theirs = {
+      [former("move")]: commandFile("move").replace("Run", "Skip"),
+      [former("mine")]: "mine\n",
+    };
+    const repo = sandbox.repo("repo", {
+      [former("land")]: commandFile("land"),
+      [former("plan")]: commandFile("plan").replaceAll("\n", "\r\n"),
+      ...theirs,
+    });
+    const forecast = exits(0, sandbox.unchangedBy(() => repo.holdfast(...words, "--dry-run"))).stdout;
+    assertEquals(forecast.match(/^would remove/gm).length, 2);
+    exits(0, repo.json(...words));
+    assertEquals(repo.sh("ls .gemini/commands/holdfast"), "mine.toml\nmove.toml");
+    for (const [path, content] of Object.entries(theirs)) assertEquals(repo.read(path), content);
+    assertEquals(repo.sh("ls .agents/skills").split("\n").length, words.length === 1 ? 2 : 9);
+
+    repo.write({ [former("mine")]: null, [former("move")]: commandFile("move") });
+    exits(0, repo.json(...words));
+    assertEquals(repo.sh("ls -A .gemini"), "");
+  });
+}
+
+test("it gives an earlier hook its fallback, and leaves the user's own commands and broken settings", (sandbox) => {
+  const settings = (command) =>
+    `{ // Ours.\r\n"hooks": {"WorktreeCreate": [{"hooks": [{"command": ${JSON.stringify(command)}}]}]}}`;
+  const theirs = {
+    ".codex/hooks.json": settings("~/bin/holdfast hook codex"),
+    ".gemini/settings.json": "{\0",
+  };
+  const repo = sandbox.repo("repo", { ".claude/settings.json": settings("holdfast hook claude"), ...theirs });
+  const { files } = exits(0, repo.json("upgrade")).json;
+  assertEquals(files.map(({ path, action }) => `${action} ${path}`), [
+    "created .claude/hooks/without-holdfast.sh",
+    "updated .claude/settings.json",
+  ]);
+  const fresh = sandbox.repo("fresh");
+  exits(0, fresh.json("agents", "install", "claude", "--hooks"));
+  const [{ hooks: [{ command }] }] = JSON.parse(fresh.read(".claude/settings.json")).hooks.WorktreeCreate;
+  assertEquals(repo.read(".claude/settings.json"), settings(command));
+  exits(0, sandbox.unchangedBy(() => repo.json("upgrade")));
 });
 
 test("it refuses while a landing is open", (sandbox) => {
