@@ -21,10 +21,13 @@ export function pushForReview(
   { oid, ref, options, replaces, prePush }: ReviewPush,
   reach: Reach,
 ): Promise<PushResult> {
+  // An option on the command line makes git drop the configured ones. An empty value ends the list before it.
+  const configured = repo.settings.all("push.pushoption");
+  const all = [...options, ...configured.slice(configured.lastIndexOf("") + 1)];
   const flags = [
     "--no-follow-tags",
     ...replaces === undefined ? [] : [`--force-with-lease=${ref}:${replaces ?? ""}`],
-    ...options.map((option) => `--push-option=${option}`),
+    ...all.map((option) => `--push-option=${option}`),
   ];
   return pushToRef(repo, remote, oid, ref, flags, reach, prePush);
 }

@@ -1,6 +1,6 @@
 // The title and the body of a pull request, made from the lanes' commits.
 import { publicName } from "../../audit/lanes.ts";
-import { fillTemplate } from "../../build/messages.ts";
+import { fillTemplate, leadingCommit } from "../../build/messages.ts";
 import { type Commit, subjectOf } from "../../git/commits.ts";
 import { ownCommits } from "../../git/pull_requests.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -29,16 +29,16 @@ interface LaneCommits {
 export async function describe(repo: Repository, journal: Journal): Promise<Description> {
   const lanes = await commitsByLane(repo, journal);
   const commits = lanes.flatMap((lane) => lane.commits);
-  const [first] = commits;
+  const leading = leadingCommit(commits);
   const names = listed(lanes.map(({ name }) => name), 5);
-  const values = { lane: names, subject: first ? subjectOf(first) : "", target: journal.target };
+  const values = { lane: names, subject: leading ? subjectOf(leading) : "", target: journal.target };
   // `-m` speaks for the whole request, and so does the message of its only commit.
   const message = fillTemplate(journal.request.message ?? "", values).trim() ||
-    (commits.length === 1 ? first?.message.trim() : "") ||
+    (commits.length === 1 ? leading?.message.trim() : "") ||
     "";
   const title = subjectOf({ message }) ||
-    (lanes.length === 1 && first && commits.length > 1
-      ? `${subjectOf(first)} (and ${count(commits.length - 1, "more commit")})`
+    (lanes.length === 1 && leading && commits.length > 1
+      ? `${subjectOf(leading)} (and ${count(commits.length - 1, "more commit")})`
       : `Land ${names}`);
   const paragraphs = [
     message.split("\n").slice(1).join("\n").trim(),

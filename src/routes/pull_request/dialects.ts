@@ -18,6 +18,12 @@ const REQUESTS = {
   gitlab: { folder: "merge-requests", page: "-/merge_requests" },
 } as const;
 
+/** A remote repository: its page, as its URL tells, and the target's name there. */
+interface Site {
+  web: URL | null;
+  base: string;
+}
+
 /** Whether the request has a branch on the remote. Gitea's has none: it is opened by AGit, with a push to refs/for/. */
 export function hasBranch({ forge }: SavedPullRequest): boolean {
   return forge !== "gitea";
@@ -28,10 +34,10 @@ export function opensByPush({ forge }: SavedPullRequest): boolean {
   return forge === "gitea" || forge === "gitlab";
 }
 
-/** The ref to push to, and the push options. `base` is the target's name on the remote. */
+/** The ref to push to, and the push options. */
 export function pushFor(
   review: SavedPullRequest,
-  base: string,
+  { web, base }: Site,
   { title, body }: Description,
 ): { ref: string; options: string[] } {
   const { forge, branch, sent, ref } = review;
@@ -47,7 +53,9 @@ export function pushFor(
   }
   // GitLab would overwrite a title and a description that someone has edited, so it gets them only once.
   const texts = ref === undefined ? [`title=${title}`, `description=${forGitLab(body)}`] : [];
-  const options = forge === "gitlab" ? ["create", `target=${base}`, ...texts] : [];
+  // Unless told, GitLab aims the request of a project that was once forked at that project's parent.
+  const project = web ? [`target_project=${web.pathname.slice(1)}`] : [];
+  const options = forge === "gitlab" ? ["create", ...project, `target=${base}`, ...texts] : [];
   return { ref: branchRef(branch), options: options.map((option) => `merge_request.${option}`) };
 }
 
@@ -79,29 +87,44 @@ function forgeOf({ forge }: SavedPullRequest, web: URL | null): Forge | undefine
   return forge ?? (web?.hostname === "github.com" ? "github" : undefined);
 }
 
-/** Where the forge or its address is not known, the page that opened the request may tell. */
-export function pageOfRef(review: SavedPullRequest, web: URL | null, ref: string): string | null {
-  const forge = forgeOf(review, web);
+/** The repository of a page that opens a request. The server named it, so it is surer than the remote's URL. */
+function repositoryOfPage(link: string | null | undefined): URL | null {
+  const page = /^([^?]*)\/(pull\/new\/|compare\/[^?]*\.\.\.|-\/merge_requests\/new)/.exec(link ?? "")?.[1];
+  return page && URL.canParse(page) ? new URL(page) : null;
+}
+
+/** The repository as gh takes it in `GH_REPO`: HOST/OWNER/NAME. */
+export function repositoryForGh(review: SavedPullRequest, { web }: Site): string | undefined {
+  const { host, pathname = "" } = repositoryOfPage(review.url) ?? web ?? {};
+  return /^\/[^/]+\/[^/]+$/.test(pathname) ? `${host}${pathname}` : undefined;
+}
+
+export function pageOfRef(review: SavedPullRequest, site: Site, ref: string): string | null {
+  const web = repositoryOfPage(review.url) ?? site.web;
+  const forge = forgeOf(review, web) ?? (review.url?.includes("/pull/new/") ? "github" : undefined);
   const pages = web && forge
     ? `${web.href}/${REQUESTS[forge].page}`
-    : /^.*\/pulls?(?=\/new\/)/.exec(review.url ?? "")?.[0];
+    : /^.*\/pulls(?=\/new\/)/.exec(review.url ?? "")?.[0];
   return pages ? `${pages}/${numberOf(ref)}` : null;
 }
 
 /** A page on which a person opens the request: GitHub's, or else the one that the server named in its answer. */
 export function pageThatOpens(
   review: SavedPullRequest,
-  { web, base }: { web: URL | null; base: string },
+  site: Site,
   { title, body }: Description,
   answer: string,
 ): string | null {
   const { branch } = review;
+  const named = linksIn(answer).find((link) =>
+    link.includes(branch) || link.includes(encodeURIComponent(branch))
+  );
+  const web = repositoryOfPage(named) ?? site.web;
   if (web && forgeOf(review, web) === "github") {
-    const range = `${base.split("/").map(encodeURIComponent).join("/")}...${branch}`;
+    const range = `${site.base.split("/").map(encodeURIComponent).join("/")}...${branch}`;
     const link = `${web.href}/compare/${range}?${new URLSearchParams({ quick_pull: "1", title })}`;
     const withBody = `${link}&${new URLSearchParams({ body })}`;
     return withBody.length < LONGEST_LINK ? withBody : link;
   }
-  return linksIn(answer).find((link) => link.includes(branch) || link.includes(encodeURIComponent(branch))) ??
-    null;
+  return named ?? null;
 }

@@ -45,7 +45,7 @@ export async function openOrUpdate(
     ? { ...old, sent }
     : { forge: target.config.forge, branch: `holdfast/${id}`, url: null, sent, offer: old?.offer };
   const offering = toOffering(journal, review);
-  const how = pushFor(review, remote.base, await describe(repo, offering));
+  const how = pushFor(review, remote, await describe(repo, offering));
   context.safePoint();
   await saveAndPinJournal(repo, offering);
 

@@ -10,7 +10,7 @@ import { exists, removeFile, writeFile } from "../../system/files.ts";
 import { type ProgramResult, tailOf } from "../../system/shell.ts";
 import { withoutCredentials } from "../../system/text.ts";
 import { describe } from "./description.ts";
-import { linksIn, refOfPage } from "./dialects.ts";
+import { linksIn, refOfPage, repositoryForGh } from "./dialects.ts";
 import type { Remote } from "./remote.ts";
 import { proposeFailed } from "./stops.ts";
 
@@ -53,6 +53,7 @@ export async function proposeOnce(remote: Remote, journal: Journal, command: str
 /** It runs in the target's checkout, where a forge's own tool finds the repository. */
 async function run(remote: Remote, journal: Journal, command: string, log: string): Promise<ProgramResult> {
   const { title, body } = await describe(remote.repo, journal);
+  const repository = repositoryForGh(must(journal.review), remote);
   return await withTemporaryFolder(remote.repo, (folder) => {
     const bodyFile = join(folder, "body.md");
     writeFile(bodyFile, `${body}\n`);
@@ -66,6 +67,8 @@ async function run(remote: Remote, journal: Journal, command: string, log: strin
         HOLDFAST_TARGET: remote.base,
         HOLDFAST_TITLE: title,
         HOLDFAST_BODY_FILE: bodyFile,
+        // Unless told, gh takes a remote named upstream before the one that has the branch.
+        ...repository && { GH_REPO: repository },
       },
     });
   });

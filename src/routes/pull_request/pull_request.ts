@@ -116,10 +116,10 @@ export async function lookIfWaiting(
 ): Promise<RemoteTips | null> {
   const review = must(journal.review);
   const remote = await Remote.of(context, journal.target);
-  const seen = await remote.look(review);
+  const seen = await (last ? remote.lookAgain(review, last) : remote.look(review));
   if (seen.head === null && hasBranch(review)) return null;
-  // Someone may have opened the request by hand, and its page is then to be saved.
-  if (await remote.findRequest(review) !== review) return null;
+  // Someone may have opened the request by hand, and its page is then to be saved. Finding it lists every request.
+  if (!last && await remote.findRequest(review) !== review) return null;
   const isOpen = seen.tip === last?.tip ||
     (await judge(remote, journal, must(review.offer), seen)).kind === "open";
   return isOpen && !await findMergeBlocker(remote, gate, journal, seen) ? seen : null;

@@ -72,6 +72,11 @@ export class Remote {
     return { tip: await this.fetchBase(), head };
   }
 
+  /** As `look`, for a poll. A server sends all its refs to show one that is no branch, so a `last` answer may stand. */
+  async lookAgain(review: SavedPullRequest, last: RemoteTips): Promise<RemoteTips> {
+    return !hasBranch(review) && await this.fetchBase() === last.tip ? last : await this.look(review);
+  }
+
   /** The request's last commit. After the merge only the forge's own ref tells: the branch may be gone, or go on. */
   async lastHead(review: SavedPullRequest, { head }: RemoteTips): Promise<string | null> {
     return (hasBranch(review) && review.ref !== undefined ? await this.fetch(review.ref) : null) ?? head;
@@ -89,7 +94,7 @@ export class Remote {
     );
     const [ref] = refs.sort((a, b) => numberOf(b) - numberOf(a));
     if (ref === undefined) return review;
-    return { ...review, ref, url: pageOfRef(review, this.web, ref) ?? review.url };
+    return { ...review, ref, url: pageOfRef(review, this, ref) ?? review.url };
   }
 
   /** Updates the target's remote-tracking branch, so that git does not show the local target as ahead. */
@@ -107,7 +112,10 @@ export class Remote {
       this.context.warn(`The branch ${branch} stays on ${this.shown}: ${why}`);
     if (!sent.includes(head)) return stays("someone else has pushed to it.");
     const { isOk, output } = await deleteAtTips(this.repo, this.name, new Map([[branch, head]]), this.reach);
-    if (!isOk) stays(output);
+    if (isOk) return;
+    // Many forges delete a merged branch themselves, at any moment.
+    const { tip } = await fetchTip(this.repo, this.address, branchRef(branch), this.reach);
+    if (tip !== null) stays(output);
   }
 
   private async fetch(ref: string): Promise<string | null> {
