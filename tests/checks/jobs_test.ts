@@ -1,6 +1,7 @@
 // `checkJobs`: runs side by side, and `holdfast check` beside the queue.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
+import { hasEnded } from "../../src/system/processes.ts";
 import { PackagesScene } from "../support/packages.ts";
 import { codesOf, QueueScene, resultsOf } from "../support/queue.ts";
 import { BINARY, exits, test, until, untilExists } from "../support/sandbox.ts";
@@ -26,9 +27,7 @@ class HeldScene extends QueueScene {
   }
 
   running() {
-    return this.started().filter(({ pid }) =>
-      fs.existsSync(`/proc/${pid}/cwd`) && !this.box.has(`tools/go-${pid}`)
-    );
+    return this.started().filter(({ pid }) => !hasEnded(Number(pid)) && !this.box.has(`tools/go-${pid}`));
   }
 
   /** Waits until exactly these runs are under way. */

@@ -32,14 +32,23 @@ const HISTORIES = {
   "a merge, and a squash": [[LANE, MERGE, "git reset -q --soft main; git commit -qm squashed"], BLOCK],
   "a rebase, and a squash": [[LANE, REBASE, "git reset -q --soft main; git commit -qm squashed"], BLOCK],
   "a merge, a rename and edits": [
-    [LANE, MERGE, "git mv f g; sed -i '1i top' g; sed -i 's/^lane/edited/' g; git commit -qam move"],
+    [LANE, MERGE, "git mv f g; { echo top; sed 's/^lane/edited/' g; } >t; mv t g; git commit -qam move"],
     ["g:4,6,8"],
   ],
-  "a merge, and CRLF": [[LANE, MERGE, "sed -i 's/$/\\r/' f; git commit -qam crlf"], BLOCK],
-  "a merge with its last marker left": [[LANE, OPEN, "sed -i '/^[<=]/d' f; git commit -qa --no-edit"], [
-    "f:5",
-  ]],
-  "a rebase with its last marker left": [[LANE, `git rebase -q main || sed -i '/^[<=]/d' f; ${GO_ON}`], [
+  "a merge, and CRLF": [
+    [LANE, MERGE, `awk '{ printf "%s\\r\\n", $0 }' f >t; mv t f; git commit -qam crlf`],
+    BLOCK,
+  ],
+  "a merge with its last marker left": [
+    [LANE, OPEN, "sed '/^[<=]/d' f >t; mv t f; git commit -qa --no-edit"],
+    [
+      "f:5",
+    ],
+  ],
+  "a rebase with its last marker left": [[
+    LANE,
+    `git rebase -q main || { sed '/^[<=]/d' f >t; mv t f; }; ${GO_ON}`,
+  ], [
     "f:5",
   ]],
   "a merge, mended later": [[LANE, MERGE, f({ 3: "both" })], []],

@@ -212,7 +212,7 @@ const HISTORIES = {
   "a slip in a file that is deleted later": [CLASH[0], [...CLASH[1], taking("ours"), { f: null }], []],
   "a slip that is amended": [
     CLASH[0],
-    [...CLASH[1], taking("ours"), "sed -i 's/line 15/far/' f; git commit -qa --amend --no-edit"],
+    [...CLASH[1], taking("ours"), "sed 's/line 15/far/' f >t; mv t f; git commit -qa --amend --no-edit"],
     [],
   ],
   "a slip that is squashed afterwards": [

@@ -73,8 +73,12 @@ export function editCommand(tree, { cell, value, token }) {
   if (path === undefined) return token ? `new_file ${file} ${token}` : null;
   if (slot === "path") return value === undefined ? `rm ${path}` : `mv ${path} ${value}`;
   if (slot === "mode") return value === undefined ? null : `chmod ${value} ${path}`;
-  if (value === undefined) return `sed -i '/^${cell} /d' ${path}`;
-  if (tree.has(cell)) return `sed -i 's/^${cell} .*/${cell} ${value}/' ${path}`;
-  const place = slot[1] === "a" ? `/part ${slot[0]} begins/a` : `/part ${slot[0]} ends/i`;
-  return `sed -i '${place} ${cell} ${value}' ${path}`;
+  const sed = (script) => `sed -i.old ${script} ${path} && rm ${path}.old`;
+  if (value === undefined) return sed(`'/^${cell} /d'`);
+  if (tree.has(cell)) return sed(`'s/^${cell} .*/${cell} ${value}/'`);
+  // BSD sed takes the text of `a` and `i` only on a line of its own.
+  const line = `s/.*/${cell} ${value}/`;
+  return sed(
+    slot[1] === "a" ? `'/part ${slot[0]} begins/{p;${line};}'` : `'/part ${slot[0]} ends/{h;${line};G;}'`,
+  );
 }

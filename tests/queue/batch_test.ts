@@ -1,5 +1,6 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
+import { hasEnded } from "../../src/system/processes.ts";
 import { PUBLISH, states, SYNC } from "../support/landing.ts";
 import { codesOf, QueueScene, resultsOf } from "../support/queue.ts";
 import { exits, test, until } from "../support/sandbox.ts";
@@ -205,9 +206,6 @@ test("a pass of holdfast check is not paid for again, unless something that the 
   }, { same: 0, copy: 1, target: 1, lane: 1, strategy: 1, message: 1, command: 1, old: 1 });
 });
 
-const isRunning = (pid) =>
-  /^\d+ \(.*\) [^Z]/.test(fs.existsSync(`/proc/${pid}`) ? fs.readFileSync(`/proc/${pid}/stat`, "utf8") : "");
-
 for (const [victim, rest] of [[0, "b c"], [1, "a c"]]) {
   test(`abort of the ${victim === 0 ? "leader" : "member"} of a batch ends the check, and the others go on`, async (box) => {
     const scene = new QueueScene(box);
@@ -218,7 +216,7 @@ for (const [victim, rest] of [[0, "b c"], [1, "a c"]]) {
     assertEquals(exits(0, scene.repo.json("abort", callers[victim].id)).json.outcome, "aborted");
     const results = await resultsOf(callers);
     assertEquals(results.map(({ code }) => code), callers.map((_, at) => at === victim ? 1 : 0));
-    assertEquals([results[victim].json.error.code, isRunning(pid)], ["aborted", false]);
+    assertEquals([results[victim].json.error.code, hasEnded(Number(pid))], ["aborted", true]);
     assertEquals([scene.runs(), scene.landed()], [["first", "a b c", rest], rest.split(" ")]);
     assertEquals(exits(1, scene.repo.json("resume")).json.error.code, "nothing-open");
   });

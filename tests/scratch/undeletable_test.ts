@@ -38,7 +38,7 @@ for (const disposable of [["out"], []]) {
 
       const { removed, warnings } = exits(0, holdfast("gc", "--all")).json;
       assertEquals([removed.sort(), warnings.length], [[first, second].sort(), 1]);
-      assertEquals(repo.sh("find .git/holdfast/trash -type f -printf '%f\\n' | sort"), "emptying\nx\nx");
+      assertEquals(repo.sh("find .git/holdfast/trash -type f | sed 's|.*/||' | sort"), "emptying\nx\nx");
       assertEquals(exits(0, holdfast("gc")).json.warnings, warnings);
       follow(box, warnings[0]);
       assertEquals([exits(0, holdfast("gc")).json.warnings, repo.sh("ls .git/holdfast/trash")], [[], ""]);

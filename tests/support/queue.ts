@@ -11,7 +11,7 @@ export class QueueScene {
     const check = box.script(
       "tools/check",
       `tools='${box.file("tools")}'
-      echo $HOLDFAST_LANES >>"$tools/runs"; run=$(wc -l <"$tools/runs"); echo "run $run"; echo $$ >"$tools/pid"
+      echo $HOLDFAST_LANES >>"$tools/runs"; run=$(($(wc -l <"$tools/runs"))); echo "run $run"; echo $$ >"$tools/pid"
       while [ -e "$tools/hold-$run" ]; do sleep 0.02; done
       if [ -e "$tools/flakes/$run" ]; then echo flaked; exit 1; fi
       ! ls bad* 2>/dev/null`,

@@ -9,7 +9,7 @@ git() {
   if [ -e "$ROOT/clock" ]; then read now <"$ROOT/clock"; GIT_COMMITTER_DATE="@$now +0000" command git "$@"
   else command git "$@"; fi
 }
-set_line() { sed -i "s/^${SHARED_LINE} .*/${SHARED_LINE} $1/" f; }
+set_line() { sed -i.old "s/^${SHARED_LINE} .*/${SHARED_LINE} $1/" f && rm f.old; }
 resolve() { git checkout -q --ours . && set_line $1 && git add -A; }
 on_forge() { cd "$ROOT/forge" && git fetch -qp && git reset -q --hard origin/main; }`;
 
