@@ -3,6 +3,7 @@ import { basename, join } from "../deps.ts";
 import {
   type CheckoutState,
   hasUnpushedCommits,
+  isSubmoduleBehind,
   readCheckout,
   stagedChanges,
   uncommittedPaths,
@@ -11,7 +12,7 @@ import { commitsOfOwnRefs, commitsOnNoBranch, commitsWithoutHolder } from "../gi
 import type { Repository } from "../git/repository.ts";
 import { unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import { exists, isWithin, listFolder, walk } from "../system/files.ts";
-import { hasEnded, processName, type StandingProcess } from "../system/processes.ts";
+import { hasEnded, processName, type StandingProcess, standsIn } from "../system/processes.ts";
 import { listed, short } from "../system/text.ts";
 import { indexLockPath } from "./move_record.ts";
 
@@ -70,7 +71,7 @@ export function reasonToLeaveAlone(
   const unlinked = linkProblem(worktree);
   if (unlinked) return `${unlinked}; see holdfast doctor`;
   if (isWithin(repo.cwd, path)) return "this command's own process stands in its worktree";
-  const standing = around.processes.find(({ folder }) => isWithin(folder, path));
+  const standing = around.processes.find((one) => standsIn(one, path));
   if (standing) return `process ${standing.pid} (${processName(standing.pid)}) stands in its worktree`;
   const inner = around.worktrees.find((other) =>
     other !== worktree && other.link !== "absent" && isWithin(other.path, path)
@@ -101,7 +102,9 @@ export async function workInside(
   const [parked] = await commitsWithoutHolder(repo, await commitsOfOwnRefs(repo, worktree.gitDir));
   if (parked) return `only a ref under refs/worktree/ in its worktree holds the commit ${short(parked)}`;
   if (state === null) return await workInAdminFolder(repo, worktree, pinned);
-  if (state.submodules.length > 0) return `it has work in the submodule ${listed(state.submodules)}`;
+  for (const path of state.submodules) {
+    if (!await isSubmoduleBehind(repo, worktree, path)) return `it has work in the submodule ${path}`;
+  }
   for (const path of state.index.submodules) {
     const folder = join(worktree.path, path);
     const hasWork = exists(join(folder, ".git"))

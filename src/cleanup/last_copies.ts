@@ -11,8 +11,8 @@ import { claimedLanes, type Journal, resolvedConflicts } from "../records/journa
 import type { Context } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, messageOf, type Remedy } from "../system/errors.ts";
-import { exists, isWithin, listFolder, lstat, walk } from "../system/files.ts";
-import { type StandingProcess, standingProcesses } from "../system/processes.ts";
+import { exists, listFolder, lstat, walk } from "../system/files.ts";
+import { type StandingProcess, standingProcesses, standsIn } from "../system/processes.ts";
 import { listed, quote, short } from "../system/text.ts";
 import { isBeingEmptied } from "../trash/empty_trash.ts";
 import { savedEdits } from "../trash/replaced_files.ts";
@@ -67,7 +67,7 @@ const MOVE_OUT = "Copy what you need out of there.";
 
 function inFiles(id: string, entry: TrashEntry, processes: StandingProcess[]): LastCopy[] {
   const files = trashedFiles(entry);
-  const standing = processes.find(({ folder }) => isWithin(folder, files));
+  const standing = processes.find((one) => standsIn(one, files));
   if (standing) {
     const rescue = "Let that process end or leave the folder, then run the same command again.";
     return [{ id, reason: `process ${standing.pid} stands in ${files}`, rescue, isInUse: true }];
@@ -103,10 +103,10 @@ function heldByPin(job: FinishedJob): HeldCommit[] {
 async function heldByWorktree(repo: Repository, job: FinishedJob, entry: TrashEntry): Promise<HeldCommit[]> {
   const admin = trashedAdmin(entry);
   // A lane's worktree was at the lane's tip, which is in the pin.
-  const heads = entry.lane === null ? await detachedHead(repo, admin) : [];
+  const heads = entry.lane === null ? await detachedHead(repo, admin, entry.gitDir) : [];
   return [
     ...heads.map((oid) => ({ job, oid, owner: `the detached HEAD of ${entry.path}` })),
-    ...(await commitsOfOwnRefs(repo, admin)).map((oid) => (
+    ...(await commitsOfOwnRefs(repo, admin, entry.gitDir)).map((oid) => (
       { job, oid, owner: `a ref under refs/worktree/ in ${entry.path}` }
     )),
   ];

@@ -1,6 +1,7 @@
 // Refuses a branch that derive must not write: one that is checked out, part of the source, or badly named.
 import { collidesWith } from "../checkout/obstacles.ts";
 import { join } from "../deps.ts";
+import { refStorageOf } from "../git/ref_storage.ts";
 import { branchRef, HEADS, isValidBranchName, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { adminFolders, listWorktrees, rebaseHolding, type Worktree } from "../git/worktrees.ts";
@@ -10,7 +11,7 @@ import { exists, readText } from "../system/files.ts";
 import { quote } from "../system/text.ts";
 import type { SourceGraph } from "./graph.ts";
 
-/** Under reftable no file tells of a checkout, so git is asked, at most this often. */
+/** Where no file in an admin folder tells of a checkout, git is asked, at most this often. */
 const ASK_EVERY_MS = 250;
 
 const otherName = remedy("Name a branch that does not exist yet with --branch.");
@@ -64,7 +65,7 @@ export class CheckoutWatch {
 
   private fingerprint(): string {
     const { repo } = this;
-    if (repo.settings.get("extensions.refstorage") === "reftable") {
+    if (!refStorageOf(repo).hasPlainFiles) {
       return String(Math.floor(Date.now() / ASK_EVERY_MS));
     }
     const folders = [repo.commonDir, ...adminFolders(repo).map(({ gitDir }) => gitDir)];

@@ -4,7 +4,9 @@ import os from "node:os";
 import { join } from "../deps.ts";
 import { must } from "../system/errors.ts";
 import { exists, fileStamp, lstat, native } from "../system/files.ts";
+import { decode } from "../system/text.ts";
 import { type Change, parseRawDiffs } from "./diff.ts";
+import { hooksOff } from "./hooks.ts";
 import { type Entry, entryOf, isSubmodule } from "./objects.ts";
 import { lines, nulTerminated } from "./process.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
@@ -135,7 +137,7 @@ export async function filesUnlike(
       "core.ignoreStat",
       "index.sparse",
     ];
-    const config = { ...Object.fromEntries(off.map((key) => [key, "false"])), "core.hooksPath": "/dev/null" };
+    const config = { ...Object.fromEntries(off.map((key) => [key, "false"])), ...hooksOff(repo) };
     const input = nulTerminated(expected.map(({ path, entry }) => `${entry}\t${path}`));
     await git.bytes(["update-index", "-z", "--index-info"], { input, config });
     await git.bytes(["update-index", "-q", "--refresh"], { config });
@@ -189,6 +191,31 @@ export async function hasUnpushedCommits(repo: Repository, folder: string): Prom
   const known = ["--not", "--remotes", "--tags"];
   const result = await git.attempt(["rev-list", "--max-count=1", "--all", ...known]);
   return result.code !== 0 || result.stdout.length > 0;
+}
+
+/**
+ * Whether a submodule only lags behind the checkout: it has no edit, and stands at a commit that the checkout's
+ * history once recorded for it. A merge moves a submodule's pointer, and leaves its files.
+ */
+export async function isSubmoduleBehind(
+  repo: Repository,
+  checkout: Checkout,
+  path: string,
+): Promise<boolean> {
+  const folder = join(checkout.path, path);
+  const inside = repo.git.with({ cwd: folder, env: { GIT_DIR: join(folder, ".git") } });
+  const flags = ["--porcelain=v2", "--branch", "--untracked-files=normal", "--ignore-submodules=none"];
+  const rows = decode((await inside.attempt(["status", ...flags])).stdout).split("\n");
+  const head = /^# branch\.oid (\w+)$/.exec(rows[0] ?? "")?.[1];
+  if (head === undefined || rows.some((row) => /^[^#]/.test(row))) return false;
+  const search = ["log", "-1", "--format=%H", "--no-show-signature", "--no-follow", `--find-object=${head}`];
+  return await gitIn(repo, checkout).line([
+    ...search,
+    "--ignore-submodules=none",
+    "HEAD",
+    "--",
+    `:(literal)${path}`,
+  ]) !== "";
 }
 
 /** The ignored files and folders. A folder ends in a slash. */

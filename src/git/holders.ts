@@ -1,9 +1,10 @@
 // Which commits would be lost if holdfast's pins, a worktree's admin folder or a whole object store were deleted.
-import { join } from "../deps.ts";
-import { exists, listFolder, readText, walk } from "../system/files.ts";
+import { basename, join } from "../deps.ts";
+import { listFolder, readText, walk, writeFile } from "../system/files.ts";
 import { isOid } from "./objects.ts";
 import { type Git, lines } from "./process.ts";
-import type { Repository } from "./repository.ts";
+import { ownRefsFolder, refStorageOf } from "./ref_storage.ts";
+import { type Repository, withTemporaryFolder } from "./repository.ts";
 import { quotePath } from "./write_commits.ts";
 
 const rowsOf = (text: string): string[] => text.split("\n").slice(0, -1);
@@ -29,8 +30,25 @@ export async function commitsOnNoBranch(repo: Repository, commits: string[]): Pr
   return new Set(rowsOf(await repo.git.text(args, { input: lines(commits) })));
 }
 
-/** The commits that `revisions` name in the worktree whose admin folder is `gitDir`. It may lie in the trash. */
-async function commitsIn(repo: Repository, gitDir: string, revisions: string[]): Promise<string[]> {
+/**
+ * The commits that `revisions` name in the worktree whose admin folder is `gitDir`. That folder may lie in the trash,
+ * and have been `formerGitDir`.
+ */
+async function commitsIn(
+  repo: Repository,
+  gitDir: string,
+  revisions: string[],
+  formerGitDir = gitDir,
+): Promise<string[]> {
+  if (formerGitDir !== gitDir && refStorageOf(repo).isApart) {
+    // git finds refs that lie apart by the admin folder's name, so it is given an empty folder of the former name.
+    return await withTemporaryFolder(repo, (folder) => {
+      const standIn = join(folder, basename(formerGitDir));
+      writeFile(join(standIn, "HEAD"), "ref: refs/heads/.invalid\n");
+      writeFile(join(standIn, "commondir"), `${repo.commonDir}\n`);
+      return commitsIn(repo, standIn, revisions);
+    });
+  }
   const env = { GIT_DIR: gitDir, GIT_COMMON_DIR: repo.commonDir, GIT_WORK_TREE: gitDir };
   return rowsOf(
     await repo.git.text(["rev-list", "--no-walk", "--ignore-missing", ...revisions, "--"], { env }),
@@ -38,14 +56,19 @@ async function commitsIn(repo: Repository, gitDir: string, revisions: string[]):
 }
 
 /** The commits of a worktree's own refs, under `refs/worktree/`. git is asked only if there is a sign of any. */
-export async function commitsOfOwnRefs(repo: Repository, gitDir: string): Promise<string[]> {
-  const [files, tables] = [join(gitDir, "refs/worktree"), join(gitDir, "reftable")];
+export async function commitsOfOwnRefs(
+  repo: Repository,
+  gitDir: string,
+  formerGitDir = gitDir,
+): Promise<string[]> {
+  const ownRefs = refStorageOf(repo).isApart ? ownRefsFolder(repo, formerGitDir) : gitDir;
+  const [files, tables] = [join(ownRefs, "refs/worktree"), join(ownRefs, "reftable")];
   const inTables = listFolder(tables).some((file) => readText(join(tables, file))?.includes("worktree/"));
   // git does not list the ref files of an admin folder that has been moved. They are never packed.
   const inFiles = Array.from(walk(files)).filter(({ isFolder }) => !isFolder)
     .map(({ path }) => readText(join(files, path))?.trim()).filter(isOid);
   const revisions = inTables ? ["--glob=refs/worktree/*"] : inFiles;
-  return revisions.length > 0 ? await commitsIn(repo, gitDir, revisions) : [];
+  return revisions.length > 0 ? await commitsIn(repo, gitDir, revisions, formerGitDir) : [];
 }
 
 const REFS_OF_OPERATIONS = ["MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
@@ -64,9 +87,13 @@ export async function commitsOfOperation(repo: Repository, gitDir: string): Prom
   return await commitsIn(repo, gitDir, [...REFS_OF_OPERATIONS, ...inFiles.filter(isOid)]);
 }
 
-/** The commit of a worktree's HEAD, unless that is known to be on a branch. */
-export async function detachedHead(repo: Repository, gitDir: string): Promise<string[]> {
-  if (exists(join(gitDir, "reftable"))) return await commitsIn(repo, gitDir, ["HEAD"]);
+/** The commit of a trashed worktree's HEAD, unless that is known to be on a branch. */
+export async function detachedHead(
+  repo: Repository,
+  gitDir: string,
+  formerGitDir: string,
+): Promise<string[]> {
+  if (!refStorageOf(repo).hasPlainFiles) return await commitsIn(repo, gitDir, ["HEAD"], formerGitDir);
   return [readText(join(gitDir, "HEAD"))?.trim()].filter(isOid);
 }
 

@@ -1,6 +1,7 @@
 // Finding and running the user's hooks.
 import process from "node:process";
 import { join } from "../deps.ts";
+import { mapLimited } from "../system/async.ts";
 import { lstat, realPath } from "../system/files.ts";
 import { decode } from "../system/text.ts";
 import { type GitCall, type GitResult, HOLDFASTS_VARIABLES } from "./process.ts";
@@ -17,14 +18,33 @@ export function hasExecuteBit(path: string): boolean {
   return ((lstat(realPath(path))?.mode ?? 0) & 0o111) !== 0;
 }
 
-/** Those of `names` that are installed for the checkout in which `repo.git` runs. */
+/** Those of `names` that git would run for the checkout in which `repo.git` runs. */
 export async function installedHooks(repo: Repository, names: readonly string[]): Promise<string[]> {
-  const { settings } = repo;
   const folder = await hooksFolderOf(repo);
-  const configured = settings.entries.filter(([key]) => /^hook\..+\.event$/.test(key)).map(([, name]) =>
-    name
+  const found = await mapLimited(
+    names,
+    async (name) => hasExecuteBit(join(folder, name)) || await hasConfiguredHook(repo, name),
   );
-  return names.filter((name) => hasExecuteBit(join(folder, name)) || configured.includes(name));
+  return names.filter((_, at) => found[at]);
+}
+
+/** Whether `hook.NAME.event` gives the event a hook that is enabled. A git before 2.54 has no such hooks, and no list. */
+async function hasConfiguredHook({ git, settings }: Repository, event: string): Promise<boolean> {
+  if (!settings.entries.some(([key, value]) => /^hook\..+\.event$/.test(key) && value === event)) {
+    return false;
+  }
+  const { code, stdout } = await git.attempt(["hook", "list", "-z", event]);
+  return code === 0 &&
+    decode(stdout).split("\0").some((row) => row !== "" && !/^(event-)?disabled\t/.test(row));
+}
+
+/** The settings that turn off every hook: those in the hooks' folder, and those in git's config. */
+export function hooksOff({ settings }: Repository): Record<string, string> {
+  const configured = [...settings.subsections("hook", "event").keys()];
+  return {
+    "core.hooksPath": "/dev/null",
+    ...Object.fromEntries(configured.map((name) => [`hook.${name}.enabled`, "false"])),
+  };
 }
 
 export interface HookedResult {

@@ -20,6 +20,7 @@ import { type Identity, isIdentity, liveness, outlastChildrenOf, withIdentity } 
 import { quietly, readQuietly } from "../system/processes.ts";
 import { randomId } from "../system/text.ts";
 import type { GitCall, GitResult } from "./process.ts";
+import { ownRefsFolder, refStorageOf } from "./ref_storage.ts";
 import { isOwnTemporaryFolder, type Repository } from "./repository.ts";
 
 /** Written before a git call that takes locks, and removed once that call has exited. */
@@ -48,6 +49,14 @@ const TAKEN_WITHIN_MS = 30_000;
 
 const SHARED_LOCKS = ["packed-refs.lock", "packed-refs.new", "reftable/tables.list.lock", "HEAD.lock"];
 
+const FOR_WRITES = {
+  "core.fsync": "committed,reference",
+  // On macOS, git's default leaves what it has written in the drive's cache.
+  "core.fsyncMethod": "fsync",
+  "core.packedRefsTimeout": "5000",
+  "reftable.lockTimeout": "5000",
+};
+
 export interface LockingCall extends GitCall {
   /** What it writes, relative to the common folder: ref names, or `config`. */
   writes: string[];
@@ -62,9 +71,10 @@ export interface LockingCall extends GitCall {
 /** Runs a git command that takes lock files, so that they can be cleared if it is killed. */
 export function runLocking(repo: Repository, args: string[], call: LockingCall): Promise<GitResult> {
   return withIdentity(repo.lifelines, async (owner) => {
+    const [{ folder }, ownRefs] = [refStorageOf(repo), ownRefsFolder(repo, repo.gitDir)];
     const locks = [...call.writes.map((name) => `${name}.lock`), ...SHARED_LOCKS]
-      .map((name) => resolve(repo.commonDir, name))
-      .concat(join(repo.gitDir, "HEAD.lock"), join(repo.gitDir, "reftable/tables.list.lock"))
+      .map((name) => resolve(name === "config.lock" ? repo.commonDir : folder, name))
+      .concat(join(ownRefs, "HEAD.lock"), join(ownRefs, "reftable/tables.list.lock"))
       .filter((path) => !exists(path));
     const intent = declareIntent(repo, owner, locks, call.values ?? []);
     const { path } = intent;
@@ -75,7 +85,7 @@ export function runLocking(repo: Repository, args: string[], call: LockingCall):
     const result = await repo.git.attempt(args, {
       ownProcessGroup: true,
       ...call,
-      config: { "core.fsync": "committed,reference", "core.packedRefsTimeout": "5000", ...call.config },
+      config: { ...FOR_WRITES, ...call.config },
       // git writes to this trace when it starts and when it exits, which shows whether it was killed.
       env: { ...call.env, GIT_TRACE2_EVENT: call.privateTrace ?? `${path}.trace` },
     });
@@ -172,12 +182,12 @@ async function clearLocksOf(intent: Declared): Promise<string[]> {
 }
 
 function intents(repo: Repository): Declared[] {
+  const isOurs = (lock: string): boolean =>
+    isWithin(lock, repo.commonDir) || isWithin(lock, refStorageOf(repo).folder);
   return INTENT.files(repo).flatMap((file) => {
     const [state, path] = [file.read(), file.path];
     // In a copy of a repository, the recorded paths still lead to the original.
-    return state
-      ? { ...state, path, locks: state.locks.filter((lock) => isWithin(lock, repo.commonDir)) }
-      : [];
+    return state ? { ...state, path, locks: state.locks.filter(isOurs) } : [];
   });
 }
 

@@ -1,7 +1,9 @@
 // What a worktree is in the middle of: a merge, a rebase and the like, and the branches that this holds.
 import { basename, join } from "../deps.ts";
+import { mapLimited } from "../system/async.ts";
 import { exists, listFolder, readText } from "../system/files.ts";
 import { isOid, missingObjects } from "./objects.ts";
+import { refStorageOf } from "./ref_storage.ts";
 import { branchRef, HEADS } from "./refs.ts";
 import type { Repository } from "./repository.ts";
 
@@ -44,12 +46,25 @@ export function readOperation(gitDir: string): Operation {
   };
 }
 
-/** By admin folder, the operations that only a reftable knows of. Other repositories need no git call. */
+/** By admin folder, the operations that only refs tell of. Where those are files in it, no git call is needed. */
 export async function operationsInReftable(
   repo: Repository,
   gitDirs: string[],
 ): Promise<Map<string, string>> {
-  if (repo.settings.get("extensions.refstorage") !== "reftable") return new Map();
+  if (refStorageOf(repo).hasPlainFiles) return new Map();
+  if (refStorageOf(repo).isApart) {
+    // git 2.56 finds another worktree's refs in such a reftable only from that worktree's own admin folder.
+    const found = await mapLimited(
+      gitDirs.flatMap((gitDir) => MARKING_REFS.map((mark) => ({ gitDir, mark }))),
+      async ({ gitDir, mark: [ref, operation] }) => {
+        const { code } = await repo.git.attempt(["rev-parse", "--quiet", "--verify", ref], {
+          env: { GIT_DIR: gitDir },
+        });
+        return code === 0 ? [[gitDir, operation] as const] : [];
+      },
+    );
+    return new Map(found.flat());
+  }
   const suspects = gitDirs.flatMap((gitDir) => {
     const prefix = gitDir === repo.commonDir ? "main-worktree" : `worktrees/${basename(gitDir)}`;
     return MARKING_REFS.map(([ref, operation]) => ({ gitDir, operation, ref: `${prefix}/${ref}` }));

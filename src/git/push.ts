@@ -60,6 +60,9 @@ export async function deleteAtTips(
   return { ...result, deleted: [...tips.keys()].filter(isDeleted) };
 }
 
+/** What a server says while another push holds the lock of a ref's file, or that of its reftable. */
+const LOCKED = /^remote: .*cannot lock (ref .*File exists|references)/m;
+
 export interface PushResult extends RemoteResult {
   /**
    * The push failed, and certainly changed nothing. After any other failure, only the server's answer may have been
@@ -106,7 +109,7 @@ async function push(
     result.stdout.split("\n").some((row) =>
       /^!.*rejected\]/.test(row) && refs.some((ref) => row.includes(`:${ref}\t`))
     );
-  const wasLocked = isRejected && /^remote: .*cannot lock ref .*File exists/m.test(result.output);
+  const wasLocked = isRejected && LOCKED.test(result.output);
   return { ...result, isRejected, wasLocked };
 }
 

@@ -163,11 +163,11 @@ class RemoteActivity {
     return this.printed > before || hasPackets || hasPackData || this.isInPrePushHook();
   }
 
-  /** The user's own hook may be silent for as long as it likes. The server is not being waited for then. */
+  /** The user's own hooks may be silent for as long as they like. The server is not being waited for then. */
   private isInPrePushHook(): boolean {
     const trace = readText(this.file("children")) ?? "";
-    const child = /\bd0 \|.*\| child_start .*\[(ch\d+)\] class:hook hook:pre-push/.exec(trace)?.[1];
-    return child !== undefined && !new RegExp(`\\bd0 \\|.*\\| child_exit .*\\[${child}\\]`).test(trace);
+    return [...trace.matchAll(/\bd0 \|.*\| child_start .*\[(ch\d+)\] class:hook hook:pre-push/g)]
+      .some(([, child]) => !new RegExp(`\\bd0 \\|.*\\| child_exit .*\\[${child}\\]`).test(trace));
   }
 
   private file(name: string): string {

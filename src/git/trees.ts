@@ -1,12 +1,12 @@
 // Adds files to a tree, finds files in one, and exports a commit to a folder.
+import { hooksOff } from "./hooks.ts";
 import type { ObjectStore } from "./object_store.ts";
 import { type Entry, isFolder, type Listing, oidOf, TREE_MODE } from "./objects.ts";
 import type { GitCall } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
-/** Turns off what would write beside an index, or hide files from it, and the user's hooks. */
+/** Turns off what would write beside an index, or hide files from it. */
 const ON_TEMPORARY_INDEX: Record<string, string> = {
-  "core.hooksPath": "/dev/null",
   "core.fsmonitor": "false",
   "core.splitIndex": "false",
   "core.sparseCheckout": "false",
@@ -78,7 +78,7 @@ export async function exportCommit(
     ...call,
     cwd: folder,
     env: { GIT_DIR: repo.gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index, ...call.env },
-    config: { ...call.config, ...ON_TEMPORARY_INDEX },
+    config: { ...call.config, ...ON_TEMPORARY_INDEX, ...hooksOff(repo) },
   });
 }
 

@@ -4,6 +4,7 @@ import os from "node:os";
 import { join } from "../deps.ts";
 import { exists, removeFile } from "../system/files.ts";
 import { checkoutFailure } from "./filters.ts";
+import { hooksOff } from "./hooks.ts";
 import { type LockingCall, runLocking } from "./locks.ts";
 import { type Entry, listTreeFiles, nullOid } from "./objects.ts";
 import { type Git, type GitCall, gitFailure, type GitResult, nulTerminated } from "./process.ts";
@@ -13,7 +14,10 @@ import { type Checkout, gitIn } from "./worktrees.ts";
 const MOST_CHECKOUT_WORKERS = 4;
 
 /** Turns off the user's hooks and file monitor, for work in holdfast's own checkouts. */
-const WITHOUT_HOOKS: GitCall = { config: { "core.hooksPath": "/dev/null", "core.fsmonitor": "false" } };
+const withoutHooks = (repo: Repository): GitCall["config"] => ({
+  ...hooksOff(repo),
+  "core.fsmonitor": "false",
+});
 
 /** Takes a checkout from one commit to another. Unlike a hard reset, it refuses to overwrite an edited file. */
 export async function readTwoTrees(
@@ -63,7 +67,7 @@ export async function checkOutFromIndex(
 /** Detaches one of holdfast's own checkouts at `commit`, and discards every change to a tracked file. */
 export async function resetHard(repo: Repository, checkout: Checkout, commit: string): Promise<void> {
   const git = gitIn(repo, checkout);
-  const config = { ...WITHOUT_HOOKS.config, "core.sparseCheckout": "false", "core.ignoreStat": "false" };
+  const config = { ...withoutHooks(repo), "core.sparseCheckout": "false", "core.ignoreStat": "false" };
   const call = { config, ownProcessGroup: true };
   // A check may have switched to a branch, which the reset would then move.
   await git.bytes(["update-ref", "--no-deref", "HEAD", commit], call);
@@ -74,7 +78,7 @@ export async function resetHard(repo: Repository, checkout: Checkout, commit: st
 
 /** Stages every change in one of holdfast's own checkouts, new files too. */
 export async function stageAll(repo: Repository, checkout: Checkout): Promise<void> {
-  const config = { ...WITHOUT_HOOKS.config, "core.sparseCheckout": "false", "core.safecrlf": "false" };
+  const config = { ...withoutHooks(repo), "core.sparseCheckout": "false", "core.safecrlf": "false" };
   await gitIn(repo, checkout).bytes(["add", "--all"], { config, ownProcessGroup: true });
 }
 
@@ -88,7 +92,7 @@ function runMerging(
   const { gitDir } = checkout;
   return runLocking({ ...repo, git: gitIn(repo, checkout), gitDir }, args, {
     ...call,
-    config: { ...WITHOUT_HOOKS.config, ...call.config },
+    config: { ...withoutHooks(repo), ...call.config },
     writes: ["index", "ORIG_HEAD", "AUTO_MERGE"].map((name) => join(gitDir, name)),
   });
 }
@@ -176,7 +180,7 @@ function writeTreeAfter(
     fs.cpSync(join(checkout.gitDir, "index"), index, { preserveTimestamps: true, dereference: true });
     const git = gitIn(repo, checkout).with({ env: { GIT_INDEX_FILE: index } });
     const call = {
-      config: { ...WITHOUT_HOOKS.config, "core.splitIndex": "false", "core.safecrlf": "false" },
+      config: { ...withoutHooks(repo), "core.splitIndex": "false", "core.safecrlf": "false" },
     };
     await change(git, call);
     return await git.line(["write-tree"], call);

@@ -229,7 +229,7 @@ async function movedHeads(
   const moved = await mapLimited(
     trashed.filter(({ lane }) => isDetachedLane(lane)),
     async ({ lane, entry }) => {
-      const [head] = await detachedHead(repo, trashedAdmin(entry));
+      const [head] = await detachedHead(repo, trashedAdmin(entry), entry.gitDir);
       return head === lanes.find(({ name }) => name === lane)?.tip ? [] : [lane];
     },
   );

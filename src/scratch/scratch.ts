@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import { basename, dirname, join, relative } from "../deps.ts";
 import { type CheckoutState, readCheckout } from "../git/checkout.ts";
+import { ownRefsFolder, refStorageOf } from "../git/ref_storage.ts";
 import type { Repository } from "../git/repository.ts";
 import { folderNamedBy, followLink, writeLinks } from "../git/worktree_links.ts";
 import { Checkout } from "../git/worktrees.ts";
@@ -27,15 +28,20 @@ export function layOutScratch(repo: Repository, scratch: NewScratch): void {
   const { path, gitDir, commit, lockReason, record } = scratch;
   const draft = join(repo.stateDir, "tmp", basename(path));
   deleteOwnFolder(draft);
-  const usesReftable = repo.settings.get("extensions.refstorage") === "reftable";
+  const { isReftable, isApart, hasPlainFiles } = refStorageOf(repo);
   const files = {
     commondir: commonDirLink(repo, gitDir),
     gitdir: join(path, ".git"),
     locked: lockReason,
-    HEAD: usesReftable ? "ref: refs/heads/.invalid" : commit,
+    HEAD: hasPlainFiles ? commit : "ref: refs/heads/.invalid",
   };
   for (const [name, line] of Object.entries(files)) writeFile(join(draft, name), `${line}\n`);
-  if (usesReftable) ["reftable", "refs"].forEach((folder) => makeFolder(join(draft, folder)));
+  if (!hasPlainFiles) makeFolder(join(draft, "refs"));
+  const ownRefs = isApart ? ownRefsFolder(repo, gitDir) : draft;
+  // An earlier checkout of the same name may have left its refs there.
+  if (isApart) deleteOwnFolder(ownRefs);
+  if (isReftable) makeFolder(join(ownRefs, "reftable"));
+  else if (isApart) writeFile(join(ownRefs, "HEAD"), `${commit}\n`);
   updateRecord(draft, record);
   makeFolder(dirname(gitDir));
   fs.renameSync(draft, gitDir);
@@ -80,8 +86,9 @@ export async function resetScratch(
   commit: string,
 ): Promise<CheckoutState> {
   // The caller holds the lock that covers this checkout, so any lock file in it is a dead process's.
-  for (const lock of ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "reftable/tables.list.lock"]) {
-    removeFile(join(scratch.gitDir, lock));
+  removeFile(join(scratch.gitDir, "index.lock"));
+  for (const lock of ["HEAD.lock", "ORIG_HEAD.lock", "reftable/tables.list.lock"]) {
+    removeFile(join(ownRefsFolder(repo, scratch.gitDir), lock));
   }
   await resetHard(repo, scratch, commit);
   const state = await readCheckout(repo, scratch);

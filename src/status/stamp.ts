@@ -1,5 +1,6 @@
 // Tells cheaply, with no git call, whether a status that was read earlier may be out of date.
 import { join } from "../deps.ts";
+import { refStorageOf } from "../git/ref_storage.ts";
 import type { Repository } from "../git/repository.ts";
 import { JOURNAL } from "../records/journal.ts";
 import { logsFolder } from "../repo/logs.ts";
@@ -11,14 +12,15 @@ import { fileStamp, listFolder, walk } from "../system/files.ts";
  */
 export function repositoryStamp(repo: Repository): string {
   const { commonDir } = repo;
+  const { folder } = refStorageOf(repo);
   const admins = join(commonDir, "worktrees");
-  const refFolders = ["refs/heads", "refs/remotes"].map((name) => join(commonDir, name)).flatMap((root) => [
+  const refFolders = ["refs/heads", "refs/remotes"].map((name) => join(folder, name)).flatMap((root) => [
     root,
     ...[...walk(root)].filter(({ isFolder }) => isFolder).map(({ path }) => join(root, path)),
   ]);
   return [
     commonDir,
-    join(commonDir, "reftable"),
+    join(folder, "reftable"),
     ...refFolders,
     admins,
     ...listFolder(admins).map((name) => join(admins, name)),

@@ -1,4 +1,5 @@
 // What the system says of other processes: when they started, what they run, and in which folder they stand.
+import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import process from "node:process";
 import { basename } from "../deps.ts";
@@ -7,6 +8,7 @@ import { OWNER_MARK } from "./environment.ts";
 import { hasCode } from "./errors.ts";
 import { isWithin, listFolder } from "./files.ts";
 import { childProcesses } from "./spawn.ts";
+import { decode } from "./text.ts";
 
 const HAS_PROC = process.platform === "linux";
 
@@ -21,8 +23,9 @@ export function quietly(read: () => string): string {
 
 export const readQuietly = (path: string): string => quietly(() => fs.readFileSync(path, "utf8"));
 
-function toolOutput(program: string, args: string[]): string {
-  const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
+export function toolOutput(program: string, args: string[]): string {
+  // macOS has lsof and sysctl in /usr/sbin, which the PATH of a cron job or an app may lack.
+  const env = { ...process.env, PATH: `${process.env.PATH}:/usr/bin:/bin:/usr/sbin`, LC_ALL: "C", TZ: "UTC" };
   return quietly(() =>
     childProcesses().spawnSync(program, args, { encoding: "utf8", env, maxBuffer: 1 << 28 }).stdout
   );
@@ -86,7 +89,7 @@ export function callingProcesses(): Set<number> {
 export function callersWithHelpers(folder: string): Set<number> {
   const table = processTable();
   const callers = selfAndAncestors(table);
-  const inside = standingProcesses().filter((one) => callers.has(one.pid) && isWithin(one.folder, folder));
+  const inside = standingProcesses().filter((one) => callers.has(one.pid) && standsIn(one, folder));
   const helpers = table.filter(({ parent }) => inside.some(({ pid }) => pid === parent));
   return new Set([...callers, ...helpers.map(({ pid }) => pid)]);
 }
@@ -164,14 +167,31 @@ export function standingProcesses(): StandingProcess[] {
   const listing = toolOutput("lsof", ["-w", "-d", "cwd", "-F", "pn"]);
   return Array.from(listing.matchAll(/^p(\d+)\n(?:f.*\n)?n(.*)$/gm), ([, pid, folder = ""]) => ({
     pid: Number(pid),
-    folder,
+    folder: withoutLsofEscapes(folder),
   }));
+}
+
+const LSOF_ESCAPES: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", "\\": "\\" };
+
+/** In the C locale, lsof writes each byte beyond ASCII as `\xHH`, and a backslash or a line break as C does. */
+function withoutLsofEscapes(name: string): string {
+  return name.replace(
+    /(?:\\x[0-9a-f]{2})+|\\(.)/g,
+    (found, letter?: string) =>
+      letter ? LSOF_ESCAPES[letter] ?? found : decode(Buffer.from(found.replaceAll("\\x", ""), "hex")),
+  );
+}
+
+/** Whether the process stands in `folder` or below. On macOS, names that differ in case or Unicode form are the same. */
+export function standsIn(standing: StandingProcess, folder: string): boolean {
+  const plain = (path: string): string => HAS_PROC ? path : path.normalize().toLowerCase();
+  return isWithin(plain(standing.folder), plain(folder));
 }
 
 /** The processes that stand in these folders. Waits briefly for git processes, such as an editor's `git status`, to end. */
 export async function processesStayingIn(folders: readonly string[]): Promise<StandingProcess[]> {
   for (let tries = 0; folders.length > 0; tries++) {
-    const found = standingProcesses().filter(({ folder }) => folders.some((root) => isWithin(folder, root)));
+    const found = standingProcesses().filter((one) => folders.some((root) => standsIn(one, root)));
     if (tries === 10 || !found.some(({ pid }) => ["git", ""].includes(basename(processName(pid))))) {
       return found;
     }

@@ -4,6 +4,7 @@ import os from "node:os";
 import { relative } from "node:path";
 import { killedAfterPublish } from "../support/landing.ts";
 import { BINARY, exits, findTool, test, until } from "../support/sandbox.ts";
+import { HAS_REFTABLE, NEEDS_GIT_2_54 } from "../support/tools.ts";
 import { BUNDLE, needs } from "../support/tools.ts";
 
 function withOrigin(box, files) {
@@ -125,3 +126,51 @@ for (const [runtime, [program, ...prefix]] of Object.entries(RUNTIMES)) {
     );
   }, runtime === "Node" ? needs("node") : {});
 }
+
+const configure = (repo, name, event, command) =>
+  repo.sh(`git config hook.${name}.event ${event}; git config hook.${name}.command '${command}'`);
+
+test("the plan names a hook in git's config only if git would run it", (box) => {
+  const repo = withOrigin(box);
+  const isNamed = (...setting) => {
+    if (setting.length > 0) repo.git("config", ...setting);
+    return exits(0, repo.json("land", "a", "--dry-run")).stderr.includes("pre-commit");
+  };
+  configure(repo, "lint", "pre-commit", "false");
+  assertEquals(isNamed(), !NEEDS_GIT_2_54.ignore);
+  assertEquals(isNamed("hook.lint.enabled", "false"), false);
+  repo.git("config", "--unset", "hook.lint.enabled");
+  assertEquals(isNamed("--add", "hook.lint.event", ""), false);
+});
+
+test("a second pre-push hook that is slow and silent is no stall", (box) => {
+  const repo = withOrigin(box);
+  repo.commit({ "holdfast.jsonc": '{"remoteTimeout": 3}' });
+  configure(repo, "quick", "pre-push", "true");
+  repo.script(".git/hooks/pre-push", "sleep 6");
+  exits(0, repo.json("land", "a", "--push"));
+}, NEEDS_GIT_2_54);
+
+test("a hook in git's config does not run in the check's checkout", (box) => {
+  const repo = withOrigin(box);
+  configure(repo, "note", "post-index-change", `pwd >>${box.file("ran")}`);
+  exits(0, repo.json("land", "a", "--check", `pwd >'${box.file("checked")}'`));
+  assertEquals([box.read("ran").includes(repo.path), box.read("ran").includes(box.read("checked"))], [
+    true,
+    false,
+  ]);
+}, NEEDS_GIT_2_54);
+
+test("a push that meets the lock of a reftable remote is sent again", (box) => {
+  const repo = box.repo();
+  repo.sh(
+    "git clone -q --bare --ref-format=reftable . ../origin.git; git remote add origin ../origin.git; git fetch -q",
+  );
+  repo.lane("a", { a: "a\n" });
+  const lock = box.file("origin.git/reftable/tables.list.lock");
+  repo.script(
+    ".git/hooks/pre-push",
+    `if mkdir '${box.file("once")}'; then touch '${lock}'; else rm -f '${lock}'; fi`,
+  );
+  exits(0, repo.json("land", "a", "--push"));
+}, { ignore: !HAS_REFTABLE });

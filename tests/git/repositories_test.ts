@@ -1,8 +1,8 @@
 // Any repository that people really have.
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { numbered } from "../support/landing.ts";
-import { BINARY, exits, STRATEGIES, test } from "../support/sandbox.ts";
-import { HAS_REFTABLE } from "../support/tools.ts";
+import { BINARY, exits, REAL_GIT, STRATEGIES, test } from "../support/sandbox.ts";
+import { HAS_REFTABLE, NEEDS_GIT_2_54 } from "../support/tools.ts";
 
 /** Two lanes that share a file, landed and undone under each strategy, and once through a conflict and a check. */
 function exercise(box, repo, run = (...args) => repo.json(...args)) {
@@ -37,6 +37,56 @@ test("a SHA-256 repository", (box) => exercise(box, box.repo("repo", FILES, "--o
 test("a reftable repository", (box) => {
   exercise(box, box.repo("repo", FILES, "--ref-format=reftable"));
 }, { ignore: !HAS_REFTABLE });
+
+for (const format of ["files", "reftable"]) {
+  test(`a repository whose refs are ${format} in another folder`, (box) => {
+    const env = { GIT_REFERENCE_BACKEND: `${format}://${box.write({ "refs/.keep": "" }).file("refs")}` };
+    exits(0, box.run(REAL_GIT, ["init", "-q", "--template=", "repo"], { env }));
+    const repo = box.at("repo");
+    repo.commit(FILES);
+    exercise(box, repo);
+
+    const detached = repo.lane("d", { d: "d\n" });
+    detached.git("switch", "-q", "--detach");
+    repo.git("branch", "-D", "d");
+    assertEquals(exits(0, repo.json("land", detached.path)).json.lanes[0].kept, false);
+    exits(0, repo.json("undo"));
+    assertEquals([detached.status(), detached.read("d")], ["", "d\n"]);
+
+    const parked = repo.lane("parked", { p: "p\n" });
+    parked.sh("git update-ref refs/worktree/keep $(git commit-tree -m kept HEAD^{tree})");
+    assertStringIncludes(exits(0, repo.json("land", "parked")).json.lanes[0].reason, "refs/worktree/");
+
+    const picking = repo.lane("picking", { q: "q\n" });
+    picking.git("update-ref", "CHERRY_PICK_HEAD", "main");
+    assertStringIncludes(exits(1, repo.json("land", "picking")).json.error.message, "cherry-pick");
+
+    repo.lane("late", { late: "" });
+    const lock = box.file(
+      format === "files" ? "refs/refs/heads/main.lock" : "refs/reftable/tables.list.lock",
+    );
+    const killed = `echo '{"sid":"x"}' >"$TRACE"; touch '${lock}'; kill -9 $PPID $$`;
+    box.script(
+      "tools/bin/git",
+      `TRACE=$GIT_TRACE2_EVENT\ncase "$*" in *update-ref\\ refs/heads/main*) rm "$0"; ${killed};; esac\nexec '${REAL_GIT}' "$@"`,
+    );
+    assertEquals(repo.json("land", "late").signal, "SIGKILL");
+    exits(0, repo.json("land", "late"));
+  }, NEEDS_GIT_2_54);
+}
+
+test("a submodule that update left behind is no work, but an edit in it is", (box) => {
+  const [repo, library] = [box.repo(), box.repo("library")];
+  repo.sh(`git submodule -q add '${library.path}' lib; git commit -qm lib`);
+  const lanes = ["a", "b"].map((name) => repo.lane(name, { [name]: "" }));
+  for (const lane of lanes) lane.git("submodule", "-q", "update", "--init");
+  library.commit({ newer: "" });
+  repo.sh("git -C lib pull -q; git commit -qam bump");
+  for (const lane of lanes) exits(0, lane.json("update"));
+  lanes[1].write({ "lib/draft": "work\n" });
+  const { lanes: rows } = exits(0, repo.json("land", "a", "b")).json;
+  assertEquals(rows.map(({ kept }) => kept), [false, true]);
+});
 
 test("a repository whose git folder lies apart, in a folder with an odd name", (box) => {
   const repo = box.repo('my "repo" é', FILES, `--separate-git-dir=${box.file("admin dir")}`);

@@ -20,6 +20,13 @@ export const HAS_REFTABLE = [initHelp.stdout, initHelp.stderr].some((text) =>
   new TextDecoder().decode(text).includes("--ref-format")
 );
 
+const [major, minor] = new TextDecoder().decode(
+  new Deno.Command(REAL_GIT, { args: ["version"] }).outputSync().stdout,
+)
+  .match(/\d+/g).map(Number);
+/** The options of a test of hooks in git's config, or of a URI in `extensions.refStorage`. */
+export const NEEDS_GIT_2_54 = { ignore: major === 2 && minor < 54 };
+
 /** A test that {@link needs} these programs. */
 export function testWith(programs, name, body) {
   test(name, body, needs(...programs));
