@@ -7,7 +7,7 @@ import { BUNDLE } from "./compile.ts";
 const CALLERS = 200;
 /** A runtime goes on compiling and collecting for a while after a start. */
 const SETTLE_SECONDS = 20;
-const MEASURE_SECONDS = 20;
+const MEASURE_SECONDS = 60;
 
 /** $1 is `land` or `wait`, and the rest starts holdfast. It prints the cores that the callers and their children use. */
 const SCRIPT = `verb=$1; shift

@@ -7,7 +7,7 @@ import process from "node:process";
 import { clearStaleGitLocks, gitLockOwners } from "../git/locks.ts";
 import type { Repository } from "../git/repository.ts";
 import { stateFormat, type StateOf } from "../store/format.ts";
-import { fields, isBoolean, isNumber, isText, optional } from "../store/shape.ts";
+import { fields, isText } from "../store/shape.ts";
 import { Bell, ring } from "../system/bell.ts";
 import { groupBy } from "../system/collections.ts";
 import { STARTED_BY } from "../system/environment.ts";
@@ -22,8 +22,11 @@ export const DEFAULT_WAIT_SECONDS = 600;
 const PATIENCE_WITH_PARENT_MS = 5000;
 /** The number of a caller that has not drawn one yet. */
 const CHOOSING = 0;
-/** So many are woken when a ticket goes. The first is next, and the others then look more often for a kill. */
-const WOKEN = 3;
+/** So many are woken when a ticket goes. The first is next, and the second then looks more often for a kill. */
+const WOKEN = 2;
+
+/** Ends the word of a caller that goes first. That of a caller which has drawn again ends in `_` and its first number. */
+const FIRST = "_first";
 
 /** A file is named by the lock's name, the number drawn, and a random word. */
 export const TICKET = stateFormat({
@@ -35,10 +38,6 @@ export const TICKET = stateFormat({
     /** The job that wants it: a landing's id. */
     id: isText,
     owner: isIdentity,
-    /** It goes before those that do not have this. */
-    isFirst: optional(isBoolean),
-    /** For a caller that has drawn again: the number that it drew when it came. */
-    arrival: optional(isNumber),
   }),
   durable: false,
   holds: "A caller's place in the line for a lock.",
@@ -72,12 +71,12 @@ function byTurn(a: Ticket, b: Ticket): number {
 }
 
 /** The order in which callers get to work, unless an earlier holdfast is among them, which lets nobody pass. */
-function byRight(a: Ticket & LockEntry, b: Ticket & LockEntry): number {
-  const onArrival = (ticket: Ticket & LockEntry): Ticket => ({
+function byRight(a: Ticket, b: Ticket): number {
+  const onArrival = (ticket: Ticket): Ticket => ({
     ...ticket,
-    number: ticket.caller?.arrival ?? ticket.number,
+    number: Number(ticket.nonce.split("_")[1]) || ticket.number,
   });
-  return Number(b.caller?.isFirst ?? false) - Number(a.caller?.isFirst ?? false) ||
+  return Number(b.nonce.endsWith(FIRST)) - Number(a.nonce.endsWith(FIRST)) ||
     byTurn(onArrival(a), onArrival(b));
 }
 
@@ -93,16 +92,12 @@ export function inspectEntry(repo: Repository, path: string): LockEntry | null {
   return { path, caller: read.state, liveness: liveness(read.state.owner, repo.lifelines) };
 }
 
-function entriesOf(repo: Repository, list: readonly Ticket[]): (Ticket & LockEntry)[] {
-  return list.flatMap((ticket) => {
+/** Everyone who holds or awaits the lock `name`, or any lock: each lock's holder, then its waiters in order. Reads only. */
+export function lockEntries(repo: Repository, name?: string): LockEntry[] {
+  const all = tickets(repo, name && fileKey(name)).flatMap((ticket) => {
     const entry = inspectEntry(repo, ticket.path);
     return entry ? { ...ticket, ...entry } : [];
   });
-}
-
-/** Everyone who holds or awaits the lock `name`, or any lock: each lock's holder, then its waiters in order. Reads only. */
-export function lockEntries(repo: Repository, name?: string): LockEntry[] {
-  const all = entriesOf(repo, tickets(repo, name && fileKey(name)));
   const drawn = groupBy(all.filter(({ number }) => number !== CHOOSING), ({ caller }) => caller?.name);
   return [
     ...[...drawn.values()].flatMap((line) => [...line.slice(0, 1), ...line.slice(1).sort(byRight)]),
@@ -127,7 +122,7 @@ function removeTicket(repo: Repository, path: string, caller: Caller | null): vo
     0,
     WOKEN,
   );
-  wake(repo, [caller.id, ...next.flatMap((ticket) => TICKET.at(ticket.path).read()?.id ?? [])]);
+  wake(repo, [...next.flatMap((ticket) => TICKET.at(ticket.path).read()?.id ?? []), caller.id]);
 }
 
 /** Lists this process under `name` in `lockEntries` while `work` runs. It waits for nobody, and keeps nobody out. */
@@ -179,20 +174,22 @@ export function withLock<T>(
 ): Promise<T> {
   return withIdentity(
     context.repo.lifelines,
-    (owner) => queueFor(context, { name, id, owner, isFirst }, work, isProgressing),
+    (owner) =>
+      queueFor(context, { name, id, owner }, randomId(12) + (isFirst ? FIRST : ""), work, isProgressing),
   );
 }
 
 async function queueFor<T>(
   context: Context,
   caller: Caller,
+  nonce: string,
   work: () => Promise<T>,
   isProgressing?: () => boolean,
 ): Promise<T> {
   const { repo } = context;
   const key = fileKey(caller.name);
   const bell = bellOf(repo, caller.id);
-  let mine = drawTicket(repo, caller, randomId(12));
+  let mine = drawTicket(repo, caller, nonce);
   const arrival = mine.number;
   try {
     for (;;) {
@@ -205,34 +202,34 @@ async function queueFor<T>(
       await waitUntilGone(context, caller.name, ahead, bell, isProgressing);
       if (!mustLetPass(repo, mine, ahead.length > 0 ? tickets(repo, key) : line)) break;
       const served = mine;
-      mine = drawTicket(repo, { ...caller, arrival }, mine.nonce);
+      mine = drawTicket(repo, caller, `${nonce}_${arrival}`);
       removeTicket(repo, served.path, caller);
     }
-    bell.close();
     await clearDeadRuns(context);
     return await work();
   } finally {
-    bell.close();
     removeTicket(repo, mine.path, caller);
+    bell.close();
   }
 }
 
-function drawTicket(repo: Repository, caller: Caller, nonce: string): Ticket & LockEntry {
+function drawTicket(repo: Repository, caller: Caller, nonce: string): Ticket {
   const fileFor = (number: number) => TICKET.file(repo, caller.name, String(number), nonce);
   fileFor(CHOOSING).write(caller);
   try {
     const number = (tickets(repo, fileKey(caller.name)).at(-1)?.number ?? 0) + 1;
     fileFor(number).write(caller);
-    return { path: fileFor(number).path, number, nonce, caller, liveness: "alive" };
+    return { path: fileFor(number).path, number, nonce };
   } finally {
     fileFor(CHOOSING).remove();
   }
 }
 
 /** Whether a living caller behind this one has a better right. The caller with the best never draws again. */
-function mustLetPass(repo: Repository, mine: Ticket & LockEntry, line: readonly Ticket[]): boolean {
-  return line.filter((ticket) => byTurn(ticket, mine) > 0).some((ticket) =>
-    entriesOf(repo, [ticket]).some((other) => other.liveness === "alive" && byRight(other, mine) < 0)
+function mustLetPass(repo: Repository, mine: Ticket, line: readonly Ticket[]): boolean {
+  return line.some((other) =>
+    byTurn(other, mine) > 0 && byRight(other, mine) < 0 &&
+    inspectEntry(repo, other.path)?.liveness === "alive"
   );
 }
 
@@ -282,7 +279,8 @@ async function waitUntilGone(
     }
     if (waited >= limit && !hasProgressed) throw timedOut(name, entry);
     const until = hasProgressed ? Infinity : frontSince + limit;
-    if (await bell.pause({ place: ahead.length, until, signal })) ahead = stillThere();
+    const isOver = ahead.length === 1 ? () => !exists(entry.path) : undefined;
+    if (await bell.pause({ place: ahead.length, until, signal, isOver })) ahead = stillThere();
   }
 }
 

@@ -4,6 +4,7 @@
 import fs from "node:fs";
 import { join } from "../deps.ts";
 import { sleep } from "./async.ts";
+import { groupBy } from "./collections.ts";
 import { listFolder, removeFile } from "./files.ts";
 import { openNewPipe, type OpenPipe } from "./lifeline.ts";
 import { quietly } from "./processes.ts";
@@ -19,11 +20,24 @@ const PAUSES = {
   deaf: { msAPlace: 5, mostMs: 200 },
 };
 
-/** Wakes those who listen in `folder` for any of these topics. */
+const GLANCE_EVERY_MS = 5;
+
+export interface Pause {
+  /** The waiter's place in its line, from 1. */
+  place?: number;
+  /** The time at which the pause ends at the latest. */
+  until: number;
+  signal?: AbortSignal;
+  /** For the next in line: a cheap glance that ends the pause. On a busy machine a ring takes some milliseconds. */
+  isOver?: () => boolean;
+}
+
+/** Wakes those who listen in `folder` for any of these topics, in that order. */
 export function ring(folder: string, topics: readonly string[]): void {
   const bells = listFolder(folder).filter((file) => file.startsWith(PREFIX) && file.endsWith(".fifo"));
-  const keys = new Set(bells.length > 0 ? topics.map(fileKey) : []);
-  for (const file of bells.filter((name) => keys.has(name.split("-")[1] ?? ""))) {
+  if (bells.length === 0) return;
+  const byTopic = groupBy(bells, (file) => file.split("-")[1]);
+  for (const file of topics.flatMap((topic) => byTopic.get(fileKey(topic)) ?? [])) {
     // The waiter may have gone, or its pipe be full of rings already.
     quietly(() => {
       const descriptor = fs.openSync(join(folder, file), fs.constants.O_WRONLY | fs.constants.O_NONBLOCK);
@@ -47,10 +61,8 @@ export class Bell {
 
   constructor(private readonly folder: string, private readonly topic: string) {}
 
-  /** Pauses until the next look is due, at `until` at the latest. True if the bell has rung. `place` counts from 1. */
-  async pause(
-    { place = this.placeInCrowd, until, signal }: { place?: number; until: number; signal?: AbortSignal },
-  ): Promise<boolean> {
+  /** Pauses until the next look is due. True if the bell has rung. */
+  async pause({ place = this.placeInCrowd, until, signal, isOver }: Pause): Promise<boolean> {
     if (Date.now() >= this.listenAt) {
       this.listenAt = Infinity;
       await this.listen().catch(() => {});
@@ -60,9 +72,11 @@ export class Bell {
     const { msAPlace, mostMs } = PAUSES[this.isListening ? "listening" : "deaf"];
     const wake = (): void => this.rung.abort();
     signal?.addEventListener("abort", wake);
-    if (!signal?.aborted) {
-      await sleep(Math.min(msAPlace * place, mostMs, until - Date.now()), this.rung.signal);
-    }
+    const end = Math.min(Date.now() + Math.min(msAPlace * place, mostMs), until);
+    if (signal?.aborted) wake();
+    do await sleep(Math.min(end - Date.now(), isOver ? GLANCE_EVERY_MS : Infinity), this.rung.signal); while (
+      isOver && !isOver() && !this.rung.signal.aborted && Date.now() < end
+    );
     signal?.removeEventListener("abort", wake);
     if (!this.rung.signal.aborted) return false;
     this.rung = new AbortController();
