@@ -53,7 +53,7 @@ export function huskyFolders(root: Project): string[] {
 }
 
 /** `linksFolders` is whether the tool installs a `file:` folder as a link, as npm does, and not as a copy. */
-export function nodeInstallSteps(root: Project, linksFolders: boolean): InstallStep[] {
+export function nodeInstallSteps(root: Project, linksFolders: boolean, runsScripts: boolean): InstallStep[] {
   const members = nodeMembers(root);
   const byName = new Map(members.map((member) => [member.json("package.json").name, member]));
   const injectsAll = root.pnpmSettings().injectWorkspacePackages === true ||
@@ -87,7 +87,7 @@ export function nodeInstallSteps(root: Project, linksFolders: boolean): InstallS
     return {
       linked: local.map(({ dependency }) => dependency),
       steps: [
-        ...scriptSteps(project),
+        ...runsScripts ? scriptSteps(project) : [],
         ...copies.map(({ folder }) => ({
           reason: `${file} installs a copy of ${folder || "."}`,
           sources: [folder],

@@ -62,10 +62,15 @@ export function installSteps(top: Project, setup: string): InstallStep[] {
       name === "npm"
     ) &&
     !root.matches(".npmrc", /^\s*install-links\s*=\s*true/m);
+  // npm before version 11 runs a member's `prepare` even with --ignore-scripts.
+  const runsScripts = isOpaque ||
+    commands.some((command) =>
+      NODE_INSTALL.test(command) && !/^(pnpm|yarn) .*--ignore-scripts( |$)/.test(command)
+    );
   const isEditable = !/no.editable|pip3? install (?!.*-e\b)(.* )?["']?\./i.test(setup);
   return [
     ...installedBy(NODE_INSTALL, "package.json", "pnpm-workspace.yaml", "deno.json", "deno.jsonc")
-      .flatMap((root) => nodeInstallSteps(root, linksFolders(root))),
+      .flatMap((root) => nodeInstallSteps(root, linksFolders(root), runsScripts)),
     ...installedBy(PYTHON_INSTALL, "pyproject.toml", "setup.py", "requirements.txt", "requirements-dev.txt")
       .flatMap((root) => pythonInstallSteps(root, isEditable)),
   ];
