@@ -1,6 +1,6 @@
 // This folder answers two questions for every command: has this commit passed, and if not, who is to blame?
-// gate.ts says what has to pass, known.ts which results count, next_runs.ts and search.ts what to run next, and runs.ts
-// keeps those runs going. This file joins them for one caller.
+// gate.ts says what has to pass, known.ts which results count, next_runs.ts and search.ts what to run next, and
+// schedule.ts keeps those runs going. This file joins them for one caller.
 import { join } from "../deps.ts";
 import { lookUpCommit } from "../git/commits.ts";
 import type { Repository } from "../git/repository.ts";
@@ -18,14 +18,12 @@ import { short } from "../system/text.ts";
 import { type FailedCheck, forgetBlame, saveBlame } from "./blames.ts";
 import { type Candidate, firstCandidate, lanesIn } from "./candidate.ts";
 import { type Check, checksOf, type GateOptions, guardChecksOf } from "./gate.ts";
-import { type Ended, KnownResults, type ReuseOptions, type Subject } from "./known.ts";
-import { type Next, nextRuns, type WantedRun } from "./next_runs.ts";
-import { Announcer, namedRows, type Report, reportOn } from "./report.ts";
+import { KnownResults, type ReuseOptions, type Subject } from "./known.ts";
+import { namedRows, type Report, reportOn } from "./report.ts";
 import { logOf, RESULT } from "./results.ts";
-import { landingsIn, logNameOf, runCheck, variablesOf } from "./run.ts";
-import { type Job, Runs } from "./runs.ts";
+import { LogNames, variablesOf } from "./run.ts";
+import { Schedule } from "./schedule.ts";
 import { type Slot, Slots } from "./slots.ts";
-import { checkWords } from "./words.ts";
 
 export interface ChecksOptions extends GateOptions, ReuseOptions {
   /** The config that `target` carries is not committed, so its results say nothing of the target. */
@@ -63,20 +61,11 @@ export interface SearchOptions {
   rest?: () => Promise<Candidate[]>;
 }
 
-type CheckJob = Job<Ended> & {
-  subject: Subject;
-  log: string;
-  ids: string[];
-  isOfRest: boolean;
-  wantedAt: number;
-};
-
 /** The checks of one caller, on one tip of the target. */
 export class Checks {
   private readonly results: KnownResults;
   private readonly slots: Slots;
-  private readonly jobs: number;
-  private readonly runsByLog = new Map<string, number>();
+  private readonly logNames: LogNames;
   private ownEnvironment?: CheckEnvironment;
   private hookSlot?: Slot;
 
@@ -86,8 +75,8 @@ export class Checks {
     private readonly target: Target,
     private readonly options: ChecksOptions,
   ) {
-    this.jobs = target.config.checkJobs ?? 1;
-    this.slots = options.slots ?? new Slots({ id, target: target.name, jobs: this.jobs, givesWay: false });
+    this.slots = options.slots ?? new Slots({ id, target, givesWay: false });
+    this.logNames = new LogNames(id);
     this.results = new KnownResults(repo, target, options, () => this.environment());
   }
 
@@ -105,14 +94,25 @@ export class Checks {
 
   /** Runs checks until `chain` has a verdict. */
   async search(context: Context, chain: readonly Candidate[], options: SearchOptions = {}): Promise<Verdict> {
-    const { own = chain.length - 1 } = options;
-    const announcer = new Announcer(context, this.id);
-    const runs = new Runs<Ended, CheckJob>(context, this.slots, (running) => announcer.say(running));
-    const next = await this.runUntilKnown(context, runs, announcer, chain, { ...options, own })
-      .finally(async () => await this.record(context, await runs.close()));
-    const candidate = must(chain[next.at]);
-    if (next.kind === "blamed") return await this.blamed(context, candidate, next.check, must(chain[own]));
-    return next.kind === "passed" ? await this.passed(context, candidate) : { suspect: candidate };
+    const { repo, id, target, results, slots, logNames, checksOf } = this;
+    const { own = chain.length - 1, rest } = options;
+    const onPassed = ({ candidate, check }: Subject): void => {
+      if (this.isTargetsOwn(candidate)) forgetBlame(repo, target.name, target, check);
+    };
+    const [environment, { fresh }] = [await this.environment(), this.options];
+    const caller = { id, target, results, slots, logNames, environment, fresh, checksOf, onPassed };
+    const schedule = new Schedule(context, caller);
+    try {
+      const next = await schedule.untilKnown(chain, own, rest);
+      const candidate = must(chain[next.at]);
+      if (next.kind === "suspect") return { suspect: candidate };
+      if (next.kind !== "blamed") return await this.passed(context, candidate);
+      const verdict = await this.blamed(context, candidate, next.check, must(chain[own]));
+      await schedule.finishRest();
+      return verdict;
+    } finally {
+      await schedule.close();
+    }
   }
 
   /** The same for one commit with no lane to blame. `history` is as in a candidate. Null where it passes. */
@@ -179,128 +179,6 @@ export class Checks {
     await this.slots.releaseIdle();
   }
 
-  private async runUntilKnown(
-    context: Context,
-    runs: Runs<Ended, CheckJob>,
-    announcer: Announcer,
-    chain: readonly Candidate[],
-    { own, rest }: SearchOptions & { own: number },
-  ): Promise<Exclude<Next, { kind: "run" }>> {
-    const { results, jobs, checksOf } = this;
-    const question = { chain, own, jobs, checksOf, isUnderWay: (key: string) => runs.has(key) };
-    let [ahead, roundBeganAt]: [CheckJob[], number] = [[], 0];
-    let restChain: Candidate[] | undefined;
-    for (let isFirst = true;; isFirst = false) {
-      const next = await nextRuns(context, results, { ...question, isFirst });
-      if (next.kind !== "run") {
-        if (next.kind === "blamed") await this.finishAhead(context, runs, ahead, roundBeganAt);
-        return next;
-      }
-      if (isFirst) await this.warnOfPatterns(context, must(chain[0]), must(chain.at(-1)));
-      announcer.report = await this.reportOn(context, must(chain.at(-1)));
-      const wanted = await this.jobsOf(context, runs, next.runs);
-      roundBeganAt = Math.max(roundBeganAt, ...wanted.map(({ wantedAt }) => wantedAt));
-      const spare = rest && next.isCallerSuspect ? jobs - wanted.length : 0;
-      if (rest && spare > 0 && !restChain) {
-        runs.want(wanted);
-        restChain = await rest();
-      }
-      const ofRest = spare > 0 && restChain && restChain.length > 1 &&
-        await nextRuns(context, results, {
-          ...question,
-          chain: restChain,
-          own: 1,
-          jobs: spare,
-          isFirst: false,
-        });
-      const others = ofRest && ofRest.kind === "run" ? ofRest.runs : [];
-      const isOwn = ({ subject }: WantedRun): boolean => wanted.some(({ key }) => key === subject.key);
-      ahead = await this.jobsOf(context, runs, others.filter((one) => !isOwn(one)), true);
-      runs.want([...wanted, ...ahead]);
-      await this.record(context, await runs.next());
-    }
-  }
-
-  /**
-   * The next leader would have to start these runs again. Those that began with the last round of the proof get as
-   * long again as that round has taken.
-   */
-  private async finishAhead(
-    context: Context,
-    runs: Runs<Ended, CheckJob>,
-    jobs: CheckJob[],
-    roundBeganAt: number,
-  ): Promise<void> {
-    const took = Date.now() - roundBeganAt;
-    const isDue = ({ key, wantedAt }: CheckJob): boolean =>
-      runs.isRunning(key) && wantedAt < roundBeganAt + took / 2;
-    for (const until = Date.now() + took; jobs.some(isDue) && Date.now() < until;) {
-      runs.want(jobs.filter(isDue));
-      await this.record(context, await runs.next(until - Date.now()));
-    }
-  }
-
-  private async jobsOf(
-    context: Context,
-    runs: Runs<Ended, CheckJob>,
-    wanted: WantedRun[],
-    isOfRest = false,
-  ): Promise<CheckJob[]> {
-    const { repo, id, target, results } = this;
-    const environment = await this.environment();
-    const jobs: CheckJob[] = [];
-    for (const { subject, isProof } of wanted) {
-      const { key, check, candidate } = subject;
-      const known = runs.find(key);
-      if (known) {
-        jobs.push(known);
-        continue;
-      }
-      const failures = (await results.failureOf(context, subject))?.failedAt.length ?? 0;
-      const logName = this.newLogName(subject, failures);
-      const [log, ids] = [join(logsFolder(repo), logName), landingsIn(id, candidate)];
-      const reuse = this.options.fresh ? "nothing" : isProof ? "setup" : "setup-and-caches";
-      const run = async (own: Context, { index: slot }: Slot): Promise<Ended> => {
-        results.beforeRun(subject);
-        const startedAt = results.now();
-        const ended = await runCheck(own, { id, target, check, candidate, environment, reuse, log, slot })
-          .catch((error: unknown) => {
-            if (own.options.signal?.aborted && !context.options.signal?.aborted) removeFile(log);
-            throw error;
-          });
-        return { ...ended, subject, logName, ids, startedAt, endedAt: results.now() };
-      };
-      jobs.push({ key, subject, log, ids, isOfRest, wantedAt: Date.now(), run });
-    }
-    return jobs;
-  }
-
-  /** `failures` are those that the subject has had in a row, also in the runs of other callers. */
-  private newLogName(subject: Subject, failures = 0): string {
-    const first = logNameOf(this.id, subject, 0);
-    const earlier = this.runsByLog.get(first) ?? failures;
-    this.runsByLog.set(first, earlier + 1);
-    return logNameOf(this.id, subject, earlier);
-  }
-
-  private async record(context: Context, ended: Ended[]): Promise<void> {
-    const { repo, target } = this;
-    for (const one of ended) {
-      await this.results.record(context, one);
-      const { candidate, check } = one.subject;
-      if (one.passed && this.isTargetsOwn(candidate)) forgetBlame(repo, target.name, target, check);
-    }
-  }
-
-  private async warnOfPatterns(context: Context, base: Candidate, top: Candidate): Promise<void> {
-    const { inputs } = this.results;
-    const { guard } = this.target.config;
-    for (const { name, paths } of this.checksOf(top)) {
-      if (paths) await inputs.warnOfUnused(context, top, paths, `the "paths" of the ${checkWords({ name })}`);
-    }
-    if (guard) await inputs.warnOfUnused(context, base, guard, '"guard"');
-  }
-
   /** Whether a result on this candidate says how the target does with its committed config. */
   private isTargetsOwn({ oid }: Candidate): boolean {
     const { check, alsoCheck, isTrial } = this.options;
@@ -330,7 +208,7 @@ export class Checks {
     const subject = await results.subjectOf(context, candidate, check);
     const result = subject.problem === undefined ? must(await results.resultOf(context, subject)) : undefined;
     const { outcome, logName } = result ??
-      { outcome: must(subject.problem), logName: this.newLogName(subject) };
+      { outcome: must(subject.problem), logName: this.logNames.next(subject) };
     const log = logOf(repo, { logName });
     if (result) RESULT.file(repo, subject.name).write({ ...result, ids: [id], isBlamed: true });
     else writeFile(log, "");

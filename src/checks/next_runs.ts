@@ -24,7 +24,7 @@ export interface Question {
   own: number;
   jobs: number;
   /** Nothing has been run yet. */
-  isFirst: boolean;
+  isFirst?: boolean;
   checksOf(candidate: Candidate): Check[];
   isUnderWay(key: string): boolean;
 }

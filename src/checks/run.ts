@@ -46,10 +46,20 @@ export function landingsIn(id: string, candidate: Candidate): string[] {
   return [...new Set([id, ...lanesIn(candidate).map(({ landing }) => landing)])];
 }
 
-export function logNameOf(id: string, { check, candidate }: Subject, earlierRuns: number): string {
-  const name = check.name?.match(/\w+/g)?.join("-").slice(0, 60);
-  const words = [id, "check", name, short(candidate.tree), earlierRuns > 0 && `retry-${earlierRuns}`];
-  return `${words.filter(Boolean).join("-")}.log`;
+/** Gives each run of one caller a log of its own. */
+export class LogNames {
+  private readonly runs = new Map<string, number>();
+
+  constructor(private readonly id: string) {}
+
+  /** `failures` are those that the subject has had in a row, also in the runs of other callers. */
+  next({ check, candidate }: Subject, failures = 0): string {
+    const name = check.name?.match(/\w+/g)?.join("-").slice(0, 60);
+    const stem = [this.id, "check", name, short(candidate.tree)].filter(Boolean).join("-");
+    const earlier = this.runs.get(stem) ?? failures;
+    this.runs.set(stem, earlier + 1);
+    return `${stem}${earlier > 0 ? `-retry-${earlier}` : ""}.log`;
+  }
 }
 
 export async function runCheck(

@@ -4,6 +4,7 @@ import { slotLockName, targetLockName } from "../records/locks.ts";
 import { readRunningCheck, runnerOf } from "../records/queue_entry.ts";
 import type { Context } from "../repo/context.ts";
 import { DEFAULT_WAIT_SECONDS, lockEntries, withLock } from "../repo/lock.ts";
+import type { Target } from "../repo/target.ts";
 import { inBackground, sleep } from "../system/async.ts";
 
 /** The first slot is kept for the target's queue, unless that has left the slot unused for this long. */
@@ -18,8 +19,7 @@ export interface Slot {
 
 export interface SlotTaker {
   id: string;
-  target: string;
-  jobs: number;
+  target: Target;
   /** It lands nothing. */
   givesWay: boolean;
 }
@@ -28,11 +28,17 @@ export interface SlotTaker {
 export class Slots {
   private readonly held = new Set<Slot>();
   private readonly idle: Slot[] = [];
+  /** How many slots the target has. */
+  readonly jobs: number;
+  private readonly taker: Omit<SlotTaker, "target"> & { target: string };
 
-  constructor(private readonly taker: SlotTaker) {}
+  constructor({ target: { name, config }, ...taker }: SlotTaker) {
+    this.jobs = config.checkJobs ?? 1;
+    this.taker = { ...taker, target: name };
+  }
 
   get hasAll(): boolean {
-    return this.held.size >= this.taker.jobs;
+    return this.held.size >= this.jobs;
   }
 
   /** A slot that is held and not in use. */
@@ -73,7 +79,7 @@ export class Slots {
 
   private othersFrom(first: number): number[] {
     const own = new Set(Array.from(this.held, ({ index }) => index));
-    return Array.from({ length: this.taker.jobs }, (_, at) => at).filter((at) => at >= first && !own.has(at));
+    return Array.from({ length: this.jobs }, (_, at) => at).filter((at) => at >= first && !own.has(at));
   }
 
   private async afterLandings(context: Context): Promise<Slot> {
@@ -137,7 +143,7 @@ export class Slots {
       if (this.held.size > 0) return true;
       // Many may wait, so each looks only often enough for its own limit.
       if (Date.now() - lookedAt < wait * 1000 / 4) return false;
-      const holders = Array.from({ length: this.taker.jobs }, (_, at) => slotLockName(target, at))
+      const holders = Array.from({ length: this.jobs }, (_, at) => slotLockName(target, at))
         .flatMap((name) => lockEntries(repo, name)[0]?.caller?.id ?? []);
       const runners = [target, ...holders.map((id) => runnerOf({ id, target, kind: "check" }))];
       const [before, isFirstLook] = [last, lookedAt === 0];

@@ -32,7 +32,7 @@ export function checkInQueue<T>(
     const watched = context.with(stop.signal, ({ event }) => {
       if (event?.kind === "check") setRunningCheck(repo, runnerOf(entry), event);
     });
-    const slots = new Slots({ id, target: target.name, jobs: target.config.checkJobs ?? 1, givesWay: true });
+    const slots = new Slots({ id, target, givesWay: true });
     try {
       await slots.add(watched);
       clearInterval(watch);
