@@ -75,10 +75,10 @@ export function undo(options: Types.UndoOptions = {}): Promise<Types.UndoResult>
   return call(import("./undo/undo.ts"), async ({ undo }) => undo(options, await extensions(), "undo"));
 }
 
-/** Lists the landings on record, newest first. */
+/** Lists the landings and the runs on record, newest first. */
 export function log(
   options: Types.CommonOptions = {},
-): Promise<{ landings: Types.LandingRow[]; warnings: string[] }> {
+): Promise<{ landings: Types.LandingRow[]; runs: Types.RunRow[]; warnings: string[] }> {
   return call(import("./status/log.ts"), ({ log }) => log(options));
 }
 
@@ -171,6 +171,14 @@ export function doctor(options: Types.DoctorOptions = {}): Promise<Types.DoctorR
 /** Runs a command once for each commit that has no step on the derived branch yet. */
 export function derive(options: Types.DeriveOptions & Types.CommonOptions): Promise<Types.DeriveResult> {
   return call(import("./derive/derive.ts"), ({ derive }) => derive(options));
+}
+
+/**
+ * Gives each task to an agent in a lane, and lands its work. A task that does not land is no error: see `leftOut`. A
+ * failing target, the budget or `signal` pauses it with an error whose exit code is 3.
+ */
+export function run(options: Types.RunOptions): Promise<Types.RunResult> {
+  return call(import("./run/run.ts"), ({ run }) => run(options));
 }
 
 /** Scaffolds a mission with an example package, and commits it. */

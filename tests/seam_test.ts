@@ -18,6 +18,7 @@ const POWERS = {
     "lane/teardown.ts": "the gate",
     "records/journal_store.ts": "its pins, under refs/holdfast/",
     "derive/side_refs.ts": "its pins, under refs/holdfast/",
+    "tasks/pins.ts": "its pins, under refs/holdfast/",
   }],
   "syncs a checkout": [callOf("readTwoTrees", "stageEntries"), { "publish/sync.ts": "the seam" }],
   "fills a checkout": [callOf("checkOutFromIndex"), {

@@ -4,7 +4,8 @@ import type { Repository } from "../git/repository.ts";
 import { readLaneLogs } from "./lane_log.ts";
 import { type LaneRecord, laneRecords } from "./lane_record.ts";
 
-const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfast: (merge |restore$)/;
+const MADE_A_COMMIT =
+  /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfast: (merge |restore$|commit$)/;
 const TOOK_OVER = /^(reset|branch|Branch)\b|: [Ff]ast-forward$|^holdfast: fast-forward /;
 const REBASED = /\(finish\): .* onto ([0-9a-f]+)$/;
 const CREATED = /^branch: Created from (.*)$/;

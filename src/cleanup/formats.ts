@@ -29,6 +29,7 @@ import { type Format, type GcFacts, isOfEndedJob } from "../store/format.ts";
 import type { StateFile } from "../store/state_file.ts";
 import { listFolder, lstat, removeFile } from "../system/files.ts";
 import { printable } from "../system/text.ts";
+import { TASK } from "../tasks/record.ts";
 import { TRASH_NOTE } from "../trash/trash.ts";
 import { LANE_MERGE } from "../work/lane_merge.ts";
 
@@ -53,6 +54,7 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
   TRASH_NOTE,
   BRANCHES_NOTE,
   DERIVE_STATE,
+  TASK,
   TICKET,
   INTENT,
 ];

@@ -16,6 +16,7 @@ import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, refusal } from "../system/errors.ts";
 import { listFolder, lstat, undeletable } from "../system/files.ts";
 import { count } from "../system/text.ts";
+import { expireTasks } from "../tasks/expiry.ts";
 import { emptyTrash, isBeingEmptied } from "../trash/empty_trash.ts";
 import { trashFolder, trashRoot, trashSize } from "../trash/trash.ts";
 import { deleteExpired } from "./formats.ts";
@@ -124,6 +125,7 @@ export async function gc(options: GcOptions): Promise<GcResult> {
   }
   await setups.remove();
   await trashStrayConflicts(context);
+  await expireTasks(repo, refs, isOld);
   deleteExpired(repo, {
     isOld,
     wasRemoved: (id) => removed.has(id),

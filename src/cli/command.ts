@@ -75,6 +75,8 @@ export interface Call {
   spell(remedy: string | Remedy): string;
   /** Takes the line of progress off the terminal, before another program writes there. */
   endStep(): void;
+  /** Shows lines that the next call replaces, given how many fit. False where the output is no terminal. */
+  showBoard(linesFor: (rows: number) => string[]): boolean;
   /** Every command, for `completions` and `demo`. They cannot import the list, because it imports them. */
   commands: Command[];
 }

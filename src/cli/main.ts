@@ -72,6 +72,7 @@ async function dispatch(
     quiet: isOn("quiet"),
     verbose: isOn("verbose"),
     endStep: () => terminal.endStep(),
+    showBoard: (linesFor) => terminal.showBoard(linesFor),
     commands: Object.values(groups).flat(),
   });
 }

@@ -55,7 +55,8 @@ export class Terminal {
   private readonly isLive = isTerminal(STDERR) && process.env.TERM !== "dumb";
   private readonly hasColour = this.isLive && !process.env.NO_COLOR;
   private step = "";
-  private isStepShown = false;
+  /** How many lines of progress are on the terminal. */
+  private shownLines = 0;
   private logAtSeconds = 0;
   private stepTimer: ReturnType<typeof setTimeout> | undefined;
   /** The plan that --quiet held back. It is shown if the user has to confirm it. */
@@ -119,6 +120,12 @@ export class Terminal {
     return isYes(answer.split("\n", 1)[0] ?? "");
   }
 
+  showBoard(linesFor: (rows: number) => string[]): boolean {
+    if (!this.isLive || this.level.quiet) return false;
+    this.draw(linesFor((process.stderr.rows || 24) - 1).map(printable));
+    return true;
+  }
+
   endStep(): void {
     clearTimeout(this.stepTimer);
     this.stepTimer = undefined;
@@ -142,7 +149,7 @@ export class Terminal {
   private beginStep(message: string): void {
     this.logAtSeconds = LOGGED_PROGRESS_EVERY_MS / 1000;
     this.step = printable(message);
-    if (this.isStepShown) return this.showStep();
+    if (this.shownLines > 0) return this.showStep();
     this.stepTimer ??= setTimeout(() => {
       this.stepTimer = undefined;
       this.showStep();
@@ -151,13 +158,21 @@ export class Terminal {
 
   private showStep(): void {
     if (!this.isLive) return write(STDERR, `${this.step}\n`);
-    write(STDERR, `\r\x1b[K${truncated(this.step, (process.stderr.columns || 80) - 1)}`);
-    this.isStepShown = true;
+    this.draw([this.step]);
+  }
+
+  /** Puts `lines` in the place of those that show progress now. */
+  private draw(lines: string[]): void {
+    const erased = `\r\x1b[K${"\x1b[A\x1b[K".repeat(Math.max(this.shownLines - 1, 0))}`;
+    write(
+      STDERR,
+      erased + lines.map((line) => truncated(line, (process.stderr.columns || 80) - 1)).join("\n"),
+    );
+    this.shownLines = lines.length;
   }
 
   private clearStepLine(): void {
-    if (this.isStepShown) write(STDERR, "\r\x1b[K");
-    this.isStepShown = false;
+    if (this.shownLines > 0) this.draw([]);
   }
 
   private painted(colour: keyof typeof COLOURS, text: string): string {

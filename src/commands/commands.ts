@@ -31,6 +31,7 @@ import { MISSION_START } from "./mission/start.ts";
 import { MISSION_VERDICT } from "./mission/verdict.ts";
 import { PATH } from "./path.ts";
 import { RESUME } from "./resume.ts";
+import { RUN } from "./run.ts";
 import { START } from "./start.ts";
 import { STATUS } from "./status/status.ts";
 import { UNDO } from "./undo.ts";
@@ -41,7 +42,7 @@ import { WAIT } from "./wait.ts";
 
 export const GROUPS: Groups = {
   "Landing": [LAND, WAIT, CHECK, RESUME, ABORT, UNDO, LOG],
-  "Lanes": [START, EXEC, PATH, UPDATE, HOLD, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
+  "Lanes": [RUN, START, EXEC, PATH, UPDATE, HOLD, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
   "Coming back": [STATUS, AGENTS_INSTALL, HOOK, UPGRADE],
   "Missions": [
     MISSION_NEW,

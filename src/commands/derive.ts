@@ -1,7 +1,8 @@
 // `holdfast derive`: runs the steps. A first Ctrl-C lets the running ones finish, and a second ends them.
 import process from "node:process";
 import { command } from "../cli/command.ts";
-import { derive, type DeriveOptions } from "../library.ts";
+import type { DeriveOptions } from "../derive/settings.ts";
+import { derive } from "../library.ts";
 import { count, short } from "../system/text.ts";
 import { shared } from "./shared.ts";
 
@@ -43,7 +44,7 @@ export const DERIVE = command({
   ],
   async run(options: Partial<DeriveOptions> & Pick<DeriveOptions, "command">) {
     const result = await derive({ branch: "", ...options, abandon: secondSignal() });
-    const { dollars } = await import("../derive/summary.ts");
+    const { dollars } = await import("../cost/budget.ts");
     const { branch, tip, total, remaining, ran, spent, cost } = result;
     const answer = result.dryRun
       ? `${remaining} of ${count(total, "step")} would run. Nothing changed.`

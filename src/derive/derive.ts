@@ -3,6 +3,7 @@
 // step leaves are its "artifacts". The "anchor" is the original of the newest step on the derived branch.
 // This file checks a run, asks for confirmation, and starts the steps.
 import { confirmPlan, willAsk } from "../confirm.ts";
+import { dollars, rounded } from "../cost/budget.ts";
 import { ObjectStore } from "../git/object_store.ts";
 import { branchName, resolveCommit } from "../git/refs.ts";
 import { withTemporaryFolder } from "../git/repository.ts";
@@ -13,7 +14,6 @@ import { EXIT, explained, HoldfastError, refusal, remedy, RUN_AGAIN } from "../s
 import { count } from "../system/text.ts";
 import { refuseCheckedOut, refuseUnfitBranch } from "./branch_guard.ts";
 import { SourceGraph } from "./graph.ts";
-import { rounded } from "./message.ts";
 import { type DeriveMode, type DerivePosition, findPosition } from "./position.ts";
 import { Recorder, type RunRecord } from "./recorder.ts";
 import { Schedule } from "./schedule.ts";
@@ -27,7 +27,7 @@ import {
 } from "./settings.ts";
 import { lockName } from "./state.ts";
 import { findStateFiles } from "./state_source.ts";
-import { dollars, summaryOf } from "./summary.ts";
+import { summaryOf } from "./summary.ts";
 
 export type { DeriveMode, DeriveOptions };
 
@@ -134,7 +134,7 @@ function runSteps(
     const result = {
       ...resultOf(context, graph, position, settings),
       ran: schedule.ran,
-      spent: schedule.spent,
+      spent: schedule.budget.spent,
     };
     if (stop) throw stopped(stop, result, record.command);
     return result;

@@ -1,4 +1,5 @@
 // Writes and parses the message of a step's commit.
+import { isCost } from "../cost/budget.ts";
 import { trailers } from "../git/commits.ts";
 import { parseJson } from "../system/text.ts";
 
@@ -17,18 +18,9 @@ export function originalOf(message: string): string | null {
   return ORIGINAL_LINE.exec(originalLine(message) ?? "")?.[1] ?? null;
 }
 
-export function isCost(value: unknown): value is number {
-  return typeof value === "number" && Number.isFinite(value) && value >= 0;
-}
-
 export function costOf(message: string): number {
   const cost = Number(trailers(message, "Cost").at(-1));
   return isCost(cost) ? cost : 0;
-}
-
-/** Rounds away the floating-point error in a sum of costs. */
-export function rounded(cost: number): number {
-  return Number(cost.toFixed(9));
 }
 
 /** The artifacts that the message lists. They may equal the original's files, so a diff would miss them. */

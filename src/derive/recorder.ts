@@ -1,6 +1,7 @@
 // Records each finished step: in the log, and on the derived branch or under a side ref.
 import fs from "node:fs";
 import type { Proof } from "../claim/proof.ts";
+import { rounded } from "../cost/budget.ts";
 import { basename, join } from "../deps.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { branchRef } from "../git/refs.ts";
@@ -11,7 +12,6 @@ import { randomId, short } from "../system/text.ts";
 import { CheckoutWatch } from "./branch_guard.ts";
 import { proveEarlierStep, proveStep, type StepClaim, verifyStep } from "./derive_proof.ts";
 import type { SourceGraph } from "./graph.ts";
-import { rounded } from "./message.ts";
 import type { DerivePosition } from "./position.ts";
 import { type DerivedCommits, stepsReachedBy, updateSideRefs } from "./side_refs.ts";
 import { appendToLog, beginRun, DERIVE_STATE, type DeriveState, endRun } from "./state.ts";

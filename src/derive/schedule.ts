@@ -1,19 +1,18 @@
 // Runs the remaining steps, each after its parents' steps, several at a time and within the budget.
-import { explained, HoldfastError, must, remedy } from "../system/errors.ts";
+import { Budget } from "../cost/budget.ts";
+import { explained, HoldfastError, must } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import type { Original } from "./graph.ts";
-import { rounded } from "./message.ts";
 import type { DerivePosition } from "./position.ts";
 import type { Recorder } from "./recorder.ts";
 import { attemptStep, type RunSetup } from "./step.ts";
-import { dollars, progressLine } from "./summary.ts";
+import { progressLine } from "./summary.ts";
 
 export class Schedule {
   /** Steps that this run has finished. */
   ran = 0;
-  /** What this run has spent, failed attempts included. */
-  spent = 0;
-  private attempts = 0;
+  /** It counts failed attempts too. */
+  readonly budget: Budget;
   private readonly running = new Set<Promise<void>>();
   /** The steps whose parents are done. The last one starts next. */
   private readonly ready: Original[];
@@ -26,6 +25,7 @@ export class Schedule {
     private readonly position: DerivePosition,
     private readonly recorder: Recorder,
   ) {
+    this.budget = new Budget(setup.settings.budget);
     const ready = [...setup.graph.commits.values()].filter((commit) => this.isReady(commit)).reverse();
     // Start with a step that moves the branch: until the branch exists, only the state file records the run.
     const rank = ({ oid }: Original): number => Number(position.pathToHead.has(oid));
@@ -37,12 +37,7 @@ export class Schedule {
     for (this.startSteps(); this.running.size > 0; this.startSteps()) await Promise.race(this.running);
     if (this.failure || this.position.bases.size === this.setup.graph.size) return this.failure;
     if (this.isInterrupted()) return new HoldfastError("interrupted", "Interrupted.");
-    const budget = dollars(must(this.setup.settings.budget, "a reason to stop"));
-    return new HoldfastError(
-      "budget",
-      `The budget of ${budget} does not cover another step: this run has spent ${dollars(this.spent)}.`,
-      { remedies: [remedy("A budget is for one run, so continuing may spend as much again.")] },
-    );
+    return this.budget.exhausted("step");
   }
 
   private startSteps(): void {
@@ -55,7 +50,7 @@ export class Schedule {
         .finally(() => this.running.delete(work));
       this.running.add(work);
     }
-    const { ran, spent, position: { bases, cost } } = this;
+    const { ran, budget: { spent }, position: { bases, cost } } = this;
     const elapsed = Date.now() - this.began;
     context.step(progressLine({ done: bases.size, total: graph.size, cost, ran, spent, elapsed }));
   }
@@ -65,8 +60,7 @@ export class Schedule {
     const bases = original.parents.map((parent) => must(this.position.bases.get(parent), "a parent's step"));
     for (let retriesLeft = settings.retries;; retriesLeft--) {
       const attempt = await attemptStep({ ...this.setup, original, bases });
-      this.attempts++;
-      this.spent = rounded(this.spent + attempt.cost);
+      this.budget.pay(attempt.cost);
       if ("claim" in attempt) {
         await this.recorder.keep(store, attempt.claim, attempt.cost);
         break;
@@ -94,13 +88,8 @@ export class Schedule {
     return Boolean(context.options.signal?.aborted || settings.abandon?.aborted);
   }
 
-  /** Whether another attempt may start while `others` run. Each is assumed to cost the mean so far. */
+  /** Whether another attempt may start while `others` run. */
   private mayAttempt(others: number): boolean {
-    const { budget } = this.setup.settings;
-    if (this.failure || this.isInterrupted()) return false;
-    if (budget === undefined) return true;
-    if (this.spent >= budget) return false;
-    if (this.attempts === 0) return others === 0;
-    return rounded(this.spent + (others + 1) * this.spent / this.attempts) <= budget;
+    return !this.failure && !this.isInterrupted() && this.budget.allows(others);
   }
 }

@@ -1,13 +1,13 @@
 // The state of a derived branch: a small file that is written when a run starts and ends, and beside it
 // a log that grows by one line a step. The steps themselves are in git.
 import fs from "node:fs";
+import { isCost, rounded } from "../cost/budget.ts";
 import { isOid } from "../git/objects.ts";
 import { stateFormat, type StateOf } from "../store/format.ts";
 import { fields, isBoolean, isText, listOf, optional, orNull, type TypeOf } from "../store/shape.ts";
 import { writeAtomically } from "../system/atomic_write.ts";
 import { lstat, readText, refuseOversized, removeFile } from "../system/files.ts";
 import { isRecord, parseJson } from "../system/text.ts";
-import { isCost, rounded } from "./message.ts";
 
 const LOG_SIZE_LIMIT = 256 * 1024 * 1024;
 

@@ -1,4 +1,5 @@
 // Chooses the state file to read: holdfast's, or that of the tool allium-evolve, which is never written.
+import { isCost } from "../cost/budget.ts";
 import { basename, join, resolve } from "../deps.ts";
 import { isOid } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
@@ -7,7 +8,6 @@ import { type Schema, StateFile } from "../store/state_file.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { exists, lstat } from "../system/files.ts";
 import { isRecord } from "../system/text.ts";
-import { isCost } from "./message.ts";
 import { DERIVE_STATE, type SavedProgress } from "./state.ts";
 
 const ALLIUM_BRANCH = "allium/evolution";

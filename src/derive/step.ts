@@ -1,5 +1,6 @@
 // One attempt at a step: prepares its folder, runs the user's command, and commits the files left there.
 import fs from "node:fs";
+import { readResultFile, type Reported } from "../cost/result_file.ts";
 import { isAbsolute, join, resolve } from "../deps.ts";
 import { subjectOf } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
@@ -7,20 +8,13 @@ import { exportCommit, filesAt, overlay } from "../git/trees.ts";
 import type { Context } from "../repo/context.ts";
 import type { Environment } from "../system/environment.ts";
 import { explained, HoldfastError, remedy } from "../system/errors.ts";
-import {
-  deleteWhatIsAllowed,
-  exists,
-  FILE_SIZE_LIMIT,
-  lstat,
-  makeFolder,
-  writeFile,
-} from "../system/files.ts";
+import { deleteWhatIsAllowed, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
 import { runProgram, tailOf } from "../system/shell.ts";
-import { encode, isRecord, parseJson, printable, short } from "../system/text.ts";
+import { encode, printable, short } from "../system/text.ts";
 import { packArtifacts, readArtifacts, unpackArtifacts } from "./artifacts.ts";
 import type { StepClaim } from "./derive_proof.ts";
 import type { Original, SourceGraph } from "./graph.ts";
-import { isCost, stepMessage } from "./message.ts";
+import { stepMessage } from "./message.ts";
 import type { DeriveSettings } from "./settings.ts";
 
 /** The author of every step. It is fixed, so that the same steps always give the same commit ids. */
@@ -51,7 +45,7 @@ export async function attemptStep(step: DeriveStep): Promise<StepAttempt> {
     const env = await prepare(step, folder);
     const limits = { timeoutSeconds: settings.timeout, signal: settings.abandon };
     const { passed, outcome } = await runProgram(settings.command, { cwd, env, log, ...limits });
-    const { message, cost, fault } = readStepResult(join(folder, "result.json"));
+    const { message, cost, fault } = readResultFile(join(folder, "result.json"));
     const problem = !passed ? outcome : !lstat(cwd)?.isDirectory() ? "removed its own folder" : fault;
     if (problem) return { cost, failure: failureOf(step, problem, log) };
     return await commitArtifacts(step, cwd, { message, cost })
@@ -101,7 +95,7 @@ function logEntry({ oid, author, message }: Original): string {
   return `commit ${oid}\nAuthor: ${who}\nDate:   ${date}\n\n${body}`;
 }
 
-async function commitArtifacts(step: DeriveStep, folder: string, result: StepResult): Promise<StepClaim> {
+async function commitArtifacts(step: DeriveStep, folder: string, result: Reported): Promise<StepClaim> {
   const { context, store, original, bases } = step;
   const artifacts = await packArtifacts(store, folder, (path) => {
     context.warn(`A step left ${printable(path)}, which git cannot hold. It is not kept.`);
@@ -140,30 +134,4 @@ function failureOf(step: DeriveStep, problem: string, output: string): HoldfastE
 /** Never throws, even for an argument that is too long to be a file name, such as a script. */
 function isFile(path: string): boolean {
   return fs.existsSync(path) && fs.statSync(path).isFile();
-}
-
-interface StepResult {
-  message?: string;
-  cost: number;
-  /** What is wrong with the file. The step then fails: counting an unreadable cost as 0 would defeat the budget. */
-  fault?: string;
-}
-
-/** Reads the message and cost that a step reports in the file HOLDFAST_RESULT. */
-function readStepResult(file: string): StepResult {
-  const wrong = (what: string, cost = 0): StepResult => ({ cost, fault: `wrote a HOLDFAST_RESULT ${what}` });
-  const stats = lstat(file);
-  if (!stats) return { cost: 0 };
-  if (!stats.isFile() || stats.size > FILE_SIZE_LIMIT) return wrong("that is not a file of at most 16 MB");
-  const text = new TextDecoder().decode(fs.readFileSync(file));
-  if (!text.trim()) return { cost: 0 };
-  const value = parseJson(text);
-  if (value === undefined) return wrong("that is not JSON");
-  if (!isRecord(value)) return wrong("that is not a JSON object");
-  const [message, cost] = [value.message ?? undefined, value.cost ?? 0];
-  if (!isCost(cost)) return wrong('whose "cost" is not a number, 0 or more');
-  if (message !== undefined && typeof message !== "string") {
-    return wrong('whose "message" is no string', cost);
-  }
-  return { message, cost };
 }

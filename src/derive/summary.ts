@@ -1,12 +1,9 @@
 // The text of derive's plan and progress line.
+import { dollars } from "../cost/budget.ts";
 import { subjectOf } from "../git/commits.ts";
 import { count, printable, short, table } from "../system/text.ts";
 import type { SourceGraph } from "./graph.ts";
 import type { DerivePosition } from "./position.ts";
-
-export function dollars(amount: number): string {
-  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
-}
 
 export function summaryOf(
   graph: SourceGraph,

@@ -163,9 +163,22 @@ export function writeFilesTree(
   checkout: Checkout,
   without: readonly string[],
 ): Promise<string> {
-  const input = nulTerminated([".", ...without.map((path) => `:(exclude,literal)${path}`)]);
-  const args = ["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
-  return writeTreeAfter(repo, checkout, (git, call) => git.bytes(args, { ...call, input }));
+  return writeTreeAfter(
+    repo,
+    checkout,
+    (git, call) => git.bytes(ADD_ALL, { ...call, input: allBut(without) }),
+  );
+}
+
+/** Stages every change in a lane, but those at or under the paths in `without`. */
+export function stageFiles(repo: Repository, checkout: Checkout, without: readonly string[]): Promise<void> {
+  return mustRunMerging(repo, checkout, ADD_ALL, allBut(without));
+}
+
+const ADD_ALL = ["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
+
+function allBut(paths: readonly string[]): string {
+  return nulTerminated([".", ...paths.map((path) => `:(exclude,literal)${path}`)]);
 }
 
 /** `change` works on a copy of the index. write-tree stores a cache in the index that it reads, too. */

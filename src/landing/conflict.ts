@@ -67,7 +67,8 @@ async function standsInLane({ repo }: Context, journal: Journal, { lane, kind }:
   // A merge brings no lost content back.
   if (!mayBeReplaced(journal) || kind !== "merge") return false;
   const { isDetached, request } = journal;
-  return lane === (isDetached ? request.callersLane : currentBranch(repo, await listWorktrees(repo)));
+  return lane ===
+    (request.callersLane ?? (isDetached ? null : currentBranch(repo, await listWorktrees(repo))));
 }
 
 /** Gives one way through the conflict: in the caller's lane, or else in the scratch worktree. */

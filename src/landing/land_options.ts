@@ -59,6 +59,8 @@ export interface LandOptions extends CommonOptions {
   resolve?: string;
   /** Uses no remembered resolution, and forgets those that would have been used. */
   forgetResolutions?: boolean;
+  /** The lane in which the caller works. Its conflict gets no scratch worktree. Default: the lane at `cwd`. */
+  inLane?: string;
   /** Leaves out lanes that fail the check or conflict, and lands the rest. */
   skipFailing?: boolean;
   /** Lands the commits of a lane that has uncommitted work, and keeps that lane. */
@@ -183,7 +185,7 @@ export async function requestOf(
     noVerify: options.noVerify || undefined,
     resolve,
     forgetResolutions: options.forgetResolutions,
-    callersLane: (options.detach && currentBranch(context.repo, worktrees)) || undefined,
+    callersLane: options.inLane ?? ((options.detach && currentBranch(context.repo, worktrees)) || undefined),
     skipFailing,
     allowDirty,
     keep,

@@ -46,12 +46,16 @@ export async function commitUncommitted(
   if (state.submodules.length > 0) {
     context.warn(`What is not committed in the submodule ${listed(state.submodules)} is not taken along.`);
   }
+  const tree = await writeFilesTree(repo, worktree, await untrackedNonWork(repo, worktree));
+  return tree === (await lookUpCommit(repo, head)).tree ? null : await commitOf(repo, head, tree);
+}
+
+/** The untracked paths that no commit takes: the links that `setup` made, and other repositories. */
+export async function untrackedNonWork(repo: Repository, worktree: Worktree): Promise<string[]> {
   const untracked = await listUntrackedFiles(repo, worktree);
   const work = new Set(withoutSetupLinks(worktree, untracked));
   // A name that ends in a slash is another repository, such as a lane inside the main worktree.
-  const without = untracked.filter((path) => !work.has(path) || path.endsWith("/"));
-  const tree = await writeFilesTree(repo, worktree, without);
-  return tree === (await lookUpCommit(repo, head)).tree ? null : await commitOf(repo, head, tree);
+  return untracked.filter((path) => !work.has(path) || path.endsWith("/"));
 }
 
 async function commitOf(repo: Repository, head: string, tree: string): Promise<string> {

@@ -5,7 +5,7 @@ import type { Change } from "../git/diff.ts";
 import type { ReflogEntry } from "../git/refs.ts";
 import { type Merge, mergeBase } from "./remerge.ts";
 
-const COMMITTED = /^commit( \(amend\))?:/;
+const COMMITTED = /^commit( \(amend\))?:|^holdfast: commit$/;
 const AMENDED = /^commit \(amend\):/;
 /** `git update-ref` logs no message. */
 const RESET = /^reset:|^$/;

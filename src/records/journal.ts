@@ -87,7 +87,7 @@ export interface SavedOptions {
   readonly inherited?: { waivers: Waiver[]; tips: string[] };
   readonly resolve?: string;
   readonly forgetResolutions?: boolean;
-  /** For a landing that is detached, and so runs elsewhere: the lane in which its caller stood. */
+  /** For a landing that runs elsewhere than its caller works, as a detached one does: the caller's lane. */
   readonly callersLane?: string;
   readonly skipFailing?: boolean;
   readonly allowDirty?: boolean;

@@ -53,6 +53,10 @@ export interface Config {
   conflicts?: Record<string, ConflictRule>;
   /** As `--resolve`. */
   resolve?: string;
+  /** As `run --agent`. */
+  agent?: string;
+  /** As `run --reviewer`. */
+  reviewer?: string;
   setup?: string;
   /** The files that `setup` reads. Where this is unset, it runs before every check. */
   setupInputs?: string[];
@@ -122,6 +126,8 @@ const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
   batch: ["a whole number, 1 or more", (value) => Number.isInteger(value) && Number(value) >= 1],
   conflicts: ["an object that gives each pattern its rule", isRecord],
   resolve: TEXT,
+  agent: TEXT,
+  reviewer: TEXT,
   setup: TEXT,
   setupInputs: PATHS,
   setupOutputs: PATHS,

@@ -6,6 +6,7 @@ import { listLandings } from "../records/journal_store.ts";
 import { type PullRequest, resultOf, unreviewedOf } from "../records/result.ts";
 import type { Strategy } from "../repo/config.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
+import { listRuns, type RunRow } from "../tasks/rows.ts";
 
 /** One landing on record. */
 export interface LandingRow {
@@ -67,8 +68,11 @@ export function landingRow(context: Context, journal: Journal): LandingRow {
   };
 }
 
-export async function log(options: CommonOptions): Promise<{ landings: LandingRow[]; warnings: string[] }> {
+export async function log(
+  options: CommonOptions,
+): Promise<{ landings: LandingRow[]; runs: RunRow[]; warnings: string[] }> {
   const context = await Context.open(options);
   const journals = await listLandings(context, await readRefs(context.repo), "all");
-  return { landings: journals.map((journal) => landingRow(context, journal)), warnings: context.warnings };
+  const landings = journals.map((journal) => landingRow(context, journal));
+  return { landings, runs: listRuns(context.repo, context.spell), warnings: context.warnings };
 }

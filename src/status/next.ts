@@ -17,6 +17,12 @@ export function suggestedStep(found: StatusFacts, here: string | null, suggest: 
   const running = runningLandings(found, suggest);
   const own = running.find(({ id }) => id === ownLane?.landing);
   if (own) return own.step;
+  // A run finishes its own landings and lanes.
+  const run = found.runs.find(({ isRunning, command }) => isRunning || command);
+  const isOfRun = (name: string): boolean => run?.tasks.some(({ lane }) => lane === name) ?? false;
+  if (run?.command && !run.isRunning && !found.failedCheck && (!ownLane || isOfRun(ownLane.name))) {
+    return { action: run.command, reason: "a run has stopped before its end" };
+  }
   const stopped = landings.find(({ owner, phase }) => owner !== "alive" && phase !== "review");
   if (stopped) return ofLanding(stopped, found, suggest);
   const inReview = stepsInReview(landings, found.lanes, suggest);

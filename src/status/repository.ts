@@ -16,6 +16,7 @@ import { lockEntries } from "../repo/lock.ts";
 import { type NewestTarget, newestTarget, type TargetChoice } from "../repo/newest_target.ts";
 import { inBackground } from "../system/async.ts";
 import { listFolder } from "../system/files.ts";
+import { listRuns } from "../tasks/rows.ts";
 import { trashRoot, trashSize } from "../trash/trash.ts";
 import { checkoutStatuses, isBeingMoved } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
@@ -38,6 +39,7 @@ export const NO_REPOSITORY: RepositoryStatus = {
   landings: [],
   queue: [],
   derives: [],
+  runs: [],
   checkouts: [],
   unfinishedMoves: [],
   lanes: [],
@@ -120,6 +122,7 @@ export async function repositoryStatus(
     landings,
     queue,
     derives: runs.filter(({ unfinished, owner, drift }) => unfinished || drift || owner === "alive"),
+    runs: await attempt([], () => listRuns(repo, context.spell, refs)),
     checkouts,
     unfinishedMoves: [...new Set(cutShort.map(({ ref }) => branchName(ref)))],
     lanes: audited.rows.map((lane) => laneStatus(lane, checkouts, view?.holderOf(lane.name))),

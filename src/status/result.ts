@@ -4,6 +4,7 @@ import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board/board.ts";
 import type { QueueRow } from "../records/queue_rows.ts";
 import type { Upstream } from "../repo/newest_target.ts";
+import type { RunRow } from "../tasks/rows.ts";
 import type { ChangeStatus } from "./change/change.ts";
 import type { RoadmapPhase } from "./change/documents.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
@@ -31,6 +32,8 @@ export interface StatusResult {
   queue: QueueRow[];
   /** The derive runs that have not reached the end, or whose branch is out of step. */
   derives: DeriveRun[];
+  /** The runs of agents that are at work, have stopped, or have left a lane. */
+  runs: RunRow[];
   /** Every worktree that could be inspected. */
   checkouts: CheckoutStatus[];
   /** The branches with an interrupted move that is not part of an open landing. */

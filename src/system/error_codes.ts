@@ -138,6 +138,7 @@ export const ERROR_CODES = {
     "unsafe-artifact",
     "budget",
   ],
+  "Tasks": ["bad-task"],
   "Agent files": ["no-agent", "no-worktree", "bad-hook-input", "bad-settings"],
   "A fault in holdfast": ["internal", "demo-failed"],
 } as const;

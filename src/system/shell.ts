@@ -109,14 +109,15 @@ function watchLog(log: string): () => Running {
   return () => {
     const now = performance.now();
     const size = lstat(log)?.size ?? last.size;
-    if (size !== last.size) {
-      // A progress bar draws itself again after a carriage return.
-      const line = readTail(log, offset).split(/[\r\n]/).at(-1) ?? "";
-      last = { size, at: now, line: line.trim().slice(0, LONGEST_LAST_LINE) };
-    }
+    if (size !== last.size) last = { size, at: now, line: lastLineOf(log, offset) };
     const since = (time: number): number => Math.round((now - time) / 1000);
     return { seconds: since(startedAt), silentSeconds: since(last.at), lastLine: last.line };
   };
+}
+
+export function lastLineOf(log: string, offset = 0): string {
+  // A progress bar draws itself again after a carriage return.
+  return (readTail(log, offset).split(/[\r\n]/).at(-1) ?? "").trim().slice(0, LONGEST_LAST_LINE);
 }
 
 /** The last lines of a log, to show beside a failure. Stack frames are left out: they would hide which test failed. */

@@ -6,7 +6,7 @@ const ASKS_FIRST = Deno.env.has("HOLDFAST_ASK_FIRST");
 
 /** The commands that show a plan and ask. Any other does the same work with and without --yes. */
 const ASKING =
-  /^(land|resume|abort|undo|update|clean|drop|gc|init|derive|doctor .*--fix|mission (drop|close))\b/;
+  /^(land|resume|abort|undo|update|clean|drop|gc|init|derive|run|doctor .*--fix|mission (drop|close))\b/;
 
 const isYes = (word) => word === "--yes" || word === "-y";
 

@@ -1,6 +1,8 @@
 // `holdfast log`: prints the recorded landings as a table, or one of them whole.
+import type { LaneRow } from "../../audit/lanes.ts";
 import { type Call, command } from "../../cli/command.ts";
-import { type CommonOptions, type LaneRow, log } from "../../library.ts";
+import { log } from "../../library.ts";
+import type { CommonOptions } from "../../repo/context.ts";
 import { holdfast, usageError } from "../../system/errors.ts";
 import { listed, short, table } from "../../system/text.ts";
 
@@ -35,7 +37,9 @@ export const LOG = command({
       after && after !== before ? `${short(before)}..${short(after)}` : "",
       laneNames(lanes, new Set(notTaken), takenBack) + (unreviewed ? "; with --unreviewed" : ""),
     ]);
-    return { json: result, lines: table(rows), summary: rows.length > 0 ? [] : ["No landing is on record."] };
+    const { runLines } = await import("../task_text.ts");
+    const lines = [...table(rows), ...result.runs.flatMap((run) => runLines(run))];
+    return { json: result, lines, summary: rows.length > 0 ? [] : ["No landing is on record."] };
   },
 });
 

@@ -8,6 +8,7 @@ import type { OpenLanding } from "../../status/landings.ts";
 import type { StatusResult } from "../../status/result.ts";
 import type { OddWorktree } from "../../status/worktrees.ts";
 import { count, listed, printable, short } from "../../system/text.ts";
+import { runLines } from "../task_text.ts";
 import { changeLines, roadmapLines } from "./change.ts";
 import { atMost, lanesLines } from "./lanes.ts";
 import { overlapLines } from "./overlaps.ts";
@@ -37,6 +38,7 @@ export function statusLines(result: StatusResult, width?: number): string[] {
       : [],
     ...queueLines(queue, MOST_QUEUE_ROWS),
     ...landings.filter(({ id }) => !queue.some((row) => row.id === id)).map(landingLine),
+    ...result.runs.flatMap((run) => runLines(run, MOST_QUEUE_ROWS)),
     ...derives.map(deriveLine),
     ...checkouts.flatMap(lagLines),
     ...result.unfinishedMoves.map((branch) => `Cut short: a move of ${branch}`),
