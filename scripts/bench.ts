@@ -10,6 +10,7 @@ import { benchMissions } from "./bench_missions.ts";
 import { QUEUE_ROWS } from "./bench_queue.ts";
 import { RELEASE_ROWS } from "./bench_release.ts";
 import { type Bench, BenchRepo, type Row, SHAPES } from "./bench_repos.ts";
+import { benchRun } from "./bench_run.ts";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
 import { benchStart } from "./bench_start.ts";
 import { benchStatus } from "./bench_status.ts";
@@ -22,6 +23,7 @@ const ROWS: Record<string, Row> = {
   ...CHECK_ROWS,
   waiting: { title: "200 callers that only wait (one run)", run: benchWaiting },
   start: { title: "a second start in a project, against its setup", run: benchStart },
+  run: { title: "an agent that does nearly nothing", run: benchRun },
   derive: { title: "a step that does nearly nothing", run: benchDerive },
   missions: { title: "the board of 400 missions", run: benchMissions },
   status: { title: "many lanes at a glance", run: benchStatus },

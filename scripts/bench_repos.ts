@@ -41,6 +41,7 @@ export const SHAPES = {
   // These rows add their own files and commits, so each has a repository to itself.
   missions: TINY,
   derive: TINY,
+  run: TINY,
   fewStale: TINY,
   manyStale: TINY,
   merged: TINY,

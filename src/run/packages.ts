@@ -25,8 +25,7 @@ const REVIEWER = "holdfast-run-reviewer";
 export class PackageSource implements Source {
   readonly title: string;
   readonly tasks: Task[];
-  /** Landings of one mission take turns, as each takes all that is approved. */
-  private lastLanding: Promise<unknown> = Promise.resolve();
+  private lastInLine: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly run: Run, private board: Board) {
     const open = Object.entries(board.packages).filter(([, { state }]) => state !== "canceled");
@@ -55,6 +54,13 @@ export class PackageSource implements Source {
 
   private packageOf(task: Task): BoardPackage {
     return must(this.board.packages[this.optionsFor(task).package]);
+  }
+
+  /** A landing takes all that is approved, and is refused if that changes. So landings and approvals take turns. */
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.lastInLine.then(work);
+    this.lastInLine = result.catch(() => {});
+    return result;
   }
 
   begin(): Promise<void> {
@@ -151,14 +157,19 @@ export class PackageSource implements Source {
         return { problem: { state: "rejected", text: `The review says: ${verdict.reason}` } };
       }
       const approval = { to: "approved", actor: REVIEWER, head, reviewRef: `run ${short(head)}` } as const;
-      await movePackage({ ...options, ...approval, reason: verdict.reason }, EXTENSIONS);
+      await this.inTurn(() => movePackage({ ...options, ...approval, reason: verdict.reason }, EXTENSIONS));
       shown = { ...shown, head };
     }
     if (this.run.settings.noLand) return { ending: { state: "approved" } };
     task.save({ state: "landing", reason: "" });
-    const landing = this.lastLanding.then(() => this.land(task, shown));
-    this.lastLanding = landing.catch(() => {});
-    return await landing;
+    return await this.inTurn(async () => {
+      const delivery = await this.land(task, shown);
+      if ("ending" in delivery) return delivery;
+      // The next landing must not take the package again.
+      task.save({ ...delivery, step: "send-back" });
+      await this.sendBack(task, delivery.problem);
+      return delivery;
+    });
   }
 
   private async land(task: Task, { head, branch }: ShownPackage): Promise<Delivery> {

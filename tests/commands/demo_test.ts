@@ -13,14 +13,18 @@ test("the demo shows its commands with their output, asks nothing and leaves not
 
 test("the demo's landings are real, and --keep leaves the repository", (sandbox) => {
   const { repository, steps } = exits(0, sandbox.holdfast("demo", "--keep", "--json")).json;
-  assertEquals(steps.map(({ exitCode }) => exitCode), [1, 4, 3, 0, 0, 3, 3, 3, 3, 0, 0, 0, 0, 0, 0]);
+  assertEquals(steps.map(({ exitCode }) => exitCode), [1, 4, 3, 0, 0, 3, 3, 3, 3, 0, 0, 0, 0, 0, 0, 0]);
+  assertEquals(steps.at(-1).result.tasks.map(({ state, attempts }) => [state, attempts]), [["landed", 1], [
+    "landed",
+    2,
+  ]]);
   assertEquals(steps[9].result.queue.map(({ state }) => state), [
     "checking",
     "waiting",
     "waiting",
     "waiting",
   ]);
-  assertEquals(steps.at(-1).result.landings[0].batch, { leader: steps[6].result.id, size: 3 });
+  assertEquals(steps.at(-2).result.landings[0].batch, { leader: steps[6].result.id, size: 3 });
   const shop = new Folder(sandbox, repository);
   assertEquals(shop.tip("main"), steps[1].result.after);
   assertEquals(shop.branches(), ["help", "main", "title"]);

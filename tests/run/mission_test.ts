@@ -10,7 +10,7 @@ for (const coord of [true, false]) {
       WP01: { does: "good" },
       WP02: { does: "sloppy", deps: ["WP01"] },
       WP03: { does: "breaks" },
-      WP04: { does: "good", owns: ["src/WP04/**", "src/WP01/**"] },
+      WP04: { does: "good", deps: ["WP01"], owns: ["src/WP04/**", "src/WP01/**"] },
     }, { coord });
     const { json } = exits(0, scene.repo.json("run", ...args));
     assertEquals(outcomes(json), {

@@ -25,7 +25,7 @@ test.quick("each task lands, whether its agent commits or not, and the same comm
   assertMatch(scene.repo.read("left"), /^left 1 \d{5}\n$/);
   assertEquals(scene.prompt("left", 1), fs.readFileSync(files[0], "utf8"));
   const subjects = scene.repo.git("log", "--no-merges", "--format=%s", "main").split("\n");
-  assertEquals(subjects.slice(0, 3).sort(), ["Do left", "Its own subject", "Name it"]);
+  assertEquals(subjects.sort(), ["Do left", "Its own subject", "Name it", "first"]);
   assertEquals([scene.repo.branches(), scene.repo.status()], [["main"], ""]);
 
   assertEquals(exits(0, scene.repo.json("run", ...files)).json.spent, 0);
@@ -186,7 +186,7 @@ for (const [signal, code] of [["SIGINT", 3], ["SIGKILL", 137]]) {
     await until(() => task()?.lastLine === "thinking");
     assertEquals([task().state, task().attempts], ["working", 1]);
     assertEquals(exits(1, scene.repo.json("run", ...files)).json.error.code, "running");
-    assertEquals(exits(1, scene.repo.json("land", "a", "--allow-dirty")).json.error.code, "on-hold");
+    assertMatch(scene.repo.json("status").json.lanes[0].hold.reason, /holdfast run/);
     child.kill(signal);
     exits(code, await done);
     await scene.untilNoAgentRuns();

@@ -1,4 +1,4 @@
-// Makes the demo's repositories: two small shops, each with four lanes.
+// Makes the demo's repositories: three small shops.
 import fs from "node:fs";
 import process from "node:process";
 import { join } from "../../deps.ts";
@@ -47,6 +47,19 @@ export const BUSY_SHOP: Shop = {
   lanes: ["about", "gifts", "maps", "news"].map((name) => (
     { name, subject: `Add the ${name} page`, files: { [`pages/${name}.txt`]: `${name}\n` } }
   )),
+};
+
+/** A shop with two task files, and a script that plays the agent. */
+export const NIGHT_SHOP: Shop = {
+  files: {
+    ...FIRST_FILES,
+    "holdfast.jsonc": '{ "check": "sh check.sh", "guard": ["check.sh"], "agent": "sh agent.sh" }\n',
+    "tasks/prices.md": "Add a page with our prices\n",
+    "tasks/hours.md": "Add a page with our hours\n",
+    "agent.sh": 'prompt=$(cat)\npage="pages/$HOLDFAST_LANE.txt"\ncase "$prompt" in\n' +
+      '  *prices* | *"is empty"*) echo "Ask us." >"$page" ;;\n  *) : >"$page" ;;\nesac\n',
+  },
+  lanes: [],
 };
 
 /** From here on, this process and its children see none of the user's git settings, hooks or identity. */

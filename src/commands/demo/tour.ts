@@ -14,7 +14,7 @@ import { sleep } from "../../system/async.ts";
 import { EXIT, explained, holdfast, interruption, must, refusal } from "../../system/errors.ts";
 import { removeFile, writeFile } from "../../system/files.ts";
 import { quote, table } from "../../system/text.ts";
-import { BUSY_SHOP, makeShop, sealEnvironment, SHOP, SLOW_MARK } from "./repository.ts";
+import { BUSY_SHOP, makeShop, NIGHT_SHOP, sealEnvironment, SHOP, SLOW_MARK } from "./repository.ts";
 
 /** The keys of a command's JSON that later steps of the tour need. */
 interface Facts {
@@ -65,7 +65,11 @@ class Tour {
   private async outcomeOf(words: string[]): Promise<Outcome> {
     const { command, options } = parseCommandLine(words, this.call.commands);
     const common = { cwd: this.cwd, signal: this.signal, onProgress: this.terminal.onProgress };
-    return await must(command).run({ ...common, ...options }, { ...this.call, spell: plainly }).catch((
+    return await must(command).run({ ...common, ...options }, {
+      ...this.call,
+      spell: plainly,
+      showBoard: () => false,
+    }).catch((
       error,
     ) => ({
       json: {},
@@ -127,6 +131,15 @@ async function walkThroughQueue(tour: Tour, cwd: string): Promise<void> {
   }
 }
 
+/** A script plays the agent: it reads the task, and mends its work when told that the check has failed. */
+async function walkThroughRun(tour: Tour, cwd: string): Promise<void> {
+  tour.cwd = cwd;
+  tour.show("", `# 8. In ${cwd}, run gives two task files to an agent, which a script plays here.`);
+  tour.show("#    One fails the check at first, and goes back to its agent.");
+  await tour.holdfast(EXIT.done, "run", "tasks/prices.md", "tasks/hours.md", "--yes");
+  await tour.git(cwd, "log", "--oneline", "--first-parent");
+}
+
 /** Waits until a check runs, or the queue is empty. */
 async function untilChecking(cwd: string): Promise<void> {
   const { repo } = await Context.open({ cwd });
@@ -147,6 +160,9 @@ export async function runTour(
     const busy = join(folder, "busy-shop");
     await makeShop(busy, BUSY_SHOP, options);
     await walkThroughQueue(tour, busy);
+    const unattended = join(folder, "night-shop");
+    await makeShop(unattended, NIGHT_SHOP, options);
+    await walkThroughRun(tour, unattended);
     const last = isKept
       ? `# The repository is yours to try things in: cd ${quote(cwd)}`
       : "# The repository is gone again. To try things in it: holdfast demo --keep";
