@@ -274,15 +274,10 @@ async function checkLanes(
   { target, worktrees }: Pick<LandInput, "target" | "worktrees">,
   asked: Journal,
 ): Promise<LanesEnd> {
-  const { context } = landing;
-  context.step("Looking at the lanes", { kind: "phase", id: asked.id, phase: "plan" });
   // The lanes' tips are not compared with their branches, which lack the commits of `--uncommitted`.
   const end = await planAndPrepare(
     landing,
     { ...unplanned(asked, target, worktrees), refs: undefined },
-    () => {
-      context.step("Merging", { kind: "phase", id: asked.id, phase: "prepare" });
-    },
   );
   const { journal } = end;
   if (end.kind === "conflicted") {

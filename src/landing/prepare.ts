@@ -29,7 +29,6 @@ import type { Conflicted, Landing, Planned, Unplanned, Verified } from "./states
 export async function planAndPrepare(
   landing: Landing,
   state: Unplanned,
-  onPlanned?: () => void,
 ): Promise<Verified | Conflicted | Stopped> {
   announcePhase(landing.context, state);
   const planned = await planLanding(landing, state).catch((error: unknown) => stopped(state.journal, error));
@@ -37,7 +36,6 @@ export async function planAndPrepare(
     throw new Error("Impossible state: only a new landing can have finished before.");
   }
   if (planned.kind === "stopped") return planned;
-  onPlanned?.();
   announcePhase(landing.context, planned);
   return await prepare(landing, planned).catch((error: unknown) => stopped(planned.journal, error));
 }
