@@ -284,7 +284,7 @@ async function checkLanes(
     return stopped(withLane(journal, end.conflict.lane, { state: "conflict" }), conflicts(end));
   }
   if (end.kind === "verified") {
-    const chain = await chainToCheck(context.repo, end);
+    const chain = await chainToCheck(landing.context.repo, end);
     if (chain) return await checkChain(landing, end, chain);
     if (checkCommandOf(journal.request, target) === undefined) throw noCheck(target);
     return { journal, hasNoWork: true };
