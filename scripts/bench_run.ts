@@ -11,7 +11,8 @@ function runContender(bench: Bench, jobs: number): Contender {
   return {
     name: `holdfast run, ${TASKS} tasks, --jobs ${jobs}`,
     repo,
-    prepare: () => repo.sh(`rm -f task-*; echo '{"check": "true"}' >holdfast.jsonc; git add -A; git commit -qm config`),
+    prepare: () =>
+      repo.sh(`rm -f task-*; echo '{"check": "true"}' >holdfast.jsonc; git add -A; git commit -qm config`),
     command: [
       bench.binary,
       "run",
