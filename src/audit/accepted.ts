@@ -9,6 +9,8 @@ interface AcceptedLoss {
   upTo: string;
   /** Nobody gave `--accept-loss`: a resolution chose other lines in a conflict. */
   isByResolution?: boolean;
+  /** Nobody gave `--accept-loss`: another lane of its stack changed those lines before they landed. */
+  isByStack?: boolean;
 }
 
 export const ACCEPTED_LOSS = stateFormat({
@@ -20,6 +22,11 @@ export const ACCEPTED_LOSS = stateFormat({
 });
 
 /** Records that what the target had lost of the lane by the commit `upTo` was meant to go. */
-export function acceptLoss(repo: Repository, lane: string, upTo: string, isByResolution?: true): void {
-  ACCEPTED_LOSS.file(repo, lane).write({ lane, upTo, isByResolution });
+export function acceptLoss(
+  repo: Repository,
+  lane: string,
+  upTo: string,
+  cause: Pick<AcceptedLoss, "isByResolution" | "isByStack"> = {},
+): void {
+  ACCEPTED_LOSS.file(repo, lane).write({ lane, upTo, ...cause });
 }

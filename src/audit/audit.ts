@@ -16,13 +16,14 @@ import { lanesWithWork } from "./empty.ts";
 import { History } from "./history.ts";
 import type { LaneRow, LaneTip } from "./lanes.ts";
 import { type Findings, findMissing, type Missing } from "./missing.ts";
-import { Ownership, readOwnership } from "./ownership.ts";
+import { logUpTo, Ownership, readOwnership } from "./ownership.ts";
 import { addRecorded } from "./recorded.ts";
 import { Timeline } from "./timeline.ts";
 
 export interface Audited {
   history: History;
   audits: Audit[];
+  ownershipOf(lane: string): Ownership;
 }
 
 /** For a caller that goes on with the audit's history. */
@@ -78,14 +79,14 @@ export async function auditLanes(
       ...EMPTY,
       ...withWork.has(lane) && byDeliveries(history, lane),
       isAdopted: lane.ownership.hasNoCommits(lane.tip),
-      log: lane.ownership.logUpTo(lane.tip),
+      log: logUpTo(lane.ownership.log, lane.tip),
       lost: findings.get(lane)?.missing ?? [],
     };
     return audit.lost.length > 0
       ? { ...audit, ...byLosses(history, audit, must(findings.get(lane))) }
       : audit;
   });
-  return { history, audits };
+  return { history, audits, ownershipOf };
 }
 
 /** Where the lane stands if nothing was lost. */
@@ -125,12 +126,14 @@ function byLosses(
   { name, evidence }: Audit,
   { missing, isAllLost }: Findings,
 ): Partial<Audit> {
-  const { upTo, isByResolution } = ACCEPTED_LOSS.file(history.repo, name).read() ?? {};
+  const { upTo, isByResolution, isByStack } = ACCEPTED_LOSS.file(history.repo, name).read() ?? {};
   const open = missing.filter(({ depth }) => upTo === undefined || depth < history.arrival(upTo));
   const pathsOf = (some: Missing[]): string => listed([...new Set(some.map(({ path }) => path))]);
   if (open.length === 0) {
     const how = isByResolution
       ? `a conflict's resolution left out some of its lines in ${pathsOf(missing)}`
+      : isByStack
+      ? `another lane of its stack took out some of its changes to ${pathsOf(missing)}`
       : `the loss in ${pathsOf(missing)} was accepted`;
     return { evidence: `${evidence}; ${how}` };
   }

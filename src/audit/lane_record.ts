@@ -18,6 +18,8 @@ export const LANE_RECORD = stateFormat({
     isReady: isBoolean,
     /** It was started with `--no-setup`, and `setup` has not run since. */
     hasSkippedSetup: optional(isBoolean),
+    /** The lane that `--base` named, and where that stood when the lane last followed it. */
+    parent: optional(fields({ name: isText, at: isOid })),
   }),
   holds: "Where `start` began a lane, and where it put its worktree.",
   until: "The lane is removed",

@@ -12,6 +12,9 @@ import { closest } from "../system/text.ts";
 
 const LANE_LIMIT = 10_000;
 
+/** How the names of a mission's branches begin. */
+export const MISSION_BRANCH_PREFIX = "kitty/mission-";
+
 /** Where a lane stands. The last six say why it did not land this time. */
 export type LaneState =
   | "ready"

@@ -6,8 +6,9 @@ import { type LaneRecord, laneRecords } from "./lane_record.ts";
 
 const MADE_A_COMMIT =
   /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfast: (merge |restore$|commit$)/;
-const TOOK_OVER = /^(reset|branch|Branch)\b|: [Ff]ast-forward$|^holdfast: fast-forward /;
-const REBASED = /\(finish\): .* onto ([0-9a-f]+)$/;
+const TOOK_OVER = /^(reset|branch|Branch)\b|: [Ff]ast-forward$|^holdfast: (fast-forward|undo update) /;
+const REBASED = /(?:\(finish\):|^holdfast: replay) .* onto ([0-9a-f]+)$/;
+const COPIED = /^Branch: copied /;
 const CREATED = /^branch: Created from (.*)$/;
 const MOVED_BY_HAND = /^reset\b|^merge .*: Fast-forward$/;
 
@@ -29,8 +30,8 @@ export class Ownership {
 
   constructor(
     name: string,
-    private readonly log: readonly ReflogEntry[],
-    readonly record: Pick<LaneRecord, "isFresh" | "base"> | undefined,
+    readonly log: readonly ReflogEntry[],
+    readonly record: Pick<LaneRecord, "isFresh" | "base" | "parent"> | undefined,
   ) {
     const source = CREATED.exec(log.at(-1)?.message ?? "")?.[1];
     // A branch made from the remote's branch of the same name, or from a commit id, may start with its own commits.
@@ -78,15 +79,9 @@ export class Ownership {
     return since.some(({ message }) => /^(reset|branch: Reset)\b/.test(message));
   }
 
-  /** The reflog as it was when the lane last stood at `tip`. */
-  logUpTo(tip: string): readonly ReflogEntry[] {
-    const at = this.log.findIndex(({ oid }) => oid === tip);
-    return at < 0 ? [] : this.log.slice(at);
-  }
-
   /** The own commits at which the lane stood until it was at `tip`, newest first. */
   tipsUpTo(tip: string): string[] {
-    const tips = new Set(this.logUpTo(tip).map(({ oid }) => oid));
+    const tips = new Set(logUpTo(this.log, tip).map(({ oid }) => oid));
     return [...tips].filter((oid) => this.made.has(oid)).slice(0, MOST_LOGGED_TIPS);
   }
 
@@ -110,6 +105,53 @@ export class Ownership {
     }
     return fork === undefined || fork === tip ? null : { fork, tip };
   }
+}
+
+/** The reflog as it was when its lane last stood at `tip`. */
+export function logUpTo(log: readonly ReflogEntry[], tip: string): readonly ReflogEntry[] {
+  const at = log.findIndex(({ oid }) => oid === tip);
+  return at < 0 ? [] : log.slice(at);
+}
+
+/** The commits at which a lane has stood, by how it first came to each. */
+export interface Stops {
+  made: Set<string>;
+  /** It started there, was moved there, or was rebased onto it. */
+  taken: Set<string>;
+  /** As after a pull, which may bring the lane's own commits or another's. */
+  unclear: Set<string>;
+  /** The revision that it was created from, as that was typed. */
+  source?: { name: string; at: string };
+  /** The reflog begins where the branch was made, and has no unclear move. */
+  isComplete: boolean;
+}
+
+export function stopsOf(name: string, whole: readonly ReflogEntry[]): Stops {
+  // `git branch --copy` gives the copy the reflog of the original.
+  const copiedAt = whole.findIndex(({ message }) => COPIED.test(message));
+  const log = copiedAt < 0 ? whole : whole.slice(0, copiedAt + 1);
+  const [made, taken, unclear] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const note = (kind: Set<string>, oid: string): void => {
+    if (!made.has(oid) && !taken.has(oid) && !unclear.has(oid)) kind.add(oid);
+  };
+  const first = log.at(-1);
+  const source = CREATED.exec(first?.message ?? "")?.[1];
+  for (const entry of log.toReversed()) {
+    const { oid, message } = entry;
+    const onto = REBASED.exec(message)?.[1];
+    const isFromRemote = /^pull\b/.test(message) || (entry === first && source?.endsWith(`/${name}`));
+    if (onto !== undefined) note(taken, onto);
+    const isMade = onto !== undefined || MADE_A_COMMIT.test(message);
+    note(isMade ? made : TOOK_OVER.test(message) && !isFromRemote ? taken : unclear, oid);
+  }
+  const isComplete = (source !== undefined || copiedAt >= 0) && unclear.size === 0;
+  return {
+    made,
+    taken,
+    unclear,
+    isComplete,
+    source: first && source ? { name: source, at: first.oid } : undefined,
+  };
 }
 
 /** `branches` must exist. Any other name gets an ownership that knows nothing. */

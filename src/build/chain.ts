@@ -7,10 +7,11 @@ import { changesMergeRules, type MergeAnswer, mergeCommits, mergeRulesOf, mergeT
 import type { Signatures } from "../git/repository.ts";
 import { type NewCommit, writeCommits, type Written } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
+import { withThoseStackedOn } from "../stack/shares.ts";
 import { must } from "../system/errors.ts";
 import type { Guess, Guesses } from "./guesses.ts";
 import type { GuessedMerge, LineMergeJudge, MergeGuesser } from "./merge_guesser.ts";
-import { type Step, type Steps, withThoseStackedOn } from "./steps.ts";
+import type { Step, Steps } from "./steps.ts";
 
 /** The size of a batch after a wrong guess. It doubles from there, so many wrong guesses stay cheap. */
 const SMALLEST_BATCH = 4;

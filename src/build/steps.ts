@@ -11,6 +11,7 @@ import {
 } from "../claim/claim.ts";
 import type { Commit } from "../git/commits.ts";
 import { byPath, type Change, type Pair } from "../git/diff.ts";
+import { type Share, sharesOf, type StackedOn, stackedOnOf } from "../stack/shares.ts";
 import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 
@@ -36,8 +37,7 @@ export interface Step {
 
 export interface Steps {
   steps: Step[];
-  /** For each lane, the earlier lanes whose commits it holds. */
-  stackedOn: Map<string, Set<string>>;
+  stackedOn: StackedOn;
 }
 
 /** Starts reading the diffs that `stepsOf` will need, so that git works while the lanes are audited. */
@@ -50,13 +50,8 @@ export function readStepsAhead(history: History, lanes: readonly { tip: string }
 }
 
 export async function stepsOf(history: History, claim: Claim): Promise<Steps> {
-  /** The first lane that has each commit. Null for a commit that landed earlier as a copy. */
-  const laneOf = new Map<string, string | null>();
-  for (const tip of copiedTips(claim)) {
-    for (const { oid } of history.beyondTarget(tip).commits) laneOf.set(oid, null);
-  }
-  const stackedOn = new Map<string, Set<string>>();
-  /** Where each lane, or the lowest lane of its stack, forked from the target. */
+  const shares = sharesOfClaim(history, claim);
+  /** For each commit of a lane: where that lane, or the lowest lane of its stack, forked from the target. */
   const forks = new Map<string, string>();
   const steps: Step[] = [];
   const pairs: Pair[] = [];
@@ -71,15 +66,13 @@ export async function stepsOf(history: History, claim: Claim): Promise<Steps> {
     const { restoration } = lane;
     if (restoration) steps.push(step("restore", { base: restoration.base, theirs: restoration.tree }));
     if (lane.isLanded) continue;
-    const { commits, boundary } = history.beyondTarget(lane.tip, laneOf);
-    stackedOn.set(lane.name, new Set(boundary.flatMap((oid) => laneOf.get(oid) ?? [])));
+    const { commits, boundary } = must(shares.get(lane.name));
     if (commits.length === 0) continue;
-    for (const { oid } of commits) laneOf.set(oid, lane.name);
 
     const bases = history.newestOf(boundary);
     const base = must(bases[0], `the base of ${lane.name}`);
-    const fork = forks.get(laneOf.get(base) ?? "") ?? base;
-    forks.set(lane.name, fork);
+    const fork = forks.get(base) ?? base;
+    for (const { oid } of commits) forks.set(oid, fork);
     pairs.push([base, lane.tip], [fork, claim.before]);
     steps.push({ ...step("merge"), commits, base: bases.length === 1 ? base : null });
   }
@@ -93,12 +86,9 @@ export async function stepsOf(history: History, claim: Claim): Promise<Steps> {
     step.targetChanges = maps.get(ofTarget) ?? byPath(ofTarget);
     maps.set(ofTarget, step.targetChanges);
   }
-  return { steps, stackedOn };
+  return { steps, stackedOn: stackedOnOf(shares) };
 }
 
-/** `lane`, and every lane that is stacked on it, directly or through others. */
-export function withThoseStackedOn(lane: string, stackedOn: Steps["stackedOn"]): Set<string> {
-  const lanes = new Set([lane]);
-  for (const [name, below] of stackedOn) if ([...below].some((other) => lanes.has(other))) lanes.add(name);
-  return lanes;
+export function sharesOfClaim(history: History, claim: Claim): Map<string, Share> {
+  return sharesOf(history, claim.lanes.filter(({ isLanded }) => !isLanded), copiedTips(claim));
 }

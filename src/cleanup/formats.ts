@@ -25,6 +25,7 @@ import { PORTS } from "../repo/ports.ts";
 import { checkAdminsIn, checksFolder } from "../scratch/check_checkout.ts";
 import { SCRATCH_RECORD } from "../scratch/record.ts";
 import { SETUP_COPY } from "../scratch/setup_copies.ts";
+import { ADOPTION } from "../stack/adoption.ts";
 import { type Format, type GcFacts, isOfEndedJob } from "../store/format.ts";
 import type { StateFile } from "../store/state_file.ts";
 import { listFolder, lstat, removeFile } from "../system/files.ts";
@@ -45,6 +46,7 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
   MOVE,
   LANE_RECORD,
   HOLD,
+  ADOPTION,
   PORTS,
   SETUP_COPY,
   ACCEPTED_LOSS,

@@ -19,7 +19,11 @@ export const START = command({
   ],
   operands: { names: { usage: "[NAME...]", completes: "branch" }, command: { usage: "-- [CMD...]" } },
   flags: {
-    base: { value: "REF", completes: "any-branch", help: "Start from REF instead of the target." },
+    base: {
+      value: "REF",
+      completes: "any-branch",
+      help: "Start from REF instead of the target. A lane becomes the parent.",
+    },
     path: { value: "DIR", completes: "folder", help: "Put the worktree in DIR." },
     recover: "Reattach an existing branch; with no NAME, every lane that lost its worktree.",
     hold: "Put the lanes on hold, so that they do not land until they are released.",

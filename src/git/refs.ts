@@ -1,5 +1,8 @@
 // Reads refs and reflogs. write_refs.ts writes them.
+import { join } from "../deps.ts";
+import { readText } from "../system/files.ts";
 import { IN_BULK, lines } from "./process.ts";
+import { refStorageOf } from "./ref_storage.ts";
 import type { Repository } from "./repository.ts";
 
 export const HEADS = "refs/heads/";
@@ -106,4 +109,30 @@ export async function readReflogs(
     log?.push({ oid, parents: parents ? parents.split(" ") : [], message });
   }
   return logs;
+}
+
+export function reflogPath(repo: Repository, branch: string): string {
+  return join(refStorageOf(repo).folder, "logs", branchRef(branch));
+}
+
+/** The text of a reflog's file, newest entry first. The file does not name a commit's parents. */
+export function parseReflog(text: string): ReflogEntry[] {
+  const entries = text.matchAll(/^\w+ (\w+) [^\t\n]*\t?(.*)$/gm);
+  return Array.from(entries, ([, oid = "", message = ""]) => ({ oid, parents: [], message })).reverse();
+}
+
+/**
+ * Those of `branches` whose reflog may have one of `commits`. git takes quadratic time to walk many reflogs, so their
+ * files are searched first. A reftable has no such files.
+ */
+export function branchesThatStoodAt(
+  repo: Repository,
+  branches: string[],
+  commits: ReadonlySet<string>,
+): string[] {
+  if (commits.size === 0) return [];
+  if (refStorageOf(repo).isReftable) return branches;
+  return branches.filter((name) =>
+    parseReflog(readText(reflogPath(repo, name)) ?? "").some(({ oid }) => commits.has(oid))
+  );
 }

@@ -15,6 +15,7 @@ import { CheckEnvironment } from "../repo/check_environment.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { buildsOn, commitsOf } from "../stack/shares.ts";
 import { hasCode, must } from "../system/errors.ts";
 import { count, fileKey } from "../system/text.ts";
 import { candidatesOn, chainOf } from "./candidates.ts";
@@ -93,8 +94,9 @@ export async function stackWaiters(
       worktrees,
       reviewGate,
     );
+    if (!verified || verified.proof.to === tip) continue;
     // A lane that builds on another in the batch could take that one's content out again before it was ever published.
-    if (!verified || verified.proof.to === tip || restsOn(verified, commits)) continue;
+    if (buildsOn(verified.planned.plan.history, verified.claim.lanes, commits)) continue;
     const diff = joinProofs([
       ...bottom,
       ...members.map(({ verified }) => verified),
@@ -153,13 +155,7 @@ async function prepareOn(
 }
 
 function ownCommits({ claim, planned: { plan: { history } } }: Verified): string[] {
-  return claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).commits.map(({ oid }) => oid));
-}
-
-function restsOn(verified: Verified, commits: ReadonlySet<string>): boolean {
-  const { claim, planned: { plan: { history } } } = verified;
-  const bases = claim.lanes.flatMap(({ tip }) => history.beyondTarget(tip).boundary);
-  return [...bases, ...ownCommits(verified)].some((oid) => commits.has(oid));
+  return commitsOf(history, claim.lanes);
 }
 
 /** What a leader needs to land this caller's work. Only a landing that has not been built yet can share a batch. */

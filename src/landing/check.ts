@@ -1,5 +1,4 @@
 // The check phase: run the user's check on the candidate, and leave out or name the lane that fails it.
-import { withThoseStackedOn } from "../build/steps.ts";
 import type { Candidate } from "../checks/candidate.ts";
 import type { Blame } from "../checks/checks.ts";
 import { checkWords } from "../checks/words.ts";
@@ -8,6 +7,7 @@ import { claimedLanes, isRestoring, type Journal } from "../records/journal.ts";
 import { saveAndPinJournal } from "../records/journal_store.ts";
 import { leftOut, withLane, withoutLane } from "../records/transitions.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
+import { withThoseStackedOn } from "../stack/shares.ts";
 import { must } from "../system/errors.ts";
 import { tailOf } from "../system/shell.ts";
 import { candidatesOn, chainOf, targetCandidate } from "./candidates.ts";

@@ -18,7 +18,7 @@ import { contentGone, lostSince, rememberAcceptedLosses } from "../routes/later_
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { inBackground } from "../system/async.ts";
 import { holdfast, type HoldfastError, must, refusal } from "../system/errors.ts";
-import { listed } from "../system/text.ts";
+import { listed, short } from "../system/text.ts";
 import type { Landed, Landing, Moved } from "./states.ts";
 
 /** The target's tip, once it is proven to hold the landing's commits and content. */
@@ -112,7 +112,13 @@ function lanesToKeep(journal: Journal): [lane: string, reason: string][] {
       { name },
     ) => [name, "this landing keeps its lanes; holdfast clean removes them"]);
   }
-  return droppedByResolution(journal);
+  return [...unnamedParents(journal), ...droppedByResolution(journal)];
+}
+
+function unnamedParents(journal: Journal): [lane: string, reason: string][] {
+  return claimedLanes(journal).flatMap(({ name, tip, parentOf }) =>
+    parentOf ? [[name, `it landed up to ${short(tip)}, as the parent of ${listed(parentOf, 3)}`]] : []
+  );
 }
 
 function droppedByResolution(journal: Journal): [lane: string, reason: string][] {
@@ -120,7 +126,7 @@ function droppedByResolution(journal: Journal): [lane: string, reason: string][]
     .map(({ lane, dropped }) => [lane, `the resolution took none of its changes to ${listed(dropped)}`]);
 }
 
-/** For `--delete-remote`. A lane that a mission or a resolution keeps stays on the remote too. */
+/** For `--delete-remote`. A parent that was not named, and a lane that a mission or a resolution keeps, stay on the remote too. */
 async function deleteOnRemote(
   context: Context,
   journal: Journal,
@@ -131,7 +137,7 @@ async function deleteOnRemote(
   const { refs, worktrees } = await readSurvey(context.repo);
   const tip = await verifiedTip(context, journal, refs);
   rememberAcceptedLosses(context.repo, journal, tip);
-  const spared = new Map([...keptByMission, ...droppedByResolution(journal)]);
+  const spared = new Map([...keptByMission, ...unnamedParents(journal), ...droppedByResolution(journal)]);
   const deleted = await deleteRemoteBranches(context, {
     target: { name: journal.target, ref: branchRef(journal.target), tip, config },
     lanes: claimedLanes(journal).filter(({ name }) => !spared.has(name)),

@@ -9,6 +9,7 @@ import type { Classification } from "../preflight.ts";
 import { readCheckoutsOf } from "../publish/target_checkouts.ts";
 import { type Detached, startDetached } from "../queue/detach.ts";
 import {
+  askedLanes,
   claimedLanes,
   hasOpenPullRequest,
   type Journal,
@@ -229,7 +230,7 @@ function withoutThoseInReview(context: Context, landings: Landings, lanes: LaneT
 /** The pull request's lanes that the command did not find, such as one whose branch was deleted. They stay in it. */
 function lanesNotFound(open: Journal, found: readonly LaneTip[], refs: Refs): LaneTip[] {
   const names = new Set(found.map(({ name }) => name));
-  return claimedLanes(open).filter(({ name }) => !names.has(name))
+  return askedLanes(open).filter(({ name }) => !names.has(name))
     .map((lane) => ({ ...lane, hasBranch: lane.hasBranch && refs.lane(lane.name) !== undefined }));
 }
 

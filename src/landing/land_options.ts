@@ -7,6 +7,7 @@ import type { Worktree } from "../git/worktrees.ts";
 import { type DetachedWork, findDetachedWork } from "../lane/detached_work.ts";
 import { namedSoFar } from "../losses/named.ts";
 import {
+  askedLanes,
   claimedLanes,
   type Journal,
   type JournalLane,
@@ -146,7 +147,7 @@ export function goneLanes(
   const isGone = ({ name }: LaneTip): boolean => refs.lane(name) === undefined;
   const landed = landedLanes(past, target.name);
   if (same) {
-    return claimedLanes(same).filter(isGone).filter(({ hasBranch }) => hasBranch || unmatched.length > 0).map(
+    return askedLanes(same).filter(isGone).filter(({ hasBranch }) => hasBranch || unmatched.length > 0).map(
       (lane) => ({ ...lane, hasBranch: false, earlierTips: landed.get(lane.name)?.earlierTips }),
     );
   }

@@ -2,7 +2,7 @@
 import { type Audited, auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
-import { type Hold, holdOn, holdWords, onHoldError } from "../audit/holds.ts";
+import { type Hold, holdOn, holdWords } from "../audit/holds.ts";
 import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
 import { restorationsOf } from "../audit/restoration.ts";
 import { readStepsAhead } from "../build/steps.ts";
@@ -11,10 +11,10 @@ import { guardedChanges } from "../checks/guard.ts";
 import { afterGate, askGate, type ReviewGate, unreviewedProblem } from "../checks/review_gate.ts";
 import type { Claim, ClaimedLane } from "../claim/claim.ts";
 import { exclusionsOf, refuseExcluded } from "../claim/exclusion.ts";
-import type { Refs } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
+import { readRefs, type Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import {
+  askedLanes,
   claimedLanes,
   isRestoring,
   type Journal,
@@ -22,16 +22,17 @@ import {
   journalLane,
   type SavedOptions,
 } from "../records/journal.ts";
-import { leftOut } from "../records/transitions.ts";
 import { requestFor } from "../records/waivers.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { restoringLanes } from "../routes/later_loss.ts";
+import { LaneGraph } from "../stack/graph.ts";
 import { mapLimited } from "../system/async.ts";
 import { again, holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 import type { ClaimSource } from "./claim_source.ts";
+import { holdProblem, planStacks, staleProblem } from "./parents.ts";
 import { isSwept } from "./same_landing.ts";
 import { staleTargetProblem } from "./stale_target.ts";
 import { REWRITTEN, rewrittenError, rewrittenLanes } from "./withdrawn.ts";
@@ -41,6 +42,9 @@ export interface Plan {
   /** The landing's request, without the waivers that were given for other commits. */
   request: SavedOptions;
   history: History;
+  /** Absent where the landing only brings lost content back. */
+  graph?: LaneGraph;
+  /** Those of the lanes that were asked for, then those of the parents that land with them. */
   audits: Audit[];
   worktreeStates: WorktreeState[];
   /** Every lane of the landing: the claimed ones in landing order, then those left out. */
@@ -64,7 +68,7 @@ export interface PlanInput {
   refs?: Refs;
   /** The journal is on disk. */
   isOpen: boolean;
-  /** Nothing will land, so a held lane that is named is no reason to refuse. */
+  /** Nothing will land, so neither a hold nor another landing of a parent is a reason to refuse. */
   isOnlyChecked?: boolean;
   source?: ClaimSource;
   reviewGate?: ReviewGate;
@@ -79,20 +83,23 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const derived = await source?.derive(target, saved);
   const earlierLeftOut = saved.lanes.filter(({ isLeftOut }) => isLeftOut);
   const wanted = derived?.lanes.filter(({ name }) => !earlierLeftOut.some((lane) => lane.name === name)) ??
-    claimedLanes(saved);
+    askedLanes(saved);
   const request = requestFor(saved.request, wanted);
   const journal = { ...saved, request };
   refuseTooManyLanes(wanted.length);
 
   // Uncommitted work refuses only a new landing. Work that appears later just keeps its lane from being removed.
   const worktreesOf = worktreesByBranch(journal.phase === "queued" ? worktrees : []);
-  const [{ history, audits }, worktreeStates] = await Promise.all([
+  const [audited, worktreeStates] = await Promise.all([
     input.audit ?? auditForPlan(context, target, wanted),
     mapLimited(
       wanted.flatMap(({ name }) => derived?.inUse.includes(name) ? [] : worktreesOf(name)),
       (worktree) => inspectWorktree(repo, worktree),
     ),
   ]);
+  const refs = input.refs ?? target.refs ?? await readRefs(repo);
+  const graph = await LaneGraph.read(context, target, refs, audited);
+  const { history, audits } = graph;
   const statesOf = (name: string): WorktreeState[] =>
     worktreeStates.filter(({ worktree }) => worktreesOf(name).includes(worktree));
   const unreviewed = reviewGate?.isNeeded(target, worktrees)
@@ -101,28 +108,34 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const rewritten = input.refs
     ? await rewrittenLanes(repo, audits.filter(({ ahead }) => ahead > 0), input.refs)
     : [];
-  const lanes = leaveOutStacked(
-    history,
-    inStackOrder(history, audits)
-      .map((audit) =>
-        judge(journal, audit, {
-          worktreeStates: statesOf(audit.name),
-          isRewritten: rewritten.includes(audit.name),
-          hold: holdOn(repo, audit.name),
-        })
-      )
-      .map((lane) => afterGate(journal.request, lane, unreviewed)),
-  );
+  const judged = audits.map((audit) =>
+    judge(journal, audit, {
+      worktreeStates: statesOf(audit.name),
+      isRewritten: rewritten.includes(audit.name),
+      hold: holdOn(repo, audit.name),
+    })
+  ).map((lane) => afterGate(request, lane, unreviewed));
+  const stacks = await planStacks(context, graph, journal, judged, refs);
+  const { lanes } = stacks;
 
-  const auditOf = new Map(audits.map((audit) => [audit.name, audit]));
+  const auditOf = new Map([...audits, ...stacks.parents].map((audit) => [audit.name, audit]));
   const claimed = claimedLanes({ lanes }).map(({ name }) => must(auditOf.get(name)));
   const excluded = await exclusionsOf(repo, target.tip, journal.request.exclude, claimed);
-  const claim = newClaim(journal, target, await claimLanes(history, { ...journal, lanes }, claimed, target));
+  const claim = newClaim(
+    { ...journal, resolutions: standingResolutions(saved, lanes) },
+    target,
+    await claimLanes(history, { ...journal, lanes }, claimed, target),
+  );
   claim.excluded = [...excluded, ...derived?.excluded ?? []];
-  const all = [...claimedLanes({ lanes }), ...lanes.filter(({ isLeftOut }) => isLeftOut), ...earlierLeftOut];
+  const all = [
+    ...claimedLanes({ lanes }),
+    ...lanes.filter(({ isLeftOut }) => isLeftOut),
+    ...earlierLeftOut.filter(({ name }) => !stacks.parents.some((parent) => parent.name === name)),
+  ];
   const withdrawn = claimed.map(({ name }) => name).filter((name) => rewritten.includes(name));
   const problem = (withdrawn.length > 0 ? rewrittenError(journal, withdrawn, input.isOpen) : null) ??
-    (input.isOnlyChecked ? null : holdProblem(repo, target, claimed)) ??
+    staleProblem(graph, lanes, target.name) ??
+    (input.isOnlyChecked ? null : holdProblem(graph, lanes, target.name) ?? stacks.takenParent) ??
     firstProblem(context, journal, target, all, claimed) ??
     await staleTargetProblem(history, target, journal.strategy, claimed) ??
     await refuseExcluded(repo, claim).then(() => null, (error: HoldfastError) => error) ??
@@ -132,7 +145,8 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
     target,
     request,
     history,
-    audits,
+    graph,
+    audits: [...auditOf.values()],
     worktreeStates,
     lanes: all,
     claim,
@@ -167,20 +181,15 @@ function newClaim(journal: Journal, { ref, tip }: Target, lanes: ClaimedLane[]):
   };
 }
 
-/** The order given, except that a lane comes after those that it is stacked on. */
-function inStackOrder(history: History, audits: Audit[]): Audit[] {
-  const atTip = new Map<string, Audit[]>();
-  for (const audit of audits) atTip.set(audit.tip, [...atTip.get(audit.tip) ?? [], audit]);
-  const ordered = new Set<Audit>();
-  const walked = new Set<string>();
-  for (const audit of audits) {
-    for (const { oid } of history.beyondTarget(audit.tip, walked).commits) {
-      walked.add(oid);
-      for (const below of atTip.get(oid) ?? []) ordered.add(below);
-    }
-    ordered.add(audit);
-  }
-  return [...ordered];
+/** A parent's resolution stands for its commits up to one tip, and goes once its children need another. */
+function standingResolutions(
+  { lanes: before, resolutions }: Journal,
+  lanes: readonly JournalLane[],
+): Journal["resolutions"] {
+  return resolutions.filter(({ lane: name }) => {
+    const [old, now] = [before, lanes].map((some) => some.find((lane) => lane.name === name));
+    return !now?.parentOf || old?.tip === now.tip;
+  });
 }
 
 /** Whether a lane lands, is left out, or is a reason to refuse the landing. */
@@ -218,22 +227,6 @@ function judge(
   return audit.state === "landed" ? { ...lane, proven: must(audit.landedRange) } : lane;
 }
 
-/** Also leaves out each lane that is stacked on one that is left out, as it would bring that one's commits in. */
-function leaveOutStacked(history: History, lanes: JournalLane[]): JournalLane[] {
-  const claimedTips = new Set(claimedLanes({ lanes }).map(({ tip }) => tip));
-  const held = new Map(
-    lanes.filter(({ hasWork, state, tip }) => (hasWork || state === "held") && !claimedTips.has(tip)).map((
-      { tip, name },
-    ) => [tip, name]),
-  );
-  return held.size === 0 ? lanes : lanes.map((lane) => {
-    const below = !lane.isLeftOut && history.beyondTarget(lane.tip).commits.find(({ oid }) => held.has(oid));
-    return below
-      ? { ...lane, ...leftOut("skipped", `it is stacked on ${held.get(below.oid)}, which is left out`) }
-      : lane;
-  });
-}
-
 async function claimLanes(
   history: History,
   { request, lanes }: Journal,
@@ -265,16 +258,6 @@ async function claimLanes(
       ...copied ? { copied, mergesFromCopy } : {},
     };
   });
-}
-
-function holdProblem(repo: Repository, target: Target, claimed: Audit[]): HoldfastError | null {
-  const held = claimed.flatMap(({ name }) => {
-    const hold = holdOn(repo, name);
-    return hold ? [{ name, problem: `${name} is ${holdWords(hold)}.` }] : [];
-  });
-  return held.length === 0
-    ? null
-    : onHoldError(held.map(({ problem }) => problem), held.map(({ name }) => name), target.name);
 }
 
 function firstProblem(

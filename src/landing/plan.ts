@@ -1,5 +1,5 @@
 // The plan phase: decide what happens to each lane, and end early where there is no reason to build.
-import { stepsOf, withThoseStackedOn } from "../build/steps.ts";
+import { sharesOfClaim } from "../build/steps.ts";
 import { Checks } from "../checks/checks.ts";
 import { confirmPlan, willAsk } from "../confirm.ts";
 import { isAncestor } from "../git/commits.ts";
@@ -15,6 +15,7 @@ import { localTipOf, type Target } from "../repo/target.ts";
 import { outdatedRoute, routeOf } from "../routes/choose.ts";
 import { rewoundProblem } from "../routes/rewound.ts";
 import { type Route, type Stopped, stopped } from "../routes/route.ts";
+import { stackedOnOf, withThoseStackedOn } from "../stack/shares.ts";
 import { explained, HoldfastError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { withGitSettings } from "./git_settings.ts";
@@ -39,10 +40,10 @@ export async function planLanding(landing: Landing, state: Unplanned): Promise<P
     reviewGate,
     audit,
   });
-  const asked = { ...state.journal, request: lanePlan.request };
+  const asked = { ...state.journal, request: lanePlan.request, resolutions: lanePlan.claim.resolutions };
   const plan = await withGitSettings(context, asked, lanePlan, worktrees);
   const planned = toPlanned(asked, plan.lanes, target.tip);
-  const journal = state.skipsConflict ? await withoutConflictingLane(planned, plan) : planned;
+  const journal = state.skipsConflict ? withoutConflictingLane(planned, plan) : planned;
   const { beganAt, isTrial, slots } = landing;
   const options = { ...journal.request, beganAt, isTrial, slots, runsAnew: purpose === "check" };
   const checks = new Checks(context.repo, journal.id, target, options);
@@ -133,7 +134,7 @@ async function sameFinishedLanding(
   // A lane that it had to keep may be free to go by now. A mission decides that for its own lanes.
   const toRemove = request.keep || request.mission
     ? []
-    : claimedLanes({ lanes }).filter(({ hasBranch }) => hasBranch);
+    : claimedLanes({ lanes }).filter(({ hasBranch, parentOf }) => hasBranch && !parentOf);
   if (toRemove.length > 0) {
     const survey = await readSurvey(context.repo);
     const kept = await reasonsToKeep(context, { config: target.config, lanes: toRemove, survey });
@@ -154,10 +155,10 @@ async function mayBeOnRemote({ repo }: Context, finished: Journal): Promise<bool
 }
 
 /** For `resume --skip`. */
-async function withoutConflictingLane(journal: Journal, plan: Plan): Promise<Journal> {
+function withoutConflictingLane(journal: Journal, plan: Plan): Journal {
   if (!journal.conflict || plan.problem) return journal;
   const { lane, paths } = journal.conflict;
-  const { stackedOn } = await stepsOf(plan.history, plan.claim);
+  const stackedOn = stackedOnOf(sharesOfClaim(plan.history, plan.claim));
   const how = leftOut("skipped", `it conflicts on ${listed(paths)}`);
   return { ...withoutLane(journal, lane, how, withThoseStackedOn(lane, stackedOn)), conflict: null };
 }

@@ -34,6 +34,9 @@ export function planSummary(journal: Journal, { target, lanes, gitNotes = [] }: 
       : request.pr
       ? "The lanes are removed once the request is merged."
       : "Landed lanes are then removed; holdfast undo brings them back.",
+    ...claimed.some(({ parentOf }) => parentOf) && !request.keep
+      ? ["A parent that was not named is kept."]
+      : [],
     ...request.deleteRemote ? [DELETES_REMOTE] : [],
   ];
 }

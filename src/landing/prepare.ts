@@ -2,7 +2,6 @@
 // It writes only git objects.
 import { addTrailers } from "../audit/trailers.ts";
 import { build, type BuildOptions, type Built } from "../build/build.ts";
-import { withThoseStackedOn } from "../build/steps.ts";
 import type { Claim } from "../claim/claim.ts";
 import type { Proof } from "../claim/proof.ts";
 import { Rules } from "../conflicts/rules.ts";
@@ -14,6 +13,7 @@ import { reconcile } from "../reconciliation.ts";
 import { claimedLanes, isRestoring, type Journal } from "../records/journal.ts";
 import { leftOut, withoutLane } from "../records/transitions.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
+import { withThoseStackedOn } from "../stack/shares.ts";
 import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
@@ -99,6 +99,14 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
 
   const remaining = withoutConflictingLanes(withResolvedPaths(planned.journal, merged, isDryRun), merged);
   if (claimOf(plan, remaining).lanes.length === 0) return stopped(remaining, nothingToLand(remaining.lanes));
+  // A parent that only a conflicting lane needed has been built in.
+  if (
+    remaining.lanes.some(({ name, parentOf, isLeftOut }) =>
+      parentOf && isLeftOut && merged.stages.some(({ lane }) => lane === name)
+    )
+  ) {
+    return await prepare(landing, { ...planned, journal: remaining });
+  }
   // The publish flushes the lanes and the candidate. Doing that beside the verifier leaves it little to wait for.
   const flushing = purpose === "land" ? flushRepository(context.repo).catch(() => {}) : undefined;
   try {

@@ -29,6 +29,7 @@ import { EXIT, type HoldfastError, interruption, refusal, remedy } from "../syst
 import { asBatch } from "./batch.ts";
 import { stackWaiters } from "./batch_members.ts";
 import { chainToCheck } from "./check.ts";
+import { hasLostParent } from "./parents.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
 import { planAndPrepare } from "./prepare.ts";
 import { readTarget } from "./recover.ts";
@@ -146,7 +147,8 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
 async function hasRewrittenLane({ journal, planned: { plan } }: Verified, refs: Refs): Promise<boolean> {
   const names = new Set(claimedLanes(journal).map(({ name }) => name));
   const lanes = plan.audits.filter(({ name, ahead }) => ahead > 0 && names.has(name));
-  return (await rewrittenLanes(plan.history.repo, lanes, refs)).length > 0;
+  return hasLostParent(plan.graph, journal, refs) ||
+    (await rewrittenLanes(plan.history.repo, lanes, refs)).length > 0;
 }
 
 /** Asks the review gate again, as a reviewer may have taken an approval back while the check ran. */

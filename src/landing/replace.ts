@@ -46,6 +46,13 @@ export function inPlaceOf(old: Journal, fresh: Journal, hasOwnStrategy: boolean)
     strategy: hasOwnStrategy ? fresh.strategy : old.strategy,
     request: { ...request, callersLane: fresh.request.callersLane },
     resolutions: resolutions.filter(({ lane }) => lane !== old.conflict?.lane),
+    // The plan drops the resolution of a parent that is no longer at the tip of its row.
+    lanes: [
+      ...fresh.lanes,
+      ...old.lanes.filter(({ parentOf, isLeftOut, name }) =>
+        parentOf && !isLeftOut && !fresh.lanes.some((lane) => lane.name === name)
+      ),
+    ],
   };
 }
 

@@ -1,7 +1,13 @@
 // Whether a `land` is one that was begun, or finished, before.
 import { isLaneGlob, type LaneTip } from "../audit/lanes.ts";
 import { branchName, type Refs } from "../git/refs.ts";
-import { claimedLanes, hasOpenPullRequest, type Journal, type SavedOptions } from "../records/journal.ts";
+import {
+  askedLanes,
+  claimedLanes,
+  hasOpenPullRequest,
+  type Journal,
+  type SavedOptions,
+} from "../records/journal.ts";
 import { globPattern } from "../system/glob.ts";
 
 export type Asked = Pick<SavedOptions, "selection" | "all" | "mission" | "approved" | "approvals">;
@@ -37,7 +43,9 @@ export function isSameLanding(
     return false;
   }
   if (asked.mission !== undefined) return !journal.request.approved === !asked.approved;
-  const recorded = new Map(journal.lanes.map((lane) => [lane.name, lane]));
+  const recorded = new Map(
+    journal.lanes.filter(({ parentOf }) => !parentOf).map((lane) => [lane.name, lane]),
+  );
   const selected = new Set(lanes.map(({ name }) => name));
   const names = namesBy(asked);
   const isAsked = (name: string): boolean =>
@@ -52,7 +60,7 @@ export function isSameLanding(
     asked.selection.every((word) =>
       isLaneGlob(word) || selected.has(word) || recorded.has(branchName(word))
     ) &&
-    claimedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.lane(name) ?? tip) === tip);
+    askedLanes(journal).every(({ name, tip }) => isAsked(name) && (refs.lane(name) ?? tip) === tip);
 }
 
 /** Whether the landing of a mission was asked for after each of the approvals that the command finds. */
@@ -77,5 +85,5 @@ export function isSamePullRequest(
   if (asked.mission !== undefined || (asked.all && request.all)) return true;
   const selected = new Set(lanes.map(({ name }) => name));
   const names = namesBy(asked);
-  return claimedLanes(journal).every(({ name }) => selected.has(name) || names(name));
+  return askedLanes(journal).every(({ name }) => selected.has(name) || names(name));
 }

@@ -1,10 +1,8 @@
 // Saves a deleted branch's settings, reflog, lane record and hold in the trash, so that `undo` can restore them.
 import { type Hold, holdOn, putOnHold } from "../audit/holds.ts";
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
-import { join } from "../deps.ts";
 import { addSetting } from "../git/config.ts";
-import { refStorageOf } from "../git/ref_storage.ts";
-import { branchRef } from "../git/refs.ts";
+import { reflogPath } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { stateFormat } from "../store/format.ts";
 import { someFields } from "../store/shape.ts";
@@ -33,10 +31,7 @@ export const BRANCHES_NOTE = stateFormat({
 const REFLOG_CHARACTERS = 64 * 1024;
 const NOTE_CHARACTERS = 8 * 1024 * 1024;
 
-const reflogPath = (repo: Repository, name: string): string =>
-  join(refStorageOf(repo).folder, "logs", branchRef(name));
-
-function savedBackups(repo: Repository, id: string): BranchBackup[] {
+export function savedBackups(repo: Repository, id: string): BranchBackup[] {
   return BRANCHES_NOTE.file(repo, id).read()?.branches ?? [];
 }
 

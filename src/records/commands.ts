@@ -1,7 +1,7 @@
 // The commands that go on with a landing, or begin the same one again.
 import { branchRef } from "../git/refs.ts";
 import { holdfast, type Remedy } from "../system/errors.ts";
-import { claimedLanes, goesToRemote, isOnlyQueued, type Journal } from "./journal.ts";
+import { askedLanes, goesToRemote, isOnlyQueued, type Journal } from "./journal.ts";
 
 export function resumeRemedy(id: string, effect: string, flag?: string): Remedy {
   return holdfast(["resume", id, ...flag ? [flag] : []], effect);
@@ -15,7 +15,7 @@ export function abortRemedy(id: string): Remedy {
 export function landForReview(journal: Journal, ...flags: string[]): string[] {
   const { mission, approved } = journal.request;
   const what = mission === undefined
-    ? claimedLanes(journal).map(({ name }) => name)
+    ? askedLanes(journal).map(({ name }) => name)
     : ["--mission", mission, ...approved ? ["--approved"] : []];
   return ["land", "--pr", ...flags, ...what, "--target", journal.target];
 }

@@ -44,6 +44,10 @@ export interface UnreviewedWork {
 export interface JournalLane extends Readonly<LaneRow & LaneTip> {
   /** The landing does not land it. */
   readonly isLeftOut: boolean;
+  /** For a parent that was not named: the lanes for which it lands, up to `tip`. It is kept. */
+  readonly parentOf?: string[];
+  /** It has a parent or a child, which may have taken out some of its lines. */
+  readonly isInStack?: boolean;
   /** For a lane that is left out: it has commits or edits that have not landed. */
   readonly hasWork?: boolean;
   /** For a lane that is left out because it conflicts: where. */
@@ -260,6 +264,11 @@ export function targetTipOf({ provenOn, target }: Journal, refs: Refs): string |
 /** The lanes that the landing is to land: all but those that it leaves out. */
 export function claimedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {
   return journal.lanes.filter(({ isLeftOut }) => !isLeftOut);
+}
+
+/** The claimed lanes, without the parents that land only for their sake. */
+export function askedLanes(journal: Pick<Journal, "lanes">): JournalLane[] {
+  return claimedLanes(journal).filter(({ parentOf }) => !parentOf);
 }
 
 /** It did what it was asked to, and `undo` can take that back. */

@@ -3,6 +3,7 @@ import type { LaneState } from "../audit/lanes.ts";
 import type { Claim, Resolution } from "../claim/claim.ts";
 import { listed } from "../system/text.ts";
 import {
+  claimedLanes,
   isRestoring,
   type Journal,
   type JournalLane,
@@ -113,7 +114,7 @@ export function leftOut(state: LaneState, reason: string): Partial<JournalLane> 
   return { state, reason, isLeftOut: true, hasWork: true };
 }
 
-/** Leaves out the lane `name`, as `how` says, and skips the lanes that are `stacked` on it. */
+/** Leaves out the lane `name`, as `how` says, and skips the lanes that are `stacked` on it. A parent that no lane needs any more goes too. */
 export function withoutLane(
   journal: Journal,
   name: string,
@@ -121,9 +122,15 @@ export function withoutLane(
   stacked: ReadonlySet<string>,
 ): Journal {
   const skipped = leftOut("skipped", `it is stacked on ${name}, which is left out`);
-  return withClaimedLanes(
+  const rest = withClaimedLanes(
     journal,
     (lane) => lane.name === name ? how : stacked.has(lane.name) ? skipped : null,
+  );
+  const claimed = new Set(claimedLanes(rest).map((lane) => lane.name));
+  const needless = { ...leftOut("skipped", "it would land only as a parent"), hasWork: false };
+  return withClaimedLanes(
+    rest,
+    ({ parentOf }) => parentOf?.every((child) => !claimed.has(child)) ? needless : null,
   );
 }
 

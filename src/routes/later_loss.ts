@@ -69,17 +69,20 @@ export async function restoringLanes(
 }
 
 /**
- * Remembers the losses that a person chose: by `--accept-loss`, or by leaving some lines out of a resolution. A
- * resolution that drops all of the lane's changes to a file accepts nothing, and the lane is kept.
+ * Remembers the losses that a person chose: by `--accept-loss`, by leaving some lines out of a resolution, or by a
+ * commit in another lane of the same stack. A resolution that drops all of the lane's changes to a file accepts nothing, and the lane is kept.
  */
 export function rememberAcceptedLosses(repo: Repository, journal: Journal, tip: string): void {
   const { request } = journal;
   const conflictsOf = groupBy(resolvedConflicts(journal), ({ lane }) => lane);
-  for (const { name } of claimedLanes(journal)) {
+  for (const { name, isInStack } of claimedLanes(journal)) {
     const isResolved = conflictsOf.get(name)?.every(({ dropped }) => dropped.length === 0);
     if (request.laterLoss === "accept") acceptLoss(repo, name, tip);
     else if (request.loss === "accept") acceptLoss(repo, name, must(journal.candidate));
-    else if (isResolved) acceptLoss(repo, name, must(journal.candidate), true);
+    else if (isResolved) acceptLoss(repo, name, must(journal.candidate), { isByResolution: true });
+    else if (isInStack && !conflictsOf.has(name)) {
+      acceptLoss(repo, name, must(journal.candidate), { isByStack: true });
+    }
   }
 }
 

@@ -29,6 +29,8 @@ export const ERROR_CODES = {
     "dirty-lane",
     "lane-kept",
     "on-hold",
+    "parent-rewritten",
+    "parent-dropped",
     "no-branch",
     "nothing-to-land",
     "unrelated-histories",

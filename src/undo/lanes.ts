@@ -10,7 +10,8 @@ import { abortRemedy, resumeRemedy } from "../records/commands.ts";
 import { claimedLanes, type Journal, type JournalLane, movesOf } from "../records/journal.ts";
 import { laneWords } from "../records/lane_words.ts";
 import type { Context } from "../repo/context.ts";
-import { holdfast, must, refusal, remedy } from "../system/errors.ts";
+import { sharesOf } from "../stack/shares.ts";
+import { holdfast, refusal, remedy } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 
 /** The journal with its `undoLanes` set to the lanes that `words` name, unless those are all of its lanes. */
@@ -72,16 +73,12 @@ async function refuseSharedCommits(repo: Repository, journal: Journal, names: st
   if (!move) return;
   const lanes = claimedLanes(journal).filter(({ proven }) => !proven);
   const history = await History.read(repo, move.before, lanes.map(({ tip }) => tip));
-  const broughtBy = new Map<string, string>();
+  const shares = sharesOf(history, lanes);
   const needed = new Set(names);
-  for (const { name, tip } of lanes) {
-    const owners = history.beyondTarget(tip).commits.map(({ oid }) => {
-      if (!broughtBy.has(oid)) broughtBy.set(oid, name);
-      return must(broughtBy.get(oid));
-    });
-    if (owners.some((owner) => needed.has(owner))) needed.add(name);
+  for (const [name, { commits, stackedOn }] of shares) {
+    if ([...stackedOn].some((lower) => needed.has(lower))) needed.add(name);
     // All of this lane came with another.
-    if (needed.has(name) && broughtBy.has(tip)) needed.add(must(broughtBy.get(tip)));
+    if (needed.has(name) && commits.length === 0) { for (const other of stackedOn) needed.add(other); }
   }
   const others = [...needed].filter((name) => !names.includes(name));
   if (others.length === 0) return;

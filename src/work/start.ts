@@ -2,11 +2,20 @@
 // This file is `start`: it makes lanes with their worktrees, or recovers lanes that have lost theirs.
 import { putOnHold, releaseHold } from "../audit/holds.ts";
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
+import { currentBranch } from "../audit/lanes.ts";
 import { proveNewBranches } from "../claim/branch_proof.ts";
 import { resolve } from "../deps.ts";
 import { isNamedRemote } from "../git/push.ts";
-import { branchRef, HEADS, isValidBranchName, readRefs, type Refs, resolveCommit } from "../git/refs.ts";
-import { readSurvey } from "../git/survey.ts";
+import {
+  branchName,
+  branchRef,
+  HEADS,
+  isValidBranchName,
+  readRefs,
+  type Refs,
+  resolveCommit,
+} from "../git/refs.ts";
+import { readSurvey, type Survey } from "../git/survey.ts";
 import { writeLinks } from "../git/worktree_links.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { clearHalfMade, halfMadeWorktrees, laneLockName } from "../lane/half_made.ts";
@@ -27,6 +36,7 @@ import {
 } from "../repo/newest_target.ts";
 import { reservePorts } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
+import { standsApart } from "../stack/makers.ts";
 import { mapLimited } from "../system/async.ts";
 import {
   EXIT,
@@ -60,7 +70,7 @@ export interface StartOptions extends CommonOptions, FetchOption {
   name?: string;
   /** Several branches. If one is refused, none is made. */
   names?: string[];
-  /** Default: the remote's branch of that name, else the target. */
+  /** Default: the remote's branch of that name, else the target. A lane that it names becomes the parent. */
   base?: string;
   /** Default: a folder under the config's `worktrees`, else under `../{repo}.worktrees`. */
   path?: string;
@@ -227,8 +237,8 @@ export async function startLane(
     const isUnfinished = earlier?.isReady === false;
 
     const inherited = tip || isUnfinished ? earlier : undefined;
-    const { base, isFresh } = inherited ??
-      (tip ? { base: tip, isFresh: false } : await originOf(context, refs, target, request));
+    const { base, isFresh, parent }: Origin = inherited ??
+      (tip ? { base: tip, isFresh: false } : await originOf(context, survey, target, request));
     if (!tip) refuseNameClash(refs, name);
     const home = homeOf(repo, worktrees);
     const former = own[0]?.path ?? inherited?.path;
@@ -236,7 +246,7 @@ export async function startLane(
       (former === undefined ? undefined : formerPlace(repo, home, former, own[0]?.link === "foreign")) ??
       newLanePath(home, target.config, name);
     if (!attached) refuseUsedPath(path, worktrees.filter((other) => !own.includes(other)));
-    const record: LaneRecord = { name, base, isFresh, path, isReady: false };
+    const record: LaneRecord = { name, base, isFresh, parent, path, isReady: false };
     const result = { name, path, base, tip: tip ?? base };
     // A hold may be left from an earlier branch of this name, which plain git has deleted.
     if (!tip && !isUnfinished) releaseHold(repo, name);
@@ -290,12 +300,14 @@ async function takeBackNewLane(
   await tearDown(context, { id, config: { ...config, protect: [] }, lanes: [{ name, tip: base }], survey });
 }
 
+type Origin = Pick<LaneRecord, "base" | "isFresh" | "parent">;
+
 async function originOf(
   context: Context,
-  refs: Refs,
+  { refs, worktrees }: Survey,
   target: Target,
   { name, base }: LaneToStart,
-): Promise<Pick<LaneRecord, "base" | "isFresh">> {
+): Promise<Origin> {
   const remote = refs.tips.get(remoteRef(target, name));
   if (remote) {
     const ignored = base === undefined ? "" : ", not from --base";
@@ -305,7 +317,11 @@ async function originOf(
     return { base: remote, isFresh: false };
   }
   const commit = base === undefined ? target.tip : await resolveCommit(context.repo, base);
-  if (commit) return { base: commit, isFresh: true };
+  if (commit) {
+    const lane = base === "HEAD" ? currentBranch(context.repo, worktrees) : base && branchName(base);
+    const isLane = lane && refs.branch(lane) === commit && !standsApart(target)(lane);
+    return { base: commit, isFresh: true, parent: isLane ? { name: lane, at: commit } : undefined };
+  }
   throw refusal(
     "unknown-commit",
     `There is no branch or commit ${base} to start from.`,

@@ -1,9 +1,10 @@
 // Parses lanes.json, and names a mission's branches.
+import { MISSION_BRANCH_PREFIX } from "../../audit/lanes.ts";
 import { isRecord } from "../../system/text.ts";
 import { faultAt, jsonOf, refuseNewerVersion, type SourceFile, textOrNull } from "./source_file.ts";
 
 export const PLANNING_LANE = "lane-planning";
-export const BRANCH_PREFIX = "kitty/mission-";
+export const BRANCH_PREFIX = MISSION_BRANCH_PREFIX;
 export const LANES_VERSION = 1;
 
 export interface Lane {
