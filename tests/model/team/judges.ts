@@ -109,6 +109,12 @@ export const JUDGES = {
       ...chosen.length > 0 ? chosen : configuredRoutes(world, clone),
       ...open.flatMap((one) => one.routes),
     ];
+    if (call.hasLeftOut) {
+      const isLate = open.some((one) => world.isMerged(one)) &&
+        lanes.some((lane) => world.hasMovedSinceStop(lane));
+      expect(isLate, `${call.name} left a lane out`, json.leftOut.join(", "));
+      return judgeOpenLanding(world, call, open[0], after);
+    }
     if (json.error?.code === "landing-open") return expectReason(call, [open.length > 0 && "landing-open"]);
     const isRebase = open.some((one) => one.strategy === "rebase");
     const claim = { work: world.workOf(lanes), routes, strategy: isRebase ? "rebase" : strategy };

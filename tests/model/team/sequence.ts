@@ -51,7 +51,18 @@ function callsOf(shell, world, step, script, result) {
   return calls.map((call) => {
     const variable = call.json?.id &&
       shell.variableFor(call.json.id, `landing${step.number}${call.lanes[0]}`, call.file);
-    return { ...call, step, script, name: step.kind, clone: cloneOfStep(step), allowsRewound, variable };
+    // Exit 4 is judged as exit 0, for the work that the landing claimed.
+    const exit = call.code === 4 ? { code: 0, hasLeftOut: true } : {};
+    return {
+      ...call,
+      ...exit,
+      step,
+      script,
+      name: step.kind,
+      clone: cloneOfStep(step),
+      allowsRewound,
+      variable,
+    };
   });
 }
 
