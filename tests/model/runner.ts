@@ -72,12 +72,16 @@ function readOptions() {
 /** Prints each failure, and now and then the seed from which an interrupted run can go on. */
 function progressFrom(first) {
   const played = new Set();
-  let next = first;
+  let [next, failed] = [first, 0];
   return ({ seed, fault }) => {
     if (fault) console.log(`seed ${seed}: ${fault.message}`);
+    if (fault) failed++;
     for (played.add(seed); played.delete(next); next++) {
-      if ((next + 1 - first) % 100 === 0) {
-        console.log(`Played up to seed ${next}. To go on: --seed ${next + 1}`);
+      if ((next + 1 - first) % 50 === 0) {
+        const clean = next + 1 - first + played.size - failed;
+        console.log(
+          `Played up to seed ${next}: ${clean} clean, ${failed} failed. To go on: --seed ${next + 1}`,
+        );
       }
     }
   };

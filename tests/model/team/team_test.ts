@@ -37,7 +37,7 @@ test("a sample of a team's sequences keeps the promise, and reaches the states t
     "user rewind",
   ];
   assertEquals(wanted.filter((outcome) => !counts.has(outcome)), []);
-}, { ignore: !Deno.env.has("HOLDFAST_TEAM") });
+});
 
 /** For each kind of fault, steps that show it in release f710df0. */
 const FAULTS = {
