@@ -69,7 +69,8 @@ export async function planLanding(landing: Landing, state: Unplanned): Promise<P
     );
   }
   if (beforeLock) {
-    const finished = await sameFinishedLanding(context, journal, plan, beforeLock);
+    const asksRemote = target.pushTo !== undefined || remoteProblem?.code === "remote-ahead";
+    const finished = await sameFinishedLanding(context, journal, plan, beforeLock, asksRemote);
     if (finished) return { kind: "landed", journal: finished };
   }
   if (problem) return stopped(planned, problem);
@@ -114,12 +115,16 @@ async function routeProblem(
   return await rewoundProblem(context, target, target.pushTo.tips, [target, ...claimedLanes(journal)]);
 }
 
-/** The earlier landing that did this very work, if the audit finds nothing left to do. */
+/**
+ * The earlier landing that did this very work, if the audit finds nothing left to do. With `asksRemote`, the remote
+ * must still have that landing.
+ */
 async function sameFinishedLanding(
   context: Context,
   { request }: Journal,
   { audits, claim, lanes, problem, target, hasClosing }: Plan,
   beforeLock: BeforeLock,
+  asksRemote: boolean,
 ): Promise<Journal | null> {
   const isDone = !hasClosing && (problem === null || problem.code === "nothing-to-land") &&
     audits.every(({ state }) => state === "landed" || state === "empty") &&
@@ -141,6 +146,10 @@ async function sameFinishedLanding(
     if (kept.size < toRemove.length) return null;
   }
   if (!await isAncestor(context.repo, finished.candidate, localTipOf(target)).catch(() => false)) return null;
+  if (asksRemote) {
+    const { findOnRemote } = await import("../publish/push.ts");
+    if (!await findOnRemote(context, target, finished.candidate)) return null;
+  }
   context.note(`This was done by landing ${finished.id}, which has been verified again.`);
   return finished;
 }

@@ -6,7 +6,7 @@ import { mergeTrees } from "../git/merge.ts";
 import { claimedLanes } from "../records/journal.ts";
 import { findJournal } from "../records/journal_store.ts";
 import type { Context } from "../repo/context.ts";
-import { quote, short } from "../system/text.ts";
+import { short } from "../system/text.ts";
 
 /** How many of the target's newest commits are tried. */
 const MOST_COMMITS = 200;
@@ -14,8 +14,8 @@ const MOST_COMMITS = 200;
 export interface Blocker {
   /** The commit or its lane, in words. */
   name: string;
-  /** Null where no landing on record made the commit. */
-  undo: string | null;
+  /** The arguments of its undo. Null where no landing on record made the commit. */
+  undo: string[] | null;
 }
 
 /** The commit since which `reversal` conflicts on any of `paths`, among those from `after` to `tip`. */
@@ -44,12 +44,12 @@ export async function findBlocker(
   const journal = id ? await findJournal(context, id) : undefined;
   const ofNoLane = { name: `${short(commit.oid)} "${subjectOf(commit)}"`, undo: null };
   if (journal?.ending !== "landed") return ofNoLane;
-  if (journal.request.mission !== undefined) return { name: `landing ${id}`, undo: `holdfast undo ${id}` };
+  if (journal.request.mission !== undefined) return { name: `landing ${id}`, undo: ["undo", journal.id] };
   // Of a rebased lane's commits, only the last names the lane's tip.
   const [lane] = since.flatMap(({ message }) => {
     const { original = [], covers = [] } = readLandingTrailers(message) ?? {};
     return journal.lanes.filter(({ tip }) => original.includes(tip) || covers.includes(tip));
   });
   if (!lane || !claimedLanes(journal).includes(lane)) return ofNoLane;
-  return { name: `${lane.name} of landing ${id}`, undo: `holdfast undo ${id} --lane ${quote(lane.name)}` };
+  return { name: `${lane.name} of landing ${id}`, undo: ["undo", journal.id, "--lane", lane.name] };
 }

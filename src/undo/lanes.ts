@@ -11,8 +11,8 @@ import { claimedLanes, type Journal, type JournalLane, movesOf } from "../record
 import { laneWords } from "../records/lane_words.ts";
 import type { Context } from "../repo/context.ts";
 import { sharesOf } from "../stack/shares.ts";
-import { holdfast, refusal, remedy } from "../system/errors.ts";
-import { listed, quote } from "../system/text.ts";
+import { holdfast, refusal } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
 
 /** The journal with its `undoLanes` set to the lanes that `words` name, unless those are all of its lanes. */
 export async function narrowed(context: Context, journal: Journal, words: string[] = []): Promise<Journal> {
@@ -85,8 +85,8 @@ async function refuseSharedCommits(repo: Repository, journal: Journal, names: st
   throw refusal(
     "stacked-lane",
     `${listed(names)} cannot be taken back without ${listed(others)}: they share commits.`,
-    remedy(
-      `holdfast undo ${journal.id} ${[...needed].map((name) => `--lane ${quote(name)}`).join(" ")}`,
+    holdfast(
+      ["undo", journal.id, ...[...needed].flatMap((name) => ["--lane", name])],
       "takes them back together",
     ),
   );

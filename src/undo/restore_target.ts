@@ -55,18 +55,20 @@ export async function targetOf(repo: Repository, { target: name }: Journal): Pro
 
 /** Whether the remote may have the landing, as far as is known here, and whether the undo is to be pushed then. */
 export async function remoteShare(
-  repo: Repository,
+  context: Context,
   journal: Journal,
-  { config, upstream }: Target,
+  target: Target,
   options: RestoreOptions,
 ): Promise<{ mayBeOnRemote: boolean; pushes: boolean }> {
+  const { repo } = context;
+  const { upstream } = target;
   const [move] = movesOf(journal);
   const mayBeOnRemote = !!move && (journal.mayBePushed || options.push ||
     (!!upstream && await isAncestor(repo, move.after, upstream.tip).catch(() => false)));
-  return {
-    mayBeOnRemote,
-    pushes: mayBeOnRemote && (options.push ?? journal.undo?.pushes ?? config.push === true),
-  };
+  if (!mayBeOnRemote) return { mayBeOnRemote, pushes: false };
+  // The revert is built on the remote's tip, so the config there counts.
+  const { config } = await remoteBase(context, target, { fetches: false }).catch(() => target);
+  return { mayBeOnRemote, pushes: options.push ?? journal.undo?.pushes ?? config.push === true };
 }
 
 /** The caller holds the target's lock. */
@@ -134,7 +136,7 @@ async function baseOf(
   local: Target,
   options: RestoreOptions,
 ): Promise<Base> {
-  const { mayBeOnRemote, pushes } = await remoteShare(context.repo, journal, local, options);
+  const { mayBeOnRemote, pushes } = await remoteShare(context, journal, local, options);
   if (!mayBeOnRemote) return { target: local, route: LOCAL, isOnRemote: false };
   const target = await remoteBase(context, local, { fetches: true }).catch(async (thrown: unknown) => {
     if (!hasCode(thrown, "fetch-failed", "remote-ahead", "no-destination")) throw thrown;
@@ -146,7 +148,9 @@ async function baseOf(
   const remoteTips = target.pushTo?.tips ?? [];
   const isOnRemote = remoteTips[0] !== undefined &&
     (await movesOnTarget(context, journal, remoteTips[0])).length > 0;
-  if (!pushes || !isOnRemote) return { target, route: LOCAL, isOnRemote };
+  // The fetch may have brought a config that allows no push.
+  const stillPushes = pushes && (await remoteShare(context, journal, target, options)).pushes;
+  if (!stillPushes || !isOnRemote) return { target, route: LOCAL, isOnRemote };
   const rewound = await rewoundProblem(context, target, remoteTips, [target]);
   if (rewound) throw rewound.with({ remedies: rewound.remedies.slice(0, 1) });
   return { target, route: PUSH, isOnRemote };

@@ -20,7 +20,7 @@ import type { Journal } from "../records/journal.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { groupBy } from "../system/collections.ts";
-import { must, refusal, remedy } from "../system/errors.ts";
+import { holdfast, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type Blocker, findBlocker } from "./blocker.ts";
 import { lanesToUndo } from "./lanes.ts";
@@ -128,7 +128,7 @@ function sameLines(
     "undo-conflict",
     [cause, ...blocker ? [`In the way: ${blocker.name}.`] : [], ...reasons].join("\n"),
     ...blocker?.undo
-      ? [remedy(blocker.undo, "takes that back too, if it may go; then run this undo again")]
+      ? [holdfast(blocker.undo, "takes that back too, if it may go; then run this undo again")]
       : [],
     remedy("Take the changes out in a new lane, and land that."),
   );

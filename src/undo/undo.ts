@@ -188,7 +188,7 @@ async function summary(context: Context, journal: Journal, options: RestoreOptio
   const { id, target } = journal;
   const found = await targetOf(context.repo, journal);
   const tip = found?.tip ?? null;
-  const pushes = found && (await remoteShare(context.repo, journal, found, options)).pushes;
+  const pushes = found && (await remoteShare(context, journal, found, options)).pushes;
   const moves = await movesOnTarget(context, journal, tip);
   const how = !moves[0] && journal.push && journal.ending === null && movesOf(journal).length > 0
     ? `Bring ${target} up to the remote's, which has this landing, and revert its changes with a new commit.`

@@ -29,6 +29,31 @@ for (const isFetched of [true, false]) {
   });
 }
 
+for (const isFetched of [true, false]) {
+  test(`a switch to pull requests stops the push of an undo, ${isFetched ? "fetched" : "unfetched"}`, (box) => {
+    const { repo, origin, push } = team(box, { push: true });
+    landNew(repo, "a");
+    push({ "holdfast.jsonc": '{"push": "pr"}' });
+    if (isFetched) repo.git("fetch", "--quiet");
+    const before = origin.tip("main");
+    assertEquals(exits(0, repo.json("undo")).json.pushed, false);
+    assertEquals([origin.tip("main"), repo.has("a")], [before, false]);
+  });
+}
+
+test("the same land again is not done once the remote has dropped its landing", (box) => {
+  const { repo, origin } = team(box, { push: true });
+  landNew(repo, "a");
+  origin.git("update-ref", "refs/heads/main", "main~1");
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "remote-rewound");
+  exits(0, repo.json("land", "a", "--allow-rewound"));
+  assert(origin.files("main").includes("a"));
+
+  const other = origin.git("commit-tree", "-p", "main~1", "-m", "other", "main~1^{tree}");
+  origin.git("update-ref", "refs/heads/main", other);
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "remote-ahead");
+});
+
 test("check builds on the fetched tip where land would open a pull request", (box) => {
   const { repo, push } = team(box, { push: "pr", check: "test ! -e a || test ! -e other" });
   repo.branch("a", { a: "a\n" });

@@ -39,7 +39,7 @@ for (const strategy of STRATEGIES) {
     repo.branch("other", { f: numbered({ 2: "a", 10: "other" }) });
     const { id } = exits(0, repo.json("land", "far", "near", "other", "--strategy", strategy)).json;
     const refusal = () => box.unchangedBy(() => exits(1, repo.json("undo", first))).json.error;
-    assertEquals(refusal().remedies[0], `holdfast undo ${id} --lane near`);
+    assertEquals(refusal().remedies[0], `holdfast undo ${id} --lane near --yes`);
     exits(0, repo.json("undo", id, "--lane", "near"));
     assertStringIncludes(repo.holdfast("log").stdout, "far, other; taken back: near\n");
 
