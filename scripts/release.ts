@@ -2,7 +2,7 @@
 // script and their sums. Arguments name the platforms to build (default: all).
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import { join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { BUNDLE, bundle, pack, type Platform, PLATFORMS } from "./compile.ts";
 import { deno, dependencyFlags, ROOT, run } from "./toolchain.ts";
@@ -55,8 +55,10 @@ async function writeDeclarations(folder: string): Promise<void> {
     const path = join(folder, name);
     if (name.endsWith(".js")) fs.rmSync(path);
     if (!name.endsWith(".d.ts")) continue;
-    // Drops the first line, which holds the source's absolute path.
-    fs.writeFileSync(path, fs.readFileSync(path, "utf8").replace(/^\/\/\/ <amd-module .*\n/m, ""));
+    // Deno writes the source's absolute path in the first line, and in the imports of inferred types.
+    const text = fs.readFileSync(path, "utf8").replace(/^\/\/\/ <amd-module .*\n/m, "");
+    const toRoot = `./${relative(dirname(path), folder)}/`;
+    fs.writeFileSync(path, text.replaceAll(pathToFileURL(join(ROOT, "/")).href, toRoot));
   }
 }
 

@@ -80,7 +80,7 @@ export type { UndoOptions } from "./undo/undo.ts";
 export type { UpdateOptions, UpdateResult } from "./work/update.ts";
 export type { VerifyOptions, VerifyResult } from "./status/verify.ts";
 export type { FailedCheck } from "./checks/blames.ts";
-export type { ErrorCode } from "./system/error_codes.ts";
+export type { ERROR_CODES, ErrorCode } from "./system/error_codes.ts";
 export type { RunOptions, RunResult } from "./run/run.ts";
 export type { TaskState } from "./tasks/record.ts";
 export type { RunRow, TaskRow } from "./tasks/rows.ts";

@@ -1,5 +1,4 @@
-// Every kind of error, by subject. The manual lists them in the same groups.
-
+/** Every kind of error, by subject. The manual lists them in the same groups. */
 export const ERROR_CODES = {
   "The call": ["usage", "needs-confirmation", "declined", "interrupted", "limit"],
   "The machine": [

@@ -8,12 +8,16 @@ import { isNumber, isText, listOf, mapOf, oneOf, someFields } from "../store/sha
 import { listFolder, removeFile } from "../system/files.ts";
 
 /** The states of a task that a run is at work on. */
-export const ACTIVE_STATES = ["starting", "working", "reviewing", "landing", "checking"] as const;
+const ACTIVE_STATES: TaskState[] = ["starting", "working", "reviewing", "landing", "checking"];
 
 /** Where a task stands. */
 export type TaskState =
   | "waiting"
-  | typeof ACTIVE_STATES[number]
+  | "starting"
+  | "working"
+  | "reviewing"
+  | "landing"
+  | "checking"
   | "stopped"
   | "landed"
   | "passed"
@@ -117,7 +121,7 @@ export function costOf({ costs }: TaskRecord): number {
 }
 
 export function isActive(state: TaskState): boolean {
-  return ACTIVE_STATES.some((active) => active === state);
+  return ACTIVE_STATES.includes(state);
 }
 
 /** The ticket that a run's process keeps, by which others see that it is alive. */

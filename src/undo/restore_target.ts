@@ -34,6 +34,7 @@ import { movesToUndo } from "./lanes.ts";
 import { canMoveBack } from "./move_back.ts";
 import { buildRevert, hasCopyOf } from "./revert.ts";
 
+/** How `undo` brings the target back. */
 export interface RestoreOptions {
   /** False: does not check the result, also where the target has never had that tree. */
   check?: false;

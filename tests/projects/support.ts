@@ -17,7 +17,6 @@ export function useToolchains(sandbox) {
   const certificates = Deno.env.get("NODE_EXTRA_CA_CERTS");
   Object.assign(sandbox.env, withDownloads(sandbox), certificates && { NODE_EXTRA_CA_CERTS: certificates }, {
     npm_config_cache: inHome("npm_config_cache", ".npm"),
-    npm_config_prefer_offline: "true",
     npm_config_audit: "false",
     RUSTUP_HOME: inHome("RUSTUP_HOME", ".rustup"),
     PYTHONUSERBASE: inHome("PYTHONUSERBASE", ".local"),

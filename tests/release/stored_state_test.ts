@@ -289,9 +289,8 @@ releaseTest(
     const upgraded = exits(0, repo.json("upgrade")).json.files;
     assertEquals(upgraded.filter(({ action }) => action === "kept").map(({ path }) => path), [changed]);
     exits(0, fresh.json(...install));
-    assertEquals([repo.read(changed), ...untouched.map((path) => repo.read(path))], [
-      mine,
-      ...untouched.map((path) => fresh.read(path)),
-    ]);
+    // A file that holdfast no longer writes, such as a command file of Gemini's, is in neither repository.
+    const textsIn = (folder) => untouched.map((path) => folder.has(path) ? folder.read(path) : null);
+    assertEquals([repo.read(changed), ...textsIn(repo)], [mine, ...textsIn(fresh)]);
   },
 );
