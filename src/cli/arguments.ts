@@ -1,6 +1,6 @@
 // Parses a command line into a command and its options, and explains wrong usage.
 import { parseArgs } from "../deps.ts";
-import { contradiction, holdfast, type Remedy, usageError } from "../system/errors.ts";
+import { contradiction, usageError } from "../system/errors.ts";
 import { closest, listed } from "../system/text.ts";
 import {
   type Command,
@@ -11,6 +11,7 @@ import {
   isTrailing,
   operandAt,
 } from "./command.ts";
+import { helpRemedy, unknownCommand } from "./unknown_command.ts";
 
 export interface CommandLine {
   command?: Command;
@@ -34,19 +35,11 @@ export interface Word {
   value?: string;
 }
 
-type SortedWords = Pick<CommandLine, "command" | "group" | "words" | "trailing"> & { flagWords: string[] };
-
-/** What other tools call our commands, for "Did you mean". */
-const OTHER_NAMES = new Map([
-  ["merge", "land"],
-  ["continue", "resume"],
-  ["cancel", "abort"],
-  ["revert", "undo"],
-  ["rollback", "undo"],
-  ["list", "status"],
-  ["prune", "clean"],
-  ["version", "--version"],
-]);
+type SortedWords = Pick<CommandLine, "command" | "group" | "words" | "trailing"> & {
+  flagWords: string[];
+  /** The word in the place of the command, if it is none. */
+  unknown?: string;
+};
 
 /** A sentence that suggests the closest of `choices`, to add to an error. Empty if none is close. */
 export function didYouMean(word: string, choices: Iterable<string>): string {
@@ -54,12 +47,9 @@ export function didYouMean(word: string, choices: Iterable<string>): string {
   return meant ? ` Did you mean "${meant}"?` : "";
 }
 
-export function helpRemedy(name?: string): Remedy {
-  return holdfast([...name?.split(" ") ?? [], "--help"]);
-}
-
 export function parseCommandLine(argv: readonly string[], commands: Command[]): CommandLine {
-  const { command, group, flagWords, words, trailing } = sortWords(argv, commands);
+  const { command, group, unknown, flagWords, words, trailing } = sortWords(argv, commands);
+  if (unknown !== undefined) throw unknownCommand(commands, unknown, namesAndDirectory(words));
   const flags = flagsOf(command);
   const withValue = flags.filter(({ value }) => value).map(({ name }) => name);
   const values: Record<string, unknown> = parseArgs(flagWords, {
@@ -104,7 +94,7 @@ function sortWords(argv: readonly string[], commands: Command[]): SortedWords {
   // Only global flags may come before the command. After any other, a word might be that flag's value.
   let mayNameCommand = true;
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    const { command, group, flagWords, words, trailing } = sorted;
+    const { command, group, unknown, flagWords, words, trailing } = sorted;
     if (word === "--" && command?.operands.some(isTrailing)) trailing.push(...rest.splice(0));
     else if (word === "--") words.push(...rest.splice(0).map((value) => ({ value })));
     else if (word.startsWith("-") && word !== "-") {
@@ -112,7 +102,7 @@ function sortWords(argv: readonly string[], commands: Command[]): SortedWords {
       flagWords.push(spelling);
       words.push({ flag, value });
       mayNameCommand &&= GLOBAL_FLAGS.some((global) => global === flag);
-    } else if (command || !mayNameCommand) words.push({ value: word });
+    } else if (command || unknown !== undefined || !mayNameCommand) words.push({ value: word });
     else if (word === "help" && !group) flagWords.push("--help");
     else Object.assign(sorted, findCommand(commands, group, word));
   }
@@ -151,20 +141,19 @@ function findCommand(commands: Command[], group: string | undefined, word: strin
   const name = group ? `${group} ${word}` : word;
   const command = commands.find((candidate) => candidate.name === name);
   if (command) return { command, group: undefined };
-  if (commands.some((candidate) => candidate.name.startsWith(`${name} `))) return { group: name };
-  const meant = meantCommand(commands, name);
-  throw usageError(
-    `There is no command "${name}".${meant ? ` Did you mean "${meant}"?` : ""}`,
-    meant?.startsWith("-") ? holdfast([meant]) : helpRemedy(meant ?? group),
-  );
+  return commands.some((candidate) => candidate.name.startsWith(`${name} `))
+    ? { group: name }
+    : { unknown: name };
 }
 
-function meantCommand(commands: Command[], name: string): string | undefined {
-  const depth = name.split(" ").length;
-  const names = [...new Set(commands.map((command) => command.name.split(" ").slice(0, depth).join(" ")))];
-  const longer = names.filter((other) => other.startsWith(name));
-  return OTHER_NAMES.get(name) ?? commands.find((command) => command.name.endsWith(` ${name}`))?.name ??
-    (longer.length === 1 ? longer[0] : closest(name, names));
+/** The first operands in a row, which name lanes in `switch -c api --base main` too, and the value of `-C`. */
+function namesAndDirectory(words: Word[]): { names: string[]; directory?: string } {
+  const names: string[] = [];
+  for (const { flag, value } of words) {
+    if (!flag && value !== undefined) names.push(value);
+    else if (!flag && names.length > 0) break;
+  }
+  return { names, directory: words.find(({ flag }) => flag?.name === "directory")?.value };
 }
 
 function unknownFlag(word: string, command: Command | undefined, commands: Command[]): Error {

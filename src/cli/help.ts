@@ -1,22 +1,43 @@
 // Builds the help text from the commands' definitions.
 import { unicodeWidth } from "../deps.ts";
+import { must } from "../system/errors.ts";
 import { table, wrapped } from "../system/text.ts";
 import type { CommandLine } from "./arguments.ts";
 import { type Command, type Flag, GLOBAL_FLAGS, type Groups, isTrailing } from "./command.ts";
 
-const WIDTH = 96;
+const WIDTH = 80;
 
 export const EXIT_CODES =
   "Exit codes: 0 done and verified, 1 refused, 2 wrong usage, 3 stopped and open, 4 lanes left out.";
 
-/** What the overview leads with, in the order of a day's work. */
-const ORDINARY_DAY = [
-  ["holdfast start NAME", "begin a piece of work, in a branch and folder of its own"],
-  ["holdfast status", "see the lanes, who is in whose way, and what to do next"],
-  ["holdfast check", "try what you have committed, together with the target"],
-  ["holdfast land", "put it on the target, and remove the lane"],
-  ["holdfast undo", "take that back"],
+const INTRODUCTION = [
+  "holdfast lands parallel git branches as one verified transaction.",
+  "A lane is a branch with its worktree. Lanes land on the target, such as main.",
+  "",
+  "Usage: holdfast COMMAND [flags]",
 ];
+
+/** The commands that the overview explains, in the order of a first day. It only names the others. */
+const MAIN_COMMANDS = [
+  "init",
+  "start",
+  "status",
+  "check",
+  "land",
+  "update",
+  "resume",
+  "undo",
+  "drop",
+  "clean",
+  "run",
+  "mission",
+  "derive",
+];
+
+/** The summaries of first words that are no command by themselves. */
+const GROUP_SUMMARIES: Record<string, string> = {
+  mission: "Plan, review and land a feature that is split into work packages.",
+};
 
 export function usageOf({ name, operands }: Command): string {
   const usages = (trailing: boolean): string[] =>
@@ -34,12 +55,18 @@ export function flagHelp({ help, completes }: Flag): string {
   return needsList ? `${help} One of: ${completes.join(", ")}.` : help;
 }
 
-function flagLines(flags: Flag[]): string[] {
-  const width = WIDTH - Math.max(...flags.map((flag) => unicodeWidth(flagLabel(flag))));
-  const rows = flags.flatMap((flag) =>
-    paragraphLines(flagHelp(flag), width).map((line, at) => [at === 0 ? flagLabel(flag) : "", line])
+/** The lines of each label, with its text wrapped in a second column. */
+function described(rows: [label: string, text: string][]): string[][] {
+  const column = Math.max(...rows.map(([label]) => label.length)) + 4;
+  return rows.map(([label, text]) =>
+    paragraphLines(text, WIDTH - column).map((line, at) =>
+      (at === 0 ? `  ${label}` : "").padEnd(column) + line
+    )
   );
-  return table(rows, "  ");
+}
+
+function flagLines(flags: Flag[]): string[] {
+  return described(flags.map((flag) => [flagLabel(flag), flagHelp(flag)])).flat();
 }
 
 export function paragraphLines(paragraph: string, width = WIDTH): string[] {
@@ -49,30 +76,53 @@ export function paragraphLines(paragraph: string, width = WIDTH): string[] {
 /** The help of a command, of a group such as `mission`, or of holdfast as a whole. */
 export function helpFor(
   groups: Groups,
-  { command, group }: Pick<CommandLine, "command" | "group">,
+  { command, group, isOn }: Pick<CommandLine, "command" | "group" | "isOn">,
 ): string[] {
-  return command ? commandHelp(command) : group ? groupHelp(groups, group) : overview(groups);
+  if (command) return commandHelp(command);
+  if (group) return groupHelp(groups, group);
+  return isOn("verbose") ? listOfAll(groups) : overview(groups);
 }
 
+/** Fits a terminal of 24 lines. */
 function overview(groups: Groups): string[] {
-  const rows = table(Object.values(groups).flat().map(({ name, summary }) => [name, summary]), "  ");
-  const sections = Object.entries(groups)
-    .flatMap(([title, commands]) => ["", `${title}:`, ...rows.splice(0, commands.length)]);
+  const commands = Object.values(groups).flat();
+  const summaryOf = (name: string): string =>
+    GROUP_SUMMARIES[name] ?? must(commands.find((one) => one.name === name)).summary;
+  const others = commands.map(({ name }) => name).filter((name) =>
+    !MAIN_COMMANDS.includes(must(name.split(" ")[0]))
+  );
   return [
-    "holdfast lands parallel git branches as one verified transaction.",
+    ...INTRODUCTION,
     "",
-    "An ordinary day:",
-    ...table(ORDINARY_DAY, "  "),
+    ...table(MAIN_COMMANDS.map((name) => [name, summaryOf(name)]), "  "),
     "",
-    "Usage: holdfast COMMAND [flags]",
+    ...paragraphLines(`Also: ${others.join(", ")}.`),
+    "",
+    "For more: holdfast COMMAND --help, holdfast --help --verbose, or holdfast demo.",
+  ];
+}
+
+function listOfAll(groups: Groups): string[] {
+  const rows = described(Object.values(groups).flat().map(({ name, summary }) => [name, summary]));
+  const sections = Object.entries(groups)
+    .flatMap(([title, commands]) => ["", `${title}:`, ...rows.splice(0, commands.length).flat()]);
+  return [
+    ...INTRODUCTION,
     ...sections,
     "",
     "Flags for every command:",
     ...flagLines(GLOBAL_FLAGS),
     "",
-    EXIT_CODES,
-    "See holdfast COMMAND --help for more, holdfast demo for a tour, and holdfast --version.",
+    ...paragraphLines(EXIT_CODES),
   ];
+}
+
+/** Side by side where all fit, and else each effect as a comment above its command. */
+function exampleLines(examples: Command["examples"]): string[] {
+  const rows = table(examples, "  ");
+  return rows.every((row) => unicodeWidth(row) <= WIDTH)
+    ? rows
+    : examples.flatMap(([line, effect]) => [`  # ${effect}`, `  ${line}`]);
 }
 
 function groupHelp(groups: Groups, group: string): string[] {
@@ -80,10 +130,10 @@ function groupHelp(groups: Groups, group: string): string[] {
   return [
     `Usage: holdfast ${group} COMMAND [flags]`,
     "",
-    ...table(members.map(({ name, summary }) => [name, summary]), "  "),
+    ...described(members.map(({ name, summary }) => [name, summary])).flat(),
     "",
     "Examples:",
-    ...table(members.flatMap(({ examples }) => examples.slice(0, 1)), "  "),
+    ...exampleLines(members.flatMap(({ examples }) => examples.slice(0, 1))),
   ];
 }
 
@@ -99,6 +149,6 @@ function commandHelp(command: Command): string[] {
     ...flagLines(GLOBAL_FLAGS),
     "",
     "Examples:",
-    ...table(command.examples, "  "),
+    ...exampleLines(command.examples),
   ];
 }

@@ -5,10 +5,11 @@ import { usesOfflineAdapters } from "../deps.ts";
 import type { CommonOptions } from "../repo/context.ts";
 import { EXIT, explained, usageError } from "../system/errors.ts";
 import { VERSION, VERSION_LINE } from "../version.ts";
-import { type CommandLine, helpRemedy, parseCommandLine } from "./arguments.ts";
+import { type CommandLine, parseCommandLine } from "./arguments.ts";
 import type { Call, Groups, Outcome } from "./command.ts";
 import { plainly, spellerFor } from "./remedies.ts";
 import { Terminal } from "./terminal.ts";
+import { helpRemedy } from "./unknown_command.ts";
 
 const SCHEMA = 1;
 

@@ -24,7 +24,7 @@ function section(command: Command): string[] {
   const { name, summary, description = [], flags, examples } = command;
   return [
     ...["", `### ${name}`, "", prose(summary), "", "```text", usageOf(command), "```"],
-    ...description.flatMap((paragraph) => ["", ...paragraphLines(prose(paragraph))]),
+    ...description.flatMap((paragraph) => ["", ...paragraphLines(prose(paragraph), 96)]),
     ...flagTable(flags),
     ...["", "```sh", ...table(examples.map(([line, effect]) => [line, `# ${effect}`])), "```"],
   ];

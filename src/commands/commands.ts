@@ -42,8 +42,8 @@ import { WAIT } from "./wait.ts";
 
 export const GROUPS: Groups = {
   "Landing": [LAND, WAIT, CHECK, RESUME, ABORT, UNDO, LOG],
-  "Lanes": [RUN, START, EXEC, PATH, UPDATE, HOLD, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
-  "Coming back": [STATUS, AGENTS_INSTALL, HOOK, UPGRADE],
+  "Lanes": [STATUS, START, EXEC, PATH, UPDATE, HOLD, DIFF, VERIFY, CLEAN, DROP, GC, DOCTOR],
+  "Agents": [RUN, AGENTS_INSTALL, HOOK, UPGRADE],
   "Missions": [
     MISSION_NEW,
     MISSION_PLAN,

@@ -1,6 +1,7 @@
 // `holdfast completions`: prints a shell's completion script, and answers that script's requests.
-import { didYouMean, helpRemedy } from "../cli/arguments.ts";
+import { didYouMean } from "../cli/arguments.ts";
 import { type Call, command } from "../cli/command.ts";
+import { helpRemedy } from "../cli/unknown_command.ts";
 import { usageError } from "../system/errors.ts";
 
 const SHELLS = ["bash", "zsh", "fish"] as const;

@@ -11,7 +11,7 @@ const ECHO_MS = 50;
 
 export const DERIVE = command({
   name: "derive",
-  summary: "Run a command once for each commit, and keep the results on a branch.",
+  summary: "Run a command for each commit, and keep the results on a branch.",
   description: [
     "CMD starts without a shell, in a folder that holds the artifacts of the first parent's step. What it " +
     "leaves there is committed on top of the original's files. The same command again runs only the steps " +

@@ -10,7 +10,7 @@ import { LANES, shared } from "./shared.ts";
 
 export const LAND = command({
   name: "land",
-  summary: "Land lanes on the target, all or nothing, and remove them.",
+  summary: "Merge lanes into the target if the check passes, and remove them.",
   description: [
     "A lane is a branch or a worktree. Give names, globs or folders; with none, the current lane lands. " +
     "The result is built without a checkout, verified, checked, and published in one step.",

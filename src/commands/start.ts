@@ -9,7 +9,7 @@ import { shared } from "./shared.ts";
 
 export const START = command({
   name: "start",
-  summary: "Make lanes with their worktrees, and print the paths.",
+  summary: "Make lanes with their worktrees, and print their folders.",
   description: [
     "Where the remote has a branch of that name, the lane starts from it. If one name is refused, no lane is made.",
     "The ignored files that copy in holdfast.jsonc or .worktreeinclude name are copied in. Then setup runs, with " +

@@ -5,7 +5,7 @@ import { BINARY, exits, ROOT, test } from "../support/sandbox.ts";
 import { BUNDLE, install } from "../support/tools.ts";
 
 test.quick("each command has help with its flags and examples, outside a repository too", (sandbox) => {
-  const overview = exits(0, sandbox.holdfast("--help")).stdout;
+  const overview = exits(0, sandbox.holdfast("--help", "--verbose")).stdout.replace(/\s+/g, " ");
   for (const { name, summary, flags, examples } of COMMANDS) {
     assertStringIncludes(overview, summary);
     const { stdout } = exits(0, sandbox.holdfast(...name.split(" "), "--help"));
@@ -19,10 +19,36 @@ test.quick("each command has help with its flags and examples, outside a reposit
   assertStringIncludes(sandbox.holdfast("mission", "move", "-h").stdout, "One of: planned,");
 });
 
-test("the overview leads with five commands, before the list of all", (sandbox) => {
-  const [lead] = exits(0, sandbox.holdfast("--help")).stdout.split("Usage:");
-  const names = Array.from(lead.matchAll(/^ {2}holdfast (\w+)/gm), ([, name]) => name);
-  assertEquals(names.filter((name) => COMMANDS.some((command) => command.name === name)).length, 5);
+test("the overview fits one screen, says what a lane is, and names every command", (sandbox) => {
+  const { stdout } = exits(0, sandbox.holdfast("--help"));
+  const lines = stdout.trimEnd().split("\n");
+  assert(lines.length <= 24, `${lines.length} lines`);
+  assertEquals(lines.filter((line) => line.length > 80), []);
+  assertStringIncludes(stdout, "A lane is a branch");
+  for (const { name } of COMMANDS) assertMatch(stdout, new RegExp(` ${name.split(" ")[0]}\\b`));
+  for (const word of ["mission", "derive"]) {
+    assertEquals(lines.filter((line) => line.includes(word)).length, 1);
+  }
+});
+
+test("the words of git and worktrunk are answered with a command that does the job", (sandbox) => {
+  const repo = sandbox.repo();
+  const remediesOf = (words) => exits(2, repo.json(...words.split(" "))).json.error.remedies;
+  for (
+    const [words, ...remedies] of [
+      ["ls", "status"],
+      ["rm -f a b", "drop a b", "clean a b"],
+      ["sync", "update", "update --all"],
+      ["push origin main", "land --push", "land --pr"],
+      ["merge a", "land a", "update a"],
+      ["switch", "path NAME", "start NAME"],
+      ["switch -c a --base main", "path a", "start a"],
+      ["-C sub remove a", "-C sub drop a", "-C sub clean a"],
+    ]
+  ) assertEquals(remediesOf(words), remedies.map((line) => `holdfast ${line}`));
+  exits(0, repo.holdfast(...remediesOf("switch -c a")[1].split(" ").slice(1)));
+  exits(0, repo.json(...remediesOf("rm a")[0].split(" ").slice(1)));
+  assertEquals(repo.branches(), ["main"]);
 });
 
 test.quick("the parser takes every example as the command that it is an example of", (sandbox) => {

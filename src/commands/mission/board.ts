@@ -1,10 +1,12 @@
 // `holdfast mission board`: prints one mission's board or all of them, and may write an HTML page.
-import { helpRemedy } from "../../cli/arguments.ts";
 import { command } from "../../cli/command.ts";
+import { helpRemedy } from "../../cli/unknown_command.ts";
 import { resolve } from "../../deps.ts";
-import { allBoards, type Board, missionBoard, type MissionOptions } from "../../library.ts";
+import { allBoards, missionBoard } from "../../library.ts";
+import type { Board } from "../../mission/board/board.ts";
 import { hasUnknownStates, standingOf } from "../../mission/board/standing.ts";
 import { tally } from "../../mission/files/states.ts";
+import type { MissionOptions } from "../../mission/reader.ts";
 import { usageError } from "../../system/errors.ts";
 import { listed, printable, table } from "../../system/text.ts";
 import { shared } from "../shared.ts";

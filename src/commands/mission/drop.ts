@@ -1,13 +1,14 @@
 // `holdfast mission drop`: takes a canceled package's work out of the mission.
 import { command } from "../../cli/command.ts";
-import { dropPackage, type DropPackageOptions } from "../../library.ts";
+import { dropPackage } from "../../library.ts";
+import type { DropPackageOptions } from "../../mission/drop/drop.ts";
 import { holdfast, must, sentence } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { PACKAGE, shared } from "../shared.ts";
 
 export const MISSION_DROP = command({
   name: "mission drop",
-  summary: "Take a canceled package's work out of the mission, so that the rest can go on.",
+  summary: "Take a canceled package's work out, so that the rest can go on.",
   description: [
     "Each lane that was built on its commits is written anew without them, and what was approved there goes " +
     "back to for_review. Its own lane goes into the trash. The packages that depend on it can then start.",
