@@ -166,11 +166,17 @@ export class Checks {
     return checkout.path;
   }
 
-  /** Waits until a run could start, if the candidate needs one. The slot is the caller's until a search or `release`. */
-  async awaitSlot(context: Context, candidate: Candidate): Promise<void> {
+  /**
+   * Waits until a run could start, if the candidate needs one. The slot is the caller's until a search or `release`.
+   * Returns whether other callers had every slot.
+   */
+  async awaitSlot(context: Context, candidate: Candidate): Promise<boolean> {
     const report = await this.reportOn(context, candidate);
     const isRefused = report.some(({ state, result }) => state === "failed" && !result);
-    if (!isRefused && report.some(({ result }) => !result?.passed)) await this.slots.add(context);
+    if (isRefused || report.every(({ result }) => result?.passed)) return false;
+    const hasToWait = this.slots.areTaken(context);
+    await this.slots.add(context);
+    return hasToWait;
   }
 
   async release(context: Context): Promise<void> {

@@ -41,6 +41,13 @@ export class Slots {
     return this.held.size >= this.jobs;
   }
 
+  /** Whether `add` would have to wait. */
+  areTaken(context: Context): boolean {
+    return this.othersFrom(0).every((at) =>
+      callersOf(context, slotLockName(this.taker.target, at)).length > 0
+    );
+  }
+
   /** A slot that is held and not in use. */
   takeIdle(): Slot | undefined {
     return this.idle.sort((a, b) => a.index - b.index).shift();

@@ -5,22 +5,24 @@ import { type Candidate, saveHistory } from "../checks/candidate.ts";
 import { notShared } from "../checks/known.ts";
 import { type Result, resultsSince } from "../checks/results.ts";
 import { batchSize } from "../checks/search.ts";
+import { readSurvey, type Survey } from "../git/survey.ts";
 import { claimedLanes } from "../records/journal.ts";
 import { changeState, entryState, liveEntries, type QueueEntry } from "../records/queue_entry.ts";
 import type { CheckRow } from "../repo/check_row.ts";
 import type { Context } from "../repo/context.ts";
-import type { Stopped } from "../routes/route.ts";
+import { LOCAL } from "../routes/local.ts";
 import { must } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { mayShareBatch, stackWaiters } from "./batch_members.ts";
 import { targetCandidate } from "./candidates.ts";
 import { afterBlame, chainToCheck } from "./check.ts";
-import type { Checked, Landing, Member, Planned, Verified } from "./states.ts";
+import { readTarget } from "./recover.ts";
+import type { Checked, Landing, Member, State, Verified } from "./states.ts";
 
 const WATCH_EVERY_MS = 100;
 
 /** Checks the longest batch that is likely to pass, and halves it until one does or the leader is alone. */
-export async function checkBatch(landing: Landing, verified: Verified): Promise<Checked | Planned | Stopped> {
+export async function checkBatch(landing: Landing, verified: Verified): Promise<State> {
   const { context } = landing;
   const { repo } = context;
   const { journal: { id, target }, planned: { checks } } = verified;
@@ -36,12 +38,19 @@ export async function checkBatch(landing: Landing, verified: Verified): Promise<
       one.target === target && one.state === "waiting" && one.id !== id && !suspects.has(one.id)
     );
   const rest = (): Promise<Candidate[]> => chainWithoutLeader(landing, verified, waiters());
+  const releaseSlot = (error: unknown): Promise<never> =>
+    checks.release(context).then(() => Promise.reject(error));
   for (;;) {
     // Callers that come while a `holdfast check` has the slot are still in time for this batch.
-    await checks.awaitSlot(context, must(own.at(-1)));
+    const hasWaited = await checks.awaitSlot(context, must(own.at(-1)));
+    const survey = hasWaited ? await surveyOfMovedTarget(context, verified).catch(releaseSlot) : null;
+    if (survey) {
+      await checks.release(context);
+      return await readTarget(landing, verified.planned.journal, survey);
+    }
     const members = await roomFor(landing, verified, own)
       .then((room) => stackWaiters(context, verified, waiters(), room))
-      .catch((error: unknown) => checks.release(context).then(() => Promise.reject(error)));
+      .catch(releaseSlot);
     const chain = [...own, ...members.map(({ candidate }) => candidate)];
     const verdict = await whileAllWait(
       context,
@@ -58,6 +67,14 @@ export async function checkBatch(landing: Landing, verified: Verified): Promise<
     const warnings = context.warnings.slice(known);
     return asBatch(verified, passed, { hasRunCheck: true, warnings, checks: verdict.checks });
   }
+}
+
+/** Null while the local target is where the plan found it. A remote's move shows at the push. */
+async function surveyOfMovedTarget({ repo }: Context, { planned }: Verified): Promise<Survey | null> {
+  if (planned.route !== LOCAL) return null;
+  const { ref, tip } = planned.plan.target;
+  const survey = await readSurvey(repo);
+  return survey.refs.tips.get(ref) === tip ? null : survey;
 }
 
 /** The chain that the next leader will check, if the target stays as it is. */

@@ -1,6 +1,9 @@
 // `checkJobs`: runs side by side, and `holdfast check` beside the queue.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import fs from "node:fs";
+import { openRepository } from "../../src/git/repository.ts";
+import { slotLockName } from "../../src/records/locks.ts";
+import { lockEntries } from "../../src/repo/lock.ts";
 import { hasEnded } from "../../src/system/processes.ts";
 import { PackagesScene } from "../support/packages.ts";
 import { codesOf, QueueScene, resultsOf } from "../support/queue.ts";
@@ -176,6 +179,23 @@ test("a check that has more runs to make gives way between them, and a landing w
   await scene.are("urgent");
   box.write({ "tools/go": "" });
   assertEquals(await codesOf([landing, check]), [0, 1]);
+});
+
+test("a landing that waited for a check is built on a commit that the target got meanwhile", async (box) => {
+  const scene = new HeldScene(box, {});
+  scene.branches("tried", "urgent");
+  const check = scene.check("tried");
+  await scene.are("tried");
+  const landing = await scene.join("urgent");
+  const repo = await openRepository(scene.repo.path);
+  await until(
+    () => lockEntries(repo, slotLockName("main", 0)).length === 2,
+    "the landing to wait for the slot",
+  );
+  scene.repo.commit({ "meanwhile": "" });
+  box.write({ "tools/go": "" });
+  assertEquals(await codesOf([landing, check]), [0, 0]);
+  assert(scene.repo.has("meanwhile"));
 });
 
 test("checks and a landing run at once up to checkJobs, and abort ends one check", async (box) => {
