@@ -8,15 +8,21 @@ import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import { type FailedCheck, failedCheckOf } from "../checks/blames.ts";
 import { askGate, type ReviewGate } from "../checks/review_gate.ts";
 import { predictStops } from "../conflicts/prediction.ts";
+import { subjectOf } from "../git/commits.ts";
+import type { Refs } from "../git/refs.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import type { Holder } from "../records/landings.ts";
 import { Context } from "../repo/context.ts";
 import { portsOfLanes } from "../repo/ports.ts";
 import type { Target } from "../repo/target.ts";
+import { LaneGraph } from "../stack/graph.ts";
+import { staleIn } from "../stack/stale.ts";
 import { sentence } from "../system/errors.ts";
 import type { CheckoutStatus } from "./checkouts.ts";
 import { orWarn, type Warn } from "./or_warn.ts";
 import { committedPaths, type CommittedWork } from "./overlaps.ts";
+import { type OwnWork, ownWork } from "./own_work.ts";
+import { undoneLandings } from "./undone.ts";
 
 /** A conflict that landing a lane would meet. */
 export interface LaneConflict {
@@ -32,6 +38,20 @@ export interface LaneStatus extends LaneRow {
   ahead: number;
   /** How many commits of the target it lacks. Null where the two share no history. */
   behind: number | null;
+  /** The lane that it is stacked on. */
+  parent: string | null;
+  /** `ahead`: the parent has commits that it lacks. On one that was `rewritten` or `dropped`, it cannot land as it is. */
+  parentState: "current" | "ahead" | "rewritten" | "dropped" | null;
+  /** What it has made itself. */
+  own: OwnWork;
+  /** The subject of its tip. */
+  subject: string;
+  /** When its tip was committed, in ISO 8601. */
+  committedAt: string;
+  /** The programs that stand in its worktree, such as an agent or a shell. The caller's own are left out. */
+  inUseBy: string[];
+  /** The landing whose `undo` took it back, if it has not changed since. */
+  undone: string | null;
   /** The folder in which it is checked out. */
   worktree: string | null;
   /** The first of its ten ports, which its `setup` got as `HOLDFAST_PORT`. */
@@ -50,47 +70,67 @@ export interface LaneStatus extends LaneRow {
   hold: Hold | null;
 }
 
-export type AuditedLane = Omit<LaneStatus, "worktree" | "inFlight" | "landing">;
+export type AuditedLane = Omit<LaneStatus, "worktree" | "inFlight" | "inUseBy" | "landing">;
 
 /** What the lanes' commits say. */
 export interface AuditedLanes extends CommittedWork {
   rows: AuditedLane[];
 }
 
-export const NO_LANES: AuditedLanes = { rows: [], paths: new Map(), clashes: [] };
+export const NO_LANES: AuditedLanes = { rows: [], paths: new Map(), clashes: [], graph: null };
 
 export async function auditAll(
   context: Context,
   target: Target,
+  refs: Refs,
   lanes: LaneTip[],
   gate?: ReviewGate,
 ): Promise<AuditedLanes> {
   if (lanes.length === 0) return NO_LANES;
   return await withoutKeepingObjects(context.repo, async (repo) => {
-    const { history, audits } = await auditLanes(repo, target.tip, lanes);
+    const view = new Context(repo, context.options, context.warnings);
+    const graph = await LaneGraph.read(view, target, refs, await auditLanes(repo, target.tip, lanes));
+    const { history, audits } = graph;
     context.safePoint();
     const warn: Warn = (message) => context.warn(sentence("Conflicts could not be predicted: ", message));
-    const clashes = await orWarn(warn, [], () => predictStops(history, target, audits));
+    // A lane on a parent's former commits is replayed before it lands, so a merge of its tip tells nothing.
+    const mergeable = audits.filter(({ name }) => !staleIn(graph.below(name)));
+    const [clashes, paths, work, held, portOf] = await Promise.all([
+      orWarn(warn, [], () => predictStops(history, target, mergeable)),
+      orWarn(warn, new Map(), () => committedPaths(graph)),
+      orWarn(context.warn, new Map<Audit, OwnWork>(), () => ownWork(graph)),
+      orWarn(context.warn, [], () => gate ? askGate(view, gate, { target, history, audits }) : []),
+      orWarn(context.warn, () => null, () => portsOfLanes(repo)),
+      history.include(audits.map(({ tip }) => tip)),
+    ]);
     const conflicts = byLane(clashes);
-    const portOf = await orWarn(context.warn, () => null, () => portsOfLanes(repo));
     const behind = behindCounter(history);
-    const view = new Context(repo, context.options, context.warnings);
-    const held = await orWarn(
-      context.warn,
-      [],
-      () => gate ? askGate(view, gate, { target, history, audits }) : [],
-    );
+    const undoneBy = undoneLandings(history);
     const rows = audits.map((audit) => ({
       ...withHold(rowOfAudit(audit), holdOn(repo, audit.name)),
       ahead: audit.ahead,
       behind: behind(audit),
+      parent: graph.parentOf(audit.name)?.name ?? null,
+      parentState: parentState(graph, audit.name),
+      own: work.get(audit) ?? { commits: audit.ahead, added: 0, deleted: 0 },
+      subject: subjectOf(history.commit(audit.tip)),
+      committedAt: new Date(history.commit(audit.tip).committedAt * 1000).toISOString(),
+      undone: undoneBy(audit),
       port: portOf(audit.name),
       conflicts: conflicts.get(audit.name) ?? [],
       failedCheck: audit.ahead > 0 ? failedCheckOf(repo, target.name, audit) : null,
       unreviewed: held.find(({ lane }) => lane === audit.name)?.reason ?? null,
     }));
-    return { rows, clashes, paths: await orWarn(warn, new Map(), () => committedPaths(history, audits)) };
+    return { rows, clashes, paths, graph };
   });
+}
+
+function parentState(graph: LaneGraph, lane: string): LaneStatus["parentState"] {
+  const parent = graph.parentOf(lane);
+  if (!parent) return null;
+  if (parent.state === "rewritten" || parent.state === "dropped") return parent.state;
+  const { tip, commits } = parent;
+  return tip !== null && !commits.includes(tip) ? "ahead" : "current";
 }
 
 function withHold(row: LaneRow, hold: Hold | null): LaneRow & Pick<LaneStatus, "hold"> {
@@ -130,12 +170,14 @@ export function laneStatus(
   lane: AuditedLane,
   checkouts: CheckoutStatus[],
   holder: Holder | undefined,
+  programs: ReadonlyMap<string, string[]>,
 ): LaneStatus {
   const own = checkouts.filter(({ branch, path }) => (branch ?? path) === lane.name);
   return {
     ...lane,
     worktree: own[0]?.path ?? null,
     inFlight: [...new Set(own.flatMap(({ inFlight }) => inFlight))],
+    inUseBy: own.flatMap(({ path }) => programs.get(path) ?? []),
     landing: holder?.id ?? null,
   };
 }

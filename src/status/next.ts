@@ -1,11 +1,10 @@
 // Chooses the one next step that `status` suggests. It must be safe to follow literally.
 import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board/board.ts";
-import { BRANCH_PREFIX } from "../mission/files/lanes_file.ts";
-import { count, listed, quote } from "../system/text.ts";
+import { listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
-import type { LaneStatus } from "./lanes.ts";
+import { ofLanes, ofLoss, ofUncommitted } from "./next_for_lanes.ts";
 import type { NextStep, Suggest } from "./next_step.ts";
 import { stepAfterMerge, stepsInReview } from "./pull_requests.ts";
 import type { StatusFacts } from "./result.ts";
@@ -31,7 +30,7 @@ export function suggestedStep(found: StatusFacts, here: string | null, suggest: 
     reason: `${found.target} fails the check, and only a lane that mends it can land`,
   };
   const ownStep = ownLane &&
-    (inReview.get(ownLane.name) ?? ofLanes({ ...found, lanes: [ownLane] }, here, suggest));
+    (inReview.get(ownLane.name) ?? ofLanes([ownLane], found, suggest));
   // The faults below may be temporary states of a running landing, so only the caller's own lane gets a step
   // meanwhile.
   if (running[0]) return ownStep ?? running[0].step;
@@ -42,7 +41,9 @@ export function suggestedStep(found: StatusFacts, here: string | null, suggest: 
     return { action: suggest(["doctor", "--fix"]), reason: `a move of ${unfinishedMoves[0]} was cut short` };
   }
   const halfMade = worktrees.find(({ kind }) => kind === "half-made");
-  if (halfMade?.remedy) return { action: halfMade.remedy, reason: `${halfMade.path} is half-made` };
+  if (halfMade?.remedy) {
+    return { action: halfMade.remedy, reason: `the making of ${halfMade.path} was cut short` };
+  }
   if (change?.next) return change.next;
 
   const derive = derives.map((run) => ofDerive(run, checkouts)).find((step) => step);
@@ -51,8 +52,8 @@ export function suggestedStep(found: StatusFacts, here: string | null, suggest: 
     found.lanes.some(({ name, state }) => name === branch && state === "landed");
   const lost = worktrees.find(({ remedy, branch }) => remedy && !hasLanded(branch));
   if (lost?.remedy) {
-    const { kind, path, branch, remedy } = lost;
-    return { action: remedy, reason: `the worktree of ${branch ?? path} is ${kind}` };
+    const { path, branch, remedy, reason } = lost;
+    return { action: remedy, reason: `the worktree of ${branch ?? path} is not ready for work: ${reason}` };
   }
   // The caller's own work comes before a mission that may have rested for months.
   const ownMission = missions.filter(({ branches }) => ownLane && branches.includes(ownLane.name));
@@ -62,7 +63,7 @@ export function suggestedStep(found: StatusFacts, here: string | null, suggest: 
   const others = found.lanes.filter(({ name }) => !inReview.has(name));
   return failing ?? ownStep ?? stepAfterMerge(landings, found.lanes, suggest) ??
     (mission && ofMission(mission, found, suggest)) ??
-    ofLanes({ ...found, lanes: others }, here, suggest) ?? [...inReview.values()][0] ?? null;
+    ofLanes(others, found, suggest) ?? [...inReview.values()][0] ?? null;
 }
 
 /** A run that has finished is not continued unasked, because steps may cost money. */
@@ -90,27 +91,6 @@ function ofMission(
   return ofLoss(toLand, found.target, suggest) ??
     toLand.map((lane) => ofUncommitted(lane, found.checkouts)).find((step) => step) ??
     (next === null ? null : { action: next, reason: `${slug} is at ${Math.floor(progress)}%` });
-}
-
-function ofLoss(lanes: LaneStatus[], target: string | null, suggest: Suggest): NextStep | null {
-  const lost = lanes.find(({ state }) => state === "reverted" || state === "partial");
-  const ways = "land --reapply brings it back, clean --accept-loss lets it go";
-  return lost
-    ? {
-      action: suggest(["verify"], [lost.name]),
-      reason: `work of ${lost.name} is gone from ${target}: ${ways}`,
-    }
-    : null;
-}
-
-function ofUncommitted(
-  { name, worktree, inFlight }: LaneStatus,
-  checkouts: CheckoutStatus[],
-): NextStep | null {
-  const checkout = checkouts.find(({ path }) => path === worktree);
-  if (!checkout || (!checkout.operation && inFlight.length === 0)) return null;
-  const what = checkout.operation ? `a ${checkout.operation} under way` : "uncommitted work";
-  return { action: `git -C ${quote(checkout.path)} status`, reason: `${name} has ${what}` };
 }
 
 /** The landings that a process is at work on, in the queue's order, each with the step that waits for it. */
@@ -153,11 +133,13 @@ function ofLanding(
       return { action: suggest(["land"], names), reason: `${lane} has changed since its conflict` };
     }
     if (worktree === null) {
-      return { action, reason: `it shows the way through ${lane}'s conflict on ${listed(paths, 3)}` };
+      return { action, reason: `${lane} conflicts on ${listed(paths, 3)}, and this shows the way on` };
     }
     return {
       action,
-      reason: `once ${lane}'s conflict on ${listed(paths, 3)} is resolved and staged in ${worktree}`,
+      reason: `${lane} conflicts on ${
+        listed(paths, 3)
+      }; first resolve that in ${worktree}, and stage the files`,
     };
   }
   const fate = { dead: "was killed", unknown: "may still run on another host", stopped: "stopped" };
@@ -174,43 +156,4 @@ function ofLag({ path, branch }: CheckoutStatus, { command }: Lag): NextStep {
     action: command,
     reason: `${branch} moved, but the checkout in ${path} has not caught up`,
   };
-}
-
-/**
- * A step for a lane. A branch with no worktree may be set aside on purpose, so it gets a step only if landed work was
- * lost.
- */
-function ofLanes(
-  { lanes, checkouts, target }: StatusFacts,
-  here: string | null,
-  suggest: Suggest,
-): NextStep | null {
-  // A mission's lanes land with it, once their packages are approved.
-  const free = lanes.filter(({ name }) => !name.startsWith(BRANCH_PREFIX));
-  const lost = ofLoss(free, target, suggest);
-  if (lost) return lost;
-
-  const ofLane = (lane: LaneStatus): NextStep | null => {
-    const { name, worktree, ahead, behind, conflicts } = lane;
-    const checkout = checkouts.find(({ path }) => path === worktree);
-    if (!checkout) return null;
-    const uncommitted = ofUncommitted(lane, checkouts);
-    if (uncommitted) return uncommitted;
-    if (ahead === 0 || behind === null || lane.unreviewed || lane.hold) return null;
-    if (lane.failedCheck) {
-      return {
-        action: `cat ${quote(lane.failedCheck.log)}`,
-        reason: `${name} failed the check, and has not changed since`,
-      };
-    }
-    // `update` needs a branch. The landing itself lets a detached lane's conflict be resolved.
-    return checkout.branch !== null && conflicts.some((conflict) => conflict.with === target)
-      ? { action: suggest(["update"], [name]), reason: `${name} conflicts with ${target}` }
-      : {
-        action: suggest(["land"], [name]),
-        reason: `if its work is finished: it has ${count(ahead, "commit")} to land`,
-      };
-  };
-  const ownFirst = [...free.filter(({ worktree }) => worktree === here), ...free];
-  return ownFirst.map(ofLane).find((step) => step) ?? null;
 }

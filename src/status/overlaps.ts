@@ -1,13 +1,13 @@
 // Early warning: which lanes touch the same files, committed or not, and which of those conflict.
 import type { Audit } from "../audit/audit_result.ts";
 import type { Clash } from "../audit/clashes.ts";
-import type { History } from "../audit/history.ts";
 import { listUntrackedFiles } from "../git/checkout.ts";
 import type { Pair } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import type { LaneGraph } from "../stack/graph.ts";
 import { mapLimited } from "../system/async.ts";
 import { groupBy } from "../system/collections.ts";
 import { must, sentence } from "../system/errors.ts";
@@ -36,18 +36,24 @@ export interface CommittedWork {
   /** Every lane, with the files that it has yet to land. */
   paths: Map<Audit, string[]>;
   clashes: Clash[];
+  /** Null where there is no lane. */
+  graph: LaneGraph | null;
 }
 
 /**
- * The files that each lane's commits have yet to land. A commit that stacked lanes share counts for the lane with the
- * fewest commits.
+ * The files that each lane's commits have yet to land. Those of the lanes below it do not count. Any other commit that
+ * lanes share, as after a merge of one into another, counts for the lane with the fewest commits.
  */
-export async function committedPaths(history: History, audits: Audit[]): Promise<Map<Audit, string[]>> {
+export async function committedPaths(graph: LaneGraph): Promise<Map<Audit, string[]>> {
+  const { history, audits } = graph;
   const lanes = audits.filter(({ ahead, isUnrelated }) => ahead > 0 && !isUnrelated)
     .sort((a, b) => a.ahead - b.ahead);
   const counted = new Set<string>();
-  const ranges = lanes.map(({ tip, copied }): Pair[] => {
-    const { commits, boundary } = history.beyondTarget(tip, counted);
+  const ranges = lanes.map(({ name, tip, copied }): Pair[] => {
+    const ofParents = new Set(graph.below(name).flatMap(({ commits }) => commits));
+    const { commits, boundary } = history.beyondTarget(tip, {
+      has: (oid) => counted.has(oid) || ofParents.has(oid),
+    });
     for (const { oid } of commits) counted.add(oid);
     const below = [...boundary, ...copied ? [copied] : []].filter((oid) => history.isBeyondTarget(oid));
     return [must(history.baseOf(tip)), ...below].map((start) => [start, tip]);
@@ -68,7 +74,7 @@ export async function committedPaths(history: History, audits: Audit[]): Promise
 export async function findOverlaps(
   context: Context,
   target: Target,
-  { paths, clashes }: CommittedWork,
+  { paths, clashes, graph }: CommittedWork,
   checkouts: CheckoutStatus[],
   worktrees: Worktree[],
 ): Promise<Overlap[]> {
@@ -86,14 +92,17 @@ export async function findOverlaps(
   const touches = lanes.flatMap((lane) =>
     [...new Set([...lane.committed, ...lane.uncommitted])].map((path) => ({ path, lane }))
   );
+  const areApart = (a: string, b: string): boolean => a !== b && !graph?.areStacked(a, b);
   const shared = new Map<string, TouchedFiles[]>();
   for (const [path, here] of groupBy(touches, ({ path }) => path)) {
-    if (here.length > 1) shared.set(path, here.map(({ lane }) => lane));
+    const all = here.map(({ lane }) => lane);
+    const meeting = all.filter((one) => all.some((other) => areApart(one.audit.name, other.audit.name)));
+    if (meeting.length > 0) shared.set(path, meeting);
   }
   const warn: Warn = (message) =>
     context.warn(sentence("Conflicts of uncommitted work could not be predicted: ", message));
   const all = await orWarn(warn, clashes, () => clashesIfCommitted(context.repo, target, shared, clashes));
-  return overlapsOf(shared, all);
+  return overlapsOf(shared, all.filter(({ between }) => areApart(...between)), areApart);
 }
 
 /** git names an untracked folder as a whole. Its files are listed only where another lane works in that folder too. */
@@ -116,7 +125,11 @@ async function withSharedFoldersOpened(repo: Repository, lanes: TouchedFiles[]):
   });
 }
 
-function overlapsOf(shared: Map<string, TouchedFiles[]>, clashes: Clash[]): Overlap[] {
+function overlapsOf(
+  shared: Map<string, TouchedFiles[]>,
+  clashes: Clash[],
+  areApart: (a: string, b: string) => boolean,
+): Overlap[] {
   const clashesOn = groupBy(
     clashes.flatMap(({ between, paths }) => paths.map((path) => ({ between, path }))),
     ({ path }) => path,
@@ -125,7 +138,9 @@ function overlapsOf(shared: Map<string, TouchedFiles[]>, clashes: Clash[]): Over
     const names = must(shared.get(path)).map(({ audit }) => audit.name);
     const groups = names.length > MOST_PAIRED
       ? [names]
-      : names.flatMap((first, at) => names.slice(at + 1).map((second) => [first, second]));
+      : names.flatMap((first, at) =>
+        names.slice(at + 1).filter((second) => areApart(first, second)).map((second) => [first, second])
+      );
     return groups.map((between) => {
       const members = new Set(between);
       const here = clashesOn.get(path)?.filter((clash) => clash.between.every((name) => members.has(name)));

@@ -25,7 +25,7 @@ export function stepsInReview(
       const step = goneOn
         ? {
           action: suggest(["land", "--pr"], offered.map(({ name }) => name)),
-          reason: `if its work is finished: ${goneOn.name} has commits that its pull request lacks`,
+          reason: `${goneOn.name} has commits to add to its pull request, if its work is finished`,
         }
         : stoppedBy && wayOn
         ? { action: wayOn, reason: `its pull request has stopped with ${stoppedBy.code}` }

@@ -1,10 +1,11 @@
 // Gathers the parts of the status that come from the repository, the slow ones concurrently.
-import { detachedLanes, unprotectedBranches } from "../audit/lanes.ts";
+import { currentLane, detachedLanes, unprotectedBranches } from "../audit/lanes.ts";
 import { unfinishedMoves } from "../checkout/move_record.ts";
 import { failedCheckOf } from "../checks/blames.ts";
 import { hasWarnedOf, stateFiles, warnIfUnreadable } from "../cleanup/formats.ts";
 import { listDeriveRuns } from "../derive/runs.ts";
 import { branchName, HEADS, readRefs, Refs } from "../git/refs.ts";
+import { withDetachedHeads } from "../git/survey.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { halfMadeWorktrees } from "../lane/half_made.ts";
 import { openMissions } from "../mission/board/board.ts";
@@ -21,6 +22,7 @@ import { trashRoot, trashSize } from "../trash/trash.ts";
 import { checkoutStatuses, isBeingMoved } from "./checkouts.ts";
 import { openLandings } from "./landings.ts";
 import { auditAll, laneStatus, NO_LANES } from "./lanes.ts";
+import { programsByWorktree } from "./occupants.ts";
 import { orWarn } from "./or_warn.ts";
 import { findOverlaps } from "./overlaps.ts";
 import type { StatusFacts } from "./result.ts";
@@ -43,6 +45,8 @@ export const NO_REPOSITORY: RepositoryStatus = {
   checkouts: [],
   unfinishedMoves: [],
   lanes: [],
+  current: null,
+  usesPorts: false,
   overlaps: [],
   worktrees: [],
   missions: [],
@@ -92,11 +96,17 @@ export async function repositoryStatus(
     );
     const worktrees = await whole ?? [];
     const gate = REVIEW_GATE.isNeeded(target, worktrees) ? REVIEW_GATE : undefined;
-    return await auditAll(context, target, [...lanes, ...detachedLanes(worktrees)], gate);
+    return await auditAll(context, target, withDetachedHeads(refs, worktrees), [
+      ...lanes,
+      ...detachedLanes(worktrees),
+    ], gate);
   });
   const gathering = attempt([], () => isEmpty ? [] : openMissions(context));
 
   const worktrees = await whole;
+  const targetRef = (await targeting)?.ref;
+  const ofLanes = worktrees?.filter(({ ref }) => ref !== targetRef) ?? [];
+  const programs = await attempt(new Map(), () => programsByWorktree(ofLanes, repo.top));
   const [target, audited, checkouts, missions, odd, moves, trash] = await Promise.all([
     targeting,
     auditing,
@@ -114,6 +124,8 @@ export async function repositoryStatus(
   const cutShort = moves.filter(({ ref, id }) =>
     !isBeingMoved(locks, ref) && !landings.some((l) => l.id === id)
   );
+  const lanes = audited.rows.map((lane) => laneStatus(lane, checkouts, view?.holderOf(lane.name), programs));
+  const here = currentLane(repo, worktrees ?? []);
   return {
     target: target?.name ?? null,
     tip: target?.tip ?? null,
@@ -125,7 +137,9 @@ export async function repositoryStatus(
     runs: await attempt([], () => listRuns(repo, context.spell, refs)),
     checkouts,
     unfinishedMoves: [...new Set(cutShort.map(({ ref }) => branchName(ref)))],
-    lanes: audited.rows.map((lane) => laneStatus(lane, checkouts, view?.holderOf(lane.name))),
+    lanes,
+    current: lanes.some(({ name }) => name === here) ? here : null,
+    usesPorts: JSON.stringify(target?.config ?? {}).includes("HOLDFAST_PORT"),
     overlaps,
     worktrees: [...halfMade.map((one) => halfMadeRow(context, one)), ...odd],
     missions,

@@ -40,9 +40,13 @@ export interface StatusResult {
   unfinishedMoves: string[];
   /** Every branch but the target, the protected and the derived. */
   lanes: LaneStatus[];
+  /** The lane in which the caller stands. */
+  current: string | null;
+  /** Whether a command in the target's config names `HOLDFAST_PORT`. */
+  usesPorts: boolean;
   /** The lanes that touch the same files. Those that conflict come first. */
   overlaps: Overlap[];
-  /** The stray, missing, orphaned and half-made worktrees. */
+  /** The worktrees that need attention. */
   worktrees: OddWorktree[];
   /** The missions that have work left, the most recently active first. */
   missions: OpenMission[];

@@ -28,6 +28,8 @@ const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 export interface StatusOptions extends CommonOptions, FetchOption {
   /** The branch to compare the lanes with. Default: that of the open landing, else as for `land`. */
   target?: string;
+  /** In the text, gives every lane a row. */
+  all?: boolean;
 }
 
 /** Reports on a repository, a project with a staged change, or both. It rejects only where there is neither. */

@@ -1,7 +1,7 @@
-// Finds stray, missing, orphaned and half-made worktrees. It only reports them.
+// Finds the worktrees that need attention. It only reports them.
 import { laneRecords } from "../audit/lane_record.ts";
 import { linkProblem } from "../checkout/lane_work.ts";
-import { branchName, type Refs } from "../git/refs.ts";
+import { branchName, branchRef, type Refs } from "../git/refs.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { type HalfMade, laneLockName } from "../lane/half_made.ts";
 import type { Context } from "../repo/context.ts";
@@ -15,9 +15,9 @@ export interface OddWorktree {
   /**
    * `stray`: on no branch, or not started by holdfast while a staged change is in execute or verify.
    * `missing`: git knows it, but its folder is gone. `orphaned`: a lane that `start` made has lost its
-   * worktree, or never got it. `half-made`: its making was cut short.
+   * worktree, or never got it. `half-made`: its making was cut short. `not-set-up`: its `setup` failed or was cut short.
    */
-  kind: "stray" | "missing" | "orphaned" | "half-made";
+  kind: "stray" | "missing" | "orphaned" | "half-made" | "not-set-up";
   /** Its folder. */
   path: string;
   /** Its branch, if it has one. */
@@ -73,9 +73,14 @@ export async function oddWorktrees(context: Context, facts: WorktreeFacts): Prom
   const orphaned = lost.flatMap((branch): OddWorktree[] => {
     const record = records.get(branch);
     if (!record || found.some((one) => one.branch === branch)) return [];
-    const reason = record.isReady ? "its branch has no worktree any more" : "its start did not finish";
+    const hasWorktree = worktrees.some(({ ref }) => ref === branchRef(branch));
+    const reason = hasWorktree
+      ? "its setup failed, or was cut short"
+      : record.isReady
+      ? "it was removed, and its branch is left"
+      : "its start was cut short";
     return [{
-      kind: "orphaned",
+      kind: hasWorktree ? "not-set-up" : "orphaned",
       path: record.path,
       branch,
       reason,

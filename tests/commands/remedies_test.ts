@@ -60,7 +60,7 @@ test("a suggested command gets the caller's -C, --target and --fetch where it ta
   repo.git("push", "-q", "origin", "release");
   const { action } = exits(0, sandbox.holdfast(...status, "--json")).json.next;
   assertEquals(action, "holdfast -C repo land a --target release --yes");
-  assertStringIncludes(sandbox.holdfast(...status).stdout, `Next: ${action},`);
+  assertStringIncludes(sandbox.holdfast(...status).stdout, `Next: ${action}\n`);
   assertEquals(
     remediesOf(1, sandbox.json("-C", "repo", "update", "nope", "--target", "release", "--fetch")),
     [
@@ -136,7 +136,7 @@ testWith(["script"], "a caller at a terminal is left to answer the question", as
   install(sandbox);
   const repo = sandbox.repo();
   repo.lane("a", { "a.txt": "a\n" });
-  assertStringIncludes((await terminal(repo, "holdfast status").end()).stdout, "Next: holdfast land a, ");
+  assertStringIncludes((await terminal(repo, "holdfast status").end()).stdout, "Next: holdfast land a\r\n");
   assertEquals(nextOf(repo), "holdfast land a --yes");
 });
 

@@ -127,7 +127,7 @@ testWith(["script"], "status --watch follows the queue, and gives the terminal b
   const { repo } = scene;
   scene.branches("a", "bad");
   const tty = terminal(repo, `stty -g >../before; '${BINARY}' status --watch; stty -g >../after`);
-  await tty.shows("1 ahead");
+  await tty.shows("Ahead");
   scene.hold(1);
   const a = await scene.join("a");
   await tty.shows(`${a.id}  checking`);

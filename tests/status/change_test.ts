@@ -64,7 +64,9 @@ test.quick("a healthy change is five lines and its next step; a stale pointer is
     "Artifacts loaded",
     "What was done",
     "What comes next",
+    "",
     "Next",
+    "Why",
   ]);
   assertStringIncludes(
     textOf(project.write({ [DESIGN]: null })),
@@ -106,7 +108,7 @@ test("slice commits since the spec outrank the plan, and dirty files are the nex
   assertEquals(next.action, "auto-execute");
   const text = textOf(repo);
   assertStringIncludes(text, "Blocked: slice 6 is marked blocked: no key\n");
-  assertStringIncludes(text, "in flight for slice 5: README.md, src/new.ts\n");
+  assertStringIncludes(text, "uncommitted for slice 5: README.md, src/new.ts\n");
   assertStringIncludes(text, "mismatch, slice 5: marked complete in the plan, but no commit says so\n");
 });
 
@@ -127,7 +129,7 @@ test("a worktree that holdfast did not start is a stray in execute, and an open 
   repo.commit({ ...files("execute"), f: "main\n" });
   assertEquals(report(repo).worktrees.map(({ kind, branch }) => [kind, branch]), [["stray", "by-hand"]]);
   const { id } = exits(3, repo.json("land", "by-hand")).json;
-  assertEquals(textOf(repo).match(/^Next: [^,]*/gm), [`Next: holdfast resume ${id} --yes`]);
+  assertEquals(textOf(repo).match(/^Next: .*/gm), [`Next: holdfast resume ${id} --yes`]);
 });
 
 test("the review is summarised and a slice's file is read, with CRLF and a BOM too", (sandbox) => {

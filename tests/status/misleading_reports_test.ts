@@ -41,7 +41,7 @@ test("status shows commits on a detached HEAD until their content has landed", (
   const tip = loose.commit({ work: "work\n" });
   assertMatch(
     exits(0, repo.holdfast("status")).stdout,
-    new RegExp(`loose +ready +1 ahead +detached at ${tip.slice(0, 7)}`),
+    new RegExp(`loose +ready +1 [^]*loose +on no branch, at ${tip.slice(0, 7)}`),
   );
   assertEquals(status().next.action, `holdfast land ${loose.path} --yes`);
   repo.sh(`git merge -q --squash ${tip}; git commit -qm squashed`);

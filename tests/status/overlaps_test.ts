@@ -45,7 +45,12 @@ test("what has landed, or comes from a lane below, is no overlap", (sandbox) => 
   repo.lane("later", { file: textWith(30, "later") });
   assertEquals(report(repo).overlaps, []);
   stacked.commit({ base: "2\n" });
-  assertEquals(inBrief(report(repo)), ["below,stacked on base"]);
+  assertEquals(report(repo).overlaps, []);
+  repo.lane("apart", { base: "1\n" });
+  assertEquals(inBrief(report(repo)).map((one) => one.split(" ")[0]).sort(), [
+    "apart,below",
+    "apart,stacked",
+  ]);
 });
 
 test("uncommitted files are judged as git would commit them", (sandbox) => {

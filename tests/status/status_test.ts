@@ -62,7 +62,7 @@ test.quick("each lane has its state, distance, files in flight and conflicts, an
   assertEquals(json.next.action, "holdfast verify undone");
   assertMatch(
     linesOf(repo).join("\n"),
-    /right +ready +1 ahead, 7 behind +2 paths in flight: a, fresh; conflicts with left on b/,
+    /right +dirty +1 +7 +\+1 -1 [^]*\n {2}right +uncommitted: a, fresh\n[^]*left and right +conflict on b/,
   );
 });
 

@@ -20,7 +20,7 @@ test("lanes that start at once, the check and a conflict each have a block of th
   const runs = ["a", "b", "c"].map((name) => repo.spawn(BINARY, ["start", name, "--json"]).done);
   const ports = (await Promise.all(runs)).map((run) => exits(0, run).json.port);
   assertEquals([portsShown(repo), portsSeen(sandbox).sort()], [ports, ports.toSorted()]);
-  assertMatch(exits(0, repo.holdfast("status")).stdout, new RegExp(`^ {2}b .*port ${ports[1]}$`, "m"));
+  assertMatch(exits(0, repo.holdfast("status")).stdout, new RegExp(`^ {2}b +empty +${ports[1]}$`, "m"));
 
   for (const name of ["a", "b"]) sandbox.at(`lanes/${name}`).commit({ f: name });
   exits(0, repo.run(BINARY, ["land", "a", "--yes"], { env: { HOLDFAST_PORT: String(ports[0]) } }));
@@ -46,11 +46,11 @@ test("a lane keeps its ports through a recovery and an undo, and another tool's 
   assertEquals(portsShown(repo), [port, given]);
 });
 
-test("status shows ports also where it packs many lanes", (sandbox) => {
+test("where no command in the config names a port, only status --all shows the ports", (sandbox) => {
   const repo = project(sandbox, {});
   const { port } = start(repo, "a");
-  for (let at = 0; at < 10; at++) repo.lane(`other-${at}`);
-  assertStringIncludes(exits(0, repo.holdfast("status")).stdout, `empty: a :${port}, other-0,`);
+  assertMatch(exits(0, repo.holdfast("status")).stdout, /^ {2}a +empty$/m);
+  assertMatch(exits(0, repo.holdfast("status", "--all")).stdout, new RegExp(`^ {2}a +empty +${port}$`, "m"));
 });
 
 test("a block in which something listens is passed over, and those of removed lanes are used last", (sandbox) => {

@@ -87,7 +87,7 @@ function commitLines(
     }),
     ...evidence ? [`evidence of slice ${evidence.id}: ${clipped(evidence.evidence ?? "")}`] : [],
     ...inFlight.length > 0
-      ? [`in flight${nextSlice ? ` for slice ${nextSlice}` : ""}: ${listed(inFlight)}`]
+      ? [`uncommitted${nextSlice ? ` for slice ${nextSlice}` : ""}: ${listed(inFlight)}`]
       : [],
   ];
 }

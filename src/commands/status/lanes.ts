@@ -1,89 +1,85 @@
-// Formats the lanes of a status as text: one row each if they are few, and grouped by state if they are many.
+// Formats the lanes of a status as text: a table, the names of the lanes that get no row, and notes.
 import { isDetachedLane } from "../../audit/lanes.ts";
 import { checkWords } from "../../checks/words.ts";
 import type { LaneStatus } from "../../status/lanes.ts";
-import { count, listed, short, table, wrapped } from "../../system/text.ts";
+import type { StatusResult } from "../../status/result.ts";
+import { groupBy } from "../../system/collections.ts";
+import { listed, short } from "../../system/text.ts";
+import { atMost, fitted, labelled } from "./lines.ts";
+import { laneTable, type Layout, shownState } from "./table.ts";
 
-const MOST_ROWS = 10;
-const MOST_TROUBLED_ROWS = 5;
-const MOST_PACKED = 60;
-const WIDTH = 110;
+const MOST_ROWS = 20;
+const MOST_NAMED = 60;
+const MOST_NOTES = 12;
+const PARENT = {
+  ahead: "has newer commits",
+  rewritten: "was amended, rebased or reset",
+  dropped: "was dropped",
+};
 
-export function atMost(most: number, lines: string[]): string[] {
-  if (lines.length <= most) return lines;
-  return [...lines.slice(0, most - 1), `  and ${lines.length - most + 1} more (--json has them all)`];
-}
-
-export function lanesLines(lanes: LaneStatus[], width = WIDTH): string[] {
-  if (lanes.length === 0) return [];
-  if (lanes.length <= MOST_ROWS) return ["Lanes:", ...rows(lanes)];
-  const troubled = [
-    ...new Set([
-      ...lanes.filter(hasLoss),
-      ...lanes.filter(({ failedCheck }) => failedCheck),
-      ...lanes.filter(hasConflict),
-      ...lanes.filter(isDirty),
-    ]),
-  ];
-  const shown = troubled.slice(0, MOST_TROUBLED_ROWS);
-  const rest = [...new Set([...troubled, ...lanes])].slice(shown.length);
-  const packed = rest.slice(0, MOST_PACKED);
+export function lanesLines(result: StatusResult, layout: Layout): string[] {
+  const { lanes, target } = result;
+  const shown = layout.all || lanes.length <= MOST_ROWS ? lanes : worthARow(result);
+  const hasRow = new Set(shown);
+  const rest = lanes.filter((lane) => !hasRow.has(lane));
+  const named = [...groupBy(rest, (lane) => shownState(lane, target))].flatMap(([state, alike]) => {
+    const names = listed(alike.map(({ name }) => name), Math.ceil(MOST_NAMED * alike.length / rest.length));
+    return fitted(`  ${alike.length} ${state}: `, names, layout.width);
+  });
   return [
-    `Lanes (${lanes.length}; +ahead -behind :port, * in flight, ! conflicts):`,
-    ...rows(shown),
-    ...[...new Set(packed.map(({ state }) => state))].flatMap((state) =>
-      packedLines(state, packed.filter((lane) => lane.state === state), width)
-    ),
-    ...rest.length > packed.length ? [`  and ${rest.length - packed.length} more (--json has them all)`] : [],
+    ...laneTable(shown, result, layout),
+    ...rest.length > 0 ? [`${shown.length > 0 ? "Other lanes" : "Lanes"} (--all gives each a row):`] : [],
+    ...named,
   ];
 }
 
-const hasLoss = ({ state }: LaneStatus): boolean => state === "reverted" || state === "partial";
-const hasConflict = ({ conflicts }: LaneStatus): boolean => conflicts.length > 0;
-const isDirty = ({ inFlight }: LaneStatus): boolean => inFlight.length > 0;
-const hasPorts = ({ port, worktree }: LaneStatus): boolean => port !== null && worktree !== null;
-
-function rows(lanes: LaneStatus[]): string[] {
-  return table(lanes.map((lane) => [lane.name, lane.state, distance(lane), remarks(lane).join("; ")]), "  ");
+/** Of many lanes, those that have a worktree or need a look, in their own order. */
+function worthARow({ lanes, current }: StatusResult): LaneStatus[] {
+  const byNeed = [
+    ({ name }: LaneStatus) => name === current,
+    (lane: LaneStatus) => hasLoss(lane) || lane.failedCheck !== null,
+    ({ worktree, conflicts }: LaneStatus) => worktree !== null && conflicts.length > 0,
+    ({ inFlight, inUseBy }: LaneStatus) => inFlight.length > 0 || inUseBy.length > 0,
+    ({ worktree }: LaneStatus) => worktree !== null,
+  ].flatMap((needsRow) => lanes.filter(needsRow));
+  const chosen = new Set([...new Set(byNeed)].slice(0, MOST_ROWS));
+  return lanes.filter((lane) => chosen.has(lane));
 }
 
-function distance({ ahead, behind }: LaneStatus): string {
-  return [ahead && `${ahead} ahead`, behind && `${behind} behind`].filter(Boolean).join(", ");
+const hasLoss = ({ state, undone }: LaneStatus): boolean =>
+  (state === "reverted" || state === "partial") && !undone;
+
+/** What the table has no room for. The caller's own lane comes first, and lanes with only edits come last. */
+export function noteLines(result: StatusResult, { width, all }: Layout): string[] {
+  const order = (lane: LaneStatus): number =>
+    lane.name === result.current ? 0 : hasLoss(lane) || lane.failedCheck ? 1 : lane.inFlight[0] ? 3 : 2;
+  const shared = new Set(result.overlaps.flatMap(({ paths }) => paths));
+  const notes = result.lanes.toSorted((a, b) => order(a) - order(b))
+    .map((lane) => ({ label: lane.name, text: notesOf(lane, result.target, shared).join("; ") }))
+    .filter(({ text }) => text);
+  if (notes.length === 0) return [];
+  return ["Notes:", ...atMost(all ? Infinity : MOST_NOTES, notes, (some) => labelled(some, width))];
 }
 
-function remarks(lane: LaneStatus): string[] {
-  const { inFlight, conflicts, landing, behind, reason } = lane;
+/** A conflict between lanes on the `shared` paths is left to the overlaps. */
+function notesOf(lane: LaneStatus, target: string | null, shared: Set<string>): string[] {
+  const { name, inFlight, landing, behind, reason, hold, unreviewed, failedCheck, undone } = lane;
+  const conflicts = lane.conflicts.filter((conflict) =>
+    conflict.with === target || !conflict.paths.every((path) => shared.has(path))
+  );
   const others = listed(conflicts.map((conflict) => conflict.with), 3);
   const paths = listed(new Set(conflicts.flatMap((conflict) => conflict.paths)), 2);
   return [
-    ...isDetachedLane(lane.name) ? [`detached at ${short(lane.tip)}`] : [],
-    ...hasLoss(lane) || behind === null ? [reason] : [],
-    ...lane.hold ? [`on hold${lane.hold.reason ? `: ${lane.hold.reason}` : ""}`] : [],
-    ...lane.unreviewed ? [`held back: ${lane.unreviewed.replace(/: .*/s, "")}`] : [],
-    ...lane.failedCheck
-      ? [`failed the ${checkWords(lane.failedCheck)}; its log is ${lane.failedCheck.log}`]
-      : [],
-    ...isDirty(lane) ? [`${count(inFlight.length, "path")} in flight: ${listed(inFlight, 3)}`] : [],
-    ...hasConflict(lane) ? [`conflicts with ${others} on ${paths}`] : [],
-    ...landing ? [`in landing ${landing}`] : [],
-    ...hasPorts(lane) ? [`port ${lane.port}`] : [],
-  ];
-}
-
-function inBrief(lane: LaneStatus): string {
-  const marks = `${isDirty(lane) ? "*" : ""}${hasConflict(lane) ? "!" : ""}${
-    lane.unreviewed ? " (unreviewed)" : ""
-  }`;
-  return [
-    lane.name + marks,
-    lane.ahead && `+${lane.ahead}`,
-    lane.behind && `-${lane.behind}`,
-    hasPorts(lane) && `:${lane.port}`,
-  ].filter(Boolean)
-    .join(" ");
-}
-
-function packedLines(state: string, lanes: LaneStatus[], width: number): string[] {
-  const [first, ...rest] = lanes.map((lane, at) => inBrief(lane) + (at < lanes.length - 1 ? "," : ""));
-  return wrapped([`  ${state}: ${first}`, ...rest], width, "    ");
+    isDetachedLane(name) && `on no branch, at ${short(lane.tip)}`,
+    (hasLoss(lane) || behind === null) && reason,
+    lane.parentState && lane.parentState !== "current" &&
+    `its parent ${lane.parent} ${PARENT[lane.parentState]}`,
+    undone && `its landing ${undone} was undone`,
+    hold && `on hold${hold.reason ? `: ${hold.reason}` : ""}`,
+    unreviewed && `held back: ${unreviewed.replace(/: .*/s, "")}`,
+    failedCheck && `failed the ${checkWords(failedCheck)}; its log is ${failedCheck.log}`,
+    inFlight.length > 0 && `uncommitted: ${listed(inFlight, 3)}`,
+    conflicts.length > 0 && `conflicts with ${others} on ${paths}`,
+    landing && `in landing ${landing}`,
+  ].flatMap((note) => note || []);
 }

@@ -1,16 +1,16 @@
 // Formats the overlaps of a status as text.
 import type { Overlap } from "../../status/overlaps.ts";
-import { listed, table } from "../../system/text.ts";
-import { atMost } from "./lanes.ts";
+import { listed } from "../../system/text.ts";
+import { atMost, labelled } from "./lines.ts";
 
 const MOST_ROWS = 6;
 
-export function overlapLines(overlaps: Overlap[]): string[] {
+export function overlapLines(overlaps: Overlap[], width?: number): string[] {
   if (overlaps.length === 0) return [];
-  return ["Overlaps:", ...atMost(MOST_ROWS, table(overlaps.map(row), "  "))];
+  return ["Overlaps:", ...atMost(MOST_ROWS, overlaps, (some) => labelled(some.map(row), width))];
 }
 
-function row({ between, paths, conflicts, conflicting }: Overlap): string[] {
+function row({ between, paths, conflicts, conflicting }: Overlap): { label: string; text: string } {
   const isPair = between.length === 2;
   const inConflict = new Set(conflicts);
   const others = paths.filter((path) => !inConflict.has(path));
@@ -19,5 +19,6 @@ function row({ between, paths, conflicts, conflicting }: Overlap): string[] {
     `${isPair ? "" : `${listed(conflicting, 3)} `}conflict on ${listed(conflicts, 3)}`,
     others.length > 0 && `${isPair ? "both" : "all"} touch ${listed(others, 3)}, with no conflict so far`,
   ];
-  return [isPair ? between.join(" and ") : `${between.length} lanes`, findings.filter(Boolean).join("; ")];
+  const label = isPair ? between.join(" and ") : `${between.length} lanes`;
+  return { label, text: findings.filter(Boolean).join("; ") };
 }

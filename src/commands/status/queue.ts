@@ -2,7 +2,7 @@
 import { checkLines } from "../../checks/words.ts";
 import { type QueueRow, timeInState } from "../../records/queue_rows.ts";
 import { count, listed, table } from "../../system/text.ts";
-import { atMost } from "./lanes.ts";
+import { atMost } from "./lines.ts";
 
 export function queueLines(queue: QueueRow[], mostRows: number): string[] {
   return [...new Set(queue.map(({ target }) => target))].flatMap((target) => {
@@ -11,7 +11,7 @@ export function queueLines(queue: QueueRow[], mostRows: number): string[] {
     const rows = callers.map((row) => [row.id, row.state, timeInState(row), workOf(row)]);
     return [
       `Queue of ${target} (${count(callers.length, "caller")}):`,
-      ...atMost(mostRows, table(rows, "  ")),
+      ...atMost(mostRows, rows, (some) => table(some, "  ")),
       ...runs.flatMap(({ log, checks }) => [`The check's output goes to ${log}`, ...checkLines(checks)])
         .map((line) => `  ${line}`),
     ];

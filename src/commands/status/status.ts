@@ -1,5 +1,7 @@
 // `holdfast status`: prints where things stand.
+import process from "node:process";
 import { type Call, command } from "../../cli/command.ts";
+import { isTerminal, STDOUT } from "../../cli/terminal.ts";
 import { status } from "../../library.ts";
 import type { StatusOptions } from "../../status/status.ts";
 import { shared } from "../shared.ts";
@@ -14,6 +16,7 @@ export const STATUS = command({
   ],
   flags: {
     ...shared("target", "fetch"),
+    all: "Give every lane a row, and show the ports.",
     watch: "Keep a live view open, until q. With --json or no terminal, the status is shown once.",
   },
   examples: [
@@ -31,6 +34,12 @@ export const STATUS = command({
     // A script or an agent would wait for ever on a view that it cannot see.
     const message = "--watch needs a terminal and no --json, so the status is shown once.";
     if (watch) options.onProgress?.({ kind: "note", message });
-    return { json: result, lines: statusLines(result) };
+    return { json: result, lines: statusLines(result, { width: outputWidth(), all: options.all }) };
   },
 });
+
+/** `COLUMNS`, as for git and `ls`; else the terminal's width. */
+function outputWidth(): number | undefined {
+  const given = Number(process.env.COLUMNS);
+  return given > 0 ? given : isTerminal(STDOUT) ? process.stdout.columns || 80 : undefined;
+}

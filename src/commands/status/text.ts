@@ -7,33 +7,31 @@ import type { CheckoutStatus } from "../../status/checkouts.ts";
 import type { OpenLanding } from "../../status/landings.ts";
 import type { StatusResult } from "../../status/result.ts";
 import type { OddWorktree } from "../../status/worktrees.ts";
+import { groupBy } from "../../system/collections.ts";
 import { count, listed, printable, short } from "../../system/text.ts";
 import { runLines } from "../task_text.ts";
 import { changeLines, roadmapLines } from "./change.ts";
-import { atMost, lanesLines } from "./lanes.ts";
+import { lanesLines, noteLines } from "./lanes.ts";
+import { atMost, fitted } from "./lines.ts";
 import { overlapLines } from "./overlaps.ts";
 import { queueLines } from "./queue.ts";
+import type { Layout } from "./table.ts";
 
 const MOST_ROWS = 5;
 const MOST_QUEUE_ROWS = 12;
+/** The age of the last fetch is shown from then on. */
+const OLD_FETCH_MS = 24 * 60 * 60 * 1000;
 
-export function statusLines(result: StatusResult, width?: number): string[] {
-  const { target, tip, queue, landings, derives, checkouts, lanes, missions, change, trash, next } = result;
+export function statusLines(result: StatusResult, layout: Layout = {}): string[] {
+  const { target, queue, landings, derives, checkouts, lanes, missions, change, failedCheck, next } = result;
   const laneNames = new Set(lanes.map(({ name }) => name));
-  const heading = [
-    ...target && tip ? [`Target: ${target} at ${short(tip)}`] : [],
-    ...target && result.upstream ? [upstreamLine(target, result.upstream)] : [],
-    ...result.upstream?.lacksCommits
-      ? [`${target} has commits that are not pushed to ${result.upstream.name}.`]
-      : [],
-  ];
-  const lines = [
-    ...heading,
-    ...result.failedCheck
+  const heading = targetLines(result);
+  const jobs = [
+    ...failedCheck
       ? [
         `${target} fails the ${
-          checkWords(result.failedCheck)
-        }: it ${result.failedCheck.outcome}. The log is ${result.failedCheck.log}`,
+          checkWords(failedCheck)
+        }: it ${failedCheck.outcome}. The log is ${failedCheck.log}`,
       ]
       : [],
     ...queueLines(queue, MOST_QUEUE_ROWS),
@@ -45,20 +43,37 @@ export function statusLines(result: StatusResult, width?: number): string[] {
     ...atMost(
       MOST_ROWS,
       checkouts.flatMap((one) => checkoutLine(one, laneNames.has(one.branch ?? one.path))),
+      (some) => some,
     ),
-    ...lanesLines(lanes, width),
-    ...overlapLines(result.overlaps),
+  ];
+  const ofLanes = lanesLines(result, layout);
+  const findings = [
+    ...noteLines(result, layout),
+    ...overlapLines(result.overlaps, layout.width),
     ...worktreeLines(result.worktrees.filter(({ kind, path }) => kind !== "stray" || !laneNames.has(path))),
-    ...atMost(MOST_ROWS, missions.map(missionLine)),
-    ...trashLines(trash),
+    ...atMost(MOST_ROWS, missions, (some) => some.map(missionLine)),
+    ...trashLines(result.trash),
     ...change ? changeLines(change) : [],
     ...roadmapLines(result.roadmap),
     ...change?.complete ? ["Change status: complete"] : [],
-    ...next ? [`Next: ${next.action}, ${next.reason}`] : [],
   ];
-  const isAllQuiet = lines.length <= heading.length && result.warnings.length === 0;
+  const advice = next
+    ? [`Next: ${next.action}`, ...fitted("Why:  ", next.reason, layout.width ?? Infinity)]
+    : [];
+  const isAllQuiet = [jobs, ofLanes, findings, advice, result.warnings].every(({ length }) => length === 0);
+  const parts = [[...heading, ...jobs, ...isAllQuiet ? ["Nothing is open."] : []], ofLanes, findings, advice];
   // A newline in a name must not start a line of its own.
-  return [...lines, ...isAllQuiet ? ["Nothing is open."] : []].map(printable);
+  return parts.flatMap((part) => part.length > 0 ? ["", ...part] : []).slice(1).map(printable);
+}
+
+function targetLines({ target, tip, upstream }: StatusResult): string[] {
+  if (!target || !tip) return [];
+  const isRecent = Date.now() - Date.parse(upstream?.fetchedAt ?? "") < OLD_FETCH_MS;
+  return [
+    `Target: ${target} at ${short(tip)}`,
+    ...upstream && (upstream.isUsed || !isRecent) ? [upstreamLine(target, upstream)] : [],
+    ...upstream?.lacksCommits ? [`${target} has commits that are not pushed to ${upstream.name}.`] : [],
+  ];
 }
 
 function ownerText(owner: OpenLanding["owner"]): string {
@@ -100,24 +115,17 @@ function checkoutLine(checkout: CheckoutStatus, isLane: boolean): string[] {
   const facts = [
     ...operation ? [`a ${operation} is under way`] : [],
     ...indexLocked ? ["a git process holds its index.lock, or was killed"] : [],
-    ...inFlight.length > 0 && !isLane ? [`in flight: ${listed(inFlight, 3)}`] : [],
+    ...inFlight.length > 0 && !isLane ? [`uncommitted: ${listed(inFlight, 3)}`] : [],
   ];
   return facts.length > 0 ? [`Checkout ${path} (${branch ?? "detached"}): ${facts.join("; ")}`] : [];
 }
 
 function worktreeLines(worktrees: OddWorktree[]): string[] {
-  const labelOf = ({ kind }: OddWorktree): string => kind.replace(/^./, (letter) => letter.toUpperCase());
-  return [...new Set(worktrees.map(labelOf))].flatMap((label) => {
-    const alike = worktrees.filter((one) => labelOf(one) === label);
-    if (alike.length > 2) {
-      const reasons = new Set(alike.map(({ reason }) => reason));
-      return `${label} worktrees (${alike.length}): ${
-        listed(alike.map(({ branch, path }) => branch ?? path), 5)
-      }${reasons.size === 1 ? `. For each, ${[...reasons].join()}` : ""}`;
-    }
-    return alike.map(({ path, branch, reason }) =>
-      `${label} worktree ${path}${branch ? ` (${branch})` : ""}: ${reason}`
-    );
+  return [...groupBy(worktrees, ({ reason }) => reason)].flatMap(([reason, alike]) => {
+    const names = listed(alike.map(({ branch, path }) => branch ?? path), 5);
+    return alike.length > 2
+      ? `${alike.length} worktrees (${names}): for each, ${reason}`
+      : alike.map(({ path, branch }) => `Worktree ${path}${branch ? ` (${branch})` : ""}: ${reason}`);
   });
 }
 

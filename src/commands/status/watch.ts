@@ -60,7 +60,7 @@ export async function watch(given: StatusOptions): Promise<void> {
       const queue = queueRows(repo);
       const stamp = repositoryStamp(repo) + queue.map(({ id }) => id).join();
       if (stamp !== readStamp && Date.now() >= restUntil) pending = pending.then(() => readAgain(stamp));
-      screen.draw(frame(reading, queue, screen));
+      screen.draw(frame(reading, queue, screen, options.all));
       await new Promise<void>((done) => {
         const timer = setTimeout(done, TICK_MS);
         wake = () => done(clearTimeout(timer));
@@ -104,11 +104,12 @@ function frame(
   { status, recent, warnings, time }: Reading,
   queue: QueueRow[],
   { rows, columns }: Screen,
+  all?: boolean,
 ): string[] {
   const top = [
     `holdfast status, lanes as of ${time}. r reads them again, q quits.`,
     ...warnings.slice(0, 3).map((warning) => `warning: ${warning}`),
-    ...status ? statusLines({ ...status, queue }, columns) : [],
+    ...status ? statusLines({ ...status, queue }, { width: columns, all }) : [],
   ];
   const room = Math.max(rows - top.length, Math.floor(rows / 3)) - 1;
   const bottom = recent.length > 0 && room > 1 ? ["", ...recent.slice(0, room)] : [];
