@@ -1,10 +1,10 @@
-// Writes docs/commands.md anew.
-import { join } from "node:path";
-import { deno, dependencyFlags, ROOT } from "./toolchain.ts";
+// Writes docs/commands.md and docs/reference.md anew.
+import { deno, dependencyFlags } from "./toolchain.ts";
 
-const page = JSON.stringify(join(ROOT, "docs/commands.md"));
 const script = `import { reference } from "./src/cli/reference.ts";
+  import { referenceTables } from "./src/cli/reference_tables.ts";
   import { GROUPS } from "./src/commands/commands.ts";
-  Deno.writeTextFileSync(${page}, reference(GROUPS));`;
+  Deno.writeTextFileSync("docs/commands.md", reference(GROUPS));
+  Deno.writeTextFileSync("docs/reference.md", referenceTables());`;
 await deno(["eval", ...dependencyFlags(), script]);
-console.error("Wrote docs/commands.md");
+console.error("Wrote docs/commands.md and docs/reference.md");

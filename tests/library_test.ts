@@ -74,8 +74,8 @@ test.quick("the library page names every function that mod.ts exports", async ()
 });
 
 test.quick("the library page gives a function for every command that works on a repository", () => {
-  const firstColumn = readPage("docs/library.md").match(/^\| `[^|]*/gm).join();
-  const lacking = COMMANDS.map(({ name }) => name).filter((name) => !firstColumn.includes(`\`${name}\``));
+  const functions = /^## Functions\n(.*?)^Each takes/ms.exec(readPage("docs/library.md"))[1];
+  const lacking = COMMANDS.map(({ name }) => name).filter((name) => !functions.includes(`\`${name}\``));
   assertEquals(lacking, ["completions", "demo"]);
 });
 

@@ -11,7 +11,7 @@ function prose(text: string): string {
   ).join("");
 }
 
-function markdownTable(header: string[], rows: string[][]): string[] {
+export function markdownTable(header: string[], rows: string[][]): string[] {
   return ["", ...[header, header.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`)];
 }
 
@@ -30,13 +30,20 @@ function section(command: Command): string[] {
   ];
 }
 
+export function generatedPage(source: string, lines: string[]): string {
+  return [
+    "<!-- deno-fmt-ignore-file -->",
+    `<!-- Made by \`deno task reference\` from ${source}. Edit those, not this. -->`,
+    "",
+    ...lines,
+    "",
+  ].join("\n");
+}
+
 export function reference(titled: Groups): string {
   const groups = Object.entries(titled);
   const link = ({ name }: Command): string => `[${name}](#${name.replaceAll(" ", "-")})`;
-  return [
-    "<!-- deno-fmt-ignore-file -->",
-    "<!-- Made by `deno task reference` from the definitions in src/commands/. Edit those, not this. -->",
-    "",
+  return generatedPage("the definitions in src/commands/", [
     "# Commands",
     "",
     "Every command works from any folder or worktree of a repository. `holdfast COMMAND --help` shows the same",
@@ -48,6 +55,5 @@ export function reference(titled: Groups): string {
     "",
     EXIT_CODES,
     ...groups.flatMap(([title, commands]) => ["", `## ${title}`, ...commands.flatMap(section)]),
-    "",
-  ].join("\n");
+  ]);
 }

@@ -1,5 +1,5 @@
 // The settings of `git merge` and `git push` that holdfast has to act on itself: it verifies signatures, and it
-// names each setting that it does not obey. git applies all others. docs/git-settings.md lists both kinds.
+// names each setting that it does not obey. git applies all others. docs/reference.md lists those that it names.
 import { join } from "../deps.ts";
 import { installedHooks } from "../git/hooks.ts";
 import { pushesSubmodules } from "../git/push.ts";

@@ -50,7 +50,7 @@ export const QUEUE_ENTRY = stateFormat({
   version: 1,
   shape: someFields<QueueEntry>({ id: isText, target: isText, since: isText, lanes: Array.isArray }),
   durable: false,
-  holds: "A caller's entry in a [queue](queue.md), with what a leader needs to land its work.",
+  holds: "A caller's entry in a [queue](landing.md#the-queue), with what a leader needs to land its work.",
   until: "That caller ends",
 });
 

@@ -74,6 +74,8 @@ export interface Config {
   disposable: string[];
 }
 
+export type ConfigKey = Exclude<keyof Config, "isRemoteSet">;
+
 export const DEFAULT_CONFIG: Config = {
   strategy: "merge",
   remote: "origin",
@@ -96,7 +98,7 @@ const PATHS: Rule = [
   (value) => Array.isArray(value) && value.every(staysInside),
 ];
 
-const RULES: Record<Exclude<keyof Config, "isRemoteSet">, Rule> = {
+const RULES: Record<ConfigKey, Rule> = {
   target: TEXT,
   strategy: ['"merge", "squash" or "rebase"', (value) => STRATEGIES.some((strategy) => strategy === value)],
   message: [

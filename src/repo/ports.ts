@@ -26,7 +26,7 @@ export const PORTS = stateFormat({
   place: "ports.json",
   version: 1,
   shape: fields({ blocks: mapOf(isNumber) }),
-  holds: "Who has which block of [ports](checkouts.md#ports). At most 1,200 entries.",
+  holds: "Who has which block of [ports](setup.md#ports). At most 1,200 entries.",
   until: "You delete it",
 });
 

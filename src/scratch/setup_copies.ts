@@ -70,7 +70,7 @@ export const SETUP_COPY = stateFormat({
   }),
   durable: false,
   holds:
-    "The record of a [copy of what `setup` made](checkouts.md#copies-of-a-setup). The files lie beside it.",
+    "The record of a [copy of what `setup` made](setup.md#when-setup-is-skipped). The files lie beside it.",
   until: "There are four newer ones, or `gc`",
 });
 

@@ -95,7 +95,7 @@ export const TASK = stateFormat({
     costs: mapOf(isNumber),
   }),
   durable: false,
-  holds: "A task of [`run`](run.md). The prompt, output and result of each turn lie beside it.",
+  holds: "A task of [`run`](agents.md). The prompt, output and result of each turn lie beside it.",
   until: "`gc` finds its lane gone. Of a landed task, the record stays",
 });
 

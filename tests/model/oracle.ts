@@ -1,7 +1,11 @@
 // Judges what a holdfast command did, against the promise and the ledgers. It imports nothing of the product.
 //
-// A lane is surely landed, surely not, or in doubt. Only in doubt may holdfast answer either way; docs/safety.md
-// lists those cases.
+// A lane is surely landed, surely not, or in doubt. Only in doubt may holdfast answer either way; the cases are:
+// - The target has the old text of some lines, but not of the whole hunk: a binary file, or a run of new lines.
+// - The target deleted a file that the lane edited, went back to a version from before the lane's, or overwrote a
+//   line after reverting it.
+// - The target made the same change on its own, or amended the commit that took the lane in, at or beside its work.
+// - The lane was rebased after it landed, its loss was accepted, or it holds commits that the target has dropped.
 import { areNear, changesBetween, fileOf, hasFile, isPath, pathCell } from "./cells.ts";
 import { expect, expectNone } from "./fault.ts";
 import { Lane } from "./ledger.ts";

@@ -1,7 +1,8 @@
 // A squash's message, as the real commitlint and conventional-commits parser read it.
 import { assertEquals } from "@std/assert";
+import { blocksOf, followExamples } from "../support/manual.ts";
 import { exits } from "../support/sandbox.ts";
-import { testWith } from "../support/tools.ts";
+import { install, testWith } from "../support/tools.ts";
 import { installManager, useToolchains } from "./support.ts";
 
 const TOOLS =
@@ -46,3 +47,18 @@ testWith(
     ]);
   },
 );
+
+testWith(["npm"], "the manual's recipe passes commitlint's hook, as do a merge and a revert", (sandbox) => {
+  useToolchains(sandbox);
+  installManager(sandbox, TOOLS);
+  install(sandbox);
+  const repo = sandbox.repo();
+  const lint = `commitlint --cwd '${sandbox.file("tools")}' --extends @commitlint/config-conventional`;
+  repo.script(".git/hooks/commit-msg", `${lint} < "$1"`);
+  followExamples(repo, blocksOf("docs/recipes.md", "commitlint"));
+
+  repo.lane("a").commit({ a: "" }, "feat: add a");
+  assertEquals(exits(1, repo.json("land", "a", "-m", "No type")).json.error.code, "hook-failed");
+  exits(0, repo.json("land", "a", "--strategy", "merge"));
+  assertEquals(exits(0, repo.json("undo", "retry")).json.mode, "reverted");
+});

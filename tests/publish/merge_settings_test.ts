@@ -1,8 +1,7 @@
 // The settings of `git merge` that holdfast acts on itself: signatures, and those that it only names.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { UNOBEYED_SETTINGS } from "../../src/publish/merge_settings.ts";
 import { exits, STRATEGIES, test } from "../support/sandbox.ts";
-import { readPage, testWith } from "../support/tools.ts";
+import { testWith } from "../support/tools.ts";
 
 const WARNED = { "merge.ff": "only", "branch.main.mergeOptions": "--signoff", "pull.twohead": "resolve" };
 const NAMED = {
@@ -53,15 +52,6 @@ test("a merge setting that only the target's checkout has is warned of in a lane
   const lane = repo.lane("a", { a: "x\n" });
   repo.sh("git config extensions.worktreeConfig true; git config --worktree merge.renames false");
   assertMatch(exits(0, lane.json("land")).json.warnings[0], /merge\.renames differs/);
-});
-
-Deno.test("the manual's table gives each setting that is not obeyed", () => {
-  const rows = readPage("docs/git-settings.md").split("\n");
-  const isListed = ({ key, instead, isWarning }) =>
-    rows.some((row) =>
-      row.includes(`\`${key}\``) && row.includes(instead) && /\| yes +\|$/.test(row) === !!isWarning
-    );
-  assertEquals(UNOBEYED_SETTINGS.filter((departure) => !isListed(departure)).map(({ key }) => key), []);
 });
 
 /** A repository that trusts the key `ours`, by a tracked list, and not the key `theirs`. */

@@ -21,10 +21,10 @@ const rowsIn = (text) =>
   (text.match(/^\| `.*/gm) ?? []).map((row) => row.split("|").slice(1, -1).map((cell) => cell.trim()));
 
 manualTest("every error code is still documented, and still in the program", (_, manual) => {
-  const codesOf = ({ json }) => spansIn(section(json, "Error codes"));
-  const released = codesOf(manual);
+  const codesOf = (page) => spansIn(section(page, "Error codes"));
+  const released = codesOf(manual.json);
   assert(released.length > 80);
-  const documented = codesOf(manualOf(ROOT));
+  const documented = codesOf(manualOf(ROOT).reference);
   assertEquals(released.filter((code) => !documented.includes(code)), []);
   const bundle = fs.readFileSync(BUNDLE, "utf8");
   assertEquals(released.filter((code) => !bundle.includes(`"${code}"`)), []);
@@ -60,8 +60,8 @@ const OTHER_VALUES = {
 manualTest("every config key is still read, and keeps its default", (box, { config }) => {
   const parse = (text) => parseConfig(new TextEncoder().encode(text), "holdfast.jsonc");
   const defaultsIn = (page) =>
-    new Map(rowsIn(page).map(([key, value]) => [spansIn(key)[0], spansIn(value)[0]]));
-  const [defaults, documented] = [config, manualOf(ROOT).config].map(defaultsIn);
+    new Map(rowsIn(page).map(([key, value]) => [spansIn(key)[0], spansIn(value)[0]?.replaceAll(" ", "")]));
+  const [defaults, documented] = [config, section(manualOf(ROOT).reference, "Config keys")].map(defaultsIn);
   assertEquals([...defaults.keys()], Object.keys(OTHER_VALUES));
   // The changelog has the upgrade step.
   defaults.set("worktrees", '"../{repo}.worktrees"');

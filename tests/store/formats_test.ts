@@ -3,7 +3,6 @@ import { CHECKOUT_FORMATS, STATE_FORMATS } from "../../src/cleanup/formats.ts";
 import { fillPlace, folderOfPlace } from "../../src/store/place.ts";
 import { exits, test } from "../support/sandbox.ts";
 import { SOURCES } from "../support/sources.ts";
-import { readPage } from "../support/tools.ts";
 
 const FORMATS = [...STATE_FORMATS, ...CHECKOUT_FORMATS];
 
@@ -26,19 +25,6 @@ Deno.test("every format that the source defines is listed, once", async () => {
   }
   assertEquals(defined.length, FORMATS.length);
   assertEquals(new Set(FORMATS.map(({ definition }) => definition.place)).size, FORMATS.length);
-});
-
-Deno.test("the manual's table of state files is what the definitions say", () => {
-  const table = /^\| File .*?\n\n/ms.exec(readPage("docs/safety.md"))[0].trim().split("\n").slice(2);
-  assertEquals(
-    table.map((row) => row.replace(/ +/g, " ")),
-    FORMATS.map((format) => {
-      const { place, holds, until } = format.definition;
-      return `| \`${
-        STATE_FORMATS.includes(format) ? "holdfast" : "ADMIN"
-      }/${place}\` | ${holds} | ${until} |`;
-    }),
-  );
 });
 
 Deno.test("a place's folder ends before its first blank", () => {

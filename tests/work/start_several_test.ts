@@ -73,7 +73,9 @@ test("the manual's ways into a lane go nowhere after a refusal", (sandbox) => {
   install(sandbox);
   const repo = project(sandbox);
   repo.sh("git branch fix-login; git branch api");
-  const pages = ["README.md", "docs/commands.md", "docs/lanes.md", "docs/landing.md"].map(readPage);
+  const pages = ["README.md", "docs/commands.md", "docs/lanes.md", "docs/missions.md", "docs/recipes.md"].map(
+    readPage,
+  );
   const ways = pages.flatMap((page) => page.match(/(\w+=|cd ")\$\(holdfast [^#`\n]*/g) ?? []);
   assert(ways.length >= 3);
   for (const way of ways) assertEquals(repo.run("/bin/sh", ["-c", `${way} && pwd`]).stdout, "", way);

@@ -12,7 +12,7 @@ export type PackageState =
   | "blocked"
   | "canceled";
 
-const WEIGHTS: Record<PackageState, number> = {
+export const WEIGHTS: Record<PackageState, number> = {
   planned: 0,
   claimed: 0.05,
   in_progress: 0.3,
