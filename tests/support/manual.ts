@@ -26,7 +26,10 @@ function scriptOf({ language, code }) {
 
 /** Commits have other ids in each run, and jobs take other times. */
 const masked = (text) =>
-  text.replace(/\b[0-9a-f]{7}\b/g, "OID").replace(/,? +(in )?[\d.]+ s\b/g, "").replace(/ +/g, " ");
+  text.replace(/\b[0-9a-f]{7}\b/g, "OID").replace(/,? +(in )?[\d.]+ s\b/g, "").replace(/ +/g, " ").replace(
+    /^ /gm,
+    "",
+  );
 
 /**
  * Runs the `sh` blocks in one shell, and commits each `jsonc` block as the config. Each line of a `text` block must

@@ -72,7 +72,7 @@ test("a failing setup leaves no caller in the main checkout", (sandbox) => {
 test("the manual's ways into a lane go nowhere after a refusal", (sandbox) => {
   install(sandbox);
   const repo = project(sandbox);
-  repo.sh("git branch fix-login; git branch api");
+  repo.sh("for name in fix-login banner retry; do git branch $name; done");
   const pages = ["README.md", "docs/commands.md", "docs/lanes.md", "docs/missions.md", "docs/recipes.md"].map(
     readPage,
   );
