@@ -95,6 +95,14 @@ Deno.test("every variable and trailer that the manual names is in the code", () 
   assertEquals([...names].filter((name) => !code.includes(name)), []);
 });
 
+Deno.test("every JSON key that the manual lists is a name in the code", () => {
+  const lists = [["docs/json.md", "## Keys"], ["docs/missions.md", "## JSON"]]
+    .flatMap(([page, heading]) => readPage(page).split(heading)[1].match(/`[^`]+`/g));
+  const inCode = new Set(Object.values(SOURCES).join("\n").replace(/^\s*(\/\/|\/?\*).*/gm, "").match(/\w+/g));
+  assert(lists.length > 200);
+  assertEquals(lists.join().match(/\w+/g).filter((name) => !inCode.has(name)), []);
+});
+
 Deno.test("the architecture page names every folder of src/, and no file that is gone", () => {
   const paths = spansOf("docs/architecture.md").filter((span) => /^[\w/]+(\/|\.ts)$/.test(span));
   const folders = fs.readdirSync(join(ROOT, "src")).filter((name) => !name.includes("."));

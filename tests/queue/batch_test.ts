@@ -29,6 +29,9 @@ test.quick("waiters share one check and one move, and each keeps its id, identit
     2,
   );
   assertEquals([a.id, b.id, c.id], callers.map(({ id }) => id));
+  const landingOf = ({ after }) =>
+    repo.git("log", "-1", "--format=%(trailers:key=Holdfast-Landing,valueonly)", after);
+  assertEquals([a, b, c].map((one) => landingOf(one).trim()), [a.id, b.id, c.id]);
   assertEquals([b.before, c.before, repo.tip("main")], [a.after, b.after, c.after]);
   assertEquals([states(a), states(b), states(c)], [{ a: "landed" }, { b: "landed" }, { c: "landed" }]);
   assertEquals(repo.git("log", "-3", "--first-parent", "--format=%cn: %s").split("\n"), [
