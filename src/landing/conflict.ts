@@ -64,8 +64,8 @@ function sidesOf({ repo }: Context, journal: Journal, { lane, paths }: Conflict)
 
 /** Whether the caller stands in the lane that conflicts, and can resolve the conflict there. */
 async function standsInLane({ repo }: Context, journal: Journal, { lane, kind }: Conflict): Promise<boolean> {
-  // A merge brings no lost content back.
-  if (!mayBeReplaced(journal) || kind !== "merge") return false;
+  // A merge brings no lost content back, and `update` refuses a lane that has some.
+  if (!mayBeReplaced(journal) || kind !== "merge" || journal.request.loss === "reapply") return false;
   const { isDetached, request } = journal;
   return lane ===
     (request.callersLane ?? (isDetached ? null : currentBranch(repo, await listWorktrees(repo))));

@@ -70,6 +70,19 @@ test("the remedy for a conflict with an unfetched commit opens that conflict in 
   assertEquals(exits(3, lane.json(...remedy.split(" ").slice(1))).json.conflict.worktree, lane.path);
 });
 
+test("the way through a conflict of --reapply needs no update, which would refuse the lane", (box) => {
+  const { repo, origin, push } = team(box, { push: true });
+  const lane = repo.lane("a", { a: "a\n" });
+  exits(0, repo.json("land", "a", "--keep"));
+  exits(0, repo.json("undo"));
+  lane.commit({ f: "lane\n" });
+  push({ f: "other\n" });
+  const { conflict, error } = exits(3, lane.json("land", "--reapply")).json;
+  box.sh(`cd '${conflict.worktree}'; echo both >f; git add f`);
+  exits(0, repo.json(...error.remedies[0].split(" ").slice(1)));
+  assertEquals([origin.show("main", "a"), origin.show("main", "f")], ["a\n", "both\n"]);
+});
+
 test("undo of a pushed landing builds on the remote's tip, by the rules, and pushes as the config says", (box) => {
   const { repo, origin, push } = team(box, { push: true, conflicts: { log: "union" } }, { log: "# log\n" });
   landNew(repo, "a", { log: "# log\n- a\n" });
