@@ -2,6 +2,6 @@
 import { usesOfflineAdapters } from "./deps.ts";
 
 /** The version of holdfast. */
-export const VERSION: string = "0.1.0";
+export const VERSION: string = "1.0.0";
 
 export const VERSION_LINE: string = `holdfast ${VERSION}${usesOfflineAdapters ? " (offline adapters)" : ""}`;

@@ -211,7 +211,8 @@ function configExists(finding: string, ...waysOn: Remedy[]): Error {
 async function nextSteps(repo: Repository, target: Target, checkout: Worktree): Promise<Remedy[]> {
   const git = repo.cwd === checkout.path ? "git" : `git -C ${quote(checkout.path)}`;
   const force = (await ignoredAt(repo, target.tip, [CONFIG_FILE])).size > 0 ? " --force" : "";
-  const commit = `${git} add${force} ${CONFIG_FILE} && ${git} commit -m 'Add ${CONFIG_FILE}' ${CONFIG_FILE}`;
+  const commit =
+    `${git} add${force} ${CONFIG_FILE} && ${git} commit -m 'chore: add ${CONFIG_FILE}' ${CONFIG_FILE}`;
   return checkout.ref === target.ref ? [remedy(commit, "makes it count")] : [
     remedy(commit, "commits it"),
     remedy(`Then land that commit on ${target.name}, where it counts.`),

@@ -16,7 +16,7 @@ import { commitMessageHook } from "../publish/hooks.ts";
 import { publishStaged } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { sleep } from "../system/async.ts";
-import { must, refusal } from "../system/errors.ts";
+import { hasCode, must, refusal } from "../system/errors.ts";
 import { exists, fileStamp, isWithin, lstat, removeFile } from "../system/files.ts";
 import { standingProcesses } from "../system/processes.ts";
 import { randomId } from "../system/text.ts";
@@ -53,6 +53,20 @@ export interface Leftovers {
   leftBySetup?: Record<string, string>;
 }
 
+/** A task's title is seldom a conventional commit's subject, so the `commit-msg` hook is offered that form too. */
+async function acceptedMessage(context: Context, ref: string, message: string): Promise<string> {
+  const hook = await commitMessageHook(context, ref);
+  if (!hook) return message;
+  const conventional = `chore: ${
+    message.replace(/^./u, (first) => first.toLowerCase()).replace(/\.+\n/, "\n")
+  }`;
+  return await hook(message, "the changes").catch((refused: unknown) =>
+    hasCode(refused, "hook-failed")
+      ? hook(conventional, "the changes").catch(() => Promise.reject(refused))
+      : Promise.reject(refused)
+  );
+}
+
 /** An open merge is only staged, as `update` has to verify it. Throws `hook-failed` where a hook refuses the commit. */
 export async function commitLeftovers(
   context: Context,
@@ -87,8 +101,7 @@ export async function commitLeftovers(
     tree = await writeIndexTree(repo, worktree, []);
   }
   const ref = must(worktree.ref);
-  const hook = await commitMessageHook(context, ref);
-  const commit = { parents: [head.oid], tree, message: await hook?.(message, "the changes") ?? message };
+  const commit = { parents: [head.oid], tree, message: await acceptedMessage(context, ref, message) };
   const { oid } = must(
     (await writeUserCommits(repo, [commit], notBefore(await readSignatures(inLane), [head])))[0],
   );

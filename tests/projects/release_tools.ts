@@ -1,5 +1,5 @@
-// A squash's message, as the real commitlint and conventional-commits parser read it.
-import { assertEquals } from "@std/assert";
+// The messages that holdfast writes, as the real commitlint and conventional-commits parser read them.
+import { assert, assertEquals } from "@std/assert";
 import { blocksOf, followExamples } from "../support/manual.ts";
 import { exits } from "../support/sandbox.ts";
 import { install, testWith } from "../support/tools.ts";
@@ -62,3 +62,40 @@ testWith(["npm"], "the manual's recipe passes commitlint's hook, as do a merge a
   exits(0, repo.json("land", "a", "--strategy", "merge"));
   assertEquals(exits(0, repo.json("undo", "retry")).json.mode, "reverted");
 });
+
+testWith(
+  ["npm"],
+  "with commitlint as the commit-msg hook, each message that holdfast writes passes",
+  (sandbox) => {
+    useToolchains(sandbox);
+    installManager(sandbox, TOOLS);
+    const lint = `cd '${
+      sandbox.file("tools")
+    }' && commitlint --strict --extends @commitlint/config-conventional`;
+    const repo = sandbox.repo();
+    const first = repo.tip("main");
+    const [a, b, c] = ["a", "b", "c"].map((name) => repo.lane(name));
+    for (const [name, lane] of Object.entries({ a, b, c })) lane.commit({ [name]: "" }, `feat: add ${name}`);
+    repo.sh("git worktree add --quiet --detach ../detached");
+    sandbox.at("detached").sh("touch d; git add d; git commit --quiet --message 'feat: add d'");
+    sandbox.script("repo/.git/hooks/commit-msg", `exec <"$1"; ${lint}`);
+    assertEquals(repo.run("git", ["commit", "--allow-empty", "--message", "No type"]).code, 1);
+
+    const { id } = exits(0, repo.json("land", "a", "b", "../detached")).json;
+    exits(0, repo.json("update", "c"));
+    exits(0, repo.json("land", "c", "--strategy", "squash"));
+    exits(0, repo.json("undo", id, "--lane", "a"));
+    exits(0, repo.json("undo", "c"));
+    sandbox.write({ "tools/Add a Page.md": "Write a page.\n" });
+    exits(0, repo.json("run", sandbox.file("tools/Add a Page.md"), "--agent", "echo text >page"));
+
+    const messages = repo.git("log", "-z", "--format=%B", "--branches", `^${first}`).split("\0").filter(
+      Boolean,
+    );
+    assert(messages.length > 10);
+    for (const message of messages) {
+      sandbox.write({ "tools/message": message });
+      exits(0, sandbox.run("sh", ["-c", `${lint} <message`]));
+    }
+  },
+);
