@@ -70,7 +70,7 @@ export function abort(options: Types.UndoOptions = {}): Promise<Types.UndoResult
   return call(import("./undo/undo.ts"), async ({ undo }) => undo(options, await extensions(), "abort"));
 }
 
-/** Takes a landing back, and restores its branches and worktrees. */
+/** Takes a landing back, and restores its branches and worktrees. Also takes an update back. */
 export function undo(options: Types.UndoOptions = {}): Promise<Types.UndoResult> {
   return call(import("./undo/undo.ts"), async ({ undo }) => undo(options, await extensions(), "undo"));
 }
@@ -117,12 +117,12 @@ export function hold(options: Types.HoldOptions = {}): Promise<Types.HoldResult>
   return call(import("./work/hold.ts"), ({ hold }) => hold(options));
 }
 
-/** Merges the target into a clean lane. */
+/** Brings a clean lane up to its parent and the target. {@linkcode undo} takes that back. */
 export function update(options: Types.UpdateOptions = {}): Promise<Types.UpdateResult> {
   return call(import("./work/update.ts"), async ({ update }) => update(options, await extensions()));
 }
 
-/** Merges the target into every clean lane that has a worktree. One that would conflict stays as it was. */
+/** Does so for every clean lane that has a worktree, parents first. One that would conflict stays as it was. */
 export function updateAll(options: Types.UpdateAllOptions = {}): Promise<Types.UpdateAllResult> {
   return call(
     import("./work/update_all.ts"),

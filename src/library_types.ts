@@ -23,6 +23,7 @@ export type { FileStat } from "./git/user_diff.ts";
 export type { StaleLane, StaleOptions, StaleResult } from "./cleanup/stale.ts";
 export type { UpdateAllOptions, UpdateAllResult, UpdatedLane } from "./work/update_all.ts";
 export type { DropOptions } from "./cleanup/drop.ts";
+export type { Child } from "./stack/children.ts";
 export type { DropResult } from "./cleanup/finish_drop.ts";
 export type { ErrorOptions, Remedy } from "./system/errors.ts";
 export type { ExecOptions, ExecResult, ExecRun } from "./work/exec.ts";

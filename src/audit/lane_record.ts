@@ -35,3 +35,7 @@ export function laneRecords(repo: Repository): Map<string, LaneRecord> {
 export function saveLaneRecord(repo: Repository, record: LaneRecord): void {
   LANE_RECORD.file(repo, record.name).write(record);
 }
+
+export function laneRecordOf(repo: Repository, lane: string): LaneRecord | undefined {
+  return LANE_RECORD.file(repo, lane).read();
+}

@@ -3,6 +3,7 @@ import type { History } from "../audit/history.ts";
 import type { Commit } from "../git/commits.ts";
 import { diffTrees, type Pair } from "../git/diff.ts";
 import { type MergeAnswer, mergeTrees } from "../git/merge.ts";
+import type { Repository } from "../git/repository.ts";
 import { type NewCommit, writeCommits } from "../git/write_commits.ts";
 import { inBackground } from "../system/async.ts";
 import { HoldfastError, must, remedy } from "../system/errors.ts";
@@ -38,7 +39,7 @@ export async function replayLanes(history: History, links: Link[], guesses: Gues
     const last = trees.length - 1;
     if (wasResolved(link) && last >= 0) trees[last] = link.tree;
     else if (conflicted.size > 0) {
-      trees[last] = await withMerged(history, must(trees[last]), link, conflicted);
+      trees[last] = await withPathsOf(history.repo, must(trees[last]), link.tree, conflicted);
     }
     const reached = trees.at(-1) ?? link.previous.tree;
     if (reached !== link.tree) throw differsFromMerge(link, "would give another tree than merging it does");
@@ -123,12 +124,17 @@ async function resolvedPick(history: History, replay: Replay, answer: MergeAnswe
     throw differsFromMerge(link, `conflicts at ${where}, though it merges cleanly`);
   }
   for (const path of answer.conflicts) conflicted.add(path);
-  return await withMerged(history, answer.tree, link, new Set(answer.conflicts));
+  return await withPathsOf(history.repo, answer.tree, link.tree, new Set(answer.conflicts));
 }
 
-/** `tree`, with `paths` as the lane's merge has them. */
-async function withMerged({ repo }: History, tree: string, link: Link, paths: Set<string>): Promise<string> {
-  const [changes = []] = await diffTrees(repo, [[tree, link.tree]]);
+/** `tree`, with `paths` as the tree `source` has them. */
+export async function withPathsOf(
+  repo: Repository,
+  tree: string,
+  source: string,
+  paths: Set<string>,
+): Promise<string> {
+  const [changes = []] = await diffTrees(repo, [[tree, source]]);
   const edits = changes.filter(({ path }) => paths.has(path));
   return must((await writeCommits(repo, [{ parents: [], tree, edits }]))[0]).tree;
 }

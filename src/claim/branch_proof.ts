@@ -1,5 +1,5 @@
 // The verifiers of the moves that are not landings: a new branch, an update of a lane, an undo.
-import { isAncestor, lookUpCommits } from "../git/commits.ts";
+import { type Commit, isAncestor, lookUpCommits, readCommits } from "../git/commits.ts";
 import { mergeCommits, mergeTrees } from "../git/merge.ts";
 import { branchName, branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -31,7 +31,7 @@ export interface Update {
   to: string;
   /** The commit that is merged in. */
   incoming: string;
-  /** A commit with the tree of `incoming`, and as extra parents the lane's commits that landed as copies. */
+  /** A commit with the tree of `incoming`, and as extra parents the lane's commits that landed as copies, or that a replay leaves behind. */
   incomingWithCopies: string;
   /** Where the merge conflicts, or breaks a rule: the files at which `to` may differ from it. */
   resolved?: readonly ResolvedFile[];
@@ -43,6 +43,32 @@ export async function proveUpdate(repo: Repository, update: Update): Promise<Pro
   if (to === incoming) return await proveFastForward(repo, ref, from, to);
   const commits = await lookUpCommits(repo, [from, to]);
   if (commits.get(to)?.parents.join() !== `${from},${incoming}`) throw unproven(ref, "it has other parents");
+  return await proveMergedTree(repo, update, commits);
+}
+
+/** Proves that `to` is one line of commits on `incoming`, and ends at the tree of git's merge with each conflict resolved. */
+export async function proveReplay(repo: Repository, update: Update): Promise<Proof> {
+  const { ref, from, to, incoming, incomingWithCopies } = update;
+  const [line, commits] = await Promise.all([
+    readCommits(repo, [to, `^${incoming}`], ["--topo-order"]),
+    lookUpCommits(repo, [from, to, incoming, incomingWithCopies]),
+  ]);
+  const isLine = line.every(({ parents }, at) => parents.join() === (line[at + 1]?.oid ?? incoming));
+  if (!isLine || (line.length === 0 && to !== incoming)) {
+    throw unproven(ref, "it does not build on its new base");
+  }
+  if (commits.get(incoming)?.tree !== commits.get(incomingWithCopies)?.tree) {
+    throw unproven(ref, "it merges other files than those of its new base");
+  }
+  return await proveMergedTree(repo, update, commits);
+}
+
+async function proveMergedTree(
+  repo: Repository,
+  update: Update,
+  commits: Map<string, Commit>,
+): Promise<Proof> {
+  const { ref, from, to } = update;
   const question = { ours: from, theirs: update.incomingWithCopies, attributes: commits.get(from)?.tree };
   const expected = must((await mergeCommits(repo, [question]))[0]);
   const { tree } = must(commits.get(to));

@@ -30,6 +30,8 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { homeOf } from "../repo/home.ts";
 import { newestTarget } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
+import { type Child, childrenOf } from "../stack/children.ts";
+import { childWords } from "../stack/stale.ts";
 import { mapLimited } from "../system/async.ts";
 import { again, holdfast, must, refusal, remedy } from "../system/errors.ts";
 import { callingProcesses } from "../system/processes.ts";
@@ -101,7 +103,7 @@ async function dropLanes(job: Job): Promise<DropResult> {
   await refuseKeptLanes(context, { config: target.config, lanes, survey, waivers });
 
   context.step("Looking at the lanes");
-  const rows = await describe(context, survey, target, lanes);
+  const { rows, children } = await describe(context, survey, target, lanes);
   const request = {
     selection: words,
     exclude: [],
@@ -114,13 +116,15 @@ async function dropLanes(job: Job): Promise<DropResult> {
     { ...fresh, kind: "drop", phase: "teardown", candidate: target.tip },
     ({ name }) => ({ ...rows.get(name), kept: !dryRun }),
   );
-  if (dryRun) return { ...resultOfDrop(context, journal), id: null, dryRun };
+  if (dryRun) return { ...resultOfDrop(context, journal), children, id: null, dryRun };
   await confirmPlan(context, [
     `Drop ${count(lanes.length, "lane")}:`,
     ...laneTable(journal.lanes),
+    ...children.map(childWords),
     "holdfast undo brings them back.",
   ]);
-  return resultOfDrop(context, await removeLanes(context, journal, waivers.callers, true));
+  const result = resultOfDrop(context, await removeLanes(context, journal, waivers.callers, true));
+  return { ...result, children: children.filter(({ parent }) => result.dropped.includes(parent)) };
 }
 
 /** The selected lanes that still exist. If some are gone, `earlier` is the drop that removed them. */
@@ -191,16 +195,18 @@ async function refuseKeptLanes(context: Context, teardown: Omit<Teardown, "id">)
   );
 }
 
-/** Says of each lane what never landed. */
+/** Says of each lane what never landed, and finds the lanes that are stacked on it. */
 function describe(
-  { repo }: Context,
-  { worktrees }: Survey,
+  context: Context,
+  survey: Survey,
   target: Target,
   lanes: LaneTip[],
-): Promise<Map<string, Pick<LaneRow, "state" | "reason">>> {
-  const worktreesOf = worktreesByBranch(worktrees);
+): Promise<{ rows: Map<string, Pick<LaneRow, "state" | "reason">>; children: Child[] }> {
+  const { repo } = context;
+  const worktreesOf = worktreesByBranch(survey.worktrees);
   return withoutKeepingObjects(repo, async (view) => {
-    const { history, audits } = await auditLanes(view, target.tip, lanes);
+    const audited = await auditLanes(view, target.tip, lanes);
+    const { history, audits } = audited;
     const rows = await mapLimited(audits, async (audit) => {
       const states = await mapLimited(
         worktreesOf(audit.name),
@@ -213,7 +219,8 @@ function describe(
       ];
       return [audit.name, { state: audit.state, reason: reasons.join("; ") }] as const;
     });
-    return new Map(rows);
+    const viewing = new Context(view, context.options, context.warnings);
+    return { rows: new Map(rows), children: await childrenOf(viewing, target, survey, audited) };
   });
 }
 

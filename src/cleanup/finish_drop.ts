@@ -17,6 +17,7 @@ import { withLandingFacts } from "../records/result.ts";
 import { withClaimedLanes } from "../records/transitions.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
+import type { Child } from "../stack/children.ts";
 import { mapLimited } from "../system/async.ts";
 import { holdfast, refusal } from "../system/errors.ts";
 
@@ -32,6 +33,8 @@ export interface DropResult {
   dropped: string[];
   /** Each lane's `state` is that of its commits, and its `reason` says what never landed, or why it was kept. */
   lanes: LaneRow[];
+  /** The lanes that stay, and have commits of a dropped one. Absent where an earlier call did the drop. */
+  children?: Child[];
   /** Whatever was warned of on the way. */
   warnings: string[];
 }

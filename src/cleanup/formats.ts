@@ -19,6 +19,7 @@ import { NAMED_LOSSES } from "../losses/named.ts";
 import { JOURNAL } from "../records/journal.ts";
 import { OUTCOME } from "../records/outcome.ts";
 import { QUEUE_ENTRY, RUNNING_CHECK } from "../records/queue_entry.ts";
+import { UPDATE_RECORD } from "../records/updates.ts";
 import type { Context } from "../repo/context.ts";
 import { TICKET } from "../repo/lock.ts";
 import { PORTS } from "../repo/ports.ts";
@@ -47,6 +48,7 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
   LANE_RECORD,
   HOLD,
   ADOPTION,
+  UPDATE_RECORD,
   PORTS,
   SETUP_COPY,
   ACCEPTED_LOSS,

@@ -8,6 +8,7 @@ export const DIFF = command({
   summary: "Show what a lane would change on the target.",
   description: [
     "It builds what land would build, and shows that through git's own diff and pager. With no name it takes the current lane.",
+    "Of a lane that is stacked on another, it shows only the lane's own changes.",
   ],
   operands: { lane: { usage: "[LANE]", completes: "lane" }, paths: { usage: "-- [PATH...]" } },
   flags: {

@@ -1,6 +1,7 @@
 // `holdfast drop`: gives lanes up, and says what never landed.
+import type { DropOptions } from "../cleanup/drop.ts";
 import { command } from "../cli/command.ts";
-import { drop, type DropOptions } from "../library.ts";
+import { drop } from "../library.ts";
 import { droppedOutcome } from "./landing_text.ts";
 import { LANES, shared } from "./shared.ts";
 
@@ -10,6 +11,7 @@ export const DROP = command({
   description: [
     "It says what never landed, deletes the branches, and moves the worktrees to the trash. With no names it takes " +
     "the current lane. undo brings the lanes back, and gc keeps their work until you tell it not to.",
+    "It names each lane that is stacked on a dropped one, and the ways on for it.",
   ],
   operands: LANES,
   flags: {

@@ -5,6 +5,7 @@ import type { ResolvedPath } from "../claim/claim.ts";
 import type { DropResult } from "../cleanup/finish_drop.ts";
 import type { Outcome } from "../cli/command.ts";
 import type { LandResult } from "../records/result.ts";
+import { childWords, waysAfterDrop } from "../stack/stale.ts";
 import { EXIT, holdfast, must, type Remedy, sentence } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
 import type { UndoResult } from "../undo/restore_lanes.ts";
@@ -58,7 +59,7 @@ export function landedOutcome(result: LandResult): Outcome {
 }
 
 export function droppedOutcome(result: DropResult): Outcome {
-  const { id, dryRun, dropped, lanes } = result;
+  const { id, dryRun, dropped, lanes, children = [] } = result;
   const amount = count(dropped.length, "lane");
   const fate = dryRun ? "to be dropped" : "dropped";
   return {
@@ -67,12 +68,23 @@ export function droppedOutcome(result: DropResult): Outcome {
     lines: table(
       lanes.map(({ name, tip, kept, reason }) => [name, short(tip), kept ? "kept" : fate, reason]),
     ),
-    summary: [id ? sentence(`Dropped ${amount}. `, wayBack(id)) : `${amount} would be dropped.`],
+    summary: [
+      id ? sentence(`Dropped ${amount}. `, wayBack(id)) : `${amount} would be dropped.`,
+      ...children.flatMap((
+        child,
+      ) => [childWords(child), ...id ? waysAfterDrop(child.name, child.parent, child.above) : []]),
+    ],
   };
 }
 
 export function undoneOutcome(result: UndoResult): Outcome {
   const { id, target, outcome, mode, after, lanes, trash } = result;
+  if (result.kind === "update") {
+    return {
+      json: result,
+      lines: [`Undid the update ${id}:`, ...table(lanes.map(({ name, reason }) => [name, reason]), "  ")],
+    };
+  }
   const at = short(after ?? "");
   const fate =
     { "moved-back": `is back at ${at}`, reverted: `has a revert, ${at}`, nothing: "was not moved" }[mode];

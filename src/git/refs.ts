@@ -78,9 +78,14 @@ export async function isValidBranchName(repo: Repository, name: string): Promise
   return await repo.git.answer(["check-ref-format", branchRef(name)]) !== null;
 }
 
-/** The refs under `prefix` that have `commit` in their history. */
-export async function refsContaining(repo: Repository, commit: string, prefix: string): Promise<string[]> {
-  const listing = await repo.git.text(["for-each-ref", "--format=%(refname)", "--contains", commit, prefix]);
+/** The refs under `prefix` that have one of `commits` in their history. */
+export async function refsContaining(
+  repo: Repository,
+  commits: string | string[],
+  prefix: string,
+): Promise<string[]> {
+  const contains = [commits].flat().map((commit) => `--contains=${commit}`);
+  const listing = await repo.git.text(["for-each-ref", "--format=%(refname)", ...contains, prefix]);
   return listing.split("\n").slice(0, -1);
 }
 

@@ -4,8 +4,9 @@ import { judgeOfConfig } from "../losses/by_rule.ts";
 import { findSlips, type Slips } from "../losses/lanes.ts";
 import { describeLosses, isRestorable } from "../losses/loss.ts";
 import { describeMarkers } from "../losses/markers.ts";
-import { noteNamed, unaccepted } from "../losses/named.ts";
+import { noteNamed, unacceptedSlips } from "../losses/named.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
+import { sharesOf } from "../stack/shares.ts";
 import { again, holdfast, type HoldfastError, laneArgs, must, refusal, remedy } from "../system/errors.ts";
 import { listed, short } from "../system/text.ts";
 import type { Plan } from "./make_plan.ts";
@@ -18,15 +19,15 @@ export async function slipsOf(
   candidate?: string,
 ): Promise<Map<string, Slips>> {
   const { repo } = history;
-  const names = new Set(claimedLanes(journal).map(({ name }) => name));
-  const lanes = audits.filter(({ name, ahead }) => ahead > 0 && names.has(name));
+  const shares = sharesOf(history, claimedLanes(journal));
+  const lanes = audits.flatMap((audit) => {
+    const share = shares.get(audit.name);
+    return share && audit.ahead > 0 ? [{ ...audit, below: share.boundary }] : [];
+  });
   const found = await findSlips(history, lanes, { candidate, judge: judgeOfConfig(repo, target.config) });
   const { acceptedLosses } = journal.request;
   return new Map([...found].flatMap(([lane, slips]): [string, Slips][] => {
-    const losses = unaccepted(repo, lane, slips.losses, acceptedLosses);
-    // A commit that is no merge may only quote a conflict, so its markers can be accepted.
-    const open = new Set(unaccepted(repo, lane, slips.markers, acceptedLosses));
-    const markers = slips.markers.filter((one) => one.isOfMerge || open.has(one));
+    const { losses, markers } = unacceptedSlips(repo, lane, slips, acceptedLosses);
     return losses.length + markers.length > 0 ? [[lane, { losses, markers }]] : [];
   }));
 }

@@ -20,6 +20,8 @@ export interface LaneToJudge {
   log: readonly ReflogEntry[];
   /** Its newest commit that an earlier landing squashed or rebased in. What lies below has been judged. */
   copied?: string | null;
+  /** The commits of other lanes on which it builds. Those lanes answer for what lies below. */
+  below?: string[];
 }
 
 /** A reset, and the commits that were made on from there. */
@@ -43,9 +45,13 @@ export interface Trace {
 
 /** It asks git nothing. */
 export function traceOf(history: History, lane: LaneToJudge): Trace {
-  const { tip, log, copied } = lane;
+  const { tip, log, copied, below = [] } = lane;
   const logged = log.map(({ oid }) => oid).filter((oid) => history.isBeyondTarget(oid));
-  const unlanded = history.beyondTarget([tip, ...logged], history.ancestors(copied ? [copied] : [])).commits;
+  const judged = history.ancestors([
+    ...copied ? [copied] : [],
+    ...below.filter((oid) => history.isBeyondTarget(oid)),
+  ]);
+  const unlanded = history.beyondTarget([tip, ...logged], judged).commits;
   const commits = new Set(unlanded.map(({ oid }) => oid));
   const isNewBase = (old: string, base: string): boolean => !history.ancestors([old]).has(base);
   const merges = unlanded.filter(({ parents }) => parents.length > 1)

@@ -2,6 +2,7 @@
 import type { Repository } from "../git/repository.ts";
 import { stateFormat } from "../store/format.ts";
 import { isText, listOf, someFields } from "../store/shape.ts";
+import type { Slips } from "./lanes.ts";
 
 export const NAMED_LOSSES = stateFormat({
   place: "logs/losses-HASH.json",
@@ -52,4 +53,13 @@ export function unaccepted<T extends { key: string }>(
     ...given.find((one) => one.lane === lane)?.named ?? [],
   ]);
   return losses.filter(({ key }) => !accepted.has(key));
+}
+
+export function unacceptedSlips(repo: Repository, lane: string, slips: Slips, given?: NamedLosses): Slips {
+  // A commit that is no merge may only quote a conflict, so its markers can be accepted.
+  const open = new Set(unaccepted(repo, lane, slips.markers, given));
+  return {
+    losses: unaccepted(repo, lane, slips.losses, given),
+    markers: slips.markers.filter((one) => one.isOfMerge || open.has(one)),
+  };
 }

@@ -26,7 +26,7 @@ export interface Meant {
   record?: LandingRecord;
   /** It waits or runs in a queue. */
   entry?: QueueEntry;
-  /** The lane by whose name the caller has asked for it. */
+  /** The lane by whose name the caller has asked for it. For `undo`, also the lane in which the caller stands. */
   named?: string;
 }
 
@@ -59,7 +59,10 @@ export async function landingMeant(context: Context, verb: Verb, given?: string)
   const found = verb === "undo" && named === undefined
     ? latestToUndo(near, lane === null ? target : null)
     : choose(repo, verb, near, lane, survey.refs);
-  if (found) return { ...found, named };
+  // Inside a lane, `undo` takes back nothing of the other lanes that have landed with it.
+  const journal = found?.record?.journal;
+  const isOwnPart = verb === "undo" && lane !== null && journal && isFinished(journal);
+  if (found) return { ...found, named: isOwnPart ? lane : named };
   if (named !== undefined) return { ...accepted(verb, must(near[0])), named };
   throw noneMeant(repo, verb, all, near, lane);
 }

@@ -80,6 +80,11 @@ export class LaneGraph {
     return this.links.get(lane) ?? [];
   }
 
+  /** Those of them whose commits the lane has, and the target lacks. */
+  unlandedBelow(lane: string): Below[] {
+    return this.below(lane).filter(({ state, commits }) => state !== "landed" && commits.length > 0);
+  }
+
   /** Null for a lane that builds on the target, also once its parent has landed. */
   parentOf(lane: string): Below | null {
     const [parent] = this.below(lane);

@@ -1,5 +1,7 @@
 // The words and remedies for a lane that builds on commits which their lane has given up.
 import { holdfast, type HoldfastError, laneArgs, refusal, type Remedy, sentence } from "../system/errors.ts";
+import { listed } from "../system/text.ts";
+import type { Child } from "./children.ts";
 import type { Below } from "./graph.ts";
 
 /** The lowest lane of `below` that was rewritten or dropped. */
@@ -16,6 +18,11 @@ export function staleWords({ name, state, droppedBy }: Below): string {
     ? "was dropped"
     : "was deleted, and has not landed";
   return `is stacked on ${name}, which ${fate}`;
+}
+
+export function childWords({ name, parent, above }: Child): string {
+  const others = above.length > 0 ? ` Nor can ${listed(above)}, further up the stack.` : "";
+  return `${name} has commits of ${parent}, and cannot land until it leaves them out or adopts them.${others}`;
 }
 
 /** The two ways on for a lane whose own parent was dropped. `then` are the lanes above it, to update afterwards. */

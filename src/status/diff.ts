@@ -1,4 +1,5 @@
 // `diff`: what landing a lane would change on the target. It builds the landing's candidate, and keeps no object.
+import type { Audit } from "../audit/audit_result.ts";
 import { selectLanes, unknownLane } from "../audit/lanes.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import { readSurvey, withDetachedHeads } from "../git/survey.ts";
@@ -15,6 +16,8 @@ import { type CommonOptions, Context, type Progress } from "../repo/context.ts";
 import { announcedTarget, type FetchOption } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
 import { stopped } from "../routes/route.ts";
+import type { LaneGraph } from "../stack/graph.ts";
+import { staleIn } from "../stack/stale.ts";
 import { must, remedy, usageError } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 
@@ -44,7 +47,9 @@ export interface DiffResult {
   target: string;
   /** That branch's tip. */
   before: string;
-  /** The paths on which it conflicts. If there are any, the diff is that of the lane's own commits. */
+  /** The lane that it is stacked on, whose changes are left out. */
+  parent: string | null;
+  /** The paths on which it, or a lane below it, conflicts. If there are any, the diff is that of the lane's own commits. */
   conflicts: string[];
   /** The files that would change. */
   files: FileStat[];
@@ -84,7 +89,7 @@ export async function diff(options: DiffOptions, prints = false): Promise<DiffRe
     const context = new Context(repo, outer.options, outer.warnings);
     const shown = options.uncommitted ? await withUncommitted(context, worktrees, lane) : lane;
     const journal = newJournal(target, "merge", request, [shown]);
-    const { conflicts, ...range } = await whatWouldLand(context, journal, target, worktrees);
+    const { parent, conflicts, ...range } = await whatWouldLand(context, journal, target, worktrees);
     const asked: UserDiff = { ...range, format: options.format, paths: options.paths ?? [] };
     const files = await readFileStats(repo, asked);
     if (prints) await showDiff(repo, asked);
@@ -95,6 +100,7 @@ export async function diff(options: DiffOptions, prints = false): Promise<DiffRe
       tip: lane.tip,
       target: target.name,
       before: target.tip,
+      parent,
       conflicts,
       files,
       text,
@@ -103,19 +109,20 @@ export async function diff(options: DiffOptions, prints = false): Promise<DiffRe
   });
 }
 
-/** From the target's tip to the candidate. Where there is no candidate, from the lane's base to its tip. */
+/** The lane's step of the candidate, after those of its parents. Where there is no candidate, the lane's own commits. */
 async function whatWouldLand(
   context: Context,
   journal: Journal,
   target: Target,
   worktrees: Worktree[],
-): Promise<{ from: string; to: string; conflicts: string[] }> {
+): Promise<{ from: string; to: string } & Pick<DiffResult, "parent" | "conflicts">> {
   const landing = makeLanding(context, { purpose: "dry-run", signatures: Promise.resolve(THROWAWAY) });
   // The tip is not compared with its branch, which lacks the commit of `--uncommitted`.
   const planned = await planLanding(landing, { ...unplanned(journal, target, worktrees), refs: undefined });
   if (planned.kind !== "planned") throw new Error("Impossible state: the plan of a dry run has ended it.");
-  const { history, audits: [audit], worktreeStates, problem } = planned.plan;
-  const { name, tip, state, ahead, evidence, copied, mergesFromCopy, isUnrelated } = must(audit);
+  const { audits: [audit], worktreeStates, problem } = planned.plan;
+  const graph = must(planned.plan.graph);
+  const { name, tip, state, ahead, evidence, isUnrelated } = must(audit);
   if (isUnrelated) throw must(problem);
   for (const { uncommitted, worktree } of worktreeStates) {
     if (!uncommitted) continue;
@@ -127,16 +134,47 @@ async function whatWouldLand(
   } else if (state === "empty" || state === "landed") {
     context.note(`${name} has nothing to land: ${evidence}.`);
   } else if (problem) context.warn(`land would refuse it. ${problem.message}`);
-  if (ahead === 0 && !journal.request.loss) return { from: target.tip, to: target.tip, conflicts: [] };
+  const facts = { parent: graph.parentOf(name)?.name ?? null, conflicts: [] };
+  if (ahead === 0 && !journal.request.loss) return { ...facts, from: target.tip, to: target.tip };
+  const below = graph.unlandedBelow(name);
+  if (staleIn(below)) return { ...facts, from: await baseOfOwnCommits(graph, must(audit)), to: tip };
+  if (below.length > 0) {
+    context.note(
+      `This leaves out the changes of ${
+        listed(below.map((lower) => lower.name))
+      }, on which ${name} is stacked.`,
+    );
+  }
 
   const end = await prepare(landing, planned).catch((error: unknown) => stopped(planned.journal, error));
-  if (end.kind === "verified") return { from: target.tip, to: end.built.candidate.oid, conflicts: [] };
-  const conflicts = end.journal.lanes[0]?.conflictPaths ?? [];
+  if (end.kind === "verified") {
+    const { stages, candidate } = end.built;
+    return {
+      ...facts,
+      from: stages.findLast(({ lane }) => lane !== name)?.oid ?? target.tip,
+      to: candidate.oid,
+    };
+  }
+  const conflicting = end.journal.lanes.find(({ conflictPaths }) => conflictPaths?.length);
+  const conflicts = conflicting?.conflictPaths ?? [];
   const error = end.kind === "stopped" ? end.error : null;
   if (error?.code === "interrupted") throw error;
-  const cause = conflicts.length > 0
-    ? `${name} conflicts with ${target.name} on ${listed(conflicts)}.`
+  const cause = conflicting
+    ? `${conflicting.name} conflicts with ${target.name} on ${listed(conflicts)}.`
     : error?.message;
   context.warn(`${cause} This shows the changes of its own commits.`);
-  return { from: must(mergesFromCopy ? copied : history.baseOf(tip)), to: tip, conflicts };
+  return { ...facts, from: await baseOfOwnCommits(graph, must(audit)), to: tip, conflicts };
+}
+
+async function baseOfOwnCommits(
+  graph: LaneGraph,
+  { name, tip, copied, mergesFromCopy }: Audit,
+): Promise<string> {
+  const { history } = graph;
+  if (graph.unlandedBelow(name).length === 0) return must(mergesFromCopy ? copied : history.baseOf(tip));
+  // A lane that has merged the target builds on both that and its parent.
+  const [first, ...others] = history.newestOf(graph.ownCommits(name).boundary);
+  let base = must(first);
+  for (const other of others) base = must((await history.mergesOf([[base, other]]))[0]);
+  return base;
 }

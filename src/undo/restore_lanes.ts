@@ -15,6 +15,8 @@ import { lanesToUndo } from "./lanes.ts";
 export interface UndoResult {
   /** The landing's id. */
   id: string;
+  /** Only where an update was taken back. That moves its lanes, and never the target. */
+  kind?: "update";
   /** Its target. */
   target: string;
   /** `aborted`: it had not moved the target. `undone`: it had. */

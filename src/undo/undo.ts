@@ -32,10 +32,14 @@ import {
   restoreTarget,
   targetOf,
 } from "./restore_target.ts";
+import { undoUpdate, updateMeant } from "./update.ts";
 
 /** Which landing to take back. */
 export interface UndoOptions extends CommonOptions, RestoreOptions {
-  /** An id, or a lane's name for that lane alone. Default: the landing of the lane where the caller stands, else the target's latest. */
+  /**
+   * The id of a landing or an update, or a lane's name for its part of its latest landing. Default: the latest update
+   * or landing of the lane in which the caller stands, else the target's latest landing.
+   */
   id?: string;
   /** For `undo`: takes only these lanes back, and leaves the landing's others. */
   lanes?: string[];
@@ -47,6 +51,8 @@ export async function undo(
   verb: "undo" | "abort" = "undo",
 ): Promise<UndoResult> {
   const context = await Context.open(options);
+  const update = verb === "undo" ? await updateMeant(context, options.id, options.lanes) : null;
+  if (update) return await undoUpdate(context, update.record, update.names);
   const { id, entry, record, named } = await landingMeant(context, verb, options.id);
   if (verb === "abort" && entry && await cancel(context, entry)) return await cancelled(context, entry);
   // A landing that was being published when `abort` came may have ended since.

@@ -1,8 +1,7 @@
 // A merge that conflicts in a lane's own worktree: opening it, and concluding it once it is resolved and staged.
-// A record in the worktree's admin folder tells it from a merge that the user began.
-import { proveUpdate } from "../claim/branch_proof.ts";
+// A replay that conflicts is opened as such a merge too. A record in the worktree's admin folder tells it from a merge that the user began.
+import { proveMoveBack, proveReplay, proveUpdate } from "../claim/branch_proof.ts";
 import type { Conflict, ResolvedFile, Ruling } from "../claim/claim.ts";
-import { confirmPlan } from "../confirm.ts";
 import { rememberOpenMerge } from "../conflicts/memory.ts";
 import { describeConflict, readSides, runResolver, type Side } from "../conflicts/report.ts";
 import { join } from "../deps.ts";
@@ -20,6 +19,7 @@ import { writeUserCommits } from "../git/write_commits.ts";
 import { acceptNamed } from "../losses/named.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { publishStaged, runPostMergeHook } from "../publish/publish.ts";
+import type { UpdateLog } from "../records/updates.ts";
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import type { Target } from "../repo/target.ts";
@@ -32,11 +32,14 @@ import { again, EXIT, hasCode, holdfast, HoldfastError, laneArgs, must, remedy }
 import { exists, lstat, readText } from "../system/files.ts";
 import { isRecord, listed, quote } from "../system/text.ts";
 import { recoverRemedy } from "./lane_path.ts";
+import { type Replay, writeReplay } from "./replay.ts";
 
 /** The branch that is merged into a lane. */
 export interface Incoming {
   name: string;
   tip: string;
+  /** Set where the lane is replayed on it instead. */
+  replay?: Replay;
 }
 
 interface LaneMerge {
@@ -44,11 +47,15 @@ interface LaneMerge {
   conflict: Conflict;
   /** `opening`: what the rules settled may not be staged yet. `handed-over`: the `resolve` command has run. */
   state: "opening" | "open" | "handed-over";
+  /** The commit that concludes it, once that is written. */
+  after?: string;
 }
 
 export const LANE_MERGE = checkoutFormat({
   place: "holdfast-merge.json",
-  version: 1,
+  version: 2,
+  // A reader of format 1 would conclude a replay as a merge.
+  versionOf: ({ incoming }: LaneMerge) => incoming.replay ? 2 : 1,
   shape: someFields<LaneMerge>({ incoming: isRecord, conflict: isRecord, state: isText }),
   holds: "The conflict that `update` has left open in a lane.",
   until: "`update` finds the merge ended",
@@ -62,6 +69,7 @@ export interface LaneMergeJob {
   target: Target;
   checkout: Worktree;
   noVerify?: boolean;
+  log?: UpdateLog;
 }
 
 export interface ConcludedMerge {
@@ -73,14 +81,26 @@ export interface ConcludedMerge {
 
 const mergeHead = ({ gitDir }: Worktree): string => join(gitDir, "MERGE_HEAD");
 
-/** The message as the `commit-msg` hook leaves it. */
-export async function laneMergeMessage(
-  { context, lane, noVerify }: Pick<LaneMergeJob, "context" | "lane" | "noVerify">,
-  incoming: Incoming,
+/** Writes the merge commit, or the replayed commits, that bring the lane from `from` to `tree`. Returns the new tip. */
+export async function commitMerge(
+  { context, id, lane, noVerify, target }: Omit<LaneMergeJob, "checkout" | "target"> & { target?: Target },
+  from: string,
+  { name, tip, replay }: Incoming,
+  tree: string,
 ): Promise<string> {
-  const message = `Merge branch '${incoming.name}' into ${lane}\n`;
+  const { repo } = context;
+  if (replay) {
+    return await writeReplay(context, { lane, replay, onto: tip, tree, rules: { id, target: must(target) } });
+  }
+  const text = `Merge branch '${name}' into ${lane}\n`;
   const hook = noVerify ? undefined : await commitMessageHook(context, branchRef(lane));
-  return await hook?.(message, lane) ?? message;
+  const commit = { parents: [from, tip], tree, message: await hook?.(text, lane) ?? text };
+  return must((await writeUserCommits(repo, [commit], await readSignatures(repo)))[0]).oid;
+}
+
+/** audit/ownership.ts reads these. A replay is not logged as a rebase, since it drops the parent's old hunks on purpose. */
+export function reflogReason({ name, tip, replay }: Incoming): string {
+  return replay ? `replay to follow ${name} onto ${tip}` : `merge ${name}`;
 }
 
 export function conflictOf(
@@ -109,7 +129,7 @@ export function openLaneMerge(
 ): Promise<ConcludedMerge> {
   const { context: { repo }, lane, checkout } = job;
   return withMergeLock(job, async () => {
-    await rememberOpenMerge(repo, { lane, incoming: incoming.tip, ruling }, answer);
+    if (!incoming.replay) await rememberOpenMerge(repo, { lane, incoming: incoming.tip, ruling }, answer);
     const conflict = conflictOf(lane, answer, ruling);
     const opening = save(job, { incoming, conflict, state: "opening" });
     await startMerge(repo, checkout, answer, incoming.name);
@@ -122,7 +142,7 @@ export function openLaneMerge(
 /** Goes on with the merge that an earlier command opened in the lane. Null where there is none. */
 export async function resumeLaneMerge(
   job: LaneMergeJob,
-  { asks = false, acceptLoss = false },
+  { ask, acceptLoss }: { ask?: (plan: string[]) => Promise<void>; acceptLoss?: boolean },
 ): Promise<ConcludedMerge | null> {
   const { context, lane, checkout } = job;
   if (!LANE_MERGE.file(checkout.gitDir).exists()) return null;
@@ -131,15 +151,22 @@ export async function resumeLaneMerge(
     const head = await readHead(context.repo, checkout);
     const merging = readText(mergeHead(checkout))?.trim();
     const isOpen = saved && (merging === saved.incoming.tip || merging === saved.conflict.theirs);
-    if (head !== saved?.conflict.ours) {
+    // A replay is not finished by `git commit`, which makes a merge of it.
+    const isCommittedReplay = saved?.incoming.replay && await isMergeOf(context.repo, head, saved);
+    if (!saved || (head !== saved.conflict.ours && !isCommittedReplay)) {
       // A kill came between the move of the branch and the end of the merge.
-      if (isOpen && await isMergeOf(context.repo, head, saved)) await quitMerge(context.repo, checkout);
-    } else if (isOpen && (saved.state !== "opening" || mergedAt(checkout) !== undefined)) {
-      if (asks) {
-        await confirmPlan(context, [`Conclude the open merge of ${saved.incoming.name} into ${lane}.`]);
+      if (isOpen && (head === saved.after || await isMergeOf(context.repo, head, saved))) {
+        await quitMerge(context.repo, checkout);
       }
+    } else if (
+      isCommittedReplay || (isOpen && (saved.state !== "opening" || mergedAt(checkout) !== undefined))
+    ) {
+      const { name, replay } = saved.incoming;
+      await ask?.([
+        `Conclude the open ${replay ? `replay of ${lane} on ${name}` : `merge of ${name} into ${lane}`}.`,
+      ]);
       if (acceptLoss) acceptNamed(context.repo, lane);
-      const merge = saved.state === "opening" ? await finishOpening(job, saved) : saved;
+      const merge = saved.state === "opening" && !isCommittedReplay ? await finishOpening(job, saved) : saved;
       return await conclude(job, merge, await handOver(job, merge) ? "resolve" : "person");
     } else if (saved.state === "opening" && (isOpen || !merging)) await clearKilledMerge(job, saved);
     LANE_MERGE.file(checkout.gitDir).remove();
@@ -164,11 +191,15 @@ function mergedAt({ gitDir }: Worktree): number | undefined {
 /** Takes away what a git that was killed in the merge has written. It is set aside, as someone may have edited it. */
 async function clearKilledMerge(
   { context, checkout }: LaneMergeJob,
-  { conflict: { ours }, incoming }: LaneMerge,
+  { conflict: { ours, theirs }, incoming }: LaneMerge,
 ): Promise<void> {
   const { repo } = context;
   const { tree } = await lookUpCommit(repo, ours);
-  const merge = must((await mergeCommits(repo, [{ ours, theirs: incoming.tip, attributes: tree }]))[0]);
+  const merge = must(
+    (await mergeCommits(repo, [{ ours, theirs: incoming.replay ? theirs : incoming.tip, attributes: tree }]))[
+      0
+    ],
+  );
   const [changes = []] = await diffTrees(repo, [[tree, merge.tree]]);
   const state = await readCheckout(repo, checkout);
   const dirty = new Set([...uncommittedPaths(state), ...await listUntrackedFiles(repo, checkout)]);
@@ -230,7 +261,9 @@ async function conclude(
   const { incoming } = merge;
   const head = await readHead(repo, checkout);
   // The `resolve` command may have made the commit itself.
-  const isCommitted = await isMergeOf(repo, head, merge);
+  const hasMergeCommit = await isMergeOf(repo, head, merge);
+  if (hasMergeCommit && incoming.replay) await reopen(job, merge, head);
+  const isCommitted = hasMergeCommit && !incoming.replay;
   const conflict = await withoutPruned(repo, {
     ...merge.conflict,
     ...isCommitted && { theirs: incoming.tip },
@@ -256,23 +289,39 @@ async function conclude(
   });
 
   let to = head;
-  if (!isCommitted) {
-    const commit = { parents: [from, incoming.tip], tree, message: await laneMergeMessage(job, incoming) };
-    to = must((await writeUserCommits(repo, [commit], await readSignatures(repo)))[0]).oid;
+  if (isCommitted) job.log?.note(lane, from, to);
+  else {
+    to = await commitMerge(job, from, incoming, tree);
     const update = { from, to, incoming: incoming.tip, incomingWithCopies: theirs, resolved: files };
-    const proof = await proveUpdate(repo, { ref: branchRef(lane), ...update });
+    const proof = await (incoming.replay ? proveReplay : proveUpdate)(repo, {
+      ref: branchRef(lane),
+      ...update,
+    });
     await stageResolved(
       repo,
       checkout,
       tree,
       files.filter(({ by }) => by === "regenerate").map(({ path }) => path),
     );
-    await publishStaged(context, proof, { id, reason: `merge ${incoming.name}` });
+    if (incoming.replay) save(job, { ...merge, state: "handed-over", after: to });
+    job.log?.note(lane, from, to);
+    await publishStaged(context, proof, { id, reason: reflogReason(incoming) });
     await quitMerge(repo, checkout);
-    await runPostMergeHook(context, [checkout], from);
+    if (!incoming.replay) await runPostMergeHook(context, [checkout], from);
   }
   LANE_MERGE.file(checkout.gitDir).remove();
   return { incoming, before: from, after: to, files };
+}
+
+/** Takes the merge commit `head` off the lane, and leaves its files staged, as they were before `git commit`. */
+async function reopen(
+  { context, id, lane, checkout }: LaneMergeJob,
+  { incoming, conflict: { ours } }: LaneMerge,
+  head: string,
+): Promise<void> {
+  writeAtomically(mergeHead(checkout), `${incoming.tip}\n`);
+  const proof = proveMoveBack(branchRef(lane), head, ours, [{ before: ours, after: head }]);
+  await publishStaged(context, proof, { id, reason: `undo update ${id}` });
 }
 
 /** No ref keeps the rules' tree. If `git gc` has taken it, their files count as resolved by hand. */
@@ -316,16 +365,17 @@ export async function laneConflict(
     );
   }
   const git = `git -C ${quote(worktree)}`;
+  const what = incoming.replay ? "replay" : "merge";
   return new HoldfastError(
     "conflict",
     `${cause}.\n${
       describeConflict(conflict, sides)
-    }\nThe merge is open in ${worktree}: edit those files, and git add them.`,
+    }\nThe ${what} is open in ${worktree}: edit those files, and git add them.`,
     {
       exitCode: EXIT.stopped,
       remedies: [
         ruling
-          ? again([], "checks the resolution, and concludes the merge")
+          ? again([], `checks the resolution, and concludes the ${what}`)
           : remedy(`${git} commit --no-edit`, "concludes the merge, once it is resolved"),
         remedy(`${git} merge --abort`, "calls it off"),
       ],

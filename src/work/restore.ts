@@ -8,12 +8,14 @@ import { branchRef } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import { notBefore, writeUserCommits } from "../git/write_commits.ts";
 import { judgeOfConfig } from "../losses/by_rule.ts";
-import { findSlips } from "../losses/lanes.ts";
+import type { LaneToJudge } from "../losses/lane_merges.ts";
+import { findSlips, type Slips } from "../losses/lanes.ts";
 import { describeLosses } from "../losses/loss.ts";
-import { unaccepted } from "../losses/named.ts";
+import { unacceptedSlips } from "../losses/named.ts";
 import { restoreLosses } from "../losses/restore.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { finishInterruptedMove, hasInterruptedMove, publish } from "../publish/publish.ts";
+import type { UpdateLog } from "../records/updates.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
@@ -21,20 +23,30 @@ import { count, listed, randomId, short } from "../system/text.ts";
 import { markIfInputsChange } from "./lane_setup.ts";
 import { cleanCheckoutsOf } from "./movable_lane.ts";
 
+/** The slips at the lane's tip that nobody has accepted. */
+export async function slipsInLane(
+  history: History,
+  lane: Audit & LaneToJudge,
+  { config }: Target,
+): Promise<Slips> {
+  const { repo } = history;
+  const found = await findSlips(history, lane.ahead > 0 ? [lane] : [], {
+    judge: judgeOfConfig(repo, config),
+  });
+  return unacceptedSlips(repo, lane.name, found.get(lane.name) ?? { losses: [], markers: [] });
+}
+
 /** The lane's new tip, and the paths that the commit changes. None where nothing is missing. */
 export async function restoreInLane(
   context: Context,
   { history, audit, target }: { history: History; audit: Audit; target: Target },
-  noVerify?: boolean,
+  { noVerify, log }: { noVerify?: boolean; log: UpdateLog },
 ): Promise<{ after: string; restored: string[] }> {
   const { repo } = context;
   const { name: lane, tip: from } = audit;
   const [id, ref, worktrees] = [randomId(), branchRef(lane), await listWorktrees(repo)];
   if (hasInterruptedMove(repo, ref, worktrees)) await finishInterruptedMove(context, ref, id);
-  const slips = await findSlips(history, audit.ahead > 0 ? [audit] : [], {
-    judge: judgeOfConfig(repo, target.config),
-  });
-  const losses = unaccepted(repo, lane, slips.get(lane)?.losses ?? []);
+  const { losses } = await slipsInLane(history, audit, target);
   if (losses.length === 0) return { after: from, restored: [] };
 
   const { checkouts } = await cleanCheckoutsOf(repo, lane, from, worktrees);
@@ -63,6 +75,7 @@ export async function restoreInLane(
   const to = must((await writeUserCommits(repo, [commit], who))[0]).oid;
   await markIfInputsChange(repo, target.config, checkouts, { from, to });
   const proof = await proveFastForward(repo, ref, from, to);
+  log.note(lane, from, to);
   await publish(context, proof, { id, isLanding: false, reason: "restore" });
   if (left.length > 0) context.warn([byHand, ...describeLosses(left)].join("\n"));
   return { after: to, restored: paths };

@@ -1,48 +1,37 @@
-// `update`: merges the target into a lane. A conflict is left in the lane's own worktree.
+// `update`: brings a lane up to its parent and the target. A conflict is left in the lane's own worktree.
 import { acceptLoss } from "../audit/accepted.ts";
 import { auditLanes } from "../audit/audit.ts";
-import { laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
-import { isDetachedLane, selectLanes, unknownLane } from "../audit/lanes.ts";
-import { proveUpdate } from "../claim/branch_proof.ts";
-import { type ResolvedFile, type ResolvedPath, resolvedPaths, type Ruling } from "../claim/claim.ts";
+import type { Audit } from "../audit/audit_result.ts";
+import { isDetachedLane, type LaneTip, selectLanes, unknownLane } from "../audit/lanes.ts";
+import type { ResolvedPath } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
-import { Rules, type RulesOptions } from "../conflicts/rules.ts";
-import { commonAncestor, lookUpCommit } from "../git/commits.ts";
-import { readSignatures } from "../git/identity.ts";
-import { mergeCommits } from "../git/merge.ts";
-import { branchRef, readRef } from "../git/refs.ts";
-import { readSurvey } from "../git/survey.ts";
-import { listWorktrees } from "../git/worktrees.ts";
-import { startMerge } from "../git/write_checkout.ts";
-import { writeCommits, writeUserCommits } from "../git/write_commits.ts";
+import { branchRef, readRef, type Refs } from "../git/refs.ts";
+import { readSurvey, withDetachedHeads } from "../git/survey.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { laneInConflict } from "../landing/replace.ts";
-import { checkoutsOf } from "../preflight.ts";
-import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
-import {
-  finishInterruptedMove,
-  hasInterruptedMove,
-  publish,
-  refuseObstacles,
-  runPostMergeHook,
-} from "../publish/publish.ts";
 import { Landings } from "../records/landings.ts";
 import { namedOrCurrent } from "../records/lane_words.ts";
+import { UpdateLog } from "../records/updates.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, catchUpRemedies, type FetchOption, type Upstream } from "../repo/newest_target.ts";
-import { seenFromBranch } from "../repo/target.ts";
-import { contradiction, hasCode, holdfast, laneArgs, must, refusal, remedy } from "../system/errors.ts";
-import { quote, randomId, short } from "../system/text.ts";
+import type { Target } from "../repo/target.ts";
+import { adoptedBy, setAdopted } from "../stack/adoption.ts";
+import { LaneGraph } from "../stack/graph.ts";
 import {
-  conflictOf,
-  type Incoming,
-  laneConflict,
-  laneMergeMessage,
-  openLaneMerge,
-  resumeLaneMerge,
-} from "./lane_merge.ts";
-import { markIfInputsChange, runDueSetups } from "./lane_setup.ts";
-import { cleanCheckoutsOf } from "./movable_lane.ts";
+  contradiction,
+  EXIT,
+  explained,
+  hasCode,
+  holdfast,
+  laneArgs,
+  must,
+  refusal,
+  remedy,
+} from "../system/errors.ts";
+import { quote, short } from "../system/text.ts";
+import { follow } from "./follow.ts";
+import { runDueSetups } from "./lane_setup.ts";
+import { concludeOpenMerge, joinMoves } from "./merge_in.ts";
 import { restoreInLane } from "./restore.ts";
 
 /** Which lane to bring up to date. */
@@ -58,6 +47,12 @@ export interface UpdateOptions extends CommonOptions, FetchOption {
   acceptLoss?: boolean;
   /** Merges nothing, and commits the hunks that the lane's merges, rebases or resets have taken back. */
   restore?: boolean;
+  /** Replays the lane's own commits on its parent, or else on the target, and makes no merge. */
+  rebase?: boolean;
+  /** Makes the commits that the lane has of a dropped or rewritten parent its own. */
+  adopt?: boolean;
+  /** Replays the lane's own commits without those of a dropped parent. */
+  withoutParent?: boolean;
   /** As for `land`. */
   forgetResolutions?: boolean;
   /** Skips the `commit-msg` hook. */
@@ -68,16 +63,20 @@ export interface UpdateOptions extends CommonOptions, FetchOption {
 
 /** How a lane moved. */
 export interface UpdateResult {
+  /** The id that `undo` takes. Null where nothing has changed. */
+  id: string | null;
   /** The lane. */
   lane: string;
   /** The branch that was merged into it. */
   target: string;
+  /** The lane that it has followed first, if it has a parent. */
+  parent: string | null;
   /** Its tip before. */
   before: string;
   /** Its tip now. */
   after: string;
-  /** How the target was brought in. */
-  mode: "up-to-date" | "fast-forward" | "merge" | "restore";
+  /** How it moved. `rebase`: its commits were replayed. */
+  mode: "up-to-date" | "fast-forward" | "merge" | "rebase" | "restore";
   /** With `restore`: the paths that got hunks back. */
   restored?: string[];
   /** Each path whose conflict was resolved, and by what. */
@@ -87,11 +86,11 @@ export interface UpdateResult {
 }
 
 export async function update(options: UpdateOptions, extensions: Extensions): Promise<UpdateResult> {
-  if (options.restore && options.acceptLoss) throw contradiction("update", "restore", "accept-loss");
+  refuseContradictions(options);
   const context = await Context.open(options);
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
-  const { target, upstream } = await announcedTarget(context, refs, {
+  const { target, upstream, refs: known } = await announcedTarget(context, refs, {
     given: options.target,
     fetch: options.fetch,
   });
@@ -120,15 +119,86 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
     );
   }
 
-  const { history, audits } = await auditLanes(repo, target.tip, lanes);
-  const audit = must(audits[0]);
-  if (options.restore) {
-    const restored = await restoreInLane(context, { history, audit, target }, options.noVerify);
-    if (!options.noSetup) await runDueSetups(context, target, [lane.name]);
-    return { lane: lane.name, target: target.name, before: lane.tip, mode: "restore", ...restored, upstream };
-  }
+  const log = UpdateLog.open(repo, refs, target.name, lane.name);
+  const job = { context, options, target, upstream, refs: withDetachedHeads(known, worktrees), log };
+  let adoption: string[] | null = null;
+  const result =
+    await (options.restore ? restore(job, lane) : bringAlong(job, lane, (earlier) => adoption = earlier))
+      .catch(async (error: unknown) => {
+        const isRefused = explained(error).exitCode === EXIT.refused;
+        const isUnmoved = await readRef(repo, branchRef(lane.name)) === lane.tip;
+        if (adoption && isRefused && isUnmoved) setAdopted(repo, lane.name, adoption);
+        const id = await log.settle({ isFinished: false, hasAdopted: !!adoption && !isRefused });
+        if (hasCode(error, "conflict")) await extensions.reportApprovals?.(context, lane.name, true);
+        if (id === null) throw error;
+        // The lane has followed its parent already.
+        const stop = explained(error).withDetails({ id });
+        throw !isRefused || isUnmoved ? stop : stop.with({
+          exitCode: EXIT.stopped,
+          remedies: [
+            ...stop.remedies,
+            holdfast(["undo", id], `takes back what has been done to ${lane.name} so far`),
+          ],
+        });
+      });
+  const before = log.before(lane.name) ?? result.before;
+  const id = await log.settle({ isFinished: true, hasAdopted: options.adopt });
+  if (!options.restore) await extensions.reportApprovals?.(context, lane.name, false);
+  if (!options.noSetup) await runDueSetups(context, target, [lane.name]);
+  return { id, lane: lane.name, target: target.name, ...result, before, upstream };
+}
+
+function refuseContradictions({ restore, acceptLoss, rebase, adopt, withoutParent }: UpdateOptions): void {
+  const others = { "accept-loss": acceptLoss, rebase, adopt, "without-parent": withoutParent };
+  const [other] = Object.entries(others).find(([, isGiven]) => isGiven) ?? [];
+  if (restore && other) throw contradiction("update", "restore", other);
+  if (adopt && withoutParent) throw contradiction("update", "adopt", "without-parent");
+}
+
+interface Job {
+  context: Context;
+  options: UpdateOptions;
+  target: Target;
+  upstream: Upstream | null;
+  refs: Refs;
+  log: UpdateLog;
+}
+
+type Done = Omit<UpdateResult, "id" | "lane" | "target">;
+
+async function readGraph(
+  { context, target, refs }: Job,
+  lane: LaneTip,
+): Promise<{ graph: LaneGraph; audit: Audit }> {
+  const audited = await auditLanes(context.repo, target.tip, [lane], { upstream: target.upstream?.tip });
+  const graph = await LaneGraph.read(context, target, refs, audited);
+  return { graph, audit: must(graph.audits[0]) };
+}
+
+async function restore(job: Job, lane: LaneTip): Promise<Done> {
+  const { context, target, options: { noVerify }, log } = job;
+  const { graph: { history }, audit } = await readGraph(job, lane);
+  const restored = await restoreInLane(context, { history, audit, target }, { noVerify, log });
+  return { parent: null, before: lane.tip, mode: "restore", ...restored };
+}
+
+async function bringAlong(job: Job, seen: LaneTip, onAdopt: (earlier: string[]) => void): Promise<Done> {
+  const { context, options, target, upstream, log } = job;
+  const { noVerify, acceptLoss: accepts, rebase, withoutParent } = options;
+  const common = {
+    rules: { target, forgets: options.forgetResolutions },
+    noVerify,
+    acceptLoss: accepts,
+    log,
+  };
+  const concluded = await concludeOpenMerge(context, seen.name, {
+    ...common,
+    ask: (plan) => confirmPlan(context, plan),
+  });
+  const lane = { ...seen, tip: concluded?.after ?? seen.tip };
+  let { graph, audit } = await readGraph(job, lane);
   const hasLoss = audit.state === "reverted" || audit.state === "partial";
-  if (hasLoss && !options.acceptLoss) {
+  if (hasLoss && !accepts) {
     throw refusal(
       "content-lost",
       `${lane.name}: ${audit.evidence}. An update would make the lane follow ${target.name} there.`,
@@ -140,167 +210,37 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
       remedy(`Or add --accept-loss, if ${target.name} is right as it is.`),
     );
   }
-  const accept = (): void => hasLoss ? acceptLoss(repo, lane.name, target.tip) : undefined;
-  const copied = audit.mergesFromCopy ? audit.copied : null;
-  const result = await mergeIntoLane(context, lane.name, target, {
-    copied,
-    rules: { target, forgets: options.forgetResolutions },
+  const earlier = options.adopt ? adoptParent(context, graph, audit, log) : null;
+  if (earlier) {
+    onAdopt(earlier);
+    context.note(`${lane.name} adopts the commits that it has of ${graph.parentOf(lane.name)?.name}.`);
+    ({ graph, audit } = await readGraph(job, lane));
+  }
+  const accept = (): void => hasLoss ? acceptLoss(context.repo, lane.name, target.tip) : undefined;
+  const move = await follow(context, graph, audit, target, {
+    ...common,
     asks: true,
-    noVerify: options.noVerify,
-    acceptLoss: options.acceptLoss,
+    rebase,
+    withoutParent,
     beforeChange: accept,
-  }).catch(async (error: unknown) => {
-    if (hasCode(error, "conflict")) await extensions.reportApprovals?.(context, lane.name, true);
-    throw error;
   });
-  await extensions.reportApprovals?.(context, lane.name, false);
-  if (result.mode === "up-to-date") accept();
-  if (!options.noSetup) await runDueSetups(context, target, [lane.name]);
-  return { ...result, upstream };
+  if (move.mode === "up-to-date") accept();
+  return { ...joinMoves(concluded, move), parent: move.parent };
 }
 
-export interface MergeInOptions {
-  /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
-  copied?: string | null;
-  /** If this is absent, no rule, remembered resolution or `resolve` command is tried. */
-  rules?: Pick<RulesOptions, "target" | "forgets">;
-  asks?: boolean;
-  noVerify?: boolean;
-  /** Accepts the hunks that the resolution of an open merge was refused for. */
-  acceptLoss?: boolean;
-  /** Leaves the lane as it is if a conflict remains. Otherwise the merge is left open in its worktree. */
-  refusesConflict?: boolean;
-  /** Runs just before the lane or its worktree changes. */
-  beforeChange?: () => void;
-}
-
-/** Merges any commit into a clean lane, through the publish seam. It first concludes a merge that it left open there. */
-export async function mergeIntoLane(
-  context: Context,
-  lane: string,
-  { name, tip }: Incoming,
-  options: MergeInOptions = {},
-): Promise<UpdateResult> {
-  const { rules, refusesConflict, asks, noVerify, acceptLoss } = options;
-  const [checkout] = rules && !refusesConflict
-    ? checkoutsOf(await listWorktrees(context.repo), branchRef(lane))
-    : [];
-  const concluded = rules && checkout &&
-    await resumeLaneMerge({ context, id: randomId(), lane, target: rules.target, checkout, noVerify }, {
-      asks,
-      acceptLoss,
-    });
-  const next = await mergeAnew(context, lane, { name, tip }, options);
-  if (!concluded) return next;
-  const resolutions = [...resolvedPaths(lane, concluded.files), ...next.resolutions ?? []];
-  return {
-    ...next,
-    before: concluded.before,
-    mode: concluded.incoming.name === name ? "merge" : next.mode,
-    resolutions,
-  };
-}
-
-async function mergeAnew(
-  context: Context,
-  lane: string,
-  incoming: Incoming,
-  { copied, rules, asks, refusesConflict, noVerify, beforeChange }: MergeInOptions,
-): Promise<UpdateResult> {
-  const { repo } = context;
-  const id = randomId();
-  const ref = branchRef(lane);
-  const worktrees = await listWorktrees(repo);
-  if (hasInterruptedMove(repo, ref, worktrees)) await finishInterruptedMove(context, ref, id);
-  const from = must(await readRef(repo, ref), `the branch ${lane}`);
-  const result = (after: string, mode: UpdateResult["mode"], files: ResolvedFile[] = []): UpdateResult => ({
-    lane,
-    target: incoming.name,
-    before: from,
-    after,
-    mode,
-    resolutions: resolvedPaths(lane, files),
-  });
-  const base = await commonAncestor(repo, [from, incoming.tip]);
-  if (base === incoming.tip) return result(from, "up-to-date");
-  if (base === null) {
-    throw refusal(
-      "unrelated-histories",
-      `${lane} and ${incoming.name} have unrelated histories.`,
-      remedy("Check both names."),
-    );
-  }
-
-  const { checkouts, inspected } = await cleanCheckoutsOf(repo, lane, from, worktrees);
-  const job: MergeJob = {
-    repo: await seenFromBranch(repo, ref, worktrees),
-    branch: lane,
-    how: base === from ? "fast-forward" : "merge",
-  };
-  const badSignature = await signatureProblem(job, from, [incoming]);
-  if (badSignature) throw badSignature;
-  if (asks) {
-    await confirmPlan(context, [
-      `Merge ${incoming.name} (at ${short(incoming.tip)}) into ${lane} (at ${short(from)}).`,
-      ...await settingsNotObeyed(context, job),
-    ]);
-  }
-
-  const theirs = copied
-    ? must((await writeCommits(repo, [{ parents: [incoming.tip, copied] }]))[0]).oid
-    : incoming.tip;
-  let to = incoming.tip;
-  let ruling: Ruling | undefined;
-  const announce = async (): Promise<void> => {
-    beforeChange?.();
-    if (rules) await markIfInputsChange(repo, rules.target.config, checkouts, { from, to });
-  };
-  if (base !== from) {
-    const attributes = (await lookUpCommit(repo, from)).tree;
-    const merge = must((await mergeCommits(repo, [{ ours: from, theirs, attributes }]))[0]);
-    if (rules) {
-      ruling = await new Rules(context, { ...rules, id, targetSide: "theirs" }).apply(lane, merge);
-    }
-    const isWhole = ruling ? ruling.left.length === 0 && ruling.files.length > 0 : merge.isClean;
-    const { tree } = ruling ?? merge;
-    const message = await laneMergeMessage({ context, lane, noVerify: noVerify || !isWhole }, incoming);
-    const commit = { parents: [from, incoming.tip], tree, message };
-    to =
-      must((await (isWhole ? writeUserCommits : writeCommits)(repo, [commit], await readSignatures(repo)))[0])
-        .oid;
-    if (!isWhole) {
-      const [checkout] = refusesConflict ? [] : checkouts;
-      const conflict = conflictOf(lane, merge, ruling);
-      if (!checkout) throw await laneConflict(repo, incoming, conflict, null);
-      await refuseObstacles(repo, inspected, to);
-      await announce();
-      if (!rules || !ruling) {
-        await startMerge(repo, checkout, merge, incoming.name);
-        throw await laneConflict(repo, incoming, conflict, checkout.path);
-      }
-      const job = { context, id, lane, target: rules.target, checkout, noVerify };
-      const { after, files } = await openLaneMerge(job, incoming, merge, ruling);
-      return result(after, "merge", files);
-    }
-  }
-
-  const mode = to === incoming.tip ? "fast-forward" : "merge";
-  const proof = await proveUpdate(repo, {
-    ref,
-    from,
-    to,
-    incoming: incoming.tip,
-    incomingWithCopies: theirs,
-    resolved: ruling?.files,
-  });
-  await announce();
-  const followed = await publish(context, proof, {
-    id,
-    isLanding: false,
-    reason: `${mode} ${incoming.name}`,
-  });
-  const record = laneRecords(repo).get(lane);
-  if (record?.isFresh && record.base === from) saveLaneRecord(repo, { ...record, base: to });
-  await runPostMergeHook(context, followed, from);
-  return result(to, mode, ruling?.files);
+/** Makes the commits of the lane's dropped or rewritten parent its own. Returns what it had adopted before, if it does. */
+function adoptParent(
+  { repo }: Context,
+  graph: LaneGraph,
+  { name, tip }: Audit,
+  log: UpdateLog,
+): string[] | null {
+  const below = graph.below(name).filter(({ commits }) => commits.length > 0);
+  const end = below.findIndex(({ state }, at) => state !== "dropped" && (state !== "rewritten" || at > 0));
+  const commits = below.slice(0, end < 0 ? undefined : end).flatMap(({ commits }) => commits);
+  if (commits.length === 0) return null;
+  const earlier = adoptedBy(repo, name);
+  log.note(name, tip, tip, earlier);
+  setAdopted(repo, name, [...earlier, ...commits]);
+  return earlier;
 }

@@ -1,26 +1,32 @@
-// `update --all`: merges the target into every clean lane that has a worktree. A lane that cannot follow stays as it was.
+// `update --all`: brings along every clean lane that has a worktree, parents first. A lane that cannot follow stays as it was.
 import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { holdOn, holdWords } from "../audit/holds.ts";
 import { lanesInWorktrees, type LaneTip, refuseTooManyLanes } from "../audit/lanes.ts";
 import type { ResolvedPath } from "../claim/claim.ts";
 import { confirmPlan } from "../confirm.ts";
-import { readSurvey } from "../git/survey.ts";
+import { readSurvey, withDetachedHeads } from "../git/survey.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { findDetachedWork } from "../lane/detached_work.ts";
 import { Landings } from "../records/landings.ts";
+import { UpdateLog } from "../records/updates.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { announcedTarget, type FetchOption, type Upstream } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
-import { EXIT, holdfast, HoldfastError, laneArgs } from "../system/errors.ts";
+import { LaneGraph } from "../stack/graph.ts";
+import { EXIT, hasCode, holdfast, HoldfastError, laneArgs } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
+import { follow, type FollowOptions } from "./follow.ts";
 import { runDueSetups } from "./lane_setup.ts";
-import { mergeIntoLane, type UpdateResult } from "./update.ts";
+import { joinMoves, type LaneMove } from "./merge_in.ts";
+import type { UpdateResult } from "./update.ts";
 
 /** What to bring the lanes up to. */
 export interface UpdateAllOptions extends CommonOptions, FetchOption {
   /** Default: as for `land`. */
   target?: string;
+  /** As for `update`. */
+  rebase?: boolean;
   /** As for `land`. */
   forgetResolutions?: boolean;
   /** As for `update`. */
@@ -37,7 +43,7 @@ export interface UpdatedLane {
   before: string;
   /** Its tip now. */
   after: string;
-  /** How the target was brought in. With `landed` there was no need, `held` was passed over, and the last three left the lane behind. */
+  /** How it moved. With `landed` there was no need, `held` was passed over, and the last three left the lane behind. */
   mode: UpdateResult["mode"] | "landed" | "held" | "conflict" | "dirty" | "skipped";
   /** Why it was left as it was. */
   reason: string;
@@ -49,13 +55,15 @@ export interface UpdatedLane {
 
 /** What became of the lanes. */
 export interface UpdateAllResult {
+  /** The id that `undo` takes. Null where no lane has moved. */
+  id: string | null;
   /** The branch that was merged into them. */
   target: string;
   /** Its tip. */
   tip: string;
   /** The remote's copy of the target, as it was last fetched. Null where there is none. */
   upstream: Upstream | null;
-  /** Every lane that has a linked worktree. */
+  /** Every lane that has a linked worktree, each after its parent. */
   lanes: UpdatedLane[];
   /** The names of those that were left behind. The command line exits 4 if there are any. */
   leftOut: string[];
@@ -67,7 +75,7 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
   const context = await Context.open(options);
   const { repo } = context;
   const { refs, worktrees } = await readSurvey(repo);
-  const { target, upstream } = await announcedTarget(context, refs, {
+  const { target, upstream, refs: known } = await announcedTarget(context, refs, {
     given: options.target,
     fetch: options.fetch,
   });
@@ -81,24 +89,36 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
   }
 
   context.step("Looking at the lanes");
-  const { audits } = await auditLanes(repo, target.tip, lanes);
+  const audited = await auditLanes(repo, target.tip, lanes, { upstream: target.upstream?.tip });
+  const graph = await LaneGraph.read(context, target, withDetachedHeads(known, worktrees), audited);
+  const audits = graph.inOrder(graph.audits);
   const rows = audits.map((audit) => leftAlone(context, audit, busy.get(audit.name)));
   const going = audits.filter((_, at) => !rows[at]).map(({ name }) => name);
   if (going.length > 0) {
     await confirmPlan(context, [
-      `Merge ${target.name} (at ${short(target.tip)}) into ${count(going.length, "lane")}: ${
-        listed(going, 60)
-      }.`,
+      `Bring ${count(going.length, "lane")} up to ${target.name} (at ${short(target.tip)}) by ${
+        options.rebase ? "rebase" : "merge"
+      }: ${listed(going, 60)}.`,
+      ...going.some((name) => graph.below(name).length > 0)
+        ? ["Each follows its parent first, and is replayed if that was rewritten or has landed as a copy."]
+        : [],
       "One that has uncommitted work, or would conflict, stays as it is.",
     ]);
   }
+  const log = UpdateLog.open(repo, refs, target.name);
+  const moved = new Map<string, LaneMove>();
+  const { forgetResolutions: forgets, noVerify, rebase } = options;
+  const how = { rules: { target, forgets }, refusesConflict: true, noVerify, rebase, log, moved };
   const results: UpdatedLane[] = [];
   for (const [at, audit] of audits.entries()) {
     context.safePoint();
     context.step(`Updating: ${at} of ${audits.length} done`);
-    results.push(rows[at] ?? await updateOne(context, audit, target, options));
+    results.push(rows[at] ?? await updateOne(context, graph, audit, target, how));
   }
-  const current = results.filter(({ mode }) => ["up-to-date", "fast-forward", "merge"].includes(mode));
+  const id = await log.settle({ isFinished: true });
+  const current = results.filter(({ mode }) =>
+    ["up-to-date", "fast-forward", "merge", "rebase"].includes(mode)
+  );
   if (!options.noSetup) await runDueSetups(context, target, current.map(({ name }) => name));
   for (const { path, tip } of await findDetachedWork(repo, worktrees, target.tip)) {
     context.note(`${path} is on no branch, and stays at ${short(tip)}.`);
@@ -107,6 +127,7 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
     { name },
   ) => name);
   return {
+    id,
     target: target.name,
     tip: target.tip,
     upstream,
@@ -133,27 +154,41 @@ function leftAlone({ repo, spell }: Context, audit: Audit, whyBusy: string | und
 
 async function updateOne(
   context: Context,
+  graph: LaneGraph,
   audit: Audit,
   target: Target,
-  { forgetResolutions: forgets, noVerify }: UpdateAllOptions,
+  options: FollowOptions & { moved: Map<string, LaneMove> },
 ): Promise<UpdatedLane> {
+  const { name } = audit;
+  const onMove = (move: LaneMove): void =>
+    void options.moved.set(name, joinMoves(options.moved.get(name) ?? null, move));
+  const row = (mode: UpdatedLane["mode"], reason: string): UpdatedLane => ({
+    ...unmoved(audit, mode, reason),
+    ...options.moved.get(name),
+    mode,
+  });
   try {
-    const copied = audit.mergesFromCopy ? audit.copied : null;
-    const { before, after, mode, resolutions = [] } = await mergeIntoLane(context, audit.name, target, {
-      copied,
-      rules: { target, forgets },
-      refusesConflict: true,
-      noVerify,
-    });
-    return { ...unmoved(audit, mode, ""), before, after, resolutions };
+    return row((await follow(context, graph, audit, target, { ...options, onMove })).mode, "");
   } catch (error) {
     if (
       !(error instanceof HoldfastError) || error.code === "interrupted" || error.exitCode !== EXIT.refused
     ) throw error;
+    if (error.code === "dirty-lane") return row("dirty", error.message);
     if (error.code !== "conflict") {
-      return unmoved(audit, error.code === "dirty-lane" ? "dirty" : "skipped", error.message);
+      const hasChoice = hasCode(
+        error,
+        "parent-dropped",
+        "parent-rewritten",
+        "taken-back",
+        "conflict-markers",
+      );
+      const update = context.spell(holdfast(laneArgs(["update"], [name])));
+      return row(
+        "skipped",
+        hasChoice ? `${error.message.split(/\.(?:\s|$)/)[0]}; ${update} shows the ways on` : error.message,
+      );
     }
     const { paths } = error.details.conflict as { paths: string[] };
-    return { ...unmoved(audit, "conflict", `it would conflict on ${listed(paths)}`), conflicts: paths };
+    return { ...row("conflict", `it would conflict on ${listed(paths)}`), conflicts: paths };
   }
 }

@@ -146,7 +146,7 @@ const AFTER_AN_UPDATE = {
 for (const [what, [act, wanted]] of Object.entries(AFTER_AN_UPDATE)) {
   test(`the resolution of an update is ${wanted ? "used as it stands" : "not used"} after ${what}`, (box) => {
     const { repo, b } = scene(box);
-    repo.git("branch", "twin", "b");
+    repo.branch("twin", { f: b.read("f") });
     exits(0, repo.json("land", "a"));
     exits(3, b.json("update"));
     b.write({ f: BOTH }).git("add", "f");

@@ -15,7 +15,7 @@ import { resolveTarget, type Target } from "../../repo/target.ts";
 import { explained, holdfast, must, refusal, remedy, sentence } from "../../system/errors.ts";
 import { count, listed, randomId, short } from "../../system/text.ts";
 import { LANE_MERGE } from "../../work/lane_merge.ts";
-import { mergeIntoLane } from "../../work/update.ts";
+import { mergeIntoLane } from "../../work/merge_in.ts";
 import { hasPassed, isClosed } from "../files/states.ts";
 import { type NewEvent, withEvents } from "../ledger/append.ts";
 import { actorOf, withWriter, type Writer } from "../ledger/writer.ts";

@@ -8,7 +8,7 @@ import { resolveTarget } from "../../repo/target.ts";
 import { explained, type HoldfastError, must, refusal, type Remedy, remedy } from "../../system/errors.ts";
 import { exists } from "../../system/files.ts";
 import { short } from "../../system/text.ts";
-import { mergeIntoLane } from "../../work/update.ts";
+import { mergeIntoLane } from "../../work/merge_in.ts";
 import type { Lane } from "../files/lanes_file.ts";
 import { hasPassed } from "../files/states.ts";
 import type { Mission } from "../mission.ts";

@@ -1,0 +1,146 @@
+// However a stack lands, the target gets the same files, and each lane has a commit, a message and an undo of its own.
+import { assert, assertEquals, assertMatch } from "@std/assert";
+import { addForge, openRequest } from "../support/forge.ts";
+import { numbered, states } from "../support/landing.ts";
+import { QueueScene, resultsOf } from "../support/queue.ts";
+import { exits, STRATEGIES, test } from "../support/sandbox.ts";
+import {
+  amend,
+  filesAt,
+  followRemedy,
+  LANES,
+  refused,
+  stackIn,
+  stackScene,
+  subjectsOf,
+  WHOLE,
+} from "../support/stack.ts";
+
+/** Each way is a series of landings. */
+const WAYS = [["c"], ["--all"], ["c a b"], ["a", "b", "c"], ["a", "c"], ["b", "c", "a"], ["c", "a", "b"]];
+
+/** The last three commits of the target are those of a, b and c, and hold the whole stack. */
+function assertLandedInTurn(repo, strategy, tip = "main", named = LANES) {
+  const { first: _, ...files } = filesAt(repo, tip);
+  assertEquals(files, WHOLE);
+  const subjects = subjectsOf(repo, "--first-parent", "-3", tip);
+  for (const name of named) {
+    assertMatch(
+      subjects[LANES.indexOf(name)],
+      new RegExp(strategy === "merge" ? `^Merge branch '${name}'` : `^work of ${name}$`),
+    );
+  }
+  assertEquals(
+    [2, 1, 0].map((back) => repo.git("diff", "--name-only", `${tip}~${back + 1}`, `${tip}~${back}`)),
+    ["a\nscratch\nshared", "b\nscratch\nshared", "a\nc\nshared"],
+  );
+}
+
+for (const [at, strategy] of STRATEGIES.entries()) {
+  test(`a stack lands the same by ${strategy}, whole or in part, and in any order`, (box) => {
+    const { repo } = stackScene(box, at === 1 ? "start" : "git");
+    box.sh("mkdir saved; cp -a repo lanes saved");
+    for (const way of WAYS) {
+      box.sh("rm -rf repo lanes; cp -a saved/repo saved/lanes .");
+      for (const words of way) exits(0, repo.json("land", ...words.split(" "), "--strategy", strategy));
+      assertLandedInTurn(repo, strategy);
+    }
+  });
+
+  test(`parents that land with their child by ${strategy} are named and kept, and each has its own undo`, (box) => {
+    const { repo, a, b, c } = stackScene(box, at === 1 ? "git" : "start");
+    const before = filesAt(repo);
+    const { json } = exits(0, repo.json("land", "c", "--strategy", strategy));
+    assertEquals(states(json), { a: "landed", b: "landed", c: "landed" });
+    assertEquals([a.has(), b.has(), c.has()], [true, true, false]);
+    refused("stacked-lane", repo, "undo", "a");
+    for (const [name, below] of [["c", "b"], ["b", "a"]]) {
+      exits(0, repo.json("undo", name));
+      assertEquals(filesAt(repo), { ...filesAt(repo, below), other: "x\n" });
+    }
+    exits(0, a.json("undo"));
+    assertEquals([filesAt(repo), c.status()], [before, ""]);
+  });
+
+  test(`the lanes of a stack land in one batch by ${strategy}`, async (box) => {
+    const scene = new QueueScene(box, { strategy }, { shared: numbered() });
+    const { repo } = stackIn(scene.repo);
+    for (const result of await resultsOf(await scene.queueUp(["c", "a", "b"]))) exits(0, result);
+    assertLandedInTurn(repo, strategy);
+    assertEquals([scene.runs().length, repo.branches()], [2, ["main"]]);
+  });
+
+  test(`a stack is pushed in parts by ${strategy}`, (box) => {
+    const { repo } = stackScene(box);
+    const { origin } = addForge(repo);
+    origin.write({ "hooks/update": null });
+    for (const lane of ["a", "c"]) exits(0, repo.json("land", lane, "--push", "--strategy", strategy));
+    assertLandedInTurn(origin, strategy);
+  });
+
+  test(`a stack lands by pull requests that the forge merges by ${strategy}`, (box) => {
+    const { repo } = stackScene(box);
+    const { origin, merge } = addForge(repo);
+    const first = openRequest(repo, "a", "--strategy", strategy);
+    assertEquals(exits(1, repo.json("land", "c", "--pr")).json.error.code, "landing-open");
+    merge(first.pullRequest.branch, strategy);
+    exits(0, repo.json("resume", first.id));
+    const second = openRequest(repo, "c", "--strategy", strategy);
+    assertLandedInTurn(origin, strategy, second.pullRequest.branch, ["b", "c"]);
+    merge(second.pullRequest.branch, strategy);
+    assertEquals(states(exits(0, repo.json("resume", second.id)).json), { b: "landed", c: "landed" });
+    assertEquals([filesAt(origin), filesAt(repo)], [WHOLE, WHOLE]);
+  });
+}
+
+test.quick("a parent lands only up to the commits that its child has", (box) => {
+  const { repo, a } = stackScene(box, "start");
+  a.commit({ later: "x\n" });
+  a.write({ unsaved: "x\n" });
+  exits(0, repo.json("land", "c", "--strategy", "squash"));
+  assertLandedInTurn(repo, "squash");
+  a.write({ unsaved: null });
+  exits(0, repo.json("land", "a", "--strategy", "squash"));
+  assertEquals(filesAt(repo), { ...WHOLE, later: "x\n" });
+});
+
+test("after another tool has squashed the parent in, the child brings only its own changes", (box) => {
+  const repo = box.repo();
+  const parent = repo.lane("parent", { kept: "x\n", debug: "x\n" });
+  repo.lane("child", { child: "x\n" }, "parent");
+  parent.commit({ debug: null });
+  repo.sh("git merge -q --squash parent; git commit -qm squashed");
+  assertEquals(exits(0, repo.json("diff", "child")).json.files.map(({ path }) => path), ["child"]);
+  exits(0, repo.json("land", "child"));
+  assertEquals(repo.files("main"), ["README.md", "child", "kept"]);
+});
+
+test("a child of a held or amended parent does not land, and the remedy gets it there", (box) => {
+  const { repo, a } = stackScene(box);
+  exits(0, repo.json("hold", "a"));
+  refused("on-hold", repo, "land", "c");
+  refused("nothing-to-land", repo, "land", "--all");
+  exits(0, repo.json("hold", "--release", "a"));
+  amend(a, { extra: "x\n" });
+  followRemedy(repo, refused("parent-rewritten", repo, "land", "c").remedies[0]);
+  exits(0, repo.json("land", "c"));
+  assertEquals(filesAt(repo), { ...WHOLE, extra: "x\n" });
+});
+
+for (const copy of ["git branch backup work", "git branch --copy work backup"]) {
+  test(`a backup is no parent: ${copy}`, (box) => {
+    const repo = box.repo();
+    const work = repo.lane("work", { one: "x\n" });
+    repo.sh(copy);
+    work.commit({ two: "x\n" });
+    exits(0, repo.json("hold", "backup"));
+    const { parent, files } = exits(0, repo.json("diff", "work")).json;
+    assertEquals([parent, files.length], [null, 2]);
+    const dropped = exits(0, repo.json("drop", "backup")).json;
+    assertEquals(dropped.children, []);
+    assertEquals(states(exits(0, repo.json("land", "work", "--strategy", "squash")).json), {
+      work: "landed",
+    });
+    assert(repo.has("one") && repo.has("two"));
+  });
+}
