@@ -28,7 +28,7 @@ export function isYes(answer: string): boolean {
 export function noTerminal(): Error {
   return refusal(
     "needs-confirmation",
-    "There is no terminal to ask on. Nothing changed.",
+    "This needs your confirmation, and there is no terminal to ask on. Nothing changed.",
     again(["--yes"]),
   );
 }

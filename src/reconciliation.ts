@@ -145,14 +145,14 @@ async function checkClosing(
 ): Promise<Change[][]> {
   const stray = rest.find(({ parents }, at) => !claim.closingPaths || at > 0 || parents.length > 1);
   if (stray) {
-    throw unproven(`${short(stray.oid)} "${printable(subjectOf(stray))}" is owed to no claimed lane.`);
+    throw unproven(`${short(stray.oid)} "${printable(subjectOf(stray))}" comes from none of the lanes.`);
   }
   const pairs = rest.map(({ parents, tree }): Pair => [must(graph.get(must(parents[0]))).tree, tree]);
   const diffs = await diffTrees(repo, pairs);
   const paths = diffs.flat().map(({ path }) => path);
   const undeclared = paths.filter((path) => !claim.closingPaths?.includes(path));
   if (undeclared.length > 0) {
-    throw unproven(`its changes to ${listed(undeclared)} are owed to no claimed lane.`);
+    throw unproven(`its changes to ${listed(undeclared)} come from none of the lanes.`);
   }
   return diffs;
 }
@@ -191,7 +191,7 @@ async function checkContent(
     if (differing.length === 0 && (settled || expected.tree === endTree)) continue;
     const paths = listed(differing);
     throw unproven(
-      `at ${paths}, it lacks content of ${lane.name}, or has a change that is owed to no claimed lane.`,
+      `at ${paths}, it lacks content of ${lane.name}, or has a change that comes from none of the lanes.`,
     );
   }
   return diffs.filter((_, at) => at % 2 === 0);

@@ -77,7 +77,7 @@ for (const strategy of ["merge", "squash"]) {
     add(b);
     await refuses("excluded branch x", { excluded: [{ name: "x", commits: [repo.tip(`${a}^`)] }] });
     repo.commit({ stray: "x\n" }, "extra");
-    await refuses('"extra" is owed to no claimed lane');
+    await refuses('"extra" comes from none of the lanes');
   });
 }
 

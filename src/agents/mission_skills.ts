@@ -14,7 +14,7 @@ const STAY_OUTSIDE =
 
 const REVIEW_STEPS = [
   "Judge its `changes` between the commits `base` and `head` against its `prompt`. Look hard at a change " +
-  "whose `isOwned` is false, at `mergedFiles`, and at whether earlier `rejections` were mended. Run the tests " +
+  "whose `isOwned` is false, at `mergedFiles`, and at whether earlier `rejections` were fixed. Run the tests " +
   "in `path`, and change nothing there.",
   "Then give one verdict. The reference says where your review can be found: a link, a file or a name. To send " +
   "it back, with a reason that tells its builder what to mend:",
@@ -88,7 +88,7 @@ export const MISSION_SKILLS: readonly Skill[] = [
     ].join("\n"),
     "Do not commit the files. This checks them, gives them lanes, and commits them:",
     run("holdfast mission plan --mission <slug> --yes --json"),
-    "If it refuses, `problems` has the `file`, `line` and `message` of each fault. Mend them and any `warnings`, " +
+    "If it refuses, `problems` has the `file`, `line` and `message` of each fault. Fix them and any `warnings`, " +
       "and plan again. Then report the packages, and which are `ready` now:",
     run("holdfast mission board --mission <slug> --json"),
     "Build nothing unless you were asked to. To change a plan later, edit the files and plan again.",
@@ -101,7 +101,7 @@ export const MISSION_SKILLS: readonly Skill[] = [
     "This waits for a package. If you were asked only to build, leave out `--any`.",
     run("holdfast mission next --any --timeout 100 --actor <your-name> --yes --json"),
     `The answer has your \`package\`, its \`prompt\`, and the \`path\` of its worktree. ${STAY_OUTSIDE}`,
-    "If `state` is `in_progress`, build it. `ownedFiles` is what you may change. If there is a `rejection`, mend " +
+    "If `state` is `in_progress`, build it. `ownedFiles` is what you may change. If there is a `rejection`, fix " +
       "what it says. `commits` and `uncommitted` are work that was begun before: go on from it. Work only in " +
       "`path`, run the tests, commit everything there, and hand it in:",
     run("holdfast mission move <package> --to for_review --actor <your-name> --yes --json"),

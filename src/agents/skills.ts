@@ -70,8 +70,8 @@ export const SKILLS: readonly Skill[] = [
     [
       "The exit code of `wait` tells what happened:",
       "",
-      "- 0: landed and verified. A lane's worktree is removed, unless someone stands in it.",
-      "- 1: refused, and nothing changed. If the check failed, read the file `check.log`, mend your lane, commit, and land " +
+      "- 0: landed and verified. A lane's worktree is removed, unless a process is in its folder.",
+      "- 1: refused, and nothing changed. If the check failed, read the file `check.log`, fix your lane, commit, and land " +
       "again. With the error code `guarded`, make the code pass the tests as the target has them, or else ask the user.",
       "- 3: stopped, with the landing open. Its `id` is in the answer, and `conflict` if there is one.",
       "  With the error code `in-review`, a pull request is open. Report `pullRequest.url`. To update the request, " +

@@ -140,8 +140,9 @@ export function selectLanes(
   if (chosen.has(target.name)) {
     throw refusal(
       "lane-is-target",
-      `${target.name} is the target, so it cannot be a lane.`,
-      remedy("Name the lanes, or another target with --target BRANCH."),
+      `${target.name} is not a lane: it is the target, on which lanes land.`,
+      remedy("Name a lane, run this in a lane's folder, or name another target with --target BRANCH."),
+      holdfast(["status"], "shows the lanes"),
     );
   }
   return { lanes: [...chosen.values()], unmatched };

@@ -15,6 +15,7 @@ import { exists, isWithin, listFolder, walk } from "../system/files.ts";
 import { hasEnded, processName, type StandingProcess, standsIn } from "../system/processes.ts";
 import { listed, short } from "../system/text.ts";
 import { indexLockPath } from "./move_record.ts";
+import { CALLER_IS_INSIDE } from "./words.ts";
 
 export interface WorktreeState {
   worktree: Worktree;
@@ -70,9 +71,9 @@ export function reasonToLeaveAlone(
   if (lock !== null && !around.ignoresLock) return `its worktree is locked${lock && `: ${lock}`}`;
   const unlinked = linkProblem(worktree);
   if (unlinked) return `${unlinked}; see holdfast doctor`;
-  if (isWithin(repo.cwd, path)) return "this command's own process stands in its worktree";
+  if (isWithin(repo.cwd, path)) return CALLER_IS_INSIDE;
   const standing = around.processes.find((one) => standsIn(one, path));
-  if (standing) return `process ${standing.pid} (${processName(standing.pid)}) stands in its worktree`;
+  if (standing) return `its folder is in use by process ${standing.pid} (${processName(standing.pid)})`;
   const inner = around.worktrees.find((other) =>
     other !== worktree && other.link !== "absent" && isWithin(other.path, path)
   );

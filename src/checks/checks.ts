@@ -197,7 +197,7 @@ export class Checks {
     const report = await this.reportOn(context, candidate);
     const [first] = report;
     if (first?.name === null && must(first.result).endedAt < this.options.beganAt) {
-      context.noteOnce("The check passed on this very result within the last hour, so it is not run again.");
+      context.noteOnce("The check passed on the same result within the last hour, so it is not run again.");
     }
     for (const lane of first ? lanesIn(candidate) : []) forgetBlame(repo, target.name, lane);
     if (this.isTargetsOwn(candidate)) forgetBlame(repo, target.name, target);

@@ -19,7 +19,7 @@ const PASS_COUNTS_FOR_MS = 60 * 60 * 1000;
 const FAILING_TARGET_COUNTS_FOR_MS = 10 * 60 * 1000;
 
 const SETUP_READS_ALL =
-  '"paths" skip no check, as "setupInputs" and "setupOutputs" do not cover all that setup does.';
+  'No check is skipped by its "paths", as "setupInputs" and "setupOutputs" do not cover all that setup does.';
 
 export interface ReuseOptions {
   /** When the caller's command began. A failure from before then may have been mended outside the repository. */
@@ -238,7 +238,7 @@ function notByPaths(repo: Repository, check: Check, failure: Result): string {
 
 /** What a caller is told who cannot use the run of `other`. */
 export function notShared(other: string, variables: readonly string[]): string {
-  return `The run of the check by ${other} does not count here, as the environments differ in ${
+  return `The run of the check by ${other} cannot be shared, as the environments differ in ${
     listed(variables)
   }. If that has no bearing on the check, name it in "ignoreEnv" of ${CONFIG_FILE}.`;
 }

@@ -40,7 +40,7 @@ function standing(
   if (!result.passed) return { state: "failed", reason: result.outcome, seconds };
   if (results.isMadeHere(result)) return { state: "passed", reason: "", seconds };
   const age = ageOf(result);
-  const reason = `it passed on ${isByPaths ? "the same files" : "this very result"} ${age} before`;
+  const reason = `it passed on ${isByPaths ? "the same files" : "the same result"} ${age} before`;
   return { state: "skipped", reason, seconds: null };
 }
 

@@ -122,13 +122,24 @@ export class Schedule {
   private async newJob({ subject, isProof }: WantedRun, isOfRest: boolean): Promise<CheckJob> {
     const { context, caller: { id, target, results, logNames, environment, fresh } } = this;
     const { key, check, candidate } = subject;
-    const logName = logNames.next(subject, (await results.failureOf(context, subject))?.failedAt.length);
+    const failures = (await results.failureOf(context, subject))?.failedAt.length ?? 0;
+    const logName = logNames.next(subject, failures);
     const [log, ids] = [join(logsFolder(context.repo), logName), landingsIn(id, candidate)];
     const reuse = fresh ? "nothing" : isProof ? "setup" : "setup-and-caches";
     const run = async (own: Context, { index: slot }: Slot): Promise<Ended> => {
       results.beforeRun(subject);
       const startedAt = results.now();
-      const ended = await runCheck(own, { id, target, check, candidate, environment, reuse, log, slot })
+      const ended = await runCheck(own, {
+        id,
+        target,
+        check,
+        candidate,
+        environment,
+        reuse,
+        log,
+        slot,
+        isRetry: failures > 0,
+      })
         .catch((error: unknown) => {
           const isUnwanted = own.options.signal?.aborted && !context.options.signal?.aborted;
           if (isUnwanted) removeFile(log);

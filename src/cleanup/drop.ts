@@ -76,7 +76,7 @@ export async function drop(options: DropOptions, extensions: Job["extensions"]):
   const result = await dropLanes({ context, words, options, waivers, extensions });
   if (!result.dryRun && result.dropped.includes(here)) {
     context.warn(
-      `The folder in which you stand is gone. Leave it: cd ${
+      `The folder that you are in is gone. Leave it: cd ${
         quote(homeOf(context.repo, survey.worktrees).folder)
       }`,
     );
@@ -150,7 +150,7 @@ async function selectPresent(
       holdfast(["status"], "shows the lanes that are here"),
     );
   });
-  if (earlier) context.note(`${listed(absent)} went with the drop ${earlier.id}.`);
+  if (earlier) context.note(`${listed(absent)} had been dropped already, by ${earlier.id}.`);
 
   const matched = present.map(({ name }) => name).filter((name) => !words.includes(name));
   const reserved = new Map(matched.length > 0 ? await extensions.reserved?.(context, matched) : []);
@@ -160,7 +160,7 @@ async function selectPresent(
   }
   const spared = matched.filter((name) => reserved.has(name));
   const lanes = present.filter(({ name }) => !spared.includes(name));
-  const reasons = spared.map((name) => `${name} is passed over: ${reserved.get(name)}.`);
+  const reasons = spared.map((name) => `${name} is skipped: ${reserved.get(name)}.`);
   if (lanes.length === 0 && !earlier) {
     throw refusal("lane-kept", reasons.join("\n"), remedy("To drop such a lane, give its whole name."));
   }
@@ -191,7 +191,9 @@ async function refuseKeptLanes(context: Context, teardown: Omit<Teardown, "id">)
       ? [again(["--allow-dirty"], "takes that work along into the trash, from where undo restores it")]
       : [],
     ...isLocked ? [remedy("Add --unlock, if whoever locked the worktree is done with it.")] : [],
-    ...stuck.size > 0 ? [remedy(`Clear what keeps ${listed(stuck.keys())}, or name only other lanes.`)] : [],
+    ...stuck.size > 0
+      ? [remedy(`Remove the cause that is given for ${listed(stuck.keys())}, or name only other lanes.`)]
+      : [],
   );
 }
 

@@ -100,7 +100,7 @@ export async function gc(options: GcOptions): Promise<GcResult> {
         count(going.length, "finished landing")
       }.`,
       "They can no longer be undone.",
-      ...found.filter(isDropped).map(({ id, reason }) => `This work goes with ${id}: ${reason}.`),
+      ...found.filter(isDropped).map(({ id, reason }) => `This work is deleted with ${id}: ${reason}.`),
       ...scratches.length > 0
         ? [`Also delete ${count(scratches.length, "scratch checkout")} of checks, with the build caches.`]
         : [],

@@ -55,7 +55,11 @@ export async function findLastCopies(context: Context, refs: Refs, jobs: Finishe
     ...entries.flatMap(({ job, entry }) => inFiles(job.id, entry, processes)),
     ...whole.flatMap(({ id }) =>
       savedEdits(repo, id).map((folder) => (
-        { id, reason: `${folder} holds edits that a sync replaced`, rescue: MOVE_OUT }
+        {
+          id,
+          reason: `${folder} holds edits that were replaced when a checkout was updated`,
+          rescue: MOVE_OUT,
+        }
       ))
     ),
     ...await unlandedCommits(repo, refs, [...whole.flatMap(heldByPin), ...inWorktrees.flat()]),
@@ -70,7 +74,7 @@ function inFiles(id: string, entry: TrashEntry, processes: StandingProcess[]): L
   const standing = processes.find((one) => standsIn(one, files));
   if (standing) {
     const rescue = "Let that process end or leave the folder, then run the same command again.";
-    return [{ id, reason: `process ${standing.pid} stands in ${files}`, rescue, isInUse: true }];
+    return [{ id, reason: `${files} is in use by process ${standing.pid}`, rescue, isInUse: true }];
   }
   if (entry.work && exists(trashedAdmin(entry))) {
     return [{
@@ -122,7 +126,7 @@ async function unlandedCommits(repo: Repository, refs: Refs, held: HeldCommit[])
   const landed = await landedSince(repo, refs, ofUsers);
   return ofUsers.filter((one) => !landed.has(one)).map(({ job: { id, journal }, oid, owner }) => ({
     id,
-    reason: `it is the last holder of the commit ${short(oid)} of ${owner}, which has not landed`,
+    reason: `it has the last copy of the commit ${short(oid)} of ${owner}, which has not landed`,
     rescue: journal?.ending === "dropped" && claimedLanes(journal).some(({ tip }) => tip === oid)
       ? holdfast(["undo", id])
       : `git branch rescued-${short(oid)} ${oid}`,

@@ -10,8 +10,8 @@ import { isTerminal, STDIN } from "./terminal.ts";
 interface Caller {
   commands: Command[];
   line: CommandLine;
-  /** The folder for `-C`, if the caller gave one. */
-  directory(): string | undefined;
+  /** The folder for `-C` of this command, if the caller gave one. */
+  directory(command: string): string | undefined;
 }
 
 /** A command line, without the command's name. */
@@ -22,7 +22,9 @@ export const plainly: Call["spell"] = (text) => typeof text === "string" ? text 
 export async function spellerFor(line: CommandLine, commands: Command[]): Promise<Call["spell"]> {
   const given = line.directory;
   const lasting = given !== undefined && line.command?.asks ? await repositoryOfLane(given) : undefined;
-  const directory = (): string | undefined => given && lasting && !fs.existsSync(given) ? lasting : given;
+  // `clean` keeps the lane in which it runs.
+  const directory = (command: string): string | undefined =>
+    given && lasting && (command === "clean" || !fs.existsSync(given)) ? lasting : given;
   return (text) => spell({ commands, line, directory }, text);
 }
 
@@ -92,7 +94,7 @@ function read(command: Command, args: string[]): Arguments {
 
 function write(caller: Caller, command: Command, { words, trailing }: Arguments): string {
   const { name, asks } = command;
-  const directory = caller.directory();
+  const directory = caller.directory(name);
   const mayAsk = (typeof asks === "object" ? has(words, asks.onlyWith) : asks) && !has(words, "dry-run");
   const yes = mayAsk && !has(words, "yes") && !isTerminal(STDIN) ? ["--yes"] : [];
   const operands = words.flatMap(({ flag, value = "" }) => flag ? [] : [value]);

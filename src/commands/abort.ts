@@ -1,6 +1,7 @@
 // `holdfast abort`: gives up an open landing.
 import { command } from "../cli/command.ts";
-import { abort, type UndoOptions } from "../library.ts";
+import { abort } from "../library.ts";
+import type { UndoOptions } from "../undo/undo.ts";
 import { undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 
@@ -8,11 +9,11 @@ export const ABORT = command({
   name: "abort",
   summary: "Give up a landing that is open, waiting or running.",
   description: [
-    "Before the target has moved, this only drops the landing, and ends its check. After, it is the same as undo.",
+    "Before the target has moved, this only closes the landing, and ends its check. After, it is the same as undo.",
   ],
   operands: LANDING_ID,
   flags: shared("no-check", "no-verify", "wait"),
   asks: true,
-  examples: [["holdfast abort", "drop the open landing"]],
+  examples: [["holdfast abort", "give up the open landing"]],
   run: async (options: UndoOptions) => undoneOutcome(await abort(options)),
 });

@@ -4,7 +4,7 @@ import { command, type Outcome } from "../cli/command.ts";
 import type { CheckOptions } from "../landing/check_command.ts";
 import type { CheckEachResult } from "../landing/check_each.ts";
 import { check, checkEach } from "../library.ts";
-import { EXIT, refusal, remedy } from "../system/errors.ts";
+import { EXIT, holdfast, laneArgs, refusal } from "../system/errors.ts";
 import { count, duration, short, table } from "../system/text.ts";
 import { laneLines } from "./landing_text.ts";
 import { LANES, shared } from "./shared.ts";
@@ -64,11 +64,13 @@ function eachOutcome(result: CheckEachResult): Outcome {
   const passed = each.filter(({ result }) => result === "passed").length;
   const lines = table([["lane", "result", "time", "change"], ...rows]);
   if (passed === 0) {
-    const mend = remedy("For the whole story of one lane, run holdfast check with its name alone.");
+    const remedies = each.slice(0, 1).map(({ name }) =>
+      holdfast(laneArgs(["check"], [name]), `shows why ${name} does not`)
+    );
     return {
       json: result,
       lines,
-      error: refusal("check-failed", `No lane passes alone on ${target}.`, mend),
+      error: refusal("check-failed", `No lane passes alone on ${target}.`, ...remedies),
     };
   }
   return {

@@ -1,6 +1,7 @@
 // `holdfast doctor`: lists the findings, and fails if a fault remains.
+import type { DoctorOptions } from "../cleanup/doctor.ts";
 import { command } from "../cli/command.ts";
-import { doctor, type DoctorOptions } from "../library.ts";
+import { doctor } from "../library.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { count } from "../system/text.ts";
 import { shared } from "./shared.ts";
@@ -9,7 +10,7 @@ const LABELS = { note: "note", fixable: "fault", manual: "fault", fixed: "fixed"
 
 export const DOCTOR = command({
   name: "doctor",
-  summary: "Find lagging checkouts, dead locks and broken worktrees.",
+  summary: "Find outdated checkouts, stale locks and broken worktrees.",
   flags: {
     fix: "Repair what can be proven safe. No work is removed.",
     ...shared("keep-edits", "wait"),

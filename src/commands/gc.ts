@@ -6,7 +6,7 @@ import { count } from "../system/text.ts";
 
 export const GC = command({
   name: "gc",
-  summary: "Empty old trash, pins and journals.",
+  summary: "Delete old trash, and the records of old landings.",
   description: [
     "It takes finished landings older than keepTrashDays. It keeps one that holds the last copy of some work, " +
     "and says how to save that work or let it go.",

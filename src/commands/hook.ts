@@ -2,17 +2,18 @@
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import process from "node:process";
+import type { HookOptions } from "../agents/hook.ts";
 import { AGENT_NAMES } from "../agents/names.ts";
 import { command } from "../cli/command.ts";
 import { isTerminal, STDIN } from "../cli/terminal.ts";
-import { hook, type HookOptions } from "../library.ts";
+import { hook } from "../library.ts";
 import { interruption } from "../system/errors.ts";
 import { parseJson } from "../system/text.ts";
 import { shared } from "./shared.ts";
 
 export const HOOK = command({
   name: "hook",
-  summary: "Answer an event of a coding agent.",
+  summary: "Handle an event from a coding agent's hooks.",
   description: [
     `AGENT is one of ${
       AGENT_NAMES.join(", ")

@@ -1,7 +1,8 @@
 // `holdfast init`: proposes a holdfast.jsonc for the project, and reports what was written.
 import { type Call, command } from "../cli/command.ts";
-import { init, type InitOptions, type InitResult } from "../library.ts";
-import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
+import type { InitOptions, InitResult } from "../init/init.ts";
+import { init } from "../library.ts";
+import { holdfast, type HoldfastError, refusal, sentence } from "../system/errors.ts";
 import { shared } from "./shared.ts";
 
 export const INIT = command({
@@ -36,7 +37,7 @@ export const INIT = command({
       summary: [
         `${written ? "Wrote" : "Kept"} ${path}.`,
         trial ? `Its check passes on ${target}${took}.` : "It has no check to try.",
-        `The file counts once it is committed on ${target}:`,
+        `The file takes effect once it is committed on ${target}:`,
         "",
         ...json.next.map((step) => `  ${step}`),
       ],
@@ -54,8 +55,9 @@ async function failedTrial(
     "check-failed",
     `${written ? "Wrote" : "Kept"} ${path}, but on ${target} its check ${outcome}. ` +
       `With this config, nothing would land.\n${tail && `${tail}\n`}The whole log is ${log}`,
-    remedy(
-      `Correct that file, or mend the tests on ${target}. Then run holdfast init again: it keeps the file.`,
+    sentence(
+      `Correct that file, or fix the tests on ${target}. Then this tries it, and keeps the file: `,
+      holdfast(["init"]),
     ),
   );
 }

@@ -18,7 +18,8 @@ export const LAND = command({
   ],
   operands: LANES,
   flags: {
-    all: "Take every branch with a linked worktree; leave out the dirty and the locked.",
+    all:
+      "Take every branch with a linked worktree; leave out those that are locked or have uncommitted work.",
     mission: { value: "SLUG", completes: "mission", help: "Land a mission's approved packages." },
     approved: "With --mission: land the approved packages whose dependencies are in.",
     ...shared("unreviewed", "target", "strategy", "message"),
@@ -37,7 +38,7 @@ export const LAND = command({
       value: "OID",
       repeats: true,
       option: "allowPatches",
-      help: "Waive one commit's likeness to an excluded commit.",
+      help: "Land this commit although it makes the same change as an excluded one.",
     },
     ...shared("reapply", "accept-loss"),
     keep: "Keep the lanes' branches and worktrees.",
@@ -81,6 +82,6 @@ function forecastLines({ target, before, strategy, lanes, conflicts, resolutions
     ...laneLines(lanes).map((line) => `  ${line}`),
     ...conflicts.length > 0 ? ["Conflicts:"] : [],
     ...conflicts.map(({ between, paths }) => `  ${between[0]} and ${between[1]}: ${listed(paths)}`),
-    ...resolutionLines(resolutions, "Would be resolved:"),
+    ...resolutionLines(resolutions, "Conflicts that would be resolved:"),
   ];
 }

@@ -1,12 +1,14 @@
 // Formats the results of land, drop, resume, undo and abort as text.
 import type { LaneRow } from "../audit/lanes.ts";
+import { CALLER_IS_INSIDE } from "../checkout/words.ts";
 import { checkLines } from "../checks/words.ts";
 import type { ResolvedPath } from "../claim/claim.ts";
 import type { DropResult } from "../cleanup/finish_drop.ts";
 import type { Outcome } from "../cli/command.ts";
+import { HOW_RESOLVED } from "../conflicts/words.ts";
 import type { LandResult } from "../records/result.ts";
 import { childWords, waysAfterDrop } from "../stack/stale.ts";
-import { EXIT, holdfast, must, type Remedy, sentence } from "../system/errors.ts";
+import { EXIT, holdfast, laneArgs, must, type Remedy, sentence } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
 import type { UndoResult } from "../undo/restore_lanes.ts";
 
@@ -17,9 +19,14 @@ export function laneLines(lanes: readonly LaneRow[]): string[] {
 const MOST_RESOLUTIONS = 60;
 
 /** Names each path whose conflict was resolved, and what resolved it. */
-export function resolutionLines(resolutions: readonly ResolvedPath[] = [], heading = "Resolved:"): string[] {
+export function resolutionLines(
+  resolutions: readonly ResolvedPath[] = [],
+  heading = "Conflicts resolved:",
+): string[] {
   if (resolutions.length === 0) return [];
-  const rows = resolutions.slice(0, MOST_RESOLUTIONS).map(({ lane, path, by }) => [lane, path, by]);
+  const rows = resolutions.slice(0, MOST_RESOLUTIONS).map((
+    { lane, path, by },
+  ) => [`${path} in ${lane}`, HOW_RESOLVED[by]]);
   const more = resolutions.length - rows.length;
   return [heading, ...table(rows, "  "), ...more > 0 ? [`  and ${count(more, "more path")}`] : []];
 }
@@ -39,7 +46,7 @@ export function landedOutcome(result: LandResult): Outcome {
   // A lane that was gone before has a reason which says so.
   const hasRemovedLane = lanes.some(({ kept, reason }) => !kept && reason === "");
   const headline = !hasMoved
-    ? `${target} already holds ${landed}, at ${short(before)}.`
+    ? `${target} already has ${landed}, at ${short(before)}.`
     : `Landed ${landed} on ${target}: ${short(before)} -> ${short(after)}${pushed ? ", pushed" : ""}.`;
   return {
     exitCode: leftOut.length > 0 ? EXIT.leftOut : EXIT.done,
@@ -53,6 +60,9 @@ export function landedOutcome(result: LandResult): Outcome {
     summary: [
       ...leftOut.length > 0 ? [`Left out, with work that has not landed: ${listed(leftOut)}.`] : [],
       ...pullRequest ? [`It was merged by the pull request ${pullRequest.url ?? pullRequest.branch}`] : [],
+      ...lanes.filter(({ state, reason }) => state === "landed" && reason === CALLER_IS_INSIDE).map((
+        { name },
+      ) => sentence("To remove the lane, leave its folder and run: ", holdfast(laneArgs(["clean"], [name])))),
       ...!pullRequest && (hasMoved || hasRemovedLane) ? [wayBack(must(id))] : [],
     ],
   };

@@ -1,13 +1,14 @@
 // `holdfast resume`: continues a landing or an undo that stopped.
 import { command } from "../cli/command.ts";
-import { resume, type ResumeOptions } from "../library.ts";
+import { resume } from "../library.ts";
+import type { ResumeOptions } from "../resume/resume.ts";
 import { droppedOutcome, landedOutcome, undoneOutcome } from "./landing_text.ts";
 import { LANDING_ID, shared } from "./shared.ts";
 
 export const RESUME = command({
   name: "resume",
   summary: "Go on with a landing that stopped or was killed.",
-  description: ["Without an id it takes the landing of the lane where you stand, else the only open one."],
+  description: ["Without an id it takes the landing of the current lane, else the only open one."],
   operands: LANDING_ID,
   flags: {
     skip: "Leave out the lane that conflicts (exit 4).",

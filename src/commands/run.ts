@@ -71,7 +71,7 @@ function waysOn({ tasks, leftOut }: RunResult): Remedy[] {
   const most = Math.max(...kept.map(({ attempts }) => attempts));
   return [
     sentence(
-      "The lanes of those that did not land are kept. To look at one: ",
+      "Tasks that did not land keep their lanes. To look at one: ",
       holdfast(laneArgs(["diff"], [first.lane])),
     ),
     ...kept.some(({ state }) => !["unchanged", "in-review", "undone"].includes(state))

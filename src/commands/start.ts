@@ -12,7 +12,7 @@ export const START = command({
   summary: "Make lanes with their worktrees, and print their folders.",
   description: [
     "Where the remote has a branch of that name, the lane starts from it. If one name is refused, no lane is made.",
-    "The ignored files that copy in holdfast.jsonc or .worktreeinclude name are copied in. Then setup runs, with " +
+    "Ignored files are copied in if .worktreeinclude or the key copy names them. Then setup runs, with " +
     "the first of the lane's ten ports in HOLDFAST_PORT. Where an earlier setup had the same setupInputs, the lane " +
     "gets a copy of its setupOutputs instead.",
     "With CMD, no path is printed. Once the lanes are ready, CMD runs in each, as with exec.",
@@ -35,7 +35,7 @@ export const START = command({
     ["holdfast start fix-login -- claude", "start a lane, and an agent in it"],
     ['lane=$(holdfast start fix-login) && cd "$lane"', "start a lane and go there"],
     ["holdfast start api docs search", "start three lanes"],
-    ["holdfast start --recover", "recover every orphan"],
+    ["holdfast start --recover", "give each lane its lost worktree back"],
   ],
   async run({ command, ...options }: StartOptions & { names: string[]; command: string[] }, call: Call) {
     const { names, onProgress } = options;

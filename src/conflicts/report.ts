@@ -10,6 +10,7 @@ import { hasCode, messageOf } from "../system/errors.ts";
 import { writeFile } from "../system/files.ts";
 import { tailOf } from "../system/shell.ts";
 import { count, encode, listed, printable, short } from "../system/text.ts";
+import { HOW_RESOLVED } from "./words.ts";
 
 /** How much a message shows. The file for the `resolve` command has all. */
 const IN_MESSAGE = { paths: 8, commits: 3 };
@@ -64,13 +65,15 @@ export function describeConflict({ paths, ruling }: Conflict, sides: Side[], mos
     ]),
     ...reasons,
     ...files.length > 0
-      ? [`Settled already: ${listed(files.map(({ path, by }) => `${path} (${by})`), most.paths)}.`]
+      ? [
+        `Resolved already: ${
+          listed(files.map(({ path, by }) => `${path} (${HOW_RESOLVED[by]})`), most.paths)
+        }.`,
+      ]
       : [],
     ...toRegenerate.length > 0
       ? [
-        `Leave ${
-          listed(toRegenerate, most.paths)
-        } alone: holdfast regenerates that once the rest is resolved.`,
+        `Leave ${listed(toRegenerate, most.paths)} alone: holdfast regenerates it once the rest is resolved.`,
       ]
       : [],
   ].join("\n");

@@ -131,7 +131,7 @@ export class Rules {
         }
       } catch (error) {
         if (!(error instanceof Unmergeable)) throw error;
-        reasons.push(printable(`The ${by} rule does not settle ${path}: ${error.message}.`));
+        reasons.push(printable(`The ${by} rule cannot resolve ${path}: ${error.message}.`));
         const breach = merge.breaches.get(path);
         if (breach) reasons.push(printable(`git merges ${path} without a conflict, but then ${breach}.`));
       }

@@ -3,7 +3,7 @@
 import type { Buffer } from "node:buffer";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { type Environment, OWNER_MARK, OWNER_TOKEN, scrubbedEnvironment } from "../system/environment.ts";
-import { hasCode, HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
+import { hasCode, HoldfastError, interruption, refusal, remedy, RUN_AGAIN } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
 import type { Lifelines } from "../system/lifeline.ts";
 import { childProcesses, endOf, type Launch, runToEnd } from "../system/spawn.ts";
@@ -51,7 +51,7 @@ export function gitFailure(args: string[], result: Pick<GitResult, "code" | "std
   return refusal(
     "git-failed",
     `git ${args.find((arg) => !arg.startsWith("-"))} failed: ${withoutCredentials(said)}`,
-    remedy("Mend what git reports, then run the same command again."),
+    remedy("Fix what git reports, then run the same command again."),
   );
 }
 
@@ -169,7 +169,7 @@ function notStarted(cwd: string): HoldfastError {
     : refusal(
       "no-folder",
       `${cwd} was removed while this command ran.`,
-      remedy("Run the same command again."),
+      RUN_AGAIN,
     );
 }
 

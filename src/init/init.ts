@@ -213,8 +213,8 @@ async function nextSteps(repo: Repository, target: Target, checkout: Worktree): 
   const force = (await ignoredAt(repo, target.tip, [CONFIG_FILE])).size > 0 ? " --force" : "";
   const commit =
     `${git} add${force} ${CONFIG_FILE} && ${git} commit -m 'chore: add ${CONFIG_FILE}' ${CONFIG_FILE}`;
-  return checkout.ref === target.ref ? [remedy(commit, "makes it count")] : [
+  return checkout.ref === target.ref ? [remedy(commit, "makes it take effect")] : [
     remedy(commit, "commits it"),
-    remedy(`Then land that commit on ${target.name}, where it counts.`),
+    remedy(`Then land that commit on ${target.name}, where it takes effect.`),
   ];
 }

@@ -17,7 +17,7 @@ import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { buildsOn, commitsOf } from "../stack/shares.ts";
 import { hasCode, must } from "../system/errors.ts";
-import { count, fileKey } from "../system/text.ts";
+import { fileKey } from "../system/text.ts";
 import { candidatesOn, chainOf } from "./candidates.ts";
 import { planAndPrepare } from "./prepare.ts";
 import {
@@ -86,7 +86,7 @@ export async function stackWaiters(
     if (members.length >= most || below?.proof.diff?.changes.some(({ path }) => path === CONFIG_FILE)) break;
     const offer = must(entry.offer);
     if (!isFree(offer, open) || laneNames(offer.journal).some((name) => names.has(name))) continue;
-    context.step(`Stacking ${entry.id} on ${count(members.length + bottom.length, "landing")}`);
+    context.step(`Adding ${entry.id} to a batch of ${members.length + bottom.length}`);
     const verified = await prepareOn(
       context,
       offer,

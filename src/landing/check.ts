@@ -101,7 +101,7 @@ async function withMenderFirst(
     if (alone.conflicts.length > 0) continue;
     const chain = [base, ...await candidatesOn(context.repo, base, journal, alone)];
     if ((await checks.search(context, chain)).blame) continue;
-    context.note(`${lane} mends ${plan.target.name}, so it lands first.`);
+    context.note(`${lane} fixes ${plan.target.name}, so it lands first.`);
     const inOrder = <T extends { name: string }>(all: readonly T[]): T[] => [
       ...all.filter(isNeeded),
       ...all.filter((one) => !isNeeded(one)),

@@ -327,7 +327,7 @@ async function checkTarget(
   const cause = `The ${checkWords(blame.check)} ${blame.outcome} on ${target.name} alone.`;
   return stopped(
     journal,
-    checkError(cause, blame, remedy(`Mend ${target.name}, then run the same command again.`)),
+    checkError(cause, blame, remedy(`Fix ${target.name}, then run the same command again.`)),
   );
 }
 

@@ -60,24 +60,29 @@ export async function checkFailed(
       } ${outcome}. ${target} has not moved.`,
       blame,
       ...newGate,
-      remedy(`Land a lane that mends ${target}, then run the same command again.`),
-      ...skip(`look for a lane that mends ${target}`),
-      remedy(`If the cause lay outside the repository and is gone, add --fresh, to check ${target} anew.`),
+      remedy(`Land a lane that fixes ${target}, then run the same command again.`),
+      ...skip(`look for a lane that fixes ${target}`),
+      remedy(`If the cause was outside the repository and is gone, add --fresh, to check ${target} again.`),
       ...needsOwnBuild,
     );
   }
   const behind = isNew || !blame.hasRun ? null : await landedSince(plan, lane);
   const which = checkWords(check) + (isNew ? ` of the new ${CONFIG_FILE}` : "");
   return checkError(
-    [`The ${which} ${outcome} once ${lane.name} is in. ${target} has not moved.`, ...behind ?? []].join("\n"),
+    [`${lane.name} fails the ${which}: it ${outcome}. ${target} has not moved.`, ...behind ?? []].join("\n"),
     blame,
     ...conflict?.worktree && isResumed
-      ? [remedy(`If the resolution is at fault, mend it in ${conflict.worktree}, git add it, and resume.`)]
+      ? [remedy(`If the resolution is at fault, fix it in ${conflict.worktree}, git add it, and resume.`)]
       : [
         ...behind && !isResumed && !isDetachedLane(lane.name)
-          ? [holdfast(updateArguments(journal, lane.name), "may show the failure in the lane")]
+          ? [
+            holdfast(
+              updateArguments(journal, lane.name),
+              `merges ${target} into the lane, to see the failure there`,
+            ),
+          ]
           : [],
-        remedy(`Mend ${lane.name}, then run the same command again.`),
+        remedy(`Fix ${lane.name}, then run the same command again.`),
       ],
     ...newGate,
     ...skip(`land the other lanes without ${lane.name}`),

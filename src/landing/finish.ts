@@ -38,12 +38,12 @@ export function noLongerHeld({ id, kind, target, provenOn }: Journal): HoldfastE
       "target-moved",
       `${
         provenOn?.slice(REMOTES.length) ?? target
-      } no longer holds the commit on which this clean proved its lanes.`,
+      } has been reset or rewritten since this clean found its lanes there.`,
       holdfast(["abort", id], "give the clean up, and get back any lane that it has removed"),
     )
     : refusal(
       "target-moved",
-      `${target} has been moved to where it no longer holds this landing. No lane was removed.`,
+      `${target} has been reset or rewritten, and no longer has this landing. No lane was removed.`,
       resumeRemedy(id, "land again on the new tip"),
     );
 }

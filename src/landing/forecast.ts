@@ -115,7 +115,7 @@ function wouldConflict(
 ): HoldfastError {
   return refusal(
     "conflict",
-    `The landing would stop${hasResolver ? ", unless the resolve command settles this" : ""}: ` +
+    `The landing would stop${hasResolver ? ", unless the --resolve command resolves this" : ""}: ` +
       `${lane} conflicts on ${listed(paths)}. Nothing was written.`,
     remedy("Land without --dry-run, to resolve it in a scratch worktree."),
     again(["--skip-failing"], "shows the landing of the other lanes"),

@@ -34,7 +34,7 @@ export function guardedError(target: string, top: Candidate, finding: Finding): 
     config: `Take the change of ${CONFIG_FILE} out of the lane, then run the same command again.`,
     "no-check": "Run the same command again without --no-check.",
     failed:
-      `Mend the code so that it passes with those files as ${target} has them, then run the same command again.`,
+      `Fix the code so that it passes with those files as ${target} has them, then run the same command again.`,
   }[check.refusal ?? "failed"];
   return refusal(
     "guarded",

@@ -22,7 +22,6 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { chooseRoute } from "../routes/choose.ts";
 import { contradiction, holdfast, refusal, remedy, usageError } from "../system/errors.ts";
-import { quote } from "../system/text.ts";
 import type { ClaimSource, Extensions } from "./claim_source.ts";
 import type { Asked } from "./same_landing.ts";
 
@@ -234,7 +233,7 @@ export async function detachedRows(
     ...journalLane({ name: path, tip, hasBranch: false }),
     ...leftOut(
       "skipped",
-      `${reason}. To land them, run: holdfast land ${quote(path)} --target ${quote(target.name)}`,
+      `${reason}. To land them, run: ${context.spell(holdfast(["land", path, "--target", target.name]))}`,
     ),
   }));
 }

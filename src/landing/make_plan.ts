@@ -297,10 +297,10 @@ function firstProblem(
   if (lost.length > 0 && !request.loss) {
     return refusal(
       "content-lost",
-      `${target.name} lacks changes of work that was merged before, and git's merge would not make them (${
+      `This work was merged before, but ${target.name} now differs from it in ways that a merge would not repair (${
         lost[0]?.state
       }):${reasons(lost)}`,
-      again(["--reapply"], "makes those changes"),
+      again(["--reapply"], "lands the missing changes again"),
       remedy("Or add --accept-loss, if the target is right as it is."),
     );
   }

@@ -150,7 +150,7 @@ async function sameFinishedLanding(
     const { findOnRemote } = await import("../publish/push.ts");
     if (!await findOnRemote(context, target, finished.candidate)) return null;
   }
-  context.note(`This was done by landing ${finished.id}, which has been verified again.`);
+  context.note(`Landing ${finished.id} has done this already, and its result was verified again.`);
   return finished;
 }
 

@@ -25,7 +25,7 @@ import { resolveTarget, type Target } from "../repo/target.ts";
 import { LOCAL } from "../routes/local.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
-import { EXIT, type HoldfastError, interruption, refusal, remedy } from "../system/errors.ts";
+import { EXIT, type HoldfastError, interruption, refusal, RUN_AGAIN } from "../system/errors.ts";
 import { asBatch } from "./batch.ts";
 import { stackWaiters } from "./batch_members.ts";
 import { chainToCheck } from "./check.ts";
@@ -207,10 +207,10 @@ function publishOnNewLedger(
     });
     const isGated = await chainToCheck(repo, verified) !== null;
     if (isGated && !await isLedgerMove(landing, target, topOf(passed), topOf(rebuilt))) {
-      const message = "Other commits were approved while the check ran, so it does not hold.";
+      const message = "Other commits were approved while the check ran, so its result does not cover them.";
       return stopped(
         verified.journal,
-        refusal("claim-changed", message, remedy("Run the same command again.")),
+        refusal("claim-changed", message, RUN_AGAIN),
       );
     }
     return await publishOnTip(landing, rebuilt);

@@ -125,25 +125,27 @@ async function summary({ repo }: Context, { journal, source }: FoundJournal, ref
   const hasMoved = !!candidate && !!tip && await isAncestor(repo, candidate, tip).catch(() => false);
   const names = claimedLanes(journal).map(({ name }) => name);
   const done = [
-    phase === "queued" ? "the lanes' tips are fixed" : "the plan",
+    phase === "queued" ? "the choice of commits" : "the plan",
     ...resolutions.map(({ lane }) => `the resolution of ${lane}`),
     ...journal.push === "done" ? ["the push"] : [],
     ...hasMoved ? [`${target} moved to ${short(candidate)}`] : [],
-    ...hasMoved && phase !== "publishing" ? ["its checkouts followed"] : [],
+    ...hasMoved && phase !== "publishing" ? ["its checkouts updated"] : [],
   ];
-  const untilMoved = request.pr ? ["see to its pull request", `once that is merged, move ${target}`] : [
-    ...journal.push === "done" ? [] : ["build", "verify", ...request.push ? ["push"] : []],
-    `move ${target}`,
-  ];
+  const untilMoved = request.pr
+    ? ["open or update its pull request", `once that is merged, move ${target}`]
+    : [
+      ...journal.push === "done" ? [] : ["build", "verify", ...request.push ? ["push"] : []],
+      `move ${target}`,
+    ];
   const remaining = [
     ...conflict && phase === "conflict" ? [`take the resolution of ${conflict.lane}`] : [],
     ...hasMoved ? ["verify again"] : untilMoved,
-    ...!hasMoved || phase === "publishing" ? ["bring its checkouts along"] : [],
+    ...!hasMoved || phase === "publishing" ? ["update its checkouts"] : [],
     ...request.push && hasMoved && journal.push !== "done" ? ["push"] : [],
     ...request.keep ? [] : ["remove the landed lanes"],
   ];
   return [
-    `Resume landing ${id}, as ${source === "refs" ? "the refs tell" : "its journal tells"}: ` +
+    `Resume landing ${id}, from ${source === "refs" ? "git's refs" : "its journal"}: ` +
     `${count(names.length, "lane")} (${listed(names, 3)}) on ${target} by ${strategy}.`,
     `  Done: ${done.join(", ")}.`,
     `  Remaining: ${remaining.join(", ")}.`,

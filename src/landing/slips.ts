@@ -37,7 +37,7 @@ export function describeSlips({ losses, markers }: Slips): string {
   const pathsOf = (some: { path: string }[]): string => listed(new Set(some.map(({ path }) => path)));
   return markers.length > 0
     ? `has conflict markers in ${pathsOf(markers)}`
-    : `takes back changes to ${pathsOf(losses)} that were in no conflict`;
+    : `takes back changes to ${pathsOf(losses)} that were not in conflict`;
 }
 
 /** The refusal for the first lane of `slips`. */

@@ -21,7 +21,7 @@ const KEYS: [key: keyof Settings, comment: string, example?: string | string[]][
   ["caches", "Kept from one check to the next. All else that a check writes is deleted."],
   ["copy", "Ignored files to copy into those checkouts first.", [".env"]],
   ["disposable", "Ignored folders to delete with a landed lane. The rest is kept in the trash.", ["build"]],
-  ["conflicts", "What settles a conflict on these files, so that it does not stop a landing."],
+  ["conflicts", "What resolves a conflict on these files, so that it does not stop a landing."],
   ["forge", 'Where `land --pr` opens pull requests. Add "push": "pr" if every landing needs one.'],
   ["propose", "Opens the pull request for the branch that holdfast has pushed, and prints its URL."],
 ];
@@ -36,7 +36,7 @@ export function configText(settings: Settings, examples: Settings = {}): string 
     const setting = `"${key}": ${asJson(value)}${key === last ? "" : ","}`;
     return [`  // ${comment}\n  ${settings[key] === undefined ? "// " : ""}${setting}\n`];
   });
-  const head = "// Settings for holdfast. They count once they are committed on the target.";
+  const head = "// Settings for holdfast. They take effect once they are committed on the target.";
   return `${head}\n{\n${entries.join("")}}\n`;
 }
 

@@ -46,8 +46,8 @@ export function refuseBrokenLink(
     "broken-worktree",
     `The checkout of ${branchName(ref)} could not follow its branch: ${linkProblem(unlinked)}.`,
     unlinked.link === "broken"
-      ? holdfast(["doctor", "--fix"], "mends the link; then run the same command again")
-      : holdfast(["doctor"], "says how to mend that"),
+      ? holdfast(["doctor", "--fix"], "fixes the link; then run the same command again")
+      : holdfast(["doctor"], "says how to fix that"),
   );
 }
 
@@ -72,7 +72,7 @@ function finishRemedy(mover: Mover | null, flag?: string): Remedy {
   const command = mover?.isLanding ? ["resume", mover.id] : ["doctor", "--fix"];
   return holdfast(
     flag ? [...command, flag] : command,
-    flag ? "finish, and keep those edits" : "bring the checkout along",
+    flag ? "finish, and keep those edits" : "update the checkout",
   );
 }
 
@@ -86,7 +86,7 @@ export function lagging(verdict: Classification, mover: Mover | null): HoldfastE
   if (verdict.class === "unknown-base") {
     return refusal(
       "unknown-base",
-      `${lag}, and the branch has since been moved to where no record says what the checkout stands at.`,
+      `${lag}, and the branch has moved again since, so the commit that the checkout has is not known.`,
       ...undo,
       remedy("Copy what you need out of that checkout, and work in a new worktree of the branch."),
     );
@@ -121,7 +121,7 @@ export function syncFailed(checkout: Worktree, mover: Mover, cause: string): Hol
   return refusal(
     "sync-failed",
     `${branch} moved, but the checkout in ${checkout.path} could not follow: ${cause}\n${NOTHING_IS_LOST}`,
-    { ...finishRemedy(mover), effect: "finish, once that is mended" },
+    { ...finishRemedy(mover), effect: "finish, once that is fixed" },
     ...(mover.isLanding ? [holdfast(["undo", mover.id], "take the landing back")] : []),
   );
 }

@@ -162,7 +162,7 @@ function differencesFrom(callers: GitSettings, { repo, branch }: MergeJob): Noti
     READ_BY_THE_CALLER.test(key) && callers.get(key) !== repo.settings.get(key)
   )
     .map((key) => ({
-      text: `git's ${key} differs between here and the checkout of ${branch}. It counts as it is here.`,
+      text: `git's ${key} differs between here and the checkout of ${branch}. The value here is used.`,
       isWarning: true,
     }));
 }

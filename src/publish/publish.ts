@@ -29,7 +29,7 @@ import {
 import type { Context } from "../repo/context.ts";
 import { withLock } from "../repo/lock.ts";
 import { sleep } from "../system/async.ts";
-import { EXIT, explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { EXIT, explained, type HoldfastError, must, refusal, RUN_AGAIN } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import {
   busyCheckout,
@@ -242,7 +242,7 @@ async function lockIndexes(checkouts: Worktree[], move: Move): Promise<void> {
 
 function targetMoved(ref: string, from: string | null): HoldfastError {
   const fault = from === null ? "already exists" : `has moved on from ${short(from)}`;
-  return refusal("target-moved", `${branchName(ref)} ${fault}.`, remedy("Run the same command again."));
+  return refusal("target-moved", `${branchName(ref)} ${fault}.`, RUN_AGAIN);
 }
 
 /** Moves the ref, if it is still where the proof starts. Call it directly only for a branch with no checkout. */

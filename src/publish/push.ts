@@ -189,7 +189,7 @@ async function push(
   }
   const [cause, advice] = result.fault
     ? describeFailure(to.remote, result)
-    : [`git says:\n${result.output}`, remedy("Mend what it reports, then run the same command again.")];
+    : [`git says:\n${result.output}`, remedy("Fix what it reports, then run the same command again.")];
   // A server that has stalled may still be working on the push.
   return {
     kind: mayHaveArrived || result.fault === "stalled" ? "unknown" : "rejected",

@@ -69,7 +69,7 @@ export async function resumeSync(
   const checkoutsToSync = behind.map(({ checkout, base }) => ({ ...checkoutToSyncIn(move, checkout), base }));
   await syncCheckouts(context, { ...move, to: head, checkouts: checkoutsToSync }, checkouts);
   for (const checkout of [...checkouts, ...move.checkouts]) releaseIndexLock(checkout, move.ref);
-  for (const { checkout } of behind) context.note(`Brought the checkout in ${checkout.path} along.`);
+  for (const { checkout } of behind) context.note(`Updated the checkout in ${checkout.path}.`);
 }
 
 function refuseUnlessSafe(verdict: Classification, move: Move, options: ResumeSyncOptions): void {

@@ -91,7 +91,9 @@ function progressProbe(context: Context, { id, target }: QueueEntry): () => bool
     const seconds = Math.floor((Date.now() - Date.parse(running.since)) / 1000);
     if (isNew) {
       context.note(
-        `${running.ids[0]} is checking this landing with its own. The output goes to ${running.log}`,
+        `Landing ${
+          running.ids[0]
+        } is checking this one in its batch. While that runs, the output is in ${running.log}`,
       );
     }
     if (seconds !== shownSeconds) {

@@ -135,6 +135,6 @@ export function abortedError(id: string): HoldfastError {
   return refusal(
     "aborted",
     `${id} was stopped by holdfast abort. Nothing changed.`,
-    remedy("Run the same command again, if it is still wanted."),
+    remedy("If it is still wanted, run the command that began it again."),
   );
 }

@@ -105,10 +105,12 @@ export function withLandingFacts(
     (error.code === "conflict" && error.remedies.some(({ commands }) => commands?.[0]?.[0] === "land"));
   if (isReplaced) return error.with({ details, exitCode: EXIT.stopped });
   const hasBlockedResume = error.code === "lagging-checkout" || error.code === "unknown-base";
+  // The caller's own command with --yes goes on with the landing.
+  const offersResume = offers("resume") || error.code === "needs-confirmation";
   const mayAbort = journal.phase !== "undoing" && !(journal.review && journal.phase === "teardown");
   const remedies = [
     ...error.remedies,
-    ...offers("resume") || hasBlockedResume ? [] : [resumeRemedy(id, "go on")],
+    ...offersResume || hasBlockedResume ? [] : [resumeRemedy(id, "go on")],
     ...offers("undo") || offers("abort") || !mayAbort ? [] : [abortRemedy(id)],
   ];
   return error.with({ details, remedies, exitCode: EXIT.stopped });

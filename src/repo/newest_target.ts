@@ -190,7 +190,7 @@ export async function fetchBranch(
   throw fetchFailed(
     remote,
     result,
-    remedy("Or run the same command without --fetch, to go by the last fetch."),
+    remedy("Or run the same command without --fetch, to use the last fetch."),
   );
 }
 

@@ -32,7 +32,7 @@ export function describeFailure(remote: string, { output, fault }: RemoteFailure
   }
   return [
     `The remote ${name} could not be reached:\n${output}`,
-    remedy("Mend the connection, or whatever else git reports, then run the same command again."),
+    remedy("Fix the connection, or whatever else git reports, then run the same command again."),
   ];
 }
 

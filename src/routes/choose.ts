@@ -42,7 +42,7 @@ export async function outdatedRoute(
     "remote-ahead",
     `${fetched?.name ?? `The newest ${name}`} sets "push": ${JSON.stringify(newest.push)}, ` +
       `and ${name} did not have that when this command began.`,
-    again([newest.push === "pr" ? "--pr" : "--push"], "lands as it says"),
+    again([newest.push === "pr" ? "--pr" : "--push"], "lands by that setting"),
     remedy("Or add --no-push, to land only here."),
   );
 }

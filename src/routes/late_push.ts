@@ -45,9 +45,12 @@ export async function pushLanded(
       await checks.release(context);
       if (!hasCode(thrown, "check-failed")) throw thrown;
       const error = explained(thrown).withDetails({ after: candidate });
-      const mend = remedy(`Mend ${name} with another commit.`);
+      const mend = remedy(`Fix ${name} with another commit.`);
       const remedies = [mend, resumeRemedy(id, "check again, then push"), takeBack];
-      throw error.with({ message: `${name} holds the landing here. ${error.message}`, remedies });
+      throw error.with({
+        message: `The landing is on ${name} here, and not pushed. ${error.message}`,
+        remedies,
+      });
     });
 
   const journal = toPushing(landed);

@@ -99,7 +99,7 @@ export async function readyToPush(
         short(to)
       }, which would be pushed as ${target.name}. Nothing was pushed.`,
       blame,
-      remedy(`Mend ${target.name}, then run the same command again.`),
+      remedy(`Fix ${target.name}, then run the same command again.`),
     );
   }
   return noVerify ? "skip" : await prePushHook(context, target.ref, () => checks.checkoutOf(context, to));

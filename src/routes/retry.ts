@@ -31,7 +31,7 @@ export class Retries {
         remedy("Run the same command again, or give it longer with --wait SECONDS."),
       );
     }
-    context.note(`${cause} Building again on that.`);
+    context.note(`${cause} Building again on the new tip.`);
     // Chance keeps clones that lost together from coming back together.
     const longest = Math.min(FIRST_PAUSE_MS * 2 ** (lostAt.length - 1), LONGEST_PAUSE_MS, Math.max(left, 0));
     await sleep(Math.random() * longest);

@@ -11,14 +11,14 @@ export const LOG_LINES = 80;
 
 /** The task's state, and what the agent is asked to do. The errors' own remedies are for people, and offer waivers. */
 const OF_THE_TASK: Partial<Record<ErrorCode, [TaskState, string]>> = {
-  "check-failed": ["check-failed", "Mend the cause."],
+  "check-failed": ["check-failed", "Fix the cause."],
   guarded: ["guarded", "Put those files back as the target has them, and make the code pass with them."],
   conflict: ["conflict", ""],
   "conflict-markers": ["conflict", "Resolve those conflicts."],
   "taken-back": ["refused", "Make those changes again. They are others' work."],
   "dirty-lane": ["refused", "Finish that, and leave the lane on its branch."],
-  "hook-failed": ["refused", "Mend the cause, and commit the work yourself."],
-  "bad-config": ["refused", "Mend the file."],
+  "hook-failed": ["refused", "Fix the cause, and commit the work yourself."],
+  "bad-config": ["refused", "Fix the file."],
   "rebase-differs": ["refused", "Rebase the lane on the target."],
 };
 

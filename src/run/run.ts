@@ -98,7 +98,7 @@ async function open(
     throw refusal(
       "running",
       `Another run has ${listed(busy.map(({ name }) => name))}.`,
-      holdfast(["status"], "shows how it is getting on"),
+      holdfast(["status"], "shows its progress"),
     );
   }
   return { shared, source };

@@ -74,7 +74,7 @@ export async function takeTurn(run: Run, task: Task, request: TurnRequest): Prom
     throw refusal(
       "no-program",
       `The ${role} could not be started in ${path}:\n${tailOf(file("log"))}`,
-      remedy(`Mend the ${role}'s command. It runs in the lane, so give a script by its absolute path.`),
+      remedy(`Fix the ${role}'s command. It runs in the lane, so give a script by its absolute path.`),
     );
   }
   run.budget.pay(finished.cost);

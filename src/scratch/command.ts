@@ -21,7 +21,7 @@ export function runCommand(
   const onRunning = ({ seconds, silentSeconds, lastLine }: Running): void => {
     if (!hasNamedLog && seconds >= NAME_LOG_AFTER_SECONDS) {
       hasNamedLog = true;
-      context.note(`${doing}. Its output goes to ${options.log}`);
+      context.note(`${doing}. While it runs, its output is in ${options.log}`);
     }
     const silence = silentSeconds >= MENTION_SILENCE_AFTER_SECONDS
       ? `, silent for ${duration(silentSeconds)}`

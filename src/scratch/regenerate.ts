@@ -47,7 +47,7 @@ export async function regenerate(context: Context, job: Regeneration): Promise<R
   const rules = await rulesFor(context.repo, job.target.config, job.paths);
   const byCommand = groupBy(job.paths, (path) => commandOf(rules.get(path)));
   const failure = (paths: string[], problem: string): Regenerated => (
-    { reason: `The regenerate rule does not settle ${listed(paths)}: ${problem}`.trimEnd() }
+    { reason: `The regenerate rule cannot resolve ${listed(paths)}: ${problem}`.trimEnd() }
   );
   if (byCommand.has(undefined)) {
     return failure(must(byCommand.get(undefined)), "the config no longer has it.");

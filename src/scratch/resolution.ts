@@ -206,7 +206,7 @@ async function refuseUnstaged(
     !exists(join(checkout.gitDir, "MERGE_HEAD")) &&
     !await isAncestor(repo, theirs, await readHead(repo, checkout))
   ) {
-    throw unfinished(open, "was called off, not resolved.", `Run git merge ${theirs} there, and resolve it.`);
+    throw unfinished(open, "was aborted, not resolved.", `Run git merge ${theirs} there, and resolve it.`);
   }
 }
 
@@ -225,6 +225,6 @@ async function withRegenerated(
   const { tree } = must((await writeCommits(context.repo, [{ parents: [], tree: staged, edits }]))[0]);
   const result = await regenerate(context, { id, target, lane, tree, paths, merge });
   if (!("reason" in result)) return result;
-  const advice = "Mend the cause there, or resolve those files yourself, and git add what you changed.";
+  const advice = "Fix the cause there, or resolve those files yourself, and git add what you changed.";
   throw unfinished(open, `is not resolved yet. ${result.reason}`, advice);
 }

@@ -8,7 +8,7 @@ import type { Repository } from "../git/repository.ts";
 import type { Context } from "../repo/context.ts";
 import { lockEntries, withTicket } from "../repo/lock.ts";
 import { sleep } from "../system/async.ts";
-import { fileStamp, listFolder, lstat, removeFile } from "../system/files.ts";
+import { fileStamp, isWithin, listFolder, lstat, removeFile } from "../system/files.ts";
 import { listed, quote } from "../system/text.ts";
 
 /** Everyday work in other worktrees changes these, and so does fetching submodules or LFS files. */
@@ -55,7 +55,14 @@ export async function watchingSharedGit<T>(
       : reviewed());
   } finally {
     if (fileStamp(configFile) !== stamp) {
-      reviewSettings(context, watched, settings, new Map(await readConfigFile(repo, configFile)));
+      const after = new Map(await readConfigFile(repo, configFile));
+      const [former, current] = [settings.get(HOOKS_PATH), after.get(HOOKS_PATH)];
+      reviewSettings(context, watched, settings, after);
+      if (current !== former) {
+        const formerHooks = former ??
+          (hooks.size > 0 ? `${hooksFolder} (${listed(hooks.keys())})` : undefined);
+        reviewHooksPath(context, watched, { former, current, formerHooks });
+      }
     }
   }
 }
@@ -120,7 +127,7 @@ function reviewHooks(context: Context, watched: Watched, folder: string, before:
     ? "They were put back as they were."
     : "Install them again from the main checkout, or they will break when this lane is removed.";
   context.warn(
-    `While ${watched.what} ran, hooks that all worktrees share came to name ${watched.folder}: ` +
+    `While ${watched.what} ran, hooks that all worktrees share were made to point into ${watched.folder}: ` +
       `${listed(tied)}. ${outcome}`,
   );
 }
@@ -136,12 +143,34 @@ function restoreHook(path: string, hook: Hook | undefined): void {
 
 /** Names keys only, as a value may be a secret. Nothing is put back: the user may have made the change. */
 function reviewSettings(context: Context, { what }: Watched, before: Settings, after: Settings): void {
-  const keys = changedKeys(before, after, Object.is).filter((key) => !EVERYDAY_KEYS.test(key));
-  if (keys.length === 0) return;
-  const former = before.get(HOOKS_PATH);
-  const undo = former === undefined ? "--unset core.hooksPath" : `core.hooksPath ${quote(former)}`;
-  const advice = keys.includes(HOOKS_PATH) ? ` To get your own hooks back: git config ${undo}` : "";
-  context.warn(`While ${what} ran, git settings that all worktrees share changed: ${listed(keys)}.${advice}`);
+  const keys = changedKeys(before, after, Object.is).filter((key) =>
+    !EVERYDAY_KEYS.test(key) && key !== HOOKS_PATH
+  );
+  if (keys.length > 0) {
+    context.warn(`While ${what} ran, git settings that all worktrees share changed: ${listed(keys)}.`);
+  }
+}
+
+/** husky sets core.hooksPath by design. That is worth a warning only if it turns hooks off, or will not last. */
+function reviewHooksPath(
+  context: Context,
+  { what, folder }: Watched,
+  { former, current, formerHooks }: { former?: string; current?: string; formerHooks?: string },
+): void {
+  const change = `While ${what} ran, core.hooksPath was ${
+    current === undefined ? "unset" : `set to ${current}`
+  } for all worktrees.`;
+  const putBack = `git config ${
+    former === undefined ? "--unset core.hooksPath" : `core.hooksPath ${quote(former)}`
+  }`;
+  if (current?.startsWith("/") && isWithin(current, folder)) {
+    context.warn(`${change} The hooks will break when that checkout is removed. To put it back: ${putBack}`);
+  } else if (formerHooks !== undefined) {
+    context.warn(
+      `${change} git no longer runs the hooks in ${formerHooks}. ` +
+        `If a tool such as husky needs the setting, call those hooks from its own. Only if none does: ${putBack}`,
+    );
+  }
 }
 
 function changedKeys<T>(

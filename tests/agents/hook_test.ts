@@ -68,7 +68,7 @@ test("WorktreeRemove leaves work that has not landed, and a lane in which someon
   try {
     await until(() => sandbox.has("home/there"));
     for (
-      const [lane, reason] of [[committed, "not landed"], [edited, "uncommitted"], [visited, "stands in"]]
+      const [lane, reason] of [[committed, "not landed"], [edited, "uncommitted"], [visited, "is in use by"]]
     ) {
       assertStringIncludes(exits(1, sandbox.unchangedBy(() => remove(lane))).stderr, reason);
     }

@@ -17,7 +17,7 @@ test.quick("named checks run in order, a failure ends the run, and the search re
   assertEquals(scene.runs(), ["a: good bad", "b: good bad", "b: good", "b: good bad"]);
   assertEquals([json.check.name, json.check.lane], ["b", "bad"]);
   assertEquals(statesOf(json), ["a passed", "b failed", "c not-run"]);
-  assertStringIncludes(json.error.message, 'The check "b" exited with 1 once bad is in.');
+  assertStringIncludes(json.error.message, 'bad fails the check "b": it exited with 1.');
 
   assertEquals(repo.json("status").json.lanes.find(({ name }) => name === "bad").failedCheck.name, "b");
   assertStringIncludes(repo.holdfast("status").stdout, 'failed the check "b"');

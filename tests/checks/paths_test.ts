@@ -118,7 +118,7 @@ for (const [why, [config, files]] of Object.entries(READS_ALL)) {
   test(`no check is skipped where setup ${why}`, (box) => {
     const scene = new PackagesScene(box, BOTH, config, { lock: "x\n", notes: "x\n", ...files }).warm();
     assertEquals(scene.ranFor({ notes: "y\n" }), BOTH);
-    assertStringIncludes(scene.last.stderr, '"paths" skip no check');
+    assertStringIncludes(scene.last.stderr, 'No check is skipped by its "paths"');
   });
 }
 

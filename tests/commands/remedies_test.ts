@@ -27,6 +27,29 @@ test.quick("the remedy for a missing --yes is the caller's own command line", (s
   assertEquals(repo.git("log", "-1", "--format=%s"), "-it's a");
 });
 
+test("a lane that lands from its own folder is kept, and the printed command removes it", (sandbox) => {
+  install(sandbox);
+  const repo = sandbox.repo();
+  for (const name of ["a", "b"]) {
+    const lane = repo.lane(name, { [name]: "x\n" });
+    const { stdout, stderr } = exits(
+      0,
+      name === "a" ? lane.holdfast("land", "-y") : sandbox.holdfast("-C", lane.path, "land", "-y"),
+    );
+    assertStringIncludes(stdout, `${name}  landed  kept: you are in its folder\n`);
+    exits(0, follow(repo, /leave its folder and run: (.*)/.exec(stderr)[1]));
+    assertEquals(repo.branches(), ["main"]);
+  }
+});
+
+test("the briefing of a lane that was squashed in counts no commits to land", (sandbox) => {
+  install(sandbox);
+  const lane = sandbox.repo().lane("a", { "a.txt": "a\n" });
+  exits(0, lane.json("land", "--strategy", "squash"));
+  const briefing = lane.sh(`echo '{"hook_event_name":"SessionStart"}' | holdfast hook claude`);
+  assertStringIncludes(briefing, "You are in the lane a: landed");
+});
+
 test("an added flag and --yes go before the words after --", (sandbox) => {
   install(sandbox);
   const repo = sandbox.repo();

@@ -158,7 +158,7 @@ for (
     }
     repo.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
     const { stderr } = exits(0, repo.json("resume"));
-    assertStringIncludes(stderr, "the refs tell");
+    assertStringIncludes(stderr, "from git's refs");
     if (content !== null) assertStringIncludes(stderr, `${repo.file(journalOf(id))} is unreadable`);
     assertLanded(repo);
     exits(0, repo.json("undo"));

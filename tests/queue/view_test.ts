@@ -69,7 +69,7 @@ test("log --follow streams a member's batch, then its own runs and their retries
     text,
     new RegExp(`^==> .*${a.id}-check-.*\nrun 2\nbad\n==> .*${bad.id}-.*-retry-1.log\nrun 4\nbad\n`),
   );
-  assertMatch(text, /\nLanding \w+: refused\n[^]* bad .* failed [^]*The check exited with 1 once bad is in/);
+  assertMatch(text, /\nLanding \w+: refused\n[^]* bad .* failed [^]*bad fails the check: it exited with 1/);
   assertEquals(await codesOf([a, bad]), [0, 1]);
 
   const { json, stderr } = exits(0, repo.json("log", "bad", "--follow"));

@@ -76,7 +76,7 @@ test("a regenerate command that fails, overreaches or changes nothing leaves a c
     assertMatch(warned(exits(1, repo.json("land", "y", "--skip-failing")).json), reason);
   }
   const { json, checkout } = stopAtConflict(repo, "land", "y");
-  assertMatch(json.error.message, /regenerate rule does not settle lock: its command wrote/);
+  assertMatch(json.error.message, /regenerate rule cannot resolve lock: its command wrote/);
   assertEquals([json.conflict.paths, checkout.git("diff", "--name-only", "--diff-filter=U")], [
     ["lock"],
     "lock",
@@ -97,7 +97,7 @@ test("regenerate waits for the paths that a person has to resolve, and starts fr
   repo.commit(named("x"));
   const { json, checkout } = stopAtConflict(repo, "land", "y");
   assertEquals([json.conflict.paths, box.has("start")], [["package.json"], false]);
-  assertMatch(json.error.message, /json rule does not settle package.json: both sides changed "name"/);
+  assertMatch(json.error.message, /json rule cannot resolve package.json: both sides changed "name"/);
   checkout.write({ "package.json": projectWith("x", "y")["package.json"] }).git("add", "--all");
   repo.git("gc", "-q", "--prune=now");
   assertEquals(resolutionsOf(exits(0, repo.json("resume")).json), [
@@ -116,7 +116,7 @@ test("the last pattern that matches decides, the user's excludes have no say, an
   repo.commit({ ...all("0\nmain\n"), "gone.md": null });
   const { json, checkout } = stopAtConflict(repo, "land", "a");
   assertEquals(json.conflict.paths, ["docs/api.md", "gone.md", "other.txt"]);
-  assertMatch(json.error.message, /union rule does not settle gone.md: the conflict is about a deletion/);
+  assertMatch(json.error.message, /union rule cannot resolve gone.md: the conflict is about a deletion/);
   assertEquals(paths.slice(0, 2).map((path) => checkout.read(path)), ["0\nmain\na\n", "0\nmain\na\n"]);
 });
 
@@ -161,7 +161,7 @@ test("union keeps entries whole, has a shared line once, and brings back no line
   const { json, checkout } = stopAtConflict(repo, "land", "a");
   const { tangled: _, ...united } = version(3);
   assertEquals(Object.fromEntries(Object.keys(united).map((path) => [path, checkout.read(path)])), united);
-  assertMatch(json.error.message, /union rule does not settle tangled: .* would bring back "a"/);
+  assertMatch(json.error.message, /union rule cannot resolve tangled: .* would bring back "a"/);
 });
 
 test("rules settle what the target does to a resolution while it waits", (box) => {

@@ -50,7 +50,7 @@ test("undo refuses where a later commit has rewritten the lane's line", (box) =>
   exits(0, repo.json("land", "x"));
   repo.commit({ "CHANGELOG.md": repo.read("CHANGELOG.md").replace("- x", "- x, reworded") });
   const { error } = box.unchangedBy(() => exits(1, repo.json("undo"))).json;
-  assertMatch(error.message, /union rule does not settle CHANGELOG.md: one side removed "- x"/);
+  assertMatch(error.message, /union rule cannot resolve CHANGELOG.md: one side removed "- x"/);
 });
 
 test("undo refuses to take a key out of a line that later work shares, as nothing would show that it is gone", (box) => {

@@ -38,7 +38,7 @@ test("a runner that skips paths through .git or a dot folder sees a red test", (
 testWith(["node"], "a check does not find the packages of the main checkout", (box) => {
   const repo = configured(box, { check: "node app.js" }, { ".gitignore": "node_modules/\n", "app.js": "" });
   repo.write({ "node_modules/left-pad/index.js": "" }).branch("a", { "app.js": "require('left-pad')" });
-  assertStringIncludes(exits(1, repo.json("land", "a")).json.error.message, "once a is in");
+  assertStringIncludes(exits(1, repo.json("land", "a")).json.error.message, "a fails the check");
 });
 
 test("holdfast works inside a conflict whose config file has markers", (box) => {

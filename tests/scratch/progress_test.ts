@@ -21,7 +21,7 @@ test("setup, --resolve and the check report their time, last line and log", asyn
       "check",
     ]]
   ) {
-    assertMatch(said, new RegExp(`^${doing}\\. Its output goes to /.*\\.log$`, "m"));
+    assertMatch(said, new RegExp(`^${doing}\\. While it runs, its output is in /.*\\.log$`, "m"));
     assertMatch(said, new RegExp(`^${doing} \\(\\d+ s\\): ${name} at work$`, "m"));
   }
   const seconds = [...said.matchAll(/^Checking.*\((\d+) s\)/gm)].map(([, number]) => Number(number));
@@ -45,5 +45,5 @@ test("a check that hangs after its result is ended, with the line that it stoppe
   repo.branch("a", { a: "x\n" });
   const { stderr } = exits(1, repo.holdfast("land", "a", "--yes"));
   assertMatch(stderr, /printed nothing since: 12 passing\n.*kept it from exiting/);
-  assertMatch(stderr, /The check timed out after 3 s once a is in/);
+  assertMatch(stderr, /a fails the check: it timed out after 3 s/);
 });

@@ -138,11 +138,21 @@ test("a hook that setup points at the check's checkout is put back, and other sh
   const repo = configured(box, { setup, check: "git config core.hooksPath .husky/_" });
   repo.script(".git/hooks/pre-push", "exit 0");
   const warnings = warned(landNew(repo, "a"));
-  assertMatch(warnings, /came to name .*: pre-push, pre-rebase\. They were put back/);
+  assertMatch(warnings, /were made to point into .*: pre-push, pre-rebase\. They were put back/);
   assertMatch(warnings, /While setup ran, hooks .*: pre-commit\./);
   assertEquals(repo.sh(".git/hooks/pre-push; ls .git/hooks"), "pre-commit\npre-push");
-  repo.sh(/While the check ran, .*core\.hookspath.*: (git config .*)/.exec(warnings)[1]);
+  repo.sh(
+    /While the check ran, core\.hooksPath .*pre-push.*Only if none does: (git config .*)/.exec(warnings)[1],
+  );
   assert(!repo.read(".git/config").includes("husky"));
+});
+
+test("husky's core.hooksPath gets no warning, and one that points into the check's checkout does", (box) => {
+  const repo = configured(box, { setup: "git config core.hooksPath .husky/_", check: "true" });
+  assertEquals(landNew(repo, "a").warnings, []);
+  repo.commit({ "holdfast.jsonc": JSON.stringify({ check: 'git config core.hooksPath "$PWD/hooks"' }) });
+  repo.sh(/will break .*: (git config .*)/.exec(warned(landNew(repo, "b")))[1]);
+  assertEquals(repo.git("config", "core.hooksPath"), ".husky/_");
 });
 
 test("copy neither deletes nor writes through a link that setup or a lane made", (box) => {

@@ -8,7 +8,7 @@ import { listed, short, table } from "../../system/text.ts";
 
 export const LOG = command({
   name: "log",
-  summary: "List the landings on record, or show one whole.",
+  summary: "List the landings, or show one in full.",
   description: [
     "The list is newest first. With an id, or a lane for its latest landing, it shows that one, also if it waits " +
     "in the queue or was refused.",

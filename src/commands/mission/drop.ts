@@ -10,7 +10,7 @@ export const MISSION_DROP = command({
   name: "mission drop",
   summary: "Take a canceled package's work out, so that the rest can go on.",
   description: [
-    "Each lane that was built on its commits is written anew without them, and what was approved there goes " +
+    "Each lane that was built on its commits is rewritten without them, and what was approved there goes " +
     "back to for_review. Its own lane goes into the trash. The packages that depend on it can then start.",
   ],
   operands: PACKAGE,
@@ -24,7 +24,7 @@ export const MISSION_DROP = command({
       json: result,
       summary: [
         `${result.package} is dropped. The packages that depend on it go on without it.`,
-        ...rewritten.length > 0 ? [`Written anew without its commits: ${listed(rewritten)}.`] : [],
+        ...rewritten.length > 0 ? [`Rewritten without its commits: ${listed(rewritten)}.`] : [],
         ...toReview.length > 0 ? [`To be reviewed again: ${listed(toReview)}.`] : [],
         ...trashed.length > 0
           ? [

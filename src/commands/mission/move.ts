@@ -52,7 +52,7 @@ export const MISSION_MOVE = command({
           ? `${result.package} moved from ${result.from} to ${result.to}${at}, recorded on ${result.ledger}.`
           : `${result.package} is ${result.from} already.`,
         ...landed?.summary ?? [],
-        ...result.next ? [`Nothing is left to build or review. Next: ${result.next}`] : [],
+        ...result.next ? ["Nothing is left to build or review.", `Next: ${result.next}`] : [],
       ],
     };
   },

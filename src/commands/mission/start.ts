@@ -7,7 +7,7 @@ import { takenOutcome } from "./taken_text.ts";
 
 export const MISSION_START = command({
   name: "mission start",
-  summary: "Ready a work package's lane, and move it to in_progress.",
+  summary: "Prepare a work package's lane, and move it to in_progress.",
   description: [
     "Its dependencies must be approved or done, and no other actor may hold it. The lane's worktree is made " +
     "or reused, with their approved commits merged in. Prints the worktree's path.",

@@ -1,7 +1,8 @@
 // `holdfast mission verdict`: records an issue's verdict.
 import { command } from "../../cli/command.ts";
-import { recordVerdict, type VerdictOptions } from "../../library.ts";
+import { recordVerdict } from "../../library.ts";
 import { VERDICTS } from "../../mission/files/states.ts";
+import type { VerdictOptions } from "../../mission/work/verdict.ts";
 import { shared } from "../shared.ts";
 
 export const MISSION_VERDICT = command({
@@ -12,7 +13,7 @@ export const MISSION_VERDICT = command({
   ],
   operands: { issue: { usage: "ISSUE" }, verdict: { usage: "VERDICT", completes: VERDICTS } },
   flags: {
-    evidence: { value: "TEXT", help: "What shows it." },
+    evidence: { value: "TEXT", help: "The evidence, such as a package or a commit." },
     ...shared("mission", "wait"),
   },
   examples: [["holdfast mission verdict 123 fixed --evidence WP02", "close #123 in the issue matrix"]],

@@ -168,7 +168,7 @@ function summary(mission: Mission, wp: string, { holders, approvals }: CanceledW
   return [
     `Drop ${wp} of ${mission.slug}. The packages that depend on it go on without it.`,
     ...holders.map(({ branch }) =>
-      `  Write ${branch} anew without its commits. The old commits go into the trash.`
+      `  Rewrite ${branch} without its commits. The old commits go into the trash.`
     ),
     ...approvals.length > 0 ? [`  Send ${listed(approvals)} back to for_review.`] : [],
     ...lane ? [`  Put ${lane} into the trash.`] : [],

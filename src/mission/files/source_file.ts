@@ -157,7 +157,7 @@ export function brokenMission(slug: string, problems: MissionProblem[]): Holdfas
   const more = problems.length > shown.length ? [`  and ${problems.length - shown.length} more`] : [];
   const message = [`The mission ${slug} cannot be read:`, ...shown, ...more].join("\n");
   const remedies = [
-    remedy("Mend those lines, keeping every whole row, and commit the files on that branch."),
+    remedy("Fix those lines, keeping every whole row, and commit the files on that branch."),
   ];
   return new HoldfastError("broken-mission", message, { remedies, details: { mission: slug, problems } });
 }

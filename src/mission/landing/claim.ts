@@ -134,7 +134,7 @@ async function asPlanned(
   if (withdrawn.length > 0) {
     throw refusal(
       "not-approved",
-      `An approval that this landing rests on was taken back: ${mission.log.withStates(withdrawn)}.`,
+      `An approval that this landing needs was taken back: ${mission.log.withStates(withdrawn)}.`,
       mission.command(["board"], "see what is left"),
     );
   }

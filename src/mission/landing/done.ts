@@ -80,7 +80,7 @@ export async function examineMissions(context: Context, refs: Refs): Promise<Fin
     const { slug, problems: [problem] } = mission;
     if (problem) {
       const message = `The mission ${slug} cannot be read: ${describeProblem(problem)}`;
-      const remedy = "Mend that line, and commit the file on that branch.";
+      const remedy = "Fix that line, and commit the file on that branch.";
       findings.push({ code: "broken-mission", message, remedy });
     } else if (mission.ledger === null) {
       findings.push({ code: "no-ledger", message: lostLedger(mission), isNote: true });

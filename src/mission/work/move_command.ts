@@ -105,7 +105,7 @@ function notLanded(mission: Mission, wp: string, error: HoldfastError, actor?: s
   );
   if (!own) return error.with({ message, exitCode: EXIT.leftOut });
 
-  const reason = `It did not land: ${own.reason}. Run holdfast update in its lane, and mend that.`;
+  const reason = `It did not land: ${own.reason}. Run holdfast update in its lane, and fix that.`;
   const sendBack = ["move", wp, "--to", "in_progress", "--review-ref", "landing", "--reason", reason];
   const code = own.state === "conflict" ? "conflict" : "check-failed";
   return new HoldfastError(code, `${wp} is approved, but has not landed: ${own.reason}.`, {

@@ -1,9 +1,18 @@
 // What a landing says while its pull request is open, and when the request needs someone to act.
+import { HOW_RESOLVED } from "../../conflicts/words.ts";
 import type { PushResult } from "../../git/push.ts";
 import { landForReview, resumeRemedy } from "../../records/commands.ts";
 import { claimedLanes, type Journal, type SavedPullRequest } from "../../records/journal.ts";
 import { describeFailure } from "../../repo/remote.ts";
-import { holdfast, type HoldfastError, must, refusal, type Remedy, remedy } from "../../system/errors.ts";
+import {
+  holdfast,
+  type HoldfastError,
+  must,
+  refusal,
+  type Remedy,
+  remedy,
+  sentence,
+} from "../../system/errors.ts";
 import { tailOf } from "../../system/shell.ts";
 import { listed, quote, short, withoutCredentials } from "../../system/text.ts";
 import { hasBranch } from "./dialects.ts";
@@ -26,7 +35,7 @@ export function inReview(remote: Remote, journal: Journal): HoldfastError {
     `Left out ${name}: ${reason}`
   );
   const resolved = lanes.flatMap(({ name, resolved = [] }) =>
-    resolved.map(({ path, by }) => `Resolved in ${name}: ${path}, by ${by}`)
+    resolved.map(({ path, by }) => `Resolved in ${name}: ${path}, ${HOW_RESOLVED[by]}`)
   );
   const effect = hasBranch(review) ? "delete its branch" : "give it up";
   return refusal(
@@ -51,7 +60,7 @@ export function pushFailed(
   return refusal(
     "push-failed",
     `The push of ${branch} to ${remote.shown} failed:\n${result.output}`,
-    remedy("Mend what it reports, then run the same command again."),
+    remedy("Fix what it reports, then run the same command again."),
     ...more,
   );
 }
@@ -63,7 +72,7 @@ export function proposeFailed(remote: Remote, journal: Journal, outcome: string,
     "propose-failed",
     `${branch} is on ${remote.shown}, but the propose command ${outcome}. Its log is ${log}\n${tail}`
       .trimEnd(),
-    resumeRemedy(journal.id, "run it again, once that is mended"),
+    resumeRemedy(journal.id, "run it again, once that is fixed"),
     remedy(`Or open the request yourself${url ? `, at ${url}` : ""}, and resume.`),
   );
 }
@@ -116,10 +125,11 @@ export function requestConflicts(
     `The pull request conflicts with ${remote.base} on ${remote.shown}, which has moved, in ${
       listed(paths, 10)
     }.`,
-    must(journal.review).sent.includes(head) ? update : remedy(
+    must(journal.review).sent.includes(head) ? update : sentence(
       `Someone else has pushed to it. In a checkout of ${
         laneNames(journal).at(-1)
-      }, run git merge ${head}, then ${update.action}`,
+      }, run git merge ${head}, then `,
+      update,
     ),
   );
 }
