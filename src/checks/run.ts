@@ -73,9 +73,9 @@ export async function runCheck(
   const subject = lanes.length > 0
     ? `${target.name} with ${count(lanes.length, "lane")}`
     : `${target.name} ${candidate.oid === target.tip ? "alone" : `at ${short(candidate.oid)}`}`;
-  const variant = check.variant ? VARIANTS[check.variant] : "";
+  const what = subject + (check.variant ? VARIANTS[check.variant] : "");
   const name = check.name === null ? "" : ` ${JSON.stringify(check.name)}`;
-  const doing = `Checking${name && `${name} on`} ${subject}${variant}`;
+  const doing = `Checking${name && `${name} on`} ${what}`;
   writeFile(log, "");
   context.step(doing);
 
@@ -92,9 +92,9 @@ export async function runCheck(
     : { passed: false, outcome: `could not start, as setup ${ready.setup.outcome}` };
 
   // A search checks several sets of lanes, and the last lane tells them apart.
-  const which = lanes.length === 0 ? "" : ` (${lanes.length > 1 ? "up to " : ""}${lanes.at(-1)})`;
+  const which = lanes.length === 0 ? "" : `${lanes.length > 1 ? ", up to" : ","} ${lanes.at(-1)}`;
   const again = run.isRetry ? ", tried again" : "";
-  context.note(`Check${name} of ${subject}${which}${variant}${again}: ${passed ? "passed" : outcome}.`);
+  context.note(`Check${name} of ${what}${which}${again}: ${passed ? "passed" : outcome}.`);
   if (passed) removeFile(log);
   const { hasCaches: hadCaches, isSetupKept } = ready;
   return { passed, outcome: passed ? "passed" : outcome, hadCaches, isSetupKept };

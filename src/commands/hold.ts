@@ -8,8 +8,8 @@ export const HOLD = command({
   name: "hold",
   summary: "Mark lanes as unfinished, so that they do not land.",
   description: [
-    "A held lane lands neither by name nor through a lane that is stacked on it. --all, globs and clean pass it " +
-    "over. With no names it takes the current lane.",
+    "A held lane lands neither by name nor through a lane that is stacked on it. --all, globs and clean skip it. " +
+    "With no names it takes the current lane.",
   ],
   operands: LANES,
   flags: {

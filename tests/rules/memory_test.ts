@@ -25,7 +25,10 @@ test("a resolution serves again after undo, in another order, and on a target th
   const { repo } = scene(box);
   resolveOnce(repo, { f: BOTH, caller: "mended\n" }, "--strategy", "squash");
   repo.git("gc", "-q", "--prune=now");
-  assertMatch(exits(0, repo.holdfast("land", "b", "a", "--yes")).stdout, /a +f +remembered/);
+  assertMatch(
+    exits(0, repo.holdfast("land", "b", "a", "--yes")).stdout,
+    /f in a +by a remembered resolution/,
+  );
   assertEquals([repo.read("f"), repo.read("caller"), repo.branches()], [BOTH, "mended\n", ["main"]]);
   exits(0, repo.json("undo"));
 

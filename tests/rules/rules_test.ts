@@ -38,7 +38,7 @@ test("a dry run says what the rules would take, and runs no command", (box) => {
   const { json } = box.unchangedBy(() => exits(0, repo.json("land", "x", "y", "--dry-run")));
   assertEquals([resolutionsOf(json), json.tree], [byRules("y"), null]);
   const partly = box.unchangedBy(() => exits(1, repo.holdfast("land", "x", "z", "--dry-run")));
-  assertMatch(partly.stdout, /z +lock +regenerate/);
+  assertMatch(partly.stdout, /lock in z +by the regenerate rule/);
   const { conflicts: pairs, lanes } = exits(1, repo.json("land", "x", "y", "z", "--dry-run")).json;
   assertEquals([pairs, lanes[2].reason], [
     [{ between: ["x", "z"], paths: ["f"] }],
