@@ -8,6 +8,7 @@ import { runProgram, tailOf } from "../system/shell.ts";
 import { encode } from "../system/text.ts";
 import { turnFile } from "../tasks/record.ts";
 import type { Run } from "./shared.ts";
+import { endingStrays } from "./strays.ts";
 import type { Task, Workplace } from "./task.ts";
 
 const NOTING_EXIT = '/bin/sh -c "$1" <"$2"; echo $? >"$3"';
@@ -64,9 +65,11 @@ export async function takeTurn(run: Run, task: Task, request: TurnRequest): Prom
     [STARTED_BY]: undefined,
   };
   task.save({ state: role === "agent" ? "working" : "reviewing", reason: "", turn, costs });
-  const { outcome, timedOut } = await runProgram(
-    ["/bin/sh", "-c", NOTING_EXIT, "holdfast", settings[role] ?? "", file("prompt"), file("exit")],
-    { cwd: path, env, log: file("log"), timeoutSeconds: settings.timeout, signal: context.options.signal },
+  const argv = ["/bin/sh", "-c", NOTING_EXIT, "holdfast", settings[role] ?? "", file("prompt"), file("exit")];
+  const limits = { timeoutSeconds: settings.timeout, signal: context.options.signal };
+  const { outcome, timedOut } = await endingStrays(
+    path,
+    (mark) => runProgram(argv, { cwd: path, env: { ...env, ...mark }, log: file("log"), ...limits }),
   );
   if (timedOut || !readText(file("exit"))) writeFile(file("exit"), outcome);
   const finished = finishedTurn(run, task, turn);

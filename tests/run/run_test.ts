@@ -2,8 +2,9 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
+import process from "node:process";
 import { numbered } from "../support/landing.ts";
-import { outcomes, RunScene } from "../support/run.ts";
+import { isAlive, outcomes, RunScene } from "../support/run.ts";
 import { BINARY, exits, test, until, untilExists } from "../support/sandbox.ts";
 import { terminal } from "../support/terminal.ts";
 
@@ -194,6 +195,40 @@ for (const [signal, code] of [["SIGINT", 3], ["SIGKILL", 137]]) {
     assertEquals(outcomes(exits(0, scene.repo.json("run", ...files)).json), { a: "landed 1" });
     assertStringIncludes(scene.prompt("a", 1), "cut short");
     assert(scene.repo.has("begun") && scene.repo.has("ended"));
+  });
+}
+
+for (const ending of ["the turn's end", "SIGINT", "SIGKILL"]) {
+  test(`after ${ending}, no command of an agent runs in another session, but daemons and people go on`, async (box) => {
+    const scene = new RunScene(box);
+    const inSession = (file, script) =>
+      `perl -MPOSIX -e 'setsid; exec @ARGV' sh -c '${script}; echo $$ >>"$0"; exec sleep 600' $tools/${file} &`;
+    const files = scene.tasks({
+      a: `mkdir sub; ${inSession("begun", "cd sub")} ${inSession("begun", 'trap "" TERM')} ` +
+        `${inSession("daemon", "cd /")} ${untilExists(box.file("tools/go"))}; touch a`,
+    });
+    box.write({ "tools/daemon": "" });
+    const { child, done } = scene.spawn(...files);
+    await until(() => scene.lines("begun").length === 3 && scene.lines("daemon").length === 1);
+    const [daemon] = scene.lines("daemon").map(Number);
+    const person = scene.repo.spawn("sh", [
+      "-c",
+      `cd "$('${BINARY}' path a)" && touch "$0" && exec sleep 600`,
+      box.file("tools/in"),
+    ]);
+    try {
+      await until(() => box.has("tools/in"));
+      if (ending.startsWith("SIG")) child.kill(ending);
+      else box.write({ "tools/go": "" });
+      await done;
+      if (ending === "SIGKILL") await scene.untilNoAgentRuns();
+      assertEquals(scene.lines("begun").map(Number).filter(isAlive), []);
+      assert(isAlive(daemon) && isAlive(person.child.pid));
+    } finally {
+      [daemon, person.child.pid, ...scene.lines("begun").map(Number)].filter(isAlive)
+        .forEach((pid) => process.kill(pid, "SIGKILL"));
+      await person.done;
+    }
   });
 }
 
