@@ -22,13 +22,16 @@ const OF_A_SESSION = [
   // Logins and desktops.
   "SSH_* XDG_SESSION_* XDG_VTNR XDG_ACTIVATION_TOKEN DESKTOP_STARTUP_ID DBUS_SESSION_BUS_ADDRESS INVOCATION_ID",
   "JOURNAL_STREAM SYSTEMD_EXEC_PID MANAGERPID MEMORY_PRESSURE_* MOTD_SHOWN WSL_INTEROP SECURITYSESSIONID XPC_*",
-  "LaunchInstanceID __CF*",
+  "LaunchInstanceID __CF* DISPLAY",
   // Coding agents.
   "AI_AGENT AGENT AGENT_SESSION_* CLAUDE* CODEX_* GEMINI_CLI* GEMINI_SESSION_ID CURSOR_* OPENCODE* AIDER_* AMP_*",
   "COPILOT_* GOOSE_* CLINE_* QWEN_CODE* OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE COREPACK_ENABLE_AUTO_PIN",
   "NoDefaultCurrentDirectoryInExePath TRACEPARENT",
   // Who commits, and how git talks to that person.
   "GIT_AUTHOR_* GIT_COMMITTER_* EMAIL GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_ASKPASS GIT_TRACE* GIT_EXEC_PATH",
+  "GIT_TERMINAL_PROMPT GCM_INTERACTIVE GH_PROMPT_DISABLED",
+  // Gemini CLI turns off git's prompts and hooks with these. A batch compares its callers' git settings by itself.
+  "GIT_CONFIG_COUNT GIT_CONFIG_KEY_* GIT_CONFIG_VALUE_* GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM",
   // What `npm run` and `npx` say of the package in which holdfast was started.
   "INIT_CWD npm_command npm_lifecycle_* npm_package_* npm_config_local_prefix PNPM_SCRIPT_SRC_DIR",
   "HOLDFAST_*",
@@ -41,8 +44,8 @@ const SEARCH_PATHS = [
   "LIBRARY_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH",
 ].flatMap((line) => line.split(" "));
 
-/** Codex puts a new folder with its own tools on the PATH of each session. */
-const PATH_OF_A_SESSION = /\/codex-arg0[^/]*$/;
+/** Codex and Claude Code put folders with their own tools on the PATH of each session. */
+const PATH_OF_A_SESSION = /\/(codex-arg0[^/]*|codex-path|rm-guard\/[0-9a-f]+)$/;
 
 /** An environment as it is stored. It holds no value, only a salted hash of each. */
 export interface Fingerprint {

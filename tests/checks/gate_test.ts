@@ -128,6 +128,34 @@ test("callers in two terminals and two lanes share a run, as do those that diffe
   assertEquals(scene.runs().slice(1), ["a b"]);
 });
 
+test("a pass counts in the shells of Claude Code, Codex and Gemini CLI", (box) => {
+  const repo = configured(box, { check: `echo >>'${box.file("tmp/runs")}'` });
+  const withTools = (folder) => {
+    box.write({ [`tools/${folder}/tool`]: "" });
+    return `${box.file(`tools/${folder}`)}:${box.env.PATH}`;
+  };
+  const shells = {
+    claude: { PATH: withTools(".claude/rm-guard/38a3d4d9"), CLAUDECODE: "1", GIT_EDITOR: "true" },
+    codex: { PATH: withTools("vendor/codex-path"), CODEX_CI: "1", NO_COLOR: "1" },
+    gemini: {
+      DISPLAY: "",
+      GCM_INTERACTIVE: "never",
+      GH_PROMPT_DISABLED: "1",
+      GIT_TERMINAL_PROMPT: "0",
+      GIT_CONFIG_SYSTEM: "/dev/null",
+      GIT_CONFIG_COUNT: "1",
+      GIT_CONFIG_KEY_0: "core.pager",
+      GIT_CONFIG_VALUE_0: "cat",
+    },
+  };
+  for (const [name, env] of Object.entries(shells)) {
+    repo.branch(name, { [name]: "x\n" });
+    exits(0, repo.run(BINARY, ["check", name]));
+    exits(0, repo.run(BINARY, ["land", name, "--yes"], { env }));
+  }
+  assertEquals(box.read("tmp/runs"), "\n".repeat(3));
+});
+
 test("the check finds no program in a worktree, and a pass in another environment does not count", (box) => {
   const repo = configured(box, { check: 'test -n "$SKIP" || tool' }, { ".gitignore": "bin\n" });
   repo.script("bin/tool", "true");
