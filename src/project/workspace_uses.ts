@@ -5,6 +5,7 @@ import { type Entry, isRegularFile, oidOf, readSmallTexts } from "../git/objects
 import type { Repository } from "../git/repository.ts";
 import { groupBy } from "../system/collections.ts";
 import { foldersAbove } from "../system/files.ts";
+import { type Alias, aliasesIn } from "./aliases.ts";
 import { type Project, stringsIn, tableOf } from "./project.ts";
 import { nodeMembers } from "./workspaces.ts";
 
@@ -57,6 +58,20 @@ export class Workspace {
     );
   }
 
+  /** The members that an alias leads to by another name than their own. `path` is from the repository's top. */
+  membersBehind({ name, path }: Alias): Project[] {
+    const [start = "", rest] = path.split("*");
+    const inside = this.memberAt(start.replace(/\/$/, ""));
+    const matching = [...this.byFolder.values()].filter(({ folder }) =>
+      rest !== undefined && folder.startsWith(start)
+    );
+    return (inside ? [inside] : matching).filter((member) =>
+      !this.membersNamed([inside ? name : name.replace("*", member.folder.slice(start.length))]).includes(
+        member,
+      )
+    );
+  }
+
   /** The folders of these projects, and of the members that their manifests lead to. */
   neededBy(projects: Project[]): Set<string> {
     const found = new Map(projects.map((project) => [project.folder, project]));
@@ -69,7 +84,7 @@ export class Workspace {
 
 /** Reads each version of a file once. */
 export class WorkspaceUses {
-  private readonly words = new Map<Entry, { imports: string[]; paths: string[] }>();
+  private readonly words = new Map<Entry, { imports: string[]; paths: string[]; aliases: Alias[] }>();
 
   constructor(private readonly repo: Repository) {}
 
@@ -80,14 +95,25 @@ export class WorkspaceUses {
     await this.read(sources.map(([, entry]) => entry));
     return sources.flatMap(([path, entry]) => {
       const own = workspace.memberAt(path);
+      const { imports = [], paths = [], aliases = [] } = this.words.get(entry) ?? {};
+      // Any package may import through an alias at the top. An alias of the top itself shows in the import.
+      const aliased = (own ? [] : aliases).map((alias) => ({
+        ...alias,
+        path: join(dirname(path), alias.path),
+      }))
+        .flatMap((alias) => alias.path === "*" && alias.name === "*" ? [] : workspace.membersBehind(alias))
+        .map(({ folder }) => folder);
       // Settings at the top, such as a tsconfig.json, list every package.
-      if (!own && /\.jsonc?$/.test(path) && basename(path) !== "package.json") return [];
-      const { imports = [], paths = [] } = this.words.get(entry) ?? {};
+      if (!own && /\.jsonc?$/.test(path) && basename(path) !== "package.json") return aliased;
+      const fromTop = imports.filter((word) => !word.startsWith(".")).map((word) =>
+        `/${workspace.top.path(word)}`
+      );
       const ends = [...imports.filter((word) => word.startsWith(".")), ...own ? paths : []]
         .map((word) => join(dirname(path), word).replace(/\/$/, ""));
       const declared = basename(path) === "package.json" ? namedIn(workspace.top.at(dirname(path))) : [];
       return [
-        ...workspace.membersNamed([...imports, ...declared]).map(({ folder }) => folder),
+        ...aliased,
+        ...workspace.membersNamed([...imports, ...fromTop, ...declared]).map(({ folder }) => folder),
         ...ends.map((end) => workspace.memberAt(end)?.folder ?? end),
       ].filter((end) => end !== own?.folder);
     });
@@ -104,9 +130,13 @@ export class WorkspaceUses {
       for (const entry of some) {
         const text = texts.get(oidOf(entry)) ?? "";
         // A part of a string keeps the whole in memory, and a copy through JSON does not.
-        const copied = (words: string[]): string[] => JSON.parse(JSON.stringify([...new Set(words)]));
+        const copied = <T>(words: T[]): T[] => JSON.parse(JSON.stringify([...new Set(words)]));
         const imports = copied(Array.from(text.matchAll(IMPORT), ([, word = ""]) => word));
-        this.words.set(entry, { imports, paths: copied(text.match(PATH_UPWARDS) ?? []) });
+        this.words.set(entry, {
+          imports,
+          paths: copied(text.match(PATH_UPWARDS) ?? []),
+          aliases: copied(aliasesIn(text)),
+        });
       }
     }
   }

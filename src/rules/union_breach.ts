@@ -9,10 +9,8 @@ import {
   type Section,
   withoutOldSections,
 } from "./outline.ts";
+import { likenessOf, MOST_REWORDINGS, REWORDED_ABOVE, wordsOf } from "./rewording.ts";
 import { countsAfter, mapThree, quoted, Tally, type Three } from "./three_way.ts";
-
-/** Beyond so many entries that both sides have changed, a rewording counts as a new entry. */
-const MOST_REWORDINGS = 100;
 
 /** One version's lines, counted. */
 interface Counted extends Outline {
@@ -115,9 +113,6 @@ function whereabouts(line: Line, versions: Three<Counted>, result: Counted): str
   return `${quoted(line.text)} was added ${here}, and would lie ${there}`;
 }
 
-const wordsOf = (lines: Line[]): Set<string> =>
-  new Set(lines.flatMap(({ text }) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []));
-
 const withParent = (line: Line): string => `${placed(line)}\0under ${line.parent?.text.trim()}`;
 
 function withLineAbove(line: Line): string {
@@ -160,11 +155,10 @@ function rewordedByBoth([base, ...sides]: Three<Counted>, entries: Line[][]): Se
   );
   const byPlace = groupBy(entries.map(described), ({ first }) => first.section.place);
   for (const old of gone.map(described)) {
-    let [best, most]: [Line[] | undefined, number] = [undefined, 0.49];
+    let [best, most]: [Line[] | undefined, number] = [undefined, REWORDED_ABOVE];
     for (const { entry, first, words } of byPlace.get(old.first.section.place) ?? []) {
-      const shared = [...words].filter((word) => old.words.has(word)).length;
       const areHeadings = first.kind === "heading" && old.first.kind === "heading";
-      const likeness = areHeadings ? 1 : 2 * shared / (words.size + old.words.size);
+      const likeness = areHeadings ? 1 : likenessOf(words, old.words);
       if (likeness > most && !reworded.has(entry)) [best, most] = [entry, likeness];
     }
     reworded.add(best);

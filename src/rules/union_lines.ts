@@ -3,6 +3,7 @@ import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { changedRuns, matchLines } from "../system/line_match.ts";
 import { isWordy, type Line, type Syntax } from "./outline.ts";
+import { MOST_REWORDINGS, rewordingOf } from "./rewording.ts";
 import { mapThree, quoted, type Three, Unmergeable, weave } from "./three_way.ts";
 
 /** A line of the result, as each version has it. */
@@ -158,6 +159,13 @@ function refuseTangled(group: Hunk[], base: Line[]): void {
         `both sides edited the same lines, and a union would bring back ${quoted(stale.text)}`,
       );
     }
+    const [old, ...sides] = [base.slice(hunk.start, hunk.end), hunk.added, other.added];
+    const reworded = old.slice(0, MOST_REWORDINGS).find((line) => {
+      const [one, another] = sides.map((added) => rewordingOf(line, added.slice(0, MOST_REWORDINGS)));
+      return one && another &&
+        !sides.some((added) => [one, another].every((text) => added.some((own) => own.text.trim() === text)));
+    });
+    if (reworded) throw new Unmergeable(`both sides changed ${quoted(reworded.text)}, in different ways`);
   }
 }
 

@@ -105,6 +105,33 @@ test("in a JavaScript workspace, the packages that a check's files use count, ho
   assertEquals(runs, [1, 1, 1, 1, 1, 0]);
 });
 
+test("a package that an alias at the top leads to counts, unless the alias is its own name", (box) => {
+  const others = ["typed", "bundled", "mapped", "starred/one", "based", "named", "listed", "same/two"];
+  const paths = {
+    "~typed/*": ["./typed/src/*"],
+    "#/*": ["starred/*/src"],
+    "@x/named": ["named/src/index.ts"],
+    "@x/*": ["same/*/src"],
+  };
+  const manifestOf = (folder) => JSON.stringify({ name: `@x/${folder.split("/").at(-1)}` });
+  const scene = new PackagesScene(box, ["api"], {}, {
+    "package.json": JSON.stringify({ workspaces: ["*", "*/*"] }),
+    ...Object.fromEntries(["api", ...others].map((folder) => [`${folder}/package.json`, manifestOf(folder)])),
+    "tsconfig.json": JSON.stringify(
+      { compilerOptions: { baseUrl: ".", paths }, references: [{ path: "listed" }] },
+      null,
+      2,
+    ),
+    "vite.config.js":
+      "export default { resolve: { alias: { ui: path.resolve(__dirname, 'bundled/src') } } };",
+    "jest.config.js": "module.exports = { moduleNameMapper: { '^lib/(.*)$': '<rootDir>/mapped/$1' } };",
+    "api/a.ts": 'import { a } from "based/src/a";\n',
+  });
+  scene.configure({ check: { api: scene.checkOf("api", ["/api/", "/*.*"]) } }).warm();
+  const runs = others.map((name) => scene.ranFor({ [`${name}/more`]: "x\n" }).length);
+  assertEquals(runs, [1, 1, 1, 1, 1, 0, 0, 0]);
+});
+
 const READS_ALL = {
   "has no inputs": [{ setup: "true" }],
   "makes more than its outputs": [{ setup: "cp notes built", setupInputs: ["/lock"] }],

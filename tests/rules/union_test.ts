@@ -173,7 +173,7 @@ Deno.test("TOML and INI: a key stays in its table and its array, and none comes 
         array("a", "x", "l"),
         array("a", "x", "l") + array("t", "y"),
       ],
-      ['a = ["x"]\n', 'a = ["x", "t"]\n', 'a = ["x", "l"]\n', /"a" would be set twice/],
+      ['a = ["x"]\n', 'a = ["x", "t"]\n', 'a = ["x", "l"]\n', /both sides changed "a = /],
       [
         'a = [\n  "x"\n]\n',
         'a = [\n  "x",\n  "t"\n]\n',
@@ -228,4 +228,22 @@ Deno.test("anyone's merge is judged by where the entries are, and may reword the
     /"- old", which one side removed or moved, would come back/,
   );
   assertEquals(judgeByRule("union", "a", { ...file, base: "\0", result: "" }).is, "unread");
+});
+
+Deno.test("an entry that both sides reworded is a conflict, and a placeholder that both replaced is none", () => {
+  const log = (...entries) => `# Changes\n\n${entries.map((entry) => `- ${entry}\n`).join("")}`;
+  const needs = (version) => `Needs Node ${version} or later`;
+  assertUnion("CHANGELOG.md", [
+    log(needs(16)),
+    log(needs(18)),
+    log(needs(20)),
+    /both sides changed "- Needs Node 16/,
+  ]);
+  assertUnion("CHANGELOG.md", [
+    log(needs(16)),
+    log(needs(18), "t"),
+    log(needs(18), "l"),
+    log(needs(18), "t", "l"),
+  ]);
+  assertUnion("CHANGELOG.md", [log("Nothing yet"), log("Add t"), log("Mend l"), log("Add t", "Mend l")]);
 });
