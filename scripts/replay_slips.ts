@@ -4,7 +4,7 @@ import { History } from "../src/audit/history.ts";
 import { lookUpCommit } from "../src/git/commits.ts";
 import { mergeCommits } from "../src/git/merge.ts";
 import { openRepository, type Repository, withoutKeepingObjects } from "../src/git/repository.ts";
-import { findSlips } from "../src/losses/lanes.ts";
+import { findMistakes } from "../src/losses/lanes.ts";
 import { describeLosses, type Loss } from "../src/losses/loss.ts";
 import { describeMarkers } from "../src/losses/markers.ts";
 import { restoreLosses } from "../src/losses/restore.ts";
@@ -47,7 +47,7 @@ async function judge(repo: Repository, { name, merge, target, tips }: Case): Pro
   const history = await History.read(repo, target, [tip]);
   const hasMerges = history.beyondTarget(tip).commits.some(({ parents }) => parents.length > 1);
   const counts: Count[] = hasMerges ? ["clean", "withMerges"] : ["clean"];
-  const slips = (await findSlips(history, [{ name, tip, log: [] }], { candidate: answer.tree })).get(name);
+  const slips = (await findMistakes(history, [{ name, tip, log: [] }], { candidate: answer.tree })).get(name);
   if (!slips) return counts;
   report(`${name}: the lane is refused`, slips.losses, describeMarkers(slips.markers));
   const { left } = await restoreLosses(repo, history.tree(tip), slips.losses);

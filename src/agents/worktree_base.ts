@@ -7,7 +7,7 @@ import { fetchTip } from "../git/remote_tip.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { shownRemote } from "../publish/destination.ts";
 import type { Context } from "../repo/context.ts";
-import { fetchFailed, reachOf } from "../repo/remote.ts";
+import { fetchFailed, remoteLimits } from "../repo/remote.ts";
 import type { Target } from "../repo/target.ts";
 import { refusal, remedy } from "../system/errors.ts";
 import { readQuietly } from "../system/processes.ts";
@@ -39,7 +39,7 @@ async function requestTip(context: Context, { config }: Target, number: string):
       context.repo,
       config.remote,
       `refs/${folder}/${number}/head`,
-      reachOf(context, config),
+      remoteLimits(context, config),
     );
     if (answer.tip === undefined) throw fetchFailed(config.remote, answer.failure);
     if (answer.tip !== null) return answer.tip;

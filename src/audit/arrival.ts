@@ -5,14 +5,14 @@ import { mergeTrees } from "../git/merge.ts";
 import { modeOf } from "../git/objects.ts";
 import { inBackground } from "../system/async.ts";
 import { must } from "../system/errors.ts";
-import { tellingLines } from "./fate.ts";
+import { distinctiveLines } from "./fate.ts";
 import type { Range } from "./ownership.ts";
-import type { Timeline, Touch } from "./timeline.ts";
+import type { FileChange, Timeline } from "./timeline.ts";
 
 /** Of a file's versions since a lane forked, only so many of the oldest and of the newest are compared. */
 const VERSIONS_AT_EACH_END = 500;
 
-export interface Sought extends Range {
+export interface SearchedRange extends Range {
   /** The depth at which the lane forked. Only later commits can have brought the range. */
   since: number;
   /** The depth from which the target's renames are followed. It is older than `since` where the lane landed before. */
@@ -31,12 +31,12 @@ export interface Found {
 }
 
 interface Search {
-  range: Sought;
+  range: SearchedRange;
   changes: Change[];
   found: Found;
 }
 
-export async function findArrivals(timeline: Timeline, ranges: readonly Sought[]): Promise<Found[]> {
+export async function findArrivals(timeline: Timeline, ranges: readonly SearchedRange[]): Promise<Found[]> {
   if (ranges.length === 0) return [];
   const reading = timeline.history.changes(ranges.map(({ fork, tip }) => [fork, tip]));
   const [diffs] = await Promise.all([reading, timeline.readPaths(inBackground(reading.then(pathsOf)))]);
@@ -56,7 +56,7 @@ export async function findArrivals(timeline: Timeline, ranges: readonly Sought[]
   return searches.map(({ found }) => found);
 }
 
-function isWithin({ since, until }: Sought, depth: number): boolean {
+function isWithin({ since, until }: SearchedRange, depth: number): boolean {
   return depth < since && depth > until;
 }
 
@@ -87,7 +87,7 @@ function depthOfSameFiles(timeline: Timeline, { range, changes }: Search): numbe
  */
 async function searchByLines(timeline: Timeline, searches: Search[]): Promise<void> {
   const { history } = timeline;
-  const touches = new Set<Touch>();
+  const touches = new Set<FileChange>();
   for (const { range, changes } of searches) {
     // A range's rename is a deletion and an addition, and a file that the target renamed is edited under its new path.
     const lists = changes.flatMap((
@@ -149,7 +149,7 @@ function deletesAlike(timeline: Timeline, { range, changes }: Search, depth: num
 /** A change as a list of small edits that can be compared wherever in a file they were made. */
 function editsOf(timeline: Timeline, change: Versions): string[] {
   const { from, to } = change;
-  const lines = timeline.hunksOf(change).map(tellingLines).flatMap(({ oldLines, newLines }) => [
+  const lines = timeline.hunksOf(change).map(distinctiveLines).flatMap(({ oldLines, newLines }) => [
     ...oldLines.map((line) => `-${line}`),
     ...newLines.map((line) => `+${line}`),
   ]);

@@ -80,7 +80,7 @@ export async function tryMerges(
 }
 
 /** The lines of a path that a lane changes, counted in the target's version. */
-interface Stake {
+interface ChangedLines {
   lane: number;
   start: number;
   end: number;
@@ -98,7 +98,7 @@ async function pairsThatMeet(history: History, diffs: Diff[], trees: string[]): 
   const hunks = hasCrowdedFile ? await hunksOnTarget(history, trees, isCrowded) : new Map<string, Hunk[]>();
 
   const rivals = diffs.map(() => new Set<number>());
-  const meet = (lane: number, others: Stake[]): void => {
+  const meet = (lane: number, others: ChangedLines[]): void => {
     const own = must(rivals[lane]);
     for (const other of others) {
       if (own.size === MOST_RIVALS) return;
@@ -108,22 +108,24 @@ async function pairsThatMeet(history: History, diffs: Diff[], trees: string[]): 
   // Files that few lanes share come first. Otherwise a changelog would use up every lane's rivals.
   for (const [path, here] of [...byPath].sort(([, a], [, b]) => a.length - b.length)) {
     const isInside = (change: Change): boolean => isFolderChange(change) && change.to !== null;
-    const stakes = here.filter(({ change }) => !isInside(change)).flatMap(({ lane }): Stake[] => {
-      const lines = hunks.get(`${lane} ${path}`) ?? [];
-      const stakes = lines.map(({ oldStart, removed }) => ({
-        lane,
-        start: oldStart,
-        end: oldStart + removed.length,
-      }));
-      return stakes.length > 0 ? stakes : [{ lane, start: 0, end: Infinity }];
-    });
-    let open: Stake[] = [];
-    for (const stake of stakes.sort((a, b) => a.start - b.start)) {
-      open = open.filter(({ end }) => end >= stake.start);
-      meet(stake.lane, open);
-      open.push(stake);
+    const touched = here.filter(({ change }) => !isInside(change)).flatMap(
+      ({ lane }): ChangedLines[] => {
+        const lines = hunks.get(`${lane} ${path}`) ?? [];
+        const ranges = lines.map(({ oldStart, removed }) => ({
+          lane,
+          start: oldStart,
+          end: oldStart + removed.length,
+        }));
+        return ranges.length > 0 ? ranges : [{ lane, start: 0, end: Infinity }];
+      },
+    );
+    let open: ChangedLines[] = [];
+    for (const changed of touched.sort((a, b) => a.start - b.start)) {
+      open = open.filter(({ end }) => end >= changed.start);
+      meet(changed.lane, open);
+      open.push(changed);
     }
-    for (const { lane, change } of here) if (isInside(change)) meet(lane, stakes);
+    for (const { lane, change } of here) if (isInside(change)) meet(lane, touched);
   }
   return rivals.flatMap((others, lane) =>
     [...others].map((other): [number, number] => [Math.min(lane, other), Math.max(lane, other)])

@@ -2,7 +2,7 @@
 import type { Pair } from "../git/diff.ts";
 import { mergeTrees } from "../git/merge.ts";
 import { must } from "../system/errors.ts";
-import { findArrivals, type Found, type Sought } from "./arrival.ts";
+import { findArrivals, type Found, type SearchedRange } from "./arrival.ts";
 import {
   type Delivery,
   type ForkedRange,
@@ -40,9 +40,9 @@ async function addByContent(timeline: Timeline, lanes: readonly TracedLane[]): P
   for (let open = lanes; open.length > 0;) {
     const ranges = open.map((lane) => rangesToSeek(history, lane));
     await joinForks(history, ranges.flat());
-    const sought = ranges.flat().filter(({ since, until }) => since - until > 1);
-    const answers = await findArrivals(timeline, sought);
-    const found = new Map(sought.map((range, at) => [range, answers[at]]));
+    const searched = ranges.flat().filter(({ since, until }) => since - until > 1);
+    const answers = await findArrivals(timeline, searched);
+    const found = new Map(searched.map((range, at) => [range, answers[at]]));
     await acceptNearCopies(history, open, ranges, found);
     open = open.filter((lane, at) => addOldestFound(history, lane, must(ranges[at]), found));
   }
@@ -55,8 +55,8 @@ async function addByContent(timeline: Timeline, lanes: readonly TracedLane[]): P
 async function acceptNearCopies(
   history: History,
   lanes: readonly TracedLane[],
-  ranges: Sought[][],
-  found: Map<Sought, Found | undefined>,
+  ranges: SearchedRange[][],
+  found: Map<SearchedRange, Found | undefined>,
 ): Promise<void> {
   const near = lanes.flatMap(({ tip }, at) =>
     must(ranges[at]).flatMap((range) => {
@@ -88,8 +88,8 @@ async function acceptNearCopies(
 function addOldestFound(
   history: History,
   lane: TracedLane,
-  ranges: (Remainder & Sought)[],
-  found: Map<Sought, Found | undefined>,
+  ranges: (Remainder & SearchedRange)[],
+  found: Map<SearchedRange, Found | undefined>,
 ): boolean {
   const { deliveries } = lane;
   for (const range of ranges) {
@@ -108,8 +108,11 @@ function addOldestFound(
 }
 
 /** The remainder at each tip within a recorded delivery, which may have been copied earlier, and at each other tip. */
-function rangesToSeek(history: History, { tip, ownership, deliveries }: TracedLane): (Remainder & Sought)[] {
-  const rangeAt = (oid: string, until: number): (Remainder & Sought)[] => {
+function rangesToSeek(
+  history: History,
+  { tip, ownership, deliveries }: TracedLane,
+): (Remainder & SearchedRange)[] {
+  const rangeAt = (oid: string, until: number): (Remainder & SearchedRange)[] => {
     const rest = remainderAt(history, oid, deliveries);
     if (!rest) return [];
     const since = history.arrival(rest.base) + (history.isFirstParent(rest.base) ? 0 : 1);
@@ -136,7 +139,7 @@ function rangesToSeek(history: History, { tip, ownership, deliveries }: TracedLa
  */
 function arrivalOfNothingNew(
   history: History,
-  { fork, tip, base, until }: Remainder & Sought,
+  { fork, tip, base, until }: Remainder & SearchedRange,
   { deliveries }: TracedLane,
 ): { fork: string; depth: number } | undefined {
   const last = deliveries.at(-1);

@@ -17,11 +17,11 @@ interface Lines {
 }
 
 /** Where a hunk is, or was, in some later version of its file. */
-export interface Spot extends Lines {
+export interface HunkPlace extends Lines {
   fate: Fate;
 }
 
-export function spotOf({ newStart, added }: Hunk): Spot {
+export function placeOfHunk({ newStart, added }: Hunk): HunkPlace {
   return { fate: "kept", start: newStart, end: newStart + added.length };
 }
 
@@ -29,16 +29,16 @@ export function spotOf({ newStart, added }: Hunk): Spot {
  * Where `hunk` is after one more change to its file, which has the hunks `edits`. `isMove` says that the hunk's lines
  * came from another place in the file, so finding them elsewhere does not mean that they are still in force.
  */
-export function advance(hunk: Hunk, spot: Spot, edits: readonly Hunk[], isMove: boolean): Spot {
+export function advance(hunk: Hunk, spot: HunkPlace, edits: readonly Hunk[], isMove: boolean): HunkPlace {
   const { start, end } = spot;
   const near = edits.filter((edit) => isNear(edit, spot));
   const inside = near.filter((edit) => start === end || (edit.oldStart < end && oldEnd(edit) > start));
   // A hunk that has no lines in the file can come back on either side of a neighbour's edit, so its spot takes those in.
   const moved = linesAfter(spot, edits, spot.fate === "lost" || hunk.added.length === 0 ? near : inside);
-  const as = (fate: Fate): Spot => ({ fate, ...moved });
+  const as = (fate: Fate): HunkPlace => ({ fate, ...moved });
   if (near.length === 0) return as(spot.fate);
 
-  const { newLines, oldLines, plain } = tellingLines(hunk);
+  const { newLines, oldLines, plain } = distinctiveLines(hunk);
   const removed = plain(near.flatMap((edit) => edit.removed));
   const added = plain(near.flatMap((edit) => edit.added));
   const [addsOld, removesOld] = [holds(added, oldLines), holds(removed, oldLines)];
@@ -49,7 +49,7 @@ export function advance(hunk: Hunk, spot: Spot, edits: readonly Hunk[], isMove: 
 
   const removesNew = holds(removed, newLines);
   const newHome = removesNew && !isMove && edits.find((edit) => holds(plain(edit.added), newLines));
-  if (newHome) return spotOf(newHome);
+  if (newHome) return placeOfHunk(newHome);
   if (oldLines.length > 0) return as(addsOld ? "lost" : "replaced");
   // An insertion is gone if nothing took its place, also where the same edit rewrote the lines around it one for one.
   const isRemoved = removesNew || near.some((edit) => edit.oldStart <= start && oldEnd(edit) >= end);
@@ -70,17 +70,17 @@ function growth(hunks: readonly Hunk[]): number {
 }
 
 /** Whether an edit changes the spot's lines, or those right next to it. */
-export function isNear(edit: Hunk, spot: Spot): boolean {
+export function isNear(edit: Hunk, spot: HunkPlace): boolean {
   return touch({ start: edit.oldStart, end: oldEnd(edit) }, spot);
 }
 
 /** Whether any of the hunks wrote these lines, or those right next to them. */
 export function anyWrote(hunks: readonly Hunk[], lines: Lines): boolean {
-  return hunks.some((hunk) => touch(spotOf(hunk), lines));
+  return hunks.some((hunk) => touch(placeOfHunk(hunk), lines));
 }
 
 export function addsLinesOf(edit: Hunk, hunk: Hunk): boolean {
-  const { newLines, plain } = tellingLines(hunk);
+  const { newLines, plain } = distinctiveLines(hunk);
   return holds(plain(edit.added), newLines);
 }
 
@@ -90,7 +90,7 @@ function touch(one: Lines, other: Lines): boolean {
 
 /** Whether the same change removes the lines that `hunk` adds. */
 export function isMoveWithin(hunk: Hunk, all: readonly Hunk[]): boolean {
-  const { newLines, plain } = tellingLines(hunk);
+  const { newLines, plain } = distinctiveLines(hunk);
   return newLines.length > 0 && all.some((other) => other !== hunk && holds(plain(other.removed), newLines));
 }
 
@@ -105,7 +105,7 @@ export function singleLinesOf({ oldStart, newStart, removed, added }: Hunk): Hun
 /** Each line of a hunk that only adds lines, or also a comma, as a hunk of its own. */
 export function addedLinesOf(hunk: Hunk): Hunk[] {
   const { oldStart, newStart, added } = hunk;
-  const { oldLines, newLines, plain } = tellingLines(hunk);
+  const { oldLines, newLines, plain } = distinctiveLines(hunk);
   if (oldLines.length > 0 || newLines.length < 2 || added.length > MOST_ADDED_LINES_TO_SPLIT) return [];
   return added.map((line, at): Hunk => ({ oldStart, newStart: newStart + at, removed: [], added: [line] }))
     .filter((line) => holds(newLines, plain(line.added)));
@@ -119,7 +119,7 @@ function isWordy(line: string): boolean {
   return /[\p{L}\p{N}]/u.test(line);
 }
 
-interface TellingLines {
+interface DistinctiveLines {
   newLines: string[];
   oldLines: string[];
   /** Makes other lines comparable with those. */
@@ -130,9 +130,9 @@ interface TellingLines {
  * A hunk's new and old lines. Blank lines and lone brackets are left out, as a diff pairs them up by chance. A comma at
  * the end of a line comes and goes with the next item of a list, so it counts only where nothing else has changed.
  */
-export function tellingLines({ added, removed }: Hunk): TellingLines {
-  const isTelling = added.some(isWordy) || removed.some(isWordy) ? isWordy : (): boolean => true;
-  const [newLines, oldLines] = [added.filter(isTelling), removed.filter(isTelling)];
+export function distinctiveLines({ added, removed }: Hunk): DistinctiveLines {
+  const isDistinctive = added.some(isWordy) || removed.some(isWordy) ? isWordy : (): boolean => true;
+  const [newLines, oldLines] = [added.filter(isDistinctive), removed.filter(isDistinctive)];
   const only = (lines: string[], others: string[]): string[] => {
     const [same, alike] = [new Set(others), new Set(withoutCommas(others))];
     return withoutCommas(lines).filter((line, at) => same.has(lines[at] ?? "") || !alike.has(line));

@@ -14,8 +14,8 @@ import {
   type Fate,
   isMoveWithin,
   isNear,
+  placeOfHunk,
   singleLinesOf,
-  spotOf,
 } from "./fate.ts";
 import type { History } from "./history.ts";
 import { Timeline } from "./timeline.ts";
@@ -253,7 +253,7 @@ function hunksOf(
     return hunks.flatMap((whole) =>
       [whole, ...singleLinesOf(whole)].flatMap((hunk) => {
         const isMove = isMoveWithin(hunk, hunks);
-        const { fate, start, end } = advance(hunk, spotOf(hunk), untilTip, isMove);
+        const { fate, start, end } = advance(hunk, placeOfHunk(hunk), untilTip, isMove);
         const isInner = step !== change || hunk !== whole;
         const isIntact = fate === "kept" && end - start === hunk.added.length;
         // A commit may only have cancelled an earlier one of the same delivery.
@@ -272,7 +272,7 @@ function fateOfHunk(
   isMove: boolean,
 ): Pick<Part, "fate" | "depth"> {
   let hunk = own;
-  let spot = spotOf(hunk);
+  let spot = placeOfHunk(hunk);
   let sealedAt = delivery.depth;
   let last = change.to;
   for (const { depth, entry, before, isMerge } of versions) {
@@ -283,13 +283,13 @@ function fateOfHunk(
     if (next.fate === "replaced" && before !== undefined) {
       // It was blended with the target's lines as it landed, so from here on the blend is followed.
       const blend = timeline.hunksOf({ from: before, to: entry }).find((one) => anyWrote([one], next));
-      if (blend) [hunk, next] = [blend, { ...spotOf(blend), fate: "replaced" }];
+      if (blend) [hunk, next] = [blend, { ...placeOfHunk(blend), fate: "replaced" }];
       // A merge that left the target's own lines here as they were took nothing of the hunk.
       else if (isMerge) next.fate = "lost";
     }
     // A rule may put reapplied lines in another place, such as after the newer entries of a changelog.
     const back = next.fate === "lost" ? edits.find((edit) => addsLinesOf(edit, own)) : undefined;
-    if (back && isMeantToChange(timeline.history, depth, delivery)) [hunk, next] = [own, spotOf(back)];
+    if (back && isMeantToChange(timeline.history, depth, delivery)) [hunk, next] = [own, placeOfHunk(back)];
     const isEdited = edits.some((edit) => isNear(edit, spot));
     // What was lost can come back in the form that the lane has given it since.
     const isRepeated = spot.fate === "lost" && delivery.repeatedAt?.includes(depth);

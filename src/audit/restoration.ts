@@ -5,7 +5,7 @@ import { type Edit, writeCommits } from "../git/write_commits.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
-import { anyWrote, spotOf } from "./fate.ts";
+import { anyWrote, placeOfHunk } from "./fate.ts";
 import type { History } from "./history.ts";
 import type { Missing } from "./missing.ts";
 import type { Part } from "./parts.ts";
@@ -90,7 +90,7 @@ function contentWithout(parts: Part[], mode: string, texts: Map<string, string>)
   const pieces: string[][] = [];
   // An inner hunk that touches a lost hunk of the total change is a part of that.
   const total = parts.flatMap(({ hunk, isInner }) => isInner ? [] : hunk ?? []);
-  const apart = hunks.filter((hunk) => total.includes(hunk) || !anyWrote(total, spotOf(hunk)));
+  const apart = hunks.filter((hunk) => total.includes(hunk) || !anyWrote(total, placeOfHunk(hunk)));
   let at = 0;
   for (const { newStart, added, removed } of apart.sort((a, b) => a.newStart - b.newStart)) {
     if (newStart < at) continue;

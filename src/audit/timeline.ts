@@ -10,7 +10,7 @@ const LONG_HISTORY = 1000;
 const MOST_PATHSPECS = 200;
 
 /** One commit's change to one file. */
-export interface Touch extends Versions {
+export interface FileChange extends Versions {
   /** How many first parents below the target's tip the commit is. Smaller is later. */
   depth: number;
   /** The file's path after the commit. */
@@ -19,7 +19,7 @@ export interface Touch extends Versions {
 
 export class Timeline {
   /** By path, oldest first. A rename is a deletion and an addition here. */
-  private readonly touches = new Map<string, Touch[]>();
+  private readonly touches = new Map<string, FileChange[]>();
   private hasAllPaths = false;
   /** By depth: the new path of each file that the commit renamed. */
   private readonly renames = new Map<number, Map<string | undefined, string>>();
@@ -35,7 +35,7 @@ export class Timeline {
     const unread = isLong ? [...new Set(await paths)].filter((path) => !this.touches.has(path)) : [];
     if (isLong && unread.length === 0) return;
     this.hasAllPaths = !isLong || unread.length > MOST_PATHSPECS;
-    const read = new Map(unread.map((path): [string, Touch[]] => [path, []]));
+    const read = new Map(unread.map((path): [string, FileChange[]] => [path, []]));
     const diffs = await diffTrees(this.history.repo, depths.map((depth) => this.treesAround(depth)), {
       paths: this.hasAllPaths ? [] : unread,
     });
@@ -77,7 +77,7 @@ export class Timeline {
     return pair.from === pair.to ? [] : must(this.hunks.get(keyOf(pair)), "the hunks of a change");
   }
 
-  touchesOf(path: string): Touch[] {
+  touchesOf(path: string): FileChange[] {
     return this.touches.get(path) ?? [];
   }
 
@@ -89,7 +89,7 @@ export class Timeline {
   }
 
   /** The changes to a file after the depth `since`, oldest first, under whatever path it then had. */
-  follow(path: string, since: number): Touch[] {
+  follow(path: string, since: number): FileChange[] {
     const touches = this.touchesOf(path).filter(({ depth }) => depth < since);
     const at = touches.findIndex((touch) => this.newPathOf(touch) !== undefined);
     const rename = touches[at];
@@ -99,7 +99,7 @@ export class Timeline {
     return [...touches.slice(0, at), renamed, ...this.follow(newPath, rename.depth)];
   }
 
-  private newPathOf({ depth, path, to }: Touch): string | undefined {
+  private newPathOf({ depth, path, to }: FileChange): string | undefined {
     return to === null ? this.renames.get(depth)?.get(path) : undefined;
   }
 

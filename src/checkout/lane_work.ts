@@ -12,7 +12,7 @@ import { commitsOfOwnRefs, commitsOnNoBranch, commitsWithoutHolder } from "../gi
 import type { Repository } from "../git/repository.ts";
 import { unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import { exists, isWithin, listFolder, walk } from "../system/files.ts";
-import { hasEnded, processName, type StandingProcess, standsIn } from "../system/processes.ts";
+import { hasEnded, isInFolder, type ProcessInFolder, processName } from "../system/processes.ts";
 import { listed, short } from "../system/text.ts";
 import { indexLockPath } from "./move_record.ts";
 import { CALLER_IS_INSIDE } from "./words.ts";
@@ -55,7 +55,7 @@ export function lockOf({ locked }: Worktree): string | null {
 
 export interface OthersAtWork {
   worktrees: readonly Worktree[];
-  processes: readonly StandingProcess[];
+  processes: readonly ProcessInFolder[];
   ignoresLock?: boolean;
 }
 
@@ -72,8 +72,8 @@ export function reasonToLeaveAlone(
   const unlinked = linkProblem(worktree);
   if (unlinked) return `${unlinked}; see holdfast doctor`;
   if (isWithin(repo.cwd, path)) return CALLER_IS_INSIDE;
-  const standing = around.processes.find((one) => standsIn(one, path));
-  if (standing) return `its folder is in use by process ${standing.pid} (${processName(standing.pid)})`;
+  const inside = around.processes.find((one) => isInFolder(one, path));
+  if (inside) return `its folder is in use by process ${inside.pid} (${processName(inside.pid)})`;
   const inner = around.worktrees.find((other) =>
     other !== worktree && other.link !== "absent" && isWithin(other.path, path)
   );

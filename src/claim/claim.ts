@@ -86,7 +86,7 @@ export interface Settlement {
 }
 
 /** How one path was resolved, in the form in which that is remembered. */
-export interface Lesson {
+export interface PathResolution {
   path: string;
   stages: Stages["entries"];
   result: Entry | null;
@@ -128,8 +128,8 @@ export interface Claim {
   settlements?: Settlement[];
   /** Set by the build: lanes of whose changes to the paths `dropped` a later lane's resolution took nothing. */
   overruled?: Pick<Resolution, "lane" | "dropped">[];
-  /** Set by the build: what to remember of `resolutions`, once they have landed. */
-  lessons?: Lesson[];
+  /** Set by the build: what to remember of `resolutions`, once they have landed. Journals store this key. */
+  lessons?: PathResolution[];
   /** Allows one last commit after the lanes, such as a mission's, that changes only these paths. */
   closingPaths?: string[];
 }

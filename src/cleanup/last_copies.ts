@@ -12,7 +12,7 @@ import type { Context } from "../repo/context.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, holdfast, messageOf, type Remedy } from "../system/errors.ts";
 import { exists, listFolder, lstat, walk } from "../system/files.ts";
-import { type StandingProcess, standingProcesses, standsIn } from "../system/processes.ts";
+import { isInFolder, type ProcessInFolder, standingProcesses } from "../system/processes.ts";
 import { listed, quote, short } from "../system/text.ts";
 import { isBeingEmptied } from "../trash/empty_trash.ts";
 import { savedEdits } from "../trash/replaced_files.ts";
@@ -69,12 +69,12 @@ export async function findLastCopies(context: Context, refs: Refs, jobs: Finishe
 
 const MOVE_OUT = "Copy what you need out of there.";
 
-function inFiles(id: string, entry: TrashEntry, processes: StandingProcess[]): LastCopy[] {
+function inFiles(id: string, entry: TrashEntry, processes: ProcessInFolder[]): LastCopy[] {
   const files = trashedFiles(entry);
-  const standing = processes.find((one) => standsIn(one, files));
-  if (standing) {
+  const inside = processes.find((one) => isInFolder(one, files));
+  if (inside) {
     const rescue = "Let that process end or leave the folder, then run the same command again.";
-    return [{ id, reason: `${files} is in use by process ${standing.pid}`, rescue, isInUse: true }];
+    return [{ id, reason: `${files} is in use by process ${inside.pid}`, rescue, isInUse: true }];
   }
   if (entry.work && exists(trashedAdmin(entry))) {
     return [{

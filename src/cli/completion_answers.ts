@@ -2,20 +2,20 @@
 import { TYPED_WORD, unquoted } from "../system/shell_words.ts";
 import type { Command, Outcome } from "./command.ts";
 import type { Shell } from "./completion_scripts.ts";
-import { type Candidate, type Offer, offerFor } from "./completions.ts";
+import { type Candidate, type Choices, choicesFor } from "./completions.ts";
 
 export async function answerShell(shell: Shell, commands: Command[], words: string[]): Promise<Outcome> {
   if (shell === "bash") return await answerBash(commands, words);
   const separator = shell === "zsh" ? ":" : "\t";
-  return answer(await offerFor(commands, words), ({ word, about }) => {
+  return answer(await choicesFor(commands, words), ({ word, about }) => {
     const spelled = shell === "zsh" ? word.replace(/[:\\]/g, "\\$&") : word;
     return about ? spelled + separator + about : spelled;
   });
 }
 
-function answer(offer: Offer, spell: (candidate: Candidate) => string): Outcome {
-  if (typeof offer === "string") return { json: { kind: offer, candidates: [] }, lines: [offer] };
-  return { json: { kind: "words", candidates: offer }, lines: ["words", ...offer.map(spell)] };
+function answer(choices: Choices, spell: (candidate: Candidate) => string): Outcome {
+  if (typeof choices === "string") return { json: { kind: choices, candidates: [] }, lines: [choices] };
+  return { json: { kind: "words", candidates: choices }, lines: ["words", ...choices.map(spell)] };
 }
 
 /**
@@ -30,7 +30,7 @@ async function answerBash(commands: Command[], [line = "", end = ""]: string[]):
   const openQuote = last.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, "").match(/['"]/)?.[0];
   const kept = (words.at(-1) ?? "").length - unquoted((openQuote ?? "") + end).length;
   const afterProgram = words.slice(words[0] === "git" ? words.indexOf("holdfast") + 1 : 1);
-  return answer(await offerFor(commands, afterProgram), ({ word }) => {
+  return answer(await choicesFor(commands, afterProgram), ({ word }) => {
     const rest = word.slice(kept);
     if (openQuote === "'") return rest.replaceAll("'", `'\\''`);
     if (openQuote === '"') return rest.replace(/[$`"\\]/g, "\\$&").replaceAll("!", `"\\!"`);

@@ -21,7 +21,7 @@ export interface Candidate {
 }
 
 /** Words to choose from, or the kind of path that the shell should offer by itself. */
-export type Offer = Candidate[] | "file" | "folder";
+export type Choices = Candidate[] | "file" | "folder";
 
 /** What is known from the words before the one that is being typed. */
 interface Position {
@@ -95,14 +95,14 @@ async function landings(options: CommonOptions): Promise<Candidate[]> {
     import("../status/log.ts"),
     import("../records/queue_rows.ts"),
   ]);
-  const offer = (word: string, state: string, lanes: string[]): Candidate => (
+  const described = (word: string, state: string, lanes: string[]): Candidate => (
     { word, about: `${state}: ${lanes.slice(0, 5).join(", ")}` }
   );
   const queue = queueRows((await Context.open(options)).repo);
   const recorded = (await log(options)).landings.filter(({ id }) => !queue.some((row) => row.id === id));
   return [
-    ...queue.map(({ id, state, lanes }) => offer(id, state, lanes)),
-    ...recorded.map(({ id, outcome, lanes }) => offer(id, outcome, lanes.map(({ name }) => name))),
+    ...queue.map(({ id, state, lanes }) => described(id, state, lanes)),
+    ...recorded.map(({ id, outcome, lanes }) => described(id, outcome, lanes.map(({ name }) => name))),
   ];
 }
 
@@ -118,7 +118,10 @@ async function packages(options: CommonOptions, mission?: string): Promise<Candi
   ));
 }
 
-async function valuesOf(kind: Completion | undefined, { cwd, operands, mission }: Position): Promise<Offer> {
+async function valuesOf(
+  kind: Completion | undefined,
+  { cwd, operands, mission }: Position,
+): Promise<Choices> {
   if (kind === "file" || kind === "folder") return kind;
   if (typeof kind !== "string") return (kind ?? []).map((word) => ({ word }));
   const options = { cwd };
@@ -137,7 +140,7 @@ async function valuesOf(kind: Completion | undefined, { cwd, operands, mission }
   return [...new Map(found.map((one) => [one.word, one])).values()];
 }
 
-async function offerAt(at: Position, typed: string): Promise<Offer> {
+async function choicesAt(at: Position, typed: string): Promise<Choices> {
   const { command, operands, awaited, isAfterDashes } = at;
   if (awaited) return await valuesOf(awaited.completes, at);
   if (isAfterDashes && command?.operands.some(isTrailing)) return "file";
@@ -151,12 +154,15 @@ async function offerAt(at: Position, typed: string): Promise<Offer> {
 }
 
 /** The completions of the last of `words`, which are the words after `holdfast`. */
-export async function offerFor(commands: Command[], words: string[]): Promise<Offer> {
+export async function choicesFor(commands: Command[], words: string[]): Promise<Choices> {
   const [, flag = "", typed = ""] = /^(--[^=]+=)?(.*)$/s.exec(words.at(-1) ?? "") ?? [];
-  const offer = await offerAt(
+  const choices = await choicesAt(
     positionAfter(commands, [...words.slice(0, -1), ...flag ? [flag.slice(0, -1)] : []]),
     typed,
   );
-  if (typeof offer === "string") return offer;
-  return offer.filter(({ word }) => word.startsWith(typed)).map((one) => ({ ...one, word: flag + one.word }));
+  if (typeof choices === "string") return choices;
+  return choices.filter(({ word }) => word.startsWith(typed)).map((one) => ({
+    ...one,
+    word: flag + one.word,
+  }));
 }

@@ -1,5 +1,5 @@
 // Remembered resolutions: what a person, or the `resolve` command, made of the three versions of one path.
-import type { Lesson, Ruling } from "../claim/claim.ts";
+import type { PathResolution, Ruling } from "../claim/claim.ts";
 import { basename, join } from "../deps.ts";
 import type { MergeAnswer } from "../git/merge.ts";
 import { type Entry, isSubmodule, listTreeFiles, missingObjects, oidOf } from "../git/objects.ts";
@@ -8,16 +8,16 @@ import type { Repository } from "../git/repository.ts";
 import type { Edit } from "../git/write_commits.ts";
 import type { Context } from "../repo/context.ts";
 import { mergedMode } from "../rules/text_rules.ts";
-import type { Three } from "../rules/three_way.ts";
+import type { ThreeVersions } from "../rules/three_way.ts";
 import { isOld, stateFormat } from "../store/format.ts";
 import { fields, isText } from "../store/shape.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { removeFile } from "../system/files.ts";
 import { fileKey } from "../system/text.ts";
-import { mergeEntries, type OpenMerge, StandingLessons } from "./lessons.ts";
+import { mergeEntries, type OpenMerge, ValidResolutions } from "./path_resolutions.ts";
 
-type Memory = Lesson | Pick<Lesson, "path" | "stages"> & { merge: OpenMerge };
+type Memory = PathResolution | Pick<PathResolution, "path" | "stages"> & { merge: OpenMerge };
 
 const hasStages = fields({ path: isText, stages: Array.isArray });
 
@@ -32,12 +32,12 @@ export const MEMORY = stateFormat({
 });
 
 /** The start of a file's name. It is the same for all conflicts over one version of the merge base. */
-function prefixOf({ path, stages: [base] }: Pick<Lesson, "path" | "stages">): string {
+function prefixOf({ path, stages: [base] }: Pick<PathResolution, "path" | "stages">): string {
   return `${fileKey(base ?? path)}-`;
 }
 
 /** The sides are sorted, so that it does not matter which was merged into which. */
-function keyOf({ path, stages: [base, ...sides] }: Pick<Lesson, "path" | "stages">): string {
+function keyOf({ path, stages: [base, ...sides] }: Pick<PathResolution, "path" | "stages">): string {
   return JSON.stringify([path, base, ...sides.sort()]);
 }
 
@@ -63,8 +63,8 @@ function readMemories(repo: Repository, prefixes: readonly string[]): Stored[] {
 
 const prefixIn = (name: string): string => name.slice(0, name.indexOf("-") + 1);
 
-export function remember(repo: Repository, lessons: readonly Lesson[]): void {
-  for (const lesson of lessons) store(repo, lesson);
+export function remember(repo: Repository, resolutions: readonly PathResolution[]): void {
+  for (const resolution of resolutions) store(repo, resolution);
 }
 
 function store(repo: Repository, memory: Memory): void {
@@ -118,7 +118,7 @@ export async function recall(context: Context, merge: MergeAnswer): Promise<Map<
   const { repo } = context;
   const prefixes = Array.from(merge.stages, ([path, { entries }]) => prefixOf({ path, stages: entries }));
   const byPath = groupBy(readMemories(repo, prefixes), ({ memory }) => memory.path);
-  const standing = new StandingLessons(context);
+  const valid = new ValidResolutions(context);
   let files: Map<string, Entry> | undefined;
 
   const found = new Map<string, Recalled>();
@@ -128,13 +128,13 @@ export async function recall(context: Context, merge: MergeAnswer): Promise<Map<
       base === stages[0] && sides.some((side) => stages.slice(1).includes(side))
     );
     for (const { name, memory } of [...near.filter(isExact), ...near.filter((one) => !isExact(one))]) {
-      const lesson = "merge" in memory
-        ? await standing.ofMerge(memory, memory.merge)
-        : await standing.ofLanding(memory);
-      if (!lesson || await isPruned(repo, lesson)) continue;
-      const to = await resultFor(repo, lesson, stages);
-      if (lesson.also.length > 0) files ??= new Map(await listTreeFiles(repo, merge.tree));
-      const also = lesson.also.filter((edit) => (files?.get(edit.path) ?? null) !== edit.to);
+      const resolution = "merge" in memory
+        ? await valid.ofMerge(memory, memory.merge)
+        : await valid.ofLanding(memory);
+      if (!resolution || await isPruned(repo, resolution)) continue;
+      const to = await resultFor(repo, resolution, stages);
+      if (resolution.also.length > 0) files ??= new Map(await listTreeFiles(repo, merge.tree));
+      const also = resolution.also.filter((edit) => (files?.get(edit.path) ?? null) !== edit.to);
       if (to === undefined || also.some((edit) => (files?.get(edit.path) ?? null) !== edit.from)) continue;
       found.set(path, { name, edits: [{ path, to }, ...also] });
       break;
@@ -144,20 +144,20 @@ export async function recall(context: Context, merge: MergeAnswer): Promise<Map<
 }
 
 /** Only a landing's pin holds the files of its resolution, so `git gc` may have taken them since. */
-async function isPruned(repo: Repository, { stages, result, also }: Lesson): Promise<boolean> {
+async function isPruned(repo: Repository, { stages, result, also }: PathResolution): Promise<boolean> {
   const entries = [...stages, result, ...also.map(({ to }) => to)];
   const blobs = entries.flatMap((entry) => entry === null || isSubmodule(entry) ? [] : oidOf(entry));
   return (await missingObjects(repo, blobs)).length > 0;
 }
 
 /**
- * The lesson's result. If one side has changed since, that change is merged into the result, provided that it is
- * clear of all the lines in which the sides differed. Undefined where the lesson does not fit.
+ * The resolution's result. If one side has changed since, that change is merged into the result, provided that it is
+ * clear of all the lines in which the sides differed. Undefined where the resolution does not fit.
  */
 async function resultFor(
   repo: Repository,
-  { stages: [, ...then], result }: Lesson,
-  [, ...now]: Three<Entry | null>,
+  { stages: [, ...then], result }: PathResolution,
+  [, ...now]: ThreeVersions<Entry | null>,
 ): Promise<Edit["to"] | undefined> {
   const [before, after] = [
     then.find((side) => !now.includes(side)),

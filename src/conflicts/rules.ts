@@ -10,7 +10,7 @@ import type { Target } from "../repo/target.ts";
 import { judgeByRule } from "../rules/breach.ts";
 import { rulesFor } from "../rules/rules_for.ts";
 import { mergeByRule, mergedMode, readTexts } from "../rules/text_rules.ts";
-import { type Three, Unmergeable } from "../rules/three_way.ts";
+import { type ThreeVersions, Unmergeable } from "../rules/three_way.ts";
 import { regenerate, type Regenerated } from "../scratch/regenerate.ts";
 import { must } from "../system/errors.ts";
 import { decode, printable } from "../system/text.ts";
@@ -140,7 +140,7 @@ export class Rules {
     return { edits, files: edits.map(({ to: _, ...file }) => file), toRegenerate, reasons };
   }
 
-  private sidesOf({ entries: [base, ours, theirs] }: Stages): Three<Entry | null> {
+  private sidesOf({ entries: [base, ours, theirs] }: Stages): ThreeVersions<Entry | null> {
     return this.options.targetSide === "ours" ? [base, ours, theirs] : [base, theirs, ours];
   }
 }

@@ -2,7 +2,7 @@
 import { type Commit, readCommits } from "./commits.ts";
 import type { PrePush } from "./pre_push.ts";
 import { type PushResult, pushToRef } from "./push.ts";
-import { callRemote, type Reach } from "./remote.ts";
+import { callRemote, type RemoteLimits } from "./remote.ts";
 import type { Repository } from "./repository.ts";
 
 export interface ReviewPush {
@@ -19,7 +19,7 @@ export function pushForReview(
   repo: Repository,
   remote: string,
   { oid, ref, options, replaces, prePush }: ReviewPush,
-  reach: Reach,
+  limits: RemoteLimits,
 ): Promise<PushResult> {
   // An option on the command line makes git drop the configured ones. An empty value ends the list before it.
   const configured = repo.settings.all("push.pushoption");
@@ -29,7 +29,7 @@ export function pushForReview(
     ...replaces === undefined ? [] : [`--force-with-lease=${ref}:${replaces ?? ""}`],
     ...all.map((option) => `--push-option=${option}`),
   ];
-  return pushToRef(repo, remote, oid, ref, flags, reach, prePush);
+  return pushToRef(repo, remote, oid, ref, flags, limits, prePush);
 }
 
 /** The remote's refs that match `pattern` and stand at one of `oids`. None without an answer. */
@@ -38,9 +38,9 @@ export async function findRemoteRefs(
   remote: string,
   pattern: string,
   oids: readonly string[],
-  reach: Reach,
+  limits: RemoteLimits,
 ): Promise<string[]> {
-  const { stdout } = await callRemote(repo, ["ls-remote", "--", remote, pattern], { reach });
+  const { stdout } = await callRemote(repo, ["ls-remote", "--", remote, pattern], { limits });
   const rows = stdout.split("\n").map((row) => row.split("\t"));
   return rows.flatMap(([oid = "", ref = ""]) => oids.includes(oid) ? [ref] : []);
 }

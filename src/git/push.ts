@@ -1,7 +1,7 @@
 // Pushes to a remote. No branch is ever moved by force.
 import { type PrePush, withPrePush } from "./pre_push.ts";
 import { branchName, branchRef } from "./refs.ts";
-import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
+import { callRemote, type RemoteLimits, type RemoteResult } from "./remote.ts";
 import type { Repository } from "./repository.ts";
 import { type GitSettings, isTrue } from "./settings.ts";
 
@@ -18,10 +18,10 @@ export function pushCommit(
   remote: string,
   oid: string,
   branch: string,
-  reach: Reach,
+  limits: RemoteLimits,
   prePush?: PrePush,
 ): Promise<PushResult> {
-  return pushToRef(repo, remote, oid, branchRef(branch), [], reach, prePush);
+  return pushToRef(repo, remote, oid, branchRef(branch), [], limits, prePush);
 }
 
 /** The same for any ref, by its full name, with further flags of `git push`. */
@@ -31,7 +31,7 @@ export function pushToRef(
   oid: string,
   ref: string,
   flags: string[],
-  reach: Reach,
+  limits: RemoteLimits,
   prePush?: PrePush,
 ): Promise<PushResult> {
   // git pushes submodules only for a commit that is named by a ref, and under "only" it would push nothing else.
@@ -39,7 +39,7 @@ export function pushToRef(
   return withPrePush(
     repo,
     prePush,
-    (ofHook, config) => push(repo, remote, [ref], oid, [...submodules, ...ofHook, ...flags], reach, config),
+    (ofHook, config) => push(repo, remote, [ref], oid, [...submodules, ...ofHook, ...flags], limits, config),
   );
 }
 
@@ -48,11 +48,11 @@ export async function deleteAtTips(
   repo: Repository,
   remote: string,
   tips: ReadonlyMap<string, string>,
-  reach: Reach,
+  limits: RemoteLimits,
 ): Promise<PushResult & { deleted: string[] }> {
   const leases = [...tips].map(([branch, tip]) => `--force-with-lease=${branchRef(branch)}:${tip}`);
   const flags = [...leases, "--no-follow-tags", "--recurse-submodules=no"];
-  const result = await push(repo, remote, [...tips.keys()].map(branchRef), "", flags, reach);
+  const result = await push(repo, remote, [...tips.keys()].map(branchRef), "", flags, limits);
   // git lists the outcome of each ref only where one has failed.
   const rows = result.stdout.split("\n");
   const isDeleted = (branch: string): boolean =>
@@ -79,7 +79,7 @@ async function push(
   refs: string[],
   oid: string,
   flags: string[],
-  reach: Reach,
+  limits: RemoteLimits,
   config: Record<string, string> = {},
 ): Promise<PushResult> {
   const args = [
@@ -94,7 +94,7 @@ async function push(
   ];
   const isMirror = repo.settings.isOn(`remote.${remote}.mirror`);
   const result = await callRemote(repo, args, {
-    reach,
+    limits,
     // A URL has no remote-tracking branch, and must not be written down.
     writes: isNamedRemote(repo, remote) ? refs.map((ref) => `refs/remotes/${remote}/${branchName(ref)}`) : [],
     values: [oid],

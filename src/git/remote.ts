@@ -13,7 +13,7 @@ import { hasTerminal, NO_PROMPTS } from "./prompts.ts";
 import { type Repository, withTemporaryFolder } from "./repository.ts";
 
 /** How long a remote is waited for. */
-export interface Reach {
+export interface RemoteLimits {
   /** The call is ended once nothing has moved for this long. */
   stallSeconds: number;
   signal?: AbortSignal;
@@ -22,7 +22,7 @@ export interface Reach {
 }
 
 export interface RemoteCall {
-  reach: Reach;
+  limits: RemoteLimits;
   /** The local refs that the call may write, and the object ids that it may give them. See `runLocking`. */
   writes?: string[];
   values?: string[];
@@ -58,12 +58,12 @@ const METER =
 
 /** `args` of a fetch or a push should have `--progress`, which shows that a slow transfer is moving. */
 export function callRemote(repo: Repository, args: string[], call: RemoteCall): Promise<RemoteResult> {
-  const { reach, writes, values, config } = call;
-  if (reach.signal?.aborted) throw interruption();
-  const mayPrompt = !reach.isUnattended && hasTerminal();
+  const { limits, writes, values, config } = call;
+  if (limits.signal?.aborted) throw interruption();
+  const mayPrompt = !limits.isUnattended && hasTerminal();
   return withTemporaryFolder(repo, async (outputFolder) => {
     const activity = new RemoteActivity(outputFolder, args[0] === "push");
-    const result = await untilStalled(reach, activity, (onStart) => {
+    const result = await untilStalled(limits, activity, (onStart) => {
       const options: GitCall = {
         outputFolder,
         onStart,
@@ -83,14 +83,14 @@ export function callRemote(repo: Repository, args: string[], call: RemoteCall): 
         : repo.git.attempt(args, options);
     });
     if (result !== "stalled") return resultOf(result);
-    const output = `Nothing came from it or went to it for ${reach.stallSeconds} s.`;
+    const output = `Nothing came from it or went to it for ${limits.stallSeconds} s.`;
     return { isOk: false, stdout: "", output, fault: "stalled" };
   });
 }
 
 /** Runs git, and ends it and all that it started if it stalls or the caller is interrupted. */
 async function untilStalled(
-  { stallSeconds, signal }: Reach,
+  { stallSeconds, signal }: RemoteLimits,
   activity: RemoteActivity,
   run: (onStart: (pid: number) => void) => Promise<GitResult>,
 ): Promise<GitResult | "stalled"> {

@@ -1,7 +1,7 @@
 // Asks a remote where its branches stand, and fetches them.
 import { WITHOUT_INDEX } from "./process.ts";
 import { branchRef, HEADS } from "./refs.ts";
-import { callRemote, type Reach, type RemoteResult } from "./remote.ts";
+import { callRemote, type RemoteLimits, type RemoteResult } from "./remote.ts";
 import type { Repository } from "./repository.ts";
 
 const ONE_BRANCH_ONLY = [
@@ -22,12 +22,12 @@ export async function listRemote(
   repo: Repository,
   remote: string,
   refs: readonly string[],
-  reach: Reach,
+  limits: RemoteLimits,
 ): Promise<Map<string, string> | RemoteResult> {
   // The server leaves out all other refs for --heads. A pattern is only applied here.
   const flags = refs.every((ref) => ref.startsWith(HEADS)) ? ["--heads"] : [];
   const patterns = refs.length === 1 ? refs : [];
-  const listing = await callRemote(repo, ["ls-remote", ...flags, "--", remote, ...patterns], { reach });
+  const listing = await callRemote(repo, ["ls-remote", ...flags, "--", remote, ...patterns], { limits });
   if (!listing.isOk) return listing;
   const wanted = new Set(refs);
   const rows = listing.stdout.split("\n").map((row) => row.split("\t"));
@@ -39,15 +39,15 @@ export async function fetchTip(
   repo: Repository,
   remote: string,
   ref: string,
-  reach: Reach,
+  limits: RemoteLimits,
 ): Promise<RemoteAnswer> {
-  const tips = await listRemote(repo, remote, [ref], reach);
+  const tips = await listRemote(repo, remote, [ref], limits);
   if (!(tips instanceof Map)) return { failure: tips };
   const tip = tips.get(ref);
   if (tip === undefined) return { tip: null };
   if (await isFetched(repo, tip)) return { tip };
   const args = ["fetch", ...ONE_BRANCH_ONLY, "--no-write-fetch-head", "--", remote, ref];
-  const failure = await callRemote(repo, args, { reach });
+  const failure = await callRemote(repo, args, { limits });
   return await isFetched(repo, tip) ? { tip } : { failure };
 }
 
@@ -70,11 +70,11 @@ export function fetchTrackingBranch(
   repo: Repository,
   remote: string,
   branch: string,
-  reach: Reach,
+  limits: RemoteLimits,
   { isTarget = true } = {},
 ): Promise<RemoteResult> {
   const flags = isTarget ? ONE_BRANCH_ONLY : [...ONE_BRANCH_ONLY, "--no-write-fetch-head"];
   const tracking = `refs/remotes/${remote}/${branch}`;
   const args = ["fetch", ...flags, "--", remote, `+${branchRef(branch)}:${tracking}`];
-  return callRemote(repo, args, { reach, writes: [tracking] });
+  return callRemote(repo, args, { limits, writes: [tracking] });
 }

@@ -1,4 +1,5 @@
-// Stacking the waiters' candidates on the leader's. Each is planned, built and verified as a landing of its own.
+// Makes a batch: the leader builds each waiter's candidate on the one before it. It plans, builds and verifies each
+// as a landing of its own, from the data in that waiter's queue entry.
 import process from "node:process";
 import { checkCommandOf } from "../checks/gate.ts";
 import type { ReviewGate } from "../checks/review_gate.ts";
@@ -12,6 +13,7 @@ import { Landings } from "../records/landings.ts";
 import type { BatchData, QueueEntry } from "../records/queue_entry.ts";
 import { withNewOptions } from "../records/transitions.ts";
 import { CheckEnvironment } from "../repo/check_environment.ts";
+import type { CheckRow } from "../repo/check_row.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
@@ -22,6 +24,7 @@ import { candidatesOn, chainOf } from "./candidates.ts";
 import { planAndPrepare } from "./prepare.ts";
 import {
   type Begun,
+  type Checked,
   type Landing,
   makeLanding,
   type Member,
@@ -47,11 +50,11 @@ export function mayShareBatch({ kind, request, earlier }: Journal): boolean {
 }
 
 /**
- * Up to `most` of the waiters, in order. One that cannot join, because it conflicts or would be refused, is passed
- * over. It finds that out for itself in its own turn. The stack ends at a candidate that is known to fail.
- * With an empty `bottom`, it starts on the target.
+ * Up to `most` of the waiters, in order. One that cannot join, because it conflicts or would be refused, is
+ * skipped. It finds that out for itself in its own turn. The batch ends at a candidate that is known to fail.
+ * `bottom` has the leader. If it is empty, the first waiter is built on the target.
  */
-export async function stackWaiters(
+export async function buildWaitersOnto(
   context: Context,
   leader: Verified,
   waiters: QueueEntry[],
@@ -63,10 +66,10 @@ export async function stackWaiters(
   const key = settingsKey(repo);
   const sameGate: QueueEntry[] = [];
   for (const entry of most > 0 ? waiters : []) {
-    const { offer } = entry;
-    if (!offer?.environment || offer.settingsKey !== key) continue;
-    if (gateOf(offer.journal, target) !== gateOf(leader.journal, target)) continue;
-    if ((await (await checks.environment()).differencesFrom(offer.environment)).length === 0) {
+    const { offer: data } = entry;
+    if (!data?.environment || data.settingsKey !== key) continue;
+    if (gateOf(data.journal, target) !== gateOf(leader.journal, target)) continue;
+    if ((await (await checks.environment()).differencesFrom(data.environment)).length === 0) {
       sameGate.push(entry);
     }
   }
@@ -76,7 +79,7 @@ export async function stackWaiters(
   const checkouts = await leader.planned.inspection;
 
   const members: Member[] = [];
-  const own = must((await chainOf(repo, leader)).at(bottom.length > 0 ? -1 : 0));
+  const bottomCandidate = must((await chainOf(repo, leader)).at(bottom.length > 0 ? -1 : 0));
   const commits = new Set(bottom.flatMap(ownCommits));
   const names = new Set(laneNames(leader.journal));
   for (const entry of sameGate) {
@@ -84,12 +87,12 @@ export async function stackWaiters(
     const tip = below?.proof.to ?? target.tip;
     // The callers after a change to the config have another gate.
     if (members.length >= most || below?.proof.diff?.changes.some(({ path }) => path === CONFIG_FILE)) break;
-    const offer = must(entry.offer);
-    if (!isFree(offer, open) || laneNames(offer.journal).some((name) => names.has(name))) continue;
+    const data = must(entry.offer);
+    if (!isStillOnlyQueued(data, open) || laneNames(data.journal).some((name) => names.has(name))) continue;
     context.step(`Adding ${entry.id} to a batch of ${members.length + bottom.length}`);
     const verified = await prepareOn(
       context,
-      offer,
+      data,
       { ...target, refs, tip },
       worktrees,
       reviewGate,
@@ -105,7 +108,7 @@ export async function stackWaiters(
     if (
       !await refuseObstacles(repo, checkouts, verified.proof.to, { diff }).then(() => true, unlessInterrupted)
     ) continue;
-    const base = members.at(-1)?.candidate ?? own;
+    const base = members.at(-1)?.candidate ?? bottomCandidate;
     const added = await candidatesOn(repo, base, verified.journal, verified.built, verified.proof.diff);
     const candidate = must(added.at(-1));
     members.push({ entry, verified, candidate });
@@ -128,8 +131,8 @@ function unlessInterrupted(error: unknown): false {
 
 const laneNames = (journal: Journal): string[] => claimedLanes(journal).map(({ name }) => name);
 
-/** No other open landing holds its lanes, and nobody has gone on with its own journal since it was offered. */
-function isFree({ journal, isRecorded }: BatchData, open: readonly Journal[]): boolean {
+/** No other open landing holds its lanes, and nobody has gone on with its own journal since it joined the queue. */
+function isStillOnlyQueued({ journal, isRecorded }: BatchData, open: readonly Journal[]): boolean {
   const names = new Set(laneNames(journal));
   const holders = open.filter((other) =>
     other.id === journal.id ||
@@ -142,14 +145,14 @@ function isFree({ journal, isRecorded }: BatchData, open: readonly Journal[]): b
 /** The waiter's plan and prepare phases, with the waiter's identity. Its warnings go into its journal. */
 async function prepareOn(
   leader: Context,
-  offer: BatchData,
+  data: BatchData,
   target: Target,
   worktrees: Worktree[],
   reviewGate: ReviewGate | undefined,
 ): Promise<Verified | null> {
   const context = new Context(leader.repo, { signal: leader.options.signal });
-  const landing = makeLanding(context, { signatures: Promise.resolve(offer.signatures), reviewGate });
-  const end = await planAndPrepare(landing, unplanned(offer.journal, target, worktrees));
+  const landing = makeLanding(context, { signatures: Promise.resolve(data.signatures), reviewGate });
+  const end = await planAndPrepare(landing, unplanned(data.journal, target, worktrees));
   leader.safePoint();
   return end.kind === "verified" ? { ...end, journal: { ...end.journal, warnings: context.warnings } } : null;
 }
@@ -179,4 +182,27 @@ export async function batchDataOf(
     }),
     () => undefined,
   );
+}
+
+/** Notes the batch and its named checks in each journal. The members also get the `warnings` of its check. */
+export function asBatch(
+  leader: Verified,
+  members: Member[],
+  { hasRunCheck, warnings = [], checks }: { hasRunCheck: boolean; warnings?: string[]; checks?: CheckRow[] },
+): Checked {
+  const top = members.at(-1)?.candidate;
+  const batch = top &&
+    { leader: leader.journal.id, before: must(leader.proof.from), tip: top.oid, size: members.length + 1 };
+  const noted = members.map((member) => {
+    const { verified, verified: { journal } } = member;
+    const all = [...journal.warnings ?? [], ...warnings];
+    return { ...member, verified: { ...verified, journal: { ...journal, batch, checks, warnings: all } } };
+  });
+  return {
+    kind: "checked",
+    journal: { ...leader.journal, batch, checks },
+    verified: leader,
+    members: noted,
+    hasRunCheck,
+  };
 }

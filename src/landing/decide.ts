@@ -4,11 +4,11 @@ import type { Refs } from "../git/refs.ts";
 import type { Journal, SavedOptions } from "../records/journal.ts";
 import { withLane } from "../records/transitions.ts";
 import { must } from "../system/errors.ts";
-import { type Asked, hasSeenApprovals, isSameLanding, isSamePullRequest } from "./same_landing.ts";
+import { type AskedLanes, hasSeenApprovals, isSameLanding, isSamePullRequest } from "./same_landing.ts";
 
 /** What the command asks for. */
-export interface Wish {
-  asked: Asked;
+export interface DecisionInput {
+  asked: AskedLanes;
   target: string;
   request: SavedOptions;
   /** The lanes that its words select now, and those that it excludes. */
@@ -29,8 +29,12 @@ export type Decision =
   | { kind: "new"; journal?: undefined };
 
 /** `resolvedInLane` has the ids of the landings whose conflicting lane has taken in the other side. */
-export function decide(wish: Wish, open: readonly Journal[], resolvedInLane: ReadonlySet<string>): Decision {
-  const { asked, target, lanes, excluded, request, refs } = wish;
+export function decide(
+  input: DecisionInput,
+  open: readonly Journal[],
+  resolvedInLane: ReadonlySet<string>,
+): Decision {
+  const { asked, target, lanes, excluded, request, refs } = input;
   const onSameRoute = open.filter((journal) => journal.request.pr ? request.push === undefined : !request.pr);
 
   const inReview = onSameRoute.find((journal) =>

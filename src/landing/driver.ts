@@ -5,8 +5,11 @@
 //                         '--------- retry -----------'
 //
 // A landing waits in its target's queue, and the one that holds the target's lock leads. In the check phase the leader
-// stacks the waiters' candidates on its own (batch.ts), and in the publish phase it moves the target once for all.
-// Those waiters, its members, then run only their own finish phase.
+// builds the waiters' candidates on its own (batch_members.ts), and checks them together (check_batch.ts). In the
+// publish phase it moves the target once for all. Those waiters, its members, then run only their own finish phase.
+//
+// With --push, only the route differs (routes/push.ts). The plan phase fetches and builds on the remote's tip. The
+// publish phase pushes the batch's last commit, and then moves the local target. If the remote has moved, it retries.
 //
 // Nothing of the user's changes before the publish, and every step after it can be taken again.
 import { readSurvey } from "../git/survey.ts";
@@ -24,8 +27,8 @@ import type { Context, LandingPhase } from "../repo/context.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { type HoldfastError, must } from "../system/errors.ts";
-import { checkBatch } from "./batch.ts";
 import { batchDataOf } from "./batch_members.ts";
+import { checkBatch } from "./check_batch.ts";
 import { answerConflict, openConflict } from "./conflict.ts";
 import { finish } from "./finish.ts";
 import { announcePhase, isEnd } from "./phases.ts";
@@ -36,6 +39,7 @@ import { begin, readTarget, recover } from "./recover.ts";
 import { closeReplaced } from "./replace.ts";
 import type { Begun, End, Landed, Landing, Reopened, State, Superseded } from "./states.ts";
 
+/** A state is named after what is done. phases.ts names the phase that follows each. */
 async function runPhase(landing: Landing, state: Exclude<State, End>): Promise<State> {
   switch (state.kind) {
     case "begun":
@@ -130,7 +134,7 @@ async function lead(landing: Landing, first: Begun | Reopened, hasWaited: boolea
   }
   // Files may have been edited during the wait, so the checkouts are read again.
   const start = first.kind === "begun" && hasWaited
-    ? { ...first, beforeLock: { ...first.beforeLock, reading: undefined } }
+    ? { ...first, beforeLock: { ...first.beforeLock, earlyInspection: undefined } }
     : first;
   const { end, lastPhase } = await runPhases(landing, start);
   const isRefusedAtOnce = end.kind === "stopped" && end.error.code !== "interrupted" &&

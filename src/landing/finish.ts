@@ -48,16 +48,16 @@ export function noLongerHeld({ id, kind, target, provenOn }: Journal): HoldfastE
     );
 }
 
-type Finisher = Pick<Landing, "context" | "source"> & { waivers?: Waivers };
+type FinishInput = Pick<Landing, "context" | "source"> & { waivers?: Waivers };
 
-export function finish(landing: Finisher, moved: Moved): Promise<Landed> {
+export function finish(landing: FinishInput, moved: Moved): Promise<Landed> {
   const work = (): Promise<Landed> => finishAlone(landing, moved);
   // A batch's members finish without the target's lock.
   return moved.journal.batch ? withTeardownLock(landing.context, moved.journal, work) : work();
 }
 
 async function finishAlone(
-  { context, source, waivers }: Finisher,
+  { context, source, waivers }: FinishInput,
   { config, worktreeStates, ...state }: Moved,
 ): Promise<Landed> {
   const { repo } = context;

@@ -32,7 +32,7 @@ import { inBackground } from "../system/async.ts";
 import { nullIfCode } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type Extensions, openSource } from "./claim_source.ts";
-import { decide, type Decision, optionsForResume, type Wish } from "./decide.ts";
+import { decide, type Decision, type DecisionInput, optionsForResume } from "./decide.ts";
 import { runLanding } from "./driver.ts";
 import { type Forecast, forecast } from "./forecast.ts";
 import {
@@ -53,7 +53,7 @@ import { planSummary } from "./plan_summary.ts";
 import { isSuperseded } from "./recover.ts";
 import { inPlaceOf, resolvedInLane } from "./replace.ts";
 import { resumeLanding } from "./resume.ts";
-import { type Asked, hasSeenApprovals, isSameLanding, touches } from "./same_landing.ts";
+import { type AskedLanes, hasSeenApprovals, isSameLanding, touches } from "./same_landing.ts";
 import { type Begun, type Landed, type Landing, makeLanding, unplanned } from "./states.ts";
 
 export async function land(
@@ -77,21 +77,25 @@ async function landOnceDecided(
 }
 
 /** What one look at the repository has found. */
-interface Reading extends LandInput, Omit<Wish, "target"> {
+interface Situation extends LandInput, Omit<DecisionInput, "target"> {
   landings: Landings;
   /** The words that select no lane. */
   unmatched: string[];
-  checkouts?: Promise<Classification[]>;
+  earlyInspection?: Promise<Classification[]>;
 }
 
-async function read(context: Context, options: LandOptions, extensions: Extensions): Promise<Reading> {
+async function readSituation(
+  context: Context,
+  options: LandOptions,
+  extensions: Extensions,
+): Promise<Situation> {
   const { repo } = context;
   const survey = await readSurvey(repo);
   const { refs, worktrees } = survey;
   const landings = await Landings.read(context, refs);
   const source = await openSource(context, extensions, refs, options.mission);
   const { all, approved } = options;
-  const asked: Asked = {
+  const asked: AskedLanes = {
     selection: await selectionOf(context, options, survey),
     all,
     mission: source?.name,
@@ -103,7 +107,7 @@ async function read(context: Context, options: LandOptions, extensions: Extensio
   // Reading the target's checkouts takes longer than the build, so it starts before the lock, if that is free.
   const startsAtOnce = saved === undefined && !options.dryRun && !options.detach && !willAsk(context) &&
     lockEntries(repo, targetLockName(name)).length === 0;
-  const checkouts = startsAtOnce ? readCheckoutsOf(repo, survey, branchRef(name)) : undefined;
+  const earlyInspection = startsAtOnce ? readCheckoutsOf(repo, survey, branchRef(name)) : undefined;
 
   const input = { context, refs, worktrees, target: await resolveTarget(repo, refs, name), asked, source };
   const excluded = selectExcluded(input, await laneWords(context, survey, options.exclude ?? []));
@@ -114,7 +118,7 @@ async function read(context: Context, options: LandOptions, extensions: Extensio
   const lanes = withoutExcluded([...named, ...ofAll], excluded);
   refuseTooManyLanes(lanes.length);
   const request = await requestOf(input, options, excluded);
-  return { ...input, landings, request, lanes, excluded, unmatched, checkouts };
+  return { ...input, landings, request, lanes, excluded, unmatched, earlyInspection };
 }
 
 /** Null where the command has to decide anew. */
@@ -123,17 +127,17 @@ async function decideAndLand(
   options: LandOptions,
   extensions: Extensions,
 ): Promise<LandResult | Forecast | Detached | null> {
-  const reading = await read(context, options, extensions);
-  const { landings, target, worktrees, request, source, asked } = reading;
+  const situation = await readSituation(context, options, extensions);
+  const { landings, target, worktrees, request, source, asked } = situation;
   const { isLedgerMove, reviewGate } = extensions;
   const landing = makeLanding(context, { source, isLedgerMove, reviewGate });
-  const wish = { ...reading, target: target.name };
   const decision = decide(
-    wish,
+    { ...situation, target: target.name },
     landings.open,
-    await resolvedInLane(context.repo, landings.open, reading.refs),
+    await resolvedInLane(context.repo, landings.open, situation.refs),
   );
   const { journal: old } = decision;
+  // A mission's earlier landing that no process runs is finished first, and the newer approvals land after it.
   const isStopped = decision.kind === "follow" && !isRunning(context.repo, decision.journal.id);
   if (old && (decision.kind === "resume" || isStopped) && !options.dryRun) {
     const { id, strategy } = old;
@@ -147,15 +151,16 @@ async function decideAndLand(
   }
   // A landing that only waits in the queue is no obstacle: this one waits behind it, and then looks again.
   landings.refuseHeld(
-    reading.lanes,
+    situation.lanes,
     ({ journal }) => !journal || (journal === old && decision.kind !== "resume"),
   );
 
   const findFinished = async (): Promise<Journal | undefined> =>
     (await landings.all()).find((journal) =>
-      journal.ending === "landed" && isSameLanding(journal, asked, target.name, reading.lanes, reading.refs)
+      journal.ending === "landed" &&
+      isSameLanding(journal, asked, target.name, situation.lanes, situation.refs)
     );
-  const fresh = await journalOf(reading, decision, options, extensions, findFinished);
+  const fresh = await journalOf(situation, decision, options, extensions, findFinished);
   const journal = decision.kind === "replace"
     ? inPlaceOf(decision.journal, fresh, !!options.strategy)
     : fresh;
@@ -168,7 +173,14 @@ async function decideAndLand(
   }
 
   const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
-  const beforeLock = { asked, target, open: landings.open, audit, reading: reading.checkouts, findFinished };
+  const beforeLock = {
+    asked,
+    target,
+    open: landings.open,
+    audit,
+    earlyInspection: situation.earlyInspection,
+    findFinished,
+  };
   const begun: Begun = { kind: "begun", journal, beforeLock };
   // The plan verifies a landing that has finished before, and then there is nothing to detach.
   const plansFirst = willAsk(context) || (options.detach && await findFinished());
@@ -186,19 +198,19 @@ async function decideAndLand(
 
 /** The journal that a new landing starts with. Beside the selected lanes, it has a row for each that is left out. */
 async function journalOf(
-  reading: Reading,
+  situation: Situation,
   decision: Decision,
   options: LandOptions,
   extensions: Extensions,
   findFinished: () => Promise<Journal | undefined>,
 ): Promise<Journal> {
-  const { lanes, excluded, refs, target, landings } = reading;
-  const request = { ...reading.request, approvals: reading.asked.approvals };
+  const { lanes, excluded, refs, target, landings } = situation;
+  const request = { ...situation.request, approvals: situation.asked.approvals };
   const inReview = decision.kind === "update-pull-request" ? decision.journal : undefined;
   const staying = inReview ? lanesNotFound(inReview, [...lanes, ...excluded], refs) : [];
-  const unmatched = reading.unmatched.filter((word) => !staying.some(({ name }) => name === word));
+  const unmatched = situation.unmatched.filter((word) => !staying.some(({ name }) => name === word));
   const looksBack = unmatched.length > 0 || (options.all === true && lanes.length === 0 && !inReview);
-  const gone = looksBack ? goneLanes(reading, unmatched, await landings.all(), await findFinished()) : [];
+  const gone = looksBack ? goneLanes(situation, unmatched, await landings.all(), await findFinished()) : [];
 
   const journal = newJournal(target, options.strategy ?? target.config.strategy, request, [
     ...gone,
@@ -209,10 +221,10 @@ async function journalOf(
     ...excluded.map((lane): JournalLane => (
       { ...journalLane(lane), state: "excluded", reason: "by --exclude", isLeftOut: true }
     )),
-    ...await detachedRows(reading, lanes, excluded),
+    ...await detachedRows(situation, lanes, excluded),
   ];
   const whole = { ...journal, lanes: [...journal.lanes, ...leftOut] };
-  return options.all ? await leaveOutReserved(reading, whole, extensions) : whole;
+  return options.all ? await leaveOutReserved(situation, whole, extensions) : whole;
 }
 
 /** `--all` passes over the lanes of open pull requests, but for one that `--all` opened, which it updates. */
@@ -271,10 +283,10 @@ function landTheRest(
 function detach(context: Context, { journal: begun, beforeLock }: Begun): Promise<Detached | null> {
   const { repo } = context;
   const journal = { ...begun, isDetached: true };
-  const patient = new Context(repo, { ...context.options, wait: undefined });
+  const withoutTimeout = new Context(repo, { ...context.options, wait: undefined });
   // Under this lock, two of the same command cannot both find that there is no such landing yet.
   const record = (): Promise<boolean> =>
-    withLock(patient, "detaching", journal.id, async () => {
+    withLock(withoutTimeout, "detaching", journal.id, async () => {
       if (isSuperseded(await Landings.read(context, await readRefs(repo)), journal, beforeLock)) return false;
       await saveAndPinJournal(repo, journal);
       return true;

@@ -23,7 +23,7 @@ import type { Target } from "../repo/target.ts";
 import { chooseRoute } from "../routes/choose.ts";
 import { contradiction, holdfast, refusal, remedy, usageError } from "../system/errors.ts";
 import type { ClaimSource, Extensions } from "./claim_source.ts";
-import type { Asked } from "./same_landing.ts";
+import type { AskedLanes } from "./same_landing.ts";
 
 /** What to land, and how. */
 export interface LandOptions extends CommonOptions {
@@ -95,7 +95,7 @@ export interface LandInput {
   refs: Refs;
   worktrees: Worktree[];
   target: Target;
-  asked: Asked;
+  asked: AskedLanes;
   source: ClaimSource | undefined;
 }
 

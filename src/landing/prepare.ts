@@ -19,10 +19,10 @@ import { must } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { resolverOf } from "./conflict.ts";
 import { claimOf, nothingToLand } from "./make_plan.ts";
+import { describeMistakes, mistakesError, mistakesOf } from "./merge_mistakes.ts";
 import { announcePhase } from "./phases.ts";
 import { planLanding } from "./plan.ts";
 import { withResolved, withResolvedPaths } from "./resolved.ts";
-import { describeSlips, slipsError, slipsOf } from "./slips.ts";
 import type { Conflicted, Landing, Planned, Unplanned, Verified } from "./states.ts";
 
 /** The plan and prepare phases alone, for a job that needs a candidate and is not that landing's driver. */
@@ -50,7 +50,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
     return proof;
   };
 
-  const slipsAtTips = inBackground(slipsOf(plan, planned.journal));
+  const mistakesAtTips = inBackground(mistakesOf(plan, planned.journal));
   // The verifier starts on the candidate while git is still confirming the builder's guesses.
   const wholeClaim = claimOf(plan, planned.journal);
   const earlyProofs = new Map<string, Promise<Proof>>();
@@ -72,18 +72,18 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   });
   const [conflict] = merged.conflicts;
   // Another lane may bring a hunk back, so where the candidate is whole, only what that lacks counts.
-  const slips = conflict || (await slipsAtTips).size === 0
-    ? await slipsAtTips
-    : await slipsOf(plan, planned.journal, merged.candidate.tree);
-  if (slips.size > 0) {
-    if (!skipFailing) return stopped(planned.journal, slipsError(landing, planned.journal, slips));
-    const journal = [...slips].reduce((rest, [lane, found]) => {
-      const how = leftOut("skipped", `it ${describeSlips(found)}`);
+  const mistakes = conflict || (await mistakesAtTips).size === 0
+    ? await mistakesAtTips
+    : await mistakesOf(plan, planned.journal, merged.candidate.tree);
+  if (mistakes.size > 0) {
+    if (!skipFailing) return stopped(planned.journal, mistakesError(landing, planned.journal, mistakes));
+    const journal = [...mistakes].reduce((rest, [lane, found]) => {
+      const how = leftOut("skipped", `it ${describeMistakes(found)}`);
       return withoutLane(rest, lane, how, withThoseStackedOn(lane, merged.stackedOn));
     }, planned.journal);
     return claimedLanes(journal).length > 0
       ? await prepare(landing, { ...planned, journal })
-      : stopped(planned.journal, slipsError(landing, planned.journal, slips));
+      : stopped(planned.journal, mistakesError(landing, planned.journal, mistakes));
   }
   // A conflict that is opened gives these reasons in its own message.
   if (skipConflicts || purpose === "check") {

@@ -26,8 +26,7 @@ import { LOCAL } from "../routes/local.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
 import { EXIT, type HoldfastError, interruption, refusal, RUN_AGAIN } from "../system/errors.ts";
-import { asBatch } from "./batch.ts";
-import { stackWaiters } from "./batch_members.ts";
+import { asBatch, buildWaitersOnto } from "./batch_members.ts";
 import { chainToCheck } from "./check.ts";
 import { hasLostParent } from "./parents.ts";
 import { runPostMergeOnce } from "./post_merge.ts";
@@ -111,7 +110,7 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
     target,
     proof,
     journal: toPublishing(journal, verified.claim, verified.proof.to),
-    others: members.map((one) => toPublishing(one.journal, one.claim, one.proof.to)),
+    members: members.map((one) => toPublishing(one.journal, one.claim, one.proof.to)),
     saved: landing.isResumed ? await findJournal(context, id) : undefined,
     inspected,
     checks,
@@ -201,7 +200,7 @@ function publishOnNewLedger(
     });
     if (verified.kind !== "verified") return verified;
     const entries = passed.members.map(({ entry }) => entry).filter((entry) => isStillWaiting(repo, entry));
-    const rebuilt = asBatch(verified, await stackWaiters(context, verified, entries, Infinity), {
+    const rebuilt = asBatch(verified, await buildWaitersOnto(context, verified, entries, Infinity), {
       hasRunCheck: false,
       checks: journal.checks,
     });

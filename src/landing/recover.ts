@@ -126,7 +126,7 @@ export async function readTarget(
   const unmoved = seen?.target.tip === refs.tips.get(ref) ? seen : undefined;
   const target = unmoved?.target ?? await resolveTarget(repo, refs, journal.target);
   const inspection = inBackground(
-    inspectSettledTarget(context, journal.id, target, worktrees, unmoved?.reading),
+    inspectSettledTarget(context, journal.id, target, worktrees, unmoved?.earlyInspection),
   );
   return { kind: "unplanned", journal, target, worktrees, refs, inspection };
 }

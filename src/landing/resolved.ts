@@ -2,9 +2,9 @@
 import type { History } from "../audit/history.ts";
 import type { Built } from "../build/build.ts";
 import type { Link } from "../build/chain.ts";
-import type { Claim, Lesson, ResolvedFile } from "../claim/claim.ts";
-import { lessonsOf } from "../conflicts/lessons.ts";
+import type { Claim, PathResolution, ResolvedFile } from "../claim/claim.ts";
 import { forget, forgetMergesOf } from "../conflicts/memory.ts";
+import { pathResolutionsOf } from "../conflicts/path_resolutions.ts";
 import { readSides } from "../conflicts/report.ts";
 import type { Rules } from "../conflicts/rules.ts";
 import { byPath, diffTrees } from "../git/diff.ts";
@@ -54,18 +54,18 @@ export async function withResolved(
   rules: Rules,
 ): Promise<Claim> {
   if (built.resolved.length === 0) return claim;
-  const lessons: Lesson[] = [];
+  const toRemember: PathResolution[] = [];
   for (const link of purpose === "land" ? built.resolved : []) {
     if (link.step.resolution && link.step.kind === "merge") {
       const landing = { id: claim.id, ref: claim.ref, commit: built.candidate.oid };
-      for (const lesson of await lessonsOfLink(context.repo, rules, link)) {
-        lessons.push({ ...lesson, landing });
+      for (const resolution of await pathResolutionsOfLink(context.repo, rules, link)) {
+        toRemember.push({ ...resolution, landing });
       }
     }
   }
   const settlements = built.resolved.flatMap(({ step }) => step.settlement ?? []);
   const overruled = purpose === "land" ? await overruledLanes(history, claim, built.resolved) : [];
-  return { ...claim, settlements, lessons, ...overruled.length > 0 && { overruled } };
+  return { ...claim, settlements, lessons: toRemember, ...overruled.length > 0 && { overruled } };
 }
 
 const isByRule = ({ by }: ResolvedFile): boolean => by === "union" || by === "json" || by === "regenerate";
@@ -98,11 +98,13 @@ async function overruledLanes(
 }
 
 /** The lane is merged once more, as the target may have moved since its conflict was resolved. */
-async function lessonsOfLink(repo: Repository, rules: Rules, link: Link): Promise<Lesson[]> {
+async function pathResolutionsOfLink(repo: Repository, rules: Rules, link: Link): Promise<PathResolution[]> {
   const { previous, step, attributes, tree } = link;
   const [merge] = await mergeCommits(repo, [{ ours: previous.oid, theirs: step.lane.tip, attributes }]);
   const paths = new Set(filesOf(link).filter(isByRule).map(({ path }) => path));
-  return (await lessonsOf(repo, await rules.judge(must(merge)), tree)).filter(({ path }) => !paths.has(path));
+  return (await pathResolutionsOf(repo, await rules.judge(must(merge)), tree)).filter(({ path }) =>
+    !paths.has(path)
+  );
 }
 
 /** The lane has failed the check, so no remembered resolution that went into it is used again. */

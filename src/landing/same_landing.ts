@@ -10,21 +10,21 @@ import {
 } from "../records/journal.ts";
 import { globPattern } from "../system/glob.ts";
 
-export type Asked = Pick<SavedOptions, "selection" | "all" | "mission" | "approved" | "approvals">;
+export type AskedLanes = Pick<SavedOptions, "selection" | "all" | "mission" | "approved" | "approvals">;
 
-function namesBy({ selection }: Asked): (lane: string) => boolean {
+function namesBy({ selection }: AskedLanes): (lane: string) => boolean {
   const patterns = selection.filter(isLaneGlob).map((glob) => globPattern(glob, "branch"));
   const names = new Set(selection.map(branchName));
   return (lane) => names.has(lane) || patterns.some((pattern) => pattern.test(lane));
 }
 
 /** Whether only `--all` or a glob has selected the lane. */
-export function isSwept({ selection, all }: Asked, lane: string): boolean {
+export function isSwept({ selection, all }: AskedLanes, lane: string): boolean {
   return (all === true || selection.some(isLaneGlob)) && !selection.some((word) => branchName(word) === lane);
 }
 
 /** Whether the command names any lane of this landing. If so, it takes the landing's target. */
-export function touches(journal: Journal, asked: Asked): boolean {
+export function touches(journal: Journal, asked: AskedLanes): boolean {
   if (asked.mission !== undefined) return journal.request.mission === asked.mission;
   const names = namesBy(asked);
   return (asked.all === true && journal.request.all === true) ||
@@ -34,7 +34,7 @@ export function touches(journal: Journal, asked: Asked): boolean {
 /** The same target and lane names, each absent or at its recorded tip. `lanes` are those that the words select now. */
 export function isSameLanding(
   journal: Journal,
-  asked: Asked,
+  asked: AskedLanes,
   target: string,
   lanes: LaneTip[],
   refs: Refs,
@@ -66,7 +66,7 @@ export function isSameLanding(
 /** Whether the landing of a mission was asked for after each of the approvals that the command finds. */
 export function hasSeenApprovals(
   { request }: Journal,
-  { approvals = [] }: Pick<Asked, "approvals">,
+  { approvals = [] }: Pick<AskedLanes, "approvals">,
 ): boolean {
   return approvals.every((id) => request.approvals?.includes(id));
 }
@@ -74,7 +74,7 @@ export function hasSeenApprovals(
 /** Whether the command is for this landing's pull request: it names each of its lanes, at any tip, and maybe more. */
 export function isSamePullRequest(
   journal: Journal,
-  asked: Asked,
+  asked: AskedLanes,
   target: string,
   lanes: readonly LaneTip[],
 ): boolean {

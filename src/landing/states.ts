@@ -23,7 +23,7 @@ import { inBackground } from "../system/async.ts";
 import { HoldfastError } from "../system/errors.ts";
 import type { ClaimSource, Extensions } from "./claim_source.ts";
 import type { Plan } from "./make_plan.ts";
-import type { Asked } from "./same_landing.ts";
+import type { AskedLanes } from "./same_landing.ts";
 
 /** What stays the same from phase to phase. */
 export interface Landing {
@@ -64,14 +64,14 @@ export function makeLanding(context: Context, settings: Partial<Landing> = {}): 
 
 /** What the `land` command found out before it waited for the target's lock. */
 export interface BeforeLock {
-  readonly asked: Asked;
+  readonly asked: AskedLanes;
   readonly target: Target;
   /** The landings that were open then. */
   readonly open: readonly Journal[];
   /** The audit of the lanes against that target, which ran during the wait. */
   readonly audit?: Promise<Audited>;
-  /** A reading of that target's checkouts. It counts only if there was no wait, in which files may be edited. */
-  readonly reading?: Promise<Classification[]>;
+  /** The inspection of that target's checkouts. It counts only if there was no wait, in which files may be edited. */
+  readonly earlyInspection?: Promise<Classification[]>;
   /** Finds a finished landing of the same lanes at the same tips. */
   findFinished(): Promise<Journal | undefined>;
 }

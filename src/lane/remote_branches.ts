@@ -11,7 +11,7 @@ import { pushDestination, shownRemote } from "../publish/destination.ts";
 import { remoteTargetTip } from "../publish/push.ts";
 import { protectedBy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
-import { describeFailure, fetchFailed, reachOf } from "../repo/remote.ts";
+import { describeFailure, fetchFailed, remoteLimits } from "../repo/remote.ts";
 import { seenFromBranch, type Target } from "../repo/target.ts";
 import { groupBy } from "../system/collections.ts";
 import { messageOf, must } from "../system/errors.ts";
@@ -51,7 +51,7 @@ export async function deleteRemoteBranches(context: Context, job: RemoteDeletion
       const tips = new Map(
         ofRemote.splice(0, MOST_IN_ONE_PUSH).map(({ branch, lane }) => [branch, lane.tip]),
       );
-      const result = await deleteAtTips(repo, remote, tips, reachOf(context, job.target.config));
+      const result = await deleteAtTips(repo, remote, tips, remoteLimits(context, job.target.config));
       for (const branch of result.deleted) {
         deleted.push(`${name}/${branch}`);
         context.note(`Deleted ${branch} on ${name}, which was at ${short(must(tips.get(branch)))}.`);
@@ -84,7 +84,7 @@ async function deletable(
   for (const [remote, ofRemote] of groupBy(wanted, ({ remote }) => remote)) {
     const address = must((await pushAddresses(repo, remote))[0]);
     const refs = ofRemote.map(({ branch }) => branchRef(branch));
-    const tips = await listRemote(repo, address, refs, reachOf(context, target.config));
+    const tips = await listRemote(repo, address, refs, remoteLimits(context, target.config));
     if (!(tips instanceof Map)) throw fetchFailed(remote, tips);
     for (const one of ofRemote) {
       const tip = tips.get(branchRef(one.branch));

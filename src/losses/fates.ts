@@ -1,5 +1,5 @@
 // Says what has become of a part in some version of its file.
-import { advance, type Fate, spotOf } from "../audit/fate.ts";
+import { advance, type Fate, placeOfHunk } from "../audit/fate.ts";
 import type { Change } from "../git/diff.ts";
 import type { Hunk } from "../git/hunks.ts";
 import { type Entry, modeOf, oidOf } from "../git/objects.ts";
@@ -45,7 +45,9 @@ export function fateOfContent(
 
 function fateOfHunk(hunk: Hunk, edits: Hunk[]): Fate {
   // harmless.ts looks for lines that went elsewhere, in all files.
-  return edits[0]?.isOpaque ? "replaced" : advance(hunk, spotOf(hunk), editsAround(hunk, edits), true).fate;
+  return edits[0]?.isOpaque
+    ? "replaced"
+    : advance(hunk, placeOfHunk(hunk), editsAround(hunk, edits), true).fate;
 }
 
 /** The edits that touch the hunk, found by bisection, as a file may have thousands of each. */

@@ -107,7 +107,7 @@ function isStepBack({ oid, message }: ReflogEntry, base: string, later: ReflogEn
 
 /**
  * Each reset as a merge of the old tip and the new base. A reflog does not tell `--hard` from `--soft`, so the commits
- * have to. If they bring the old tip's work back, the files were kept, and any of those commits may hold the slip.
+ * have to. If they bring the old tip's work back, the files were kept, and any of those commits may hold the mistake.
  */
 export async function resetsAsMerges(history: History, resets: readonly Reset[]): Promise<Map<Reset, Merge>> {
   const related = resets.flatMap((reset) => {

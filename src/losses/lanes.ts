@@ -7,14 +7,14 @@ import { type LaneToJudge, resetsAsMerges, type Trace, traceOf } from "./lane_me
 import type { Loss } from "./loss.ts";
 import { findMarkers, type LeftMarkers } from "./markers.ts";
 import { isRead, remerge } from "./remerge.ts";
-import { findLosses, type Sequel } from "./rule.ts";
+import { findLosses, type LaterHistory } from "./rule.ts";
 
-export interface Slips {
+export interface MergeMistakes {
   losses: Loss[];
   markers: LeftMarkers[];
 }
 
-export interface SlipOptions {
+export interface MistakeOptions {
   /** The tree that is to land. Default: that of each lane's tip. */
   candidate?: string;
   /** Without it, every path is judged by its hunks. */
@@ -25,11 +25,11 @@ export interface SlipOptions {
  * By name, the lanes that have taken something back or left markers. `audited` is the history that `auditLanes` gave
  * for these lanes. Lanes of plain commits cost one git call in all. Writes throw-away objects.
  */
-export async function findSlips(
+export async function findMistakes(
   audited: History,
   lanes: readonly LaneToJudge[],
-  { candidate, judge }: SlipOptions = {},
-): Promise<Map<string, Slips>> {
+  { candidate, judge }: MistakeOptions = {},
+): Promise<Map<string, MergeMistakes>> {
   const traces = lanes.map((lane) => traceOf(audited, lane));
   const history = await withOldTips(audited, traces);
   const ofResets = await resetsAsMerges(history, traces.flatMap(({ resets }) => resets));
@@ -39,7 +39,10 @@ export async function findSlips(
     ),
   );
   const remerged = await remerge(history, [...laneOf.keys()]);
-  const sequelOf = ({ tip }: LaneToJudge): Sequel => ({ tip, candidate: candidate ?? history.tree(tip) });
+  const laterHistoryOf = ({ tip }: LaneToJudge): LaterHistory => ({
+    tip,
+    candidate: candidate ?? history.tree(tip),
+  });
 
   const merged = new Map(
     remerged.filter(({ merge }) => merge.kind === "merge").map((one) => [one.merge.commit, one]),
@@ -47,10 +50,15 @@ export async function findSlips(
   const suspects = traces.flatMap(({ lane, commits }) =>
     [...commits].map((oid) => history.commit(oid))
       .filter((commit) => merged.has(commit.oid) || commit.parents.length === 1)
-      .map((commit) => ({ lane: lane.name, commit, remerged: merged.get(commit.oid), ...sequelOf(lane) }))
+      .map((commit) => ({
+        lane: lane.name,
+        commit,
+        remerged: merged.get(commit.oid),
+        ...laterHistoryOf(lane),
+      }))
   );
   const [losses, markers] = await Promise.all([
-    findLosses(history, remerged, (merge) => sequelOf(must(laneOf.get(merge))), judge),
+    findLosses(history, remerged, (merge) => laterHistoryOf(must(laneOf.get(merge))), judge),
     findMarkers(history, suspects),
   ]);
 

@@ -2,7 +2,7 @@
 import type { Repository } from "../git/repository.ts";
 import { stateFormat } from "../store/format.ts";
 import { isText, listOf, someFields } from "../store/shape.ts";
-import type { Slips } from "./lanes.ts";
+import type { MergeMistakes } from "./lanes.ts";
 
 export const NAMED_LOSSES = stateFormat({
   place: "logs/losses-HASH.json",
@@ -55,11 +55,16 @@ export function unaccepted<T extends { key: string }>(
   return losses.filter(({ key }) => !accepted.has(key));
 }
 
-export function unacceptedSlips(repo: Repository, lane: string, slips: Slips, given?: NamedLosses): Slips {
+export function unacceptedSlips(
+  repo: Repository,
+  lane: string,
+  mistakes: MergeMistakes,
+  given?: NamedLosses,
+): MergeMistakes {
   // A commit that is no merge may only quote a conflict, so its markers can be accepted.
-  const open = new Set(unaccepted(repo, lane, slips.markers, given));
+  const open = new Set(unaccepted(repo, lane, mistakes.markers, given));
   return {
-    losses: unaccepted(repo, lane, slips.losses, given),
-    markers: slips.markers.filter((one) => one.isOfMerge || open.has(one)),
+    losses: unaccepted(repo, lane, mistakes.losses, given),
+    markers: mistakes.markers.filter((one) => one.isOfMerge || open.has(one)),
   };
 }

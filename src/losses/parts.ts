@@ -1,5 +1,5 @@
 // Splits what each side brought to git's merge into the parts that can be undone one by one.
-import { anyWrote, singleLinesOf, spotOf } from "../audit/fate.ts";
+import { anyWrote, placeOfHunk, singleLinesOf } from "../audit/fate.ts";
 import { byPath, type Change } from "../git/diff.ts";
 import type { Hunk } from "../git/hunks.ts";
 import { type Entry, isRegularFile, modeOf, oidOf } from "../git/objects.ts";
@@ -174,7 +174,7 @@ function split(texts: Texts, file: File, regions: OneSided["regions"] | null): P
       regions.some((region) => anyWrote([whole], region));
     if (isInConflict && file.side === "both") continue;
     for (const hunk of [whole, ...singleLinesOf(whole)]) {
-      const facts = keyOf(hunk.removed, hunk.added, lines[spotOf(hunk).start - 1]);
+      const facts = keyOf(hunk.removed, hunk.added, lines[placeOfHunk(hunk).start - 1]);
       seen.set(facts, (seen.get(facts) ?? 0) + 1);
       const part = partOf("lines", facts, seen.get(facts));
       parts.push({ ...part, hunk, whole: hunk === whole ? undefined : whole, isInConflict });

@@ -14,7 +14,7 @@ import { isRead, type Merge, remerge, type Remerged } from "./remerge.ts";
 import { Texts } from "./texts.ts";
 
 /** What has followed a merge. */
-export interface Sequel {
+export interface LaterHistory {
   /** The lane's tip. It need not descend from the merge, as the lane may have been rewritten. */
   tip: string;
   /** The tree that is to land. */
@@ -37,7 +37,7 @@ export async function lossesOfResolution(
 export async function findLosses(
   history: History,
   merges: readonly Remerged[],
-  sequelOf: (merge: Merge) => Sequel,
+  laterHistoryOf: (merge: Merge) => LaterHistory,
   judge?: RuleJudge,
 ): Promise<Loss[]> {
   const texts = new Texts(history);
@@ -46,7 +46,7 @@ export async function findLosses(
   const compared = await compare(history, judge ? merges : merges.filter(isEdited));
   // A rule asks for the lane's changes too, which a lane that is rewritten is free to drop.
   const standing = compared.filter(({ merge }) =>
-    judge && merge.kind === "merge" && history.ancestors([sequelOf(merge).tip]).has(merge.commit)
+    judge && merge.kind === "merge" && history.ancestors([laterHistoryOf(merge).tip]).has(merge.commit)
   );
   const ruled = judge ? await judgeByRules(standing, judge, (oid) => !history.isBeyondTarget(oid)) : [];
   const isKeptByRule = isAmong(ruled.filter(({ problem }) => problem === null));
@@ -60,7 +60,7 @@ export async function findLosses(
     ...new Set([...undone.map(({ file }) => file), ...broken].map(({ remerged }) => remerged)),
   ];
   const later = await diffsOf(history.repo, suspects, ({ merge, answer: { tree } }) => [
-    [tree, sequelOf(merge).candidate],
+    [tree, laterHistoryOf(merge).candidate],
     [tree, history.tree(history.target)],
   ]);
   const toCandidate = (remerged: Compared): Change[] => must(later.get(remerged)?.[0]);
@@ -75,7 +75,7 @@ export async function findLosses(
   const onTarget = lookUpIn((remerged) => must(later.get(remerged)?.[1]));
   const goneFromTarget = new Set(await lacking(texts, lost, onTarget));
   return [
-    ...await attribute(texts, wholeHunksFirst(lost), sequelOf, goneFromTarget),
+    ...await attribute(texts, wholeHunksFirst(lost), laterHistoryOf, goneFromTarget),
     ...refused.map(lossByRule),
   ];
 }
@@ -122,7 +122,7 @@ function wholeHunksFirst(parts: Part[]): Part[] {
 }
 
 /** The commits around a merge. */
-interface Surroundings {
+interface CommitsAround {
   /** Those that only our side has, and those that only their side has. */
   ofSides: Set<string>[];
   /** The lane's commits that descend from the merge. */
@@ -131,7 +131,7 @@ interface Surroundings {
   inLane: Set<string>;
 }
 
-function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: Sequel): Surroundings {
+function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: LaterHistory): CommitsAround {
   const reached = sides.map(({ tips }) => history.ancestors(tips));
   const ofSides = reached.map((own, at) =>
     new Set([...own].filter((oid) => !reached[1 - at]?.has(oid) && isRead(history, oid)))
@@ -149,14 +149,14 @@ function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: S
 async function attribute(
   texts: Texts,
   parts: Part[],
-  sequelOf: (merge: Merge) => Sequel,
+  laterHistoryOf: (merge: Merge) => LaterHistory,
   goneFromTarget: Set<Part>,
 ): Promise<Loss[]> {
   const { history } = texts;
   const around = new Map(
     [...groupBy(parts, ({ file }) => file.remerged).keys()].map((
       remerged,
-    ) => [remerged, surroundingsOf(history, remerged, sequelOf(remerged.merge))]),
+    ) => [remerged, surroundingsOf(history, remerged, laterHistoryOf(remerged.merge))]),
   );
   const makers = await makersOf(texts, parts, (remerged) => {
     const { ofSides, after } = must(around.get(remerged));
@@ -167,7 +167,7 @@ async function attribute(
     const { ofSides, after, inLane } = must(around.get(remerged));
     const madeIn = (commits?: Set<string>): string[] =>
       must(makers.get(part)).filter((oid) => commits?.has(oid));
-    // A later commit has mended the slip. What became of the part after that was somebody's choice.
+    // A later commit has mended the mistake. What became of the part after that was somebody's choice.
     if (madeIn(after).length > 0) return [];
     // The other side had the same change, as after a squash or a cherry-pick, and has gone on from it.
     if (side !== "both" && madeIn(ofSides[1 - side]).length > 0) return [];

@@ -9,7 +9,7 @@ import { fetchTip, fetchTrackingBranch, type RemoteAnswer } from "../git/remote_
 import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import type { Context } from "../repo/context.ts";
-import { describeFailure, fetchFailed, reachOf } from "../repo/remote.ts";
+import { describeFailure, fetchFailed, remoteLimits } from "../repo/remote.ts";
 import { aheadAt, resolveTarget, seenFromBranch, type Target } from "../repo/target.ts";
 import { mapLimited, sleep } from "../system/async.ts";
 import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
@@ -38,10 +38,10 @@ async function askRemote(
   { context, target, repo, to }: Route,
 ): Promise<(RemoteAnswer & { address: string })[]> {
   context.step(`Fetching ${to.branch} from ${shownRemote(to.remote)}`);
-  const reach = reachOf(context, target.config);
+  const limits = remoteLimits(context, target.config);
   return await mapLimited(
     await pushAddresses(repo, to.remote),
-    async (address) => ({ address, ...await fetchTip(repo, address, branchRef(to.branch), reach) }),
+    async (address) => ({ address, ...await fetchTip(repo, address, branchRef(to.branch), limits) }),
     1,
   );
 }
@@ -160,7 +160,7 @@ async function push(
   const where = shownDestination(to, target);
   context.step(`Pushing ${target.name} to ${where}`);
   const send = (): Promise<PushResult> =>
-    pushCommit(repo, to.remote, commit, to.branch, reachOf(context, target.config), prePush);
+    pushCommit(repo, to.remote, commit, to.branch, remoteLimits(context, target.config), prePush);
   let result = await send();
   // Whether the push that holds the lock has won shows only once it has ended.
   for (const pause of PAUSES_FOR_LOCK_MS) if (result.wasLocked) result = await sleep(pause).then(send);
@@ -204,7 +204,7 @@ async function push(
 /** A push that git saw succeed does this itself. The landing does not depend on it, so a failure is ignored. */
 async function updateTrackingBranch({ context, target, repo, to }: Route, tip: string): Promise<void> {
   if (target.upstream?.name !== `${to.remote}/${to.branch}` || target.upstream.tip === tip) return;
-  await fetchTrackingBranch(repo, to.remote, to.branch, reachOf(context, target.config));
+  await fetchTrackingBranch(repo, to.remote, to.branch, remoteLimits(context, target.config));
 }
 
 /** The tip of the remote's branch, if that holds `commit`. Refuses where the remote cannot be asked. */
@@ -225,7 +225,7 @@ export async function findOnRemote(
 }
 
 /** Fast-forwards the local target and its checkouts to `tip`, which the remote has. */
-export function bringAlong(context: Context, id: string, name: string, tip: string): Promise<void> {
+export function fastForwardTarget(context: Context, id: string, name: string, tip: string): Promise<void> {
   const { repo } = context;
   return withMoveLock(context, branchRef(name), id, async () => {
     const target = await resolveTarget(repo, await readRefs(repo), name);

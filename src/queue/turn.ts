@@ -72,8 +72,8 @@ export async function awaitTurn<T>(
     // Withdrawing fails if a leader has taken the entry. Then the landing goes on, whatever ended the wait.
     if (changeState(repo, id, "waiting", "withdrawn") || entryState(repo, id) === "aborted") throw error;
     if (entryState(repo, id) === "published") return "published";
-    const patient = new Context(repo, { ...context.options, signal: undefined, wait: Infinity });
-    return await awaitTurn(patient, entry, () => work(context, true));
+    const withoutTimeout = new Context(repo, { ...context.options, signal: undefined, wait: Infinity });
+    return await awaitTurn(withoutTimeout, entry, () => work(context, true));
   } finally {
     clearInterval(watch);
   }
@@ -120,13 +120,14 @@ async function clearUpAfterDeadLeader(context: Context, { id: own, target }: Que
 }
 
 /**
- * Puts entries back in the queue that a leader took and did not publish, with their journals as they were. Those that
- * the target has, or the remote may have, stay taken, and their callers recover in their own turn. The caller holds the target's lock.
+ * Puts entries back in the queue that a leader took and did not publish, with their journals as they were. An entry
+ * stays taken if the target has its commit or the remote may have it. Its own process then recovers in its own turn.
+ * Whoever calls this holds the target's lock.
  */
 export async function returnUnpublished(context: Context, entries: readonly QueueEntry[]): Promise<void> {
   const { repo } = context;
-  for (const { id, target, offer } of entries) {
-    if (!offer) continue;
+  for (const { id, target, offer: data } of entries) {
+    if (!data) continue;
     const saved = await findJournal(context, id);
     const tip = await readRef(repo, branchRef(target));
     if (
@@ -135,7 +136,7 @@ export async function returnUnpublished(context: Context, entries: readonly Queu
     ) {
       continue;
     }
-    await (offer.isRecorded ? saveAndPinJournal(repo, offer.journal) : forgetLandings(repo, [id]));
+    await (data.isRecorded ? saveAndPinJournal(repo, data.journal) : forgetLandings(repo, [id]));
     changeState(repo, id, "taken", "waiting");
   }
 }

@@ -41,7 +41,7 @@ export function saveJournalFile(repo: Repository, journal: Journal): void {
 
 function pinnedCommits(journal: Journal): string[] {
   const { before, candidate, lanes, request, resolutions, conflict, undo, review } = journal;
-  const offer = review?.offer;
+  const pushed = review?.offer;
   return [
     ...new Set([
       before,
@@ -54,8 +54,8 @@ function pinnedCommits(journal: Journal): string[] {
       ...conflict?.ruling?.keeper ? [conflict.ruling.keeper] : [],
       ...undo ? [undo.from, undo.to] : [],
       ...journal.keepers ?? [],
-      ...offer ? [offer.candidate, ...offer.lanes.map(({ tip }) => tip)] : [],
-      ...offer?.resolutions.map(({ commit }) => commit) ?? [],
+      ...pushed ? [pushed.candidate, ...pushed.lanes.map(({ tip }) => tip)] : [],
+      ...pushed?.resolutions.map(({ commit }) => commit) ?? [],
     ]),
   ];
 }

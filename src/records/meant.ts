@@ -17,7 +17,7 @@ import { liveEntries, type QueueEntry, readQueueEntry } from "./queue_entry.ts";
 type Verb = "resume" | "abort" | "undo" | "wait" | "log";
 
 /** A landing, or a run of `holdfast check` in a queue. */
-export interface Meant {
+export interface LandingOrCheck {
   id: string;
   target: string;
   /** The lanes that it lands. */
@@ -37,7 +37,7 @@ const ENDED = {
   undone: "was undone",
 };
 
-export async function landingMeant(context: Context, verb: Verb, given?: string): Promise<Meant> {
+export async function landingMeant(context: Context, verb: Verb, given?: string): Promise<LandingOrCheck> {
   const { repo } = context;
   const word = given ?? landingOfScratch(repo) ?? undefined;
   const byId = word === undefined ? undefined : await findById(context, word);
@@ -67,7 +67,7 @@ export async function landingMeant(context: Context, verb: Verb, given?: string)
   throw noneMeant(repo, verb, all, near, lane);
 }
 
-async function findById(context: Context, id: string): Promise<Meant | undefined> {
+async function findById(context: Context, id: string): Promise<LandingOrCheck | undefined> {
   const record = await findRecord(context, id) ?? undefined;
   const entry = /^[a-z0-9]+$/.test(id)
     ? readQueueEntry(context.repo, record?.id ?? id) ?? undefined
@@ -76,7 +76,7 @@ async function findById(context: Context, id: string): Promise<Meant | undefined
 }
 
 /** Newest first. */
-async function listAll(context: Context): Promise<Meant[]> {
+async function listAll(context: Context): Promise<LandingOrCheck[]> {
   const entries = new Map(liveEntries(context.repo).map((entry) => [entry.id, entry]));
   const records = await listRecords(context);
   const current = new Set(withoutReplaced(records.flatMap(({ journal }) => journal ?? [])));
@@ -86,7 +86,7 @@ async function listAll(context: Context): Promise<Meant[]> {
   return [...landings, ...Array.from(entries.values(), (entry) => meantOf(undefined, entry))];
 }
 
-function meantOf(record: LandingRecord | undefined, entry: QueueEntry | undefined): Meant {
+function meantOf(record: LandingRecord | undefined, entry: QueueEntry | undefined): LandingOrCheck {
   if (!record) return { ...must(entry), entry };
   const rows = record.journal ? claimedLanes(record.journal) : record.facts.lanes;
   return {
@@ -99,7 +99,7 @@ function meantOf(record: LandingRecord | undefined, entry: QueueEntry | undefine
 }
 
 /** `wait` and `log` also show a landing that has left the lane out. */
-function concerns({ lanes, record }: Meant, lane: string, verb: Verb): boolean {
+function concerns({ lanes, record }: LandingOrCheck, lane: string, verb: Verb): boolean {
   if (verb !== "wait" && verb !== "log") return lanes.includes(lane);
   const kind = record?.journal?.kind ?? "land";
   return (kind === "land" || (kind === "drop" && verb === "log")) &&
@@ -109,7 +109,7 @@ function concerns({ lanes, record }: Meant, lane: string, verb: Verb): boolean {
 /** Whether the caller stands in a lane, or on a target. A branch that has been both is what it was last. */
 async function standing(
   repo: Repository,
-  all: Meant[],
+  all: LandingOrCheck[],
   { refs, worktrees }: Survey,
 ): Promise<{ lane: string | null; target: string | null; usualTarget?: string | null }> {
   const branch = currentLane(repo, worktrees);
@@ -124,7 +124,7 @@ async function standing(
 }
 
 /** Whether `verb` has something to do for it now. */
-function isUnfinished(repo: Repository, verb: Verb, { record, entry }: Meant): boolean {
+function isUnfinished(repo: Repository, verb: Verb, { record, entry }: LandingOrCheck): boolean {
   if (verb === "wait" && (record?.journal?.kind ?? entry?.kind ?? "land") !== "land") return false;
   if (record?.journal?.ending === null) return true;
   if (verb === "abort") return entry !== undefined;
@@ -135,10 +135,10 @@ function isUnfinished(repo: Repository, verb: Verb, { record, entry }: Meant): b
 function choose(
   repo: Repository,
   verb: Verb,
-  near: Meant[],
+  near: LandingOrCheck[],
   lane: string | null,
   refs: Refs,
-): Meant | undefined {
+): LandingOrCheck | undefined {
   if (verb === "log") return near[0];
   if (verb === "undo") {
     return near.find(({ record }) =>
@@ -160,7 +160,7 @@ function choose(
 }
 
 /** An undo that was cut short, else the latest landing that has changed anything, on `target` if it has any. */
-function latestToUndo(near: Meant[], target: string | null): Meant | undefined {
+function latestToUndo(near: LandingOrCheck[], target: string | null): LandingOrCheck | undefined {
   const recorded = near.flatMap((one) => one.record?.journal ? [{ one, journal: one.record.journal }] : []);
   const open = recorded.filter(({ journal }) => journal.ending === null);
   const ofTarget = recorded.filter(({ journal }) => journal.target === target);
@@ -181,7 +181,7 @@ function hasChangedAnything(journal: Journal): boolean {
 }
 
 /** Refuses a landing that was named, and with which `verb` can do nothing. */
-function accepted(verb: Verb, meant: Meant): Meant {
+function accepted(verb: Verb, meant: LandingOrCheck): LandingOrCheck {
   const { id, record, entry } = meant;
   const journal = record?.journal;
   if (verb === "abort" && entry) return meant;
@@ -210,8 +210,8 @@ function accepted(verb: Verb, meant: Meant): Meant {
 function noneMeant(
   repo: Repository,
   verb: Verb,
-  all: Meant[],
-  near: Meant[],
+  all: LandingOrCheck[],
+  near: LandingOrCheck[],
   lane: string | null,
 ): HoldfastError {
   if (verb === "wait" && !near.some((one) => isUnfinished(repo, verb, one))) {

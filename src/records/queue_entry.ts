@@ -27,14 +27,14 @@ export interface QueueEntry {
   since: string;
   /** It goes before the callers that do not have this. */
   isFirst?: boolean;
-  /** Absent for a landing that has to run alone. */
+  /** What the caller offers to a leader, for a batch. Absent for a landing that has to run alone. */
   offer?: BatchData;
 }
 
 /** All that a leader needs in order to land on this caller's behalf. */
 export interface BatchData {
   journal: Journal;
-  /** The journal is also on disk. */
+  /** The journal is also on disk, as for a landing that is detached or resumed. */
   isRecorded: boolean;
   signatures: Signatures;
   /** Stands for the caller's user id and git settings. Only callers with the same key share a batch. */

@@ -13,7 +13,7 @@ import { refusal, type Remedy, remedy } from "../system/errors.ts";
 import { count, quote } from "../system/text.ts";
 import { configAt } from "./config.ts";
 import type { Context } from "./context.ts";
-import { fetchFailed, reachOf } from "./remote.ts";
+import { fetchFailed, remoteLimits } from "./remote.ts";
 import { aheadAt, resolveTarget, seenFromBranch, type Target, trackedBranch } from "./target.ts";
 
 export const REMOTES = "refs/remotes/";
@@ -177,11 +177,11 @@ export async function fetchBranch(
     );
   }
   context.step(`Fetching ${branch} from ${remote}`);
-  const reach = reachOf(context, target.config);
+  const limits = remoteLimits(context, target.config);
   await clearStaleGitLocks(context.repo, (message) => context.note(message));
-  const result = await fetchTrackingBranch(repo, remote, branch, reach, { isTarget });
+  const result = await fetchTrackingBranch(repo, remote, branch, limits, { isTarget });
   if (result.isOk) return true;
-  const tips = result.fault ? result : await listRemote(repo, remote, [branchRef(branch)], reach);
+  const tips = result.fault ? result : await listRemote(repo, remote, [branchRef(branch)], limits);
   if (tips instanceof Map) {
     if (tips.size === 0) return false;
     // Callers that fetch at the same moment race for the ref, and the losers fail although it is up to date.

@@ -53,8 +53,8 @@ export async function reservePorts(context: Context, holder: PortHolder): Promis
   const { repo } = context;
   const key = keyOf(repo, holder);
   // The lock is held for an instant, so the caller's `--wait`, which may be 0, does not apply.
-  const patient = new Context(repo, { ...context.options, wait: undefined });
-  return readBlocks(repo)[key] ?? await withLock(patient, "ports", key, async () => {
+  const withoutTimeout = new Context(repo, { ...context.options, wait: undefined });
+  return readBlocks(repo)[key] ?? await withLock(withoutTimeout, "ports", key, async () => {
     let blocks = readBlocks(repo);
     let port = blocks[key] ?? await freeBlock(repo, key, blocks);
     if (port === null) {

@@ -1,12 +1,12 @@
 // How long a job waits for a remote, and what it says when the remote fails.
 import { DEFAULT_STALL_SECONDS } from "../git/on_demand.ts";
-import type { Reach, RemoteResult } from "../git/remote.ts";
+import type { RemoteLimits, RemoteResult } from "../git/remote.ts";
 import { type HoldfastError, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, withoutCredentials } from "../system/text.ts";
 import { type Config, CONFIG_FILE } from "./config.ts";
 import type { Context } from "./context.ts";
 
-export function reachOf({ options }: Context, { remoteTimeout }: Config): Reach {
+export function remoteLimits({ options }: Context, { remoteTimeout }: Config): RemoteLimits {
   return { stallSeconds: remoteTimeout ?? DEFAULT_STALL_SECONDS, signal: options.signal };
 }
 

@@ -11,7 +11,7 @@ import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { explained, hasCode, holdfast, must, nullIfCode, refusal, remedy } from "../system/errors.ts";
-import { readyToPush } from "./push.ts";
+import { checkBeforePush } from "./push.ts";
 import { rewoundProblem } from "./rewound.ts";
 
 /** `tip` is the local target's, and is proven to hold the landing. Returns the journal as it was saved. */
@@ -35,7 +35,7 @@ export async function pushLanded(
     : await remoteTargetTip(context, target).catch(nullIfCode("fetch-failed"));
   const rewound = onRemote && await rewoundProblem(context, target, [onRemote], [{ name, tip }]);
   if (rewound) throw rewound;
-  const prePush = await readyToPush(context, {
+  const prePush = await checkBeforePush(context, {
     target,
     proof: { to: tip },
     checks,

@@ -19,10 +19,10 @@ export const LOCAL: Route = {
 
 async function publishLocally(context: Context, move: TargetMove): Promise<OnTarget | Stopped> {
   const { repo } = context;
-  const { journal, others, saved, target } = move;
+  const { journal, members, saved, target } = move;
   context.safePoint();
   try {
-    for (const one of [journal, ...others]) await saveAndPinJournal(repo, one);
+    for (const one of [journal, ...members]) await saveAndPinJournal(repo, one);
     return await moveLocalTarget(context, move);
   } catch (thrown) {
     const error = explained(thrown);

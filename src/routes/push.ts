@@ -8,7 +8,13 @@ import { readRef, readRefs } from "../git/refs.ts";
 import { shownDestination } from "../publish/destination.ts";
 import { prePushHook } from "../publish/hooks.ts";
 import { finishInterruptedMove, withMoveLock } from "../publish/publish.ts";
-import { bringAlong, findOnRemote, onRemoteTip, type PushFailure, pushProven } from "../publish/push.ts";
+import {
+  fastForwardTarget,
+  findOnRemote,
+  onRemoteTip,
+  type PushFailure,
+  pushProven,
+} from "../publish/push.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
 import { resumeRemedy } from "../records/commands.ts";
 import type { Journal } from "../records/journal.ts";
@@ -46,9 +52,9 @@ export async function remoteBase(
 
 async function pushThenMove(context: Context, move: TargetMove): Promise<PublishOutcome> {
   const { repo } = context;
-  const { target, proof, journal, others, saved } = move;
+  const { target, proof, journal, members, saved } = move;
   const isOnRemote = proof.to === target.tip && must(target.pushTo).hasTip;
-  const prePush = isOnRemote ? undefined : await readyToPush(context, move);
+  const prePush = isOnRemote ? undefined : await checkBeforePush(context, move);
   // The lock keeps missions' ledger writes off the local target, which would diverge from what is being pushed.
   return await withMoveLock(context, target.ref, journal.id, async () => {
     if (await readRef(repo, target.ref) !== localTipOf(target)) {
@@ -57,13 +63,14 @@ async function pushThenMove(context: Context, move: TargetMove): Promise<Publish
     const inspected = await inspectSettledTarget(context, journal.id, target);
     await refuseHarmful(repo, target, inspected, proof);
     context.safePoint();
-    const begun = [journal, ...others].map(toPushBegun);
+    // After a kill from here on, each journal tells its own process to ask the remote. See `settlePush`.
+    const begun = [journal, ...members].map(toPushBegun);
     for (const one of begun) await saveAndPinJournal(repo, one);
 
     const failure = await pushProven(context, target, proof, prePush);
     if (failure?.kind === "unknown") return stopped(must(begun[0]), outcomeUnknown(journal, target, failure));
     if (failure) {
-      for (const other of others) saveJournalFile(repo, toUnpushed(other, { mayBePushed: false }));
+      for (const member of members) saveJournalFile(repo, toUnpushed(member, { mayBePushed: false }));
       await restoreJournal(repo, journal.id, saved);
       return failure.kind === "lost-race"
         ? { kind: "retry", journal, cause: failure.cause }
@@ -86,7 +93,7 @@ async function pushThenMove(context: Context, move: TargetMove): Promise<Publish
  * Checks the commit that is to be pushed, and prepares its hook. The check phase leaves two trees unchecked: that of a
  * target which would not move, and one with newer ledger files.
  */
-export async function readyToPush(
+export async function checkBeforePush(
   context: Context,
   { target, proof: { to }, checks, noVerify }: Pick<TargetMove, "target" | "checks" | "noVerify"> & {
     proof: { to: string };
@@ -157,6 +164,6 @@ async function settlePush(context: Context, journal: Journal, keepEdits?: boolea
   // Where a remote has several push URLs and only some took the push, the finish phase pushes to the rest.
   const pushed = found.isEverywhere ? toPushDone(journal) : { ...journal, push: undefined };
   if (found.isEverywhere) saveJournalFile(repo, pushed);
-  if (!isHere) await bringAlong(context, id, target.name, found.tip);
+  if (!isHere) await fastForwardTarget(context, id, target.name, found.tip);
   return pushed;
 }

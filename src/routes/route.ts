@@ -13,7 +13,8 @@ import { explained, type HoldfastError } from "../system/errors.ts";
 export interface Route {
   /** Whether `publish` moves the local target and its checkouts. For a pull request, only its merge does. */
   readonly movesTarget: boolean;
-  /** The target to build on. Without `fetches`, the last fetch counts for the remote. */
+  /** Called in the plan phase, where the push route fetches. Gives the target to build on.
+   * Without `fetches`, the last fetch counts for the remote. */
   base(context: Context, target: Target, options: { fetches: boolean }): Promise<Target>;
   /** Saves the journals, and passes the commit point. */
   publish(context: Context, move: TargetMove): Promise<PublishOutcome>;
@@ -35,9 +36,9 @@ export interface TargetMove extends RouteOptions {
   /** As `base` gave it. */
   target: Target;
   proof: Proof;
-  /** The caller's journal, and those of its batch, as they are to be saved before the commit point. */
+  /** The caller's journal, and those of its batch's members, as they are to be saved before the commit point. */
   journal: Journal;
-  others: Journal[];
+  members: Journal[];
   /** The caller's journal on disk. A move that is refused leaves that one. */
   saved: Journal | undefined;
   /** The target's checkouts, as they were a moment ago. */

@@ -2,12 +2,20 @@
 import { must } from "../system/errors.ts";
 import { Members, placeOf } from "./json_members.ts";
 import { Document, type Value } from "./json_text.ts";
-import { attempt, countsAfter, mapThree, positionsOf, quoted, type Three, Unmergeable } from "./three_way.ts";
+import {
+  attempt,
+  countsAfter,
+  mapThree,
+  positionsOf,
+  quoted,
+  type ThreeVersions,
+  Unmergeable,
+} from "./three_way.ts";
 
 const RESULT = 3;
 
 /** Why `result` is no sound merge of `texts`, or null if it is one. Throws `Unmergeable` if one of `texts` is no JSON. */
-export function jsonBreach([base, ours, theirs]: Three<string>, result: string): string | null {
+export function jsonBreach([base, ours, theirs]: ThreeVersions<string>, result: string): string | null {
   const documents = mapThree([base || "{}", ours, theirs], (text, side) => new Document(text, side));
   const merged = attempt(() => new Document(result, "the merged file"));
   if (merged instanceof Unmergeable) return merged.message;
@@ -20,7 +28,7 @@ export function jsonBreach([base, ours, theirs]: Three<string>, result: string):
     valueBreach(mapThree(documents, ({ value }) => value), merged.value, []);
 }
 
-function repeatBreach(documents: Three<Document>, result: Document): string | null {
+function repeatBreach(documents: ThreeVersions<Document>, result: Document): string | null {
   for (const [key, count] of result.repeats) {
     const counts = mapThree(documents, ({ repeats }) => repeats.of(key));
     if (count > Math.max(counts[1], counts[2], countsAfter(counts)[1]) && !key.startsWith("//")) {
@@ -31,8 +39,12 @@ function repeatBreach(documents: Three<Document>, result: Document): string | nu
 }
 
 /** The result may lack as many new comments as there were `choices`. */
-export function commentBreach(documents: Three<Document>, result: Document, choices = 0): string | null {
-  const countsOf = (comment: string): Three<number> =>
+export function commentBreach(
+  documents: ThreeVersions<Document>,
+  result: Document,
+  choices = 0,
+): string | null {
+  const countsOf = (comment: string): ThreeVersions<number> =>
     mapThree(documents, ({ comments }) => comments.of(comment));
   const all = new Set(documents.flatMap(({ comments }) => [...comments.keys()]));
   for (const comment of all) {
@@ -47,7 +59,7 @@ export function commentBreach(documents: Three<Document>, result: Document, choi
 
 /** The first change of one side alone that the result takes back. Undefined stands for a key that is absent. */
 function valueBreach(
-  values: Three<Value | undefined>,
+  values: ThreeVersions<Value | undefined>,
   result: Value | undefined,
   keys: string[],
 ): string | null {

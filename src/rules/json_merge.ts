@@ -3,7 +3,15 @@ import { must } from "../system/errors.ts";
 import { commentBreach, orderBreach } from "./json_breach.ts";
 import { Members, placeOf } from "./json_members.ts";
 import { commentsOf, Document, type Member, type Value } from "./json_text.ts";
-import { changed, mapThree, mergeOrder, sideToTake, type Three, Unmergeable, weave } from "./three_way.ts";
+import {
+  changed,
+  mapThree,
+  mergeOrder,
+  sideToTake,
+  type ThreeVersions,
+  Unmergeable,
+  weave,
+} from "./three_way.ts";
 
 const SIDES = [0, 1, 2] as const;
 
@@ -14,7 +22,7 @@ type KeyOrder = (a: string, b: string) => boolean;
 const SORT_ORDERS: KeyOrder[] = [(a, b) => a < b, (a, b) => a.localeCompare(b, "en") < 0];
 
 /** An empty base stands for a file that both sides added. Throws `Unmergeable`. */
-export function mergeJson([base, target, lane]: Three<string>): string {
+export function mergeJson([base, target, lane]: ThreeVersions<string>): string {
   const documents = inOneLayout([base || "{}", target, lane]);
   const output = new Output();
   output.add(mergeFiller(mapThree(documents, ({ lead }) => lead), []));
@@ -27,7 +35,7 @@ export function mergeJson([base, target, lane]: Three<string>): string {
 }
 
 /** Where one side has changed the line ends or the indentation of the whole file, the other versions get those too. */
-function inOneLayout(texts: Three<string>): Three<Document> {
+function inOneLayout(texts: ThreeVersions<string>): ThreeVersions<Document> {
   const ends = mapThree(texts, lineEndOf);
   const end = ends.includes("mixed") ? undefined : changed(ends);
   const indents = mapThree(
@@ -61,7 +69,7 @@ function clash(what: string, keys: string[]): Unmergeable {
 }
 
 /** The side whose value to take, or null for objects that both sides have changed. Undefined is a key that is absent. */
-function sideOf(values: Three<Value | undefined>, keys: string[]): 1 | 2 | null {
+function sideOf(values: ThreeVersions<Value | undefined>, keys: string[]): 1 | 2 | null {
   const [base, target, lane] = values;
   const side = sideToTake(mapThree(values, (value) => value?.text));
   if (side !== null || (target?.isObject && lane?.isObject && base?.isObject !== false)) return side;
@@ -70,14 +78,14 @@ function sideOf(values: Three<Value | undefined>, keys: string[]): 1 | 2 | null 
   throw clash("", keys);
 }
 
-function writeValue(values: Three<Value | undefined>, keys: string[], output: Output): void {
+function writeValue(values: ThreeVersions<Value | undefined>, keys: string[], output: Output): void {
   const side = sideOf(values, keys);
   if (side === null) writeObject(new Members(values), keys, output);
   else output.add(must(values[side]).text);
 }
 
 /** Merges a run of white space and comments. Where both sides changed only the white space, the target's is taken. */
-function mergeFiller(fillers: Three<string | undefined>, keys: string[]): string {
+function mergeFiller(fillers: ThreeVersions<string | undefined>, keys: string[]): string {
   const [, target, lane] = fillers;
   if (target === undefined || lane === undefined) return target ?? lane ?? "";
   const side = sideToTake(fillers) ?? sideToTake(mapThree(fillers, (filler) => commentsOf(filler ?? "")));
@@ -86,7 +94,7 @@ function mergeFiller(fillers: Three<string | undefined>, keys: string[]): string
 }
 
 function writeObject(members: Members, keys: string[], output: Output): void {
-  const versionsOf = (id: number): Three<Member | undefined> =>
+  const versionsOf = (id: number): ThreeVersions<Member | undefined> =>
     mapThree(SIDES, (side) => members.at(side, id));
   const order = orderOf(members, keys);
   // An object with no members shows nothing of how members are laid out.
@@ -220,7 +228,8 @@ function orderOf(members: Members, keys: string[]): Int32Array {
     const isFirst = isAhead ??= SORT_ORDERS.find(isSortedBy) ?? (() => false);
     return weave(target, lane, (id, other) => isFirst(members.keyOf(id), members.keyOf(other)));
   };
-  const versions = (lists: Int32Array[]): Three<Int32Array> => mapThree(SIDES, (side) => must(lists[side]));
+  const versions = (lists: Int32Array[]): ThreeVersions<Int32Array> =>
+    mapThree(SIDES, (side) => must(lists[side]));
   const order = mergeOrder(versions(members.orders), versions(members.positions), { stays, join });
   if (order === null) throw clash("the order of the keys in ", keys);
   const breach = orderBreach(members, order, keys);

@@ -1,7 +1,7 @@
 // What a merge has to keep in a file with the `regenerate` rule. It knows how lockfiles write a package's version,
 // and no one format.
 import { isRecord, parseJson } from "../system/text.ts";
-import { changed, mapThree, type Three } from "./three_way.ts";
+import { changed, mapThree, type ThreeVersions } from "./three_way.ts";
 
 /** The locked versions of each package. */
 type Pins = Map<string, Set<string>>;
@@ -48,7 +48,7 @@ const isLater = (version: string, other: string): boolean =>
   version.localeCompare(other, "en", { numeric: true }) > 0;
 
 /** Why `result` is no sound merge of `texts`, or null if it is one: a side has locked a version, and it has another. */
-export function lockfileBreach(texts: Three<string>, result: string): string | null {
+export function lockfileBreach(texts: ThreeVersions<string>, result: string): string | null {
   const [base, ours, theirs] = mapThree(texts, pinsOf);
   const merged = pinsOf(result);
   for (const [side, other, otherText] of [[theirs, ours, texts[1]], [ours, theirs, texts[2]]] as const) {
@@ -62,7 +62,7 @@ export function lockfileBreach(texts: Three<string>, result: string): string | n
         if (
           isRaise && now.some((one) => ofOther.includes(one) && !old.includes(one) && isLater(one, version))
         ) continue;
-        // The merged manifests may no longer need a package. Only a result that is the other side's file shows a slip.
+        // The merged manifests may no longer need a package. Only a result that is the other side's file shows a mistake.
         const instead = now.find((one) => !versions.has(one));
         const locked = `one side locked ${name || "the project"} at ${version}`;
         if (instead !== undefined) return `${locked}, and the result has ${instead}`;
@@ -83,7 +83,7 @@ function factsOf(text: string): Set<string> {
 }
 
 /** The words and pins that a merge of `texts` has and `result` lacks, or that a side has taken out and `result` has. */
-export function changesUndone(texts: Three<string>, result: string): Set<string> {
+export function changesUndone(texts: ThreeVersions<string>, result: string): Set<string> {
   const versions = mapThree(texts, factsOf);
   const merged = factsOf(result);
   const isUndone = (fact: string): boolean => {
@@ -97,7 +97,7 @@ export function changesUndone(texts: Three<string>, result: string): Set<string>
  * `result`, with each line that names the checkout in which it was written as the sides have that line. Null where
  * the sides have no such line. npm, for one, names a nameless package after its folder.
  */
-export function withoutCheckout(texts: Three<string>, result: string, folder: string): string | null {
+export function withoutCheckout(texts: ThreeVersions<string>, result: string, folder: string): string | null {
   const literal = (text: string): string => text.replace(/[^\w\s]/g, "\\$&");
   const at = folder.lastIndexOf("/") + 1;
   // Tools make a package's name of a folder's, with other punctuation.
@@ -122,8 +122,8 @@ export function withoutCheckout(texts: Three<string>, result: string, folder: st
  * A start for a package manager: a JSON lockfile with the packages of both sides. Where the sides disagree, it has the
  * target's, and the tool locks the lane's anew. Null for another format.
  */
-export function packagesOfBoth(texts: Three<string>): string | null {
-  const merge = (values: Three<unknown>, depth: number): unknown => {
+export function packagesOfBoth(texts: ThreeVersions<string>): string | null {
+  const merge = (values: ThreeVersions<unknown>, depth: number): unknown => {
     const [base, target, lane] = values;
     const isOnePackage = isRecord(target) && isRecord(lane) && (depth < 2 || target.version === lane.version);
     if (!isOnePackage || depth > DEEPEST) {

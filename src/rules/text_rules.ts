@@ -4,7 +4,7 @@ import type { Repository } from "../git/repository.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { mergeJson } from "./json_merge.ts";
-import { changed, mapThree, type Three, Unmergeable } from "./three_way.ts";
+import { changed, mapThree, type ThreeVersions, Unmergeable } from "./three_way.ts";
 import { mergeUnion } from "./union.ts";
 
 const BYTE_ORDER_MARK = "\ufeff";
@@ -23,7 +23,7 @@ const MOST_LEVELS = 8;
 export type TextRule = "union" | "json";
 
 /** Throws `Unmergeable`. */
-export function mergeByRule(rule: TextRule, path: string, marked: Three<string>): string {
+export function mergeByRule(rule: TextRule, path: string, marked: ThreeVersions<string>): string {
   const mark = changed(mapThree(marked, (text) => text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : ""));
   const texts = withoutBaseConflicts(rule, mapThree(marked, withoutMark));
   return mark + (rule === "json" ? mergeJson(texts) : mergeUnion(path, texts));
@@ -37,7 +37,10 @@ export function withoutMark(text: string): string {
 export const isLfsPointer = (text: string): boolean => text.startsWith(LFS_POINTER);
 
 /** The texts, with the conflicts settled that git has left in the base. Throws `Unmergeable`. */
-export function withoutBaseConflicts(rule: TextRule, [base, target, lane]: Three<string>): Three<string> {
+export function withoutBaseConflicts(
+  rule: TextRule,
+  [base, target, lane]: ThreeVersions<string>,
+): ThreeVersions<string> {
   if (!base.includes("<<<<<<<<< Temporary")) return [base, target, lane];
   return rule === "json" ? [jsonBase(base), target, lane] : withoutSharedConflicts([base, target, lane]);
 }
@@ -46,7 +49,7 @@ export function withoutBaseConflicts(rule: TextRule, [base, target, lane]: Three
  * Both sides have the lines that conflict in the base, perhaps in another order, and a union would have them twice.
  * So they are taken out of the base and of the lane's version, and come from the target's.
  */
-function withoutSharedConflicts([base, target, lane]: Three<string>): Three<string> {
+function withoutSharedConflicts([base, target, lane]: ThreeVersions<string>): ThreeVersions<string> {
   let rest = `\n${lane}`;
   const unlessShared = (lines: string): string => {
     const parts = rest.split(`\n${lines}`);
@@ -67,12 +70,15 @@ function jsonBase(base: string, level = 0): string {
   return mergeJson(["", jsonBase(first, level + 1), jsonBase(second, level + 1)]);
 }
 
-export function mergedMode(entries: Three<Entry | null>): string {
+export function mergedMode(entries: ThreeVersions<Entry | null>): string {
   return must(changed(mapThree(entries, (entry) => entry && modeOf(entry))));
 }
 
 /** An absent file reads as empty. Throws `Unmergeable` for one that is not plain text. */
-export async function readTexts(repo: Repository, entries: Three<Entry | null>): Promise<Three<string>> {
+export async function readTexts(
+  repo: Repository,
+  entries: ThreeVersions<Entry | null>,
+): Promise<ThreeVersions<string>> {
   const oids = entries.filter(isRegularFile).map(oidOf);
   const texts = await readSmallTexts(repo, oids, { each: FILE_SIZE_LIMIT, total: Infinity });
   return mapThree(entries, (entry, side) => {

@@ -2,7 +2,7 @@
 import { must } from "../system/errors.ts";
 
 /** A file as the merge base, the target and the lane have it. */
-export type Three<T> = readonly [base: T, target: T, lane: T];
+export type ThreeVersions<T> = readonly [base: T, target: T, lane: T];
 
 /** A rule cannot merge a file. The message says why, as the end of a sentence. */
 export class Unmergeable extends Error {}
@@ -18,16 +18,19 @@ export function attempt<T>(work: () => T): T | Unmergeable {
 }
 
 /** The lane's version if the target has left the base's as it was, and otherwise the target's. */
-export function changed<T>([base, target, lane]: Three<T>): T {
+export function changed<T>([base, target, lane]: ThreeVersions<T>): T {
   return target === base ? lane : target;
 }
 
 /** The side to take where at most one has changed, or both alike. Null where the sides disagree. */
-export function sideToTake<T>([base, target, lane]: Three<T>): 1 | 2 | null {
+export function sideToTake<T>([base, target, lane]: ThreeVersions<T>): 1 | 2 | null {
   return lane === base || lane === target ? 1 : target === base ? 2 : null;
 }
 
-export function mapThree<T, U>([base, target, lane]: Three<T>, map: (one: T, side: string) => U): Three<U> {
+export function mapThree<T, U>(
+  [base, target, lane]: ThreeVersions<T>,
+  map: (one: T, side: string) => U,
+): ThreeVersions<U> {
   return [
     map(base, "the merge base's version"),
     map(target, "the target's version"),
@@ -58,7 +61,7 @@ export class Tally extends Map<string, number> {
 }
 
 /** The least and the most copies that a merge may have of something. Both sides may have made the same change. */
-export function countsAfter([base, target, lane]: Three<number>): [least: number, most: number] {
+export function countsAfter([base, target, lane]: ThreeVersions<number>): [least: number, most: number] {
   const sum = target + lane - base;
   if (target > base && lane > base) return [Math.max(target, lane), sum];
   return [sum, target < base && lane < base ? Math.min(target, lane) : sum];
@@ -115,8 +118,8 @@ export function positionsOf(ids: Int32Array, size: number): Int32Array {
  * in different ways.
  */
 export function mergeOrder(
-  orders: Three<Int32Array>,
-  positions: Three<Int32Array>,
+  orders: ThreeVersions<Int32Array>,
+  positions: ThreeVersions<Int32Array>,
   { stays, join }: { stays(id: number): boolean; join(target: number[], lane: number[]): number[] },
 ): Int32Array | null {
   const has = (side: 0 | 1 | 2, id: number): boolean => positions[side][id] !== -1;

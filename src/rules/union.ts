@@ -17,17 +17,17 @@ import {
   positionsOf,
   quoted,
   Tally,
-  type Three,
+  type ThreeVersions,
   Unmergeable,
   weave,
 } from "./three_way.ts";
 import { unionBreach } from "./union_breach.ts";
 import { lineOf, type Merged, rawOf, uniteLines } from "./union_lines.ts";
 
-type Sections = Three<Section | undefined>;
+type Sections = ThreeVersions<Section | undefined>;
 
 /** Throws `Unmergeable`. */
-export function mergeUnion(path: string, whole: Three<string>): string {
+export function mergeUnion(path: string, whole: ThreeVersions<string>): string {
   const { texts, end } = withoutOldSections(path, whole);
   const lineEnds = new Set(texts.flatMap((text) => /\r\n?|\n/.exec(text)?.[0] ?? []));
   if (lineEnds.size > 1) throw new Unmergeable("one side has changed the line ends");
@@ -101,7 +101,7 @@ const headingOf = (sections: Sections): Merged =>
   mapThree(sections, (section) => section?.heading ?? undefined);
 
 /** The sections right under `parents`, each in its three versions, and their order in each version. */
-function siblingsOf(parents: Sections): { all: Sections[]; orders: Three<number[]> } {
+function siblingsOf(parents: Sections): { all: Sections[]; orders: ThreeVersions<number[]> } {
   const lists = mapThree(parents, (parent) => parent?.children ?? []);
   const counts = mapThree(lists, (list) => new Tally(list.map(({ name }) => name)));
   // Where a name repeats and a side has added or removed one, only the content tells which is which.
@@ -150,7 +150,7 @@ const shapeOf = ({ entry: [first] }: Line): string =>
   first?.kind === "heading" ? `${first.indent}` : `${first?.kind}`;
 
 /** Puts the blank lines and horizontal rules back between the lines. */
-function print(merged: Merged[], outlines: Three<Outline>, lineEnd: string): string {
+function print(merged: Merged[], outlines: ThreeVersions<Outline>, lineEnd: string): string {
   const usual = new Map<string, string>();
   for (const { lines } of outlines) {
     for (const line of lines) {

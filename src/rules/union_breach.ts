@@ -10,7 +10,7 @@ import {
   withoutOldSections,
 } from "./outline.ts";
 import { likenessOf, MOST_REWORDINGS, REWORDED_ABOVE, wordsOf } from "./rewording.ts";
-import { countsAfter, mapThree, quoted, Tally, type Three } from "./three_way.ts";
+import { countsAfter, mapThree, quoted, Tally, type ThreeVersions } from "./three_way.ts";
 
 /** One version's lines, counted. */
 interface Counted extends Outline {
@@ -24,7 +24,7 @@ const textOf = ({ opens, text }: Line): string => opens ? `\0${opens.name}` : te
 const placed = (line: Line): string => `${line.section.place}\0${textOf(line)}`;
 
 /** Why `result` is no sound merge of `texts`, or null if it is one. Throws `Unmergeable` for a text that is too long. */
-export function unionBreach(path: string, texts: Three<string>, result: string): string | null {
+export function unionBreach(path: string, texts: ThreeVersions<string>, result: string): string | null {
   const [base, ours, theirs, merged] = readOutlines(path, withoutOldSections(path, [...texts, result]).texts)
     .map((outline): Counted => (
       {
@@ -38,7 +38,7 @@ export function unionBreach(path: string, texts: Three<string>, result: string):
 }
 
 /** The first line that `side` has added, and that the result lacks, has elsewhere, or has apart from its entry. */
-function misplaced(versions: Three<Counted>, result: Counted): string | null {
+function misplaced(versions: ThreeVersions<Counted>, result: Counted): string | null {
   const [base, side, other] = versions;
   const oldEntries = new Tally(entriesOf(base).map(entryKey));
   const sideEntries = new Tally(entriesOf(side).map(entryKey));
@@ -84,7 +84,7 @@ function misplaced(versions: Three<Counted>, result: Counted): string | null {
 }
 
 /** Tells the lines that whoever made the merge has put in other words. */
-function rewrittenIn(result: Counted, versions: Three<Counted>): (line: Line) => boolean {
+function rewrittenIn(result: Counted, versions: ThreeVersions<Counted>): (line: Line) => boolean {
   const written = result.lines.filter((line) => versions.every(({ byText }) => !byText.has(textOf(line))));
   const byPlace = groupBy(written, ({ section }) => section.place);
   const writtenWords = new Map(Array.from(byPlace, ([place, lines]) => [place, wordsOf(lines)]));
@@ -95,7 +95,7 @@ function rewrittenIn(result: Counted, versions: Three<Counted>): (line: Line) =>
 }
 
 /** What has become of a line that is not where `side` added it. Null where the merge's author wrote a heading for it. */
-function whereabouts(line: Line, versions: Three<Counted>, result: Counted): string | null {
+function whereabouts(line: Line, versions: ThreeVersions<Counted>, result: Counted): string | null {
   const [, side, other] = versions;
   result.strays ??= groupBy(
     result.lines.filter((one) =>
@@ -145,7 +145,10 @@ function entriesOf({ lines, syntax }: Outline): Line[][] {
 const entryKey = (entry: Line[]): string => [withParent(must(entry[0])), ...entry.map(textOf)].join("\n");
 
 /** Those of a side's `entries` that are rewordings of entries which the other side has changed or moved too. */
-function rewordedByBoth([base, ...sides]: Three<Counted>, entries: Line[][]): Set<Line[] | undefined> {
+function rewordedByBoth(
+  [base, ...sides]: ThreeVersions<Counted>,
+  entries: Line[][],
+): Set<Line[] | undefined> {
   const kept = new Set(sides.flatMap((side) => entriesOf(side).map(entryKey)));
   const gone = entriesOf(base).filter((entry) => !kept.has(entryKey(entry))).slice(0, MOST_REWORDINGS);
   const reworded = new Set<Line[] | undefined>();
@@ -167,7 +170,7 @@ function rewordedByBoth([base, ...sides]: Three<Counted>, entries: Line[][]): Se
 }
 
 /** The first line that a side has removed or moved, and that the result has all the same. */
-function broughtBack(versions: Three<Counted>, result: Counted): string | null {
+function broughtBack(versions: ThreeVersions<Counted>, result: Counted): string | null {
   const back = versions[0].lines.find((line) => {
     const [inBase, ...inSides] = mapThree(versions, ({ byPlace }) => byPlace.of(placed(line)));
     if (line.kind === "heading" || inSides.every((count) => count >= inBase) || !isWordy(line.text)) {
@@ -181,7 +184,7 @@ function broughtBack(versions: Three<Counted>, result: Counted): string | null {
 }
 
 /** The first fault of syntax that only the result has. */
-function newFault([, ...sides]: Three<Counted>, result: Counted): string | null {
+function newFault([, ...sides]: ThreeVersions<Counted>, result: Counted): string | null {
   if (result.syntax !== "toml" && result.syntax !== "ini") return null;
   const known = new Set(sides.flatMap(faultsOf));
   return faultsOf(result).find((fault) => !known.has(fault)) ?? null;

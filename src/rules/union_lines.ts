@@ -4,10 +4,10 @@ import { must } from "../system/errors.ts";
 import { changedRuns, matchLines } from "../system/line_match.ts";
 import { isWordy, type Line, type Syntax } from "./outline.ts";
 import { MOST_REWORDINGS, rewordingOf } from "./rewording.ts";
-import { mapThree, quoted, type Three, Unmergeable, weave } from "./three_way.ts";
+import { mapThree, quoted, type ThreeVersions, Unmergeable, weave } from "./three_way.ts";
 
 /** A line of the result, as each version has it. */
-export type Merged = Three<Line | undefined>;
+export type Merged = ThreeVersions<Line | undefined>;
 
 /** One side has `added` in place of the base's lines from `start` up to `end`. */
 interface Hunk {
@@ -38,7 +38,7 @@ export function rawOf(merged: Merged): string {
 }
 
 /** Throws `Unmergeable`. */
-export function uniteLines(versions: Three<Line[]>, syntax: Syntax): Merged[] {
+export function uniteLines(versions: ThreeVersions<Line[]>, syntax: Syntax): Merged[] {
   const [base, target, lane] = versions;
   const [ofTarget, ofLane] = [compare(base, target, 1, syntax), compare(base, lane, 2, syntax)];
   const hunks = [...ofTarget.hunks, ...ofLane.hunks].sort((a, b) => a.start - b.start || a.end - b.end);

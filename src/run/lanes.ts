@@ -17,7 +17,7 @@ import { orphans, start } from "../work/start.ts";
 import { uncommittedStamps, worktreeOfLane } from "./leftovers.ts";
 import { problemOf } from "./problems.ts";
 import type { Run } from "./shared.ts";
-import type { Delivery, Source, Task, Workplace } from "./task.ts";
+import type { Delivery, ReadyLane, Source, Task } from "./task.ts";
 import { findTasks, readTaskFiles, type TaskFile } from "./task_files.ts";
 
 const HOLD_REASON = "holdfast run has not finished its task";
@@ -61,7 +61,7 @@ export class LaneSource implements Source {
     return Promise.resolve(waiting);
   }
 
-  async enter(task: Task): Promise<Workplace> {
+  async enter(task: Task): Promise<ReadyLane> {
     const { run, run: { context: { repo }, target } } = this;
     const { name, prompt, subject, promptKey } = must(this.files.get(task.name));
     const options = run.optionsFor(name);

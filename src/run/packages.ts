@@ -16,7 +16,7 @@ import { type Problem, TASK, type TaskRecord } from "../tasks/record.ts";
 import { LOG_LINES, problemOf } from "./problems.ts";
 import { review } from "./review.ts";
 import type { Run } from "./shared.ts";
-import { type Delivery, newRecord, type Source, Task, type Workplace } from "./task.ts";
+import { type Delivery, newRecord, type ReadyLane, type Source, Task } from "./task.ts";
 import { subjectFrom } from "./task_files.ts";
 
 const BUILDER = "holdfast-run";
@@ -106,11 +106,11 @@ export class PackageSource implements Source {
     });
   }
 
-  async enter(task: Task): Promise<Workplace> {
+  async enter(task: Task): Promise<ReadyLane> {
     const options = this.optionsFor(task);
     const describe = (
       brief: Pick<ShownPackage, "prompt" | "title" | "branch" | "path" | "ownedFiles">,
-    ): Workplace => ({
+    ): ReadyLane => ({
       lane: must(brief.branch),
       path: must(brief.path),
       prompt: `${brief.prompt.trimEnd()}\n${

@@ -50,7 +50,9 @@ export async function workOn(run: Run, source: Source, task: Task): Promise<void
 function handBack(run: Run, task: Task, problem: Problem, changes: Parameters<Task["save"]>[0]): void {
   task.save({ ...changes, problem });
   const { name, attempts } = task.record;
-  if (attempts < run.settings.attempts) run.context.note(`${name}: ${problem.text.split("\n")[0]}`);
+  const headline = must(problem.text.split("\n")[0]);
+  const rest = headline.startsWith(`${name} `) ? headline.slice(name.length + 1) : headline;
+  if (attempts < run.settings.attempts) run.context.note(`${name}: ${rest}`);
 }
 
 async function turn(run: Run, source: Source, task: Task): Promise<void> {

@@ -4,7 +4,7 @@ import { isActive, type Problem, TASK, type TaskRecord } from "../tasks/record.t
 import type { Run } from "./shared.ts";
 
 /** A lane that is ready for the agent. */
-export interface Workplace {
+export interface ReadyLane {
   lane: string;
   path: string;
   prompt: string;
@@ -31,7 +31,7 @@ export interface Source {
   /** Those of `waiting` that can start while `active` are under way, best first. */
   ready(waiting: Task[], active: Task[]): Promise<Task[]>;
   /** Readies the task's lane for a turn. */
-  enter(task: Task): Promise<Workplace>;
+  enter(task: Task): Promise<ReadyLane>;
   /** Brings the lane's committed work to the target. It throws where the task is not at fault. */
   deliver(task: Task): Promise<Delivery>;
   /** Records elsewhere that the work is handed back. */

@@ -9,7 +9,7 @@ import { encode } from "../system/text.ts";
 import { turnFile } from "../tasks/record.ts";
 import type { Run } from "./shared.ts";
 import { endingStrays } from "./strays.ts";
-import type { Task, Workplace } from "./task.ts";
+import type { ReadyLane, Task } from "./task.ts";
 
 const NOTING_EXIT = '/bin/sh -c "$1" <"$2"; echo $? >"$3"';
 /** A shell's exit codes for a program that it cannot run, or cannot find. */
@@ -22,7 +22,7 @@ export interface Turn extends Reported {
   log: string;
 }
 
-export interface TurnRequest extends Pick<Workplace, "lane" | "path" | "prompt"> {
+export interface TurnRequest extends Pick<ReadyLane, "lane" | "path" | "prompt"> {
   /** Names its files, such as `agent-2`. */
   turn: string;
   role: "agent" | "reviewer";

@@ -38,14 +38,14 @@ const LISTING = "listing";
 const DRAFT = ".holdfast-setup-draft";
 
 /** What decides whether a copy fits a checkout, besides the inputs of `setup`. */
-export interface Surroundings {
+export interface CopyConditions {
   /** A hash of the hooks that all worktrees share, which `setup` may install. */
   hooks: string;
   /** Whether `setup` can find programs and packages in a worktree. That of a check cannot. */
   seesWorktrees: boolean;
 }
 
-interface CopyRecord extends Surroundings {
+interface CopyRecord extends CopyConditions {
   inputs: string;
   environment: Fingerprint;
   /** The outermost paths that `setup` made. */
@@ -96,7 +96,7 @@ function listCopies(repo: Repository): SetupCopy[] {
 export function findSetupCopies(
   repo: Repository,
   inputs: SetupInputs,
-  { hooks, seesWorktrees }: Surroundings,
+  { hooks, seesWorktrees }: CopyConditions,
 ): Promise<(SetupCopy & { differences: string[] })[]> {
   const fitting = listCopies(repo).filter((copy) =>
     copy.inputs === inputs.hash && copy.hooks === hooks && (seesWorktrees || !copy.seesWorktrees)
@@ -157,7 +157,7 @@ export interface NewCopy {
 export function addSetupCopy(
   context: Context,
   inputs: SetupInputs,
-  surroundings: Surroundings,
+  surroundings: CopyConditions,
   { root, outputs, paths, stamp }: NewCopy,
 ): Promise<void> {
   const { repo } = context;
@@ -216,8 +216,8 @@ export function unusedSetupCopies(
 
 /** The lock is for those who add or delete copies. No user's command runs under it, so `--wait` does not apply. */
 function withStore(context: Context, work: () => Promise<void>): Promise<void> {
-  const patient = new Context(context.repo, { ...context.options, wait: undefined });
-  return withLock(patient, `copies of setups, ${ownName()}`, "setup", work);
+  const withoutTimeout = new Context(context.repo, { ...context.options, wait: undefined });
+  return withLock(withoutTimeout, `copies of setups, ${ownName()}`, "setup", work);
 }
 
 function keepOnly(repo: Repository, kept: SetupCopy[]): void {

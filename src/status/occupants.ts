@@ -2,7 +2,7 @@
 import { basename } from "../deps.ts";
 import type { Worktree } from "../git/worktrees.ts";
 import { groupBy } from "../system/collections.ts";
-import { callingProcesses, processName, standingProcesses, standsIn } from "../system/processes.ts";
+import { callingProcesses, isInFolder, processName, standingProcesses } from "../system/processes.ts";
 
 /** Outside Linux, each name takes a run of `ps`. */
 const MOST_PROCESSES = 5;
@@ -18,7 +18,7 @@ export function programsByWorktree(
 ): Map<string, string[]> {
   const innerFirst = worktrees.map(({ path }) => path).sort((a, b) => b.length - a.length);
   const others = standingProcesses().filter(({ folder }) => folder);
-  const byPath = groupBy(others, (one) => innerFirst.find((path) => standsIn(one, path)));
+  const byPath = groupBy(others, (one) => innerFirst.find((path) => isInFolder(one, path)));
   return new Map(innerFirst.map((path) => {
     const callers = path === here ? callingProcesses() : undefined;
     const names = (byPath.get(path) ?? []).filter(({ pid }) => !callers?.has(pid)).slice(0, MOST_PROCESSES)

@@ -89,7 +89,7 @@ export function callingProcesses(): Set<number> {
 export function callersWithHelpers(folder: string): Set<number> {
   const table = processTable();
   const callers = selfAndAncestors(table);
-  const inside = standingProcesses().filter((one) => callers.has(one.pid) && standsIn(one, folder));
+  const inside = standingProcesses().filter((one) => callers.has(one.pid) && isInFolder(one, folder));
   const helpers = table.filter(({ parent }) => inside.some(({ pid }) => pid === parent));
   return new Set([...callers, ...helpers.map(({ pid }) => pid)]);
 }
@@ -154,13 +154,13 @@ function signalIfThere(pid: number, signal: "SIGTERM" | "SIGKILL"): void {
   }
 }
 
-export interface StandingProcess {
+export interface ProcessInFolder {
   pid: number;
   folder: string;
 }
 
 /** The current folder of every process that we are allowed to see. */
-export function standingProcesses(): StandingProcess[] {
+export function standingProcesses(): ProcessInFolder[] {
   if (HAS_PROC) {
     return visiblePids().map((pid) => ({ pid, folder: quietly(() => fs.readlinkSync(`/proc/${pid}/cwd`)) }));
   }
@@ -183,15 +183,15 @@ function withoutLsofEscapes(name: string): string {
 }
 
 /** Whether the process stands in `folder` or below. On macOS, names that differ in case or Unicode form are the same. */
-export function standsIn(standing: StandingProcess, folder: string): boolean {
+export function isInFolder(standing: ProcessInFolder, folder: string): boolean {
   const plain = (path: string): string => HAS_PROC ? path : path.normalize().toLowerCase();
   return isWithin(plain(standing.folder), plain(folder));
 }
 
 /** The processes that stand in these folders. Waits briefly for git processes, such as an editor's `git status`, to end. */
-export async function processesStayingIn(folders: readonly string[]): Promise<StandingProcess[]> {
+export async function processesStayingIn(folders: readonly string[]): Promise<ProcessInFolder[]> {
   for (let tries = 0; folders.length > 0; tries++) {
-    const found = standingProcesses().filter((one) => folders.some((root) => standsIn(one, root)));
+    const found = standingProcesses().filter((one) => folders.some((root) => isInFolder(one, root)));
     if (tries === 10 || !found.some(({ pid }) => ["git", ""].includes(basename(processName(pid))))) {
       return found;
     }

@@ -16,7 +16,7 @@ import {
   refuseObstacles,
   withMoveLock,
 } from "../publish/publish.ts";
-import { bringAlong } from "../publish/push.ts";
+import { fastForwardTarget } from "../publish/push.ts";
 import { type Journal, movesOf } from "../records/journal.ts";
 import { saveAndPinJournal } from "../records/journal_store.ts";
 import { toUndoing } from "../records/transitions.ts";
@@ -99,7 +99,7 @@ export async function restoreTarget(
       () => buildUndo(context, journal, base, source, options),
     );
     if (built === null) {
-      return target.localTip ? await bringAlong(context, id, target.name, target.tip) : undefined;
+      return target.localTip ? await fastForwardTarget(context, id, target.name, target.tip) : undefined;
     }
 
     const { proof, mode, inspected } = built;
@@ -110,7 +110,7 @@ export async function restoreTarget(
       target,
       proof,
       journal: toUndoing(journal, { from: target.tip, to: proof.to, mode, pushes: route === PUSH }),
-      others: [],
+      members: [],
       saved: journal,
       inspected,
       checks,

@@ -9,7 +9,7 @@ import { listWorktrees } from "../git/worktrees.ts";
 import { notBefore, writeUserCommits } from "../git/write_commits.ts";
 import { judgeOfConfig } from "../losses/by_rule.ts";
 import type { LaneToJudge } from "../losses/lane_merges.ts";
-import { findSlips, type Slips } from "../losses/lanes.ts";
+import { findMistakes, type MergeMistakes } from "../losses/lanes.ts";
 import { describeLosses } from "../losses/loss.ts";
 import { unacceptedSlips } from "../losses/named.ts";
 import { restoreLosses } from "../losses/restore.ts";
@@ -28,9 +28,9 @@ export async function slipsInLane(
   history: History,
   lane: Audit & LaneToJudge,
   { config }: Target,
-): Promise<Slips> {
+): Promise<MergeMistakes> {
   const { repo } = history;
-  const found = await findSlips(history, lane.ahead > 0 ? [lane] : [], {
+  const found = await findMistakes(history, lane.ahead > 0 ? [lane] : [], {
     judge: judgeOfConfig(repo, config),
   });
   return unacceptedSlips(repo, lane.name, found.get(lane.name) ?? { losses: [], markers: [] });

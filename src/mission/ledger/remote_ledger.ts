@@ -2,7 +2,7 @@
 import { isAncestor } from "../../git/commits.ts";
 import { branchRef } from "../../git/refs.ts";
 import { fetchTip } from "../../git/remote_tip.ts";
-import { reachOf } from "../../repo/remote.ts";
+import { remoteLimits } from "../../repo/remote.ts";
 import { refusal, remedy } from "../../system/errors.ts";
 import { parseLog } from "../files/events.ts";
 import { LOG } from "../files/file_names.ts";
@@ -33,7 +33,7 @@ export async function remoteRejections(mission: Mission): Promise<{ packages: st
   const { branch, tip } = mission.ledgerBranch();
   const asked = repo.settings.subsections("remote", "url").has(remote)
     ? (await fetchTip(repo, remote, branchRef(branch), {
-      ...reachOf(context, config),
+      ...remoteLimits(context, config),
       isUnattended: true,
     })).tip
     : null;

@@ -7,7 +7,7 @@ import { branchRef, readRef } from "../../git/refs.ts";
 import { listWorktrees } from "../../git/worktrees.ts";
 import { checkoutsOf } from "../../preflight.ts";
 import { finishInterruptedMove, publish, runPostMergeHook, withMoveLock } from "../../publish/publish.ts";
-import { bringAlong } from "../../publish/push.ts";
+import { fastForwardTarget } from "../../publish/push.ts";
 import { claimedLanes, type Journal, type JournalLane } from "../../records/journal.ts";
 import { saveAndPinJournal } from "../../records/journal_store.ts";
 import { leftOut } from "../../records/transitions.ts";
@@ -61,7 +61,7 @@ async function followRemote(
     const proof = from !== null && candidate !== null && !await isAncestor(repo, from, tip)
       ? await proveCopied(repo, { ref, from, to: tip }, candidate)
       : null;
-    if (from === null || proof === null) await bringAlong(context, id, target, tip);
+    if (from === null || proof === null) await fastForwardTarget(context, id, target, tip);
     else {
       await publish(context, proof, { id, isLanding: true, reason: `land ${id}` });
       context.note(`The forge has copied the commits that only ${target} had. It was at ${short(from)}.`);

@@ -8,7 +8,7 @@ import { restoreJournal, saveAndPinJournal } from "../../records/journal_store.t
 import { configAt } from "../../repo/config.ts";
 import { trashConflictWorktrees } from "../../scratch/conflict_worktree.ts";
 import { hasCode, must } from "../../system/errors.ts";
-import { readyToPush } from "../push.ts";
+import { checkBeforePush } from "../push.ts";
 import { type InReview, type Stopped, stopped, type TargetMove } from "../route.ts";
 import { describe } from "./description.ts";
 import { hasBranch, linksIn, opensByPush, pageThatOpens, pushFor, refOfPage } from "./dialects.ts";
@@ -26,7 +26,7 @@ export async function openOrUpdate(
   const { context } = remote;
   const { repo } = context;
   const { journal, proof, target, saved } = move;
-  const prePush = await readyToPush(context, move);
+  const prePush = await checkBeforePush(context, move);
   const { id, review: old } = journal;
   if (old && head !== null) {
     const action = await whatToDo(remote, journal, proof.to, head);
@@ -51,7 +51,7 @@ export async function openOrUpdate(
 
   context.step(`Pushing ${review.branch} to ${remote.shown}`);
   const push = { oid: proof.to, replaces: hasBranch(review) ? head : undefined, prePush, ...how };
-  const result = await pushForReview(remote.repo, remote.name, push, remote.reach);
+  const result = await pushForReview(remote.repo, remote.name, push, remote.limits);
   if (result.isOk) {
     const url = linksIn(result.output).findLast(refOfPage);
     // GitLab takes the push even where it cannot open the request, and only its answer says why.
@@ -100,14 +100,14 @@ async function whatToDo(
   head: string,
 ): Promise<"replace" | "leave" | "refuse"> {
   const { repo } = context;
-  const { offer, sent } = must(journal.review);
+  const { offer: pushed, sent } = must(journal.review);
   const tipsOf = (some: Pick<Journal, "lanes">): string =>
     claimedLanes(some).map(({ tip }) => tip).sort().join();
-  const hasSameLanes = offer !== undefined && tipsOf(offer) === tipsOf(journal);
+  const hasSameLanes = pushed !== undefined && tipsOf(pushed) === tipsOf(journal);
   const isOurs = sent.includes(head);
-  if (hasSameLanes && offer.before === journal.before && (head === offer.candidate || !isOurs)) {
-    const commits = await lookUpCommits(repo, [offer.candidate, candidate]);
-    if (commits.get(offer.candidate)?.tree === commits.get(candidate)?.tree) return "leave";
+  if (hasSameLanes && pushed.before === journal.before && (head === pushed.candidate || !isOurs)) {
+    const commits = await lookUpCommits(repo, [pushed.candidate, candidate]);
+    if (commits.get(pushed.candidate)?.tree === commits.get(candidate)?.tree) return "leave";
   }
   if (isOurs) return "replace";
   for (const { tip } of claimedLanes(journal)) if (await isAncestor(repo, head, tip)) return "replace";

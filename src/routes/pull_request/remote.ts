@@ -2,7 +2,7 @@
 import { findRemoteRefs } from "../../git/pull_requests.ts";
 import { deleteAtTips, isNamedRemote, pushAddresses } from "../../git/push.ts";
 import { branchRef } from "../../git/refs.ts";
-import type { Reach } from "../../git/remote.ts";
+import type { RemoteLimits } from "../../git/remote.ts";
 import { fetchTip, fetchTrackingBranch } from "../../git/remote_tip.ts";
 import type { Repository } from "../../git/repository.ts";
 import { readSurvey } from "../../git/survey.ts";
@@ -10,7 +10,7 @@ import { webAddress } from "../../git/web_address.ts";
 import { pushDestination, shownRemote } from "../../publish/destination.ts";
 import type { SavedPullRequest } from "../../records/journal.ts";
 import type { Context } from "../../repo/context.ts";
-import { fetchFailed, reachOf } from "../../repo/remote.ts";
+import { fetchFailed, remoteLimits } from "../../repo/remote.ts";
 import { resolveTarget, seenFromBranch } from "../../repo/target.ts";
 import { refusal, remedy } from "../../system/errors.ts";
 import { hasBranch, numberOf, pageOfRef, requestRefs } from "./dialects.ts";
@@ -32,7 +32,7 @@ export class Remote {
     readonly name: string,
     /** The target's name on the remote. */
     readonly base: string,
-    readonly reach: Reach,
+    readonly limits: RemoteLimits,
     /** What to fetch from in order to see what was pushed. */
     private readonly address: string,
   ) {}
@@ -43,7 +43,7 @@ export class Remote {
     const repo = await seenFromBranch(context.repo, target.ref, worktrees);
     const { remote, branch } = pushDestination(repo.settings, target);
     const [address = remote] = await pushAddresses(repo, remote);
-    return new Remote(context, repo, remote, branch, reachOf(context, target.config), address);
+    return new Remote(context, repo, remote, branch, remoteLimits(context, target.config), address);
   }
 
   get shown(): string {
@@ -90,7 +90,7 @@ export class Remote {
       this.address,
       requestRefs(review),
       review.sent.slice(-1),
-      this.reach,
+      this.limits,
     );
     const [ref] = refs.sort((a, b) => numberOf(b) - numberOf(a));
     if (ref === undefined) return review;
@@ -100,7 +100,7 @@ export class Remote {
   /** Updates the target's remote-tracking branch, so that git does not show the local target as ahead. */
   async updateTrackingBranch(): Promise<void> {
     if (!isNamedRemote(this.repo, this.name)) return;
-    const { isOk, output } = await fetchTrackingBranch(this.repo, this.name, this.base, this.reach);
+    const { isOk, output } = await fetchTrackingBranch(this.repo, this.name, this.base, this.limits);
     if (!isOk) this.context.warn(`${this.name}/${this.base} could not be updated: ${output}`);
   }
 
@@ -111,15 +111,15 @@ export class Remote {
     const stays = (why: string): void =>
       this.context.warn(`The branch ${branch} stays on ${this.shown}: ${why}`);
     if (!sent.includes(head)) return stays("someone else has pushed to it.");
-    const { isOk, output } = await deleteAtTips(this.repo, this.name, new Map([[branch, head]]), this.reach);
+    const { isOk, output } = await deleteAtTips(this.repo, this.name, new Map([[branch, head]]), this.limits);
     if (isOk) return;
     // Many forges delete a merged branch themselves, at any moment.
-    const { tip } = await fetchTip(this.repo, this.address, branchRef(branch), this.reach);
+    const { tip } = await fetchTip(this.repo, this.address, branchRef(branch), this.limits);
     if (tip !== null) stays(output);
   }
 
   private async fetch(ref: string): Promise<string | null> {
-    const answer = await fetchTip(this.repo, this.address, ref, this.reach);
+    const answer = await fetchTip(this.repo, this.address, ref, this.limits);
     if (answer.tip === undefined) throw fetchFailed(this.address, answer.failure);
     return answer.tip;
   }

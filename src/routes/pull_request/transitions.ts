@@ -12,11 +12,11 @@ export function pushedCandidateOf({ before, candidate, lanes, resolutions }: Jou
   return { before, candidate: must(candidate), lanes, resolutions };
 }
 
-/** For a landing whose pull request holds `offer`. Whatever was being built beyond that is dropped. */
-export function toInReview(journal: Journal, offer: PushedCandidate): Journal {
+/** For a landing whose pull request holds `pushed`. Whatever was being built beyond that is dropped. */
+export function toInReview(journal: Journal, pushed: PushedCandidate): Journal {
   const request = { ...journal.request, update: undefined };
-  const review = journal.review && { ...journal.review, offer };
-  return { ...journal, ...offer, phase: "review", request, review, conflict: null };
+  const review = journal.review && { ...journal.review, offer: pushed };
+  return { ...journal, ...pushed, phase: "review", request, review, conflict: null };
 }
 
 /** For a pull request that is to be built again, from `lanes` if they are given. */

@@ -23,18 +23,18 @@ export interface Verdict {
 export async function judge(
   remote: Remote,
   journal: Journal,
-  offer: PushedCandidate,
+  pushed: PushedCandidate,
   seen: RemoteTips,
 ): Promise<Verdict> {
   const { context } = remote;
   const { repo } = context;
-  const { before, candidate } = offer;
+  const { before, candidate } = pushed;
   const { tip } = seen;
   // A merge always moves the target beyond the commit that the candidate was built on.
   if (before !== candidate && await isAncestor(repo, tip, before)) return { kind: "open", findings: [] };
   const review = must(journal.review);
   const lostAt = (commit: string): Promise<string[]> =>
-    lostSince(context, { ...journal, ...offer, claim: undefined }, commit);
+    lostSince(context, { ...journal, ...pushed, claim: undefined }, commit);
 
   // A reviewer may have added commits to the candidate, or have rewritten it.
   const head = await remote.lastHead(review, seen) ?? candidate;
@@ -43,7 +43,7 @@ export async function judge(
   const { audits: [ofHead, ofWhole, ...ofLanes] } = await auditLanes(repo, tip, [
     asLane(head),
     asLane(isExtended ? head : candidate),
-    ...claimedLanes(offer),
+    ...claimedLanes(pushed),
   ]);
   const findings = ofLanes.filter(({ state }) => state !== "landed")
     .map(({ name, evidence }) => `${name}: ${evidence}`);

@@ -1,7 +1,7 @@
 // Refuses a lane whose own merges, rebases or resets have taken work back, or have left conflict markers.
 import { isDetachedLane } from "../audit/lanes.ts";
 import { judgeOfConfig } from "../losses/by_rule.ts";
-import { findSlips, type Slips } from "../losses/lanes.ts";
+import { findMistakes, type MergeMistakes } from "../losses/lanes.ts";
 import { describeLosses, isRestorable } from "../losses/loss.ts";
 import { describeMarkers } from "../losses/markers.ts";
 import { noteNamed, unacceptedSlips } from "../losses/named.ts";
@@ -12,49 +12,49 @@ import { listed, short } from "../system/text.ts";
 import type { Plan } from "./make_plan.ts";
 import type { Landing } from "./states.ts";
 
-/** By lane, the slips that `candidate` has and nobody has accepted. Without a candidate, those of each lane's tip. */
-export async function slipsOf(
+/** By lane, the mistakes that `candidate` has and nobody has accepted. Without a candidate, those of each lane's tip. */
+export async function mistakesOf(
   { history, audits, target }: Plan,
   journal: Journal,
   candidate?: string,
-): Promise<Map<string, Slips>> {
+): Promise<Map<string, MergeMistakes>> {
   const { repo } = history;
   const shares = sharesOf(history, claimedLanes(journal));
   const lanes = audits.flatMap((audit) => {
     const share = shares.get(audit.name);
     return share && audit.ahead > 0 ? [{ ...audit, below: share.boundary }] : [];
   });
-  const found = await findSlips(history, lanes, { candidate, judge: judgeOfConfig(repo, target.config) });
+  const found = await findMistakes(history, lanes, { candidate, judge: judgeOfConfig(repo, target.config) });
   const { acceptedLosses } = journal.request;
-  return new Map([...found].flatMap(([lane, slips]): [string, Slips][] => {
-    const { losses, markers } = unacceptedSlips(repo, lane, slips, acceptedLosses);
+  return new Map([...found].flatMap(([lane, mistakes]): [string, MergeMistakes][] => {
+    const { losses, markers } = unacceptedSlips(repo, lane, mistakes, acceptedLosses);
     return losses.length + markers.length > 0 ? [[lane, { losses, markers }]] : [];
   }));
 }
 
 /** What the lane has done, in one line. */
-export function describeSlips({ losses, markers }: Slips): string {
+export function describeMistakes({ losses, markers }: MergeMistakes): string {
   const pathsOf = (some: { path: string }[]): string => listed(new Set(some.map(({ path }) => path)));
   return markers.length > 0
     ? `has conflict markers in ${pathsOf(markers)}`
     : `takes back changes to ${pathsOf(losses)} that were not in conflict`;
 }
 
-/** The refusal for the first lane of `slips`. */
-export function slipsError(
+/** The refusal for the first lane of `mistakes`. */
+export function mistakesError(
   { context, purpose }: Landing,
   journal: Journal,
-  slips: ReadonlyMap<string, Slips>,
+  mistakes: ReadonlyMap<string, MergeMistakes>,
 ): HoldfastError {
-  const [lane, { losses, markers }] = must([...slips][0]);
+  const [lane, { losses, markers }] = must([...mistakes][0]);
   const hasMarkers = markers.length > 0;
   if (purpose !== "dry-run") noteNamed(context.repo, lane, hasMarkers ? markers : losses);
-  const skip = claimedLanes(journal).length > slips.size && purpose !== "check"
-    ? [again(["--skip-failing"], `lands the others, without ${listed(slips.keys())}`)]
+  const skip = claimedLanes(journal).length > mistakes.size && purpose !== "check"
+    ? [again(["--skip-failing"], `lands the others, without ${listed(mistakes.keys())}`)]
     : [];
-  const headline = `${lane} ${describeSlips({ losses, markers })}. ${journal.target} has not moved.`;
+  const headline = `${lane} ${describeMistakes({ losses, markers })}. ${journal.target} has not moved.`;
   const rows = (some: typeof markers | typeof losses) => some.map(({ path }) => path);
-  const details = { slip: { lane, paths: [...new Set(rows(hasMarkers ? markers : losses))] } };
+  const details = { mistake: { lane, paths: [...new Set(rows(hasMarkers ? markers : losses))] } };
   if (hasMarkers) {
     return refusal(
       "conflict-markers",
@@ -87,7 +87,7 @@ const CAUSES = {
     `${commit} was committed after a reset that kept the old files, such as git reset --soft.`,
 };
 
-function causeOf([loss]: Slips["losses"]): string {
+function causeOf([loss]: MergeMistakes["losses"]): string {
   const { kind, commit } = must(loss).merge;
   return CAUSES[kind](short(commit));
 }

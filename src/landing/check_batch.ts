@@ -8,16 +8,15 @@ import { batchSize } from "../checks/search.ts";
 import { readSurvey, type Survey } from "../git/survey.ts";
 import { claimedLanes } from "../records/journal.ts";
 import { changeState, entryState, liveEntries, type QueueEntry } from "../records/queue_entry.ts";
-import type { CheckRow } from "../repo/check_row.ts";
 import type { Context } from "../repo/context.ts";
 import { LOCAL } from "../routes/local.ts";
 import { must } from "../system/errors.ts";
 import { count } from "../system/text.ts";
-import { mayShareBatch, stackWaiters } from "./batch_members.ts";
+import { asBatch, buildWaitersOnto, mayShareBatch } from "./batch_members.ts";
 import { targetCandidate } from "./candidates.ts";
 import { afterBlame, chainToCheck } from "./check.ts";
 import { readTarget } from "./recover.ts";
-import type { Checked, Landing, Member, State, Verified } from "./states.ts";
+import type { Landing, State, Verified } from "./states.ts";
 
 const WATCH_EVERY_MS = 100;
 
@@ -28,34 +27,36 @@ export async function checkBatch(landing: Landing, verified: Verified): Promise<
   const { journal: { id, target }, planned: { checks } } = verified;
   // The entry is still taken after a publish that did not go through. The landing can be aborted again from here on.
   changeState(repo, id, "taken", "waiting");
-  const own = await chainToCheck(repo, verified);
-  if (own === null) return asBatch(verified, [], { hasRunCheck: false });
+  const leaderChain = await chainToCheck(repo, verified);
+  if (leaderChain === null) return asBatch(verified, [], { hasRunCheck: false });
 
-  const known = context.warnings.length;
+  const earlierWarnings = context.warnings.length;
+  // Waiters at which an earlier round failed. They are left for their own turn.
   const suspects = new Set<string | undefined>();
   const waiters = (): QueueEntry[] =>
     liveEntries(repo).filter((one) =>
       one.target === target && one.state === "waiting" && one.id !== id && !suspects.has(one.id)
     );
+  // With spare check jobs, the waiters are also checked without the leader, in case the leader is at fault.
   const rest = (): Promise<Candidate[]> => chainWithoutLeader(landing, verified, waiters());
   const releaseSlot = (error: unknown): Promise<never> =>
     checks.release(context).then(() => Promise.reject(error));
   for (;;) {
     // Callers that come while a `holdfast check` has the slot are still in time for this batch.
-    const hasWaited = await checks.awaitSlot(context, must(own.at(-1)));
+    const hasWaited = await checks.awaitSlot(context, must(leaderChain.at(-1)));
     const survey = hasWaited ? await surveyOfMovedTarget(context, verified).catch(releaseSlot) : null;
     if (survey) {
       await checks.release(context);
       return await readTarget(landing, verified.planned.journal, survey);
     }
-    const members = await roomFor(landing, verified, own)
-      .then((room) => stackWaiters(context, verified, waiters(), room))
+    const members = await howManyWaiters(landing, verified, leaderChain)
+      .then((room) => buildWaitersOnto(context, verified, waiters(), room))
       .catch(releaseSlot);
-    const chain = [...own, ...members.map(({ candidate }) => candidate)];
-    const verdict = await whileAllWait(
+    const chain = [...leaderChain, ...members.map(({ candidate }) => candidate)];
+    const verdict = await unlessMemberLeaves(
       context,
       id,
-      (watched) => checks.search(watched, chain, { own: own.length - 1, rest }),
+      (watched) => checks.search(watched, chain, { own: leaderChain.length - 1, rest }),
     );
     if (verdict?.blame) return await afterBlame(landing, verified, verdict.blame);
     if (verdict?.suspect) {
@@ -63,8 +64,8 @@ export async function checkBatch(landing: Landing, verified: Verified): Promise<
     }
     if (!verdict?.passed) continue;
     saveHistory(repo, target, verdict.passed);
-    const passed = members.slice(0, chain.indexOf(verdict.passed) + 1 - own.length);
-    const warnings = context.warnings.slice(known);
+    const passed = members.slice(0, chain.indexOf(verdict.passed) + 1 - leaderChain.length);
+    const warnings = context.warnings.slice(earlierWarnings);
     return asBatch(verified, passed, { hasRunCheck: true, warnings, checks: verdict.checks });
   }
 }
@@ -87,7 +88,7 @@ async function chainWithoutLeader(
   const mayLandSome = journal.request.skipFailing && claimedLanes(journal).length > 1;
   if (mayLandSome || journal.request.first || !mayShareBatch(journal)) return [];
   const most = sizeOfBatch(leader, resultsSince(landing.context.repo, landing.beganAt));
-  const members = await stackWaiters(landing.context, leader, waiters, most, []);
+  const members = await buildWaitersOnto(landing.context, leader, waiters, most, []);
   return [targetCandidate(plan), ...members.map(({ candidate }) => candidate)];
 }
 
@@ -98,7 +99,11 @@ function sizeOfBatch({ journal, planned: { plan } }: Verified, recent: Result[])
 }
 
 /** How many waiters to take along. Tells this caller of each run that it could not share. */
-async function roomFor({ context, beganAt }: Landing, verified: Verified, own: Candidate[]): Promise<number> {
+async function howManyWaiters(
+  { context, beganAt }: Landing,
+  verified: Verified,
+  leaderChain: Candidate[],
+): Promise<number> {
   const { journal, goesAlone, planned: { checks, plan: { target } } } = verified;
   if (!mayShareBatch(journal) || goesAlone || journal.request.first || target.config.batch === 1) return 0;
   const recent = resultsSince(context.repo, beganAt);
@@ -108,14 +113,14 @@ async function roomFor({ context, beganAt }: Landing, verified: Verified, own: C
       : await (await checks.environment()).differencesFrom(environment);
     if (differences.length > 0) context.noteOnce(notShared(must(other), differences));
   }
-  const [base, top] = [must(own[0]), must(own.at(-1))];
+  const [base, top] = [must(leaderChain[0]), must(leaderChain.at(-1))];
   const isDecidedAlone = await checks.hasFailed(context, base) || await checks.hasFailed(context, top) ||
     await checks.hasPassed(context, top);
   return isDecidedAlone ? 0 : sizeOfBatch(verified, recent) - 1;
 }
 
 /** Runs `search`, and ends it with null if a member in its present run is withdrawn or aborted. */
-async function whileAllWait<T>(
+async function unlessMemberLeaves<T>(
   context: Context,
   leader: string,
   search: (watched: Context) => Promise<T>,
@@ -141,27 +146,4 @@ async function whileAllWait<T>(
   } finally {
     clearInterval(watch);
   }
-}
-
-/** Notes the batch and its named checks in each journal. The members also get the `warnings` of its check. */
-export function asBatch(
-  leader: Verified,
-  members: Member[],
-  { hasRunCheck, warnings = [], checks }: { hasRunCheck: boolean; warnings?: string[]; checks?: CheckRow[] },
-): Checked {
-  const top = members.at(-1)?.candidate;
-  const batch = top &&
-    { leader: leader.journal.id, before: must(leader.proof.from), tip: top.oid, size: members.length + 1 };
-  const noted = members.map((member) => {
-    const { verified, verified: { journal } } = member;
-    const all = [...journal.warnings ?? [], ...warnings];
-    return { ...member, verified: { ...verified, journal: { ...journal, batch, checks, warnings: all } } };
-  });
-  return {
-    kind: "checked",
-    journal: { ...leader.journal, batch, checks },
-    verified: leader,
-    members: noted,
-    hasRunCheck,
-  };
 }

@@ -1,5 +1,5 @@
 // Reads resolutions out of trees and commits, and says whether their authors still stand by them.
-import type { Lesson } from "../claim/claim.ts";
+import type { PathResolution } from "../claim/claim.ts";
 import { isAncestor, lookUpCommits } from "../git/commits.ts";
 import { diffTrees } from "../git/diff.ts";
 import { type MergeAnswer, mergeCommits } from "../git/merge.ts";
@@ -11,7 +11,7 @@ import type { Repository } from "../git/repository.ts";
 import { findJournal } from "../records/journal_store.ts";
 import type { Context } from "../repo/context.ts";
 import { readTexts } from "../rules/text_rules.ts";
-import { type Three, Unmergeable } from "../rules/three_way.ts";
+import { type ThreeVersions, Unmergeable } from "../rules/three_way.ts";
 import { pathsWithMarkers } from "../scratch/markers.ts";
 import { must } from "../system/errors.ts";
 
@@ -28,14 +28,18 @@ export interface OpenMerge {
 }
 
 /** What a commit made of a merge. */
-interface Concluded extends Pick<Lesson, "also"> {
+interface Concluded extends Pick<PathResolution, "also"> {
   files: Map<string, Entry>;
   /** The files at the lane's tip. */
   latest: Map<string, Entry>;
 }
 
 /** What the tree `resolved` makes of each conflict in `merge`. */
-export async function lessonsOf(repo: Repository, merge: MergeAnswer, resolved: string): Promise<Lesson[]> {
+export async function pathResolutionsOf(
+  repo: Repository,
+  merge: MergeAnswer,
+  resolved: string,
+): Promise<PathResolution[]> {
   const { files, also } = await readResolved(repo, merge, resolved);
   return Array.from(merge.stages, ([path, { entries: stages }]) => (
     { path, stages, result: files.get(path) ?? null, also }
@@ -56,7 +60,10 @@ async function readResolved(
 }
 
 /** git's merge of three files. Null where they conflict, or one is not plain text. */
-export async function mergeEntries(repo: Repository, entries: Three<Entry | null>): Promise<string | null> {
+export async function mergeEntries(
+  repo: Repository,
+  entries: ThreeVersions<Entry | null>,
+): Promise<string | null> {
   if (!entries.every(isRegularFile)) return null;
   try {
     return await mergeTexts(repo, await readTexts(repo, entries));
@@ -67,17 +74,17 @@ export async function mergeEntries(repo: Repository, entries: Three<Entry | null
 }
 
 /** Gives a remembered resolution only while its author stands by it. It asks git once for each merge or landing. */
-export class StandingLessons {
+export class ValidResolutions {
   private readonly merges = new Map<string, Concluded | null>();
   private readonly landings = new Map<string, boolean>();
 
   constructor(private readonly context: Context) {}
 
   /** Undefined where the target was reset to before the landing. An `undo` is no verdict on the resolution. */
-  async ofLanding(lesson: Lesson): Promise<Lesson | undefined> {
-    if (!lesson.landing) return lesson;
+  async ofLanding(resolution: PathResolution): Promise<PathResolution | undefined> {
+    if (!resolution.landing) return resolution;
     const { repo } = this.context;
-    const { id, ref, commit } = lesson.landing;
+    const { id, ref, commit } = resolution.landing;
     if (!this.landings.has(id)) {
       const [journal, tip] = [await findJournal(this.context, id), await readRef(repo, ref)];
       // A forge may have put a copy of the commit on the target.
@@ -86,14 +93,14 @@ export class StandingLessons {
           await isAncestor(repo, commit, tip));
       this.landings.set(id, stands);
     }
-    return this.landings.get(id) ? lesson : undefined;
+    return this.landings.get(id) ? resolution : undefined;
   }
 
   /** Undefined where the merge was called off, reset away or committed with markers, or the lane has redone those lines. */
   async ofMerge(
-    { path, stages }: Pick<Lesson, "path" | "stages">,
+    { path, stages }: Pick<PathResolution, "path" | "stages">,
     merge: OpenMerge,
-  ): Promise<Lesson | undefined> {
+  ): Promise<PathResolution | undefined> {
     const { repo } = this.context;
     const key = JSON.stringify(merge);
     if (!this.merges.has(key)) this.merges.set(key, await this.concluded(merge));
