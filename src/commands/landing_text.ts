@@ -8,7 +8,7 @@ import type { Outcome } from "../cli/command.ts";
 import { HOW_RESOLVED } from "../conflicts/words.ts";
 import type { LandResult } from "../records/result.ts";
 import { childWords, waysAfterDrop } from "../stack/stale.ts";
-import { EXIT, holdfast, laneArgs, must, type Remedy, sentence } from "../system/errors.ts";
+import { EXIT, holdfast, must, type Remedy, sentence } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
 import type { UndoResult } from "../undo/restore_lanes.ts";
 
@@ -62,7 +62,7 @@ export function landedOutcome(result: LandResult): Outcome {
       ...pullRequest ? [`It was merged by the pull request ${pullRequest.url ?? pullRequest.branch}`] : [],
       ...lanes.filter(({ state, reason }) => state === "landed" && reason === CALLER_IS_INSIDE).map((
         { name },
-      ) => sentence("To remove the lane, leave its folder and run: ", holdfast(laneArgs(["clean"], [name])))),
+      ) => sentence("To remove the lane, leave its folder and run: ", holdfast(["clean", "--", name]))),
       ...!pullRequest && (hasMoved || hasRemovedLane) ? [wayBack(must(id))] : [],
     ],
   };

@@ -4,7 +4,7 @@ import { judgeOfConfig } from "../losses/by_rule.ts";
 import { findMistakes, type MergeMistakes } from "../losses/lanes.ts";
 import { describeLosses, isRestorable } from "../losses/loss.ts";
 import { describeMarkers } from "../losses/markers.ts";
-import { noteNamed, unacceptedSlips } from "../losses/named.ts";
+import { noteNamed, unacceptedMistakes } from "../losses/named.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
 import { sharesOf } from "../stack/shares.ts";
 import { again, holdfast, type HoldfastError, laneArgs, must, refusal, remedy } from "../system/errors.ts";
@@ -27,7 +27,7 @@ export async function mistakesOf(
   const found = await findMistakes(history, lanes, { candidate, judge: judgeOfConfig(repo, target.config) });
   const { acceptedLosses } = journal.request;
   return new Map([...found].flatMap(([lane, mistakes]): [string, MergeMistakes][] => {
-    const { losses, markers } = unacceptedSlips(repo, lane, mistakes, acceptedLosses);
+    const { losses, markers } = unacceptedMistakes(repo, lane, mistakes, acceptedLosses);
     return losses.length + markers.length > 0 ? [[lane, { losses, markers }]] : [];
   }));
 }
@@ -54,7 +54,7 @@ export function mistakesError(
     : [];
   const headline = `${lane} ${describeMistakes({ losses, markers })}. ${journal.target} has not moved.`;
   const rows = (some: typeof markers | typeof losses) => some.map(({ path }) => path);
-  const details = { mistake: { lane, paths: [...new Set(rows(hasMarkers ? markers : losses))] } };
+  const details = { slip: { lane, paths: [...new Set(rows(hasMarkers ? markers : losses))] } };
   if (hasMarkers) {
     return refusal(
       "conflict-markers",

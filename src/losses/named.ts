@@ -55,7 +55,7 @@ export function unaccepted<T extends { key: string }>(
   return losses.filter(({ key }) => !accepted.has(key));
 }
 
-export function unacceptedSlips(
+export function unacceptedMistakes(
   repo: Repository,
   lane: string,
   mistakes: MergeMistakes,

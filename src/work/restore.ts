@@ -11,7 +11,7 @@ import { judgeOfConfig } from "../losses/by_rule.ts";
 import type { LaneToJudge } from "../losses/lane_merges.ts";
 import { findMistakes, type MergeMistakes } from "../losses/lanes.ts";
 import { describeLosses } from "../losses/loss.ts";
-import { unacceptedSlips } from "../losses/named.ts";
+import { unacceptedMistakes } from "../losses/named.ts";
 import { restoreLosses } from "../losses/restore.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { finishInterruptedMove, hasInterruptedMove, publish } from "../publish/publish.ts";
@@ -33,7 +33,7 @@ export async function slipsInLane(
   const found = await findMistakes(history, lane.ahead > 0 ? [lane] : [], {
     judge: judgeOfConfig(repo, config),
   });
-  return unacceptedSlips(repo, lane.name, found.get(lane.name) ?? { losses: [], markers: [] });
+  return unacceptedMistakes(repo, lane.name, found.get(lane.name) ?? { losses: [], markers: [] });
 }
 
 /** The lane's new tip, and the paths that the commit changes. None where nothing is missing. */

@@ -2,7 +2,7 @@
 import { auditLanes } from "../../src/audit/audit.ts";
 import { readLaneLogs } from "../../src/audit/lane_log.ts";
 import { openRepository } from "../../src/git/repository.ts";
-import { findSlips } from "../../src/losses/lanes.ts";
+import { findMistakes } from "../../src/losses/lanes.ts";
 import { restoreLosses } from "../../src/losses/restore.ts";
 import { numbered } from "./landing.ts";
 
@@ -31,7 +31,7 @@ export async function slipsOf(folder, { name = "b", tip = folder.tip(name), judg
   const merge = folder.tryGit("merge-tree", "--write-tree", "main", tip);
   const candidate = merge.code === 0 ? merge.stdout.trim() : undefined;
   calls.length = 0;
-  const found = await findSlips(history, [{ name, tip, log, copied: audits[0].copied }], {
+  const found = await findMistakes(history, [{ name, tip, log, copied: audits[0].copied }], {
     candidate,
     judge,
   });
