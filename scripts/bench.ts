@@ -2,7 +2,7 @@
 import { cpus, loadavg, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { benchMerged, benchStale } from "./bench_branches.ts";
+import { benchIdle, benchMerged, benchOld, benchStale } from "./bench_branches.ts";
 import { CHECK_ROWS } from "./bench_checks.ts";
 import { benchDerive } from "./bench_derive.ts";
 import { LANDING_ROWS } from "./bench_landing.ts";
@@ -13,7 +13,7 @@ import { type Bench, BenchRepo, type Row, SHAPES } from "./bench_repos.ts";
 import { benchRun } from "./bench_run.ts";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
 import { benchStart } from "./bench_start.ts";
-import { benchStatus } from "./bench_status.ts";
+import { benchPast, benchStatus } from "./bench_status.ts";
 import { benchWaiting } from "./bench_waiting.ts";
 import { hasReleases, NO_HISTORY } from "./last_release.ts";
 
@@ -29,6 +29,9 @@ const ROWS: Record<string, Row> = {
   status: { title: "many lanes at a glance", run: benchStatus },
   stale: { title: "status with stale branches that all change one file", run: benchStale },
   merged: { title: "status with 1,500 merged branches", run: benchMerged },
+  old: { title: "status with branches from far back in 30,000 commits", run: benchOld },
+  past: { title: "status after 4,000 landings", run: benchPast },
+  idle: { title: "clean --stale with 5,000 branches", run: benchIdle },
 };
 
 const USAGE =

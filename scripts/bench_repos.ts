@@ -45,6 +45,10 @@ export const SHAPES = {
   fewStale: TINY,
   manyStale: TINY,
   merged: TINY,
+  old: { ...TINY, folders: 10, older: 30_000 },
+  noPast: TINY,
+  longPast: TINY,
+  idle: TINY,
 } satisfies Record<string, Shape>;
 
 /** The settings of one run of the benchmark. */

@@ -71,6 +71,7 @@ export type { OpenLanding } from "./status/landings.ts";
 export type { LaneConflict, LaneStatus } from "./status/lanes.ts";
 export type { NextStep } from "./status/next_step.ts";
 export type { OwnWork } from "./status/own_work.ts";
+export type { OldBranch } from "./status/old_branches.ts";
 export type { Overlap } from "./status/overlaps.ts";
 export type { Mismatch, Slice } from "./status/change/slices.ts";
 export type { StatusResult } from "./status/result.ts";

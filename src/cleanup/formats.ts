@@ -65,7 +65,10 @@ export const STATE_FORMATS: Format<object, Repository>[] = [
 
 export const CHECKOUT_FORMATS: Format<object, string>[] = [SCRATCH_RECORD, LANE_MERGE, SETUP_LINKS];
 
-export function stateFiles(repo: Repository): StateFile<object>[] {
+/** The formats that have a file for each past job, until `gc` deletes it. */
+export const FORMATS_OF_PAST_JOBS: Format<object, Repository>[] = [JOURNAL, TRASH_NOTE, BRANCHES_NOTE];
+
+export function stateFiles(repo: Repository, formats = STATE_FORMATS): StateFile<object>[] {
   const admins = [
     ...adminFolders(repo).map(({ gitDir }) => gitDir),
     ...listFolder(checksFolder(repo)).flatMap((key) =>
@@ -73,7 +76,7 @@ export function stateFiles(repo: Repository): StateFile<object>[] {
     ),
   ];
   return [
-    ...STATE_FORMATS.flatMap((format) => format.files(repo)),
+    ...formats.flatMap((format) => format.files(repo)),
     ...CHECKOUT_FORMATS.flatMap((format) => admins.map((gitDir) => format.file(gitDir))),
   ].filter(({ path }) => lstat(path)?.isFile());
 }

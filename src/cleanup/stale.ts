@@ -14,7 +14,7 @@ import {
 import { inspectWorktree, type WorktreeState } from "../checkout/lane_work.ts";
 import { join } from "../deps.ts";
 import { uncommittedPaths } from "../git/checkout.ts";
-import { commitTimes, lastUpdateOf } from "../git/last_moves.ts";
+import { commitTimes, lastUpdatesOf } from "../git/last_moves.ts";
 import { withoutKeepingObjects } from "../git/repository.ts";
 import type { Extensions } from "../landing/claim_source.ts";
 import { reasonsToKeep } from "../lane/teardown.ts";
@@ -85,6 +85,7 @@ export async function staleLanes(options: StaleOptions, extensions: Extensions):
   const unlanded = audits.filter(({ state, isUnrelated }) => state !== "landed" && !isUnrelated);
   const committedAt = await commitTimes(repo, unlanded.map(({ tip }) => tip));
   const logs = loggedRefs(repo, unlanded.map(({ name }) => name));
+  const movedAt = await lastUpdatesOf(repo, [...logs.values()]);
   const worktreesOf = worktreesByBranch(survey.worktrees);
   const lanes = await mapLimited(unlanded, async (audit) => {
     const states = await mapLimited(
@@ -92,10 +93,9 @@ export async function staleLanes(options: StaleOptions, extensions: Extensions):
       (worktree) => inspectWorktree(repo, worktree),
       1,
     );
-    const log = logs.get(audit.name);
     const last = Math.max(
       must(committedAt.get(audit.tip)),
-      log ? await lastUpdateOf(repo, log) : 0,
+      movedAt.get(logs.get(audit.name) ?? "") ?? 0,
       ...states.map(lastEditIn),
     );
     const uncommitted = states.find((one) => one.uncommitted)?.uncommitted ?? null;

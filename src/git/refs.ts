@@ -89,6 +89,12 @@ export async function refsContaining(
   return listing.split("\n").slice(0, -1);
 }
 
+/** The branches whose tip is in the history of `commit`. */
+export async function branchesMergedInto(repo: Repository, commit: string): Promise<Set<string>> {
+  const listing = await repo.git.text(["for-each-ref", "--format=%(refname)", "--merged", commit, HEADS]);
+  return new Set(listing.split("\n").slice(0, -1).map(branchName));
+}
+
 export interface ReflogEntry {
   oid: string;
   parents: string[];

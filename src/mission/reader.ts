@@ -3,7 +3,7 @@ import { join } from "../deps.ts";
 import { folderIds, isFolder, type Listing, readTrees } from "../git/objects.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
-import { readSurvey } from "../git/survey.ts";
+import { readSurvey, type Survey } from "../git/survey.ts";
 import { currentWorktree, type Worktree } from "../git/worktrees.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { callersConfig, type Config } from "../repo/config.ts";
@@ -47,9 +47,9 @@ export class MissionReader implements Snapshot {
   ) {}
 
   /** `fallbackTarget` is a landing's target. It is used for a mission whose own target is not a local branch. */
-  static async open(context: Context, fallbackTarget?: string): Promise<MissionReader> {
+  static async open(context: Context, fallbackTarget?: string, survey?: Survey): Promise<MissionReader> {
     const { repo } = context;
-    const { refs, worktrees } = await readSurvey(repo);
+    const { refs, worktrees } = survey ?? await readSurvey(repo);
     const target = await resolveTarget(repo, refs).catch(nullIfCode("no-target"));
     const config = target?.config ?? await callersConfig(repo);
     const reader = new MissionReader(context, refs, worktrees, config, target?.name ?? null, fallbackTarget);

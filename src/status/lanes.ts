@@ -105,7 +105,7 @@ export async function auditAll(
     ]);
     const conflicts = byLane(clashes);
     const behind = behindCounter(history);
-    const undoneBy = undoneLandings(history);
+    const undoneBy = undoneLandings(history, refs);
     const rows = audits.map((audit) => ({
       ...withHold(rowOfAudit(audit), holdOn(repo, audit.name)),
       ahead: audit.ahead,

@@ -11,6 +11,7 @@ import type { CheckoutStatus } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
 import type { LaneStatus } from "./lanes.ts";
 import type { NextStep } from "./next_step.ts";
+import type { OldBranch } from "./old_branches.ts";
 import type { Overlap } from "./overlaps.ts";
 import type { OddWorktree } from "./worktrees.ts";
 
@@ -38,8 +39,10 @@ export interface StatusResult {
   checkouts: CheckoutStatus[];
   /** The branches with an interrupted move that is not part of an open landing. */
   unfinishedMoves: string[];
-  /** Every branch but the target, the protected and the derived. */
+  /** Every branch but the target, the protected, the derived and the old. */
   lanes: LaneStatus[];
+  /** The branches that were left behind long ago, and were not looked into. With `all`, they are in `lanes`. */
+  oldBranches: OldBranch[];
   /** The lane in which the caller stands. */
   current: string | null;
   /** Whether a command in the target's config names `HOLDFAST_PORT`. */
@@ -54,7 +57,7 @@ export interface StatusResult {
   change: ChangeStatus | null;
   /** The phases of the project's roadmap. */
   roadmap: RoadmapPhase[];
-  /** What the trash takes up, and how many jobs have put something there. Past 10,000 files, `bytes` is a lower bound. */
+  /** What the trash takes up, and how many jobs have put something there. Past 1,000 files or 100 jobs, `bytes` is a lower bound. */
   trash: { bytes: number; isExact: boolean; jobs: number };
   /** Whatever could not be read, and why. */
   warnings: string[];

@@ -28,7 +28,7 @@ const ROADMAP_FILE = ".agent/steering/ROADMAP.md";
 export interface StatusOptions extends CommonOptions, FetchOption {
   /** The branch to compare the lanes with. Default: that of the open landing, else as for `land`. */
   target?: string;
-  /** In the text, gives every lane a row. */
+  /** Looks into the old branches too. */
   all?: boolean;
 }
 
@@ -52,7 +52,11 @@ export async function status(options: StatusOptions = {}): Promise<StatusResult>
   const isBuilding = active !== null && isBeingBuilt(active);
   const reading = inBackground(
     context
-      ? repositoryStatus(context, { given: options.target, fetch: options.fetch }, isBuilding)
+      ? repositoryStatus(
+        context,
+        { given: options.target, fetch: options.fetch, all: options.all },
+        isBuilding,
+      )
       : Promise.resolve(NO_REPOSITORY),
   );
   const change = root === null || active === null

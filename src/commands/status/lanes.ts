@@ -30,7 +30,17 @@ export function lanesLines(result: StatusResult, layout: Layout): string[] {
     ...laneTable(shown, result, layout),
     ...rest.length > 0 ? [`${shown.length > 0 ? "Other lanes" : "Lanes"} (--all gives each a row):`] : [],
     ...named,
+    ...oldLines(result, layout),
   ];
+}
+
+function oldLines({ oldBranches }: StatusResult, { width }: Layout): string[] {
+  const rows = [true, false].flatMap((isMerged) => {
+    const names = oldBranches.filter((one) => one.isMerged === isMerged).map(({ name }) => name);
+    const label = `${names.length} ${isMerged ? "merged" : "not merged, or squashed"}`;
+    return names.length > 0 ? fitted(`  ${label}: `, listed(names, 5), width) : [];
+  });
+  return rows.length > 0 ? ["Old branches, not looked into (--all does):", ...rows] : [];
 }
 
 /** Of many lanes, those that have a worktree or need a look, in their own order. */

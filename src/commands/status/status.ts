@@ -16,7 +16,7 @@ export const STATUS = command({
   ],
   flags: {
     ...shared("target", "fetch"),
-    all: "Give every lane a row, and show the ports.",
+    all: "Look into old branches too, give every lane a row, and show the ports.",
     watch: "Keep a live view open, until q. With --json or no terminal, the status is shown once.",
   },
   examples: [

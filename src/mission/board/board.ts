@@ -1,5 +1,6 @@
 // `mission board`, and the list of open missions that `status` shows. Nothing here writes.
 import { withoutKeepingObjects } from "../../git/repository.ts";
+import type { Survey } from "../../git/survey.ts";
 import { type CommonOptions, Context } from "../../repo/context.ts";
 import { mapLimited } from "../../system/async.ts";
 import { byTime, isSeed, timeOf } from "../files/events.ts";
@@ -128,10 +129,11 @@ export async function missionBoard(options: MissionOptions = {}): Promise<Board>
 function withReader<T>(
   { repo, options, warnings }: Context,
   work: (reader: MissionReader) => Promise<T>,
+  survey?: Survey,
 ): Promise<T> {
   return withoutKeepingObjects(
     repo,
-    async (view) => work(await MissionReader.open(new Context(view, options, warnings))),
+    async (view) => work(await MissionReader.open(new Context(view, options, warnings), undefined, survey)),
   );
 }
 
@@ -160,7 +162,7 @@ export async function allBoards(options: CommonOptions = {}): Promise<Boards> {
 }
 
 /** The missions that have work left, the most recently active first. A broken one is left out, with a warning. */
-export function openMissions(context: Context): Promise<OpenMission[]> {
+export function openMissions(context: Context, survey?: Survey): Promise<OpenMission[]> {
   return withReader(context, async (reader) => {
     const open = (await reader.readAll("working")).filter((mission) => mission.isOpen());
     const found = await mapLimited(
@@ -183,7 +185,7 @@ export function openMissions(context: Context): Promise<OpenMission[]> {
           branches: lanes.flatMap(({ branch }) => branch ?? []),
         }
       ));
-  });
+  }, survey);
 }
 
 function activityOf({ log, meta }: Mission): { activeAt: string | null; time: number } {
