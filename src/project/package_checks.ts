@@ -48,8 +48,12 @@ const OTHERS = "other packages";
 /** A folder that shells and the tools' filters all take as it is. */
 const PLAIN_FOLDER = /^[\w@][\w@./-]*$/;
 /** The flags that change only how the members' scripts are scheduled and shown. */
-const HARMLESS_FLAG =
-  /^(run|--(if-present|parallel|stream|sequential|all|verbose|interlaced|topological(-dev)?)|-[Aptvi]+)$/;
+const HARMLESS_FLAG = new RegExp(
+  "^(run|-[Aptvi]+|--(if-present|parallel|sequential|all|topological(-dev)?|(no-)?bail|" +
+    "stream|verbose|interlaced|silent|aggregate-output|(no-)?color))$",
+);
+/** The same, for those that take a value. */
+const HARMLESS_OPTION = / (--workspace-concurrency|--reporter|--loglevel|--jobs|-j)[ =][\w-]+/g;
 const IN_MEMBERS = [
   "npm --workspaces",
   "npm -ws",
@@ -104,7 +108,7 @@ export function packageChecks({ project: root, kind, tests }: Part): Exclude<Che
 
 /** Whether the script does nothing but run the members' scripts of its name. */
 function onlyDelegates(root: Project, script: string): boolean {
-  const words = scriptText(root, script).trim().split(/\s+/);
+  const words = scriptText(root, script).replace(HARMLESS_OPTION, "").trim().split(/\s+/);
   const rest = words.filter((word) => word !== script && !HARMLESS_FLAG.test(word));
   return scriptsRunBy(root, script).size === 1 && words.includes(script) &&
     IN_MEMBERS.includes(rest.join(" "));

@@ -36,21 +36,28 @@ export function cmakeFolder(project: Project): string {
   return project.has("build") ? "cmake-build" : "build";
 }
 
+const ENABLES_TESTS = /\benable_testing\s*\(|\binclude\s*\(\s*CTest\s*\)/i;
+/** An option whose default is none, or one of CMake's words for false. */
+const OPTION_THAT_IS_OFF = /\boption\s*\(\s*(\w+)\s+"[^"]*"\s*("?(OFF|FALSE|NO?|0)"?\s*)?\)/gi;
+
 export function cmakeTests(project: Project): Tests {
   const text = project.text("CMakeLists.txt").replace(/^\s*#.*/gm, "");
-  const hasTests = /\benable_testing\s*\(|\binclude\s*\(\s*CTest\s*\)/i.test(text) ||
-    ["test", "tests"].some((name) =>
+  const below = ENABLES_TESTS.test(text)
+    ? ""
+    : ["test", "tests"].find((name) =>
       project.at(name).matches("CMakeLists.txt", /\b(add_test|\w+_discover_tests)\b/i)
     );
-  if (!hasTests) return { missing: `${project.path("CMakeLists.txt")} has no tests for ctest.` };
-  const options = [...text.matchAll(/\boption\s*\(\s*(\w+)\s+"[^"]*"\s*(OFF\s*)?\)/gi)]
+  if (below === undefined) return { missing: `${project.path("CMakeLists.txt")} has no tests for ctest.` };
+  const options = [...text.matchAll(OPTION_THAT_IS_OFF)]
     .flatMap(([, name = ""]) => TESTS_OPTION.test(name) ? [` -D${name}=ON`] : []);
+  // ctest finds tests only from a folder that has enabled them. The top may do so in a file that it includes.
+  const descend = below && `{ test -f CTestTestfile.cmake || cd ${below}; } && `;
   const folder = cmakeFolder(project);
   return {
     // With no number, --parallel lets make start every job at once.
     command: `cmake -S . -B ${folder}${options.join("")} && ` +
       `cmake --build ${folder} --parallel $(getconf _NPROCESSORS_ONLN) && ` +
-      `(cd ${folder} && ctest --output-on-failure --no-tests=error)`,
+      `(cd ${folder} && ${descend}ctest --output-on-failure --no-tests=error)`,
   };
 }
 

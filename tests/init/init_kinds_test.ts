@@ -237,6 +237,11 @@ test("a workspace whose packages have tests gets a check for each, unless one ch
     "pnpm --filter '{p/app}...' run --if-present build",
   );
   for (
+    const test of ["pnpm -r --workspace-concurrency 1 test", "pnpm --color -r --reporter=silent run test"]
+  ) {
+    assertEquals(Object.keys(proposed(sandbox, { ...pnpm, ...top({ test }) }).check), Object.keys(check));
+  }
+  for (
     const other of [
       { ...files, ...top({ test: "eslint . && npm test --workspaces" }) },
       { ...files, ...top({}, ["p/**"]) },

@@ -134,3 +134,22 @@ testWith(["npm"], "husky's folder does not make setup run again", (sandbox) => {
   initialise(repo);
   assertSetupIsSkipped(repo);
 });
+
+testWith(
+  ["cmake", "make"],
+  "ctest finds the tests that only a subfolder enables, behind an option",
+  (sandbox) => {
+    const tests = (command) => ({
+      "tests/CMakeLists.txt": `enable_testing()\nadd_test(NAME one COMMAND ${command})\n`,
+    });
+    const repo = sandbox.repo("repo", {
+      ".gitignore": "/build/\n",
+      "CMakeLists.txt": 'cmake_minimum_required(VERSION 3.17)\nproject(a NONE)\noption(A_TESTS "" FALSE)\n' +
+        "if(A_TESTS)\nadd_subdirectory(tests)\nendif()\n",
+      ...tests("true"),
+    });
+    initialise(repo);
+    repo.branch("red", tests("false"));
+    assertEquals(exits(1, repo.json("land", "red")).json.error.code, "check-failed");
+  },
+);
