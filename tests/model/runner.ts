@@ -10,12 +10,14 @@
 //   batch      the step in which several callers land at once, and its judge
 //   sequence   plays steps in a sandbox
 //   shrinker   cuts a failure down to a short script
-//   team/      a second family of sequences, with two clones and a remote
+//   merges/    a second family of sequences, which resolve conflicts and stack lanes
+//   team/      a third, with two clones and a remote
 import fs from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { BINARY } from "../support/sandbox.ts";
+import { MergesTemplate } from "./merges/sequence.ts";
 import { Template } from "./sequence.ts";
 import { shrink } from "./shrinker.ts";
 import { TeamTemplate } from "./team/sequence.ts";
@@ -43,18 +45,20 @@ export function countsTable(counts) {
   );
 }
 
-const USAGE = `deno task model [--team] [--sequences N] [--seed S] [--jobs J] [--shrink K]
+const USAGE = `deno task model [--merges | --team] [--sequences N] [--seed S] [--jobs J] [--shrink K]
 
 Plays the N seeds from S on, J at a time, against HOLDFAST_BINARY or a fresh build. The first K failures
 of each kind are shrunk to shell scripts. The defaults are 200, 1, one a core, and 1.
---team plays the sequences of two clones and a remote, in place of those of one repository.`;
+--merges plays the sequences that resolve conflicts and stack lanes, and --team those of two clones and a remote.`;
 
 function readOptions() {
   const defaults = { sequences: 200, seed: 1, jobs: availableParallelism(), shrink: 1 };
   const options = Object.fromEntries(Object.keys(defaults).map((name) => [name, { type: "string" }]));
   try {
-    const { team, ...numbers } =
-      parseArgs({ args: Deno.args, options: { ...options, team: { type: "boolean" } } }).values;
+    const families = { merges: { type: "boolean" }, team: { type: "boolean" } };
+    const { merges, team, ...numbers } =
+      parseArgs({ args: Deno.args, options: { ...options, ...families } }).values;
+    if (merges && team) throw new Error("Give only one of --merges and --team.");
     for (const [name, text] of Object.entries(numbers)) {
       const least = name === "sequences" || name === "jobs" ? 1 : 0;
       if (!/^\d+$/.test(text) || Number(text) < least) {
@@ -62,7 +66,7 @@ function readOptions() {
       }
       defaults[name] = Number(text);
     }
-    return { ...defaults, team };
+    return { ...defaults, Family: merges ? MergesTemplate : team ? TeamTemplate : Template };
   } catch (error) {
     console.error(`${error.message}\n\n${USAGE}`);
     Deno.exit(2);
@@ -89,7 +93,7 @@ function progressFrom(first) {
 
 async function main() {
   const options = readOptions();
-  using template = new (options.team ? TeamTemplate : Template)(fs.realpathSync(BINARY));
+  using template = new options.Family(fs.realpathSync(BINARY));
   const { counts, failures } = await playSeeds(template, {
     ...options,
     onPlayed: progressFrom(options.seed),
