@@ -2,9 +2,11 @@
 import { byPath, type Change } from "../git/diff.ts";
 import { type Entry, isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Config } from "../repo/config.ts";
+import type { Config, ConflictRule } from "../repo/config.ts";
 import { judgeByRule } from "../rules/breach.ts";
 import { rulesFor } from "../rules/rules_for.ts";
+import { mergeByRule } from "../rules/text_rules.ts";
+import { attempt, Unmergeable } from "../rules/three_way.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { keyOf } from "./lines.ts";
@@ -19,11 +21,14 @@ export interface MergedFile {
   target: Entry | null;
   lane: Entry | null;
   result: Entry | null;
+  /** A rebase or a reset made the result. Its hunks are judged in any case, and `union` may add a problem. */
+  isRewrite?: boolean;
 }
 
 /** `problem` is null where the rule accepts the result. */
 export interface RuleVerdict {
   problem: string | null;
+  mend?: Loss["mend"];
 }
 
 /** A verdict for each file, in order. Null leaves a file to the rule for hunks. */
@@ -37,7 +42,9 @@ export function judgeOfConfig(repo: Repository, config: Config): RuleJudge | und
       base !== target && base !== lane && [target, lane, result].every(isRegularFile)
     );
     const rules = await rulesFor(repo, config, [...new Set(ofBoth.map(({ path }) => path))]);
-    const ruled = new Set(ofBoth.filter(({ path }) => rules.has(path)));
+    const ruled = new Set(
+      ofBoth.filter(({ path, isRewrite }) => isRewrite ? rules.get(path) === "union" : rules.has(path)),
+    );
     const versionsOf = ({ base, target, lane, result }: MergedFile) => [base, target, lane, result];
     const oids = [...ruled].flatMap(versionsOf).filter(isRegularFile).map(oidOf);
     const texts = await readSmallTexts(repo, oids, { each: FILE_SIZE_LIMIT, total: Infinity });
@@ -48,18 +55,31 @@ export function judgeOfConfig(repo: Repository, config: Config): RuleJudge | und
       if (base === undefined || ours === undefined || theirs === undefined || result === undefined) {
         return null;
       }
-      const verdict = judgeByRule(must(rules.get(file.path)), file.path, { base, ours, theirs, result });
-      return verdict.is === "unread" ? null : { problem: verdict.is === "broken" ? verdict.reason : null };
+      const { path, isRewrite } = file;
+      const rule = must(rules.get(path));
+      const verdict = judgeByRule(rule, path, { base, ours, theirs, result }, { isRewrite });
+      if (verdict.is !== "broken") return verdict.is === "unread" || isRewrite ? null : { problem: null };
+      return { problem: verdict.reason, mend: mendByRule(rule, path, [base, ours, theirs], result) };
     });
   };
 }
 
-export interface Ruled {
+/** Puts the rule's own merge in the place of `result`. Undefined where the rule cannot merge the file. */
+function mendByRule(rule: ConflictRule, path: string, texts: ThreeVersions<string>, result: string): Loss["mend"] {
+  if (rule !== "union" && rule !== "json") return undefined;
+  const merge = (three: ThreeVersions<string>): string | null => {
+    const text = attempt(() => mergeByRule(rule, path, three));
+    return text instanceof Unmergeable ? null : text;
+  };
+  const sound = merge(texts);
+  return sound === null ? undefined : (now) => now === result ? sound : merge([result, sound, now]);
+}
+
+export interface Ruled extends RuleVerdict {
   remerged: Compared;
   file: MergedFile;
   /** The file in git's merge. */
   merged: Entry | null;
-  problem: string | null;
 }
 
 /** Asks about each file that both sides changed, also where git's merge stands, and each that the merge edited. */
@@ -83,7 +103,8 @@ export async function judgeByRules(
         };
         const [target, lane] = isTargetFirst ? [ours, theirs] : [theirs, ours];
         const versions = { base: entryIn(base), target: entryIn(target), lane: entryIn(lane) };
-        return { remerged, merged, file: { path, ...versions, result: resultOf(path, merged) } };
+        const how = remerged.merge.kind === "merge" ? {} : { isRewrite: true };
+        return { remerged, merged, file: { path, ...versions, result: resultOf(path, merged), ...how } };
       });
   });
   const verdicts = asked.length > 0 ? await judge(asked.map(({ file }) => file)) : [];
@@ -99,8 +120,8 @@ export function entriesAfter(
 }
 
 export function lossByRule(
-  { remerged: { merge }, file: { path, base, target, lane }, problem }: Ruled,
+  { remerged: { merge }, file: { path, base, target, lane }, problem, mend }: Ruled,
 ): Loss {
   const key = keyOf(path, "rule", base, target, lane, problem);
-  return { key, kind: "rule", path, lines: null, problem: must(problem), origin: null, merge };
+  return { key, kind: "rule", path, lines: null, problem: must(problem), origin: null, merge, mend };
 }

@@ -93,6 +93,19 @@ export async function lacking(
   });
 }
 
+/** Whether all these versions have the same other lines in the part's place. `lacking` must have read each of them. */
+export function isReplacedAlike(texts: Texts, part: Part, ...versions: ((file: File) => Version)[]): boolean {
+  const { hunk, file } = part;
+  const replacements = versions.map((versionOf) => {
+    const { entry } = versionOf(file);
+    if (!hunk || entry === null || showsInUniqueLines(texts, part, entry)) return null;
+    if (fateOfContent(texts, part, entry) !== "replaced") return null;
+    const edits = editsAround(hunk, texts.hunksOf({ from: file.change.to, to: entry }));
+    return edits.some(({ isOpaque }) => isOpaque) ? null : edits.flatMap(({ added }) => added).join("");
+  });
+  return replacements.every((lines) => lines !== null && lines === replacements[0]);
+}
+
 /**
  * Whether `entry` has the lines that only the hunk brings to the file, and none that only the hunk takes out. That
  * holds wherever a diff pairs lines up, and also after the lines have moved within the file.

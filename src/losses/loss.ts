@@ -42,6 +42,8 @@ export interface Loss {
   merge: Merge;
   /** For `restoreLosses`. It is not for storing. */
   part?: Part;
+  /** For `rule`, in place of a part: gives the file's present text as the rule would have it, or null if it cannot. */
+  mend?: (text: string) => string | null;
 }
 
 export function lossOf(part: Part, origin: Origin | null): Loss {
@@ -50,8 +52,8 @@ export function lossOf(part: Part, origin: Origin | null): Loss {
 }
 
 /** Whether `restoreLosses` can try it. */
-export function isRestorable({ part }: Loss): boolean {
-  return part !== undefined && !part.isInConflict;
+export function isRestorable({ part, mend }: Loss): boolean {
+  return part ? !part.isInConflict : mend !== undefined;
 }
 
 function placeOf({ newStart, removed, added }: Hunk): Loss["lines"] {

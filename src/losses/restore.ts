@@ -1,6 +1,6 @@
 // Brings lost changes back on top of a tree, by merges, so that later work on the same files is kept.
 import { mergeTrees } from "../git/merge.ts";
-import { modeOf, oidOf, readObjects } from "../git/objects.ts";
+import { isRegularFile, listTreeFiles, modeOf, oidOf, readObjects } from "../git/objects.ts";
 import type { Repository } from "../git/repository.ts";
 import { type Edit, writeCommits } from "../git/write_commits.ts";
 import { groupBy } from "../system/collections.ts";
@@ -14,7 +14,7 @@ export interface Restored {
   /** The given tree, with `restored` in it again. */
   tree: string;
   restored: Loss[];
-  /** Those that need a person: other work has changed the same lines or the next, or a rule refused the file. */
+  /** Those that need a person: other work has changed the same lines or the next, or a rule cannot merge the file. */
   left: Loss[];
 }
 
@@ -25,14 +25,21 @@ export async function restoreLosses(
   losses: readonly Loss[],
 ): Promise<Restored> {
   const partOf = ({ part }: Loss): Part => must(part);
-  const possible = losses.filter(isRestorable);
+  const restored = new Set<Loss>();
+  // Hunks that come back by their lines alone can put an entry under another heading, so the rules go first.
+  for (const { path, merge, mend } of losses) {
+    const mended = mend && await withMended(repo, tree, path, mend);
+    if (!mended) continue;
+    tree = mended;
+    losses.filter((loss) => loss.merge === merge && loss.path === path).forEach((loss) => restored.add(loss));
+  }
+  const possible = losses.filter((loss) => loss.part && isRestorable(loss) && !restored.has(loss));
   const ofLines = possible.filter(({ lines }) => lines).map((loss) =>
     oidOf(must(partOf(loss).file.change.to))
   );
   const blobs = await readObjects(repo, [...new Set(ofLines)]);
   const texts = new Map(blobs.map((blob) => [must(blob).oid, decode(must(blob).content)]));
 
-  const restored = new Set<Loss>();
   // The sides of a merge have different texts where it conflicts, so each side takes a merge of its own.
   const steps = [...groupBy(possible, (loss) => partOf(loss).file.remerged).values()]
     .flatMap((ofMerge) => [...groupBy(ofMerge, (loss) => partOf(loss).file.side).values()]);
@@ -55,6 +62,22 @@ export async function restoreLosses(
     restored: losses.filter((loss) => restored.has(loss)),
     left: losses.filter((loss) => !restored.has(loss)),
   };
+}
+
+/** Null where `mend` cannot change the file. */
+async function withMended(
+  repo: Repository,
+  tree: string,
+  path: string,
+  mend: NonNullable<Loss["mend"]>,
+): Promise<string | null> {
+  const entry = new Map(await listTreeFiles(repo, tree)).get(path) ?? null;
+  if (!isRegularFile(entry)) return null;
+  const now = decode(must((await readObjects(repo, [oidOf(entry)]))[0]).content);
+  const text = mend(now);
+  if (text === null || text === now) return null;
+  const edits = [{ path, to: { mode: modeOf(entry), text } }];
+  return must((await writeCommits(repo, [{ parents: [], tree, edits }]))[0]).tree;
 }
 
 /** What to try after a conflict: the files that had none. Half of a file's hunks may be worse than none. */

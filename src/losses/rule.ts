@@ -5,7 +5,7 @@ import type { Repository } from "../git/repository.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { entriesAfter, judgeByRules, lossByRule, type Ruled, type RuleJudge } from "./by_rule.ts";
-import { lacking, type Version, versionsAfter } from "./fates.ts";
+import { isReplacedAlike, lacking, type Version, versionsAfter } from "./fates.ts";
 import { withoutHarmless } from "./harmless.ts";
 import { type Loss, lossOf } from "./loss.ts";
 import { makersOf, originOf } from "./makers.ts";
@@ -44,9 +44,9 @@ export async function findLosses(
   const isEdited = ({ merge, answer }: Remerged): boolean =>
     history.tree(merge.commit) !== answer.tree || !answer.isClean;
   const compared = await compare(history, judge ? merges : merges.filter(isEdited));
-  // A rule asks for the lane's changes too, which a lane that is rewritten is free to drop.
+  // A rule asks for the lane's changes too, which a lane is free to drop when it rewrites a merge.
   const standing = compared.filter(({ merge }) =>
-    judge && merge.kind === "merge" && history.ancestors([laterHistoryOf(merge).tip]).has(merge.commit)
+    judge && (merge.kind !== "merge" || history.ancestors([laterHistoryOf(merge).tip]).has(merge.commit))
   );
   const ruled = judge ? await judgeByRules(standing, judge, (oid) => !history.isBeyondTarget(oid)) : [];
   const isKeptByRule = isAmong(ruled.filter(({ problem }) => problem === null));
@@ -69,11 +69,16 @@ export async function findLosses(
   const isDeletedSince = ({ file }: Part): boolean => !inCandidate(file).entry && !!inMerge(file).entry;
   // While a rule refuses a file, the lost hunks are named too, as those can be restored.
   const refused = judge ? await stillBroken(broken, judge, toCandidate) : [];
-  const isMendedByRule = isAmong(broken.filter((one) => !refused.includes(one)));
-  const lost = (await lacking(texts, undone, inCandidate))
-    .filter((part) => !isDeletedSince(part) && !isMendedByRule(part.file));
+  const isMendedByRule = isAmong(broken.filter((one) => !refused.includes(one) && !one.file.isRewrite));
+  const due = undone.filter((part) => !isDeletedSince(part) && !isMendedByRule(part.file));
   const onTarget = lookUpIn((remerged) => must(later.get(remerged)?.[1]));
-  const goneFromTarget = new Set(await lacking(texts, lost, onTarget));
+  const goneFromCandidate = new Set(await lacking(texts, due, inCandidate));
+  const goneFromTarget = new Set(await lacking(texts, due, onTarget));
+  // A hunk of the lane's is not mended by the target's later change of its lines, whose author never saw it.
+  for (const part of due.filter((one) => isReplacedAlike(texts, one, inCandidate, onTarget))) {
+    if (!goneFromCandidate.has(part)) [goneFromCandidate, goneFromTarget].forEach((gone) => gone.add(part));
+  }
+  const lost = due.filter((part) => goneFromCandidate.has(part));
   return [
     ...await attribute(texts, wholeHunksFirst(lost), laterHistoryOf, goneFromTarget),
     ...refused.map(lossByRule),

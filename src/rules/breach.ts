@@ -6,7 +6,7 @@ import { jsonBreach } from "./json_breach.ts";
 import { lockfileBreach } from "./lockfile.ts";
 import { isLfsPointer, withoutBaseConflicts, withoutMark } from "./text_rules.ts";
 import { attempt, mapThree, Unmergeable } from "./three_way.ts";
-import { unionBreach } from "./union_breach.ts";
+import { unionBreach, unionMisplacement } from "./union_breach.ts";
 
 /** A file in a merge, as bytes or as decoded text. A version that lacks the file is empty. */
 export type MergedFile = Record<"base" | "ours" | "theirs" | "result", Uint8Array | string>;
@@ -17,11 +17,15 @@ export type MergedFile = Record<"base" | "ours" | "theirs" | "result", Uint8Arra
  */
 export type Verdict = { is: "kept" | "unread" } | { is: "broken"; reason: string };
 
-/** `path` tells the file's syntax. It makes no difference which side is `ours`. */
+/**
+ * `path` tells the file's syntax. It makes no difference which side is `ours`. A rebase or a reset is free to drop
+ * the lane's lines, so with `isRewrite` the `union` rule asks only where the lines lie.
+ */
 export function judgeByRule(
   rule: ConflictRule,
   path: string,
   { base, ours, theirs, result }: MergedFile,
+  { isRewrite = false } = {},
 ): Verdict {
   if ([base, ours, theirs, result].some(({ length }) => length > FILE_SIZE_LIMIT)) return { is: "unread" };
   const textOf = (content: Uint8Array | string): string =>
@@ -30,7 +34,7 @@ export function judgeByRule(
   if (texts.some((text) => text.includes("\0") || isLfsPointer(text))) return { is: "unread" };
   const reason = attempt(() =>
     rule === "union"
-      ? unionBreach(path, withoutBaseConflicts(rule, texts), textOf(result))
+      ? (isRewrite ? unionMisplacement : unionBreach)(path, withoutBaseConflicts(rule, texts), textOf(result))
       : rule === "json"
       ? jsonBreach(withoutBaseConflicts(rule, texts), textOf(result))
       : lockfileBreach(texts, textOf(result))

@@ -1,14 +1,7 @@
 // What a merge has to keep in a file with the `union` rule, whoever made that merge.
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import {
-  isWordy,
-  type Line,
-  type Outline,
-  readOutlines,
-  type Section,
-  withoutOldSections,
-} from "./outline.ts";
+import { isWordy, type Line, type Outline, readOutlines, type Section, withoutOldSections } from "./outline.ts";
 import { likenessOf, MOST_REWORDINGS, REWORDED_ABOVE, wordsOf } from "./rewording.ts";
 import { countsAfter, mapThree, quoted, Tally, type ThreeVersions } from "./three_way.ts";
 
@@ -23,28 +16,41 @@ interface Counted extends Outline {
 const textOf = ({ opens, text }: Line): string => opens ? `\0${opens.name}` : text.trim();
 const placed = (line: Line): string => `${line.section.place}\0${textOf(line)}`;
 
-/** Why `result` is no sound merge of `texts`, or null if it is one. Throws `Unmergeable` for a text that is too long. */
-export function unionBreach(path: string, texts: ThreeVersions<string>, result: string): string | null {
-  const [base, ours, theirs, merged] = readOutlines(path, withoutOldSections(path, [...texts, result]).texts)
+type Four = [base: Counted, ours: Counted, theirs: Counted, result: Counted];
+
+function readCounted(path: string, texts: ThreeVersions<string>, result: string): Four {
+  return readOutlines(path, withoutOldSections(path, [...texts, result]).texts)
     .map((outline): Counted => (
       {
         ...outline,
         byText: new Tally(outline.lines.map(textOf)),
         byPlace: new Tally(outline.lines.map(placed)),
       }
-    )) as [Counted, Counted, Counted, Counted];
+    )) as Four;
+}
+
+/** Why `result` is no sound merge of `texts`, or null if it is one. Throws `Unmergeable` for a text that is too long. */
+export function unionBreach(path: string, texts: ThreeVersions<string>, result: string): string | null {
+  const [base, ours, theirs, merged] = readCounted(path, texts, result);
   return misplaced([base, ours, theirs], merged) ?? misplaced([base, theirs, ours], merged) ??
     broughtBack([base, ours, theirs], merged) ?? newFault([base, ours, theirs], merged);
 }
 
+/** As `unionBreach`, but asks only where the lines lie that `result` still has. */
+export function unionMisplacement(path: string, texts: ThreeVersions<string>, result: string): string | null {
+  const [base, ours, theirs, merged] = readCounted(path, texts, result);
+  const isKept = (line: Line): boolean => merged.byText.has(textOf(line));
+  return misplaced([base, ours, theirs], merged, isKept) ?? misplaced([base, theirs, ours], merged, isKept);
+}
+
 /** The first line that `side` has added, and that the result lacks, has elsewhere, or has apart from its entry. */
-function misplaced(versions: ThreeVersions<Counted>, result: Counted): string | null {
+function misplaced(versions: ThreeVersions<Counted>, result: Counted, isDue = (_: Line) => true): string | null {
   const [base, side, other] = versions;
   const oldEntries = new Tally(entriesOf(base).map(entryKey));
   const sideEntries = new Tally(entriesOf(side).map(entryKey));
   const entries = entriesOf(side).filter((entry) => {
     const key = entryKey(entry);
-    return sideEntries.of(key) > oldEntries.of(key);
+    return sideEntries.of(key) > oldEntries.of(key) && entry.every(isDue);
   });
   if (entries.length === 0) return null;
   // Where both sides have moved or reworded an entry, neither side's version of that entry is the right one.

@@ -38,6 +38,33 @@ for (const [at, [name, slip]] of Object.entries(SLIPS).entries()) {
   }, { quick: at === 0 });
 }
 
+test("a hunk of the lane's that a merge left out is not mended by the target's change of its lines", (box) => {
+  const theirs = "git merge -q main || { git checkout -q --theirs f; git commit -qam merge; }";
+  const { repo } = diverged(box, f({ 3: "main" }), [f({ 3: "lane", 15: "own" }), theirs]);
+  repo.commit(f({ 3: "main", 15: "later" }));
+  assertStringIncludes(refusedFor("taken-back", repo.json("land", "b")).message, '"own"');
+  exits(0, repo.json("update", "b", "--restore"));
+  assertEquals(exits(3, repo.json("land", "b")).json.conflict.paths, ["f"]);
+});
+
+for (const name of ["a soft reset", "a rebase that took one side"]) {
+  test(`after ${name} onto a release, the lane's entry is restored under Unreleased`, (box) => {
+    const log = (...lines) => ({ "CHANGELOG.md": ["# Changes", "## Unreleased", ...lines, ""].join("\n\n") });
+    const repo = box.repo();
+    repo.commit({ "holdfast.jsonc": '{"conflicts": {"CHANGELOG.md": "union"}}', ...log("- old") });
+    const lane = repo.lane("b", log("- old\n- new"));
+    repo.commit(log("## 1.0.0", "- old"));
+    lane.sh(SLIPS[name]);
+    assertEquals(
+      refusedFor("taken-back", repo.json("land", "b")).remedies[0],
+      "holdfast update b --restore --yes",
+    );
+    exits(0, repo.json("update", "b", "--restore"));
+    exits(0, repo.json("land", "b"));
+    assertEquals(repo.read("CHANGELOG.md").trim(), log("- new", "## 1.0.0", "- old")["CHANGELOG.md"].trim());
+  });
+}
+
 test("--accept-loss covers only the hunks that a refusal has named", (box) => {
   const { repo, lane } = diverged(box, { one: "1\n" }, [LANE, SLIPS["a soft reset"]]);
   exits(1, repo.json("land", "b", "--dry-run"));
