@@ -30,12 +30,23 @@ function expectRight(world, { step }, wrong, withdrawn = new Set()) {
   if (first) expectNone(wrong.map(showWrong), `${step.kind} ${kindOf(first)}`);
 }
 
+/** Whether a resolution or a deletion on the target has taken back one of the version's own edits. */
+function isOverruled({ target }, { own }) {
+  return [...own.intersection(target.edits)].some(({ cell, value, serial }) =>
+    [...target.edits].some((one) =>
+      (one.isResolution || one.value === undefined) && one.cell === cell && one.value !== value &&
+      one.serial > serial
+    )
+  );
+}
+
 /** The reasons that lie in a lane's own history, or in the lanes below it. */
 function reasonsIn(world, version) {
   const chain = world.chainOf(version);
   const stale = chain.filter((one) => world.isStale(one));
   return [
     version.hasSlipped && "taken-back",
+    [version, ...chain].some((one) => isOverruled(world, one)) && "content-lost",
     [version, ...chain].some((one) => one.hasMarkers) && "conflict-markers",
     stale.some(({ lane }) => lane.fate === "dropped") && "parent-dropped",
     stale.length > 0 && "parent-rewritten",
@@ -92,10 +103,12 @@ function judgeLanding(world, call, { lane, strategy }, after) {
       return noteConflict(world, call, { kind: "land", lane, strategy, variable }, [merge], versions);
     }
     const mayDiffer = world.hasMerge(version) || merge.cells.some((cell) => merge.mayConflict(cell));
+    const isEmpty = world.unlanded(version).size === 0 ||
+      differing(...merge.contents.slice(0, 2)).length === 0;
     expectReason(call, [
       ...reasonsIn(world, version),
       strategy === "rebase" && mayDiffer && "rebase-differs",
-      differing(merge.contents[0], merge.contents[1]).length === 0 && "nothing-to-land",
+      isEmpty && "nothing-to-land",
       world.stop && "landing-open",
     ]);
     if (json.error.remedies[0]?.includes(`update ${lane.name} --restore`)) lane.offeredAt = version;
@@ -251,7 +264,11 @@ export const JUDGES = {
     const commit = after.branches.get(lane.name);
     const changed = differing(contentOf(version.commit), contentOf(commit));
     expect(changed.length > 0, "restore did nothing", lane.name);
-    const stray = changed.filter((cell) => contentOf(commit).get(cell) !== version.meant.get(cell));
+    // A line that is still to be resolved may get either side's token.
+    const isMeant = (cell, value) =>
+      value === version.meant.get(cell) ||
+      /^[tr][1-9]/.test(value) && [...version.edits].some((one) => one.cell === cell && one.value === value);
+    const stray = changed.filter((cell) => !isMeant(cell, contentOf(commit).get(cell)));
     expectNone(stray, "restore wrote what nobody meant");
     world.moveTo(version.with({ commit, before: undefined }));
   },

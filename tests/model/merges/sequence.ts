@@ -12,7 +12,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { exits, Sandbox } from "../../support/sandbox.ts";
 import { expect, Fault, scriptHead } from "../fault.ts";
-import { EXPORT, takeSnapshot } from "../snapshot.ts";
+import { ancestry, EXPORT, takeSnapshot } from "../snapshot.ts";
 import { COMMANDS } from "./commands.ts";
 import { cellsIn, cellsInConflict } from "./content.ts";
 import { generate } from "./generator.ts";
@@ -91,7 +91,14 @@ class Sequence {
       { ${commands}\n} >"$ROOT/out" 2>"$ROOT/err"; code=$?; ${EXPORT}; exit $code`;
     this.record.script.push(commands);
     const { code, stdout } = await box.at("repo").command("/bin/sh", ["-c", script], { env }).output();
-    return { code, after: takeSnapshot(box.file("repo"), FOLDERS, Buffer.from(stdout), this.commits) };
+    const after = takeSnapshot(box.file("repo"), FOLDERS, Buffer.from(stdout), this.commits);
+    // A replay leaves the old commits in the lane's reflog, where `undo` finds them.
+    const logs = LANE_NAMES.map((name) => `repo/.git/logs/refs/heads/${name}`).filter((log) => box.has(log));
+    const logged = logs.flatMap((log) => box.read(log).match(/\b\w{40}\b/g)).flatMap((oid) =>
+      this.commits.get(oid) ?? []
+    );
+    const tokens = [...ancestry(...logged)].flatMap((commit) => commit.tokens ?? []);
+    return { code, after: { ...after, recoverable: after.recoverable.union(new Set(tokens)) } };
   }
 
   /** Gives a value of the last answer a name in the script. */

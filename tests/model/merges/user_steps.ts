@@ -182,17 +182,20 @@ export const USER_STEPS = {
   "soft-reset": {
     script(world, step) {
       const lane = laneAtEase(world, step.lane);
-      if (!lane || !standsAlone(world, lane) || lane.version.holds(world.target)) return null;
-      const merge = world.mergeOf(lane.version, world.target);
-      return !merge.cells.some((cell) => hasRule(cell) && merge.mustConflict(cell)) &&
+      // A lane that is rewritten is free to drop its own work, which makes a slip in that work a choice.
+      const hasOwnSlip = lane && [...lane.version.own].some(({ cell }) => lane.version.slips.includes(cell));
+      return lane && standsAlone(world, lane) && !hasOwnSlip && !lane.version.holds(world.target) &&
         inLane(step.lane, `git reset -q --soft main && commit ${subject(step)}`);
     },
-    note(world, { lane: name }, after) {
-      const lane = world.lane(name);
-      const merge = world.mergeOf(lane.version, world.target);
-      world.takeIn(lane, world.target, after.branches.get(name), {
-        isChosen: (cell) => merge.mustConflict(cell),
-      });
+    note(world, { lane: name, number }, after) {
+      const [lane, commit] = [world.lane(name), after.branches.get(name)];
+      const { cells, contents } = world.mergeOf(lane.version, world.target);
+      // A reset shows nobody a conflict, so each one is still to be resolved.
+      const contested = cells.filter((cell) =>
+        fileOf(cell) !== LOG && mergedValue(cell, ...contents) === CONTESTED
+      );
+      world.takeIn(lane, world.target, commit, { isChosen: () => false });
+      world.moveTo(lane.version.plus(commit, contested.map((cell) => newEdit(cell, `r${number}`))));
     },
   },
   /** Discards the lane's last merge, with its resolution. */

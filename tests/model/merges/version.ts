@@ -77,12 +77,6 @@ export class Merge {
     return this.changed.every((cells) => cells.some((other) => areNear(cell, other)));
   }
 
-  /** Whether both sides have another value than the base, at or beside the cell. */
-  mustConflict(cell) {
-    const [base, ...sides] = this.contents;
-    return sides.every((side) => differing(base, side).some((other) => areNear(cell, other)));
-  }
-
   get cells() {
     return cellsOf(...this.contents);
   }
