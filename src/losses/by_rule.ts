@@ -6,7 +6,7 @@ import type { Config, ConflictRule } from "../repo/config.ts";
 import { judgeByRule } from "../rules/breach.ts";
 import { rulesFor } from "../rules/rules_for.ts";
 import { mergeByRule } from "../rules/text_rules.ts";
-import { attempt, Unmergeable } from "../rules/three_way.ts";
+import { attempt, type ThreeVersions, Unmergeable } from "../rules/three_way.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { keyOf } from "./lines.ts";
@@ -65,7 +65,12 @@ export function judgeOfConfig(repo: Repository, config: Config): RuleJudge | und
 }
 
 /** Puts the rule's own merge in the place of `result`. Undefined where the rule cannot merge the file. */
-function mendByRule(rule: ConflictRule, path: string, texts: ThreeVersions<string>, result: string): Loss["mend"] {
+function mendByRule(
+  rule: ConflictRule,
+  path: string,
+  texts: ThreeVersions<string>,
+  result: string,
+): Loss["mend"] {
   if (rule !== "union" && rule !== "json") return undefined;
   const merge = (three: ThreeVersions<string>): string | null => {
     const text = attempt(() => mergeByRule(rule, path, three));

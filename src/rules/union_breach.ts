@@ -1,7 +1,14 @@
 // What a merge has to keep in a file with the `union` rule, whoever made that merge.
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { isWordy, type Line, type Outline, readOutlines, type Section, withoutOldSections } from "./outline.ts";
+import {
+  isWordy,
+  type Line,
+  type Outline,
+  readOutlines,
+  type Section,
+  withoutOldSections,
+} from "./outline.ts";
 import { likenessOf, MOST_REWORDINGS, REWORDED_ABOVE, wordsOf } from "./rewording.ts";
 import { countsAfter, mapThree, quoted, Tally, type ThreeVersions } from "./three_way.ts";
 
@@ -44,7 +51,11 @@ export function unionMisplacement(path: string, texts: ThreeVersions<string>, re
 }
 
 /** The first line that `side` has added, and that the result lacks, has elsewhere, or has apart from its entry. */
-function misplaced(versions: ThreeVersions<Counted>, result: Counted, isDue = (_: Line) => true): string | null {
+function misplaced(
+  versions: ThreeVersions<Counted>,
+  result: Counted,
+  isDue = (_: Line) => true,
+): string | null {
   const [base, side, other] = versions;
   const oldEntries = new Tally(entriesOf(base).map(entryKey));
   const sideEntries = new Tally(entriesOf(side).map(entryKey));

@@ -82,7 +82,7 @@ function stepsOfLane(dice, world, { name, version, offeredAt }, number, hasStack
     version.holds(one)
   );
   const hasWork = world.unlanded(version).size > 0;
-  const hasSlip = version.slips.length > 0;
+  const hasMistake = version.mistakes.length > 0;
   const isResolved = [...version.own.difference(version.before?.own ?? version.own)].some((one) =>
     one.isResolution
   );
@@ -91,14 +91,14 @@ function stepsOfLane(dice, world, { name, version, offeredAt }, number, hasStack
   }
   return [
     [version.own.size === 0 ? 60 : hasWork ? 1.5 : 0.7, () => aCommit(dice, world, name, number)],
-    [!hasWork ? 0.5 : offeredAt === version ? 1 : hasSlip ? 14 : isStale ? 2 : isBehind ? 4 : 2.5, land],
+    [!hasWork ? 0.5 : offeredAt === version ? 1 : hasMistake ? 14 : isStale ? 2 : isBehind ? 4 : 2.5, land],
     [isStale ? 5 : isBehind ? 3 : 0.2, update],
     [isBehind && !isStale && (hasStacks ? 0.7 : 3), on("merge")],
     [isBehind && (hasStacks ? 0.5 : 2), on("soft-reset")],
     [isBehind && (isParent ? 3 : 0.3), on("rebase")],
     [isResolved ? 5 : 0.3, on("reset-merge")],
     [offeredAt === version && 20, on("restore")],
-    [hasSlip && 4, on("mend")],
+    [hasMistake && 4, on("mend")],
     [isParent ? 2 : 0.3, () => aCommit(dice, world, name, number, "amend")],
     [isParent ? 2.5 : 0.1, on("squash")],
     [isParent ? 0.8 : 0.1, on("drop")],

@@ -45,7 +45,7 @@ function reasonsIn(world, version) {
   const chain = world.chainOf(version);
   const stale = chain.filter((one) => world.isStale(one));
   return [
-    version.hasSlipped && "taken-back",
+    version.hasErred && "taken-back",
     [version, ...chain].some((one) => isOverruled(world, one)) && "content-lost",
     [version, ...chain].some((one) => one.hasMarkers) && "conflict-markers",
     stale.some(({ lane }) => lane.fate === "dropped") && "parent-dropped",
@@ -53,9 +53,9 @@ function reasonsIn(world, version) {
   ];
 }
 
-/** Whether one of the merges may conflict in the file. A slip is a change too. */
+/** Whether one of the merges may conflict in the file. A mistake is a change too. */
 function mayConflictIn(path, merges, versions) {
-  return versions.some(({ slips }) => slips.some((cell) => fileOf(cell) === path)) ||
+  return versions.some(({ mistakes }) => mistakes.some((cell) => fileOf(cell) === path)) ||
     merges.some((merge) => merge.cells.some((cell) => fileOf(cell) === path && merge.mayConflict(cell)));
 }
 
@@ -77,6 +77,8 @@ function noteConflict(world, call, fields, merges, versions) {
 
 /** Each parent with work of its own is named, and under squash has a commit with its own subject. */
 function expectLanesOfTheirOwn(world, { step, json }, versions, after) {
+  // A branch with no commit of its own is a mere copy, and lands under its own name.
+  if (world.unlanded(versions[0]).size === 0) return;
   const added = [...ancestry(after.main).difference(ancestry(world.target.commit))];
   for (const version of versions) {
     const { name } = version.lane;

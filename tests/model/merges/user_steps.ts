@@ -40,10 +40,10 @@ function standsAlone(world, { version }) {
   return world.chainOf(version).length === 0 && world.unlanded(version).size === version.own.size;
 }
 
-/** Those of a step's edits that change a version. A file with a slip is left alone. */
-function editsFor({ meant, slips }, { edits }) {
+/** Those of a step's edits that change a version. A file with a mistake is left alone. */
+function editsFor({ meant, mistakes }, { edits }) {
   return edits.filter(({ cell, value }) =>
-    meant.get(cell) !== value && !slips.some((slip) => fileOf(slip) === fileOf(cell))
+    meant.get(cell) !== value && !mistakes.some((mistake) => fileOf(mistake) === fileOf(cell))
   );
 }
 
@@ -76,8 +76,8 @@ function releaseEdits({ target }, { number }) {
 export function addLane(world, name, base, commit) {
   const lane = { name, fate: "living", adopted: new Set() };
   world.lanes.set(name, lane);
-  const { edits, hasSlipped } = base;
-  lane.version = new Version({ lane, commit, edits, hasSlipped, below: base.lane && base });
+  const { edits, hasErred } = base;
+  lane.version = new Version({ lane, commit, edits, hasErred, below: base.lane && base });
 }
 
 /** Whether a new lane can start from `base`, which is "main" or a lane with work of its own. */
@@ -174,7 +174,7 @@ export const USER_STEPS = {
       const lane = laneAtEase(world, name);
       return lane && standsAlone(world, lane) && !lane.version.holds(world.target) &&
         !world.hasMerge(lane.version) &&
-        !lane.version.hasSlipped && inLane(name, "git rebase -q main || git rebase --abort");
+        !lane.version.hasErred && inLane(name, "git rebase -q main || git rebase --abort");
     },
     note: (...args) => USER_STEPS.merge.note(...args),
   },
@@ -182,9 +182,10 @@ export const USER_STEPS = {
   "soft-reset": {
     script(world, step) {
       const lane = laneAtEase(world, step.lane);
-      // A lane that is rewritten is free to drop its own work, which makes a slip in that work a choice.
-      const hasOwnSlip = lane && [...lane.version.own].some(({ cell }) => lane.version.slips.includes(cell));
-      return lane && standsAlone(world, lane) && !hasOwnSlip && !lane.version.holds(world.target) &&
+      // A lane that is rewritten is free to drop its own work, which makes a mistake in that work a choice.
+      const hasOwnMistake = lane &&
+        [...lane.version.own].some(({ cell }) => lane.version.mistakes.includes(cell));
+      return lane && standsAlone(world, lane) && !hasOwnMistake && !lane.version.holds(world.target) &&
         inLane(step.lane, `git reset -q --soft main && commit ${subject(step)}`);
     },
     note(world, { lane: name, number }, after) {
@@ -209,14 +210,14 @@ export const USER_STEPS = {
     },
     note: (world, { lane }) => world.moveTo(world.lane(lane).version.before),
   },
-  /** Mends the lane's slips and markers by hand. */
+  /** Mends the lane's mistakes and markers by hand. */
   mend: {
     script(world, step) {
       const version = !world.conflict && world.lane(step.lane)?.version;
-      return version?.slips?.length > 0 &&
+      return version?.mistakes?.length > 0 &&
         inLane(
           step.lane,
-          [...writeCommands(version.meant, version.slips), `commit ${subject(step)}`].join("; "),
+          [...writeCommands(version.meant, version.mistakes), `commit ${subject(step)}`].join("; "),
         );
     },
     note: (world, { lane }, after) =>
@@ -226,7 +227,7 @@ export const USER_STEPS = {
   squash: {
     script(world, step) {
       const lane = laneAtEase(world, step.lane);
-      return lane && standsAlone(world, lane) && lane.version.own.size > 0 && !lane.version.hasSlipped &&
+      return lane && standsAlone(world, lane) && lane.version.own.size > 0 && !lane.version.hasErred &&
         `git merge -q --squash ${step.lane} && git commit -q ${subject(step)} || git reset -q --hard`;
     },
     note(world, { lane }, { main }) {
@@ -262,7 +263,7 @@ export const USER_STEPS = {
           if (isOpen(cell)) {
             conflict.chosen.add(`${cell} ${content.get(cell)}`);
             conflict.meant.set(cell, content.get(cell));
-          } else if (content.get(cell) !== well.get(cell)) conflict.staged = "slip";
+          } else if (content.get(cell) !== well.get(cell)) conflict.staged = "mistake";
         }
       }
     },

@@ -1,5 +1,5 @@
 // What a branch is meant to hold. A version is a commit, and the set of edits that its authors made or took in.
-// A slip changes the commit and not the edits, so a version whose commit differs from its edits has a slip.
+// A mistake changes the commit and not the edits, so a version whose commit differs from its edits has a mistake.
 import { ancestry } from "../snapshot.ts";
 import { areNear, cellsOf, contentOf, differing } from "./content.ts";
 
@@ -20,8 +20,8 @@ export class Version {
   own = new Set();
   /** The parent's version that the lane has last taken in. */
   below;
-  /** Whether some merge in its history has a slip, mended or not. */
-  hasSlipped = false;
+  /** Whether some merge in its history has a mistake, mended or not. */
+  hasErred = false;
 
   constructor(fields) {
     Object.assign(this, fields);
@@ -42,12 +42,12 @@ export class Version {
   }
 
   /** The cells in which the commit is not as it is meant to be. */
-  get slips() {
+  get mistakes() {
     return differing(this.meant, contentOf(this.commit));
   }
 
   get hasMarkers() {
-    return this.slips.some((cell) => cell.endsWith(" markers"));
+    return this.mistakes.some((cell) => cell.endsWith(" markers"));
   }
 
   holds(other) {

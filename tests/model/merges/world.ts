@@ -15,7 +15,7 @@ export class World {
   /**
    * The conflict that waits: `{ kind, lane, folder, files, chosen, staged }`. `kind` is "land", "update", or "merge" for
    * the user's own. `files` are the unmerged ones, `chosen` has the values that the user wrote between markers as
-   * "CELL VALUE", and `staged` says how: "well", "slip" or "markers".
+   * "CELL VALUE", and `staged` says how: "well", "mistake" or "markers".
    */
   conflict;
   /** The landing that waits for its lane to be updated: `{ lane, variable }`. */
@@ -110,12 +110,12 @@ export class World {
       commit,
       isChosen ?? ((...choice) => this.isChosen(merge, ...choice)),
     );
-    const inherited = [...version.slips, ...other.slips];
+    const inherited = [...version.mistakes, ...other.mistakes];
     this.moveTo(
       version.with({
         edits: merge.edits,
         below: other.lane ? other : isReplay ? undefined : version.below,
-        hasSlipped: version.hasSlipped || other.hasSlipped || wrong.length > 0,
+        hasErred: version.hasErred || other.hasErred || wrong.length > 0,
         before: version,
       }).plus(commit, edits),
     );
