@@ -140,7 +140,7 @@ export function selectLanes(
   if (chosen.has(target.name)) {
     throw refusal(
       "lane-is-target",
-      `${target.name} is not a lane: it is the target, on which lanes land.`,
+      `${target.name} is the target, on which lanes land, and not a lane itself.`,
       remedy("Name a lane, run this in a lane's folder, or name another target with --target BRANCH."),
       holdfast(["status"], "shows the lanes"),
     );

@@ -65,8 +65,9 @@ function described(rows: [label: string, text: string][]): string[][] {
   );
 }
 
-function flagLines(flags: Flag[]): string[] {
-  return described(flags.map((flag) => [flagLabel(flag), flagHelp(flag)])).flat();
+function flagSection(title: string, flags: Flag[]): string[] {
+  const lines = described(flags.map((flag) => [flagLabel(flag), flagHelp(flag)])).flat();
+  return lines.length > 0 ? ["", title, ...lines] : [];
 }
 
 export function paragraphLines(paragraph: string, width = WIDTH): string[] {
@@ -109,9 +110,7 @@ function listOfAll(groups: Groups): string[] {
   return [
     ...INTRODUCTION,
     ...sections,
-    "",
-    "Flags for every command:",
-    ...flagLines(GLOBAL_FLAGS),
+    ...flagSection("Flags for every command:", GLOBAL_FLAGS),
     "",
     ...paragraphLines(EXIT_CODES),
   ];
@@ -143,10 +142,8 @@ function commandHelp(command: Command): string[] {
     "",
     `Usage: ${usageOf(command)}`,
     ...(command.description ?? []).flatMap((paragraph) => ["", ...paragraphLines(paragraph)]),
-    ...(command.flags.length > 0 ? ["", "Flags:", ...flagLines(command.flags)] : []),
-    "",
-    "Flags for every command:",
-    ...flagLines(GLOBAL_FLAGS),
+    ...flagSection("Flags:", command.flags),
+    ...flagSection("Flags for every command:", GLOBAL_FLAGS),
     "",
     "Examples:",
     ...exampleLines(command.examples),

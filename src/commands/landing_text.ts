@@ -99,11 +99,15 @@ export function undoneOutcome(result: UndoResult): Outcome {
   const fate =
     { "moved-back": `is back at ${at}`, reverted: `has a revert, ${at}`, nothing: "was not moved" }[mode];
   const what = result.remaining.length > 0 ? `${listed(lanes.map(({ name }) => name))} of ` : "";
+  // What was undone without moving the target may be a clean or a drop.
+  const isLanding = outcome === "aborted" || mode !== "nothing";
   const isReverted = lanes.some(({ state }) => state === "reverted");
   return {
     json: result,
     lines: [
-      `${outcome === "aborted" ? "Aborted" : "Undid"} ${what}landing ${id}: ${target} ${fate}.`,
+      `${outcome === "aborted" ? "Aborted" : "Undid"} ${what}${
+        isLanding ? "landing " : ""
+      }${id}: ${target} ${fate}.`,
       ...outcome === "undone" ? laneLines(lanes).map((line) => `  ${line}`) : [],
       ...isReverted ? ["Landing those lanes again takes --reapply."] : [],
     ],

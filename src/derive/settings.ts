@@ -1,6 +1,7 @@
 // Validates a run's options, fills in defaults, and spells the command line that repeats the run.
 import fs from "node:fs";
 import process from "node:process";
+import { refuseBadLimits } from "../cost/limits.ts";
 import { resolve } from "../deps.ts";
 import type { CommonOptions } from "../repo/context.ts";
 import { holdfast, refusal, type Remedy, remedy, usageError } from "../system/errors.ts";
@@ -41,17 +42,10 @@ export type DeriveSettings = DeriveOptions & Required<Pick<DeriveOptions, "jobs"
 const HELP = holdfast(["derive", "--help"]);
 
 export function settingsOf(options: DeriveOptions): DeriveSettings {
-  const { branch, command, jobs = 4, window = 5, retries = 0, budget = 0, timeout = 1 } = options;
+  const { branch, command, jobs = 4, window = 5, retries = 0 } = options;
   if (!branch) throw usageError("derive needs --branch, to keep the results on.", HELP);
   if (!command[0] && !options.dryRun) throw usageError("derive needs a command after --.", HELP);
-  const counts = [["jobs", jobs, 1], ["window", window, 0], ["retries", retries, 0]] as const;
-  for (const [flag, value, least] of counts) {
-    if (!Number.isInteger(value) || value < least) {
-      throw usageError(`--${flag} takes a whole number, ${least} or more, not ${value}.`, HELP);
-    }
-  }
-  if (!(budget >= 0)) throw usageError(`--budget takes a number, 0 or more, not ${budget}.`, HELP);
-  if (!(timeout > 0)) throw usageError(`--timeout takes a number above 0, not ${timeout}.`, HELP);
+  refuseBadLimits("derive", options, [["jobs", jobs, 1], ["window", window, 0], ["retries", retries, 0]]);
   return { ...options, jobs, window, retries };
 }
 

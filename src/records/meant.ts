@@ -167,7 +167,11 @@ function latestToUndo(near: LandingOrCheck[], target: string | null): LandingOrC
   const latest = open.find(({ journal }) => journal.phase === "undoing") ??
     (ofTarget.length > 0 ? ofTarget : recorded).find(({ journal }) => hasChangedAnything(journal)) ?? open[0];
   if (latest?.journal.ending === "undone") {
-    throw nothingOpen(latest.journal, "undo", `The latest landing, ${latest.one.id},`);
+    throw nothingOpen(
+      latest.journal,
+      "undo",
+      `The latest landing, ${latest.one.id} on ${latest.journal.target},`,
+    );
   }
   return latest?.one;
 }
@@ -230,7 +234,7 @@ function noneMeant(
     ).withDetails({ ids: choices.map(({ id }) => id) });
   }
   const last = all.find(({ record }) => record?.journal)?.record?.journal;
-  return last ? nothingOpen(last, verb, `The last landing, ${last.id},`) : refusal(
+  return last ? nothingOpen(last, verb, `The last landing, ${last.id} on ${last.target},`) : refusal(
     "nothing-open",
     `There is nothing to ${verb}: no landing has been made here.`,
     holdfast(["status"]),
@@ -241,8 +245,10 @@ function nothingOpen(journal: Journal, verb: Verb, subject: string): HoldfastErr
   const { id, target, ending } = journal;
   return refusal(
     "nothing-open",
-    `There is nothing to ${verb}. ${subject} on ${target} ${ENDED[ending ?? "landed"]}.`,
-    isFinished(journal) && verb === "abort" ? holdfast(["undo", id], "takes it back") : holdfast(["log"]),
+    `There is nothing to ${verb}. ${subject} ${ENDED[ending ?? "landed"]}.`,
+    isFinished(journal) && verb === "abort"
+      ? holdfast(["undo", id], "takes it back")
+      : holdfast(["log"], "lists the landings"),
   ).withDetails({ last: { id, target, outcome: ending } });
 }
 

@@ -1,4 +1,5 @@
 // What `run` takes, and the command line that goes on with a run.
+import { refuseBadLimits } from "../cost/limits.ts";
 import { resolve } from "../deps.ts";
 import { CONFIG_FILE } from "../repo/config.ts";
 import type { CommonOptions } from "../repo/context.ts";
@@ -39,20 +40,14 @@ export type RunSettings = RunOptions & Required<Pick<RunOptions, "agent" | "jobs
 const HELP = holdfast(["run", "--help"]);
 
 export function refuseBadOptions(options: RunOptions): void {
-  const { files = [], mission, reviewer, jobs = 1, attempts = 1, timeout = 1, budget = 0 } = options;
+  const { files = [], mission, reviewer, jobs = 1, attempts = 1 } = options;
   if ((files.length > 0) === (mission !== undefined)) {
     throw usageError("run takes task files, or else --mission.", HELP);
   }
   if (reviewer !== undefined && mission === undefined) {
     throw usageError("--reviewer goes with --mission.", HELP);
   }
-  for (const [flag, value] of [["jobs", jobs], ["attempts", attempts]] as const) {
-    if (!Number.isInteger(value) || value < 1) {
-      throw usageError(`--${flag} takes a whole number, 1 or more, not ${value}.`, HELP);
-    }
-  }
-  if (!(budget >= 0)) throw usageError(`--budget takes a number, 0 or more, not ${budget}.`, HELP);
-  if (!(timeout > 0)) throw usageError(`--timeout takes a number above 0, not ${timeout}.`, HELP);
+  refuseBadLimits("run", options, [["jobs", jobs, 1], ["attempts", attempts, 1]]);
 }
 
 export function settingsOf(options: RunOptions, { name, config }: Target): RunSettings {

@@ -112,6 +112,10 @@ export function contradiction(command: string, flag: string, other: string): Hol
 
 export const RUN_AGAIN: Remedy = remedy("Run the same command again.");
 
+export const REPORT_FAULT: Remedy = remedy(
+  "This is a fault in holdfast: please report it, with the output of --verbose.",
+);
+
 export function interruption(): HoldfastError {
   return refusal("interrupted", "Interrupted.", RUN_AGAIN);
 }
@@ -142,7 +146,7 @@ export function explained(error: unknown): HoldfastError {
     ? ["disk-full", "Free some disk space, then run the same command again."]
     : error instanceof Error && "syscall" in error
     ? ["io", "Check that path and its permissions, then run the same command again."]
-    : ["internal", "This is a fault in holdfast: please report it, with the output of --verbose."];
+    : ["internal", REPORT_FAULT.action];
   return new HoldfastError(code, messageOf(error), { remedies: [remedy(advice)], cause: error });
 }
 

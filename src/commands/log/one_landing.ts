@@ -62,7 +62,7 @@ function detailLines(landing: LandingDetail): string[] {
       "Unreviewed:",
       listed(landing.unreviewed?.map(({ mission, packages }) => `${listed(packages)} of ${mission}`) ?? []),
     ],
-    ["Resolved:", listed(landing.resolved)],
+    ["Conflicts:", landing.resolved.length > 0 ? `resolved in ${listed(landing.resolved)}` : null],
     ...[...new Set([...landing.logs, ...queue?.check ? [queue.check.log] : []])]
       .map((log): [string, string] => ["Log:", log]),
   ];

@@ -3,7 +3,7 @@ import { issueProof, type Proof } from "../../claim/proof.ts";
 import { lookUpCommits, readCommits } from "../../git/commits.ts";
 import { branchName } from "../../git/refs.ts";
 import type { Repository } from "../../git/repository.ts";
-import { refusal, remedy } from "../../system/errors.ts";
+import { refusal, REPORT_FAULT } from "../../system/errors.ts";
 
 /** Proves that `to` has exactly the files of `from`, and none of the `unwanted` commits. */
 export async function proveRewrite(
@@ -22,6 +22,6 @@ export async function proveRewrite(
   throw refusal(
     "unverified",
     `The new history of ${branchName(ref)} was not published: ${fault}.`,
-    remedy("This is a fault in holdfast: please report it, with the output of --verbose."),
+    REPORT_FAULT,
   );
 }

@@ -5,7 +5,7 @@ import { lookUpCommits } from "../../git/commits.ts";
 import { byPath, changesBetween, diffCommits } from "../../git/diff.ts";
 import { branchRef } from "../../git/refs.ts";
 import type { Repository } from "../../git/repository.ts";
-import { refusal, remedy } from "../../system/errors.ts";
+import { refusal, REPORT_FAULT } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { isSameRow, parseLog } from "../files/events.ts";
 import { LEDGER_FILES, LOG } from "../files/file_names.ts";
@@ -28,7 +28,7 @@ function unproven(branch: string, fault: string): Error {
   return refusal(
     "unverified",
     `The commit built for ${branch} was not published: ${fault}.`,
-    remedy("This is a fault in holdfast: please report it, with the output of --verbose."),
+    REPORT_FAULT,
   );
 }
 
