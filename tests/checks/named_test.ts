@@ -89,7 +89,7 @@ test("paths that match no file are an error that names them, and one such patter
   assertEquals(scene.last.json.check.lane, "lane1");
   assertStringIncludes(
     scene.last.json.error.message,
-    '"web" cannot run (its "paths" match no file: ["/web/"])',
+    '"web": it cannot run (its "paths" match no file: ["/web/"])',
   );
 
   scene.configure({ check: { api: scene.checkOf("api", ["/apl/"]) } });
