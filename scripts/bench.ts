@@ -12,6 +12,7 @@ import { RELEASE_ROWS } from "./bench_release.ts";
 import { type Bench, BenchRepo, type Row, SHAPES } from "./bench_repos.ts";
 import { benchRun } from "./bench_run.ts";
 import { binaryToMeasure, readArguments, typedPath, wrongUsage } from "./bench_setup.ts";
+import { benchStack } from "./bench_stack.ts";
 import { benchStart } from "./bench_start.ts";
 import { benchPast, benchStatus } from "./bench_status.ts";
 import { benchWaiting } from "./bench_waiting.ts";
@@ -27,6 +28,7 @@ const ROWS: Record<string, Row> = {
   derive: { title: "a step that does nearly nothing", run: benchDerive },
   missions: { title: "the board of 400 missions", run: benchMissions },
   status: { title: "many lanes at a glance", run: benchStatus },
+  stack: { title: "a stack of 100 lanes against one of 10", run: benchStack },
   stale: { title: "status with stale branches that all change one file", run: benchStale },
   merged: { title: "status with 1,500 merged branches", run: benchMerged },
   old: { title: "status with branches from far back in 30,000 commits", run: benchOld },

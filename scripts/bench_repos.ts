@@ -49,6 +49,8 @@ export const SHAPES = {
   noPast: TINY,
   longPast: TINY,
   idle: TINY,
+  lowStack: { ...TINY, lanes: 0, folders: 1 },
+  highStack: { ...TINY, lanes: 0, folders: 1 },
 } satisfies Record<string, Shape>;
 
 /** The settings of one run of the benchmark. */
