@@ -54,8 +54,8 @@ export function adminFolders(repo: Repository): { gitDir: string; path: string |
   });
 }
 
-/** The users' worktrees, without holdfast's own scratch ones. */
-export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
+/** The users' worktrees, without holdfast's own scratch ones. With `holding`, only those that have that branch in use. */
+export async function listWorktrees(repo: Repository, holding?: string): Promise<Worktree[]> {
   const list = (): Promise<GitResult> => repo.git.attempt(["worktree", "list", "--porcelain", "-z"]);
   let result = await list();
   // Retry, because the listing fails while another process is adding or removing a worktree.
@@ -79,18 +79,21 @@ export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
       const isMain = position === 0;
       const named = facts.get("worktree") ?? "";
       const gitDir = isMain ? repo.commonDir : adminOf.get(named);
-      if (facts.has("bare") || gitDir === undefined || (!isMain && isScratchAdmin(gitDir))) return [];
+      if (facts.has("bare") || gitDir === undefined) return [];
+      const { operation, detachedFrom, heldRefs } = readOperation(gitDir);
+      const ref = facts.get("branch") ?? detachedFrom;
+      if (holding !== undefined && ref !== holding && !heldRefs.includes(holding)) return [];
+      if (!isMain && isScratchAdmin(gitDir)) return [];
       const { path, link } = followLink(repo, {
         path: realPath(isMain ? mainPath(repo, named) : named),
         gitDir,
       });
       if (isWithin(path, repo.stateDir)) return [];
-      const { operation, detachedFrom, heldRefs } = readOperation(gitDir);
       return [{
         path,
         gitDir,
         head: facts.get("HEAD")?.replace(/^0+$/, "") || null,
-        ref: facts.get("branch") ?? detachedFrom,
+        ref,
         isMain,
         locked: facts.get("locked") ?? null,
         link,

@@ -177,10 +177,10 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
   const { ref, to } = proof;
   const from = must(proof.from, "the old tip");
   return withMoveLock(context, ref, options.id, async () => {
-    let worktrees = await listWorktrees(repo);
+    let worktrees = await listWorktrees(repo, ref);
     if (!options.overLag && hasInterruptedMove(repo, ref, worktrees)) {
       await finishInterruptedMove(context, ref, options.id);
-      worktrees = await listWorktrees(repo);
+      worktrees = await listWorktrees(repo, ref);
     }
     const checkouts = checkoutsOf(worktrees, ref);
     if (checkouts.some(({ head, operation }) => head !== from && !operation)) throw targetMoved(ref, from);

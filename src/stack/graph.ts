@@ -13,7 +13,6 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { must } from "../system/errors.ts";
 import { count } from "../system/text.ts";
-import { adoptedBy } from "./adoption.ts";
 import { type Maker, Makers } from "./makers.ts";
 import { inStackOrder } from "./shares.ts";
 
@@ -110,9 +109,8 @@ export class LaneGraph {
     if (!this.makers.borrowers.has(lane)) return [];
     const parents = this.below(lane).filter(({ state, commits }) => state === "open" && commits.length > 0);
     const own = this.makers.living.get(lane);
-    const adopted = new Set(adoptedBy(this.history.repo, lane));
     const merged = this.ownCommits(lane).commits.filter(({ oid }) =>
-      !adopted.has(oid) && !this.makers.shared.has(oid)
+      !this.makers.hasAdopted(lane, oid) && !this.makers.shared.has(oid)
     )
       .flatMap(({ oid }) => this.makers.of(oid, own) ?? []).filter((maker) =>
         maker.fate === "living" && maker !== own
@@ -130,18 +128,13 @@ export class LaneGraph {
 function debtsOf(history: History, makers: Makers, lane: Maker): Debt[] {
   const chain = [lane];
   const makerOf = new Map<string, Maker>();
-  const adopted = new Map<Maker, Set<string>>();
-  const isAdopted = (maker: Maker, oid: string): boolean => {
-    if (!adopted.has(maker)) adopted.set(maker, new Set(adoptedBy(history.repo, maker.name)));
-    return must(adopted.get(maker)).has(oid);
-  };
   const isOpen = (oid: string): boolean => history.isBeyondTarget(oid) && !makers.shared.has(oid);
   for (
     const oid of makers.borrowers.has(lane.name) ? history.lineFrom(lane.tip, isOpen).filter(isOpen) : []
   ) {
     const above = must(chain.at(-1));
     const found = makers.of(oid, above) ?? above;
-    const maker = found.name === above.name || isAdopted(above, oid) ? above : found;
+    const maker = found.name === above.name || makers.hasAdopted(above.name, oid) ? above : found;
     // A lane that has commits below another's has only taken those in. They count as its own.
     if (chain.includes(maker)) chain.length = chain.indexOf(maker) + 1;
     else chain.push(maker);

@@ -16,6 +16,7 @@ import {
 import { protectedBy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { adoptedBy } from "./adoption.ts";
 import { removedLanes } from "./removed.ts";
 
 /** A lane that has made commits, or that a lane was started from. */
@@ -49,6 +50,7 @@ export class Makers {
   /** Each commit's makers, by the best evidence that there is for it. */
   private readonly makers = new Map<string, Maker[]>();
   private removed: Maker[] = [];
+  private readonly adoptions = new Map<string, Set<string>>();
 
   private constructor(private readonly context: Context, private readonly history: History) {}
 
@@ -83,6 +85,13 @@ export class Makers {
     const isAbove = makers.some(({ name }) => name === above?.name);
     if (isAbove && (above?.tip === oid || above?.stops.made.has(oid))) return above;
     return makers.find(({ tip }) => tip === oid) ?? (isAbove ? above : makers[0]);
+  }
+
+  /** Whether the lane has made the commit its own, by `update --adopt`. */
+  hasAdopted(lane: string, oid: string): boolean {
+    const commits = this.adoptions.get(lane) ?? new Set(adoptedBy(this.context.repo, lane));
+    this.adoptions.set(lane, commits);
+    return commits.has(oid);
   }
 
   private async readOthers(

@@ -24,6 +24,8 @@ export interface FollowOptions extends Omit<MergeInOptions, "copied" | "ask"> {
   withoutParent?: boolean;
   /** How this command has moved other lanes since the graph was read. */
   moved?: ReadonlyMap<string, LaneMove>;
+  /** The lanes that this command has brought up to the target. Their children get the target from them. */
+  current?: ReadonlySet<string>;
   /** Hears of each move. The lane may follow its parent, and then conflict with the target. */
   onMove?: (move: LaneMove) => void;
 }
@@ -48,7 +50,7 @@ export async function follow(
   const first: Incoming = parent ?? { name: target.name, tip: target.tip };
   const replay = isReplaced || options.rebase ? replayOf(graph, audit, first.tip) : undefined;
   if (replay) await refuseSlips(context, graph, audit, target, options.acceptLoss);
-  const takesTarget = parent !== null && !options.rebase;
+  const takesTarget = parent !== null && !options.rebase && !options.current?.has(parent.name);
   let hasAsked = !options.asks;
   const step = async (incoming: Incoming, more: string[]): Promise<LaneMove> => {
     const ask = async (plan: string[]): Promise<void> => {

@@ -6,7 +6,7 @@ import { Rules, type RulesOptions } from "../conflicts/rules.ts";
 import { commonAncestor, lookUpCommit } from "../git/commits.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
-import { listWorktrees } from "../git/worktrees.ts";
+import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { startMerge } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { checkoutsOf } from "../preflight.ts";
@@ -21,7 +21,7 @@ import {
 import type { UpdateLog } from "../records/updates.ts";
 import { Context } from "../repo/context.ts";
 import { seenFromBranch } from "../repo/target.ts";
-import { must, refusal, remedy, RUN_AGAIN } from "../system/errors.ts";
+import { holdfast, must, refusal, remedy, RUN_AGAIN } from "../system/errors.ts";
 import { count, randomId, short } from "../system/text.ts";
 import {
   commitMerge,
@@ -59,6 +59,8 @@ export interface MergeInOptions {
   beforeChange?: () => void;
   /** Records each move for `undo`. */
   log?: UpdateLog;
+  /** An earlier listing, for a caller that moves many lanes. The publish lists the worktrees anew. */
+  worktrees?: Worktree[];
 }
 
 /** Of two moves, the mode that says more. */
@@ -105,14 +107,17 @@ export async function mergeAnew(
   context: Context,
   lane: string,
   asked: Incoming,
-  { copied, rules, ask, refusesConflict, noVerify, beforeChange, log }: MergeInOptions,
+  { copied, rules, ask, refusesConflict, noVerify, beforeChange, log, worktrees: known }: MergeInOptions,
 ): Promise<LaneMove> {
   const { repo } = context;
   const id = randomId();
   const ref = branchRef(lane);
-  const worktrees = await listWorktrees(repo);
+  const worktrees = known ?? await listWorktrees(repo);
   if (hasInterruptedMove(repo, ref, worktrees)) await finishInterruptedMove(context, ref, id);
-  const from = must(await readRef(repo, ref), `the branch ${lane}`);
+  const from = await readRef(repo, ref);
+  if (from === null) {
+    throw refusal("unknown-lane", `${lane} has been removed meanwhile.`, holdfast(["status"]));
+  }
   if (asked.replay && asked.replay.of !== from) {
     throw refusal("target-moved", `${lane} has moved on from ${short(asked.replay.of)}.`, RUN_AGAIN);
   }

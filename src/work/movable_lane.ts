@@ -17,7 +17,8 @@ export async function cleanCheckoutsOf(
 ): Promise<{ checkouts: Worktree[]; inspected: Classification[] }> {
   const ref = branchRef(lane);
   refuseBrokenLink(worktrees, ref, { needsFiles: true });
-  const checkouts = checkoutsOf(await listWorktrees(repo), ref);
+  const hasMoved = checkoutsOf(worktrees, ref).some(({ head }) => head !== tip);
+  const checkouts = checkoutsOf(hasMoved ? await listWorktrees(repo, ref) : worktrees, ref);
   const inspected = await inspectCheckouts(repo, ref, tip, checkouts);
   for (const checkout of checkouts) {
     const { uncommitted } = await inspectWorktree(repo, checkout);

@@ -107,19 +107,28 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
   }
   const log = UpdateLog.open(repo, refs, target.name);
   const moved = new Map<string, LaneMove>();
+  const current = new Set<string>();
   const { forgetResolutions: forgets, noVerify, rebase } = options;
-  const how = { rules: { target, forgets }, refusesConflict: true, noVerify, rebase, log, moved };
+  const how = {
+    rules: { target, forgets },
+    refusesConflict: true,
+    noVerify,
+    rebase,
+    log,
+    moved,
+    current,
+    worktrees,
+  };
   const results: UpdatedLane[] = [];
   for (const [at, audit] of audits.entries()) {
     context.safePoint();
     context.step(`Updating: ${at} of ${audits.length} done`);
-    results.push(rows[at] ?? await updateOne(context, graph, audit, target, how));
+    const row = rows[at] ?? await updateOne(context, graph, audit, target, how);
+    if (["up-to-date", "fast-forward", "merge", "rebase"].includes(row.mode)) current.add(row.name);
+    results.push(row);
   }
   const id = await log.settle({ isFinished: true });
-  const current = results.filter(({ mode }) =>
-    ["up-to-date", "fast-forward", "merge", "rebase"].includes(mode)
-  );
-  if (!options.noSetup) await runDueSetups(context, target, current.map(({ name }) => name));
+  if (!options.noSetup) await runDueSetups(context, target, [...current]);
   for (const { path, tip } of await findDetachedWork(repo, worktrees, target.tip)) {
     context.note(`${path} is on no branch, and stays at ${short(tip)}.`);
   }
