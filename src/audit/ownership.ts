@@ -85,9 +85,12 @@ export class Ownership {
     return [...tips].filter((oid) => this.made.has(oid)).slice(0, MOST_LOGGED_TIPS);
   }
 
-  /** Those tips, and the commits that they were built on. */
+  /** Those tips, the commits that they were built on, and the commit that the lane took from its parent. */
   commitsToRead(tip: string): string[] {
-    return this.tipsUpTo(tip).flatMap((oid) => [oid, this.runEndingIn(oid)?.fork ?? oid]);
+    const ofParent = this.log.find(({ oid }) => oid === this.record?.parent?.at)?.oid;
+    return this.tipsUpTo(tip).flatMap((oid) => [oid, this.runEndingIn(oid)?.fork ?? oid]).concat(
+      ofParent ?? [],
+    );
   }
 
   /** For a lane that `start` made, and whose reflog does not show `tip`: the range from where it started. */

@@ -7,6 +7,7 @@ import type { DropResult } from "../cleanup/finish_drop.ts";
 import type { Outcome } from "../cli/command.ts";
 import { HOW_RESOLVED } from "../conflicts/words.ts";
 import type { LandResult } from "../records/result.ts";
+import type { Child } from "../stack/children.ts";
 import { childWords, waysAfterDrop } from "../stack/stale.ts";
 import { EXIT, holdfast, must, type Remedy, sentence } from "../system/errors.ts";
 import { count, listed, short, table } from "../system/text.ts";
@@ -80,11 +81,14 @@ export function droppedOutcome(result: DropResult): Outcome {
     ),
     summary: [
       id ? sentence(`Dropped ${amount}. `, wayBack(id)) : `${amount} would be dropped.`,
-      ...children.flatMap((
-        child,
-      ) => [childWords(child), ...id ? waysAfterDrop(child.name, child.parent, child.above) : []]),
+      ...children.flatMap((child) => [childWords(child), ...id ? waysOn(child) : []]),
     ],
   };
+}
+
+function waysOn({ name, parent, above }: Child): Remedy[] {
+  const [without, adopt] = waysAfterDrop(name, parent, above);
+  return [sentence("  To leave them out: ", without), sentence("  ", adopt)];
 }
 
 export function undoneOutcome(result: UndoResult): Outcome {

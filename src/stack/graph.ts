@@ -51,8 +51,16 @@ export class LaneGraph {
     private readonly makers: Makers,
     private readonly links: Map<string, Below[]>,
   ) {
-    this.audits = audits.map((audit) => withoutLandedParent(history, audit, this.below(audit.name).at(-1)));
-    this.auditOf = new Map(this.audits.map((audit) => [audit.name, audit]));
+    this.auditOf = new Map(
+      audits.map((audit) => [audit.name, withoutLandedParent(history, audit, this.below(audit.name).at(-1))]),
+    );
+    this.audits = Array.from(this.auditOf.values(), (audit) => {
+      const [parent] = this.unlandedBelow(audit.name);
+      const own = parent && audit.state === "ready" ? this.ownCommits(audit.name).commits.length : 0;
+      return own > 0
+        ? { ...audit, evidence: `${count(own, "commit")} to land, after those of ${parent?.name}` }
+        : audit;
+    });
   }
 
   /** The graph of the audited lanes. Their parents are looked for among all lanes. Writes throw-away objects. */

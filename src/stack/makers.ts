@@ -16,7 +16,9 @@ import {
 import { protectedBy } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
+import { must } from "../system/errors.ts";
 import { adoptedBy } from "./adoption.ts";
+import { type Copy, exactCopies, likelyCopies } from "./rebased.ts";
 import { removedLanes } from "./removed.ts";
 
 /** A lane that has made commits, or that a lane was started from. */
@@ -58,24 +60,29 @@ export class Makers {
     const { history, audits, ownershipOf } = audited;
     const found = new Makers(context, history);
     const isApart = standsApart(target);
+    const copies = new Map<Maker, Copy[]>();
     for (const { name, tip } of audits.filter(({ name }) => !isApart(name))) {
       const { log, record } = ownershipOf(name);
       const lane = livingLane(name, tip, log, record);
       found.living.set(name, lane);
-      if (mayHaveCommitsOfOthers(history, lane)) found.borrowers.add(name);
+      // Without a recorded parent, a rebased branch may as well be the successor of the one that it was made from.
+      if (record?.parent) copies.set(lane, likelyCopies(history, tip, lane.stops));
+      if (copies.get(lane)?.length || mayHaveCommitsOfOthers(history, lane)) found.borrowers.add(name);
     }
     const recorded = [...found.living.values()].flatMap(({ record }) => record?.parent?.name ?? [])
       .filter((name) => refs.branch(name) !== undefined);
     if (found.borrowers.size === 0 && recorded.length === 0) return found;
 
     const tips = audits.filter(({ name }) => found.borrowers.has(name)).map(({ tip }) => tip);
-    const commits = new Set(history.beyondTarget(tips).commits.map(({ oid }) => oid));
+    const originals = [...copies.values()].flat().map(({ original }) => original.oid);
+    const commits = new Set(history.beyondTarget([...tips, ...originals]).commits.map(({ oid }) => oid));
     await found.readOthers(target, refs, commits, recorded);
     const living = [...found.living.values()];
     found.mark(living, ({ stops }) => stops.made);
     if (found.unexplained(commits).length > 0) await found.markRemoved(refs, commits, isApart);
     found.mark(living, mayHaveMade);
     await found.markSources(refs, commits, isApart);
+    await found.markCopies(copies);
     return found;
   }
 
@@ -156,6 +163,22 @@ export class Makers {
         removed,
         (lane) => [...commitsOf(lane)].filter((oid) => commits.has(oid) && !isBack(lane, oid)),
       );
+    }
+  }
+
+  /** An exact copy belongs to the maker of its original, unless a commit of the rebased lane lies below it. */
+  private async markCopies(likely: ReadonlyMap<Maker, Copy[]>): Promise<void> {
+    const isOfAnother = (oid: string, lane: Maker): boolean => (this.of(oid, lane) ?? lane) !== lane;
+    const open = [...likely].flatMap(([lane, copies]) =>
+      copies.filter(({ copy, original }) => !isOfAnother(copy.oid, lane) && isOfAnother(original.oid, lane))
+        .map((copy) => ({ ...copy, lane }))
+    );
+    const exact = await exactCopies(this.history, [...new Map(open.map((one) => [one.copy, one])).values()]);
+    for (const { copy: { oid, parents }, original, lane } of open) {
+      if (
+        !exact.has(oid) || parents.some((one) => this.history.isBeyondTarget(one) && !isOfAnother(one, lane))
+      ) continue;
+      this.makers.set(oid, [must(this.of(original.oid, lane))]);
     }
   }
 

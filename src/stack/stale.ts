@@ -11,7 +11,11 @@ export function staleIn(below: readonly Below[]): Below | undefined {
   );
 }
 
-export function staleWords({ name, state, droppedBy }: Below): string {
+export function staleWords({ name, state, droppedBy, commits, log }: Below): string {
+  const hadThem = log.length === 0 || log.some(({ oid }) => oid === commits.at(-1));
+  if (state === "rewritten" && !hadThem) {
+    return `is stacked on ${name}, and one of the two was rebased without the other`;
+  }
   const fate = state === "rewritten"
     ? "has been amended, rebased or reset since"
     : droppedBy
@@ -26,7 +30,7 @@ export function childWords({ name, parent, above }: Child): string {
 }
 
 /** The two ways on for a lane whose own parent was dropped. `then` are the lanes above it, to update afterwards. */
-export function waysAfterDrop(lane: string, parent: string, then: string[] = []): Remedy[] {
+export function waysAfterDrop(lane: string, parent: string, then: string[] = []): [Remedy, Remedy] {
   const update = (name: string, ...flags: string[]): string[] => laneArgs(["update"], [name], ...flags);
   return [
     holdfast(

@@ -143,7 +143,9 @@ export async function mergeAnew(
   if (badSignature) throw badSignature;
   const [own, other] = [`${lane} (at ${short(from)})`, `${incoming.name} (at ${short(incoming.tip)})`];
   await ask?.([
-    replay
+    replay?.picks.length === 0
+      ? `Move ${own}, which has no commit of its own, to ${other}.`
+      : replay
       ? `Replay ${count(replay.picks.length, "commit")} of ${own} on ${other}.`
       : `Merge ${other} into ${own}.`,
     ...await settingsNotObeyed(context, job),

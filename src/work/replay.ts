@@ -33,7 +33,9 @@ export async function writeReplay(context: Context, job: ReplayJob): Promise<str
   const { repo } = context;
   const { replay: { of, picks }, onto, tree: last } = job;
   const known = await lookUpCommits(repo, [of, onto, ...picks]);
-  const parents = picks.flatMap((oid) => must(known.get(oid)).parents).filter((oid) => !known.has(oid));
+  // A lane of merges alone may have changes of its own too.
+  const own = picks.length > 0 ? picks : [of];
+  const parents = own.flatMap((oid) => must(known.get(oid)).parents).filter((oid) => !known.has(oid));
   for (const [oid, commit] of await lookUpCommits(repo, parents)) known.set(oid, commit);
   const commitOf = (oid: string): Commit => must(known.get(oid));
   const treeBefore = async ({ parents: [parent] }: Commit): Promise<string> =>
@@ -55,12 +57,10 @@ export async function writeReplay(context: Context, job: ReplayJob): Promise<str
 
   const copies: NewCommit[] = [];
   let reached = commitOf(onto).tree;
-  // A lane of merges alone may have changes of its own too.
-  const own = (picks.length > 0 ? picks : [of]).map(commitOf);
-  for (const pick of own) {
+  for (const pick of own.map(commitOf)) {
     context.safePoint();
     const base = await treeBefore(pick);
-    const tree = pick === own.at(-1) ? last : await pickOn(reached, base, pick);
+    const tree = pick.oid === own.at(-1) ? last : await pickOn(reached, base, pick);
     if (tree !== reached || (picks.length > 0 && base === pick.tree)) {
       const { author, message } = pick;
       copies.push({ parents: [copies.length > 0 ? copies.length - 1 : onto], tree, author, message });

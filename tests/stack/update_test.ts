@@ -79,6 +79,37 @@ test("what an amended parent has given up does not come back with its child", (b
   assertEquals(repo.git("log", "--format=%h", "main", "--", "secret"), "");
 });
 
+test("a lane with no commit of its own follows its amended parent", (box) => {
+  const repo = box.repo();
+  const parent = repo.lane("parent", { one: "x\n" });
+  exits(0, repo.json("start", "idle", "--base", "parent"));
+  amend(parent, { one: "amended\n" });
+  exits(0, repo.json("update", "idle"));
+  assertEquals(repo.tip("idle"), repo.tip("parent"));
+});
+
+test("a lane that git has rebased on the target does not land its copies of the parents' commits", (box) => {
+  const { repo, b } = stackScene(box, "start");
+  b.git("rebase", "-q", "main");
+  assertEquals(exits(0, repo.json("diff", "b")).json.files.map(({ path }) => path), [
+    "b",
+    "scratch",
+    "shared",
+  ]);
+  followRemedy(repo, refused("parent-rewritten", repo, "land", "b").remedies[0]);
+  exits(0, repo.json("update", "c"));
+  exits(0, repo.json("land", "c", "--strategy", "squash"));
+  assertEquals([filesAt(repo), subjectsOf(repo, "-3")], [WHOLE, WORK]);
+});
+
+test("what a lane has put into its copy of the parent's commit is its own, and outlasts an update", (box) => {
+  const { repo, b } = stackScene(box, "start");
+  b.commit({ fixed: "x\n" }, "fixup! work of a");
+  b.sh("GIT_SEQUENCE_EDITOR=: git rebase -q -i --autosquash main");
+  exits(0, repo.json("update", "--all", "--rebase"));
+  assertEquals(b.read("fixed"), "x\n");
+});
+
 test("update --rebase makes one line of a stack, and keeps each commit's author and message", (box) => {
   const { repo, b } = stackScene(box);
   b.sh("git commit -q --allow-empty --author 'Ann <ann@example.com>' -m 'empty' -m 'A body.'");
