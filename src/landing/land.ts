@@ -172,7 +172,7 @@ async function decideAndLand(
     return await updatePullRequest(context, decision.journal, journal, options, extensions);
   }
 
-  const audit = source ? undefined : inBackground(auditForPlan(context, target, claimedLanes(journal)));
+  const audit = source ? undefined : inBackground(auditForPlan(context, target, askedLanes(journal)));
   const beforeLock = {
     asked,
     target,

@@ -134,12 +134,14 @@ interface CommitsAround {
   after: Set<string>;
   /** Empty if the lane no longer has the merge. */
   inLane: Set<string>;
+  /** The lane's tip and its ancestors, also those on the target. */
+  reached: ReadonlySet<string>;
 }
 
 function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: LaterHistory): CommitsAround {
-  const reached = sides.map(({ tips }) => history.ancestors(tips));
-  const ofSides = reached.map((own, at) =>
-    new Set([...own].filter((oid) => !reached[1 - at]?.has(oid) && isRead(history, oid)))
+  const ofTips = sides.map(({ tips }) => history.ancestors(tips));
+  const ofSides = ofTips.map((own, at) =>
+    new Set([...own].filter((oid) => !ofTips[1 - at]?.has(oid) && isRead(history, oid)))
   );
   const { commits } = history.beyondTarget(tip);
   const after = new Set<string>();
@@ -147,7 +149,8 @@ function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: L
     if (parents.some((parent) => parent === merge.commit || after.has(parent))) after.add(oid);
   }
   const hasMerge = tip === merge.commit || after.size > 0;
-  return { ofSides, after, inLane: new Set(hasMerge ? commits.map(({ oid }) => oid) : []) };
+  const inLane = new Set(hasMerge ? commits.map(({ oid }) => oid) : []);
+  return { ofSides, after, inLane, reached: history.ancestors([tip]) };
 }
 
 /** Says whose each part was, and leaves out those that history shows to be no loss. */
@@ -169,7 +172,7 @@ async function attribute(
   });
   return parts.flatMap((part) => {
     const { side, remerged } = part.file;
-    const { ofSides, after, inLane } = must(around.get(remerged));
+    const { ofSides, after, inLane, reached } = must(around.get(remerged));
     const madeIn = (commits?: Set<string>): string[] =>
       must(makers.get(part)).filter((oid) => commits?.has(oid));
     // A later commit has mended the mistake. What became of the part after that was somebody's choice.
@@ -181,7 +184,10 @@ async function attribute(
     const [maker] = history.newestOf(madeIn(ofSides[at]));
     const owner = maker ?? must(remerged.sides[at].tips[0]);
     // The target may have dropped its change since, and a lane that was rewritten may drop what it likes of its own.
-    const isOwed = history.isBeyondTarget(owner) ? inLane.has(owner) : !goneFromTarget.has(part);
+    // A lane that was reset to before the target's change gets that change from its next merge.
+    const isOwed = history.isBeyondTarget(owner)
+      ? inLane.has(owner)
+      : !goneFromTarget.has(part) && reached.has(owner);
     return isOwed ? [lossOf(part, maker ? originOf(history, maker) : null)] : [];
   });
 }

@@ -38,6 +38,15 @@ for (const [at, [name, slip]] of Object.entries(SLIPS).entries()) {
   }, { quick: at === 0 });
 }
 
+test("a merge that took one side counts no more once it is reset away", (box) => {
+  const { repo } = diverged(box, MAIN, [
+    LANE,
+    SLIPS["a merge that took one side"],
+    "git reset -q --hard HEAD^",
+  ]);
+  assertEquals(exits(3, repo.json("land", "b")).json.error.code, "conflict");
+});
+
 test("a hunk of the lane's that a merge left out is not mended by the target's change of its lines", (box) => {
   const theirs = "git merge -q main || { git checkout -q --theirs f; git commit -qam merge; }";
   const { repo } = diverged(box, f({ 3: "main" }), [f({ 3: "lane", 15: "own" }), theirs]);

@@ -144,3 +144,12 @@ for (const copy of ["git branch backup work", "git branch --copy work backup"]) 
     assert(repo.has("one") && repo.has("two"));
   });
 }
+
+test("parents keep their worktrees where the landing takes the place of one that stopped at a conflict", (box) => {
+  const { repo, c } = stackScene(box);
+  repo.commit({ c: "main\n" });
+  exits(3, c.json("land"));
+  c.sh("git merge -q main || { echo both >c; git commit -qam merge; }");
+  exits(0, repo.json("land", "c"));
+  assertEquals(repo.branches(), ["a", "b", "main"]);
+});
