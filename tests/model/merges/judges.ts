@@ -46,7 +46,8 @@ function reasonsIn(world, version) {
   const stale = chain.filter((one) => world.isStale(one));
   return [
     version.hasErred && "taken-back",
-    [version, ...chain].some((one) => isOverruled(world, one)) && "content-lost",
+    [version.lane, ...version.lane.startedOn].some((lane) => isOverruled(world, lane.version)) &&
+    "content-lost",
     [version, ...chain].some((one) => one.hasMarkers) && "conflict-markers",
     stale.some(({ lane }) => lane.fate === "dropped") && "parent-dropped",
     stale.length > 0 && "parent-rewritten",

@@ -74,7 +74,12 @@ function releaseEdits({ target }, { number }) {
 }
 
 export function addLane(world, name, base, commit) {
-  const lane = { name, fate: "living", adopted: new Set() };
+  const lane = {
+    name,
+    fate: "living",
+    adopted: new Set(),
+    startedOn: base.lane ? [base.lane, ...base.lane.startedOn] : [],
+  };
   world.lanes.set(name, lane);
   const { edits, hasErred } = base;
   lane.version = new Version({ lane, commit, edits, hasErred, below: base.lane && base });

@@ -10,7 +10,7 @@ export const LANE_NAMES = ["a", "b", "c", "d", "e"];
 export class BeyondTheModel extends Error {}
 
 export class World {
-  /** By name: `{ name, version, fate, adopted }`. `fate` is "living", "landed" or "dropped". */
+  /** By name: `{ name, version, fate, adopted, startedOn }`. `fate` is "living", "landed" or "dropped". */
   lanes = new Map();
   /**
    * The conflict that waits: `{ kind, lane, folder, files, chosen, staged }`. `kind` is "land", "update", or "merge" for
