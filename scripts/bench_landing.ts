@@ -58,13 +58,11 @@ function againstPeers(bench: Bench, repo: BenchRepo): { ofLoop: number; ofJj: nu
 
 function usual(bench: Bench): void {
   const { ofLoop, ofJj } = againstPeers(bench, bench.repo("usual"));
-  printGoal("faster than the loop", ofLoop, "least", 15);
+  printGoal("faster than the loop", ofLoop, "least", 25);
   printGoal("faster than jj", ofJj, "least", 1);
-  printGoal("further: faster than the loop", ofLoop, "least", 25);
 }
 
-function single(bench: Bench): void {
-  const repo = bench.repo("single");
+function single(bench: Bench, repo: BenchRepo): void {
   const ours = landContender(bench, repo);
   const script = 'git merge --quiet --no-ff --no-edit "$1"; git branch --quiet -d "$1"';
   const byHand: Contender = {
@@ -173,7 +171,11 @@ export const LANDING_ROWS: Record<string, Row> = {
     title: "50 lanes of 3 commits, each on 5 files in a folder; 20,000 files in 200 folders",
     run: usual,
   },
-  single: { title: "one of those lanes", run: single },
+  single: { title: "one of those lanes", run: (bench) => single(bench, bench.repo("single")) },
+  "one-line": {
+    title: "the same, where each file has one line",
+    run: (bench) => single(bench, bench.repo("oneLine")),
+  },
   scattered: { title: "the same, the 750 files scattered over all folders", run: scattered },
   strategies: { title: "the lanes of the first row, under each strategy", run: strategies },
   shared: { title: "the lanes of the first row, a fifth of them sharing three files", run: shared },

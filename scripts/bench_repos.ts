@@ -2,7 +2,6 @@
 import { dirname, join } from "node:path";
 
 const FILES_A_FOLDER = 100;
-const LINES_A_FILE = 40;
 const COMMITS_A_LANE = 3;
 const FILES_A_COMMIT = 5;
 const PERSON = "Bench <bench@example.com>";
@@ -21,9 +20,19 @@ export interface Shape {
   /** Commits of the target since the lanes forked. */
   newer: number;
   hasWorktrees: boolean;
+  /** Lines in each file. */
+  lines: number;
 }
 
-const USUAL: Shape = { lanes: 50, folders: 200, layout: "own", older: 0, newer: 0, hasWorktrees: false };
+const USUAL: Shape = {
+  lanes: 50,
+  folders: 200,
+  layout: "own",
+  older: 0,
+  newer: 0,
+  hasWorktrees: false,
+  lines: 40,
+};
 const TINY: Shape = { ...USUAL, lanes: 1, folders: 3 };
 
 export const SHAPES = {
@@ -33,6 +42,7 @@ export const SHAPES = {
   worktrees: { ...USUAL, lanes: 20, folders: 50, hasWorktrees: true },
   smallWorktrees: { ...USUAL, lanes: 20, folders: 10, hasWorktrees: true },
   single: { ...USUAL, lanes: 1 },
+  oneLine: { ...USUAL, lanes: 1, lines: 1 },
   hundred: { ...USUAL, lanes: 100 },
   thousand: { ...USUAL, lanes: 1000 },
   moved: { ...USUAL, newer: 500 },
@@ -79,7 +89,7 @@ interface Edit {
 
 const pathOf = (folder: number, file: number): string => `folder${folder}/file${file}.txt`;
 
-function editsOf({ folders, layout }: Shape, lane: number, commit: number): Edit[] {
+function editsOf({ folders, layout, lines }: Shape, lane: number, commit: number): Edit[] {
   const turn = lane * COMMITS_A_LANE + commit;
   return Array.from({ length: FILES_A_COMMIT }, (_, at): Edit => {
     if (layout === "shared" && lane % 5 === 0 && at === 0) {
@@ -89,7 +99,7 @@ function editsOf({ folders, layout }: Shape, lane: number, commit: number): Edit
     const path = layout === "scattered"
       ? pathOf(serial % folders, Math.floor(serial / folders))
       : pathOf(turn % folders, Math.floor(turn / folders) * FILES_A_COMMIT + at);
-    return { path, line: LINES_A_FILE / 2 };
+    return { path, line: Math.floor(lines / 2) };
   });
 }
 
@@ -101,14 +111,14 @@ function targetEditOf({ folders }: Shape, commit: number): Edit {
 const times = <T>(length: number, make: (at: number) => T): T[] =>
   Array.from({ length }, (_, at) => make(at));
 
-function fileCommand(path: string, editedLines: number[] = []): string {
-  const lines = times(LINES_A_FILE, (at) => `${editedLines.includes(at) ? "edited" : "line"} ${at}`);
+function fileCommand(shape: Shape, path: string, editedLines: number[] = []): string {
+  const lines = times(shape.lines, (at) => `${editedLines.includes(at) ? "edited" : "line"} ${at}`);
   return `M 100644 inline ${path}\ndata <<END\n${lines.join(` of ${path}\n`)}\nEND\n`;
 }
 
-function editCommands(edits: Edit[]): string[] {
+function editCommands(shape: Shape, edits: Edit[]): string[] {
   return [...Map.groupBy(edits, ({ path }) => path)].map(([path, own]) =>
-    fileCommand(path, own.map(({ line }) => line))
+    fileCommand(shape, path, own.map(({ line }) => line))
   );
 }
 
@@ -194,25 +204,33 @@ export class BenchRepo {
     const note = (at: number): string => `M 100644 inline notes.txt\ndata <<END\n${at}\nEND\n`;
     return [
       ...times(shape.older, (at) => commitCommand("main", at - shape.older, [note(at)])),
-      commitCommand("main", 0, ["deleteall\n", ...files.map((path) => fileCommand(path))], "mark :1\n"),
+      commitCommand(
+        "main",
+        0,
+        ["deleteall\n", ...files.map((path) => fileCommand(shape, path))],
+        "mark :1\n",
+      ),
       ...this.lanes.flatMap((name, lane) =>
         times(
           COMMITS_A_LANE,
           (at) =>
             commitCommand(name, at + 1, [
               at === 0 ? "from :1\n" : "",
-              ...editCommands(editsOf(shape, lane, at)),
+              ...editCommands(shape, editsOf(shape, lane, at)),
             ]),
         )
       ),
-      ...times(shape.newer, (at) => commitCommand("main", at + 1, editCommands([targetEditOf(shape, at)]))),
+      ...times(
+        shape.newer,
+        (at) => commitCommand("main", at + 1, editCommands(shape, [targetEditOf(shape, at)])),
+      ),
     ].join("");
   }
 
   private finishedStream(): string {
     const { shape } = this;
     const edits = times(shape.lanes, (lane) => times(COMMITS_A_LANE, (at) => editsOf(shape, lane, at)));
-    const commands = ["from refs/heads/main^0\n", ...editCommands(edits.flat(2))];
+    const commands = ["from refs/heads/main^0\n", ...editCommands(shape, edits.flat(2))];
     return commitCommand("finished", shape.newer + COMMITS_A_LANE + 1, commands);
   }
 
