@@ -2,10 +2,10 @@
 import fs from "node:fs";
 import { dirname } from "../deps.ts";
 import { commandText, type Remedy } from "../system/errors.ts";
+import { isTerminal, STDIN } from "../system/streams.ts";
 import { quote } from "../system/text.ts";
 import type { CommandLine, Word } from "./arguments.ts";
 import { type Call, type Command, flagNamed, isTrailing } from "./command.ts";
-import { isTerminal, STDIN } from "./terminal.ts";
 
 interface Caller {
   commands: Command[];

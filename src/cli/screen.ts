@@ -1,7 +1,8 @@
 // A full-screen view on the terminal's alternate screen, which gives the user's own screen back when it closes.
 import process from "node:process";
+import { isTerminal, STDIN, STDOUT } from "../system/streams.ts";
 import { printable, truncated } from "../system/text.ts";
-import { isTerminal, STDIN, STDOUT, write } from "./terminal.ts";
+import { write } from "./terminal.ts";
 
 /** The alternate screen, a hidden cursor, and no wrapping of long lines. */
 const ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l";

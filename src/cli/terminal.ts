@@ -4,11 +4,8 @@ import process from "node:process";
 import { isYes, noTerminal, QUESTION } from "../confirm.ts";
 import type { Progress } from "../repo/context.ts";
 import { EXIT, hasCode, type HoldfastError } from "../system/errors.ts";
+import { isTerminal, STDERR, STDIN, STDOUT } from "../system/streams.ts";
 import { encode, printable, table, truncated } from "../system/text.ts";
-
-export const STDIN = 0;
-export const STDOUT = 1;
-export const STDERR = 2;
 
 /** Work that ends sooner than this shows no progress. */
 const PROGRESS_AFTER_MS = 400;
@@ -31,19 +28,6 @@ export function write(descriptor: number, text: string): void {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
     }
   }
-}
-
-export function isTerminal(descriptor: typeof STDIN | typeof STDOUT | typeof STDERR): boolean {
-  // `process.stdin` and `process.stderr` are slow to set up, so first rule out files, pipes and /dev/null.
-  try {
-    const stats = fs.fstatSync(descriptor);
-    if (
-      !stats.isCharacterDevice() || stats.rdev === fs.statSync("/dev/null", { throwIfNoEntry: false })?.rdev
-    ) return false;
-  } catch {
-    return false;
-  }
-  return process[(["stdin", "stdout", "stderr"] as const)[descriptor]].isTTY === true;
 }
 
 function safeLines(lines: readonly string[]): string {

@@ -1,8 +1,8 @@
 // `holdfast exec`: runs a command in lanes, and exits as the command did.
 import process from "node:process";
 import { type Call, command, type Outcome } from "../cli/command.ts";
-import { isTerminal, STDERR, STDIN } from "../cli/terminal.ts";
 import { exec } from "../library.ts";
+import { isTerminal, STDERR, STDIN } from "../system/streams.ts";
 import { listed } from "../system/text.ts";
 import type { ExecOptions, ExecResult } from "../work/exec.ts";
 import { LANES, shared } from "./shared.ts";

@@ -5,9 +5,9 @@ import process from "node:process";
 import type { HookOptions } from "../agents/hook.ts";
 import { AGENT_NAMES } from "../agents/names.ts";
 import { command } from "../cli/command.ts";
-import { isTerminal, STDIN } from "../cli/terminal.ts";
 import { hook } from "../library.ts";
 import { interruption } from "../system/errors.ts";
+import { isTerminal, STDIN } from "../system/streams.ts";
 import { parseJson } from "../system/text.ts";
 import { shared } from "./shared.ts";
 

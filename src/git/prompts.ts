@@ -1,6 +1,6 @@
 // Keeps git from asking for a login where nobody is there to answer.
-import process from "node:process";
 import type { Environment } from "../system/environment.ts";
+import { isTerminal, STDERR, STDIN } from "../system/streams.ts";
 import type { GitSettings } from "./settings.ts";
 
 /**
@@ -14,7 +14,7 @@ export const NO_PROMPTS: Environment = {
 };
 
 export function hasTerminal(): boolean {
-  return process.stdin.isTTY === true && process.stderr.isTTY === true;
+  return isTerminal(STDIN) && isTerminal(STDERR);
 }
 
 export function isPartialClone({ entries }: GitSettings): boolean {

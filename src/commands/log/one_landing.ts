@@ -1,9 +1,10 @@
 // `holdfast log ID`: prints one landing whole, after the output of its checks if it is followed.
 import { checkLines } from "../../checks/words.ts";
 import type { Outcome } from "../../cli/command.ts";
-import { STDERR, STDOUT, write } from "../../cli/terminal.ts";
+import { write } from "../../cli/terminal.ts";
 import { timeInState } from "../../records/queue_rows.ts";
 import { type LandingDetail, show, type ShowOptions } from "../../status/show.ts";
+import { STDERR, STDOUT } from "../../system/streams.ts";
 import { duration, listed, printable, short, table } from "../../system/text.ts";
 import { withFate } from "../landing_text.ts";
 

@@ -1,9 +1,9 @@
 // `holdfast status`: prints where things stand.
 import process from "node:process";
 import { type Call, command } from "../../cli/command.ts";
-import { isTerminal, STDOUT } from "../../cli/terminal.ts";
 import { status } from "../../library.ts";
 import type { StatusOptions } from "../../status/status.ts";
+import { isTerminal, STDOUT } from "../../system/streams.ts";
 import { shared } from "../shared.ts";
 
 export const STATUS = command({
