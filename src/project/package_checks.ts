@@ -5,7 +5,7 @@ import { onlyOnce, scriptsRunBy, scriptText, testScriptOf } from "./package_scri
 import type { Part } from "./parts.ts";
 import { inFolder, lineFor, type Project } from "./project.ts";
 import { namedIn, Workspace } from "./workspace_uses.ts";
-import { mayBeNodeMember, nodeMembers } from "./workspaces.ts";
+import { mayHoldNodeMembers, nodeMembers } from "./workspaces.ts";
 
 /** The commands of one package manager. Folders are given from the top of the workspace. */
 interface Tool {
@@ -74,8 +74,7 @@ export function packageChecks({ project: root, kind, tests }: Part): Exclude<Che
   const folderOf = ({ folder }: Project): string => root.relative(folder);
   const isPlain = (member: Project): boolean =>
     PLAIN_FOLDER.test(folderOf(member)) && testScriptOf(member) === "test" &&
-    ["x", "x/x"].every((inner) => !mayBeNodeMember(root, member.path(inner))) &&
-    !members.some(({ folder }) => member.contains(folder));
+    !mayHoldNodeMembers(root, member.folder);
   if (!tested.every(isPlain) || (testScriptOf(root) && !onlyDelegates(root, "test"))) return null;
   // Each check starts clean. With the whole build in each, they would take longer than one check does.
   const canBuild = tool.build && (scriptText(root, "build") === "" || onlyDelegates(root, "build")) &&

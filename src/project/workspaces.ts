@@ -1,4 +1,5 @@
 // The members of a workspace: the folders that are installed and tested with the one at its top.
+import { foldersAbove } from "../system/files.ts";
 import { globPattern } from "../system/glob.ts";
 import { type Project, stringsIn, tableOf } from "./project.ts";
 
@@ -6,9 +7,10 @@ export function nodeMembers(root: Project): Project[] {
   return members(root, ["package.json", "deno.json", "deno.jsonc"], ...nodeGlobs(root));
 }
 
-/** Whether a package in this folder of the repository would be a member. */
-export function mayBeNodeMember(root: Project, folder: string): boolean {
-  return matcher(root, nodeGlobs(root)[0])(folder);
+/** Whether a package somewhere below this folder of the repository would be a member. */
+export function mayHoldNodeMembers(root: Project, folder: string): boolean {
+  const globs = nodeGlobs(root)[0].flatMap(withoutBraces).map((glob) => glob.replace(/\/+$/, ""));
+  return matcher(root, globs.flatMap((glob) => glob.endsWith("**") ? glob : foldersAbove(glob)))(folder);
 }
 
 function nodeGlobs(root: Project): [included: string[], excluded: string[]] {

@@ -245,6 +245,7 @@ test("a workspace whose packages have tests gets a check for each, unless one ch
     const other of [
       { ...files, ...top({ test: "eslint . && npm test --workspaces" }) },
       { ...files, ...top({}, ["p/**"]) },
+      { ...files, ...top({}, ["p/*", "./p/{lib,other}/examples/*/"]) },
       { ...files, ...built },
       { ...files, ...member("lib", { prepare: "tsc", test: "mocha" }), "p/lib/a.ts": "" },
       { ...pnpm, ...top({ build: "node generate.js && pnpm -r build" }) },
