@@ -208,7 +208,10 @@ export class PackageSource implements Source {
     }
     const isFinished = Object.values(this.board.packages).every(({ state }) => isClosed(state));
     if (!isFinished || this.run.settings.noLand) return;
-    const { isLanded } = await acceptMission({ ...options, actor: REVIEWER });
-    if (!isLanded) await land(options, EXTENSIONS);
+    const { isLanded, commit } = await acceptMission({ ...options, actor: REVIEWER });
+    // A landing also pushes the commit that records the acceptance.
+    if (!isLanded || (commit !== null && this.run.target.config.push === true)) {
+      await land(options, EXTENSIONS);
+    }
   }
 }

@@ -89,7 +89,9 @@ async function newTurn(run: Run, source: Source, task: Task, attempt: number): P
   let { conflict } = place;
   if (problem && !conflict && problem.state !== "rejected") {
     try {
-      const { mode } = await update({ ...run.optionsFor(task.name), lane }, EXTENSIONS);
+      // A landing that pushes has built on the remote's target.
+      const fetch = !!run.target.config.push && !run.settings.noLand;
+      const { mode } = await update({ ...run.optionsFor(task.name), lane, fetch }, EXTENSIONS);
       if (problem.state === "conflict" && mode !== "up-to-date") return null;
     } catch (error) {
       // Uncommitted work is the last turn's, and the agent goes on with it.

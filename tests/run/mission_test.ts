@@ -31,6 +31,18 @@ for (const coord of [true, false]) {
   });
 }
 
+test("with squash and push, the remote gets the packages and the acceptance", (box) => {
+  const { scene: { repo }, args } = missionScene(box, { WP01: { does: "good" } }, { coord: true });
+  repo.commit({ "holdfast.jsonc": JSON.stringify({ check: "true", strategy: "squash", push: true }) });
+  repo.sh(
+    "git clone -q --bare --single-branch . ../origin; git remote add origin ../origin; git fetch -q origin",
+  );
+  assertEquals(outcomes(exits(0, repo.json("run", ...args)).json), { "demo/WP01": "landed 1" });
+  const origin = box.at("origin");
+  assertEquals([origin.git("show", "main:src/WP01/code"), origin.tip("main")], ["good", repo.tip("main")]);
+  assertMatch(origin.git("show", "main:kitty-specs/demo/meta.json"), /accepted_at/);
+});
+
 test("no answer is no approval, and what depends on an unfinished package waits", (box) => {
   const { scene, mission, args } = missionScene(box, {
     WP01: { does: "unanswered" },

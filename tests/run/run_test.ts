@@ -114,6 +114,15 @@ test("a conflict is opened in the lane, and a resolution that takes a side whole
   ], [[], 1]);
 });
 
+test("with push, a conflict with a colleague's pushed commit is opened in the lane", (box) => {
+  const scene = new RunScene(box, { push: true }, { f: "base\n" });
+  scene.repo.sh("git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q origin");
+  box.sh("git clone -q origin other; cd other; echo theirs >f; git commit -qam theirs; git push -q");
+  const files = scene.tasks({ a: ON_FIRST("echo mine >f", "grep -v '^[<=>]' f >g; mv g f") });
+  assertEquals(outcomes(exits(0, scene.repo.json("run", ...files)).json), { a: "landed 2" });
+  assertEquals(box.at("origin").git("show", "main:f"), "mine\ntheirs");
+});
+
 test("a conflict that the agent leaves alone does not land, also in a file without markers", (box) => {
   const scene = new RunScene(box, {}, { image: "\0base" });
   const onMain = `printf '\\0main' >'${
