@@ -56,8 +56,9 @@ export function hasCommitsToLand(history: History, { tip, deliveries }: TracedLa
 
 /** Whether `tip` descends neither from the delivery, nor from the target's commit that brought it. */
 export function isRewrittenSince(history: History, tip: string, delivery: Delivery): boolean {
-  const inLane = history.ancestors([tip]);
-  return !inLane.has(delivery.tip) && !inLane.has(must(history.firstParents[delivery.depth]));
+  const sought = [delivery.tip, history.firstParents[delivery.depth] ?? delivery.tip];
+  const inLane = history.ancestors([tip], sought);
+  return !sought.some((oid) => inLane.has(oid));
 }
 
 /** Null where the tip shares no history with the target. */

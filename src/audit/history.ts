@@ -199,14 +199,23 @@ export class History {
   /** Those of `oids` that are no ancestor of another. Of a span's boundary: its merge bases. */
   newestOf(oids: readonly string[]): string[] {
     if (oids.length < 2) return [...oids];
-    const below = this.ancestors(oids.flatMap((oid) => this.commits.get(oid)?.parents ?? []));
+    const below = this.ancestors(oids.flatMap((oid) => this.commits.get(oid)?.parents ?? []), oids);
     return oids.filter((oid) => !below.has(oid)).sort((a, b) => this.arrival(a) - this.arrival(b));
   }
 
-  /** `oids` and their ancestors, as far as the graph was read. */
-  ancestors(oids: readonly string[]): Set<string> {
+  /**
+   * `oids` and their ancestors, as far as the graph was read. With `sought`, the answer holds only for those commits
+   * and for later ones: the walk ends at the commits that arrived before all of them.
+   */
+  ancestors(oids: readonly string[], sought?: readonly string[]): Set<string> {
+    const deepest =
+      sought?.reduce((most, oid) => Math.max(most, this.beyond.has(oid) ? -1 : this.arrival(oid)), -1) ??
+        Infinity;
     const seen = new Set(oids);
-    for (const oid of seen) for (const parent of this.commits.get(oid)?.parents ?? []) seen.add(parent);
+    for (const oid of seen) {
+      if ((this.arrivals.get(oid) ?? -1) > deepest) continue;
+      for (const parent of this.commits.get(oid)?.parents ?? []) seen.add(parent);
+    }
     return seen;
   }
 

@@ -71,11 +71,14 @@ export async function partsOnTarget(timeline: Timeline, deliveries: readonly Del
   const { history } = timeline;
   const files = await filesOf(history, deliveries);
   await timeline.readRenames(files.flatMap(({ change }) => pathsOfChange(change)));
+  const forkDepths = new Map(
+    deliveries.map(({ fork }) => [fork, history.forkDepth(history.baseOf(fork) ?? fork)]),
+  );
 
   return await follow(timeline, files, ({ delivery, change, deliveredPaths }, ownPath) => {
     const { depth, fork } = delivery;
     // The target may have renamed the file between the fork and the delivery. A rename by the lane is not that.
-    const since = history.forkDepth(history.baseOf(fork) ?? fork);
+    const since = must(forkDepths.get(fork));
     const renamed = timeline.follow(ownPath, since).findLast((touch) => touch.depth >= depth)?.path;
     const path = renamed === undefined || deliveredPaths.has(renamed) ? ownPath : renamed;
     const atFork = ownPath === (change.renamedFrom ?? change.path) ? change.from : null;
