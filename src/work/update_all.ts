@@ -96,13 +96,15 @@ export async function updateAll(options: UpdateAllOptions, extensions: Extension
   const going = audits.filter((_, at) => !rows[at]).map(({ name }) => name);
   if (going.length > 0) {
     await confirmPlan(context, [
-      `Bring ${count(going.length, "lane")} up to ${target.name} (at ${short(target.tip)}) by ${
-        options.rebase ? "rebase" : "merge"
+      `Bring ${count(going.length, "lane")} up to ${target.name} (at ${short(target.tip)})${
+        options.rebase ? " by rebase" : ""
       }: ${listed(going, 60)}.`,
       ...going.some((name) => graph.below(name).length > 0)
-        ? ["Each follows its parent first, and is replayed if that was rewritten or has landed as a copy."]
+        ? [
+          "A stacked lane follows its parent first. If the parent was rewritten or squashed in, the lane is rebased.",
+        ]
         : [],
-      "One that has uncommitted work, or would conflict, stays as it is.",
+      "A lane that has uncommitted work, or would conflict, stays as it is.",
     ]);
   }
   const log = UpdateLog.open(repo, refs, target.name);

@@ -75,6 +75,15 @@ test("the example of a detached landing lands", (box) => {
   assert(repo.has("a"));
 });
 
+test("the example of a stack lands a commit for each lane", (box) => {
+  const repo = project(box);
+  followExamples(repo, blocksOf("docs/stacks.md"));
+  assertEquals(
+    [repo.git("log", "-2", "--format=%s"), repo.read("schema.txt")],
+    ["feat: add the page\nfeat: add the schema", "id, name\n"],
+  );
+});
+
 test("the example of a mission lands its package", (box) => {
   const repo = project(box);
   followExamples(repo, blocksOf("docs/missions.md"));
