@@ -41,7 +41,7 @@ export async function briefing(options: CommonOptions): Promise<{ text: string; 
 
 function laneLine({ name, state, ahead, behind, inFlight, conflicts }: LaneStatus): string {
   const facts = [
-    state === "ready" ? `${count(ahead, "commit")} to land` : state,
+    ahead > 0 ? `${count(ahead, "commit")} to land` : state,
     behind && `${behind} behind`,
     inFlight.length > 0 && `${count(inFlight.length, "path")} uncommitted`,
     conflicts.length > 0 && `conflicts with ${listed(conflicts.map((conflict) => conflict.with), 3)}`,

@@ -61,7 +61,10 @@ async function finishAlone(
   { config, worktreeStates, ...state }: Moved,
 ): Promise<Landed> {
   const { repo } = context;
-  const landed = withClaimedLanes(state.journal, () => ({ state: "landed" }));
+  const landed = withClaimedLanes(
+    state.journal,
+    () => ({ state: "landed", reason: "the landing has not finished" }),
+  );
   const carried = await source?.beforeTeardown(landed) ??
     { journal: landed, kept: new Map<string, string>() };
   const pushed = toTeardown(

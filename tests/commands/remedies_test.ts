@@ -42,12 +42,13 @@ test("a lane that lands from its own folder is kept, and the printed command rem
   }
 });
 
-test("the briefing of a lane that was squashed in counts no commits to land", (sandbox) => {
-  install(sandbox);
-  const lane = sandbox.repo().lane("a", { "a.txt": "a\n" });
-  exits(0, lane.json("land", "--strategy", "squash"));
-  const briefing = lane.sh(`echo '{"hook_event_name":"SessionStart"}' | holdfast hook claude`);
-  assertStringIncludes(briefing, "You are in the lane a: landed");
+test("a lane that has reached the target has no commits to land, also if its landing stops there", (sandbox) => {
+  const repo = sandbox.repo();
+  repo.lane("a", { "a.txt": "a\n" });
+  // The hook takes the landing off the target again, so the landing stops before it removes the lane.
+  repo.script(".git/hooks/post-merge", "git update-ref refs/heads/main main^");
+  const { id } = exits(3, repo.json("land", "a")).json;
+  assertMatch(exits(0, repo.holdfast("log", id)).stdout, /a .* landed +kept: the landing has not finished\n/);
 });
 
 test("an added flag and --yes go before the words after --", (sandbox) => {
