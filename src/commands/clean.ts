@@ -1,9 +1,10 @@
 // `holdfast clean`: removes landed lanes, and lists what became of each. With --stale it only lists idle lanes.
+import type { CleanOptions } from "../cleanup/clean.ts";
 import { command, type Outcome } from "../cli/command.ts";
-import { clean, type CleanOptions, staleLanes } from "../library.ts";
+import { clean, staleLanes } from "../library.ts";
 import { holdfast, sentence, usageError } from "../system/errors.ts";
 import { count, printable, table } from "../system/text.ts";
-import { laneLines, wayBack, withFate } from "./landing_text.ts";
+import { wayBack, withFate } from "./landing_text.ts";
 import { ANY_TARGET, LANES, shared } from "./shared.ts";
 
 export const CLEAN = command({
@@ -35,7 +36,11 @@ export const CLEAN = command({
     const summary = dryRun ? `${removed} would be removed.` : `Removed ${removed}.`;
     return {
       json: result,
-      lines: laneLines(lanes.map((lane) => withFate(lane, dryRun ? "to be removed" : "removed"))),
+      lines: table(
+        lanes.map((lane) => withFate(lane, dryRun ? "to be removed" : "removed")).map((
+          { name, state, reason },
+        ) => state === "ready" ? [name, "not landed", `kept: ${reason}`] : [name, state, reason]),
+      ),
       summary: [id ? sentence(`${summary} `, wayBack(id)) : summary],
     };
   },

@@ -112,6 +112,7 @@ async function landedSince(
     const name = landing ? `landing ${landing}` : short(commit.oid);
     return shared.length > 0 ? [`  ${name} "${printable(subjectOf(commit))}": ${listed(shared, 3)}`] : [];
   });
-  const fact = `${lane.name} is behind ${target.name}, and may fail only with what has landed since.`;
+  const fact =
+    `${lane.name} is behind ${target.name}. If it passes in its own folder, look at what has landed since.`;
   return rows.length > 0 ? [`${fact} These changed the same files:`, ...rows.slice(0, 5)] : [fact];
 }

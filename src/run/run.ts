@@ -109,7 +109,7 @@ function summaryOf({ settings, target }: Run, { title, tasks }: Source): string[
   const known = tasks.filter(({ origin }) => origin !== "fresh");
   const from = known.every(({ origin }) => origin === "refs") ? "the branches" : "its state";
   const done = known.filter(({ record }) => record.step === "done").length;
-  const cost = dollars(tasks.reduce((sum, { record }) => sum + costOf(record), 0));
+  const cost = tasks.reduce((sum, { record }) => sum + costOf(record), 0);
   const { check, guard } = target.config;
   return [
     `Run ${title} ${noLand ? "without landing" : `and land them on ${target.name}`}: ` +
@@ -119,7 +119,7 @@ function summaryOf({ settings, target }: Run, { title, tasks }: Source): string[
     known.length === 0
       ? `  A fresh start: ${listed(tasks.map(({ name }) => name))}`
       : `  Resuming from ${from}: ${done} done, ${known.length - done} begun or waiting, ` +
-        `${tasks.length - known.length} new; ${cost} so far.`,
+        `${tasks.length - known.length} new${cost > 0 ? `; ${dollars(cost)} so far` : ""}.`,
     ...check === undefined ? [`No "check" is set in ${CONFIG_FILE}, so nothing tests the agents' work.`] : [],
     ...guard === undefined
       ? [`No "guard" is set in ${CONFIG_FILE}, so an agent can pass the check by weakening a test.`]

@@ -1,6 +1,7 @@
 // Chooses the one next step that `status` suggests. It must be safe to follow literally.
 import type { DeriveRun } from "../derive/runs.ts";
 import type { OpenMission } from "../mission/board/board.ts";
+import { laneArgs } from "../system/errors.ts";
 import { listed, quote } from "../system/text.ts";
 import type { CheckoutStatus, Lag } from "./checkouts.ts";
 import type { OpenLanding } from "./landings.ts";
@@ -118,7 +119,7 @@ function runningLandings(
 }
 
 function ofLanding(
-  { id, owner, phase, conflict, lanes }: OpenLanding,
+  { id, target, owner, phase, conflict, lanes }: OpenLanding,
   { checkouts, lanes: now }: StatusFacts,
   suggest: Suggest,
 ): NextStep {
@@ -133,7 +134,19 @@ function ofLanding(
       return { action: suggest(["land"], names), reason: `${lane} has changed since its conflict` };
     }
     if (worktree === null) {
-      return { action, reason: `${lane} conflicts on ${listed(paths, 3)}, and this shows the way on` };
+      const own = checkouts.find(({ branch }) => branch === lane);
+      const fault = `${lane} conflicts on ${listed(paths, 3)}`;
+      // Among several lanes, only the landing knows which one the conflict is with.
+      if (!own || (lanes.length > 1 && !own.operation)) {
+        return { action, reason: `${fault}; this says how to resolve it` };
+      }
+      const how = own.operation
+        ? `first resolve that in ${own.path}, and git add the files`
+        : `this merges ${target} into the lane, to resolve it there`;
+      return {
+        action: suggest(laneArgs(["update"], [lane], "--target", target)),
+        reason: `${fault}; ${how}`,
+      };
     }
     return {
       action,

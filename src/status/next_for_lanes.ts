@@ -51,7 +51,7 @@ function ofObstacle(lane: LaneStatus, target: string | null, suggest: Suggest): 
   if (failedCheck) {
     return {
       action: `cat ${quote(failedCheck.log)}`,
-      reason: `${name} failed the check, and has not changed since`,
+      reason: `${name} failed the check; fix it and land again, or give it up with holdfast drop`,
     };
   }
   // `update` needs a branch. The landing itself lets a detached lane's conflict be resolved.

@@ -276,3 +276,19 @@ test("control characters in names never reach the terminal", (sandbox) => {
   assertEquals(lines.filter((text) => text.startsWith("Next:")).length, 1);
   assertStringIncludes(lines.join("\n"), "x\\x1b[2J\\x0aNext: harm");
 });
+
+test("at each step of a conflict in a lane, the next step gets further", (box) => {
+  const repo = box.repo("repo", { f: "base\n" });
+  const lane = repo.lane("a", { f: "a\n" });
+  repo.commit({ f: "main\n" });
+  const next = () => exits(0, repo.json("status")).json.next;
+  const follow = () => repo.holdfast(...next().action.split(" ").slice(1));
+  exits(3, lane.json("land"));
+  assertEquals(next().action, "holdfast update a --target main --yes");
+  exits(3, follow());
+  assertMatch(next().reason, /first resolve that in .*, and git add the files/);
+  lane.write({ f: "both\n" }).git("add", "f");
+  exits(0, follow());
+  exits(0, follow());
+  assertEquals(repo.read("f"), "both\n");
+});

@@ -90,6 +90,11 @@ function landingLine(
   if (stoppedBy) {
     return `Landing ${id} on ${target} has stopped (${what}): ${stoppedBy.message.split("\n")[0]}`;
   }
+  if (conflict && owner === null) {
+    return `Open landing ${id} on ${target}: it stopped at a conflict of ${conflict.lane}, on ${
+      listed(conflict.paths, 3)
+    }`;
+  }
   if (phase === "review" && pullRequest) {
     return `Landing ${id} on ${target} is in review (${what}): ${pullRequest.url ?? pullRequest.branch}`;
   }
