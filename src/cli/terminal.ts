@@ -12,6 +12,9 @@ const PROGRESS_AFTER_MS = 400;
 /** Where the output is a log, progress is a line at most this often. */
 const LOGGED_PROGRESS_EVERY_MS = 2000;
 
+/** A longer command gets its effect on the next line. */
+const LONGEST_BESIDE_EFFECT = 64;
+
 const COLOURS = { red: 31, yellow: 33, bold: 1, dim: 2 } as const;
 
 /** Writes all of `text` synchronously. A closed pipe is ignored, so that the job still finishes. */

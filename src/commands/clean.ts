@@ -4,7 +4,7 @@ import { command, type Outcome } from "../cli/command.ts";
 import { clean, staleLanes } from "../library.ts";
 import { holdfast, sentence, usageError } from "../system/errors.ts";
 import { count, printable, table } from "../system/text.ts";
-import { wayBack, withFate } from "./landing_text.ts";
+import { laneLines, wayBack, withFate } from "./landing_text.ts";
 import { ANY_TARGET, LANES, shared } from "./shared.ts";
 
 export const CLEAN = command({
@@ -36,11 +36,7 @@ export const CLEAN = command({
     const summary = dryRun ? `${removed} would be removed.` : `Removed ${removed}.`;
     return {
       json: result,
-      lines: table(
-        lanes.map((lane) => withFate(lane, dryRun ? "to be removed" : "removed")).map((
-          { name, state, reason },
-        ) => state === "ready" ? [name, "not landed", `kept: ${reason}`] : [name, state, reason]),
-      ),
+      lines: laneLines(lanes.map((lane) => withFate(lane, dryRun ? "to be removed" : "removed"))),
       summary: [id ? sentence(`${summary} `, wayBack(id)) : summary],
     };
   },

@@ -6,6 +6,7 @@ import type { ResolvedPath } from "../claim/claim.ts";
 import type { DropResult } from "../cleanup/finish_drop.ts";
 import type { Outcome } from "../cli/command.ts";
 import { HOW_RESOLVED } from "../conflicts/words.ts";
+import { stateWord } from "../landing/plan_summary.ts";
 import type { LandResult } from "../records/result.ts";
 import type { Child } from "../stack/children.ts";
 import { childWords, waysAfterDrop } from "../stack/stale.ts";
@@ -14,7 +15,7 @@ import { count, listed, short, table } from "../system/text.ts";
 import type { UndoResult } from "../undo/restore_lanes.ts";
 
 export function laneLines(lanes: readonly LaneRow[]): string[] {
-  return table(lanes.map(({ name, state, reason }) => [name, state, reason]));
+  return table(lanes.map(({ name, state, reason }) => [name, stateWord(state), reason]));
 }
 
 const MOST_RESOLUTIONS = 60;

@@ -10,7 +10,7 @@ export const VERIFY = command({
   name: "verify",
   summary: "Say whether lanes have landed, by any tool, and are still there.",
   description: [
-    "Each lane is landed, partial, reverted, ready or empty, with the evidence. It exits 0 only if all are landed.",
+    "Each lane is landed, partial, reverted, unlanded (in JSON: ready) or empty, with the evidence. It exits 0 only if all are landed.",
     "With no names it takes the current lane.",
   ],
   operands: LANES,

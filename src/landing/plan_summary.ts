@@ -9,9 +9,12 @@ const MOST_ROWS = 60;
 
 export const DELETES_REMOTE = "Their branches on the remote are deleted, and undo does not restore those.";
 
+/** `ready` says only that a lane has commits to land. Its check may have failed. */
+export const stateWord = (state: LaneRow["state"]): string => state === "ready" ? "unlanded" : state;
+
 export function laneTable(lanes: readonly LaneRow[], most = MOST_ROWS): string[] {
   const rows = table(
-    lanes.slice(0, most).map(({ name, tip, state, reason }) => [name, short(tip), state, reason]),
+    lanes.slice(0, most).map(({ name, tip, state, reason }) => [name, short(tip), stateWord(state), reason]),
     "  ",
   );
   return lanes.length > most ? [...rows, `  and ${count(lanes.length - most, "more lane")}`] : rows;

@@ -67,5 +67,7 @@ export async function closeReplaced(context: Context, { replaces: id }: Journal)
   const trash = trashConflictWorktrees(context.repo, old.id);
   await closeLanding(context.repo, old, "aborted");
   const where = trash ? ` Its scratch worktree is in the trash: ${trash}` : "";
-  context.note(`${lane} has changed, so this takes the place of landing ${old.id}.${where}`);
+  context.note(
+    `${lane} has changed, so this replaces landing ${old.id}, which stopped at its conflict and counts as aborted.${where}`,
+  );
 }

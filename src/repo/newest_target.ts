@@ -17,6 +17,7 @@ import { fetchFailed, remoteLimits } from "./remote.ts";
 import { aheadAt, resolveTarget, seenFromBranch, type Target, trackedBranch } from "./target.ts";
 
 export const REMOTES = "refs/remotes/";
+const OLD_FETCH_MS = 24 * 60 * 60 * 1000;
 
 /** What is known here of the remote's copy of the target. */
 export interface Upstream {
@@ -101,19 +102,28 @@ export async function surveyForAudit(
   { target, fetch }: FetchOption & { target?: string },
 ): Promise<NewestTarget & { survey: Survey }> {
   const survey = await readSurvey(context.repo);
-  const newest = await announcedTarget(context, survey.refs, { given: target, fetch, allowsRemote: true });
+  const newest = await newestTarget(context, survey.refs, { given: target, fetch, allowsRemote: true });
+  // A lane may have been merged on the remote a minute ago, so here the age of any fetch matters.
+  if (newest.upstream) context.note(upstreamLine(newest.label, newest.upstream));
   return { ...newest, survey, refs: withDetachedHeads(newest.refs, survey.worktrees) };
 }
 
-/** As `newestTarget`, and tells the caller how old the last fetch is. */
+/** As `newestTarget`, and tells the caller how old the last fetch is, where that matters. */
 export async function announcedTarget(
   context: Context,
   refs: Refs,
   choice: TargetChoice,
 ): Promise<NewestTarget> {
   const found = await newestTarget(context, refs, choice);
-  if (found.upstream) context.note(upstreamLine(found.label, found.upstream));
+  if (found.upstream && isWorthTelling(found.upstream)) {
+    context.note(upstreamLine(found.label, found.upstream));
+  }
   return found;
+}
+
+/** The last fetch matters where the remote's target is used, or the fetch is old. */
+export function isWorthTelling({ isUsed, fetchedAt }: Upstream): boolean {
+  return isUsed || fetchedAt === null || Date.now() - Date.parse(fetchedAt) >= OLD_FETCH_MS;
 }
 
 export function upstreamLine(target: string, { name, fetchedAt, isUsed }: Upstream): string {

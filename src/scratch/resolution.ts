@@ -40,7 +40,7 @@ export interface OpenMerge {
 function unfinished({ conflict, checkout }: OpenMerge, problem: string, advice: string): HoldfastError {
   return refusal(
     "conflict",
-    `The conflict of ${conflict.lane} in ${checkout.path} ${problem}`,
+    `The merge of ${conflict.lane} in ${checkout.path} ${problem}`,
     remedy(advice),
   );
 }

@@ -30,6 +30,7 @@ import { withLock } from "../repo/lock.ts";
 import {
   fetchBranch,
   type FetchOption,
+  isWorthTelling,
   newestTarget,
   type Upstream,
   upstreamLine,
@@ -119,7 +120,9 @@ export async function start(options: StartOptions): Promise<StartedLane[]> {
       if (!hasCode(error, "no-target") || options.target !== undefined || base === undefined) throw error;
       return newestTarget(context, refs, { given: base, fetch });
     });
-  if (upstream && base === undefined && !recover) context.note(upstreamLine(target.name, upstream));
+  if (upstream && isWorthTelling(upstream) && base === undefined && !recover) {
+    context.note(upstreamLine(target.name, upstream));
+  }
   // A colleague may have pushed a branch of that name, from which the lane then starts.
   const { remote } = target.config;
   for (const name of fetch && isNamedRemote(context.repo, remote) ? names : []) {

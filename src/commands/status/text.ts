@@ -2,7 +2,7 @@
 import { checkWords } from "../../checks/words.ts";
 import type { DeriveRun } from "../../derive/runs.ts";
 import { tally } from "../../mission/files/states.ts";
-import { upstreamLine } from "../../repo/newest_target.ts";
+import { isWorthTelling, upstreamLine } from "../../repo/newest_target.ts";
 import type { CheckoutStatus } from "../../status/checkouts.ts";
 import type { OpenLanding } from "../../status/landings.ts";
 import type { StatusResult } from "../../status/result.ts";
@@ -19,8 +19,6 @@ import type { Layout } from "./table.ts";
 
 const MOST_ROWS = 5;
 const MOST_QUEUE_ROWS = 12;
-/** The age of the last fetch is shown from then on. */
-const OLD_FETCH_MS = 24 * 60 * 60 * 1000;
 
 export function statusLines(result: StatusResult, layout: Layout = {}): string[] {
   const { target, queue, landings, derives, checkouts, lanes, missions, change, failedCheck, next } = result;
@@ -68,10 +66,9 @@ export function statusLines(result: StatusResult, layout: Layout = {}): string[]
 
 function targetLines({ target, tip, upstream }: StatusResult): string[] {
   if (!target || !tip) return [];
-  const isRecent = Date.now() - Date.parse(upstream?.fetchedAt ?? "") < OLD_FETCH_MS;
   return [
     `Target: ${target} at ${short(tip)}`,
-    ...upstream && (upstream.isUsed || !isRecent) ? [upstreamLine(target, upstream)] : [],
+    ...upstream && isWorthTelling(upstream) ? [upstreamLine(target, upstream)] : [],
     ...upstream?.lacksCommits ? [`${target} has commits that are not pushed to ${upstream.name}.`] : [],
   ];
 }
