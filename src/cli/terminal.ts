@@ -72,11 +72,11 @@ export class Terminal {
     const label = code === "running"
       ? this.painted("yellow", "Not done yet:")
       : this.painted("red", exitCode === EXIT.stopped ? "Stopped:" : "holdfast:");
-    const commands = table(
-      remedies.flatMap(({ action, effect }) => effect ? [[action, ` ${effect}`]] : []),
-      "  ",
+    const beside = remedies.filter(({ action, effect }) => effect && action.length <= LONGEST_BESIDE_EFFECT);
+    const rows = table(beside.map(({ action, effect }) => [action, ` ${effect}`]), "  ");
+    const ways = remedies.flatMap((way) =>
+      rows[beside.indexOf(way)] ?? [`  ${way.action}`, ...way.effect ? [`      ${way.effect}`] : []]
     );
-    const ways = remedies.map(({ action, effect }) => effect ? commands.shift() ?? "" : `  ${action}`);
     write(STDERR, `${label} ${safeLines([message, ...(ways.length > 0 ? ["", ...ways] : [])])}`);
   }
 
