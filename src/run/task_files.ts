@@ -67,8 +67,9 @@ function readTaskFile(path: string): TaskFile {
   return { path, name, prompt, promptKey: fileKey(lines.join("\n")), subject: subjectFrom(title ?? name) };
 }
 
-/** A long first line is cut at a word. */
-export function subjectFrom(title: string): string {
+/** A long first line is cut at a word. Colour codes, as in pasted output, would act in each reader's `git log`. */
+export function subjectFrom(line: string): string {
+  const title = line.replace(/\p{Cc}\[[\d;]*m/gu, "").replace(/\p{Cc}+/gu, " ").trim();
   const start = truncated(title, LONGEST_SUBJECT);
   return start === title ? title : start.replace(/\s+\S*$/, "");
 }

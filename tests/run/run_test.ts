@@ -337,7 +337,7 @@ test("bad input is refused before anything is made", (box) => {
 
 test("a task file's name and text stay text, and its line ends make no other task", (box) => {
   const scene = new RunScene(box);
-  const text = "---\ntitle: x\n---\n\n## Fix `$(touch pwned)`\n$ touch done\n";
+  const text = "---\ntitle: x\n---\n\n## \x1b[32mFix\x1b[0m `$(touch pwned)`\x07\n$ touch done\n";
   const name = "tools/-fix $(it) now..é.md";
   box.write({ [name]: text });
   assertEquals(outcomes(exits(0, scene.repo.json("run", box.file(name))).json), {
