@@ -79,7 +79,7 @@ function noteConflict(world, call, fields, merges, versions) {
 /** Each parent with work of its own is named, and under squash has a commit with its own subject. */
 function expectLanesOfTheirOwn(world, { step, json }, versions, after) {
   // A branch with no commit of its own is a mere copy, and lands under its own name.
-  if (world.unlanded(versions[0]).size === 0) return;
+  if (world.unlanded(versions[0]).size === 0 || versions[0].commit === versions[1]?.commit) return;
   const added = [...ancestry(after.main).difference(ancestry(world.target.commit))];
   for (const version of versions) {
     const { name } = version.lane;
@@ -183,7 +183,10 @@ function mergesOf(world, lane) {
   const merges = others.flatMap((other) =>
     [true, false].map((isReplay) => world.mergeOf(version, other, { isReplay }))
   );
-  return { merges, versions: [version, ...others] };
+  // A replay of a lane that has merged the target has two bases. git may fail to merge those where one was withdrawn.
+  const withdrawn = world.hasMerge(version) ? world.withdrawnIn(version) : new Set();
+  const ofBases = new Merge(withdrawn, world.target.edits);
+  return { merges: [...merges, ofBases], versions: [version, ...others] };
 }
 
 function judgeUpdate(world, call, { lane, flags, target = world.target, before = world.save() }, after) {
@@ -273,7 +276,7 @@ export const JUDGES = {
       /^[tr][1-9]/.test(value) && [...version.edits].some((one) => one.cell === cell && one.value === value);
     const stray = changed.filter((cell) => !isMeant(cell, contentOf(commit).get(cell)));
     expectNone(stray, "restore wrote what nobody meant");
-    world.moveTo(version.with({ commit, before: undefined }));
+    world.moveTo(version.with({ commit, before: version }));
   },
 
   drop(world, call, after) {

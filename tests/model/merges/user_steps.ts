@@ -68,6 +68,12 @@ function noteCommit(world, version, edits, commit) {
   }
 }
 
+function hasHadByMistake(version, cell, value) {
+  return version !== undefined &&
+    (version.mistakes.includes(cell) && contentOf(version.commit).get(cell) === value ||
+      hasHadByMistake(version.before, cell, value));
+}
+
 function releaseEdits({ target }, { number }) {
   return [...target.meant].filter(([cell, place]) => fileOf(cell) === LOG && place?.startsWith(UNRELEASED))
     .map(([cell, place]) => ({ cell, value: place.replace(UNRELEASED, `1.${number}.0`) }));
@@ -200,7 +206,10 @@ export const USER_STEPS = {
       const contested = cells.filter((cell) =>
         fileOf(cell) !== LOG && mergedValue(cell, ...contents) === CONTESTED
       );
-      world.takeIn(lane, world.target, commit, { isChosen: () => false });
+      const wrong = world.takeIn(lane, world.target, commit, { isChosen: () => false });
+      if (wrong.some(({ cell, merged }) => hasHadByMistake(lane.version.before, cell, merged))) {
+        throw new BeyondTheModel("the lane has made the target's change by mistake, and taken it back");
+      }
       world.moveTo(lane.version.plus(commit, contested.map((cell) => newEdit(cell, `r${number}`))));
     },
   },
