@@ -104,7 +104,7 @@ export function withLandingFacts(
   const isReplaced = error.code === "lane-rewritten" ||
     (error.code === "conflict" && error.remedies.some(({ commands }) => commands?.[0]?.[0] === "land"));
   if (isReplaced) return error.with({ details, exitCode: EXIT.stopped });
-  const hasBlockedResume = error.code === "lagging-checkout" || error.code === "unknown-base";
+  const hasBlockedResume = ["lagging-checkout", "unknown-base", "request-conflicts"].includes(error.code);
   // The caller's own command with --yes goes on with the landing.
   const offersResume = offers("resume") || error.code === "needs-confirmation";
   const mayAbort = journal.phase !== "undoing" && !(journal.review && journal.phase === "teardown");

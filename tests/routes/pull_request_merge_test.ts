@@ -205,6 +205,7 @@ test("wait does not wait for a request that conflicts, and names the update", (b
   const { error } = stopsWith("request-conflicts", repo, "wait", "--timeout", "0");
   assertMatch(error.message, /conflicts with main on origin.* shared/);
   assertEquals(error.remedies[0], "holdfast land --pr a --target main --yes");
+  assertEquals(error.remedies.map((remedy) => remedy.split(" ")[1]), ["land", "abort"]);
   assertMatch(openRequest(repo, "a").error.message, /Resolved in a: shared, by the union rule/);
 
   work(branch, "echo x > fix; git add fix; git commit -qm fix");
