@@ -30,7 +30,7 @@ function contenders({ binary }: Bench, repo: BenchRepo, height: number): Contend
   });
   const commit = (file: string): string =>
     `echo ${file} >${file}; git add ${file}; git commit --quiet -m ${file}`;
-  const build = `base=main; for at in $(seq ${height}); do
+  const build = `git clean --quiet --force; base=main; for at in $(seq ${height}); do
     git worktree add --quiet -b stack-$at ../lanes/$at $base; base=stack-$at
     (cd ../lanes/$at; ${commit("added-$at")})
   done
@@ -43,7 +43,12 @@ function contenders({ binary }: Bench, repo: BenchRepo, height: number): Contend
     { ...step("status", ["status"], build, ({ parent }) => !!parent), noReset: false },
     step("update --all by merge", ["update", "--all"], ":", ({ mode }) => mode === "merge"),
     step("update --all by replay", ["update", "--all"], amend, ({ mode }) => mode === "rebase"),
-    step("land", land, ":", ({ state }) => state === "landed"),
+    {
+      ...step("land", land, `git rev-parse stack-${height} >../top`, () => true),
+      check: () =>
+        repo.sh(`git diff --stat $(cat ../top); git status --short; git rev-list --count main`) ===
+          `${height + 2}`,
+    },
   ];
 }
 
