@@ -6,7 +6,8 @@ export interface Alias {
   path: string;
 }
 
-const HAS_ALIASES = /\b(paths|baseUrl|alias|moduleNameMapper)\b/;
+const HAS_ALIASES =
+  /(?<![\w/-])(?:baseUrl\b|(?:paths|moduleNameMapper)["']?[\s:=]{1,80}\{|alias["']?[\s:=]{1,80}[[{])/;
 /** A key, and the first text in its value, which may be a list or a call. */
 const SETTING =
   /["']?([^\s"':,{}]{1,200})["']?\s{0,80}:\s{0,80}(?:\[\s{0,80}|[^\n"'`[{]{0,80})["'`]([^"'`\s]{1,300})/g;

@@ -125,9 +125,12 @@ test("a package that an alias at the top leads to counts, unless the alias is it
     "vite.config.js":
       "export default { resolve: { alias: { ui: path.resolve(__dirname, 'bundled/src') } } };",
     "jest.config.js": "module.exports = { moduleNameMapper: { '^lib/(.*)$': '<rootDir>/mapped/$1' } };",
+    "package-lock.json": JSON.stringify({
+      packages: { "node_modules/tsconfig-paths": {}, "node_modules/@x/listed": { resolved: "listed" } },
+    }),
     "api/a.ts": 'import { a } from "based/src/a";\n',
   });
-  scene.configure({ check: { api: scene.checkOf("api", ["/api/", "/*.*"]) } }).warm();
+  scene.configure({ check: { api: scene.checkOf("api", ["/*", "!/*/", "/api/"]) } }).warm();
   const runs = others.map((name) => scene.ranFor({ [`${name}/more`]: "x\n" }).length);
   assertEquals(runs, [1, 1, 1, 1, 1, 0, 0, 0]);
 });
