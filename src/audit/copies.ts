@@ -163,7 +163,7 @@ async function dropNeedlessCopies(timeline: Timeline, lanes: readonly TracedLane
     const { tip, deliveries } = lane;
     const rest = hasCommitsToLand(history, lane) ? remainderAt(history, tip, deliveries) : null;
     if (!rest?.copy?.isFoundByContent || rest.fork === rest.base) return [];
-    const inLane = history.ancestors([tip]);
+    const inLane = history.reachedFrom([tip]);
     const copies = deliveries.filter(({ isFoundByContent, tip, depth }) =>
       isFoundByContent && inLane.has(tip) && !inLane.has(must(history.firstParents[depth]))
     );

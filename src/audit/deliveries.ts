@@ -56,9 +56,8 @@ export function hasCommitsToLand(history: History, { tip, deliveries }: TracedLa
 
 /** Whether `tip` descends neither from the delivery, nor from the target's commit that brought it. */
 export function isRewrittenSince(history: History, tip: string, delivery: Delivery): boolean {
-  const sought = [delivery.tip, history.firstParents[delivery.depth] ?? delivery.tip];
-  const inLane = history.ancestors([tip], sought);
-  return !sought.some((oid) => inLane.has(oid));
+  const inLane = history.reachedFrom([tip]);
+  return !inLane.has(delivery.tip) && !inLane.has(must(history.firstParents[delivery.depth]));
 }
 
 /** Null where the tip shares no history with the target. */
@@ -72,8 +71,8 @@ export function remainderAt(
   if (base === undefined) return null;
   const all = new Set(commits.map(({ oid }) => oid).reverse());
   const copy = deliveries.findLast((delivery) => delivery.tip !== tip && all.has(delivery.tip));
-  const below = history.ancestors(copy ? [copy.tip] : []);
-  const isFromCopy = copy && !history.ancestors([base]).has(must(history.firstParents[copy.depth]));
+  const below = history.reachedFrom(copy ? [copy.tip] : []);
+  const isFromCopy = copy && !history.reachedFrom([base]).has(must(history.firstParents[copy.depth]));
   const forks = isFromCopy
     ? { fork: copy.tip, otherFork: below.has(base) ? undefined : base }
     : { fork: base, otherFork: otherBase };

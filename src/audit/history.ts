@@ -199,24 +199,29 @@ export class History {
   /** Those of `oids` that are no ancestor of another. Of a span's boundary: its merge bases. */
   newestOf(oids: readonly string[]): string[] {
     if (oids.length < 2) return [...oids];
-    const below = this.ancestors(oids.flatMap((oid) => this.commits.get(oid)?.parents ?? []), oids);
+    const below = this.reachedFrom(oids.flatMap((oid) => this.commits.get(oid)?.parents ?? []));
     return oids.filter((oid) => !below.has(oid)).sort((a, b) => this.arrival(a) - this.arrival(b));
   }
 
-  /**
-   * `oids` and their ancestors, as far as the graph was read. With `sought`, the answer holds only for those commits
-   * and for later ones: the walk ends at the commits that arrived before all of them.
-   */
-  ancestors(oids: readonly string[], sought?: readonly string[]): Set<string> {
-    const deepest =
-      sought?.reduce((most, oid) => Math.max(most, this.beyond.has(oid) ? -1 : this.arrival(oid)), -1) ??
-        Infinity;
+  /** `oids` and their ancestors, as far as the graph was read. */
+  ancestors(oids: readonly string[]): Set<string> {
+    const seen = new Set(oids);
+    for (const oid of seen) for (const parent of this.commits.get(oid)?.parents ?? []) seen.add(parent);
+    return seen;
+  }
+
+  /** Says whether a commit is among `oids` and their ancestors, without a walk of the target's history. */
+  reachedFrom(oids: readonly string[]): Pick<Set<string>, "has"> {
+    // A first parent has all that arrived by then. This is the depth of the newest that the walk has met.
+    let depth = Infinity;
+    const isBelow = (oid: string): boolean => (this.arrivals.get(oid) ?? -1) >= depth;
     const seen = new Set(oids);
     for (const oid of seen) {
-      if ((this.arrivals.get(oid) ?? -1) > deepest) continue;
+      if (this.isFirstParent(oid)) depth = Math.min(depth, this.arrival(oid));
+      if (isBelow(oid)) continue;
       for (const parent of this.commits.get(oid)?.parents ?? []) seen.add(parent);
     }
-    return seen;
+    return { has: (oid) => seen.has(oid) || isBelow(oid) };
   }
 
   /** A throw-away commit of git's merge of each pair, conflict markers included. It counts as beyond the target. */

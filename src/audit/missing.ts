@@ -50,7 +50,7 @@ export async function findMissing(
   for (const lane of lanes) {
     const { tip, deliveries } = lane;
     const earlier = deliveries.filter((delivery) => delivery.tip !== tip);
-    const inLane = history.ancestors([tip], earlier.map((one) => one.tip));
+    const inLane = history.reachedFrom([tip]);
     const fork = hasCommitsToLand(history, lane) ? must(remainderAt(history, tip, deliveries)).fork : tip;
     for (const delivery of earlier.filter((one) => !inLane.has(one.tip) || onTarget(one).some(isLost))) {
       tips.set(delivery, tip);
@@ -115,7 +115,7 @@ function depthOfSettlingMerge(history: History, lane: TracedLane): number {
 /** The lost parts of an earlier delivery, but for those that the lane has since taken back or made again. */
 function stillLost(history: History, lane: TracedLane, delivery: Delivery, views: Views): Part[] {
   const [atTip, atFork] = [sameIn(views.atTip(delivery)), sameIn(views.atFork(delivery))];
-  const inLane = history.ancestors([lane.tip], [history.firstParents[delivery.depth] ?? delivery.tip]);
+  const inLane = history.reachedFrom([lane.tip]);
   const isRewritten = isRewrittenSince(history, lane.tip, delivery);
   const addedAt = depthsOfAddedFiles(lane.deliveries.flatMap(views.onTarget));
   return views.onTarget(delivery).filter(isLost).filter((part) => {

@@ -159,7 +159,7 @@ function behindCounter(history: History): (audit: Audit) => number | null {
     const { boundary } = history.beyondTarget(tip);
     const known = counts.get(boundary.join());
     if (known !== undefined) return known;
-    const shared = history.ancestors(boundary);
+    const shared = history.reachedFrom(boundary);
     const behind = ofTarget.filter(({ oid }) => !shared.has(oid)).length;
     counts.set(boundary.join(), behind);
     return behind;
