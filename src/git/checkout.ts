@@ -42,8 +42,11 @@ export interface ReadOptions {
   others?: boolean;
   /** An earlier reading with the same `others`, which saves a git call if the index is unchanged. */
   earlier?: CheckoutState;
+  /** The reading decides on no change, so `index.submodules` may stay empty. That mostly saves a git call. */
+  isForReport?: boolean;
 }
 
+const TRACE_TO_STDERR = { GIT_TRACE2_PERF: "2", GIT_TRACE2_PERF_BRIEF: "1" };
 const ONE_THREAD: Record<string, string> = { "core.preloadIndex": "false" };
 
 export function indexStamp(checkout: Checkout): string {
@@ -53,19 +56,23 @@ export function indexStamp(checkout: Checkout): string {
 export async function readCheckout(
   repo: Repository,
   checkout: Checkout,
-  { others = false, earlier }: ReadOptions = {},
+  { others = false, earlier, isForReport }: ReadOptions = {},
 ): Promise<CheckoutState> {
   const stamp = indexStamp(checkout);
   const scope = others ? ["--untracked-files=normal", "--ignored=matching"] : ["--untracked-files=no"];
   // Use one thread where other git processes run beside this one: extra threads would slow those down.
   const threads = others || os.availableParallelism() <= 2 ? ONE_THREAD : {};
-  const rows = await gitIn(repo, checkout).fields(
-    ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope],
-    { config: { "status.showStash": "false", "status.branch": "false", ...threads } },
-  );
+  const git = gitIn(repo, checkout);
+  const args = ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope];
+  const config = { "status.showStash": "false", "status.branch": "false", ...threads };
+  const traced = isForReport ? await git.attempt(args, { config, env: TRACE_TO_STDERR }) : undefined;
+  // A failed call is made again without the trace, which would bury its message.
+  const rows = traced?.code === 0 ? decode(traced.stdout).split("\0") : await git.fields(args, { config });
   // For the same reason, the index is listed after the status and not beside it.
   const index = earlier?.index.stamp === stamp
     ? earlier.index
+    : traced && hasLookedAtEveryFile(traced.stderr)
+    ? { stamp, hidden: [], submodules: [] }
     : await readIndex(repo, checkout, stamp, others);
   const state: CheckoutState = {
     staged: new Map(),
@@ -83,6 +90,16 @@ export async function readCheckout(
   );
   for (const path of await filesUnlike(repo, checkout, hidden)) state.edited.add(path);
   return state;
+}
+
+/**
+ * Whether the trace of a `git status` counts one `lstat` for each entry of the index. git passes over the files that
+ * assume-unchanged or skip-worktree hides, so the index then hides none. Any other trace proves nothing.
+ */
+function hasLookedAtEveryFile(trace: string): boolean {
+  const counts = [...trace.matchAll(/^d0 .*\| \.*(read\/cache_nr|refresh\/sum_lstat):(\d+)$/gm)];
+  const [entries, lstats] = counts;
+  return counts.length === 2 && entries?.[1] !== lstats?.[1] && entries?.[2] === lstats?.[2];
 }
 
 function addStatusRow(state: CheckoutState, row: string): void {

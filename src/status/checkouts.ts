@@ -1,9 +1,8 @@
 // Inspects each checkout for uncommitted work, and for lag behind its branch.
-import { inspectWorktree } from "../checkout/lane_work.ts";
 import { pendingMove } from "../checkout/move_record.ts";
-import { uncommittedPaths } from "../git/checkout.ts";
+import { readCheckout, uncommittedPaths } from "../git/checkout.ts";
 import { branchName } from "../git/refs.ts";
-import type { Worktree } from "../git/worktrees.ts";
+import { unlessRemoved, type Worktree } from "../git/worktrees.ts";
 import { classify, isLagging } from "../preflight.ts";
 import { lagging } from "../publish/checkout_refusals.ts";
 import { moveLockName } from "../publish/publish.ts";
@@ -84,7 +83,10 @@ async function checkoutStatus(
     lag: null,
   };
   if (ref !== null && isBeingMoved(locks, ref)) return plain;
-  const { state } = await inspectWorktree(repo, worktree);
+  const state = await unlessRemoved(
+    worktree,
+    readCheckout(repo, worktree, { others: true, isForReport: true }),
+  );
   if (state === null) return plain;
 
   const move = ref === null ? null : pendingMove(repo, ref, [worktree]);

@@ -92,8 +92,8 @@ test("hidden edits are in flight, whatever the kind of index", (sandbox) => {
     repo.lane(name).sh(`${steps.map((step) => `git update-index ${step}`).join("\n")}\necho edit >f`);
   }
   assertEquals(report(repo).lanes.map(({ inFlight }) => inFlight), [["f"], ["f"], ["f"], ["f"]]);
-  // Each of the five checkouts has its index listed once.
-  assertEquals(repo.holdfast("status", "--verbose").stderr.match(/git ls-files --stage/g).length, 5);
+  // Each of the four has its index listed once. The main checkout hides nothing, and needs no listing.
+  assertEquals(repo.holdfast("status", "--verbose").stderr.match(/git ls-files --stage/g).length, 4);
 });
 
 test("fifty lanes fit a screen, and each is named", (sandbox) => {
