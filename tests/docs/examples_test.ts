@@ -3,7 +3,7 @@ import { assert, assertEquals } from "@std/assert";
 import fs from "node:fs";
 import { join } from "node:path";
 import { blocksOf, followExamples } from "../support/manual.ts";
-import { ROOT, test } from "../support/sandbox.ts";
+import { exits, ROOT, test } from "../support/sandbox.ts";
 import { install, testWith } from "../support/tools.ts";
 
 /** A repository, with holdfast on the PATH. `tools` are shell scripts that stand in for other programs. */
@@ -66,6 +66,14 @@ test("the recipe for a night's run keeps a lane that changed a test for the morn
   });
   followExamples(repo, blocksOf("docs/recipes.md", "A night's unattended run"));
   assertEquals([repo.has("faq"), repo.read("test/name")], [true, "new\n"]);
+});
+
+testWith(["node"], "the recipe's script reports an agent's cost", (box) => {
+  const repo = project(box, { "faq.md": "Add a FAQ.\n" }, {
+    claude: `echo faq > faq; echo '{ "total_cost_usd": 0.25 }'`,
+    agent: blocksOf("docs/recipes.md", "A night's unattended run").at(-1).code,
+  });
+  assertEquals(exits(0, repo.json("run", "faq.md", "--agent", "agent")).json.spent, 0.25);
 });
 
 test("the example of a detached landing lands", (box) => {
