@@ -1,7 +1,7 @@
 // Notes each lane or target that has been blamed, for `status`. A note lies beside the log that it names.
 import type { Repository } from "../git/repository.ts";
 import { isOld, stateFormat } from "../store/format.ts";
-import { fields, isText, optional } from "../store/shape.ts";
+import { fields, isBoolean, isText, optional } from "../store/shape.ts";
 import { exists } from "../system/files.ts";
 import { logOf, type Result } from "./results.ts";
 
@@ -13,12 +13,20 @@ export interface FailedCheck {
   outcome: string;
   /** The file with its output. */
   log: string;
+  /** Only where `guard` refused the lane. */
+  guarded?: true;
 }
 
 export const BLAME_NOTE = stateFormat({
   place: "logs/failed-HASH.json",
   version: 1,
-  shape: fields({ tip: isText, outcome: isText, logName: isText, name: optional(isText) }),
+  shape: fields({
+    tip: isText,
+    outcome: isText,
+    logName: isText,
+    name: optional(isText),
+    isGuarded: optional(isBoolean),
+  }),
   durable: false,
   holds: "The tip at which a lane or a target failed its check, for `status`.",
   until: "It passes, or `gc`",
@@ -35,9 +43,12 @@ export function saveBlame(
   repo: Repository,
   target: string,
   { name, tip }: Branch,
-  { name: check, outcome, logName }: Pick<Result, "outcome" | "logName"> & { name: string | null },
+  { name: check, ...failure }: Pick<Result, "outcome" | "logName"> & {
+    name: string | null;
+    isGuarded: boolean;
+  },
 ): void {
-  noteOf(repo, target, name).write({ tip, outcome, logName, name: check ?? undefined });
+  noteOf(repo, target, name).write({ tip, ...failure, name: check ?? undefined });
 }
 
 /** For a branch that has passed at this tip: the check `only`, or else all. */
@@ -57,5 +68,12 @@ export function failedCheckOf(repo: Repository, target: string, { name, tip }: B
   const note = noteOf(repo, target, name).read();
   if (note?.tip !== tip) return null;
   const log = logOf(repo, note);
-  return exists(log) ? { ...note.name && { name: note.name }, outcome: note.outcome, log } : null;
+  return exists(log)
+    ? {
+      ...note.name && { name: note.name },
+      outcome: note.outcome,
+      log,
+      ...note.isGuarded && { guarded: true },
+    }
+    : null;
 }

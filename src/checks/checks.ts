@@ -219,8 +219,9 @@ export class Checks {
     if (result) RESULT.file(repo, subject.name).write({ ...result, ids: [id], isBlamed: true });
     else writeFile(log, "");
     const lane = candidate.adds?.lane ?? null;
-    if (lane ? check.variant !== "guarded" : this.isTargetsOwn(candidate)) {
-      saveBlame(repo, target.name, lane ?? target, { name: check.name, outcome, logName });
+    if (lane || this.isTargetsOwn(candidate)) {
+      const isGuarded = lane !== null && check.variant === "guarded";
+      saveBlame(repo, target.name, lane ?? target, { name: check.name, outcome, logName, isGuarded });
     }
     const ofOwn = lane
       ? undefined

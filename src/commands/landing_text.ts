@@ -112,7 +112,7 @@ export function undoneOutcome(result: UndoResult): Outcome {
     lines: [
       `${outcome === "aborted" ? "Aborted" : "Undid"} ${what}${
         isLanding ? "landing " : ""
-      }${id}: ${target} ${fate}.`,
+      }${id}: ${target} ${fate}${result.pushed ? ", pushed" : ""}.`,
       ...outcome === "undone" ? laneLines(lanes).map((line) => `  ${line}`) : [],
       ...isReverted ? ["Landing those lanes again takes --reapply."] : [],
     ],

@@ -210,7 +210,7 @@ export function staleProblem(
     const below = graph.below(name);
     const stale = staleIn(below);
     if (stale) {
-      return staleError(name, below, stale, `Those commits do not land, and ${target} has not moved.`);
+      return staleError(name, below, stale, `Those commits cannot land on ${target}.`);
     }
   }
   return null;

@@ -40,8 +40,8 @@ export interface LaneStatus extends LaneRow {
   behind: number | null;
   /** The lane that it is stacked on. */
   parent: string | null;
-  /** `ahead`: the parent has commits that it lacks. On one that was `rewritten` or `dropped`, it cannot land as it is. */
-  parentState: "current" | "ahead" | "rewritten" | "dropped" | null;
+  /** `ahead`: the parent has commits that it lacks. `outdated`: a lane further down was `rewritten` or `dropped`. */
+  parentState: "current" | "ahead" | "rewritten" | "dropped" | "outdated" | null;
   /** What it has made itself. */
   own: OwnWork;
   /** The subject of its tip. */
@@ -129,6 +129,7 @@ function parentState(graph: LaneGraph, lane: string): LaneStatus["parentState"] 
   const parent = graph.parentOf(lane);
   if (!parent) return null;
   if (parent.state === "rewritten" || parent.state === "dropped") return parent.state;
+  if (staleIn(graph.below(lane))) return "outdated";
   const { tip, commits } = parent;
   return tip !== null && !commits.includes(tip) ? "ahead" : "current";
 }

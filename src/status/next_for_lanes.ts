@@ -48,6 +48,12 @@ export function ofLanes(lanes: LaneStatus[], found: StatusFacts, suggest: Sugges
 /** The step against what would stop the lane's landing. */
 function ofObstacle(lane: LaneStatus, target: string | null, suggest: Suggest): NextStep | null {
   const { name, parent, parentState, failedCheck, conflicts } = lane;
+  if (failedCheck?.guarded) {
+    return {
+      action: suggest(["diff"], [name]),
+      reason: `${name} changes guarded files, and needs a person's approval`,
+    };
+  }
   if (failedCheck) {
     return {
       action: `cat ${quote(failedCheck.log)}`,

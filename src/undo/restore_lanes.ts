@@ -6,9 +6,11 @@ import { restoreLanes } from "../lane/restore.ts";
 import { claimedLanes, type Journal, movesOf } from "../records/journal.ts";
 import { closeLanding, listLandings, saveAndPinJournal } from "../records/journal_store.ts";
 import { toPartlyUndone, withClaimedLanes } from "../records/transitions.ts";
+import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { must } from "../system/errors.ts";
+import { quote } from "../system/text.ts";
 import { lanesToUndo } from "./lanes.ts";
 
 /** A landing that was dropped or taken back. */
@@ -76,7 +78,9 @@ export async function restoreAndClose(context: Context, journal: Journal): Promi
     await closeLanding(repo, toPartlyUndone(restored), journal.kind === "drop" ? "dropped" : "landed");
   } else await closeLanding(repo, restored, "undone");
   if (mode === "reverted" && journal.push === "done" && !pushes) {
-    context.note(`The remote has the landing until you push ${target}, which now has the revert.`);
+    const { remote } = await configAt(repo, must(to), target);
+    const push = `git push ${quote(remote)} ${quote(target)}`;
+    context.note(`The remote has the landing until you push ${target}, which now has the revert: ${push}`);
   }
   const rows = restored.lanes.filter(({ name }) => undoLanes?.includes(name) ?? true).map(rowOf);
   return {

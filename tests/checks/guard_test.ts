@@ -40,6 +40,14 @@ test.quick("a lane that deletes, edits or moves a test in order to pass is refus
   }
 });
 
+test("status does not suggest landing a lane that guard has refused", (box) => {
+  const { repo } = guarded(box);
+  repo.lane("cheat", CHEAT);
+  exits(1, repo.json("land", "cheat"));
+  assertEquals(repo.json("status").json.next.action, "holdfast diff cheat");
+  assertStringIncludes(repo.holdfast("status").stdout, "guarded");
+});
+
 test("a new test costs no run, an honest edit costs one, and new files are left out of that run", (box) => {
   const scene = guarded(box, {
     check: `${box.file("tools/check")} && { test -e tests/skip || ${RUN_TESTS}; }`,

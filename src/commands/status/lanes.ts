@@ -15,6 +15,7 @@ const PARENT = {
   ahead: "has newer commits",
   rewritten: "was amended, rebased or reset",
   dropped: "was dropped",
+  outdated: "is outdated",
 };
 
 export function lanesLines(result: StatusResult, layout: Layout): string[] {
@@ -87,7 +88,9 @@ function notesOf(lane: LaneStatus, target: string | null, shared: Set<string>): 
     undone && `its landing ${undone} was undone`,
     hold && `on hold${hold.reason ? `: ${hold.reason}` : ""}`,
     unreviewed && `held back: ${unreviewed.replace(/: .*/s, "")}`,
-    failedCheck && `failed the ${checkWords(failedCheck)}; its log is ${failedCheck.log}`,
+    failedCheck?.guarded
+      ? "changes guarded files, and needs a person's approval"
+      : failedCheck && `failed the ${checkWords(failedCheck)}; its log is ${failedCheck.log}`,
     inFlight.length > 0 && `uncommitted: ${listed(inFlight, 3)}`,
     conflicts.length > 0 && `conflicts with ${others} on ${paths}`,
     landing && `in landing ${landing}`,

@@ -33,8 +33,10 @@ export function shownState(lane: LaneStatus, target: string | null): string {
   if (undone && state !== "held") return "undone";
   if (state !== "ready" && state !== "empty" && state !== "landed") return state;
   if (inFlight.length > 0) return "dirty";
-  if (failedCheck) return "failed";
-  if (parentState === "rewritten" || parentState === "dropped") return "outdated";
+  if (failedCheck) return failedCheck.guarded ? "guarded" : "failed";
+  if (parentState === "rewritten" || parentState === "dropped" || parentState === "outdated") {
+    return "outdated";
+  }
   return conflicts.some((conflict) => conflict.with === target) ? "conflict" : state;
 }
 
