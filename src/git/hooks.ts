@@ -9,9 +9,11 @@ import { type Repository, withTemporaryFolder } from "./repository.ts";
 
 /** The folder of hooks for the checkout in which `repo.git` runs. */
 export async function hooksFolderOf(repo: Repository): Promise<string> {
-  return repo.settings.get("core.hookspath") === undefined
-    ? join(repo.commonDir, "hooks")
-    : await repo.git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
+  const configured = repo.settings.get("core.hookspath");
+  if (configured === undefined) return join(repo.commonDir, "hooks");
+  // Gemini CLI's shell sets the empty path. git then looks for hooks in the root, and cannot print that path.
+  if (configured === "") return "/";
+  return await repo.git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
 }
 
 export function hasExecuteBit(path: string): boolean {

@@ -4,6 +4,7 @@ import process from "node:process";
 import { checkCommandOf } from "../checks/gate.ts";
 import type { ReviewGate } from "../checks/review_gate.ts";
 import { joinProofs } from "../claim/proof.ts";
+import { join } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey } from "../git/survey.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
@@ -19,6 +20,7 @@ import { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { buildsOn, commitsOf } from "../stack/shares.ts";
 import { hasCode, must } from "../system/errors.ts";
+import { listFolder } from "../system/files.ts";
 import { fileKey } from "../system/text.ts";
 import { candidatesOn, chainOf } from "./candidates.ts";
 import { planAndPrepare } from "./prepare.ts";
@@ -37,8 +39,17 @@ import {
 const PERSONAL_SETTINGS =
   /^(user\.(name|email)|author\.|committer\.|branch\..+\.(remote|merge|description)$|safe\.|core\.sparsecheckout|index\.sparse)/;
 
-export function settingsKey({ settings }: Repository): string {
-  const shared = settings.entries.filter(([key]) => !PERSONAL_SETTINGS.test(key));
+/** Gemini CLI's shell sets these. They bear only on a person's terminal, on a push, or on hooks. */
+const TERMINAL_SETTINGS = /^(core\.(pager|editor|fsmonitor)|sequence\.editor)$/;
+const PUSH_SETTINGS = /^(credential\.|core\.sshcommand$)/;
+
+export function settingsKey({ settings, commonDir }: Repository, { request }: Journal): string {
+  const hasHooks = settings.all("core.hookspath").some(Boolean) ||
+    listFolder(join(commonDir, "hooks")).some((name) => !name.endsWith(".sample"));
+  const shared = settings.entries.filter(([key]) =>
+    !PERSONAL_SETTINGS.test(key) && !TERMINAL_SETTINGS.test(key) &&
+    (request.push || !PUSH_SETTINGS.test(key)) && (hasHooks || key !== "core.hookspath")
+  );
   return fileKey(JSON.stringify([process.getuid?.(), shared]));
 }
 
@@ -63,7 +74,7 @@ export async function buildWaitersOnto(
 ): Promise<Member[]> {
   const { repo } = context;
   const { checks, plan: { target, reviewGate } } = leader.planned;
-  const key = settingsKey(repo);
+  const key = settingsKey(repo, leader.journal);
   const sameGate: QueueEntry[] = [];
   for (const entry of most > 0 ? waiters : []) {
     const { offer: data } = entry;
@@ -177,7 +188,7 @@ export async function batchDataOf(
       journal,
       isRecorded,
       signatures,
-      settingsKey: settingsKey(context.repo),
+      settingsKey: settingsKey(context.repo, journal),
       environment,
     }),
     () => undefined,

@@ -2,7 +2,7 @@
 import { basename, dirname, join, resolve } from "../deps.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Worktree } from "../git/worktrees.ts";
-import { exists, foldersAbove } from "../system/files.ts";
+import { exists, foldersAbove, lstat } from "../system/files.ts";
 
 export interface Home {
   /** The main worktree, or a bare `app.git`, or the folder that holds a hidden bare repository such as `.bare`. */
@@ -33,5 +33,7 @@ export function configuredFolder({ folder, name, isGitFolder }: Home, setting: s
 
 /** Whether `folder` lies in a checkout of any repository, such as a superproject, or a home folder that is kept in git. */
 export function isInSomeWorktree(folder: string): boolean {
-  return ["/", ...foldersAbove(`${folder.slice(1)}/`)].some((above) => exists(join("/", above, ".git")));
+  // Codex's sandbox puts an empty .git folder into each folder that may be written, /tmp too.
+  const isGit = (path: string): boolean => !!lstat(path)?.isFile() || exists(join(path, "HEAD"));
+  return ["/", ...foldersAbove(`${folder.slice(1)}/`)].some((above) => isGit(join("/", above, ".git")));
 }

@@ -128,6 +128,19 @@ test("callers in two terminals and two lanes share a run, as do those that diffe
   assertEquals(scene.runs().slice(1), ["a b"]);
 });
 
+for (const hasHook of [false, true]) {
+  test(`a caller whose shell turns hooks off lands, in a batch only ${hasHook ? "if no hook is" : "as none is"} installed`, async (box) => {
+    const scene = new QueueScene(box);
+    scene.branches("a", "b");
+    if (hasHook) scene.repo.script(".git/hooks/commit-msg", "true");
+    const GIT_CONFIG = ["core.hooksPath", "credential.helper", "core.editor"]
+      .flatMap((key, at) => [[`GIT_CONFIG_KEY_${at}`, key], [`GIT_CONFIG_VALUE_${at}`, ""]]);
+    const gemini = withEnv("a", { GIT_CONFIG_COUNT: "3", ...Object.fromEntries(GIT_CONFIG) });
+    assertEquals(await codesOf(await scene.queueUp([gemini, "b"])), [0, 0]);
+    assertEquals(scene.runs().slice(1), hasHook ? ["a", "b"] : ["a b"]);
+  });
+}
+
 test("a pass counts in the shells of Claude Code, Codex and Gemini CLI", (box) => {
   const repo = configured(box, { check: `echo >>'${box.file("tmp/runs")}'` });
   const withTools = (folder) => {

@@ -296,3 +296,9 @@ testWith(["bwrap"], "a sandbox that cannot write to the check's checkout gets a 
   exits(0, repo.json("gc", "--all"));
   assertEquals(checkouts(), [""]);
 });
+
+test("an empty .git folder above the repository, as in Codex's sandbox, is no checkout", (box) => {
+  const repo = configured(box, { check: "true" });
+  box.sh("mkdir .git");
+  assert(checkFolder(repo, "first").path.startsWith(box.file("repo.holdfast")));
+});
