@@ -17,7 +17,7 @@ const REVIEW_STEPS = [
   "whose `isOwned` is false, at `mergedFiles`, and at whether earlier `rejections` were fixed. Run the tests " +
   "in `path`, and change nothing there.",
   "Then give one verdict. The reference says where your review can be found: a link, a file or a name. To send " +
-  "it back, with a reason that tells its builder what to mend:",
+  "it back, with a reason that tells its builder what to fix:",
   run(
     "holdfast mission move <package> --to in_progress --review-ref <reference> --reason <reason> " +
       "--actor <your-name> --yes --json",

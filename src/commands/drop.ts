@@ -11,7 +11,7 @@ export const DROP = command({
   description: [
     "It says what never landed, deletes the branches, and moves the worktrees to the trash. With no names it takes " +
     "the current lane. undo brings the lanes back, and gc keeps their work until you tell it not to.",
-    "It names each lane that is stacked on a dropped one, and the ways on for it.",
+    "It names each lane that is stacked on a dropped one, and how to go on with it.",
   ],
   operands: LANES,
   flags: {

@@ -13,7 +13,7 @@ export const UPDATE = command({
   description: [
     "It merges the parent, then the target. If the parent was amended, rebased or squashed in, the lane's own commits " +
     "are replayed on what took its place. undo takes an update back.",
-    "A conflict that no rule settles is left in the lane's own worktree, as an ordinary merge (exit 3). Once it " +
+    "A conflict that no rule resolves is left in the lane's own worktree, as an ordinary merge (exit 3). Once it " +
     "is resolved and staged, the same command concludes it.",
     "--all leaves each lane that is dirty or would conflict as it is, and names it (exit 4).",
   ],
@@ -31,7 +31,7 @@ export const UPDATE = command({
   asks: true,
   examples: [
     ["holdfast update", "bring the current lane up to date"],
-    ["holdfast update --all", "bring every clean lane along"],
+    ["holdfast update --all", "bring every clean lane up to date"],
     ["holdfast update --all --rebase", "the same, for a linear history"],
   ],
   async run({ all, ...options }: UpdateOptions & { all?: boolean }) {

@@ -130,7 +130,7 @@ async function whatWouldLand(
     else context.warn(`This would not land, and is shown only with --uncommitted: ${uncommitted}`);
   }
   if (problem?.code === "content-lost") {
-    context.warn(`${name}: ${evidence}. --reapply shows what would mend that.`);
+    context.warn(`${name}: ${evidence}. --reapply shows what would fix that.`);
   } else if (state === "empty" || state === "landed") {
     context.note(`${name} has nothing to land: ${evidence}.`);
   } else if (problem) context.warn(`land would refuse it. ${problem.message}`);

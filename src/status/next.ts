@@ -28,7 +28,7 @@ export function suggestedStep(found: StatusFacts, here: string | null, suggest: 
   const inReview = stepsInReview(landings, found.lanes, suggest);
   const failing = found.failedCheck && {
     action: `cat ${quote(found.failedCheck.log)}`,
-    reason: `${found.target} fails the check, and only a lane that mends it can land`,
+    reason: `${found.target} fails the check, and only a lane that fixes it can land`,
   };
   const ownStep = ownLane &&
     (inReview.get(ownLane.name) ?? ofLanes([ownLane], found, suggest));

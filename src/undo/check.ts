@@ -11,7 +11,7 @@ import type { Journal } from "../records/journal.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
-import { holdfast, must, nullIfCode, remedy } from "../system/errors.ts";
+import { holdfast, must, nullIfCode, sentence } from "../system/errors.ts";
 
 /** The caller holds the target's lock. */
 export async function refuseFailingUndo(
@@ -41,7 +41,7 @@ export async function refuseFailingUndo(
     } ${blame.outcome} once landing ${id} is taken back. Later work may need it. ${target.name} has not moved.`,
     blame,
     holdfast(["log"], "lists the later landings; undo those that need this one first"),
-    remedy(`Only if ${target.name} may fail its check, run ${waived.action}`),
+    sentence(`Only if ${target.name} may fail its check, run `, waived),
   ).withDetails({
     check: { name: blame.check.name ?? undefined, lane: null, log: blame.log, targetWasFailing: false },
   });

@@ -30,7 +30,7 @@ export async function narrowed(context: Context, journal: Journal, words: string
   if (journal.ending === null) {
     throw refusal(
       "landing-open",
-      `Landing ${id} is open, and only a finished one gives single lanes back.`,
+      `Landing ${id} is open, and single lanes can be taken back only from a finished one.`,
       resumeRemedy(id, "finish it first"),
       abortRemedy(id),
     );

@@ -9,7 +9,7 @@ import { toPartlyUndone, withClaimedLanes } from "../records/transitions.ts";
 import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
-import { must } from "../system/errors.ts";
+import { holdfast, must } from "../system/errors.ts";
 import { quote } from "../system/text.ts";
 import { lanesToUndo } from "./lanes.ts";
 
@@ -113,7 +113,12 @@ async function removedByLaterLandings(
       claimedLanes(other).filter(({ name, tip, kept }) => !kept && (oldTips.get(name) ?? tip) !== tip)
         .map((
           { name },
-        ) => [name, `landing ${other.id} removed it later; holdfast undo ${other.id} brings it back`])
+        ) => [
+          name,
+          `landing ${other.id} removed it later; ${
+            context.spell(holdfast(["undo", other.id]))
+          } brings it back`,
+        ])
     ),
   );
 }

@@ -7,6 +7,7 @@ import { proveRevert, type Reversal } from "../claim/branch_proof.ts";
 import type { Ruling } from "../claim/claim.ts";
 import type { Proof, Published } from "../claim/proof.ts";
 import { Rules } from "../conflicts/rules.ts";
+import { HOW_RESOLVED } from "../conflicts/words.ts";
 import { lookUpCommits } from "../git/commits.ts";
 import { changesBetween } from "../git/diff.ts";
 import { readSignatures } from "../git/identity.ts";
@@ -110,7 +111,9 @@ async function settleByRules(
   const unseen = (await partsAt(repo, moves, reverted))
     .filter(({ path, fate, isInner }) => byLine.has(path) && fate === "replaced" && !isInner);
   if (unseen.length > 0) await refuse([...new Set(unseen.map(({ path }) => path))]);
-  context.note(`Resolved in the revert: ${listed(ruling.files.map(({ path, by }) => `${path} (${by})`))}.`);
+  context.note(
+    `Resolved in the revert: ${listed(ruling.files.map(({ path, by }) => `${path} (${HOW_RESOLVED[by]})`))}.`,
+  );
   return ruling;
 }
 

@@ -205,7 +205,9 @@ async function summary(context: Context, journal: Journal, options: RestoreOptio
     : `Revert its changes with a new commit, as ${target} has moved on, or the landing was pushed or is in another branch.`;
   const lanes = lanesToUndo(journal).filter(({ hasBranch }) => hasBranch);
   return [
-    `Undo ${journal.undoLanes ? `${listed(journal.undoLanes)} of ` : ""}landing ${id} on ${target}:`,
+    `Undo ${journal.undoLanes ? `${listed(journal.undoLanes)} of ` : ""}${
+      journal.kind === "land" ? "landing" : journal.kind
+    } ${id} on ${target}:`,
     `  ${how}`,
     ...pushes ? ["  If the remote has the landing, build the revert on the remote's tip, and push it."] : [],
     `  Restore the branches and worktrees of ${count(lanes.length, "lane")}.`,

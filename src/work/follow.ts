@@ -15,7 +15,7 @@ import { short } from "../system/text.ts";
 import type { Incoming } from "./lane_merge.ts";
 import { joinMoves, type LaneMove, mergeAnew, type MergeInOptions } from "./merge_in.ts";
 import type { Replay } from "./replay.ts";
-import { slipsInLane } from "./restore.ts";
+import { mistakesInLane } from "./restore.ts";
 
 export interface FollowOptions extends Omit<MergeInOptions, "copied" | "ask"> {
   asks?: boolean;
@@ -109,13 +109,13 @@ async function refuseSlips(
 ): Promise<void> {
   const { name } = audit;
   if (accepts) acceptNamed(repo, name);
-  const slips = await slipsInLane(
+  const mistakes = await mistakesInLane(
     graph.history,
     { ...audit, below: graph.ownCommits(name).boundary },
     target,
   );
-  const losses = slips.losses.filter((loss) => !isOfReplacedCommit(graph, graph.below(name)[0], loss));
-  const { markers } = slips;
+  const losses = mistakes.losses.filter((loss) => !isOfReplacedCommit(graph, graph.below(name)[0], loss));
+  const { markers } = mistakes;
   if (losses.length + markers.length === 0) return;
   noteNamed(repo, name, [...losses, ...markers]);
   if (markers.length > 0) {
@@ -131,7 +131,7 @@ async function refuseSlips(
   throw refusal(
     "taken-back",
     [
-      `${name} takes back changes that were in no conflict, and a replay would hide that.`,
+      `${name} takes back changes that were not in conflict, and a replay would hide that.`,
       ...describeLosses(losses),
     ].join("\n"),
     losses.some(isRestorable)

@@ -377,7 +377,7 @@ export async function laneConflict(
         ruling
           ? again([], `checks the resolution, and concludes the ${what}`)
           : remedy(`${git} commit --no-edit`, "concludes the merge, once it is resolved"),
-        remedy(`${git} merge --abort`, "calls it off"),
+        remedy(`${git} merge --abort`, "aborts it"),
       ],
       details,
     },

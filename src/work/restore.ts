@@ -23,8 +23,8 @@ import { count, listed, randomId, short } from "../system/text.ts";
 import { markIfInputsChange } from "./lane_setup.ts";
 import { cleanCheckoutsOf } from "./movable_lane.ts";
 
-/** The slips at the lane's tip that nobody has accepted. */
-export async function slipsInLane(
+/** The mistakes at the lane's tip that nobody has accepted. */
+export async function mistakesInLane(
   history: History,
   lane: Audit & LaneToJudge,
   { config }: Target,
@@ -46,7 +46,7 @@ export async function restoreInLane(
   const { name: lane, tip: from } = audit;
   const [id, ref, worktrees] = [randomId(), branchRef(lane), await listWorktrees(repo)];
   if (hasInterruptedMove(repo, ref, worktrees)) await finishInterruptedMove(context, ref, id);
-  const { losses } = await slipsInLane(history, audit, target);
+  const { losses } = await mistakesInLane(history, audit, target);
   if (losses.length === 0) return { after: from, restored: [] };
 
   const { checkouts } = await cleanCheckoutsOf(repo, lane, from, worktrees);

@@ -269,7 +269,7 @@ export async function startLane(
       if (!isFresh) await trackRemote(repo, name, target.config.remote);
       if (isUnfinished) found.push("its branch had not been made yet");
     }
-    if (attached) found.push(isUnfinished ? "its set-up had not finished" : "its setup had been skipped");
+    if (attached) found.push(isUnfinished ? "its setup had not finished" : "its setup had been skipped");
     else {
       await attach(context, record, own, found, tip).catch(async (error: unknown) => {
         if (!tip && !hasCode(error, "interrupted")) await takeBackNewLane(context, id, target, record);

@@ -123,7 +123,7 @@ export async function update(options: UpdateOptions, extensions: Extensions): Pr
   const job = { context, options, target, upstream, refs: withDetachedHeads(known, worktrees), log };
   let adoption: string[] | null = null;
   const result =
-    await (options.restore ? restore(job, lane) : bringAlong(job, lane, (earlier) => adoption = earlier))
+    await (options.restore ? restore(job, lane) : bringUpToDate(job, lane, (earlier) => adoption = earlier))
       .catch(async (error: unknown) => {
         const isRefused = explained(error).exitCode === EXIT.refused;
         const isUnmoved = await readRef(repo, branchRef(lane.name)) === lane.tip;
@@ -182,7 +182,7 @@ async function restore(job: Job, lane: LaneTip): Promise<Done> {
   return { parent: null, before: lane.tip, mode: "restore", ...restored };
 }
 
-async function bringAlong(job: Job, seen: LaneTip, onAdopt: (earlier: string[]) => void): Promise<Done> {
+async function bringUpToDate(job: Job, seen: LaneTip, onAdopt: (earlier: string[]) => void): Promise<Done> {
   const { context, options, target, upstream, log } = job;
   const { noVerify, acceptLoss: accepts, rebase, withoutParent } = options;
   const common = {

@@ -160,7 +160,7 @@ function leftAlone({ repo, spell }: Context, audit: Audit, whyBusy: string | und
   if (whyBusy) return unmoved(audit, "skipped", whyBusy);
   if (state !== "reverted" && state !== "partial") return null;
   const update = spell(holdfast(laneArgs(["update"], [name])));
-  return unmoved(audit, "skipped", `${evidence}; ${update} shows the ways on`);
+  return unmoved(audit, "skipped", `${evidence}; ${update} shows what you can do`);
 }
 
 async function updateOne(
@@ -196,7 +196,9 @@ async function updateOne(
       const update = context.spell(holdfast(laneArgs(["update"], [name])));
       return row(
         "skipped",
-        hasChoice ? `${error.message.split(/\.(?:\s|$)/)[0]}; ${update} shows the ways on` : error.message,
+        hasChoice
+          ? `${error.message.split(/\.(?:\s|$)/)[0]}; ${update} shows what you can do`
+          : error.message,
       );
     }
     const { paths } = error.details.conflict as { paths: string[] };

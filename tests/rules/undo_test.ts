@@ -10,7 +10,10 @@ test("undo takes a lane out from between its neighbours in the files that have r
   for (const name of ["x", "y", "z"]) repo.branch(name, projectWith(name));
   const { id } = exits(0, repo.json("land", "x", "y", "z")).json;
   const { stderr } = exits(0, repo.holdfast("undo", id, "--lane", "y", "--yes"));
-  assertMatch(stderr, /CHANGELOG.md \(union\), package.json \(json\), lock \(regenerate\)/);
+  assertMatch(
+    stderr,
+    /CHANGELOG.md \(by the union rule\), package.json \(by the json rule\), lock \(by the regenerate rule\)/,
+  );
   assertEquals([projectIn(repo), repo.status()], [projectWith("x", "z"), ""]);
   assertEquals(states(repo.json("verify", "x", "y", "z").json), { x: "landed", y: "reverted", z: "landed" });
   exits(0, repo.json("land", "y", "--reapply"));
