@@ -1,12 +1,12 @@
 // Formats the results of land, drop, resume, undo and abort as text.
 import type { LaneRow } from "../audit/lanes.ts";
+import { stateWord } from "../audit/words.ts";
 import { CALLER_IS_INSIDE } from "../checkout/words.ts";
 import { checkLines } from "../checks/words.ts";
 import type { ResolvedPath } from "../claim/claim.ts";
 import type { DropResult } from "../cleanup/finish_drop.ts";
 import type { Outcome } from "../cli/command.ts";
 import { HOW_RESOLVED } from "../conflicts/words.ts";
-import { stateWord } from "../landing/plan_summary.ts";
 import type { LandResult } from "../records/result.ts";
 import type { Child } from "../stack/children.ts";
 import { childWords, waysAfterDrop } from "../stack/stale.ts";

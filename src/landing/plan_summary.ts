@@ -1,5 +1,6 @@
 // The plan in words, as it is shown before the question.
 import type { LaneRow } from "../audit/lanes.ts";
+import { stateWord } from "../audit/words.ts";
 import { checksOf } from "../checks/gate.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
 import { count, short, table } from "../system/text.ts";
@@ -8,9 +9,6 @@ import type { Plan } from "./make_plan.ts";
 const MOST_ROWS = 60;
 
 export const DELETES_REMOTE = "Their branches on the remote are deleted, and undo does not restore those.";
-
-/** `ready` says only that a lane has commits to land. Its check may have failed. */
-export const stateWord = (state: LaneRow["state"]): string => state === "ready" ? "unlanded" : state;
 
 export function laneTable(lanes: readonly LaneRow[], most = MOST_ROWS): string[] {
   const rows = table(
