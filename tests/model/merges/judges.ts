@@ -102,10 +102,13 @@ function judgeLanding(world, call, { lane, strategy }, after) {
   const merge = new Merge(version.edits, world.target.edits, withdrawn);
   if (code !== 0) {
     expect(after.main === world.target.commit, `${step.kind} refused, and moved the target`, json.error.code);
+    // Each parent lands by itself, and so meets conflicts that the lane above it has resolved.
+    const merges = [merge, ...parents.map((parent) => world.mergeOf(parent, world.target))];
     if (json.error.code === "conflict") {
-      return noteConflict(world, call, { kind: "land", lane, strategy, variable }, [merge], versions);
+      return noteConflict(world, call, { kind: "land", lane, strategy, variable }, merges, versions);
     }
-    const mayDiffer = world.hasMerge(version) || merge.cells.some((cell) => merge.mayConflict(cell));
+    const mayDiffer = world.hasMerge(version) ||
+      merges.some((one) => one.cells.some((cell) => one.mayConflict(cell)));
     const isEmpty = world.unlanded(version).size === 0 ||
       differing(...merge.contents.slice(0, 2)).length === 0;
     expectReason(call, [
@@ -160,7 +163,7 @@ function followLane(world, call, lane, tip) {
 /** The parent that `update` follows, if the lane has one that lives and has work to land. */
 function parentOf(world, { version }) {
   const parent = world.parentsOf(version).find(({ lane }) => lane.fate !== "dropped")?.lane;
-  return parent?.fate === "living" ? parent : undefined;
+  return parent?.fate === "living" && world.hasWork(parent.version) ? parent : undefined;
 }
 
 function expectUpToDate(world, { step }, lane, parent, { flags, target }) {
@@ -170,9 +173,9 @@ function expectUpToDate(world, { step }, lane, parent, { flags, target }) {
     expect(version.holds(other), `${step.kind} exited 0 with the lane behind`, other.lane?.name ?? "main");
   }
   if (parent) world.moveTo(version.with({ below: parent.version }));
-  const left = [...world.withdrawnIn(lane.version)].filter(({ cell, value }) =>
-    contentOf(version.commit).get(cell) === value && /^[tr]\d|there|\//.test(value)
-  );
+  const left = [...world.withdrawnIn(lane.version).difference(parent?.version.edits ?? new Set())].filter((
+    { cell, value },
+  ) => contentOf(version.commit).get(cell) === value && /^[tr]\d|there|\//.test(value));
   expectNone(left.map(({ cell }) => cell), `${step.kind} left withdrawn work in the lane`);
 }
 
@@ -256,7 +259,7 @@ export const JUDGES = {
         const conflictsRightly = conflicts.length > 0 &&
           conflicts.every((path) => mayConflictIn(path, merges, versions));
         expect(mayRefuse || isBelowLeftOut || conflictsRightly, "update-all left out honest work", reason);
-      } else if (world.unlanded(lane.version).size > 0) {
+      } else if (world.hasWork(lane.version)) {
         expectUpToDate(world, call, lane, parent, { flags, target: world.target });
       }
     }

@@ -56,6 +56,12 @@ export class World {
     return own.difference(this.target.edits);
   }
 
+  /** Whether the version has an edit of its own that the target has neither taken in nor made too. */
+  hasWork(version) {
+    const { meant } = this.target;
+    return [...this.unlanded(version)].some(({ cell, value }) => meant.get(cell) !== value);
+  }
+
   /** The versions below one, its parent's first, but for those that a lane has adopted. */
   chainOf({ below, lane }) {
     if (!below) return [];
