@@ -59,6 +59,8 @@ export function isUnmovedSince({ before, tips }: UpdatedTip, tip: string | undef
 }
 
 export class UpdateLog {
+  private hasNoted = false;
+
   private constructor(private readonly repo: Repository, private record: UpdateRecord) {}
 
   /** Goes on with the record of the same command, if that was killed or stopped at a conflict. */
@@ -77,6 +79,7 @@ export class UpdateLog {
 
   /** Call it just before the lane moves, or adopts commits. */
   note(name: string, from: string, to: string, adopted?: string[]): void {
+    this.hasNoted = true;
     const { lanes } = this.record;
     const record = laneRecordOf(this.repo, name);
     const origin = record && { base: record.base, parent: record.parent };
@@ -98,6 +101,8 @@ export class UpdateLog {
     if (noted.length === 0) return null;
     const refs = await readRefs(this.repo, [HEADS]);
     const lanes = noted.filter(({ name, before }) => hasAdopted || refs.branch(name) !== before);
+    // A command that is refused before it moves anything leaves an earlier command's record as it is.
+    if (!isFinished && !this.hasNoted) return lanes.length > 0 ? id : null;
     this.record = { ...this.record, isFinished, lanes };
     if (lanes.length > 0) saveUpdate(this.repo, this.record);
     else UPDATE_RECORD.file(this.repo, id).remove();

@@ -170,7 +170,10 @@ export class Makers {
   private async markCopies(likely: ReadonlyMap<Maker, Copy[]>): Promise<void> {
     const isOfAnother = (oid: string, lane: Maker): boolean => (this.of(oid, lane) ?? lane) !== lane;
     const open = [...likely].flatMap(([lane, copies]) =>
-      copies.filter(({ copy, original }) => !isOfAnother(copy.oid, lane) && isOfAnother(original.oid, lane))
+      copies.filter(({ copy, original }) =>
+        !isOfAnother(copy.oid, lane) && isOfAnother(original.oid, lane) &&
+        !this.hasAdopted(lane.name, original.oid)
+      )
         .map((copy) => ({ ...copy, lane }))
     );
     const exact = await exactCopies(this.history, [...new Map(open.map((one) => [one.copy, one])).values()]);

@@ -217,6 +217,17 @@ test("a child can adopt the commits of its dropped parent, and undo takes that b
   assertEquals(repo.files("main"), ["README.md", "a", "b", "c"]);
 });
 
+test("adopted commits stay the lane's own after a replay that conflicts", (box) => {
+  const { repo, b } = stackScene(box, "start");
+  repo.commit({ b: "main\n" });
+  exits(0, repo.json("drop", "a"));
+  exits(3, repo.json("update", "b", "--adopt", "--rebase"));
+  b.sh("echo both >b; git add b");
+  exits(0, repo.json("update", "b"));
+  exits(0, repo.json("land", "b"));
+  assertEquals(repo.files("main"), ["a", "b", "other", "shared"]);
+});
+
 test("a bare undo in a lane takes only that lane's last update or landing", (box) => {
   const repo = box.repo();
   const [x, y, idle] = ["x", "y", "idle"].map((name) => repo.lane(name, { [name]: "x\n" }));
