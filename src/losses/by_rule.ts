@@ -21,7 +21,7 @@ export interface MergedFile {
   target: Entry | null;
   lane: Entry | null;
   result: Entry | null;
-  /** A rebase or a reset made the result. Its hunks are judged in any case, and `union` may add a problem. */
+  /** A rebase or a reset made the result. */
   isRewrite?: boolean;
 }
 
@@ -34,16 +34,26 @@ export interface RuleVerdict {
 /** A verdict for each file, in order. Null leaves a file to the rule for hunks. */
 export type RuleJudge = (files: MergedFile[]) => Promise<(RuleVerdict | null)[]>;
 
-/** The config's rules, for the files that both sides changed. Undefined where the config has none. */
+/**
+ * Whether the file's hunks are judged in any case, and its rule can only add a problem. A hunk that is gone may look
+ * merely replaced once the rule has merged later lines into its place.
+ */
+export function isJudgedByHunksToo({ base, lane, isRewrite }: MergedFile): boolean {
+  return isRewrite === true || base === lane;
+}
+
+/** The config's rules, for the files that the target's side changed. Undefined where the config has none. */
 export function judgeOfConfig(repo: Repository, config: Config): RuleJudge | undefined {
   if (Object.keys(config.conflicts ?? {}).length === 0) return undefined;
   return async (files) => {
-    const ofBoth = files.filter(({ base, target, lane, result }) =>
-      base !== target && base !== lane && [target, lane, result].every(isRegularFile)
+    const changed = files.filter(({ base, target, lane, result }) =>
+      base !== target && [target, lane, result].every(isRegularFile)
     );
-    const rules = await rulesFor(repo, config, [...new Set(ofBoth.map(({ path }) => path))]);
+    const rules = await rulesFor(repo, config, [...new Set(changed.map(({ path }) => path))]);
     const ruled = new Set(
-      ofBoth.filter(({ path, isRewrite }) => isRewrite ? rules.get(path) === "union" : rules.has(path)),
+      changed.filter((file) =>
+        isJudgedByHunksToo(file) ? typeof rules.get(file.path) === "string" : rules.has(file.path)
+      ),
     );
     const versionsOf = ({ base, target, lane, result }: MergedFile) => [base, target, lane, result];
     const oids = [...ruled].flatMap(versionsOf).filter(isRegularFile).map(oidOf);
@@ -55,7 +65,7 @@ export function judgeOfConfig(repo: Repository, config: Config): RuleJudge | und
       if (base === undefined || ours === undefined || theirs === undefined || result === undefined) {
         return null;
       }
-      const { path, isRewrite } = file;
+      const [{ path }, isRewrite] = [file, isJudgedByHunksToo(file)];
       const rule = must(rules.get(path));
       const verdict = judgeByRule(rule, path, { base, ours, theirs, result }, { isRewrite });
       if (verdict.is !== "broken") return verdict.is === "unread" || isRewrite ? null : { problem: null };

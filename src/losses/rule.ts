@@ -4,7 +4,14 @@ import { type Change, diffTrees, type Pair } from "../git/diff.ts";
 import type { Repository } from "../git/repository.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { entriesAfter, judgeByRules, lossByRule, type Ruled, type RuleJudge } from "./by_rule.ts";
+import {
+  entriesAfter,
+  isJudgedByHunksToo,
+  judgeByRules,
+  lossByRule,
+  type Ruled,
+  type RuleJudge,
+} from "./by_rule.ts";
 import { isReplacedAlike, lacking, type Version, versionsAfter } from "./fates.ts";
 import { withoutHarmless } from "./harmless.ts";
 import { type Loss, lossOf } from "./loss.ts";
@@ -64,14 +71,17 @@ export async function findLosses(
     [tree, history.tree(history.target)],
   ]);
   const toCandidate = (remerged: Compared): Change[] => must(later.get(remerged)?.[0]);
+  const toTarget = (remerged: Compared): Change[] => must(later.get(remerged)?.[1]);
   const inCandidate = lookUpIn(toCandidate);
   // Deleting a file later is work of its own, which leaves nothing to restore in that file.
   const isDeletedSince = ({ file }: Part): boolean => !inCandidate(file).entry && !!inMerge(file).entry;
   // While a rule refuses a file, the lost hunks are named too, as those can be restored.
-  const refused = judge ? await stillBroken(broken, judge, toCandidate) : [];
-  const isMendedByRule = isAmong(broken.filter((one) => !refused.includes(one) && !one.file.isRewrite));
+  const refused = judge ? await stillBroken(broken, judge, toCandidate, toTarget) : [];
+  const isMendedByRule = isAmong(
+    broken.filter((one) => !refused.includes(one) && !isJudgedByHunksToo(one.file)),
+  );
   const due = undone.filter((part) => !isDeletedSince(part) && !isMendedByRule(part.file));
-  const onTarget = lookUpIn((remerged) => must(later.get(remerged)?.[1]));
+  const onTarget = lookUpIn(toTarget);
   const goneFromCandidate = new Set(await lacking(texts, due, inCandidate));
   const goneFromTarget = new Set(await lacking(texts, due, onTarget));
   // A hunk of the lane's is not mended by the target's later change of its lines, whose author never saw it.
@@ -197,10 +207,18 @@ async function stillBroken(
   broken: readonly Ruled[],
   judge: RuleJudge,
   toCandidate: (remerged: Compared) => Change[],
+  toTarget: (remerged: Compared) => Change[],
 ): Promise<Ruled[]> {
   if (broken.length === 0) return [];
-  const verdicts = await judge(broken.map(({ remerged, file, merged }) => (
-    { ...file, result: entriesAfter(toCandidate(remerged))(file.path, merged) }
-  )));
-  return broken.filter((_, at) => verdicts[at]?.problem);
+  const judgeIn = (changesOf: typeof toTarget): ReturnType<RuleJudge> =>
+    judge(broken.map(({ remerged, file, merged }) => (
+      { ...file, result: entriesAfter(changesOf(remerged))(file.path, merged) }
+    )));
+  const verdicts = await judgeIn(toCandidate);
+  // The target may have taken its own change back since.
+  const onTarget = broken.some(({ file }) => isJudgedByHunksToo(file)) ? await judgeIn(toTarget) : [];
+  return broken.filter(({ file }, at) => {
+    const problem = verdicts[at]?.problem;
+    return problem && !(isJudgedByHunksToo(file) && problem === onTarget[at]?.problem);
+  });
 }

@@ -2,11 +2,11 @@
 import type { ConflictRule } from "../repo/config.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { decode } from "../system/text.ts";
-import { jsonBreach } from "./json_breach.ts";
+import { jsonBreach, jsonRewriteBreach } from "./json_breach.ts";
 import { lockfileBreach } from "./lockfile.ts";
 import { isLfsPointer, withoutBaseConflicts, withoutMark } from "./text_rules.ts";
 import { attempt, mapThree, Unmergeable } from "./three_way.ts";
-import { unionBreach, unionMisplacement } from "./union_breach.ts";
+import { unionBreach, unionRewriteBreach } from "./union_breach.ts";
 
 /** A file in a merge, as bytes or as decoded text. A version that lacks the file is empty. */
 export type MergedFile = Record<"base" | "ours" | "theirs" | "result", Uint8Array | string>;
@@ -18,8 +18,8 @@ export type MergedFile = Record<"base" | "ours" | "theirs" | "result", Uint8Arra
 export type Verdict = { is: "kept" | "unread" } | { is: "broken"; reason: string };
 
 /**
- * `path` tells the file's syntax. It makes no difference which side is `ours`. A rebase or a reset is free to drop
- * the lane's lines, so with `isRewrite` the `union` rule asks only where the lines lie.
+ * `path` tells the file's syntax. A rebase or a reset is free to drop
+ * the lane's lines, so with `isRewrite` only the changes of `ours` are due, and those of `theirs` must only lie right.
  */
 export function judgeByRule(
   rule: ConflictRule,
@@ -34,9 +34,13 @@ export function judgeByRule(
   if (texts.some((text) => text.includes("\0") || isLfsPointer(text))) return { is: "unread" };
   const reason = attempt(() =>
     rule === "union"
-      ? (isRewrite ? unionMisplacement : unionBreach)(path, withoutBaseConflicts(rule, texts), textOf(result))
+      ? (isRewrite ? unionRewriteBreach : unionBreach)(
+        path,
+        withoutBaseConflicts(rule, texts),
+        textOf(result),
+      )
       : rule === "json"
-      ? jsonBreach(withoutBaseConflicts(rule, texts), textOf(result))
+      ? (isRewrite ? jsonRewriteBreach : jsonBreach)(withoutBaseConflicts(rule, texts), textOf(result))
       : lockfileBreach(texts, textOf(result))
   );
   return reason instanceof Unmergeable

@@ -28,6 +28,14 @@ export function jsonBreach([base, ours, theirs]: ThreeVersions<string>, result: 
     valueBreach(mapThree(documents, ({ value }) => value), merged.value, []);
 }
 
+/** As `jsonBreach`, but asks only whether `result` takes back a value that the second version has changed. */
+export function jsonRewriteBreach([base, ours]: ThreeVersions<string>, result: string): string | null {
+  const [before, changed, merged] = [base || "{}", ours, result].map((text) =>
+    new Document(text, "the file").value
+  );
+  return valueBreach([before, changed, before], merged, [], () => null);
+}
+
 function repeatBreach(documents: ThreeVersions<Document>, result: Document): string | null {
   for (const [key, count] of result.repeats) {
     const counts = mapThree(documents, ({ repeats }) => repeats.of(key));
@@ -62,6 +70,7 @@ function valueBreach(
   values: ThreeVersions<Value | undefined>,
   result: Value | undefined,
   keys: string[],
+  ofOrder = orderBreach,
 ): string | null {
   const [base, ours, theirs] = values;
   const [before, one, other, after] = [...values, result].map((value) => value?.text);
@@ -77,10 +86,10 @@ function valueBreach(
     for (let id = 0; id < members.size; id++) {
       if (members.isUntouched(id)) continue;
       const inner = mapThree([0, 1, 2], (version) => members.at(version, id)?.value);
-      const breach = valueBreach(inner, members.at(RESULT, id)?.value, [...keys, members.keyOf(id)]);
+      const breach = valueBreach(inner, members.at(RESULT, id)?.value, [...keys, members.keyOf(id)], ofOrder);
       if (breach !== null) return breach;
     }
-    return orderBreach(members, must(members.orders[RESULT]), keys);
+    return ofOrder(members, must(members.orders[RESULT]), keys);
   }
   const isAsBase = (value: Value | undefined): boolean => value ? value.means(base) : !base;
   const isTakenBack = isAsBase(ours) !== isAsBase(theirs) && isAsBase(result);

@@ -43,11 +43,15 @@ export function unionBreach(path: string, texts: ThreeVersions<string>, result: 
     broughtBack([base, ours, theirs], merged) ?? newFault([base, ours, theirs], merged);
 }
 
-/** As `unionBreach`, but asks only where the lines lie that `result` still has. */
-export function unionMisplacement(path: string, texts: ThreeVersions<string>, result: string): string | null {
+/** As `unionBreach`, but `result` is free to drop the lines that the third version has added. */
+export function unionRewriteBreach(
+  path: string,
+  texts: ThreeVersions<string>,
+  result: string,
+): string | null {
   const [base, ours, theirs, merged] = readCounted(path, texts, result);
   const isKept = (line: Line): boolean => merged.byText.has(textOf(line));
-  return misplaced([base, ours, theirs], merged, isKept) ?? misplaced([base, theirs, ours], merged, isKept);
+  return misplaced([base, ours, theirs], merged) ?? misplaced([base, theirs, ours], merged, isKept);
 }
 
 /** The first line that `side` has added, and that the result lacks, has elsewhere, or has apart from its entry. */

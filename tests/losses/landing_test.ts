@@ -74,6 +74,23 @@ for (const name of ["a soft reset", "a rebase that took one side"]) {
   });
 }
 
+const LISTS = {
+  json: (...keys) => JSON.stringify(Object.fromEntries(keys.map((key) => [key, 1])), null, 2) + "\n",
+  union: (...keys) => keys.map((key) => `- ${key}\n`).join(""),
+};
+
+for (const [rule, list] of Object.entries(LISTS)) {
+  test(`${rule}: an entry that a reset took back is missed although the target has added the next`, (box) => {
+    const files = { "holdfast.jsonc": `{"conflicts": {"list": "${rule}"}}`, list: list("first") };
+    const { repo } = diverged(box, { list: list("first", "second") }, [LANE, SLIPS["a soft reset"]], files);
+    repo.commit({ list: list("first", "second", "third") });
+    assertStringIncludes(refusedFor("taken-back", repo.json("land", "b")).message, "second");
+    exits(0, repo.json("update", "b", "--restore"));
+    exits(0, repo.json("land", "b"));
+    assertEquals(repo.read("list"), list("first", "second", "third"));
+  });
+}
+
 test("--accept-loss covers only the hunks that a refusal has named", (box) => {
   const { repo, lane } = diverged(box, { one: "1\n" }, [LANE, SLIPS["a soft reset"]]);
   exits(1, repo.json("land", "b", "--dry-run"));
