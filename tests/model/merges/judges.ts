@@ -60,6 +60,20 @@ function mayConflictIn(path, merges, versions) {
     merges.some((merge) => merge.cells.some((cell) => fileOf(cell) === path && merge.mayConflict(cell)));
 }
 
+/**
+ * A stacked lane that has merged the target has two merge bases, which git merges first. They conflict where one has a
+ * copy of a lower lane, and the other has changed the same lines again.
+ */
+function mergesOfBases(world, version) {
+  const chain = world.hasMerge(version) ? world.chainOf(version) : [];
+  const copies = chain.filter((one) => !world.target.holds(one)).map(({ own }) =>
+    own.intersection(world.target.edits)
+  );
+  return chain.flatMap(({ own }) =>
+    copies.map((copied) => new Merge(own.difference(copied), copied.difference(own)))
+  );
+}
+
 /** A conflict is either a new one, or the open one whose resolution was refused. */
 function noteConflict(world, call, fields, merges, versions) {
   const { step, json, unmerged } = call;
@@ -103,7 +117,11 @@ function judgeLanding(world, call, { lane, strategy }, after) {
   if (code !== 0) {
     expect(after.main === world.target.commit, `${step.kind} refused, and moved the target`, json.error.code);
     // Each parent lands by itself, and so meets conflicts that the lane above it has resolved.
-    const merges = [merge, ...parents.map((parent) => world.mergeOf(parent, world.target))];
+    const merges = [
+      merge,
+      ...parents.map((parent) => world.mergeOf(parent, world.target)),
+      ...mergesOfBases(world, version),
+    ];
     if (json.error.code === "conflict") {
       return noteConflict(world, call, { kind: "land", lane, strategy, variable }, merges, versions);
     }
@@ -133,7 +151,9 @@ function judgeLanding(world, call, { lane, strategy }, after) {
   );
   expectRight(world, call, wrong, withdrawn);
   expectNone(
-    parents.filter((one) => one.lane.fate !== "landed" && world.isStale(one)).map(({ lane }) => lane.name),
+    parents.filter((one) => one.lane.fate !== "landed" && world.isStale(one) && world.hasWork(one)).map((
+      { lane },
+    ) => lane.name),
     `${step.kind} went on over a parent that was dropped or rewritten`,
   );
   expectLanesOfTheirOwn(world, call, versions, after);
@@ -186,10 +206,7 @@ function mergesOf(world, lane) {
   const merges = others.flatMap((other) =>
     [true, false].map((isReplay) => world.mergeOf(version, other, { isReplay }))
   );
-  // A replay of a lane that has merged the target has two bases. git may fail to merge those where one was withdrawn.
-  const withdrawn = world.hasMerge(version) ? world.withdrawnIn(version) : new Set();
-  const ofBases = new Merge(withdrawn, world.target.edits);
-  return { merges: [...merges, ofBases], versions: [version, ...others] };
+  return { merges: [...merges, ...mergesOfBases(world, version)], versions: [version, ...others] };
 }
 
 function judgeUpdate(world, call, { lane, flags, target = world.target, before = world.save() }, after) {

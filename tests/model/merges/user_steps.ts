@@ -62,9 +62,12 @@ function commitScript(version, edits, flags, also = []) {
 function noteCommit(world, version, edits, commit) {
   const made = edits.map(({ cell, value }) => newEdit(cell, value));
   world.moveTo(version.plus(commit, made).with({ before: version }));
-  // What the user chose for an open conflict does not settle a later change.
-  for (const choice of version.lane ? [] : world.conflict?.chosen ?? []) {
-    if (edits.some(({ cell }) => choice.startsWith(`${cell} `))) world.conflict.chosen.delete(choice);
+  // A choice in the open conflict settles no later change of the target, unless that choice was the target's value.
+  const chosen = !version.lane && world.conflict?.chosen;
+  for (const { cell, value } of chosen ? edits : []) {
+    const isTargets = chosen.has(`${cell} ${version.meant.get(cell)}`);
+    for (const choice of chosen) if (choice.startsWith(`${cell} `)) chosen.delete(choice);
+    if (isTargets) chosen.add(`${cell} ${value}`);
   }
 }
 
