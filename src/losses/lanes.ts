@@ -39,8 +39,9 @@ export async function findMistakes(
     ),
   );
   const remerged = await remerge(history, [...laneOf.keys()]);
-  const laterHistoryOf = ({ tip }: LaneToJudge): LaterHistory => ({
+  const laterHistoryOf = ({ tip, copied }: LaneToJudge): LaterHistory => ({
     tip,
+    copied,
     candidate: candidate ?? history.tree(tip),
   });
 
@@ -62,16 +63,7 @@ export async function findMistakes(
     findMarkers(history, suspects),
   ]);
 
-  // The target's copy says which changes of a landed commit stand. A merge of the target may follow it in that.
-  const isSuperseded = ({ origin, merge }: Loss): boolean => {
-    const { copied } = must(laneOf.get(merge));
-    return !!copied && origin?.isOnTarget === false && history.ancestors([copied]).has(origin.commit) &&
-      !history.ancestors(merge.parents.slice(1)).has(origin.commit);
-  };
-  const lossesOf = groupBy(
-    losses.filter((loss) => !isSuperseded(loss)),
-    ({ merge }) => must(laneOf.get(merge)).name,
-  );
+  const lossesOf = groupBy(losses, ({ merge }) => must(laneOf.get(merge)).name);
   const names = lanes.map(({ name }) => name).filter((name) => lossesOf.has(name) || markers.has(name));
   return new Map(names.map((name) => {
     // A merge that was amended or rebased is judged twice.

@@ -26,6 +26,8 @@ export interface LaterHistory {
   tip: string;
   /** The tree that is to land. */
   candidate: string;
+  /** The lane's newest commit of which the target has a squashed or rebased copy. */
+  copied?: string | null;
 }
 
 /** The losses of one resolution, which is a commit with both sides as its parents. Writes throw-away objects. */
@@ -146,9 +148,15 @@ interface CommitsAround {
   inLane: Set<string>;
   /** The lane's tip and its ancestors, also those on the target. */
   reached: ReadonlySet<string>;
+  /** The lane's commits that have landed as copies. */
+  copied: ReadonlySet<string>;
 }
 
-function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: LaterHistory): CommitsAround {
+function surroundingsOf(
+  history: History,
+  { merge, sides }: Remerged,
+  { tip, copied }: LaterHistory,
+): CommitsAround {
   const ofTips = sides.map(({ tips }) => history.ancestors(tips));
   const ofSides = ofTips.map((own, at) =>
     new Set([...own].filter((oid) => !ofTips[1 - at]?.has(oid) && isRead(history, oid)))
@@ -160,7 +168,13 @@ function surroundingsOf(history: History, { merge, sides }: Remerged, { tip }: L
   }
   const hasMerge = tip === merge.commit || after.size > 0;
   const inLane = new Set(hasMerge ? commits.map(({ oid }) => oid) : []);
-  return { ofSides, after, inLane, reached: history.ancestors([tip]) };
+  return {
+    ofSides,
+    after,
+    inLane,
+    reached: history.ancestors([tip]),
+    copied: history.ancestors(copied ? [copied] : []),
+  };
 }
 
 /** Says whose each part was, and leaves out those that history shows to be no loss. */
@@ -182,7 +196,7 @@ async function attribute(
   });
   return parts.flatMap((part) => {
     const { side, remerged } = part.file;
-    const { ofSides, after, inLane, reached } = must(around.get(remerged));
+    const { ofSides, after, inLane, reached, copied } = must(around.get(remerged));
     const madeIn = (commits?: Set<string>): string[] =>
       must(makers.get(part)).filter((oid) => commits?.has(oid));
     // A later commit has mended the mistake. What became of the part after that was somebody's choice.
@@ -195,7 +209,7 @@ async function attribute(
     const owner = maker ?? must(remerged.sides[at].tips[0]);
     // The target may have dropped its change since, and a lane that was rewritten may drop what it likes of its own.
     // A lane that was reset to before the target's change gets that change from its next merge.
-    const isOwed = history.isBeyondTarget(owner)
+    const isOwed = history.isBeyondTarget(owner) && !copied.has(owner)
       ? inLane.has(owner)
       : !goneFromTarget.has(part) && reached.has(owner);
     return isOwed ? [lossOf(part, maker ? originOf(history, maker) : null)] : [];
