@@ -47,7 +47,7 @@ test("y lands; the plan is on stderr, and no lock is held over the question", as
   await tty.shows(QUESTION);
   exits(0, repo.json("land", "b", "--wait", "0"));
   await tty.type("y\n");
-  assertMatch(exits(0, await tty.end()).stdout, /Land 1 lane on main[^]*a +\w+ +ready/);
+  assertMatch(exits(0, await tty.end()).stdout, /Land 1 lane on main[^]*a +\w+ +unlanded/);
   assertEquals([JSON.parse(box.read("answer")).ok, repo.files("main")], [true, ["README.md", "a", "b"]]);
 }, onTerminal);
 

@@ -32,7 +32,7 @@ export async function briefing(options: CommonOptions): Promise<{ text: string; 
     landings.length > 0 && `Open landings: ${listed(landings.map(({ id, phase }) => `${id} (${phase})`))}.`,
     missions.length > 0 && `Open missions: ${listed(missions.map(({ slug }) => slug))}.`,
     ...warnings.slice(0, MOST_OF_A_KIND).map((warning) => `Warning: ${warning}`),
-    next && `The next step, when you are asked to carry on: ${next.action}, ${next.reason}.`,
+    next && `The next step, when you are asked to carry on: ${next.action} (${next.reason}).`,
     'Land with holdfast, never with git merge. "holdfast status" says more.',
   ];
   const text = lines.flatMap((line) => line ? truncated(printable(line), LONGEST_LINE) : []).join("\n");

@@ -88,6 +88,7 @@ compare("a lane's life", "00 001010 00000 0001 000", (box, run) => {
     run(repo, words);
   }
   repo.commit({ last: "x\n" });
+  repo.lane("c", { c: "c\n" });
   for (const words of ["status", "undo -y", "doctor", "resume -y"]) run(repo, words);
   box.write({ "lanes/b": null });
   for (const words of ["status", "start --recover", "gc --all -y"]) run(repo, words);
