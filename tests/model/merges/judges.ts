@@ -169,11 +169,13 @@ function followLane(world, call, lane, tip) {
   const { version } = lane;
   if (tip === version.commit) return;
   const withdrawn = world.withdrawnIn(version);
-  const known = world.versionAt(tip);
+  // Within one second, the same merge gives the same commit as one that the lane has discarded.
+  const ofAnother = (commit) => world.versionAt(commit)?.lane === lane ? undefined : world.versionAt(commit);
+  const known = ofAnother(tip);
   const isMerge = !known && tip.parents.length > 1;
   if (isMerge) followLane(world, call, lane, tip.parents[0]);
   let onto = isMerge ? tip.parents[1] : tip;
-  while (!isMerge && !world.versionAt(onto)) onto = onto.parents[0];
+  while (!isMerge && !ofAnother(onto)) onto = onto.parents[0];
   const other = world.versionAt(onto);
   expect(other, `${call.step.kind} merged a commit that no branch has had`, onto.oid);
   const isReplay = !ancestry(tip).has(lane.version.commit) || !isMerge && !known;
