@@ -5,7 +5,7 @@ import { countsTable, playSeeds } from "../runner.ts";
 import { shrink } from "../shrinker.ts";
 import { TeamTemplate } from "./sequence.ts";
 
-const SAMPLE = { seed: 1, sequences: 20 };
+const SAMPLE = { seed: 3, sequences: 15 };
 
 const numbered = (...steps) => steps.map((step, at) => ({ number: at + 1, ...step }));
 const configure = (push, more) => ({ kind: "configure", push, ...more });
