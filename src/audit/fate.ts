@@ -1,5 +1,6 @@
 // Follows one hunk through the later changes to its file. This is the definition of "lost". It asks git nothing.
 import type { Hunk } from "../git/hunks.ts";
+import { editsNear, editsThatAdd, growth, type Lines, oldEnd } from "./edits.ts";
 
 /** A longer hunk is a rewrite, whose lines do not pair up. */
 const MOST_LINES_TO_SPLIT = 10;
@@ -9,12 +10,6 @@ const MOST_ADDED_LINES_TO_SPLIT = 200;
 
 /** `replaced`: later work changed it. `lost`: the file has there again what it had before. */
 export type Fate = "kept" | "replaced" | "lost";
-
-/** The lines from `start` up to `end`. */
-interface Lines {
-  start: number;
-  end: number;
-}
 
 /** Where a hunk is, or was, in some later version of its file. */
 export interface HunkPlace extends Lines {
@@ -31,12 +26,12 @@ export function placeOfHunk({ newStart, added }: Hunk): HunkPlace {
  */
 export function advance(hunk: Hunk, spot: HunkPlace, edits: readonly Hunk[], isMove: boolean): HunkPlace {
   const { start, end } = spot;
-  const near = edits.filter((edit) => isNear(edit, spot));
+  const { near, above } = editsNear(edits, spot);
+  if (near.length === 0) return { fate: spot.fate, start: start + above, end: end + above };
   const inside = near.filter((edit) => start === end || (edit.oldStart < end && oldEnd(edit) > start));
   // A hunk that has no lines in the file can come back on either side of a neighbour's edit, so its spot takes those in.
-  const moved = linesAfter(spot, edits, spot.fate === "lost" || hunk.added.length === 0 ? near : inside);
-  const as = (fate: Fate): HunkPlace => ({ fate, ...moved });
-  if (near.length === 0) return as(spot.fate);
+  const moved = linesAfter(spot, near, spot.fate === "lost" || hunk.added.length === 0 ? near : inside);
+  const as = (fate: Fate): HunkPlace => ({ fate, start: moved.start + above, end: moved.end + above });
 
   const { newLines, oldLines, plain } = distinctiveLines(hunk);
   const removed = plain(near.flatMap((edit) => edit.removed));
@@ -48,7 +43,7 @@ export function advance(hunk: Hunk, spot: HunkPlace, edits: readonly Hunk[], isM
   if (spot.fate === "lost" || inside.length === 0) return as(spot.fate);
 
   const removesNew = holds(removed, newLines);
-  const newHome = removesNew && !isMove && edits.find((edit) => holds(plain(edit.added), newLines));
+  const newHome = removesNew && !isMove && editAddingLinesOf(hunk, edits);
   if (newHome) return placeOfHunk(newHome);
   if (oldLines.length > 0) return as(addsOld ? "lost" : "replaced");
   // An insertion is gone if nothing took its place, also where the same edit rewrote the lines around it one for one.
@@ -65,23 +60,15 @@ function linesAfter({ start, end }: Lines, edits: readonly Hunk[], taken: readon
   return { start: from + shift, end: to + shift + growth(taken) };
 }
 
-function growth(hunks: readonly Hunk[]): number {
-  return hunks.reduce((sum, { added, removed }) => sum + added.length - removed.length, 0);
-}
-
-/** Whether an edit changes the spot's lines, or those right next to it. */
-export function isNear(edit: Hunk, spot: HunkPlace): boolean {
-  return touch({ start: edit.oldStart, end: oldEnd(edit) }, spot);
-}
-
 /** Whether any of the hunks wrote these lines, or those right next to them. */
 export function anyWrote(hunks: readonly Hunk[], lines: Lines): boolean {
   return hunks.some((hunk) => touch(placeOfHunk(hunk), lines));
 }
 
-export function addsLinesOf(edit: Hunk, hunk: Hunk): boolean {
+/** The first of `edits` that adds the hunk's new lines. */
+export function editAddingLinesOf(hunk: Hunk, edits: readonly Hunk[]): Hunk | undefined {
   const { newLines, plain } = distinctiveLines(hunk);
-  return holds(plain(edit.added), newLines);
+  return editsThatAdd(edits, newLines[0] ?? "").find((edit) => holds(plain(edit.added), newLines));
 }
 
 function touch(one: Lines, other: Lines): boolean {
@@ -111,10 +98,6 @@ export function addedLinesOf(hunk: Hunk): Hunk[] {
     .filter((line) => holds(newLines, plain(line.added)));
 }
 
-function oldEnd({ oldStart, removed }: Hunk): number {
-  return oldStart + removed.length;
-}
-
 function isWordy(line: string): boolean {
   return /[\p{L}\p{N}]/u.test(line);
 }
@@ -130,7 +113,15 @@ interface DistinctiveLines {
  * A hunk's new and old lines. Blank lines and lone brackets are left out, as a diff pairs them up by chance. A comma at
  * the end of a line comes and goes with the next item of a list, so it counts only where nothing else has changed.
  */
-export function distinctiveLines({ added, removed }: Hunk): DistinctiveLines {
+export function distinctiveLines(hunk: Hunk): DistinctiveLines {
+  const lines = knownLines.get(hunk) ?? findDistinctiveLines(hunk);
+  knownLines.set(hunk, lines);
+  return lines;
+}
+
+const knownLines = new WeakMap<Hunk, DistinctiveLines>();
+
+function findDistinctiveLines({ added, removed }: Hunk): DistinctiveLines {
   const isDistinctive = added.some(isWordy) || removed.some(isWordy) ? isWordy : (): boolean => true;
   const [newLines, oldLines] = [added.filter(isDistinctive), removed.filter(isDistinctive)];
   const only = (lines: string[], others: string[]): string[] => {

@@ -6,14 +6,14 @@ import { type Entry, modeOf } from "../git/objects.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import type { Delivery } from "./deliveries.ts";
+import { editsNear } from "./edits.ts";
 import {
   addedLinesOf,
-  addsLinesOf,
   advance,
   anyWrote,
+  editAddingLinesOf,
   type Fate,
   isMoveWithin,
-  isNear,
   placeOfHunk,
   singleLinesOf,
 } from "./fate.ts";
@@ -221,14 +221,15 @@ function partsOf(timeline: Timeline, file: File, route: Route, isChangedAgain: b
   if (hasVanished && from === null) return parts;
 
   const versions = route(file, path);
+  const edited = withEdits(timeline, to, versions);
   for (const { hunk, isMove, isInner } of hunksOf(timeline, file)) {
-    parts.push({ ...content, hunk, isInner, ...fateOfHunk(timeline, file, versions, hunk, isMove) });
+    parts.push({ ...content, hunk, isInner, ...fateOfHunk(timeline, file, edited, hunk, isMove) });
   }
   // Later work may remove some lines of a hunk. An undo is no later work: it has taken a line that two lanes added.
   const undos = versions.filter(({ depth }) => isUndoAt(timeline.history, depth)).map(({ depth }) => depth);
   const kept = parts.filter(({ isInner, fate }) => undos.length > 0 && !isInner && fate !== "lost");
   for (const hunk of kept.flatMap(({ hunk }) => hunk ? addedLinesOf(hunk) : [])) {
-    const { fate, depth } = fateOfHunk(timeline, file, versions, hunk, false);
+    const { fate, depth } = fateOfHunk(timeline, file, edited, hunk, false);
     if (fate === "lost" && undos.includes(depth)) {
       parts.push({ ...content, hunk, isInner: true, fate, depth });
     }
@@ -267,21 +268,34 @@ function hunksOf(
   });
 }
 
+/** A version in which the file exists, with the hunks that lead to it from the one before. */
+type EditedVersion = Version & { entry: Entry; edits(): Hunk[] };
+
+/** Deleting a file is later work on its lines. If it comes back, it is compared with how it was. */
+function withEdits(timeline: Timeline, first: Entry, versions: Version[]): EditedVersion[] {
+  const present = versions.flatMap(({ entry, ...version }) => entry === null ? [] : { ...version, entry });
+  return present.map((version, at) => {
+    let edits: Hunk[] | undefined;
+    return {
+      ...version,
+      edits: () => edits ??= timeline.hunksOf({ from: present[at - 1]?.entry ?? first, to: version.entry }),
+    };
+  });
+}
+
 function fateOfHunk(
   timeline: Timeline,
-  { delivery, change }: File,
-  versions: Version[],
+  { delivery }: File,
+  versions: EditedVersion[],
   own: Hunk,
   isMove: boolean,
 ): Pick<Part, "fate" | "depth"> {
   let hunk = own;
   let spot = placeOfHunk(hunk);
   let sealedAt = delivery.depth;
-  let last = change.to;
-  for (const { depth, entry, before, isMerge } of versions) {
-    // Deleting a file is later work on its lines. If it comes back, it is compared with how it was.
-    if (entry === null) continue;
-    const edits = timeline.hunksOf({ from: last, to: entry });
+  for (const version of versions) {
+    const { depth, entry, before, isMerge } = version;
+    const edits = version.edits();
     let next = advance(hunk, spot, edits, isMove);
     if (next.fate === "replaced" && before !== undefined) {
       // It was blended with the target's lines as it landed, so from here on the blend is followed.
@@ -291,18 +305,18 @@ function fateOfHunk(
       else if (isMerge) next.fate = "lost";
     }
     // A rule may put reapplied lines in another place, such as after the newer entries of a changelog.
-    const back = next.fate === "lost" ? edits.find((edit) => addsLinesOf(edit, own)) : undefined;
+    const back = next.fate === "lost" ? editAddingLinesOf(own, edits) : undefined;
     if (back && isMeantToChange(timeline.history, depth, delivery)) [hunk, next] = [own, placeOfHunk(back)];
-    const isEdited = edits.some((edit) => isNear(edit, spot));
+    const isEdited = next.fate === "lost" && editsNear(edits, spot).near.length > 0;
     // What was lost can come back in the form that the lane has given it since.
     const isRepeated = spot.fate === "lost" && delivery.repeatedAt?.includes(depth);
     if (
-      next.fate === "lost" && isEdited && (isRepeated || isMeantToChange(timeline.history, depth, delivery))
+      isEdited && (isRepeated || isMeantToChange(timeline.history, depth, delivery))
     ) {
       next.fate = "replaced";
     }
     if (next.fate !== spot.fate) sealedAt = depth;
-    [spot, last] = [next, entry];
+    spot = next;
   }
   return { fate: spot.fate, depth: sealedAt };
 }

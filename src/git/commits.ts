@@ -74,15 +74,25 @@ export async function isAncestor(repo: Repository, ancestor: string, descendant:
     await repo.git.answer(["merge-base", "--is-ancestor", ancestor, descendant]) !== null;
 }
 
+/** The time of `merge-base --octopus` can double with each commit, where merges cross. */
+const MOST_IN_OCTOPUS = 4;
+
 /** A best common ancestor of all `commits`, or null where they share none. */
 export async function commonAncestor(repo: Repository, commits: Iterable<string>): Promise<string | null> {
-  const [first = null, ...rest] = new Set(commits);
-  let base = first;
-  // Ask in slices, because a command line's length is limited.
-  for (let at = 0; base !== null && at < rest.length; at += 2000) {
-    base = await repo.git.answer(["merge-base", "--octopus", base, ...rest.slice(at, at + 2000)]);
-  }
-  return base;
+  const all = [...new Set(commits)];
+  if (all.length < 2) return all[0] ?? null;
+  if (all.length <= MOST_IN_OCTOPUS) return await repo.git.answer(["merge-base", "--octopus", ...all]);
+  const revList = async (option: string, revisions: string[]): Promise<string[]> =>
+    (await repo.git.line(["rev-list", option, "--stdin"], { ...IN_BULK, input: lines(revisions) })).split(
+      "\n",
+    );
+  // The base of a few, with the oldest among them, is mostly below all the others too.
+  const byDate = await revList("--no-walk=sorted", all);
+  const few = [0, 0.5, 1].map((share) => must(byDate[Math.floor(share * (byDate.length - 1))]));
+  const base = await commonAncestor(repo, few);
+  if (base === null) return null;
+  const above = new Set(await revList("--ancestry-path", [...all, `^${base}`]));
+  return await commonAncestor(repo, [base, ...all.filter((oid) => !above.has(oid))]);
 }
 
 /** The newest commit in the history of `tip` that added `path`, which is given from the top of the tree. */

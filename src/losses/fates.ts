@@ -1,4 +1,5 @@
 // Says what has become of a part in some version of its file.
+import { editsNear } from "../audit/edits.ts";
 import { advance, type Fate, placeOfHunk } from "../audit/fate.ts";
 import type { Change } from "../git/diff.ts";
 import type { Hunk } from "../git/hunks.ts";
@@ -45,26 +46,7 @@ export function fateOfContent(
 
 function fateOfHunk(hunk: Hunk, edits: Hunk[]): Fate {
   // harmless.ts looks for lines that went elsewhere, in all files.
-  return edits[0]?.isOpaque
-    ? "replaced"
-    : advance(hunk, placeOfHunk(hunk), editsAround(hunk, edits), true).fate;
-}
-
-/** The edits that touch the hunk, found by bisection, as a file may have thousands of each. */
-function editsAround({ newStart, added }: Hunk, edits: Hunk[]): Hunk[] {
-  const firstWhere = (isPast: (edit: Hunk) => boolean): number => {
-    let [low, high] = [0, edits.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (isPast(must(edits[middle]))) high = middle;
-      else low = middle + 1;
-    }
-    return low;
-  };
-  return edits.slice(
-    firstWhere(({ oldStart, removed }) => oldStart + removed.length >= newStart),
-    firstWhere(({ oldStart }) => oldStart > newStart + added.length),
-  );
+  return edits[0]?.isOpaque ? "replaced" : advance(hunk, placeOfHunk(hunk), edits, true).fate;
 }
 
 /** For each part, whether the version that `versionOf` gives has in its place what there was without it. */
@@ -100,7 +82,7 @@ export function isReplacedAlike(texts: Texts, part: Part, ...versions: ((file: F
     const { entry } = versionOf(file);
     if (!hunk || entry === null || showsInUniqueLines(texts, part, entry)) return null;
     if (fateOfContent(texts, part, entry) !== "replaced") return null;
-    const edits = editsAround(hunk, texts.hunksOf({ from: file.change.to, to: entry }));
+    const edits = editsNear(texts.hunksOf({ from: file.change.to, to: entry }), placeOfHunk(hunk)).near;
     return edits.some(({ isOpaque }) => isOpaque) ? null : edits.flatMap(({ added }) => added).join("");
   });
   return replacements.every((lines) => lines !== null && lines === replacements[0]);
