@@ -154,8 +154,8 @@ function arrivalOfNothingNew(
 }
 
 /**
- * Forgets another tool's copies of a lane's first commits where git's plain merge is right, which also brings back a
- * copy that was reverted. It is right if the lane has not merged the copy, and neither side went on in its files.
+ * Forgets another tool's copies of a lane's first commits where git's plain merge is right. It is right if the lane
+ * has not merged the copy, and neither side went on in its files. It would bring back a copy that was reverted.
  */
 async function dropNeedlessCopies(timeline: Timeline, lanes: readonly TracedLane[]): Promise<void> {
   const { history } = timeline;
@@ -169,16 +169,13 @@ async function dropNeedlessCopies(timeline: Timeline, lanes: readonly TracedLane
     );
     return [{ lane, copies, pairs: [rest, ...copies].map(({ fork, tip }): Pair => [fork, tip]) }];
   });
-  const isIntactOrReverted = (path: string, { depth }: Delivery): boolean => {
-    const last = timeline.follow(path, depth).at(-1);
-    return !last || (last.path === path && last.to === timeline.entryAt(path, depth + 1));
-  };
+  const isIntact = (path: string, { depth }: Delivery): boolean => timeline.follow(path, depth).length === 0;
   const diffs = await history.changes(cases.flatMap(({ pairs }) => pairs));
   for (const { lane, copies, pairs } of cases) {
     const [ofRest = [], ...ofCopies] = diffs.splice(0, pairs.length);
     const paths = new Set(ofRest.map(({ path }) => path));
     const isNeedless = copies.every((copy, at) =>
-      must(ofCopies[at]).every(({ path }) => !paths.has(path) && isIntactOrReverted(path, copy))
+      must(ofCopies[at]).every(({ path }) => !paths.has(path) && isIntact(path, copy))
     );
     if (isNeedless) lane.deliveries = lane.deliveries.filter((delivery) => !copies.includes(delivery));
   }

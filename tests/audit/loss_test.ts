@@ -152,10 +152,11 @@ for (const strategy of STRATEGIES) {
   });
 }
 
-test("a commit that was cherry-picked in and reverted comes back with its lane, as in git", (box) => {
+test("a commit that was cherry-picked in and reverted comes back with its lane only by --reapply", (box) => {
   const { repo } = laneOfTwoFiles(box);
   repo.sh("git cherry-pick -x a^; git revert --no-edit HEAD");
-  exits(0, repo.json("land", "a"));
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "content-lost");
+  exits(0, repo.json("land", "a", "--reapply"));
   assertEquals(repo.files("main"), ["added", "f"]);
 });
 

@@ -192,7 +192,7 @@ function scriptFor({ script, fault }) {
   const uses = (command) => script.some((line) => line.includes(command));
   return `${scriptHead(fault)}
 holdfast() {
-  output=$("\${HOLDFAST_BINARY:-holdfast}" --yes --json "$@"); code=$?
+  output=$(command "\${HOLDFAST_BINARY:-holdfast}" --yes --json "$@"); code=$?
   echo "$output" | tee "$ROOT/out"; echo "holdfast $*: exit $code" >&2; return $code
 }
 id_in() { sed -n 's/.*"id": *"\\([^"]*\\)".*/\\1/p' "$ROOT/$1"; }

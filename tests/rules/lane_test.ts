@@ -102,7 +102,7 @@ test("a caller in the lane gets no scratch checkout, and one outside hears of th
   repo.commit({ f: "main\n" });
   const { id, conflict } = exits(3, lane.json("land")).json;
   assertEquals([conflict.worktree, box.has("set-up"), box.has("repo.holdfast")], [null, false, false]);
-  assertMatch(lane.json("status").json.next.action, new RegExp(`resume ${id}`));
+  assertMatch(lane.json("status").json.next.action, /update y/);
 
   const { json, stderr } = exits(3, repo.json("resume"));
   assertMatch(stderr, /y conflicts on f\. Setting up[^]*setup exited with 1/);

@@ -46,7 +46,7 @@ export class MergesTemplate {
   scriptFor({ script, fault }) {
     return `${scriptHead(fault)}
 holdfast() {
-  output=$("\${HOLDFAST_BINARY:-holdfast}" --yes --json "$@"); code=$?
+  output=$(command "\${HOLDFAST_BINARY:-holdfast}" --yes --json "$@"); code=$?
   echo "$output" | tee "$ROOT/out"; echo "holdfast $*: exit $code" >&2; return $code
 }
 answer() { grep -o "\\"$1\\": *\\"[^\\"]*" "$ROOT/out" | head -n 1 | cut -d'"' -f4; }
