@@ -175,6 +175,16 @@ export function stageFiles(repo: Repository, checkout: Checkout, without: readon
   return mustRunMerging(repo, checkout, ADD_ALL, allBut(without));
 }
 
+/** Stages these paths alone, as they are in the checkout. */
+export async function stagePaths(
+  repo: Repository,
+  checkout: Checkout,
+  paths: readonly string[],
+): Promise<void> {
+  if (paths.length === 0) return;
+  await mustRunMerging(repo, checkout, ADD_ALL, nulTerminated(paths.map((path) => `:(literal)${path}`)));
+}
+
 const ADD_ALL = ["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
 
 function allBut(paths: readonly string[]): string {

@@ -8,7 +8,7 @@ import { readSignatures } from "../git/identity.ts";
 import { branchRef } from "../git/refs.ts";
 import { type Repository, seenFrom } from "../git/repository.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { stageFiles, writeIndexTree } from "../git/write_checkout.ts";
+import { stageFiles, stagePaths, writeIndexTree } from "../git/write_checkout.ts";
 import { notBefore, writeUserCommits } from "../git/write_commits.ts";
 import { untrackedNonWork } from "../lane/uncommitted.ts";
 import { checkoutsOf } from "../preflight.ts";
@@ -81,13 +81,15 @@ export async function commitLeftovers(
     const writtenAt = lstat(fileOf(path))?.mtimeMs ?? turn.from;
     return writtenAt < turn.from || writtenAt > turn.to;
   };
+  // A conflict that the agent has not touched stays one, as a binary file shows no markers. Newer git stages an
+  // unmerged path even where a pathspec excludes it, so until then only the touched conflicts are staged.
+  const touched = state.unmerged.filter((path) => !isUntouched(path));
+  if (touched.length < state.unmerged.length) return await stagePaths(repo, worktree, touched);
   await stageFiles(repo, worktree, [
     ...await untrackedNonWork(repo, worktree),
     ...Object.keys(leftBySetup).filter((path) =>
       path.endsWith("/") || fileStamp(fileOf(path)) === leftBySetup[path]
     ),
-    // A conflict that the agent has not touched stays one. A binary file shows no markers.
-    ...state.unmerged.filter(isUntouched),
   ]);
   if (worktree.operation) return;
 
