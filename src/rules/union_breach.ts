@@ -40,7 +40,21 @@ function readCounted(path: string, texts: ThreeVersions<string>, result: string)
 export function unionBreach(path: string, texts: ThreeVersions<string>, result: string): string | null {
   const [base, ours, theirs, merged] = readCounted(path, texts, result);
   return misplaced([base, ours, theirs], merged) ?? misplaced([base, theirs, ours], merged) ??
-    broughtBack([base, ours, theirs], merged) ?? newFault([base, ours, theirs], merged);
+    broughtBack([base, ours, theirs], merged) ?? doubled([base, ours, theirs], merged) ??
+    newFault([base, ours, theirs], merged);
+}
+
+/** The first item with nothing under it that both sides have added, and that the result has from each. */
+function doubled(versions: ThreeVersions<Counted>, result: Counted): string | null {
+  if (result.syntax !== "prose") return null;
+  const twice = result.lines.find((line, at) => {
+    if (
+      line.kind !== "item" || line.parent || line.entry.length > 1 || result.lines[at + 1]?.parent === line
+    ) return false;
+    const [base, ...sides] = mapThree(versions, ({ byPlace }) => byPlace.of(placed(line)));
+    return Math.min(...sides) > base && result.byPlace.of(placed(line)) > Math.max(...sides);
+  });
+  return twice ? `${quoted(twice.text)}, which both sides added, would be there twice` : null;
 }
 
 /** As `unionBreach`, but `result` is free to drop the lines that the third version has added. */

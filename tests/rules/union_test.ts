@@ -247,3 +247,11 @@ Deno.test("an entry that both sides reworded is a conflict, and a placeholder th
   ]);
   assertUnion("CHANGELOG.md", [log("Nothing yet"), log("Add t"), log("Mend l"), log("Add t", "Mend l")]);
 });
+
+Deno.test("a merge may not have an entry twice that both sides added", () => {
+  const log = (...entries) => `# Changes\n\n${entries.map((entry) => `- ${entry}\n`).join("")}`;
+  const file = { base: log("old"), ours: log("same", "old"), theirs: log("old", "same") };
+  const judged = (result) => judgeByRule("union", "CHANGELOG.md", { ...file, result }).reason;
+  assertMatch(judged(log("same", "old", "same")), /twice/);
+  assertEquals(judged(log("same", "old")), undefined);
+});

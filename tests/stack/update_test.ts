@@ -265,3 +265,16 @@ test("undo of an update keeps a lane's later work", (box) => {
   followRemedy(repo, refused("undo-conflict", repo, "undo", id).remedies[0]);
   assertEquals(tipsOf(repo), [before[0], before[1], tip]);
 });
+
+test("a replayed lane that deletes its parent's file has not landed, though the target once had its files", (box) => {
+  const repo = box.repo();
+  repo.lane("a", { x: "x\n" });
+  repo.lane("b", { y: "y\n" }, "a");
+  repo.lane("c", { y: null }, "b");
+  repo.commit({ moved: "" });
+  repo.git("revert", "--no-edit", "HEAD");
+  exits(0, repo.json("land", "b", "--strategy", "rebase"));
+  exits(0, repo.json("update", "c"));
+  exits(0, repo.json("land", "c"));
+  assertEquals(repo.files("main"), ["README.md", "x"]);
+});
