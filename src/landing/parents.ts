@@ -166,8 +166,13 @@ function parentsToAdd(graph: LaneGraph, { request }: Journal, lanes: JournalLane
     const ahead = must(shares.get(name)).commits.length;
     const evidence = `${count(ahead, "commit")} to land, as the parent of ${listed(parentOf, 3)}`;
     // The child has the parent's commits, so the child's audit answers for what the target has lost of them.
+    // Only the child may have merged the target since a lower lane landed as a copy.
+    const landed = graph.below(child.name).find(({ state }) => state === "landed")?.commits.at(-1);
+    const above = landed ? history.beyondTarget(tip, history.ancestors([landed])).commits : [];
+    const isOnCopy = landed && above.every(({ parents }) => parents.length === 1);
     const audit: Audit = {
       ...child,
+      ...isOnCopy && { copied: landed, mergesFromCopy: true },
       name,
       tip,
       hasBranch: true,

@@ -153,3 +153,19 @@ test("parents keep their worktrees where the landing takes the place of one that
   exits(0, repo.json("land", "c"));
   assertEquals(repo.branches(), ["a", "b", "main"]);
 });
+
+test("an unnamed parent brings only its own commits, where the lane below it was rebased in", (box) => {
+  const repo = box.repo();
+  repo.lane("a", { a: "a\n" });
+  repo.lane("b", { a: null, b: "b\n" }, "a");
+  repo.commit({ moved: "" });
+  exits(0, repo.json("land", "a", "--strategy", "rebase"));
+  repo.lane("c", { c: "c\n" }, "b");
+  exits(0, repo.json("update", "c"));
+  exits(0, repo.json("land", "c", "--strategy", "squash"));
+  assertEquals([repo.git("log", "-2", "--format=%s"), repo.files("main^")], ["work of c\nwork of b", [
+    "README.md",
+    "b",
+    "moved",
+  ]]);
+});
