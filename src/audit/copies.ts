@@ -149,7 +149,7 @@ function arrivalOfNothingNew(
     return { fork, depth: Math.min(last.depth, history.arrival(base)) };
   }
   // A tip that was made on top of the copy, and changes what it was made on, is new work with old files.
-  const isOnCopy = history.arrival(base) <= last.depth && !isSame(fork);
+  const isOnCopy = history.reachedFrom([tip]).has(must(history.firstParents[last.depth])) && !isSame(fork);
   return isSame(last.tip) && !isOnCopy && (last.isFoundByContent || isRewrittenSince(history, tip, last))
     ? { fork: last.tip, depth: last.depth }
     : undefined;

@@ -149,7 +149,7 @@ test("doctor, gc, clean --stale and the briefing suggest commands that run", (sa
 
   repo.lane("a", { "a.txt": "a\n" });
   const briefing = repo.sh(`echo '{"hook_event_name":"SessionStart"}' | holdfast hook claude`);
-  assertStringIncludes(briefing, "carry on: holdfast land a --yes,");
+  assertStringIncludes(briefing, "carry on: holdfast land a --yes (");
   exits(0, follow(sandbox, exits(0, run("clean", "a", "--stale", "0")).json.commands[0]));
   assert(!repo.branches().includes("a"));
   exits(0, follow(sandbox, exits(0, run("gc", "--all", "--yes")).json.kept[0].remedies[0]));
