@@ -153,7 +153,10 @@ test("undo leaves a kept lane that a later landing removed to the undo of that l
   const first = exits(0, repo.json("land", "a", "--keep")).json.id;
   const tip = lane.commit({ two: "2\n" });
   const second = exits(0, repo.json("land", "a")).json.id;
-  assertStringIncludes(exits(0, repo.json("undo", first)).stderr, `holdfast undo ${second} brings it back`);
+  assertStringIncludes(
+    exits(0, repo.json("undo", first)).stderr,
+    `holdfast undo ${second} --yes brings it back`,
+  );
   exits(0, repo.json("undo", second));
   assertEquals([lane.tip("HEAD"), repo.files("main")], [tip, ["README.md"]]);
 });
