@@ -33,7 +33,7 @@ const LAYERS = {
   project: [],
   scratch: ["checkout", "preflight.ts", "rules", "claim", "losses", "build", "records", "lane", "project"],
   checks: ["audit", "records", "project", "scratch"],
-  conflicts: ["rules", "audit", "claim", "build", "records", "scratch"],
+  conflicts: ["rules", "audit", "claim", "build", "losses", "records", "scratch"],
   cost: [],
   tasks: ["cost"],
   queue: EVERY_EARLIER_LAYER,

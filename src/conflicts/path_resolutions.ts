@@ -8,6 +8,7 @@ import { type Entry, isRegularFile, listTreeFiles, missingObjects } from "../git
 import { findMerges } from "../git/path_history.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { lossesOfResolution } from "../losses/rule.ts";
 import { findJournal } from "../records/journal_store.ts";
 import type { Context } from "../repo/context.ts";
 import { readTexts } from "../rules/text_rules.ts";
@@ -32,6 +33,8 @@ interface Concluded extends Pick<PathResolution, "also"> {
   files: Map<string, Entry>;
   /** The files at the lane's tip. */
   latest: Map<string, Entry>;
+  /** The paths in which the commit took back a change that was in no conflict. */
+  withLosses: Set<string>;
 }
 
 /** What the tree `resolved` makes of each conflict in `merge`. */
@@ -50,7 +53,7 @@ async function readResolved(
   repo: Repository,
   merge: Pick<MergeAnswer, "tree" | "conflicts">,
   resolved: string,
-): Promise<Omit<Concluded, "latest">> {
+): Promise<Pick<Concluded, "files" | "also">> {
   const [files, [edits = []]] = await Promise.all([
     listTreeFiles(repo, resolved),
     diffTrees(repo, [[merge.tree, resolved]]),
@@ -96,7 +99,7 @@ export class ValidResolutions {
     return this.landings.get(id) ? resolution : undefined;
   }
 
-  /** Undefined where the merge was called off, reset away or committed with markers, or the lane has redone those lines. */
+  /** Undefined where the merge was called off, reset away, or committed with markers or a loss, or those lines are redone. */
   async ofMerge(
     { path, stages }: Pick<PathResolution, "path" | "stages">,
     merge: OpenMerge,
@@ -105,7 +108,7 @@ export class ValidResolutions {
     const key = JSON.stringify(merge);
     if (!this.merges.has(key)) this.merges.set(key, await this.concluded(merge));
     const concluded = this.merges.get(key);
-    if (!concluded) return undefined;
+    if (!concluded || concluded.withLosses.has(path)) return undefined;
     const [result, latest] = [concluded.files.get(path) ?? null, concluded.latest.get(path) ?? null];
     if (
       (await pathsWithMarkers(repo, null, [{ path, from: stages[1], to: result }], merge.theirs)).length > 0
@@ -139,8 +142,13 @@ export class ValidResolutions {
       { tree, conflicts: [...conflicts, ...unmerged] },
       must(commits.get(oid)).tree,
     );
+    // Where git commit has concluded the merge, nothing has verified the resolution yet.
+    const losses = await lossesOfResolution(repo, { commit: oid, target: parents[1] });
+    const withLosses = new Set(losses.map(({ path }) => path));
     return {
-      ...resolved,
+      files: resolved.files,
+      also: resolved.also.filter(({ path }) => !withLosses.has(path)),
+      withLosses,
       latest: tip === null || tip === oid ? resolved.files : new Map(await listTreeFiles(repo, tip)),
     };
   }

@@ -168,3 +168,13 @@ test("the resolution of a landing is not used after the target was reset to befo
   repo.git("reset", "-q", "--hard", "HEAD~");
   stopAtConflict(repo, "land", "b");
 });
+
+test("the resolution of an update is not used where it took a hunk back, and git committed it", (box) => {
+  const { repo, b } = scene(box);
+  repo.branch("twin", { f: b.read("f") });
+  repo.commit({ f: numbered({ 2: "main", 18: "far" }) });
+  exits(3, b.json("update"));
+  b.sh("git checkout -q --ours f; git commit -qa --no-edit");
+  exits(3, repo.json("land", "twin"));
+  assertEquals(repo.read("f"), numbered({ 2: "main", 18: "far" }));
+});
