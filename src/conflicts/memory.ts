@@ -6,6 +6,7 @@ import { type Entry, isSubmodule, listTreeFiles, missingObjects, oidOf } from ".
 import { findMerges } from "../git/path_history.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Edit } from "../git/write_commits.ts";
+import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { mergedMode } from "../rules/text_rules.ts";
 import type { ThreeVersions } from "../rules/three_way.ts";
@@ -114,11 +115,15 @@ export interface Recalled {
 }
 
 /** The remembered resolutions that fit the conflicts of `merge`, by path. */
-export async function recall(context: Context, merge: MergeAnswer): Promise<Map<string, Recalled>> {
+export async function recall(
+  context: Context,
+  config: Config,
+  merge: MergeAnswer,
+): Promise<Map<string, Recalled>> {
   const { repo } = context;
   const prefixes = Array.from(merge.stages, ([path, { entries }]) => prefixOf({ path, stages: entries }));
   const byPath = groupBy(readMemories(repo, prefixes), ({ memory }) => memory.path);
-  const valid = new ValidResolutions(context);
+  const valid = new ValidResolutions(context, config);
   let files: Map<string, Entry> | undefined;
 
   const found = new Map<string, Recalled>();

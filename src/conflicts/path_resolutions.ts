@@ -8,8 +8,10 @@ import { type Entry, isRegularFile, listTreeFiles, missingObjects } from "../git
 import { findMerges } from "../git/path_history.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
+import { judgeOfConfig } from "../losses/by_rule.ts";
 import { lossesOfResolution } from "../losses/rule.ts";
 import { findJournal } from "../records/journal_store.ts";
+import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { readTexts } from "../rules/text_rules.ts";
 import { type ThreeVersions, Unmergeable } from "../rules/three_way.ts";
@@ -81,7 +83,7 @@ export class ValidResolutions {
   private readonly merges = new Map<string, Concluded | null>();
   private readonly landings = new Map<string, boolean>();
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Context, private readonly config: Config) {}
 
   /** Undefined where the target was reset to before the landing. An `undo` is no verdict on the resolution. */
   async ofLanding(resolution: PathResolution): Promise<PathResolution | undefined> {
@@ -143,7 +145,11 @@ export class ValidResolutions {
       must(commits.get(oid)).tree,
     );
     // Where git commit has concluded the merge, nothing has verified the resolution yet.
-    const losses = await lossesOfResolution(repo, { commit: oid, target: parents[1] });
+    const losses = await lossesOfResolution(
+      repo,
+      { commit: oid, target: parents[1] },
+      judgeOfConfig(repo, this.config),
+    );
     const withLosses = new Set(losses.map(({ path }) => path));
     return {
       files: resolved.files,

@@ -109,7 +109,9 @@ export class Rules {
   ): Promise<Pick<Ruling, "files" | "toRegenerate" | "reasons"> & { edits: Edit[] }> {
     const { repo } = this.context;
     const { target, forgets, isDryRun, isRevert } = this.options;
-    const recalled = isRevert ? new Map<string, Recalled>() : await recall(this.context, merge);
+    const recalled = isRevert
+      ? new Map<string, Recalled>()
+      : await recall(this.context, this.options.target.config, merge);
     if (forgets && !isDryRun) forget(repo, Array.from(recalled.values(), ({ name }) => name));
     if (forgets) recalled.clear();
     const settled = new Map<string, ResolvedFile & Edit>();
