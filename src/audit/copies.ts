@@ -148,9 +148,10 @@ function arrivalOfNothingNew(
   if (history.commit(tip).parents.length > 1 && isSame(fork)) {
     return { fork, depth: Math.min(last.depth, history.arrival(base)) };
   }
+  if (!isSame(last.tip)) return undefined;
   // A tip that was made on top of the copy, and changes what it was made on, is new work with old files.
   const isOnCopy = history.reachedFrom([tip]).has(must(history.firstParents[last.depth])) && !isSame(fork);
-  return isSame(last.tip) && !isOnCopy && (last.isFoundByContent || isRewrittenSince(history, tip, last))
+  return !isOnCopy && (last.isFoundByContent || isRewrittenSince(history, tip, last))
     ? { fork: last.tip, depth: last.depth }
     : undefined;
 }

@@ -1,5 +1,6 @@
 // Follows one hunk through the later changes to its file. This is the definition of "lost". It asks git nothing.
 import type { Hunk } from "../git/hunks.ts";
+import { isWordy } from "../system/text.ts";
 import { editsNear, editsThatAdd, growth, type Lines, oldEnd } from "./edits.ts";
 
 /** A longer hunk is a rewrite, whose lines do not pair up. */
@@ -96,10 +97,6 @@ export function addedLinesOf(hunk: Hunk): Hunk[] {
   if (oldLines.length > 0 || newLines.length < 2 || added.length > MOST_ADDED_LINES_TO_SPLIT) return [];
   return added.map((line, at): Hunk => ({ oldStart, newStart: newStart + at, removed: [], added: [line] }))
     .filter((line) => holds(newLines, plain(line.added)));
-}
-
-function isWordy(line: string): boolean {
-  return /[\p{L}\p{N}]/u.test(line);
 }
 
 interface DistinctiveLines {

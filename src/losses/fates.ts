@@ -5,7 +5,8 @@ import type { Change } from "../git/diff.ts";
 import type { Hunk } from "../git/hunks.ts";
 import { type Entry, modeOf, oidOf } from "../git/objects.ts";
 import { must } from "../system/errors.ts";
-import { isTelling, squeeze } from "./lines.ts";
+import { isWordy } from "../system/text.ts";
+import { squeeze } from "./lines.ts";
 import type { File, Part } from "./parts.ts";
 import type { Texts } from "./texts.ts";
 
@@ -95,7 +96,7 @@ export function isReplacedAlike(texts: Texts, part: Part, ...versions: ((file: F
 function showsInUniqueLines(texts: Texts, { hunk, file: { change } }: Part, entry: Entry): boolean {
   if (!hunk || texts.textOf(entry) === null) return false;
   const timesIn = (version: Entry | null, line: string): number => texts.countsOf(version).get(line) ?? 0;
-  const unique = [...hunk.removed, ...hunk.added].filter(isTelling).map(squeeze)
+  const unique = [...hunk.removed, ...hunk.added].filter(isWordy).map(squeeze)
     .filter((line) => timesIn(change.from, line) + timesIn(change.to, line) === 1);
   return unique.length > 0 &&
     unique.every((line) => Math.sign(timesIn(entry, line)) === timesIn(change.to, line));

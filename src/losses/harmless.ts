@@ -1,8 +1,9 @@
 // Tells a loss from the harmless edits that look like one: lines that were moved, were there twice, or say nothing.
 import type { Entry } from "../git/objects.ts";
 import { groupBy } from "../system/collections.ts";
+import { isWordy } from "../system/text.ts";
 import type { Version } from "./fates.ts";
-import { isTelling, linesOf, squeeze } from "./lines.ts";
+import { linesOf, squeeze } from "./lines.ts";
 import { MARKERS } from "./markers.ts";
 import { type Compared, type File, type Part, pathsOf } from "./parts.ts";
 import type { Texts } from "./texts.ts";
@@ -43,10 +44,10 @@ function isElsewhere(
   written: Set<string>,
 ): boolean {
   // Where the old lines are back, the new ones elsewhere do not make up for that.
-  if (entry !== null && hunk?.removed.some(isTelling)) return false;
+  if (entry !== null && hunk?.removed.some(isWordy)) return false;
   const { from, to } = file.change;
   const added = kind === "added" ? linesOf(texts.textOf(to) ?? "") : hunk?.added ?? [];
-  const lines = added.filter(isTelling).map(squeeze);
+  const lines = added.filter(isWordy).map(squeeze);
   const [now, merged, before] = [texts.countsOf(entry), texts.countsOf(to), texts.countsOf(from)];
   const moved = lines.filter((line) =>
     written.has(line) || timesIn(now, line) >= Math.max(timesIn(merged, line), timesIn(before, line) + 1)

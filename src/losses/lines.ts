@@ -10,11 +10,6 @@ export function linesOf(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
-/** A line with a letter or a digit. */
-export function isTelling(line: string): boolean {
-  return /[\p{L}\p{N}]/u.test(line);
-}
-
 /** A line without its white space, byte order mark and line end. */
 export function squeeze(line: string): string {
   return line.replace(/\s+/g, "");

@@ -10,8 +10,7 @@
 // rule.ts asks the last five in turn. This file has what it finds, and the words for that.
 import type { Hunk } from "../git/hunks.ts";
 import { must } from "../system/errors.ts";
-import { count, listed, printable, short, truncated } from "../system/text.ts";
-import { isTelling } from "./lines.ts";
+import { count, isWordy, listed, printable, short, truncated } from "../system/text.ts";
 import type { Part } from "./parts.ts";
 import type { Merge } from "./remerge.ts";
 
@@ -73,7 +72,7 @@ function whatOf({ kind, lines, problem }: Loss): string {
   if (kind !== "lines") return OF_FILE[kind];
   const { added, removed } = must(lines);
   const shown = added.length > 0 ? added : removed;
-  const first = shown.find(isTelling) ?? must(shown[0]);
+  const first = shown.find(isWordy) ?? must(shown[0]);
   const text = first.trim() ? `"${truncated(printable(first.trim()), 60)}"` : "a blank line";
   const more = shown.length > 1 ? ` and ${count(shown.length - 1, "more line")}` : "";
   return `${shown === added ? "" : "the removal of "}${text}${more}`;

@@ -1,6 +1,7 @@
 // Reads a file for the `union` rule: its headings or tables, and the entries under each.
 import { basename } from "../deps.ts";
 import { must } from "../system/errors.ts";
+import { isWordy } from "../system/text.ts";
 import { Unmergeable } from "./three_way.ts";
 
 /** More lines would take gigabytes. */
@@ -81,7 +82,6 @@ const LABELS = [
   /^\*\*[^*]+\*\*:?$|^\p{Lu}\p{L}*( \p{L}+){0,2}:$/u,
 ];
 
-export const isWordy = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 export const isUnreleased = (name: string): boolean => /\bunreleased\b/.test(name);
 
 function syntaxOf(path: string): Syntax {

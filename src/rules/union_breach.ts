@@ -1,14 +1,8 @@
 // What a merge has to keep in a file with the `union` rule, whoever made that merge.
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import {
-  isWordy,
-  type Line,
-  type Outline,
-  readOutlines,
-  type Section,
-  withoutOldSections,
-} from "./outline.ts";
+import { isWordy } from "../system/text.ts";
+import { type Line, type Outline, readOutlines, type Section, withoutOldSections } from "./outline.ts";
 import { likenessOf, MOST_REWORDINGS, REWORDED_ABOVE, wordsOf } from "./rewording.ts";
 import { countsAfter, mapThree, quoted, Tally, type ThreeVersions } from "./three_way.ts";
 

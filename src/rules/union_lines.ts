@@ -2,7 +2,8 @@
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { changedRuns, matchLines } from "../system/line_match.ts";
-import { isWordy, type Line, type Syntax } from "./outline.ts";
+import { isWordy } from "../system/text.ts";
+import type { Line, Syntax } from "./outline.ts";
 import { MOST_REWORDINGS, rewordingOf } from "./rewording.ts";
 import { mapThree, quoted, type ThreeVersions, Unmergeable, weave } from "./three_way.ts";
 

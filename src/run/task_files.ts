@@ -10,7 +10,7 @@ import { listLandings } from "../records/journal_store.ts";
 import { resolveState } from "../resolver.ts";
 import { must, refusal, remedy, usageError } from "../system/errors.ts";
 import { refuseOversized } from "../system/files.ts";
-import { fileKey, listed, truncated } from "../system/text.ts";
+import { fileKey, isWordy, listed, truncated } from "../system/text.ts";
 import { taskPins } from "../tasks/pins.ts";
 import { TASK, type TaskRecord, type TaskState } from "../tasks/record.ts";
 import type { Run } from "./shared.ts";
@@ -61,9 +61,7 @@ function readTaskFile(path: string): TaskFile {
   if (name === "" || name === "HEAD") throw unfit("gives no name for a lane", "Rename it.");
   const lines = prompt.trim().split(/\r\n?|\n/).map((line) => line.trimEnd());
   const body = lines[0] === "---" ? lines.slice(lines.indexOf("---", 1) + 1) : lines;
-  const title = body.map((line) => line.replace(/^#+(\s|$)/, "").trim()).find((line) =>
-    /[\p{L}\p{N}]/u.test(line)
-  );
+  const title = body.map((line) => line.replace(/^#+(\s|$)/, "").trim()).find(isWordy);
   return { path, name, prompt, promptKey: fileKey(lines.join("\n")), subject: subjectFrom(title ?? name) };
 }
 

@@ -171,3 +171,6 @@ export async function sha256(text: string): Promise<string> {
 export function duration(seconds: number): string {
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
 }
+
+/** Whether the text has a letter or a digit. */
+export const isWordy = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);

@@ -195,15 +195,10 @@ export async function orphans({ repo }: Context, refs: Refs, listed?: Worktree[]
   return [...new Set([...recorded.map(({ name }) => name), ...missing])].sort();
 }
 
-export interface LaneToStart {
+export interface LaneToStart extends Pick<StartOptions, "base" | "recover" | "noSetup" | "fresh" | "hold"> {
   name: string;
-  base?: string;
   /** Absolute. */
   path?: string;
-  recover?: boolean;
-  noSetup?: boolean;
-  fresh?: boolean;
-  hold?: boolean | string;
 }
 
 /** Each step is written ahead or can be seen afterwards, so `recover` finishes a start that was killed. */

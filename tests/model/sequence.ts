@@ -1,12 +1,13 @@
 // Plays one sequence in a sandbox. Each step runs as the shell text that a failure's script shows.
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
-import { exits, Sandbox } from "../support/sandbox.ts";
+import { Sandbox } from "../support/sandbox.ts";
 import { batchScript, judgeBatch, QUEUE } from "./batch.ts";
 import { Fault, scriptHead } from "./fault.ts";
 import { generate } from "./generator.ts";
 import { judge, verdictOn } from "./oracle.ts";
 import { EXPORT, takeSnapshot } from "./snapshot.ts";
+import { RepositoryTemplate } from "./template.ts";
 import {
   FUNCTIONS,
   HOLDFAST_STEPS,
@@ -30,30 +31,13 @@ const outcomeOf = ({ code, json }) => json?.error?.code ?? `exit ${code}`;
 
 class BeyondTheModel extends Error {}
 
-/** The first repository, made once and copied for each sequence. */
-export class Template {
+export class Template extends RepositoryTemplate {
   constructor(binary) {
-    this.binary = binary;
-    this.box = new Sandbox();
-    exits(0, this.box.run("/bin/sh", ["-ec", `${FUNCTIONS}\n${SETUP}\n${EXPORT} >../export`]));
-    this.exported = fs.readFileSync(this.box.file("export"));
-  }
-
-  playSeed(seed) {
-    const sequence = new Sequence(this);
-    return sequence.play(generate(seed, sequence.world, (step) => sequence.scriptOf(step)));
-  }
-
-  playSteps(steps) {
-    return new Sequence(this).play(steps);
+    super(binary, { setup: `${FUNCTIONS}\n${SETUP}`, Sequence, generate });
   }
 
   scriptFor(record) {
     return scriptFor(record);
-  }
-
-  [Symbol.dispose]() {
-    this.box.dispose();
   }
 }
 

@@ -10,9 +10,10 @@
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "node:path";
-import { exits, Sandbox } from "../../support/sandbox.ts";
+import { Sandbox } from "../../support/sandbox.ts";
 import { expect, Fault, scriptHead } from "../fault.ts";
 import { ancestry, EXPORT, takeSnapshot } from "../snapshot.ts";
+import { RepositoryTemplate } from "../template.ts";
 import { COMMANDS } from "./commands.ts";
 import { cellsIn, cellsInConflict } from "./content.ts";
 import { generate } from "./generator.ts";
@@ -24,22 +25,9 @@ const FOLDERS = [["main", "."], ...LANE_NAMES.map((name) => [name, `../${name}`]
 /** A command that loops for ever ends at this limit, and counts as a crash. */
 const MOST_CPU_SECONDS = 20;
 
-/** The first repository, made once and copied for each sequence. */
-export class MergesTemplate {
+export class MergesTemplate extends RepositoryTemplate {
   constructor(binary) {
-    this.binary = binary;
-    this.box = new Sandbox();
-    exits(0, this.box.run("/bin/sh", ["-ec", `${FUNCTIONS}\n${SETUP}\n${EXPORT} >../export`]));
-    this.exported = fs.readFileSync(this.box.file("export"));
-  }
-
-  playSeed(seed) {
-    const sequence = new Sequence(this);
-    return sequence.play(generate(seed, sequence.world, (step) => sequence.scriptOf(step)));
-  }
-
-  playSteps(steps) {
-    return new Sequence(this).play(steps);
+    super(binary, { setup: `${FUNCTIONS}\n${SETUP}`, Sequence, generate });
   }
 
   /** A shell script that repeats a record in a new temporary folder. Its last lines show the fault. */
@@ -55,10 +43,6 @@ ${SETUP}
 
 ${script.join("\n")}
 `;
-  }
-
-  [Symbol.dispose]() {
-    this.box.dispose();
   }
 }
 
