@@ -9,8 +9,8 @@ import { gitDirNamedBy, writeLinks } from "../git/worktree_links.ts";
 import { createBranches } from "../publish/publish.ts";
 import type { Context } from "../repo/context.ts";
 import { holdfast, laneArgs, messageOf, refusal, sentence } from "../system/errors.ts";
-import { deleteOwnFolder, exists, listFolder, makeFolder, removeIfEmpty } from "../system/files.ts";
-import { flush } from "../system/flush.ts";
+import { deleteOwnFolder, exists, listFolder, removeIfEmpty } from "../system/files.ts";
+import { flush, makeFolderDurably } from "../system/flush.ts";
 import { randomId, short } from "../system/text.ts";
 import { trashedAdmin, trashedFiles, trashEntries, type TrashEntry } from "../trash/trash.ts";
 import { restoreBranchBackups } from "./branch_trash.ts";
@@ -100,11 +100,11 @@ export function putBack(entry: TrashEntry): string | null {
       if ((hasFiles || isLinked) && (gitDir !== entry.gitDir || entry.isTranslated)) {
         writeLinks({ path, gitDir }, { path: hasFiles ? files : path, gitDir: admin });
       }
-      makeFolder(dirname(gitDir));
+      makeFolderDurably(dirname(gitDir));
       fs.renameSync(admin, gitDir);
     }
     if (hasFiles) {
-      makeFolder(dirname(path));
+      makeFolderDurably(dirname(path));
       removeIfEmpty(path);
       fs.renameSync(files, path);
     }

@@ -24,7 +24,7 @@ import type { Context } from "../repo/context.ts";
 import { findNamed } from "../repo/patterns.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
-import { deleteWhatIsAllowed, exists, isWithin, removeIfEmpty, writeFile } from "../system/files.ts";
+import { deleteWhatIsAllowed, exists, isWithin, lstat, removeIfEmpty, writeFile } from "../system/files.ts";
 import { flush, flushAll } from "../system/flush.ts";
 import { processesStayingIn } from "../system/processes.ts";
 import {
@@ -245,11 +245,16 @@ export function trashWorktree(repo: Repository, id: string, { path, gitDir }: Ch
   return entry;
 }
 
-/** A folder that does not link back to the admin folder stays, unless it lies in holdfast's state folder. */
+/**
+ * Moves the folder if it is the worktree's: it links back to the admin folder, git was killed before it had filled
+ * that link, or it lies in holdfast's state folder. Any other folder stays.
+ */
 function moveFiles(repo: Repository, entry: TrashEntry): void {
   const { path, elsewhere } = entry;
   removeIfEmpty(path);
-  if (!linksBack(entry) && !(isWithin(path, repo.stateDir) && exists(path))) return;
+  const link = lstat(join(path, ".git"));
+  const isLinkEmpty = link?.isFile() && link.size === 0;
+  if (!linksBack(entry) && !isLinkEmpty && !(isWithin(path, repo.stateDir) && exists(path))) return;
   try {
     fs.renameSync(path, trashedFiles(entry));
   } catch (error) {

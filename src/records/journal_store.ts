@@ -12,7 +12,7 @@ import type { Context } from "../repo/context.ts";
 import { resolveState } from "../resolver.ts";
 import { parseState, type StateFile } from "../store/state_file.ts";
 import { refusal, remedy } from "../system/errors.ts";
-import { makeFolder } from "../system/files.ts";
+import { makeFolderDurably } from "../system/flush.ts";
 import { listed, quote, short } from "../system/text.ts";
 import { type Ending, JOURNAL, type Journal } from "./journal.ts";
 import { journalFromTrailers } from "./journal_from_trailers.ts";
@@ -105,7 +105,7 @@ export async function closeLanding(
   const ended = { ...journal, ending, endedAt: new Date().toISOString() };
   saveJournalFile(repo, ended);
   const closed = journalFile(repo, id, false).path;
-  makeFolder(dirname(closed));
+  makeFolderDurably(dirname(closed));
   fs.renameSync(journalFile(repo, id, true).path, closed);
   return ended;
 }

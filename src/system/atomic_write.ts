@@ -1,8 +1,8 @@
 // Replaces a file so that it is either whole or as it was, whenever the writer is killed.
 import fs from "node:fs";
 import { dirname } from "../deps.ts";
-import { lstat, makeFolder, removeFile } from "./files.ts";
-import { flush } from "./flush.ts";
+import { makeFolder, removeFile } from "./files.ts";
+import { flush, makeFolderDurably } from "./flush.ts";
 import { applySharing } from "./sharing.ts";
 import { randomId } from "./text.ts";
 
@@ -12,12 +12,7 @@ export function writeAtomically(
   content: string,
   { durable = true, mode }: { durable?: boolean; mode?: number } = {},
 ): void {
-  // The folders that get a new entry: the file's own, and the parent of each that has to be made.
-  const folders = [dirname(path)];
-  for (let folder = dirname(path); durable && !lstat(folder); folder = dirname(folder)) {
-    folders.push(dirname(folder));
-  }
-  makeFolder(dirname(path));
+  (durable ? makeFolderDurably : makeFolder)(dirname(path));
   const temporary = `${path}.${randomId()}.tmp`;
   try {
     const descriptor = fs.openSync(temporary, "wx");
@@ -34,5 +29,5 @@ export function writeAtomically(
     removeFile(temporary);
     throw error;
   }
-  if (durable) folders.forEach(flush);
+  if (durable) flush(dirname(path));
 }

@@ -1,8 +1,9 @@
 // Making writes outlast a power cut. Flushing a file saves its bytes. Only flushing its folder saves its name.
 import fs from "node:fs";
+import { dirname } from "../deps.ts";
 import { mapLimited } from "./async.ts";
 import { hasCode } from "./errors.ts";
-import { native } from "./files.ts";
+import { lstat, makeFolder, native } from "./files.ts";
 
 /** A disk serves flushes that wait together in one go. */
 const AT_ONCE = 16;
@@ -23,6 +24,14 @@ export function flush(path: string): void {
   } finally {
     if (descriptor !== undefined) fs.closeSync(descriptor);
   }
+}
+
+/** Makes a folder and those above it, and saves their names. Else a power cut can lose what is moved into them. */
+export function makeFolderDurably(path: string): void {
+  const parents: string[] = [];
+  for (let folder = path; !lstat(folder); folder = dirname(folder)) parents.push(dirname(folder));
+  makeFolder(path);
+  parents.forEach(flush);
 }
 
 /** Flushes regular files and folders, in no particular order. */

@@ -54,6 +54,18 @@ test("doctor clears a half-made worktree that breaks git", (box) => {
   assertEquals([repo.branches(), box.sh("find . -name mine -exec cat {} +")], [["broken", "main"], "mine"]);
 });
 
+for (const command of [["doctor", "--fix"], ["start", "a", "--recover"]]) {
+  test(`${command[0]} frees the folder of a worktree whose .git file git had made, but not filled`, (box) => {
+    const repo = box.repo();
+    const { path } = exits(0, repo.json("start", "a")).json;
+    box.sh(`rm -r '${path}'; mkdir '${path}'; : >'${path}/.git'`);
+    repo.sh("cd .git/worktrees/a; rm -r HEAD commondir index; echo 'holdfast is starting a' >locked");
+    exits(0, repo.json(...command));
+    assertEquals(exits(0, repo.json("start", "a", "--recover")).json.path, path);
+    assertEquals(box.sh(`git -C '${path}' status --short --branch`), "## a");
+  });
+}
+
 test("doctor deregisters a missing worktree, unless it is locked or still holds work", (box) => {
   const repo = box.repo();
   const lanes = ["gone", "staged", "detached", "locked"].map((name) => repo.lane(name, { [name]: "x\n" }));

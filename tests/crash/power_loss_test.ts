@@ -22,6 +22,7 @@ const mixes = (random) => ({
   "only the removal of lanes": isRemovalOfLane,
   "only refs": touching(/\.git\/refs\b/),
   "all but refs and objects": (change) => !touching(/\.git\/(refs|objects)\b/)(change),
+  "all but new folders": ({ call }) => call !== "mkdir",
   "a seeded half": () => random() < 0.5,
 });
 
@@ -123,7 +124,9 @@ function cutPower(box, { repo, lanes, files }, before, args) {
   const isBackAtOldTip = ({ tree }) =>
     before.includes("refs/heads/b ") && !tree.has("repo/.git/refs/heads/b") &&
     tree.get("repo/.git/packed-refs")?.includes("heads/b\n");
-  for (const state of TORTURE ? all : [...sample, ...all.filter(isBackAtOldTip).slice(0, 1)]) {
+  const withoutNewFolders = all.filter(({ label }) => /^after.*new folders/.test(label));
+  const always = [...all.filter(isBackAtOldTip).slice(0, 1), ...withoutNewFolders];
+  for (const state of TORTURE ? all : [...sample, ...always]) {
     inState(state, () => assertRecovers(box, repo, args, landedTree, isBackAtOldTip(state)));
   }
   if (TORTURE) console.log(`power cuts: ${all.length}`);
