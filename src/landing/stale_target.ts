@@ -3,7 +3,7 @@ import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
 import type { Strategy } from "../repo/config.ts";
-import type { Target } from "../repo/target.ts";
+import { type Target, tracks } from "../repo/target.ts";
 import { type HoldfastError, refusal, remedy } from "../system/errors.ts";
 import { count, listed, quote } from "../system/text.ts";
 
@@ -13,10 +13,13 @@ import { count, listed, quote } from "../system/text.ts";
  */
 export async function staleTargetProblem(
   history: History,
-  { name, upstream }: Target,
+  target: Target,
   strategy: Strategy,
   audits: readonly Audit[],
 ): Promise<HoldfastError | null> {
+  const { name, upstream, pushTo } = target;
+  // A landing that pushes has just asked the remote, which is newer than the last fetch.
+  if (pushTo && tracks(target, pushTo)) return null;
   const lanes = audits.filter(({ ahead }) => ahead > 0);
   if (!upstream || !history.isBeyondTarget(upstream.tip) || lanes.length === 0) return null;
   const ofUpstream = new Set(history.beyondTarget(upstream.tip).commits.map(({ oid }) => oid));

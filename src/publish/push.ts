@@ -10,7 +10,7 @@ import type { Repository } from "../git/repository.ts";
 import { listWorktrees } from "../git/worktrees.ts";
 import type { Context } from "../repo/context.ts";
 import { describeFailure, fetchFailed, remoteLimits } from "../repo/remote.ts";
-import { aheadAt, resolveTarget, seenFromBranch, type Target } from "../repo/target.ts";
+import { aheadAt, resolveTarget, seenFromBranch, type Target, tracks } from "../repo/target.ts";
 import { mapLimited, sleep } from "../system/async.ts";
 import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { quote, short } from "../system/text.ts";
@@ -203,7 +203,7 @@ async function push(
 
 /** A push that git saw succeed does this itself. The landing does not depend on it, so a failure is ignored. */
 async function updateTrackingBranch({ context, target, repo, to }: Route, tip: string): Promise<void> {
-  if (target.upstream?.name !== `${to.remote}/${to.branch}` || target.upstream.tip === tip) return;
+  if (!tracks(target, to) || target.upstream?.tip === tip) return;
   await fetchTrackingBranch(repo, to.remote, to.branch, remoteLimits(context, target.config));
 }
 

@@ -29,6 +29,11 @@ export function localTipOf({ localTip, tip }: Target): string {
   return localTip ?? tip;
 }
 
+/** Whether the target's remote-tracking branch is the one for `to`. */
+export function tracks({ upstream }: Target, to: { remote: string; branch: string }): boolean {
+  return upstream?.name === `${to.remote}/${to.branch}`;
+}
+
 /** The target at `tip`, which a remote has and the local branch is behind. `label` names that branch in errors. */
 export async function aheadAt(repo: Repository, target: Target, tip: string, label: string): Promise<Target> {
   return { ...target, tip, localTip: localTipOf(target), config: await configAt(repo, tip, label) };

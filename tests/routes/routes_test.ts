@@ -171,6 +171,18 @@ for (const [holder, tidy] of Object.entries(REWINDS)) {
   }
 }
 
+for (const flag of ["--push", "--pr"]) {
+  test(`land ${flag} goes by the remote as it is, and not by a last fetch that had more`, (box) => {
+    const { repo, origin, push } = team(box, {});
+    push({ dropped: "x\n" });
+    repo.sh("git fetch -q; git branch --no-track b origin/main");
+    origin.git("update-ref", "refs/heads/main", "main~1");
+    const args = ["land", "b", flag, "--strategy", "rebase"];
+    assertEquals(exits(1, repo.json(...args)).json.error.code, "remote-rewound");
+    exits(flag === "--pr" ? 3 : 0, repo.json(...args, "--allow-rewound"));
+  });
+}
+
 test("after a rewind, lanes without the dropped commits land, also on a remote that is only a URL", (box) => {
   const { repo, origin } = team(box, { push: true });
   repo.sh(
