@@ -1,7 +1,5 @@
 // Ends each agent file with a checksum of its text, so that any clone can tell whether a user has edited it.
-
-// A dynamic import, because the bundle would load a static one at every start.
-const { createHash } = await import("node:crypto");
+import { sha256 } from "../system/text.ts";
 
 const FORMAT = 1;
 const MARK = "Written by holdfast";
@@ -9,8 +7,7 @@ const SEAL = new RegExp(`\\n(<!--|#) ${MARK} \\(format (\\d+)\\b.*\\n`);
 
 /** Appends the checksum as a comment that starts with `comment`. New wording needs a new format number. */
 export function sealed(text: string, comment: string): string {
-  const checksum = createHash("sha256").update(text).digest("hex");
-  const note = `${MARK} (format ${FORMAT}, sha256 ${checksum}). Its upgrade keeps your edits.`;
+  const note = `${MARK} (format ${FORMAT}, sha256 ${sha256(text)}). Its upgrade keeps your edits.`;
   return `${text}\n${comment} ${note}${comment === "<!--" ? " -->" : ""}\n`;
 }
 

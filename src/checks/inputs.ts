@@ -101,7 +101,7 @@ export class InputFiles {
     ]);
     const programs = programsOf(run, environment).map((path) => [path, fileStamp(path)]);
     const all = [setup?.hash, programs, files.filter((file) => inputs.has(file))];
-    return { kind: "known", hash: await sha256(JSON.stringify(all)) };
+    return { kind: "known", hash: sha256(JSON.stringify(all)) };
   }
 
   private async listingOf({ tree }: Candidate): Promise<NonNullable<InputFiles["last"]>> {

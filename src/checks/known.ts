@@ -113,7 +113,7 @@ export class KnownResults {
     if (seen || this.options.fresh) return seen;
     const result = RESULT.file(this.repo, subject.name).read();
     if (!result || !this.stillCounts(result, subject)) return undefined;
-    const differences = await (await this.environment()).differencesFrom(result.environment);
+    const differences = (await this.environment()).differencesFrom(result.environment);
     if (differences.length > 0) {
       if (result.passed) context.noteOnce(notShared(must(result.ids[0]), differences));
       return undefined;
@@ -161,7 +161,7 @@ export class KnownResults {
       commit: candidate.oid,
       tree: candidate.tree,
       history: candidate.history,
-      environment: await (await this.environment()).fingerprint(),
+      environment: (await this.environment()).fingerprint(),
       failedAt: [...failure?.failedAt ?? [], ...ended.passed ? [] : [ended.endedAt]],
       ...ended.passed && (failure || file.read()?.passed === false) && { isFlaky: true },
     };

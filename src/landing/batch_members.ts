@@ -80,7 +80,7 @@ export async function buildWaitersOnto(
     const { offer: data } = entry;
     if (!data?.environment || data.settingsKey !== key) continue;
     if (gateOf(data.journal, target) !== gateOf(leader.journal, target)) continue;
-    if ((await (await checks.environment()).differencesFrom(data.environment)).length === 0) {
+    if ((await checks.environment()).differencesFrom(data.environment).length === 0) {
       sameGate.push(entry);
     }
   }
@@ -181,7 +181,7 @@ export async function batchDataOf(
   const journal = isRecorded ? withNewOptions(first.journal, first.changes ?? {}) : first.journal;
   if (journal.phase !== "queued" || !mayShareBatch(journal)) return undefined;
   if (!isRecorded && checkCommandOf(journal.request, first.beforeLock.target) === undefined) return undefined;
-  const environment = await new CheckEnvironment(await listWorktrees(context.repo), {}).fingerprint();
+  const environment = new CheckEnvironment(await listWorktrees(context.repo), {}).fingerprint();
   // Without an identity the landing runs alone, and is refused with the reason.
   return await signatures.then(
     (signatures) => ({

@@ -108,9 +108,7 @@ async function howManyWaiters(
   if (!mayShareBatch(journal) || goesAlone || journal.request.first || target.config.batch === 1) return 0;
   const recent = resultsSince(context.repo, beganAt);
   for (const { ids: [other], environment, startedAt } of recent) {
-    const differences = startedAt < beganAt
-      ? []
-      : await (await checks.environment()).differencesFrom(environment);
+    const differences = startedAt < beganAt ? [] : (await checks.environment()).differencesFrom(environment);
     if (differences.length > 0) context.noteOnce(notShared(must(other), differences));
   }
   const [base, top] = [must(leaderChain[0]), must(leaderChain.at(-1))];

@@ -5,7 +5,7 @@ import { must } from "../system/errors.ts";
 import type { RuleJudge } from "./by_rule.ts";
 import { type LaneToJudge, resetsAsMerges, type Trace, traceOf } from "./lane_merges.ts";
 import type { Loss } from "./loss.ts";
-import { findMarkers, type LeftMarkers } from "./markers.ts";
+import { findMarkers, type LeftMarkers, mayHaveMarkers } from "./markers.ts";
 import { isRead, remerge } from "./remerge.ts";
 import { findLosses, type LaterHistory } from "./rule.ts";
 
@@ -23,7 +23,7 @@ export interface MistakeOptions {
 
 /**
  * By name, the lanes that have taken something back or left markers. `audited` is the history that `auditLanes` gave
- * for these lanes. Lanes of plain commits cost one git call in all. Writes throw-away objects.
+ * for these lanes. Lanes of plain commits cost two git calls in all. Writes throw-away objects.
  */
 export async function findMistakes(
   audited: History,
@@ -48,7 +48,8 @@ export async function findMistakes(
   const merged = new Map(
     remerged.filter(({ merge }) => merge.kind === "merge").map((one) => [one.merge.commit, one]),
   );
-  const suspects = traces.flatMap(({ lane, commits }) =>
+  const marked = await mayHaveMarkers(history, lanes.map(({ tip }) => tip));
+  const suspects = traces.filter(({ lane }) => marked.has(lane.tip)).flatMap(({ lane, commits }) =>
     [...commits].map((oid) => history.commit(oid))
       .filter((commit) => merged.has(commit.oid) || commit.parents.length === 1)
       .map((commit) => ({

@@ -1,9 +1,9 @@
 // Splits texts into lines, and makes lines comparable.
-const { createHash } = await import("node:crypto");
+import { sha256 } from "../system/text.ts";
 
 /** A short name that is the same for the same facts. */
 export function keyOf(...facts: unknown[]): string {
-  return createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 16);
+  return sha256(JSON.stringify(facts)).slice(0, 16);
 }
 
 export function linesOf(text: string): string[] {

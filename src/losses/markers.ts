@@ -2,7 +2,7 @@
 import type { History } from "../audit/history.ts";
 import { type Commit, subjectOf } from "../git/commits.ts";
 import { type Change, diffTrees, type Pair } from "../git/diff.ts";
-import type { Entry } from "../git/objects.ts";
+import { type Entry, isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
 import { changesMatching } from "../git/pickaxe.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
@@ -16,6 +16,8 @@ import { Texts } from "./texts.ts";
 export const MARKERS = /^(<{7,}|>{7,}|\|{7,})( .*)?(?=\r?$)|^={7}(?=\r?$)/gm;
 const MARKER_FOR_GIT = "^(<{7}|>{7})";
 const BLOCK = /^(<{7,}) .*\r?\n([^]*?)(?:^\|{7,} [^]*?)?^={7,}\r?\n([^]*?)^>{7,} .*\r?\n/gm;
+/** In bytes. */
+const QUICK_TO_READ = { each: 4 * 1024 * 1024, total: 16 * 1024 * 1024 };
 
 export interface LeftMarkers {
   key: string;
@@ -43,6 +45,17 @@ interface Marked {
   path: string;
   entry: Entry;
   before: (Entry | null)[];
+}
+
+/** Those of `tips` that have a marker, or a file that was not read, among the files that they change. */
+export async function mayHaveMarkers(history: History, tips: readonly string[]): Promise<Set<string>> {
+  const pairs = tips.map((tip): Pair => [history.baseOf(tip) ?? history.target, tip]);
+  const blobs = (await history.changes(pairs)).map((changes) =>
+    changes.map(({ to }) => to).filter(isRegularFile).map(oidOf)
+  );
+  const texts = await readSmallTexts(history.repo, [...new Set(blobs.flat())], QUICK_TO_READ);
+  const mayHave = (oid: string): boolean => (texts.get(oid)?.search(MARKERS) ?? 0) >= 0;
+  return new Set(tips.filter((_, at) => must(blobs[at]).some(mayHave)));
 }
 
 /** By lane, the markers that the candidate still has, and the target has not. */

@@ -79,19 +79,17 @@ export class CheckEnvironment {
     );
   }
 
-  async fingerprint(salt = randomId(26)): Promise<Fingerprint> {
-    const hashes = await Promise.all(
-      Array.from(
-        this.compared,
-        async ([name, value]) => [name, (await sha256(`${salt} ${name}=${value}`)).slice(0, 20)],
-      ),
+  fingerprint(salt = randomId(26)): Fingerprint {
+    const hashes = Array.from(
+      this.compared,
+      ([name, value]) => [name, sha256(`${salt} ${name}=${value}`).slice(0, 20)],
     );
     return { salt, hashes: Object.fromEntries(hashes) };
   }
 
   /** The names of the variables in which another caller's environment differs from this one. */
-  async differencesFrom({ salt, hashes }: Fingerprint): Promise<string[]> {
-    const own = (await this.fingerprint(salt)).hashes;
+  differencesFrom({ salt, hashes }: Fingerprint): string[] {
+    const own = this.fingerprint(salt).hashes;
     return Object.keys({ ...own, ...hashes }).filter((name) =>
       own[name] !== hashes[name] && !this.isIgnored(name)
     )

@@ -63,7 +63,7 @@ export async function prepareCheckCheckout(
     const inputs = await readSetupInputs(context, config, { commit, tracked }, copies, environment);
     // `setup` may have filled the caches, so it does not outlast them.
     const mayKeepSetup = reuse === "setup-and-caches" || (reuse === "setup" && !config.caches?.length);
-    const kept = inputs && mayKeepSetup ? await findKeptOutputs(checkout, inputs) : null;
+    const kept = inputs && mayKeepSetup ? findKeptOutputs(checkout, inputs) : null;
     if (!kept && readRecord(gitDir)?.keptSetup) updateRecord(gitDir, { keptSetup: undefined });
 
     const leftovers = [
@@ -92,7 +92,7 @@ export async function prepareCheckCheckout(
     );
   }
   const state = await resetScratch(repo, checkout, commit);
-  if (inputs && made) await keepSetup(checkout, inputs, made);
+  if (inputs && made) keepSetup(checkout, inputs, made);
   return { ...ready, state, setup, isSetupKept: !!(inputs && made) };
 }
 

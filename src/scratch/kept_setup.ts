@@ -63,7 +63,7 @@ export async function readSetupInputs(
   const isRead = ({ path }: Copy): boolean =>
     [inputs, outputs].some((matches) => matches.has(path) || matches.has(`${path}/`));
   const words = new Set(wordsIn(setup).map((word) => word.replace(/^\.\//, "")));
-  const hash = await sha256(JSON.stringify([
+  const hash = sha256(JSON.stringify([
     [setup, setupInputs, setupOutputs, config.caches],
     submodules,
     tracked.filter(([path]) => inputs.has(path) || words.has(path) || READ_BY_TOOLS.test(path)),
@@ -89,18 +89,18 @@ export interface KeptOutputs {
 }
 
 /** Null where no `setup` with these inputs has finished here, or a check has changed or removed any of its files. */
-export async function findKeptOutputs(
+export function findKeptOutputs(
   { path: root, gitDir }: Checkout,
   inputs: SetupInputs,
-): Promise<KeptOutputs | null> {
+): KeptOutputs | null {
   const kept = readRecord(gitDir)?.keptSetup;
   if (
-    kept?.inputs !== inputs.hash || (await inputs.environment.differencesFrom(kept.environment)).length > 0
+    kept?.inputs !== inputs.hash || inputs.environment.differencesFrom(kept.environment).length > 0
   ) {
     return null;
   }
   const listed = (readText(join(gitDir, LISTING_FILE)) ?? "").split("\0").slice(0, -1);
-  if (await hashOfFiles(root, listed) !== kept.files) return null;
+  if (hashOfFiles(root, listed) !== kept.files) return null;
   const known = new Set(listed);
   const added = everythingIn(root, kept.outputs).filter((path) =>
     !known.has(path) && known.has(dirname(path))
@@ -151,18 +151,18 @@ export function watchOutputs(
 }
 
 /** Records that the check's checkout has these outputs. */
-export async function keepSetup(
+export function keepSetup(
   { path: root, gitDir }: Checkout,
   inputs: SetupInputs,
   { outputs, paths }: Outputs,
-): Promise<void> {
+): void {
   fs.writeFileSync(join(gitDir, LISTING_FILE), nulTerminated(paths));
   updateRecord(gitDir, {
     keptSetup: {
       inputs: inputs.hash,
-      environment: await inputs.environment.fingerprint(),
+      environment: inputs.environment.fingerprint(),
       outputs,
-      files: await hashOfFiles(root, paths),
+      files: hashOfFiles(root, paths),
     },
   });
 }
@@ -172,7 +172,7 @@ function everythingIn(root: string, paths: readonly string[]): string[] {
 }
 
 /** Changes whenever one of these files is written, replaced or removed. */
-export function hashOfFiles(root: string, paths: readonly string[]): Promise<string> {
+export function hashOfFiles(root: string, paths: readonly string[]): string {
   const stamps = paths.map((path) => {
     const stats = lstat(`${root}/${path}`);
     if (!stats || stats.isDirectory()) return `${path} ${stats?.mode}`;

@@ -79,12 +79,12 @@ export async function setUp(
   });
   const made = result.passed ? await readOutputs() : null;
   const keep = async ({ outputs, paths, hasCaches }: Outputs): Promise<void> => {
-    const stamp = await hashOfFiles(folder, paths);
+    const stamp = hashOfFiles(folder, paths);
     const tie = (hasCaches ? `it filled "caches"` : null) ?? await findOtherWork(outputs) ??
       (namesCheckout(hooks, checkout) ? "a git hook names this checkout's path" : null) ??
       await tieToLane(repo, checkout, setup, inputs, outputs) ?? tieToPlace(checkout, paths);
     if (tie === null) {
-      const surroundings = { hooks: await sha256(hooks), seesWorktrees: seesWorktrees(place, inputs) };
+      const surroundings = { hooks: sha256(hooks), seesWorktrees: seesWorktrees(place, inputs) };
       await addSetupCopy(context, inputs, surroundings, { root: folder, outputs, paths, stamp });
     } else if (kind === "lane") context.noteOnce(`Each new lane runs setup itself, as ${tie}.`);
   };
@@ -95,8 +95,8 @@ export async function setUp(
 
 async function getCopy(context: Context, place: SetupPlace, inputs: SetupInputs): Promise<boolean> {
   if (place.fresh) return await forgetSetupCopies(context, inputs).then(() => false);
-  const hooks = await sha256(await readSharedHooks(context.repo));
-  const copies = await findSetupCopies(context.repo, inputs, {
+  const hooks = sha256(await readSharedHooks(context.repo));
+  const copies = findSetupCopies(context.repo, inputs, {
     hooks,
     seesWorktrees: seesWorktrees(place, inputs),
   });

@@ -97,16 +97,14 @@ export function findSetupCopies(
   repo: Repository,
   inputs: SetupInputs,
   { hooks, seesWorktrees }: CopyConditions,
-): Promise<(SetupCopy & { differences: string[] })[]> {
+): (SetupCopy & { differences: string[] })[] {
   const fitting = listCopies(repo).filter((copy) =>
     copy.inputs === inputs.hash && copy.hooks === hooks && (seesWorktrees || !copy.seesWorktrees)
   );
-  return Promise.all(
-    fitting.map(async (copy) => ({
-      ...copy,
-      differences: await inputs.environment.differencesFrom(copy.environment),
-    })),
-  );
+  return fitting.map((copy) => ({
+    ...copy,
+    differences: inputs.environment.differencesFrom(copy.environment),
+  }));
 }
 
 /** Gives the checkout the copy's outputs, each in one rename. False if one is there already, or the copy is damaged. */
@@ -121,7 +119,7 @@ export async function takeSetupCopy(context: Context, copy: SetupCopy, root: str
     fs.writeFileSync(join(draft, ".gitignore"), "*\n");
     const isCopied = await copyListed(context, join(folder, FILES), join(draft, FILES), paths);
     // Tools that sweep a disk for node_modules find the copy too.
-    if (!isCopied || await hashOfCopy(folder, paths) !== copy.files) {
+    if (!isCopied || hashOfCopy(folder, paths) !== copy.files) {
       await withStore(context, () => Promise.resolve(discard(folder)));
       return false;
     }
@@ -162,7 +160,7 @@ export function addSetupCopy(
 ): Promise<void> {
   const { repo } = context;
   return withStore(context, async () => {
-    const others = await findSetupCopies(repo, inputs, surroundings);
+    const others = findSetupCopies(repo, inputs, surroundings);
     if (others.some(({ differences }) => differences.length === 0)) return;
     context.step("Keeping a copy of the setup");
     makeFolder(SETUP_COPY.folder(repo));
@@ -173,14 +171,14 @@ export function addSetupCopy(
     try {
       const listing = inOrderOfWriting(root, paths);
       if (!await copyListed(context, root, join(draft, FILES), listing)) return;
-      if (await hashOfFiles(root, paths) !== stamp) return;
+      if (hashOfFiles(root, paths) !== stamp) return;
       fs.writeFileSync(join(draft, LISTING), nulTerminated(listing));
       SETUP_COPY.file(repo, ownName(), basename(draft)).write({
         ...surroundings,
         inputs: inputs.hash,
-        environment: await inputs.environment.fingerprint(),
+        environment: inputs.environment.fingerprint(),
         outputs,
-        files: await hashOfCopy(draft, listing),
+        files: hashOfCopy(draft, listing),
         madeAt: Date.now(),
       });
       fs.renameSync(draft, join(ownStore(repo), name));
@@ -277,7 +275,7 @@ async function copyListed(
 }
 
 /** Changes when a file of the copy is written or removed, but not when the repository moves to another disk. */
-function hashOfCopy(folder: string, paths: readonly string[]): Promise<string> {
+function hashOfCopy(folder: string, paths: readonly string[]): string {
   const stamps = paths.map((path) => {
     const stats = lstat(`${folder}/${FILES}/${path}`);
     return stats?.isFile()

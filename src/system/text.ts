@@ -1,4 +1,6 @@
 // Text helpers: decoding git's bytes, and quoting, escaping and laying out text for shells and terminals.
+import type * as Crypto from "node:crypto";
+import { createRequire } from "node:module";
 import { Buffer, isUtf8 as areBytesUtf8 } from "node:buffer";
 import { unicodeWidth } from "../deps.ts";
 
@@ -162,9 +164,9 @@ export function withoutCredentials(text: string): string {
   return text.replace(/:\/\/([^\s/]*|[^\s/:[]*:(?!\d+\/)[^\s@]{0,2000})@/g, "://");
 }
 
-export async function sha256(text: string): Promise<string> {
-  // Loaded here, so that a bundle does not load it at every start.
-  const { createHash } = await import("node:crypto");
+export function sha256(text: string): string {
+  // Loaded here, because a bundle would load an imported module at every start.
+  const { createHash }: typeof Crypto = createRequire("/holdfast.js")("node:crypto");
   return createHash("sha256").update(encode(text)).digest("hex");
 }
 
