@@ -58,14 +58,18 @@ function addRecordedOf(history: History, copies: Map<string, Copy>, lane: Traced
   const merged = tips.filter((oid) => !history.isBeyondTarget(oid) && !history.isFirstParent(oid));
   const inLane = [tip, ...merged].filter((oid) => !history.isFirstParent(oid))
     .flatMap((oid) => history.sideOf(oid).commits.map((commit) => commit.oid).reverse());
+  const copied = [...new Set([...inLane, ...logged])].flatMap((oid) => {
+    const copy = copies.get(oid);
+    return copy ? [{ oid, by: copy.landing, depth: history.arrival(copy.oid), how: "copied in as" }] : [];
+  });
   const arrivals = [
-    ...[...new Set([...inLane, ...logged])].flatMap((oid) => {
-      const copy = copies.get(oid);
-      return copy ? [{ oid, by: copy.landing, depth: history.arrival(copy.oid), how: "copied in as" }] : [];
-    }),
-    ...merged.map((oid) => {
+    ...copied,
+    ...merged.flatMap((oid) => {
       const depth = history.arrival(oid);
-      return { oid, by: String(depth), depth, how: "merged in" };
+      // A merge of a stacked lane can bring commits whose changes an earlier squash has delivered.
+      const earlier = copied.filter((copy) => copy.depth > depth).map((copy) => copy.oid);
+      const isNew = !history.reachedFrom(earlier).has(oid);
+      return isNew ? [{ oid, by: String(depth), depth, how: "merged in" }] : [];
     }),
   ];
   // Of the commits that one landing or merge brought, the newest stands for all.

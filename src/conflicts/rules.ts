@@ -2,6 +2,7 @@
 // This file tries them in order on one merge. Whatever they cannot settle stays an ordinary conflict.
 import type { LineMergeJudge } from "../build/merge_guesser.ts";
 import type { ResolvedFile, Ruling } from "../claim/claim.ts";
+import { filesDroppingLines } from "../git/dropped_lines.ts";
 import type { MergeAnswer, Stages } from "../git/merge.ts";
 import { type Entry, isRegularFile, oidOf, readObjects } from "../git/objects.ts";
 import { type Edit, writeCommits } from "../git/write_commits.ts";
@@ -50,6 +51,13 @@ export class Rules {
     const unmerged = left.filter((path) => merge.breaches.has(path))
       .map((path) => ({ path, entries: must(merge.stages.get(path)).entries }));
     for (const { path } of unmerged) edits.push(await this.marked(lane, merge, path));
+    for (const file of filesDroppingLines(merge).filter(({ path }) => left.includes(path))) {
+      unmerged.push(file);
+      reasons.push(printable(
+        `git would drop lines of ${file.path} that both sides have, as the merge bases hold a change and its copy. ` +
+          "So each difference between the sides is marked.",
+      ));
+    }
     const write = async (more: Edit[]) =>
       must((await writeCommits(repo, [{ parents: [], tree: merge.tree, edits: [...edits, ...more] }]))[0]);
     const { oid: keeper, tree } = edits.length > 0 ? await write([]) : { oid: null, tree: merge.tree };
@@ -127,7 +135,7 @@ export class Rules {
       try {
         const sides = this.sidesOf(ofContent(merge.stages.get(path)));
         if (by === "regenerate") toRegenerate.push(path);
-        else {
+        else if (!merge.stages.get(path)?.dropped) {
           const text = mergeByRule(by, path, await readTexts(repo, sides));
           settled.set(path, { path, by, to: { mode: mergedMode(sides), text } });
         }

@@ -5,6 +5,8 @@ import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { exists, makeFolder, writeFile } from "../system/files.ts";
 import { encode } from "../system/text.ts";
+import { withDroppedLinesAsConflicts } from "./dropped_lines.ts";
+import type { MergeAnswer, MergeQuestion, Stages, TreeQuestion } from "./merge_answer.ts";
 import { linkUntrackedDrivers, writeMergeRules } from "./merge_folder.ts";
 import { type Entry, isOid } from "./objects.ts";
 import { type GitCall, lines, WITHOUT_INDEX } from "./process.ts";
@@ -12,42 +14,8 @@ import { isGitAtLeast, type Repository, withTemporaryFolder } from "./repository
 import { exportCommit } from "./trees.ts";
 import { type NewCommit, quotePath, writeCommits } from "./write_commits.ts";
 
+export type { MergeAnswer, MergeQuestion, Stages, TreeQuestion };
 export { changesMergeRules, mergeRulesOf } from "./merge_folder.ts";
-
-/** Two commits to merge. git finds their base. */
-export interface MergeQuestion {
-  ours: string;
-  theirs: string;
-  /**
-   * A tree with the `.gitattributes` files of `ours`. Without it, files merge as plain text and no driver
-   * runs, which suits questions about content.
-   */
-  attributes?: string;
-}
-
-/** Three trees to merge. */
-export interface TreeQuestion extends MergeQuestion {
-  base: string;
-}
-
-export interface MergeAnswer extends MergeQuestion {
-  /** Where it is not clean, this holds conflict markers. */
-  tree: string;
-  isClean: boolean;
-  conflicts: string[];
-  /** For those of the conflicts that choosing the file at their path would settle. */
-  stages: Map<string, Stages>;
-  /** The files that both sides have changed, and that git has merged without a conflict. */
-  lineMerged: string[];
-}
-
-/** The versions of a path that conflicts. */
-export interface Stages {
-  /** Null where the path is absent. */
-  entries: readonly [base: Entry | null, ours: Entry | null, theirs: Entry | null];
-  /** Both sides edited or added the file, and nothing else is wrong with it. */
-  isOfContent: boolean;
-}
 
 /** git's names for kinds of conflict. In the last two, it moves a file to a path that has the side's label in it. */
 const OF_CONTENT = /^CONFLICT ?\((contents|binary)\)/;
@@ -69,7 +37,7 @@ export async function mergeCommits(
   // A driver may not be safe to run twice at once, so merges that can run one take turns.
   const groups = groupBy(questions, ({ attributes }) => attributes);
   await mapLimited([...groups], askGroup, runsDrivers ? 1 : 4);
-  return questions.map((question) => must(answers.get(question)));
+  return await withDroppedLinesAsConflicts(repo, questions.map((question) => must(answers.get(question))));
 }
 
 /** Merges trees. In the answers, `ours` and `theirs` are throw-away commits of those trees. */
@@ -189,7 +157,8 @@ async function mergeTree(
 ): Promise<MergeAnswer[]> {
   const fields = await repo.git.fields(["merge-tree", "--stdin", "--messages", ...flags], {
     ...call,
-    env: { ...WITHOUT_INDEX.env, ...call.env },
+    // At this verbosity git also reports on its merge of the merge bases, in indented messages.
+    env: { ...WITHOUT_INDEX.env, GIT_MERGE_VERBOSITY: "5", ...call.env },
     config: { "core.warnAmbiguousRefs": "false", "core.fsync": "committed", ...call.config },
     input: lines(questions.map(({ ours, theirs }) => `${ours} ${theirs}`)),
   });
@@ -209,16 +178,16 @@ async function mergeTree(
     }
     const messages: { kind: string; paths: string[] }[] = [];
     const lineMerged: string[] = [];
+    const mergedInBase: string[] = [];
     for (let amount = next(); /^\d+$/.test(amount); amount = next()) {
       const paths = Array.from({ length: Number(amount) }, next);
-      const kind = next();
-      if (kind.startsWith("CONFLICT")) messages.push({ kind, paths });
+      const [kind, text] = [next(), next()];
+      if (text.startsWith(" ")) mergedInBase.push(...kind === "Auto-merging" ? paths : []);
+      else if (kind.startsWith("CONFLICT")) messages.push({ kind, paths });
       else if (kind === "Auto-merging") lineMerged.push(...paths.filter((path) => !staged.has(path)));
-      next();
     }
-    if (status.endsWith("1")) {
-      return { ...question, tree, isClean: true, conflicts: [], stages: new Map(), lineMerged };
-    }
+    const merged = { ...question, tree, lineMerged, mergedInBase };
+    if (status.endsWith("1")) return { ...merged, isClean: true, conflicts: [], stages: new Map() };
 
     const pathsOf = (some: typeof messages): Set<string> => new Set(some.flatMap(({ paths }) => paths));
     const movedAside = pathsOf(messages.filter(({ kind }) => MOVED_ASIDE.test(kind)));
@@ -228,6 +197,6 @@ async function mergeTree(
     const stages = [...hasPathless ? [] : staged].filter(([path]) => !movedAside.has(path))
       .map(([path, entries]): [string, Stages] => [path, { entries, isOfContent: !notOfContent.has(path) }]);
     const conflicts = [...staged.size > 0 ? staged.keys() : pathsOf(messages)];
-    return { ...question, tree, isClean: false, conflicts, stages: new Map(stages), lineMerged };
+    return { ...merged, isClean: false, conflicts, stages: new Map(stages) };
   });
 }

@@ -18,6 +18,7 @@ import { type Loss, lossOf } from "./loss.ts";
 import { makersOf, originOf } from "./makers.ts";
 import { type Compared, type File, type Part, partsOf } from "./parts.ts";
 import { isRead, type Merge, remerge, type Remerged } from "./remerge.ts";
+import { lostSharedLines } from "./shared_lines.ts";
 import { Texts } from "./texts.ts";
 
 /** What has followed a merge. */
@@ -94,6 +95,7 @@ export async function findLosses(
   return [
     ...await attribute(texts, wholeHunksFirst(lost), laterHistoryOf, goneFromTarget),
     ...refused.map(lossByRule),
+    ...await lostSharedLines(history, merges, (merge) => laterHistoryOf(merge).candidate),
   ];
 }
 

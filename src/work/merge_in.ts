@@ -7,7 +7,8 @@ import { commonAncestor, lookUpCommit } from "../git/commits.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
-import { startMerge } from "../git/write_checkout.ts";
+import { filesDroppingLines } from "../git/dropped_lines.ts";
+import { stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { type MergeJob, settingsNotObeyed, signatureProblem } from "../publish/merge_settings.ts";
@@ -181,6 +182,7 @@ export async function mergeAnew(
       await announce();
       if (!rules || !ruling) {
         await startMerge(repo, checkout, merge, incoming.name);
+        await stageUnmerged(repo, checkout, merge.tree, filesDroppingLines(merge));
         throw await laneConflict(repo, incoming, conflict, checkout.path);
       }
       const job = { context, id, lane, target: rules.target, checkout, noVerify, log };

@@ -1,5 +1,6 @@
 // However a stack lands, the target gets the same files, and each lane has a commit, a message and an undo of its own.
 import { assert, assertEquals, assertMatch } from "@std/assert";
+import { relative } from "node:path";
 import { addForge, openRequest } from "../support/forge.ts";
 import { numbered, states } from "../support/landing.ts";
 import { QueueScene, resultsOf } from "../support/queue.ts";
@@ -168,4 +169,61 @@ test("an unnamed parent brings only its own commits, where the lane below it was
     "b",
     "moved",
   ]]);
+});
+
+const notes = (...added) =>
+  `# Notes\n\n## Added\n\n- old\n${added.join("")}\n## Released\n\n## Fixed\n\n- older\n`;
+const SECTION = "\n## Fixed\n\n- by a\n";
+
+/** main has a squashed copy of a, which c has merged. git's merge of that copy and b has a's lines twice. */
+function copyAndOriginal(box, config = {}) {
+  const repo = box.repo("repo", { "notes.md": notes(), "holdfast.jsonc": JSON.stringify(config) });
+  const lanes = {};
+  const contents = { a: notes(SECTION), b: notes("- b\n", SECTION), c: notes("- b\n- c\n", SECTION) };
+  for (const [at, name] of LANES.entries()) {
+    lanes[name] = repo.lane(name, { "notes.md": contents[name] }, LANES[at - 1] ?? "main");
+  }
+  repo.sh("git merge -q --squash a && git commit -qm squashed");
+  exits(0, repo.json("update", "c"));
+  assertEquals(repo.show("c", "notes.md"), contents.c);
+  return { repo, ...lanes, whole: contents.c };
+}
+
+for (const strategy of STRATEGIES) {
+  test(`a ${strategy} stops where git's merge would drop lines that both sides have`, (box) => {
+    const { repo, whole } = copyAndOriginal(box);
+    const { conflict, error } = exits(3, repo.json("land", "c", "--strategy", strategy)).json;
+    assertEquals(conflict.paths, ["notes.md"]);
+    assertMatch(error.message, /git would drop lines of notes.md that both sides have/);
+    const worktree = box.at(relative(box.path, conflict.worktree));
+    assertEquals(worktree.status(), "AA notes.md");
+    worktree.sh("sed -i '/^[<=>]\\{7\\}/d' notes.md; git add notes.md");
+    exits(0, repo.json("resume"));
+    assertEquals(repo.show("main", "notes.md"), whole);
+  });
+}
+
+test("an update stops there too, also with a rule for the file", (box) => {
+  const { repo, c, whole } = copyAndOriginal(box, { conflicts: { "notes.md": "union" } });
+  exits(0, repo.json("land", "b"));
+  assertEquals(exits(3, repo.json("update", "c")).json.conflict.paths, ["notes.md"]);
+  c.sh("sed -i '/^[<=>]\\{7\\}/d' notes.md; git add notes.md");
+  exits(0, repo.json("update", "c"));
+  exits(0, repo.json("land", "c"));
+  assertEquals(repo.show("main", "notes.md"), whole);
+});
+
+test("a lane in which plain git has made that merge is refused", (box) => {
+  const { repo, c } = copyAndOriginal(box);
+  exits(0, repo.json("land", "b"));
+  c.git("merge", "--quiet", "--no-edit", "main");
+  assert(!repo.show("c", "notes.md").includes("by a"));
+  assertMatch(refused("taken-back", repo, "land", "c").message, /by a/);
+});
+
+test("a parent stays landed when a merge of its child brings its squashed commits a second time", (box) => {
+  const { repo } = stackScene(box, "start");
+  exits(0, repo.json("land", "b", "--strategy", "squash", "--keep"));
+  exits(0, repo.json("land", "c", "--strategy", "merge"));
+  assertEquals(states(exits(0, repo.json("verify", "a", "b")).json), { a: "landed", b: "landed" });
 });
