@@ -29,7 +29,7 @@ import { lockEntries, withLock } from "../repo/lock.ts";
 import { resolveTarget, targetName } from "../repo/target.ts";
 import { stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
-import { nullIfCode } from "../system/errors.ts";
+import { explained, hasCode } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 import { type Extensions, openSource } from "./claim_source.ts";
 import { decide, type Decision, type DecisionInput, optionsForResume } from "./decide.ts";
@@ -147,7 +147,7 @@ async function decideAndLand(
     const changes = optionsForResume(old, request);
     const result = await resumeLanding(context, id, extensions, { changes, detach: options.detach });
     if (!isStopped) return result;
-    if (!options.detach) return await landTheRest(context, options, extensions) ?? result;
+    if (!options.detach) return await landTheRest(context, result, options, extensions);
   }
   // A landing that only waits in the queue is no obstacle: this one waits behind it, and then looks again.
   landings.refuseHeld(
@@ -267,16 +267,25 @@ async function updatePullRequest(
   context.note(
     `The request of landing ${open.id} was merged, and is finished. The newer work needs another.`,
   );
-  return await landTheRest(context, options, extensions) ?? result;
+  return await landTheRest(context, result, options, extensions);
 }
 
-/** Lands what came too late for the landing that the command has just finished. Null where none of it is ready. */
-function landTheRest(
+/** Lands what came too late for the `finished` landing, on its target. Where none of it is ready, gives `finished`. */
+async function landTheRest(
   context: Context,
+  finished: LandResult,
   options: LandOptions,
   extensions: Extensions,
-): Promise<LandResult | Forecast | Detached | null> {
-  return landOnceDecided(context, options, extensions).catch(nullIfCode("nothing-to-land", "dependencies"));
+): Promise<LandResult | Forecast | Detached> {
+  const { id, target } = finished;
+  try {
+    return await landOnceDecided(context, { ...options, target }, extensions);
+  } catch (thrown) {
+    if (hasCode(thrown, "nothing-to-land", "dependencies")) return finished;
+    const error = explained(thrown);
+    const first = `Landing ${id} was finished first, and ${target} has its work. As for the later work:`;
+    throw error.with({ message: `${first}\n${error.message}` });
+  }
 }
 
 /** Saves a new landing and starts its process. Null where another landing of its lanes was opened meanwhile. */

@@ -85,6 +85,25 @@ test.quick("work that came too late for a merged request gets a request of its o
   assertEquals(origin.show(second.pullRequest.branch, "of-a"), "later\n");
 });
 
+test("late work goes to its request's target, and not to the default one", (box) => {
+  const { repo, a, merge } = forgeScene(box, { target: "trunk" });
+  const trunk = repo.sh("git branch trunk main; git rev-parse trunk");
+  merge(openRequest(repo, "a", "--target", "main").pullRequest.branch, "squash");
+  a.commit({ "of-a": "later\n" });
+  assertEquals([openRequest(repo, "a").target, repo.tip("trunk")], ["main", trunk]);
+});
+
+test("a refusal of late work says that the merged request was finished first", (box) => {
+  const { repo, a, origin, merge } = forgeScene(box);
+  const { id, pullRequest } = openRequest(repo, "a");
+  merge(pullRequest.branch, "squash");
+  a.commit({ "of-a": "later\n" });
+  a.write({ unsaved: "x\n" });
+  const { error } = exits(1, repo.json("land", "a")).json;
+  assertEquals([error.code, repo.tip("main")], ["dirty-lane", origin.tip("main")]);
+  assertMatch(error.message, new RegExp(`^Landing ${id} was finished first, and main has its work`));
+});
+
 test("wait polls until the merge and finishes, and status shows the link meanwhile", async (box) => {
   const url = "https://forge.example/o/r/pull/7";
   const { repo, origin, merge } = forgeScene(box, { propose: `echo ${url}` });

@@ -81,7 +81,12 @@ async function playCommand(shell, world, step, script) {
   if (step.unconfirmed && (first.code !== 0 || moved.length > 0 && step.kind !== "abort")) {
     expectNone(shell.changedSince(files, clone), `${step.kind} wrote before the confirmation`);
   }
-  if (calls.every(({ code }) => code === 1) && step.kind !== "stack") {
+  // A `land` finishes its lanes' merged request before it turns to their later work, and must then say so.
+  const hasFinishedFirst = first.lanes.flatMap((lane) => world.openLandingOf(lane) ?? []).some((landing) =>
+    world.isMerged(landing) &&
+    first.json.error?.message.startsWith(`Landing ${landing.id} was finished first`)
+  );
+  if (calls.every(({ code }) => code === 1) && step.kind !== "stack" && !hasFinishedFirst) {
     expectNone(moved, `${step.kind} refused, and moved a branch`);
   }
   expectInvariants(world, first, after);
