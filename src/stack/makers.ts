@@ -18,7 +18,7 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { must } from "../system/errors.ts";
 import { adoptedBy } from "./adoption.ts";
-import { type Copy, exactCopies, likelyCopies } from "./rebased.ts";
+import { type Copy, copyKeyOf, exactCopies, likelyCopies } from "./rebased.ts";
 import { removedLanes } from "./removed.ts";
 
 /** A lane that has made commits, or that a lane was started from. */
@@ -94,11 +94,13 @@ export class Makers {
     return makers.find(({ tip }) => tip === oid) ?? (isAbove ? above : makers[0]);
   }
 
-  /** Whether the lane has made the commit its own, by `update --adopt`. */
+  /** Whether the lane has made the commit its own by `update --adopt`, or the commit is a replay of such a one. */
   hasAdopted(lane: string, oid: string): boolean {
-    const commits = this.adoptions.get(lane) ?? new Set(adoptedBy(this.context.repo, lane));
-    this.adoptions.set(lane, commits);
-    return commits.has(oid);
+    const keyOf = (one: string): string =>
+      this.history.isBeyondTarget(one) ? copyKeyOf(this.history.commit(one)) : one;
+    const keys = this.adoptions.get(lane) ?? new Set(adoptedBy(this.context.repo, lane).map(keyOf));
+    this.adoptions.set(lane, keys);
+    return keys.size > 0 && keys.has(keyOf(oid));
   }
 
   private async readOthers(

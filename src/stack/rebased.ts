@@ -11,16 +11,16 @@ export interface Copy {
 }
 
 /** A rebase keeps a commit's author, the author's date, and the message. */
-const keyOf = ({ author, message }: Commit): string => `${author}\n${message}`;
+export const copyKeyOf = ({ author, message }: Commit): string => `${author}\n${message}`;
 
 /** The lane's commits that look like ones which it had taken from others, and no longer has. Parents first. */
 export function likelyCopies(history: History, tip: string, { taken }: Stops): Copy[] {
   const isPlain = ({ parents }: Commit): boolean => parents.length === 1;
   const present = history.beyondTarget(tip).commits;
   const former = history.beyondTarget([...taken], new Set(present.map(({ oid }) => oid))).commits;
-  const originals = new Map(former.filter(isPlain).map((commit) => [keyOf(commit), commit]));
+  const originals = new Map(former.filter(isPlain).map((commit) => [copyKeyOf(commit), commit]));
   return (originals.size > 0 ? present : []).filter(isPlain).flatMap((copy) => {
-    const original = originals.get(keyOf(copy));
+    const original = originals.get(copyKeyOf(copy));
     return original ? [{ copy, original }] : [];
   });
 }

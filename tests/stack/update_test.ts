@@ -228,6 +228,17 @@ test("adopted commits stay the lane's own after a replay that conflicts", (box) 
   assertEquals(repo.files("main"), ["a", "b", "other", "shared"]);
 });
 
+test("adopted commits stay the lane's own for its child, after both were replayed", (box) => {
+  const { repo } = stackScene(box, "start");
+  exits(0, repo.json("drop", "a"));
+  exits(0, repo.json("update", "b", "--adopt"));
+  repo.commit({ newer: "x\n" });
+  exits(0, repo.json("update", "b", "--rebase"));
+  exits(0, repo.json("update", "c"));
+  exits(0, repo.json("land", "c"));
+  assertEquals(repo.files("main"), ["a", "b", "c", "newer", "other", "shared"]);
+});
+
 test("a bare undo in a lane takes only that lane's last update or landing", (box) => {
   const repo = box.repo();
   const [x, y, idle] = ["x", "y", "idle"].map((name) => repo.lane(name, { [name]: "x\n" }));
