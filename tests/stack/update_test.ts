@@ -239,6 +239,21 @@ test("adopted commits stay the lane's own for its child, after both were replaye
   assertEquals(repo.files("main"), ["a", "b", "c", "newer", "other", "shared"]);
 });
 
+test("a lane whose own commit has landed gets it from the target, once a replay has left it behind", (box) => {
+  const repo = box.repo();
+  const a = repo.lane("a", { a: "a\n" });
+  const b = repo.sandbox.at("lanes/b");
+  exits(0, repo.json("start", "b", "--base", "a", "--path", b.path));
+  b.commit({ b: "b\n" });
+  repo.lane("c", null, "b");
+  a.commit({ more: "first\n" });
+  exits(0, repo.json("update", "b"));
+  amend(a, { more: "amended\n" });
+  exits(0, repo.json("land", "c", "--strategy", "rebase"));
+  exits(0, repo.json("update", "b"));
+  assertEquals(filesAt(repo, "b"), { ...filesAt(repo, "main"), more: "amended\n" });
+});
+
 test("a bare undo in a lane takes only that lane's last update or landing", (box) => {
   const repo = box.repo();
   const [x, y, idle] = ["x", "y", "idle"].map((name) => repo.lane(name, { [name]: "x\n" }));
