@@ -3,11 +3,11 @@ import { laneRecordOf, saveLaneRecord } from "../audit/lane_record.ts";
 import { proveReplay, proveUpdate } from "../claim/branch_proof.ts";
 import { type ResolvedFile, type ResolvedPath, resolvedPaths, type Ruling } from "../claim/claim.ts";
 import { Rules, type RulesOptions } from "../conflicts/rules.ts";
-import { commonAncestor, isAncestor, lookUpCommit } from "../git/commits.ts";
-import { filesDroppingLines } from "../git/dropped_lines.ts";
+import { commonAncestor, lookUpCommit } from "../git/commits.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { branchRef, readRef } from "../git/refs.ts";
 import { listWorktrees, type Worktree } from "../git/worktrees.ts";
+import { filesDroppingLines } from "../git/dropped_lines.ts";
 import { stageUnmerged, startMerge } from "../git/write_checkout.ts";
 import { writeCommits } from "../git/write_commits.ts";
 import { checkoutsOf } from "../preflight.ts";
@@ -45,7 +45,7 @@ export interface LaneMove {
 }
 
 export interface MergeInOptions {
-  /** The lane's commit that `incoming` holds a squashed or rebased copy of. It counts only while the lane has it. */
+  /** The lane's commit that `incoming` holds a squashed or rebased copy of. */
   copied?: string | null;
   /** If this is absent, no rule, remembered resolution or `resolve` command is tried. A replay needs it. */
   rules?: Pick<RulesOptions, "target" | "forgets">;
@@ -153,7 +153,7 @@ export async function mergeAnew(
   ]);
 
   // git takes the further parents of this stand-in as the merge base.
-  const bases = replay?.bases ?? (copied && await isAncestor(repo, copied, from) ? [copied] : []);
+  const bases = replay?.bases ?? (copied ? [copied] : []);
   const theirs = bases.length > 0
     ? must((await writeCommits(repo, [{ parents: [incoming.tip, ...bases] }]))[0]).oid
     : incoming.tip;
