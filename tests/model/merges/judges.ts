@@ -145,9 +145,16 @@ function judgeLanding(world, call, { lane, strategy }, after) {
     // The lane's own change goes on top of its parent's, where the user chose the parent's.
     parents.length > 0 && value === version.meant.get(cell) &&
     parents.some(({ meant }) => world.isChosen(merge, cell, meant.get(cell)));
+  // The user chose against the lane's value, and the target has changed the cell again since.
+  const isByTarget = (cell, value) =>
+    value === world.target.meant.get(cell) &&
+    [...world.conflict?.chosen ?? []].some((one) =>
+      one.startsWith(`${cell} `) && one !== `${cell} ${version.meant.get(cell)}` &&
+      [...world.target.edits].some((edit) => one === `${edit.cell} ${edit.value}`)
+    );
   const { wrong, edits } = merge.compare(
     after.main,
-    (cell, value) => world.isChosen(merge, cell, value) || isByChild(cell, value),
+    (cell, value) => world.isChosen(merge, cell, value) || isByChild(cell, value) || isByTarget(cell, value),
   );
   expectRight(world, call, wrong, withdrawn);
   expectNone(
@@ -184,7 +191,12 @@ function followLane(world, call, lane, tip) {
 
 /** The parent that `update` follows, if the lane has one that lives and has work to land. */
 function parentOf(world, { version }) {
-  const parent = world.parentsOf(version).find(({ lane }) => lane.fate !== "dropped")?.lane;
+  // A lane that has landed ends the stack.
+  const chain = world.chainOf(version);
+  const landed = chain.findIndex((one) => one.own.size > 0 && world.unlanded(one).size === 0);
+  const parent = world.parentsOf(version).find((one) =>
+    one.lane.fate !== "dropped" && (landed < 0 || chain.indexOf(one) < landed)
+  )?.lane;
   return parent?.fate === "living" && world.hasWork(parent.version) ? parent : undefined;
 }
 
@@ -213,12 +225,15 @@ function mergesOf(world, lane) {
 
 function judgeUpdate(world, call, { lane, flags, target = world.target, before = world.save() }, after) {
   const { code, json, variable } = call;
-  const [orphaned] = world.parentsOf(lane.version);
+  const parents = world.parentsOf(lane.version);
+  const living = parents.findIndex(({ lane }) => lane.fate !== "dropped");
+  const dropped = living < 0 ? parents : parents.slice(0, living);
   const isConflict = json.error?.code === "conflict";
   if (code !== 0 && !isConflict) expectReason(call, reasonsIn(world, lane.version));
-  else if (flags.includes("--adopt") && orphaned?.lane.fate === "dropped") {
-    lane.adopted.add(orphaned.lane);
-    world.moveTo(lane.version.with({ own: lane.version.own.union(orphaned.own) }));
+  else if (flags.includes("--adopt") && dropped.length > 0) {
+    for (const { own } of dropped) lane.adopted = lane.adopted.union(own);
+    // The version before lacks the adopted edits, so no amend may go back to it.
+    world.moveTo(lane.version.with({ own: lane.version.own.union(lane.adopted), before: undefined }));
   }
   const parent = parentOf(world, lane);
   const old = lane.version.commit;

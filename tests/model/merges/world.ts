@@ -1,6 +1,6 @@
 // The state between steps: the last snapshot, the versions of the target and the lanes, and the open conflict.
 import { ancestry } from "../snapshot.ts";
-import { FIRST_CONTENT } from "./content.ts";
+import { contentOf, FIRST_CONTENT } from "./content.ts";
 import { Merge, newEdit, Version } from "./version.ts";
 
 /** No name is used twice. Each lane's worktree lies beside the repository. */
@@ -10,7 +10,7 @@ export const LANE_NAMES = ["a", "b", "c", "d", "e"];
 export class BeyondTheModel extends Error {}
 
 export class World {
-  /** By name: `{ name, version, fate, adopted, startedOn }`. `fate` is "living", "landed" or "dropped". */
+  /** By name: `{ name, version, fate, adopted, startedOn }`. `fate` is "living", "landed" or "dropped". `adopted` has edits. */
   lanes = new Map();
   /**
    * The conflict that waits: `{ kind, lane, folder, files, chosen, staged }`. `kind` is "land", "update", or "merge" for
@@ -35,7 +35,11 @@ export class World {
   /** Makes this the present version of its lane, or of the target. */
   moveTo(version) {
     if (version.lane) version.lane.version = version;
-    else this.target = version;
+    else {
+      this.target = version;
+      // What a refusal offered to restore may be gone from the target too.
+      for (const lane of this.lanes.values()) lane.offeredAt = undefined;
+    }
     if (!version.lane || !this.#versions.has(version.commit)) this.#versions.set(version.commit, version);
   }
 
@@ -65,7 +69,7 @@ export class World {
   /** The versions below one, its parent's first, but for those that a lane has adopted. */
   chainOf({ below, lane }) {
     if (!below) return [];
-    return lane.adopted.has(below.lane)
+    return below.own.size > 0 && below.own.isSubsetOf(lane.adopted)
       ? this.chainOf({ below: below.below, lane })
       : [below, ...this.chainOf(below)];
   }
@@ -110,7 +114,12 @@ export class World {
 
   /** Moves a lane to `commit`, which has taken in `other`. Returns the cells that are wrong, and were not before. */
   takeIn(lane, other, commit, { isReplay = false, isChosen } = {}) {
-    const { version } = lane;
+    // A replay may leave the lane's own edits behind once they have landed. They come back with the target.
+    const isLeft = (edit) =>
+      isReplay && this.target.edits.has(edit) && contentOf(commit).get(edit.cell) !== edit.value;
+    const version = lane.version.with({
+      own: new Set([...lane.version.own].filter((edit) => !isLeft(edit))),
+    });
     const merge = this.mergeOf(version, other, { isReplay });
     const { wrong, edits } = merge.compare(
       commit,
