@@ -49,12 +49,12 @@ export function editsThatAdd(edits: readonly Hunk[], line: string): readonly Hun
   if (!adders) {
     byAddedLine.set(edits, adders = new Map());
     for (const edit of edits) {
-      for (const key of new Set(edit.added.map(withoutCommas))) {
+      for (const key of new Set(edit.added.map(withoutComma))) {
         if (!adders.get(key)?.push(edit)) adders.set(key, [edit]);
       }
     }
   }
-  return adders.get(withoutCommas(line)) ?? [];
+  return adders.get(withoutComma(line)) ?? [];
 }
 
-const withoutCommas = (line: string): string => line.replace(/,+(?=\r?\n?$)/, "");
+export const withoutComma = (line: string): string => line.replace(/,(?=\r?\n?$)/, "");

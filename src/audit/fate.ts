@@ -1,7 +1,7 @@
 // Follows one hunk through the later changes to its file. This is the definition of "lost". It asks git nothing.
 import type { Hunk } from "../git/hunks.ts";
 import { isWordy } from "../system/text.ts";
-import { editsNear, editsThatAdd, growth, type Lines, oldEnd } from "./edits.ts";
+import { editsNear, editsThatAdd, growth, type Lines, oldEnd, withoutComma } from "./edits.ts";
 
 /** A longer hunk is a rewrite, whose lines do not pair up. */
 const MOST_LINES_TO_SPLIT = 10;
@@ -122,21 +122,17 @@ function findDistinctiveLines({ added, removed }: Hunk): DistinctiveLines {
   const isDistinctive = added.some(isWordy) || removed.some(isWordy) ? isWordy : (): boolean => true;
   const [newLines, oldLines] = [added.filter(isDistinctive), removed.filter(isDistinctive)];
   const only = (lines: string[], others: string[]): string[] => {
-    const [same, alike] = [new Set(others), new Set(withoutCommas(others))];
-    return withoutCommas(lines).filter((line, at) => same.has(lines[at] ?? "") || !alike.has(line));
+    const [same, alike] = [new Set(others), new Set(others.map(withoutComma))];
+    return lines.map(withoutComma).filter((line, at) => same.has(lines[at] ?? "") || !alike.has(line));
   };
   const bare = {
     newLines: only(newLines, oldLines),
     oldLines: only(oldLines, newLines),
-    plain: withoutCommas,
+    plain: (lines: string[]) => lines.map(withoutComma),
   };
   return bare.newLines.length + bare.oldLines.length > 0
     ? bare
     : { newLines, oldLines, plain: (lines) => lines };
-}
-
-function withoutCommas(lines: string[]): string[] {
-  return lines.map((line) => line.replace(/,(?=\r?\n?$)/, ""));
 }
 
 function holds(lines: string[], wanted: string[]): boolean {
