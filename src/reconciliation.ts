@@ -46,7 +46,7 @@ function unproven(problem: string): Error {
 }
 
 /** Proves that `candidate` is the old tip plus exactly the claim, or throws. */
-export async function reconcile(repo: Repository, claim: Claim, candidate: string): Promise<Proof> {
+export async function verifyCandidate(repo: Repository, claim: Claim, candidate: string): Promise<Proof> {
   if (claim.lanes.length === 0) throw unproven("the claim is empty.");
   const tips = claim.lanes.filter(({ isLanded }) => !isLanded).map(({ tip }) => tip);
   const commits = await readCommits(repo, [candidate, ...tips, `^${claim.before}`], ["--boundary"]);

@@ -3,7 +3,7 @@ import { assertEquals, assertRejects } from "@std/assert";
 import { Context } from "../src/repo/context.ts";
 import { HoldfastError } from "../src/system/errors.ts";
 import { publish } from "../src/publish/publish.ts";
-import { reconcile } from "../src/reconciliation.ts";
+import { verifyCandidate } from "../src/reconciliation.ts";
 import { numbered } from "./support/landing.ts";
 import { test } from "./support/sandbox.ts";
 
@@ -35,7 +35,7 @@ async function scene(box, strategy = "merge") {
     );
     return repo.commit(tamper, `Lane\n\nHoldfast-Landing: t\nOriginal: ${tip}`);
   };
-  const check = (changes = {}) => reconcile(context.repo, { ...claim, ...changes }, repo.tip("HEAD"));
+  const check = (changes = {}) => verifyCandidate(context.repo, { ...claim, ...changes }, repo.tip("HEAD"));
   const refuses = (text, changes) => assertRejects(() => check(changes), HoldfastError, text);
   return { repo, context, a, b, add, check, refuses };
 }

@@ -105,7 +105,8 @@ export class KnownResults {
   async known(context: Context, subject: Subject): Promise<Known | undefined> {
     if (subject.problem !== undefined) return FAILS_WITHOUT_RUN;
     const result = await this.resultOf(context, subject);
-    return result && { ...result, isOwn: isOf(result, subject), isConfirmed: isConfirmed(result, subject) };
+    return result &&
+      { ...result, isOfSameCandidate: isOf(result, subject), isConfirmed: isConfirmed(result, subject) };
   }
 
   async resultOf(context: Context, subject: Subject): Promise<Result | undefined> {
@@ -206,7 +207,7 @@ const FAILS_WITHOUT_RUN: Known = {
   startedAt: Infinity,
   endedAt: 0,
   failedAt: [0],
-  isOwn: true,
+  isOfSameCandidate: true,
   isConfirmed: true,
 };
 

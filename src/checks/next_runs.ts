@@ -9,7 +9,7 @@ import { type Chain, firstFailure, type Known, nextStep } from "./search.ts";
 export interface WantedRun {
   subject: Subject;
   /** It may lead to a blame, so it uses no caches. */
-  isProof: boolean;
+  isConfirming: boolean;
 }
 
 /** `at` is a position in the chain of candidates. A `suspect` is another landing, and fails on what is below it. */
@@ -44,7 +44,7 @@ const NOT_ASKED: Known = {
   startedAt: Infinity,
   endedAt: Infinity,
   failedAt: [],
-  isOwn: true,
+  isOfSameCandidate: true,
   isConfirmed: false,
 };
 
@@ -105,10 +105,10 @@ export async function nextRuns(context: Context, results: KnownResults, question
       const { last } = must(one.row[step.at]);
       return passes(last) ? { kind: "passed", at: last } : { kind: "suspect", at: last + 1 };
     }
-    lists.push(step.runs.map(({ at, isProof }) => {
+    lists.push(step.runs.map(({ at, isConfirming }) => {
       const { subjects, known } = must(one.row[at]);
       // A failure is tried again on the candidate that would be blamed for it.
-      return { subject: must(subjects)[known?.passed === false ? 0 : 1], isProof };
+      return { subject: must(subjects)[known?.passed === false ? 0 : 1], isConfirming };
     }));
   }
   const [wholes, prefixes] = [

@@ -119,13 +119,13 @@ export class Schedule {
     );
   }
 
-  private async newJob({ subject, isProof }: WantedRun, isOfRest: boolean): Promise<CheckJob> {
+  private async newJob({ subject, isConfirming }: WantedRun, isOfRest: boolean): Promise<CheckJob> {
     const { context, caller: { id, target, results, logNames, environment, fresh } } = this;
     const { key, check, candidate } = subject;
     const failures = (await results.failureOf(context, subject))?.failedAt.length ?? 0;
     const logName = logNames.next(subject, failures);
     const [log, ids] = [join(logsFolder(context.repo), logName), landingsIn(id, candidate)];
-    const reuse = fresh ? "nothing" : isProof ? "setup" : "setup-and-caches";
+    const reuse = fresh ? "nothing" : isConfirming ? "setup" : "setup-and-caches";
     const run = async (own: Context, { index: slot }: Slot): Promise<Ended> => {
       results.beforeRun(subject);
       const startedAt = results.now();

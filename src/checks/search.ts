@@ -5,7 +5,7 @@ import type { Result } from "./results.ts";
 /** What is known of one check on one candidate. */
 export interface Known extends Pick<Result, "passed" | "hadCaches" | "startedAt" | "endedAt" | "failedAt"> {
   /** It is of this very candidate, and not only of the same files with another history. */
-  isOwn: boolean;
+  isOfSameCandidate: boolean;
   /** It failed without caches, on this very candidate, and in every retry. */
   isConfirmed: boolean;
 }
@@ -23,7 +23,7 @@ export interface Chain {
 
 /** `runs` are all that matter now, best first. With `passed`, the check fails further up the chain. */
 export type SearchStep =
-  | { kind: "run"; runs: { at: number; isProof: boolean }[] }
+  | { kind: "run"; runs: { at: number; isConfirming: boolean }[] }
   | { kind: "passed"; at: number }
   | { kind: "blamed"; at: number };
 
@@ -39,8 +39,8 @@ export function firstFailure({ known, own }: Pick<Chain, "known" | "own">): numb
  */
 export function nextStep(chain: Chain, jobs: number): SearchStep {
   const { known, own, running } = chain;
-  const steps = (isProof: boolean) => (...positions: number[]): SearchStep => (
-    { kind: "run", runs: positions.slice(0, jobs).map((at) => ({ at, isProof })) }
+  const steps = (isConfirming: boolean) => (...positions: number[]): SearchStep => (
+    { kind: "run", runs: positions.slice(0, jobs).map((at) => ({ at, isConfirming })) }
   );
   const [run, prove] = [steps(false), steps(true)];
   const runningIn = (from: number, to: number): number[] => running.filter((at) => at > from && at < to);
@@ -69,13 +69,15 @@ export function nextStep(chain: Chain, jobs: number): SearchStep {
 
   const bad = known.findIndex((one, at) => at > low && one);
   if (bad - low > 1) return divide(low, bad);
-  const [below, suspect] = [known[low], must(known[bad])];
-  const firstFailedAt = must(suspect.failedAt[0]);
+  const [below, firstFailing] = [known[low], must(known[bad])];
+  const firstFailedAt = must(firstFailing.failedAt[0]);
   const isBaseProven = below?.passed && !below.hadCaches && below.startedAt >= firstFailedAt;
-  if (!suspect.isConfirmed) return suspect.isOwn && !isBaseProven ? prove(bad, low) : prove(bad);
+  if (!firstFailing.isConfirmed) {
+    return firstFailing.isOfSameCandidate && !isBaseProven ? prove(bad, low) : prove(bad);
+  }
   if (!isBaseProven) return prove(low);
   // Something outside may have been down for both, and be up again.
-  const hasRecovered = (below.failedAt.at(-1) ?? 0) > firstFailedAt && suspect.startedAt < below.endedAt;
+  const hasRecovered = (below.failedAt.at(-1) ?? 0) > firstFailedAt && firstFailing.startedAt < below.endedAt;
   return hasRecovered ? prove(bad) : { kind: "blamed", at: bad };
 }
 

@@ -5,7 +5,7 @@ import { branchName, branchRef } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { must, refusal, remedy } from "../system/errors.ts";
 import type { ResolvedFile, Ruling } from "./claim.ts";
-import { issueProof, type Proof, type Published } from "./proof.ts";
+import { type CompletedMove, issueProof, type Proof } from "./proof.ts";
 import { unexplainedPaths } from "./resolved.ts";
 
 function unproven(ref: string, problem: string): Error {
@@ -80,7 +80,12 @@ async function proveMergedTree(
 }
 
 /** Proves that moving back drops only the landing's commits: its moves lead from `to` to `from`. */
-export function proveMoveBack(ref: string, from: string, to: string, published: readonly Published[]): Proof {
+export function proveMoveBack(
+  ref: string,
+  from: string,
+  to: string,
+  published: readonly CompletedMove[],
+): Proof {
   let reached = to;
   for (const { before, after } of published) reached = before === reached ? after : "";
   if (reached !== from) throw unproven(ref, "it would drop commits that are not the landing's");

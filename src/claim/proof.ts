@@ -25,7 +25,7 @@ export function demandProof(proof: Proof): void {
 }
 
 /** A move of a branch that has happened. */
-export interface Published {
+export interface CompletedMove {
   before: string;
   after: string;
 }

@@ -66,7 +66,8 @@ function spellCommand(caller: Caller, args: string[]): string {
 /** The caller's own command line. An added flag replaces any that sets the same option. */
 function spellAgain(caller: Caller, flags: string[]): string | undefined {
   const { command, words, trailing } = caller.line;
-  const takesAll = (one: Command): boolean => read(one, flags).words.every(({ flag }) => flag);
+  const takesAll = (one: Command): boolean =>
+    read(one, flags).words.every(({ flag, value }) => flag || !value?.startsWith("-"));
   if (!command || !takesAll(command)) {
     // `wait`, `log` and `resume` show the error of another command.
     const other = caller.commands.find(takesAll);

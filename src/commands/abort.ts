@@ -9,7 +9,8 @@ export const ABORT = command({
   name: "abort",
   summary: "Give up a landing that is open, waiting or running.",
   description: [
-    "Before the target has moved, this only closes the landing, and ends its check. After, it is the same as undo.",
+    "Before the target has moved, this does not ask: it closes the landing, ends its check, and deletes the branch " +
+    "of its pull request. The lanes stay. After, it is the same as undo.",
   ],
   operands: LANDING_ID,
   flags: shared("no-check", "no-verify", "wait"),

@@ -65,7 +65,9 @@ export async function readCheckout(
   const git = gitIn(repo, checkout);
   const args = ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none", ...scope];
   const config = { "status.showStash": "false", "status.branch": "false", ...threads };
-  const traced = isForReport ? await git.attempt(args, { config, env: TRACE_TO_STDERR }) : undefined;
+  const traced = isForReport || !others
+    ? await git.attempt(args, { config, env: TRACE_TO_STDERR })
+    : undefined;
   // A failed call is made again without the trace, which would bury its message.
   const rows = traced?.code === 0 ? decode(traced.stdout).split("\0") : await git.fields(args, { config });
   // For the same reason, the index is listed after the status and not beside it.

@@ -11,7 +11,7 @@ import { listWorktrees, type Worktree } from "../git/worktrees.ts";
 import { refuseObstacles } from "../publish/publish.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
 import { Landings } from "../records/landings.ts";
-import type { BatchData, QueueEntry } from "../records/queue_entry.ts";
+import type { BatchOffer, QueueEntry } from "../records/queue_entry.ts";
 import { withNewOptions } from "../records/transitions.ts";
 import { CheckEnvironment } from "../repo/check_environment.ts";
 import type { CheckRow } from "../repo/check_row.ts";
@@ -143,7 +143,7 @@ function unlessInterrupted(error: unknown): false {
 const laneNames = (journal: Journal): string[] => claimedLanes(journal).map(({ name }) => name);
 
 /** No other open landing holds its lanes, and nobody has gone on with its own journal since it joined the queue. */
-function isStillOnlyQueued({ journal, isRecorded }: BatchData, open: readonly Journal[]): boolean {
+function isStillOnlyQueued({ journal, isRecorded }: BatchOffer, open: readonly Journal[]): boolean {
   const names = new Set(laneNames(journal));
   const holders = open.filter((other) =>
     other.id === journal.id ||
@@ -156,7 +156,7 @@ function isStillOnlyQueued({ journal, isRecorded }: BatchData, open: readonly Jo
 /** The waiter's plan and prepare phases, with the waiter's identity. Its warnings go into its journal. */
 async function prepareOn(
   leader: Context,
-  data: BatchData,
+  data: BatchOffer,
   target: Target,
   worktrees: Worktree[],
   reviewGate: ReviewGate | undefined,
@@ -173,10 +173,10 @@ function ownCommits({ claim, planned: { plan: { history } } }: Verified): string
 }
 
 /** What a leader needs to land this caller's work. Only a landing that has not been built yet can share a batch. */
-export async function batchDataOf(
+export async function batchOfferOf(
   { context, signatures }: Landing,
   first: Begun | Reopened,
-): Promise<BatchData | undefined> {
+): Promise<BatchOffer | undefined> {
   const isRecorded = first.kind === "reopened";
   const journal = isRecorded ? withNewOptions(first.journal, first.changes ?? {}) : first.journal;
   if (journal.phase !== "queued" || !mayShareBatch(journal)) return undefined;

@@ -1,8 +1,10 @@
 // This folder has the phases of one landing, and this file the driver that runs them. Start reading here.
 //
 //   queue -> recover -> plan -> prepare -> check -> publish -> finish
-//                         ^        '-> conflict       |
-//                         '--------- retry -----------'
+//                         ^        |         ^        |
+//                         |        |         '--------|  the batch has changed, or its push was rejected
+//                         |        '-> conflict       |
+//                         '--------- retry -----------'  the target or the remote has moved
 //
 // A landing waits in its target's queue, and the one that holds the target's lock leads. In the check phase the leader
 // builds the waiters' candidates on its own (batch_members.ts), and checks them together (check_batch.ts). In the
@@ -27,7 +29,7 @@ import type { Context, LandingPhase } from "../repo/context.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { type HoldfastError, must } from "../system/errors.ts";
-import { batchDataOf } from "./batch_members.ts";
+import { batchOfferOf } from "./batch_members.ts";
 import { checkBatch } from "./check_batch.ts";
 import { answerConflict, openConflict } from "./conflict.ts";
 import { finish } from "./finish.ts";
@@ -60,6 +62,8 @@ async function runPhase(landing: Landing, state: Exclude<State, End>): Promise<S
       await landing.retries.pause(landing.context, state.cause);
       return await readTarget(landing, state.journal, await readSurvey(landing.context.repo));
     case "moved":
+      // A member hears here of what its leader met, also where it has recovered after the leader's death.
+      for (const warning of state.journal.warnings ?? []) landing.context.warn(warning);
       await closeReplaced(landing.context, state.journal);
       return await finish(landing, state);
   }
@@ -112,11 +116,11 @@ async function takeTurn(landing: Landing, first: Begun | Reopened): Promise<End>
     target,
     lanes,
     isFirst: first.journal.request.first || (first.kind === "reopened" && first.changes?.first) || undefined,
-    offer: await batchDataOf(landing, first),
+    offer: await batchOfferOf(landing, first),
   });
   try {
     const end = await awaitTurn(context, entry, async (watched, hasWaited) => {
-      // A leader leaves the queue before it gives up the lock. The next one would take a `taken` entry for a member's.
+      // The leader removes its entry before it gives up the lock, or the next leader would requeue it as a member.
       return await leaveQueue(context, await lead({ ...landing, context: watched }, first, hasWaited));
     }).catch((error: unknown) => leaveQueue(context, stopped(first.journal, error)));
     return end === "published" ? await finishAsMember(landing, id) : end;
@@ -128,7 +132,7 @@ async function takeTurn(landing: Landing, first: Begun | Reopened): Promise<End>
 async function lead(landing: Landing, first: Begun | Reopened, hasWaited: boolean): Promise<End> {
   const { repo } = landing.context;
   const { journal } = first;
-  // The entry is still taken if the last leader was killed after it had moved the target for this landing too.
+  // Still taken: the last leader died or stopped when the target or the remote may have had this landing's commit.
   if (entryState(repo, journal.id) === "taken") {
     return (await runPhases({ ...landing, isResumed: true }, { kind: "reopened", journal })).end;
   }
@@ -150,7 +154,6 @@ async function finishAsMember(landing: Landing, id: string): Promise<End> {
   const journal = must(await findJournal(context, id), `landing ${id}`);
   const { leader, before, size } = must(journal.batch, "its batch");
   context.note(`Checked and published in a batch of ${size}, led by ${leader}.`);
-  for (const warning of journal.warnings ?? []) context.warn(warning);
   const config = await configAt(context.repo, before, journal.target);
   return (await runPhases(landing, { kind: "moved", journal, config, worktreeStates: [] })).end;
 }

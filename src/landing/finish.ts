@@ -51,12 +51,12 @@ export function noLongerHeld({ id, kind, target, provenOn }: Journal): HoldfastE
 type FinishInput = Pick<Landing, "context" | "source"> & { waivers?: Waivers };
 
 export function finish(landing: FinishInput, moved: Moved): Promise<Landed> {
-  const work = (): Promise<Landed> => finishAlone(landing, moved);
+  const work = (): Promise<Landed> => verifyAndTearDown(landing, moved);
   // A batch's members finish without the target's lock.
   return moved.journal.batch ? withTeardownLock(landing.context, moved.journal, work) : work();
 }
 
-async function finishAlone(
+async function verifyAndTearDown(
   { context, source, waivers }: FinishInput,
   { config, worktreeStates, ...state }: Moved,
 ): Promise<Landed> {

@@ -9,7 +9,7 @@ import { flushRepository } from "../git/durability.ts";
 import { notBefore, writeUserCommits } from "../git/write_commits.ts";
 import { commitMessageHook } from "../publish/hooks.ts";
 import { refuseHarmful } from "../publish/target_checkouts.ts";
-import { reconcile } from "../reconciliation.ts";
+import { verifyCandidate } from "../reconciliation.ts";
 import { claimedLanes, isRestoring, type Journal } from "../records/journal.ts";
 import { leftOut, withoutLane } from "../records/transitions.ts";
 import { type Stopped, stopped } from "../routes/route.ts";
@@ -45,7 +45,7 @@ export async function prepare(landing: Landing, planned: Planned): Promise<Verif
   const { plan, inspection } = planned;
   const { skipFailing, noVerify } = planned.journal.request;
   const verify = async (claim: Claim, candidate: string): Promise<Proof> => {
-    const proof = await reconcile(context.repo, claim, candidate);
+    const proof = await verifyCandidate(context.repo, claim, candidate);
     await refuseHarmful(context.repo, plan.target, planned.route.movesTarget ? await inspection : [], proof);
     return proof;
   };

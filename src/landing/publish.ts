@@ -62,7 +62,10 @@ async function publishOnTip(landing: Landing, checked: Checked): Promise<State> 
   return await publishOnNewLedger({ ...landing, isResumed: true }, saved, target.ref, stop);
 }
 
-/** A taken entry cannot be withdrawn or aborted. Afterwards each member is `published`, or waits again. */
+/**
+ * A taken entry cannot be withdrawn or aborted. Afterwards each member is `published` or waits again, or it stays
+ * `taken` where the target or the remote may have its commit.
+ */
 async function withEntriesTaken(landing: Landing, checked: Checked): Promise<State> {
   const { repo } = landing.context;
   const { journal: { id, target }, members } = checked;
@@ -73,14 +76,14 @@ async function withEntriesTaken(landing: Landing, checked: Checked): Promise<Sta
   // If one has left in the last instant, the batch that passed is not the one that would land.
   const next = taken.length < members.length
     ? checked.verified
-    : await moveTarget(landing, checked).catch((error: unknown) => stopped(checked.journal, error));
+    : await revalidateAndPublish(landing, checked).catch((error: unknown) => stopped(checked.journal, error));
   if (next.kind === "moved") { for (const entry of taken) changeState(repo, entry.id, "taken", "published"); }
   else await returnUnpublished(landing.context, taken);
   return next;
 }
 
 /** Returns the leader's `Verified` where the batch has to be made and checked again. */
-async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
+async function revalidateAndPublish(landing: Landing, checked: Checked): Promise<State> {
   const { context, reviewGate, keepEdits } = landing;
   const { journal, journal: { id }, verified, hasRunCheck } = checked;
   const { plan: { target, worktreeStates }, inspection, route, checks } = verified.planned;
@@ -88,6 +91,8 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
   const proof = members.length > 0
     ? joinProofs([verified, ...members].map((one) => one.proof))
     : verified.proof;
+
+  const checkAgain = verified;
 
   // A check takes time, in which anything may have happened to the lanes, in the checkouts, and to the approvals.
   const survey = hasRunCheck ? await readSurvey(context.repo) : null;
@@ -98,11 +103,11 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
     if (await hasRewrittenLane(verified, survey.refs)) {
       return await readTarget(landing, verified.planned.journal, survey);
     }
-    for (const member of members) if (await hasRewrittenLane(member, survey.refs)) return verified;
+    for (const member of members) if (await hasRewrittenLane(member, survey.refs)) return checkAgain;
     if (route.movesTarget) await refuseHarmful(context.repo, target, inspected, proof);
     const withdrawn = await withdrawnApproval(context, verified, inspected);
     if (withdrawn) return stopped(journal, withdrawn);
-    for (const member of members) if (await withdrawnApproval(context, member, inspected)) return verified;
+    for (const member of members) if (await withdrawnApproval(context, member, inspected)) return checkAgain;
   }
 
   const outcome = await route.publish(context, {
@@ -131,7 +136,7 @@ async function moveTarget(landing: Landing, checked: Checked): Promise<State> {
       context.note(
         "The push of the batch was rejected. Another landing may be the cause, so this one tries alone.",
       );
-      return { ...verified, goesAlone: true };
+      return { ...checkAgain, goesAlone: true };
     case "stopped": {
       const hasMoved = outcome.error.exitCode === EXIT.stopped;
       return hasMoved

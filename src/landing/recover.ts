@@ -5,7 +5,7 @@ import { readSurvey, type Survey } from "../git/survey.ts";
 import { checkoutsOf } from "../preflight.ts";
 import { finishInterruptedMove, hasInterruptedMove } from "../publish/publish.ts";
 import { inspectSettledTarget } from "../publish/target_checkouts.ts";
-import { reconcile } from "../reconciliation.ts";
+import { verifyCandidate } from "../reconciliation.ts";
 import { claimedLanes, type Journal, targetTipOf } from "../records/journal.ts";
 import { findJournal, refuseVanishedCommits } from "../records/journal_store.ts";
 import { Landings } from "../records/landings.ts";
@@ -140,7 +140,7 @@ async function verifyEarlierMove(
   const { id, before, request, batch } = journal;
   const candidate = must(journal.candidate);
   const ref = branchRef(journal.target);
-  if (journal.claim) await reconcile(context.repo, journal.claim, candidate);
+  if (journal.claim) await verifyCandidate(context.repo, journal.claim, candidate);
   const lost = request.laterLoss === "accept" ? [] : await lostSince(context, journal, tip);
   if (lost.length > 0 && request.laterLoss !== "reapply") throw contentGone(journal, lost);
 

@@ -132,7 +132,7 @@ export type Verified = StateOf<
     claim: Claim;
     built: Built;
     proof: Proof;
-    /** The remote has rejected a batch that this landing led. */
+    /** It takes no members, because the remote has rejected the batch that it led. */
     goesAlone?: boolean;
   }
 >;

@@ -67,7 +67,7 @@ export function moveLockName(ref: string): string {
 }
 
 /**
- * Runs `work` under the lock for moving a branch and its checkouts. The lock is short: no check runs under it.
+ * Runs `work` under the lock for moving a branch and its checkouts. No check runs under it, but a push and its hook do.
  * Calls may nest, so a caller can hold it while it reads the tip, builds on it and publishes.
  */
 export async function withMoveLock<T>(

@@ -21,21 +21,21 @@ import { publish, withMoveLock } from "./publish.ts";
 const PAUSES_FOR_LOCK_MS = [300, 1000, 3000];
 
 /** Where a target is pushed. git runs in the target's checkout, where it finds its hooks, settings and relative URLs. */
-interface Route {
+interface PushSite {
   context: Context;
   target: Target;
   repo: Repository;
   to: Destination;
 }
 
-async function routeOf(context: Context, target: Target): Promise<Route> {
+async function pushSiteOf(context: Context, target: Target): Promise<PushSite> {
   const repo = await seenFromBranch(context.repo, target.ref, await listWorktrees(context.repo));
   return { context, target, repo, to: pushDestination(repo.settings, target) };
 }
 
 /** Where the branch stands at each address that the push goes to. A remote may have several. */
 async function askRemote(
-  { context, target, repo, to }: Route,
+  { context, target, repo, to }: PushSite,
 ): Promise<(RemoteAnswer & { address: string })[]> {
   context.step(`Fetching ${to.branch} from ${shownRemote(to.remote)}`);
   const limits = remoteLimits(context, target.config);
@@ -47,39 +47,37 @@ async function askRemote(
 }
 
 /** The same, but refuses unless each address answers. */
-async function remoteTips(route: Route): Promise<{ address: string; tip: string | null }[]> {
-  return (await askRemote(route)).map((answer) => {
+async function remoteTips(site: PushSite): Promise<{ address: string; tip: string | null }[]> {
+  return (await askRemote(site)).map((answer) => {
     if (answer.tip !== undefined) return answer;
     throw fetchFailed(answer.address, answer.failure, remedy("Or land with --no-push, to land only here."));
   });
 }
 
-function pullAdvice({ target, to }: Route, address: string): Remedy {
+function pullAdvice({ target, to }: PushSite, address: string): Remedy {
   const pull = `git pull --no-rebase ${quote(shownRemote(address))} ${quote(to.branch)}`;
   return remedy(`In a checkout of ${target.name}, run ${pull}, and try again.`);
 }
 
-function diverged(route: Route, address: string, tip: string): HoldfastError {
+function diverged(site: PushSite, address: string, tip: string): HoldfastError {
   return refusal(
     "remote-ahead",
-    `${route.target.name} has diverged from ${route.to.branch} on ${shownRemote(address)}, at ${
-      short(tip)
-    }: ` +
+    `${site.target.name} has diverged from ${site.to.branch} on ${shownRemote(address)}, at ${short(tip)}: ` +
       "each has commits that the other lacks.",
-    pullAdvice(route, address),
+    pullAdvice(site, address),
   );
 }
 
 /** Fetches, and returns the target to build on: at the remote's tip, or at the local one where that holds it. */
 export async function onRemoteTip(context: Context, target: Target): Promise<Target> {
-  const route = await routeOf(context, target);
-  const { repo, to } = route;
-  const tips = await remoteTips(route);
+  const site = await pushSiteOf(context, target);
+  const { repo, to } = site;
+  const tips = await remoteTips(site);
   let base = target.tip;
   for (const { address, tip } of tips) {
     if (tip === null && address === to.remote) await refuseFormerDefaultBranch(repo, to);
     if (tip === null || tip === base || await isAncestor(repo, tip, base)) continue;
-    if (!await isAncestor(repo, base, tip)) throw diverged(route, address, tip);
+    if (!await isAncestor(repo, base, tip)) throw diverged(site, address, tip);
     base = tip;
   }
   const label = `${to.branch} of ${shownRemote(to.remote)}`;
@@ -93,7 +91,7 @@ export async function onRemoteTip(context: Context, target: Target): Promise<Tar
 
 /** The tip of the branch that the target is pushed to, with its commits fetched. Null where there is none. */
 export async function remoteTargetTip(context: Context, target: Target): Promise<string | null> {
-  const answer = must((await askRemote(await routeOf(context, target)))[0]);
+  const answer = must((await askRemote(await pushSiteOf(context, target)))[0]);
   if (answer.tip === undefined) throw fetchFailed(answer.address, answer.failure);
   return answer.tip;
 }
@@ -132,11 +130,11 @@ export async function pushProven(
   prePush: PrePush | undefined,
 ): Promise<PushFailure | null> {
   demandProof(proof);
-  const route = await routeOf(context, target);
+  const site = await pushSiteOf(context, target);
   if (proof.to !== target.tip || !target.pushTo?.hasTip) {
-    return await push(route, proof.to, proof.to, prePush);
+    return await push(site, proof.to, proof.to, prePush);
   }
-  await updateTrackingBranch(route, proof.to);
+  await updateTrackingBranch(site, proof.to);
   return null;
 }
 
@@ -147,16 +145,16 @@ export async function pushTarget(
   landed: string,
   prePush: PrePush | undefined,
 ): Promise<PushFailure | null> {
-  return await push(await routeOf(context, target), target.tip, landed, prePush);
+  return await push(await pushSiteOf(context, target), target.tip, landed, prePush);
 }
 
 async function push(
-  route: Route,
+  site: PushSite,
   commit: string,
   landed: string,
   prePush: PrePush | undefined,
 ): Promise<PushFailure | null> {
-  const { context, target, repo, to } = route;
+  const { context, target, repo, to } = site;
   const where = shownDestination(to, target);
   context.step(`Pushing ${target.name} to ${where}`);
   const send = (): Promise<PushResult> =>
@@ -168,7 +166,7 @@ async function push(
   if (result.isOk) return null;
 
   // The push may have got through although its answer did not, and someone else may have built on it since.
-  const answers = await mapLimited(await askRemote(route), async ({ address, tip }) => ({
+  const answers = await mapLimited(await askRemote(site), async ({ address, tip }) => ({
     address,
     tip,
     hasLanding: !!tip && await isAncestor(repo, landed, tip),
@@ -176,7 +174,7 @@ async function push(
   }));
   if (answers.every(({ hasLanding }) => hasLanding)) {
     context.note(`${where} has this landing, although git push reported a failure:\n${result.output}`);
-    await updateTrackingBranch(route, commit);
+    await updateTrackingBranch(site, commit);
     return null;
   }
   const isUnanswered = answers.some(({ tip }) => tip === undefined);
@@ -185,7 +183,7 @@ async function push(
   const ahead = answers.find(({ hasLanding, isAhead }) => isAhead && !hasLanding);
   if (ahead?.tip && !mayHaveArrived) {
     const cause = `${shownRemote(ahead.address)} has moved on to ${short(ahead.tip)}.`;
-    return { kind: "lost-race", cause, remedies: [pullAdvice(route, ahead.address)] };
+    return { kind: "lost-race", cause, remedies: [pullAdvice(site, ahead.address)] };
   }
   const [cause, advice] = result.fault
     ? describeFailure(to.remote, result)
@@ -202,7 +200,7 @@ async function push(
 }
 
 /** A push that git saw succeed does this itself. The landing does not depend on it, so a failure is ignored. */
-async function updateTrackingBranch({ context, target, repo, to }: Route, tip: string): Promise<void> {
+async function updateTrackingBranch({ context, target, repo, to }: PushSite, tip: string): Promise<void> {
   if (!tracks(target, to) || target.upstream?.tip === tip) return;
   await fetchTrackingBranch(repo, to.remote, to.branch, remoteLimits(context, target.config));
 }
@@ -213,14 +211,14 @@ export async function findOnRemote(
   target: Target,
   commit: string,
 ): Promise<{ tip: string; isEverywhere: boolean } | null> {
-  const route = await routeOf(context, target);
+  const site = await pushSiteOf(context, target);
   const holders = await mapLimited(
-    await remoteTips(route),
-    async ({ tip }) => tip !== null && await isAncestor(route.repo, commit, tip) ? tip : null,
+    await remoteTips(site),
+    async ({ tip }) => tip !== null && await isAncestor(site.repo, commit, tip) ? tip : null,
   );
   const tip = holders.find((one) => one !== null);
   if (!tip) return null;
-  await updateTrackingBranch(route, tip);
+  await updateTrackingBranch(site, tip);
   return { tip, isEverywhere: !holders.includes(null) };
 }
 
@@ -231,8 +229,8 @@ export function fastForwardTarget(context: Context, id: string, name: string, ti
     const target = await resolveTarget(repo, await readRefs(repo), name);
     if (await isAncestor(repo, tip, target.tip)) return;
     if (!await isAncestor(repo, target.tip, tip)) {
-      const route = await routeOf(context, target);
-      throw diverged(route, route.to.remote, tip);
+      const site = await pushSiteOf(context, target);
+      throw diverged(site, site.to.remote, tip);
     }
     const proof = await proveFastForward(repo, target.ref, target.tip, tip);
     await publish(context, proof, { id, isLanding: true, reason: `land ${id}` });

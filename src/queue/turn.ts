@@ -25,17 +25,19 @@ export type Turn<T> = T | "published";
 
 /**
  * Joins the queue, and runs `work` once the target's lock is held. The context that `work` gets is interrupted by
- * `abort`. The caller holds the landing's own lock, and removes the entry when it is done.
+ * `abort`. The caller holds the landing's own lock, and removes the entry when it is done. `waiting` sets when the
+ * wait for the lock ends.
  */
 export async function awaitTurn<T>(
   context: Context,
   entry: QueueEntry,
   work: (context: Context, hasWaited: boolean) => Promise<T>,
+  waiting = context,
 ): Promise<Turn<T>> {
   const { repo } = context;
   const { id, target } = entry;
   const stop = new AbortController();
-  const stopIfOver = (): void => {
+  const interruptIfPublishedOrAborted = (): void => {
     const state = entryState(repo, id);
     if (state === "aborted" || state === "published") stop.abort();
   };
@@ -50,12 +52,12 @@ export async function awaitTurn<T>(
   const isProgressing = progressProbe(context, entry);
   const whileWaiting = (): boolean => {
     hasWaited = true;
-    stopIfOver();
+    interruptIfPublishedOrAborted();
     return isProgressing();
   };
   const inTurn = async (): Promise<Turn<T>> => {
     hasLock = true;
-    watch = setInterval(stopIfOver, WATCH_EVERY_MS);
+    watch = setInterval(interruptIfPublishedOrAborted, WATCH_EVERY_MS);
     try {
       await clearUpAfterDeadLeader(context, entry);
       const state = entryState(repo, id);
@@ -66,14 +68,16 @@ export async function awaitTurn<T>(
     }
   };
   try {
-    return await withTargetLock(watched, target, id, inTurn, whileWaiting, entry.isFirst);
+    const untilOver = waiting.with(stop.signal, () => {});
+    return await withTargetLock(untilOver, target, id, inTurn, whileWaiting, entry.isFirst);
   } catch (error) {
+    // A member's usual way out is this one: its leader has marked it published, which has interrupted the wait.
     if (hasLock) throw error;
     // Withdrawing fails if a leader has taken the entry. Then the landing goes on, whatever ended the wait.
     if (changeState(repo, id, "waiting", "withdrawn") || entryState(repo, id) === "aborted") throw error;
     if (entryState(repo, id) === "published") return "published";
     const withoutTimeout = new Context(repo, { ...context.options, signal: undefined, wait: Infinity });
-    return await awaitTurn(withoutTimeout, entry, () => work(context, true));
+    return await awaitTurn(context, entry, (inner) => work(inner, true), withoutTimeout);
   } finally {
     clearInterval(watch);
   }
@@ -126,8 +130,8 @@ async function clearUpAfterDeadLeader(context: Context, { id: own, target }: Que
  */
 export async function returnUnpublished(context: Context, entries: readonly QueueEntry[]): Promise<void> {
   const { repo } = context;
-  for (const { id, target, offer: data } of entries) {
-    if (!data) continue;
+  for (const { id, target, offer } of entries) {
+    if (!offer) continue;
     const saved = await findJournal(context, id);
     const tip = await readRef(repo, branchRef(target));
     if (
@@ -136,7 +140,7 @@ export async function returnUnpublished(context: Context, entries: readonly Queu
     ) {
       continue;
     }
-    await (data.isRecorded ? saveAndPinJournal(repo, data.journal) : forgetLandings(repo, [id]));
+    await (offer.isRecorded ? saveAndPinJournal(repo, offer.journal) : forgetLandings(repo, [id]));
     changeState(repo, id, "taken", "waiting");
   }
 }

@@ -3,7 +3,7 @@
 import type { LaneRow, LaneTip } from "../audit/lanes.ts";
 import type { Range } from "../audit/ownership.ts";
 import type { Claim, Conflict, Resolution, ResolvedFile } from "../claim/claim.ts";
-import type { Published } from "../claim/proof.ts";
+import type { CompletedMove } from "../claim/proof.ts";
 import { isOid } from "../git/objects.ts";
 import type { Refs } from "../git/refs.ts";
 import type { NamedLosses } from "../losses/named.ts";
@@ -22,6 +22,7 @@ export type Checkpoint =
   | "publishing"
   | "offering"
   | "review"
+  // Only for late_push.ts, where the local target has moved first. A landing with --push stays in `publishing`.
   | "pushing"
   | "teardown"
   | "undoing";
@@ -173,7 +174,7 @@ export interface Journal {
   /** What the candidate was verified against. */
   readonly claim?: Claim;
   /** Earlier moves of the same landing, where its content had to be brought back. */
-  readonly earlier: Published[];
+  readonly earlier: CompletedMove[];
   readonly conflict: OpenConflict | null;
   readonly resolutions: Resolution[];
   /** For a landing that shares one move of the target with others: who made the move, from where and to where. */
@@ -302,7 +303,7 @@ export function isRestoring({ earlier }: Pick<Journal, "earlier">): boolean {
 }
 
 /** Every move that the landing has made of the target, or has begun to. */
-export function movesOf({ earlier, before, candidate }: Journal): Published[] {
+export function movesOf({ earlier, before, candidate }: Journal): CompletedMove[] {
   return candidate && candidate !== before ? [...earlier, { before, after: candidate }] : earlier;
 }
 

@@ -14,10 +14,10 @@ export function withTargetLock<T>(
   target: string,
   id: string,
   work: () => Promise<T>,
-  isProgressing?: () => boolean,
+  onPoll?: () => boolean,
   isFirst?: boolean,
 ): Promise<T> {
-  return withLock(context, targetLockName(target), id, work, isProgressing, isFirst);
+  return withLock(context, targetLockName(target), id, work, onPoll, isFirst);
 }
 
 /** Lets jobs that remove lanes without the target's lock take turns, as each deletes refs and settings. */

@@ -28,11 +28,11 @@ export interface QueueEntry {
   /** It goes before the callers that do not have this. */
   isFirst?: boolean;
   /** What the caller offers to a leader, for a batch. Absent for a landing that has to run alone. */
-  offer?: BatchData;
+  offer?: BatchOffer;
 }
 
 /** All that a leader needs in order to land on this caller's behalf. */
-export interface BatchData {
+export interface BatchOffer {
   journal: Journal;
   /** The journal is also on disk, as for a landing that is detached or resumed. */
   isRecorded: boolean;

@@ -24,9 +24,9 @@ export interface LandResult {
   target: string;
   /** How the lanes' commits reach it. */
   strategy: Strategy;
-  /** The target's tip before. */
+  /** The target's tip before. In a batch: the commit that this landing was built on. */
   before: string;
-  /** The target's tip after; null where it has not moved and will not. */
+  /** The target's tip after, or in a batch this landing's last commit. Null where it has not moved and will not. */
   after: string | null;
   /** Every lane that was named, in landing order. */
   lanes: LaneRow[];

@@ -62,7 +62,7 @@ export function toUnpushed(journal: Journal, { mayBePushed }: { mayBePushed: boo
 }
 
 /** For a landing that moved the local target before it was pushed. */
-export function toPushing(journal: Journal): Journal {
+export function toLatePush(journal: Journal): Journal {
   return { ...journal, phase: "pushing", mayBePushed: true };
 }
 

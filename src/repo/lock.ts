@@ -162,20 +162,20 @@ export async function removeDeadEntry(repo: Repository, entry: LockEntry): Promi
 
 /**
  * Runs `work` as the only holder of the lock `name`. Callers are served in the order they came, those with
- * `isFirst` before the others. While `isProgressing` says that the holder is getting on, the limit on the wait starts again.
+ * `isFirst` before the others. `onPoll` runs at each look at the queue. If it returns true, the holder is getting on,
+ * and the limit on the wait starts again.
  */
 export function withLock<T>(
   context: Context,
   name: string,
   id: string,
   work: () => Promise<T>,
-  isProgressing?: () => boolean,
+  onPoll?: () => boolean,
   isFirst?: boolean,
 ): Promise<T> {
   return withIdentity(
     context.repo.lifelines,
-    (owner) =>
-      queueFor(context, { name, id, owner }, randomId(12) + (isFirst ? FIRST : ""), work, isProgressing),
+    (owner) => queueFor(context, { name, id, owner }, randomId(12) + (isFirst ? FIRST : ""), work, onPoll),
   );
 }
 
@@ -184,7 +184,7 @@ async function queueFor<T>(
   caller: Caller,
   nonce: string,
   work: () => Promise<T>,
-  isProgressing?: () => boolean,
+  onPoll?: () => boolean,
 ): Promise<T> {
   const { repo } = context;
   const key = fileKey(caller.name);
@@ -199,7 +199,7 @@ async function queueFor<T>(
       // From here on, nobody can get a lower number.
       const line = tickets(repo, key).filter(({ number }) => number !== CHOOSING);
       const ahead = line.filter((ticket) => byTurn(ticket, mine) < 0);
-      await waitUntilGone(context, caller.name, ahead, bell, isProgressing);
+      await waitUntilGone(context, caller.name, ahead, bell, onPoll);
       if (!mustLetPass(repo, mine, ahead.length > 0 ? tickets(repo, key) : line)) break;
       const served = mine;
       mine = drawTicket(repo, caller, `${nonce}_${arrival}`);
@@ -251,7 +251,7 @@ async function waitUntilGone(
   name: string,
   ahead: readonly Ticket[],
   bell: Bell,
-  isProgressing?: () => boolean,
+  onPoll?: () => boolean,
 ): Promise<void> {
   const { repo, options: { wait = DEFAULT_WAIT_SECONDS, signal } } = context;
   const stillThere = (): Ticket[] => ahead.filter(({ path }) => exists(path));
@@ -268,7 +268,7 @@ async function waitUntilGone(
       [front, frontSince] = [entry.path, Date.now()];
       context.step(`Waiting for ${name}: ${ahead.length} ahead, first ${entry.caller?.id ?? "another user"}`);
     }
-    const hasProgressed = isProgressing?.() === true;
+    const hasProgressed = onPoll?.() === true;
     context.safePoint();
     if (hasProgressed) frontSince = Date.now();
     // Drawing a number takes an instant, and even --wait 0 must not give up on that.

@@ -6,7 +6,7 @@ import { type PushFailure, pushTarget, remoteTargetTip } from "../publish/push.t
 import { resumeRemedy } from "../records/commands.ts";
 import type { Journal } from "../records/journal.ts";
 import { saveJournalFile } from "../records/journal_store.ts";
-import { toPushing } from "../records/transitions.ts";
+import { toLatePush } from "../records/transitions.ts";
 import type { Config } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { resolveTarget } from "../repo/target.ts";
@@ -53,7 +53,7 @@ export async function pushLanded(
       });
     });
 
-  const journal = toPushing(landed);
+  const journal = toLatePush(landed);
   const push = async (): Promise<PushFailure | null> => {
     saveJournalFile(repo, journal);
     return await pushTarget(context, local, must(candidate), prePush);

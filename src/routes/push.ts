@@ -14,6 +14,7 @@ import {
   onRemoteTip,
   type PushFailure,
   pushProven,
+  remoteTargetTip,
 } from "../publish/push.ts";
 import { inspectSettledTarget, refuseHarmful } from "../publish/target_checkouts.ts";
 import { resumeRemedy } from "../records/commands.ts";
@@ -23,9 +24,10 @@ import { toPushBegun, toPushDone, toUnpushed } from "../records/transitions.ts";
 import type { Context } from "../repo/context.ts";
 import { newestTarget } from "../repo/newest_target.ts";
 import { localTipOf, resolveTarget, type Target } from "../repo/target.ts";
-import { explained, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { explained, hasCode, type HoldfastError, must, refusal, remedy, sentence } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import { moveLocalTarget } from "./local.ts";
+import { findDropped } from "./rewound.ts";
 import { type PublishOutcome, type Route, stopped, type TargetMove } from "./route.ts";
 
 export const PUSH: Route = {
@@ -45,9 +47,23 @@ export async function remoteBase(
   { fetches }: { fetches: boolean },
 ): Promise<Target> {
   if (target.pushTo) return target;
-  if (fetches) return await onRemoteTip(context, target);
+  if (fetches) {
+    return await onRemoteTip(context, target).catch((error) => explainDivergence(context, target, error));
+  }
   return (await newestTarget(context, target.refs ?? await readRefs(context.repo), { given: target.name }))
     .target;
+}
+
+/** A target also diverges where the remote has dropped commits and gone on. A pull would then keep those commits. */
+async function explainDivergence(context: Context, target: Target, thrown: unknown): Promise<never> {
+  const tip = hasCode(thrown, "remote-ahead") ? await remoteTargetTip(context, target) : null;
+  const dropped = tip && await findDropped(context, target, [tip], [target]);
+  if (!dropped) throw thrown;
+  const error = explained(thrown);
+  throw error.with({
+    message: `${error.message} ${dropped.description}`,
+    remedies: [dropped.removal, sentence("Only if they are meant to stay: ", must(error.remedies[0]))],
+  });
 }
 
 async function pushThenMove(context: Context, move: TargetMove): Promise<PublishOutcome> {
@@ -70,6 +86,7 @@ async function pushThenMove(context: Context, move: TargetMove): Promise<Publish
     const failure = await pushProven(context, target, proof, prePush);
     if (failure?.kind === "unknown") return stopped(must(begun[0]), outcomeUnknown(journal, target, failure));
     if (failure) {
+      // A member whose journal records no push goes back into the queue. See `returnUnpublished`.
       for (const member of members) saveJournalFile(repo, toUnpushed(member, { mayBePushed: false }));
       await restoreJournal(repo, journal.id, saved);
       return failure.kind === "lost-race"

@@ -9,16 +9,47 @@ import type { Context } from "../repo/context.ts";
 import { REMOTES } from "../repo/newest_target.ts";
 import { seenFromBranch, type Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
-import { type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
+import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { listed, quote, short } from "../system/text.ts";
+
+interface Branch {
+  name: string;
+  tip: string;
+}
 
 /** `remoteTips` are where the remote's target stands now. `incoming` are the local target and the lanes. */
 export async function rewoundProblem(
   context: Context,
   target: Target,
   remoteTips: readonly string[],
-  incoming: readonly { name: string; tip: string }[],
+  incoming: readonly Branch[],
 ): Promise<HoldfastError | null> {
+  const dropped = await findDropped(context, target, remoteTips, incoming);
+  return dropped && refusal(
+    "remote-rewound",
+    `${dropped.description} This would push them again. Nothing was pushed.`,
+    dropped.removal,
+    remedy("Only if they are meant to go back to the remote, add --allow-rewound."),
+  );
+}
+
+/** For a command that pushes nothing. Null where the local target has no such commits. */
+export async function rewoundWarning(
+  context: Context,
+  target: Target,
+  remoteTips: readonly string[],
+): Promise<string | null> {
+  const dropped = await findDropped(context, target, remoteTips, [target]);
+  return dropped && `${dropped.description} Do not push ${target.name} as it is. ${dropped.removal.action}`;
+}
+
+/** The dropped commits that the branches have, in words, and how to take them out. */
+export async function findDropped(
+  context: Context,
+  target: Target,
+  remoteTips: readonly string[],
+  incoming: readonly Branch[],
+): Promise<{ description: string; removal: Remedy } | null> {
   const { repo } = context;
   const former = remoteTips.length > 0 ? await formerTips(context, target) : [];
   const notOnRemote = remoteTips.map((tip) => `^${tip}`);
@@ -35,16 +66,14 @@ export async function rewoundProblem(
   if (!first) return null;
   const named = listed(first.commits.map((commit) => `${short(commit.oid)} "${subjectOf(commit)}"`), 3);
   const rebase = ({ name, commits }: typeof first): string =>
-    `git rebase --onto ${short(must(remoteTips[0]))} ${short(must(commits[0]).oid)} (in a checkout of ${
-      quote(name)
-    })`;
-  return refusal(
-    "remote-rewound",
-    `The remote's ${target.name} once had commits that it has since dropped, and this would push them again: ${named}. ` +
-      `They are in ${listed(holders.map(({ name }) => name))}. Nothing was pushed.`,
-    remedy(`Take them out, and keep what came after: ${holders.slice(0, 5).map(rebase).join("; ")}.`),
-    remedy("Only if they are meant to go back to the remote, add --allow-rewound."),
-  );
+    `In a checkout of ${quote(name)}, run git rebase --onto ${short(must(remoteTips[0]))} ${
+      short(must(commits[0]).oid)
+    }.`;
+  return {
+    description: `The remote's ${target.name} once had commits that it has since dropped: ${named}. ` +
+      `They are in ${listed(holders.map(({ name }) => name))}.`,
+    removal: remedy(`Take them out, and keep what came after. ${holders.slice(0, 5).map(rebase).join(" ")}`),
+  };
 }
 
 /** The commits at which this clone has seen the remote's target. */

@@ -30,6 +30,7 @@ import type { Context } from "../repo/context.ts";
 import { lockEntries } from "../repo/lock.ts";
 import { type NewestTarget, newestTarget, type TargetChoice } from "../repo/newest_target.ts";
 import type { Target } from "../repo/target.ts";
+import { rewoundWarning } from "../routes/rewound.ts";
 import { inBackground } from "../system/async.ts";
 import { listFolder } from "../system/files.ts";
 import { listRuns } from "../tasks/rows.ts";
@@ -158,6 +159,11 @@ export async function repositoryStatus(
     attempt(NO_REPOSITORY.trash, () => measureTrash(context)),
   ]);
   await attempt(undefined, () => warnOfBrokenState(context));
+  const upstream = (await finding)?.upstream ?? null;
+  if (target && upstream?.lacksCommits) {
+    const warning = await attempt(null, () => rewoundWarning(context, target, [upstream.tip]));
+    if (warning) context.warn(warning);
+  }
   const overlaps = await attempt(
     [],
     () => target ? findOverlaps(context, target, audited, checkouts, worktrees ?? []) : [],
@@ -171,7 +177,7 @@ export async function repositoryStatus(
     target: target?.name ?? null,
     tip: target?.tip ?? null,
     failedCheck: await attempt(null, () => target && failedCheckOf(repo, target.name, target)),
-    upstream: (await finding)?.upstream ?? null,
+    upstream,
     landings,
     queue,
     derives: runs.filter(({ unfinished, owner, drift }) => unfinished || drift || owner === "alive"),

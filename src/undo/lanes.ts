@@ -1,7 +1,7 @@
 // `undo --lane`: which lanes of a landing may go alone, and which of its commits are theirs.
 import { History } from "../audit/history.ts";
 import { readLandingTrailers } from "../audit/trailers.ts";
-import type { Published } from "../claim/proof.ts";
+import type { CompletedMove } from "../claim/proof.ts";
 import { readCommits } from "../git/commits.ts";
 import { branchName } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -97,7 +97,7 @@ export function lanesToUndo(journal: Journal): JournalLane[] {
 }
 
 /** The parts of the target's history that the undo takes back, oldest first. */
-export async function movesToUndo(repo: Repository, journal: Journal): Promise<Published[]> {
+export async function movesToUndo(repo: Repository, journal: Journal): Promise<CompletedMove[]> {
   const [move] = movesOf(journal);
   if (!move || (!journal.undoLanes && !journal.lanes.some(({ isTakenBack }) => isTakenBack))) {
     return movesOf(journal);
@@ -108,7 +108,7 @@ export async function movesToUndo(repo: Repository, journal: Journal): Promise<P
   );
   const restored = journal.claim?.lanes.filter(({ restoration }) => restoration) ?? [];
   const commits = await readCommits(repo, [move.after, `^${move.before}`], ["--first-parent", "--reverse"]);
-  const moves: Published[] = [];
+  const moves: CompletedMove[] = [];
   let before = move.before;
   for (const { oid, message } of commits) {
     // A lane's last commit names the lane's tip. One that brings lost content back comes in the lanes' order.

@@ -1,6 +1,6 @@
 // Decides whether `undo` may move the target back, or has to revert.
 import { detachedLanes } from "../audit/lanes.ts";
-import type { Published } from "../claim/proof.ts";
+import type { CompletedMove } from "../claim/proof.ts";
 import { isAncestor, readCommits } from "../git/commits.ts";
 import { branchRef, HEADS, refsContaining } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -13,7 +13,7 @@ import { must } from "../system/errors.ts";
 export async function canMoveBack(
   repo: Repository,
   journal: Journal,
-  moves: Published[],
+  moves: CompletedMove[],
   tip: string | null,
 ): Promise<boolean> {
   const [first] = moves;

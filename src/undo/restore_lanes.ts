@@ -6,11 +6,9 @@ import { restoreLanes } from "../lane/restore.ts";
 import { claimedLanes, type Journal, movesOf } from "../records/journal.ts";
 import { closeLanding, listLandings, saveAndPinJournal } from "../records/journal_store.ts";
 import { toPartlyUndone, withClaimedLanes } from "../records/transitions.ts";
-import { configAt } from "../repo/config.ts";
 import type { Context } from "../repo/context.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
 import { holdfast, must } from "../system/errors.ts";
-import { quote } from "../system/text.ts";
 import { lanesToUndo } from "./lanes.ts";
 
 /** A landing that was dropped or taken back. */
@@ -77,11 +75,6 @@ export async function restoreAndClose(context: Context, journal: Journal): Promi
     await saveAndPinJournal(repo, restored);
     await closeLanding(repo, toPartlyUndone(restored), journal.kind === "drop" ? "dropped" : "landed");
   } else await closeLanding(repo, restored, "undone");
-  if (mode === "reverted" && journal.push === "done" && !pushes) {
-    const { remote } = await configAt(repo, must(to), target);
-    const push = `git push ${quote(remote)} ${quote(target)}`;
-    context.note(`The remote has the landing until you push ${target}, which now has the revert: ${push}`);
-  }
   const rows = restored.lanes.filter(({ name }) => undoLanes?.includes(name) ?? true).map(rowOf);
   return {
     id,

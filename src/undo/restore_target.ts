@@ -2,7 +2,7 @@
 import { pendingMove } from "../checkout/move_record.ts";
 import { Checks } from "../checks/checks.ts";
 import { proveMoveBack } from "../claim/branch_proof.ts";
-import type { Proof, Published } from "../claim/proof.ts";
+import type { CompletedMove, Proof } from "../claim/proof.ts";
 import { isAncestor } from "../git/commits.ts";
 import { branchRef, readRef, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
@@ -16,7 +16,7 @@ import {
   refuseObstacles,
   withMoveLock,
 } from "../publish/publish.ts";
-import { fastForwardTarget } from "../publish/push.ts";
+import { fastForwardTarget, remoteTargetTip } from "../publish/push.ts";
 import { type Journal, movesOf } from "../records/journal.ts";
 import { saveAndPinJournal } from "../records/journal_store.ts";
 import { toUndoing } from "../records/transitions.ts";
@@ -26,9 +26,10 @@ import { resolveTarget, type Target } from "../repo/target.ts";
 import { LOCAL } from "../routes/local.ts";
 import { PUSH, remoteBase } from "../routes/push.ts";
 import { Retries } from "../routes/retry.ts";
-import { rewoundProblem } from "../routes/rewound.ts";
+import { rewoundProblem, rewoundWarning } from "../routes/rewound.ts";
 import type { Route } from "../routes/route.ts";
 import { explained, hasCode, nullIfCode, remedy } from "../system/errors.ts";
+import { quote } from "../system/text.ts";
 import { refuseFailingUndo } from "./check.ts";
 import { movesToUndo } from "./lanes.ts";
 import { canMoveBack } from "./move_back.ts";
@@ -116,12 +117,26 @@ export async function restoreTarget(
       checks,
       noVerify: options.noVerify,
     }).finally(() => checks.release(context));
-    if (outcome.kind === "on-target") return;
+    if (outcome.kind === "on-target") {
+      const isUnpushed = route === LOCAL && mode === "reverted" && journal.push === "done";
+      return isUnpushed ? await adviseOnPush(context, target) : undefined;
+    }
     const hasLostRace = outcome.kind === "stopped" && outcome.error.code === "target-moved" &&
       route === LOCAL;
     if ("error" in outcome && !hasLostRace) throw outcome.error;
     await retries.pause(context, outcome.kind === "retry" ? outcome.cause : `${target.name} has moved here.`);
   }
+}
+
+/** For a revert that stays here, of a landing that was pushed. */
+async function adviseOnPush(context: Context, target: Target): Promise<void> {
+  const { name, config, pushTo } = target;
+  const tips = pushTo?.tips ??
+    [await remoteTargetTip(context, target).catch(() => null)].flatMap((tip) => tip ?? []);
+  const warning = await rewoundWarning(context, target, tips);
+  if (warning) return context.warn(warning);
+  const push = `git push ${quote(config.remote)} ${quote(name)}`;
+  context.note(`The remote has the landing until you push ${name}, which now has the revert: ${push}`);
 }
 
 interface Base {
@@ -211,7 +226,7 @@ export async function movesOnTarget(
   { repo }: Context,
   journal: Journal,
   tip: string | null,
-): Promise<Published[]> {
+): Promise<CompletedMove[]> {
   if (tip === null) return [];
   const { ending, phase, undo } = journal;
   // Before these phases the landing may never have moved the target, and the same content would be someone else's.

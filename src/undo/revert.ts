@@ -5,7 +5,7 @@ import { publicName } from "../audit/lanes.ts";
 import { type Part, partsOfMoves } from "../audit/parts.ts";
 import { proveRevert, type Reversal } from "../claim/branch_proof.ts";
 import type { Ruling } from "../claim/claim.ts";
-import type { Proof, Published } from "../claim/proof.ts";
+import type { CompletedMove, Proof } from "../claim/proof.ts";
 import { Rules } from "../conflicts/rules.ts";
 import { HOW_RESOLVED } from "../conflicts/words.ts";
 import { lookUpCommits } from "../git/commits.ts";
@@ -30,7 +30,7 @@ import { lanesToUndo } from "./lanes.ts";
 export async function buildRevert(
   context: Context,
   journal: Journal,
-  moves: Published[],
+  moves: CompletedMove[],
   tip: string,
   source: ClaimSource | undefined,
   hook: MessageHook | undefined,
@@ -89,7 +89,7 @@ export async function buildRevert(
 async function settleByRules(
   context: Context,
   journal: Journal,
-  moves: Published[],
+  moves: CompletedMove[],
   tip: string,
   reversal: Reversal,
   merge: MergeAnswer,
@@ -137,7 +137,7 @@ function sameLines(
   );
 }
 
-async function partsAt(repo: Repository, moves: Published[], commit: string): Promise<Part[]> {
+async function partsAt(repo: Repository, moves: CompletedMove[], commit: string): Promise<Part[]> {
   const history = await History.read(repo, commit, moves.flatMap(({ before, after }) => [before, after]));
   return await partsOfMoves(history, moves);
 }
@@ -146,7 +146,7 @@ async function partsAt(repo: Repository, moves: Published[], commit: string): Pr
 export async function hasCopyOf(
   repo: Repository,
   journal: Journal,
-  move: Published,
+  move: CompletedMove,
   tip: string,
 ): Promise<boolean> {
   const parts = await partsAt(repo, [move], tip);
@@ -171,7 +171,7 @@ function remainsOf(parts: Part[]): string[] {
 async function refuseRemains(
   repo: Repository,
   { id, target }: Journal,
-  moves: Published[],
+  moves: CompletedMove[],
   tip: string,
   tree: string,
   ownPaths: string[],

@@ -19,7 +19,7 @@ import { type CommonOptions, Context } from "../repo/context.ts";
 import { routeOf } from "../routes/choose.ts";
 import { cannotUndo } from "../routes/pull_request/stops.ts";
 import { trashConflictWorktrees } from "../scratch/conflict_worktree.ts";
-import { holdfast, must, refusal } from "../system/errors.ts";
+import { again, explained, hasCode, holdfast, must, refusal } from "../system/errors.ts";
 import { count, listed, short } from "../system/text.ts";
 import { runDueSetups } from "../work/lane_setup.ts";
 import { lanesToUndo, narrowed, refuseOtherUndo } from "./lanes.ts";
@@ -52,7 +52,10 @@ export async function undo(
 ): Promise<UndoResult> {
   const context = await Context.open(options);
   const update = verb === "undo" ? await updateMeant(context, options.id, options.lanes) : null;
-  if (update) return await undoUpdate(context, update.record, update.names);
+  if (update) {
+    const { record, names } = update;
+    return await undoUpdate(context, record, names).catch(pinnedTo(options, record.id, names));
+  }
   const { id, entry, record, named } = await landingMeant(context, verb, options.id);
   if (verb === "abort" && entry && await cancel(context, entry)) return await cancelled(context, entry);
   // A landing that was being published when `abort` came may have ended since.
@@ -64,7 +67,16 @@ export async function undo(
     isAimed ? await narrowed(context, journal, lanes) : journal,
     extensions,
     options,
-  );
+  ).catch(pinnedTo(options, id, verb === "undo" ? lanes : undefined));
+}
+
+/** By the time that the caller confirms, a bare `undo` may mean another landing. So the remedy names this one. */
+function pinnedTo(options: UndoOptions, id: string, lanes: string[] = []): (error: unknown) => never {
+  return (error) => {
+    if (options.id !== undefined || !hasCode(error, "needs-confirmation")) throw error;
+    const flags = options.lanes?.length ? [] : lanes.flatMap((lane) => ["--lane", lane]);
+    throw explained(error).with({ remedies: [again([id, ...flags, "--yes"])] });
+  };
 }
 
 async function cancelled(

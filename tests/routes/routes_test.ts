@@ -1,8 +1,9 @@
 // land, check and undo go by the same route, and by the same tip.
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { QueueScene } from "../support/queue.ts";
+import { codesOf, QueueScene } from "../support/queue.ts";
 import { BINARY, exits, test } from "../support/sandbox.ts";
 import { configured, landNew } from "../support/scratch.ts";
+import { followRemedy } from "../support/stack.ts";
 
 /** A clone with its remote, and a colleague's clone. */
 function team(box, config, files) {
@@ -233,4 +234,76 @@ test("a detached leader whose push is rejected leaves nothing open for the next 
   exits(0, await next.done);
   exits(1, repo.json("wait", id));
   assertEquals(repo.git("for-each-ref", "refs/holdfast/open"), "");
+});
+
+/** `secret` has landed with a push, and an admin has taken it off the remote. */
+function afterRemoval(box) {
+  const scene = team(box, { push: true });
+  landNew(scene.repo, "secret");
+  scene.origin.git("update-ref", "refs/heads/main", "main~1");
+  return scene;
+}
+
+test("undo does not advise a push of what the remote has dropped", (box) => {
+  const { repo } = afterRemoval(box);
+  const { json, stderr } = exits(0, repo.json("undo"));
+  assert(!stderr.includes("git push"), stderr);
+  assertMatch(json.warnings.join(), /has since dropped.*Do not push main/s);
+});
+
+test("where the remote has dropped commits and gone on, the first advice is to take them out", (box) => {
+  const { repo, origin, push } = afterRemoval(box);
+  push({ theirs: "x\n" });
+  repo.branch("b", { b: "b\n" }, "main~1");
+  const { message, remedies } = exits(1, repo.json("land", "b")).json.error;
+  assertMatch(message, /has since dropped/);
+  repo.sh(/git rebase --onto \w+ \w+/.exec(remedies[0])[0]);
+  exits(0, repo.json("land", "b"));
+  assertEquals(origin.git("log", "--oneline", "main", "--", "secret"), "");
+});
+
+test("status warns of commits that the remote has dropped", (box) => {
+  const { repo } = afterRemoval(box);
+  assertMatch(exits(0, repo.json("status", "--fetch")).json.warnings.join(), /has since dropped/);
+});
+
+test("the remedy of an unconfirmed undo takes back the landing that its plan showed", (box) => {
+  const repo = box.repo();
+  landNew(repo, "first");
+  const { error } = JSON.parse(exits(1, repo.run(BINARY, ["undo", "--json"])).stdout);
+  landNew(repo, "second");
+  followRemedy(repo, error.remedies[0]);
+  assertEquals(repo.files("main"), ["README.md", "second"]);
+});
+
+/** A queue with a remote, whose `hook` runs these `case` branches on the push's number. The batch's push is number 2. */
+function pushingQueue(box, hook, branches) {
+  const scene = new QueueScene(box, { push: true });
+  scene.repo.sh("git clone -q --bare . ../origin; git remote add origin ../origin");
+  const count = box.file("tmp/pushes");
+  box.script(`origin/hooks/${hook}`, `echo >>'${count}'; case $(($(wc -l <'${count}'))) in ${branches} esac`);
+  return scene;
+}
+
+test("a member gets the warnings of its batch's check, also where the leader is killed in the push", async (box) => {
+  const scene = pushingQueue(box, "post-receive", `2) kill -9 $(cat '${box.file("tmp/leader")}');;`);
+  box.sh(`echo 'echo >>holdfast.jsonc' >>tools/check`);
+  scene.hold(2);
+  const [leader, member] = await scene.queueUp(scene.branches("a", "b"));
+  box.write({ "tmp/leader": `${leader.child.pid}` });
+  scene.release(2);
+  await leader.done;
+  assertMatch(exits(0, await member.done).json.warnings.join(), /holdfast.jsonc/);
+});
+
+test("a member that outlasts its --wait in a rejected push shows its check when it leads", async (box) => {
+  const scene = pushingQueue(box, "pre-receive", "2) sleep 4; exit 1;; 3) exit 1;;");
+  scene.hold(4);
+  const [a, b] = scene.branches("a", "b");
+  const callers = await scene.queueUp([a, [b, "--wait", "3"]]);
+  await scene.reached(4);
+  const { queue } = exits(0, scene.repo.json("status")).json;
+  scene.release(4);
+  assertEquals(await codesOf(callers), [1, 0]);
+  assertMatch(JSON.stringify(queue), /\.log"/);
 });
