@@ -117,6 +117,7 @@ function byDeliveries(history: History, { tip, deliveries, nearest }: TracedLane
     evidence,
     landedRange,
     copied,
+    copiedAs: copy && history.firstParents[copy.depth],
     mergesFromCopy: fork !== base,
   };
 }

@@ -19,6 +19,8 @@ export interface Audit extends LaneTip {
   lost: Missing[];
   /** Its newest commit that was squashed or rebased in. */
   copied: string | null;
+  /** The target's commit that is the copy, where the lane has gone on since. */
+  copiedAs?: string;
   /** Its merge base is `copied`: git would pick an older one, as the lane has not merged the target since the copy. */
   mergesFromCopy: boolean;
   /** Its reflog up to its tip, newest entry first. */

@@ -139,13 +139,13 @@ function rangesToSeek(
  */
 function arrivalOfNothingNew(
   history: History,
-  { fork, tip, base, until }: Remainder & SearchedRange,
+  { fork, tip, base, until, commits }: Remainder & SearchedRange,
   { deliveries }: TracedLane,
 ): { fork: string; depth: number } | undefined {
   const last = deliveries.at(-1);
   if (!last || until >= 0) return undefined;
   const isSame = (oid: string): boolean => history.tree(oid) === history.tree(tip);
-  if (history.commit(tip).parents.length > 1 && isSame(fork)) {
+  if (commits.every((oid) => history.commit(oid).parents.length > 1) && isSame(fork)) {
     return { fork, depth: Math.min(last.depth, history.arrival(base)) };
   }
   if (!isSame(last.tip)) return undefined;

@@ -20,6 +20,8 @@ export interface LaneToJudge {
   log: readonly ReflogEntry[];
   /** Its newest commit that an earlier landing squashed or rebased in. What lies below has been judged. */
   copied?: string | null;
+  /** The target's commit that is that copy. */
+  copiedAs?: string;
   /** The commits of other lanes on which it builds. Those lanes answer for what lies below. */
   below?: string[];
 }

@@ -39,9 +39,10 @@ export async function findMistakes(
     ),
   );
   const remerged = await remerge(history, [...laneOf.keys()]);
-  const laterHistoryOf = ({ tip, copied }: LaneToJudge): LaterHistory => ({
+  const laterHistoryOf = ({ tip, copied, copiedAs }: LaneToJudge): LaterHistory => ({
     tip,
     copied,
+    copiedAs,
     candidate: candidate ?? history.tree(tip),
   });
 

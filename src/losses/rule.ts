@@ -29,6 +29,8 @@ export interface LaterHistory {
   candidate: string;
   /** The lane's newest commit of which the target has a squashed or rebased copy. */
   copied?: string | null;
+  /** The target's commit that is that copy. */
+  copiedAs?: string;
 }
 
 /** The losses of one resolution, which is a commit with both sides as its parents. Writes throw-away objects. */
@@ -58,7 +60,9 @@ export async function findLosses(
   const standing = compared.filter(({ merge }) =>
     judge && (merge.kind !== "merge" || history.ancestors([laterHistoryOf(merge).tip]).has(merge.commit))
   );
-  const ruled = judge ? await judgeByRules(standing, judge, (oid) => !history.isBeyondTarget(oid)) : [];
+  const isOnTarget = (oid: string): boolean => !history.isBeyondTarget(oid);
+  const fromBase = judge ? await judgeByRules(standing, judge, isOnTarget) : [];
+  const ruled = judge ? await judgedFromCopies(history, fromBase, laterHistoryOf, judge) : [];
   const isKeptByRule = isAmong(ruled.filter(({ problem }) => problem === null));
 
   const inMerge = lookUpIn(({ edits }) => edits);
@@ -97,6 +101,39 @@ export async function findLosses(
     ...refused.map(lossByRule),
     ...await lostSharedLines(history, merges, (merge) => laterHistoryOf(merge).candidate),
   ];
+}
+
+/**
+ * Where one side of a merge has the lane's squashed commits and the other their copy, `update` takes those commits as
+ * the base. So a file that its rule refuses from git's base is judged again from there.
+ */
+async function judgedFromCopies(
+  history: History,
+  ruled: readonly Ruled[],
+  laterHistoryOf: (merge: Merge) => LaterHistory,
+  judge: RuleJudge,
+): Promise<Ruled[]> {
+  const doubted = ruled.flatMap((one) => {
+    const { merge, sides } = one.remerged;
+    const { copied, copiedAs } = laterHistoryOf(merge);
+    if (one.problem === null || merge.kind !== "merge" || !copied || !copiedAs) return [];
+    const reaches = (oid: string): boolean => sides.some(({ tips }) => history.reachedFrom(tips).has(oid));
+    return reaches(copied) && reaches(copiedAs) ? [{ one, copied }] : [];
+  });
+  if (doubted.length === 0) return [...ruled];
+  const diffs = await diffTrees(
+    history.repo,
+    doubted.map(({ one, copied }): Pair => [one.remerged.answer.tree, history.tree(copied)]),
+  );
+  const files = doubted.map(({ one: { file, merged } }, at) => (
+    { ...file, base: entriesAfter(must(diffs[at]))(file.path, merged) }
+  ));
+  const verdicts = await judge(files);
+  const isSound = files.map(({ base, target, lane, result }, at) =>
+    base === lane ? result === target : base === target ? result === lane : verdicts[at]?.problem === null
+  );
+  const accepted = new Set(doubted.filter((_, at) => isSound[at]).map(({ one }) => one));
+  return ruled.map((one) => accepted.has(one) ? { ...one, problem: null } : one);
 }
 
 function isAmong(ruled: readonly Ruled[]): (file: File) => boolean {

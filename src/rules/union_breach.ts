@@ -38,7 +38,7 @@ export function unionBreach(path: string, texts: ThreeVersions<string>, result: 
     newFault([base, ours, theirs], merged);
 }
 
-/** The first item with nothing under it that both sides have added, and that the result has from each. */
+/** The first item with nothing under it that both sides have added, and that the result has from each, in any place. */
 function doubled(versions: ThreeVersions<Counted>, result: Counted): string | null {
   if (result.syntax !== "prose") return null;
   const twice = result.lines.find((line, at) => {
@@ -46,7 +46,11 @@ function doubled(versions: ThreeVersions<Counted>, result: Counted): string | nu
       line.kind !== "item" || line.parent || line.entry.length > 1 || result.lines[at + 1]?.parent === line
     ) return false;
     const [base, ...sides] = mapThree(versions, ({ byPlace }) => byPlace.of(placed(line)));
-    return Math.min(...sides) > base && result.byPlace.of(placed(line)) > Math.max(...sides);
+    const [, ...anywhere] = mapThree(versions, ({ byText }) => byText.of(textOf(line)));
+    return Math.min(...sides) > base && (
+      result.byPlace.of(placed(line)) > Math.max(...sides) ||
+      result.byText.of(textOf(line)) > Math.max(...anywhere)
+    );
   });
   return twice ? `${quoted(twice.text)}, which both sides added, would be there twice` : null;
 }

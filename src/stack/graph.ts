@@ -266,6 +266,7 @@ function withoutLandedParent(history: History, audit: Audit, parent: Below | und
     ...audit,
     ahead,
     copied: upTo,
+    copiedAs: undefined,
     mergesFromCopy: true,
     ...isReady && { evidence: `${count(ahead, "commit")} to land, after those of ${parent.name}` },
     ...isReady && ahead === 0 && { state: "empty", evidence: "it has no commit of its own" },

@@ -118,3 +118,36 @@ test("that works for a conflict with an earlier lane too", (box) => {
   resolveWhereItStands(lane, exits(3, lane.json("land", "x", "y")).json, 0);
   assertEquals(repo.read("f"), "both\n");
 });
+
+const NEWS = (...lines) => ["# Changelog", ...lines, "## 1.0.0", "- old"].join("\n\n") + "\n";
+
+function withUnion(box, text) {
+  const config = JSON.stringify({ conflicts: { "CHANGELOG.md": "union" } });
+  return box.repo("repo", { "holdfast.jsonc": config, "CHANGELOG.md": text });
+}
+
+test("a lane goes on and lands after its squashed entry was released, but may not drop a newer one", (box) => {
+  const repo = withUnion(box, NEWS("## Unreleased"));
+  const lane = repo.lane("a", { "CHANGELOG.md": NEWS("## Unreleased", "- first") });
+  exits(0, repo.json("land", "a", "--strategy", "squash", "--keep"));
+  lane.commit({ "CHANGELOG.md": NEWS("## Unreleased", "- first\n- second") });
+  const released = NEWS("## Unreleased", "## 2.0.0", "- first");
+  repo.commit({ "CHANGELOG.md": released });
+  const before = lane.tip("HEAD");
+  lane.sh("git merge -q --no-commit -X theirs main; git checkout main CHANGELOG.md; git commit -qm merged");
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "taken-back");
+
+  lane.git("reset", "--quiet", "--hard", before);
+  exits(0, repo.json("update", "a"));
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.show("main", "CHANGELOG.md"), NEWS("## Unreleased", "- second", "## 2.0.0", "- first"));
+});
+
+test("an entry that both sides have does not also go into a release", (box) => {
+  const repo = withUnion(box, NEWS("## Unreleased", "### Added", "- kept"));
+  repo.lane("a", { "CHANGELOG.md": NEWS("## Unreleased", "### Added", "- kept\n- new") });
+  const whole = NEWS("## Unreleased", "### Added", "- new", "## 2.0.0", "### Added", "- kept");
+  repo.commit({ "CHANGELOG.md": whole, other: "x\n" });
+  exits(0, repo.json("update", "a"));
+  assertEquals(repo.show("a", "CHANGELOG.md"), whole);
+});

@@ -150,7 +150,8 @@ function judgeLanding(world, call, { lane, strategy }, after) {
     value === world.target.meant.get(cell) &&
     [...world.conflict?.chosen ?? []].some((one) =>
       one.startsWith(`${cell} `) && one !== `${cell} ${version.meant.get(cell)}` &&
-      [...world.target.edits].some((edit) => one === `${edit.cell} ${edit.value}`)
+      [undefined, ...[...world.target.edits].filter((edit) => edit.cell === cell).map((edit) => edit.value)]
+        .some((earlier) => one === `${cell} ${earlier}`)
     );
   const { wrong, edits } = merge.compare(
     after.main,
