@@ -69,8 +69,10 @@ async function follow(shell, world, call, remedy, earlier) {
     const hasFetched = verb === "git" && after[clone].upstream !== before.now[clone].upstream;
     // `land` and `wait` may find that the landing has finished before.
     expect(!isInert || isDone || hasFetched || ["land", "wait"].includes(verb), `${name} did nothing`, said);
+    // `abort` gives a landing up, which clears the way only for a command that the landing was in the way of.
+    const givesUp = verb === "abort" && error.code !== "landing-open";
     if (
-      OBSTACLES.includes(error.code) && verb !== step.kind &&
+      OBSTACLES.includes(error.code) && verb !== step.kind && !givesUp &&
       call.lanes.every((lane) => world.tipOf(lane, after))
     ) {
       const { json } = await shell.run(call.script, clone);
