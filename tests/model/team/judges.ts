@@ -46,6 +46,7 @@ function note(world, { clone, lanes, code, json, variable }, fields) {
   const landing = world.landings.get(json.id) ?? { id: json.id, variable, clone };
   const state = code === 0 ? "landed" : json.error.code;
   Object.assign(landing, { lanes, state, branch: json.pullRequest?.branch }, fields);
+  if (state === "in-review") landing.workInRequest = landing.work;
   if (state === "conflict") Object.assign(landing, { conflict: json.conflict, isResolved: false });
   world.landings.set(json.id, landing);
   return landing;
@@ -96,7 +97,9 @@ function judgeLanding(world, call, claim, after) {
 }
 
 function judgeOpenLanding(world, call, landing, after) {
-  const { lanes, work, routes, strategy, allowsRewound } = landing;
+  const { lanes, routes, strategy, allowsRewound } = landing;
+  // Work that stopped on its way into a request, which the forge has then merged, is left out with exit 4.
+  const work = call.hasLeftOut && world.isMerged(landing) && landing.workInRequest || landing.work;
   judgeLanding(world, { ...call, lanes }, { work, routes, strategy, allowsRewound }, after);
 }
 
