@@ -3,13 +3,21 @@ import { assertEquals } from "@std/assert";
 import { QueueScene } from "../support/queue.ts";
 import { BINARY, exits, test, until, untilExists } from "../support/sandbox.ts";
 
+/** For each `git status` so far, whether it has ended. */
+function statusCalls(box) {
+  const events = box.read("tools/trace").split("\n").slice(0, -1).map((line) => JSON.parse(line));
+  const ended = new Set(events.filter(({ event }) => event === "exit").map(({ sid }) => sid));
+  return events.filter(({ event, name }) => event === "cmd_name" && name === "status")
+    .map(({ sid }) => ended.has(sid));
+}
+
 /** Starts `land a`, and holds it before the lock once its `git status` has ended. Resolves to `{ done, go }`. */
 async function heldAfterReading(box, repo) {
   box.write({ "tools/trace": "" });
-  box.git("config", "--global", "trace2.normalTarget", box.file("tools/trace"));
+  box.git("config", "--global", "trace2.eventTarget", box.file("tools/trace"));
   const isHeld = box.onGitCall("*cat-file*", untilExists(box.file("tools/go")));
   const { done } = repo.spawn(BINARY, ["land", "a", "--no-check", "--yes", "--json"]);
-  await until(() => isHeld() && box.read("tools/trace").includes("cmd_name ls-files"), "the early reading");
+  await until(() => isHeld() && statusCalls(box)[0], "the early reading");
   return { done, go: () => box.write({ "tools/go": "" }) };
 }
 
@@ -19,7 +27,7 @@ test("a landing that finds the lock free reads the checkout once", async (box) =
   const { done, go } = await heldAfterReading(box, repo);
   go();
   exits(0, await done);
-  assertEquals([box.read("tools/trace").match(/cmd_name status/g).length, repo.read("shared")], [1, "a\n"]);
+  assertEquals([statusCalls(box).length, repo.read("shared")], [1, "a\n"]);
 });
 
 test("a branch that another tool moves before the lock is seen to lag", async (box) => {

@@ -197,7 +197,7 @@ for (const strategy of STRATEGIES) {
     assertMatch(error.message, /git would drop lines of notes.md that both sides have/);
     const worktree = box.at(relative(box.path, conflict.worktree));
     assertEquals(worktree.status(), "AA notes.md");
-    worktree.sh("sed -i '/^[<=>]\\{7\\}/d' notes.md; git add notes.md");
+    worktree.sh("sed -i.old '/^[<=>]\\{7\\}/d' notes.md; rm notes.md.old; git add notes.md");
     exits(0, repo.json("resume"));
     assertEquals(repo.show("main", "notes.md"), whole);
   });
@@ -207,7 +207,7 @@ test("an update stops there too, also with a rule for the file", (box) => {
   const { repo, c, whole } = copyAndOriginal(box, { conflicts: { "notes.md": "union" } });
   exits(0, repo.json("land", "b"));
   assertEquals(exits(3, repo.json("update", "c")).json.conflict.paths, ["notes.md"]);
-  c.sh("sed -i '/^[<=>]\\{7\\}/d' notes.md; git add notes.md");
+  c.sh("sed -i.old '/^[<=>]\\{7\\}/d' notes.md; rm notes.md.old; git add notes.md");
   exits(0, repo.json("update", "c"));
   exits(0, repo.json("land", "c"));
   assertEquals(repo.show("main", "notes.md"), whole);
