@@ -1,6 +1,7 @@
 // Turns one wrong merge of git's into a conflict. Where a merge has several bases, git merges those first. If one base
 // has a change and another has its squashed copy, that can give the change twice. Each side then seems to delete one
 // of the two, and git's merge has neither.
+import { Tally } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { isWordy } from "../system/text.ts";
@@ -45,7 +46,7 @@ export async function readLineCounts(
   repo: Repository,
   versions: readonly string[],
   path: string,
-): Promise<(Map<string, number> | undefined)[]> {
+): Promise<(Tally | undefined)[]> {
   const names = versions.map((version) => `${version}:${path}`);
   const texts = await readSmallTexts(repo, names, LIMITS);
   return names.map((name) => texts.has(name) ? lineCounts(must(texts.get(name))) : undefined);
@@ -55,10 +56,8 @@ function versionsOf({ ours, theirs, tree }: MergeAnswer, path: string): string[]
   return [ours, theirs, tree].map((version) => `${version}:${path}`);
 }
 
-function lineCounts(text: string): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const line of text.split("\n")) counts.set(line, (counts.get(line) ?? 0) + 1);
-  return counts;
+function lineCounts(text: string): Tally {
+  return new Tally(text.split("\n"));
 }
 
 /** The lines that the merge has less often than both sides do, although no merge base has them more often than they. */
@@ -70,8 +69,8 @@ async function droppedLines(
 ): Promise<DroppedLine[]> {
   const [inTheirs, inMerged] = [lineCounts(theirs), lineCounts(merged)];
   const fewer = [...lineCounts(ours)].flatMap(([line, inOurs]) => {
-    const times = Math.min(inOurs, inTheirs.get(line) ?? 0);
-    return (inMerged.get(line) ?? 0) < times && isWordy(line) ? [{ line, times }] : [];
+    const times = Math.min(inOurs, inTheirs.of(line));
+    return inMerged.of(line) < times && isWordy(line) ? [{ line, times }] : [];
   });
   if (fewer.length === 0) return [];
   const bases = await repo.git.text(["merge-base", "--all", answer.ours, answer.theirs]);

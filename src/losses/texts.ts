@@ -4,6 +4,7 @@ import { Timeline } from "../audit/timeline.ts";
 import type { Hunk, Versions } from "../git/hunks.ts";
 import { type Entry, isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
 import { writeBlobs } from "../git/write_blobs.ts";
+import { Tally } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { linesOf, squeeze } from "./lines.ts";
 
@@ -36,10 +37,7 @@ export class Texts {
   countsOf(entry: Entry | null): Map<string, number> {
     const known = this.counts.get(entry);
     if (known) return known;
-    const counts = new Map<string, number>();
-    for (const line of linesOf(this.textOf(entry) ?? "").map(squeeze)) {
-      counts.set(line, (counts.get(line) ?? 0) + 1);
-    }
+    const counts = new Tally(linesOf(this.textOf(entry) ?? "").map(squeeze));
     this.counts.set(entry, counts);
     return counts;
   }

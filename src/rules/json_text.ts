@@ -1,7 +1,8 @@
 // A JSON text cut into pieces that can be put together again, so that a merge keeps how the file was written.
 // The pieces are read on demand, by position. A parsed copy of a large file would take many times its size.
+import { Tally } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
-import { IntList, Tally, Unmergeable } from "./three_way.ts";
+import { IntList, Unmergeable } from "./three_way.ts";
 
 const DEEPEST = 200;
 

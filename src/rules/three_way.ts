@@ -44,22 +44,6 @@ export function quoted(text: string): string {
   return JSON.stringify(line.length > 80 ? `${line.slice(0, 77)}...` : line);
 }
 
-/** How often each key occurs. */
-export class Tally extends Map<string, number> {
-  constructor(keys: Iterable<string> = []) {
-    super();
-    for (const key of keys) this.add(key);
-  }
-
-  add(key: string): void {
-    this.set(key, this.of(key) + 1);
-  }
-
-  of(key: string): number {
-    return this.get(key) ?? 0;
-  }
-}
-
 /** The least and the most copies that a merge may have of something. Both sides may have made the same change. */
 export function countsAfter([base, target, lane]: ThreeVersions<number>): [least: number, most: number] {
   const sum = target + lane - base;

@@ -1,4 +1,5 @@
 // The `union` rule: merges a list heading by heading, so that each entry stays where its author put it.
+import { Tally } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import {
   isUnreleased,
@@ -16,7 +17,6 @@ import {
   mergeOrder,
   positionsOf,
   quoted,
-  Tally,
   type ThreeVersions,
   Unmergeable,
   weave,

@@ -1,10 +1,10 @@
 // What a merge has to keep in a file with the `union` rule, whoever made that merge.
-import { groupBy } from "../system/collections.ts";
+import { groupBy, Tally } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { isWordy } from "../system/text.ts";
 import { type Line, type Outline, readOutlines, type Section, withoutOldSections } from "./outline.ts";
 import { likenessOf, MOST_REWORDINGS, REWORDED_ABOVE, wordsOf } from "./rewording.ts";
-import { countsAfter, mapThree, quoted, Tally, type ThreeVersions } from "./three_way.ts";
+import { countsAfter, mapThree, quoted, type ThreeVersions } from "./three_way.ts";
 
 /** One version's lines, counted. */
 interface Counted extends Outline {

@@ -11,3 +11,19 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   }
   return groups;
 }
+
+/** How often each key occurs. */
+export class Tally extends Map<string, number> {
+  constructor(keys: Iterable<string> = []) {
+    super();
+    for (const key of keys) this.add(key);
+  }
+
+  add(key: string): void {
+    this.set(key, this.of(key) + 1);
+  }
+
+  of(key: string): number {
+    return this.get(key) ?? 0;
+  }
+}
