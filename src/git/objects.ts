@@ -1,6 +1,6 @@
 // Reads and writes blobs and trees.
 import type { Buffer } from "node:buffer";
-import { decode } from "../system/text.ts";
+import { createHash, decode } from "../system/text.ts";
 import { gitFailure, lines, nulTerminated, WITHOUT_INDEX } from "./process.ts";
 import type { Repository } from "./repository.ts";
 
@@ -40,6 +40,11 @@ export function isOid(value: unknown): value is string {
 
 export function nullOid(repo: Repository): string {
   return "0".repeat(repo.objectFormat === "sha256" ? 64 : 40);
+}
+
+/** The id that a blob of these bytes has. */
+export function blobId({ objectFormat }: Repository, bytes: Uint8Array): string {
+  return createHash(objectFormat).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
 }
 
 export interface GitObject {

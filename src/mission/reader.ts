@@ -1,6 +1,6 @@
 // Finds the missions, picks the one that the user means, and reads each file from the right branch.
 import { join } from "../deps.ts";
-import { folderIds, isFolder, type Listing, readTrees } from "../git/objects.ts";
+import { folderIds, isFolder, type Listing, oidOf, readTrees } from "../git/objects.ts";
 import { branchName, branchRef, HEADS, type Refs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import { readSurvey, type Survey } from "../git/survey.ts";
@@ -15,7 +15,13 @@ import { exists, listFolder } from "../system/files.ts";
 import { expectLongComputation } from "../system/spawn.ts";
 import { closest, listed } from "../system/text.ts";
 import { META } from "./files/file_names.ts";
-import { committedFolders, type Folder, type MissionPlace, withUncommitted } from "./files/folders.ts";
+import {
+  committedFolders,
+  type Folder,
+  type MissionPlace,
+  type WantedFolder,
+  workingFolders,
+} from "./files/folders.ts";
 import { BRANCH_PREFIX } from "./files/lanes_file.ts";
 import { loadYaml } from "./files/yaml.ts";
 import { headerOf, Mission, type Snapshot } from "./mission.ts";
@@ -30,6 +36,7 @@ export interface MissionOptions extends CommonOptions {
 export type MissionView = "committed" | "working";
 
 const MANY_MISSIONS = 50;
+const PARTS = 4;
 
 type MissionHome = Pick<Mission, "home" | "target" | "coordination">;
 
@@ -44,6 +51,8 @@ export class MissionReader implements Snapshot {
     private readonly fallbackTarget?: string,
     /** By slug, the places that have the mission's folder: the default target, the caller's, then others. */
     private readonly places: Map<string, MissionPlace[]> = new Map(),
+    /** By commit and slug, the tree of the mission's folder. */
+    private readonly trees: Map<string | null, Map<string, string> | undefined> = new Map(),
   ) {}
 
   /** `fallbackTarget` is a landing's target. It is used for a mission whose own target is not a local branch. */
@@ -97,10 +106,10 @@ export class MissionReader implements Snapshot {
     const ids = await folderIds(repo, withCommits.map(({ tip }) => must(tip)), parent);
     const distinct = [...new Set(ids.flatMap((id) => id ?? []))];
     const listings = await readTrees(repo, distinct);
-    const namesIn = new Map(distinct.map((id, at) => [id, folderNames(listings[at])]));
-    const committed = new Map(withCommits.map((place, at) => [place, namesIn.get(ids[at] ?? "")]));
+    const foldersIn = new Map(distinct.map((id, at) => [id, folderTrees(listings[at])]));
+    for (const [at, { tip }] of withCommits.entries()) this.trees.set(tip, foldersIn.get(ids[at] ?? ""));
     for (const place of places) {
-      const slugs = new Set(committed.get(place));
+      const slugs = new Set(this.trees.get(place.tip)?.keys());
       const root = place.checkout && join(place.checkout.path, parent);
       for (const name of root ? listFolder(root) : []) {
         if (!slugs.has(name) && [META, "tasks"].some((part) => exists(`${root}/${name}/${part}`))) {
@@ -119,10 +128,10 @@ export class MissionReader implements Snapshot {
   async read(slugs: readonly string[], view: MissionView): Promise<Mission[]> {
     if (slugs.length < MANY_MISSIONS) return await this.readTogether(slugs, view);
     expectLongComputation();
-    // Read the missions in four parts, two at a time, so that git reads one part while another is parsed.
-    const size = Math.ceil(slugs.length / 4);
-    const quarters = [0, 1, 2, 3].map((at) => slugs.slice(at * size, (at + 1) * size));
-    return (await mapLimited(quarters, (quarter) => this.readTogether(quarter, view), 2)).flat();
+    // Two parts are read at a time, so that git reads one while another is parsed.
+    const size = Math.ceil(slugs.length / PARTS);
+    const parts = Array.from({ length: PARTS }, (_, at) => slugs.slice(at * size, (at + 1) * size));
+    return (await mapLimited(parts, (part) => this.readTogether(part, view), 2)).flat();
   }
 
   private async readTogether(slugs: readonly string[], view: MissionView): Promise<Mission[]> {
@@ -142,9 +151,8 @@ export class MissionReader implements Snapshot {
     return this.read(this.slugs, view);
   }
 
-  private async readAt(wanted: Pick<Folder, "place" | "path">[], view: MissionView): Promise<Folder[]> {
-    const folders = await committedFolders(this.repo, wanted);
-    return view === "working" ? await withUncommitted(this.repo, folders) : folders;
+  private readAt(wanted: WantedFolder[], view: MissionView): Promise<Folder[]> {
+    return (view === "working" ? workingFolders : committedFolders)(this.repo, wanted);
   }
 
   /** Reads each mission's folder at its first place, then again at the target that the folder names. */
@@ -156,7 +164,9 @@ export class MissionReader implements Snapshot {
     const tried = new Map(slugs.map((slug) => [slug, new Set<string | null>()]));
     while (asked.length > 0) {
       const folders = await this.readAt(
-        asked.map(({ slug, place }) => ({ place, path: this.folderOf(slug) })),
+        asked.map(({ slug, place }) => (
+          { place, path: this.folderOf(slug), tree: this.trees.get(place.tip)?.get(slug) }
+        )),
         view,
       );
       asked = asked.flatMap(({ slug, place }, at) => {
@@ -242,8 +252,10 @@ export function nameOf(slug: string): string {
   return slug.replace(/-[0-9][0-9A-Z]{7}$/, "");
 }
 
-function folderNames(listing?: Listing | null): string[] {
-  return [...listing ?? []].flatMap(([name, entry]) => isFolder(entry) ? name : []);
+function folderTrees(listing?: Listing | null): Map<string, string> {
+  return new Map(
+    [...listing ?? []].flatMap(([name, entry]) => isFolder(entry) ? [[name, oidOf(entry)]] : []),
+  );
 }
 
 function noMission(message: string): Error {

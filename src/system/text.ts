@@ -144,9 +144,14 @@ function editDistance(a: string, b: string): number {
 
 /** Hashes any text to a short file name (64-bit FNV-1a). */
 export function fileKey(text: string): string {
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of encode(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-  return hash.toString(16).padStart(16, "0");
+  // The hash is kept in two halves, as BigInt is several times slower. The prime is 2 ** 40 + 0x1b3.
+  let [high, low] = [0xcbf29ce4, 0x84222325];
+  for (const byte of encode(text)) {
+    const mixed = (low ^ byte) >>> 0;
+    high = (high * 0x1b3 + (mixed << 8) + Math.floor(mixed * 0x1b3 / 2 ** 32)) >>> 0;
+    low = (mixed * 0x1b3) >>> 0;
+  }
+  return [high, low].map((half) => half.toString(16).padStart(8, "0")).join("");
 }
 
 /** A random id that starts with a letter, so that no parser takes it for a number. */
@@ -164,9 +169,15 @@ export function withoutCredentials(text: string): string {
   return text.replace(/:\/\/([^\s/]*|[^\s/:[]*:(?!\d+\/)[^\s@]{0,2000})@/g, "://");
 }
 
-export function sha256(text: string): string {
+let cryptoModule: typeof Crypto | undefined;
+
+export function createHash(algorithm: "sha1" | "sha256"): Crypto.Hash {
   // Loaded here, because a bundle would load an imported module at every start.
-  const { createHash }: typeof Crypto = createRequire("/holdfast.js")("node:crypto");
+  const loaded: typeof Crypto = cryptoModule ??= createRequire("/holdfast.js")("node:crypto");
+  return loaded.createHash(algorithm);
+}
+
+export function sha256(text: string): string {
   return createHash("sha256").update(encode(text)).digest("hex");
 }
 

@@ -2,14 +2,14 @@
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "../../deps.ts";
-import { isRegularFile, oidOf, readObjects, readTrees } from "../../git/objects.ts";
+import { blobId, isRegularFile, oidOf, readObjects, readTrees } from "../../git/objects.ts";
 import { readRef } from "../../git/refs.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Worktree } from "../../git/worktrees.ts";
 import { classify, editedPaths, isLagging } from "../../preflight.ts";
 import { hasInterruptedMove } from "../../publish/publish.ts";
-import { mapLimited } from "../../system/async.ts";
-import { hasCode } from "../../system/errors.ts";
+import { inBackground, mapLimited } from "../../system/async.ts";
+import { hasCode, must } from "../../system/errors.ts";
 import { exists, listFolder, lstat } from "../../system/files.ts";
 import { LANES, LEDGER_FILES, META, OCCURRENCE_MAP } from "./file_names.ts";
 import { PACKAGE_FILE } from "./packages.ts";
@@ -41,26 +41,52 @@ function isRead(name: string): boolean {
   return FIXED_NAMES.includes(name) || PACKAGE_FILE.test(name);
 }
 
+export interface WantedFolder extends Pick<Folder, "place" | "path"> {
+  /** The folder's tree, where it is known. git then need not read the list of all missions again to find it. */
+  tree?: string;
+}
+
+/** A folder's committed files: by name, the blob's id. */
+type Blobs = Map<string, string>;
+
 /** Reads mission folders from commits, in two git calls however many are wanted. */
-export async function committedFolders(
-  repo: Repository,
-  wanted: readonly Pick<Folder, "place" | "path">[],
-): Promise<Folder[]> {
-  const folders = wanted.map((one): Folder => ({ ...one, files: new Map(), uncommitted: [] }));
-  const trees = folders.filter(({ place }) => place.tip !== null).flatMap((folder) =>
-    ["", "tasks/"].map((prefix) => ({ folder, prefix, name: `${folder.place.tip}:${folder.path}/${prefix}` }))
-  );
-  const listings = await readTrees(repo, trees.map(({ name }) => name));
-  const files = trees.flatMap(({ folder, prefix }, at) =>
-    Array.from(listings[at] ?? [], ([name, entry]) => ({ folder, name: prefix + name, entry }))
-  ).filter(({ name, entry }) => isRead(name) && isRegularFile(entry));
-  const blobs = await readObjects(repo, files.map(({ entry }) => oidOf(entry)));
-  for (const [at, { folder, name }] of files.entries()) {
-    const [bytes, path] = [blobs[at]?.content, `${folder.path}/${name}`];
-    if (!bytes) throw new Error(`git cannot read ${path}.`);
-    folder.files.set(name, { path, where: `on ${folder.place.branch ?? "HEAD"}`, size: bytes.length, bytes });
+export async function committedFolders(repo: Repository, wanted: readonly WantedFolder[]): Promise<Folder[]> {
+  return await readBlobs(repo, wanted, await listBlobs(repo, wanted), new Map());
+}
+
+async function listBlobs(repo: Repository, wanted: readonly WantedFolder[]): Promise<Blobs[]> {
+  const found = wanted.map((): Blobs => new Map());
+  const trees = wanted.flatMap(({ place: { tip }, path, tree }, at) => {
+    const root = tree ? `${tree}:` : `${tip}:${path}/`;
+    return tip === null ? [] : ["", "tasks/"].map((prefix) => ({ blobs: must(found[at]), root, prefix }));
+  });
+  const listings = await readTrees(repo, trees.map(({ root, prefix }) => root + prefix));
+  for (const [at, { blobs, prefix }] of trees.entries()) {
+    for (const [name, entry] of listings[at] ?? []) {
+      if (isRead(prefix + name) && isRegularFile(entry)) blobs.set(prefix + name, oidOf(entry));
+    }
   }
-  return folders;
+  return found;
+}
+
+/** `contents` has the blobs that need no reading, by id, and gets the others. */
+async function readBlobs(
+  repo: Repository,
+  wanted: readonly WantedFolder[],
+  listed: readonly Blobs[],
+  contents: Map<string, Uint8Array>,
+): Promise<Folder[]> {
+  const unknown = listed.flatMap((blobs) => [...blobs.values()]).filter((oid) => !contents.has(oid));
+  for (const blob of await readObjects(repo, unknown)) if (blob) contents.set(blob.oid, blob.content);
+  return wanted.map(({ place, path: folder }, at) => {
+    const files = new Map<string, SourceFile>();
+    for (const [name, oid] of must(listed[at])) {
+      const [bytes, path] = [contents.get(oid), `${folder}/${name}`];
+      if (!bytes) throw new Error(`git cannot read ${path}.`);
+      files.set(name, { path, where: `on ${place.branch ?? "HEAD"}`, size: bytes.length, bytes });
+    }
+    return { place, path: folder, files, uncommitted: [] };
+  });
 }
 
 /** Reads one mission's folder at several places, and returns each copy under the name of its place. */
@@ -77,13 +103,23 @@ export async function copiesOf<Name extends string>(
   return Object.fromEntries(named);
 }
 
-/** Returns the folders with their checkouts' uncommitted edits applied. A lagging checkout is ignored. */
-export async function withUncommitted(repo: Repository, folders: readonly Folder[]): Promise<Folder[]> {
+/** Reads mission folders with their checkouts' uncommitted edits applied. A lagging checkout is ignored. */
+export async function workingFolders(repo: Repository, wanted: readonly WantedFolder[]): Promise<Folder[]> {
+  const listing = inBackground(listBlobs(repo, wanted));
+  const inCheckouts = wanted.map(({ place: { checkout }, path }) =>
+    checkout && exists(join(checkout.path, path)) ? filesOnDisk(checkout, path) : null
+  );
+  // Most files are as committed, and git need not read those again.
+  const contents = new Map<string, Uint8Array>();
+  for (const files of inCheckouts) {
+    for (const { bytes } of files?.values() ?? []) contents.set(blobId(repo, bytes), bytes);
+  }
+  const folders = await readBlobs(repo, wanted, await listing, contents);
+
   const edits = new Map<string, Promise<Set<string> | null>>();
-  return await mapLimited(folders, async (folder) => {
-    const { checkout, tip } = folder.place;
-    if (!checkout || !exists(join(checkout.path, folder.path))) return folder;
-    const onDisk = filesOnDisk(checkout, folder.path);
+  return await mapLimited([...folders.entries()], async ([at, folder]) => {
+    const [{ checkout, tip }, onDisk] = [folder.place, inCheckouts[at]];
+    if (!checkout || !onDisk) return folder;
     const differing = [...new Set([...onDisk.keys(), ...folder.files.keys()])].filter((name) => {
       const [here, there] = [onDisk.get(name), folder.files.get(name)];
       return !here || !there || Buffer.compare(here.bytes, there.bytes) !== 0;

@@ -6,7 +6,7 @@ import type { Adopted } from "../../publish/sync.ts";
 import { must, refusal, remedy } from "../../system/errors.ts";
 import { listed } from "../../system/text.ts";
 import { type FileTexts, LANES, LEDGER_FILES, LOG } from "../files/file_names.ts";
-import { committedFolders, withUncommitted } from "../files/folders.ts";
+import { workingFolders } from "../files/folders.ts";
 import { LANES_VERSION, missionBranch, PLANNING_LANE } from "../files/lanes_file.ts";
 import { isPlanning, PACKAGE_FILE } from "../files/packages.ts";
 import { describeProblem, jsonText } from "../files/source_file.ts";
@@ -112,7 +112,7 @@ async function refusePackagesElsewhere(mission: Mission): Promise<void> {
   const home = mission.homeBranch();
   if (!caller || caller === home.checkout) return;
   const place = { branch: caller.ref && branchName(caller.ref), tip: caller.head, checkout: caller };
-  const [folder] = await withUncommitted(repo, await committedFolders(repo, [{ place, path }]));
+  const [folder] = await workingFolders(repo, [{ place, path }]);
   const names = folder?.uncommitted.filter((name) => PACKAGE_FILE.test(name)) ?? [];
   if (names.length === 0) return;
   throw refusal(
