@@ -5,7 +5,7 @@ import { short } from "../system/text.ts";
 import type { Original } from "./graph.ts";
 import type { DerivePosition } from "./position.ts";
 import type { Recorder } from "./recorder.ts";
-import { attemptStep, type RunSetup } from "./step.ts";
+import { attemptStep, type RunSetup, type StepAttempt } from "./step.ts";
 import { progressLine } from "./summary.ts";
 
 export class Schedule {
@@ -56,16 +56,11 @@ export class Schedule {
   }
 
   private async runStep(original: Original): Promise<void> {
-    const { context, graph, settings, store } = this.setup;
+    const { context, graph, settings } = this.setup;
     const bases = original.parents.map((parent) => must(this.position.bases.get(parent), "a parent's step"));
     for (let retriesLeft = settings.retries;; retriesLeft--) {
-      const attempt = await attemptStep({ ...this.setup, original, bases });
-      this.budget.pay(attempt.cost);
-      if ("claim" in attempt) {
-        await this.recorder.keep(store, attempt.claim, attempt.cost);
-        break;
-      }
-      this.recorder.countFailedAttempt(attempt.cost);
+      const attempt = await attemptStep({ ...this.setup, original, bases }, (made) => this.record(made));
+      if ("claim" in attempt) break;
       if (retriesLeft === 0 || !this.mayAttempt(this.running.size - 1)) throw attempt.failure;
       context.note(`The step for ${short(original.oid)} failed. Trying again.`);
     }
@@ -76,6 +71,12 @@ export class Schedule {
       this.queued.add(child.oid);
       this.ready.splice(this.ready.findLastIndex(({ position }) => position > child.position) + 1, 0, child);
     }
+  }
+
+  private async record(attempt: StepAttempt): Promise<void> {
+    this.budget.pay(attempt.cost);
+    if ("claim" in attempt) await this.recorder.keep(this.setup.store, attempt.claim, attempt.cost);
+    else this.recorder.countFailedAttempt(attempt.cost);
   }
 
   private isReady({ oid, parents }: Original): boolean {

@@ -6,9 +6,10 @@ import { subjectOf } from "../git/commits.ts";
 import type { ObjectStore } from "../git/object_store.ts";
 import { exportCommit, filesAt, overlay } from "../git/trees.ts";
 import type { Context } from "../repo/context.ts";
+import { inBackground } from "../system/async.ts";
 import type { Environment } from "../system/environment.ts";
 import { explained, HoldfastError, remedy } from "../system/errors.ts";
-import { deleteWhatIsAllowed, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
+import { deleteOnOtherThread, exists, lstat, makeFolder, writeFile } from "../system/files.ts";
 import { runProgram, tailOf } from "../system/shell.ts";
 import { encode, printable, short } from "../system/text.ts";
 import { packArtifacts, readArtifacts, unpackArtifacts } from "./artifacts.ts";
@@ -37,27 +38,36 @@ interface DeriveStep extends RunSetup {
   bases: string[];
 }
 
-export async function attemptStep(step: DeriveStep): Promise<StepAttempt> {
-  const { settings } = step;
+/** Gives the attempt to `record`, and deletes its folder meanwhile. */
+export async function attemptStep(
+  step: DeriveStep,
+  record: (attempt: StepAttempt) => Promise<void>,
+): Promise<StepAttempt> {
   const folder = fs.mkdtempSync(join(step.scratch, "step-"));
-  try {
-    const [cwd, log] = [join(folder, "artifacts"), join(folder, "output")];
-    const env = await prepare(step, folder);
-    const limits = { timeoutSeconds: settings.timeout, signal: settings.abandon };
-    const { passed, outcome } = await runProgram(settings.command, { cwd, env, log, ...limits });
-    const { message, cost, fault } = readResultFile(join(folder, "result.json"));
-    const problem = !passed ? outcome : !lstat(cwd)?.isDirectory() ? "removed its own folder" : fault;
-    if (problem) return { cost, failure: failureOf(step, problem, log) };
-    return await commitArtifacts(step, cwd, { message, cost })
-      .then((claim) => ({ cost, claim }), (error: unknown) => ({ cost, failure: explained(error) }));
-  } finally {
-    deleteWhatIsAllowed(folder);
-  }
+  const attempting = attemptIn(folder, step);
+  const remove = (): Promise<boolean> => deleteOnOtherThread(folder);
+  const removing = inBackground(attempting.then(remove, remove));
+  await attempting.then(record).finally(() => removing);
+  return await attempting;
+}
+
+async function attemptIn(folder: string, step: DeriveStep): Promise<StepAttempt> {
+  const { settings } = step;
+  const [cwd, log] = [join(folder, "artifacts"), join(folder, "output")];
+  const env = await prepare(step, folder);
+  const limits = { timeoutSeconds: settings.timeout, signal: settings.abandon };
+  const { passed, outcome } = await runProgram(settings.command, { cwd, env, log, ...limits });
+  const { message, cost, fault } = readResultFile(join(folder, "result.json"));
+  const problem = !passed ? outcome : !lstat(cwd)?.isDirectory() ? "removed its own folder" : fault;
+  if (problem) return { cost, failure: failureOf(step, problem, log) };
+  return await commitArtifacts(step, cwd, { message, cost })
+    .then((claim) => ({ cost, claim }), (error: unknown) => ({ cost, failure: explained(error) }));
 }
 
 async function prepare(step: DeriveStep, folder: string): Promise<Environment> {
   const { context: { repo }, graph, store, settings, scratch, original, bases } = step;
   const at = (name: string): string => join(folder, name);
+  const patch = inBackground(store.patch(original.oid, original.parents[0]));
   makeFolder(at("artifacts"));
   makeFolder(at("merged"));
   for (const [position, base] of bases.entries()) {
@@ -66,7 +76,7 @@ async function prepare(step: DeriveStep, folder: string): Promise<Environment> {
       await unpackArtifacts(store, await readArtifacts(store, base), place);
     }
   }
-  fs.writeFileSync(at("diff.patch"), await store.patch(original.oid, original.parents[0]));
+  fs.writeFileSync(at("diff.patch"), await patch);
   const window = graph.window(original.oid, settings.window);
   fs.writeFileSync(at("context.txt"), encode(window.map(logEntry).join("\n")));
   if (settings.checkout) {

@@ -2,6 +2,7 @@
 import type { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { join } from "../deps.ts";
+import { Recent } from "../system/collections.ts";
 import { removeFile } from "../system/files.ts";
 import { flushAll } from "../system/flush.ts";
 import { decode, encode, randomId } from "../system/text.ts";
@@ -19,8 +20,13 @@ const WRITE = ["hash-object", "-w", "--no-filters", "--stdin-paths", "-t"];
 /** `--full-index` keeps a commit's patch the same for ever. Abbreviated ids grow with the repository. */
 const PATCH = ["diff-tree", "--stdin", "--root", "--no-commit-id", "-p", "--find-renames", "--full-index"];
 
+const REMEMBERED = 8;
+
 export class ObjectStore {
   private readonly channels = new Map<string, Channel>();
+  /** What git has answered. A write adds nothing here, so a new commit is still read back from git. */
+  private readonly commits = new Recent<Promise<StoredCommit>>(REMEMBERED);
+  private readonly diffs = new Recent<Promise<Change[]>>(REMEMBERED);
   /** Sent after each question to diff-tree, which echoes it. That marks the end of the answer. */
   private readonly endMark = `holdfast-end-${randomId(24)}\n`;
 
@@ -36,7 +42,11 @@ export class ObjectStore {
     });
   }
 
-  async readCommit(oid: string): Promise<StoredCommit> {
+  readCommit(oid: string): Promise<StoredCommit> {
+    return this.commits.get(oid, () => this.askForCommit(oid));
+  }
+
+  private async askForCommit(oid: string): Promise<StoredCommit> {
     const text = decode(await this.read(oid));
     const end = text.includes("\n\n") ? text.indexOf("\n\n") : text.length;
     const headers = text.slice(0, end).split("\n");
@@ -50,10 +60,13 @@ export class ObjectStore {
   }
 
   /** The files that differ between two trees. */
-  async diff(from: string, to: string): Promise<Change[]> {
-    const channel = this.channel([...RAW_DIFF, "--no-renames"]);
-    const output = await channel.ask(`${from} ${to}\n${this.endMark}`, () => channel.readUntil(this.endMark));
-    return parseRawDiffs(decode(output), 1).flat();
+  diff(from: string, to: string): Promise<readonly Change[]> {
+    const question = `${from} ${to}\n${this.endMark}`;
+    return this.diffs.get(question, async () => {
+      const channel = this.channel([...RAW_DIFF, "--no-renames"]);
+      return parseRawDiffs(decode(await channel.ask(question, () => channel.readUntil(this.endMark))), 1)
+        .flat();
+    });
   }
 
   /** The patch from `parent`, or for a root commit from nothing. */

@@ -27,3 +27,18 @@ export class Tally extends Map<string, number> {
     return this.get(key) ?? 0;
   }
 }
+
+/** Remembers the last `size` values that it has made. */
+export class Recent<T> {
+  private readonly values = new Map<string, T>();
+
+  constructor(private readonly size: number) {}
+
+  get(key: string, make: () => T): T {
+    const value = this.values.get(key) ?? make();
+    this.values.set(key, value);
+    const [oldest = key] = this.values.keys();
+    if (this.values.size > this.size) this.values.delete(oldest);
+    return value;
+  }
+}

@@ -120,6 +120,12 @@ export function deleteWhatIsAllowed(path: string): boolean {
   });
 }
 
+/** As `deleteWhatIsAllowed`, for a caller that has other work to do meanwhile. */
+export function deleteOnOtherThread(path: string): Promise<boolean> {
+  return fs.promises.rm(native(path), { recursive: true, force: true })
+    .then(() => true, () => deleteWhatIsAllowed(path));
+}
+
 /** The warning for a folder of which `deleteWhatIsAllowed` has left some. */
 export function undeletable(path: string): string {
   return `${path} has files that you may not delete, such as a container's. Nothing needs them: ` +
