@@ -148,3 +148,22 @@ export async function patchIds(repo: Repository, pairs: readonly Pair[]): Promis
   }
   return ids;
 }
+
+/** The path that the file `path` of one commit or tree has in another. It is `path` unless the file was renamed. */
+export async function pathAfterRenames(repo: Repository, [from, to]: Pair, path: string): Promise<string> {
+  const args = [
+    "diff-tree",
+    "-r",
+    "-z",
+    "--name-status",
+    "--find-renames",
+    "-l0",
+    "--diff-filter=R",
+    from,
+    to,
+  ];
+  // Each rename has three fields: its score, the old path and the new one.
+  const fields = await repo.git.fields(args, IN_BULK);
+  const at = fields.findIndex((field, position) => position % 3 === 1 && field === path);
+  return at < 0 ? path : fields[at + 1] ?? path;
+}

@@ -5,6 +5,7 @@ import { Tally } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { isWordy } from "../system/text.ts";
+import { pathAfterRenames } from "./diff.ts";
 import type { DroppedLine, MergeAnswer, Stages } from "./merge_answer.ts";
 import { markDifferences } from "./merge_file.ts";
 import { modeOf, readSmallTexts, readTrees } from "./objects.ts";
@@ -13,23 +14,39 @@ import { writeCommits } from "./write_commits.ts";
 
 const LIMITS = { each: FILE_SIZE_LIMIT, total: Infinity };
 
+/** A file as one commit or tree has it. */
+interface Version {
+  of: string;
+  path: string;
+  /** Undefined where there is no such text file. */
+  text: string | undefined;
+}
+
 /** In the answers, each such file conflicts wherever its two sides differ. It asks git nothing for merges of one base. */
 export async function withDroppedLinesAsConflicts(
   repo: Repository,
   answers: readonly MergeAnswer[],
 ): Promise<MergeAnswer[]> {
-  const names = answers.flatMap((answer) => answer.mergedInBase.flatMap((path) => versionsOf(answer, path)));
+  const names = answers.flatMap((answer) =>
+    answer.mergedInBase.flatMap((path) => namesOf(sidesOf(answer), path))
+  );
   const texts = await readSmallTexts(repo, names, LIMITS);
   const results: MergeAnswer[] = [];
   for (const answer of answers) {
     let result = answer;
-    for (const path of answer.mergedInBase) {
-      const [ours, theirs, merged] = versionsOf(answer, path).map((name) => texts.get(name));
+    let reading: Promise<string> | undefined;
+    const bases = async (): Promise<string[]> =>
+      (await (reading ??= repo.git.text(["merge-base", "--all", answer.ours, answer.theirs]))).trim().split(
+        "\n",
+      );
+    for (const oldPath of answer.mergedInBase) {
+      const versions = await followRenames(repo, versionsIn(texts, sidesOf(answer), oldPath), bases);
+      const [ours, theirs, merged] = versions.map(({ text }) => text);
       if (ours === undefined || theirs === undefined || merged === undefined) continue;
-      const dropped = await droppedLines(repo, answer, path, [ours, theirs, merged]);
+      const dropped = await droppedLines(repo, bases, oldPath, [ours, theirs, merged]);
       if (dropped.length === 0) continue;
       const text = await markDifferences(repo, [ours, theirs], [answer.ours, answer.theirs]);
-      result = await withConflict(repo, result, { path, text, dropped });
+      result = await withConflict(repo, result, { versions, text, dropped });
     }
     results.push(result);
   }
@@ -41,19 +58,52 @@ export function filesDroppingLines({ stages }: MergeAnswer): { path: string; ent
   return [...stages].flatMap(([path, { entries, dropped }]) => dropped ? { path, entries } : []);
 }
 
-/** How often each commit or tree has each line in the file. Undefined where it has no such text file. */
+/**
+ * How often each commit or tree has each line in the file `path` of `sources`, under any name. Undefined where it has
+ * no such text file.
+ */
 export async function readLineCounts(
   repo: Repository,
-  versions: readonly string[],
+  commits: readonly string[],
   path: string,
+  sources: string[] = [],
 ): Promise<(Tally | undefined)[]> {
-  const names = versions.map((version) => `${version}:${path}`);
-  const texts = await readSmallTexts(repo, names, LIMITS);
-  return names.map((name) => texts.has(name) ? lineCounts(must(texts.get(name))) : undefined);
+  const texts = await readSmallTexts(repo, namesOf(commits, path), LIMITS);
+  const versions = await followRenames(
+    repo,
+    versionsIn(texts, commits, path),
+    () => Promise.resolve(sources),
+  );
+  return versions.map(({ text }) => text === undefined ? undefined : lineCounts(text));
 }
 
-function versionsOf({ ours, theirs, tree }: MergeAnswer, path: string): string[] {
-  return [ours, theirs, tree].map((version) => `${version}:${path}`);
+function sidesOf({ ours, theirs, tree }: MergeAnswer): string[] {
+  return [ours, theirs, tree];
+}
+
+function namesOf(commits: readonly string[], path: string): string[] {
+  return commits.map((commit) => `${commit}:${path}`);
+}
+
+function versionsIn(texts: Map<string, string>, commits: readonly string[], path: string): Version[] {
+  return commits.map((of) => ({ of, path, text: texts.get(`${of}:${path}`) }));
+}
+
+/** Looks for each absent version under the name that it has got since one of the `sources`. */
+function followRenames(
+  repo: Repository,
+  versions: Version[],
+  sources: () => Promise<string[]>,
+): Promise<Version[]> {
+  return Promise.all(versions.map(async (version) => {
+    for (const source of version.text === undefined ? await sources() : []) {
+      const path = await pathAfterRenames(repo, [source, version.of], version.path);
+      if (path === version.path) continue;
+      const [text] = (await readSmallTexts(repo, namesOf([version.of], path), LIMITS)).values();
+      return { ...version, path, text };
+    }
+    return version;
+  }));
 }
 
 function lineCounts(text: string): Tally {
@@ -63,7 +113,7 @@ function lineCounts(text: string): Tally {
 /** The lines that the merge has less often than both sides do, although no merge base has them more often than they. */
 async function droppedLines(
   repo: Repository,
-  answer: MergeAnswer,
+  bases: () => Promise<string[]>,
   path: string,
   [ours, theirs, merged]: [string, string, string],
 ): Promise<DroppedLine[]> {
@@ -73,8 +123,7 @@ async function droppedLines(
     return inMerged.of(line) < times && isWordy(line) ? [{ line, times }] : [];
   });
   if (fewer.length === 0) return [];
-  const bases = await repo.git.text(["merge-base", "--all", answer.ours, answer.theirs]);
-  const inBases = await readLineCounts(repo, bases.trim().split("\n"), path);
+  const inBases = await readLineCounts(repo, await bases(), path);
   const places = new Map(ours.split("\n").map((line, at) => [line, at]));
   return fewer.filter(({ line, times }) => inBases.every((counts) => (counts?.get(line) ?? 0) <= times))
     .map((one) => ({ ...one, at: must(places.get(one.line)) }));
@@ -83,11 +132,12 @@ async function droppedLines(
 async function withConflict(
   repo: Repository,
   answer: MergeAnswer,
-  { path, text, dropped }: { path: string; text: string; dropped: DroppedLine[] },
+  { versions, text, dropped }: { versions: Version[]; text: string; dropped: DroppedLine[] },
 ): Promise<MergeAnswer> {
-  const nameAt = path.lastIndexOf("/") + 1;
-  const folders = await readTrees(repo, versionsOf(answer, path.slice(0, nameAt)));
-  const [ours, theirs, merged] = folders.map((folder) => folder?.get(path.slice(nameAt)));
+  const { path } = must(versions[2]);
+  const nameAt = (one: Version): number => one.path.lastIndexOf("/") + 1;
+  const folders = await readTrees(repo, versions.map((one) => `${one.of}:${one.path.slice(0, nameAt(one))}`));
+  const [ours, theirs, merged] = versions.map((one, at) => folders[at]?.get(one.path.slice(nameAt(one))));
   const edits = [{ path, to: { mode: modeOf(must(merged)), text } }];
   const stages: Stages = { entries: [null, must(ours), must(theirs)], isOfContent: true, dropped };
   return {

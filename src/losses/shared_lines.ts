@@ -16,7 +16,8 @@ export async function lostSharedLines(
     for (const [path, { dropped }] of answer.stages) {
       if (!dropped) continue;
       const versions = [merge.commit, candidateOf(merge), history.target];
-      const [inMerge, inCandidate, onTarget] = await readLineCounts(history.repo, versions, path);
+      const sources = [merge.commit, ...merge.parents];
+      const [inMerge, inCandidate, onTarget] = await readLineCounts(history.repo, versions, path, sources);
       for (const { line, at, times } of dropped) {
         const lacks = (counts?: Map<string, number>): boolean => !!counts && (counts.get(line) ?? 0) < times;
         if (!lacks(inMerge) || !lacks(inCandidate) || lacks(onTarget)) continue;
