@@ -135,12 +135,13 @@ function rangesToSeek(
 
 /**
  * A tip arrives with the last delivery if the lane has only merged the target since, or reworded its commits. So does
- * a tip with the same files as one that another tool copied, since that copy may have been made of either.
+ * a tip with the same files as one that another tool copied, since that copy may have been made of either. That does
+ * not hold for a tip that takes back another lane's commits, which may yet land.
  */
 function arrivalOfNothingNew(
   history: History,
   { fork, tip, base, until, commits }: Remainder & SearchedRange,
-  { deliveries }: TracedLane,
+  { deliveries, ownership }: TracedLane,
 ): { fork: string; depth: number } | undefined {
   const last = deliveries.at(-1);
   if (!last || until >= 0) return undefined;
@@ -149,6 +150,9 @@ function arrivalOfNothingNew(
     return { fork, depth: Math.min(last.depth, history.arrival(base)) };
   }
   if (!isSame(last.tip)) return undefined;
+  if (!history.newestOf(commits.filter((oid) => ownership.owns(oid) === false)).every(isSame)) {
+    return undefined;
+  }
   // A tip that was made on top of the copy, and changes what it was made on, is new work with old files.
   const isOnCopy = history.reachedFrom([tip]).has(must(history.firstParents[last.depth])) && !isSame(fork);
   return !isOnCopy && (last.isFoundByContent || isRewrittenSince(history, tip, last))

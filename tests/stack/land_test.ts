@@ -221,6 +221,49 @@ test("a lane in which plain git has made that merge is refused", (box) => {
   assertMatch(refused("taken-back", repo, "land", "c").message, /by a/);
 });
 
+const RENAME = "git mv notes.md moved.md; git commit -qm move";
+
+for (const side of ["repo", "c"]) {
+  const who = side === "c" ? "the lane" : "main";
+
+  test(`a landing and an update stop there too, where ${who} has renamed the file`, (box) => {
+    const { repo, c, whole } = copyAndOriginal(box);
+    exits(0, repo.json("land", "b"));
+    ({ repo, c })[side].sh(RENAME);
+    assertEquals(exits(3, repo.json("land", "c")).json.conflict.paths, ["moved.md"]);
+    exits(0, repo.json("abort"));
+    assertEquals(exits(3, repo.json("update", "c")).json.conflict.paths, ["moved.md"]);
+    c.sh("grep -v '^[<=>]\\{7\\}' moved.md >t; mv t moved.md; git add moved.md");
+    exits(0, repo.json("update", "c"));
+    exits(0, repo.json("land", "c"));
+    assertEquals([repo.show("main", "moved.md"), repo.files("main").includes("notes.md")], [whole, false]);
+  });
+
+  test(`plain git's merge is refused also where ${who} has renamed the file since`, (box) => {
+    const { repo, c } = copyAndOriginal(box);
+    exits(0, repo.json("land", "b"));
+    c.git("merge", "--quiet", "--no-edit", "main");
+    ({ repo, c })[side].sh(RENAME);
+    assertMatch(refused("taken-back", repo, "land", "c").message, /by a/);
+  });
+}
+
+test("a squash of the bottom lane is not taken for that of a lane which takes its own parent's work back", (box) => {
+  const repo = box.repo();
+  repo.lane("a", { a: "a\n" });
+  repo.lane("b", { debug: "b\n" }, "a");
+  repo.lane("c", { debug: null }, "b");
+  repo.sh("git merge -q --squash a && git commit -qm squashed");
+  assertEquals(states(repo.json("verify", "a", "b", "c").json), {
+    a: "landed",
+    b: "ready",
+    c: "ready",
+  });
+  exits(0, repo.json("update", "c", "--rebase"));
+  exits(0, repo.json("land", "b", "c"));
+  assertEquals(repo.files("main"), ["README.md", "a"]);
+});
+
 test("a parent stays landed when a merge of its child brings its squashed commits a second time", (box) => {
   const { repo } = stackScene(box, "start");
   exits(0, repo.json("land", "b", "--strategy", "squash", "--keep"));
