@@ -57,7 +57,13 @@ function printLine(label: string, figure: string): void {
 /** Times the contenders in turns, `runs` times each. Prints each median, also as a multiple of the first. */
 export function race(runs: number, candidates: (Contender | undefined)[]): Medians {
   const contenders = candidates.filter((contender) => contender !== undefined);
-  const rounds = Array.from({ length: runs }, () => contenders.map(timeOnce));
+  // Every other round runs backwards, as a run can slow the next. A `noReset` contender may need the one before it.
+  const mayReverse = !contenders.some(({ noReset }) => noReset);
+  const rounds = Array.from(
+    { length: runs },
+    (_, round) =>
+      mayReverse && round % 2 ? contenders.toReversed().map(timeOnce).reverse() : contenders.map(timeOnce),
+  );
   const medians: Medians = new Map();
   for (const [at, contender] of contenders.entries()) {
     const times = rounds.map((round) => round[at] ?? NaN);

@@ -7,7 +7,7 @@ import type { Bench, Row } from "./bench_repos.ts";
 import { statusContender } from "./bench_status.ts";
 import { builtRelease, LAST_RELEASE } from "./last_release.ts";
 
-const MOST_RATIO = 1.1;
+const MOST_RATIO = 1;
 
 function against(title: string, contenderOf: (bench: Bench) => Contender): Row {
   return {
