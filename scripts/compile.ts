@@ -73,7 +73,7 @@ export async function pack(platform: Platform, outfile: string): Promise<void> {
     // Drops the APIs and the locales that holdfast never uses: nearly half of the size.
     "--trim-locales=en",
     // Delays the JIT compiler. A command is too short to gain from it, and it would take a core from git.
-    "--compile-jit-policy=8",
+    "--compile-jit-policy=40",
     "--minify-whitespace",
     "--minify-syntax",
     // Without these two, the binary would read a project's .env and run its bunfig.toml preloads.

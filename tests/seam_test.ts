@@ -20,7 +20,7 @@ const POWERS = {
     "derive/side_refs.ts": "its pins, under refs/holdfast/",
     "tasks/pins.ts": "its pins, under refs/holdfast/",
   }],
-  "syncs a checkout": [callOf("readTwoTrees", "stageEntries"), { "publish/sync.ts": "the seam" }],
+  "syncs a checkout": [callOf("updateCheckout", "stageEntries"), { "publish/sync.ts": "the seam" }],
   "fills a checkout": [callOf("checkOutFromIndex"), {
     "publish/sync.ts": "the seam",
     "lane/lane_worktree.ts": "a new folder",
@@ -100,7 +100,7 @@ Deno.test("the seam test fails for each kind of trespass that is planted in the 
     "fs.rmSync(worktree.path, { recursive: true });": "deletes a folder with what is in it",
     "await swapRef(repo, proof, reason);": "swaps a ref",
     "await updateRefs(repo, updates);": "updates refs",
-    "await readTwoTrees(repo, checkout, move, call, {});": "syncs a checkout",
+    "await updateCheckout(repo, checkout, move, call, {});": "syncs a checkout",
     'await checkOutFromIndex(repo, checkout, "all");': "fills a checkout",
     "await resetHard(repo, checkout, tip);": "discards a checkout's changes",
     "await commitAll(cwd, subject);": "acts as a user",

@@ -29,6 +29,11 @@ export function holdOn(repo: Repository, lane: string): Hold | null {
   return { reason: state?.reason ?? null, since: state?.since ?? new Date(file.writtenAt()).toISOString() };
 }
 
+/** `holdOn`, for many lanes. Where no lane is on hold, it looks up no file. */
+export function holdsIn(repo: Repository): (lane: string) => Hold | null {
+  return HOLD.files(repo).length > 0 ? (lane) => holdOn(repo, lane) : () => null;
+}
+
 /** A lane that is on hold already keeps its date, and its reason unless another is given. */
 export function putOnHold(repo: Repository, lane: string, given: Partial<Hold> = {}): Hold {
   const old = holdOn(repo, lane);

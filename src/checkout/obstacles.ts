@@ -36,7 +36,6 @@ export async function untrackedOrIgnoredInTheWay(
 ): Promise<string[]> {
   const ignoresCase = repo.settings.isOn("core.ignorecase");
   const fold = (path: string): string => ignoresCase ? path.toLowerCase() : path;
-  const tracked = new Set(incoming.flatMap(({ path, from }) => from && !isSubmodule(from) ? fold(path) : []));
   const arriving = incoming.filter(({ from, to }) => to && (!from || isSubmodule(from)));
   const found = new Set<string>();
   // Many paths share their folders, so each is looked up once.
@@ -59,5 +58,7 @@ export async function untrackedOrIgnoredInTheWay(
   for (const other of notUtf8.length > 0 ? await listOtherFiles(repo, checkout) : []) {
     if (notUtf8.some((path) => isWithin(other, path) || isWithin(path, other))) found.add(other);
   }
+  if (found.size === 0) return [];
+  const tracked = new Set(incoming.flatMap(({ path, from }) => from && !isSubmodule(from) ? fold(path) : []));
   return [...found].filter((path) => !tracked.has(fold(path)));
 }

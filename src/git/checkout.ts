@@ -273,6 +273,12 @@ export async function stagedChanges(repo: Repository, gitDir: string, commit: st
   return parseRawDiffs(`${commit}\n${await gitIn(repo, { path: gitDir, gitDir }).text(args)}`, 1).flat();
 }
 
+/** Whether git confirms that the index has the entries of `commit`, and no other. False where git fails. */
+export async function isIndexAt(repo: Repository, checkout: Checkout, commit: string): Promise<boolean> {
+  const args = ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit, "--"];
+  return (await gitIn(repo, checkout).attempt(args)).code === 0;
+}
+
 /** What is neither tracked nor ignored. A folder with no tracked file is one entry, and ends in a slash. */
 export function listUntrackedEntries(repo: Repository, checkout: Checkout): Promise<string[]> {
   const args = ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z"];

@@ -19,16 +19,19 @@ const withoutHooks = (repo: Repository): GitCall["config"] => ({
   "core.fsmonitor": "false",
 });
 
-/** Takes a checkout from one commit to another. Unlike a hard reset, it refuses to overwrite an edited file. */
-export async function readTwoTrees(
+/**
+ * Takes a checkout from one commit to another. Unlike a hard reset, it refuses to overwrite an edited file.
+ * git needs `from` only to tell what is staged, and is quicker without it. Null is for a locked index with nothing staged.
+ */
+export async function updateCheckout(
   repo: Repository,
   checkout: Checkout,
-  { from, to }: { from: string; to: string },
+  { from, to }: { from: string | null; to: string },
   call: GitCall,
   extraConfig: Record<string, string>,
 ): Promise<void> {
   const git = gitIn(repo, checkout);
-  const args = ["read-tree", "-m", "-u", "--no-recurse-submodules", from, to];
+  const args = ["read-tree", "-m", "-u", "--no-recurse-submodules", ...from ? [from] : [], to];
   // git writes many files in parallel only if it is told to.
   const config = {
     "checkout.workers": repo.settings.get("checkout.workers") ??

@@ -2,7 +2,7 @@
 import { type Audited, auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
-import { type Hold, holdOn, holdWords } from "../audit/holds.ts";
+import { type Hold, holdsIn, holdWords } from "../audit/holds.ts";
 import { type LaneState, type LaneTip, refuseTooManyLanes, worktreesByBranch } from "../audit/lanes.ts";
 import { restorationsOf } from "../audit/restoration.ts";
 import { readStepsAhead } from "../build/steps.ts";
@@ -108,11 +108,12 @@ export async function makePlan(context: Context, input: PlanInput): Promise<Plan
   const rewritten = input.refs
     ? await rewrittenLanes(repo, audits.filter(({ ahead }) => ahead > 0), input.refs)
     : [];
+  const holdOf = holdsIn(repo);
   const judged = audits.map((audit) =>
     judge(journal, audit, {
       worktreeStates: statesOf(audit.name),
       isRewritten: rewritten.includes(audit.name),
-      hold: holdOn(repo, audit.name),
+      hold: holdOf(audit.name),
     })
   ).map((lane) => afterGate(request, lane, unreviewed));
   const stacks = await planStacks(context, graph, journal, judged, refs);

@@ -1,6 +1,6 @@
 // The part of a plan that concerns stacks: which parents land first, and which lanes their parents keep back.
 import type { Audit } from "../audit/audit_result.ts";
-import { holdOn, holdWords, onHoldError } from "../audit/holds.ts";
+import { holdOn, holdsIn, holdWords, onHoldError } from "../audit/holds.ts";
 import { logUpTo } from "../audit/ownership.ts";
 import type { Refs } from "../git/refs.ts";
 import { abortRemedy, landForReview, resumeRemedy } from "../records/commands.ts";
@@ -195,9 +195,10 @@ export function holdProblem(
   target: string,
 ): HoldfastError | null {
   const problems = new Map<string, string>();
+  const holdOf = holdsIn(graph.history.repo);
   for (const { name } of lanes.filter(({ isLeftOut, parentOf }) => !isLeftOut && !parentOf)) {
     for (const one of [name, ...graph.carriedBy(name)].filter((one) => !problems.has(one))) {
-      const hold = holdOn(graph.history.repo, one);
+      const hold = holdOf(one);
       const subject = one === name ? name : `${name} is stacked on ${one}, which`;
       if (hold) problems.set(one, `${subject} is ${holdWords(hold)}.`);
     }

@@ -1,5 +1,5 @@
 // Saves a deleted branch's settings, reflog, lane record and hold in the trash, so that `undo` can restore them.
-import { type Hold, holdOn, putOnHold } from "../audit/holds.ts";
+import { type Hold, holdsIn, putOnHold } from "../audit/holds.ts";
 import { type LaneRecord, laneRecords, saveLaneRecord } from "../audit/lane_record.ts";
 import { addSetting } from "../git/config.ts";
 import { reflogPath } from "../git/refs.ts";
@@ -38,6 +38,7 @@ export function savedBackups(repo: Repository, id: string): BranchBackup[] {
 export function backUpBranches(repo: Repository, id: string, names: string[]): void {
   if (names.length === 0) return;
   const records = laneRecords(repo);
+  const holdOf = holdsIn(repo);
   const branchSettings = settingsOfBranches(repo);
   const earlier = savedBackups(repo, id);
   const known = new Set(earlier.map(({ name }) => name));
@@ -53,7 +54,7 @@ export function backUpBranches(repo: Repository, id: string, names: string[]): v
         ? reflog.slice(reflog.indexOf("\n", reflog.length - room) + 1)
         : reflog,
       record: records.get(name),
-      hold: holdOn(repo, name) ?? undefined,
+      hold: holdOf(name) ?? undefined,
     };
   });
   BRANCHES_NOTE.file(repo, id).write({ branches: [...earlier, ...added] });

@@ -1,7 +1,7 @@
 // This folder makes, removes and restores lanes' branches and worktrees.
 // This file is the teardown gate, the only code that removes a lane or a worktree. It moves worktrees to the trash.
 import fs from "node:fs";
-import { releaseHold } from "../audit/holds.ts";
+import { holdsIn, releaseHold } from "../audit/holds.ts";
 import { LANE_RECORD, laneRecords } from "../audit/lane_record.ts";
 import { isDetachedLane, worktreesByBranch } from "../audit/lanes.ts";
 import {
@@ -154,8 +154,7 @@ export async function tearDown(context: Context, job: Teardown): Promise<Map<str
   const kept = new Map<string, string>();
   if (job.lanes.length === 0) return kept;
   const lookedAt = fileSystemNow(repo);
-  // The commits that hold the lanes, and the target's ref, reach the disk before any lane leaves it.
-  const [judgements] = await Promise.all([judge(repo, job), flushRepository(repo)]);
+  const judgements = await judge(repo, job);
   context.safePoint();
 
   for (const { lane, reasonToKeep } of judgements) if (reasonToKeep) kept.set(lane.name, reasonToKeep);
@@ -209,7 +208,12 @@ async function trashLaneWorktrees(
       });
     }
   }
-  await flushAll(trashed.flatMap(({ entry }) => pathsOfNote(repo, entry)));
+  if (trashed.length === 0) return trashed;
+  // The commits that hold the lanes, and the target's ref, reach the disk before any worktree leaves it.
+  await Promise.all([
+    flushRepository(repo),
+    flushAll(trashed.flatMap(({ entry }) => pathsOfNote(repo, entry))),
+  ]);
   for (const { lane, entry } of trashed) unlessKept(lane, () => moveFiles(repo, entry));
   await flushAll(trashed.map(({ entry }) => dirname(entry.path)));
   for (const { lane, entry } of trashed) unlessKept(lane, () => moveAdminFolder(entry));
@@ -299,7 +303,7 @@ async function deleteBranches(
 async function forgetBranches(repo: Repository, names: string[]): Promise<void> {
   const recorded = laneRecords(repo);
   for (const name of names) if (recorded.has(name)) LANE_RECORD.file(repo, name).remove();
-  for (const name of names) releaseHold(repo, name);
+  for (const name of names.filter(holdsIn(repo))) releaseHold(repo, name);
   await removeBranchSettings(repo, names);
 }
 

@@ -9,6 +9,9 @@ import { findMarkers, type LeftMarkers, mayHaveMarkers } from "./markers.ts";
 import { isRead, remerge } from "./remerge.ts";
 import { findLosses, type LaterHistory } from "./rule.ts";
 
+/** For more commits, reading the lanes' tips first is quicker than searching each commit for markers. */
+const FEW_COMMITS = 10;
+
 export interface MergeMistakes {
   losses: Loss[];
   markers: LeftMarkers[];
@@ -23,7 +26,7 @@ export interface MistakeOptions {
 
 /**
  * By name, the lanes that have taken something back or left markers. `audited` is the history that `auditLanes` gave
- * for these lanes. Lanes of plain commits cost two git calls in all. Writes throw-away objects.
+ * for these lanes. Lanes of plain commits cost at most two git calls in all. Writes throw-away objects.
  */
 export async function findMistakes(
   audited: History,
@@ -49,7 +52,9 @@ export async function findMistakes(
   const merged = new Map(
     remerged.filter(({ merge }) => merge.kind === "merge").map((one) => [one.merge.commit, one]),
   );
-  const marked = await mayHaveMarkers(history, lanes.map(({ tip }) => tip));
+  const tips = lanes.map(({ tip }) => tip);
+  const commitCount = traces.reduce((sum, { commits }) => sum + commits.size, 0);
+  const marked = commitCount <= FEW_COMMITS ? new Set(tips) : await mayHaveMarkers(history, tips);
   const suspects = traces.filter(({ lane }) => marked.has(lane.tip)).flatMap(({ lane, commits }) =>
     [...commits].map((oid) => history.commit(oid))
       .filter((commit) => merged.has(commit.oid) || commit.parents.length === 1)

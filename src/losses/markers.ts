@@ -4,6 +4,7 @@ import { type Commit, subjectOf } from "../git/commits.ts";
 import { type Change, diffTrees, type Pair } from "../git/diff.ts";
 import { type Entry, isRegularFile, oidOf, readSmallTexts } from "../git/objects.ts";
 import { changesMatching } from "../git/pickaxe.ts";
+import { sleep } from "../system/async.ts";
 import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { printable, short } from "../system/text.ts";
@@ -50,9 +51,10 @@ interface Marked {
 /** Those of `tips` that have a marker, or a file that was not read, among the files that they change. */
 export async function mayHaveMarkers(history: History, tips: readonly string[]): Promise<Set<string>> {
   const pairs = tips.map((tip): Pair => [history.baseOf(tip) ?? history.target, tip]);
-  const blobs = (await history.changes(pairs)).map((changes) =>
-    changes.map(({ to }) => to).filter(isRegularFile).map(oidOf)
-  );
+  const changed = await history.changes(pairs);
+  // A builder waits for the same changes, and takes longer. It starts its git first.
+  await sleep(0);
+  const blobs = changed.map((changes) => changes.map(({ to }) => to).filter(isRegularFile).map(oidOf));
   const texts = await readSmallTexts(history.repo, [...new Set(blobs.flat())], QUICK_TO_READ);
   const mayHave = (oid: string): boolean => (texts.get(oid)?.search(MARKERS) ?? 0) >= 0;
   return new Set(tips.filter((_, at) => must(blobs[at]).some(mayHave)));

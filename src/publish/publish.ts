@@ -41,10 +41,12 @@ import {
 } from "./checkout_refusals.ts";
 import {
   type Adopted,
+  prepareSyncs,
   resumeSync,
   type ResumeSyncOptions,
   rollBack,
   stageAdopted,
+  type Sync,
   syncCheckouts,
 } from "./sync.ts";
 
@@ -196,18 +198,20 @@ export function publish(context: Context, proof: Proof, options: PublishOptions)
     const earlier = pendingMove(repo, ref, checkouts);
     if (earlier) { for (const verdict of verdicts) await rollBack(context, verdict, earlier); }
     const move = moveOf(proof, from, options, verdicts);
+    let syncs: Sync[];
     try {
       if (checkouts.length > 0) MOVE.file(repo, move.ref).write(move);
       await lockIndexes(checkouts, move);
       context.safePoint();
       for (const checkout of checkouts) await stageAdopted(repo, checkout, options.adopted ?? []);
+      syncs = prepareSyncs(repo, move, checkouts);
       await compareAndSwap(repo, proof, options.reason);
     } catch (error) {
       if (earlier && verdicts.some(isLagging)) MOVE.file(repo, earlier.ref).write(earlier);
       else cancelMove(repo, move);
       throw error;
     }
-    await syncCheckouts(context, move, checkouts, diff).catch((error: unknown) => {
+    await syncCheckouts(context, move, syncs, diff).catch((error: unknown) => {
       throw explained(error).with({ exitCode: EXIT.stopped });
     });
     return checkouts;

@@ -12,14 +12,14 @@ import {
 } from "../checkout/move_record.ts";
 import { untrackedOrIgnoredInTheWay } from "../checkout/obstacles.ts";
 import { dirname, join } from "../deps.ts";
-import { listIndexedFiles } from "../git/checkout.ts";
+import { isIndexAt, listIndexedFiles } from "../git/checkout.ts";
 import { changesBetween, type CommitDiff } from "../git/diff.ts";
 import { flushRepository } from "../git/durability.ts";
 import { type Entry, isRegularFile } from "../git/objects.ts";
 import type { GitCall } from "../git/process.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Checkout, Worktree } from "../git/worktrees.ts";
-import { checkOutFromIndex, readTwoTrees, stageEntries } from "../git/write_checkout.ts";
+import { checkOutFromIndex, stageEntries, updateCheckout } from "../git/write_checkout.ts";
 import { type Classification, classify, isLagging, type Leftover } from "../preflight.ts";
 import type { Context } from "../repo/context.ts";
 import { inBackground } from "../system/async.ts";
@@ -67,7 +67,8 @@ export async function resumeSync(
   for (const { checkout } of behind) if (!takeIndexLock(checkout, move)) throw lockedIndex(checkout);
   for (const verdict of behind) await clearLeftovers(context, verdict, move.id);
   const checkoutsToSync = behind.map(({ checkout, base }) => ({ ...checkoutToSyncIn(move, checkout), base }));
-  await syncCheckouts(context, { ...move, to: head, checkouts: checkoutsToSync }, checkouts);
+  const rest = { ...move, to: head, checkouts: checkoutsToSync };
+  await syncCheckouts(context, rest, prepareSyncs(repo, rest, checkouts));
   for (const checkout of [...checkouts, ...move.checkouts]) releaseIndexLock(checkout, move.ref);
   for (const { checkout } of behind) context.note(`Updated the checkout in ${checkout.path}.`);
 }
@@ -84,26 +85,42 @@ function refuseUnlessSafe(verdict: Classification, move: Move, options: ResumeSy
   }
 }
 
+/** One checkout's part in a move. */
+export interface Sync {
+  checkout: Worktree;
+  toSync: CheckoutToSync;
+  /** Whether its index is exactly its base. */
+  hasNothingStaged: Promise<boolean>;
+}
+
+/** Starts to read the indexes, which the caller must have locked. Changes nothing. */
+export function prepareSyncs(repo: Repository, move: Move, checkouts: Worktree[]): Sync[] {
+  return checkouts.flatMap((checkout) => {
+    const toSync = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
+    return toSync
+      ? { checkout, toSync, hasNothingStaged: inBackground(isIndexAt(repo, toSync, toSync.base)) }
+      : [];
+  });
+}
+
 /** Brings each of the move's checkouts to its new tip, under the index locks that the caller took. */
 export async function syncCheckouts(
   context: Context,
   move: Move,
-  checkouts: Worktree[],
+  syncs: Sync[],
   diff?: CommitDiff,
 ): Promise<void> {
   const { repo } = context;
   // The branch's new tip must be on disk before any file of it is.
   await flushRepository(repo);
-  for (const checkout of checkouts) {
-    const toSync = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
-    if (!toSync) continue;
+  for (const sync of syncs) {
     try {
-      await followOne(context, move, toSync, diff);
+      await followOne(context, move, sync, diff);
     } catch (error) {
       // The index lock is kept, so that nobody can commit the old index on the new tip.
-      throw syncFailed(checkout, move, messageOf(error));
+      throw syncFailed(sync.checkout, move, messageOf(error));
     }
-    releaseIndexLock(checkout, move.ref);
+    releaseIndexLock(sync.checkout, move.ref);
   }
   MOVE.file(repo, move.ref).remove();
 }
@@ -111,7 +128,7 @@ export async function syncCheckouts(
 async function followOne(
   context: Context,
   move: Move,
-  toSync: CheckoutToSync,
+  { toSync, hasNothingStaged }: Sync,
   diff?: CommitDiff,
 ): Promise<void> {
   const { repo } = context;
@@ -126,14 +143,15 @@ async function followOne(
     if (untrackedOrIgnored.length > 0) {
       throw new Error(`these have appeared in the way: ${listed(untrackedOrIgnored)}.`);
     }
+    const old = incoming.filter(({ from }) => isRegularFile(from)).map(({ path }) => path);
+    const linking = inBackground(ReplacedFiles.link(repo, move.id, toSync, old));
     toSync.progress = "syncing";
     MOVE.file(repo, move.ref).write(move);
-    const old = incoming.filter(({ from }) => isRegularFile(from)).map(({ path }) => path);
-    const replaced = new ReplacedFiles(repo, move.id, toSync, old);
+    const replaced = await linking;
     let installing: Promise<void>;
     try {
-      const call = linkPrivateIndex(toSync);
-      await readTwoTrees(repo, toSync, { from: toSync.base, to: move.to }, call, replaced.gitConfig);
+      const trees = { from: await hasNothingStaged ? null : toSync.base, to: move.to };
+      await updateCheckout(repo, toSync, trees, linkPrivateIndex(toSync), replaced.gitConfig);
       // The new files are flushed while the old ones are freed. Both wait for the disk.
       installing = inBackground(installPrivateIndex(toSync, incoming.map(({ path }) => path)));
     } finally {

@@ -64,6 +64,7 @@ export function isIdentity(value: unknown): value is Identity {
 /** An owner is `dead` only on proof. A host's name is no proof: names change, and containers share them. */
 export function liveness(other: Identity, lifelines: Lifelines): Liveness {
   const self = ownProcess();
+  if (other.token === self.token) return "alive";
   const looksLikeThisHost = other.host === self.host && other.machine === self.machine;
   if (!other.boot || !self.boot) {
     return looksLikeThisHost && other.namespace === self.namespace ? livenessByPid(other) : "unknown";

@@ -41,32 +41,35 @@ export function savedEdits(repo: Repository, id: string): string[] {
 }
 
 export class ReplacedFiles {
-  private readonly linked: LinkedFile[] = [];
-  private readonly folder: string;
-
-  constructor(
+  private constructor(
     private readonly repo: Repository,
     private readonly id: string,
     private readonly checkout: Checkout,
-    paths: string[],
-  ) {
-    this.folder = join(trashFolder(repo, id), `replaced-${randomId(4)}`);
+    private readonly folder: string,
+    private readonly linked: LinkedFile[],
+  ) {}
 
-    for (const [at, path] of paths.entries()) {
+  /** Other threads make the links while this one reads the next files' times. */
+  static async link(
+    repo: Repository,
+    id: string,
+    checkout: Checkout,
+    paths: string[],
+  ): Promise<ReplacedFiles> {
+    const folder = join(trashFolder(repo, id), `replaced-${randomId(4)}`);
+    const linked = await Promise.all(paths.map((path, at) => {
       const file = `${checkout.path}/${path}`;
-      const subfolder = `${this.folder}/${Math.floor(at / FILES_A_SUBFOLDER)}`;
+      const subfolder = `${folder}/${Math.floor(at / FILES_A_SUBFOLDER)}`;
       if (at % FILES_A_SUBFOLDER === 0) makeFolder(subfolder);
       const link = `${subfolder}/${at}`;
       const before = lstat(file);
-      if (!before?.isFile()) continue;
-      try {
-        fs.linkSync(native(file), link);
-      } catch {
-        // Another file system, or one without hard links: git's own check is then all there is.
-        break;
-      }
-      this.linked.push({ path, link, before });
-    }
+      if (!before?.isFile()) return null;
+      // On another file system, or one without hard links, git's own check is all there is.
+      return new Promise<LinkedFile | null>((done) =>
+        fs.link(native(file), link, (error) => done(error ? null : { path, link, before }))
+      );
+    }));
+    return new ReplacedFiles(repo, id, checkout, folder, linked.filter((file) => file !== null));
   }
 
   /** Tells git to ignore the ctimes that the new links changed, unless a file had changed since the index was written. */

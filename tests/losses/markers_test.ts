@@ -17,6 +17,7 @@ const DOCUMENTS = {
   fixture: OF_REBASE,
   doc: `Title\n=======\n\n${OF_REBASE}\nend\n`,
 };
+const TEN_COMMITS = "for n in 0 1 2 3 4 5 6 7 8 9; do git commit -q --allow-empty -m $n; done";
 const BLOCK = ["f:3,5,7"];
 
 /** The lane's steps and its markers, where main has changed line 3 of `f` meanwhile. */
@@ -74,9 +75,13 @@ const placesOf = (markers) => markers.map(({ path, lines }) => `${path}:${lines}
 
 for (const [name, [steps, expected]] of Object.entries(HISTORIES)) {
   test(`${name}: ${expected.join(", ") || "no markers"}`, async (box) => {
-    const { repo } = diverged(box, [f({ 3: "main" })], steps, { doc: "Title\n=======\n\nend\n" });
-    const { markers, named } = await slipsOf(repo);
-    assertEquals([placesOf(markers), named], [expected, []]);
+    const { repo, lane } = diverged(box, [f({ 3: "main" })], steps, { doc: "Title\n=======\n\nend\n" });
+    // A long lane is searched in another way.
+    for (const more of ["true", TEN_COMMITS]) {
+      lane.sh(more);
+      const { markers, named } = await slipsOf(repo);
+      assertEquals([placesOf(markers), named], [expected, []]);
+    }
   });
 }
 

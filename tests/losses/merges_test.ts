@@ -380,13 +380,15 @@ test("a path with a rule is judged by the rule, also where git's merge stands", 
   assertEquals((await slipsOf(repo, { judge })).named, ["a added"]);
 });
 
-test("a lane of plain commits costs two git calls, and eight merges cost no more than two", async (box) => {
+test("a short lane of plain commits costs one git call, and eight merges cost no more than two", async (box) => {
   const { repo, lane } = diverged(box, [{ a: "a\n" }], [
     OWN,
     "git commit -q --amend -m again",
     f({ 3: "lane" }),
     "git reset -q --soft HEAD~2; git commit -qm squashed",
   ]);
+  assertEquals((await slipsOf(repo)).calls.length, 1);
+  lane.sh("for n in 0 1 2 3 4 5 6 7 8 9; do git commit -q --allow-empty -m $n; done");
   assertEquals((await slipsOf(repo)).calls.length, 2);
   const costs = [];
   for (let round = 1; round <= 8; round++) {

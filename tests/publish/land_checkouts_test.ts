@@ -123,6 +123,20 @@ test("someone else's index.lock is refused before the ref moves, and stays", (bo
   );
 });
 
+for (const [how, flags] of Object.entries({ staged: "", "marked with intent to add": "--intent-to-add" })) {
+  test(`a file that is ${how} after the checkout was read stays so`, (box) => {
+    const repo = box.repo();
+    repo.branch("a", { a: "a\n" });
+    // The pin is written after the checkout was read, and before its index is locked.
+    box.onGitCall('*"hash-object -w -t commit"*', `echo late >late; git add ${flags} late`, "after");
+    exits(0, repo.json("land", "a"));
+    assertEquals([repo.sh("git status --short").trim(), repo.read("late")], [
+      flags ? "A late" : "A  late",
+      "late\n",
+    ]);
+  });
+}
+
 const UNCOMMITTED = {
   "an edit": "echo wip > a",
   "a staged file": "echo wip > wip; git add wip",
