@@ -273,10 +273,15 @@ export async function stagedChanges(repo: Repository, gitDir: string, commit: st
   return parseRawDiffs(`${commit}\n${await gitIn(repo, { path: gitDir, gitDir }).text(args)}`, 1).flat();
 }
 
-/** Whether git confirms that the index has the entries of `commit`, and no other. False where git fails. */
-export async function isIndexAt(repo: Repository, checkout: Checkout, commit: string): Promise<boolean> {
+/** The index's stamp, if git confirms that it has the entries of `commit` and no other. Null also where git fails. */
+export async function stampIfIndexIs(
+  repo: Repository,
+  checkout: Checkout,
+  commit: string,
+): Promise<string | null> {
+  const stamp = indexStamp(checkout);
   const args = ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit, "--"];
-  return (await gitIn(repo, checkout).attempt(args)).code === 0;
+  return (await gitIn(repo, checkout).attempt(args)).code === 0 ? stamp : null;
 }
 
 /** What is neither tracked nor ignored. A folder with no tracked file is one entry, and ends in a slash. */

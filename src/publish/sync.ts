@@ -12,7 +12,7 @@ import {
 } from "../checkout/move_record.ts";
 import { untrackedOrIgnoredInTheWay } from "../checkout/obstacles.ts";
 import { dirname, join } from "../deps.ts";
-import { isIndexAt, listIndexedFiles } from "../git/checkout.ts";
+import { indexStamp, listIndexedFiles, stampIfIndexIs } from "../git/checkout.ts";
 import { changesBetween, type CommitDiff } from "../git/diff.ts";
 import { flushRepository } from "../git/durability.ts";
 import { type Entry, isRegularFile } from "../git/objects.ts";
@@ -89,8 +89,8 @@ function refuseUnlessSafe(verdict: Classification, move: Move, options: ResumeSy
 export interface Sync {
   checkout: Worktree;
   toSync: CheckoutToSync;
-  /** Whether its index is exactly its base. */
-  hasNothingStaged: Promise<boolean>;
+  /** The stamp of its index, if nothing is staged in that. */
+  cleanIndex: Promise<string | null>;
 }
 
 /** Starts to read the indexes, which the caller must have locked. Changes nothing. */
@@ -98,7 +98,7 @@ export function prepareSyncs(repo: Repository, move: Move, checkouts: Worktree[]
   return checkouts.flatMap((checkout) => {
     const toSync = move.checkouts.find(({ gitDir }) => gitDir === checkout.gitDir);
     return toSync
-      ? { checkout, toSync, hasNothingStaged: inBackground(isIndexAt(repo, toSync, toSync.base)) }
+      ? { checkout, toSync, cleanIndex: inBackground(stampIfIndexIs(repo, toSync, toSync.base)) }
       : [];
   });
 }
@@ -128,7 +128,7 @@ export async function syncCheckouts(
 async function followOne(
   context: Context,
   move: Move,
-  { toSync, hasNothingStaged }: Sync,
+  { toSync, cleanIndex }: Sync,
   diff?: CommitDiff,
 ): Promise<void> {
   const { repo } = context;
@@ -150,8 +150,10 @@ async function followOne(
     const replaced = await linking;
     let installing: Promise<void>;
     try {
-      const trees = { from: await hasNothingStaged ? null : toSync.base, to: move.to };
-      await updateCheckout(repo, toSync, trees, linkPrivateIndex(toSync), replaced.gitConfig);
+      const [cleanStamp, call] = [await cleanIndex, linkPrivateIndex(toSync)];
+      // Someone may have deleted the index's lock, and staged a change since.
+      const from = cleanStamp === indexStamp(toSync) ? null : toSync.base;
+      await updateCheckout(repo, toSync, { from, to: move.to }, call, replaced.gitConfig);
       // The new files are flushed while the old ones are freed. Both wait for the disk.
       installing = inBackground(installPrivateIndex(toSync, incoming.map(({ path }) => path)));
     } finally {

@@ -137,6 +137,26 @@ for (const [how, flags] of Object.entries({ staged: "", "marked with intent to a
   });
 }
 
+test("an edit that is staged by force, while the landing holds the index's lock, survives", (box) => {
+  const repo = box.repo("repo", { other: "0\n" });
+  repo.branch("a", { a: "a\n" });
+  box.onGitCall(PUBLISH, "sleep 0.3; rm .git/index.lock; echo mine >other; git add other", "after");
+  exits(0, repo.json("land", "a"));
+  assertEquals([repo.read("other"), repo.show("", "other"), repo.read("a")], ["mine\n", "mine\n", "a\n"]);
+});
+
+test("with nothing staged, unrelated edits survive as they were too", (box) => {
+  const repo = box.repo("repo", { edited: "0\n", hidden: "0\n", skipped: "0\n", deleted: "0\n" });
+  repo.branch("a", { a: "a\n" });
+  repo.sh("git update-index --assume-unchanged hidden; git update-index --skip-worktree skipped");
+  repo.write({ edited: "1\n", hidden: "1\n", skipped: "1\n", deleted: null, untracked: "1\n" });
+  const state = () =>
+    repo.sh("git status --short; git ls-files -v hidden skipped; cat edited hidden skipped");
+  const before = state();
+  exits(0, repo.json("land", "a"));
+  assertEquals([state(), repo.read("a")], [before, "a\n"]);
+});
+
 const UNCOMMITTED = {
   "an edit": "echo wip > a",
   "a staged file": "echo wip > wip; git add wip",
