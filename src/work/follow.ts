@@ -1,5 +1,6 @@
 // Brings one lane along: it takes in its parent, then the target. Where the parent's commits have been replaced, the
 // lane's own commits are replayed on what took their place.
+import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { laneRecordOf, saveLaneRecord } from "../audit/lane_record.ts";
 import { confirmPlan } from "../confirm.ts";
@@ -10,7 +11,7 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import type { Below, LaneGraph } from "../stack/graph.ts";
 import { staleError, staleIn } from "../stack/stale.ts";
-import { holdfast, laneArgs, refusal, remedy } from "../system/errors.ts";
+import { holdfast, laneArgs, must, refusal, remedy } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import type { Incoming } from "./lane_merge.ts";
 import { joinMoves, type LaneMove, mergeAnew, type MergeInOptions } from "./merge_in.ts";
@@ -52,12 +53,12 @@ export async function follow(
   if (replay) await refuseSlips(context, graph, audit, target, options.acceptLoss);
   const takesTarget = parent !== null && !options.rebase && !options.current?.has(parent.name);
   let hasAsked = !options.asks;
-  const step = async (incoming: Incoming, more: string[]): Promise<LaneMove> => {
+  const step = async (from: Audit, incoming: Incoming, more: string[]): Promise<LaneMove> => {
     const ask = async (plan: string[]): Promise<void> => {
       hasAsked = true;
       await confirmPlan(context, [...plan, ...more]);
     };
-    const copied = incoming.name === target.name && audit.mergesFromCopy ? audit.copied : null;
+    const copied = incoming.name === target.name && from.mergesFromCopy ? from.copied : null;
     const move = await mergeAnew(context, name, incoming, {
       ...options,
       copied,
@@ -70,7 +71,7 @@ export async function follow(
   const then = takesTarget
     ? [`Then merge ${target.name} (at ${short(target.tip)}), if ${name} lacks it.`]
     : [];
-  const move = await step({ ...first, replay }, then);
+  const move = await step(audit, { ...first, replay }, then);
   const record = laneRecordOf(context.repo, name);
   if (record?.parent && move.mode !== "up-to-date" && (parent || replay)) {
     saveLaneRecord(context.repo, {
@@ -78,8 +79,16 @@ export async function follow(
       parent: parent ? { name: parent.name, at: parent.tip } : undefined,
     });
   }
-  const whole = takesTarget ? joinMoves(move, await step({ name: target.name, tip: target.tip }, [])) : move;
-  return { ...whole, parent: parent?.name ?? null };
+  if (!takesTarget) return { ...move, parent: parent?.name ?? null };
+  const onParent = await auditAt(context, audit, move.after, target);
+  const whole = joinMoves(move, await step(onParent, { name: target.name, tip: target.tip }, []));
+  return { ...whole, parent: parent.name };
+}
+
+/** The parent may have brought commits that the target has a copy of, and those are the merge base. */
+async function auditAt({ repo }: Context, audit: Audit, tip: string, target: Target): Promise<Audit> {
+  if (tip === audit.tip) return audit;
+  return must((await auditLanes(repo, target.tip, [{ name: audit.name, tip, hasBranch: true }])).audits[0]);
 }
 
 /** Undefined where the lane's commits are in one line on `onto` already. */

@@ -221,6 +221,22 @@ test("a lane in which plain git has made that merge is refused", (box) => {
   assertMatch(refused("taken-back", repo, "land", "c").message, /by a/);
 });
 
+test("an update knows the squashed commits that the parent has just brought", (box) => {
+  const log = (...lines) => ({ "CHANGELOG.md": `## Unreleased\n\n${lines.join("\n")}\n` });
+  const config = JSON.stringify({ conflicts: { "CHANGELOG.md": "union" } });
+  const repo = box.repo("repo", { ...log("- old"), "holdfast.jsonc": config });
+  const a = repo.lane("a", { a: "a\n" });
+  repo.lane("b", { b: "b\n" }, "a");
+  repo.lane("c", { c: "c\n" }, "b");
+  a.commit(log("- old", "- by a"));
+  exits(0, repo.json("update", "b"));
+  exits(0, repo.json("land", "a", "--strategy", "squash"));
+  const released = log("## 1.1.0", "", "- old", "- by a");
+  repo.commit(released);
+  exits(0, repo.json("update", "c"));
+  assertEquals(repo.show("c", "CHANGELOG.md"), released["CHANGELOG.md"]);
+});
+
 const RENAME = "git mv notes.md moved.md; git commit -qm move";
 
 for (const side of ["repo", "c"]) {
