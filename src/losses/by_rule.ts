@@ -7,6 +7,7 @@ import { judgeByRule } from "../rules/breach.ts";
 import { rulesFor } from "../rules/rules_for.ts";
 import { mergeByRule } from "../rules/text_rules.ts";
 import { attempt, type ThreeVersions, Unmergeable } from "../rules/three_way.ts";
+import { lacksReleasedEntry } from "../rules/union.ts";
 import { must } from "../system/errors.ts";
 import { FILE_SIZE_LIMIT } from "../system/files.ts";
 import { keyOf } from "./lines.ts";
@@ -87,7 +88,10 @@ function mendByRule(
     return text instanceof Unmergeable ? null : text;
   };
   const sound = merge(texts);
-  return sound === null ? undefined : (now) => now === result ? sound : merge([result, sound, now]);
+  if (sound === null) return undefined;
+  const isReleased = (now: string): boolean =>
+    rule === "union" && attempt(() => lacksReleasedEntry(path, [texts[1], result, now])) !== false;
+  return (now) => now === result ? sound : isReleased(now) ? null : merge([result, sound, now]);
 }
 
 export interface Ruled extends RuleVerdict {

@@ -52,6 +52,23 @@ export function mergeUnion(path: string, whole: ThreeVersions<string>): string {
   throw bySection;
 }
 
+/**
+ * Whether `result` lacks an entry of `target`, and `now` has a release that `result` has not. That entry belongs to the
+ * release, whereas a merge would take it for a new one.
+ */
+export function lacksReleasedEntry(
+  path: string,
+  texts: [target: string, result: string, now: string],
+): boolean {
+  const [target, result, now] = readOutlines(path, texts);
+  const inResult = new Set(result.lines.map(({ text }) => text));
+  const isNew = ({ text }: Line): boolean => !inResult.has(text);
+  return target.lines.some((line) => line.kind !== "heading" && isNew(line)) &&
+    now.lines.some((line) => line.opens && isRelease(line.opens) && isNew(line));
+}
+
+const isRelease = ({ name }: Section): boolean => /\d/.test(name) && !isUnreleased(name);
+
 /** The lines under a heading. `isReleased`: a side has moved what was here under a new version. */
 function mergeSection(sections: Sections, syntax: Syntax, isReleased: boolean): Merged[] {
   const siblings = siblingsOf(sections);
@@ -65,7 +82,7 @@ function mergeSection(sections: Sections, syntax: Syntax, isReleased: boolean): 
     /** The new headings of a side that no longer has this one. */
     const successors = !base || (target && lane) ? [] : target ? ofLane : ofTarget;
     const isCut = isReleased || (/^\W*unreleased\W*$/.test(base?.name ?? "") &&
-      [ofTarget, ofLane].some((fresh) => fresh.some(({ name }) => /\d/.test(name) && !isUnreleased(name))));
+      [ofTarget, ofLane].some((fresh) => fresh.some(isRelease)));
     const lines = mergeSection(versions, syntax, isCut);
     if (!base || (target && lane)) return [headingOf(versions), ...lines];
     if (lines.length === 0) return [];

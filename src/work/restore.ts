@@ -1,4 +1,5 @@
 // `update --restore`: commits to a lane the hunks that its merges, rebases or resets have taken back.
+import { auditLanes } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
 import { proveFastForward } from "../claim/branch_proof.ts";
@@ -77,6 +78,11 @@ export async function restoreInLane(
   const proof = await proveFastForward(repo, ref, from, to);
   log.note(lane, from, to);
   await publish(context, proof, { id, isLanding: false, reason: "restore" });
-  if (left.length > 0) context.warn([byHand, ...describeLosses(left)].join("\n"));
+  if (left.length > 0) {
+    // A restored hunk may have satisfied a rule too.
+    const now = await auditLanes(repo, target.tip, [{ name: lane, tip: to, hasBranch: true }]);
+    const { losses: still } = await mistakesInLane(now.history, must(now.audits[0]), target);
+    if (still.length > 0) context.warn([byHand, ...describeLosses(still)].join("\n"));
+  }
   return { after: to, restored: paths };
 }

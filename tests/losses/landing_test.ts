@@ -127,6 +127,23 @@ test("check refuses the slip too, and diff still shows the lane", (box) => {
   assertStringIncludes(exits(0, repo.json("diff", "b")).json.text, "-distant");
 });
 
+test("an entry of main that the lane lost before a release is restored under that release", (box) => {
+  const log = (...lines) => ({ "CHANGELOG.md": `# Changelog\n\n## Unreleased\n\n${lines.join("\n\n")}\n` });
+  const [added, fixed, old] = ["### Added\n\n- old", "### Fixed\n\n- by main", "## 1.0.0\n\n- first"];
+  const config = JSON.stringify({ conflicts: { "CHANGELOG.md": "union" } });
+  const repo = box.repo("repo", { ...log(added, old), "holdfast.jsonc": config });
+  const lane = repo.lane("a", { a: "a\n" });
+  repo.commit(log(added, fixed, old));
+  lane.sh("git reset -q --soft main; git commit -qm squashed");
+  const released = log("## 1.1.0", added, fixed, old);
+  repo.commit(released);
+  lane.git("merge", "--quiet", "--no-edit", "main");
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "taken-back");
+  assert(!exits(0, repo.json("update", "a", "--restore")).stderr.includes("need a person"));
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.show("main", "CHANGELOG.md"), released["CHANGELOG.md"]);
+});
+
 test("--restore refuses a dirty lane, and names a hunk that needs a person", (box) => {
   const { lane } = diverged(box, MAIN, [LANE, SLIPS["a merge that took one side"]]);
   lane.write({ f: "edited\n" });
