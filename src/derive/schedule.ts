@@ -59,7 +59,8 @@ export class Schedule {
     const { context, graph, settings } = this.setup;
     const bases = original.parents.map((parent) => must(this.position.bases.get(parent), "a parent's step"));
     for (let retriesLeft = settings.retries;; retriesLeft--) {
-      const attempt = await attemptStep({ ...this.setup, original, bases }, (made) => this.record(made));
+      const { attempt, deleted } = await attemptStep({ ...this.setup, original, bases });
+      await this.record(attempt).finally(() => deleted);
       if ("claim" in attempt) break;
       if (retriesLeft === 0 || !this.mayAttempt(this.running.size - 1)) throw attempt.failure;
       context.note(`The step for ${short(original.oid)} failed. Trying again.`);

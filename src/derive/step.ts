@@ -38,17 +38,17 @@ interface DeriveStep extends RunSetup {
   bases: string[];
 }
 
-/** Gives the attempt to `record`, and deletes its folder meanwhile. */
+/** `deleted` settles once the attempt's folder is gone, so the caller can record the attempt meanwhile. */
 export async function attemptStep(
   step: DeriveStep,
-  record: (attempt: StepAttempt) => Promise<void>,
-): Promise<StepAttempt> {
+): Promise<{ attempt: StepAttempt; deleted: Promise<boolean> }> {
   const folder = fs.mkdtempSync(join(step.scratch, "step-"));
-  const attempting = attemptIn(folder, step);
-  const remove = (): Promise<boolean> => deleteOnOtherThread(folder);
-  const removing = inBackground(attempting.then(remove, remove));
-  await attempting.then(record).finally(() => removing);
-  return await attempting;
+  try {
+    return { attempt: await attemptIn(folder, step), deleted: inBackground(deleteOnOtherThread(folder)) };
+  } catch (error) {
+    await deleteOnOtherThread(folder);
+    throw error;
+  }
 }
 
 async function attemptIn(folder: string, step: DeriveStep): Promise<StepAttempt> {
