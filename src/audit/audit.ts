@@ -89,6 +89,17 @@ export async function auditLanes(
   return { history, audits, ownershipOf };
 }
 
+/** The audit of one local branch as it stands at `tip`. */
+export async function auditBranch(
+  repo: Repository,
+  target: string,
+  name: string,
+  tip: string,
+): Promise<{ history: History; audit: Audit }> {
+  const { history, audits } = await auditLanes(repo, target, [{ name, tip, hasBranch: true }]);
+  return { history, audit: must(audits[0]) };
+}
+
 /** Where the lane stands if nothing was lost. */
 function byDeliveries(history: History, { tip, deliveries, nearest }: TracedLane): Partial<Audit> {
   const rest = history.isBeyondTarget(tip) ? remainderAt(history, tip, deliveries) : undefined;

@@ -1,5 +1,5 @@
 // The source of a run with task files: each task has a lane of its own, which is on hold until its work is handed in.
-import { auditLanes } from "../audit/audit.ts";
+import { auditBranch } from "../audit/audit.ts";
 import { holdOn } from "../audit/holds.ts";
 import { laneRecords } from "../audit/lane_record.ts";
 import { EXTENSIONS } from "../extensions.ts";
@@ -132,10 +132,7 @@ export class LaneSource implements Source {
     const { repo } = this.run.context;
     const base = await commonAncestor(repo, [tip, onTarget]);
     if (base === null) return false;
-    if (base === tip) {
-      const { audits } = await auditLanes(repo, onTarget, [{ name, tip, hasBranch: true }]);
-      return audits[0]?.state === "empty";
-    }
+    if (base === tip) return (await auditBranch(repo, onTarget, name, tip)).audit.state === "empty";
     const commits = await lookUpCommits(repo, [tip, base]);
     return commits.get(tip)?.tree === commits.get(base)?.tree;
   }

@@ -1,6 +1,6 @@
 // Brings one lane along: it takes in its parent, then the target. Where the parent's commits have been replaced, the
 // lane's own commits are replayed on what took their place.
-import { auditLanes } from "../audit/audit.ts";
+import { auditBranch } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { laneRecordOf, saveLaneRecord } from "../audit/lane_record.ts";
 import { confirmPlan } from "../confirm.ts";
@@ -11,7 +11,7 @@ import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import type { Below, LaneGraph } from "../stack/graph.ts";
 import { staleError, staleIn } from "../stack/stale.ts";
-import { holdfast, laneArgs, must, refusal, remedy } from "../system/errors.ts";
+import { holdfast, laneArgs, refusal, remedy } from "../system/errors.ts";
 import { short } from "../system/text.ts";
 import type { Incoming } from "./lane_merge.ts";
 import { joinMoves, type LaneMove, mergeAnew, type MergeInOptions } from "./merge_in.ts";
@@ -80,15 +80,12 @@ export async function follow(
     });
   }
   if (!takesTarget) return { ...move, parent: parent?.name ?? null };
-  const onParent = await auditAt(context, audit, move.after, target);
+  // The parent may have brought commits that the target has a copy of, and those are the merge base.
+  const onParent = move.after === audit.tip
+    ? audit
+    : (await auditBranch(context.repo, target.tip, name, move.after)).audit;
   const whole = joinMoves(move, await step(onParent, { name: target.name, tip: target.tip }, []));
   return { ...whole, parent: parent.name };
-}
-
-/** The parent may have brought commits that the target has a copy of, and those are the merge base. */
-async function auditAt({ repo }: Context, audit: Audit, tip: string, target: Target): Promise<Audit> {
-  if (tip === audit.tip) return audit;
-  return must((await auditLanes(repo, target.tip, [{ name: audit.name, tip, hasBranch: true }])).audits[0]);
 }
 
 /** Undefined where the lane's commits are in one line on `onto` already. */

@@ -1,5 +1,5 @@
 // `update --restore`: commits to a lane the hunks that its merges, rebases or resets have taken back.
-import { auditLanes } from "../audit/audit.ts";
+import { auditBranch } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import type { History } from "../audit/history.ts";
 import { proveFastForward } from "../claim/branch_proof.ts";
@@ -80,8 +80,8 @@ export async function restoreInLane(
   await publish(context, proof, { id, isLanding: false, reason: "restore" });
   if (left.length > 0) {
     // A restored hunk may have satisfied a rule too.
-    const now = await auditLanes(repo, target.tip, [{ name: lane, tip: to, hasBranch: true }]);
-    const { losses: still } = await mistakesInLane(now.history, must(now.audits[0]), target);
+    const now = await auditBranch(repo, target.tip, lane, to);
+    const { losses: still } = await mistakesInLane(now.history, now.audit, target);
     if (still.length > 0) context.warn([byHand, ...describeLosses(still)].join("\n"));
   }
   return { after: to, restored: paths };
