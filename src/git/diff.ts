@@ -151,19 +151,8 @@ export async function patchIds(repo: Repository, pairs: readonly Pair[]): Promis
 
 /** The path that the file `path` of one commit or tree has in another. It is `path` unless the file was renamed. */
 export async function pathAfterRenames(repo: Repository, [from, to]: Pair, path: string): Promise<string> {
-  const args = [
-    "diff-tree",
-    "-r",
-    "-z",
-    "--name-status",
-    "--find-renames",
-    "-l0",
-    "--diff-filter=R",
-    from,
-    to,
-  ];
-  // Each rename has three fields: its score, the old path and the new one.
-  const fields = await repo.git.fields(args, IN_BULK);
-  const at = fields.findIndex((field, position) => position % 3 === 1 && field === path);
-  return at < 0 ? path : fields[at + 1] ?? path;
+  const args = ["diff-tree", "-r", "-z", "--raw", "--find-renames", "-l0", "--diff-filter=R", from, to];
+  // Without --stdin, git prints no header line before the pair's changes.
+  const [renames] = parseRawDiffs(`\n${await repo.git.text(args, IN_BULK)}`, 1);
+  return renames?.find(({ renamedFrom }) => renamedFrom === path)?.path ?? path;
 }

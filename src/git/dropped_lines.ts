@@ -34,11 +34,7 @@ export async function withDroppedLinesAsConflicts(
   const results: MergeAnswer[] = [];
   for (const answer of answers) {
     let result = answer;
-    let reading: Promise<string> | undefined;
-    const bases = async (): Promise<string[]> =>
-      (await (reading ??= repo.git.text(["merge-base", "--all", answer.ours, answer.theirs]))).trim().split(
-        "\n",
-      );
+    const bases = answer.mergedInBase.length > 0 ? await mergeBases(repo, answer) : [];
     for (const oldPath of answer.mergedInBase) {
       const versions = await followRenames(repo, versionsIn(texts, sidesOf(answer), oldPath), bases);
       const [ours, theirs, merged] = versions.map(({ text }) => text);
@@ -69,12 +65,12 @@ export async function readLineCounts(
   sources: string[] = [],
 ): Promise<(Tally | undefined)[]> {
   const texts = await readSmallTexts(repo, namesOf(commits, path), LIMITS);
-  const versions = await followRenames(
-    repo,
-    versionsIn(texts, commits, path),
-    () => Promise.resolve(sources),
-  );
+  const versions = await followRenames(repo, versionsIn(texts, commits, path), sources);
   return versions.map(({ text }) => text === undefined ? undefined : lineCounts(text));
+}
+
+async function mergeBases(repo: Repository, { ours, theirs }: MergeAnswer): Promise<string[]> {
+  return (await repo.git.text(["merge-base", "--all", ours, theirs])).trim().split("\n");
 }
 
 function sidesOf({ ours, theirs, tree }: MergeAnswer): string[] {
@@ -93,10 +89,10 @@ function versionsIn(texts: Map<string, string>, commits: readonly string[], path
 function followRenames(
   repo: Repository,
   versions: Version[],
-  sources: () => Promise<string[]>,
+  sources: string[],
 ): Promise<Version[]> {
   return Promise.all(versions.map(async (version) => {
-    for (const source of version.text === undefined ? await sources() : []) {
+    for (const source of version.text === undefined ? sources : []) {
       const path = await pathAfterRenames(repo, [source, version.of], version.path);
       if (path === version.path) continue;
       const [text] = (await readSmallTexts(repo, namesOf([version.of], path), LIMITS)).values();
@@ -113,7 +109,7 @@ function lineCounts(text: string): Tally {
 /** The lines that the merge has less often than both sides do, although no merge base has them more often than they. */
 async function droppedLines(
   repo: Repository,
-  bases: () => Promise<string[]>,
+  bases: string[],
   path: string,
   [ours, theirs, merged]: [string, string, string],
 ): Promise<DroppedLine[]> {
@@ -123,7 +119,7 @@ async function droppedLines(
     return inMerged.of(line) < times && isWordy(line) ? [{ line, times }] : [];
   });
   if (fewer.length === 0) return [];
-  const inBases = await readLineCounts(repo, await bases(), path);
+  const inBases = await readLineCounts(repo, bases, path);
   const places = new Map(ours.split("\n").map((line, at) => [line, at]));
   return fewer.filter(({ line, times }) => inBases.every((counts) => (counts?.get(line) ?? 0) <= times))
     .map((one) => ({ ...one, at: must(places.get(one.line)) }));
