@@ -47,9 +47,10 @@ export function landedOutcome(result: LandResult): Outcome {
   const hasMoved = after !== before && after !== null;
   // A lane that was gone before has a reason which says so.
   const hasRemovedLane = lanes.some(({ kept, reason }) => !kept && reason === "");
+  const how = pushed && !pullRequest ? ", pushed" : "";
   const headline = !hasMoved
     ? `${target} already has ${landed}, at ${short(before)}.`
-    : `Landed ${landed} on ${target}: ${short(before)} -> ${short(after)}${pushed ? ", pushed" : ""}.`;
+    : `Landed ${landed} on ${target}: ${short(before)} -> ${short(after)}${how}.`;
   return {
     exitCode: leftOut.length > 0 ? EXIT.leftOut : EXIT.done,
     json: result,

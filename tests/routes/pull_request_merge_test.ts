@@ -104,6 +104,24 @@ test("a refusal of late work says that the merged request was finished first", (
   assertMatch(error.message, new RegExp(`^Landing ${id} was finished first, and main has its work`));
 });
 
+test("a landing that the forge merged is not reported as pushed", (box) => {
+  const { repo, merge } = forgeScene(box);
+  merge(openRequest(repo, "a").pullRequest.branch);
+  const { stdout, stderr } = exits(0, repo.holdfast("wait"));
+  assertMatch(stdout, /^Landed 1 lane on main: \w+ -> \w+\.\n/);
+  assertMatch(stderr, /merged by the pull request/);
+});
+
+for (const style of ["merge", "squash"]) {
+  test(`after the abort of a merged request, status shows its lane as landed (${style})`, (box) => {
+    const { repo, origin, merge } = forgeScene(box);
+    merge(openRequest(repo, "a").pullRequest.branch, style);
+    assertMatch(exits(0, repo.json("abort")).json.warnings.join(), /has been merged/);
+    assertEquals(states(repo.json("status").json), { a: "landed" });
+    assertEquals(repo.tip("origin/main"), origin.tip("main"));
+  });
+}
+
 test("wait polls until the merge and finishes, and status shows the link meanwhile", async (box) => {
   const url = "https://forge.example/o/r/pull/7";
   const { repo, origin, merge } = forgeScene(box, { propose: `echo ${url}` });

@@ -136,6 +136,7 @@ async function withdraw(context: Context, journal: Journal): Promise<true> {
     await remote.deleteBranch(review, seen.head);
     if (review.offer && (await judge(remote, journal, review.offer, seen)).kind !== "open") {
       context.warn(`The pull request has been merged on ${remote.shown}, and that stays so.`);
+      await remote.updateTrackingBranch();
     } else if (!hasBranch(review)) {
       context.warn(`git cannot close the pull request. Close it yourself: ${request}`);
     }
