@@ -126,8 +126,10 @@ function rangesToSeek(
       .flatMap((oid) => rangeAt(oid, one.firstDepth))
   );
   const delivered = history.beyondTarget(deliveries.map((one) => one.tip)).commits.map(({ oid }) => oid);
-  const line = history.lineFrom(tip).slice(0, MOST_EARLIER_TIPS);
-  const others = new Set([...line, ...logged].filter((oid) => history.isBeyondTarget(oid)));
+  // An earlier tip may have taken back work of the lanes below it. So their commits are looked for too, and first.
+  const forks = new Set(logged.flatMap((oid) => ownership.runEndingIn(oid)?.fork ?? []));
+  const lines = [tip, ...forks].flatMap((oid) => history.lineFrom(oid).slice(0, MOST_EARLIER_TIPS));
+  const others = new Set([...lines, ...logged].filter((oid) => history.isBeyondTarget(oid)));
   for (const oid of delivered) others.delete(oid);
   return [...held, ...history.parentsFirst(others).flatMap((oid) => rangeAt(oid, -1))]
     .filter((range) => !deliveries.some((one) => one.isFoundByContent && one.tip === range.tip));

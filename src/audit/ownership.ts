@@ -8,6 +8,7 @@ const MADE_A_COMMIT =
   /^(commit|cherry-pick|revert|am)\b|: Merge made by|^holdfast: (merge |restore$|commit$)/;
 const TOOK_OVER = /^(reset|branch|Branch)\b|: [Ff]ast-forward$|^holdfast: (fast-forward|undo update) /;
 const REBASED = /(?:\(finish\):|^holdfast: replay) .* onto ([0-9a-f]+)$/;
+const REPLAYED = /^holdfast: replay /;
 const COPIED = /^Branch: copied /;
 const CREATED = /^branch: Created from (.*)$/;
 const MOVED_BY_HAND = /^reset\b|^merge .*: Fast-forward$/;
@@ -42,7 +43,8 @@ export class Ownership {
       const onto = REBASED.exec(message)?.[1];
       if (onto !== undefined) {
         if (onto !== oid) oldestFirst.push([oid, { on: onto, isRebase: true }]);
-        else this.adopted.add(oid);
+        // git's rebase may build on a commit of the lane's own. A replay never does.
+        if (onto === oid || REPLAYED.test(message)) this.adopted.add(onto);
       } else if (MADE_A_COMMIT.test(message)) {
         // After a merge, the lane's work is what it has beyond the side that it merged.
         if (parents.length < 2 || hasCommitted) {
