@@ -2,7 +2,7 @@
 import { isDetachedLane } from "../audit/lanes.ts";
 import { judgeOfConfig } from "../losses/by_rule.ts";
 import { findMistakes, type MergeMistakes } from "../losses/lanes.ts";
-import { describeLosses, isRestorable } from "../losses/loss.ts";
+import { describeLosses, restorableOf } from "../losses/loss.ts";
 import { describeMarkers } from "../losses/markers.ts";
 import { noteNamed, unacceptedMistakes } from "../losses/named.ts";
 import { claimedLanes, type Journal } from "../records/journal.ts";
@@ -66,7 +66,7 @@ export function mistakesError(
         : [remedy("Or add --accept-loss, if the files only quote a conflict.")],
     ).withDetails(details);
   }
-  const mayRestore = losses.some(isRestorable) && !isDetachedLane(lane) &&
+  const mayRestore = restorableOf(losses).length > 0 && !isDetachedLane(lane) &&
     journal.lanes.some(({ name, hasBranch }) => name === lane && hasBranch);
   return refusal(
     "taken-back",

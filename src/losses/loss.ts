@@ -9,6 +9,7 @@
 //
 // rule.ts asks the last five in turn. This file has what it finds, and the words for that.
 import type { Hunk } from "../git/hunks.ts";
+import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { count, isWordy, listed, printable, short, truncated } from "../system/text.ts";
 import type { Part } from "./parts.ts";
@@ -50,9 +51,17 @@ export function lossOf(part: Part, origin: Origin | null): Loss {
   return { key, kind, path, lines: hunk ? placeOf(hunk) : null, origin, merge, part };
 }
 
-/** Whether `restoreLosses` can try it. */
-export function isRestorable({ part, mend }: Loss): boolean {
-  return part ? !part.isInConflict : mend !== undefined;
+/**
+ * Those that `restoreLosses` can try. None of a file's hunks is restored while another merge has a loss in a conflict
+ * there: the restored lines would pass for a deliberate edit of that loss's lines.
+ */
+export function restorableOf(losses: readonly Loss[]): Loss[] {
+  const inConflict = groupBy(losses.filter(({ part }) => part?.isInConflict), ({ path }) => path);
+  return losses.filter(({ part, mend, path, merge }) =>
+    part
+      ? !part.isInConflict && (inConflict.get(path) ?? []).every((other) => other.merge === merge)
+      : mend !== undefined
+  );
 }
 
 function placeOf({ newStart, removed, added }: Hunk): Loss["lines"] {

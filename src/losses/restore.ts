@@ -7,7 +7,7 @@ import { groupBy } from "../system/collections.ts";
 import { must } from "../system/errors.ts";
 import { decode } from "../system/text.ts";
 import { linesOf } from "./lines.ts";
-import { isRestorable, type Loss } from "./loss.ts";
+import { type Loss, restorableOf } from "./loss.ts";
 import { type Part, pathsOf } from "./parts.ts";
 
 export interface Restored {
@@ -33,7 +33,7 @@ export async function restoreLosses(
     tree = mended;
     losses.filter((loss) => loss.merge === merge && loss.path === path).forEach((loss) => restored.add(loss));
   }
-  const possible = losses.filter((loss) => loss.part && isRestorable(loss) && !restored.has(loss));
+  const possible = restorableOf(losses).filter((loss) => loss.part && !restored.has(loss));
   const ofLines = possible.filter(({ lines }) => lines).map((loss) =>
     oidOf(must(partOf(loss).file.change.to))
   );

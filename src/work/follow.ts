@@ -4,7 +4,7 @@ import { auditBranch } from "../audit/audit.ts";
 import type { Audit } from "../audit/audit_result.ts";
 import { laneRecordOf, saveLaneRecord } from "../audit/lane_record.ts";
 import { confirmPlan } from "../confirm.ts";
-import { describeLosses, isRestorable, type Loss } from "../losses/loss.ts";
+import { describeLosses, type Loss, restorableOf } from "../losses/loss.ts";
 import { describeMarkers } from "../losses/markers.ts";
 import { acceptNamed, noteNamed } from "../losses/named.ts";
 import type { Context } from "../repo/context.ts";
@@ -140,7 +140,7 @@ async function refuseSlips(
       `${name} takes back changes that were not in conflict, and a replay would hide that.`,
       ...describeLosses(losses),
     ].join("\n"),
-    losses.some(isRestorable)
+    restorableOf(losses).length > 0
       ? holdfast(laneArgs(["update"], [name], "--restore"), `commits them to ${name} again; then update it`)
       : remedy(`Make those changes again in ${name}, commit, and run the same command again.`),
     remedy("Or add --accept-loss, if that was meant."),

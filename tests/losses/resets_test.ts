@@ -135,3 +135,17 @@ test("a reset onto a parent lane takes back that lane's newer commits", async (b
   const { named, losses } = await slipsOf(repo);
   assertEquals([named, losses[0].origin.commit, losses[0].origin.isOnTarget], [["f:15"], made, false]);
 });
+
+test("a restore of an older loss does not hide a newer one on the same line", (box) => {
+  const repo = box.repo("repo", { f: "first\n" });
+  const lane = repo.lane("a", null);
+  for (const text of ["second\n", "third\n"]) {
+    repo.commit({ f: text });
+    lane.sh("git reset -q --soft main; git commit -qm stale");
+  }
+  assertEquals(exits(1, repo.json("update", "a", "--restore")).json.error.code, "taken-back");
+  assertEquals(exits(1, repo.json("land", "a")).json.error.code, "taken-back");
+  lane.commit({ f: "third\n", a: "a\n" });
+  exits(0, repo.json("land", "a"));
+  assertEquals(repo.show("main", "f"), "third\n");
+});
