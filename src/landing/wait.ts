@@ -1,8 +1,9 @@
 // Waits for a landing that another process runs, and gives its result. It changes nothing.
 import process from "node:process";
+import { auditLanes } from "../audit/audit.ts";
 import { isAncestor } from "../git/commits.ts";
-import { branchRef, readRef } from "../git/refs.ts";
-import type { Repository } from "../git/repository.ts";
+import { branchRef, readRef, readRefs } from "../git/refs.ts";
+import { type Repository, withoutKeepingObjects } from "../git/repository.ts";
 import { errorOfRecord, findRecord, isUnderWay, type LandingRecord } from "../records/landing_record.ts";
 import { ownersOf } from "../records/owner.ts";
 import { readRunningCheck } from "../records/queue_entry.ts";
@@ -10,9 +11,10 @@ import { type QueueRow, queueRows, secondsSince, timeInState } from "../records/
 import type { LandResult } from "../records/result.ts";
 import { type CommonOptions, Context } from "../repo/context.ts";
 import { bellOf, inspectEntry, type LockEntry } from "../repo/lock.ts";
+import { newestTarget } from "../repo/newest_target.ts";
 import { STARTED_BY } from "../system/environment.ts";
 import { EXIT, holdfast, HoldfastError, must, refusal } from "../system/errors.ts";
-import { duration, short } from "../system/text.ts";
+import { duration, listed, short } from "../system/text.ts";
 
 /** The queue is read again after this many milliseconds times the square of its length, as all in it may read it. */
 const QUEUE_PAUSE_MS = 5;
@@ -30,22 +32,41 @@ export async function waitFor(context: Context, id: string, timeout?: number): P
   const record = await awaitEnd(context, id, timeout);
   for (const warning of record.facts.warnings) context.warn(warning);
   const facts = { ...record.facts, warnings: context.warnings };
-  const error = errorOfRecord(context, record);
-  if (!error) {
-    await warnIfRewritten(context, facts);
-    return facts;
-  }
+  const error = errorOfRecord(context, record) ?? await lossByRewrite(context, facts);
+  if (!error) return facts;
   const details = { ...facts, ...error.details, warnings: facts.warnings };
   throw error.with({ details: { ...details, id: details.id ?? record.id } });
 }
 
-/** The result is what was true when the landing ended. A reset or a rebase of the target may have come since. */
-async function warnIfRewritten(context: Context, { id, target, after }: LandResult): Promise<void> {
+/** A reset or a rebase of the target may have come after the landing. One that kept the lanes' work only warns. */
+async function lossByRewrite(
+  context: Context,
+  { id, target, after, lanes }: LandResult,
+): Promise<HoldfastError | null> {
   const { repo } = context;
   const tip = await readRef(repo, branchRef(target));
-  if (after === null || (tip !== null && await isAncestor(repo, after, tip).catch(() => false))) return;
-  context.warn(
-    `${target} has been rewritten since, and lacks the commit that landing ${id} made, ${short(after)}.`,
+  if (after === null || (tip !== null && await isAncestor(repo, after, tip).catch(() => false))) return null;
+  const rewritten = `${target} has been rewritten since, and lacks the commit that landing ${id} made, ${
+    short(after)
+  }.`;
+  const landed = lanes.filter(({ state }) => state === "landed").map(({ name, tip }) => ({
+    name,
+    tip,
+    hasBranch: false,
+  }));
+  const newest = tip && (await newestTarget(context, await readRefs(repo), { given: target })).target.tip;
+  const lost = newest
+    ? (await withoutKeepingObjects(repo, (view) => auditLanes(view, newest, landed))).audits
+      .filter(({ state }) => state !== "landed" && state !== "empty")
+    : landed;
+  if (lost.length === 0) {
+    context.warn(rewritten);
+    return null;
+  }
+  return refusal(
+    "target-moved",
+    `${rewritten} It also lacks the work of ${listed(lost.map(({ name }) => name))}.`,
+    holdfast(["log", must(id)], "shows each lane's commit"),
   );
 }
 

@@ -191,8 +191,12 @@ test("wait does not pass an old result off as that of newer work", (box) => {
   assertEquals(exits(0, repo.json("wait")).json.warnings, []);
   lane.commit({ a: "more\n" });
   assertStringIncludes(exits(1, lane.json("wait")).stderr, "a has changed since its last landing");
+  repo.git("commit", "--quiet", "--amend", "--message", "Reworded");
+  assertMatch(exits(0, repo.json("wait", id)).json.warnings.join(), /main has been rewritten/);
   repo.git("reset", "--quiet", "--hard", "HEAD^");
-  assertMatch(repo.json("wait", id).json.warnings.join(), /main has been rewritten/);
+  const { error } = exits(1, repo.json("wait", id)).json;
+  assertEquals(error.code, "target-moved");
+  assertMatch(error.message, /main has been rewritten .* lacks the work of a\./);
 });
 
 test("a mission lands detached, with the identity of the caller's worktree", (box) => {

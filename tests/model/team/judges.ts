@@ -145,6 +145,12 @@ export const JUDGES = {
         "wait exited 0 for work that has not landed",
         state,
       );
+    } else if (json.error.code === "target-moved") {
+      expect(
+        !holds(after[call.clone].main, landing.tip),
+        "wait called a landing lost that main has",
+        json.error.message,
+      );
     } else if (by === "id") {
       expectReason(call, [landing.state, !world.isOpen(landing) && landing.state !== "landed" && "aborted"]);
     } else {expect(
