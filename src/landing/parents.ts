@@ -86,7 +86,7 @@ function takenParentProblem(
             holdfast([...landForReview(other), ...parentOf]),
           ),
         ]
-        : [resumeRemedy(other.id, "finish that landing first"), abortRemedy(other.id)],
+        : [resumeRemedy(other.id, "finish that landing first"), abortRemedy(other)],
     ).withDetails({ parent: name });
   }
   return null;

@@ -7,8 +7,12 @@ export function resumeRemedy(id: string, effect: string, flag?: string): Remedy 
   return holdfast(["resume", id, ...flag ? [flag] : []], effect);
 }
 
-export function abortRemedy(id: string): Remedy {
-  return holdfast(["abort", id], "give the landing up; the lanes stay as they are");
+export function abortRemedy({ id, kind, phase, mayBePushed }: Journal): Remedy {
+  const mayHaveLanded = kind === "land" && ["publishing", "pushing", "teardown"].includes(phase);
+  const effect = !mayHaveLanded
+    ? "give the landing up; the lanes stay as they are"
+    : `take the landing back, as undo does${mayBePushed ? "; that may push a revert" : ""}`;
+  return holdfast(["abort", id], effect);
 }
 
 /** The command that updates the landing's pull request, or opens another for the same work. */

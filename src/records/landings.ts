@@ -90,7 +90,7 @@ function heldBy({ id, target, journal }: Holder, lanes: string[]): HoldfastError
     `The open landing ${id} on ${target} (phase: ${journal.phase}) holds ${listed(lanes)}.`,
     ...hasOpenPullRequest(journal) ? [holdfast(landForReview(journal), "update its pull request")] : [],
     resumeRemedy(id, "finish that landing first"),
-    abortRemedy(id),
+    abortRemedy(journal),
   ).withDetails({ id });
 }
 

@@ -104,14 +104,15 @@ export function withLandingFacts(
   const isReplaced = error.code === "lane-rewritten" ||
     (error.code === "conflict" && error.remedies.some(({ commands }) => commands?.[0]?.[0] === "land"));
   if (isReplaced) return error.with({ details, exitCode: EXIT.stopped });
-  const hasBlockedResume = ["lagging-checkout", "unknown-base", "request-conflicts"].includes(error.code);
+  const hasBlockedResume = ["lagging-checkout", "unknown-base", "request-conflicts"].includes(error.code) ||
+    (error.code === "remote-rewound" && journal.phase === "review");
   // The caller's own command with --yes goes on with the landing.
   const offersResume = offers("resume") || error.code === "needs-confirmation";
   const mayAbort = journal.phase !== "undoing" && !(journal.review && journal.phase === "teardown");
   const remedies = [
     ...error.remedies,
     ...offersResume || hasBlockedResume ? [] : [resumeRemedy(id, "go on")],
-    ...offers("undo") || offers("abort") || !mayAbort ? [] : [abortRemedy(id)],
+    ...offers("undo") || offers("abort") || !mayAbort ? [] : [abortRemedy(journal)],
   ];
   return error.with({ details, remedies, exitCode: EXIT.stopped });
 }

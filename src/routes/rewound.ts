@@ -1,5 +1,5 @@
 // Refuses to push commits that the remote's target once had and has dropped. Someone may have taken a secret out.
-import { readCommits, subjectOf } from "../git/commits.ts";
+import { type Commit, readCommits, subjectOf } from "../git/commits.ts";
 import { isNamedRemote, pushAddresses } from "../git/push.ts";
 import { readReflogs, readRefs, resolveCommit } from "../git/refs.ts";
 import { listWorktrees } from "../git/worktrees.ts";
@@ -11,6 +11,7 @@ import { seenFromBranch, type Target } from "../repo/target.ts";
 import { mapLimited } from "../system/async.ts";
 import { type HoldfastError, must, refusal, type Remedy, remedy } from "../system/errors.ts";
 import { listed, quote, short } from "../system/text.ts";
+import { findMatches, type Match } from "./dropped_copies.ts";
 
 interface Branch {
   name: string;
@@ -43,7 +44,7 @@ export async function rewoundWarning(
   return dropped && `${dropped.description} Do not push ${target.name} as it is. ${dropped.removal.action}`;
 }
 
-/** The dropped commits that the branches have, in words, and how to take them out. */
+/** The dropped commits that the branches have, as they were or as copies, in words, and how to take them out. */
 export async function findDropped(
   context: Context,
   target: Target,
@@ -57,23 +58,41 @@ export async function findDropped(
   const dropped = await readCommits(repo, [...former, ...notOnRemote], ["--ignore-missing"]);
   if (dropped.length === 0) return null;
 
-  const isDropped = new Set(dropped.map(({ oid }) => oid));
-  const holders = (await mapLimited(incoming, async (branch) => {
-    const commits = await readCommits(repo, [branch.tip, ...notOnRemote], ["--topo-order"]);
-    return { ...branch, commits: commits.filter(({ oid }) => isDropped.has(oid)) };
-  })).filter(({ commits }) => commits.length > 0);
+  const droppedIds = new Set(dropped.map(({ oid }) => oid));
+  const isDropped = ({ oid }: Commit): boolean => droppedIds.has(oid);
+  const unpushed = await mapLimited(
+    incoming,
+    ({ tip }) => readCommits(repo, [tip, ...notOnRemote], ["--topo-order"]),
+  );
+  const others = unpushed.map((commits) => commits.filter((commit) => !isDropped(commit)));
+  const copies = await findMatches(repo, dropped, remoteTips, others);
+  const holders = incoming.map(({ name }, at) => {
+    const same = must(unpushed[at]).filter(isDropped)
+      .map((commit): Match => ({ oid: commit.oid, dropped: commit, coversAncestors: true }));
+    return { name, matches: [...must(copies[at]), ...same] };
+  }).filter(({ matches }) => matches.length > 0);
   const [first] = holders;
   if (!first) return null;
-  const named = listed(first.commits.map((commit) => `${short(commit.oid)} "${subjectOf(commit)}"`), 3);
-  const rebase = ({ name, commits }: typeof first): string =>
-    `In a checkout of ${quote(name)}, run git rebase --onto ${short(must(remoteTips[0]))} ${
-      short(must(commits[0]).oid)
-    }.`;
+  const named = new Set(first.matches.map(({ dropped }) => `${short(dropped.oid)} "${subjectOf(dropped)}"`));
+  const ways = holders.slice(0, 5).map(({ name, matches }) =>
+    `In a checkout of ${quote(name)}, ${howToRemove(matches, must(remoteTips[0]))}.`
+  );
   return {
-    description: `The remote's ${target.name} once had commits that it has since dropped: ${named}. ` +
+    description:
+      `The remote's ${target.name} once had commits that it has since dropped: ${listed(named, 3)}. ` +
       `They are in ${listed(holders.map(({ name }) => name))}.`,
-    removal: remedy(`Take them out, and keep what came after. ${holders.slice(0, 5).map(rebase).join(" ")}`),
+    removal: remedy(`Take them out, and keep what came after. ${ways.join(" ")}`),
   };
+}
+
+/** `--onto` leaves out all that is below the newest match, so it is not advised where other work is there. */
+function howToRemove(matches: readonly Match[], remoteTip: string): string {
+  const { oid, coversAncestors } = must(matches[0]);
+  return coversAncestors
+    ? `run git rebase --onto ${short(remoteTip)} ${short(oid)}`
+    : `drop ${listed(matches.map((one) => short(one.oid)))} with git rebase --interactive ${
+      short(remoteTip)
+    }`;
 }
 
 /** The commits at which this clone has seen the remote's target. */

@@ -32,7 +32,7 @@ export async function narrowed(context: Context, journal: Journal, words: string
       "landing-open",
       `Landing ${id} is open, and single lanes can be taken back only from a finished one.`,
       resumeRemedy(id, "finish it first"),
-      abortRemedy(id),
+      abortRemedy(journal),
     );
   }
   if (journal.request.mission !== undefined) {

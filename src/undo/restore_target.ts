@@ -119,7 +119,7 @@ export async function restoreTarget(
     }).finally(() => checks.release(context));
     if (outcome.kind === "on-target") {
       const isUnpushed = route === LOCAL && mode === "reverted" && journal.push === "done";
-      return isUnpushed ? await adviseOnPush(context, target) : undefined;
+      return isUnpushed ? await adviseOnPush(context, id, target) : undefined;
     }
     const hasLostRace = outcome.kind === "stopped" && outcome.error.code === "target-moved" &&
       route === LOCAL;
@@ -129,14 +129,18 @@ export async function restoreTarget(
 }
 
 /** For a revert that stays here, of a landing that was pushed. */
-async function adviseOnPush(context: Context, target: Target): Promise<void> {
+async function adviseOnPush(context: Context, id: string, target: Target): Promise<void> {
   const { name, config, pushTo } = target;
   const tips = pushTo?.tips ??
     [await remoteTargetTip(context, target).catch(() => null)].flatMap((tip) => tip ?? []);
   const warning = await rewoundWarning(context, target, tips);
   if (warning) return context.warn(warning);
   const push = `git push ${quote(config.remote)} ${quote(name)}`;
-  context.note(`The remote has the landing until you push ${name}, which now has the revert: ${push}`);
+  context.note(
+    config.push === "pr"
+      ? `The remote has the landing until a pull request brings it the revert. Push a branch for one: ${push}:refs/heads/revert-${id}`
+      : `The remote has the landing until you push ${name}, which now has the revert: ${push}`,
+  );
 }
 
 interface Base {

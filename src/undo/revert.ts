@@ -133,7 +133,9 @@ function sameLines(
     ...blocker?.undo
       ? [holdfast(blocker.undo, "takes that back too, if it may go; then run this undo again")]
       : [],
-    remedy("Take the changes out in a new lane, and land that."),
+    remedy(
+      `Take the changes out in a new lane${journal.mayBePushed ? " (start --fetch)" : ""}, and land that.`,
+    ),
   );
 }
 

@@ -216,12 +216,15 @@ async function summary(context: Context, journal: Journal, options: RestoreOptio
     ? `Move ${target} back from ${short(must(tip))} to ${short(moves[0].before)}.`
     : `Revert its changes with a new commit, as ${target} has moved on, or the landing was pushed or is in another branch.`;
   const lanes = lanesToUndo(journal).filter(({ hasBranch }) => hasBranch);
+  const unless = options.push ? "" : " unless the config there forbids that";
   return [
     `Undo ${journal.undoLanes ? `${listed(journal.undoLanes)} of ` : ""}${
       journal.kind === "land" ? "landing" : journal.kind
     } ${id} on ${target}:`,
     `  ${how}`,
-    ...pushes ? ["  If the remote has the landing, build the revert on the remote's tip, and push it."] : [],
+    ...pushes
+      ? [`  If the remote has the landing, build the revert on the remote's tip, and push it${unless}.`]
+      : [],
     `  Restore the branches and worktrees of ${count(lanes.length, "lane")}.`,
   ];
 }

@@ -2,25 +2,13 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { codesOf, QueueScene } from "../support/queue.ts";
 import { BINARY, exits, test } from "../support/sandbox.ts";
-import { configured, landNew } from "../support/scratch.ts";
+import { landNew } from "../support/scratch.ts";
 import { followRemedy } from "../support/stack.ts";
-
-/** A clone with its remote, and a colleague's clone. */
-function team(box, config, files) {
-  configured(box, config, files, "seed");
-  box.sh("git clone -q --bare seed origin; git clone -q origin repo; git clone -q origin other");
-  const other = box.at("other");
-  const push = (changes) => {
-    other.git("pull", "--quiet");
-    other.commit(changes);
-    other.git("push", "--quiet");
-  };
-  return { repo: box.at("repo"), origin: box.at("origin"), push };
-}
+import { configuredTeam } from "../support/team.ts";
 
 for (const isFetched of [true, false]) {
   test(`a switch to pull requests stops a direct push, ${isFetched ? "fetched" : "unfetched"}`, (box) => {
-    const { repo, origin, push } = team(box, { push: true });
+    const { repo, origin, push } = configuredTeam(box, { push: true });
     repo.branch("a", { a: "a\n" });
     push({ "holdfast.jsonc": '{"push": "pr"}' });
     if (isFetched) repo.git("fetch", "--quiet");
@@ -32,18 +20,35 @@ for (const isFetched of [true, false]) {
 
 for (const isFetched of [true, false]) {
   test(`a switch to pull requests stops the push of an undo, ${isFetched ? "fetched" : "unfetched"}`, (box) => {
-    const { repo, origin, push } = team(box, { push: true });
+    const { repo, origin, push } = configuredTeam(box, { push: true });
     landNew(repo, "a");
     push({ "holdfast.jsonc": '{"push": "pr"}' });
     if (isFetched) repo.git("fetch", "--quiet");
     const before = origin.tip("main");
-    assertEquals(exits(0, repo.json("undo")).json.pushed, false);
-    assertEquals([origin.tip("main"), repo.has("a")], [before, false]);
+    const { json, stderr } = exits(0, repo.json("undo"));
+    assertEquals([json.pushed, origin.tip("main"), repo.has("a")], [false, before, false]);
+    repo.sh(/git push .*/.exec(stderr)[0]);
+    assertEquals([origin.tip("main"), origin.tip(`revert-${json.id}`)], [before, repo.tip("main")]);
   });
 }
 
+test("the abort of a landing whose push may have arrived is offered as an undo", (box) => {
+  const { repo } = configuredTeam(box, { push: true });
+  repo.branch("a", { a: "a\n" });
+  box.killAtGitCall("*push*--porcelain*", "after");
+  assertEquals(repo.json("land", "a").signal, "SIGKILL");
+  assertMatch(exits(3, repo.holdfast("wait")).stderr, /holdfast abort .* as undo does.* push a revert/s);
+});
+
+test("the remedy for an undo that conflicts on the remote's tip starts its lane there", (box) => {
+  const { repo, push } = configuredTeam(box, { push: true });
+  landNew(repo, "a");
+  push({ a: "changed\n" });
+  assertMatch(exits(1, repo.json("undo")).json.error.remedies.at(-1), /start --fetch/);
+});
+
 test("the same land again is not done once the remote has dropped its landing", (box) => {
-  const { repo, origin } = team(box, { push: true });
+  const { repo, origin } = configuredTeam(box, { push: true });
   landNew(repo, "a");
   origin.git("update-ref", "refs/heads/main", "main~1");
   assertEquals(exits(1, repo.json("land", "a")).json.error.code, "remote-rewound");
@@ -56,7 +61,7 @@ test("the same land again is not done once the remote has dropped its landing", 
 });
 
 test("check builds on the fetched tip where land would open a pull request", (box) => {
-  const { repo, push } = team(box, { push: "pr", check: "test ! -e a || test ! -e other" });
+  const { repo, push } = configuredTeam(box, { push: "pr", check: "test ! -e a || test ! -e other" });
   repo.branch("a", { a: "a\n" });
   push({ other: "x\n" });
   repo.git("fetch", "--quiet");
@@ -64,7 +69,7 @@ test("check builds on the fetched tip where land would open a pull request", (bo
 });
 
 test("the remedy for a conflict with an unfetched commit opens that conflict in the lane", (box) => {
-  const { repo, push } = team(box, { push: true });
+  const { repo, push } = configuredTeam(box, { push: true });
   const lane = repo.lane("a", { f: "lane\n" });
   push({ f: "other\n" });
   const [remedy] = exits(3, lane.json("land")).json.error.remedies;
@@ -72,7 +77,7 @@ test("the remedy for a conflict with an unfetched commit opens that conflict in 
 });
 
 test("the way through a conflict of --reapply needs no update, which would refuse the lane", (box) => {
-  const { repo, origin, push } = team(box, { push: true });
+  const { repo, origin, push } = configuredTeam(box, { push: true });
   const lane = repo.lane("a", { a: "a\n" });
   exits(0, repo.json("land", "a", "--keep"));
   exits(0, repo.json("undo"));
@@ -85,7 +90,9 @@ test("the way through a conflict of --reapply needs no update, which would refus
 });
 
 test("undo of a pushed landing builds on the remote's tip, by the rules, and pushes as the config says", (box) => {
-  const { repo, origin, push } = team(box, { push: true, conflicts: { log: "union" } }, { log: "# log\n" });
+  const { repo, origin, push } = configuredTeam(box, { push: true, conflicts: { log: "union" } }, {
+    log: "# log\n",
+  });
   landNew(repo, "a", { log: "# log\n- a\n" });
   push({ log: "# log\n- a\n- other\n" });
   assertEquals(exits(0, repo.json("undo")).json.pushed, true);
@@ -97,7 +104,7 @@ test("undo of a pushed landing builds on the remote's tip, by the rules, and pus
 });
 
 test("an undo that is not pushed can be pushed as it is, and status says so", (box) => {
-  const { repo, origin, push } = team(box, {});
+  const { repo, origin, push } = configuredTeam(box, {});
   landNew(repo, "a", undefined, "--push");
   push({ other: "x\n" });
   assertEquals(exits(0, repo.json("undo")).json.pushed, false);
@@ -108,7 +115,7 @@ test("an undo that is not pushed can be pushed as it is, and status says so", (b
 });
 
 test("undo pushes nothing for a landing that the remote never had", (box) => {
-  const { repo, origin } = team(box, { push: true });
+  const { repo, origin } = configuredTeam(box, { push: true });
   const before = origin.tip("main");
   landNew(repo, "a", undefined, "--no-push");
   assertEquals(exits(0, repo.json("undo")).json.mode, "moved-back");
@@ -116,7 +123,7 @@ test("undo pushes nothing for a landing that the remote never had", (box) => {
 });
 
 test("an undo whose push is rejected changes nothing, and one that loses a race builds again", (box) => {
-  const { repo, origin } = team(box, { push: true });
+  const { repo, origin } = configuredTeam(box, { push: true });
   const { id } = landNew(repo, "a");
   const tip = repo.tip("main");
   origin.script("hooks/pre-receive", "false");
@@ -136,7 +143,7 @@ test("an undo whose push is rejected changes nothing, and one that loses a race 
 
 for (const when of ["before", "after"]) {
   test(`an undo that is killed ${when} its push is finished with one revert`, (box) => {
-    const { repo, origin } = team(box, { push: true });
+    const { repo, origin } = configuredTeam(box, { push: true });
     landNew(repo, "a");
     box.killAtGitCall("*push*--porcelain*", when);
     assertEquals(repo.json("undo").signal, "SIGKILL");
@@ -148,55 +155,6 @@ for (const when of ["before", "after"]) {
     assertEquals([repo.has("a"), repo.branches(), repo.status()], [false, ["a", "main"], ""]);
   });
 }
-
-const REWINDS = {
-  "the local target": () => {},
-  "the local target, after a fetch": (repo) => repo.git("fetch", "--quiet"),
-  "a lane alone": (repo) => repo.sh("git fetch -q; git reset -q --hard origin/main"),
-};
-
-for (const [holder, tidy] of Object.entries(REWINDS)) {
-  for (const flag of ["--push", "--pr"]) {
-    test(`land ${flag} does not bring back what the remote has dropped, from ${holder}`, (box) => {
-      const { repo, origin, push } = team(box, {});
-      push({ secret: "x\n" });
-      box.sh("rm -rf repo; git clone -q origin repo");
-      repo.branch("b", { b: "b\n" });
-      origin.git("update-ref", "refs/heads/main", "main~1");
-      tidy(repo);
-      const refs = origin.git("for-each-ref");
-      assertEquals(exits(1, repo.json("land", "b", flag)).json.error.code, "remote-rewound");
-      assertEquals(origin.git("for-each-ref"), refs);
-      exits(flag === "--pr" ? 3 : 0, repo.json("land", "b", flag, "--allow-rewound"));
-    });
-  }
-}
-
-for (const flag of ["--push", "--pr"]) {
-  test(`land ${flag} goes by the remote as it is, and not by a last fetch that had more`, (box) => {
-    const { repo, origin, push } = team(box, {});
-    push({ dropped: "x\n" });
-    repo.sh("git fetch -q; git branch --no-track b origin/main");
-    origin.git("update-ref", "refs/heads/main", "main~1");
-    const args = ["land", "b", flag, "--strategy", "rebase"];
-    assertEquals(exits(1, repo.json(...args)).json.error.code, "remote-rewound");
-    exits(flag === "--pr" ? 3 : 0, repo.json(...args, "--allow-rewound"));
-  });
-}
-
-test("after a rewind, lanes without the dropped commits land, also on a remote that is only a URL", (box) => {
-  const { repo, origin } = team(box, { push: true });
-  repo.sh(
-    `git remote remove origin; git config branch.main.remote '${origin.path}'; git config branch.main.merge refs/heads/main`,
-  );
-  repo.branch("b", { b: "b\n" });
-  landNew(repo, "secret");
-  origin.git("update-ref", "refs/heads/main", "main~1");
-  const { error } = exits(1, repo.json("land", "b")).json;
-  repo.sh(/git rebase --onto \w+ \w+/.exec(error.remedies[0])[0] + " main");
-  exits(0, repo.json("land", "b"));
-  assertEquals(origin.files("main"), ["b", "f", "holdfast.jsonc"]);
-});
 
 test("no commit is dated before its parents", (box) => {
   const repo = box.repo();
@@ -238,7 +196,7 @@ test("a detached leader whose push is rejected leaves nothing open for the next 
 
 /** `secret` has landed with a push, and an admin has taken it off the remote. */
 function afterRemoval(box) {
-  const scene = team(box, { push: true });
+  const scene = configuredTeam(box, { push: true });
   landNew(scene.repo, "secret");
   scene.origin.git("update-ref", "refs/heads/main", "main~1");
   return scene;

@@ -3,6 +3,7 @@ import { auditLanes } from "../../audit/audit.ts";
 import { askGate, type ReviewGate, unreviewedProblem } from "../../checks/review_gate.ts";
 import { readCommits } from "../../git/commits.ts";
 import { mergeCommits } from "../../git/merge.ts";
+import { readRefs } from "../../git/refs.ts";
 import { withoutKeepingObjects } from "../../git/repository.ts";
 import { readSurvey } from "../../git/survey.ts";
 import { resumeRemedy } from "../../records/commands.ts";
@@ -10,8 +11,9 @@ import { claimedLanes, type Journal } from "../../records/journal.ts";
 import type { Context } from "../../repo/context.ts";
 import { resolveTarget } from "../../repo/target.ts";
 import { holdfast, type HoldfastError, must } from "../../system/errors.ts";
+import { findDropped } from "../rewound.ts";
 import type { Remote, RemoteTips } from "./remote.ts";
-import { requestConflicts } from "./stops.ts";
+import { requestConflicts, requestHasDropped } from "./stops.ts";
 
 /** For a request that is open. Null where it only waits for its reviewers. */
 export async function findMergeBlocker(
@@ -30,6 +32,12 @@ export async function findMergeBlocker(
     return withdrawn.with({ remedies });
   }
   const theirs = head ?? must(journal.candidate);
+  if (!journal.request.allowRewound) {
+    const { context } = remote;
+    const target = await resolveTarget(context.repo, await readRefs(context.repo), journal.target);
+    const dropped = await findDropped(context, target, [tip], [{ name: "the pull request", tip: theirs }]);
+    if (dropped) return requestHasDropped(journal, dropped.description);
+  }
   // A forge knows neither the conflict rules nor the merge drivers that are set here.
   const [merge] = await withoutKeepingObjects(
     remote.repo,

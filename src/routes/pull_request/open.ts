@@ -21,7 +21,7 @@ import { pushedCandidateOf, toInReview, toOffering } from "./transitions.ts";
 export async function openOrUpdate(
   remote: Remote,
   move: TargetMove,
-  { head }: RemoteTips,
+  { tip, head }: RemoteTips,
 ): Promise<InReview | Stopped> {
   const { context } = remote;
   const { repo } = context;
@@ -46,6 +46,8 @@ export async function openOrUpdate(
     : { forge: target.config.forge, branch: `holdfast/${id}`, url: null, sent, offer: old?.offer };
   const offering = toOffering(journal, review);
   const how = pushFor(review, remote, await describe(repo, offering));
+  // The tracking branch's reflog later shows whether the remote has dropped commits that the request was built on.
+  if (target.upstream && target.upstream.tip !== tip) await remote.updateTrackingBranch();
   context.safePoint();
   await saveAndPinJournal(repo, offering);
 

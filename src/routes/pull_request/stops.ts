@@ -134,6 +134,14 @@ export function requestConflicts(
   );
 }
 
+export function requestHasDropped(journal: Journal, description: string): HoldfastError {
+  return refusal(
+    "remote-rewound",
+    `${description} Its merge would bring them back.`,
+    holdfast(landForReview(journal), "build the request again, or name the branches here that have them"),
+  );
+}
+
 export function cannotUndo({ id, target, ending, lanes }: Journal): HoldfastError {
   const removed = claimedLanes({ lanes }).filter(({ hasBranch, kept }) => hasBranch && !kept).slice(0, 10);
   return refusal(

@@ -2,7 +2,7 @@
 // `call` is `{ name, clone, allowsRewound }`, where `name` names the command in a fault.
 import { expect, expectNone } from "../fault.ts";
 import { ancestry } from "../snapshot.ts";
-import { DECOY, filesIn, holds, isBad } from "./world.ts";
+import { addedBy, DECOY, filesIn, holds, isBad } from "./world.ts";
 
 const subjects = (commits) => [...commits].map(({ text }) => text.split("\n")[0]);
 const inBranches = (...snapshots) => ancestry(...snapshots.flatMap(({ branches }) => [...branches.values()]));
@@ -39,15 +39,8 @@ function expectNothingRestored(world, { name, clone, allowsRewound }, after) {
   const tips = pushedTips(world, after);
   expectNone(subjects(dropped.intersection(ancestry(...tips))), `${name} pushed dropped commits again`);
 
-  // A file that a commit which was never dropped adds too may have come by that commit.
-  const addedBy = (commits) =>
-    union(
-      [...commits].map((commit) =>
-        commit.parents.reduce((left, parent) => left.difference(filesIn(parent)), filesIn(commit))
-      ),
-    );
-  const known = inBranches(world.now[clone], world.now.origin);
-  const secrets = addedBy(dropped).difference(addedBy(known.difference(dropped)));
+  // A file that a commit on the remote adds too may have come by that commit.
+  const secrets = addedBy(dropped).difference(addedBy(onRemote));
   expectNone([...secrets.intersection(union(tips.map(filesIn)))], `${name} pushed a copy of dropped commits`);
 }
 

@@ -1,6 +1,6 @@
 // The error codes with which holdfast may refuse or stop in a state. Any other is a needless refusal.
 import { ancestry } from "../snapshot.ts";
-import { configIn, filesIn, holds, isBad, lineIn, routeIn } from "./world.ts";
+import { addedBy, configIn, filesIn, holds, isBad, lineIn, routeIn } from "./world.ts";
 
 /** The commits that a landing may build on. */
 const basesOf = (world, clone) => [world.now[clone].main, world.now[clone].upstream, world.remote];
@@ -22,7 +22,12 @@ const haveDiverged = (one, other) => !holds(one, other) && !holds(other, one);
 function ofTheRemote(world, clone, tips) {
   const { main, upstream, refs } = world.now[clone];
   const pins = [...refs].filter(([name]) => name.startsWith("refs/holdfast/open/")).map(([, pin]) => pin);
-  const hasDropped = !world.droppedFor("origin").isDisjointFrom(ancestry(main, ...tips, ...pins));
+  const [dropped, ours] = [world.droppedFor("origin"), ancestry(main, ...tips, ...pins)];
+  // The original of a dropped squash or rebase adds the same file, or sets the same line.
+  const changesOf = (commits) =>
+    addedBy(commits).union(new Set([...commits].filter((commit) => changesLine([commit])).map(lineIn)));
+  const hasDropped = !dropped.isDisjointFrom(ours) ||
+    !changesOf(dropped).isDisjointFrom(changesOf(ours.difference(ancestry(world.remote))));
   return [
     (haveDiverged(main, world.remote) || haveDiverged(main, upstream)) && "remote-ahead",
     hasDropped && "remote-rewound",

@@ -14,6 +14,11 @@ export const SHARED_LINE = "f 1a";
 
 export const filesIn = (commit) => new Set(filesOf(commit.tree));
 export const lineIn = (commit) => commit.tree.get(SHARED_LINE);
+/** The files that one of the commits has, and none of its parents. */
+export const addedBy = (commits) =>
+  new Set([...commits].flatMap((commit) => [
+    ...commit.parents.reduce((left, parent) => left.difference(filesIn(parent)), filesIn(commit)),
+  ]));
 export const isResolution = (token) => token.startsWith("r");
 export const isBad = (file) => file.startsWith("bad");
 export const holds = (tip, commit) => ancestry(tip).has(commit);
