@@ -115,6 +115,8 @@ export async function takeResolution(
   target: Target,
   isByResolver = false,
 ): Promise<Journal | Conflicted | Unresolved> {
+  // A conflict that was left to the lane has no checkout to keep. The plan finds it again, if the target still has it.
+  if (saved.conflict?.worktree === null) return saved;
   const isWaiting = saved.phase === "conflict";
   const conflict = findLaidOut(context.repo, must(saved.conflict));
   if (conflict === null) {

@@ -110,7 +110,27 @@ test("a caller in the lane gets no scratch checkout, and one outside hears of th
   assertEquals([typeof json.conflict.worktree, box.has("set-up")], ["string", true]);
 });
 
-test("that works for a conflict with an earlier lane too", (box) => {
+for (const command of ["land", "resume"]) {
+  test(`${command} goes on, once the target has lost the commit that the caller's lane conflicted with`, (box) => {
+    const repo = box.repo("repo");
+    const lane = repo.lane("y", { f: "y\n" });
+    repo.commit({ f: "main\n" });
+    const { id } = exits(3, lane.json("land")).json;
+    repo.git("reset", "-q", "--hard", "HEAD^");
+    assertEquals([exits(0, lane.json(command)).json.id, repo.read("f")], [id, "y\n"]);
+  });
+}
+
+test("a caller in the lane hears of the conflict that the target has now", (box) => {
+  const repo = box.repo("repo");
+  const lane = repo.lane("y", { f: "y\n", g: "y\n" });
+  repo.commit({ f: "main\n" });
+  assertEquals(exits(3, lane.json("land")).json.conflict.paths, ["f"]);
+  repo.commit({ f: "y\n", g: "main\n" });
+  assertEquals(exits(3, lane.json("land")).json.conflict.paths, ["g"]);
+});
+
+test("a caller in the lane resolves a conflict with an earlier lane too", (box) => {
   install(box);
   const repo = ruled(box);
   repo.branch("x", { f: "x\n" });
