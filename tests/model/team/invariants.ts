@@ -52,7 +52,8 @@ function expectDatesInOrder(world, { name, clone }, after) {
 }
 
 function expectOnlyPassingTrees(world, { name, clone }, after) {
-  const bad = [...union([after[clone].main, ...pushedTips(world, after)].map(filesIn))].filter(isBad);
+  const moved = after[clone].main === world.now[clone].main ? [] : [after[clone].main];
+  const bad = [...union([...moved, ...pushedTips(world, after)].map(filesIn))].filter(isBad);
   expectNone(bad, `${name} published what fails the check`);
 }
 

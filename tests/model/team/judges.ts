@@ -92,6 +92,8 @@ function judgeLanding(world, call, claim, after) {
     tip: main,
     route: json.pullRequest ? "pr" : json.pushed ? "push" : "local",
     added: work.files.filter((file) => !old.has(file)),
+    // With --allow-rewound, a lane may also bring the files of dropped commits.
+    brought: work.tips.flatMap((tip) => [...filesIn(tip).difference(old)]),
     changedLine: lineIn(main) !== lineIn(world.now[clone].main) || lineIn(main) !== lineIn(world.remote),
   });
 }
@@ -180,7 +182,7 @@ export const JUDGES = {
     if (holds(main, landing.tip)) {
       expectNone(remaining(after[clone].main), "undo exited 0 with the content still there");
     }
-    for (const file of landing.work.files) world.takenBack.add(file);
+    for (const file of [...landing.work.files, ...landing.brought]) world.takenBack.add(file);
     expectNoStrayChange(world, call, [upstream], after);
     expectNone(
       landing.lanes.filter((lane) => !after[clone].branches.has(lane)),

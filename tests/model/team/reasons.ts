@@ -16,6 +16,17 @@ function mayConflict(tips, bases) {
   );
 }
 
+const removedBy = (commit) =>
+  commit.parents.length === 1 ? [...filesIn(commit.parents[0]).difference(filesIn(commit))] : [];
+
+/** The original of a dropped squash or rebase adds or removes the same file, or sets the same line. */
+const changesOf = (commits) =>
+  new Set([
+    ...addedBy(commits),
+    ...[...commits].flatMap(removedBy).map((file) => `no ${file}`),
+    ...[...commits].filter((commit) => changesLine([commit])).map(lineIn),
+  ]);
+
 const haveDiverged = (one, other) => !holds(one, other) && !holds(other, one);
 
 /** Reasons that lie in the clone's main and the remote's, for any command that may fetch or push. */
@@ -23,9 +34,6 @@ function ofTheRemote(world, clone, tips) {
   const { main, upstream, refs } = world.now[clone];
   const pins = [...refs].filter(([name]) => name.startsWith("refs/holdfast/open/")).map(([, pin]) => pin);
   const [dropped, ours] = [world.droppedFor("origin"), ancestry(main, ...tips, ...pins)];
-  // The original of a dropped squash or rebase adds the same file, or sets the same line.
-  const changesOf = (commits) =>
-    addedBy(commits).union(new Set([...commits].filter((commit) => changesLine([commit])).map(lineIn)));
   const hasDropped = !dropped.isDisjointFrom(ours) ||
     !changesOf(dropped).isDisjointFrom(changesOf(ours.difference(ancestry(world.remote))));
   return [
@@ -58,12 +66,14 @@ export function reasonsToStopLanding(world, { clone, lanes, work, routes, step, 
   // A landing that stays here would copy commits that a lane has from the remote, or ignore the team's config.
   const isStale = routes.includes("local") &&
     (tips.some((tip) => !beyond(tip, main).isDisjointFrom(ancestry(upstream))) ||
-      work.files.some((file) => filesIn(upstream).has(file)));
+      work.files.some((file) => filesIn(upstream).has(file)) ||
+      [...beyond(upstream, main)].some((commit) => work.earlier.includes(lineIn(commit))));
   return [
     ...ofTheRemote(world, clone, tips),
     (isStale || bases.some((base) => routeIn(base) !== routeIn(main))) && "remote-ahead",
     lanes.some((lane) => world.isDirty(lane)) && "dirty-lane",
-    tips.some((tip) => [...filesIn(tip)].some(isBad)) && "check-failed",
+    // An admin may rewind the remote to a commit that fails.
+    [...tips, ...bases].some((tip) => [...filesIn(tip)].some(isBad)) && "check-failed",
     conflicts && "conflict",
     isRebase && (conflicts || hasMerge) && "rebase-differs",
     isLost && "content-lost",

@@ -30,8 +30,8 @@ export class World {
   lanes = new Map();
   /**
    * By id, oldest first: `{ id, variable, clone, lanes, work, routes, allowsRewound, state }`. `state` is "landed",
-   * "undone", "aborted", or the code of its last error. It may gain `conflict`, `isResolved`, `branch`, `merge`, `tip`, `added`
-   * and `route`.
+   * "undone", "aborted", or the code of its last error. It may gain `conflict`, `isResolved`, `branch`, `merge`, `tip`, `added`,
+   * `brought` and `route`.
    */
   landings = new Map();
   /** The files, and the values of the shared line, that some main has had or a resolution has replaced. */
