@@ -86,6 +86,8 @@ function judgeLanding(world, call, claim, after) {
   for (const lane of lanes.filter((lane) => !world.tipOf(lane, after))) {
     expect(isDue(lane), `${name} removed a lane with more work`, lane);
   }
+  // The same `land` again answers with the landing that has finished.
+  if (world.landings.get(json.id)?.state === "landed") return;
   const old = filesIn(world.now[clone].main).union(filesIn(world.remote));
   note(world, call, {
     ...claim,
