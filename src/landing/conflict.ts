@@ -66,7 +66,9 @@ function sidesOf({ repo }: Context, journal: Journal, { lane, paths }: Conflict)
 async function standsInLane({ repo }: Context, journal: Journal, { lane, kind }: Conflict): Promise<boolean> {
   // A merge brings no lost content back, and `update` refuses a lane that has some.
   if (!mayBeReplaced(journal) || kind !== "merge" || journal.request.loss === "reapply") return false;
-  const { isDetached, request } = journal;
+  const { isDetached, request, resolutions } = journal;
+  // What conflicts now is the lane's earlier resolution, and the lane does not have that.
+  if (resolutions.some((resolution) => resolution.lane === lane)) return false;
   return lane ===
     (request.callersLane ?? (isDetached ? null : currentBranch(repo, await listWorktrees(repo))));
 }

@@ -121,6 +121,20 @@ for (const command of ["land", "resume"]) {
   });
 }
 
+test("a resolution that conflicts with the target is mended in a scratch worktree, also from the lane", (box) => {
+  const repo = box.repo("repo");
+  const lane = repo.lane("y", { f: "y\n" });
+  repo.commit({ f: "main\n" });
+  box.sh(`cd '${exits(3, repo.json("land", "y")).json.conflict.worktree}'; echo both >f; git add f`);
+  repo.git("reset", "-q", "--hard", "HEAD^");
+  // The lane itself no longer conflicts, so `update` would find nothing to resolve.
+  const { conflict, error } = exits(3, lane.json("resume")).json;
+  assertEquals(error.remedies.filter((one) => one.includes("update")), []);
+  box.sh(`cd '${conflict.worktree}'; echo anew >f; git add f`);
+  exits(0, lane.json("resume"));
+  assertEquals(repo.read("f"), "anew\n");
+});
+
 test("a caller in the lane hears of the conflict that the target has now", (box) => {
   const repo = box.repo("repo");
   const lane = repo.lane("y", { f: "y\n", g: "y\n" });
