@@ -13,7 +13,7 @@ import { toRestoring, withNewOptions } from "../records/transitions.ts";
 import { configAt } from "../repo/config.ts";
 import { resolveTarget } from "../repo/target.ts";
 import { routeOf } from "../routes/choose.ts";
-import { contentGone, lostSince } from "../routes/later_loss.ts";
+import { canRestore, contentGone, lostSince } from "../routes/later_loss.ts";
 import { type InReview, type Stopped, stopped } from "../routes/route.ts";
 import { inBackground } from "../system/async.ts";
 import { explained, holdfast, HoldfastError, must, refusal } from "../system/errors.ts";
@@ -142,7 +142,8 @@ async function verifyEarlierMove(
   const ref = branchRef(journal.target);
   if (journal.claim) await verifyCandidate(context.repo, journal.claim, candidate);
   const lost = request.laterLoss === "accept" ? [] : await lostSince(context, journal, tip);
-  if (lost.length > 0 && request.laterLoss !== "reapply") throw contentGone(journal, lost);
+  const restores = request.laterLoss === "reapply" && canRestore(journal);
+  if (lost.length > 0 && !restores) throw contentGone(journal, lost);
 
   if (isPublishingMove(journal)) {
     const fallback = { id, isLanding: true, from: batch?.before ?? before, to: batch?.tip ?? candidate };

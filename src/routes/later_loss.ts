@@ -12,7 +12,7 @@ import { resumeRemedy } from "../records/commands.ts";
 import { claimedLanes, type Journal, movesOf, resolvedConflicts } from "../records/journal.ts";
 import type { Context } from "../repo/context.ts";
 import { groupBy } from "../system/collections.ts";
-import { holdfast, type HoldfastError, must, refusal } from "../system/errors.ts";
+import { holdfast, type HoldfastError, must, refusal, remedy } from "../system/errors.ts";
 import { listed } from "../system/text.ts";
 
 /**
@@ -86,16 +86,30 @@ export function rememberAcceptedLosses(repo: Repository, journal: Journal, tip: 
   }
 }
 
+/** Bringing content back moves the target once more, which a pull request that has been merged cannot do. */
+export function canRestore({ request }: Journal): boolean {
+  return !request.pr;
+}
+
 export function contentGone(journal: Journal, paths: string[]): HoldfastError {
   const { id, target } = journal;
+  const accept = resumeRemedy(id, "finish without it, if it was meant to go", "--accept-loss");
   const gone = { state: "reverted", reason: "content of the landing is gone" };
   const lanes = journal.lanes.map((lane) => ({ ...rowOf(lane), ...lane.isLeftOut ? {} : gone }));
   return refusal(
     "content-lost",
     `The landing reached ${target}, but its content is missing there: ${listed(paths)}.\n` +
       "Nothing more was removed, and the content can be brought back.",
-    resumeRemedy(id, "bring the content back, and finish", "--reapply"),
-    resumeRemedy(id, "finish without it, if it was meant to go", "--accept-loss"),
-    holdfast(["undo", id], "take the landing back, and keep the lanes"),
+    ...canRestore(journal)
+      ? [
+        resumeRemedy(id, "bring the content back, and finish", "--reapply"),
+        accept,
+        holdfast(["undo", id], "take the landing back, and keep the lanes"),
+      ]
+      : [
+        remedy(`Commit that content on ${target} again, as by git revert of the commit that took it out.`),
+        resumeRemedy(id, "finish, once it is back"),
+        accept,
+      ],
   ).withDetails({ lanes, after: journal.candidate });
 }

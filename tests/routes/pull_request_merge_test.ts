@@ -304,3 +304,20 @@ test("status tells why a request has stopped, and puts one that is merged before
   merge(`holdfast/${id}`, "squash");
   assertEquals(repo.json("status", "--fetch").json.next.action, `holdfast wait ${id}`);
 });
+
+test("content of a merged request that main has lost here gets only remedies that work", (box) => {
+  const { repo, a, merge } = forgeScene(box);
+  const { id, pullRequest } = openRequest(repo, "a");
+  merge(pullRequest.branch, "merge");
+  repo.sh("git pull -q --ff-only origin main && git rm -q of-a && git commit -qm 'Drop a file'");
+  const { error } = stopsWith("content-lost", repo, "resume");
+  assertMatch(error.remedies[0], /^Commit that content on main again/);
+  assertEquals(error.remedies.slice(1), [
+    `holdfast resume ${id} --yes`,
+    `holdfast resume ${id} --accept-loss --yes`,
+  ]);
+  assertEquals([stopsWith("content-lost", repo, "resume", "--reapply").error, a.has()], [error, true]);
+  repo.git("revert", "--no-edit", "HEAD");
+  exits(0, repo.json("resume"));
+  assertEquals([repo.read("of-a"), repo.branches()], ["a\n", ["main"]]);
+});
