@@ -186,8 +186,9 @@ export const JUDGES = {
     }
     for (const file of [...landing.work.files, ...landing.brought]) world.takenBack.add(file);
     expectNoStrayChange(world, call, [upstream], after);
+    // A lane that a later landing removed comes back with that one's undo.
     expectNone(
-      landing.lanes.filter((lane) => !after[clone].branches.has(lane)),
+      landing.lanes.filter((lane) => world.landingOf(lane) === landing && !after[clone].branches.has(lane)),
       "undo did not restore a lane",
     );
 
