@@ -70,8 +70,12 @@ function judgeLanding(world, call, claim, after) {
       expect(request, `${name} is in review with no request`, json.error.message);
       if (pushed.length > 0) expectWorkIn(world, request, work, `${name} opened a request with work missing`);
     }
+    // A `land` first finishes its lanes' merged request, which removes those that have not gone on.
+    const isFinished = (lane) =>
+      world.isMerged(world.openLandingOf(lane)) && !world.hasMovedSinceStop(lane) &&
+      !world.tipOf(lane, after);
     expectNone(
-      lanes.filter((lane) => world.tipOf(lane) !== world.tipOf(lane, after)),
+      lanes.filter((lane) => world.tipOf(lane) !== world.tipOf(lane, after) && !isFinished(lane)),
       `${name} stopped, and moved a lane`,
     );
     return void note(world, call, json.error.code === "landing-open" ? {} : claim);
