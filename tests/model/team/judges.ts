@@ -87,7 +87,7 @@ function judgeLanding(world, call, claim, after) {
     expectWorkIn(world, after.origin.main, work, `${name} exited 0 with work missing on the remote`);
   }
   const isDue = (lane) => work.tips.includes(world.tipOf(lane)) && !world.isDirty(lane);
-  for (const lane of lanes.filter((lane) => !world.tipOf(lane, after))) {
+  for (const lane of lanes.filter((lane) => world.tipOf(lane) && !world.tipOf(lane, after))) {
     expect(isDue(lane), `${name} removed a lane with more work`, lane);
   }
   // The same `land` again answers with the landing that has finished.
