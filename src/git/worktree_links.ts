@@ -52,6 +52,12 @@ export function isLinked(checkout: Checkout): boolean {
   return linksBack(checkout) && isSameFolder(folderNamedBy(checkout.gitDir), checkout.path);
 }
 
+/** Whether the folder's `.git` file is empty, as after a kill while it was being written. */
+export function hasEmptyLink(path: string): boolean {
+  const link = lstat(join(path, ".git"));
+  return link !== undefined && link.isFile() && link.size === 0;
+}
+
 /** Checks the link back from the folder that git names. If the folder moved with the repository, finds it. */
 export function followLink(repo: Repository, named: Checkout): { path: string; link: LinkState } {
   const { path, gitDir } = named;

@@ -16,7 +16,7 @@ import { detachedHead } from "../git/holders.ts";
 import { branchRef, HEADS, readRefs } from "../git/refs.ts";
 import type { Repository } from "../git/repository.ts";
 import type { Survey } from "../git/survey.ts";
-import { linksBack } from "../git/worktree_links.ts";
+import { hasEmptyLink, linksBack } from "../git/worktree_links.ts";
 import { type Checkout, rebaseHolding } from "../git/worktrees.ts";
 import { type RefUpdate, updateRefs } from "../git/write_refs.ts";
 import { type Config, protectedBy } from "../repo/config.ts";
@@ -24,7 +24,7 @@ import type { Context } from "../repo/context.ts";
 import { findNamed } from "../repo/patterns.ts";
 import { mapLimited } from "../system/async.ts";
 import { hasCode, messageOf } from "../system/errors.ts";
-import { deleteWhatIsAllowed, exists, isWithin, lstat, removeIfEmpty, writeFile } from "../system/files.ts";
+import { deleteWhatIsAllowed, exists, isWithin, removeIfEmpty, writeFile } from "../system/files.ts";
 import { flush, flushAll } from "../system/flush.ts";
 import { processesStayingIn } from "../system/processes.ts";
 import {
@@ -256,9 +256,7 @@ export function trashWorktree(repo: Repository, id: string, { path, gitDir }: Ch
 function moveFiles(repo: Repository, entry: TrashEntry): void {
   const { path, elsewhere } = entry;
   removeIfEmpty(path);
-  const link = lstat(join(path, ".git"));
-  const isLinkEmpty = link?.isFile() && link.size === 0;
-  if (!linksBack(entry) && !isLinkEmpty && !(isWithin(path, repo.stateDir) && exists(path))) return;
+  if (!linksBack(entry) && !hasEmptyLink(path) && !(isWithin(path, repo.stateDir) && exists(path))) return;
   try {
     fs.renameSync(path, trashedFiles(entry));
   } catch (error) {

@@ -3,7 +3,7 @@
 import { dirname, join } from "../deps.ts";
 import type { CheckoutState } from "../git/checkout.ts";
 import type { Repository } from "../git/repository.ts";
-import { type Checkout, folderNamedBy } from "../git/worktree_links.ts";
+import { type Checkout, folderNamedBy, hasEmptyLink } from "../git/worktree_links.ts";
 import type { Context } from "../repo/context.ts";
 import type { Target } from "../repo/target.ts";
 import { hasCode } from "../system/errors.ts";
@@ -12,8 +12,11 @@ import {
   deleteOwnFolder,
   deleteWhatIsAllowed,
   exists,
+  isAllowed,
   isDenied,
   listFolder,
+  removeFile,
+  removeIfEmpty,
   undeletable,
   userId,
 } from "../system/files.ts";
@@ -64,8 +67,17 @@ export function deleteCheckCheckout(context: Context, gitDir: string): void {
     for (const name of listFolder(path)) if (name !== ".git") deleteWhatIsAllowed(join(path, name));
     if (!deleteWhatIsAllowed(path)) context.warn(undeletable(path));
     removeEmptyScratchFolder(path);
-  }
+  } else removeUnfinishedFolder(folderNamedBy(gitDir));
   deleteOwnFolder(gitDir);
+}
+
+/** A kill in `layOutScratch` can leave a folder that is empty, or has only an empty `.git` file. */
+function removeUnfinishedFolder(path: string | null): void {
+  if (path === null) return;
+  isAllowed(() => {
+    if (hasEmptyLink(path) && listFolder(path).length === 1) removeFile(join(path, ".git"));
+  });
+  if (removeIfEmpty(path)) removeEmptyScratchFolder(path);
 }
 
 export interface CheckedOut {

@@ -137,7 +137,8 @@ export function isDenied(error: unknown): boolean {
   return hasCode(error, "EACCES", "EPERM", "ENOTEMPTY", "EBUSY", "EROFS");
 }
 
-function isAllowed(change: () => void): boolean {
+/** Makes a change, and says false where this user may not. */
+export function isAllowed(change: () => void): boolean {
   try {
     change();
     return true;
